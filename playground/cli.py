@@ -1,0 +1,15 @@
+"""The `tool-playground` command: Django's management commands, with `serve` as the default."""
+
+import os
+import sys
+
+from django.core.management import execute_from_command_line
+
+
+def main() -> None:
+    # Not setdefault: a Django developer's shell may well name another project's settings.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "playground.settings"
+    program, *arguments = sys.argv
+    if not arguments or (arguments[0].startswith("--") and arguments[0] not in ("--help", "--version")):
+        arguments.insert(0, "serve")
+    execute_from_command_line([program, *arguments])

@@ -1,0 +1,77 @@
+"""Checks made before Django or Channels sees a connection."""
+
+import json
+from collections.abc import Awaitable, Callable
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.http.request import split_domain_port, validate_host
+
+from tools_app import limits
+
+Message = dict[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+Application = Callable[[Message, Receive, Send], Awaitable[None]]
+
+# A client that is still sending often misses the answer, so a moderate excess is read and thrown away.
+DRAINED_BYTES = 10 * limits.UPLOAD_BYTES
+
+
+def limit_body(application: Application) -> Application:
+    """Refuse an oversized body as it arrives. Django would first spool all of it to disk."""
+
+    async def limited(scope: Message, receive: Receive, send: Send) -> None:
+        if int(_header(scope, b"content-length") or 0) > DRAINED_BYTES:
+            await _refuse_body(send)
+            return
+        received = 0
+
+        async def counted() -> Message:
+            nonlocal received
+            while True:
+                message = await receive()
+                received += len(message.get("body", b""))
+                if received <= limits.UPLOAD_BYTES:
+                    return message
+                if not message.get("more_body") or received > DRAINED_BYTES:
+                    await _refuse_body(send)
+                    return {"type": "http.disconnect"}
+
+        await application(scope, counted, send)
+
+    return limited
+
+
+def require_same_origin(application: Application) -> Application:
+    """Admit only our own pages' sockets. Channels' validator would admit any port of an allowed host."""
+
+    async def checked(scope: Message, receive: Receive, send: Send) -> None:
+        host = _header(scope, b"host")
+        is_ours = validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
+        if is_ours and urlsplit(_header(scope, b"origin")).netloc == host:
+            await application(scope, receive, send)
+        else:
+            await receive()
+            await send({"type": "websocket.close"})
+
+    return checked
+
+
+def _header(scope: Message, name: bytes) -> str:
+    headers: dict[bytes, bytes] = dict(scope["headers"])
+    return headers.get(name, b"").decode("latin-1")
+
+
+async def _refuse_body(send: Send) -> None:
+    message = f"The request is larger than the limit of {limits.UPLOAD_BYTES:,} bytes."
+    await send(
+        {"type": "http.response.start", "status": 413, "headers": [(b"content-type", b"application/json")]}
+    )
+    await send(
+        {
+            "type": "http.response.body",
+            "body": json.dumps({"error": "too_large", "message": message}).encode(),
+        }
+    )

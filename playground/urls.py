@@ -1,0 +1,6 @@
+from django.urls import include, path
+
+urlpatterns = [
+    path("api/", include("tools_app.api")),
+    path("", include("tools_app.urls")),
+]

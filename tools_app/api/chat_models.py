@@ -1,0 +1,107 @@
+from uuid import UUID
+
+from ninja import Query, Router, Status
+from pydantic import BaseModel, Field
+
+from tools_app.api.auth import ApiRequest
+from tools_app.api.common import LINE, Name, Page, Paging, find, page_of
+from tools_app.loop.ports import TurnFailure
+from tools_app.models import ChatModel
+from tools_app.providers import DIALECTS, SCRIPTED
+from tools_app.providers.probe import Diagnosis, probe
+from tools_app.providers.scripted.script import Script
+from tools_app.refusal import Refusal
+from tools_app.runtime.database import in_database
+
+router = Router()
+
+
+class ModelIn(BaseModel):
+    name: Name
+    api: str
+    base_url: str | None = Field(default=None, max_length=2000)
+    model: str = Field(default="", max_length=200, pattern=LINE)
+    api_key: str | None = None
+    key_env: str | None = None
+    script: Script | None = None
+
+
+class ModelOut(BaseModel):
+    id: UUID
+    name: str
+    api: str
+    base_url: str
+    model: str
+    has_key: bool
+    key_env: str | None
+    script: Script | None
+
+
+@router.get("", response=Page[ModelOut])
+async def list_models(request: ApiRequest, paging: Query[Paging]) -> object:
+    return await page_of(request.auth.chat_models.all(), paging, _present)
+
+
+@router.post("", response={201: ModelOut})
+async def create_model(request: ApiRequest, body: ModelIn) -> object:
+    return Status(201, await in_database(_save, ChatModel(workspace=request.auth), body))
+
+
+@router.get("/{uuid:model_id}", response=ModelOut)
+async def get_model(request: ApiRequest, model_id: UUID) -> ModelOut:
+    return _present(await find(request.auth.chat_models, model_id))
+
+
+@router.put("/{uuid:model_id}", response=ModelOut)
+async def replace_model(request: ApiRequest, model_id: UUID, body: ModelIn) -> ModelOut:
+    return await in_database(_save, await find(request.auth.chat_models, model_id), body)
+
+
+@router.delete("/{uuid:model_id}", response={204: None})
+async def delete_model(request: ApiRequest, model_id: UUID) -> object:
+    await in_database((await find(request.auth.chat_models, model_id)).delete)
+    return Status(204, None)
+
+
+@router.post("/{uuid:model_id}/test", response=Diagnosis)
+async def test_model(request: ApiRequest, model_id: UUID) -> Diagnosis:
+    model = await find(request.auth.chat_models, model_id)
+    return await probe(model.server(), model.spec)
+
+
+@router.get("/{uuid:model_id}/available", response=Page[str])
+async def available_models(request: ApiRequest, model_id: UUID) -> object:
+    """The names that this model's server lists."""
+    model = await find(request.auth.chat_models, model_id)
+    try:
+        names = await model.server().list_models(model.base_url)
+    except TurnFailure as failure:
+        raise Refusal(failure.message) from None
+    return {"items": names, "count": len(names)}
+
+
+def _save(model: ChatModel, body: ModelIn) -> ModelOut:
+    model.name = body.name
+    if body.api == SCRIPTED:
+        model.follow_script(body.script or model.script)
+    else:
+        vendor_url = DIALECTS[body.api].default_base_url if body.api in DIALECTS else ""
+        model.point_at(body.api, body.base_url or vendor_url, body.api_key, body.key_env)
+        if not body.model.strip():
+            raise Refusal("model: Name the model that the server should use.")
+        model.model = body.model.strip()
+    model.save()
+    return _present(model)
+
+
+def _present(model: ChatModel) -> ModelOut:
+    return ModelOut(
+        id=model.id,
+        name=model.name,
+        api=model.api,
+        base_url=model.base_url,
+        model=model.model,
+        has_key=bool(model.sealed_key),
+        key_env=model.key_env or None,
+        script=model.script if model.is_scripted else None,
+    )

@@ -1,0 +1,42 @@
+from collections.abc import Callable
+from typing import Annotated, Generic, TypeVar
+from uuid import UUID
+
+from django.db.models import Manager, Model, QuerySet
+from django.shortcuts import get_object_or_404
+from pydantic import BaseModel, Field, StringConstraints
+
+from tools_app import limits
+from tools_app.runtime.database import in_database
+
+M = TypeVar("M", bound=Model)
+T = TypeVar("T")
+
+LINE = r"^[^\x00-\x1f]*$"
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_CHARS, pattern=LINE)
+]
+
+
+class Paging(BaseModel):
+    limit: int = Field(default=100, ge=1, le=1000)
+    offset: int = Field(default=0, ge=0, le=1_000_000_000)
+
+
+class Page(BaseModel, Generic[T]):
+    items: list[T]
+    count: int
+
+
+async def page_of(rows: QuerySet[M], paging: Paging, present: Callable[[M], T]) -> dict[str, object]:
+    def read() -> dict[str, object]:
+        return {
+            "items": list(map(present, rows[paging.offset : paging.offset + paging.limit])),
+            "count": rows.count(),
+        }
+
+    return await in_database(read)
+
+
+async def find(rows: Manager[M], row_id: UUID) -> M:
+    return await in_database(get_object_or_404, rows, pk=row_id)

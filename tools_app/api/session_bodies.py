@@ -1,0 +1,107 @@
+"""What the session routes take and give."""
+
+from datetime import datetime
+from typing import Annotated
+from uuid import UUID
+
+from django.db import transaction
+from pydantic import BaseModel, Field, StrictBool
+
+from tools_app import limits
+from tools_app.api.common import Name
+from tools_app.loop.log import Log, Totals
+from tools_app.loop.setup import Identity, Settings
+from tools_app.loop.stages import Status, status_of
+from tools_app.loop.steps import Step
+from tools_app.loop.values import Value
+from tools_app.models import Session
+from tools_app.refusal import NotFound
+from tools_app.runtime.sessions import default_model, default_tools
+from tools_app.schema.strict_json import JsonObject
+
+
+class SessionIn(Value):
+    """Whatever is left out keeps its value, or in a new session gets the default."""
+
+    title: Name | None = None
+    model: UUID | None = None
+    tools: list[UUID] | None = Field(default=None, max_length=limits.TOOLS_PER_SESSION)
+    system: str | None = Field(default=None, max_length=limits.MESSAGE_CHARS, pattern=r"^[^\x00]*$")
+    identity: Identity | None = None
+    settings: Settings | None = None
+
+    @transaction.atomic
+    def apply(self, session: Session) -> Session:
+        workspace, is_new = session.workspace, session._state.adding
+        if self.model:
+            session.model = workspace.chat_models.filter(id=self.model).first()
+            if not session.model:
+                raise NotFound(f"There is no model {self.model}.")
+        elif is_new:
+            session.model = default_model(workspace)
+        session.title = self.title or session.title
+        session.system = session.system if self.system is None else self.system
+        session.identity = session.identity.overlaid(self.identity)
+        session.settings = session.settings.overlaid(self.settings)
+        changed = ["model", "system", "identity", "settings", *(["title"] if self.title else [])]
+        session.save(update_fields=None if is_new else changed)
+        if self.tools is not None:
+            found = workspace.tools.defer("spec").in_bulk(self.tools)
+            for missing in set(self.tools) - found.keys():
+                raise NotFound(f"There is no tool {missing}.")
+            session.offer([found[tool_id] for tool_id in dict.fromkeys(self.tools)])
+        elif is_new:
+            session.offer(default_tools(workspace))
+        return session
+
+
+class MessageIn(Value):
+    text: str
+
+
+class DecisionIn(Value):
+    approve: StrictBool
+    arguments: JsonObject | None = None
+
+
+class SessionSummary(BaseModel, from_attributes=True):
+    id: UUID
+    title: str
+    status: Status
+    turns: int
+    totals: Totals
+    created: datetime
+    updated: datetime
+
+
+class Progress(BaseModel):
+    id: UUID
+    status: Status
+    pending: list[str]
+    steps: list[Annotated[Step, Field(discriminator="kind")]]
+
+    @classmethod
+    def of(cls, session_id: UUID, log: Log, after: int = 0) -> "Progress":
+        pending = [call.id for call in log.pending]
+        return Progress(id=session_id, status=status_of(log), pending=pending, steps=log.after(after))
+
+
+class SessionOut(Progress, SessionSummary):
+    model: UUID | None
+    tools: list[UUID]
+    system: str
+    identity: Identity
+    settings: Settings
+
+    @classmethod
+    def read(cls, session: Session) -> "SessionOut":
+        session.refresh_from_db()
+        return cls(
+            **dict(SessionSummary.model_validate(session))
+            | dict(Progress.of(session.id, session.steps.log())),
+            model=session.model_id,
+            tools=list(session.offer_set.order_by("id").values_list("tool_id", flat=True)),
+            system=session.system,
+            identity=session.identity,
+            settings=session.settings,
+        )

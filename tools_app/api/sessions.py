@@ -1,0 +1,102 @@
+from uuid import UUID
+
+from django.http import HttpResponse
+from ninja import Query, Router, Status
+
+from tools_app.api.auth import ApiRequest
+from tools_app.api.common import Page, Paging, find, page_of
+from tools_app.api.session_bodies import (
+    DecisionIn,
+    MessageIn,
+    Progress,
+    SessionIn,
+    SessionOut,
+    SessionSummary,
+)
+from tools_app.models import Session
+from tools_app.providers.translation import translate
+from tools_app.refusal import NotFound
+from tools_app.runtime import actions
+from tools_app.runtime.database import in_database
+from tools_app.runtime.runs import Run
+
+router = Router()
+
+
+@router.get("", response=Page[SessionSummary])
+async def list_sessions(request: ApiRequest, paging: Query[Paging]) -> object:
+    return await page_of(request.auth.sessions.all(), paging, SessionSummary.model_validate)
+
+
+@router.post("", response={201: SessionOut})
+async def create_session(request: ApiRequest, body: SessionIn = SessionIn()) -> object:  # noqa: B008
+    session = await in_database(body.apply, Session(workspace=request.auth, origin=Session.Origin.API))
+    return Status(201, await in_database(SessionOut.read, session))
+
+
+@router.get("/{uuid:session_id}", response=SessionOut)
+async def get_session(request: ApiRequest, session_id: UUID) -> SessionOut:
+    return await in_database(SessionOut.read, await find(request.auth.sessions, session_id))
+
+
+@router.patch("/{uuid:session_id}", response=SessionOut)
+async def change_session(request: ApiRequest, session_id: UUID, body: SessionIn) -> SessionOut:
+    session = await in_database(body.apply, await find(request.auth.sessions, session_id))
+    return await in_database(SessionOut.read, session)
+
+
+@router.delete("/{uuid:session_id}", response={204: None})
+async def delete_session(request: ApiRequest, session_id: UUID) -> object:
+    await actions.delete(await find(request.auth.sessions, session_id))
+    return Status(204, None)
+
+
+@router.post("/{uuid:session_id}/messages", response=Progress)
+async def send_message(request: ApiRequest, session_id: UUID, body: MessageIn, wait: bool = True) -> Progress:
+    await find(request.auth.sessions, session_id)
+    return await _progress(await actions.send_message(session_id, body.text), wait)
+
+
+@router.post("/{uuid:session_id}/calls/{call}/decision", response=Progress)
+async def decide(
+    request: ApiRequest, session_id: UUID, call: str, body: DecisionIn, wait: bool = True
+) -> Progress:
+    await find(request.auth.sessions, session_id)
+    return await _progress(await actions.decide(session_id, call, body.approve, body.arguments), wait)
+
+
+@router.post("/{uuid:session_id}/retry", response=Progress)
+async def retry(request: ApiRequest, session_id: UUID, wait: bool = True) -> Progress:
+    await find(request.auth.sessions, session_id)
+    return await _progress(await actions.retry(session_id), wait)
+
+
+@router.post("/{uuid:session_id}/stop", response=SessionOut)
+async def stop(request: ApiRequest, session_id: UUID) -> SessionOut:
+    session = await find(request.auth.sessions, session_id)
+    await actions.stop(session_id)
+    return await in_database(SessionOut.read, session)
+
+
+@router.get("/{uuid:session_id}/steps/{int:seq}/wire")
+async def wire(request: ApiRequest, session_id: UUID, seq: int) -> HttpResponse:
+    """The exact body sent or received."""
+    session = await find(request.auth.sessions, session_id)
+    body = await in_database(session.steps.wire_of, seq)
+    if body is None:
+        raise NotFound("This step has no request or response body.")
+    return HttpResponse(body, content_type="text/plain; charset=utf-8")
+
+
+@router.get("/{uuid:session_id}/steps/{int:seq}/translation")
+async def translation(request: ApiRequest, session_id: UUID, seq: int, api: str) -> object:
+    """A request as another API would spell it."""
+    session = await find(request.auth.sessions, session_id)
+    spelled = translate(await in_database(session.steps.filter(seq__lte=seq).log), seq, api)
+    return {"api": api, "url": spelled.url, "body": spelled.body, "curl": spelled.curl}
+
+
+async def _progress(run: Run, wait: bool) -> Progress:
+    if wait:
+        await run.rested()
+    return Progress.of(run.journal.session.id, run.journal.committed, after=run.first_seq - 1)

@@ -1,0 +1,35 @@
+"""A table of canned results: when these arguments, this result."""
+
+import asyncio
+
+from pydantic import Field
+
+from tools_app import limits
+from tools_app.executors.base import Implementation
+from tools_app.loop.ports import Invocation, Outcome, ToolFailure
+from tools_app.loop.values import Value
+from tools_app.schema.strict_json import Json, JsonObject, contains
+
+
+class Case(Value):
+    when: JsonObject = {}
+    result: Json = None
+    error: str = ""
+
+
+class Mock(Implementation):
+    cases: list[Case] = []
+    default: Json = None
+    delay_ms: int = Field(default=0, ge=0, le=limits.TOOL_SECONDS * 1000)
+
+    async def run(self, invocation: Invocation) -> Outcome:
+        await asyncio.sleep(self.delay_ms / 1000)
+        for case in self.cases:
+            if contains(invocation.arguments, case.when):
+                if case.error:
+                    raise ToolFailure(case.error)
+                return Outcome(case.result)
+        # A default of null is a result; no default at all is not.
+        if "default" not in self.model_fields_set:
+            raise ToolFailure("nothing was found for these arguments")
+        return Outcome(self.default)

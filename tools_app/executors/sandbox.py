@@ -1,0 +1,110 @@
+"""Runs users' Python in pydantic-monty: another process, with no files, network or environment."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic_monty import AsyncMonty, MontyError, MontyRuntimeError, MontySyntaxError, ResourceLimits
+
+from tools_app import limits
+from tools_app.schema.strict_json import Json, JsonObject
+
+MAX_PROCESSES = 32
+RECURSION_DEPTH = 200
+
+# Monty names each feed by its position, and the user's source is the second.
+_SOURCE_FILE = "<python-input-1>"
+
+_PRELUDE = """
+import json as _json
+
+state = _json.loads(_state)
+context = _context
+_builtin_next = next
+
+# Monty turns a generator expression into a list, which `next` would refuse.
+def next(iterable, *default):
+    return _builtin_next(iter(iterable), *default)
+
+def _plain(value):
+    kind = type(value).__name__
+    if kind in ("set", "frozenset"):
+        return list(value)
+    if kind in ("date", "datetime", "time"):
+        return value.isoformat()
+    if kind == "Decimal":
+        return str(value)
+    raise TypeError(f"a value of type {kind} cannot be sent as JSON")
+
+def _serialised(value):
+    return _json.dumps(value, default=_plain, allow_nan=False, ensure_ascii=False)
+"""
+
+_pool: AsyncMonty | None = None
+
+
+@dataclass
+class Fault(Exception):
+    message: str
+    line: int | None = None
+    traceback: str = ""
+    printed: str = ""
+    after_source: bool = False
+
+
+class _Printed:
+    """Keeps the start of what is printed. Monty's own collector would fail a chatty tool."""
+
+    def __init__(self) -> None:
+        self.text = ""
+
+    def __call__(self, stream: Literal["stdout", "stderr"], text: str) -> None:
+        self.text += text[: limits.PRINTED_BYTES - len(self.text)]
+
+
+async def run(source: str, expression: str, inputs: JsonObject, seconds: float) -> tuple[Json, str]:
+    """Run the source, then the expression. Returns the expression's value and what was printed."""
+    budget = ResourceLimits(
+        max_feed_duration_secs=seconds,
+        max_total_sleep_secs=seconds,
+        max_memory=limits.SANDBOX_MEMORY_BYTES,
+        max_recursion_depth=RECURSION_DEPTH,
+    )
+    printed, after_source = _Printed(), False
+    try:
+        async with (await _open_pool()).checkout(limits=budget) as session:
+            await session.feed_run(_PRELUDE, inputs=inputs)
+            await session.feed_run(source, print_callback=printed)
+            after_source = True
+            value = await session.feed_run(expression, print_callback=printed)
+    except MontyError as error:
+        raise _fault(error, printed.text, after_source) from None
+    return value, printed.text
+
+
+async def shut_down() -> None:
+    global _pool
+    pool, _pool = _pool, None
+    if pool:
+        await pool.__aexit__(None, None, None)
+
+
+async def _open_pool() -> AsyncMonty:
+    global _pool
+    if _pool is None:
+        opened = await asyncio.shield(AsyncMonty(min_processes=0, max_processes=MAX_PROCESSES).__aenter__())
+        _pool = _pool or opened
+    return _pool
+
+
+def _fault(error: MontyError, printed: str, after_source: bool) -> Fault:
+    if not isinstance(error, MontyRuntimeError | MontySyntaxError):
+        return Fault(f"the sandbox stopped: {error}", printed=printed)
+    message = error.display("type-msg")
+    frames = [frame for frame in error.traceback() if frame.filename == _SOURCE_FILE]
+    places = [
+        f"  Line {frame.line}, in {frame.function_name or '<module>'}\n    {(frame.source_line or '').strip()}"
+        for frame in frames
+    ]
+    traceback = "\n".join(["Traceback (most recent call last):", *places, message]) if frames else ""
+    return Fault(message, frames[-1].line if frames else None, traceback, printed, after_source)

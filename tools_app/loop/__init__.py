@@ -1,0 +1,1 @@
+"""The tool-calling loop: a log of steps, and the rules for what happens next."""

@@ -1,0 +1,45 @@
+"""Drives a log forward until the turn ends or needs a person."""
+
+from typing import Literal
+
+from tools_app.loop import gates, results
+from tools_app.loop.asking import ask_model
+from tools_app.loop.executing import execute
+from tools_app.loop.ports import Environment, Journal
+from tools_app.loop.stages import AskModel, Authorize, Execute, Refuse, Validate, next_stage, status_of
+from tools_app.loop.steps import TurnError
+
+Cause = Literal["cancelled", "interrupted"]
+
+_EVENTS = {"cancelled": "the user stopped the turn", "interrupted": "the server was interrupted"}
+
+
+async def run(journal: Journal, environment: Environment) -> None:
+    while stage := next_stage(journal.log):
+        match stage:
+            case AskModel():
+                await ask_model(journal, environment)
+            case Validate(call):
+                journal.add(await gates.validate(call))
+            case Authorize(call):
+                journal.add(gates.authorize(call))
+            case Refuse(call):
+                journal.add(results.failure(call, *gates.refusal_of(call)))
+            case Execute(calls):
+                await execute(calls, journal, environment)
+
+
+def abandon(journal: Journal, cause: Cause, message: str = "", partial_text: str = "") -> None:
+    """End a turn early. Every call still gets its result, so the history can be sent again."""
+    log, event = journal.log, _EVENTS[cause]
+    for call in log.open_calls:
+        if call.execution:
+            told = f"{event} while this call was running; whether it took effect is unknown"
+            journal.add(results.failure(call, cause, told))
+    if log.is_between_turns or (cause == "interrupted" and status_of(log) == "waiting"):
+        return
+    for call in log.open_calls:
+        journal.add(results.failure(call, cause, f"{event} before this call ran"))
+    journal.add(
+        TurnError(error=cause, message=message or f"{event.capitalize()}.", partial_text=partial_text)
+    )

@@ -1,0 +1,106 @@
+"""The conversation as a model is to see it, before any one API spells it out."""
+
+from dataclasses import dataclass
+
+from tools_app.loop.log import Call, Log
+from tools_app.loop.setup import TOOL_CHOICE_MODES, Setup
+from tools_app.loop.steps import ModelResponse, UserMessage
+from tools_app.schema.strict_json import Json, JsonObject, dumps
+
+
+@dataclass(frozen=True)
+class AnsweredCall:
+    id: str
+    name: str
+    arguments: JsonObject
+    arguments_text: str
+    content: str
+    is_error: bool
+
+
+@dataclass(frozen=True)
+class UserTurn:
+    text: str
+
+
+@dataclass(frozen=True)
+class ModelTurn:
+    text: str
+    calls: list[AnsweredCall]
+    # The provider's own record of the turn; None unless it goes back to the model that wrote it.
+    native: Json
+    # The system prompt and tool definitions are still those that it was written under.
+    has_same_preamble: bool = True
+
+
+@dataclass(frozen=True)
+class Prompt:
+    setup: Setup
+    turns: list[UserTurn | ModelTurn]
+    tool_choice: str = "auto"
+
+    @property
+    def forced_tool(self) -> str | None:
+        return None if self.tool_choice in TOOL_CHOICE_MODES else self.tool_choice
+
+    @property
+    def message_count(self) -> int:
+        results = sum(len(turn.calls) for turn in self.turns if isinstance(turn, ModelTurn))
+        return bool(self.setup.system) + len(self.turns) + results
+
+
+def build_prompt(log: Log, setup: Setup) -> Prompt:
+    rounds = {round_.response.seq: round_ for round_ in log.rounds if round_.response}
+    turns: list[UserTurn | ModelTurn] = []
+    used_ids: set[str] = set()
+    preamble = _preamble(setup)
+    same_preamble = {seq: _preamble(earlier) == preamble for seq, earlier in log.setups.items()}
+    for step in log.steps:
+        if isinstance(step, UserMessage):
+            turns.append(UserTurn(step.text))
+        elif isinstance(step, ModelResponse) and (step.text.strip() or rounds[step.seq].calls):
+            round_ = rounds[step.seq]
+            is_own = round_.setup.model.is_same_model(setup.model)
+            calls = [_answered(call, _wire_id(call, is_own, used_ids)) for call in round_.calls]
+            native = step.native if is_own else None
+            turns.append(ModelTurn(step.text, calls, native, same_preamble[round_.request.setup_seq]))
+    return Prompt(setup, turns, _tool_choice(log, setup))
+
+
+def _preamble(setup: Setup) -> str:
+    definitions = [(tool.name, tool.description, tool.parameters) for tool in setup.tools]
+    return dumps([setup.system, setup.settings.strict, definitions])
+
+
+def _wire_id(call: Call, is_own: bool, used: set[str]) -> str:
+    """A model gets its own ids back. Ours, nine letters and digits, are legal in every API."""
+    theirs = call.step.provider_id if is_own else ""
+    chosen = theirs if theirs and theirs not in used else call.id
+    while chosen in used:
+        chosen += "x"
+    used.add(chosen)
+    return chosen
+
+
+def _answered(call: Call, wire_id: str) -> AnsweredCall:
+    assert call.result
+    arguments, text = call.step.arguments, call.step.raw_arguments
+    if arguments is None:
+        # Servers refuse a history that holds malformed arguments, even their own.
+        arguments = {"INVALID_JSON": text}
+        text = dumps(arguments)
+    return AnsweredCall(
+        id=wire_id,
+        name=call.step.name or "unnamed",
+        arguments=arguments,
+        arguments_text=text if text.strip() else "{}",
+        content=call.result.content,
+        is_error=call.result.error is not None,
+    )
+
+
+def _tool_choice(log: Log, setup: Setup) -> str:
+    """A forced choice holds for a turn's first request only, or the model could never answer."""
+    choice = setup.settings.tool_choice
+    has_replied = any(isinstance(step, ModelResponse) for step in log.turn)
+    return "auto" if has_replied and choice != "none" else choice

@@ -1,0 +1,188 @@
+"""A session's steps, and everything that can be read off them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from tools_app.loop.setup import OfferedTool, Setup
+from tools_app.loop.values import Value
+from tools_app.loop.steps import (
+    Authorization,
+    Confirmation,
+    Execution,
+    FinalAnswer,
+    ModelResponse,
+    Request,
+    Retry,
+    Step,
+    ToolCall,
+    ToolResult,
+    TurnError,
+    UserMessage,
+    Validation,
+)
+from tools_app.schema.strict_json import JsonObject
+
+
+class Totals(Value):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+    unpriced_responses: int = 0
+
+
+@dataclass(eq=False)
+class Round:
+    """One request, its response, and the calls in it."""
+
+    request: Request
+    setup: Setup
+    response: ModelResponse | None = None
+    calls: list["Call"] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Call:
+    """How far one tool call has come."""
+
+    step: ToolCall
+    round: Round
+    position: int
+    tool: OfferedTool | None
+    # The verdicts on the arguments as they now stand; an edit clears them.
+    validation: Validation | None = None
+    authorization: Authorization | None = None
+    first_validation: Validation | None = None
+    confirmation: Confirmation | None = None
+    execution: Execution | None = None
+    result: ToolResult | None = None
+
+    @property
+    def id(self) -> str:
+        return self.step.call
+
+    @property
+    def proposed_arguments(self) -> JsonObject | None:
+        edited = self.confirmation.arguments if self.confirmation else None
+        return self.step.arguments if edited is None else edited
+
+    @property
+    def arguments(self) -> JsonObject:
+        """What the tool receives."""
+        return (self.validation and self.validation.arguments) or {}
+
+    @property
+    def is_cleared(self) -> bool:
+        """It has passed validation and authorization."""
+        if not (self.tool and self.validation and self.validation.ok):
+            return False
+        return self.authorization.ok if self.authorization else not self.tool.is_guarded
+
+    @property
+    def awaits_person(self) -> bool:
+        asks = bool(self.tool and self.tool.confirm)
+        return asks and self.is_cleared and not self.confirmation and not self.result
+
+
+class Log:
+    """The whole log, or a run of whole turns together with the earlier set-ups that they refer to."""
+
+    def __init__(self, steps: Iterable[Step] = (), setups: dict[int, Setup] | None = None) -> None:
+        self.steps: list[Step] = []
+        self.setups = dict(setups or {})
+        self.rounds: list[Round] = []
+        self.calls: dict[str, Call] = {}
+        self.state: JsonObject = {}
+        self._turn_start = 0
+        for step in steps:
+            self.append(step)
+
+    def __getitem__(self, seq: int) -> Step:
+        return self.steps[seq - self.steps[0].seq]
+
+    @property
+    def last_seq(self) -> int:
+        return self.steps[-1].seq if self.steps else 0
+
+    @property
+    def turn(self) -> list[Step]:
+        return self.steps[self._turn_start :]
+
+    @property
+    def is_between_turns(self) -> bool:
+        return not self.steps or isinstance(self.steps[-1], FinalAnswer | TurnError)
+
+    @property
+    def open_calls(self) -> list[Call]:
+        return [call for call in self.rounds[-1].calls if not call.result] if self.rounds else []
+
+    @property
+    def pending(self) -> list[Call]:
+        return [call for call in self.open_calls if call.awaits_person]
+
+    @property
+    def rounds_used(self) -> int:
+        """Requests in this turn, counted afresh after a person's Retry."""
+        used = 0
+        for step in self.turn:
+            if isinstance(step, Retry) and step.by == "person":
+                used = 0
+            used += isinstance(step, Request)
+        return used
+
+    def after(self, seq: int) -> list[Step]:
+        return self.steps[max(seq + 1 - self.steps[0].seq, 0) :] if self.steps else []
+
+    def round_of(self, seq: int) -> Round | None:
+        """The latest round begun at or before a step."""
+        return next((round_ for round_ in reversed(self.rounds) if round_.request.seq <= seq), None)
+
+    def turn_until(self, seq: int) -> "Log":
+        """The turn that holds a step, as it stood at that step."""
+        end = start = seq - self.steps[0].seq
+        while start > 0 and not isinstance(self.steps[start], UserMessage):
+            start -= 1
+        return Log(self.steps[start : end + 1], self.setups)
+
+    def totals(self) -> Totals:
+        responses = [round_.response for round_ in self.rounds if round_.response]
+        usages = [response.usage for response in responses if response.usage]
+        costs = [response.cost_usd for response in responses if response.cost_usd is not None]
+        return Totals(
+            input_tokens=sum(usage.input_tokens for usage in usages),
+            output_tokens=sum(usage.output_tokens for usage in usages),
+            cost_usd=sum(costs) if costs else None,
+            unpriced_responses=len(responses) - len(costs),
+        )
+
+    def append(self, step: Step) -> None:
+        match step:
+            case UserMessage():
+                self._turn_start = len(self.steps)
+            case Request():
+                if step.setup:
+                    self.setups[step.seq] = step.setup
+                self.rounds.append(Round(step, self.setups[step.setup_seq]))
+            case ModelResponse():
+                self.rounds[-1].response = step
+            case ToolCall():
+                round_ = self.rounds[-1]
+                self.calls[step.call] = Call(step, round_, len(round_.calls), round_.setup.tool(step.name))
+                round_.calls.append(self.calls[step.call])
+            case Validation():
+                call = self.calls[step.call]
+                call.validation = step
+                call.first_validation = call.first_validation or step
+            case Authorization():
+                self.calls[step.call].authorization = step
+            case Confirmation():
+                call = self.calls[step.call]
+                call.confirmation = step
+                if step.arguments is not None:
+                    call.validation = call.authorization = None
+            case Execution():
+                self.calls[step.call].execution = step
+            case ToolResult():
+                self.calls[step.call].result = step
+                kept = {key: value for key, value in self.state.items() if key not in step.state_removed}
+                self.state = kept | step.state_set
+        self.steps.append(step)

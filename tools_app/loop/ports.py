@@ -1,0 +1,103 @@
+"""What the loop needs from the world: a model, a way to run tools, and somewhere to keep steps."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from tools_app.loop.history import Prompt
+from tools_app.loop.log import Log
+from tools_app.loop.setup import Identity, OfferedTool, Setup
+from tools_app.loop.steps import CallError, Step, Usage
+from tools_app.schema.strict_json import Json, JsonObject
+
+Channel = Literal["text", "reasoning", "arguments"]
+OnDelta = Callable[[Channel, str], None]
+
+
+@dataclass
+class ProposedCall:
+    id: str = ""
+    name: str = ""
+    arguments: str = ""
+
+
+@dataclass
+class Reply:
+    text: str = ""
+    reasoning: str = ""
+    calls: list[ProposedCall] = field(default_factory=list)
+    stop_reason: str = ""
+    truncated: bool = False
+    promised_calls: bool = False
+    usage: Usage | None = None
+    cost_usd: float | None = None
+    native: Json = None
+    wire: bytes = b""
+
+
+@dataclass
+class TurnFailure(Exception):
+    """No usable reply can be had. The message is in the provider's own words where it gave any."""
+
+    code: str
+    message: str
+    status: int | None = None
+    retryable: bool = False
+    retry_after_s: float | None = None
+    wire: bytes = b""
+
+
+class Provider(Protocol):
+    def encode(self, prompt: Prompt) -> bytes: ...
+
+    async def send(self, prompt: Prompt, body: bytes, on_delta: OnDelta) -> Reply: ...
+
+
+@dataclass(frozen=True)
+class Invocation:
+    tool: OfferedTool
+    arguments: JsonObject
+    identity: Identity
+    idempotency_key: str
+    state: JsonObject
+
+
+@dataclass(frozen=True)
+class Outcome:
+    value: Json = None
+    # The session's state after the call, if the tool has any use for it.
+    state: JsonObject | None = None
+    printed: str = ""
+
+
+@dataclass
+class ToolFailure(Exception):
+    message: str
+    code: CallError = "tool_error"
+    traceback: str = ""
+    printed: str = ""
+
+
+class Executor(Protocol):
+    @property
+    def uses_state(self) -> bool: ...
+
+    async def run(self, invocation: Invocation) -> Outcome: ...
+
+
+class Environment(Protocol):
+    async def current(self) -> tuple[Setup, Provider]:
+        """The set-up as it stands now; read afresh for every request."""
+
+    def executor(self, tool: OfferedTool) -> Executor: ...
+
+
+class Journal(Protocol):
+    log: Log
+
+    def add(self, step: Step, wire: bytes | None = None) -> None:
+        """Number a step and append it to the log. It is shown to nobody until it is committed."""
+
+    async def commit(self) -> None: ...
+
+    def stream(self, channel: Channel, text: str) -> None: ...

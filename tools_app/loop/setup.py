@@ -1,0 +1,101 @@
+"""What is in force for a request: the model, the tools, who is acting, and the loop's settings.
+
+These are stored inside logs, so a bound here may be loosened but never tightened.
+"""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from tools_app import limits
+from tools_app.loop.values import Value
+from tools_app.schema.strict_json import Json, JsonObject
+
+Comparison = Literal["==", "!=", "<", "<=", ">", ">=", "in"]
+Effect = Literal["read", "write"]
+
+TOOL_CHOICE_MODES = ("auto", "required", "none")
+
+
+class Rule(Value):
+    """States what is allowed: `field op value`, or `field op` the session's user."""
+
+    field: str = Field(min_length=1)
+    op: Comparison
+    value: Json = None
+    value_from: Literal["user"] | None = None
+    reason: str = ""
+
+    @model_validator(mode="after")
+    def _value_suits_comparison(self) -> Self:
+        is_ordered = isinstance(self.value, int | float | str) and not isinstance(self.value, bool)
+        if self.op == "in" and (self.value_from or not isinstance(self.value, list)):
+            raise ValueError("`in` needs a list of values")
+        if self.op in ("<", "<=", ">", ">=") and not (is_ordered or self.value_from):
+            raise ValueError(f"`{self.op}` needs a number or a text to compare with")
+        return self
+
+
+class ToolSpec(Value):
+    name: str
+    description: str = Field(default="", max_length=limits.DESCRIPTION_CHARS)
+    parameters: JsonObject = {"type": "object", "properties": {}, "additionalProperties": False}
+    implementation: JsonObject
+    effect: Effect = "read"
+    confirm: bool = Field(default_factory=lambda fields: fields.get("effect") == "write")
+    roles: list[str] = []
+    rules: list[Rule] = []
+    timeout_s: float = Field(default=10, gt=0, le=limits.TOOL_SECONDS)
+    max_result_bytes: int = Field(default=16384, ge=64, le=limits.RESULT_BYTES)
+    prompts: list[str] = []
+
+    @property
+    def is_guarded(self) -> bool:
+        return bool(self.roles or self.rules)
+
+
+class OfferedTool(ToolSpec):
+    """A tool as a request offered it, with the id of the library entry that it was read from."""
+
+    id: str | None = None
+
+
+class Identity(Value):
+    user: str = Field(default="user_1", max_length=limits.NAME_CHARS)
+    role: str = Field(default="agent", max_length=limits.NAME_CHARS)
+
+
+class Settings(Value):
+    max_rounds: int = Field(default=8, ge=1, le=limits.ROUNDS_PER_TURN)
+    parallel: bool = True
+    retries: int = Field(default=2, ge=0, le=10)
+    tool_choice: str = Field(default="auto", min_length=1, max_length=limits.NAME_CHARS)
+    strict: bool = False
+    max_tokens: int | None = Field(default=None, ge=1, le=10_000_000)
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    reasoning_effort: str | None = Field(default=None, pattern=r"^[a-z]{1,20}$")
+    extra_body: JsonObject = {}
+
+
+class ModelSpec(Value):
+    """Which model answers. It never holds a credential."""
+
+    name: str
+    api: str
+    base_url: str = ""
+    model: str = ""
+    script: JsonObject | None = None
+
+    def is_same_model(self, other: "ModelSpec") -> bool:
+        return (self.api, self.base_url, self.model) == (other.api, other.base_url, other.model)
+
+
+class Setup(Value):
+    model: ModelSpec
+    tools: list[OfferedTool] = []
+    system: str = ""
+    identity: Identity = Identity()
+    settings: Settings = Settings()
+
+    def tool(self, name: str) -> OfferedTool | None:
+        return next((tool for tool in self.tools if tool.name == name), None)

@@ -1,0 +1,70 @@
+"""Given these steps, what happens next? A restart and an approval resume by asking again."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tools_app.loop.log import Call, Log
+
+Status = Literal["idle", "running", "waiting"]
+
+
+@dataclass
+class AskModel:
+    pass
+
+
+@dataclass
+class Validate:
+    call: Call
+
+
+@dataclass
+class Authorize:
+    call: Call
+
+
+@dataclass
+class Refuse:
+    call: Call
+
+
+@dataclass
+class Execute:
+    calls: list[Call]
+
+
+Stage = AskModel | Validate | Authorize | Refuse | Execute
+
+
+def next_stage(log: Log) -> Stage | None:
+    """None when the turn is over, or can only go on with a person's decision."""
+    if log.is_between_turns:
+        return None
+    calls = log.open_calls
+    if not calls:
+        return AskModel()
+    for call in calls:
+        if not call.validation:
+            return Validate(call)
+        if call.validation.ok and not call.is_cleared and not call.authorization:
+            return Authorize(call)
+        if not call.is_cleared or (call.confirmation and not call.confirmation.approved):
+            return Refuse(call)
+    ready = _ready_to_run(calls)
+    return Execute(ready) if ready else None
+
+
+def status_of(log: Log) -> Status:
+    if log.is_between_turns:
+        return "idle"
+    return "running" if next_stage(log) else "waiting"
+
+
+def _ready_to_run(calls: list[Call]) -> list[Call]:
+    """All the reads at once, then the writes one by one; or, when not parallel, strictly in call order."""
+    if calls[0].round.setup.settings.parallel:
+        reads = [call for call in calls if call.tool and call.tool.effect == "read"]
+        if free_reads := [call for call in reads if not call.awaits_person]:
+            return free_reads
+        calls = [call for call in calls if call not in reads]
+    return [call for call in calls[:1] if not call.awaits_person]

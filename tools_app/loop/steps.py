@@ -1,0 +1,165 @@
+"""The kinds of step that a session's log is made of.
+
+This is the stored format: a new field needs a default, and no field may change its meaning.
+"""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter
+
+from tools_app.loop.setup import Setup
+from tools_app.loop.values import Value
+from tools_app.schema.strict_json import Json, JsonObject
+from tools_app.schema.validation import Problem
+
+CallError = Literal[
+    "unknown_tool",
+    "invalid_json",
+    "truncated_call",
+    "invalid_arguments",
+    "denied",
+    "declined",
+    "tool_error",
+    "timeout",
+    "invalid_result",
+    "cancelled",
+    "interrupted",
+]
+
+
+class Usage(Value):
+    """`input_tokens` includes the cached ones, and `output_tokens` the reasoning."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+
+
+class BaseStep(Value):
+    seq: int = 0
+    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class UserMessage(BaseStep):
+    kind: Literal["user_message"] = "user_message"
+    text: str
+
+
+class Request(BaseStep):
+    """It holds its set-up only when that changed; otherwise `setup_seq` names the request that does."""
+
+    kind: Literal["request"] = "request"
+    setup: Setup | None = None
+    setup_seq: int
+    tool_choice: str = "auto"
+    messages: int
+    new_messages: int
+
+
+class Retry(BaseStep):
+    """The loop will send a failed request again, or a person asked for another try at a failed turn."""
+
+    kind: Literal["retry"] = "retry"
+    by: Literal["loop", "person"]
+    message: str = ""
+    status: int | None = None
+    attempt: int = 1
+    delay_s: float = 0
+
+
+class ModelResponse(BaseStep):
+    kind: Literal["model_response"] = "model_response"
+    text: str = ""
+    reasoning: str = ""
+    stop_reason: str = ""
+    truncated: bool = False
+    usage: Usage | None = None
+    cost_usd: float | None = None
+    duration_ms: float | None = None
+    first_token_ms: float | None = None
+    # The turn in the provider's own shape, with the signatures that it wants back.
+    native: Json = None
+
+
+class ToolCall(BaseStep):
+    kind: Literal["tool_call"] = "tool_call"
+    call: str
+    provider_id: str = ""
+    name: str
+    raw_arguments: str
+    arguments: JsonObject | None
+
+
+class Validation(BaseStep):
+    kind: Literal["validation"] = "validation"
+    call: str
+    ok: bool
+    errors: list[Problem] = []
+    refusal: CallError | None = None
+    # What the tool would receive, with defaults filled in.
+    arguments: JsonObject | None = None
+    duration_ms: float | None = None
+
+
+class Authorization(BaseStep):
+    kind: Literal["authorization"] = "authorization"
+    call: str
+    ok: bool
+    reason: str
+    # The argument that broke a rule, as a JSON Pointer.
+    path: str | None = None
+
+
+class Confirmation(BaseStep):
+    kind: Literal["confirmation"] = "confirmation"
+    call: str
+    approved: bool
+    by: str = ""
+    # Set when the person changed the arguments.
+    arguments: JsonObject | None = None
+
+
+class Execution(BaseStep):
+    """The intent to run a tool. It is committed first, so a crash can never hide that a write began."""
+
+    kind: Literal["execution"] = "execution"
+    call: str
+    idempotency_key: str
+
+
+class ToolResult(BaseStep):
+    kind: Literal["tool_result"] = "tool_result"
+    call: str
+    error: CallError | None = None
+    content: str
+    # The size before cutting, when the result was cut.
+    original_bytes: int | None = None
+    duration_ms: float | None = None
+    # For the inspector; the model never sees these two.
+    traceback: str = ""
+    printed: str = ""
+    state_set: JsonObject = {}
+    state_removed: list[str] = []
+
+
+class FinalAnswer(BaseStep):
+    kind: Literal["final_answer"] = "final_answer"
+    text: str
+    truncated: bool = False
+
+
+class TurnError(BaseStep):
+    kind: Literal["error"] = "error"
+    error: str
+    message: str
+    status: int | None = None
+    partial_text: str = ""
+
+
+CallStep = ToolCall | Validation | Authorization | Confirmation | Execution | ToolResult
+Step = UserMessage | Request | Retry | ModelResponse | CallStep | FinalAnswer | TurnError
+
+STEP: TypeAdapter[Step] = TypeAdapter(Annotated[Step, Field(discriminator="kind")])

@@ -1,0 +1,37 @@
+"""The base of every immutable record, and how one is read from untrusted data."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from tools_app.refusal import Refusal, TooLarge
+from tools_app.schema.strict_json import Json
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    def overlaid(self, changes: Self | None) -> Self:
+        """A copy with the fields that `changes` was given explicitly."""
+        return self.model_copy(update=changes.model_dump(exclude_unset=True)) if changes else self
+
+
+V = TypeVar("V", bound=Value)
+
+
+def parse(kind: type[V], data: Json, *place: str) -> V:
+    try:
+        return kind.model_validate(data)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        raise refusal_for(error, [*place, *error["loc"]]) from None
+
+
+def refusal_for(error: Mapping[str, Any], place: Sequence[str | int]) -> Refusal:
+    """Reword one of pydantic's errors, without the input: it could be a key."""
+    field = ".".join(map(str, place))
+    reason = "there is no such field" if error["type"] == "extra_forbidden" else error["msg"]
+    reason = reason.removeprefix("Value error, ")
+    kind = TooLarge if error["type"] == "string_too_long" else Refusal
+    return kind(f"{field}: {reason}." if field else f"{reason}.", field=field)

@@ -1,0 +1,107 @@
+import os
+import re
+import uuid
+
+from django.db import models
+from django.urls import reverse
+
+from tools_app import limits
+from tools_app.loop.setup import ModelSpec
+from tools_app.models import secrets
+from tools_app.models.fields import ValueField
+from tools_app.models.workspace import Workspace
+from tools_app.net.outbound import check_url
+from tools_app.providers import DIALECTS, SCRIPTED
+from tools_app.providers.remote import RemoteProvider
+from tools_app.providers.scripted.script import Script
+from tools_app.refusal import Refusal, TooLarge
+
+_HEADER_SAFE = re.compile(r"[!-~]{0,4096}")
+
+
+class ChatModel(models.Model):
+    """A model to chat with: a script, or a server and the way to its key."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="chat_models")
+    name = models.CharField(max_length=limits.NAME_CHARS)
+    api = models.CharField(max_length=30)
+    base_url = models.CharField(max_length=2000, blank=True)
+    model = models.CharField(max_length=200, blank=True)
+    sealed_key = models.TextField(blank=True)
+    key_env = models.CharField(max_length=200, blank=True)
+    script: ValueField[Script] = ValueField(Script, default=Script)
+    is_example = models.BooleanField(default=False)
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["created", "id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("model", args=[self.id])
+
+    @property
+    def is_scripted(self) -> bool:
+        return self.api == SCRIPTED
+
+    @property
+    def api_label(self) -> str:
+        return DIALECTS[self.api].label if self.api in DIALECTS else self.api.title()
+
+    @property
+    def spec(self) -> ModelSpec:
+        script = self.script.model_dump(exclude_defaults=True) if self.is_scripted else None
+        return ModelSpec(
+            name=self.name, api=self.api, base_url=self.base_url, model=self.model, script=script
+        )
+
+    def api_key(self) -> str:
+        if not self.key_env:
+            return secrets.unseal(self.sealed_key)
+        key = os.environ.get(self.key_env, "").strip()
+        if not key or not _HEADER_SAFE.fullmatch(key):
+            raise Refusal(f"The server's environment has no usable key in {self.key_env}.", field="key_env")
+        return key
+
+    def server(self) -> RemoteProvider:
+        if self.api not in DIALECTS:
+            raise Refusal(f"{self.name} has no server.")
+        return RemoteProvider(DIALECTS[self.api], self.api_key())
+
+    def follow_script(self, script: Script) -> None:
+        if len(script.model_dump_json()) > limits.SCRIPT_BYTES:
+            raise TooLarge(f"The script is larger than the limit of {limits.SCRIPT_BYTES:,} bytes.")
+        self.api, self.model, self.script = SCRIPTED, SCRIPTED, script
+        self.base_url = self.sealed_key = self.key_env = ""
+
+    def point_at(
+        self, api: str, base_url: str, api_key: str | None = None, key_env: str | None = None
+    ) -> None:
+        """Set the server. None keeps the saved key, which never follows a change of URL."""
+        if api not in DIALECTS:
+            raise Refusal(f"The API must be one of: {', '.join([*DIALECTS, SCRIPTED])}.", field="api")
+        base_url = base_url.strip().rstrip("/")
+        check_url(base_url, "base_url")
+        if "?" in base_url or "#" in base_url:
+            raise Refusal(
+                "A base URL has no query or fragment; a key belongs in its own field.", field="base_url"
+            )
+        if api_key is not None or key_env is not None:
+            self._set_key((api_key or "").strip(), (key_env or "").strip())
+        elif (self.sealed_key or self.key_env) and base_url != self.base_url:
+            raise Refusal("The URL has changed, so enter the key again.", field="api_key")
+        self.api, self.base_url = api, base_url
+
+    def _set_key(self, api_key: str, key_env: str) -> None:
+        if api_key and key_env:
+            raise Refusal("Give a key or the name of a variable, not both.", field="key_env")
+        if not _HEADER_SAFE.fullmatch(api_key):
+            raise Refusal("A key holds no spaces, line breaks or accented letters.", field="api_key")
+        if key_env and not self.workspace.is_host:
+            raise Refusal("Only the host can use the server's environment.", field="key_env")
+        if key_env and not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,199}", key_env):
+            raise Refusal("Give the variable's name in capitals, such as OPENAI_API_KEY.", field="key_env")
+        self.sealed_key, self.key_env = secrets.seal(api_key), key_env

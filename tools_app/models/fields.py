@@ -1,0 +1,51 @@
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from django.db import models
+from django.utils.module_loading import import_string
+
+from tools_app.loop.values import Value
+
+V = TypeVar("V", bound=Value)
+
+if TYPE_CHECKING:
+    _TextField = models.Field[V, V]
+else:
+
+    class _TextField(models.Field, Generic[V]):
+        pass
+
+
+class ValueField(_TextField[V]):
+    """One of the loop's records, as JSON text.
+
+    Not a JSONField: PostgreSQL's jsonb reorders keys, which matter to a model, and refuses NUL.
+    """
+
+    def __init__(self, kind: type[V] | str, **options: Any) -> None:
+        self.kind: type[V] = import_string(kind) if isinstance(kind, str) else kind
+        super().__init__(**options)
+
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def deconstruct(self) -> Any:
+        name, path, _, options = super().deconstruct()
+        return name, path, [f"{self.kind.__module__}.{self.kind.__name__}"], options
+
+    def from_db_value(self, text: str | None, *_: object) -> V | None:
+        return self.to_python(text)
+
+    def to_python(self, value: V | str | None) -> V | None:
+        return self.kind.model_validate_json(value) if isinstance(value, str) else value
+
+    def get_prep_value(self, value: V | None) -> str | None:
+        return None if value is None else value.model_dump_json()
+
+    def value_to_string(self, instance: models.Model) -> Any:
+        return self.get_prep_value(self.value_from_object(instance))
+
+
+def one_line(text: str, length: int) -> str:
+    """Free text made fit for a short column."""
+    line = " ".join(text[: 4 * length].replace("\0", "").split())
+    return line if len(line) <= length else line[: length - 1] + "…"

@@ -1,0 +1,30 @@
+"""Keys at rest: encrypted under the secret key, which lives outside the database."""
+
+import base64
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.conf import settings
+from django.utils.crypto import salted_hmac
+
+from tools_app.refusal import Refusal
+
+
+def seal(secret: str) -> str:
+    return _cipher().encrypt(secret.encode()).decode() if secret else ""
+
+
+def unseal(sealed: str) -> str:
+    try:
+        return _cipher().decrypt(sealed).decode() if sealed else ""
+    except InvalidToken:
+        raise Refusal(
+            "The saved key cannot be read, because the secret key has changed. Enter it again."
+        ) from None
+
+
+def _cipher() -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(salted_hmac("stored secrets", "", algorithm="sha256").digest()))
+
+
+def host_token() -> str:
+    return settings.PLAYGROUND_TOKEN or salted_hmac("host token", "", algorithm="sha256").hexdigest()

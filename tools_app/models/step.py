@@ -1,0 +1,63 @@
+from django.db import models
+
+from tools_app.loop import wire
+from tools_app.loop.log import Log
+from tools_app.loop.steps import STEP, Request, Step
+from tools_app.models.session import Session
+
+
+class StepQuerySet(models.QuerySet["StepRecord"]):
+    """Queries on one session's steps."""
+
+    def parsed(self) -> list[Step]:
+        return [STEP.validate_json(body) for body in self.values_list("body", flat=True)]
+
+    def log(self) -> Log:
+        return Log(self.parsed())
+
+    def window(self, first_turn: int, last_turn: int) -> Log:
+        """Some turns only, so that a long session opens as fast as a short one."""
+        steps = self.filter(turn__range=(first_turn, last_turn)).parsed()
+        earlier = {
+            step.setup_seq for step in steps if isinstance(step, Request) and step.setup_seq < steps[0].seq
+        }
+        holders = self.filter(seq__in=earlier).parsed()
+        return Log(
+            steps, {step.seq: step.setup for step in holders if isinstance(step, Request) and step.setup}
+        )
+
+    def turn_of(self, seq: int) -> int | None:
+        return self.filter(seq=seq).values_list("turn", flat=True).first()
+
+    def last_request_body(self) -> bytes:
+        differences = self.filter(kind="request", wire__isnull=False).values_list("wire", flat=True)
+        return wire.unpack_request(bytes(difference or b"") for difference in differences)
+
+    def wire_of(self, seq: int) -> bytes | None:
+        record = self.filter(seq=seq).only("session", "kind", "wire").first()
+        if not record or record.wire is None:
+            return None
+        if record.kind == "request":
+            return self.filter(seq__lte=seq).last_request_body()
+        return wire.unpack_response(bytes(record.wire))
+
+
+class StepRecord(models.Model):
+    """A step as stored. It is written once and never changed."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="steps", db_index=False)
+    seq = models.PositiveIntegerField()
+    turn = models.PositiveIntegerField()
+    kind = models.CharField(max_length=30)
+    body = models.TextField()
+    wire = models.BinaryField(null=True)
+
+    objects = StepQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["seq"]
+        constraints = [models.UniqueConstraint(fields=["session", "seq"], name="one_step_per_seq")]
+        indexes = [models.Index(fields=["session", "turn"], name="steps_by_turn")]
+
+    def __str__(self) -> str:
+        return f"{self.seq} {self.kind}"

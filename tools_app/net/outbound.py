@@ -1,0 +1,139 @@
+"""The one way out. Every request has a deadline and a size cap, and follows no redirect.
+
+It uses a bare transport, since a client would keep cookies between users and read proxies from the environment.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Literal
+from weakref import WeakKeyDictionary
+
+import httpx2
+
+from tools_app import limits
+from tools_app.refusal import Refusal
+
+# Local servers take any word as a key; removing so short a one would mangle ordinary text.
+SHORTEST_SECRET = 8
+
+_transports: WeakKeyDictionary[asyncio.AbstractEventLoop, httpx2.AsyncHTTPTransport] = WeakKeyDictionary()
+
+
+@dataclass
+class NetworkFailure(Exception):
+    kind: Literal["unreachable", "dropped", "stalled", "too_slow", "too_large"]
+    message: str
+
+
+class Download:
+    """A response being read. `body` holds what has arrived so far, decompressed."""
+
+    def __init__(self, response: httpx2.Response, max_bytes: int, deadline: asyncio.Timeout) -> None:
+        self.response = response
+        self.body = bytearray()
+        self._max_bytes = max_bytes
+        self._deadline = deadline
+
+    @property
+    def media_type(self) -> str:
+        return self.response.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+    async def read(self) -> bytes:
+        async for _ in self._chunks():
+            pass
+        return bytes(self.body)
+
+    def events(self) -> httpx2.EventSource:
+        async def closed_off() -> AsyncIterator[bytes]:
+            async for chunk in self._chunks():
+                yield chunk
+            # EventSource drops a last event that has no blank line after it.
+            yield b"\n\n"
+
+        headers = {"content-type": "text/event-stream"}
+        copy = httpx2.Response(200, headers=headers, content=closed_off(), request=self.response.request)
+        return httpx2.EventSource(copy, max_event_size=None)
+
+    def wait_at_most(self, seconds: float) -> None:
+        self._deadline.reschedule(asyncio.get_running_loop().time() + seconds)
+
+    async def _chunks(self) -> AsyncIterator[bytes]:
+        async for chunk in self.response.aiter_bytes():
+            if len(self.body) + len(chunk) > self._max_bytes:
+                raise NetworkFailure(
+                    "too_large", f"The response passed the limit of {self._max_bytes:,} bytes."
+                )
+            self.body += chunk
+            yield chunk
+
+
+@asynccontextmanager
+async def request(
+    method: str,
+    url: str,
+    *,
+    headers: Mapping[str, str],
+    content: bytes | None = None,
+    seconds: float,
+    max_bytes: int,
+) -> AsyncIterator[Download]:
+    timeout = httpx2.Timeout(limits.STALL_SECONDS, connect=limits.CONNECT_SECONDS)
+    outgoing = httpx2.Request(method, url, content=content, extensions={"timeout": timeout.as_dict()})
+    outgoing.headers.update({"user-agent": "tool-playground"})
+    outgoing.headers.update(headers)
+    host = outgoing.url.netloc.decode()
+    try:
+        async with asyncio.timeout(seconds) as deadline:
+            response = await _transport().handle_async_request(outgoing)
+            response.request = outgoing
+            try:
+                yield Download(response, max_bytes, deadline)
+            finally:
+                await response.aclose()
+    except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+        raise NetworkFailure(
+            "unreachable", f"Could not connect to {host}: {str(error) or 'no answer'}."
+        ) from None
+    except httpx2.TimeoutException:
+        raise NetworkFailure("stalled", f"{host} sent nothing for {limits.STALL_SECONDS} s.") from None
+    except httpx2.HTTPError as error:
+        raise NetworkFailure(
+            "dropped", f"The connection to {host} broke off ({type(error).__name__})."
+        ) from None
+    except TimeoutError:
+        raise NetworkFailure("too_slow", f"{host} did not finish its answer within {seconds:g} s.") from None
+
+
+def check_url(url: str, field: str) -> httpx2.URL:
+    try:
+        parsed = httpx2.URL(url)
+        has_host = bool(parsed.host) and "%" not in parsed.host and 0 < (parsed.port or 80) < 65536
+    except (httpx2.InvalidURL, UnicodeError) as error:
+        raise Refusal(f"This is not a URL: {error}", field=field) from None
+    if parsed.scheme not in ("http", "https") or not has_host:
+        raise Refusal("Give a whole URL that starts with http:// or https://.", field=field)
+    if parsed.userinfo:
+        raise Refusal("Leave the user name and password out of the URL: it is shown and logged.", field=field)
+    return parsed
+
+
+def scrub(text: str, secrets: Iterable[str]) -> str:
+    for secret in secrets:
+        if len(secret) >= SHORTEST_SECRET:
+            text = text.replace(secret, "[secret]")
+    return text
+
+
+async def shut_down() -> None:
+    if transport := _transports.pop(asyncio.get_running_loop(), None):
+        await transport.aclose()
+
+
+def _transport() -> httpx2.AsyncHTTPTransport:
+    loop = asyncio.get_running_loop()
+    if loop not in _transports:
+        pool = httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=4)
+        _transports[loop] = httpx2.AsyncHTTPTransport(limits=pool)
+    return _transports[loop]

@@ -1,0 +1,99 @@
+"""What differs between the model APIs: how a request is spelled, and how a reply is read."""
+
+import json
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from tools_app.loop.history import Prompt
+from tools_app.loop.ports import Channel, OnDelta, Reply
+from tools_app.loop.setup import ModelSpec, ToolSpec
+from tools_app.schema.strict_json import Json, JsonObject, dumps
+
+
+class Reader(ABC):
+    """Gathers one reply. It may raise a TurnFailure, or any error if the data is not of this API."""
+
+    def __init__(self, on_delta: OnDelta) -> None:
+        self.is_complete = False
+        self._on_delta = on_delta
+        self._pieces: dict[Channel, list[str]] = {"text": [], "reasoning": []}
+
+    @abstractmethod
+    def read_event(self, event: JsonObject) -> None: ...
+
+    @abstractmethod
+    def read_whole(self, body: Json) -> None:
+        """Read a plain JSON reply."""
+
+    @abstractmethod
+    def finish(self) -> Reply: ...
+
+    def emit(self, channel: Channel, text: str | None) -> None:
+        if text:
+            if not isinstance(text, str):
+                raise TypeError(f"{channel} is not a string")
+            self._pieces.setdefault(channel, []).append(text)
+            self._on_delta(channel, text)
+
+    def gathered(self, channel: Channel) -> str:
+        return "".join(self._pieces[channel])
+
+
+class Dialect(ABC):
+    label: ClassVar[str]
+    # The key of the request body that holds the conversation.
+    history_key: ClassVar[str]
+    # The vendor's name in the price list.
+    vendor: ClassVar[str]
+    default_base_url: ClassVar[str]
+    reader: ClassVar[type[Reader]]
+
+    @abstractmethod
+    def url(self, model: ModelSpec) -> str: ...
+
+    @abstractmethod
+    def definition(self, tool: ToolSpec, strict: bool = False) -> JsonObject: ...
+
+    @abstractmethod
+    def spell(self, prompt: Prompt) -> JsonObject:
+        """The body, with the options that vary between requests last, where they are cheap to store."""
+
+    def headers(self, api_key: str) -> dict[str, str]:
+        return {"authorization": f"Bearer {api_key}"} if api_key else {}
+
+    def models_url(self, base_url: str) -> str:
+        return f"{base_url}/models"
+
+    def model_names(self, listing: Json) -> list[str]:
+        return [model["id"] for model in (listing if isinstance(listing, list) else listing["data"] or [])]
+
+    def body(self, prompt: Prompt) -> JsonObject:
+        return _patched(self.spell(prompt), prompt.setup.settings.extra_body)
+
+    def encode(self, prompt: Prompt) -> bytes:
+        return json.dumps(self.body(prompt)).encode()
+
+
+def given(**options: Json) -> JsonObject:
+    """The options that are set. One that is not must be absent, since null is not always accepted."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def arguments_text(arguments: Json) -> str:
+    """Servers send an object where a string is promised, and the other way round."""
+    if arguments is None:
+        return ""
+    return arguments if isinstance(arguments, str) else dumps(arguments)
+
+
+def _patched(body: JsonObject, patch: JsonObject) -> JsonObject:
+    """A JSON merge patch: objects are merged, and null removes a key."""
+    merged = dict(body)
+    for key, value in patch.items():
+        if value is None:
+            merged.pop(key, None)
+        elif isinstance(value, dict) and isinstance(merged.get(key), dict):
+            merged[key] = _patched(merged[key], value)
+        else:
+            merged[key] = value
+    return merged

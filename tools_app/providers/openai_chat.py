@@ -1,0 +1,228 @@
+"""OpenAI Chat Completions, and the many servers that imitate it."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from tools_app.loop.history import ModelTurn, Prompt, UserTurn
+from tools_app.loop.ports import OnDelta, ProposedCall, Reply
+from tools_app.loop.setup import ModelSpec, ToolSpec
+from tools_app.loop.steps import Usage
+from tools_app.providers import errors
+from tools_app.providers.dialect import Dialect, Reader, arguments_text, given
+from tools_app.schema.strict_json import Json, JsonObject
+
+
+@dataclass
+class _Draft:
+    id: str
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+    extras: JsonObject = field(default_factory=dict)
+
+
+class ChatReader(Reader):
+    def __init__(self, on_delta: OnDelta) -> None:
+        super().__init__(on_delta)
+        self.drafts: list[_Draft] = []
+        self.open_drafts: dict[int | None, _Draft] = {}
+        self.refusal: list[str] = []
+        self.details: list[JsonObject] = []
+        self.extras: JsonObject = {}
+        self.reasoning_key = ""
+        self.finish_reason = ""
+        self.usage: JsonObject | None = None
+
+    def read_event(self, event: JsonObject) -> None:
+        if event.get("error"):
+            raise errors.from_error(event["error"])
+        self.usage = event.get("usage") or self.usage
+        for choice in event.get("choices") or []:
+            if not choice.get("index"):
+                self._read_message(choice.get("delta") or {})
+                if choice.get("finish_reason"):
+                    self.finish_reason, self.is_complete = choice["finish_reason"], True
+
+    def read_whole(self, body: Json) -> None:
+        if body.get("error"):
+            raise errors.from_error(body["error"])
+        choice = body["choices"][0]
+        calls = [
+            call | {"index": index} for index, call in enumerate(choice["message"].get("tool_calls") or [])
+        ]
+        self._read_message(choice["message"] | {"tool_calls": calls})
+        self.usage, self.finish_reason, self.is_complete = (
+            body.get("usage"),
+            choice.get("finish_reason") or "",
+            True,
+        )
+
+    def finish(self) -> Reply:
+        if self.refusal or self.finish_reason == "content_filter":
+            raise errors.refusal("".join(self.refusal), self.finish_reason)
+        if self.finish_reason == "error":
+            raise errors.from_error("The provider ended the reply with the reason “error”.")
+        reasoning = self.gathered("reasoning")
+        extras = self.extras | given(reasoning_details=self.details or None)
+        if self.reasoning_key and not self.details:
+            extras[self.reasoning_key] = reasoning
+        return Reply(
+            text=self.gathered("text"),
+            reasoning=reasoning,
+            calls=[ProposedCall(draft.id, draft.name, "".join(draft.arguments)) for draft in self.drafts],
+            stop_reason=self.finish_reason,
+            truncated=self.finish_reason in ("length", "model_length"),
+            promised_calls=self.finish_reason in ("tool_calls", "function_call"),
+            usage=_usage(self.usage) if self.usage else None,
+            native={"message": extras, "calls": [draft.extras for draft in self.drafts]},
+        )
+
+    def _read_message(self, message: JsonObject) -> None:
+        self._read_content(message.get("content"))
+        for key in ("reasoning_content", "reasoning"):
+            if message.get(key):
+                self.reasoning_key = key
+                self.emit("reasoning", message[key])
+                break
+        for detail in message.get("reasoning_details") or []:
+            self._read_detail(detail)
+        if message.get("refusal"):
+            self.refusal.append(message["refusal"])
+        self.extras |= given(extra_content=message.get("extra_content"))
+        for fragment in message.get("tool_calls") or []:
+            self._read_fragment(fragment)
+
+    def _read_content(self, content: Json) -> None:
+        if not isinstance(content, list):
+            self.emit("text", content)
+            return
+        for part in content:
+            self.emit("text", part.get("text"))
+            for thought in part.get("thinking") or []:
+                self.emit("reasoning", thought.get("text"))
+
+    def _read_detail(self, detail: JsonObject) -> None:
+        """OpenRouter streams one signed reasoning block in pieces, and wants it back whole."""
+        last = self.details[-1] if self.details else {}
+        continues = all(last.get(key) == detail.get(key) for key in ("type", "index"))
+        if not last or not continues or "data" in detail:
+            self.details.append(dict(detail))
+            return
+        for key, value in detail.items():
+            if key in ("text", "summary"):
+                last[key] = (last.get(key) or "") + (value or "")
+            elif value:
+                last[key] = value
+
+    def _read_fragment(self, fragment: JsonObject) -> None:
+        index, call_id = fragment.get("index"), str(fragment.get("id") or "")
+        function = fragment.get("function") or {}
+        name, arguments = function.get("name") or "", arguments_text(function.get("arguments"))
+        draft = self.open_drafts.get(index)
+        if draft is None or _starts_another(draft, call_id, name, arguments):
+            draft = self.open_drafts[index] = self.open_drafts[None] = _Draft(call_id)
+            self.drafts.append(draft)
+        draft.id = draft.id or call_id
+        if name != draft.name:
+            draft.name += name
+        draft.arguments += [arguments] if arguments else []
+        draft.extras |= given(extra_content=fragment.get("extra_content"))
+        self.emit("arguments", arguments)
+
+
+def _starts_another(draft: _Draft, call_id: str, name: str, arguments: str) -> bool:
+    """Some servers give every call index 0, and some of those give it no id of its own either."""
+    if call_id and draft.id and call_id != draft.id:
+        return True
+    ended = bool(draft.arguments) and draft.arguments[-1].rstrip().endswith("}")
+    if not (name and ended and (name != draft.name or arguments.lstrip().startswith("{"))):
+        return False
+    try:
+        json.loads("".join(draft.arguments))
+    except ValueError:
+        return False
+    return True
+
+
+def _usage(usage: JsonObject) -> Usage:
+    return Usage(
+        input_tokens=usage.get("prompt_tokens") or 0,
+        output_tokens=usage.get("completion_tokens") or 0,
+        cached_tokens=(usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
+        reasoning_tokens=(usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0,
+    )
+
+
+class OpenAIChat(Dialect):
+    label = "OpenAI Chat Completions"
+    history_key = "messages"
+    vendor = "openai"
+    default_base_url = "https://api.openai.com/v1"
+    reader = ChatReader
+
+    def url(self, model: ModelSpec) -> str:
+        return f"{model.base_url}/chat/completions"
+
+    def definition(self, tool: ToolSpec, strict: bool = False) -> JsonObject:
+        function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+        return {"type": "function", "function": function | given(strict=strict or None)}
+
+    def spell(self, prompt: Prompt) -> JsonObject:
+        setup, settings = prompt.setup, prompt.setup.settings
+        host = urlsplit(setup.model.base_url).hostname
+        body: JsonObject = {"model": setup.model.model}
+        if setup.tools:
+            body["tools"] = [self.definition(tool, settings.strict) for tool in setup.tools]
+        body["messages"] = list(_messages(prompt))
+        if setup.tools:
+            body |= given(
+                tool_choice=_tool_choice(prompt), parallel_tool_calls=None if settings.parallel else False
+            )
+        # OpenAI has retired `max_tokens`, and other servers know nothing else.
+        limit_key = "max_completion_tokens" if host == "api.openai.com" else "max_tokens"
+        return body | given(
+            **{limit_key: settings.max_tokens},
+            temperature=settings.temperature,
+            reasoning_effort=settings.reasoning_effort,
+            stream=True,
+            # Mistral reports usage unasked.
+            stream_options=None if host == "api.mistral.ai" else {"include_usage": True},
+        )
+
+
+def _messages(prompt: Prompt) -> Iterator[JsonObject]:
+    if prompt.setup.system:
+        yield {"role": "system", "content": prompt.setup.system}
+    for turn in prompt.turns:
+        if isinstance(turn, UserTurn):
+            yield {"role": "user", "content": turn.text}
+        else:
+            yield _assistant_message(turn)
+            for call in turn.calls:
+                yield {"role": "tool", "tool_call_id": call.id, "content": call.content}
+
+
+def _assistant_message(turn: ModelTurn) -> JsonObject:
+    native = turn.native or {"message": {}, "calls": [{}] * len(turn.calls)}
+    calls = [
+        {
+            "id": call.id,
+            "type": "function",
+            "function": {"name": call.name, "arguments": call.arguments_text},
+            **extras,
+        }
+        for call, extras in zip(turn.calls, native["calls"], strict=True)
+    ]
+    return {
+        "role": "assistant",
+        "content": turn.text or None,
+        **native["message"],
+        **given(tool_calls=calls or None),
+    }
+
+
+def _tool_choice(prompt: Prompt) -> Json:
+    if prompt.forced_tool:
+        return {"type": "function", "function": {"name": prompt.forced_tool}}
+    return None if prompt.tool_choice == "auto" else prompt.tool_choice

@@ -1,0 +1,161 @@
+"""OpenAI Responses, used statelessly: every output item goes back with the next request."""
+
+from collections.abc import Iterator
+
+from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn
+from tools_app.loop.ports import Channel, OnDelta, ProposedCall, Reply
+from tools_app.loop.setup import ModelSpec, ToolSpec
+from tools_app.loop.steps import Usage
+from tools_app.providers import errors
+from tools_app.providers.dialect import Dialect, Reader, arguments_text, given
+from tools_app.schema.strict_json import Json, JsonObject
+
+_DELTAS: dict[str, Channel] = {
+    "response.output_text.delta": "text",
+    "response.reasoning_text.delta": "reasoning",
+    "response.reasoning_summary_text.delta": "reasoning",
+    "response.function_call_arguments.delta": "arguments",
+}
+
+
+class ResponsesReader(Reader):
+    """Deltas are only shown. The reply is read from finished items, as some servers send nothing else."""
+
+    def __init__(self, on_delta: OnDelta) -> None:
+        super().__init__(on_delta)
+        self.items: list[JsonObject] = []
+        self.response: JsonObject = {}
+
+    def read_event(self, event: JsonObject) -> None:
+        kind = event["type"] if "error" not in event else "error"
+        if kind == "error":
+            raise errors.from_error(event.get("error") or event)
+        if kind in _DELTAS:
+            self.emit(_DELTAS[kind], event["delta"])
+        elif kind == "response.output_item.done":
+            self.items.append(event["item"])
+        elif kind in ("response.completed", "response.incomplete", "response.failed"):
+            self.read_whole({"output": [], **event["response"], "status": kind.removeprefix("response.")})
+
+    def read_whole(self, body: Json) -> None:
+        if body.get("error") or body.get("status") == "failed":
+            raise errors.from_error(body.get("error") or "The response failed, and no reason was given.")
+        self.items = max(self.items, body["output"] or [], key=len)
+        self.response, self.is_complete = body, body.get("status") in (None, "completed", "incomplete")
+
+    def finish(self) -> Reply:
+        status = self.response.get("status") or ""
+        reason = (self.response.get("incomplete_details") or {}).get("reason") or status
+        parts = [part for item in self._items("message") for part in item["content"]]
+        refusal = "".join(part.get("refusal") or "" for part in parts)
+        if refusal or reason == "content_filter":
+            raise errors.refusal(refusal, reason)
+        thoughts = [
+            part
+            for item in self._items("reasoning")
+            for part in item.get("summary") or item.get("content") or []
+        ]
+        return Reply(
+            text="".join(part.get("text") or "" for part in parts),
+            reasoning="\n\n".join(part.get("text") or "" for part in thoughts),
+            calls=[
+                ProposedCall(item.get("call_id") or "", item["name"], arguments_text(item.get("arguments")))
+                for item in self._items("function_call")
+            ],
+            stop_reason=reason,
+            truncated=status == "incomplete",
+            usage=_usage(self.response["usage"]) if self.response.get("usage") else None,
+            native=[
+                item | {"arguments": ""} if item["type"] == "function_call" else item for item in self.items
+            ],
+        )
+
+    def _items(self, kind: str) -> list[JsonObject]:
+        return [item for item in self.items if item["type"] == kind]
+
+
+def _usage(usage: JsonObject) -> Usage:
+    return Usage(
+        input_tokens=usage.get("input_tokens") or 0,
+        output_tokens=usage.get("output_tokens") or 0,
+        cached_tokens=(usage.get("input_tokens_details") or {}).get("cached_tokens") or 0,
+        reasoning_tokens=(usage.get("output_tokens_details") or {}).get("reasoning_tokens") or 0,
+    )
+
+
+class OpenAIResponses(Dialect):
+    label = "OpenAI Responses"
+    history_key = "input"
+    vendor = "openai"
+    default_base_url = "https://api.openai.com/v1"
+    reader = ResponsesReader
+
+    def url(self, model: ModelSpec) -> str:
+        return f"{model.base_url}/responses"
+
+    def definition(self, tool: ToolSpec, strict: bool = False) -> JsonObject:
+        # `strict` is always stated: left out, the server would tighten the schema by itself.
+        return {
+            "type": "function",
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": tool.parameters,
+            "strict": strict,
+        }
+
+    def spell(self, prompt: Prompt) -> JsonObject:
+        setup, settings = prompt.setup, prompt.setup.settings
+        body = given(
+            model=setup.model.model,
+            instructions=setup.system or None,
+            tools=[self.definition(tool, settings.strict) for tool in setup.tools] or None,
+            input=list(_input(prompt)),
+        )
+        if setup.tools:
+            body |= given(
+                tool_choice=_tool_choice(prompt), parallel_tool_calls=None if settings.parallel else False
+            )
+        effort = settings.reasoning_effort
+        return body | given(
+            max_output_tokens=settings.max_tokens,
+            temperature=settings.temperature,
+            reasoning=effort and given(effort=effort, summary=None if effort == "none" else "auto"),
+            store=False,
+            stream=True,
+        )
+
+
+def _input(prompt: Prompt) -> Iterator[JsonObject]:
+    for turn in prompt.turns:
+        if isinstance(turn, UserTurn):
+            yield {"role": "user", "content": turn.text}
+        else:
+            yield from _own_items(turn) if turn.native else _plain_items(turn)
+            for call in turn.calls:
+                yield {"type": "function_call_output", "call_id": call.id, "output": call.content}
+
+
+def _own_items(turn: ModelTurn) -> list[JsonObject]:
+    calls = iter(turn.calls)
+    items = [
+        item | _call_item(next(calls)) if item["type"] == "function_call" else item for item in turn.native
+    ]
+    # A reasoning item is refused without the item that followed it.
+    while items and items[-1]["type"] == "reasoning":
+        items.pop()
+    return items
+
+
+def _plain_items(turn: ModelTurn) -> list[JsonObject]:
+    text = [{"role": "assistant", "content": turn.text}] if turn.text else []
+    return [*text, *map(_call_item, turn.calls)]
+
+
+def _call_item(call: AnsweredCall) -> JsonObject:
+    return {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments_text}
+
+
+def _tool_choice(prompt: Prompt) -> Json:
+    if prompt.forced_tool:
+        return {"type": "function", "name": prompt.forced_tool}
+    return None if prompt.tool_choice == "auto" else prompt.tool_choice

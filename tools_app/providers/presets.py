@@ -1,0 +1,45 @@
+"""Where the usual servers are, and the variable that each vendor's own SDK reads its key from."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Preset:
+    label: str
+    api: str
+    base_url: str
+    key_variables: tuple[str, ...] = ()
+    note: str = ""
+
+    @property
+    def is_local(self) -> bool:
+        return self.base_url.startswith("http://")
+
+
+PRESETS = {
+    "openai": Preset("OpenAI", "openai-responses", "https://api.openai.com/v1", ("OPENAI_API_KEY",)),
+    "anthropic": Preset("Anthropic", "anthropic", "https://api.anthropic.com", ("ANTHROPIC_API_KEY",)),
+    "gemini": Preset(
+        "Gemini", "gemini", "https://generativelanguage.googleapis.com", ("GEMINI_API_KEY", "GOOGLE_API_KEY")
+    ),
+    "openrouter": Preset(
+        "OpenRouter", "openai-chat", "https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",)
+    ),
+    "groq": Preset("Groq", "openai-chat", "https://api.groq.com/openai/v1", ("GROQ_API_KEY",)),
+    "mistral": Preset("Mistral", "openai-chat", "https://api.mistral.ai/v1", ("MISTRAL_API_KEY",)),
+    "deepseek": Preset("DeepSeek", "openai-chat", "https://api.deepseek.com/v1", ("DEEPSEEK_API_KEY",)),
+    "ollama": Preset(
+        "Ollama", "openai-chat", "http://127.0.0.1:11434/v1", note="Ollama may ignore tool choice."
+    ),
+    "lm-studio": Preset("LM Studio", "openai-chat", "http://127.0.0.1:1234/v1"),
+    "llama-cpp": Preset(
+        "llama.cpp", "openai-chat", "http://127.0.0.1:8080/v1", note="Start llama-server with --jinja."
+    ),
+    "vllm": Preset(
+        "vLLM",
+        "openai-chat",
+        "http://127.0.0.1:8000/v1",
+        note="Start vLLM with --enable-auto-tool-choice and a --tool-call-parser.",
+    ),
+    "other": Preset("Other", "openai-chat", ""),
+}

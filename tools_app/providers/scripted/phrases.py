@@ -1,0 +1,60 @@
+"""Matching a message against a phrase such as `weather in {city}`.
+
+Not regular expressions: teachers write these, and nothing here can backtrack.
+"""
+
+import re
+
+_SLOT = re.compile(r"\{(\w+)(:word)?\}|\*")
+_CLAUSE_END = re.compile(r"[?!;\n]|[.,](?:\s|$)")
+_WORD = re.compile(r"\w+(?:[-.]\w+)*")
+_PADDING = " \t\r\n,.:;?!\"'“”"
+
+
+def match(phrase: str, message: str) -> dict[str, str] | None:
+    """The text in each slot, if the phrase's words occur in the message in order."""
+    captured: dict[str, str] = {}
+    slots = list(_SLOT.finditer(phrase))
+    position = 0
+    for index, words in enumerate(_SLOT.split(phrase)[::3]):
+        slot = slots[index - 1] if index else None
+        if words.strip():
+            found = _words_pattern(words).search(message, position)
+            if not found:
+                return None
+            span, end = message[position : found.start()], found.end()
+        else:
+            span = _unbounded(message[position:], slot, is_last=index == len(slots))
+            end = position + len(span)
+        if slot and slot[1]:
+            value = _slot_value(
+                span, is_word=bool(slot[2]), opens_phrase=slot.start() == 0 and bool(words.strip())
+            )
+            if not value:
+                return None
+            captured[slot[1]] = value
+        position = end
+    return captured
+
+
+def _words_pattern(words: str) -> re.Pattern[str]:
+    words = words.strip()
+    start, end = (r"\b" if edge.isalnum() else "" for edge in (words[0], words[-1]))
+    return re.compile(start + r"\s+".join(map(re.escape, words.split())) + end, re.IGNORECASE)
+
+
+def _unbounded(rest: str, slot: re.Match[str] | None, is_last: bool) -> str:
+    """What a slot with no words after it takes: the last one the rest of its clause, others one word."""
+    if not slot or not slot[1]:
+        return ""
+    if is_last:
+        return _CLAUSE_END.split(rest, maxsplit=1)[0]
+    word = _WORD.search(rest)
+    return rest[: word.end()] if word else ""
+
+
+def _slot_value(span: str, is_word: bool, opens_phrase: bool) -> str:
+    if is_word:
+        words: list[str] = _WORD.findall(span) or [""]
+        return words[-1] if opens_phrase else words[0]
+    return span.strip(_PADDING)

@@ -1,0 +1,116 @@
+"""What the scripted model says next. Like a real one, it knows only what the request holds."""
+
+import json
+import re
+from collections.abc import Iterable
+
+from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn
+from tools_app.loop.ports import ProposedCall, Reply
+from tools_app.loop.setup import ToolSpec
+from tools_app.providers.scripted import phrases
+from tools_app.providers.scripted.placeholders import Unfilled, fill
+from tools_app.providers.scripted.script import Script, ScriptedReply, ScriptRule
+from tools_app.schema import strict_json
+from tools_app.schema.drafting import draft
+from tools_app.schema.strict_json import BadJson, Json, JsonObject
+
+MAX_QUOTED_CHARS = 400
+MAX_SUGGESTIONS = 5
+
+
+def next_reply(script: Script, prompt: Prompt) -> Reply:
+    start, message = next(
+        (index, turn.text)
+        for index, turn in reversed(list(enumerate(prompt.turns)))
+        if isinstance(turn, UserTurn)
+    )
+    rounds = [turn.calls for turn in prompt.turns[start:] if isinstance(turn, ModelTurn)]
+    reply = _by_rule(script, message, rounds) or _improvised(script, prompt, message, rounds)
+    reply = _obeying_tool_choice(reply, prompt)
+    for position, call in enumerate(reply.calls, 1):
+        call.id = f"call_{len(prompt.turns)}_{position}"
+    return reply
+
+
+def _by_rule(script: Script, message: str, rounds: list[list[AnsweredCall]]) -> Reply | None:
+    for rule in script.rules:
+        for phrase in rule.phrases:
+            if (captured := phrases.match(phrase, message)) is not None:
+                scripted = _reply_due(rule, rounds)
+                return _filled(scripted, {"message": message, **captured}, rounds) if scripted else None
+    return None
+
+
+def _reply_due(rule: ScriptRule, rounds: list[list[AnsweredCall]]) -> ScriptedReply | None:
+    """Each round moves on to the next reply whose condition suits the results so far."""
+    remaining, due = iter(rule.replies), None
+    for results in [[], *rounds]:
+        outcome = "error" if any(call.is_error for call in results) else "ok"
+        due = next((reply for reply in remaining if reply.when in ("always", outcome)), None)
+    return due
+
+
+def _filled(scripted: ScriptedReply, values: JsonObject, rounds: list[list[AnsweredCall]]) -> Reply:
+    if rounds and rounds[-1]:
+        results = [_parsed(call.content) for call in rounds[-1]]
+        failed = [result for result, call in zip(results, rounds[-1], strict=True) if call.is_error]
+        values = {"result": results[0], "results": results, **values} | (
+            {"error": failed[0]} if failed else {}
+        )
+    try:
+        calls = [
+            ProposedCall(name=call.tool, arguments=fill(call.arguments, values, inside_json=True))
+            for call in scripted.calls
+        ]
+        return Reply(text=fill(scripted.text, values), calls=calls)
+    except Unfilled as placeholder:
+        report = _report(rounds[-1]) if rounds else ""
+        return Reply(text=f"{report}\n\nMy script wanted `{placeholder}`, but I found no such value.".strip())
+
+
+def _improvised(script: Script, prompt: Prompt, message: str, rounds: list[list[AnsweredCall]]) -> Reply:
+    if rounds and rounds[-1]:
+        return Reply(text=_report(rounds[-1]))
+    words = set(re.findall(r"[\w-]+", message.lower()))
+    if named := [tool for tool in prompt.setup.tools if tool.name.lower() in words]:
+        return _drafted_calls(named)
+    lines = ["I am a scripted model, so I only know the rules in my script."]
+    if prompt.setup.tools:
+        names = ", ".join(f"`{tool.name}`" for tool in prompt.setup.tools[:MAX_SUGGESTIONS])
+        lines.append(f"Name a tool ({names}) and I will call it with arguments drafted from its schema.")
+    if examples := [rule.example for rule in script.rules if rule.example][:MAX_SUGGESTIONS]:
+        lines.append("\n\nYou could also try:\n" + "\n".join(f"- {example}" for example in examples))
+    return Reply(text=" ".join(lines))
+
+
+def _obeying_tool_choice(reply: Reply, prompt: Prompt) -> Reply:
+    if prompt.tool_choice == "none" and reply.calls:
+        return Reply(text=f"I would call `{reply.calls[0].name}`, but tool choice is set to none.")
+    if prompt.forced_tool and {call.name for call in reply.calls} != {prompt.forced_tool}:
+        return _drafted_calls(tool for tool in prompt.setup.tools if tool.name == prompt.forced_tool)
+    if prompt.tool_choice == "required" and not reply.calls and prompt.setup.tools:
+        return _drafted_calls(prompt.setup.tools[:1])
+    return reply
+
+
+def _drafted_calls(tools: Iterable[ToolSpec]) -> Reply:
+    drafts = [(tool.name, draft({"type": "object", **tool.parameters})) for tool in tools]
+    return Reply(
+        calls=[ProposedCall(name=name, arguments=json.dumps(arguments)) for name, arguments in drafts]
+    )
+
+
+def _report(results: list[AnsweredCall]) -> str:
+    def described(call: AnsweredCall) -> str:
+        quoted = call.content[:MAX_QUOTED_CHARS] + ("…" if len(call.content) > MAX_QUOTED_CHARS else "")
+        indented = "\n".join(f"    {line}" for line in quoted.splitlines())
+        return f"`{call.name}` {'failed' if call.is_error else 'returned'}:\n\n{indented}"
+
+    return "\n\n".join(map(described, results))
+
+
+def _parsed(content: str) -> Json:
+    try:
+        return strict_json.loads(content)
+    except BadJson:
+        return content

@@ -1,0 +1,44 @@
+"""The stored form of a script. `docs/models.md` describes it for users."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from tools_app import limits
+from tools_app.loop.values import Value
+
+Condition = Literal["always", "ok", "error"]
+Phrase = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=r"^[^\n]*$")
+]
+
+
+class ScriptedCall(Value):
+    tool: str = Field(pattern=r"^\S+$")
+    # Text, not JSON, so that a script can send broken arguments on purpose.
+    arguments: str = "{}"
+
+
+class ScriptedReply(Value):
+    # Judged on the results of the reply before it.
+    when: Condition = "always"
+    text: str = ""
+    calls: list[ScriptedCall] = Field(default=[], max_length=limits.CALLS_PER_REPLY)
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not self.text.strip() and not self.calls:
+            raise ValueError("a reply needs text or a call")
+        return self
+
+
+class ScriptRule(Value):
+    phrases: list[Phrase] = Field(min_length=1)
+    # A message that triggers the rule, offered as a one-click prompt.
+    example: str = ""
+    replies: list[ScriptedReply] = Field(min_length=1)
+
+
+class Script(Value):
+    delay_ms: int = Field(default=0, ge=0, le=60_000)
+    rules: list[ScriptRule] = []

@@ -1,0 +1,73 @@
+"""A past request, spelled in any of the APIs."""
+
+import json
+import shlex
+from dataclasses import dataclass
+
+from tools_app.loop.history import Prompt, build_prompt
+from tools_app.loop.log import Log, Round
+from tools_app.loop.setup import ModelSpec, Setup
+from tools_app.providers import DIALECTS, spoken_api
+from tools_app.providers.dialect import Dialect
+from tools_app.refusal import NotFound, Refusal
+from tools_app.schema.strict_json import JsonObject
+
+KEY_PLACEHOLDER = "$API_KEY"
+MODEL_PLACEHOLDER = "MODEL_NAME"
+
+
+@dataclass(frozen=True)
+class SpelledRequest:
+    dialect: Dialect
+    url: str
+    body: JsonObject
+    is_translation: bool
+    # How many entries of the conversation the request before it already held.
+    old_entries: int
+
+    @property
+    def curl(self) -> str:
+        headers = {"content-type": "application/json", **self.dialect.headers(KEY_PLACEHOLDER)}
+        # The headers are ours, and in double quotes so that the shell fills in the key.
+        lines = [
+            f"curl --no-buffer --globoff {shlex.quote(self.url)}",
+            *(f'-H "{name}: {value}"' for name, value in headers.items()),
+            "--data-binary @- <<'JSON'",
+        ]
+        # No line of indented JSON can be the bare word that ends the here-document.
+        return " \\\n  ".join(lines) + f"\n{json.dumps(self.body, indent=2)}\nJSON"
+
+
+def translate(log: Log, seq: int, api: str | None = None, sent: bytes | None = None) -> SpelledRequest:
+    """With no `api`, the request in its own; `sent` is then its exact body, if that is at hand."""
+    round_ = log.round_of(seq)
+    if not round_ or round_.request.seq != seq:
+        raise NotFound("This step is not a request.")
+    own_api = spoken_api(round_.setup.model)
+    api = api or own_api
+    if api not in DIALECTS:
+        raise Refusal(f"The API must be one of: {', '.join(DIALECTS)}.", field="api")
+    dialect, is_translation = DIALECTS[api], api != own_api
+    setup = _moved_to(round_.setup, api) if is_translation else round_.setup
+    previous = log.round_of(seq - 1)
+    return SpelledRequest(
+        dialect=dialect,
+        url=dialect.url(
+            setup.model.model_copy(update={"base_url": setup.model.base_url or dialect.default_base_url})
+        ),
+        body=json.loads(sent) if sent and not is_translation else dialect.body(_prompt(log, round_, setup)),
+        is_translation=is_translation,
+        old_entries=len(dialect.spell(_prompt(log, previous, setup))[dialect.history_key]) if previous else 0,
+    )
+
+
+def _moved_to(setup: Setup, api: str) -> Setup:
+    """The model's name and any extra JSON mean something to one API only."""
+    model = ModelSpec(name="", api=api, base_url=DIALECTS[api].default_base_url, model=MODEL_PLACEHOLDER)
+    return setup.model_copy(
+        update={"model": model, "settings": setup.settings.model_copy(update={"extra_body": {}})}
+    )
+
+
+def _prompt(log: Log, round_: Round, setup: Setup) -> Prompt:
+    return build_prompt(Log(log.steps[: round_.request.seq - 1]), setup)

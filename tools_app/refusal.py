@@ -1,0 +1,30 @@
+class Refusal(Exception):
+    """A request that cannot be met, with a message for the person who made it."""
+
+    code = "invalid"
+    status = 422
+
+    def __init__(self, message: str, *, field: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.field = field
+
+
+class TooLarge(Refusal):
+    code = "too_large"
+    status = 413
+
+
+class Conflict(Refusal):
+    code = "conflict"
+    status = 409
+
+
+class NotFound(Refusal):
+    code = "not_found"
+    status = 404
+
+
+class TooBusy(Refusal):
+    code = "too_busy"
+    status = 429

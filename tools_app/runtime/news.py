@@ -1,0 +1,72 @@
+"""Fan-out to open pages. A watcher reads only the latest news, so a slow one needs no queue and delays nobody."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from uuid import UUID
+
+from tools_app.loop.log import Log, Totals
+from tools_app.loop.ports import Channel
+
+Piece = tuple[Channel, str]
+
+
+@dataclass(eq=False)
+class News:
+    """A session as of a committed step, and the reply that has been streaming in since."""
+
+    log: Log
+    seq: int
+    totals: Totals
+    draft: list[Piece] = field(default_factory=list)
+    # Rendered once for all the watchers that are equally far behind.
+    frames: dict[tuple[int, int, int], str] = field(default_factory=dict)
+
+    @cached_property
+    def turn(self) -> Log:
+        # The run's own log may already hold steps that are not committed.
+        return self.log.turn_until(self.seq)
+
+
+class Watcher:
+    def __init__(self, news: News | None) -> None:
+        self.news = news
+        self.woken = asyncio.Event()
+
+
+_watchers: dict[UUID, set[Watcher]] = {}
+_in_progress: dict[UUID, News] = {}
+
+
+def publish(session_id: UUID, news: News) -> None:
+    _in_progress[session_id] = news
+    _wake(session_id, news)
+
+
+def conclude(session_id: UUID) -> None:
+    _in_progress.pop(session_id, None)
+
+
+def announce_change(session_id: UUID) -> None:
+    """Have watchers look at the database again."""
+    _wake(session_id, None)
+
+
+@contextmanager
+def watching(session_id: UUID) -> Iterator[Watcher]:
+    watcher = Watcher(_in_progress.get(session_id))
+    _watchers.setdefault(session_id, set()).add(watcher)
+    try:
+        yield watcher
+    finally:
+        _watchers[session_id].remove(watcher)
+        if not _watchers[session_id]:
+            del _watchers[session_id]
+
+
+def _wake(session_id: UUID, news: News | None) -> None:
+    for watcher in _watchers.get(session_id, ()):
+        watcher.news = news
+        watcher.woken.set()

@@ -1,0 +1,40 @@
+"""Leases: a live process renews those of its runs, and closes the turns of one that died."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from uuid import UUID
+
+from django.utils import timezone
+
+from tools_app.models import Session
+from tools_app.refusal import Refusal
+from tools_app.runtime import actions, runs
+from tools_app.runtime.database import in_database
+from tools_app.runtime.journal import LEASE
+
+INTERVAL_S = 3
+
+logger = logging.getLogger(__name__)
+
+
+async def keep_watch() -> None:
+    while True:
+        try:
+            await sweep()
+        except Exception:
+            logger.exception("Could not check for interrupted sessions")
+        await asyncio.sleep(INTERVAL_S)
+
+
+async def sweep() -> None:
+    ours = [run.journal.session.id for run in runs.active()]
+    for session_id in await in_database(_renew_and_find_lapsed, ours):
+        with suppress(Refusal):
+            await actions.close_turn(session_id, "interrupted")
+
+
+def _renew_and_find_lapsed(ours: list[UUID]) -> list[UUID]:
+    now = timezone.now()
+    Session.objects.filter(id__in=ours, status=Session.Status.RUNNING).update(lease_until=now + LEASE)
+    return list(Session.objects.filter(lease_until__lt=now).order_by().values_list("id", flat=True))

@@ -1,0 +1,84 @@
+"""The runs that this process is driving. A run belongs to no request and to no socket."""
+
+import asyncio
+import contextvars
+import logging
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+from uuid import UUID
+
+from tools_app.loop import engine
+from tools_app.loop.engine import Cause
+from tools_app.runtime import news
+from tools_app.runtime.environment import SessionEnvironment
+from tools_app.runtime.journal import DatabaseJournal, Overtaken
+
+T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
+
+_runs: dict[UUID, "Run"] = {}
+
+
+class Run:
+    def __init__(self, journal: DatabaseJournal, first_seq: int) -> None:
+        self.journal = journal
+        self.first_seq = first_seq
+        self._cause: Cause = "interrupted"
+        # Only the work is ever cancelled, so the closing steps are always written.
+        self._work = _detached(engine.run(journal, SessionEnvironment(journal.session)))
+        self._supervisor = _detached(self._supervise())
+        _runs[journal.session.id] = self
+
+    async def rested(self) -> None:
+        await asyncio.shield(self._supervisor)
+
+    async def cancel(self, cause: Cause) -> None:
+        self._cause = cause
+        self._work.cancel()
+        await self.rested()
+
+    async def _supervise(self) -> None:
+        session_id = self.journal.session.id
+        try:
+            await asyncio.wait([self._work])
+            self._close_if_unfinished()
+            await self.journal.commit()
+        except Overtaken:
+            news.announce_change(session_id)
+        finally:
+            if _runs.get(session_id) is self:
+                del _runs[session_id]
+                news.conclude(session_id)
+
+    def _close_if_unfinished(self) -> None:
+        if self._work.cancelled():
+            engine.abandon(self.journal, self._cause, partial_text=self.journal.streamed_text)
+        elif error := self._work.exception():
+            if overtaken := ExceptionGroup("run", [error]).subgroup(Overtaken):  # type: ignore[type-var]
+                raise Overtaken("The session changed in the meantime.") from overtaken
+            logger.error("The loop failed in session %s", self.journal.session.id, exc_info=error)
+            message = "The playground itself failed. The server's console has the details."
+            engine.abandon(self.journal, "interrupted", message)
+
+
+async def start(journal: DatabaseJournal) -> Run:
+    """Commit the step just added and drive the loop on from it, even if the caller goes away meanwhile."""
+
+    async def claim() -> Run:
+        await journal.commit()
+        return Run(journal, journal.log.last_seq)
+
+    return await asyncio.shield(_detached(claim()))
+
+
+def of(session_id: UUID) -> Run | None:
+    return _runs.get(session_id)
+
+
+def active() -> list[Run]:
+    return list(_runs.values())
+
+
+def _detached(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    return asyncio.create_task(work, context=contextvars.Context())

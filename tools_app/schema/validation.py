@@ -1,0 +1,97 @@
+"""Validation against users' schemas, in child processes.
+
+A short schema can cost minutes (`^(a+)+$`), and a thread cannot be interrupted, so the work is done by
+`tools_app.schema.worker`, which ends itself at the deadline.
+"""
+
+import asyncio
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from tools_app import limits
+from tools_app.schema.strict_json import Json, JsonObject
+
+MAX_WORKERS = 4
+
+_threads = ThreadPoolExecutor(MAX_WORKERS, thread_name_prefix="validation")
+_idle: list[subprocess.Popen[bytes]] = []
+
+
+class Problem(BaseModel, frozen=True):
+    path: str = ""
+    message: str
+    rule: JsonObject | None = None
+
+
+class Verdict(BaseModel, frozen=True):
+    problems: list[Problem] = []
+    value: Json = None
+
+
+async def validate(schema: JsonObject, value: Json, subject: str = "the arguments") -> Verdict:
+    """Judge a value. A valid one comes back with the schema's defaults filled in."""
+    return await _ask({"job": "validate", "schema": schema, "value": value, "subject": subject})
+
+
+async def check_schema(schema: JsonObject) -> list[Problem]:
+    """Judge the schema itself."""
+    return (await _ask({"job": "check", "schema": schema})).problems
+
+
+def warm_up() -> None:
+    _idle.append(_spawn())
+
+
+def shut_down() -> None:
+    while _idle:
+        _end(_idle.pop())
+
+
+async def _ask(job: JsonObject) -> Verdict:
+    return await asyncio.get_running_loop().run_in_executor(_threads, _exchange, job)
+
+
+def _exchange(job: JsonObject) -> Verdict:
+    worker = _take_worker()
+    assert worker.stdin
+    assert worker.stdout
+    with suppress(OSError):
+        worker.stdin.write(json.dumps(job).encode() + b"\n")
+        worker.stdin.flush()
+    if answer := worker.stdout.readline():
+        _idle.append(worker)
+        return Verdict.model_validate(json.loads(answer))
+    _end(worker)
+    message = (
+        f"validation took over {limits.VALIDATION_SECONDS} s and was cut off; "
+        "a pattern with nested repeats is the usual cause"
+    )
+    return Verdict(problems=[Problem(message=message)])
+
+
+def _take_worker() -> subprocess.Popen[bytes]:
+    with suppress(IndexError):
+        while (worker := _idle.pop()).poll() is not None:
+            _end(worker)
+        return worker
+    return _spawn()
+
+
+def _spawn() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-m", "tools_app.schema.worker"],
+        cwd=Path(__file__).parents[2],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    )
+
+
+def _end(worker: subprocess.Popen[bytes]) -> None:
+    with suppress(OSError), worker:
+        worker.kill()

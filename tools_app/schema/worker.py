@@ -1,0 +1,82 @@
+"""The validation process: one JSON job a line in, one verdict a line out."""
+
+import faulthandler
+import json
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from itertools import islice
+
+from referencing import Registry, Resource
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import specification_with
+
+from tools_app import limits
+from tools_app.schema import dialects, messages
+from tools_app.schema.defaults import with_defaults
+from tools_app.schema.strict_json import Json, JsonObject
+
+MAX_PROBLEMS = 20
+
+
+def validate(schema: JsonObject, value: Json, subject: str) -> JsonObject:
+    validator = dialects.validator_for(schema)
+    problems = messages.explain(islice(validator.iter_errors(value), MAX_PROBLEMS), subject)
+    if problems:
+        return {"problems": problems[:MAX_PROBLEMS]}
+    return {"value": with_defaults(validator, schema, value)}
+
+
+def check(schema: JsonObject) -> JsonObject:
+    meta_schema = dialects.dialect_of(schema).META_SCHEMA
+    errors = dialects.validator_for(meta_schema, formats=["regex"]).iter_errors(schema)
+    if problems := messages.explain(islice(errors, 1), "the schema"):
+        return {"problems": problems}
+    specification = specification_with(meta_schema["$schema"])
+    resource = specification.create_resource(schema)
+    broken = _broken_refs(resource, Registry().resolver_with_root(resource))
+    return {"problems": [{"message": _unresolved(ref)} for ref in islice(broken, 1)]}
+
+
+def _broken_refs(resource: Resource[Json], resolver: Json) -> Iterator[str]:
+    if isinstance(resource.contents, dict):
+        for ref in filter(None, map(resource.contents.get, ("$ref", "$dynamicRef"))):
+            try:
+                if not isinstance(resolver.lookup(ref).contents, dict | bool):
+                    yield ref
+            except Unresolvable:
+                yield ref
+    for child in resource.subresources():
+        yield from _broken_refs(child, resolver.in_subresource(child))
+
+
+def _unresolved(ref: str) -> str:
+    return f"$ref {json.dumps(ref)} points at no part of this schema, and other documents are never fetched"
+
+
+def _answer(job: JsonObject) -> JsonObject:
+    try:
+        return check(job["schema"]) if job.pop("job") == "check" else validate(**job)
+    except Unresolvable as error:
+        message = _unresolved(error.ref)
+    except RecursionError:
+        message = "the schema refers to itself without end"
+    except Exception as error:
+        message = f"the schema cannot be used: {error}"
+    return {"problems": [{"message": message}]}
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with open(os.devnull, "w") as nowhere:  # noqa: PTH123
+        for line in sys.stdin.buffer:
+            # This watchdog needs no GIL and no living parent, so nothing can outlast it.
+            faulthandler.dump_traceback_later(limits.VALIDATION_SECONDS, exit=True, file=nowhere)
+            answer = _answer(json.loads(line))
+            faulthandler.cancel_dump_traceback_later()
+            print(json.dumps(answer), flush=True)
+
+
+if __name__ == "__main__":
+    main()
