@@ -13,7 +13,7 @@ from tools_app import limits
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
-Application = Callable[[Message, Receive, Send], Awaitable[None]]
+Application = Callable[..., Awaitable[None]]
 
 # A client that is still sending often misses the answer, so a moderate excess is read and thrown away.
 DRAINED_BYTES = 10 * limits.UPLOAD_BYTES

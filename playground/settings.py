@@ -21,6 +21,7 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "django.forms",
     "servestatic",
     "tools_app",
 ]
@@ -33,6 +34,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "tools_app.middleware.WorkspaceMiddleware",
+    "tools_app.middleware.RefusalMiddleware",
 ]
 
 ROOT_URLCONF = "playground.urls"
@@ -41,6 +43,7 @@ TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [ASSETS_DIR / "templates"],
+        "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
                 "django.template.context_processors.request",
@@ -50,6 +53,8 @@ TEMPLATES = [
         },
     }
 ]
+
+FORM_RENDERER = "tools_app.forms.base.Renderer"
 
 DATABASES = {
     "default": {

@@ -1,10 +1,12 @@
 from collections.abc import Awaitable, Callable
 
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.utils.decorators import async_only_middleware
 from django.utils.deprecation import MiddlewareMixin
 
 from tools_app.models import Workspace
+from tools_app.refusal import Refusal
 
 AsyncView = Callable[[HttpRequest], Awaitable[HttpResponse]]
 
@@ -31,3 +33,14 @@ class WorkspaceMiddleware(MiddlewareMixin):
     def process_request(self, request: PageRequest) -> None:
         if not request.path_info.startswith("/api/"):
             request.workspace = Workspace.objects.host()
+
+
+class RefusalMiddleware(MiddlewareMixin):
+    """Shows a Refusal raised by any page: as a page, or as plain text for htmx to put in a notice."""
+
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if not isinstance(exception, Refusal):
+            return None
+        if "HX-Request" in request.headers:
+            return HttpResponse(exception.message, "text/plain; charset=utf-8", exception.status)
+        return render(request, "refusal.html", {"message": exception.message}, status=exception.status)

@@ -2,7 +2,6 @@
 
 import re
 
-
 from tools_app import limits
 from tools_app.executors import KINDS
 from tools_app.executors.base import Implementation

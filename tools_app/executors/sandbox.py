@@ -103,7 +103,7 @@ def _fault(error: MontyError, printed: str, after_source: bool) -> Fault:
     message = error.display("type-msg")
     frames = [frame for frame in error.traceback() if frame.filename == _SOURCE_FILE]
     places = [
-        f"  Line {frame.line}, in {frame.function_name or '<module>'}\n    {(frame.source_line or '').strip()}"
+        f"  Line {frame.line}, in {frame.function_name}\n    {(frame.source_line or '').strip()}"
         for frame in frames
     ]
     traceback = "\n".join(["Traceback (most recent call last):", *places, message]) if frames else ""

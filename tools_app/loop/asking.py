@@ -25,7 +25,7 @@ async def ask_model(journal: Journal, environment: Environment) -> None:
         _check_sendable(journal.log, prompt)
     except TurnFailure as failure:
         journal.add(TurnError(error=failure.code, message=failure.message))
-        return
+        return None
     body = provider.encode(prompt)
     journal.add(_request(journal.log, prompt), wire=body)
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tools_app.loop.setup import OfferedTool, Setup
-from tools_app.loop.values import Value
 from tools_app.loop.steps import (
     Authorization,
     Confirmation,
@@ -20,6 +19,7 @@ from tools_app.loop.steps import (
     UserMessage,
     Validation,
 )
+from tools_app.loop.values import Value
 from tools_app.schema.strict_json import JsonObject
 
 

@@ -1,4 +1,4 @@
-"""Request bodies stored as differences. Each repeats the history, so whole copies would grow quadratically."""
+"""Request bodies as differences. Each repeats the history, so whole copies would grow quadratically."""
 
 import json
 import zlib

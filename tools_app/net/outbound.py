@@ -1,6 +1,6 @@
 """The one way out. Every request has a deadline and a size cap, and follows no redirect.
 
-It uses a bare transport, since a client would keep cookies between users and read proxies from the environment.
+It uses a bare transport: a client would share cookies between users and take proxies from the environment.
 """
 
 import asyncio

@@ -75,7 +75,7 @@ class RemoteProvider:
                 await self._read(download, reader)
         except NetworkFailure as failure:
             if not reader.is_complete:
-                # A kept connection can close just as it is reused; nothing was answered, so it is safe to resend.
+                # A kept connection can close just as it is reused, before anything was answered.
                 is_stale = failure.kind == "dropped" and download is None
                 raise TurnFailure(failure.kind, failure.message, retryable=is_stale) from None
         if not reader.is_complete:

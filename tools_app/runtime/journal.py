@@ -4,7 +4,7 @@ import asyncio
 from datetime import timedelta
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, Self
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -47,8 +47,8 @@ class DatabaseJournal:
         self._stream_timer: asyncio.TimerHandle | None = None
 
     @classmethod
-    async def open(cls, session_id: UUID) -> Self:
-        def read() -> Self:
+    async def open(cls, session_id: UUID) -> "DatabaseJournal":
+        def read() -> "DatabaseJournal":
             session = Session.objects.select_related("workspace").filter(id=session_id).first()
             if not session:
                 raise NotFound("There is no such session.")

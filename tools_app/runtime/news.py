@@ -1,4 +1,4 @@
-"""Fan-out to open pages. A watcher reads only the latest news, so a slow one needs no queue and delays nobody."""
+"""Fan-out to open pages. A watcher reads only the latest news, so a slow one delays nobody."""
 
 import asyncio
 from collections.abc import Iterator

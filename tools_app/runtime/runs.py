@@ -55,8 +55,9 @@ class Run:
         if self._work.cancelled():
             engine.abandon(self.journal, self._cause, partial_text=self.journal.streamed_text)
         elif error := self._work.exception():
-            if overtaken := ExceptionGroup("run", [error]).subgroup(Overtaken):  # type: ignore[type-var]
-                raise Overtaken("The session changed in the meantime.") from overtaken
+            for cause in error.exceptions if isinstance(error, ExceptionGroup) else [error]:
+                if isinstance(cause, Overtaken):
+                    raise cause
             logger.error("The loop failed in session %s", self.journal.session.id, exc_info=error)
             message = "The playground itself failed. The server's console has the details."
             engine.abandon(self.journal, "interrupted", message)

@@ -1,3 +1,62 @@
 from django import template
+from django.utils.html import escape
+from django.utils.safestring import SafeString
+
+from tools_app.loop.log import Call
+from tools_app.schema import strict_json
+from tools_app.schema.strict_json import BadJson, JsonObject
+from tools_app.timeline import markup, rows
 
 register = template.Library()
+
+register.filter("json", markup.json_html)
+register.filter("markdown", markup.markdown_html)
+register.filter("shortened", markup.shortened)
+register.filter("pretty", strict_json.pretty)
+register.filter("proposal", rows.proposal_html)
+register.filter("letter", rows.letter_of)
+
+
+@register.filter
+def invocation(call: Call, arguments: JsonObject | None = None) -> SafeString:
+    """The call as the tool receives it."""
+    return markup.signature_html(call.step.name, call.arguments if arguments is None else arguments)
+
+
+@register.filter
+def content(text: str) -> SafeString:
+    """A result's content, indented if it is JSON."""
+    try:
+        return markup.json_html(strict_json.loads(text))
+    except BadJson:
+        return escape(markup.shortened(text, markup.MAX_SHOWN_CHARS))
+
+
+@register.filter
+def error_message(text: str) -> str:
+    """The message in a failed call's content."""
+    try:
+        return str(strict_json.loads(text)["message"])
+    except (BadJson, LookupError, TypeError):
+        return text
+
+
+@register.filter
+def duration(milliseconds: float | str | None) -> str:
+    if not isinstance(milliseconds, int | float):
+        return ""
+    if milliseconds < 1:
+        return "<1 ms"
+    return f"{milliseconds:.0f} ms" if milliseconds < 999.5 else f"{milliseconds / 1000:.1f} s"
+
+
+@register.filter
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return ""
+    return f"${amount:,.2f}" if amount >= 1 else f"${amount:.{4 if amount >= 0.001 else 6}f}"
+
+
+@register.filter
+def grouped(number: int) -> str:
+    return f"{number:,}"

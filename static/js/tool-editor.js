@@ -1,0 +1,30 @@
+import { codeEditor } from "./code-editor.js";
+import { parameterNames } from "./parameters.js";
+import "./rows.js";
+
+const form = document.getElementById("tool-form");
+const status = document.getElementById("source-status");
+const checkSource = () => status.dispatchEvent(new Event("edited"));
+const source = codeEditor(form.elements["python-source"], checkSource);
+
+const markFault = () => source.markLineNamedIn(status.textContent);
+new MutationObserver(markFault).observe(status, { childList: true });
+markFault();
+
+function showKind(kind) {
+  for (const section of form.querySelectorAll("[data-kind]")) section.hidden = section.dataset.kind !== kind;
+  if (kind === "python" && !source.value.trim()) {
+    const name = document.getElementById("id_name").value.trim().replaceAll("-", "_") || "my_tool";
+    const { required, optional } = parameterNames();
+    const signature = [...required, ...optional.map((each) => `${each}=None`)].join(", ");
+    source.value = `def ${name}(${signature}):\n    return {"ok": True}\n`;
+  }
+}
+
+form.addEventListener("change", ({ target }) => {
+  if (target.name === "kind") showKind(target.value);
+  if (target.name === "effect") form.elements.confirm.checked = target.value === "write";
+  if (target.name === "name" && form.elements.kind.value === "python") checkSource();
+});
+
+document.querySelector('[aria-invalid="true"]')?.focus();

@@ -1,0 +1,29 @@
+import "./workbench/composer.js";
+import "./workbench/live.js";
+import "./workbench/selection.js";
+
+const title = document.getElementById("title");
+const rename = document.getElementById("rename");
+
+new MutationObserver(() => (document.title = `${title.textContent} · Tool Playground`)).observe(title, { childList: true });
+
+rename.closest("details").addEventListener("toggle", ({ target }) => {
+  if (target.open) rename.elements.title.value = title.textContent;
+});
+rename.addEventListener("htmx:after:request", ({ detail }) => {
+  if (detail.ctx.response.status !== 204) return;
+  title.textContent = rename.elements.title.value;
+  rename.closest("details").open = false;
+});
+
+document.getElementById("toggle-setup").addEventListener("click", ({ target }) => {
+  target.ariaExpanded = String(target.ariaExpanded !== "true");
+});
+
+document.addEventListener("click", ({ target }) => {
+  if (!target.matches("[data-edit-arguments]")) return;
+  const editor = target.form.elements.arguments;
+  target.hidden = target.form.querySelector("[data-proposed]").hidden = true;
+  editor.hidden = editor.disabled = false;
+  editor.focus();
+});

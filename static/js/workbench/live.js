@@ -1,0 +1,52 @@
+// The socket's side of the timeline: say which step we have, and keep the newest in view.
+
+const NEAR_END_PX = 40;
+const MOST_STAGGERED = 6;
+const SESSION_GONE = 4404;
+
+const main = document.getElementById("main");
+const steps = document.getElementById("steps");
+const scroller = document.getElementById("scroller");
+const offline = document.getElementById("offline");
+
+let following = !new URLSearchParams(location.search).has("step");
+let lastTop = 0;
+
+export function followLatest() {
+  following = true;
+  scroller.scrollTop = scroller.scrollHeight;
+  lastTop = scroller.scrollTop;
+}
+
+// Growth moves the end away too, so only scrolling up counts as the reader leaving.
+function noteScrolling() {
+  const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END_PX;
+  following = atEnd || (following && scroller.scrollTop >= lastTop);
+  lastTop = scroller.scrollTop;
+}
+
+scroller.addEventListener("scroll", noteScrolling);
+const sizes = new ResizeObserver(() => {
+  if (scroller.scrollTop < lastTop) noteScrolling();
+  if (following) followLatest();
+});
+sizes.observe(document.getElementById("timeline"));
+sizes.observe(scroller);
+
+// Steps between two effects arrive together; a slight stagger shows their order.
+new MutationObserver((changes) => {
+  const added = changes.flatMap((change) => [...change.addedNodes]).filter((node) => node.dataset?.seq);
+  added.forEach((row, place) => {
+    row.style.setProperty("--place", Math.min(place, MOST_STAGGERED));
+    row.classList.add("arriving");
+  });
+}).observe(steps, { childList: true });
+
+main.addEventListener("htmx:ws:before:connection", ({ detail: { connection } }) => {
+  connection.url = `${connection.url.split("?")[0]}?after=${steps.lastElementChild?.dataset.seq ?? 0}`;
+});
+main.addEventListener("htmx:ws:after:connection", () => (offline.hidden = true));
+main.addEventListener("htmx:ws:close", ({ detail: { code } }) => {
+  offline.textContent = code === SESSION_GONE ? "This session was deleted" : "Reconnecting…";
+  offline.hidden = false;
+});

@@ -1,0 +1,1 @@
+"""Forms for the pages. They turn what was typed into the same records that the API takes."""

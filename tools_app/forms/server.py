@@ -1,0 +1,72 @@
+"""Connecting a real model."""
+
+import os
+
+from django import forms
+from django.http import QueryDict
+
+from tools_app import limits
+from tools_app.forms.base import Form, code_input
+from tools_app.models import ChatModel
+from tools_app.models.fields import one_line
+from tools_app.providers import DIALECTS
+from tools_app.providers.presets import Preset
+from tools_app.refusal import Refusal
+
+
+class ServerForm(Form):
+    api = forms.ChoiceField(label="API", choices=[(api, dialect.label) for api, dialect in DIALECTS.items()])
+    base_url = forms.CharField(
+        label="Base URL",
+        max_length=2000,
+        widget=code_input("http://127.0.0.1:8080/v1"),
+        help_text="With /v1 for the two OpenAI APIs; with no version for Anthropic and Gemini.",
+    )
+    # The page keeps this input across a failed save, so the server never has to send a key back.
+    api_key = forms.CharField(
+        label="API key",
+        required=False,
+        widget=forms.PasswordInput({"autocomplete": "off", "hx-preserve": "true"}),
+    )
+    key_env = forms.CharField(
+        label="Or read it from this environment variable", required=False, widget=code_input()
+    )
+    remove_key = forms.BooleanField(label="Remove the saved key", required=False)
+    model = forms.CharField(max_length=200, widget=code_input())
+    name = forms.CharField(label="Name in the workbench", max_length=limits.NAME_CHARS, required=False)
+
+    def __init__(
+        self, data: QueryDict | None, model: ChatModel, preset: Preset, needs_model: bool = True
+    ) -> None:
+        self.instance, self.preset = model, preset
+        initial = {name: getattr(model, name) for name in ("api", "base_url", "key_env", "model", "name")}
+        super().__init__(data, initial=initial)
+        self.fields["model"].required = needs_model
+        self.fields["name"].widget.attrs["placeholder"] = "The model’s name"
+        self.fields["api_key"].help_text = "It is encrypted, and never shown again."
+        if model.sealed_key:
+            self.fields["api_key"].help_text = "A key is saved. Leave this empty to keep it."
+        elif preset.is_local:
+            self.fields["api_key"].help_text = "A local server usually needs none."
+
+    @property
+    def found_variables(self) -> list[str]:
+        """Keys that could be used. Only their names are read until one is chosen."""
+        names = self.preset.key_variables if self.instance.workspace.is_host else ()
+        return [name for name in names if name in os.environ and name != self.instance.key_env]
+
+    def clean(self) -> None:
+        """Apply the form to the instance, unsaved, so that it can be tested as typed."""
+        if self.errors:
+            return
+        data, model = self.cleaned_data, self.instance
+        api_key, key_env = data["api_key"], data["key_env"]
+        if api_key and key_env == model.key_env:
+            key_env = ""
+        is_key_given = api_key or data["remove_key"] or key_env != model.key_env
+        try:
+            model.point_at(data["api"], data["base_url"], *((api_key, key_env) if is_key_given else ()))
+        except Refusal as refusal:
+            self.add_error(refusal.field or None, refusal.message)
+        model.model = data["model"]
+        model.name = data["name"] or one_line(data["model"], limits.NAME_CHARS)

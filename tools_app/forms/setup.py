@@ -1,0 +1,111 @@
+"""The workbench's left column: what the session's next request will be made with."""
+
+from django import forms
+from django.db import transaction
+from django.http import QueryDict
+
+from tools_app import limits
+from tools_app.forms.base import Form, JsonObjectField, TextField, code_area, textarea
+from tools_app.loop.setup import TOOL_CHOICE_MODES, Identity, Settings
+from tools_app.models import ChatModel, Session, Tool
+from tools_app.models.session import check_offerable
+from tools_app.refusal import Refusal
+from tools_app.schema.strict_json import dumps
+
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+
+
+class SetupForm(Form):
+    model = forms.ModelChoiceField(
+        ChatModel.objects.none(),
+        required=False,
+        empty_label=None,
+        error_messages={"invalid_choice": "That model is gone. Reload the page."},
+    )
+    role = forms.CharField(
+        label="Acting as", max_length=limits.NAME_CHARS, required=False, widget=forms.Select
+    )
+    user = forms.CharField(label="The session’s user", max_length=limits.NAME_CHARS, required=False)
+    tools = forms.Field(required=False, widget=forms.MultipleHiddenInput)
+    system = TextField(label="System prompt", max_length=limits.MESSAGE_CHARS, widget=textarea(2))
+
+    max_rounds = forms.IntegerField(
+        label="Requests a turn, at most", min_value=1, max_value=limits.ROUNDS_PER_TURN
+    )
+    retries = forms.IntegerField(label="Retries when the server is busy", min_value=0, max_value=10)
+    parallel = forms.BooleanField(label="Parallel calls", required=False)
+
+    tool_choice = forms.CharField(max_length=limits.NAME_CHARS, widget=forms.Select)
+    strict = forms.BooleanField(label="Strict mode", required=False)
+    max_tokens = forms.IntegerField(
+        label="Output limit (tokens)", required=False, min_value=1, max_value=10_000_000
+    )
+    temperature = forms.FloatField(required=False, min_value=0, max_value=2)
+    reasoning_effort = forms.RegexField(
+        r"^[a-z]{1,20}\Z", required=False, empty_value=None, widget=forms.Select
+    )
+    extra_body = JsonObjectField(label="Extra JSON for the body", widget=code_area('{"top_p": 0.9}'))
+
+    def __init__(self, data: QueryDict | None, session: Session) -> None:
+        self.session, settings = session, session.settings
+        extra_body = dumps(settings.extra_body) if settings.extra_body else ""
+        initial = {
+            "model": session.model_id,
+            "system": session.system,
+            **dict(session.identity),
+            **dict(settings),
+        }
+        super().__init__(data, initial=initial | {"extra_body": extra_body})
+        self.offered = session.offered_tools()
+        self.library = list(session.workspace.tools.defer("spec"))
+        model_field = self.fields["model"]
+        assert isinstance(model_field, forms.ModelChoiceField)
+        model_field.empty_label = None if session.model_id else "Choose a model"
+        model_field.queryset = session.workspace.chat_models.all()
+        roles = [role for tool in self.offered for role in tool.spec.roles]
+        self._offer("role", [Identity().role, *roles, session.identity.role])
+        self._offer(
+            "tool_choice", [*TOOL_CHOICE_MODES, *(tool.name for tool in self.offered), settings.tool_choice]
+        )
+        self._offer("reasoning_effort", ["", *EFFORTS, settings.reasoning_effort or ""])
+
+    @property
+    def tool_options(self) -> list[tuple[Tool, bool]]:
+        """The library, with the offered tools first and in their order."""
+        return [(tool, tool in self.offered) for tool in dict.fromkeys([*self.offered, *self.library])]
+
+    @property
+    def problems(self) -> list[str]:
+        return [f"{field.label}: {error}" for field in self for error in field.errors]
+
+    def clean_tools(self) -> list[Tool]:
+        # A tool deleted since the page was drawn is simply no longer offered.
+        library = {str(tool.id): tool for tool in self.library}
+        tools = [library[key] for key in dict.fromkeys(self.cleaned_data["tools"] or []) if key in library]
+        try:
+            check_offerable(tools)
+        except Refusal as refusal:
+            raise forms.ValidationError(refusal.message) from None
+        return tools
+
+    @transaction.atomic
+    def save(self) -> None:
+        """Keep every valid field, so that one slip does not lose the rest."""
+        self.is_valid()
+        session, data = self.session, self.cleaned_data
+        if "extra_body" in data:
+            data["extra_body"] = data["extra_body"] or {}
+        session.model = data.get("model") or session.model
+        session.system = data.get("system", session.system)
+        session.identity = session.identity.overlaid(
+            Identity(**{k: data[k] for k in Identity.model_fields if k in data})
+        )
+        session.settings = session.settings.overlaid(
+            Settings(**{k: data[k] for k in Settings.model_fields if k in data})
+        )
+        session.save(update_fields=["model", "system", "identity", "settings"])
+        if data.get("tools", self.offered) != self.offered:
+            session.offer(data["tools"])
+
+    def _offer(self, name: str, values: list[str]) -> None:
+        self.fields[name].widget.choices = [(value, value or "not set") for value in dict.fromkeys(values)]

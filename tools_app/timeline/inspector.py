@@ -1,0 +1,137 @@
+"""One step in detail."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.utils.safestring import SafeString
+
+from tools_app.loop import gates
+from tools_app.loop.log import Round
+from tools_app.loop.steps import Authorization, UserMessage, Validation
+from tools_app.models import Session
+from tools_app.providers.translation import SpelledRequest, translate
+from tools_app.schema import pointers
+from tools_app.schema.strict_json import Json
+from tools_app.timeline.markup import BLOCK_MARK, MAX_SHOWN_CHARS, json_html, shortened
+from tools_app.timeline.rows import Row, faults_of
+
+
+@dataclass
+class Inspection:
+    session: Session
+    row: Row
+    wanted_tab: str = ""
+    api: str = ""
+
+    @property
+    def tabs(self) -> list[str]:
+        has_tool = bool(self.row.call and self.row.call.tool)
+        shown = {
+            "details": True,
+            "schema": has_tool,
+            "request": self.round,
+            "response": self.response_seq,
+            "data": True,
+        }
+        return [tab for tab, is_shown in shown.items() if is_shown]
+
+    @property
+    def tab(self) -> str:
+        return self.wanted_tab if self.wanted_tab in self.tabs else "details"
+
+    @property
+    def template_name(self) -> str:
+        return f"inspector/{'steps/' + self.row.step.kind if self.tab == 'details' else self.tab}.html"
+
+    @cached_property
+    def round(self) -> Round | None:
+        return None if isinstance(self.row.step, UserMessage) else self.row.round
+
+    @cached_property
+    def response_seq(self) -> int | None:
+        """The step that holds the body which came back: this one, or the last attempt at its request."""
+        if not self.round:
+            return None
+        later = [
+            each.request.seq for each in self.row.log.rounds if each.request.seq > self.round.request.seq
+        ]
+        bounds = (self.round.request.seq + 1, min(later, default=self.row.log.last_seq + 1) - 1)
+        bodies = list(
+            self.session.steps.filter(seq__range=bounds, wire__isnull=False).values_list("seq", flat=True)
+        )
+        return self.row.step.seq if self.row.step.seq in bodies else max(bodies, default=None)
+
+    @cached_property
+    def request(self) -> SpelledRequest:
+        assert self.round
+        seq, steps = self.round.request.seq, self.session.steps
+        return translate(steps.filter(seq__lte=seq).log(), seq, self.api, steps.wire_of(seq))
+
+    @property
+    def request_html(self) -> SafeString:
+        key, old = self.request.dialect.history_key, self.request.old_entries
+        return json_html(
+            self.request.body, {f"/{key}/{old + index}": BLOCK_MARK for index in range(len(self.new_entries))}
+        )
+
+    @property
+    def new_entries(self) -> list[Json]:
+        entries = self.request.body.get(self.request.dialect.history_key)
+        return entries[self.request.old_entries :] if isinstance(entries, list) else []
+
+    @property
+    def response_text(self) -> str:
+        body = self.session.steps.wire_of(self.response_seq or 0) or b""
+        return shortened(body.decode(errors="replace"), MAX_SHOWN_CHARS)
+
+    @property
+    def is_about_edit(self) -> bool:
+        """This step judged a person's edit, not what the model sent."""
+        confirmation = self.row.call and self.row.call.confirmation
+        return bool(
+            confirmation and confirmation.arguments is not None and confirmation.seq < self.row.step.seq
+        )
+
+    @property
+    def judged_html(self) -> SafeString:
+        """The arguments that this step is about, with any at fault marked."""
+        step, call = self.row.step, self.row.call
+        assert call
+        value, faults = (
+            call.proposed_arguments if self.is_about_edit else call.step.arguments,
+            faults_of(call),
+        )
+        if isinstance(step, Validation):
+            faults = [problem.path for problem in step.errors]
+        elif isinstance(step, Authorization):
+            validation = call.validation if self.is_about_edit else call.first_validation
+            value, faults = validation.arguments if validation else None, [step.path or ""]
+        return json_html(value, dict.fromkeys(faults, "bad"))
+
+    @property
+    def broken_rules(self) -> list[tuple[str, SafeString | None]]:
+        assert isinstance(self.row.step, Validation)
+        return [
+            (
+                problem.message,
+                json_html(problem.rule, {pointers.join([key]): "bad" for key in problem.rule})
+                if problem.rule
+                else None,
+            )
+            for problem in self.row.step.errors
+        ]
+
+    @property
+    def policy(self) -> list[str]:
+        assert self.row.call
+        assert self.row.call.tool
+        return list(map(gates.describe_rule, self.row.call.tool.rules))
+
+    @property
+    def data(self) -> Json:
+        return self.row.step.model_dump(mode="json")
+
+    @property
+    def tool_is_in_library(self) -> bool:
+        tool = self.row.call and self.row.call.tool
+        return bool(tool and tool.id and self.session.workspace.tools.filter(id=tool.id).exists())

@@ -1,0 +1,125 @@
+"""A step as a row of the sequence diagram."""
+
+import re
+from dataclasses import dataclass
+from string import ascii_uppercase
+from typing import Literal
+
+from django.utils.safestring import SafeString
+
+from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.steps import (
+    Authorization,
+    CallStep,
+    Confirmation,
+    Execution,
+    FinalAnswer,
+    ModelResponse,
+    Request,
+    Retry,
+    Step,
+    ToolCall,
+    ToolResult,
+    TurnError,
+    UserMessage,
+    Validation,
+)
+from tools_app.timeline.markup import signature_html
+
+_NAME_IN_JSON = re.compile(r'"(?:name|tool|function)"\s{0,9}:\s{0,9}"([\w-]{1,64})"')
+
+Tone = Literal["user", "model", "app", "tool", "ok", "bad", "wait"]
+Rail = Literal["", "to-model", "from-model", "to-tool", "from-tool", "at-model", "at-app"]
+
+
+@dataclass(frozen=True)
+class Look:
+    label: str
+    tone: Tone
+    rail: Rail
+    glyph: str = ""
+
+
+@dataclass(frozen=True)
+class Row:
+    step: Step
+    log: Log
+
+    @property
+    def call(self) -> Call | None:
+        return self.log.calls[self.step.call] if isinstance(self.step, CallStep) else None
+
+    @property
+    def round(self) -> Round | None:
+        return self.log.round_of(self.step.seq)
+
+    @property
+    def is_call_in_prose(self) -> bool:
+        """The answer holds what looks like a call, as small models write when a server does not parse it."""
+        round_ = self.round
+        if not isinstance(self.step, FinalAnswer) or not round_:
+            return False
+        named = set(_NAME_IN_JSON.findall(self.step.text))
+        return "<tool_call>" in self.step.text or any(tool.name in named for tool in round_.setup.tools)
+
+    @property
+    def look(self) -> Look:
+        match self.step:
+            case UserMessage():
+                return Look("Message", "user", "")
+            case Request():
+                return Look("Request", "app", "to-model")
+            case Retry():
+                return Look("Retry", "wait", "at-app", "↻")
+            case ModelResponse():
+                return Look("Response", "model", "at-model")
+            case ToolCall():
+                return Look("Tool call", "model", "from-model")
+            case Validation(ok=ok):
+                return _verdict(ok, "Validation passed", "Validation failed")
+            case Authorization(ok=ok):
+                return _verdict(ok, "Authorized", "Denied")
+            case Confirmation(approved=approved):
+                return _verdict(approved, "Approved", "Declined")
+            case Execution():
+                return Look("Run", "app", "to-tool")
+            case ToolResult(error=None):
+                return Look("Tool result", "tool", "from-tool")
+            case ToolResult(error="tool_error"):
+                return Look("Tool result", "bad", "from-tool")
+            case ToolResult():
+                return Look("Tool result", "bad", "at-app", "!")
+            case FinalAnswer():
+                return Look("Final answer", "model", "from-model")
+            case TurnError(error="cancelled"):
+                return Look("Stopped", "wait", "at-app", "■")
+            case TurnError():
+                return Look("No answer", "bad", "at-app", "!")
+
+
+def rows_after(log: Log, seq: int = 0) -> list[Row]:
+    return [Row(step, log) for step in log.after(seq)]
+
+
+def letter_of(call: Call) -> str:
+    """Calls that came in one reply are lettered, so each result can be traced to its own."""
+    if len(call.round.calls) == 1:
+        return ""
+    cycle, place = divmod(call.position, len(ascii_uppercase))
+    return ascii_uppercase[place] + (str(cycle + 1) if cycle else "")
+
+
+def faults_of(call: Call) -> list[str]:
+    """Where the model's own arguments broke the schema or a rule."""
+    paths = [problem.path for problem in call.first_validation.errors] if call.first_validation else []
+    if call.authorization and call.authorization.path and call.validation is call.first_validation:
+        paths.append(call.authorization.path)
+    return paths
+
+
+def proposal_html(call: Call) -> SafeString:
+    return signature_html(call.step.name, call.step.arguments or {}, faults_of(call))
+
+
+def _verdict(passed: bool, if_so: str, if_not: str) -> Look:
+    return Look(if_so, "ok", "at-app", "✓") if passed else Look(if_not, "bad", "at-app", "✕")

@@ -1,0 +1,109 @@
+"""Models: list, add, edit, test, delete."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from tools_app.forms.script import ScriptForm
+from tools_app.forms.server import ServerForm
+from tools_app.loop.ports import TurnFailure
+from tools_app.middleware import PageRequest
+from tools_app.models import ChatModel
+from tools_app.providers import SCRIPTED
+from tools_app.providers.presets import PRESETS, Preset
+from tools_app.providers.probe import diagnose, probe
+from tools_app.providers.scripted.script import Script
+from tools_app.refusal import Refusal
+from tools_app.runtime.database import in_database
+from tools_app.views.common import current_session, go_to
+
+NEW_SCRIPT = Script(delay_ms=350)
+
+
+@require_safe
+def index(request: PageRequest) -> HttpResponse:
+    return render(
+        request, "models/index.html", {"models": request.workspace.chat_models.all(), "presets": PRESETS}
+    )
+
+
+def edit(request: PageRequest, model_id: UUID | None = None) -> HttpResponse:
+    model, preset = _model_and_preset(request, model_id)
+    if model.is_scripted:
+        return _edit_script(request, model)
+    form = ServerForm(request.POST or None, model, preset)
+    if form.is_valid():
+        model.save()
+        return _after_saving(request, model)
+    context = {"form": form, "model": model, "is_new": not model_id}
+    return render(
+        request,
+        "models/server_form.html" if "HX-Request" in request.headers else "models/server.html",
+        context,
+    )
+
+
+@require_POST
+async def list_available(request: PageRequest, model_id: UUID | None = None) -> HttpResponse:
+    model = await in_database(_as_typed, request, model_id, needs_model=False)
+    try:
+        context = {"names": await model.server().list_models(model.base_url), "chosen": model.model}
+    except TurnFailure as failure:
+        return render(request, "models/diagnosis.html", {"diagnosis": diagnose(failure)})
+    return render(request, "models/available.html", context)
+
+
+@require_POST
+async def try_out(request: PageRequest, model_id: UUID | None = None) -> HttpResponse:
+    model = await in_database(_as_typed, request, model_id, needs_model=True)
+    return render(request, "models/diagnosis.html", {"diagnosis": await probe(model.server(), model.spec)})
+
+
+@require_POST
+def delete(request: PageRequest, model_id: UUID) -> HttpResponse:
+    model = get_object_or_404(request.workspace.chat_models, id=model_id)
+    model.delete()
+    messages.success(request, f"Deleted {model.name}.")
+    return go_to(request, reverse("models"))
+
+
+def _edit_script(request: PageRequest, model: ChatModel) -> HttpResponse:
+    form = ScriptForm(request.POST or None, model)
+    if form.is_bound and form.save():
+        return _after_saving(request, model)
+    context = {"form": form, "model": model, "is_new": model._state.adding}
+    return render(request, "models/script.html", context, status=422 if form.is_bound else 200)
+
+
+def _after_saving(request: PageRequest, model: ChatModel) -> HttpResponse:
+    if request.POST.get("then") == "use":
+        session = current_session(request)
+        session.model = model
+        session.save(update_fields=["model"])
+        return go_to(request, session.get_absolute_url())
+    messages.success(request, f"Saved {model.name}.")
+    return go_to(request, reverse("models"))
+
+
+def _model_and_preset(request: PageRequest, model_id: UUID | None) -> tuple[ChatModel, Preset]:
+    if model_id:
+        model = get_object_or_404(request.workspace.chat_models, id=model_id)
+        return model, next(
+            (each for each in PRESETS.values() if each.base_url == model.base_url), PRESETS["other"]
+        )
+    preset = PRESETS.get(request.GET.get("preset", ""), PRESETS["other"])
+    if request.GET.get("preset") == SCRIPTED:
+        return ChatModel(workspace=request.workspace, api=SCRIPTED, script=NEW_SCRIPT), preset
+    return ChatModel(workspace=request.workspace, api=preset.api, base_url=preset.base_url), preset
+
+
+def _as_typed(request: PageRequest, model_id: UUID | None, needs_model: bool) -> ChatModel:
+    form = ServerForm(request.POST, *_model_and_preset(request, model_id), needs_model=needs_model)
+    for field in form:
+        if field.errors:
+            raise Refusal(f"{field.label}: {field.errors[0]}")
+    return form.instance

@@ -1,0 +1,38 @@
+"""What the tool editor asks while a person types. Nothing here is saved."""
+
+from asgiref.sync import async_to_sync
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from tools_app.executors.checks import LEGAL_NAME, implementation_of
+from tools_app.forms.parameters import ParametersForm
+from tools_app.loop.setup import ToolSpec
+from tools_app.middleware import PageRequest
+from tools_app.refusal import Refusal
+from tools_app.schema.controls import lines
+
+
+@require_POST
+def sync_parameters(request: PageRequest) -> HttpResponse:
+    """Bring the side that was not edited into step with the one that was."""
+    typed = ParametersForm(request.POST)
+    synced = ParametersForm(schema=typed.cleaned_data["schema"]) if typed.is_valid() else None
+    return render(request, "tools/parameters_synced.html", {"typed": typed, "parameters": synced})
+
+
+@require_POST
+def check_source(request: PageRequest) -> HttpResponse:
+    name, source = request.POST.get("name", "").strip(), lines(request.POST.get("python-source"))
+    problem = (
+        ""
+        if LEGAL_NAME.fullmatch(name)
+        else "Give the tool a name first; its function must have the same one."
+    )
+    try:
+        if not problem:
+            tool = ToolSpec(name=name, implementation={"kind": "python", "source": source})
+            async_to_sync(implementation_of(tool).check)(tool)
+    except Refusal as refusal:
+        problem = refusal.message
+    return render(request, "tools/source_checked.html", {"problem": problem})

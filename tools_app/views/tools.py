@@ -1,0 +1,64 @@
+"""The tool library: list, edit, duplicate, delete."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from tools_app.forms.tool import ToolForm
+from tools_app.middleware import PageRequest
+from tools_app.models import Tool
+from tools_app.models.fields import one_line
+from tools_app.views.common import current_session, go_to
+
+PAGE_SIZE = 50
+
+
+@require_safe
+def index(request: PageRequest) -> HttpResponse:
+    query = one_line(request.GET.get("q", ""), 200)
+    tools = request.workspace.tools.filter(Q(name__icontains=query) | Q(summary__icontains=query))
+    page = Paginator(tools.defer("spec").order_by("name", "created"), PAGE_SIZE).get_page(
+        request.GET.get("page")
+    )
+    return render(request, "tools/index.html", {"page": page, "query": query})
+
+
+def edit(request: PageRequest, tool_id: UUID | None = None) -> HttpResponse:
+    tool = (
+        get_object_or_404(request.workspace.tools, id=tool_id)
+        if tool_id
+        else Tool(workspace=request.workspace)
+    )
+    form = ToolForm(request.POST or None, tool)
+    if form.is_bound and form.save():
+        if request.POST.get("then") == "use":
+            session = current_session(request)
+            session.also_offer([tool])
+            return redirect(session)
+        messages.success(request, f"Saved {tool.name}.")
+        return redirect("tools")
+    context = {"form": form, "tool": tool if tool_id else None}
+    return render(request, "tools/edit.html", context, status=422 if form.is_bound else 200)
+
+
+@require_POST
+def duplicate(request: PageRequest, tool_id: UUID) -> HttpResponse:
+    copy = get_object_or_404(request.workspace.tools, id=tool_id).duplicate()
+    messages.success(
+        request, f"This is a copy of {copy.name}. It can keep the name, to compare two versions."
+    )
+    return go_to(request, copy.get_absolute_url())
+
+
+@require_POST
+def delete(request: PageRequest, tool_id: UUID) -> HttpResponse:
+    tool = get_object_or_404(request.workspace.tools, id=tool_id)
+    tool.delete()
+    messages.success(request, f"Deleted {tool.name}. Past sessions keep their record of it.")
+    return go_to(request, reverse("tools"))

@@ -1,0 +1,60 @@
+"""What the workbench's buttons do. Each only starts something; the news comes over the socket."""
+
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.views.decorators.http import require_POST
+
+from tools_app.forms.base import JsonObjectField
+from tools_app.forms.setup import SetupForm
+from tools_app.middleware import PageRequest
+from tools_app.refusal import Refusal
+from tools_app.runtime import actions
+from tools_app.runtime.database import in_database
+
+
+@require_POST
+async def send_message(request: PageRequest, session_id: UUID) -> HttpResponse:
+    await in_database(_adopt_setup, request, session_id)
+    text = request.POST.get("prompt") or request.POST.get("text", "")
+    await actions.send_message(session_id, text.replace("\r\n", "\n"))
+    return HttpResponse(status=204)
+
+
+@require_POST
+async def retry(request: PageRequest, session_id: UUID) -> HttpResponse:
+    await in_database(_adopt_setup, request, session_id)
+    await actions.retry(session_id)
+    return HttpResponse(status=204)
+
+
+@require_POST
+async def decide(request: PageRequest, session_id: UUID, call: str) -> HttpResponse:
+    await in_database(get_object_or_404, request.workspace.sessions, id=session_id)
+    approve, arguments = request.POST.get("decision") == "approve", None
+    if approve and "arguments" in request.POST:
+        try:
+            arguments = JsonObjectField(required=True).clean(request.POST["arguments"])
+        except ValidationError as invalid:
+            raise Refusal(invalid.messages[0]) from None
+    await actions.decide(session_id, call, approve, arguments)
+    return HttpResponse(status=204)
+
+
+@require_POST
+async def stop(request: PageRequest, session_id: UUID) -> HttpResponse:
+    await in_database(get_object_or_404, request.workspace.sessions, id=session_id)
+    await actions.stop(session_id)
+    return HttpResponse(status=204)
+
+
+def _adopt_setup(request: PageRequest, session_id: UUID) -> None:
+    """The set-up comes with the message, so that what is on the screen is what is used."""
+    session = get_object_or_404(request.workspace.sessions, id=session_id)
+    if "max_rounds" in request.POST:
+        form = SetupForm(request.POST, session)
+        form.save()
+        if form.problems:
+            raise Refusal(f"Nothing was sent. {form.problems[0]}")
