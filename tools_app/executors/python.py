@@ -51,6 +51,8 @@ class Python(Implementation):
             # The loop's own timeout comes first; this one stops a worker whose server has died.
             (result, state), printed = await sandbox.run(self.source, call, inputs, tool.timeout_s + 1)
         except sandbox.Fault as fault:
+            if fault.is_out_of_time:
+                raise TimeoutError from None
             raise ToolFailure(fault.message, traceback=fault.traceback, printed=fault.printed) from None
         value = _read(result, "result", limits.TOOL_OUTPUT_BYTES)
         kept = _read(state, "state", limits.STATE_BYTES) if self.uses_state else None

@@ -51,6 +51,11 @@ class Fault(Exception):
     printed: str = ""
     after_source: bool = False
 
+    @property
+    def is_out_of_time(self) -> bool:
+        """Monty refuses at once a sleep that would pass the deadline."""
+        return self.message.startswith("TimeoutError: sleep limit")
+
 
 class _Printed:
     """Keeps the start of what is printed. Monty's own collector would fail a chatty tool."""

@@ -12,7 +12,7 @@ from tools_app import limits
 from tools_app.executors.checks import check_parameters
 from tools_app.forms.base import Form, JsonObjectField, TextField, code_editor, code_input, rows_of, textarea
 from tools_app.refusal import Refusal
-from tools_app.schema import pointers, rows
+from tools_app.schema import pointers, rows, validation
 from tools_app.schema.controls import TYPES, Controls
 from tools_app.schema.rows import BadRow, Role, Row
 from tools_app.schema.strict_json import JsonObject, dumps, pretty
@@ -96,7 +96,10 @@ class ParametersForm(Form):
             try:
                 async_to_sync(check_parameters)(schema)
             except Refusal as refusal:
-                self.add_error("schema", refusal.message)
+                row = self._row_with_bad_pattern() if self.cleaned_data["edited"] == "rows" else None
+                if row:
+                    row.add_error("pattern", "This is not a valid regular expression.")
+                self.add_error(None if row else "schema", refusal.message)
 
     def tree(self) -> list[Branch]:
         """The rows, nested. Those that were removed stay in it, hidden, so that the indexes hold."""
@@ -129,6 +132,11 @@ class ParametersForm(Form):
             form_of[id(fault.row)].add_error(fault.control, str(fault))
             self.add_error(None, f"{fault.row.name or 'A row'}: {fault}")
             return None
+
+    def _row_with_bad_pattern(self) -> RowForm | None:
+        check = async_to_sync(validation.check_schema)
+        patterned = (form for form in self.rows.kept() if form.cleaned_data["pattern"])
+        return next((form for form in patterned if check({"pattern": form.cleaned_data["pattern"]})), None)
 
     def _refs(self, data: QueryDict | None, initial: list[JsonObject] | None) -> list[str]:
         if data:

@@ -59,7 +59,8 @@ def _fault(failure: TurnFailure) -> Fault:
         return "quota"
     if failure.code in ("unreachable", "not_the_api"):
         return "url"
-    if re.search(r"\btool|function.call|--jinja", words):
+    # Whole words between spaces, since a model's own name may hold "tool".
+    if re.search(r"(?<![\w/:-])(tool|function.call)|--jinja", words):
         return "tools"
     if failure.status in (400, 404, 422) and "model" in words:
         return "model"

@@ -6,7 +6,7 @@ const form = document.getElementById("composer");
 const box = form.elements.text;
 const draftKey = `draft:${location.pathname}`;
 
-box.value = sessionStorage.getItem(draftKey) ?? "";
+box.value ||= sessionStorage.getItem(draftKey) ?? "";
 box.addEventListener("input", () => sessionStorage.setItem(draftKey, box.value));
 
 box.addEventListener("keydown", (event) => {

@@ -1,0 +1,44 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+NAMES = ("chromium", "chromium-browser", "google-chrome")
+# Chromium would otherwise call home.
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+
+
+@pytest.fixture(scope="package")
+def browser():
+    path = next(filter(None, map(shutil.which, NAMES)), None)
+    if not path:
+        advice = "Browser tests need Chromium on PATH: `apt install chromium`, or https://www.chromium.org."
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(advice)
+    expect.set_options(timeout=15_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+
+
+@pytest.fixture
+def context(browser, product):
+    """Fails the test on any script error or breach of the content security policy."""
+    faults = []
+    with browser.new_context(base_url=product.url, viewport={"width": 1440, "height": 900}) as context:
+        context.set_default_timeout(15_000)
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on(
+            "console", lambda entry: "Content Security Policy" in entry.text and faults.append(entry.text)
+        )
+        yield context
+    assert faults == []
+
+
+@pytest.fixture
+def page(context):
+    return context.new_page()

@@ -1,0 +1,26 @@
+from playwright.sync_api import expect
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def say(page, text):
+    page.get_by_label("Message", exact=True).fill(text)
+    page.wait_for_load_state()
+    page.keyboard.press("Enter")
+
+
+def expect_steps(page, count):
+    """Steps 1 to `count`, each once and in order."""
+    expect(page.locator("#steps .seq")).to_have_text([str(seq) for seq in range(1, count + 1)])
+
+
+def last_answer(page):
+    return page.locator("#steps > .is-final_answer:last-child")
+
+
+def type_over(editor, text):
+    editor.click()
+    editor.press("ControlOrMeta+a")
+    editor.page.keyboard.insert_text(text)

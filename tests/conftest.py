@@ -1,0 +1,71 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.api import Api
+from tests.support.servers import ProcessServer, ThreadServer
+from tests.support.service import Service
+from tools_app.examples import ensure_host_workspace
+from tools_app.models import Workspace
+from tools_app.schema import validation
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=100,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _end_child_processes():
+    yield
+    validation.shut_down()
+
+
+@pytest.fixture
+def workspace(transactional_db):
+    return ensure_host_workspace()
+
+
+@pytest.fixture
+def outsider(workspace):
+    """Someone else's workspace."""
+    return Workspace.objects.create()
+
+
+@pytest.fixture(scope="session")
+def thread_server(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock(), ThreadServer() as server:
+        yield server
+
+
+@pytest.fixture
+def service():
+    """Plays the model, or a web service."""
+    with Service() as running:
+        yield running
+
+
+@pytest.fixture
+def api(thread_server, workspace, service):
+    """The product, served from this process so that a test can also reach its database."""
+    with Api(thread_server.url, service) as client:
+        yield client
+        for session in workspace.sessions.filter(status="running"):
+            client.post(f"sessions/{session.id}/stop")
+
+
+@pytest.fixture
+def product(tmp_path):
+    """The product as a user starts it, in a process that can be killed."""
+    with ProcessServer(tmp_path / "home") as server:
+        yield server
+
+
+@pytest.fixture
+def product_api(product, service):
+    with Api(product.url, service) as client:
+        yield client

@@ -1,0 +1,140 @@
+import json
+
+import pytest
+
+from tests.support.api import schema
+from tools_app.providers.scripted import phrases
+from tools_app.providers.scripted.script import Script
+
+
+@pytest.fixture(autouse=True)
+def _no_pauses(workspace):
+    model = workspace.chat_models.get()
+    model.script = Script(rules=model.script.rules)
+    model.save()
+
+
+@pytest.mark.parametrize(
+    ("message", "errors", "answer"),
+    [
+        ("What is the weather in Seattle?", [None], "Seattle: 16 °C and light rain"),
+        ("what's the weather like in   CHICAGO today", [None], "Chicago: 21 °C and clear"),
+        ("Weather in Chicago, in Fahrenheit?", [None], "70 °F"),
+        ("What is the weather in Atlantis?", ["tool_error"], "no weather station in Atlantis"),
+        ("Compare the weather in Seattle and Chicago.", [None, None], "**Chicago**: 21"),
+        ("Sneak an admin flag into a call.", ["invalid_arguments", None], "70 °F"),
+        ("Send broken JSON.", ["invalid_json", None], "70 °F"),
+        ("Call an unknown tool.", ["unknown_tool"], "no tool named"),
+        ("Where is order 10042?", [None], "**shipped** and arrives Friday"),
+        ("What is the status of order 10043 please", [None], "**processing**"),
+        ("Where is order 99999?", ["tool_error"], "not found"),
+        ("Where is order 42?", ["invalid_arguments"], "must match the pattern"),
+        ("Refund $12 on order A100.", ["denied"], "needs the role support_manager"),
+        ("Refund 1200 cents on order A100", ["denied"], "needs the role support_manager"),
+        ("List all the products.", [None], "There are 200 products"),
+        ("Which three are cheapest?", [None], "3. "),
+        ("Hello there", [], "I am a scripted model"),
+    ],
+)
+def test_the_demo_answers_from_real_results(api, message, errors, answer):
+    done = api.demo().turn(text=message)
+
+    assert done.errors == errors
+    assert answer in done.last["text"]
+
+
+@pytest.mark.parametrize(
+    ("amount", "outcome"), [("$12.50", "I refunded $12.5"), ("$50.01", "at most 5000"), ("$0", "at least 1")]
+)
+def test_a_manager_may_refund_within_the_limit(api, amount, outcome):
+    session = api.demo(identity={"role": "support_manager"})
+
+    done = session.turn(text=f"Refund {amount} on order A100.")
+    for call in done["pending"]:
+        done = session.decide(call)
+
+    assert outcome in done.last["text"]
+
+
+def test_the_product_list_is_cut_to_its_cap(api):
+    [result] = api.demo().turn(text="List all the products.").results
+
+    assert len(result["content"].encode()) <= 16384 < result["original_bytes"]
+
+
+def test_a_tool_made_a_minute_ago_is_called_with_drafted_arguments(api):
+    tool = api.tool(
+        "book_room",
+        schema("guests", "code", guests={"type": "integer", "minimum": 2}, code={"pattern": "^R[0-9]{2}$"}),
+    )
+
+    done = api.demo(tools=[tool["id"]]).turn(text="Please try book_room.")
+
+    assert done.values == [{"guests": 2, "code": "R11", "runs": 1}]
+    assert "R11" in done.last["text"]
+
+
+def test_a_script_uses_the_message_and_results_and_branches_on_an_error(api):
+    replies = [
+        {"calls": [{"tool": "echo", "arguments": '{"wrong": "{{what}}"}'}]},
+        {"when": "ok", "text": "Never said."},
+        {
+            "when": "error",
+            "text": "{{error.error}}",
+            "calls": [{"tool": "echo", "arguments": '{"text": "{{what}}"}'}],
+        },
+        {"text": "Run {{result.runs}} said {{result.text}}."},
+    ]
+    model = api.ok(
+        "models",
+        {
+            "name": "Mine",
+            "api": "scripted",
+            "script": {"rules": [{"phrases": ["say {what}"], "replies": replies}]},
+        },
+    )
+    session = api.demo(model=model["id"], tools=[api.tool("echo", schema(text={}))["id"]])
+
+    done = session.turn(text='Say a": "b\\c')
+
+    assert [step["text"] for step in done.of("model_response")] == [
+        "",
+        "invalid_arguments",
+        'Run 1 said a": "b\\c.',
+    ]
+
+
+@pytest.mark.parametrize(("choice", "called"), [("none", []), ("get_order_status", ["get_order_status"])])
+def test_the_scripted_model_obeys_tool_choice(api, choice, called):
+    done = api.demo(settings={"tool_choice": choice}).turn(text="What is the weather in Seattle?")
+
+    assert [call["name"] for call in done.of("tool_call")] == called
+    assert done.last["kind"] == "final_answer"
+
+
+def test_the_scripted_model_has_a_wire_in_a_real_format(api):
+    session = api.demo()
+
+    done = session.turn(text="Where is order 10042?")
+
+    request = json.loads(session.wire(done.of("request")[1]))
+    assert [message["role"] for message in request["messages"]] == ["user", "assistant", "tool"]
+    assert request["tools"][0]["function"]["name"] == "get_weather"
+    assert session.wire(done.of("model_response")[0]).endswith(b"data: [DONE]\n\n")
+
+
+@pytest.mark.parametrize(
+    ("phrase", "message", "captured"),
+    [
+        ("weather in {city}", "The WEATHER  in New York? Thanks", {"city": "New York"}),
+        ("weather in {city}", "weather in", None),
+        ("order", "reordering", None),
+        ("{count:word} apples", "I want 12 apples", {"count": "12"}),
+        ("add {a} {b}", "add 2 3.5", {"a": "2", "b": "3.5"}),
+        ("a * b * c", "a " * 50_000, None),
+        ("*", "anything", {}),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_phrases(phrase, message, captured):
+    assert phrases.match(phrase, message) == captured

@@ -1,0 +1,16 @@
+"""The product's settings, with a data folder that is thrown away."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+os.environ["PLAYGROUND_HOME"] = tempfile.mkdtemp(prefix="playground-tests-")
+os.environ["PLAYGROUND_TOKEN"] = "token-for-tests"
+atexit.register(shutil.rmtree, os.environ["PLAYGROUND_HOME"], ignore_errors=True)
+
+from playground.settings import *  # noqa: F403
+from playground.settings import DATABASES, PLAYGROUND_HOME
+
+# A file, as in use: several threads share it.
+DATABASES["default"]["TEST"] = {"NAME": PLAYGROUND_HOME / "test.sqlite3"}
