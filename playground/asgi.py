@@ -1,6 +1,7 @@
 import os
 
 from channels.routing import ProtocolTypeRouter, URLRouter
+from channels.sessions import CookieMiddleware
 from django.core.asgi import get_asgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "playground.settings")
@@ -14,7 +15,7 @@ from tools_app.urls import socket_urlpatterns  # noqa: E402
 application = ProtocolTypeRouter(
     {
         "http": limit_body(django_application),
-        "websocket": require_same_origin(URLRouter(socket_urlpatterns)),
+        "websocket": require_same_origin(CookieMiddleware(URLRouter(socket_urlpatterns))),
         "lifespan": lifespan,
     }
 )

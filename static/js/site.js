@@ -56,4 +56,9 @@ document.addEventListener("input", ({ target }) => {
   }
 });
 
+document.addEventListener("change", ({ target }) => {
+  if (!target.dataset.tickAll) return;
+  for (const box of target.form.querySelectorAll(`[name="${target.dataset.tickAll}"]`)) box.checked = target.checked;
+});
+
 document.querySelector('[aria-invalid="true"]')?.focus();

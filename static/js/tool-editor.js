@@ -24,6 +24,10 @@ function showKind(kind) {
 form.addEventListener("change", ({ target }) => {
   if (target.name === "kind") showKind(target.value);
   if (target.name === "effect") form.elements.confirm.checked = target.value === "write";
+  if (target.name === "http-method") {
+    form.elements.effect.value = ["GET", "HEAD"].includes(target.value) ? "read" : "write";
+    form.elements.confirm.checked = form.elements.effect.value === "write";
+  }
   if (target.name === "name" && form.elements.kind.value === "python") checkSource();
 });
 

@@ -1,6 +1,4 @@
 import "./workbench/composer.js";
-import "./workbench/live.js";
-import "./workbench/selection.js";
 
 const title = document.getElementById("title");
 const rename = document.getElementById("rename");
@@ -18,12 +16,4 @@ rename.addEventListener("htmx:after:request", ({ detail }) => {
 
 document.getElementById("toggle-setup").addEventListener("click", ({ target }) => {
   target.ariaExpanded = String(target.ariaExpanded !== "true");
-});
-
-document.addEventListener("click", ({ target }) => {
-  if (!target.matches("[data-edit-arguments]")) return;
-  const editor = target.form.elements.arguments;
-  target.hidden = target.form.querySelector("[data-proposed]").hidden = true;
-  editor.hidden = editor.disabled = false;
-  editor.focus();
 });

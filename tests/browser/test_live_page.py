@@ -157,3 +157,17 @@ def test_a_phone_gets_one_column(page, product_api):
     assert page.locator("#scroller").evaluate("box => box.scrollWidth") == 375
     button(page, "Set-up").click()
     expect(page.get_by_label("System prompt")).to_be_visible()
+
+
+def test_the_socket_connects_even_when_its_script_arrives_late(page, product_api):
+    def late(route):
+        page.wait_for_timeout(300)
+        route.continue_()
+
+    session = product_api.chat()
+    page.route("**/hx-ws.min.js", late)
+    page.goto(session.page)
+
+    session.turn()
+
+    expect_steps(page, 4)

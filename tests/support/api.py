@@ -52,6 +52,10 @@ class Api(httpx2.Client):
             name, implementation={"kind": "mock", "default": default, "delay_ms": delay_ms}, **fields
         )
 
+    def upload(self, path, content):
+        content = content if isinstance(content, str | bytes) else json.dumps(content)
+        return self.post(path, content=content)
+
     def model(self, api="openai-chat", **fields):
         base_url = self.service.url + ("/v1" if api.startswith("openai") else "")
         return self.ok(

@@ -34,7 +34,7 @@ def test_a_page_gets_every_step_after_its_own_once_and_in_order(api, after):
     with watch(api, session.id, after) as socket:
         for number in range(8):
             last = session.turn(chat(("act", {}), ("act", {})), chat(text=f"Answer {number}")).last
-        html = frames_until(socket, "Answer 7")
+        html = frames_until(socket, f'id="step-{last["seq"]}"')
 
     assert appended_steps(html) == list(range(after + 1, last["seq"] + 1))
 

@@ -6,7 +6,7 @@ from tests.support.api import schema
 from tests.support.forms import form_values
 from tests.support.replies import APIS, chat
 from tests.support.service import as_json
-from tools_app.views.workbench import TURNS_SHOWN
+from tools_app.timeline.frames import TURNS_SHOWN
 
 HOSTILE = '<script>alert(1)</script><hx-partial hx-target="body">"\'&'
 

@@ -4,7 +4,7 @@ from ninja import Query, Router, Status
 from pydantic import BaseModel, Field
 
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import LINE, Name, Page, Paging, find, page_of
+from tools_app.api.common import LINE, Name, Page, Paging, find, listing, page_of
 from tools_app.loop.ports import TurnFailure
 from tools_app.models import ChatModel
 from tools_app.providers import DIALECTS, SCRIPTED
@@ -77,7 +77,7 @@ async def available_models(request: ApiRequest, model_id: UUID) -> object:
         names = await model.server().list_models(model.base_url)
     except TurnFailure as failure:
         raise Refusal(failure.message) from None
-    return {"items": names, "count": len(names)}
+    return listing(names)
 
 
 def _save(model: ChatModel, body: ModelIn) -> ModelOut:

@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Generic, TypeVar
 from uuid import UUID
 
@@ -16,6 +16,14 @@ LINE = r"^[^\x00-\x1f]*$"
 Name = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_CHARS, pattern=LINE)
 ]
+
+
+FILE_BODY = {
+    "requestBody": {
+        "required": True,
+        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+    }
+}
 
 
 class Paging(BaseModel):
@@ -36,6 +44,10 @@ async def page_of(rows: QuerySet[M], paging: Paging, present: Callable[[M], T]) 
         }
 
     return await in_database(read)
+
+
+def listing(items: Sequence[object]) -> dict[str, object]:
+    return {"items": items, "count": len(items)}
 
 
 async def find(rows: Manager[M], row_id: UUID) -> M:

@@ -16,6 +16,7 @@ from tools_app.loop.steps import Step
 from tools_app.loop.values import Value
 from tools_app.models import Session
 from tools_app.refusal import NotFound
+from tools_app.runtime.runs import Run
 from tools_app.runtime.sessions import default_model, default_tools
 from tools_app.schema.strict_json import JsonObject
 
@@ -84,6 +85,12 @@ class Progress(BaseModel):
     def of(cls, session_id: UUID, log: Log, after: int = 0) -> "Progress":
         pending = [call.id for call in log.pending]
         return Progress(id=session_id, status=status_of(log), pending=pending, steps=log.after(after))
+
+    @classmethod
+    async def after(cls, run: Run, wait: bool = True) -> "Progress":
+        if wait:
+            await run.rested()
+        return cls.of(run.journal.session.id, run.journal.committed, after=run.first_seq - 1)
 
 
 class SessionOut(Progress, SessionSummary):

@@ -18,7 +18,6 @@ from tools_app.providers.translation import translate
 from tools_app.refusal import NotFound
 from tools_app.runtime import actions
 from tools_app.runtime.database import in_database
-from tools_app.runtime.runs import Run
 
 router = Router()
 
@@ -54,7 +53,7 @@ async def delete_session(request: ApiRequest, session_id: UUID) -> object:
 @router.post("/{uuid:session_id}/messages", response=Progress)
 async def send_message(request: ApiRequest, session_id: UUID, body: MessageIn, wait: bool = True) -> Progress:
     await find(request.auth.sessions, session_id)
-    return await _progress(await actions.send_message(session_id, body.text), wait)
+    return await Progress.after(await actions.send_message(session_id, body.text), wait)
 
 
 @router.post("/{uuid:session_id}/calls/{call}/decision", response=Progress)
@@ -62,13 +61,13 @@ async def decide(
     request: ApiRequest, session_id: UUID, call: str, body: DecisionIn, wait: bool = True
 ) -> Progress:
     await find(request.auth.sessions, session_id)
-    return await _progress(await actions.decide(session_id, call, body.approve, body.arguments), wait)
+    return await Progress.after(await actions.decide(session_id, call, body.approve, body.arguments), wait)
 
 
 @router.post("/{uuid:session_id}/retry", response=Progress)
 async def retry(request: ApiRequest, session_id: UUID, wait: bool = True) -> Progress:
     await find(request.auth.sessions, session_id)
-    return await _progress(await actions.retry(session_id), wait)
+    return await Progress.after(await actions.retry(session_id), wait)
 
 
 @router.post("/{uuid:session_id}/stop", response=SessionOut)
@@ -94,9 +93,3 @@ async def translation(request: ApiRequest, session_id: UUID, seq: int, api: str)
     session = await find(request.auth.sessions, session_id)
     spelled = translate(await in_database(session.steps.filter(seq__lte=seq).log), seq, api)
     return {"api": api, "url": spelled.url, "body": spelled.body, "curl": spelled.curl}
-
-
-async def _progress(run: Run, wait: bool) -> Progress:
-    if wait:
-        await run.rested()
-    return Progress.of(run.journal.session.id, run.journal.committed, after=run.first_seq - 1)

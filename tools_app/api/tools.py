@@ -1,15 +1,54 @@
+from dataclasses import asdict
 from uuid import UUID
 
 from ninja import Query, Router, Status
+from pydantic import BaseModel
 
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import Page, Paging, find, page_of
+from tools_app.api.common import FILE_BODY, Page, Paging, find, listing, page_of
+from tools_app.api.session_bodies import Progress
 from tools_app.executors.checks import check_tool
-from tools_app.loop.setup import OfferedTool, ToolSpec
+from tools_app.executors.mcp import Mcp
+from tools_app.formats import tools as tool_files
+from tools_app.formats.tools import Imported
+from tools_app.formats.tools.export import WHOLE, export
+from tools_app.loop.setup import Identity, OfferedTool, ToolSpec
+from tools_app.loop.values import Value, parse
 from tools_app.models import Tool
+from tools_app.runtime import library, tries
 from tools_app.runtime.database import in_database
+from tools_app.schema import advice
+from tools_app.schema.strict_json import JsonObject, dumps
 
 router = Router()
+
+
+class Remark(BaseModel):
+    name: str
+    message: str
+
+
+class ImportOut(BaseModel):
+    tools: list[OfferedTool]
+    problems: list[Remark]
+    notes: list[Remark]
+
+
+class McpIn(Value):
+    url: str = ""
+    server: str = ""
+    headers: dict[str, str] = {}
+    pick: list[str] | None = None
+
+
+class ExportQuery(BaseModel):
+    format: str = WHOLE
+    id: list[UUID] = []
+
+
+class TryIn(Value):
+    arguments: JsonObject = {}
+    identity: Identity | None = None
 
 
 @router.get("", response=Page[OfferedTool])
@@ -20,6 +59,25 @@ async def list_tools(request: ApiRequest, paging: Query[Paging]) -> object:
 @router.post("", response={201: OfferedTool})
 async def create_tool(request: ApiRequest, body: OfferedTool) -> object:
     return Status(201, await _save(Tool(workspace=request.auth), body))
+
+
+@router.post("/import", response=ImportOut, openapi_extra=FILE_BODY)
+async def import_tools(request: ApiRequest, base_url: str = "") -> ImportOut:
+    """The body is the file itself. `base_url` replaces an OpenAPI document's server."""
+    return await _added(request, await tool_files.read(request.body, base_url))
+
+
+@router.post("/mcp", response=ImportOut)
+async def import_from_mcp(request: ApiRequest, body: McpIn) -> ImportOut:
+    server = parse(Mcp, {"kind": "mcp", **body.model_dump(exclude={"pick"})})
+    found = await library.listed_by(server, request.auth)
+    return await _added(request, [each for each in found if body.pick is None or each.name in body.pick])
+
+
+@router.get("/export")
+async def export_tools(request: ApiRequest, query: Query[ExportQuery]) -> object:
+    tools = request.auth.tools.filter(id__in=query.id) if query.id else request.auth.tools.all()
+    return export(await in_database(lambda: [tool.spec for tool in tools]), query.format)
 
 
 @router.get("/{uuid:tool_id}", response=OfferedTool)
@@ -38,9 +96,36 @@ async def delete_tool(request: ApiRequest, tool_id: UUID) -> object:
     return Status(204, None)
 
 
+@router.get("/{uuid:tool_id}/advice")
+async def get_advice(request: ApiRequest, tool_id: UUID) -> object:
+    tool = (await find(request.auth.tools, tool_id)).spec
+    found = advice.advise(tool.name, tool.description, tool.parameters, tool.effect, tool.confirm)
+    return listing(list(map(asdict, found))) | {"strict_mode": advice.strict_mode_faults(tool.parameters)}
+
+
+@router.post("/{uuid:tool_id}/try", response=Progress)
+async def try_tool(request: ApiRequest, tool_id: UUID, body: TryIn) -> Progress:
+    """One call through the gates, in the tool's own session for tries. A write waits for a decision there."""
+    tool = await find(request.auth.tools, tool_id)
+    run = await tries.call(tool, dumps(body.arguments), body.identity)
+    return await Progress.after(run)
+
+
+async def _added(request: ApiRequest, found: list[Imported]) -> ImportOut:
+    tools = await in_database(library.add_tools, request.auth, [each.spec for each in found if each.spec])
+    return ImportOut(
+        tools=[tool.offered() for tool in tools],
+        problems=[
+            Remark(name=each.name, message=f"{each.name}: {each.problem}") for each in found if each.problem
+        ],
+        notes=[Remark(name=each.name, message=note) for each in found for note in each.notes],
+    )
+
+
 async def _save(tool: Tool, body: OfferedTool) -> OfferedTool:
     """The body may carry an `id`, which is ignored, so that what was read can be sent back."""
-    tool.spec = ToolSpec(**body.model_dump(exclude={"id"}))
-    await check_tool(tool.spec)
+    spec = ToolSpec(**body.model_dump(exclude={"id"}))
+    await check_tool(spec)
+    tool.define(spec)
     await in_database(tool.save)
     return tool.offered()

@@ -10,6 +10,7 @@ from tools_app.loop.values import parse
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.schema import validation
 from tools_app.schema.strict_json import JsonObject, size
+from tools_app.schema.walking import may_hold
 
 # The names that every API accepts.
 LEGAL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
@@ -29,6 +30,13 @@ async def check_tool(tool: ToolSpec) -> None:
     if size(tool.model_dump()) > limits.TOOL_BYTES:
         raise TooLarge(f"The tool is larger than the limit of {limits.TOOL_BYTES:,} bytes.")
     await check_parameters(tool.parameters)
+    if tool.result_schema is not None:
+        await check_schema(tool.result_schema, "result_schema")
+    if tool.cache_s and tool.effect == "write":
+        raise Refusal("Only a read can be cached: a write must run each time.", field="cache_s")
+    for path in tool.sensitive:
+        if not may_hold(tool.parameters, path):
+            raise Refusal(f"There is no parameter named {path}.", field="sensitive")
     await implementation_of(tool).check(tool)
 
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from django import forms
 from django.forms.renderers import TemplatesSetting
 
+from tools_app.refusal import Refusal
 from tools_app.schema import controls, strict_json, typed_text
 from tools_app.schema.strict_json import BadJson, Json, JsonObject
 
@@ -25,6 +26,15 @@ class Form(forms.Form):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.label_suffix = ""
+
+    def checked_data(self) -> dict[str, Any]:
+        """For a form that stays on the page while its answer is swapped in: the first error is a refusal."""
+        for field in self:
+            if field.errors:
+                raise Refusal(f"{field.label}: {field.errors[0]}")
+        if self.errors:
+            raise Refusal(str(self.non_field_errors()[0]))
+        return self.cleaned_data
 
 
 def textarea(rows: int = 1, **attrs: str) -> forms.Textarea:
@@ -58,6 +68,36 @@ class LinesField(TextField):
         return [line.strip() for line in super().clean(value and value.strip()).split("\n") if line.strip()]
 
 
+class NamesField(forms.CharField):
+    """Names between commas."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"required": False, **options})
+
+    def prepare_value(self, value: list[str] | str | None) -> str | None:
+        return typed_text.show_list(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        try:
+            return list(map(str, typed_text.parse_list(super().clean(value), "string")))
+        except BadJson as fault:
+            raise forms.ValidationError(f"These names cannot be read: {fault}.") from None
+
+
+class HeadersField(LinesField):
+    def prepare_value(self, value: dict[str, str] | str | None) -> str | None:
+        return "\n".join(map(": ".join, value.items())) if isinstance(value, dict) else value
+
+    def clean(self, value: Any) -> dict[str, str]:  # type: ignore[override]
+        headers = {}
+        for number, line in enumerate(super().clean(value), 1):
+            name, colon, text = line.partition(":")
+            if not colon:
+                raise forms.ValidationError(f"Line {number} needs a colon between the name and the value.")
+            headers[name.strip()] = text.strip()
+        return headers
+
+
 class JsonObjectField(TextField):
     """An object, or None when left empty."""
 
@@ -81,6 +121,20 @@ class ValueField(TextField):
             return [typed_text.parse(text)] if text else []
         except BadJson as fault:
             raise forms.ValidationError(f"This starts like JSON but is not valid: {fault}.") from None
+
+
+class SourceForm(Form):
+    """A file to import, uploaded or pasted."""
+
+    text = TextField(label="Paste", widget=forms.Textarea({"class": "code pasted", "spellcheck": "false"}))
+    file = forms.FileField(label="Or choose a file", required=False, allow_empty_file=True)
+
+    def source(self) -> bytes | str:
+        data = self.checked_data()
+        if data["file"] and data["text"].strip():
+            raise Refusal("There is both a paste and a file. Clear one of them.")
+        content: bytes | str = data["file"].read() if data["file"] else data["text"]
+        return content
 
 
 class RowSet(forms.BaseFormSet):  # type: ignore[type-arg]

@@ -1,13 +1,27 @@
 """One form for each kind of implementation."""
 
-from typing import ClassVar
+from typing import ClassVar, get_args
 
 from django import forms
 from django.http import QueryDict
 
 from tools_app import limits
-from tools_app.forms.base import Form, JsonObjectField, TextField, ValueField, code_area, code_editor, rows_of
+from tools_app.executors import mcp_servers
+from tools_app.executors.http import Method
+from tools_app.forms.base import (
+    Form,
+    HeadersField,
+    JsonObjectField,
+    NamesField,
+    TextField,
+    ValueField,
+    code_area,
+    code_editor,
+    code_input,
+    rows_of,
+)
 from tools_app.models import Tool
+from tools_app.net.outbound import SECRET
 from tools_app.schema import typed_text
 from tools_app.schema.strict_json import JsonObject, dumps
 
@@ -18,7 +32,6 @@ class ImplementationForm(Form):
 
     def __init__(self, data: QueryDict | None, tool: Tool, saved: JsonObject) -> None:
         """`saved` is the tool's implementation if that is of this kind, and otherwise empty."""
-        self.tool, self.saved = tool, saved
         super().__init__(data, prefix=self.kind, initial=self.shown(saved))
 
     @property
@@ -108,4 +121,70 @@ class PythonForm(ImplementationForm):
     source = TextField(required=True, max_length=limits.SOURCE_CHARS, widget=code_editor("python"))
 
 
-FORMS: list[type[ImplementationForm]] = [MockForm, PythonForm]
+class RemoteForm(ImplementationForm):
+    headers = HeadersField(
+        label="Secret headers",
+        widget=code_area("Authorization: Bearer …"),
+        help_text="One a line. Values are encrypted, never shown again, and scrubbed from results.",
+    )
+    plain_headers = HeadersField(label="Other headers", widget=code_area("Accept-Language: en"))
+
+    def shown(self, saved: JsonObject) -> JsonObject:
+        headers = saved.get("headers", {}).items()
+        return saved | {
+            "headers": {name: value for name, value in headers if value == SECRET},
+            "plain_headers": {name: value for name, value in headers if value != SECRET},
+        }
+
+    def implementation(self) -> JsonObject:
+        plain = self.cleaned_data["plain_headers"]
+        headers = {"headers": self.cleaned_data["headers"] | plain, "plain_headers": list(plain)}
+        return {key: value for key, value in (super().implementation() | headers).items() if value}
+
+
+class HttpForm(RemoteForm):
+    kind = "http"
+    label = "HTTP request"
+    template_name = "tools/kinds/http.html"
+
+    method = forms.ChoiceField(choices=[(method, method) for method in get_args(Method)])
+    url = forms.CharField(
+        label="URL",
+        widget=code_input("https://api.example.com/orders/{order_id}"),
+        help_text="{name} is an argument. The others go in the query for GET and DELETE, or else in a JSON body.",
+    )
+    select = forms.CharField(
+        label="Keep only this of the reply",
+        required=False,
+        widget=code_input("items[:3].{name: name, price: price}"),
+        help_text="A JMESPath expression. Small results make for better answers.",
+    )
+    query = NamesField(label="Always in the query", widget=code_input())
+    header_arguments = NamesField(label="Sent as headers", widget=code_input())
+    body = forms.CharField(label="The whole body", required=False, widget=code_input())
+
+    @property
+    def places_arguments(self) -> bool:
+        return any(self[name].value() for name in ("query", "header_arguments", "body"))
+
+
+class McpForm(RemoteForm):
+    kind = "mcp"
+    label = "MCP server"
+    template_name = "tools/kinds/mcp.html"
+
+    server = forms.CharField(label="Configured server", required=False, widget=forms.Select)
+    url = forms.CharField(label="URL", required=False, widget=code_input("http://127.0.0.1:8000/mcp"))
+    tool = forms.CharField(label="Its name there, if different", required=False, widget=code_input())
+
+    def __init__(self, data: QueryDict | None, owner: Tool, saved: JsonObject) -> None:
+        super().__init__(data, owner, saved)
+        configured = mcp_servers.configured if owner.workspace.is_host else {}
+        self.servers = list(dict.fromkeys(filter(None, [*configured, saved.get("server")])))
+        self.fields["server"].widget.choices = [
+            ("", "none: use the URL"),
+            *((name, name) for name in self.servers),
+        ]
+
+
+FORMS: list[type[ImplementationForm]] = [MockForm, PythonForm, HttpForm, McpForm]

@@ -8,7 +8,18 @@ from django.http import QueryDict
 
 from tools_app import limits
 from tools_app.executors.checks import check_name, check_tool
-from tools_app.forms.base import Form, LinesField, RowSet, TextField, code_input, rows_of, textarea
+from tools_app.forms.base import (
+    Form,
+    JsonObjectField,
+    LinesField,
+    NamesField,
+    RowSet,
+    TextField,
+    code_area,
+    code_input,
+    rows_of,
+    textarea,
+)
 from tools_app.forms.implementations import FORMS, ImplementationForm
 from tools_app.forms.parameters import ParametersForm
 from tools_app.loop.setup import Comparison, Rule, ToolSpec
@@ -16,7 +27,7 @@ from tools_app.loop.values import parse
 from tools_app.models import Tool
 from tools_app.refusal import Refusal
 from tools_app.schema import typed_text
-from tools_app.schema.strict_json import BadJson, JsonObject
+from tools_app.schema.strict_json import BadJson, JsonObject, pretty
 
 BLANK = ToolSpec(name="", implementation={"kind": "mock", "default": {"ok": True}})
 
@@ -67,9 +78,20 @@ class ToolForm(Form):
         widget=forms.RadioSelect,
     )
     confirm = forms.BooleanField(label="Ask a person before it runs", required=False)
-    roles = forms.CharField(
+    sensitive = NamesField(
+        label="Sensitive parameters",
+        widget=code_input("card_number, address.street"),
+        help_text="Masked on the page until you reveal them, and always in exports and shared views.",
+    )
+    result_schema = JsonObjectField(
+        widget=code_area('{"type": "object", "required": ["status"]}'),
+        help_text="Checked on every result. One that breaks it reaches the model as an error.",
+    )
+    cache_s = forms.FloatField(
+        label="Reuse a read’s result for (s)", required=False, min_value=0, max_value=limits.CACHE_SECONDS
+    )
+    roles = NamesField(
         label="Allowed roles",
-        required=False,
         help_text="Separated by commas. Left empty, every role is allowed.",
     )
     timeout_s = forms.FloatField(label="Timeout (s)", min_value=0.001, max_value=limits.TOOL_SECONDS)
@@ -99,7 +121,7 @@ class ToolForm(Form):
 
     @property
     def has_limit_errors(self) -> bool:
-        return any(name in self.errors for name in ("timeout_s", "max_result_bytes", "prompts"))
+        return any(name in self.errors for name in ("timeout_s", "max_result_bytes", "cache_s", "prompts"))
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
@@ -109,11 +131,8 @@ class ToolForm(Form):
             raise forms.ValidationError(refusal.message) from None
         return name
 
-    def clean_roles(self) -> list[str]:
-        try:
-            return list(map(str, typed_text.parse_list(self.cleaned_data["roles"], "string")))
-        except BadJson as fault:
-            raise forms.ValidationError(f"These roles cannot be read: {fault}.") from None
+    def clean_cache_s(self) -> float:
+        return self.cleaned_data["cache_s"] or 0
 
     def save(self) -> bool:
         """Save the tool if every part is valid; otherwise the errors are on their fields."""
@@ -123,10 +142,10 @@ class ToolForm(Form):
         try:
             spec = self.spec()
             async_to_sync(check_tool)(spec)
+            self.tool.define(spec)
         except Refusal as refusal:
             self._place(refusal)
             return False
-        self.tool.spec = spec
         self.tool.save()
         return True
 
@@ -152,7 +171,8 @@ class ToolForm(Form):
 def _shown(spec: ToolSpec) -> JsonObject:
     return dict(spec) | {
         "kind": spec.implementation["kind"],
-        "roles": typed_text.show_list(spec.roles),
+        "result_schema": "" if spec.result_schema is None else pretty(spec.result_schema),
+        "cache_s": f"{spec.cache_s:g}" if spec.cache_s else "",
         "timeout_s": f"{spec.timeout_s:g}",
         "prompts": "\n".join(spec.prompts),
     }

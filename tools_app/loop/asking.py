@@ -27,7 +27,7 @@ async def ask_model(journal: Journal, environment: Environment) -> None:
         journal.add(TurnError(error=failure.code, message=failure.message))
         return None
     body = provider.encode(prompt)
-    journal.add(_request(journal.log, prompt), wire=body)
+    add_request(journal, prompt, body)
 
     attempt = 1
     while True:
@@ -64,22 +64,7 @@ class _Exchange:
                 f"The reply holds {len(reply.calls)} calls; the limit is {limits.CALLS_PER_REPLY}. None ran."
             )
             raise TurnFailure("too_many_calls", message, wire=reply.wire)
-        response = ModelResponse(
-            text=reply.text,
-            reasoning=reply.reasoning,
-            stop_reason=reply.stop_reason,
-            truncated=reply.truncated,
-            usage=reply.usage,
-            cost_usd=reply.cost_usd,
-            duration_ms=elapsed_ms(self.started),
-            first_token_ms=self.first_token_ms,
-            native=reply.native,
-        )
-        self.journal.add(response, wire=reply.wire)
-        for call in reply.calls:
-            self.journal.add(tool_call(self.journal.log, call))
-        if not reply.calls:
-            self.journal.add(_ending(reply))
+        add_reply(self.journal, reply, elapsed_ms(self.started), self.first_token_ms)
 
     def give_up(self, failure: TurnFailure) -> None:
         partial = "".join(self.text)
@@ -94,6 +79,31 @@ class _Exchange:
         if channel == "text":
             self.text.append(text)
         self.journal.stream(channel, text)
+
+
+def add_request(journal: Journal, prompt: Prompt, body: bytes | None) -> None:
+    journal.add(_request(journal.log, prompt), wire=body)
+
+
+def add_reply(
+    journal: Journal, reply: Reply, duration_ms: float | None = None, first_token_ms: float | None = None
+) -> None:
+    response = ModelResponse(
+        text=reply.text,
+        reasoning=reply.reasoning,
+        stop_reason=reply.stop_reason,
+        truncated=reply.truncated,
+        usage=reply.usage,
+        cost_usd=reply.cost_usd,
+        duration_ms=duration_ms,
+        first_token_ms=first_token_ms,
+        native=reply.native,
+    )
+    journal.add(response, wire=reply.wire or None)
+    for call in reply.calls:
+        journal.add(tool_call(journal.log, call))
+    if not reply.calls:
+        journal.add(_ending(reply))
 
 
 def tool_call(log: Log, proposed: ProposedCall) -> ToolCall:

@@ -4,18 +4,20 @@ import asyncio
 import time
 import uuid
 from contextlib import nullcontext
+from datetime import UTC, datetime, timedelta
 
 from tools_app.loop import results
 from tools_app.loop.gates import elapsed_ms
-from tools_app.loop.log import Call
+from tools_app.loop.log import Call, Log
 from tools_app.loop.ports import Environment, Executor, Invocation, Journal, Outcome, ToolFailure
 from tools_app.loop.steps import Execution, ToolResult
-from tools_app.schema.strict_json import JsonObject, dumps
+from tools_app.schema import validation
+from tools_app.schema.strict_json import Json, JsonObject, dumps, same
 
 
 async def execute(calls: list[Call], journal: Journal, environment: Environment) -> None:
     for call in calls:
-        journal.add(Execution(call=call.id, idempotency_key=str(uuid.uuid4())))
+        journal.add(_cached(call, journal.log) or Execution(call=call.id, idempotency_key=str(uuid.uuid4())))
     await journal.commit()
     state_lock = asyncio.Lock()
 
@@ -24,28 +26,69 @@ async def execute(calls: list[Call], journal: Journal, environment: Environment)
         executor = environment.executor(call.tool)
         # Tools that share the session's state take turns, or one's change would overwrite another's.
         async with state_lock if executor.uses_state else nullcontext():
-            journal.add(await _result(call, executor, journal.log.state))
+            journal.add(await _result(call, executor, environment, journal.log.state))
         await journal.commit()
 
     async with asyncio.TaskGroup() as group:
         for call in calls:
-            group.create_task(run(call))
+            if not call.result:
+                group.create_task(run(call))
 
 
-async def _result(call: Call, executor: Executor, state: JsonObject) -> ToolResult:
+def _cached(call: Call, log: Log) -> ToolResult | None:
+    """A fresh result of the same read, by the same version of the tool and for the same identity."""
+    assert call.tool
+    if not call.tool.cache_s or call.tool.effect == "write":
+        return None
+    oldest = datetime.now(UTC) - timedelta(seconds=call.tool.cache_s)
+    for earlier in reversed(log.calls.values()):
+        result = earlier.result
+        if (
+            result
+            and earlier.execution
+            and not result.error
+            and result.at >= oldest
+            and same(earlier.arguments, call.arguments)
+            and (earlier.tool, earlier.round.setup.identity) == (call.tool, call.round.setup.identity)
+        ):
+            return ToolResult(
+                call=call.id,
+                content=result.content,
+                original_bytes=result.original_bytes,
+                cached_from=result.seq,
+            )
+    return None
+
+
+async def _result(call: Call, executor: Executor, environment: Environment, state: JsonObject) -> ToolResult:
     assert call.tool
     assert call.execution
     identity, key = call.round.setup.identity, call.execution.idempotency_key
     started = time.perf_counter()
     try:
-        outcome = await _run_in_time(executor, Invocation(call.tool, call.arguments, identity, key, state))
+        access = await environment.access(call.tool)
+        outcome = await _run_in_time(
+            executor, Invocation(call.tool, call.arguments, identity, key, state, access)
+        )
     except ToolFailure as failure:
         result = results.failure(call, failure.code, failure.message)
         details: JsonObject = {"traceback": failure.traceback, "printed": failure.printed}
     else:
-        result = results.success(call, outcome.value)
+        result = await _checked(call, outcome.value)
         details = {"printed": outcome.printed, **_state_changes(state, outcome.state)}
     return result.model_copy(update={"duration_ms": elapsed_ms(started), **details})
+
+
+async def _checked(call: Call, value: Json) -> ToolResult:
+    assert call.tool
+    result = results.success(call, value)
+    if call.tool.result_schema is None:
+        return result
+    problems = (await validation.validate(call.tool.result_schema, value, "the result")).problems
+    if not problems:
+        return result
+    told = "the tool ran, but its result breaks its schema: " + ". ".join(each.message for each in problems)
+    return results.failure(call, "invalid_result", told).model_copy(update={"rejected": result.content})
 
 
 async def _run_in_time(executor: Executor, invocation: Invocation) -> Outcome:

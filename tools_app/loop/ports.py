@@ -54,12 +54,23 @@ class Provider(Protocol):
 
 
 @dataclass(frozen=True)
+class Access:
+    """What a tool may use beyond its own definition. None of it is ever written to a log."""
+
+    # The values of its secret headers, by lower-case name.
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)
+    # The host made it, so it may reach private addresses and configured MCP servers.
+    is_trusted: bool = False
+
+
+@dataclass(frozen=True)
 class Invocation:
     tool: OfferedTool
     arguments: JsonObject
     identity: Identity
     idempotency_key: str
     state: JsonObject
+    access: Access = field(default_factory=Access)
 
 
 @dataclass(frozen=True)
@@ -90,6 +101,8 @@ class Environment(Protocol):
         """The set-up as it stands now; read afresh for every request."""
 
     def executor(self, tool: OfferedTool) -> Executor: ...
+
+    async def access(self, tool: OfferedTool) -> Access: ...
 
 
 class Journal(Protocol):

@@ -40,6 +40,7 @@ class ToolSpec(Value):
     name: str
     description: str = Field(default="", max_length=limits.DESCRIPTION_CHARS)
     parameters: JsonObject = {"type": "object", "properties": {}, "additionalProperties": False}
+    result_schema: JsonObject | None = None
     implementation: JsonObject
     effect: Effect = "read"
     confirm: bool = Field(default_factory=lambda fields: fields.get("effect") == "write")
@@ -47,6 +48,9 @@ class ToolSpec(Value):
     rules: list[Rule] = []
     timeout_s: float = Field(default=10, gt=0, le=limits.TOOL_SECONDS)
     max_result_bytes: int = Field(default=16384, ge=64, le=limits.RESULT_BYTES)
+    cache_s: float = Field(default=0, ge=0, le=limits.CACHE_SECONDS)
+    # Dotted paths of the arguments whose values are masked.
+    sensitive: list[str] = []
     prompts: list[str] = []
 
     @property

@@ -137,8 +137,11 @@ class ToolResult(BaseStep):
     content: str
     # The size before cutting, when the result was cut.
     original_bytes: int | None = None
+    # The earlier result that this one repeats, when no tool code ran for it.
+    cached_from: int | None = None
     duration_ms: float | None = None
-    # For the inspector; the model never sees these two.
+    # For the inspector; the model never sees these three.
+    rejected: str = ""
     traceback: str = ""
     printed: str = ""
     state_set: JsonObject = {}

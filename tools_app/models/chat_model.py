@@ -6,6 +6,7 @@ from django.db import models
 from django.urls import reverse
 
 from tools_app import limits
+from tools_app.loop.ports import Provider
 from tools_app.loop.setup import ModelSpec
 from tools_app.models import secrets
 from tools_app.models.fields import ValueField
@@ -13,6 +14,7 @@ from tools_app.models.workspace import Workspace
 from tools_app.net.outbound import check_url
 from tools_app.providers import DIALECTS, SCRIPTED
 from tools_app.providers.remote import RemoteProvider
+from tools_app.providers.scripted import ScriptedProvider
 from tools_app.providers.scripted.script import Script
 from tools_app.refusal import Refusal, TooLarge
 
@@ -69,7 +71,10 @@ class ChatModel(models.Model):
     def server(self) -> RemoteProvider:
         if self.api not in DIALECTS:
             raise Refusal(f"{self.name} has no server.")
-        return RemoteProvider(DIALECTS[self.api], self.api_key())
+        return RemoteProvider(DIALECTS[self.api], self.api_key(), may_reach_private=self.workspace.is_host)
+
+    def provider(self) -> Provider:
+        return ScriptedProvider() if self.is_scripted else self.server()
 
     def follow_script(self, script: Script) -> None:
         if len(script.model_dump_json()) > limits.SCRIPT_BYTES:

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from tools_app import limits
 from tools_app.loop.log import Totals
+from tools_app.loop.masking import Mask
 from tools_app.loop.setup import Identity, Settings, Setup
 from tools_app.models.chat_model import ChatModel
 from tools_app.models.fields import ValueField
@@ -27,6 +28,7 @@ class Session(models.Model):
     class Origin(models.TextChoices):
         WORKBENCH = "workbench"
         API = "api"
+        TRY = "try"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="sessions")
@@ -48,6 +50,7 @@ class Session(models.Model):
     last_seq = models.PositiveIntegerField(default=0)
     turns = models.PositiveIntegerField(default=0)
     totals: ValueField[Totals] = ValueField(Totals, default=Totals)
+    mask: ValueField[Mask] = ValueField(Mask, default=Mask)
 
     # Renewed by whichever process is running the loop; once it lapses, that process is taken for dead.
     lease_until = models.DateTimeField(null=True, db_index=True)
@@ -59,7 +62,7 @@ class Session(models.Model):
         ]
 
     def __str__(self) -> str:
-        return self.title or "New session"
+        return self.mask.text(self.title) or "New session"
 
     def get_absolute_url(self) -> str:
         return reverse("session", args=[self.id])

@@ -4,9 +4,16 @@ from typing import Any
 from django.db import models
 from django.urls import reverse
 
+from tools_app.executors.checks import implementation_of
+from tools_app.executors.remote import Remote
+from tools_app.loop.ports import Access
 from tools_app.loop.setup import OfferedTool, ToolSpec
+from tools_app.models import secrets
 from tools_app.models.fields import ValueField, one_line
 from tools_app.models.workspace import Workspace
+from tools_app.net.outbound import SECRET
+from tools_app.refusal import Refusal
+from tools_app.schema.strict_json import dumps, loads
 
 
 class Tool(models.Model):
@@ -15,6 +22,8 @@ class Tool(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="tools")
     spec: ValueField[ToolSpec] = ValueField(ToolSpec)
+    # The values of the secret headers, for which the spec holds placeholders.
+    sealed_headers = models.TextField(blank=True)
     is_example = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
     updated = models.DateTimeField(auto_now=True)
@@ -43,4 +52,33 @@ class Tool(models.Model):
         return OfferedTool(**dict(self.spec), id=str(self.id))
 
     def duplicate(self) -> "Tool":
-        return self.workspace.tools.create(spec=self.spec)
+        return self.workspace.tools.create(spec=self.spec, sealed_headers=self.sealed_headers)
+
+    def define(self, spec: ToolSpec) -> None:
+        """Take on a checked spec, and seal its secrets. A placeholder keeps the saved value, for its server only."""
+        remote, sealed, headers = implementation_of(spec), {}, {}
+        if isinstance(remote, Remote) and remote.headers:
+            kept = self.access_for(spec).secrets if SECRET in remote.headers.values() else {}
+            for name, value in remote.headers.items():
+                headers[name] = SECRET if remote.is_secret(name) else value
+                if value != SECRET and remote.is_secret(name):
+                    sealed[name.lower()] = value.strip()
+                elif name.lower() in kept and value == SECRET:
+                    sealed[name.lower()] = kept[name.lower()]
+                elif value == SECRET and self.sealed_headers:
+                    message = f"Enter the value of {name} again: a secret stays with its own server and name."
+                    raise Refusal(message, field="implementation.headers")
+            spec = spec.model_copy(update={"implementation": spec.implementation | {"headers": headers}})
+        self.spec, self.sealed_headers = spec, secrets.seal(dumps(sealed) if sealed else "")
+
+    def access_for(self, version: ToolSpec) -> Access:
+        """What a version of this tool may use. Secrets go only to the server that they were entered for."""
+        is_trusted = self.workspace.is_host
+        if self.sealed_headers and _origin(version) == _origin(self.spec):
+            return Access(loads(secrets.unseal(self.sealed_headers)), is_trusted)
+        return Access(is_trusted=is_trusted)
+
+
+def _origin(tool: ToolSpec) -> tuple[str, str] | None:
+    implementation = implementation_of(tool)
+    return implementation.origin if isinstance(implementation, Remote) else None

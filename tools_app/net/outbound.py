@@ -1,4 +1,4 @@
-"""The one way out. Every request has a deadline and a size cap, and follows no redirect.
+"""The one way out. Every request has a deadline, a size cap and the address guard, and follows no redirect.
 
 It uses a bare transport: a client would share cookies between users and take proxies from the environment.
 """
@@ -13,12 +13,16 @@ from weakref import WeakKeyDictionary
 import httpx2
 
 from tools_app import limits
+from tools_app.net.addresses import PublicOnly
 from tools_app.refusal import Refusal
 
+SECRET = "[secret]"
 # Local servers take any word as a key; removing so short a one would mangle ordinary text.
 SHORTEST_SECRET = 8
 
-_transports: WeakKeyDictionary[asyncio.AbstractEventLoop, httpx2.AsyncHTTPTransport] = WeakKeyDictionary()
+# A pool for each reach, so that a guest is never handed a connection that the host opened.
+_transports: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[bool, httpx2.AsyncHTTPTransport]]
+_transports = WeakKeyDictionary()
 
 
 @dataclass
@@ -78,6 +82,7 @@ async def request(
     content: bytes | None = None,
     seconds: float,
     max_bytes: int,
+    may_reach_private: bool,
 ) -> AsyncIterator[Download]:
     timeout = httpx2.Timeout(limits.STALL_SECONDS, connect=limits.CONNECT_SECONDS)
     outgoing = httpx2.Request(method, url, content=content, extensions={"timeout": timeout.as_dict()})
@@ -86,7 +91,7 @@ async def request(
     host = outgoing.url.netloc.decode()
     try:
         async with asyncio.timeout(seconds) as deadline:
-            response = await _transport().handle_async_request(outgoing)
+            response = await _transport(may_reach_private).handle_async_request(outgoing)
             response.request = outgoing
             try:
                 yield Download(response, max_bytes, deadline)
@@ -106,6 +111,41 @@ async def request(
         raise NetworkFailure("too_slow", f"{host} did not finish its answer within {seconds:g} s.") from None
 
 
+class _CappedTransport(httpx2.AsyncBaseTransport):
+    def __init__(self, max_bytes: int, may_reach_private: bool) -> None:
+        self.max_bytes, self.inner = max_bytes, _transport(may_reach_private)
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        response = await self.inner.handle_async_request(request)
+        headers = {name: value for name, value in response.headers.items() if name != "content-encoding"}
+        return httpx2.Response(
+            response.status_code, headers=headers, stream=_Capped(response, self.max_bytes)
+        )
+
+
+class _Capped(httpx2.AsyncByteStream):
+    def __init__(self, response: httpx2.Response, max_bytes: int) -> None:
+        self.response, self.max_bytes = response, max_bytes
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        received = 0
+        async for chunk in self.response.aiter_bytes():
+            received += len(chunk)
+            if received > self.max_bytes:
+                raise httpx2.ReadError(f"the response passed the limit of {self.max_bytes:,} bytes")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self.response.aclose()
+
+
+def client(headers: Mapping[str, str], *, max_bytes: int, may_reach_private: bool) -> httpx2.AsyncClient:
+    """For a library that insists on a client. The caller sets the deadline."""
+    timeout = httpx2.Timeout(None, connect=limits.CONNECT_SECONDS)
+    transport = _CappedTransport(max_bytes, may_reach_private)
+    return httpx2.AsyncClient(headers=headers, timeout=timeout, transport=transport, trust_env=False)
+
+
 def check_url(url: str, field: str) -> httpx2.URL:
     try:
         parsed = httpx2.URL(url)
@@ -119,21 +159,24 @@ def check_url(url: str, field: str) -> httpx2.URL:
     return parsed
 
 
-def scrub(text: str, secrets: Iterable[str]) -> str:
+def scrub(text: str, secrets: Iterable[str], shortest: int = SHORTEST_SECRET) -> str:
     for secret in secrets:
-        if len(secret) >= SHORTEST_SECRET:
-            text = text.replace(secret, "[secret]")
+        if len(secret) >= shortest:
+            text = text.replace(secret, SECRET)
     return text
 
 
 async def shut_down() -> None:
-    if transport := _transports.pop(asyncio.get_running_loop(), None):
+    for transport in _transports.pop(asyncio.get_running_loop(), {}).values():
         await transport.aclose()
 
 
-def _transport() -> httpx2.AsyncHTTPTransport:
-    loop = asyncio.get_running_loop()
-    if loop not in _transports:
+def _transport(may_reach_private: bool) -> httpx2.AsyncHTTPTransport:
+    transports = _transports.setdefault(asyncio.get_running_loop(), {})
+    if may_reach_private not in transports:
         pool = httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=4)
-        _transports[loop] = httpx2.AsyncHTTPTransport(limits=pool)
-    return _transports[loop]
+        transport = transports[may_reach_private] = httpx2.AsyncHTTPTransport(limits=pool)
+        if not may_reach_private:
+            # httpx has no argument for httpcore's backend; a test shows that this takes effect.
+            transport._pool._network_backend = PublicOnly()
+    return transports[may_reach_private]

@@ -1,14 +1,11 @@
 """The models that can answer. A new API is one file and one line in this table."""
 
-from tools_app.loop.ports import Provider
 from tools_app.loop.setup import ModelSpec
 from tools_app.providers.anthropic import Anthropic
 from tools_app.providers.dialect import Dialect
 from tools_app.providers.gemini import Gemini
 from tools_app.providers.openai_chat import OpenAIChat
 from tools_app.providers.openai_responses import OpenAIResponses
-from tools_app.providers.remote import RemoteProvider
-from tools_app.providers.scripted import ScriptedProvider
 
 SCRIPTED = "scripted"
 
@@ -23,9 +20,3 @@ DIALECTS: dict[str, Dialect] = {
 def spoken_api(model: ModelSpec) -> str:
     """A model that lives in this process is shown the request that a Chat Completions server would get."""
     return model.api if model.api in DIALECTS else "openai-chat"
-
-
-def provider_for(model: ModelSpec, api_key: str) -> Provider:
-    if model.api == SCRIPTED:
-        return ScriptedProvider()
-    return RemoteProvider(DIALECTS[model.api], api_key)

@@ -116,7 +116,7 @@ class Anthropic(Dialect):
         return given(
             model=setup.model.model,
             system=setup.system or None,
-            tools=[self.definition(tool, settings.strict) for tool in setup.tools] or None,
+            tools=self.definitions(setup.tools, settings.strict) or None,
             messages=list(_messages(prompt)),
             tool_choice=_tool_choice(prompt) if setup.tools else None,
             max_tokens=settings.max_tokens or DEFAULT_MAX_TOKENS,

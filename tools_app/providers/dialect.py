@@ -2,6 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar
 
 from tools_app.loop.history import Prompt
@@ -57,6 +58,10 @@ class Dialect(ABC):
     @abstractmethod
     def spell(self, prompt: Prompt) -> JsonObject:
         """The body, with the options that vary between requests last, where they are cheap to store."""
+
+    def definitions(self, tools: Sequence[ToolSpec], strict: bool = False) -> list[JsonObject]:
+        """A request's `tools`."""
+        return [self.definition(tool, strict) for tool in tools]
 
     def headers(self, api_key: str) -> dict[str, str]:
         return {"authorization": f"Bearer {api_key}"} if api_key else {}

@@ -1,6 +1,6 @@
 """Gemini's generateContent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from urllib.parse import quote
 
@@ -120,6 +120,9 @@ class Gemini(Dialect):
         # `parameters` takes only a subset of OpenAPI; this field takes the schema as it is.
         return {"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters}
 
+    def definitions(self, tools: Sequence[ToolSpec], strict: bool = False) -> list[JsonObject]:
+        return [{"functionDeclarations": super().definitions(tools)}] if tools else []
+
     def spell(self, prompt: Prompt) -> JsonObject:
         setup, settings = prompt.setup, prompt.setup.settings
         generation = given(
@@ -129,9 +132,7 @@ class Gemini(Dialect):
         )
         return given(
             systemInstruction={"parts": [{"text": setup.system}]} if setup.system else None,
-            tools=[{"functionDeclarations": list(map(self.definition, setup.tools))}]
-            if setup.tools
-            else None,
+            tools=self.definitions(setup.tools) or None,
             contents=list(_contents(prompt)),
             toolConfig=_tool_config(prompt) if setup.tools else None,
             generationConfig=generation or None,

@@ -173,7 +173,7 @@ class OpenAIChat(Dialect):
         host = urlsplit(setup.model.base_url).hostname
         body: JsonObject = {"model": setup.model.model}
         if setup.tools:
-            body["tools"] = [self.definition(tool, settings.strict) for tool in setup.tools]
+            body["tools"] = self.definitions(setup.tools, settings.strict)
         body["messages"] = list(_messages(prompt))
         if setup.tools:
             body |= given(

@@ -108,7 +108,7 @@ class OpenAIResponses(Dialect):
         body = given(
             model=setup.model.model,
             instructions=setup.system or None,
-            tools=[self.definition(tool, settings.strict) for tool in setup.tools] or None,
+            tools=self.definitions(setup.tools, settings.strict) or None,
             input=list(_input(prompt)),
         )
         if setup.tools:

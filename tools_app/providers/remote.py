@@ -25,6 +25,7 @@ _WRONG_SHAPE = (AttributeError, LookupError, RecursionError, TypeError, ValueErr
 class RemoteProvider:
     dialect: Dialect
     api_key: str = field(repr=False)
+    may_reach_private: bool
 
     def encode(self, prompt: Prompt) -> bytes:
         return self.dialect.encode(prompt)
@@ -48,7 +49,12 @@ class RemoteProvider:
         url, headers = self.dialect.models_url(base_url), self.dialect.headers(self.api_key)
         try:
             async with outbound.request(
-                "GET", url, headers=headers, seconds=LISTING_SECONDS, max_bytes=limits.RESPONSE_BYTES
+                "GET",
+                url,
+                headers=headers,
+                seconds=LISTING_SECONDS,
+                max_bytes=limits.RESPONSE_BYTES,
+                may_reach_private=self.may_reach_private,
             ) as download:
                 body = self._scrubbed(await download.read())
         except NetworkFailure as failure:
@@ -70,6 +76,7 @@ class RemoteProvider:
                 content=body,
                 seconds=limits.RESPONSE_SECONDS,
                 max_bytes=limits.RESPONSE_BYTES,
+                may_reach_private=self.may_reach_private,
             ) as download:
                 download.body = received
                 await self._read(download, reader)

@@ -7,6 +7,7 @@ from uuid import UUID
 from tools_app import limits
 from tools_app.loop import engine
 from tools_app.loop.engine import Cause
+from tools_app.loop.masking import restored
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import Confirmation, Retry, TurnError, UserMessage
 from tools_app.models import Session
@@ -25,13 +26,13 @@ async def send_message(session_id: UUID, text: str) -> Run:
         raise Refusal("The message is empty.", field="text")
     if len(text) > limits.MESSAGE_CHARS:
         raise TooLarge(f"The message has {len(text):,} characters; the limit is {limits.MESSAGE_CHARS:,}.")
-    journal = await _open_idle(session_id)
+    journal = await open_idle(session_id)
     journal.add(UserMessage(text=text))
     return await runs.start(journal)
 
 
 async def retry(session_id: UUID) -> Run:
-    journal = await _open_idle(session_id)
+    journal = await open_idle(session_id)
     if not journal.log.steps or not isinstance(journal.log.steps[-1], TurnError):
         raise Conflict("Only a turn that ended in an error can be retried.")
     journal.add(Retry(by="person"))
@@ -54,6 +55,7 @@ async def decide(session_id: UUID, call_id: str, approve: bool, arguments: JsonO
         if status_of(journal.log) == "running":
             await (run.rested() if (run := runs.of(session_id)) else asyncio.sleep(POLL_S))
             continue
+        arguments = restored(arguments, call.arguments)
         is_edit = approve and arguments is not None and not same(arguments, call.arguments)
         user = call.round.setup.identity.user
         journal.add(
@@ -87,7 +89,7 @@ async def delete(session: Session) -> None:
     news.announce_change(session_id)
 
 
-async def _open_idle(session_id: UUID) -> DatabaseJournal:
+async def open_idle(session_id: UUID) -> DatabaseJournal:
     journal = await DatabaseJournal.open(session_id)
     status = status_of(journal.log)
     if status == "running":

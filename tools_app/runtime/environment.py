@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from tools_app.executors.checks import implementation_of
-from tools_app.loop.ports import Executor, Provider, TurnFailure
+from tools_app.executors.remote import Remote
+from tools_app.loop.ports import Access, Executor, Provider, ToolFailure, TurnFailure
 from tools_app.loop.setup import OfferedTool, Setup
-from tools_app.models import Session
-from tools_app.providers import provider_for
+from tools_app.models import ChatModel, Session
+from tools_app.providers import SCRIPTED
 from tools_app.refusal import Refusal
 from tools_app.runtime.database import in_database
 
@@ -21,13 +22,28 @@ class SessionEnvironment:
     def executor(self, tool: OfferedTool) -> Executor:
         return implementation_of(tool)
 
+    async def access(self, tool: OfferedTool) -> Access:
+        if not isinstance(implementation_of(tool), Remote):
+            return Access()
+        try:
+            return await in_database(self._access, tool)
+        except Refusal as refusal:
+            raise ToolFailure(refusal.message) from None
+
+    def _access(self, tool: OfferedTool) -> Access:
+        workspace = self.session.workspace
+        entry = workspace.tools.filter(id=tool.id).first() if tool.id else None
+        return entry.access_for(tool) if entry else Access(is_trusted=workspace.is_host)
+
     def _read(self) -> tuple[Setup, Provider]:
-        session = Session.objects.select_related("model").filter(id=self.session.id).first()
-        if not session or not session.model:
+        session = Session.objects.select_related("model__workspace").filter(id=self.session.id).first()
+        model = session and session.model
+        if session and session.origin == Session.Origin.TRY:
+            # With no rules, the scripted model only reports each result.
+            model = model or ChatModel(name="a stand-in for the model", api=SCRIPTED, model=SCRIPTED)
+        if not session or not model:
             raise TurnFailure("setup", "This session has no model. Choose one and retry.")
         try:
-            api_key = session.model.api_key()
+            return session.setup(model), model.provider()
         except Refusal as refusal:
             raise TurnFailure("auth", refusal.message) from None
-        setup = session.setup(session.model)
-        return setup, provider_for(setup.model, api_key)

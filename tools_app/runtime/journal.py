@@ -15,6 +15,7 @@ from django.utils import timezone
 from tools_app import limits
 from tools_app.loop import wire
 from tools_app.loop.log import Log
+from tools_app.loop.masking import Mask
 from tools_app.loop.ports import Channel
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import Request, Step, UserMessage
@@ -42,7 +43,7 @@ class DatabaseJournal:
         self._last_request = last_request
         self._turns = sum(isinstance(step, UserMessage) for step in log.steps)
         self._unsaved: list[StepRecord] = []
-        self._news = News(log, log.last_seq, session.totals)
+        self._news = News(log, log.last_seq, session.totals, session.mask)
         self._unsent: list[Piece] = []
         self._stream_timer: asyncio.TimerHandle | None = None
 
@@ -60,6 +61,10 @@ class DatabaseJournal:
     def committed(self) -> Log:
         """The latest turn, as far as it is known to be saved."""
         return self._news.turn
+
+    @property
+    def committed_seq(self) -> int:
+        return self._news.seq
 
     @property
     def streamed_text(self) -> str:
@@ -84,16 +89,14 @@ class DatabaseJournal:
         records, self._unsaved = self._unsaved, []
         if not records:
             return
-        status, latest, now = (
-            status_of(self.log),
-            News(self.log, records[-1].seq, self.log.totals()),
-            timezone.now(),
-        )
+        status, now = status_of(self.log), timezone.now()
+        latest = News(self.log, records[-1].seq, self.log.totals(), Mask.of(self.log))
         summary: dict[str, Any] = {
             "status": status,
             "last_seq": latest.seq,
             "turns": self._turns,
             "totals": latest.totals,
+            "mask": latest.mask,
             "updated": now,
             "lease_until": now + LEASE if status == "running" else None,
         }
@@ -106,6 +109,8 @@ class DatabaseJournal:
         news.publish(self.session.id, latest)
 
     def stream(self, channel: Channel, text: str) -> None:
+        if any(tool.sensitive for tool in self.log.rounds[-1].setup.tools):
+            return  # Half a value cannot be recognised, so it cannot be masked.
         self._unsent.append((channel, text))
         if not self._stream_timer:
             self._stream_timer = asyncio.get_running_loop().call_later(STREAM_INTERVAL_S, self._send_streamed)

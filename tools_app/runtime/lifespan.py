@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from tools_app.executors import sandbox
+from tools_app.executors import mcp_servers, sandbox
 from tools_app.net import outbound
 from tools_app.runtime import database, recovery, runs
 from tools_app.schema import validation
@@ -23,6 +23,8 @@ async def lifespan(
     await receive()
     watch.cancel()
     await asyncio.gather(*(run.cancel("interrupted") for run in runs.active()), return_exceptions=True)
-    await asyncio.gather(sandbox.shut_down(), outbound.shut_down(), database.shut_down())
+    await asyncio.gather(
+        sandbox.shut_down(), mcp_servers.shut_down(), outbound.shut_down(), database.shut_down()
+    )
     validation.shut_down()
     await send({"type": "lifespan.shutdown.complete"})

@@ -1,13 +1,14 @@
 """Fan-out to open pages. A watcher reads only the latest news, so a slow one delays nobody."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from uuid import UUID
 
 from tools_app.loop.log import Log, Totals
+from tools_app.loop.masking import Mask
 from tools_app.loop.ports import Channel
 
 Piece = tuple[Channel, str]
@@ -20,9 +21,10 @@ class News:
     log: Log
     seq: int
     totals: Totals
+    mask: Mask
     draft: list[Piece] = field(default_factory=list)
     # Rendered once for all the watchers that are equally far behind.
-    frames: dict[tuple[int, int, int], str] = field(default_factory=dict)
+    frames: dict[Hashable, str] = field(default_factory=dict)
 
     @cached_property
     def turn(self) -> Log:

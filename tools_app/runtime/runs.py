@@ -64,11 +64,12 @@ class Run:
 
 
 async def start(journal: DatabaseJournal) -> Run:
-    """Commit the step just added and drive the loop on from it, even if the caller goes away meanwhile."""
+    """Commit the steps just added and drive the loop on, even if the caller goes away meanwhile."""
 
     async def claim() -> Run:
+        first_seq = journal.committed_seq + 1
         await journal.commit()
-        return Run(journal, journal.log.last_seq)
+        return Run(journal, first_seq)
 
     return await asyncio.shield(_detached(claim()))
 

@@ -29,9 +29,9 @@ _FORMATS = {
 _CATEGORIES = {"DIGIT": "1", "SPACE": " ", "NOT_WORD": "-"}
 
 
-def draft(schema: JsonObject, *, optional: bool = False) -> Json:
+def draft(schema: JsonObject, *, optional: bool = False, root: JsonObject | None = None) -> Json:
     """Fill the required fields, or all of them. A rare schema defeats this; validation then says so."""
-    return _Drafter(schema, optional).value(schema, 0)
+    return _Drafter(root or schema, optional).value(schema, 0)
 
 
 class _Drafter:

@@ -4,6 +4,8 @@ import json
 import math
 import re
 from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn, TypeAlias
 
 from tools_app import limits
@@ -20,8 +22,29 @@ class BadJson(ValueError):
 
 
 def loads(text: str | bytes) -> Json:
-    try:
+    with _faults_named():
         value = json.loads(text, object_pairs_hook=_unique, parse_constant=_no_constant)
+    check(value)
+    return value
+
+
+def load_at(text: str, position: int) -> tuple[Json, int]:
+    """The value that starts at a place in a file, and where it ends."""
+    decoder = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_no_constant)
+    with _faults_named():
+        try:
+            value, end = decoder.raw_decode(text, position)
+            check(value)
+        except BadJson as fault:
+            line = text.count("\n", 0, position) + 1
+            raise BadJson(f"{fault}, in the value that starts at line {line}") from None
+    return value, end
+
+
+@contextmanager
+def _faults_named() -> Iterator[None]:
+    try:
+        yield
     except json.JSONDecodeError as error:
         raise BadJson(f"{_reason(error)} at line {error.lineno}, column {error.colno}") from None
     except RecursionError:
@@ -32,8 +55,6 @@ def loads(text: str | bytes) -> Json:
         raise
     except ValueError:
         raise BadJson("a number has too many digits") from None
-    check(value)
-    return value
 
 
 def check(value: Json, depth: int = 0) -> None:
@@ -75,6 +96,15 @@ def contains(whole: Json, part: Json) -> bool:
     if isinstance(whole, dict) and isinstance(part, dict):
         return all(key in whole and contains(whole[key], value) for key, value in part.items())
     return same(whole, part)
+
+
+def map_strings(value: Json, change: Callable[[str], str]) -> Json:
+    """A copy with every string changed, keys included."""
+    if isinstance(value, dict):
+        return {change(key): map_strings(child, change) for key, child in value.items()}
+    if isinstance(value, list):
+        return [map_strings(child, change) for child in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def type_of(value: Json) -> str:

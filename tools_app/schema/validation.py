@@ -44,6 +44,11 @@ async def check_schema(schema: JsonObject) -> list[Problem]:
     return (await _ask({"job": "check", "schema": schema})).problems
 
 
+async def shape(expression: str, value: Json) -> Verdict:
+    """Apply a JMESPath expression, which can be as costly as a schema."""
+    return await _ask({"job": "shape", "expression": expression, "value": value})
+
+
 def warm_up() -> None:
     _idle.append(_spawn())
 
@@ -68,10 +73,10 @@ def _exchange(job: JsonObject) -> Verdict:
         _idle.append(worker)
         return Verdict.model_validate(json.loads(answer))
     _end(worker)
-    message = (
-        f"validation took over {limits.VALIDATION_SECONDS} s and was cut off; "
-        "a pattern with nested repeats is the usual cause"
-    )
+    message = f"took over {limits.VALIDATION_SECONDS} s and was cut off"
+    if job["job"] == "shape":
+        return Verdict(problems=[Problem(message=f"it {message}")])
+    message = f"validation {message}; a pattern with nested repeats is the usual cause"
     return Verdict(problems=[Problem(message=message)])
 
 

@@ -5,9 +5,11 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import islice
 
+import jmespath
 from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
@@ -30,13 +32,39 @@ def validate(schema: JsonObject, value: Json, subject: str) -> JsonObject:
 
 def check(schema: JsonObject) -> JsonObject:
     meta_schema = dialects.dialect_of(schema).META_SCHEMA
-    errors = dialects.validator_for(meta_schema, formats=["regex"]).iter_errors(schema)
-    if problems := messages.explain(islice(errors, 1), "the schema"):
-        return {"problems": problems}
+    for part in _parts(schema):
+        if problems := _meta_problems(json.dumps(part)):
+            return {"problems": problems}
     specification = specification_with(meta_schema["$schema"])
     resource = specification.create_resource(schema)
     broken = _broken_refs(resource, Registry().resolver_with_root(resource))
     return {"problems": [{"message": _unresolved(ref)} for ref in islice(broken, 1)]}
+
+
+def shape(expression: str, value: Json) -> JsonObject:
+    shaped, size = jmespath.search(expression, value), 0
+    # A short expression can double its input many times over, so measure before anything is built.
+    for piece in json.JSONEncoder(allow_nan=False).iterencode(shaped):
+        size += len(piece)
+        if size > limits.TOOL_OUTPUT_BYTES:
+            raise ValueError(f"its value passes the limit of {limits.TOOL_OUTPUT_BYTES:,} bytes")
+    return {"value": shaped}
+
+
+def _parts(schema: JsonObject) -> list[JsonObject]:
+    """Each definition on its own: the tools from one OpenAPI document share hundreds."""
+    definitions = schema.get("$defs")
+    if not isinstance(definitions, dict):
+        return [schema]
+    draft = {key: value for key, value in schema.items() if key == "$schema"}
+    return [schema | {"$defs": {}}, *(draft | {"$defs": {name: each}} for name, each in definitions.items())]
+
+
+@lru_cache(maxsize=512)
+def _meta_problems(text: str) -> list[JsonObject]:
+    schema = json.loads(text)
+    validator = dialects.validator_for(dialects.dialect_of(schema).META_SCHEMA, formats=["regex"])
+    return messages.explain(islice(validator.iter_errors(schema), 1), "the schema")
 
 
 def _broken_refs(resource: Resource[Json], resolver: Json) -> Iterator[str]:
@@ -56,14 +84,16 @@ def _unresolved(ref: str) -> str:
 
 
 def _answer(job: JsonObject) -> JsonObject:
+    jobs: dict[str, Callable[..., JsonObject]] = {"validate": validate, "check": check, "shape": shape}
+    name = job.pop("job")
     try:
-        return check(job["schema"]) if job.pop("job") == "check" else validate(**job)
+        return jobs[name](**job)
     except Unresolvable as error:
         message = _unresolved(error.ref)
     except RecursionError:
         message = "the schema refers to itself without end"
     except Exception as error:
-        message = f"the schema cannot be used: {error}"
+        message = str(error) if name == "shape" else f"the schema cannot be used: {error}"
     return {"problems": [{"message": message}]}
 
 

@@ -1,10 +1,12 @@
 from django import template
-from django.utils.html import escape
+from django.urls import reverse
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
 from tools_app.loop.log import Call
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, JsonObject
+from tools_app.schema.walking import fields_of
 from tools_app.timeline import markup, rows
 
 register = template.Library()
@@ -60,3 +62,15 @@ def dollars(amount: float | None) -> str:
 @register.filter
 def grouped(number: int) -> str:
     return f"{number:,}"
+
+
+@register.filter
+def field_names(schema: JsonObject) -> str:
+    return markup.shortened(", ".join(fields_of(schema)), 80)
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: template.Context, url_name: str, label: str, *args: object) -> SafeString:
+    url = reverse(url_name, args=args)
+    current = format_html(' aria-current="{}"', "page") if context["request"].path == url else ""
+    return format_html('<a href="{}"{}>{}</a>', url, current, label)

@@ -2,32 +2,60 @@
 
 from itertools import groupby
 from operator import itemgetter
-from uuid import UUID
+from typing import Any
 
 from django.template.loader import render_to_string
 
 from tools_app.loop.log import Log, Totals
 from tools_app.loop.steps import Authorization, Validation
+from tools_app.models import Session
 from tools_app.runtime.news import Piece
 from tools_app.timeline.rows import Row, rows_after
 from tools_app.timeline.tail import Tail
+from tools_app.timeline.viewer import Viewer
+
+TURNS_SHOWN = 20
 
 
-def steps_frame(session_id: UUID, log: Log, totals: Totals, after: int, title: str = "") -> str:
+def window_context(
+    session: Session, viewer: Viewer, last_turn: int, reaching: int | None = None
+) -> dict[str, Any]:
+    """The latest turns up to one, and back as far as another if that is given."""
+    first_turn = min(max(last_turn - TURNS_SHOWN + 1, 1), reaching or last_turn + 1)
+    log = viewer.mask(session.mask).log(session.steps.window(first_turn, last_turn))
+    return {
+        "session": session,
+        "viewer": viewer,
+        "rows": rows_after(log),
+        "first_turn": first_turn,
+        "tail": Tail(log),
+        "totals": session.totals,
+    }
+
+
+def steps_frame(viewer: Viewer, log: Log, totals: Totals, after: int, session: Session | None = None) -> str:
     rows = rows_after(log, after)
     refused = [
         row.call for row in rows if isinstance(row.step, Validation | Authorization) and not row.step.ok
     ]
     context = {
-        "session_id": session_id,
+        "viewer": viewer,
         "rows": rows,
         # A call that is on the page already gets its faulty argument marked.
         "revised": [Row(call.step, log) for call in refused if call and call.step.seq <= after],
         "tail": Tail(log),
         "totals": totals,
-        "title": title,
+        "session": session,
     }
     return render_to_string("timeline/frame.html", context)
+
+
+def redrawn_frame(session: Session, viewer: Viewer) -> tuple[int, str]:
+    """Everything anew, for when a value already on the page turns out to be sensitive."""
+    context = window_context(session, viewer, session.turns)
+    return context["tail"].log.last_seq, render_to_string(
+        "timeline/frame.html", context | {"is_redrawn": True}
+    )
 
 
 def draft_frame(pieces: list[Piece]) -> str:

@@ -7,6 +7,7 @@ from django.utils.safestring import SafeString
 
 from tools_app.loop import gates
 from tools_app.loop.log import Round
+from tools_app.loop.masking import Mask
 from tools_app.loop.steps import Authorization, UserMessage, Validation
 from tools_app.models import Session
 from tools_app.providers.translation import SpelledRequest, translate
@@ -19,6 +20,7 @@ from tools_app.timeline.rows import Row, faults_of
 @dataclass
 class Inspection:
     session: Session
+    mask: Mask
     row: Row
     wanted_tab: str = ""
     api: str = ""
@@ -65,7 +67,8 @@ class Inspection:
     def request(self) -> SpelledRequest:
         assert self.round
         seq, steps = self.round.request.seq, self.session.steps
-        return translate(steps.filter(seq__lte=seq).log(), seq, self.api, steps.wire_of(seq))
+        sent = None if self.mask.values else steps.wire_of(seq)
+        return translate(self.mask.log(steps.filter(seq__lte=seq).log()), seq, self.api, sent)
 
     @property
     def request_html(self) -> SafeString:

@@ -83,9 +83,11 @@ class Row:
                 return _verdict(approved, "Approved", "Declined")
             case Execution():
                 return Look("Run", "app", "to-tool")
+            case ToolResult(cached_from=int()):
+                return Look("Tool result", "tool", "at-app", "↺")
             case ToolResult(error=None):
                 return Look("Tool result", "tool", "from-tool")
-            case ToolResult(error="tool_error"):
+            case ToolResult(error="tool_error" | "invalid_result"):
                 return Look("Tool result", "bad", "from-tool")
             case ToolResult():
                 return Look("Tool result", "bad", "at-app", "!")

@@ -17,7 +17,6 @@ from tools_app.providers import SCRIPTED
 from tools_app.providers.presets import PRESETS, Preset
 from tools_app.providers.probe import diagnose, probe
 from tools_app.providers.scripted.script import Script
-from tools_app.refusal import Refusal
 from tools_app.runtime.database import in_database
 from tools_app.views.common import current_session, go_to
 
@@ -103,7 +102,5 @@ def _model_and_preset(request: PageRequest, model_id: UUID | None) -> tuple[Chat
 
 def _as_typed(request: PageRequest, model_id: UUID | None, needs_model: bool) -> ChatModel:
     form = ServerForm(request.POST, *_model_and_preset(request, model_id), needs_model=needs_model)
-    for field in form:
-        if field.errors:
-            raise Refusal(f"{field.label}: {field.errors[0]}")
+    form.checked_data()
     return form.instance

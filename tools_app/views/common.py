@@ -1,9 +1,12 @@
+from uuid import UUID
+
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.http import content_disposition_header
 
 from tools_app.middleware import PageRequest
-from tools_app.models import Session
+from tools_app.models import Session, Tool
 from tools_app.runtime.sessions import blank_session
 
 CURRENT_SESSION_COOKIE = "playground_current"
@@ -27,3 +30,27 @@ def go_to(request: HttpRequest, url: str) -> HttpResponse:
 def number(request: HttpRequest, name: str) -> int | None:
     text = request.GET.get(name, "")
     return int(text) if text.isascii() and text.isdecimal() and len(text) < 10 else None
+
+
+def use_tools(request: PageRequest, tools: list[Tool], alone: bool = False) -> HttpResponse:
+    """Go to the workbench with these tools offered: beside the current ones, or alone in a new session."""
+    session = current_session(request)
+    if alone:
+        session = blank_session(request.workspace, like=session)
+        session.offer([])
+    session.also_offer(tools)
+    return go_to(request, session.get_absolute_url())
+
+
+def download(content: str | bytes, content_type: str, filename: str) -> HttpResponse:
+    disposition = content_disposition_header(as_attachment=True, filename=filename) or ""
+    return HttpResponse(
+        content, f"{content_type}; charset=utf-8", headers={"Content-Disposition": disposition}
+    )
+
+
+def ids(texts: list[str]) -> list[UUID]:
+    try:
+        return list(map(UUID, texts))
+    except ValueError:
+        raise Http404 from None

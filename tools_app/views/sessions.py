@@ -23,8 +23,10 @@ PAGE_SIZE = 50
 @require_safe
 def index(request: PageRequest) -> HttpResponse:
     query = one_line(request.GET.get("q", ""), 200)
-    sessions = request.workspace.sessions.filter(last_seq__gt=0, title__icontains=query).select_related(
-        "model"
+    sessions = (
+        request.workspace.sessions.filter(last_seq__gt=0, title__icontains=query)
+        .exclude(origin="try")
+        .select_related("model")
     )
     page = Paginator(sessions.defer("system", "model__script"), PAGE_SIZE).get_page(request.GET.get("page"))
     return render(request, "sessions/index.html", {"page": page, "query": query})

@@ -10,6 +10,7 @@ from tools_app.forms.parameters import ParametersForm
 from tools_app.loop.setup import ToolSpec
 from tools_app.middleware import PageRequest
 from tools_app.refusal import Refusal
+from tools_app.schema import advice
 from tools_app.schema.controls import lines
 
 
@@ -36,3 +37,18 @@ def check_source(request: PageRequest) -> HttpResponse:
     except Refusal as refusal:
         problem = refusal.message
     return render(request, "tools/source_checked.html", {"problem": problem})
+
+
+@require_POST
+def advise(request: PageRequest) -> HttpResponse:
+    typed, parameters = request.POST, ParametersForm(request.POST)
+    schema = parameters.cleaned_data["schema"] if parameters.is_valid() else None
+    found = advice.advise(
+        name=typed.get("name", "").strip(),
+        description=typed.get("description", ""),
+        parameters={"additionalProperties": False} if schema is None else schema,
+        effect=typed.get("effect", ""),
+        confirm="confirm" in typed,
+    )
+    strict = {} if schema is None else advice.strict_mode_faults(schema)
+    return render(request, "tools/advice.html", {"advice": found, "strict": strict})

@@ -4,17 +4,21 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
+from tools_app.formats.tools.export import SHAPES, export
 from tools_app.forms.tool import ToolForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Tool
 from tools_app.models.fields import one_line
-from tools_app.views.common import current_session, go_to
+from tools_app.refusal import Refusal
+from tools_app.schema.strict_json import pretty
+from tools_app.views.common import download, go_to, ids, use_tools
 
 PAGE_SIZE = 50
 
@@ -22,13 +26,14 @@ PAGE_SIZE = 50
 @require_safe
 def index(request: PageRequest) -> HttpResponse:
     query = one_line(request.GET.get("q", ""), 200)
-    tools = request.workspace.tools.filter(Q(name__icontains=query) | Q(summary__icontains=query))
+    tools = _matching(request, query)
     page = Paginator(tools.defer("spec").order_by("name", "created"), PAGE_SIZE).get_page(
         request.GET.get("page")
     )
-    return render(request, "tools/index.html", {"page": page, "query": query})
+    return render(request, "tools/index.html", {"page": page, "query": query, "shapes": SHAPES})
 
 
+@never_cache
 def edit(request: PageRequest, tool_id: UUID | None = None) -> HttpResponse:
     tool = (
         get_object_or_404(request.workspace.tools, id=tool_id)
@@ -38,9 +43,9 @@ def edit(request: PageRequest, tool_id: UUID | None = None) -> HttpResponse:
     form = ToolForm(request.POST or None, tool)
     if form.is_bound and form.save():
         if request.POST.get("then") == "use":
-            session = current_session(request)
-            session.also_offer([tool])
-            return redirect(session)
+            return use_tools(request, [tool])
+        if request.POST.get("then") == "try":
+            return redirect("try-tool", tool.id)
         messages.success(request, f"Saved {tool.name}.")
         return redirect("tools")
     context = {"form": form, "tool": tool if tool_id else None}
@@ -62,3 +67,26 @@ def delete(request: PageRequest, tool_id: UUID) -> HttpResponse:
     tool.delete()
     messages.success(request, f"Deleted {tool.name}. Past sessions keep their record of it.")
     return go_to(request, reverse("tools"))
+
+
+@require_POST
+def act_on_picked(request: PageRequest) -> HttpResponse:
+    picked = request.workspace.tools.filter(id__in=ids(request.POST.getlist("tool")))
+    if "matching" in request.POST:
+        picked = _matching(request, one_line(request.POST.get("matching", ""), 200))
+    if not picked.exists():
+        raise Refusal("Tick at least one tool.")
+    if shape := request.POST.get("format"):
+        content = pretty(export([tool.spec for tool in picked], shape))
+        return download(content, "application/json", f"tools-{shape}.json")
+    if request.POST.get("action") != "delete":
+        return use_tools(request, list(picked.defer("spec")), alone=True)
+    messages.success(
+        request, f"Deleted {picked.count()} of your tools. Past sessions keep their record of them."
+    )
+    picked.delete()
+    return go_to(request, reverse("tools"))
+
+
+def _matching(request: PageRequest, query: str) -> QuerySet[Tool]:
+    return request.workspace.tools.filter(Q(name__icontains=query) | Q(summary__icontains=query))

@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from django.http import Http404, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
@@ -10,14 +10,10 @@ from django.views.decorators.http import require_POST, require_safe
 from tools_app.forms.setup import SetupForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Session, Tool
-from tools_app.providers import DIALECTS
 from tools_app.runtime.sessions import blank_session
-from tools_app.timeline.inspector import Inspection
-from tools_app.timeline.rows import Row, rows_after
-from tools_app.timeline.tail import Tail
-from tools_app.views.common import CURRENT_SESSION_COOKIE, current_session, number
+from tools_app.views.common import CURRENT_SESSION_COOKIE, current_session
+from tools_app.views.timeline import owned, timeline_context
 
-TURNS_SHOWN = 20
 MAX_PROMPTS = 10
 
 
@@ -34,34 +30,15 @@ def new_session(request: PageRequest) -> HttpResponse:
 @require_safe
 @never_cache
 def workbench(request: PageRequest, session_id: UUID) -> HttpResponse:
-    session = get_object_or_404(request.workspace.sessions, id=session_id)
-    linked_turn = session.steps.turn_of(number(request, "step") or 0)
-    first_turn = min(max(session.turns - TURNS_SHOWN + 1, 1), linked_turn or session.turns + 1)
-    log, form = session.steps.window(first_turn, session.turns), SetupForm(None, session)
-    context = {
-        "session": session,
-        "session_id": session.id,
+    session, viewer = owned(request, session_id)
+    form = SetupForm(None, session)
+    context = timeline_context(request, session, viewer) | {
         "form": form,
         "prompts": _prompts(session, form.offered),
-        "rows": rows_after(log),
-        "first_turn": first_turn,
-        "tail": Tail(log),
-        "totals": session.totals,
     }
     response = render(request, "workbench/page.html", context)
     response.set_cookie(CURRENT_SESSION_COOKIE, str(session.id), httponly=True, samesite="Lax")
     return response
-
-
-@require_safe
-def earlier_turns(request: PageRequest, session_id: UUID, before: int) -> HttpResponse:
-    session = get_object_or_404(request.workspace.sessions, id=session_id)
-    last_turn = min(before - 1, session.turns)
-    first_turn = max(last_turn - TURNS_SHOWN + 1, 1)
-    rows = rows_after(session.steps.window(first_turn, last_turn))
-    return render(
-        request, "timeline/window.html", {"session_id": session.id, "rows": rows, "first_turn": first_turn}
-    )
 
 
 @require_POST
@@ -72,34 +49,6 @@ def change_setup(request: PageRequest, session_id: UUID) -> HttpResponse:
     form = SetupForm(None, session)
     context = {"problems": typed.problems, "form": form, "prompts": _prompts(session, form.offered)}
     return render(request, "workbench/setup_changed.html", context)
-
-
-@require_safe
-def inspect(request: PageRequest, session_id: UUID, seq: int) -> HttpResponse:
-    session = get_object_or_404(request.workspace.sessions, id=session_id)
-    turn = session.steps.turn_of(seq)
-    if turn is None:
-        raise Http404
-    log = session.steps.window(turn, turn)
-    inspection = Inspection(
-        session, Row(log[seq], log), request.GET.get("tab", ""), request.GET.get("api", "")
-    )
-    context = {
-        "session": session,
-        "it": inspection,
-        "step": log[seq],
-        "call": inspection.row.call,
-        "dialects": DIALECTS,
-    }
-    return render(request, "inspector/panel.html", context)
-
-
-@require_safe
-def wire(request: PageRequest, session_id: UUID, seq: int) -> HttpResponse:
-    body = get_object_or_404(request.workspace.sessions, id=session_id).steps.wire_of(seq)
-    if body is None:
-        raise Http404
-    return HttpResponse(body, content_type="text/plain; charset=utf-8")
 
 
 def _prompts(session: Session, tools: list[Tool]) -> list[str]:

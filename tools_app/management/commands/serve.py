@@ -4,6 +4,7 @@ import threading
 import webbrowser
 from argparse import ArgumentParser
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -12,6 +13,8 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
 
 from tools_app.examples import ensure_host_workspace
+from tools_app.executors import mcp_servers
+from tools_app.refusal import Refusal
 
 # Not 8000: the user's own Django site or a vLLM server is likely to be there.
 DEFAULT_PORT = 8765
@@ -27,12 +30,18 @@ class Command(BaseCommand):
         parser.add_argument("--port", type=int, help=f"default: the first free one from {DEFAULT_PORT}")
         parser.add_argument("--host", default="127.0.0.1", help="a loopback address; default: %(default)s")
         parser.add_argument("--no-browser", action="store_true", help="do not open the page")
+        parser.add_argument("--mcp-config", type=Path, metavar="FILE", help='a JSON file with "mcpServers"')
 
     def handle(self, *args: str, host: str, port: int | None, no_browser: bool, **options: Any) -> None:
         if host not in LOOPBACK_HOSTS:
             raise CommandError(
                 f"The pages have no sign-in, so --host must be one of: {', '.join(LOOPBACK_HOSTS)}."
             )
+        if options["mcp_config"]:
+            try:
+                mcp_servers.configure(options["mcp_config"])
+            except Refusal as refusal:
+                raise CommandError(refusal.message) from None
         call_command("migrate", verbosity=0, skip_checks=True)
         ensure_host_workspace()
         connection.close()

@@ -1,0 +1,195 @@
+import json
+
+import pytest
+
+from tests.support.api import schema
+from tests.support.replies import APIS, chat
+
+ORDER = schema("id", reasoning={"type": "string", "nullable": True}, id={"type": "string", "x-kept": 1})
+HEAD = {"name": "find_order", "description": "Find one order."}
+FLAT = HEAD | {"parameters": ORDER}
+
+
+@pytest.fixture
+def imported(api):
+    def imported(content):
+        response = api.upload("tools/import", content)
+        assert response.is_success, response.text
+        return response.json()
+
+    return imported
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        FLAT,
+        {"model": "m", "messages": [], "tools": [{"type": "function", "function": FLAT}]},
+        {"functions": [FLAT]},
+        [{"type": "function", **FLAT, "strict": True}],
+        [HEAD | {"input_schema": ORDER}],
+        {"jsonrpc": "2.0", "result": {"tools": [HEAD | {"inputSchema": ORDER}]}},
+        {"tools": [{"function_declarations": [HEAD | {"parameters_json_schema": ORDER}]}]},
+        "\n".join([json.dumps({"body": {"tools": [FLAT]}})] * 3),
+    ],
+)
+def test_every_shape_gives_the_same_tool_with_its_schema_to_the_letter(imported, content):
+    answer = imported(content)
+
+    [tool] = answer["tools"]
+    assert json.dumps({key: tool[key] for key in FLAT}) == json.dumps(FLAT)
+    assert (answer["problems"], answer["notes"]) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("written", "legal"),
+    [
+        ({"type": "float"}, {"type": "number"}),
+        ({"type": "tuple", "items": {"type": "dict"}}, {"type": "array", "items": {"type": "object"}}),
+        ({"type": "any", "default": {"type": "dict"}}, {"default": {"type": "dict"}}),
+        (
+            {"type": "integer", "minimum": 0, "exclusiveMinimum": True},
+            {"type": "integer", "exclusiveMinimum": 0},
+        ),
+        ({"type": "string", "required": False}, {"type": "string"}),
+    ],
+)
+def test_a_common_but_illegal_form_is_converted_with_a_note(imported, written, legal):
+    answer = imported({"name": "a", "parameters": {"type": "object", "properties": {"type": written}}})
+
+    assert answer["tools"][0]["parameters"]["properties"] == {"type": legal}
+    assert answer["notes"]
+
+
+def test_geminis_own_schemas_become_json_schema(imported):
+    field = {"type": "ARRAY", "min_items": "1", "nullable": True, "items": {"type": "STRING"}}
+
+    [tool] = imported({"name": "a", "parameters": {"type": "OBJECT", "properties": {"n": field}}})["tools"]
+
+    assert tool["parameters"]["properties"]["n"] == {
+        "type": ["array", "null"],
+        "items": {"type": "string"},
+        "minItems": 1,
+    }
+
+
+def test_illegal_names_become_legal_and_stay_distinct(imported):
+    tools = imported([{"name": name} for name in ("math.sum", "math_sum", "math sum", "3d", "x" * 70)])[
+        "tools"
+    ]
+
+    assert [tool["name"] for tool in tools] == ["math_sum_2", "math_sum", "math_sum_3", "_3d", "x" * 64]
+
+
+def test_one_bad_tool_does_not_sink_the_file(imported):
+    bad = [
+        {"name": "b", "parameters": {"required": 5}},
+        {"type": "web_search"},
+        7,
+        {"name": "c", "description": 5},
+    ]
+
+    answer = imported([*bad, FLAT])
+
+    assert ([tool["name"] for tool in answer["tools"]], len(answer["problems"])) == (["find_order"], 4)
+
+
+def test_a_definition_gets_a_mock_that_fits_its_result_schema(api, imported):
+    [tool] = imported(
+        HEAD | {"inputSchema": {}, "outputSchema": schema("n", n={"type": "integer", "minimum": 3})}
+    )["tools"]
+
+    assert api.chat(tool).turn(chat(("find_order", {}))).values == [{"n": 3}]
+
+
+@pytest.mark.parametrize(
+    ("content", "told"),
+    [
+        ("Dear diary", "No tool"),
+        ({"name": "my-package", "version": "1.0"}, "No tool"),
+        ({"swagger": "2.0"}, "OpenAPI 2.0"),
+        ({"format": "tool-playground/tools", "version": 2, "tools": []}, "newer"),
+        ([{"name": f"t{n}"} for n in range(2001)], "at most 2,000"),
+    ],
+)
+def test_a_file_that_cannot_be_used_is_refused_with_the_cause(api, content, told):
+    assert told in api.upload("tools/import", content).json()["message"]
+
+
+@pytest.mark.parametrize("shape", [*APIS, "mcp", "playground"])
+def test_an_export_imports_again(api, imported, shape):
+    before = api.ok("tools")["items"]
+
+    after = imported(api.get("tools/export", params={"format": shape}).content)["tools"]
+
+    kept = before[0].keys() - {"id"} if shape == "playground" else FLAT.keys()
+    assert json.dumps([[tool[key] for key in kept] for tool in after]) == json.dumps(
+        [[tool[key] for key in kept] for tool in before]
+    )
+
+
+FUNCTIONS = '''
+import math
+import requests
+from typing import Annotated, Literal, Optional
+from pydantic import Field
+
+RATE = 2
+
+class Stop(TypedDict):
+    city: str
+
+def _rounded(value):
+    return math.ceil(value)
+
+@mcp.tool()
+def price_trip(stops: list[Stop], mode: Literal["bus", "rail"] = "bus", note: Optional[str] = None,
+               seats: int = Field(1, ge=1), *, km: Annotated[float, "How far."]) -> dict:
+    """Price a trip.
+
+    DOCUMENTED
+    """
+    return {"price": _rounded(km * RATE * seats), "stops": len(stops)}
+
+@tool
+def fetch(url: str):
+    return requests.get(url)
+'''
+
+
+@pytest.mark.parametrize(
+    "documented",
+    [
+        "Args:\n        stops (list): Where to\n            stop: in order.\n\n    Returns:\n        price: cents",
+        ":param list stops: Where to\n        stop: in order.\n    :returns: cents",
+        "Parameters\n    ----------\n    stops : list\n        Where to\n        stop: in order.\n"
+        "\n    Returns\n    -------\n    dict",
+    ],
+)
+def test_a_python_function_becomes_schema_and_implementation(api, imported, documented):
+    answer = imported(FUNCTIONS.replace("DOCUMENTED", documented))
+
+    trip, fetch = answer["tools"]
+    assert (trip["description"], trip["parameters"]["required"]) == ("Price a trip.", ["stops", "km"])
+    assert trip["parameters"]["properties"] == {
+        "stops": {
+            "type": "array",
+            "items": {"$ref": "#/$defs/Stop"},
+            "description": "Where to stop: in order.",
+        },
+        "mode": {"type": "string", "enum": ["bus", "rail"], "default": "bus"},
+        "note": {"anyOf": [{"type": "string"}, {"type": "null"}], "default": None},
+        "seats": {"type": "integer", "minimum": 1, "default": 1},
+        "km": {"type": "number", "description": "How far."},
+    }
+    done = api.chat(trip).turn(chat(("price_trip", {"stops": [{"city": "Oslo"}], "km": 1.2})))
+    assert done.values == [{"price": 3, "stops": 1}]
+    assert fetch["implementation"]["kind"] == "mock"
+    assert "requests" in answer["notes"][-1]["message"]
+
+
+def test_definitions_beside_functions_take_the_code_of_their_name(api, imported):
+    [tool] = imported(f"def find_order(id):\n    return id * 2\n\ntools = [{FLAT!r}]")["tools"]
+
+    assert tool["parameters"] == ORDER
+    assert api.chat(tool).turn(chat(("find_order", {"id": "ab"}))).results[0]["content"] == "abab"

@@ -1,0 +1,75 @@
+import json
+
+import pytest
+
+from tests.support.api import schema
+from tests.support.replies import chat
+from tools_app.loop.masking import MASK, Mask
+
+CARD = "4111-2222-3333"
+PARAMETERS = schema(cents={}, cards={"type": "array", "items": schema(number={}, pin={})})
+
+
+@pytest.fixture
+def paying(api):
+    tool = api.tool("pay", PARAMETERS, effect="write", sensitive=["cards.number", "cards.pin"])
+    session = api.chat(tool)
+    session.turn(text=f"My card is {CARD}.")
+    call = chat(("pay", {"cents": 500, "cards": [{"number": CARD, "pin": 98761}]}), text=f"Using {CARD}.")
+    return session, session.turn(call)["pending"][0]
+
+
+def everything_shown(client, session):
+    steps = range(1, session.read().last["seq"] + 1)
+    tabs = [f"steps/{seq}/?tab={tab}" for seq in steps for tab in ("details", "request", "response", "data")]
+    paths = ["", *tabs, *(f"steps/{seq}/wire/" for seq in steps)]
+    return client.get("/sessions/").text + "".join(
+        client.get(f"/{session.path}/{path}").text for path in paths
+    )
+
+
+def test_a_sensitive_value_is_on_no_page_until_it_is_revealed(client, paying):
+    session, call = paying
+    session.decide(call)
+
+    masked = everything_shown(client, session)
+    client.post(f"/{session.path}/reveal/")
+
+    assert CARD not in masked
+    assert "98761" not in masked
+    assert "cents: 500" in masked
+    assert CARD in client.get(f"/{session.path}/").text
+
+
+def test_an_edit_that_leaves_a_mask_standing_keeps_the_real_value(paying):
+    session, call = paying
+
+    done = session.decide(call, arguments={"cents": 1, "cards": [{"number": MASK, "pin": MASK}]})
+
+    assert done.values[0] == {"cents": 1, "cards": [{"number": CARD, "pin": 98761}], "runs": 1}
+
+
+def test_unreadable_arguments_of_a_sensitive_tool_are_masked_whole(api, client):
+    session = api.chat(api.tool("pay", sensitive=["card"]))
+    session.turn(chat(("pay", f'{{"card": "{CARD}"')))
+
+    assert CARD not in everything_shown(client, session)
+
+
+def test_a_name_that_is_no_parameter_is_refused(api):
+    tool = api.tool("pay", PARAMETERS)
+
+    assert "cards.cvv" in api.post("tools", json=tool | {"sensitive": ["cards.cvv"]}).json()["message"]
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("PIN 123, order 51234", f"PIN {MASK}, order 51234"),
+        ('{"pin":123,"n":7}', f'{{"pin":"{MASK}","n":7}}'),
+        ("to " + json.dumps('Zoë "Z"'), f'to "{MASK}"'),
+        ("?name=Zo%C3%AB%20%22Z%22", f"?name={MASK}"),
+    ],
+)
+def test_a_value_is_found_in_its_usual_spellings(text, shown):
+    assert Mask(values=["123", 'Zoë "Z"', "7"]).text(text) == shown

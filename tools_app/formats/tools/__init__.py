@@ -1,0 +1,132 @@
+"""Importing tools from whatever people have, and exporting them in any vendor's shape."""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from tools_app import limits
+from tools_app.executors.checks import check_schema, check_tool
+from tools_app.formats import text
+from tools_app.formats.text import python_literals
+from tools_app.formats.tools import definitions, functions, openapi
+from tools_app.formats.tools.candidate import Candidate, drafted_mock, legal_name
+from tools_app.loop.setup import ToolSpec
+from tools_app.loop.values import parse
+from tools_app.net.outbound import SECRET
+from tools_app.refusal import Refusal, TooLarge
+from tools_app.schema.strict_json import BadJson, Json, dumps, size
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A tool that is ready to save, or the reason why not."""
+
+    name: str
+    spec: ToolSpec | None
+    notes: list[str] = field(default_factory=list)
+    problem: str = ""
+
+
+async def read(
+    source: bytes | str, base_url: str = "", headers: dict[str, str] | None = None
+) -> list[Imported]:
+    """`base_url` and `headers` apply to the operations of an OpenAPI document."""
+    candidates = await asyncio.to_thread(_find, text.tidied(source), base_url, headers or {})
+    if not candidates:
+        raise Refusal(
+            "No tool is defined in this. It can hold OpenAI, Anthropic, Gemini or MCP definitions, "
+            "an OpenAPI document or Python functions."
+        )
+    return await checked(candidates)
+
+
+async def checked(candidates: list[Candidate]) -> list[Imported]:
+    taken = {candidate.name for candidate in candidates}
+    for candidate in candidates:
+        if (name := legal_name(candidate.name)) != candidate.name and not candidate.problem:
+            stem, copies = name[:60], 1
+            while name in taken:
+                name = f"{stem}_{(copies := copies + 1)}"
+            candidate.note(f"The name {candidate.name[:100]} became {name}, which every API accepts.")
+            candidate.name = name
+            taken.add(name)
+    return [await _checked(candidate) for candidate in candidates]
+
+
+def distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Within the limits, and without the repeats that a log of many requests holds."""
+    kept: dict[str, Candidate] = {}
+    room = limits.IMPORTED_TOOL_BYTES
+    for candidate in candidates:
+        kept.setdefault(dumps([candidate.name, candidate.fields, candidate.problem]), candidate)
+        room -= size(candidate.fields)
+        if len(kept) > limits.TOOLS_PER_IMPORT or room < 0:
+            raise TooLarge(
+                f"An import holds at most {limits.TOOLS_PER_IMPORT:,} tools, "
+                f"of {limits.IMPORTED_TOOL_BYTES:,} bytes in all. Split the file."
+            )
+    return list(kept.values())
+
+
+def _find(source: str, base_url: str, headers: dict[str, str]) -> list[Candidate]:
+    if coded := _functions(source):
+        return coded
+    data = text.read(source)
+    if not openapi.is_document(data):
+        return distinct(definitions.find(data))
+    operations = distinct(openapi.find(data, base_url))
+    for operation in operations:
+        if headers and operation.fields:
+            operation.fields["implementation"]["headers"] = headers
+    return operations
+
+
+def _functions(source: str) -> list[Candidate]:
+    """A file's functions. Where it also spells out definitions, those stand, and take the code of their name."""
+    if not text.is_python(source):
+        return []
+    try:
+        module = python_literals.parse(source)
+    except BadJson:
+        return []  # Reading it as data reports the fault.
+    data: Json = None
+    with suppress(BadJson):
+        data = python_literals.read(source)
+    defined = [each for each in distinct(definitions.find(data)) if "parameters" in each.fields]
+    by_name = {each.name: each for each in module.body if isinstance(each, functions.Function)}
+    if not by_name:
+        return []
+    for candidate in defined:
+        if candidate.name in by_name:
+            code = functions.source_of(by_name[candidate.name], module, source)
+            candidate.fields["implementation"] = {"kind": "python", "source": code}
+    return defined or distinct(functions.find(module, source))
+
+
+async def _checked(candidate: Candidate) -> Imported:
+    if candidate.problem:
+        return Imported(candidate.name[:100], None, problem=candidate.problem)
+    try:
+        spec = await _spec(candidate)
+    except Refusal as refusal:
+        return Imported(candidate.name, None, problem=refusal.message)
+    for name, value in spec.implementation.get("headers", {}).items():
+        if value == SECRET:
+            candidate.note(f"The secret header {name} was not in the file. Enter it in the editor.")
+    return Imported(candidate.name, spec, candidate.notes)
+
+
+async def _spec(candidate: Candidate) -> ToolSpec:
+    spec = parse(ToolSpec, {"implementation": {}, **candidate.fields, "name": candidate.name})
+    if spec.result_schema:
+        await check_schema(spec.result_schema, "result_schema")
+    mock = spec.model_copy(update={"implementation": drafted_mock(spec.name, spec.result_schema)})
+    try:
+        await check_tool(spec if spec.implementation else mock)
+    except Refusal as refusal:
+        if refusal.field != "implementation.source":
+            raise
+        candidate.note(f"Its code cannot run in the sandbox, so it gets a mock. {refusal.message}")
+        return mock
+    return spec if spec.implementation else mock

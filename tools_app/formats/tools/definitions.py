@@ -1,0 +1,91 @@
+"""Tool definitions in the shapes of OpenAI, Anthropic, Gemini and MCP, and in our own."""
+
+from collections.abc import Iterator
+
+from tools_app.formats.tools.candidate import Candidate
+from tools_app.formats.tools.legal_schema import legalized
+from tools_app.formats.versions import TOOLS
+from tools_app.loop.setup import ToolSpec
+from tools_app.schema import strict_json
+from tools_app.schema.strict_json import BadJson, Json, JsonObject, type_of, with_article
+
+_DECLARATIONS = ("functionDeclarations", "function_declarations")
+_LISTS = ("tools", "functions", *_DECLARATIONS, "items")
+# An MCP reply, a line of a batch file, and the arguments of Gemini's SDK.
+_WRAPPERS = ("result", "body", "request", "params", "config")
+_SCHEMAS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
+_RESULT_SCHEMAS = ("outputSchema", "output_schema", "responseJsonSchema", "response_json_schema")
+
+
+def find(data: Json, is_listed: bool = False, is_gemini: bool = False) -> Iterator[Candidate]:
+    """`is_listed`: it stands where only a tool belongs, so anything else is worth reporting."""
+    if isinstance(data, list):
+        for item in data:
+            yield from find(item, True, is_gemini)
+    elif not isinstance(data, dict):
+        if is_listed:
+            yield Candidate("An entry", problem=f"It is {with_article(type_of(data))}, not a definition.")
+    elif isinstance(data.get("function"), dict):
+        yield _candidate(data["function"], is_gemini)
+    elif lists := [key for key in _LISTS if isinstance(data.get(key), list | dict)]:
+        TOOLS.check(data)
+        for key in lists:
+            yield from find(data[key], True, key in _DECLARATIONS)
+    elif "name" in data and "role" not in data and (is_listed or data.keys() & {"description", *_SCHEMAS}):
+        yield _candidate(data, is_gemini)
+    elif wrappers := [key for key in _WRAPPERS if isinstance(data.get(key), dict)]:
+        yield from find(data[wrappers[0]])
+    elif data.keys() & set(_SCHEMAS):
+        yield Candidate("An entry", problem="It has no name.")
+    elif is_listed and not data.keys() & {"role", "messages", "contents", "input"}:
+        label = str(data.get("type") or next(iter(data), "An entry"))[:64]
+        yield Candidate(label, problem="It has no name and schema. A vendor’s built-in tool cannot run here.")
+
+
+def _candidate(definition: JsonObject, is_gemini: bool) -> Candidate:
+    name = definition.get("name")
+    if not isinstance(name, str) or not name.strip():
+        return Candidate("An entry", problem="It has no name.")
+    candidate = Candidate(name)
+    if isinstance(definition.get("implementation"), dict):
+        candidate.fields = {key: value for key, value in definition.items() if key in ToolSpec.model_fields}
+        return candidate
+    key = next((key for key in _SCHEMAS if definition.get(key) is not None), None)
+    if not key and definition.get("type") not in (None, "function"):
+        return Candidate(name, problem="It has no schema. A vendor’s built-in tool cannot run here.")
+    candidate.fields["description"] = definition.get("description") or ""
+    result_key = next((key for key in _RESULT_SCHEMAS if definition.get(key)), None)
+    for field, source in (("parameters", key), ("result_schema", result_key)):
+        if source:
+            candidate.fields[field] = _schema(
+                candidate, definition[source], is_gemini and source == "parameters"
+            )
+    hints = definition.get("annotations")
+    if isinstance(hints, dict) and hints.keys() & {"readOnlyHint", "destructiveHint", "idempotentHint"}:
+        candidate.fields["effect"] = "read" if hints.get("readOnlyHint") else "write"
+    return candidate
+
+
+def _schema(candidate: Candidate, schema: Json, is_openapi: bool) -> Json:
+    if isinstance(schema, str):
+        try:
+            schema = strict_json.loads(schema)
+            candidate.note("The schema was a string that held JSON.")
+        except BadJson:
+            return schema
+    if not isinstance(schema, dict):
+        return schema
+    if _is_bare_field_list(schema):
+        candidate.note("The fields were put inside an object schema.")
+        schema = {"type": "object", "properties": schema}
+    return legalized(schema, candidate.note, is_openapi)
+
+
+def _is_bare_field_list(schema: JsonObject) -> bool:
+    """`{"city": {"type": "string"}}` is legal, but as a schema it would check nothing."""
+    is_schema = schema.keys() & {"properties", "additionalProperties", "$defs", "definitions", "not"}
+    return (
+        bool(schema)
+        and not is_schema
+        and all(isinstance(each, dict) and "type" in each for each in schema.values())
+    )

@@ -1,0 +1,34 @@
+"""Our own file formats. A version rises only when an older reader would misread the file."""
+
+from dataclasses import dataclass
+
+from tools_app.refusal import Refusal
+from tools_app.schema.strict_json import Json, JsonObject
+
+
+@dataclass(frozen=True)
+class FileFormat:
+    name: str
+    version: int
+
+    @property
+    def header(self) -> JsonObject:
+        return {"format": self.name, "version": self.version}
+
+    def marks(self, data: Json) -> bool:
+        return isinstance(data, dict) and data.get("format") == self.name
+
+    def check(self, data: Json) -> None:
+        if not self.marks(data):
+            return
+        version = data.get("version")
+        if type(version) is not int or version < 1:
+            raise Refusal("This file has lost its version number, so it cannot be read safely.")
+        if version > self.version:
+            raise Refusal(
+                f"This file is in version {version} of the format, from a newer Tool Playground. "
+                f"This one reads up to version {self.version}; upgrade it to open the file."
+            )
+
+
+TOOLS = FileFormat("tool-playground/tools", 1)

@@ -1,0 +1,135 @@
+"""“Try it”: a form built from a tool's schema. It reads values by type, and leaves judging them to the gates."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from tools_app import limits
+from tools_app.forms.base import Form, TextField, code_area, code_input, textarea
+from tools_app.loop.setup import Identity, ToolSpec
+from tools_app.schema import controls, pointers, typed_text
+from tools_app.schema.drafting import draft
+from tools_app.schema.pointers import ABSENT
+from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps
+from tools_app.schema.walking import fields_of, resolved
+
+# Past these, an object is typed as JSON.
+MAX_DEPTH = 3
+MAX_FIELDS = 60
+
+LEAVE_OUT = ("", "leave out")
+
+
+class ArgumentField(TextField):
+    def __init__(self, type_name: str, **options: Any) -> None:
+        self.type_name = type_name
+        super().__init__(**options)
+
+    def clean(self, value: Any) -> Json:
+        text = super().clean(value)
+        if self.type_name == "string":
+            return text or ABSENT
+        try:
+            return typed_text.parse(text.strip(), self.type_name) if text.strip() else ABSENT
+        except BadJson as fault:
+            raise forms.ValidationError(f"This cannot be used: {fault}.") from None
+
+
+@dataclass
+class Argument:
+    name: str
+    is_required: bool
+    value: forms.BoundField | None = None
+    # What an empty box stands for, where it could be more than "left out".
+    if_empty: forms.BoundField | None = None
+    children: list["Argument"] = field(default_factory=list)
+
+    def typed(self, data: dict[str, Any]) -> Json:
+        value = data[self.value.name] if self.value else _members(self.children, data) or ABSENT
+        return data[self.if_empty.name] if value is ABSENT and self.if_empty else value
+
+
+class TryForm(Form):
+    role = forms.CharField(
+        label="Acting as", max_length=limits.NAME_CHARS, required=False, widget=forms.Select
+    )
+    user = forms.CharField(label="The session’s user", max_length=limits.NAME_CHARS, required=False)
+    raw = TextField(
+        label="Send this text instead",
+        max_length=limits.ARGUMENT_CHARS,
+        widget=code_area('{"admin": true}'),
+        help_text="It goes to the gates as written, broken or not.",
+    )
+
+    def __init__(self, data: QueryDict | None, tool: ToolSpec, identity: Identity) -> None:
+        super().__init__(data, initial=dict(identity))
+        self.tool = tool
+        roles = dict.fromkeys([Identity().role, *tool.roles, identity.role])
+        self.fields["role"].widget.choices = [(role, role) for role in roles]
+        self.arguments = self._arguments(resolved(tool.parameters, tool.parameters), ())
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(user=self.cleaned_data["user"], role=self.cleaned_data["role"])
+
+    @property
+    def raw_arguments(self) -> str:
+        raw: str = self.cleaned_data["raw"]
+        return raw if raw.strip() else dumps(_members(self.arguments, self.cleaned_data))
+
+    def _arguments(self, schema: JsonObject, place: tuple[str, ...]) -> list[Argument]:
+        required = schema.get("required", [])
+        return [
+            self._argument((*place, name), part, name in required) for name, part in fields_of(schema).items()
+        ]
+
+    def _argument(self, place: tuple[str, ...], declared: Json, is_required: bool) -> Argument:
+        schema = resolved(self.tool.parameters, declared)
+        type_name = controls.read(schema).type
+        empties = [None] if controls.read(declared).nullable or controls.read(schema).nullable else []
+        argument = Argument(place[-1], is_required)
+        if fields_of(schema) and len(place) < MAX_DEPTH and len(self.fields) < MAX_FIELDS:
+            argument.children = self._arguments(schema, place)
+            others: list[Json] = [{}, *empties]
+        elif "enum" in schema or "const" in schema or type_name == "boolean":
+            options = [schema["const"]] if "const" in schema else schema.get("enum", [True, False])
+            argument.value = self._add(_choice([*options, *empties], typed_text.show), place, schema)
+            return argument
+        else:
+            argument.value = self._add(
+                ArgumentField(type_name, widget=self._box(place, schema)), place, schema
+            )
+            others = ["", *empties] if type_name == "string" else empties
+        if others:
+            choice = _choice(others, lambda value: f"send {dumps(value)}")
+            choice.widget.attrs["aria-label"] = f"If {pointers.dotted(place)} is empty"
+            argument.if_empty = self._add(choice, place, {})
+        return argument
+
+    def _box(self, place: tuple[str, ...], schema: JsonObject) -> forms.Widget:
+        if ".".join(place) in self.tool.sensitive:
+            return forms.PasswordInput({"autocomplete": "off"}, render_value=True)
+        type_name = controls.read(schema).type
+        hint = typed_text.show(schema["default"]) if "default" in schema else ""
+        if type_name == "string":
+            return textarea(placeholder=hint)
+        if type_name in ("integer", "number"):
+            return code_input(hint, inputmode="decimal")
+        return code_area(hint or dumps(draft(schema, root=self.tool.parameters))[:120])
+
+    def _add(self, control: forms.Field, place: tuple[str, ...], schema: JsonObject) -> forms.BoundField:
+        name = f"argument{len(self.fields)}"
+        control.label, control.help_text = place[-1], str(schema.get("description", ""))[:300]
+        self.fields[name] = control
+        return self[name]
+
+
+def _choice(values: list[Json], label: Any) -> ArgumentField:
+    options = {dumps(value): label(value) for value in values}
+    return ArgumentField("", widget=forms.Select(choices=[LEAVE_OUT, *options.items()]))
+
+
+def _members(arguments: list[Argument], data: dict[str, Any]) -> JsonObject:
+    return {each.name: value for each in arguments if (value := each.typed(data)) is not ABSENT}

@@ -1,0 +1,162 @@
+"""Hiding sensitive arguments, in the calls that carried them and wherever else their values turn up."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import TypeVar
+from urllib.parse import quote
+
+from tools_app.loop.log import Call, Log
+from tools_app.loop.setup import Setup, ToolSpec
+from tools_app.loop.steps import CallStep, ModelResponse, Request, Step, ToolCall
+from tools_app.loop.values import Value
+from tools_app.schema import strict_json
+from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps, same
+
+T = TypeVar("T", bound=ToolSpec)
+
+MASK = "••••"
+# A shorter value is masked in the arguments only; elsewhere it would blot out unrelated text.
+SHORTEST_TRACED = 3
+# A value this long is masked even inside a longer word.
+UNMISTAKABLE = 6
+
+_FREE_TEXT = (
+    *("text", "reasoning", "raw_arguments", "arguments", "reason", "content", "message", "partial_text"),
+    *("rejected", "traceback", "printed", "state_set", "state_removed"),
+)
+
+
+class Mask(Value):
+    """The sensitive values that a session has seen."""
+
+    values: list[str] = []
+
+    @classmethod
+    def of(cls, log: Log) -> "Mask":
+        return cls(
+            values=list(dict.fromkeys(text for call in log.calls.values() for text in _sensitive_texts(call)))
+        )
+
+    def log(self, log: Log) -> Log:
+        if not self.values:
+            return log
+        setups = {seq: self._setup(setup) for seq, setup in log.setups.items()}
+        return Log((self._step(step, log, setups) for step in log.steps), setups)
+
+    def text(self, text: str) -> str:
+        if not self._pattern or not self._pattern.search(text):
+            return text
+        if text.startswith(("{", "[")):
+            # JSON stays JSON, even where the value was a number.
+            with suppress(BadJson):
+                return dumps(self.value(strict_json.loads(text)))
+        return self._pattern.sub(MASK, text)
+
+    def value(self, value: Json) -> Json:
+        if isinstance(value, dict):
+            return {self.text(key): self.value(child) for key, child in value.items()}
+        if isinstance(value, list):
+            return list(map(self.value, value))
+        if type(value) in (int, float):
+            return value if self.text(dumps(value)) == dumps(value) else MASK
+        return self.text(value) if isinstance(value, str) else value
+
+    def tool(self, tool: T) -> T:
+        """A mock's table or a prompt can hold the very value that was later sent."""
+        data = {
+            key: value for key, value in tool.implementation.items() if key in ("cases", "default", "source")
+        }
+        return tool.model_copy(
+            update={
+                "implementation": tool.implementation | self.value(data),
+                "prompts": self.value(tool.prompts),
+                "description": self.text(tool.description),
+            }
+        )
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str] | None:
+        forms = {
+            form
+            for value in self.values
+            if len(value) >= SHORTEST_TRACED
+            for form in (value, dumps(value)[1:-1], json.dumps(value)[1:-1], quote(value, safe=""))
+        }
+        patterns = [
+            re.escape(form) if len(form) >= UNMISTAKABLE else rf"(?<!\w){re.escape(form)}(?!\w)"
+            for form in sorted(forms, key=len, reverse=True)
+        ]
+        return re.compile("|".join(patterns), re.IGNORECASE) if patterns else None
+
+    def _setup(self, setup: Setup) -> Setup:
+        script = setup.model.script and strict_json.map_strings(setup.model.script, self.text)
+        return setup.model_copy(
+            update={
+                "system": self.text(setup.system),
+                "tools": list(map(self.tool, setup.tools)),
+                "model": setup.model.model_copy(update={"script": script}),
+            }
+        )
+
+    def _step(self, step: Step, log: Log, setups: dict[int, Setup]) -> Step:
+        changes = {name: getattr(step, name) for name in _FREE_TEXT if hasattr(step, name)}
+        tool = log.calls[step.call].tool if isinstance(step, CallStep) else None
+        if tool and tool.sensitive:
+            if changes.get("arguments"):
+                changes["arguments"] = _blanked(changes["arguments"], _paths(tool))
+            if isinstance(step, ToolCall):
+                changes["raw_arguments"] = MASK if step.arguments is None else dumps(changes["arguments"])
+        changes = {name: self.value(value) for name, value in changes.items()}
+        if isinstance(step, Request) and step.setup:
+            changes["setup"] = setups[step.seq]
+        elif isinstance(step, ModelResponse):
+            changes["native"] = None
+        return step.model_copy(update=changes)
+
+
+def restored(edited: Json, original: Json) -> Json:
+    """An edit of masked arguments, with the real value wherever a mask was left standing."""
+    if isinstance(edited, dict) and isinstance(original, dict):
+        return {key: restored(child, original.get(key, child)) for key, child in edited.items()}
+    if isinstance(edited, list) and isinstance(original, list) and len(edited) == len(original):
+        return list(map(restored, edited, original))
+    return original if isinstance(edited, str) and MASK in edited else edited
+
+
+def _paths(tool: ToolSpec) -> list[list[str]]:
+    return [parts for path in tool.sensitive for parts in ([path], path.split("."))]
+
+
+def _blanked(value: Json, paths: list[list[str]]) -> Json:
+    if [] in paths:
+        return value if value is None else MASK
+    if isinstance(value, list):
+        return [_blanked(item, paths) for item in value]
+    if isinstance(value, dict):
+        return {
+            key: _blanked(child, [path[1:] for path in paths if path[0] == key])
+            for key, child in value.items()
+        }
+    return value
+
+
+def _sensitive_texts(call: Call) -> Iterator[str]:
+    if not call.tool or not call.tool.sensitive:
+        return
+    if call.step.arguments is None:
+        yield MASK
+    versions: list[JsonObject | None] = [call.step.arguments, call.proposed_arguments, call.arguments]
+    for arguments in versions:
+        yield from _differences(arguments, _blanked(arguments, _paths(call.tool)))
+
+
+def _differences(value: Json, blanked: Json) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield from _differences(value[key], MASK if blanked == MASK else blanked[key])
+    elif not same(value, blanked):
+        # True, false and null say nothing on their own, but must still turn the mask on.
+        yield value if isinstance(value, str) else dumps(value) if type(value) in (int, float) else MASK

@@ -1,0 +1,44 @@
+"""“Try it”: a tool's form beside the timeline of its tries."""
+
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from tools_app.forms.trying import TryForm
+from tools_app.loop.setup import Identity
+from tools_app.middleware import PageRequest
+from tools_app.runtime import tries
+from tools_app.runtime.database import in_database
+from tools_app.views.timeline import owned, timeline_context
+
+
+@require_safe
+def start(request: PageRequest, tool_id: UUID) -> HttpResponse:
+    tool = get_object_or_404(request.workspace.tools, id=tool_id)
+    return redirect("tries", tries.session_for(tool).id)
+
+
+@require_safe
+@never_cache
+def show(request: PageRequest, session_id: UUID) -> HttpResponse:
+    session, viewer = owned(request, session_id)
+    tool = get_object_or_404(session.tools.all()[:1])
+    context = {"tool": tool, "form": TryForm(None, tool.spec, session.identity)}
+    return render(request, "tools/try.html", timeline_context(request, session, viewer) | context)
+
+
+@require_POST
+async def run(request: PageRequest, tool_id: UUID) -> HttpResponse:
+    tool = await in_database(get_object_or_404, request.workspace.tools, id=tool_id)
+    form = TryForm(request.POST, tool.spec, Identity(role=request.POST.get("role", "")[:100]))
+    if form.is_valid():
+        await tries.call(tool, form.raw_arguments, form.identity)
+    return render(request, "tools/try_fields.html", {"form": form})
+
+
+@require_POST
+def clear(request: PageRequest, tool_id: UUID) -> HttpResponse:
+    return redirect("tries", tries.start_afresh(get_object_or_404(request.workspace.tools, id=tool_id)).id)
