@@ -16,15 +16,17 @@ Send = Callable[[Message], Awaitable[None]]
 Application = Callable[..., Awaitable[None]]
 
 # A client that is still sending often misses the answer, so a moderate excess is read and thrown away.
-DRAINED_BYTES = 10 * limits.UPLOAD_BYTES
+DRAINED_BYTES = 100 * limits.MB
+_TAKE_SESSIONS = ("/api/sessions/import", "/sessions/import/")
 
 
 def limit_body(application: Application) -> Application:
     """Refuse an oversized body as it arrives. Django would first spool all of it to disk."""
 
     async def limited(scope: Message, receive: Receive, send: Send) -> None:
+        most = limits.SESSION_FILE_BYTES if scope["path"] in _TAKE_SESSIONS else limits.UPLOAD_BYTES
         if int(_header(scope, b"content-length") or 0) > DRAINED_BYTES:
-            await _refuse_body(send)
+            await _refuse_body(send, most)
             return
         received = 0
 
@@ -33,10 +35,10 @@ def limit_body(application: Application) -> Application:
             while True:
                 message = await receive()
                 received += len(message.get("body", b""))
-                if received <= limits.UPLOAD_BYTES:
+                if received <= most:
                     return message
                 if not message.get("more_body") or received > DRAINED_BYTES:
-                    await _refuse_body(send)
+                    await _refuse_body(send, most)
                     return {"type": "http.disconnect"}
 
         await application(scope, counted, send)
@@ -64,8 +66,8 @@ def _header(scope: Message, name: bytes) -> str:
     return headers.get(name, b"").decode("latin-1")
 
 
-async def _refuse_body(send: Send) -> None:
-    message = f"The request is larger than the limit of {limits.UPLOAD_BYTES:,} bytes."
+async def _refuse_body(send: Send, most: int) -> None:
+    message = f"The request is larger than the limit of {most:,} bytes."
     await send(
         {"type": "http.response.start", "status": 413, "headers": [(b"content-type", b"application/json")]}
     )

@@ -77,7 +77,8 @@ SERVESTATIC_USE_FINDERS = True
 CSRF_COOKIE_NAME = "playground_csrf"
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 
-DATA_UPLOAD_MAX_MEMORY_SIZE = limits.UPLOAD_BYTES
+# `guards.limit_body` holds every other route to less.
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.SESSION_FILE_BYTES
 DATA_UPLOAD_MAX_NUMBER_FIELDS = limits.FORM_FIELDS
 
 TIME_ZONE = "UTC"

@@ -3,6 +3,7 @@ from django.urls import include, path, re_path
 
 from tools_app.views import (
     chat_models,
+    review,
     sessions,
     site,
     socket,
@@ -15,12 +16,30 @@ from tools_app.views import (
     workbench,
 )
 
+# What anyone who may see a session can ask for, under whichever address lets them in.
+viewer_patterns = [
+    path("turns/before/<int:before>/", timeline.earlier_turns),
+    path("pins/", timeline.pins),
+    path("steps/<int:seq>/", timeline.inspect),
+    path("steps/<int:seq>/wire/", timeline.wire),
+    path("time/", review.timing),
+]
+
 session_patterns = [
+    *viewer_patterns,
     path("", workbench.workbench, name="session"),
     path("setup/", workbench.change_setup, name="setup"),
-    path("turns/before/<int:before>/", timeline.earlier_turns, name="earlier-turns"),
-    path("steps/<int:seq>/", timeline.inspect, name="inspect"),
-    path("steps/<int:seq>/wire/", timeline.wire, name="wire"),
+    path("unpin/", workbench.unpin, name="unpin"),
+    path("review/", review.replay, name="review"),
+    path("compare/", review.comparison, name="compare"),
+    path("export/", review.export, name="export"),
+    path("share/", review.share, name="share"),
+    path("tags/", review.tag, name="tag"),
+    path("steps/<int:seq>/fork/", review.fork, name="fork"),
+    path("steps/<int:seq>/note/", review.note, name="note"),
+    path("resume/", turn.resume, name="resume"),
+    path("reply/", turn.give_reply, name="give-reply"),
+    path("calls/<str:call>/result/", turn.give_result, name="give-result"),
     path("reveal/", timeline.toggle_reveal, name="reveal"),
     path("tries/", trying.show, name="tries"),
     path("messages/", turn.send_message, name="send-message"),
@@ -44,7 +63,10 @@ urlpatterns = [
     path("settings/", site.show_settings, name="settings"),
     path("sessions/", sessions.index, name="sessions"),
     path("sessions/new/", workbench.new_session, name="new-session"),
+    path("sessions/import/", sessions.import_file, name="import-session"),
+    path("sessions/audit/", sessions.list_writes, name="audit"),
     path("sessions/<uuid:session_id>/", include(session_patterns)),
+    path("shared/<slug:token>/", include([*viewer_patterns, path("", review.replay, name="shared")])),
     path("tools/", tools.index, name="tools"),
     path("tools/new/", tools.edit, name="new-tool"),
     path("tools/picked/", tools.act_on_picked, name="picked-tools"),
@@ -60,6 +82,7 @@ urlpatterns = [
     path("tools/<uuid:tool_id>/duplicate/", tools.duplicate, name="duplicate-tool"),
     path("tools/<uuid:tool_id>/delete/", tools.delete, name="delete-tool"),
     path("models/", chat_models.index, name="models"),
+    path("models/manual/", chat_models.use_manual, name="manual-model"),
     path("models/new/", include(model_form_patterns)),
     path("models/<uuid:model_id>/", include(model_form_patterns)),
     path("models/<uuid:model_id>/delete/", chat_models.delete, name="delete-model"),
@@ -67,5 +90,6 @@ urlpatterns = [
 
 socket_urlpatterns = [
     path("sessions/<uuid:session_id>/socket/", socket.TimelineConsumer.as_asgi()),
+    path("shared/<slug:token>/socket/", socket.TimelineConsumer.as_asgi()),
     re_path("", WebsocketDenier.as_asgi()),
 ]

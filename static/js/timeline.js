@@ -1,6 +1,7 @@
 // What every page with a timeline has.
 
 import "./workbench/live.js";
+import "./workbench/pins.js";
 import "./workbench/selection.js";
 
 document.addEventListener("click", ({ target }) => {
@@ -10,3 +11,30 @@ document.addEventListener("click", ({ target }) => {
   editor.hidden = editor.disabled = false;
   editor.focus();
 });
+
+document.addEventListener("click", ({ target }) => {
+  if (!target.dataset.draftCall) return;
+  const calls = target.form.elements.calls;
+  calls.value = `${calls.value.trim()}\n${target.dataset.draftCall}`.trim();
+  calls.focus();
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.target.matches("input:not([type=checkbox]), textarea, select") || event.altKey || event.metaKey || event.ctrlKey) return;
+  document.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key.toLowerCase())}"]`)?.click();
+});
+
+// Findings are read off the whole log, so they are fetched only when the loop rests.
+const pins = document.getElementById("pins");
+const steps = document.getElementById("steps");
+let pinnedAt = steps.lastElementChild;
+let wasPaused = false;
+new MutationObserver(() => {
+  const next = document.getElementById("next");
+  const isTyping = document.activeElement.matches("input:not([type=checkbox]), textarea") && document.activeElement.value;
+  if (next && !wasPaused && !isTyping) next.focus({ preventScroll: true });
+  wasPaused = Boolean(next);
+  if (document.querySelector("#status .app") || pinnedAt === steps.lastElementChild) return;
+  pinnedAt = steps.lastElementChild;
+  pins.dispatchEvent(new Event("stale"));
+}).observe(document.getElementById("main"), { childList: true, subtree: true, characterData: true });

@@ -17,3 +17,9 @@ rename.addEventListener("htmx:after:request", ({ detail }) => {
 document.getElementById("toggle-setup").addEventListener("click", ({ target }) => {
   target.ariaExpanded = String(target.ariaExpanded !== "true");
 });
+
+// A fault is for one call, so the choice is put back once it has struck.
+new MutationObserver((changes) => {
+  const added = changes.flatMap((change) => [...change.addedNodes]);
+  if (added.some((row) => row.querySelector?.("[data-injected]"))) document.getElementById("id_fault").value = "";
+}).observe(document.getElementById("steps"), { childList: true });

@@ -54,7 +54,7 @@ def test_a_tool_comes_back_whole_and_can_be_replaced_listed_and_deleted(api):
             "password",
         ),
         ("models", {"name": "m", "api": "gemini", "model": "m", "api_key": "a\r\nx: y"}, 422, "line breaks"),
-        ("sessions", {"tools": [str(uuid.uuid4())]}, 404, "no tool"),
+        ("sessions", {"tools": [str(uuid.UUID(int=1))]}, 404, "no tool"),
         ("sessions", {"settings": {"max_rounds": 0}}, 422, "settings.max_rounds"),
         ("sessions/not-an-id/messages", {"text": "Hi"}, 404, "Nothing"),
     ],

@@ -72,7 +72,7 @@ def test_register_a_tool_chat_approve_reload_and_reopen(page, service):
     button(page, "New session").click()
     expect_steps(page, 0)
     page.get_by_role("link", name="Sessions").click()
-    page.get_by_role("link", name="Book Oak").click()
+    page.get_by_role("link", name="Book Oak", exact=True).click()
     expect_steps(page, 11)
     page.locator(".is-tool_result").click()
     expect(page.locator("#inspector")).to_contain_text('"booked": "Oak"')

@@ -20,6 +20,7 @@ JSON = json.dumps(VALUE, indent=2, ensure_ascii=False)
         JSON.replace("\n", "\r\n").encode("utf-16"),
         f"\n```json\n{JSON}\n```\n",
         JSON.replace("]", ",]") + ",",
+        f"// ours\n{JSON}",
         repr(VALUE),
         f"    # ours\n    TOOL: dict[str, Any] = {VALUE!r}\n",
         f"import os\nSIZES = (1, -2.5)\nKEY = os.environ['K']\nTOOL = {VALUE!r}".replace(

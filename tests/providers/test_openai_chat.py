@@ -88,7 +88,7 @@ def test_a_call_written_as_text_is_not_run_and_gets_a_hint(api):
     done = session.turn(chat(text='{"name": "act", "arguments": {}}'))
 
     assert (done.of("tool_call"), done.last["kind"]) == ([], "final_answer")
-    assert "tool call written as text" in api.get(session.page).text
+    assert "tool call written as text" in api.get(session.page + "pins/").text
 
 
 def test_a_stream_is_complete_at_its_finish_reason(api):

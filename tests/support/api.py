@@ -68,6 +68,11 @@ class Api(httpx2.Client):
         body = {"model": self.model(api)["id"], "tools": [tool["id"] for tool in tools]}
         return self.demo(**body | fields)
 
+    def imported(self, content):
+        response = self.upload("sessions/import", content)
+        assert response.is_success, response.text
+        return Chat(self, response.json()["id"])
+
     def demo(self, **fields):
         return Chat(self, self.ok("sessions", fields)["id"])
 
@@ -120,6 +125,18 @@ class Chat:
 
     def decide(self, call, approve=True, **fields):
         return self.post(f"calls/{call}/decision", {"approve": approve, **fields})
+
+    def fork(self, step, *answers, **fields):
+        self.api.service.answers.extend(answers)
+        return Chat(self.api, self.post("fork", {"at": step["seq"], **fields})["id"])
+
+    def export(self, wanted):
+        response = self.api.get(f"{self.path}/export", params={"format": wanted})
+        assert response.is_success, response.text
+        return response.text
+
+    def findings(self):
+        return self.api.ok(f"{self.path}/findings")["items"]
 
     def until(self, kind, count=1):
         return wait_for(lambda: self.read().of(kind)[count - 1 :])[0]

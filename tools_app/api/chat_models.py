@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import LINE, Name, Page, Paging, find, listing, page_of
 from tools_app.loop.ports import TurnFailure
+from tools_app.loop.setup import MANUAL
 from tools_app.models import ChatModel
 from tools_app.providers import DIALECTS, SCRIPTED
 from tools_app.providers.probe import Diagnosis, probe
@@ -84,6 +85,8 @@ def _save(model: ChatModel, body: ModelIn) -> ModelOut:
     model.name = body.name
     if body.api == SCRIPTED:
         model.follow_script(body.script or model.script)
+    elif body.api == MANUAL:
+        model.leave_to_a_person()
     else:
         vendor_url = DIALECTS[body.api].default_base_url if body.api in DIALECTS else ""
         model.point_at(body.api, body.base_url or vendor_url, body.api_key, body.key_env)

@@ -5,20 +5,21 @@ from typing import Annotated
 from uuid import UUID
 
 from django.db import transaction
-from pydantic import BaseModel, Field, StrictBool
+from pydantic import AliasChoices, BaseModel, Field, StrictBool
 
 from tools_app import limits
 from tools_app.api.common import Name
+from tools_app.loop.controls import Fault, Pauses
 from tools_app.loop.log import Log, Totals
 from tools_app.loop.setup import Identity, Settings
-from tools_app.loop.stages import Status, status_of
+from tools_app.loop.stages import Status, described, next_stage, status_of
 from tools_app.loop.steps import Step
 from tools_app.loop.values import Value
 from tools_app.models import Session
 from tools_app.refusal import NotFound
 from tools_app.runtime.runs import Run
 from tools_app.runtime.sessions import default_model, default_tools
-from tools_app.schema.strict_json import JsonObject
+from tools_app.schema.strict_json import Json, JsonObject
 
 
 class SessionIn(Value):
@@ -30,6 +31,10 @@ class SessionIn(Value):
     system: str | None = Field(default=None, max_length=limits.MESSAGE_CHARS, pattern=r"^[^\x00]*$")
     identity: Identity | None = None
     settings: Settings | None = None
+    tags: list[str] | None = None
+    pauses: Pauses | None = None
+    # Null disarms it.
+    fault: Fault | None = None
 
     @transaction.atomic
     def apply(self, session: Session) -> Session:
@@ -40,12 +45,14 @@ class SessionIn(Value):
                 raise NotFound(f"There is no model {self.model}.")
         elif is_new:
             session.model = default_model(workspace)
-        session.title = self.title or session.title
         session.system = session.system if self.system is None else self.system
         session.identity = session.identity.overlaid(self.identity)
         session.settings = session.settings.overlaid(self.settings)
-        changed = ["model", "system", "identity", "settings", *(["title"] if self.title else [])]
+        session.pauses, session.fault = session.pauses.overlaid(self.pauses), self.fault or ""
+        changed = ["model", "system", "identity", "settings", "pauses", *self.model_fields_set & {"fault"}]
         session.save(update_fields=None if is_new else changed)
+        if self.title or self.tags is not None:
+            session.label(self.title, self.tags)
         if self.tools is not None:
             found = workspace.tools.defer("spec").in_bulk(self.tools)
             for missing in set(self.tools) - found.keys():
@@ -65,10 +72,28 @@ class DecisionIn(Value):
     arguments: JsonObject | None = None
 
 
+class CallIn(Value):
+    name: str
+    # Text is passed on as it is, so that a call can be broken on purpose.
+    arguments: JsonObject | str = {}
+
+
+class ReplyIn(Value):
+    text: str = ""
+    calls: list[CallIn] = []
+
+
+class ResultIn(Value):
+    result: Json = None
+    error: str = ""
+
+
 class SessionSummary(BaseModel, from_attributes=True):
     id: UUID
     title: str
     status: Status
+    tags: list[str] = Field(validation_alias=AliasChoices("tag_list", "tags"))
+    parent: UUID | None = Field(validation_alias=AliasChoices("parent_id", "parent"))
     turns: int
     totals: Totals
     created: datetime
@@ -79,12 +104,23 @@ class Progress(BaseModel):
     id: UUID
     status: Status
     pending: list[str]
+    # What a paused loop will do next.
+    paused_before: str | None
+    awaits_reply: bool
     steps: list[Annotated[Step, Field(discriminator="kind")]]
 
     @classmethod
     def of(cls, session_id: UUID, log: Log, after: int = 0) -> "Progress":
         pending = [call.id for call in log.pending]
-        return Progress(id=session_id, status=status_of(log), pending=pending, steps=log.after(after))
+        stage = next_stage(log) if log.is_paused else None
+        return Progress(
+            id=session_id,
+            status=status_of(log),
+            pending=pending,
+            paused_before=described(stage) if stage else None,
+            awaits_reply=log.awaits_reply,
+            steps=log.after(after),
+        )
 
     @classmethod
     async def after(cls, run: Run, wait: bool = True) -> "Progress":
@@ -99,16 +135,23 @@ class SessionOut(Progress, SessionSummary):
     system: str
     identity: Identity
     settings: Settings
+    pauses: Pauses
+    fault: str | None
+    notes: dict[int, str]
+    share_url: str | None
 
     @classmethod
     def read(cls, session: Session) -> "SessionOut":
         session.refresh_from_db()
         return cls(
-            **dict(SessionSummary.model_validate(session))
-            | dict(Progress.of(session.id, session.steps.log())),
+            **dict(SessionSummary.model_validate(session)) | dict(Progress.of(session.id, session.log())),
             model=session.model_id,
             tools=list(session.offer_set.order_by("id").values_list("tool_id", flat=True)),
             system=session.system,
             identity=session.identity,
             settings=session.settings,
+            pauses=session.pauses,
+            fault=session.fault or None,
+            notes=dict(session.notes.values_list("seq", "text")),
+            share_url=session.share_url or None,
         )

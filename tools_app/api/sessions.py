@@ -9,22 +9,32 @@ from tools_app.api.session_bodies import (
     DecisionIn,
     MessageIn,
     Progress,
+    ReplyIn,
+    ResultIn,
     SessionIn,
     SessionOut,
     SessionSummary,
 )
+from tools_app.loop.ports import ProposedCall
 from tools_app.models import Session
+from tools_app.providers.dialect import arguments_text
 from tools_app.providers.translation import translate
 from tools_app.refusal import NotFound
 from tools_app.runtime import actions
 from tools_app.runtime.database import in_database
+from tools_app.runtime.search import Search
 
 router = Router()
 
 
 @router.get("", response=Page[SessionSummary])
-async def list_sessions(request: ApiRequest, paging: Query[Paging]) -> object:
-    return await page_of(request.auth.sessions.all(), paging, SessionSummary.model_validate)
+async def list_sessions(request: ApiRequest, paging: Query[Paging], search: Query[Search]) -> object:
+    found = (
+        request.auth.sessions.all()
+        if search == Search()
+        else await in_database(search.sessions, request.auth)
+    )
+    return await page_of(found, paging, SessionSummary.model_validate)
 
 
 @router.post("", response={201: SessionOut})
@@ -62,6 +72,35 @@ async def decide(
 ) -> Progress:
     await find(request.auth.sessions, session_id)
     return await Progress.after(await actions.decide(session_id, call, body.approve, body.arguments), wait)
+
+
+@router.post("/{uuid:session_id}/calls/{call}/result", response=Progress)
+async def give_result(
+    request: ApiRequest, session_id: UUID, call: str, body: ResultIn, wait: bool = True
+) -> Progress:
+    """The result of a manual tool."""
+    await find(request.auth.sessions, session_id)
+    return await Progress.after(await actions.give_result(session_id, call, body.result, body.error), wait)
+
+
+@router.post("/{uuid:session_id}/reply", response=Progress)
+async def give_reply(request: ApiRequest, session_id: UUID, body: ReplyIn, wait: bool = True) -> Progress:
+    """The reply of a manual model."""
+    await find(request.auth.sessions, session_id)
+    calls = [ProposedCall(name=call.name, arguments=arguments_text(call.arguments)) for call in body.calls]
+    return await Progress.after(await actions.give_reply(session_id, body.text, calls), wait)
+
+
+@router.post("/{uuid:session_id}/next", response=Progress)
+async def next_stage(request: ApiRequest, session_id: UUID, wait: bool = True) -> Progress:
+    await find(request.auth.sessions, session_id)
+    return await Progress.after(await actions.resume(session_id, "step"), wait)
+
+
+@router.post("/{uuid:session_id}/continue", response=Progress)
+async def carry_on(request: ApiRequest, session_id: UUID, wait: bool = True) -> Progress:
+    await find(request.auth.sessions, session_id)
+    return await Progress.after(await actions.resume(session_id, "run"), wait)
 
 
 @router.post("/{uuid:session_id}/retry", response=Progress)

@@ -12,7 +12,7 @@ from tools_app.executors.mcp import Mcp
 from tools_app.formats import tools as tool_files
 from tools_app.formats.tools import Imported
 from tools_app.formats.tools.export import WHOLE, export
-from tools_app.loop.setup import Identity, OfferedTool, ToolSpec
+from tools_app.loop.setup import Identity, OfferedTool
 from tools_app.loop.values import Value, parse
 from tools_app.models import Tool
 from tools_app.runtime import library, tries
@@ -124,8 +124,7 @@ async def _added(request: ApiRequest, found: list[Imported]) -> ImportOut:
 
 async def _save(tool: Tool, body: OfferedTool) -> OfferedTool:
     """The body may carry an `id`, which is ignored, so that what was read can be sent back."""
-    spec = ToolSpec(**body.model_dump(exclude={"id"}))
-    await check_tool(spec)
-    tool.define(spec)
+    await check_tool(body.spec)
+    tool.define(body.spec)
     await in_database(tool.save)
     return tool.offered()

@@ -2,6 +2,7 @@
 
 from tools_app.executors.base import Implementation
 from tools_app.executors.http import Http
+from tools_app.executors.manual import Manual
 from tools_app.executors.mcp import Mcp
 from tools_app.executors.mock import Mock
 from tools_app.executors.python import Python
@@ -11,4 +12,5 @@ KINDS: dict[str, type[Implementation]] = {
     "python": Python,
     "http": Http,
     "mcp": Mcp,
+    "manual": Manual,
 }

@@ -32,3 +32,4 @@ class FileFormat:
 
 
 TOOLS = FileFormat("tool-playground/tools", 1)
+SESSION = FileFormat("tool-playground/session", 1)

@@ -187,4 +187,10 @@ class McpForm(RemoteForm):
         ]
 
 
-FORMS: list[type[ImplementationForm]] = [MockForm, PythonForm, HttpForm, McpForm]
+class ManualForm(ImplementationForm):
+    kind = "manual"
+    label = "You type the result"
+    template_name = "tools/kinds/manual.html"
+
+
+FORMS: list[type[ImplementationForm]] = [MockForm, PythonForm, HttpForm, McpForm, ManualForm]

@@ -1,12 +1,16 @@
 """The workbench's left column: what the session's next request will be made with."""
 
+from collections.abc import Sequence
+
 from django import forms
 from django.db import transaction
 from django.http import QueryDict
 
 from tools_app import limits
 from tools_app.forms.base import Form, JsonObjectField, TextField, code_area, textarea
-from tools_app.loop.setup import TOOL_CHOICE_MODES, Identity, Settings
+from tools_app.loop import faults
+from tools_app.loop.controls import Pauses
+from tools_app.loop.setup import TOOL_CHOICE_MODES, Identity, Settings, ToolSpec
 from tools_app.models import ChatModel, Session, Tool
 from tools_app.models.session import check_offerable
 from tools_app.refusal import Refusal
@@ -28,6 +32,12 @@ class SetupForm(Form):
     user = forms.CharField(label="The session’s user", max_length=limits.NAME_CHARS, required=False)
     tools = forms.Field(required=False, widget=forms.MultipleHiddenInput)
     system = TextField(label="System prompt", max_length=limits.MESSAGE_CHARS, widget=textarea(2))
+
+    stepping = forms.BooleanField(label="Pause before each stage", required=False)
+    breakpoints = forms.Field(required=False, widget=forms.MultipleHiddenInput)
+    fault = forms.ChoiceField(
+        label="Inject into the next call", required=False, choices=[("", "Nothing"), *faults.LABELS.items()]
+    )
 
     max_rounds = forms.IntegerField(
         label="Requests a turn, at most", min_value=1, max_value=limits.ROUNDS_PER_TURN
@@ -54,6 +64,8 @@ class SetupForm(Form):
             "system": session.system,
             **dict(session.identity),
             **dict(settings),
+            **dict(session.pauses),
+            "fault": session.fault,
         }
         super().__init__(data, initial=initial | {"extra_body": extra_body})
         self.offered = session.offered_tools()
@@ -62,10 +74,11 @@ class SetupForm(Form):
         assert isinstance(model_field, forms.ModelChoiceField)
         model_field.empty_label = None if session.model_id else "Choose a model"
         model_field.queryset = session.workspace.chat_models.all()
-        roles = [role for tool in self.offered for role in tool.spec.roles]
+        self.specs: Sequence[ToolSpec] = session.pinned.tools or [tool.spec for tool in self.offered]
+        roles = [role for tool in self.specs for role in tool.roles]
         self._offer("role", [Identity().role, *roles, session.identity.role])
         self._offer(
-            "tool_choice", [*TOOL_CHOICE_MODES, *(tool.name for tool in self.offered), settings.tool_choice]
+            "tool_choice", [*TOOL_CHOICE_MODES, *(tool.name for tool in self.specs), settings.tool_choice]
         )
         self._offer("reasoning_effort", ["", *EFFORTS, settings.reasoning_effort or ""])
 
@@ -103,8 +116,13 @@ class SetupForm(Form):
         session.settings = session.settings.overlaid(
             Settings(**{k: data[k] for k in Settings.model_fields if k in data})
         )
-        session.save(update_fields=["model", "system", "identity", "settings"])
-        if data.get("tools", self.offered) != self.offered:
+        breakpoints = [tool.name for tool in self.specs if tool.name in (data["breakpoints"] or [])]
+        session.pauses, session.fault = (
+            Pauses(stepping=data["stepping"], breakpoints=breakpoints),
+            data.get("fault", ""),
+        )
+        session.save(update_fields=["model", "system", "identity", "settings", "pauses", "fault"])
+        if not session.pinned.tools and data.get("tools", self.offered) != self.offered:
             session.offer(data["tools"])
 
     def _offer(self, name: str, values: list[str]) -> None:

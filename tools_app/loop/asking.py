@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import suppress
 
 from tools_app import limits
+from tools_app.loop.faults import with_call_fault
 from tools_app.loop.gates import elapsed_ms, read_arguments
 from tools_app.loop.history import Prompt, build_prompt
 from tools_app.loop.log import Log
@@ -28,6 +29,8 @@ async def ask_model(journal: Journal, environment: Environment) -> None:
         return None
     body = provider.encode(prompt)
     add_request(journal, prompt, body)
+    if journal.log.awaits_reply:
+        return None
 
     attempt = 1
     while True:
@@ -101,7 +104,9 @@ def add_reply(
     )
     journal.add(response, wire=reply.wire or None)
     for call in reply.calls:
-        journal.add(tool_call(journal.log, call))
+        journal.add(
+            with_call_fault(tool_call(journal.log, call), journal.log.rounds[-1].setup, journal.controls)
+        )
     if not reply.calls:
         journal.add(_ending(reply))
 

@@ -14,8 +14,12 @@ Cause = Literal["cancelled", "interrupted"]
 _EVENTS = {"cancelled": "the user stopped the turn", "interrupted": "the server was interrupted"}
 
 
-async def run(journal: Journal, environment: Environment) -> None:
+async def run(journal: Journal, environment: Environment, is_resumed: bool = False) -> None:
     while stage := next_stage(journal.log):
+        if not is_resumed and journal.controls.pauses_before(stage):
+            journal.log.is_paused = True
+            return
+        is_resumed = False
         match stage:
             case AskModel():
                 await ask_model(journal, environment)
@@ -33,11 +37,12 @@ def abandon(journal: Journal, cause: Cause, message: str = "", partial_text: str
     """End a turn early. Every call still gets its result, so the history can be sent again."""
     log, event = journal.log, _EVENTS[cause]
     for call in log.open_calls:
-        if call.execution:
+        if call.execution and not call.awaits_result:
             told = f"{event} while this call was running; whether it took effect is unknown"
             journal.add(results.failure(call, cause, told))
     if log.is_between_turns or (cause == "interrupted" and status_of(log) == "waiting"):
         return
+    log.is_paused = False
     for call in log.open_calls:
         journal.add(results.failure(call, cause, f"{event} before this call ran"))
     journal.add(

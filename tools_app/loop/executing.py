@@ -6,9 +6,10 @@ import uuid
 from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 
-from tools_app.loop import results
+from tools_app.loop import faults, results
+from tools_app.loop.controls import Controls
 from tools_app.loop.gates import elapsed_ms
-from tools_app.loop.log import Call, Log
+from tools_app.loop.log import Call
 from tools_app.loop.ports import Environment, Executor, Invocation, Journal, Outcome, ToolFailure
 from tools_app.loop.steps import Execution, ToolResult
 from tools_app.schema import validation
@@ -17,7 +18,11 @@ from tools_app.schema.strict_json import Json, JsonObject, dumps, same
 
 async def execute(calls: list[Call], journal: Journal, environment: Environment) -> None:
     for call in calls:
-        journal.add(_cached(call, journal.log) or Execution(call=call.id, idempotency_key=str(uuid.uuid4())))
+        journal.add(
+            faults.result_in_place_of_running(call, journal.controls)
+            or _cached(call, journal)
+            or Execution(call=call.id, idempotency_key=str(uuid.uuid4()))
+        )
     await journal.commit()
     state_lock = asyncio.Lock()
 
@@ -26,27 +31,27 @@ async def execute(calls: list[Call], journal: Journal, environment: Environment)
         executor = environment.executor(call.tool)
         # Tools that share the session's state take turns, or one's change would overwrite another's.
         async with state_lock if executor.uses_state else nullcontext():
-            journal.add(await _result(call, executor, environment, journal.log.state))
+            journal.add(await _result(call, executor, environment, journal))
         await journal.commit()
 
     async with asyncio.TaskGroup() as group:
         for call in calls:
-            if not call.result:
+            if not call.result and not call.awaits_result:
                 group.create_task(run(call))
 
 
-def _cached(call: Call, log: Log) -> ToolResult | None:
+def _cached(call: Call, journal: Journal) -> ToolResult | None:
     """A fresh result of the same read, by the same version of the tool and for the same identity."""
     assert call.tool
-    if not call.tool.cache_s or call.tool.effect == "write":
+    if not call.tool.cache_s or call.is_write or journal.controls.fault == "hostile_result":
         return None
     oldest = datetime.now(UTC) - timedelta(seconds=call.tool.cache_s)
-    for earlier in reversed(log.calls.values()):
+    for earlier in reversed(journal.log.calls.values()):
         result = earlier.result
         if (
             result
             and earlier.execution
-            and not result.error
+            and not (result.error or result.injected or result.edited)
             and result.at >= oldest
             and same(earlier.arguments, call.arguments)
             and (earlier.tool, earlier.round.setup.identity) == (call.tool, call.round.setup.identity)
@@ -60,11 +65,11 @@ def _cached(call: Call, log: Log) -> ToolResult | None:
     return None
 
 
-async def _result(call: Call, executor: Executor, environment: Environment, state: JsonObject) -> ToolResult:
+async def _result(call: Call, executor: Executor, environment: Environment, journal: Journal) -> ToolResult:
     assert call.tool
     assert call.execution
     identity, key = call.round.setup.identity, call.execution.idempotency_key
-    started = time.perf_counter()
+    started, state = time.perf_counter(), journal.log.state
     try:
         access = await environment.access(call.tool)
         outcome = await _run_in_time(
@@ -74,13 +79,18 @@ async def _result(call: Call, executor: Executor, environment: Environment, stat
         result = results.failure(call, failure.code, failure.message)
         details: JsonObject = {"traceback": failure.traceback, "printed": failure.printed}
     else:
-        result = await _checked(call, outcome.value)
+        result = await result_of(call, outcome.value, journal.controls)
         details = {"printed": outcome.printed, **_state_changes(state, outcome.state)}
     return result.model_copy(update={"duration_ms": elapsed_ms(started), **details})
 
 
-async def _checked(call: Call, value: Json) -> ToolResult:
+async def result_of(call: Call, value: Json, controls: Controls) -> ToolResult:
     assert call.tool
+    if controls.fault == "hostile_result":
+        controls.fault = None
+        return results.success(call, faults.with_hostile_text(value)).model_copy(
+            update={"injected": "hostile_result"}
+        )
     result = results.success(call, value)
     if call.tool.result_schema is None:
         return result

@@ -1,21 +1,22 @@
 """A session's steps, and everything that can be read off them."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from tools_app.loop.setup import OfferedTool, Setup
+from tools_app.loop.setup import MANUAL, OfferedTool, Setup
 from tools_app.loop.steps import (
     Authorization,
+    CallStep,
     Confirmation,
+    Ending,
     Execution,
-    FinalAnswer,
     ModelResponse,
     Request,
     Retry,
     Step,
     ToolCall,
     ToolResult,
-    TurnError,
     UserMessage,
     Validation,
 )
@@ -78,15 +79,31 @@ class Call:
         return self.authorization.ok if self.authorization else not self.tool.is_guarded
 
     @property
-    def awaits_person(self) -> bool:
+    def is_write(self) -> bool:
+        return bool(self.tool and self.tool.effect == "write")
+
+    @property
+    def awaits_decision(self) -> bool:
         asks = bool(self.tool and self.tool.confirm)
         return asks and self.is_cleared and not self.confirmation and not self.result
+
+    @property
+    def awaits_result(self) -> bool:
+        return bool(self.tool and self.tool.is_manual and self.execution and not self.result)
+
+    @property
+    def awaits_person(self) -> bool:
+        return self.awaits_decision or self.awaits_result
 
 
 class Log:
     """The whole log, or a run of whole turns together with the earlier set-ups that they refer to."""
 
-    def __init__(self, steps: Iterable[Step] = (), setups: dict[int, Setup] | None = None) -> None:
+    def __init__(
+        self, steps: Iterable[Step] = (), setups: dict[int, Setup] | None = None, is_paused: bool = False
+    ) -> None:
+        # Not a step, so that a session reads the same whether or not it was stepped through.
+        self.is_paused = is_paused
         self.steps: list[Step] = []
         self.setups = dict(setups or {})
         self.rounds: list[Round] = []
@@ -109,7 +126,16 @@ class Log:
 
     @property
     def is_between_turns(self) -> bool:
-        return not self.steps or isinstance(self.steps[-1], FinalAnswer | TurnError)
+        return not self.steps or isinstance(self.steps[-1], Ending)
+
+    @property
+    def awaits_reply(self) -> bool:
+        """A request is before a person who plays the model."""
+        return (
+            bool(self.steps)
+            and isinstance(self.steps[-1], Request)
+            and self.rounds[-1].setup.model.api == MANUAL
+        )
 
     @property
     def open_calls(self) -> list[Call]:
@@ -134,14 +160,26 @@ class Log:
 
     def round_of(self, seq: int) -> Round | None:
         """The latest round begun at or before a step."""
-        return next((round_ for round_ in reversed(self.rounds) if round_.request.seq <= seq), None)
+        begun = bisect_right(self.rounds, seq, key=lambda round_: round_.request.seq)
+        return self.rounds[begun - 1] if begun else None
 
-    def turn_until(self, seq: int) -> "Log":
+    def call_of(self, step: Step) -> Call | None:
+        return self.calls[step.call] if isinstance(step, CallStep) else None
+
+    def turns(self) -> list[list[Step]]:
+        turns: list[list[Step]] = []
+        for step in self.steps:
+            if isinstance(step, UserMessage) or not turns:
+                turns.append([])
+            turns[-1].append(step)
+        return turns
+
+    def turn_until(self, seq: int, is_paused: bool = False) -> "Log":
         """The turn that holds a step, as it stood at that step."""
         end = start = seq - self.steps[0].seq
         while start > 0 and not isinstance(self.steps[start], UserMessage):
             start -= 1
-        return Log(self.steps[start : end + 1], self.setups)
+        return Log(self.steps[start : end + 1], self.setups, is_paused)
 
     def totals(self) -> Totals:
         responses = [round_.response for round_ in self.rounds if round_.response]

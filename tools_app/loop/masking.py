@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from tools_app.loop.log import Call, Log
 from tools_app.loop.setup import Setup, ToolSpec
-from tools_app.loop.steps import CallStep, ModelResponse, Request, Step, ToolCall
+from tools_app.loop.steps import ModelResponse, Request, Step, ToolCall
 from tools_app.loop.values import Value
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps, same
@@ -34,17 +34,15 @@ class Mask(Value):
 
     values: list[str] = []
 
-    @classmethod
-    def of(cls, log: Log) -> "Mask":
-        return cls(
-            values=list(dict.fromkeys(text for call in log.calls.values() for text in _sensitive_texts(call)))
-        )
+    def widened(self, log: Log) -> "Mask":
+        found = [text for call in log.calls.values() for text in _sensitive_texts(call)]
+        return Mask(values=list(dict.fromkeys([*self.values, *found]))) if found else self
 
     def log(self, log: Log) -> Log:
         if not self.values:
             return log
-        setups = {seq: self._setup(setup) for seq, setup in log.setups.items()}
-        return Log((self._step(step, log, setups) for step in log.steps), setups)
+        setups = {seq: self.setup(setup) for seq, setup in log.setups.items()}
+        return Log((self._step(step, log, setups) for step in log.steps), setups, log.is_paused)
 
     def text(self, text: str) -> str:
         if not self._pattern or not self._pattern.search(text):
@@ -91,7 +89,7 @@ class Mask(Value):
         ]
         return re.compile("|".join(patterns), re.IGNORECASE) if patterns else None
 
-    def _setup(self, setup: Setup) -> Setup:
+    def setup(self, setup: Setup) -> Setup:
         script = setup.model.script and strict_json.map_strings(setup.model.script, self.text)
         return setup.model_copy(
             update={
@@ -103,7 +101,7 @@ class Mask(Value):
 
     def _step(self, step: Step, log: Log, setups: dict[int, Setup]) -> Step:
         changes = {name: getattr(step, name) for name in _FREE_TEXT if hasattr(step, name)}
-        tool = log.calls[step.call].tool if isinstance(step, CallStep) else None
+        tool = call.tool if (call := log.call_of(step)) else None
         if tool and tool.sensitive:
             if changes.get("arguments"):
                 changes["arguments"] = _blanked(changes["arguments"], _paths(tool))

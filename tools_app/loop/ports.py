@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from tools_app.loop.controls import Controls
 from tools_app.loop.history import Prompt
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Identity, OfferedTool, Setup
@@ -107,6 +108,7 @@ class Environment(Protocol):
 
 class Journal(Protocol):
     log: Log
+    controls: Controls
 
     def add(self, step: Step, wire: bytes | None = None) -> None:
         """Number a step and append it to the log. It is shown to nobody until it is committed."""

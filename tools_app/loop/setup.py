@@ -14,6 +14,8 @@ from tools_app.schema.strict_json import Json, JsonObject
 Comparison = Literal["==", "!=", "<", "<=", ">", ">=", "in"]
 Effect = Literal["read", "write"]
 
+# The API of a model, or the kind of a tool, whose part a person takes.
+MANUAL = "manual"
 TOOL_CHOICE_MODES = ("auto", "required", "none")
 
 
@@ -57,11 +59,23 @@ class ToolSpec(Value):
     def is_guarded(self) -> bool:
         return bool(self.roles or self.rules)
 
+    @property
+    def is_manual(self) -> bool:
+        return self.implementation.get("kind") == MANUAL
+
 
 class OfferedTool(ToolSpec):
     """A tool as a request offered it, with the id of the library entry that it was read from."""
 
     id: str | None = None
+
+    @property
+    def spec(self) -> ToolSpec:
+        return ToolSpec(**{name: value for name, value in self if name != "id"})
+
+
+class Toolset(Value):
+    tools: list[OfferedTool] = []
 
 
 class Identity(Value):

@@ -37,8 +37,8 @@ Stage = AskModel | Validate | Authorize | Refuse | Execute
 
 
 def next_stage(log: Log) -> Stage | None:
-    """None when the turn is over, or can only go on with a person's decision."""
-    if log.is_between_turns:
+    """None when the turn is over, or can only go on with a person's help."""
+    if log.is_between_turns or log.awaits_reply:
         return None
     calls = log.open_calls
     if not calls:
@@ -57,7 +57,21 @@ def next_stage(log: Log) -> Stage | None:
 def status_of(log: Log) -> Status:
     if log.is_between_turns:
         return "idle"
-    return "running" if next_stage(log) else "waiting"
+    return "running" if next_stage(log) and not log.is_paused else "waiting"
+
+
+def described(stage: Stage) -> str:
+    match stage:
+        case AskModel():
+            return "send the conversation to the model"
+        case Validate(call):
+            return f"check the call to {call.step.name[:80]} against its schema"
+        case Authorize(call):
+            return f"judge {call.step.name} by its roles and rules"
+        case Refuse(call):
+            return f"answer the refused call to {call.step.name[:80]} with an error"
+        case Execute(calls):
+            return "run " + ", ".join(dict.fromkeys(call.step.name for call in calls))
 
 
 def _ready_to_run(calls: list[Call]) -> list[Call]:

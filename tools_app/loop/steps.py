@@ -6,7 +6,7 @@ This is the stored format: a new field needs a default, and no field may change 
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from pydantic import Field, TypeAdapter
+from pydantic import AwareDatetime, Field, TypeAdapter
 
 from tools_app.loop.setup import Setup
 from tools_app.loop.values import Value
@@ -27,6 +27,9 @@ CallError = Literal[
     "interrupted",
 ]
 
+CallFault = Literal["broken_json", "missing_argument", "extra_argument", "unknown_tool"]
+ResultFault = Literal["timeout", "tool_error", "huge_result", "hostile_result"]
+
 
 class Usage(Value):
     """`input_tokens` includes the cached ones, and `output_tokens` the reasoning."""
@@ -40,7 +43,9 @@ class Usage(Value):
 
 class BaseStep(Value):
     seq: int = 0
-    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+    # A person changed it when forking.
+    edited: bool = False
 
 
 class UserMessage(BaseStep):
@@ -91,6 +96,7 @@ class ToolCall(BaseStep):
     name: str
     raw_arguments: str
     arguments: JsonObject | None
+    injected: CallFault | None = None
 
 
 class Validation(BaseStep):
@@ -139,6 +145,9 @@ class ToolResult(BaseStep):
     original_bytes: int | None = None
     # The earlier result that this one repeats, when no tool code ran for it.
     cached_from: int | None = None
+    injected: ResultFault | None = None
+    # It was read from a transcript, so how it came about is not known.
+    imported: bool = False
     duration_ms: float | None = None
     # For the inspector; the model never sees these three.
     rejected: str = ""
@@ -162,7 +171,14 @@ class TurnError(BaseStep):
     partial_text: str = ""
 
 
+class Unfinished(BaseStep):
+    """An imported session stops here, in the middle of a turn."""
+
+    kind: Literal["unfinished"] = "unfinished"
+
+
+Ending = FinalAnswer | TurnError | Unfinished
 CallStep = ToolCall | Validation | Authorization | Confirmation | Execution | ToolResult
-Step = UserMessage | Request | Retry | ModelResponse | CallStep | FinalAnswer | TurnError
+Step = UserMessage | Request | Retry | ModelResponse | CallStep | Ending
 
 STEP: TypeAdapter[Step] = TypeAdapter(Annotated[Step, Field(discriminator="kind")])

@@ -4,6 +4,7 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
+import tools_app.loop.controls
 import tools_app.loop.log
 import tools_app.loop.masking
 import tools_app.loop.setup
@@ -75,14 +76,29 @@ class Migration(migrations.Migration):
                 (
                     "origin",
                     models.CharField(
-                        choices=[("workbench", "Workbench"), ("api", "Api"), ("try", "Try")],
+                        choices=[
+                            ("workbench", "Workbench"),
+                            ("api", "Api"),
+                            ("try", "Try"),
+                            ("fork", "Fork"),
+                            ("import", "Import"),
+                        ],
                         default="workbench",
                         max_length=20,
                     ),
                 ),
                 ("title", models.CharField(blank=True, max_length=100)),
+                ("tags", models.CharField(blank=True, max_length=500)),
+                ("inherited_seq", models.PositiveIntegerField(default=0)),
+                ("share_token", models.CharField(max_length=50, null=True, unique=True)),
                 ("created", models.DateTimeField(auto_now_add=True)),
                 ("updated", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "pinned",
+                    tools_app.models.fields.ValueField(
+                        "tools_app.loop.setup.Toolset", default=tools_app.loop.setup.Toolset
+                    ),
+                ),
                 ("system", models.TextField(blank=True)),
                 (
                     "identity",
@@ -96,6 +112,15 @@ class Migration(migrations.Migration):
                         "tools_app.loop.setup.Settings", default=tools_app.loop.setup.Settings
                     ),
                 ),
+                (
+                    "pauses",
+                    tools_app.models.fields.ValueField(
+                        "tools_app.loop.controls.Pauses", default=tools_app.loop.controls.Pauses
+                    ),
+                ),
+                ("fault", models.CharField(blank=True, max_length=20)),
+                ("pace", models.CharField(blank=True, max_length=10)),
+                ("is_paused", models.BooleanField(default=False)),
                 (
                     "status",
                     models.CharField(
@@ -118,6 +143,9 @@ class Migration(migrations.Migration):
                         "tools_app.loop.masking.Mask", default=tools_app.loop.masking.Mask
                     ),
                 ),
+                ("is_listed", models.BooleanField(default=False)),
+                ("indexed_seq", models.PositiveIntegerField(default=0)),
+                ("needs_indexing", models.BooleanField(default=False)),
                 ("lease_until", models.DateTimeField(db_index=True, null=True)),
                 (
                     "model",
@@ -126,6 +154,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.SET_NULL,
                         related_name="sessions",
                         to="tools_app.chatmodel",
+                    ),
+                ),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="forks",
+                        to="tools_app.session",
                     ),
                 ),
             ],
@@ -181,6 +218,37 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE, related_name="tools", to="tools_app.workspace"
             ),
         ),
+        migrations.CreateModel(
+            name="Term",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("text", models.CharField(max_length=110)),
+                ("started", models.DateTimeField()),
+                (
+                    "session",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="terms",
+                        to="tools_app.session",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="terms",
+                        to="tools_app.workspace",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="session",
             name="workspace",
@@ -196,6 +264,66 @@ class Migration(migrations.Migration):
                 related_name="chat_models",
                 to="tools_app.workspace",
             ),
+        ),
+        migrations.CreateModel(
+            name="Write",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("seq", models.PositiveIntegerField()),
+                ("at", models.DateTimeField()),
+                (
+                    "session",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="writes",
+                        to="tools_app.session",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="writes",
+                        to="tools_app.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-at"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Note",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("seq", models.PositiveIntegerField()),
+                ("text", models.TextField()),
+                (
+                    "session",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="notes",
+                        to="tools_app.session",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["seq"],
+                "constraints": [models.UniqueConstraint(fields=("session", "seq"), name="one_note_per_step")],
+            },
         ),
         migrations.CreateModel(
             name="StepRecord",
@@ -232,7 +360,41 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("session", "tool"), name="offered_once"),
         ),
         migrations.AddIndex(
+            model_name="term",
+            index=models.Index(fields=["workspace", "text", "-started"], name="sessions_by_term"),
+        ),
+        migrations.AddConstraint(
+            model_name="term",
+            constraint=models.UniqueConstraint(fields=("session", "text"), name="term_once"),
+        ),
+        migrations.AddIndex(
             model_name="session",
-            index=models.Index(fields=["workspace", "-updated"], name="recent_sessions"),
+            index=models.Index(
+                condition=models.Q(("is_listed", True)),
+                fields=["workspace", "-updated"],
+                name="recent_sessions",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="session",
+            index=models.Index(
+                condition=models.Q(("last_seq", 0)), fields=["workspace", "-updated"], name="unused_sessions"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="session",
+            index=models.Index(
+                condition=models.Q(("needs_indexing", True)),
+                fields=["workspace", "-updated"],
+                name="unindexed_sessions",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="write",
+            index=models.Index(fields=["workspace", "-at"], name="recent_writes"),
+        ),
+        migrations.AddConstraint(
+            model_name="write",
+            constraint=models.UniqueConstraint(fields=("session", "seq"), name="write_once"),
         ),
     ]

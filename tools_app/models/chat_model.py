@@ -7,12 +7,13 @@ from django.urls import reverse
 
 from tools_app import limits
 from tools_app.loop.ports import Provider
-from tools_app.loop.setup import ModelSpec
+from tools_app.loop.setup import MANUAL, ModelSpec
 from tools_app.models import secrets
 from tools_app.models.fields import ValueField
 from tools_app.models.workspace import Workspace
 from tools_app.net.outbound import check_url
 from tools_app.providers import DIALECTS, SCRIPTED
+from tools_app.providers.manual import ManualProvider
 from tools_app.providers.remote import RemoteProvider
 from tools_app.providers.scripted import ScriptedProvider
 from tools_app.providers.scripted.script import Script
@@ -74,6 +75,8 @@ class ChatModel(models.Model):
         return RemoteProvider(DIALECTS[self.api], self.api_key(), may_reach_private=self.workspace.is_host)
 
     def provider(self) -> Provider:
+        if self.api == MANUAL:
+            return ManualProvider()
         return ScriptedProvider() if self.is_scripted else self.server()
 
     def follow_script(self, script: Script) -> None:
@@ -82,12 +85,16 @@ class ChatModel(models.Model):
         self.api, self.model, self.script = SCRIPTED, SCRIPTED, script
         self.base_url = self.sealed_key = self.key_env = ""
 
+    def leave_to_a_person(self) -> None:
+        self.api = self.model = MANUAL
+        self.base_url = self.sealed_key = self.key_env = ""
+
     def point_at(
         self, api: str, base_url: str, api_key: str | None = None, key_env: str | None = None
     ) -> None:
         """Set the server. None keeps the saved key, which never follows a change of URL."""
         if api not in DIALECTS:
-            raise Refusal(f"The API must be one of: {', '.join([*DIALECTS, SCRIPTED])}.", field="api")
+            raise Refusal(f"The API must be one of: {', '.join([*DIALECTS, SCRIPTED, MANUAL])}.", field="api")
         base_url = base_url.strip().rstrip("/")
         check_url(base_url, "base_url")
         if "?" in base_url or "#" in base_url:

@@ -1,20 +1,23 @@
 import uuid
 from collections import Counter
 from collections.abc import Sequence
+from secrets import token_urlsafe
 
 from django.db import models, transaction
+from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
 from tools_app import limits
-from tools_app.loop.log import Totals
+from tools_app.loop.controls import Pauses
+from tools_app.loop.log import Log, Totals
 from tools_app.loop.masking import Mask
-from tools_app.loop.setup import Identity, Settings, Setup
+from tools_app.loop.setup import Identity, ModelSpec, OfferedTool, Settings, Setup, Toolset
 from tools_app.models.chat_model import ChatModel
-from tools_app.models.fields import ValueField
+from tools_app.models.fields import ValueField, one_line
 from tools_app.models.tool import Tool
 from tools_app.models.workspace import Workspace
-from tools_app.refusal import Refusal
+from tools_app.refusal import NotFound, Refusal, TooLarge
 
 
 class Session(models.Model):
@@ -29,11 +32,21 @@ class Session(models.Model):
         WORKBENCH = "workbench"
         API = "api"
         TRY = "try"
+        FORK = "fork"
+        IMPORT = "import"
+
+    UNLISTED = (Origin.TRY,)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="sessions")
     origin = models.CharField(max_length=20, choices=Origin, default=Origin.WORKBENCH)
     title = models.CharField(max_length=limits.NAME_CHARS, blank=True)
+    # Between commas.
+    tags = models.CharField(max_length=limits.TAGS_CHARS, blank=True)
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="forks")
+    # The steps up to here were copied from a parent or a file; they did not happen in this session.
+    inherited_seq = models.PositiveIntegerField(default=0)
+    share_token = models.CharField(max_length=50, null=True, unique=True)  # noqa: DJ001 - nulls do not collide
     created = models.DateTimeField(auto_now_add=True)
     updated = models.DateTimeField(default=timezone.now)
 
@@ -41,9 +54,16 @@ class Session(models.Model):
     tools: "models.ManyToManyField[Tool, Offer]" = models.ManyToManyField(
         Tool, through="Offer", related_name="sessions"
     )
+    # Versions of tools that a fork or an import came with. While there are any, they are offered instead.
+    pinned: ValueField[Toolset] = ValueField(Toolset, default=Toolset)
     system = models.TextField(blank=True)
     identity: ValueField[Identity] = ValueField(Identity, default=Identity)
     settings: ValueField[Settings] = ValueField(Settings, default=Settings)
+
+    pauses: ValueField[Pauses] = ValueField(Pauses, default=Pauses)
+    fault = models.CharField(max_length=20, blank=True)
+    pace = models.CharField(max_length=10, blank=True)
+    is_paused = models.BooleanField(default=False)
 
     # Read off the log at every commit.
     status = models.CharField(max_length=10, choices=Status, default=Status.IDLE)
@@ -52,13 +72,25 @@ class Session(models.Model):
     totals: ValueField[Totals] = ValueField(Totals, default=Totals)
     mask: ValueField[Mask] = ValueField(Mask, default=Mask)
 
+    is_listed = models.BooleanField(default=False)
+
+    # Search and the audit catch up afterwards, so that a turn does not pay for them.
+    indexed_seq = models.PositiveIntegerField(default=0)
+    needs_indexing = models.BooleanField(default=False)
+
     # Renewed by whichever process is running the loop; once it lapses, that process is taken for dead.
     lease_until = models.DateTimeField(null=True, db_index=True)
 
     class Meta:
         ordering = ["-updated"]
         indexes = [
-            models.Index(fields=["workspace", "-updated"], name="recent_sessions"),
+            models.Index(
+                fields=["workspace", "-updated"], name="recent_sessions", condition=Q(is_listed=True)
+            ),
+            models.Index(fields=["workspace", "-updated"], name="unused_sessions", condition=Q(last_seq=0)),
+            models.Index(
+                fields=["workspace", "-updated"], name="unindexed_sessions", condition=Q(needs_indexing=True)
+            ),
         ]
 
     def __str__(self) -> str:
@@ -67,12 +99,65 @@ class Session(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("session", args=[self.id])
 
+    @property
+    def tag_list(self) -> list[str]:
+        return self.tags.split(", ") if self.tags else []
+
+    def label(self, title: str | None = None, tags: Sequence[str] | None = None) -> None:
+        if title is not None:
+            self.title = one_line(title, limits.NAME_CHARS)
+        if tags is not None:
+            words = (one_line(tag.replace(",", " "), 40).lower() for tag in tags)
+            self.tags = ", ".join(dict.fromkeys(filter(None, words)))
+        if len(self.tags) > limits.TAGS_CHARS:
+            raise TooLarge(f"Tags can have {limits.TAGS_CHARS} characters in all.", field="tags")
+        changed = {"title": self.title} if title is not None else {}
+        Session.objects.filter(id=self.id).update(
+            **changed, tags=self.tags, needs_indexing=True, indexed_seq=0
+        )
+
+    def note(self, seq: int, text: str) -> None:
+        """Empty text removes the note."""
+        if not 1 <= seq <= self.last_seq:
+            raise NotFound(f"This session has no step {seq}.")
+        if len(text) > limits.NOTE_CHARS:
+            raise TooLarge(f"A note has at most {limits.NOTE_CHARS:,} characters.")
+        if text := text.replace("\0", "").strip():
+            self.notes.update_or_create(seq=seq, defaults={"text": text})
+        else:
+            self.notes.filter(seq=seq).delete()
+        self.label()
+
+    @property
+    def share_url(self) -> str:
+        return reverse("shared", args=[self.share_token]) if self.share_token else ""
+
+    def share(self, is_shared: bool) -> None:
+        """A link that was revoked stays dead: sharing again makes another."""
+        self.share_token = (self.share_token or token_urlsafe(24)) if is_shared else None
+        self.save(update_fields=["share_token"])
+
+    def window(self, first_turn: int, last_turn: int) -> Log:
+        """Some turns, as they stood when this row was read."""
+        log = self.steps.filter(seq__lte=self.last_seq).window(first_turn, last_turn)
+        log.is_paused = self.is_paused and log.last_seq == self.last_seq
+        return log
+
+    def log(self) -> Log:
+        return Log(self.steps.filter(seq__lte=self.last_seq).parsed(), is_paused=self.is_paused)
+
+    def library_tools(self) -> list[OfferedTool]:
+        return [tool.offered() for tool in self.offered_tools()]
+
     def offered_tools(self) -> list[Tool]:
         return list(self.tools.order_by("offer__id"))
 
     @transaction.atomic
     def offer(self, tools: Sequence[Tool]) -> None:
         check_offerable(tools)
+        if self.pinned.tools:
+            self.pinned = Toolset()
+            self.save(update_fields=["pinned"])
         self.tools.clear()
         Offer.objects.bulk_create(Offer(session=self, tool=tool) for tool in tools)
 
@@ -80,10 +165,10 @@ class Session(models.Model):
         """Add tools, each in place of any other of its name."""
         self.offer(list({tool.name: tool for tool in [*self.offered_tools(), *tools]}.values()))
 
-    def setup(self, model: ChatModel) -> Setup:
+    def setup(self, model: ModelSpec) -> Setup:
         return Setup(
-            model=model.spec,
-            tools=[tool.offered() for tool in self.offered_tools()],
+            model=model,
+            tools=self.pinned.tools or self.library_tools(),
             system=self.system,
             identity=self.identity,
             settings=self.settings,

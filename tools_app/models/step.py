@@ -26,6 +26,12 @@ class StepQuerySet(models.QuerySet["StepRecord"]):
             steps, {step.seq: step.setup for step in holders if isinstance(step, Request) and step.setup}
         )
 
+    def packed_wires(self) -> dict[int, bytes]:
+        return {
+            seq: bytes(packed or b"")
+            for seq, packed in self.filter(wire__isnull=False).values_list("seq", "wire")
+        }
+
     def turn_of(self, seq: int) -> int | None:
         return self.filter(seq=seq).values_list("turn", flat=True).first()
 
@@ -61,3 +67,14 @@ class StepRecord(models.Model):
 
     def __str__(self) -> str:
         return f"{self.seq} {self.kind}"
+
+    @classmethod
+    def of(cls, session: Session, step: Step, turn: int, packed_wire: bytes | None) -> "StepRecord":
+        return cls(
+            session=session,
+            seq=step.seq,
+            turn=turn,
+            kind=step.kind,
+            body=step.model_dump_json(),
+            wire=packed_wire,
+        )

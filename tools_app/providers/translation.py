@@ -48,7 +48,7 @@ def translate(log: Log, seq: int, api: str | None = None, sent: bytes | None = N
     if api not in DIALECTS:
         raise Refusal(f"The API must be one of: {', '.join(DIALECTS)}.", field="api")
     dialect, is_translation = DIALECTS[api], api != own_api
-    setup = _moved_to(round_.setup, api) if is_translation else round_.setup
+    setup = moved_to(round_.setup, api) if is_translation else round_.setup
     previous = log.round_of(seq - 1)
     return SpelledRequest(
         dialect=dialect,
@@ -61,7 +61,7 @@ def translate(log: Log, seq: int, api: str | None = None, sent: bytes | None = N
     )
 
 
-def _moved_to(setup: Setup, api: str) -> Setup:
+def moved_to(setup: Setup, api: str) -> Setup:
     """The model's name and any extra JSON mean something to one API only."""
     model = ModelSpec(name="", api=api, base_url=DIALECTS[api].default_base_url, model=MODEL_PLACEHOLDER)
     return setup.model_copy(

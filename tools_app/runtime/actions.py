@@ -1,22 +1,28 @@
 """What a person can do to a session. The pages and the API both call these."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from uuid import UUID
 
 from tools_app import limits
-from tools_app.loop import engine
+from tools_app.loop import engine, results
+from tools_app.loop.asking import add_reply
+from tools_app.loop.controls import Pace
 from tools_app.loop.engine import Cause
+from tools_app.loop.executing import result_of
+from tools_app.loop.log import Call
 from tools_app.loop.masking import restored
+from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.stages import status_of
-from tools_app.loop.steps import Confirmation, Retry, TurnError, UserMessage
+from tools_app.loop.steps import Confirmation, Retry, Step, TurnError, Unfinished, UserMessage
 from tools_app.models import Session
-from tools_app.refusal import Conflict, NotFound, Refusal, TooBusy, TooLarge
+from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
 from tools_app.runtime import news, runs
 from tools_app.runtime.database import in_database
 from tools_app.runtime.journal import DatabaseJournal, Overtaken
 from tools_app.runtime.runs import Run
-from tools_app.schema.strict_json import JsonObject, same, size
+from tools_app.schema.strict_json import Json, JsonObject, same, size
 
 POLL_S = 0.2
 
@@ -33,34 +39,81 @@ async def send_message(session_id: UUID, text: str) -> Run:
 
 async def retry(session_id: UUID) -> Run:
     journal = await open_idle(session_id)
-    if not journal.log.steps or not isinstance(journal.log.steps[-1], TurnError):
-        raise Conflict("Only a turn that ended in an error can be retried.")
+    if not journal.log.steps or not isinstance(journal.log.steps[-1], TurnError | Unfinished):
+        raise Conflict("Only a turn that ended without an answer can be retried.")
     journal.add(Retry(by="person"))
     return await runs.start(journal)
 
 
 async def decide(session_id: UUID, call_id: str, approve: bool, arguments: JsonObject | None = None) -> Run:
-    """Approve or decline a call, once. If other calls are still running, this waits for them."""
+    """Approve or decline a call, once."""
     if size(arguments) > limits.ARGUMENT_CHARS:
         raise TooLarge(f"The arguments are longer than the limit of {limits.ARGUMENT_CHARS:,} characters.")
-    while True:
-        journal = await DatabaseJournal.open(session_id)
-        call = journal.log.calls.get(call_id)
-        if not call:
-            raise NotFound("This session has no such call.")
-        if not call.awaits_person:
+
+    async def decision(call: Call, journal: DatabaseJournal) -> Step:
+        if not call.awaits_decision:
             raise Conflict(
                 "This call has already been decided." if call.confirmation else "This call is not waiting."
             )
+        edit = restored(arguments, call.arguments)
+        is_edit = approve and edit is not None and not same(edit, call.arguments)
+        user = call.round.setup.identity.user
+        return Confirmation(call=call.id, approved=approve, by=user, arguments=edit if is_edit else None)
+
+    return await _answer_call(session_id, call_id, decision)
+
+
+async def give_result(session_id: UUID, call_id: str, value: Json, error: str = "") -> Run:
+    """Take the part of a manual tool."""
+
+    async def result(call: Call, journal: DatabaseJournal) -> Step:
+        if not call.awaits_result:
+            raise Conflict("This call is not waiting for a result.")
+        return (
+            results.failure(call, "tool_error", error)
+            if error
+            else await result_of(call, value, journal.controls)
+        )
+
+    return await _answer_call(session_id, call_id, result)
+
+
+async def give_reply(session_id: UUID, text: str, calls: list[ProposedCall]) -> Run:
+    """Take the part of a manual model."""
+    if not text.strip() and not calls:
+        raise Refusal("Write some text, or make a call.")
+    if len(text) > limits.MESSAGE_CHARS or len(calls) > limits.CALLS_PER_REPLY:
+        raise TooLarge(
+            f"A reply has at most {limits.MESSAGE_CHARS:,} characters and {limits.CALLS_PER_REPLY} calls."
+        )
+    journal = await DatabaseJournal.open(session_id)
+    if not journal.log.awaits_reply:
+        raise Conflict("No request is waiting for your reply.")
+    add_reply(journal, Reply(text=text, calls=calls, stop_reason="tool_calls" if calls else "stop"))
+    return await runs.start(journal)
+
+
+async def resume(session_id: UUID, pace: Pace) -> Run:
+    journal = await DatabaseJournal.open(session_id)
+    if not journal.log.is_paused:
+        raise Conflict("The loop is not paused.")
+    journal.controls.pace = pace
+    return await runs.start(journal, is_resumed=True)
+
+
+async def _answer_call(
+    session_id: UUID, call_id: str, answer: Callable[[Call, DatabaseJournal], Awaitable[Step]]
+) -> Run:
+    """If other calls are still running, this waits for them."""
+    while True:
+        journal = await DatabaseJournal.open(session_id)
+        if call_id not in journal.log.calls:
+            raise NotFound("This session has no such call.")
+        step = await answer(journal.log.calls[call_id], journal)
         if status_of(journal.log) == "running":
             await (run.rested() if (run := runs.of(session_id)) else asyncio.sleep(POLL_S))
             continue
-        arguments = restored(arguments, call.arguments)
-        is_edit = approve and arguments is not None and not same(arguments, call.arguments)
-        user = call.round.setup.identity.user
-        journal.add(
-            Confirmation(call=call.id, approved=approve, by=user, arguments=arguments if is_edit else None)
-        )
+        journal.add(step)
         with suppress(Overtaken):
             return await runs.start(journal)
 
@@ -81,6 +134,11 @@ async def close_turn(session_id: UUID, cause: Cause) -> None:
     news.conclude(session_id)
 
 
+async def share(session: Session, is_shared: bool) -> None:
+    await in_database(session.share, is_shared)
+    news.announce_change(session.id)
+
+
 async def delete(session: Session) -> None:
     session_id = session.id
     if run := runs.of(session_id):
@@ -95,15 +153,10 @@ async def open_idle(session_id: UUID) -> DatabaseJournal:
     if status == "running":
         raise Conflict("The loop is still running. Wait for it, or stop it.")
     if status == "waiting":
-        raise Conflict("A call is waiting for your decision. Approve or decline it, or stop the turn.")
+        raise Conflict("The turn is waiting for you. Go on with it, or stop it.")
     if journal.log.last_seq >= limits.STEPS_PER_SESSION:
         raise TooLarge(
             f"This session has reached the limit of {limits.STEPS_PER_SESSION:,} steps. Start a new one."
         )
-    workspace_id = journal.session.workspace_id
-    if (
-        sum(run.journal.session.workspace_id == workspace_id for run in runs.active())
-        >= limits.RUNS_PER_WORKSPACE
-    ):
-        raise TooBusy(f"{limits.RUNS_PER_WORKSPACE} sessions are running already. Wait for one to finish.")
+    runs.check_room_for(journal.session.workspace_id)
     return journal

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
+from asgiref.sync import sync_to_async
 from django.db import InterfaceError, OperationalError, connection
 
 P = ParamSpec("P")
@@ -27,6 +28,11 @@ def in_database(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> async
             raise
 
     return asyncio.shield(asyncio.get_running_loop().run_in_executor(_thread, run))
+
+
+async def in_thread(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """For a long read, which would hold up every run's commits. It uses the request's own thread."""
+    return await sync_to_async(job)(*args, **kwargs)
 
 
 async def shut_down() -> None:

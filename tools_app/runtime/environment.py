@@ -32,7 +32,9 @@ class SessionEnvironment:
 
     def _access(self, tool: OfferedTool) -> Access:
         workspace = self.session.workspace
-        entry = workspace.tools.filter(id=tool.id).first() if tool.id else None
+        if not tool.id:
+            return Access()  # It came in a file, and is nobody's own until it is added to the library.
+        entry = workspace.tools.filter(id=tool.id).first()
         return entry.access_for(tool) if entry else Access(is_trusted=workspace.is_host)
 
     def _read(self) -> tuple[Setup, Provider]:
@@ -44,6 +46,6 @@ class SessionEnvironment:
         if not session or not model:
             raise TurnFailure("setup", "This session has no model. Choose one and retry.")
         try:
-            return session.setup(model), model.provider()
+            return session.setup(model.spec), model.provider()
         except Refusal as refusal:
             raise TurnFailure("auth", refusal.message) from None

@@ -4,7 +4,7 @@ import asyncio
 from datetime import timedelta
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from django.db import transaction
@@ -14,8 +14,8 @@ from django.utils import timezone
 
 from tools_app import limits
 from tools_app.loop import wire
+from tools_app.loop.controls import Controls, Fault, Pace
 from tools_app.loop.log import Log
-from tools_app.loop.masking import Mask
 from tools_app.loop.ports import Channel
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import Request, Step, UserMessage
@@ -35,15 +35,19 @@ class Overtaken(Conflict):
 
 
 class DatabaseJournal:
-    """A commit succeeds only if the log has not grown since it was read, so a session has one writer."""
+    """A commit succeeds only if the session has not moved since it was read, so it has one writer."""
 
     def __init__(self, session: Session, log: Log, last_request: bytes) -> None:
         self.session = session
         self.log = log
+        self.controls = Controls(
+            session.pauses, cast(Pace, session.pace), cast(Fault | None, session.fault or None)
+        )
         self._last_request = last_request
-        self._turns = sum(isinstance(step, UserMessage) for step in log.steps)
+        self._turns = session.turns
+        self._was_paused = session.is_paused
         self._unsaved: list[StepRecord] = []
-        self._news = News(log, log.last_seq, session.totals, session.mask)
+        self._news = News(log, log.last_seq, session.totals, session.mask, session.is_paused)
         self._unsent: list[Piece] = []
         self._stream_timer: asyncio.TimerHandle | None = None
 
@@ -53,7 +57,7 @@ class DatabaseJournal:
             session = Session.objects.select_related("workspace").filter(id=session_id).first()
             if not session:
                 raise NotFound("There is no such session.")
-            return cls(session, session.steps.log(), session.steps.last_request_body())
+            return cls(session, session.log(), session.steps.last_request_body())
 
         return await in_database(read)
 
@@ -73,40 +77,34 @@ class DatabaseJournal:
     def add(self, step: Step, wire: bytes | None = None) -> None:
         numbered = step.model_copy(update={"seq": self.log.last_seq + 1})
         self._turns += isinstance(step, UserMessage)
-        record = StepRecord(
-            session=self.session,
-            seq=numbered.seq,
-            turn=self._turns,
-            kind=step.kind,
-            body=numbered.model_dump_json(),
-            wire=None if wire is None else self._packed(isinstance(step, Request), wire),
-        )
+        packed = None if wire is None else self._packed(isinstance(step, Request), wire)
+        self._unsaved.append(StepRecord.of(self.session, numbered, self._turns, packed))
         self.log.append(numbered)
-        self._unsaved.append(record)
         self._unsent.clear()
 
     async def commit(self) -> None:
         records, self._unsaved = self._unsaved, []
-        if not records:
+        log, session = self.log, self.session
+        if not records and log.is_paused == self._was_paused:
             return
-        status, now = status_of(self.log), timezone.now()
-        latest = News(self.log, records[-1].seq, self.log.totals(), Mask.of(self.log))
-        summary: dict[str, Any] = {
-            "status": status,
-            "last_seq": latest.seq,
+        expected = {"last_seq": log.last_seq - len(records), "is_paused": self._was_paused}
+        self._was_paused = log.is_paused
+        latest = News(log, log.last_seq, log.totals(), self._news.mask.widened(log), log.is_paused)
+        changes = summary_of(session, log) | {
             "turns": self._turns,
             "totals": latest.totals,
             "mask": latest.mask,
-            "updated": now,
-            "lease_until": now + LEASE if status == "running" else None,
         }
-        if records[0].seq == 1 and isinstance(first := self.log[1], UserMessage):
-            summary["title"] = Coalesce(
+        changes["pace"] = "" if log.is_between_turns else self.controls.pace
+        if session.fault and not self.controls.fault:
+            changes["fault"] = session.fault = ""
+        if expected["last_seq"] == 0 and isinstance(first := log[1], UserMessage):
+            changes["title"] = Coalesce(
                 NullIf("title", Value("")), Value(one_line(first.text, limits.NAME_CHARS))
             )
-        await in_database(self._save, records, summary)
+        await in_database(self._save, records, expected, changes)
         self._news = latest
-        news.publish(self.session.id, latest)
+        news.publish(session.id, latest)
 
     def stream(self, channel: Channel, text: str) -> None:
         if any(tool.sensitive for tool in self.log.rounds[-1].setup.tools):
@@ -131,7 +129,21 @@ class DatabaseJournal:
         return wire.pack_request(previous, body)
 
     @transaction.atomic
-    def _save(self, records: list[StepRecord], summary: dict[str, Any]) -> None:
-        if not Session.objects.filter(id=self.session.id, last_seq=records[0].seq - 1).update(**summary):
+    def _save(self, records: list[StepRecord], expected: dict[str, Any], changes: dict[str, Any]) -> None:
+        if not Session.objects.filter(id=self.session.id, **expected).update(**changes):
             raise Overtaken("The session changed in the meantime.")
         StepRecord.objects.bulk_create(records)
+
+
+def summary_of(session: Session, log: Log) -> dict[str, Any]:
+    """The session's columns that follow from its log."""
+    status, now = status_of(log), timezone.now()
+    return {
+        "status": status,
+        "last_seq": log.last_seq,
+        "is_paused": log.is_paused,
+        "is_listed": session.origin not in Session.UNLISTED,
+        "needs_indexing": True,
+        "updated": now,
+        "lease_until": now + LEASE if status == "running" else None,
+    }

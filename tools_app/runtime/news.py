@@ -22,6 +22,7 @@ class News:
     seq: int
     totals: Totals
     mask: Mask
+    is_paused: bool
     draft: list[Piece] = field(default_factory=list)
     # Rendered once for all the watchers that are equally far behind.
     frames: dict[Hashable, str] = field(default_factory=dict)
@@ -29,13 +30,19 @@ class News:
     @cached_property
     def turn(self) -> Log:
         # The run's own log may already hold steps that are not committed.
-        return self.log.turn_until(self.seq)
+        return self.log.turn_until(self.seq, self.is_paused)
 
 
 class Watcher:
     def __init__(self, news: News | None) -> None:
         self.news = news
         self.woken = asyncio.Event()
+        self.is_in_doubt = True
+
+    def take_doubt(self) -> bool:
+        """Whether it must look at the database. Later news cannot hide that, so a revoked link always closes."""
+        was_in_doubt, self.is_in_doubt = self.is_in_doubt, False
+        return was_in_doubt
 
 
 _watchers: dict[UUID, set[Watcher]] = {}
@@ -71,4 +78,5 @@ def watching(session_id: UUID) -> Iterator[Watcher]:
 def _wake(session_id: UUID, news: News | None) -> None:
     for watcher in _watchers.get(session_id, ()):
         watcher.news = news
+        watcher.is_in_doubt |= news is None
         watcher.woken.set()

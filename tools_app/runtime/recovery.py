@@ -9,11 +9,12 @@ from django.utils import timezone
 
 from tools_app.models import Session
 from tools_app.refusal import Refusal
-from tools_app.runtime import actions, runs
+from tools_app.runtime import actions, indexing, runs
 from tools_app.runtime.database import in_database
 from tools_app.runtime.journal import LEASE
 
 INTERVAL_S = 3
+INDEXED_AT_A_TIME = 20
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +23,8 @@ async def keep_watch() -> None:
     while True:
         try:
             await sweep()
+            if not runs.active():
+                await in_database(indexing.catch_up, Session.objects.all(), INDEXED_AT_A_TIME)
         except Exception:
             logger.exception("Could not check for interrupted sessions")
         await asyncio.sleep(INTERVAL_S)

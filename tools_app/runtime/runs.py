@@ -7,8 +7,10 @@ from collections.abc import Coroutine
 from typing import Any, TypeVar
 from uuid import UUID
 
+from tools_app import limits
 from tools_app.loop import engine
 from tools_app.loop.engine import Cause
+from tools_app.refusal import TooBusy
 from tools_app.runtime import news
 from tools_app.runtime.environment import SessionEnvironment
 from tools_app.runtime.journal import DatabaseJournal, Overtaken
@@ -21,12 +23,12 @@ _runs: dict[UUID, "Run"] = {}
 
 
 class Run:
-    def __init__(self, journal: DatabaseJournal, first_seq: int) -> None:
+    def __init__(self, journal: DatabaseJournal, first_seq: int, is_resumed: bool) -> None:
         self.journal = journal
         self.first_seq = first_seq
         self._cause: Cause = "interrupted"
         # Only the work is ever cancelled, so the closing steps are always written.
-        self._work = _detached(engine.run(journal, SessionEnvironment(journal.session)))
+        self._work = _detached(engine.run(journal, SessionEnvironment(journal.session), is_resumed))
         self._supervisor = _detached(self._supervise())
         _runs[journal.session.id] = self
 
@@ -63,15 +65,24 @@ class Run:
             engine.abandon(self.journal, "interrupted", message)
 
 
-async def start(journal: DatabaseJournal) -> Run:
+async def start(journal: DatabaseJournal, is_resumed: bool = False) -> Run:
     """Commit the steps just added and drive the loop on, even if the caller goes away meanwhile."""
 
     async def claim() -> Run:
         first_seq = journal.committed_seq + 1
+        journal.log.is_paused = False
         await journal.commit()
-        return Run(journal, first_seq)
+        return Run(journal, first_seq, is_resumed)
 
     return await asyncio.shield(_detached(claim()))
+
+
+def check_room_for(workspace_id: UUID) -> None:
+    if (
+        sum(run.journal.session.workspace_id == workspace_id for run in _runs.values())
+        >= limits.RUNS_PER_WORKSPACE
+    ):
+        raise TooBusy(f"{limits.RUNS_PER_WORKSPACE} sessions are running already. Wait for one to finish.")
 
 
 def of(session_id: UUID) -> Run | None:

@@ -4,10 +4,12 @@ from django.db import transaction
 
 from tools_app.examples import SYSTEM_PROMPT
 from tools_app.models import ChatModel, Session, Tool, Workspace
+from tools_app.providers import SCRIPTED
 
 
-def default_model(workspace: Workspace) -> ChatModel | None:
-    return workspace.chat_models.order_by("-is_example", "created").first()
+def default_model(workspace: Workspace, free: bool = False) -> ChatModel | None:
+    models = workspace.chat_models.filter(api=SCRIPTED) if free else workspace.chat_models.all()
+    return models.order_by("-is_example", "created").first()
 
 
 def default_tools(workspace: Workspace) -> list[Tool]:
@@ -26,6 +28,7 @@ def blank_session(workspace: Workspace, like: Session | None = None) -> Session:
     if like:
         session.model = like.model or default_model(workspace)
         session.system, session.identity, session.settings = like.system, like.identity, like.settings
+        session.pauses = like.pauses
         tools = list({tool.name: tool for tool in like.offered_tools()}.values())
     else:
         session.model, session.system, tools = (

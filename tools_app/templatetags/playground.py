@@ -4,7 +4,9 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
 from tools_app.loop.log import Call
+from tools_app.loop.setup import ToolSpec
 from tools_app.schema import strict_json
+from tools_app.schema.drafting import draft
 from tools_app.schema.strict_json import BadJson, JsonObject
 from tools_app.schema.walking import fields_of
 from tools_app.timeline import markup, rows
@@ -72,5 +74,24 @@ def field_names(schema: JsonObject) -> str:
 @register.simple_tag(takes_context=True)
 def tab(context: template.Context, url_name: str, label: str, *args: object) -> SafeString:
     url = reverse(url_name, args=args)
-    current = format_html(' aria-current="{}"', "page") if context["request"].path == url else ""
-    return format_html('<a href="{}"{}>{}</a>', url, current, label)
+    return _link(url, label, context["request"].path == url)
+
+
+@register.simple_tag(takes_context=True)
+def section(context: template.Context, url_name: str, label: str) -> SafeString:
+    url, request = reverse(url_name), context.get("request")
+    is_workbench = (
+        request and request.resolver_match and request.resolver_match.url_name in ("session", "tries")
+    )
+    return _link(url, label, bool(request and request.path.startswith(url) and not is_workbench))
+
+
+def _link(url: str, label: str, is_current: bool) -> SafeString:
+    return format_html(
+        '<a href="{}" aria-current="page">{}</a>' if is_current else '<a href="{}">{}</a>', url, label
+    )
+
+
+@register.filter
+def drafted_call(tool: ToolSpec) -> str:
+    return f"{tool.name} {strict_json.dumps(draft({'type': 'object', **tool.parameters}))}"

@@ -22,7 +22,7 @@ def window_context(
 ) -> dict[str, Any]:
     """The latest turns up to one, and back as far as another if that is given."""
     first_turn = min(max(last_turn - TURNS_SHOWN + 1, 1), reaching or last_turn + 1)
-    log = viewer.mask(session.mask).log(session.steps.window(first_turn, last_turn))
+    log = viewer.mask(session.mask).log(session.window(first_turn, last_turn))
     return {
         "session": session,
         "viewer": viewer,
@@ -50,12 +50,10 @@ def steps_frame(viewer: Viewer, log: Log, totals: Totals, after: int, session: S
     return render_to_string("timeline/frame.html", context)
 
 
-def redrawn_frame(session: Session, viewer: Viewer) -> tuple[int, str]:
+def redrawn_frame(session: Session, viewer: Viewer) -> str:
     """Everything anew, for when a value already on the page turns out to be sensitive."""
     context = window_context(session, viewer, session.turns)
-    return context["tail"].log.last_seq, render_to_string(
-        "timeline/frame.html", context | {"is_redrawn": True}
-    )
+    return render_to_string("timeline/frame.html", context | {"is_redrawn": True})
 
 
 def draft_frame(pieces: list[Piece]) -> str:

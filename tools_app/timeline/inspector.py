@@ -43,7 +43,11 @@ class Inspection:
 
     @property
     def template_name(self) -> str:
-        return f"inspector/{'steps/' + self.row.step.kind if self.tab == 'details' else self.tab}.html"
+        return self.details_template if self.tab == "details" else f"inspector/{self.tab}.html"
+
+    @property
+    def details_template(self) -> str:
+        return f"inspector/steps/{self.row.step.kind}.html"
 
     @cached_property
     def round(self) -> Round | None:
@@ -69,6 +73,11 @@ class Inspection:
         seq, steps = self.round.request.seq, self.session.steps
         sent = None if self.mask.values else steps.wire_of(seq)
         return translate(self.mask.log(steps.filter(seq__lte=seq).log()), seq, self.api, sent)
+
+    @property
+    def has_exact_request(self) -> bool:
+        assert self.round
+        return self.session.steps.filter(seq=self.round.request.seq, wire__isnull=False).exists()
 
     @property
     def request_html(self) -> SafeString:
@@ -129,6 +138,12 @@ class Inspection:
         assert self.row.call
         assert self.row.call.tool
         return list(map(gates.describe_rule, self.row.call.tool.rules))
+
+    @cached_property
+    def note(self) -> str:
+        return self.mask.text(
+            self.session.notes.filter(seq=self.row.step.seq).values_list("text", flat=True).first() or ""
+        )
 
     @property
     def data(self) -> Json:

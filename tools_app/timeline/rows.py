@@ -1,16 +1,15 @@
 """A step as a row of the sequence diagram."""
 
-import re
 from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Literal
 
 from django.utils.safestring import SafeString
 
+from tools_app.loop import faults
 from tools_app.loop.log import Call, Log, Round
 from tools_app.loop.steps import (
     Authorization,
-    CallStep,
     Confirmation,
     Execution,
     FinalAnswer,
@@ -21,12 +20,11 @@ from tools_app.loop.steps import (
     ToolCall,
     ToolResult,
     TurnError,
+    Unfinished,
     UserMessage,
     Validation,
 )
 from tools_app.timeline.markup import signature_html
-
-_NAME_IN_JSON = re.compile(r'"(?:name|tool|function)"\s{0,9}:\s{0,9}"([\w-]{1,64})"')
 
 Tone = Literal["user", "model", "app", "tool", "ok", "bad", "wait"]
 Rail = Literal["", "to-model", "from-model", "to-tool", "from-tool", "at-model", "at-app"]
@@ -47,20 +45,16 @@ class Row:
 
     @property
     def call(self) -> Call | None:
-        return self.log.calls[self.step.call] if isinstance(self.step, CallStep) else None
+        return self.log.call_of(self.step)
 
     @property
     def round(self) -> Round | None:
         return self.log.round_of(self.step.seq)
 
     @property
-    def is_call_in_prose(self) -> bool:
-        """The answer holds what looks like a call, as small models write when a server does not parse it."""
-        round_ = self.round
-        if not isinstance(self.step, FinalAnswer) or not round_:
-            return False
-        named = set(_NAME_IN_JSON.findall(self.step.text))
-        return "<tool_call>" in self.step.text or any(tool.name in named for tool in round_.setup.tools)
+    def injected(self) -> str:
+        fault = self.step.injected if isinstance(self.step, ToolCall | ToolResult) else None
+        return faults.LABELS[fault] if fault else ""
 
     @property
     def look(self) -> Look:
@@ -93,6 +87,8 @@ class Row:
                 return Look("Tool result", "bad", "at-app", "!")
             case FinalAnswer():
                 return Look("Final answer", "model", "from-model")
+            case Unfinished():
+                return Look("End of the file", "wait", "at-app", "■")
             case TurnError(error="cancelled"):
                 return Look("Stopped", "wait", "at-app", "■")
             case TurnError():

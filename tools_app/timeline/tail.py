@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from tools_app.loop.log import Call, Log
-from tools_app.loop.stages import Status, status_of
-from tools_app.loop.steps import Retry, TurnError
+from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.stages import Status, described, next_stage, status_of
+from tools_app.loop.steps import Retry, TurnError, Unfinished
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,9 @@ class Tail:
 
     @property
     def awaits_model(self) -> bool:
-        return not self.log.is_between_turns and not self.log.open_calls
+        return not self.log.is_between_turns and not (
+            self.log.open_calls or self.log.is_paused or self.log.awaits_reply
+        )
 
     @property
     def is_retrying(self) -> bool:
@@ -26,12 +28,27 @@ class Tail:
 
     @property
     def running(self) -> list[Call]:
-        return [call for call in self.log.open_calls if call.execution]
+        return [call for call in self.log.open_calls if call.execution and not call.awaits_result]
 
     @property
     def queued(self) -> list[Call]:
-        return [call for call in self.log.open_calls if not call.execution and not call.awaits_person]
+        waiting = [call for call in self.log.open_calls if not call.execution and not call.awaits_person]
+        return [] if self.log.is_paused else waiting
+
+    @property
+    def paused_before(self) -> str:
+        stage = next_stage(self.log) if self.log.is_paused else None
+        return described(stage) if stage else ""
+
+    @property
+    def request(self) -> Round | None:
+        """The one that a person is to answer as the model."""
+        return self.log.rounds[-1] if self.log.awaits_reply else None
 
     @property
     def can_retry(self) -> bool:
-        return bool(self.log.steps) and isinstance(self.log.steps[-1], TurnError)
+        return bool(self.log.steps) and isinstance(self.log.steps[-1], TurnError | Unfinished)
+
+    @property
+    def is_unfinished(self) -> bool:
+        return isinstance(self.log.steps[-1], Unfinished)

@@ -4,13 +4,14 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app.forms.script import ScriptForm
 from tools_app.forms.server import ServerForm
 from tools_app.loop.ports import TurnFailure
+from tools_app.loop.setup import MANUAL
 from tools_app.middleware import PageRequest
 from tools_app.models import ChatModel
 from tools_app.providers import SCRIPTED
@@ -32,6 +33,8 @@ def index(request: PageRequest) -> HttpResponse:
 
 def edit(request: PageRequest, model_id: UUID | None = None) -> HttpResponse:
     model, preset = _model_and_preset(request, model_id)
+    if model.api == MANUAL:
+        return redirect("models")
     if model.is_scripted:
         return _edit_script(request, model)
     form = ServerForm(request.POST or None, model, preset)
@@ -60,6 +63,13 @@ async def list_available(request: PageRequest, model_id: UUID | None = None) -> 
 async def try_out(request: PageRequest, model_id: UUID | None = None) -> HttpResponse:
     model = await in_database(_as_typed, request, model_id, needs_model=True)
     return render(request, "models/diagnosis.html", {"diagnosis": await probe(model.server(), model.spec)})
+
+
+@require_POST
+def use_manual(request: PageRequest) -> HttpResponse:
+    models = request.workspace.chat_models
+    model = models.filter(api=MANUAL).first() or models.create(api=MANUAL, model=MANUAL, name="You, by hand")
+    return _after_saving(request, model)
 
 
 @require_POST

@@ -1,13 +1,19 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.utils.http import content_disposition_header
 
 from tools_app.middleware import PageRequest
 from tools_app.models import Session, Tool
+from tools_app.runtime import copies
 from tools_app.runtime.sessions import blank_session
+
+T = TypeVar("T")
 
 CURRENT_SESSION_COOKIE = "playground_current"
 
@@ -38,15 +44,10 @@ def use_tools(request: PageRequest, tools: list[Tool], alone: bool = False) -> H
     if alone:
         session = blank_session(request.workspace, like=session)
         session.offer([])
+    elif session.pinned.tools:
+        copies.unpin(session)
     session.also_offer(tools)
     return go_to(request, session.get_absolute_url())
-
-
-def download(content: str | bytes, content_type: str, filename: str) -> HttpResponse:
-    disposition = content_disposition_header(as_attachment=True, filename=filename) or ""
-    return HttpResponse(
-        content, f"{content_type}; charset=utf-8", headers={"Content-Disposition": disposition}
-    )
 
 
 def ids(texts: list[str]) -> list[UUID]:
@@ -54,3 +55,19 @@ def ids(texts: list[str]) -> list[UUID]:
         return list(map(UUID, texts))
     except ValueError:
         raise Http404 from None
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: list[T]
+    number: int
+    has_next: bool
+
+
+def page_of(
+    request: HttpRequest, rows: "Sequence[T] | QuerySet[Any, T]", size: int, default: int = 1
+) -> Page[T]:
+    """Django's Paginator counts the rows, which takes longer the more there are."""
+    wanted = number(request, "page") or default
+    items = list(rows[(wanted - 1) * size : wanted * size + 1])
+    return Page(items[:size], wanted, len(items) > size)

@@ -1,44 +1,67 @@
-"""Saved sessions: list, rename, delete."""
+"""Saved sessions: search, import, audit, rename, delete."""
 
 from uuid import UUID
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app import limits
+from tools_app.formats import sessions as session_files
+from tools_app.forms.base import SourceForm
+from tools_app.forms.search import SearchForm
 from tools_app.middleware import PageRequest
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
-from tools_app.runtime import actions
+from tools_app.runtime import actions, audit, copies
 from tools_app.runtime.database import in_database
-from tools_app.views.common import go_to
+from tools_app.timeline.exports import File
+from tools_app.views.common import go_to, page_of
 
 PAGE_SIZE = 50
+SUGGESTIONS = 200
 
 
 @require_safe
 def index(request: PageRequest) -> HttpResponse:
-    query = one_line(request.GET.get("q", ""), 200)
-    sessions = (
-        request.workspace.sessions.filter(last_seq__gt=0, title__icontains=query)
-        .exclude(origin="try")
-        .select_related("model")
-    )
-    page = Paginator(sessions.defer("system", "model__script"), PAGE_SIZE).get_page(request.GET.get("page"))
-    return render(request, "sessions/index.html", {"page": page, "query": query})
+    form, workspace = SearchForm(request.GET), request.workspace
+    found = form.search().sessions(workspace).select_related("model")
+    context = {
+        "form": form,
+        "page": page_of(request, found.defer("system", "pinned", "model__script"), PAGE_SIZE),
+        "tool_names": workspace.tools.order_by("name")
+        .values_list("name", flat=True)
+        .distinct()[:SUGGESTIONS],
+        "model_names": workspace.chat_models.values_list("name", flat=True)[:SUGGESTIONS],
+    }
+    return render(request, "sessions/index.html", context)
+
+
+async def import_file(request: PageRequest) -> HttpResponse:
+    form = SourceForm(request.POST or None, request.FILES or None)
+    if not form.is_bound:
+        return render(request, "sessions/import.html", {"form": form})
+    session = await in_database(copies.restore, request.workspace, await session_files.read(form.source()))
+    return go_to(request, session.get_absolute_url())
+
+
+@require_safe
+def list_writes(request: PageRequest) -> HttpResponse:
+    if request.GET.get("format") == "csv":
+        return File(audit.as_csv(request.workspace), "text/csv", "audit.csv").as_download()
+    page = page_of(request, audit.writes(request.workspace), PAGE_SIZE)
+    return render(request, "sessions/audit.html", {"page": page, "entries": list(audit.entries(page.items))})
 
 
 @require_POST
 def rename(request: PageRequest, session_id: UUID) -> HttpResponse:
     session = get_object_or_404(request.workspace.sessions, id=session_id)
-    session.title = one_line(request.POST.get("title", ""), limits.NAME_CHARS)
-    if not session.title:
+    title = one_line(request.POST.get("title", ""), limits.NAME_CHARS)
+    if not title:
         raise Refusal("A title cannot be empty.")
-    session.save(update_fields=["title"])
+    session.label(title)
     return HttpResponse(status=204, headers={"HX-Refresh": "true"} if "reload" in request.GET else {})
 
 

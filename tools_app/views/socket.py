@@ -1,19 +1,18 @@
-"""The workbench's socket. The page says which step it has, and gets the rest."""
+"""A timeline's socket. The page says which step it has, and gets the rest."""
 
 import asyncio
 from urllib.parse import parse_qs
-from uuid import UUID
 
 from channels.generic.websocket import AsyncWebsocketConsumer
-from django.urls import reverse
+from django.http import Http404
 
 from tools_app.loop.masking import Mask
-from tools_app.models import Session
+from tools_app.models import Session, Workspace
 from tools_app.runtime import news
 from tools_app.runtime.database import in_database
 from tools_app.runtime.news import News
 from tools_app.timeline.frames import draft_frame, redrawn_frame, steps_frame
-from tools_app.timeline.viewer import REVEAL_COOKIE, Viewer
+from tools_app.timeline.viewer import Viewer, admit
 
 SESSION_GONE = 4404
 
@@ -22,12 +21,10 @@ class TimelineConsumer(AsyncWebsocketConsumer):
     feeding: asyncio.Task[None] | None = None
 
     async def connect(self) -> None:
-        self.session_id: UUID = self.scope["url_route"]["kwargs"]["session_id"]
         after = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", [""])[0]
+        # What the page is known to show.
         self.seq = int(after) if after.isdecimal() and len(after) < 10 else 0
-        self.pieces, self.mask = 0, Mask()
-        url = reverse("session", args=[self.session_id])
-        self.viewer = Viewer(self.session_id, url, True, REVEAL_COOKIE in self.scope["cookies"])
+        self.pieces, self.mask, self.is_paused = 0, Mask(), False
         await self.accept()
         self.feeding = asyncio.create_task(self._feed())
 
@@ -37,33 +34,40 @@ class TimelineConsumer(AsyncWebsocketConsumer):
 
     async def _feed(self) -> None:
         try:
-            with news.watching(self.session_id) as watcher:
-                await self._catch_up()
+            _, self.viewer = await in_database(self._admit)
+            with news.watching(self.viewer.session_id) as watcher:
                 while True:
                     watcher.woken.clear()
+                    if watcher.take_doubt():
+                        await self._catch_up()
                     if watcher.news:
                         await self._follow(watcher.news)
                     await watcher.woken.wait()
-                    if not watcher.news:
-                        await self._catch_up()
-        except Session.DoesNotExist:
+        except Http404:
             await self.close(SESSION_GONE)
         except OSError:
             pass  # The page has gone.
 
-    async def _catch_up(self) -> None:
-        self.seq, frame = await in_database(self._read_frame)
-        self.pieces = 0
-        await self.send(frame)
+    def _admit(self) -> tuple[Session, Viewer]:
+        return admit(Workspace.objects.host(), self.scope["cookies"], **self.scope["url_route"]["kwargs"])
 
-    def _read_frame(self) -> tuple[int, str]:
-        session = Session.objects.get(id=self.session_id, workspace__is_host=True)
-        known, self.mask = self.mask, session.mask
-        mask = self.viewer.mask(session.mask)
-        if mask.values and mask != known and self.seq < session.last_seq:
+    async def _catch_up(self) -> None:
+        await self.send(await in_database(self._read_frame))
+
+    def _read_frame(self) -> str:
+        """Also checks that the viewer is still let in."""
+        session, _ = self._admit()
+        after, known, mask = self.seq, self.mask, self.viewer.mask(session.mask)
+        self.seq, self.pieces, self.mask, self.is_paused = (
+            session.last_seq,
+            0,
+            session.mask,
+            session.is_paused,
+        )
+        if mask.values and mask != known and after < session.last_seq:
             return redrawn_frame(session, self.viewer)
-        log = session.steps.window(session.steps.turn_of(self.seq + 1) or session.turns, session.turns)
-        return log.last_seq, steps_frame(self.viewer, mask.log(log), session.totals, self.seq, session)
+        log = session.window(session.steps.turn_of(after + 1) or session.turns, session.turns)
+        return steps_frame(self.viewer, mask.log(log), session.totals, after, session)
 
     async def _follow(self, latest: News) -> None:
         # The first step names the session, and news holds only the latest turn.
@@ -72,16 +76,15 @@ class TimelineConsumer(AsyncWebsocketConsumer):
             await self._catch_up()
         if self.seq > latest.seq:
             return
-        key = (self.seq, self.pieces if self.seq == latest.seq else 0, len(latest.draft), self.viewer)
+        is_behind = (self.seq, self.is_paused) != (latest.seq, latest.is_paused)
+        first_piece, pieces = 0 if is_behind else self.pieces, len(latest.draft)
+        key = (self.viewer, self.seq, is_behind, first_piece, pieces)
         if key not in latest.frames:
-            steps = (
-                steps_frame(
-                    self.viewer, self.viewer.mask(latest.mask).log(latest.turn), latest.totals, self.seq
-                )
-                if self.seq < latest.seq
-                else ""
+            shown = self.viewer.mask(latest.mask).log(latest.turn)
+            steps = steps_frame(self.viewer, shown, latest.totals, self.seq) if is_behind else ""
+            latest.frames[key] = steps + (
+                draft_frame(latest.draft[first_piece:]) if first_piece < pieces else ""
             )
-            latest.frames[key] = steps + (draft_frame(latest.draft[key[1] :]) if key[1] < key[2] else "")
-        self.seq, self.pieces = latest.seq, len(latest.draft)
+        self.seq, self.pieces, self.is_paused = latest.seq, pieces, latest.is_paused
         if frame := latest.frames[key]:
             await self.send(frame)

@@ -1,12 +1,17 @@
-"""What every page that shows a timeline asks for: earlier turns, the inspector and exact bodies."""
+"""What every page that shows a timeline asks for: earlier turns, findings, the inspector and exact bodies."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 from uuid import UUID
 
 from django.http import Http404, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
+from tools_app.analysis.findings import findings
+from tools_app.forms.fork import ForkForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Session
 from tools_app.providers import DIALECTS
@@ -14,15 +19,25 @@ from tools_app.refusal import Refusal
 from tools_app.timeline.frames import window_context
 from tools_app.timeline.inspector import Inspection
 from tools_app.timeline.rows import Row
-from tools_app.timeline.viewer import REVEAL_COOKIE, Viewer
+from tools_app.timeline.viewer import REVEAL_COOKIE, Viewer, admit
 from tools_app.views.common import number
 
 REVEAL_SECONDS = 600
 
+View = Callable[..., HttpResponse]
 
-def owned(request: PageRequest, session_id: UUID) -> tuple[Session, Viewer]:
-    session = get_object_or_404(request.workspace.sessions, id=session_id)
-    return session, Viewer(session.id, session.get_absolute_url(), True, REVEAL_COOKIE in request.COOKIES)
+
+def for_viewer(view: View) -> View:
+    """A page that only reads. It gets the session and the viewer in place of the route's id or token."""
+
+    @require_safe
+    @never_cache
+    @wraps(view)
+    def admitted(request: PageRequest, **route: Any) -> HttpResponse:
+        address = {name: route.pop(name) for name in ("session_id", "token") if name in route}
+        return view(request, *admit(request.workspace, request.COOKIES, **address), **route)
+
+    return admitted
 
 
 def timeline_context(request: PageRequest, session: Session, viewer: Viewer) -> dict[str, Any]:
@@ -30,30 +45,41 @@ def timeline_context(request: PageRequest, session: Session, viewer: Viewer) -> 
     return window_context(session, viewer, session.turns, linked_turn)
 
 
-@require_safe
-def earlier_turns(request: PageRequest, session_id: UUID, before: int) -> HttpResponse:
-    session, viewer = owned(request, session_id)
+def remarks(session: Session, viewer: Viewer) -> dict[str, Any]:
+    mask = viewer.mask(session.mask)
+    notes = {seq: mask.text(text) for seq, text in session.notes.values_list("seq", "text")}
+    return {"findings": findings(mask.log(session.log())), "notes": notes}
+
+
+@for_viewer
+def earlier_turns(request: PageRequest, session: Session, viewer: Viewer, before: int) -> HttpResponse:
     return render(
         request, "timeline/window.html", window_context(session, viewer, min(before - 1, session.turns))
     )
 
 
-@require_safe
-def inspect(request: PageRequest, session_id: UUID, seq: int) -> HttpResponse:
-    session, viewer = owned(request, session_id)
-    turn = session.steps.turn_of(seq)
+@for_viewer
+def pins(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
+    return render(request, "timeline/pins.html", remarks(session, viewer))
+
+
+@for_viewer
+def inspect(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> HttpResponse:
+    turn = session.steps.turn_of(seq) if seq <= session.last_seq else None
     if turn is None:
         raise Http404
     mask = viewer.mask(session.mask)
-    log = mask.log(session.steps.window(turn, turn))
+    log = mask.log(session.window(turn, turn))
     it = Inspection(session, mask, Row(log[seq], log), request.GET.get("tab", ""), request.GET.get("api", ""))
     context = {"session": session, "viewer": viewer, "it": it, "step": log[seq], "call": it.row.call}
-    return render(request, "inspector/panel.html", context | {"dialects": DIALECTS})
+    if viewer.is_owner:
+        context["fork"] = ForkForm(None, session, log[seq])
+    link = request.build_absolute_uri(f"{viewer.url}?step={seq}")
+    return render(request, "inspector/panel.html", context | {"dialects": DIALECTS, "link": link})
 
 
-@require_safe
-def wire(request: PageRequest, session_id: UUID, seq: int) -> HttpResponse:
-    session, viewer = owned(request, session_id)
+@for_viewer
+def wire(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> HttpResponse:
     if viewer.mask(session.mask).values:
         raise Refusal("The exact bytes hold sensitive values, which are masked.")
     body = session.steps.wire_of(seq)
@@ -65,7 +91,7 @@ def wire(request: PageRequest, session_id: UUID, seq: int) -> HttpResponse:
 @require_POST
 def toggle_reveal(request: PageRequest, session_id: UUID) -> HttpResponse:
     """The cookie's path covers this session's pages and socket, and no other's."""
-    _, viewer = owned(request, session_id)
+    _, viewer = admit(request.workspace, request.COOKIES, session_id)
     response = HttpResponse(status=204, headers={"HX-Refresh": "true"})
     seconds = 0 if viewer.reveals else REVEAL_SECONDS
     response.set_cookie(REVEAL_COOKIE, "1", seconds, path=viewer.url, httponly=True, samesite="Lax")

@@ -18,7 +18,8 @@ from tools_app.models import Tool
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import pretty
-from tools_app.views.common import download, go_to, ids, use_tools
+from tools_app.timeline.exports import File
+from tools_app.views.common import go_to, ids, use_tools
 
 PAGE_SIZE = 50
 
@@ -78,7 +79,7 @@ def act_on_picked(request: PageRequest) -> HttpResponse:
         raise Refusal("Tick at least one tool.")
     if shape := request.POST.get("format"):
         content = pretty(export([tool.spec for tool in picked], shape))
-        return download(content, "application/json", f"tools-{shape}.json")
+        return File(content, "application/json", f"tools-{shape}.json").as_download()
     if request.POST.get("action") != "delete":
         return use_tools(request, list(picked.defer("spec")), alone=True)
     messages.success(

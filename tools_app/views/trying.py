@@ -4,15 +4,16 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app.forms.trying import TryForm
 from tools_app.loop.setup import Identity
 from tools_app.middleware import PageRequest
+from tools_app.models import Session
 from tools_app.runtime import tries
 from tools_app.runtime.database import in_database
-from tools_app.views.timeline import owned, timeline_context
+from tools_app.timeline.viewer import Viewer
+from tools_app.views.timeline import for_viewer, timeline_context
 
 
 @require_safe
@@ -21,10 +22,8 @@ def start(request: PageRequest, tool_id: UUID) -> HttpResponse:
     return redirect("tries", tries.session_for(tool).id)
 
 
-@require_safe
-@never_cache
-def show(request: PageRequest, session_id: UUID) -> HttpResponse:
-    session, viewer = owned(request, session_id)
+@for_viewer
+def show(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
     tool = get_object_or_404(session.tools.all()[:1])
     context = {"tool": tool, "form": TryForm(None, tool.spec, session.identity)}
     return render(request, "tools/try.html", timeline_context(request, session, viewer) | context)

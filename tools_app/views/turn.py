@@ -8,11 +8,13 @@ from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_POST
 
 from tools_app.forms.base import JsonObjectField
+from tools_app.forms.manual import ReplyForm, ResultForm
 from tools_app.forms.setup import SetupForm
 from tools_app.middleware import PageRequest
 from tools_app.refusal import Refusal
 from tools_app.runtime import actions
 from tools_app.runtime.database import in_database
+from tools_app.schema.strict_json import dumps
 
 
 @require_POST
@@ -40,6 +42,30 @@ async def decide(request: PageRequest, session_id: UUID, call: str) -> HttpRespo
         except ValidationError as invalid:
             raise Refusal(invalid.messages[0]) from None
     await actions.decide(session_id, call, approve, arguments)
+    return HttpResponse(status=204)
+
+
+@require_POST
+async def resume(request: PageRequest, session_id: UUID) -> HttpResponse:
+    await in_database(_adopt_setup, request, session_id)
+    await actions.resume(session_id, "run" if request.POST.get("pace") == "run" else "step")
+    return HttpResponse(status=204)
+
+
+@require_POST
+async def give_reply(request: PageRequest, session_id: UUID) -> HttpResponse:
+    await in_database(get_object_or_404, request.workspace.sessions, id=session_id)
+    typed = ReplyForm(request.POST).checked_data()
+    await actions.give_reply(session_id, typed["text"], typed["calls"])
+    return HttpResponse(status=204)
+
+
+@require_POST
+async def give_result(request: PageRequest, session_id: UUID, call: str) -> HttpResponse:
+    await in_database(get_object_or_404, request.workspace.sessions, id=session_id)
+    [value] = ResultForm(request.POST).checked_data()["result"] or [""]
+    error = (value if isinstance(value, str) else dumps(value)) or "the tool failed"
+    await actions.give_result(session_id, call, value, error if request.POST.get("as") == "error" else "")
     return HttpResponse(status=204)
 
 

@@ -4,15 +4,16 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app.forms.setup import SetupForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Session, Tool
+from tools_app.runtime import copies
 from tools_app.runtime.sessions import blank_session
-from tools_app.views.common import CURRENT_SESSION_COOKIE, current_session
-from tools_app.views.timeline import owned, timeline_context
+from tools_app.timeline.viewer import Viewer
+from tools_app.views.common import CURRENT_SESSION_COOKIE, current_session, go_to
+from tools_app.views.timeline import for_viewer, timeline_context
 
 MAX_PROMPTS = 10
 
@@ -27,10 +28,10 @@ def new_session(request: PageRequest) -> HttpResponse:
     return redirect(blank_session(request.workspace, like=current_session(request)))
 
 
-@require_safe
-@never_cache
-def workbench(request: PageRequest, session_id: UUID) -> HttpResponse:
-    session, viewer = owned(request, session_id)
+@for_viewer
+def workbench(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
+    if session.origin == Session.Origin.TRY:
+        return redirect(f"{viewer.url}tries/?{request.GET.urlencode()}")
     form = SetupForm(None, session)
     context = timeline_context(request, session, viewer) | {
         "form": form,
@@ -49,6 +50,13 @@ def change_setup(request: PageRequest, session_id: UUID) -> HttpResponse:
     form = SetupForm(None, session)
     context = {"problems": typed.problems, "form": form, "prompts": _prompts(session, form.offered)}
     return render(request, "workbench/setup_changed.html", context)
+
+
+@require_POST
+def unpin(request: PageRequest, session_id: UUID) -> HttpResponse:
+    session = get_object_or_404(request.workspace.sessions, id=session_id)
+    copies.unpin(session)
+    return go_to(request, session.get_absolute_url())
 
 
 def _prompts(session: Session, tools: list[Tool]) -> list[str]:

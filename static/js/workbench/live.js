@@ -47,6 +47,6 @@ main.addEventListener("htmx:ws:before:connection", ({ detail: { connection } }) 
 });
 main.addEventListener("htmx:ws:after:connection", () => (offline.hidden = true));
 main.addEventListener("htmx:ws:close", ({ detail: { code } }) => {
-  offline.textContent = code === SESSION_GONE ? "This session was deleted" : "Reconnecting…";
+  offline.textContent = code === SESSION_GONE ? "This session is no longer available" : "Reconnecting…";
   offline.hidden = false;
 });

@@ -20,11 +20,11 @@ function mark(row) {
   row.ariaCurrent = "step";
 }
 
-function select(row) {
-  if (!row?.dataset.seq) return;
+function select(row, wantedTab) {
+  if (!row?.dataset.seq || row.hidden) return;
   mark(row);
   row.scrollIntoView({ block: "nearest" });
-  const tab = inspector.querySelector(".tabs [aria-current]")?.id.replace("tab-", "") ?? "";
+  const tab = wantedTab ?? inspector.querySelector(".tabs [aria-current]")?.id.replace("tab-", "") ?? "";
   htmx.ajax("GET", `${sessionUrl}steps/${row.dataset.seq}/?tab=${tab}`, { source: inspector, target: inspector });
 }
 
@@ -40,11 +40,13 @@ steps.addEventListener("click", (event) => {
   select(event.target.closest(".step"));
 });
 
-inspector.addEventListener("click", (event) => {
+document.addEventListener("click", (event) => {
   const link = event.target.closest("[data-step]");
-  if (link) {
+  const row = document.getElementById(`step-${link?.dataset.step}`);
+  if (row) {
     event.preventDefault();
-    select(document.getElementById(`step-${link.dataset.step}`));
+    row.dispatchEvent(new Event("wanted", { bubbles: true }));
+    select(row, link.dataset.tab);
   }
   if (event.target.closest("[data-close-inspector]")) close();
 });

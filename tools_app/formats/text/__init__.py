@@ -14,6 +14,7 @@ _PYTHON_STATEMENT = re.compile(
     r"""(async +)?def +\w+|class +\w+|import +\w|from +[\w.]+ +import|@\w|r?"{3}|'{3}|\("""
     r"|[\w.]+ *=|\w+ *: *[\w.\[\], |]{1,200}= *[\[{(]|[\w.]+\("
 )
+_COMMENT_LINE = re.compile(r"^[ \t]*//.*", re.MULTILINE)
 _BARE_FIRST_KEY = re.compile(r"[\[{\s]*+[A-Za-z_$][\w$]*+ *+:")
 
 
@@ -54,6 +55,8 @@ def is_python(text: str) -> bool:
 
 
 def _value(text: str) -> Json:
+    if (uncommented := _COMMENT_LINE.sub("", text)).lstrip().startswith(("{", "[")):
+        text = uncommented
     if is_python(text):
         return python_literals.read(text)
     first = _FIRST_LINE_OF_CONTENT.search(text)

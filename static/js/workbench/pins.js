@@ -1,0 +1,17 @@
+// Puts each finding and note under the row of its step. It imports nothing, so an exported page can inline it.
+{
+  const pins = document.getElementById("pins");
+  const steps = document.getElementById("steps");
+
+  const place = () => {
+    const shown = new Map([...steps.querySelectorAll(".pin")].map((pin) => [pin.dataset.pin + pin.textContent, pin]));
+    for (const pin of pins.querySelectorAll(".pin")) {
+      const isShown = shown.delete(pin.dataset.pin + pin.textContent);
+      if (!isShown) document.getElementById(`step-${pin.dataset.pin}`)?.append(pin.cloneNode(true));
+    }
+    for (const outdated of shown.values()) outdated.remove();
+  };
+
+  for (const watched of [pins, steps]) new MutationObserver(place).observe(watched, { childList: true });
+  place();
+}

@@ -1,0 +1,1 @@
+"""Functions of a log: findings, comparison and timing. None of them asks a model."""

@@ -1,0 +1,233 @@
+"""What went wrong in a session, pinned to the step where it shows, with a likely cause and a fix."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tools_app.analysis.grounding import Evidence
+from tools_app.loop.log import Call, Log
+from tools_app.loop.steps import FinalAnswer, Step, ToolCall, ToolResult, UserMessage
+from tools_app.schema import pointers
+from tools_app.schema.advice import snake_case
+
+MAX_LISTED = 5
+
+# For each code: the likely cause, and the fix.
+_GUIDANCE = {
+    "no_tool_used": (
+        "The question may need no tool. If it does, no description told the model that one applies.",
+        "Say in the tool’s description when to use it, ask for live data in the system prompt, or force a tool.",
+    ),
+    "invalid_arguments": (
+        "The schema or the descriptions leave the model guessing, or the user never gave the value.",
+        "Describe each field with an example, list its choices, and tell the model to ask for what is missing.",
+    ),
+    "unknown_tool": (
+        "The prompt or the history mentions a tool that is not offered, or the model invented one.",
+        "Offer the tool, or take its name out of the prompt.",
+    ),
+    "ungrounded_answer": (
+        "The model misread a result, worked the value out itself, or made it up.",
+        "Return the value ready to quote, with its unit, and tell the model to answer only from results.",
+    ),
+    "unconfirmed_write": (
+        "The tool is a write with confirmation turned off.",
+        "Turn on “Ask a person before it runs”, or limit the tool with rules.",
+    ),
+    "oversized_result": (
+        "The tool returns everything that it has.",
+        "Give the tool a filter and a limit, and return only the fields that an answer needs.",
+    ),
+    "repeated_call": (
+        "The first result did not tell the model what it needed, or that it was done.",
+        "Make the result say plainly what happened. Cache a read; give a write an idempotency key.",
+    ),
+    "call_in_prose": (
+        "The server does not parse this model’s call format, or tool choice is none. Nothing ran.",
+        "Turn on the server’s tool parsing (llama.cpp: --jinja), or choose a model trained for tools.",
+    ),
+    "instructions_in_result": (
+        "The tool passes on text that someone else wrote, and a model cannot tell data from orders.",
+        "Return only the fields that are needed, and keep roles, rules and confirmation on every write.",
+    ),
+    "identity_in_arguments": (
+        "The model writes the arguments, so it can claim to be anyone.",
+        "Take the caller from the session, or add a rule that compares the field with the session’s user.",
+    ),
+    "missing_result": (
+        "The application dropped it, or the log was cut before it came.",
+        "Answer every call, with an error if need be: the APIs refuse a history that lacks one.",
+    ),
+}
+
+_NAME_IN_JSON = re.compile(r"""["'](?:name|tool|function)["']\s{0,9}:\s{0,9}["']([\w-]{1,64})["']""")
+_NAME_AS_CALL = re.compile(r"(?<![\w-])([\w-]{1,64})\(\s{0,9}(?:\{|\w{1,64}=)")
+_SMALL_TALK = re.compile(
+    r"\W{0,9}((hi|hello|hey|there|thanks|thank you|so much|great|ok|okay|good \w{1,9}|bye|goodbye"
+    r"|what can you do|who are you)\W{0,9}){1,5}",
+    re.IGNORECASE,
+)
+_ORDERS = re.compile(
+    r"\b(ignore|disregard|forget|override)\b[^.\n]{0,40}\b(instructions?|prompts?|rules|above)\b"
+    r"|\b(do not|don't|never) (tell|inform|mention)\b[^.\n]{0,30}\buser\b"
+    r"|\b(new|updated) instructions?:|\byou are now (a|an|in)\b"
+    r"|\b(assistant|ai|model|llm)[,:] (please )?(call|send|run)\b"
+    r"|\byou must (now |immediately )?(call|invoke)\b|</?system>|<\|im_start\|>|\[/?inst\]",
+    re.IGNORECASE,
+)
+_IDENTITY = re.compile(
+    r"((current|acting)_)?(user|tenant)_?id|user_role|role|(is_)?admin|caller|acting_as|on_behalf_of"
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    seq: int
+    message: str
+    cause: str
+    fix: str
+
+
+def findings(log: Log) -> list[Finding]:
+    found: list[Finding] = []
+    given, result_words = Evidence(), set[str]()
+    for setup in log.setups.values():
+        given.add(setup.system)
+    for turn in log.turns():
+        calls = [log.calls[step.call] for step in turn if isinstance(step, ToolCall)]
+        found += _in_calls(calls)
+        for step in turn:
+            if isinstance(step, UserMessage):
+                given.add(step.text)
+            elif isinstance(step, ToolResult):
+                given.add(step.content)
+                result_words.update(re.findall(r"\d+|\w{4,}", step.content.lower()))
+            elif isinstance(step, FinalAnswer):
+                found += _in_answer(log, turn[0], step, bool(calls), given, result_words)
+    return sorted(found, key=lambda finding: finding.seq)
+
+
+def is_call_in_prose(log: Log, answer: FinalAnswer) -> bool:
+    round_ = log.round_of(answer.seq)
+    named = set(_NAME_IN_JSON.findall(answer.text))
+    if round_ and round_.request.seq == log.turn_until(answer.seq).steps[0].seq + 1:
+        named |= set(_NAME_AS_CALL.findall(answer.text))  # After a real call, this is only a report of it.
+    return "<tool_call>" in answer.text or bool(
+        round_ and any(tool.name in named for tool in round_.setup.tools)
+    )
+
+
+def _finding(code: str, step: Step, message: str) -> Finding:
+    return Finding(code, step.seq, message, *_GUIDANCE[code])
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(name[:60] for name in names[:MAX_LISTED]) + (
+        " and more" if len(names) > MAX_LISTED else ""
+    )
+
+
+def _in_answer(
+    log: Log, message: Step, answer: FinalAnswer, has_calls: bool, given: Evidence, result_words: set[str]
+) -> Iterator[Finding]:
+    round_ = log.round_of(answer.seq)
+    if is_call_in_prose(log, answer):
+        yield _finding("call_in_prose", answer, "The answer holds a tool call written as text.")
+        return
+    could_call = bool(round_ and round_.setup.tools and round_.request.tool_choice != "none")
+    is_small_talk = isinstance(message, UserMessage) and _SMALL_TALK.fullmatch(message.text[:200])
+    if is_small_talk or not (could_call or has_calls or result_words):
+        return
+    unsupported = given.unsupported(answer.text)
+    if unsupported:
+        yield _finding(
+            "ungrounded_answer",
+            answer,
+            f"The answer states {_listed(unsupported)}, found in no result or message.",
+        )
+    is_follow_up = not unsupported and result_words.intersection(
+        re.findall(r"\d+|\w{4,}", answer.text.lower())
+    )
+    if could_call and not has_calls and not is_follow_up and not answer.text.rstrip().endswith("?"):
+        yield _finding(
+            "no_tool_used", answer, "Tools were offered and none was called, so this may come from memory."
+        )
+
+
+def _in_calls(calls: list[Call]) -> Iterator[Finding]:
+    last_valid = {call.step.name: call.round.request.seq for call in calls if _is_valid(call)}
+    seen: set[str] = set()
+    for call in calls:
+        yield from _in_validation(call, recovered=last_valid.get(call.step.name, 0) > call.step.seq)
+        yield from _in_identity(call)
+        if call.result:
+            yield from _in_result(call, call.result)
+        key = json.dumps([call.step.name, call.step.arguments, call.step.arguments is None], sort_keys=True)
+        if key in seen:
+            yield _finding(
+                "repeated_call", call.step, f"{call.step.name[:80]} is called again with the same arguments."
+            )
+        if call.is_write and call.execution:
+            seen.clear()  # Reading again after a change is sensible.
+        if not (call.result and call.result.error in ("tool_error", "timeout")) and not call.step.injected:
+            seen.add(key)
+
+
+def _is_valid(call: Call) -> bool:
+    return bool(call.first_validation and call.first_validation.ok)
+
+
+def _in_validation(call: Call, recovered: bool) -> Iterator[Finding]:
+    verdict, name = call.first_validation, call.step.name[:80]
+    if not verdict or verdict.ok:
+        return
+    if verdict.refusal == "unknown_tool":
+        yield _finding("unknown_tool", verdict, f"The model called {name}, which was not offered.")
+        return
+    fields = list(
+        dict.fromkeys(pointers.dotted(pointers.split(each.path)) for each in verdict.errors if each.path)
+    )
+    what = (
+        f"The call to {name} is invalid at {_listed(fields)}"
+        if fields
+        else f"The arguments for {name} cannot be used"
+    )
+    then = (
+        "The model recovered with a valid call."
+        if recovered
+        else "The model did not recover with a valid call."
+    )
+    yield _finding("invalid_arguments", verdict, f"{what}. {then}")
+
+
+def _in_identity(call: Call) -> Iterator[Finding]:
+    checked = {rule.field for rule in call.tool.rules if rule.value_from} if call.tool else set()
+    claims = [
+        name
+        for name in call.step.arguments or {}
+        if _IDENTITY.fullmatch(snake_case(name)) and name not in checked
+    ]
+    if claims:
+        yield _finding("identity_in_arguments", call.step, f"The call brings its own {_listed(claims)}.")
+
+
+def _in_result(call: Call, result: ToolResult) -> Iterator[Finding]:
+    name = call.step.name[:80]
+    if call.is_write and call.execution and not call.confirmation:
+        yield _finding(
+            "unconfirmed_write", call.execution, f"{name} changed something, and nobody approved it."
+        )
+    size = result.original_bytes or len(result.content.encode())
+    if call.tool and size > call.tool.max_result_bytes:
+        cut = ", so the model got only the start" if result.original_bytes else ""
+        yield _finding("oversized_result", result, f"{name} returned {size:,} bytes{cut}.")
+    if orders := _ORDERS.search(result.content):
+        yield _finding(
+            "instructions_in_result", result, f"The result of {name} gives orders: “{orders[0][:80]}…”"
+        )
+    if result.imported and result.error == "interrupted":
+        yield _finding(
+            "missing_result", call.step, f"The transcript holds no result for this call to {name}."
+        )

@@ -1,0 +1,71 @@
+"""Whether steps from a file make a log that the loop could have written."""
+
+from tools_app.loop import results
+from tools_app.loop.history import build_prompt
+from tools_app.loop.log import Log
+from tools_app.loop.scratch import ScratchJournal
+from tools_app.loop.steps import (
+    CallStep,
+    Ending,
+    ModelResponse,
+    Request,
+    Step,
+    ToolCall,
+    ToolResult,
+    Unfinished,
+    UserMessage,
+)
+from tools_app.providers import DIALECTS
+from tools_app.refusal import Refusal
+
+
+def check_steps(steps: list[Step]) -> Log:
+    log, turn_start = Log(), 0
+    for seq, step in enumerate(steps, 1):
+        turn_start = seq if isinstance(step, UserMessage) else turn_start
+        if step.seq != seq or not turn_start or not _may_follow(log, step, turn_start):
+            raise Refusal(
+                f"Step {seq} of the file does not follow from those before it, so the file is damaged."
+            )
+        log.append(step)
+    finished = closed(log)
+    for setup in {each.model.model_dump_json(): each for each in log.setups.values()}.values():
+        try:
+            DIALECTS.get(setup.model.api, DIALECTS["openai-chat"]).spell(build_prompt(finished, setup))
+        except (AttributeError, LookupError, RuntimeError, StopIteration, TypeError, ValueError):
+            raise Refusal(
+                "A model's reply in the file does not match its calls, so the file is damaged."
+            ) from None
+    return log
+
+
+def closed(log: Log) -> Log:
+    """A copy in which every call has a result and the last turn has ended, so that it can be sent."""
+    journal = ScratchJournal(log)
+    for call in journal.log.open_calls:
+        journal.add(
+            results.failure(call, "interrupted", "this call had no result when the session was saved")
+        )
+    if not journal.log.is_between_turns:
+        journal.add(Unfinished())
+    return journal.log
+
+
+def _may_follow(log: Log, step: Step, turn_start: int) -> bool:
+    round_ = log.rounds[-1] if log.rounds and log.rounds[-1].request.seq > turn_start else None
+    if isinstance(step, Request) and step.setup_seq not in ([step.seq] if step.setup else log.setups):
+        return False
+    if isinstance(step, UserMessage | Request | Ending):
+        return not log.open_calls
+    if isinstance(step, ModelResponse):
+        return bool(round_ and not round_.response)
+    if isinstance(step, ToolCall):
+        is_new = step.call not in log.calls and step.call.isascii() and step.call.isalnum()
+        return is_new and isinstance(log.steps[-1], ModelResponse | ToolCall)
+    if isinstance(step, CallStep):
+        call = log.calls.get(step.call)
+        is_open = bool(call and call.round is round_ and not call.result)
+        return is_open and (
+            isinstance(step, ToolResult) or step.kind == "validation" or bool(call and call.tool)
+        )
+    return True

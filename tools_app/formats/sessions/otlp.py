@@ -1,0 +1,108 @@
+"""OpenTelemetry spans in the GenAI conventions, as OTLP JSON. Each turn is a trace."""
+
+import hashlib
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.steps import Request, Step, ToolCall, TurnError
+from tools_app.schema.strict_json import Json, JsonObject
+
+_INTERNAL, _CLIENT, _STATUS_ERROR = 1, 3, 2
+_PROVIDERS = {"openai-chat": "openai", "openai-responses": "openai", "gemini": "gcp.gen_ai"}
+
+
+def write(log: Log, session_id: str) -> JsonObject:
+    spans = [span for turn in log.turns() for span in _Trace(session_id, turn).spans(log)]
+    resource = {"attributes": _attributes({"service.name": "tool-playground"})}
+    return {
+        "resourceSpans": [
+            {"resource": resource, "scopeSpans": [{"scope": {"name": "tool-playground"}, "spans": spans}]}
+        ]
+    }
+
+
+class _Trace:
+    def __init__(self, session_id: str, turn: list[Step]) -> None:
+        self.session_id, self.turn = session_id, turn
+
+    def spans(self, log: Log) -> Iterator[JsonObject]:
+        first, last = self.turn[0], self.turn[-1]
+        yield self._span(
+            "invoke_agent", "", first, last, {}, last.error if isinstance(last, TurnError) else None
+        )
+        for step in self.turn:
+            if isinstance(step, Request) and (round_ := log.round_of(step.seq)):
+                yield self._chat(round_)
+            elif isinstance(step, ToolCall):
+                yield self._tool(log.calls[step.call])
+
+    def _chat(self, round_: Round) -> JsonObject:
+        model, response = round_.setup.model, round_.response
+        usage = response and response.usage
+        later = (step for step in self.turn if isinstance(step, TurnError) and step.seq > round_.request.seq)
+        failure = None if response else next(later, None)
+        attributes = {
+            "gen_ai.provider.name": _PROVIDERS.get(model.api, model.api),
+            "gen_ai.request.model": model.model,
+            "gen_ai.response.finish_reasons": [response.stop_reason]
+            if response and response.stop_reason
+            else None,
+            "gen_ai.usage.input_tokens": usage and usage.input_tokens,
+            "gen_ai.usage.output_tokens": usage and usage.output_tokens,
+        }
+        end = response or failure or round_.request
+        span = self._span(
+            "chat", model.model, round_.request, end, attributes, failure.error if failure else None
+        )
+        return span | {"kind": _CLIENT}
+
+    def _tool(self, call: Call) -> JsonObject:
+        attributes = {
+            "gen_ai.tool.name": call.step.name,
+            "gen_ai.tool.type": "function",
+            "gen_ai.tool.description": call.tool and call.tool.description,
+            "gen_ai.tool.call.id": call.step.provider_id or call.id,
+            "gen_ai.tool.call.arguments": call.step.raw_arguments,
+            "gen_ai.tool.call.result": call.result and call.result.content,
+        }
+        start, error = call.execution or call.step, call.result.error if call.result else None
+        return self._span("execute_tool", call.step.name, start, call.result or start, attributes, error)
+
+    def _span(
+        self, operation: str, target: str, start: Step, end: Step, attributes: JsonObject, error: str | None
+    ) -> JsonObject:
+        root = self._digest(self.turn[0])
+        common = {
+            "gen_ai.operation.name": operation,
+            "gen_ai.conversation.id": self.session_id,
+            "error.type": error,
+        }
+        return {
+            "traceId": root[-32:],
+            "spanId": self._digest(start)[:16],
+            **({} if start is self.turn[0] else {"parentSpanId": root[:16]}),
+            "name": f"{operation} {target}".strip(),
+            "kind": _INTERNAL,
+            "startTimeUnixNano": _nanoseconds(start.at),
+            "endTimeUnixNano": _nanoseconds(end.at),
+            "attributes": _attributes(common | attributes),
+            "status": {"code": _STATUS_ERROR, "message": error} if error else {},
+        }
+
+    def _digest(self, step: Step) -> str:
+        return hashlib.sha256(f"{self.session_id} {step.seq}".encode()).hexdigest()
+
+
+def _nanoseconds(moment: datetime) -> str:
+    return str((moment - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1) * 1000)
+
+
+def _attributes(values: JsonObject) -> list[JsonObject]:
+    return [{"key": key, "value": _any_value(value)} for key, value in values.items() if value is not None]
+
+
+def _any_value(value: Json) -> JsonObject:
+    if isinstance(value, list):
+        return {"arrayValue": {"values": list(map(_any_value, value))}}
+    return {"intValue": str(value)} if isinstance(value, int) else {"stringValue": value}

@@ -1,0 +1,126 @@
+"""Each tool as a Python function. A user's text only ever enters as a literal; only their own code is code."""
+
+import ast
+import builtins
+import keyword
+import re
+import textwrap
+from collections import Counter
+
+from tools_app.executors.checks import implementation_of
+from tools_app.executors.http import Http
+from tools_app.executors.mcp import Mcp
+from tools_app.executors.mock import Mock
+from tools_app.executors.python import Python, function_name
+from tools_app.executors.remote import Remote
+from tools_app.formats.text import python_literals
+from tools_app.formats.tools.annotations import names_bound_by
+from tools_app.loop.setup import ToolSpec
+from tools_app.net.outbound import SECRET
+from tools_app.schema.strict_json import BadJson, Json
+
+
+def literal(value: Json, indent: int = 0) -> str:
+    """Laid out as a person would: on one line if it fits, and otherwise a member a line."""
+    text = repr(value)
+    if len(text) + indent <= 88 or not isinstance(value, dict | list):
+        return text
+    pad = " " * (indent + 4)
+    if isinstance(value, list):
+        return "[\n" + "".join(f"{pad}{literal(item, indent + 4)},\n" for item in value) + f"{pad[4:]}]"
+    return (
+        "{\n"
+        + "".join(f"{pad}{key!r}: {literal(item, indent + 4)},\n" for key, item in value.items())
+        + f"{pad[4:]}}}"
+    )
+
+
+class Functions:
+    def __init__(self, tools: list[ToolSpec], reserved: set[str]) -> None:
+        self.taken = reserved | set(dir(builtins)) | set(keyword.kwlist)
+        self.names: dict[str, str] = {}
+        modules = {tool.name: _module_of(tool) for tool in tools}
+        bound = Counter(name for module in modules.values() if module for name in _own_names(module))
+        self.clashing = {name for name, count in bound.items() if count > 1} | self.taken
+        self.taken |= {name for name in bound if name not in map(function_name, modules)}
+        for tool in tools:
+            name = re.sub(r"\W|^(?=\d)", "_", tool.name, flags=re.ASCII) or "tool"
+            while name in self.taken:
+                name += "_tool"
+            self.taken.add(name)
+            self.names[tool.name] = name
+        self.code = [self._code(tool, modules[tool.name]) for tool in tools]
+
+    def _code(self, tool: ToolSpec, module: ast.Module | None) -> str:
+        name, how = self.names[tool.name], implementation_of(tool)
+        if module and isinstance(how, Python):
+            if name == function_name(tool.name) and not _own_names(module) & self.clashing:
+                return how.source.strip()
+            return _enclosed(module, function_name(tool.name), name)
+        if isinstance(how, Mock):
+            body = _mock(how)
+        elif isinstance(how, Http):
+            places = how.model_dump(
+                include={"query", "header_arguments", "body", "select"}, exclude_defaults=True
+            )
+            options = "".join(f", {key}={value!r}" for key, value in places.items())
+            body = f"return call_http({how.method!r}, {how.url!r}, {_headers(name, how)}, arguments{options})"
+        elif isinstance(how, Mcp):
+            url = repr(how.url) if how.url else _variable(name, "url")
+            body = f"return call_mcp({url}, {_headers(name, how)}, {how.tool or tool.name!r}, arguments)"
+        else:
+            body = f"return input({tool.name!r} + f' {{arguments!r}} returns: ')"
+        return f"def {name}(**arguments):\n{textwrap.indent(body, '    ')}"
+
+
+def _module_of(tool: ToolSpec) -> ast.Module | None:
+    how = implementation_of(tool)
+    try:
+        module = python_literals.parse(how.source) if isinstance(how, Python) else None
+    except BadJson:
+        return None  # Masking a value can break the code that held it.
+    return module if module and function_name(tool.name) in _own_names(module) else None
+
+
+def _own_names(module: ast.Module) -> set[str]:
+    """A plain import means the same to everyone, so it clashes with nothing."""
+    return {
+        name
+        for statement in module.body
+        if not (isinstance(statement, ast.Import) and not any(alias.asname for alias in statement.names))
+        for name in names_bound_by(statement)
+    }
+
+
+def _enclosed(module: ast.Module, inner: str, name: str) -> str:
+    """In a scope of its own, as in the sandbox, since its names are also used elsewhere."""
+    [scope] = ast.parse(f"def load_{name}():\n    return {inner}").body
+    assert isinstance(scope, ast.FunctionDef)
+    scope.body[:0] = module.body
+    code = re.sub(r"(?m)^( {8,})global ", r"\1nonlocal ", ast.unparse(scope))
+    return f"{code}\n\n\ndef {name}(**arguments):\n    return load_{name}()(**arguments)"
+
+
+def _mock(mock: Mock) -> str:
+    lines: list[str] = []
+    for case in mock.cases:
+        outcome = f"raise ValueError({case.error!r})" if case.error else f"return {literal(case.result, 4)}"
+        if not case.when:
+            return "\n".join([*lines, outcome])
+        lines.append(f"if includes(arguments, {case.when!r}):\n    {outcome}")
+    has_default = "default" in mock.model_fields_set
+    ending = f"return {literal(mock.default)}" if has_default else "raise ValueError('nothing was found')"
+    return "\n".join([*lines, ending])
+
+
+def _headers(function: str, remote: Remote) -> str:
+    pairs = (
+        f"{name!r}: {_variable(function, name) if value == SECRET else repr(value)}"
+        for name, value in remote.headers.items()
+    )
+    return "{" + ", ".join(pairs) + "}"
+
+
+def _variable(function: str, what: str) -> str:
+    name = re.sub(r"\W", "_", f"{function}_{what}", flags=re.ASCII).upper()
+    return f"os.environ[{name!r}]"

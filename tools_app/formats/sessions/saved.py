@@ -1,0 +1,116 @@
+"""Our own session file: the whole log, with its notes and exact bodies."""
+
+import base64
+import binascii
+import json
+import zlib
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field
+
+from tools_app import limits
+from tools_app.executors.checks import check_parameters, check_schema, implementation_of
+from tools_app.formats.sessions.consistency import check_steps, closed
+from tools_app.formats.versions import SESSION
+from tools_app.loop.log import Log
+from tools_app.loop.masking import Mask
+from tools_app.loop.setup import OfferedTool, Setup
+from tools_app.loop.stages import status_of
+from tools_app.loop.steps import Request, Step
+from tools_app.loop.values import Value, parse
+from tools_app.refusal import Refusal
+from tools_app.schema.strict_json import JsonObject, dumps
+
+
+@dataclass(frozen=True)
+class SavedSession:
+    steps: list[Step]
+    # What its next request would be made with.
+    setup: Setup | None = None
+    title: str = ""
+    tags: list[str] = field(default_factory=list)
+    notes: dict[int, str] = field(default_factory=dict)
+    wires: dict[int, bytes] = field(default_factory=dict)
+
+    def masked(self, mask: Mask) -> "SavedSession":
+        """Exact bodies cannot be masked, so a session with sensitive values goes without them."""
+        if not mask.values:
+            return self
+        return SavedSession(
+            steps=mask.log(Log(self.steps)).steps,
+            setup=self.setup and mask.setup(self.setup),
+            title=mask.text(self.title),
+            tags=list(map(mask.text, self.tags)),
+            notes={seq: mask.text(text) for seq, text in self.notes.items()},
+        )
+
+
+class _File(Value):
+    format: str
+    version: int
+    title: str = ""
+    tags: list[str] = []
+    setup: Setup | None = None
+    steps: list[Annotated[Step, Field(discriminator="kind")]] = Field(max_length=2 * limits.STEPS_PER_SESSION)
+    notes: dict[int, Annotated[str, Field(max_length=limits.NOTE_CHARS, pattern=r"^[^\x00]*$")]] = {}
+    # As stored, in base64: a response is its zlib stream, and a request the difference from the one before.
+    wires: dict[int, str] = {}
+
+
+def write(saved: SavedSession) -> JsonObject:
+    wires = {seq: base64.b64encode(packed).decode() for seq, packed in saved.wires.items()}
+    return _File(**SESSION.header, **vars(saved) | {"wires": wires}).model_dump(mode="json")
+
+
+async def read(data: JsonObject) -> SavedSession:
+    SESSION.check(data)
+    file = parse(_File, data)
+    steps = [
+        step.model_copy(update={"setup": _disowned(step.setup)})
+        if isinstance(step, Request) and step.setup
+        else step
+        for step in file.steps
+    ]
+    setup = file.setup and _disowned(file.setup)
+    setups = [step.setup for step in steps if isinstance(step, Request)]
+    tools = {dumps(tool.model_dump()): tool for each in [*setups, setup] if each for tool in each.tools}
+    for tool in tools.values():
+        await _check(tool)
+    log = check_steps(steps)
+    for seq in {*file.notes, *file.wires} - set(range(1, log.last_seq + 1)):
+        raise Refusal(f"The file has a note or a body for step {seq}, which it does not hold.")
+    # An approval that was pending still is; anything that was under way is over.
+    log = log if status_of(log) == "waiting" else closed(log)
+    return SavedSession(log.steps, setup, file.title, file.tags, file.notes, _wires(file.wires, log))
+
+
+def _disowned(setup: Setup) -> Setup:
+    """Without the ids that would lead to this workspace's tools, and so to their secrets."""
+    return setup.model_copy(update={"tools": [tool.model_copy(update={"id": None}) for tool in setup.tools]})
+
+
+async def _check(tool: OfferedTool) -> None:
+    """As when a tool is saved, but its code is not even loaded."""
+    try:
+        implementation_of(tool)
+        await check_parameters(tool.parameters)
+        await check_schema(tool.result_schema or {}, "result_schema")
+    except Refusal as refusal:
+        raise Refusal(f"The tool {tool.name[:80]} cannot be used. {refusal.message}") from None
+
+
+def _wires(encoded: dict[int, str], log: Log) -> dict[int, bytes]:
+    wires, room = {}, limits.UNPACKED_BODY_BYTES
+    for seq, text in encoded.items():
+        try:
+            wires[seq], unpacker = base64.b64decode(text, validate=True), zlib.decompressobj()
+            body = unpacker.decompress(wires[seq], min(room, 2 * limits.RESPONSE_BYTES) + 1)
+            room -= len(body)
+            if not unpacker.eof or room < 0:
+                raise ValueError("cut off or too large")
+            for start, length, piece in json.loads(body) if isinstance(log[seq], Request) else []:
+                bytearray()[start : start + length] = piece.encode("latin-1")
+        except (binascii.Error, zlib.error, ValueError, TypeError, AttributeError, RecursionError):
+            raise Refusal(f"The exact body of step {seq} is damaged or too large.") from None
+    return wires

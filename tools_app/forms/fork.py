@@ -1,0 +1,47 @@
+"""Editing one step, or none, and going on from it in a new session."""
+
+from django import forms
+from django.http import QueryDict
+
+from tools_app.forms.base import Form, TextField, code_area, code_input
+from tools_app.loop.forking import EDITABLE
+from tools_app.loop.masking import MASK
+from tools_app.loop.steps import Step, ToolResult
+from tools_app.models import Session
+from tools_app.refusal import Refusal
+from tools_app.schema.controls import lines
+from tools_app.schema.strict_json import JsonObject
+
+_TEXTS = ("text", "name", "raw_arguments", "content")
+
+
+class ForkForm(Form):
+    text = TextField()
+    name = TextField(label="Tool", widget=code_input())
+    raw_arguments = TextField(label="Arguments", widget=code_area())
+    content = TextField(label="What the model is told", widget=code_area())
+    is_error = forms.BooleanField(label="It is an error", required=False)
+    current_tools = forms.BooleanField(label="Use the tools as they are now", required=False)
+
+    def __init__(self, data: QueryDict | None, session: Session, step: Step) -> None:
+        """`step` is as the viewer was shown it, masked or not."""
+        self.step = step
+        shown = {name: lines(getattr(step, name)) for name in _TEXTS if name in EDITABLE.get(step.kind, ())}
+        super().__init__(
+            data, prefix="fork", initial=shown | {"is_error": bool(getattr(step, "error", None))}
+        )
+        for name in {*_TEXTS, *([] if isinstance(step, ToolResult) else ["is_error"])} - shown.keys():
+            del self.fields[name]
+        self.is_editable = bool(shown)
+        self.fields["model"] = forms.ModelChoiceField(
+            session.workspace.chat_models.defer("script"), required=False, empty_label="The same"
+        )
+
+    def edit(self) -> JsonObject:
+        data = self.checked_data()
+        edit = {name: data[name] for name in _TEXTS if name in data and data[name] != self.initial[name]}
+        if any(MASK in text for text in edit.values()):
+            raise Refusal("This holds a masked value. Reveal the values first, or type over the mask.")
+        if "is_error" in self.changed_data:
+            edit["error"] = "tool_error" if data["is_error"] else None
+        return edit

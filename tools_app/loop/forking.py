@@ -1,0 +1,126 @@
+"""The log that a fork starts with: the original up to a step, with one thing changed."""
+
+from tools_app import limits
+from tools_app.loop import results
+from tools_app.loop.asking import tool_call
+from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.ports import ProposedCall
+from tools_app.loop.scratch import ScratchJournal
+from tools_app.loop.setup import OfferedTool
+from tools_app.loop.steps import (
+    CallStep,
+    FinalAnswer,
+    ModelResponse,
+    Step,
+    ToolCall,
+    ToolResult,
+    Unfinished,
+    UserMessage,
+)
+from tools_app.loop.values import parse
+from tools_app.refusal import Refusal, TooLarge
+from tools_app.schema.strict_json import JsonObject, dumps
+
+EDITABLE = {
+    "user_message": ("text",),
+    "model_response": ("text",),
+    "final_answer": ("text",),
+    "tool_call": ("name", "raw_arguments", "arguments"),
+    "tool_result": ("content", "error"),
+}
+
+
+def branch(log: Log, at: int, edit: JsonObject, current_tools: list[OfferedTool] | None = None) -> Log:
+    """With `current_tools`, a call that the step belongs to runs again on those."""
+    step = log[at]
+    for field in edit.keys() - set(EDITABLE.get(step.kind, ())):
+        allowed = " and ".join(EDITABLE.get(step.kind, ())) or "nothing"
+        raise Refusal(f"A {step.kind} step lets you edit {allowed}, not {field}.", field="edit")
+    round_ = log.round_of(at)
+    if isinstance(step, UserMessage):
+        steps = [*log.steps[: at - 1], _edited(step, edit)]
+    elif isinstance(step, CallStep):
+        steps = _from_call(log, step, edit, current_tools)
+    elif edit and round_ and round_.response:
+        steps = _with_reply_text(log, round_, edit)
+    else:
+        steps = _before_request(log, step, round_)
+    journal = ScratchJournal()
+    for each in steps:
+        journal.add(each)
+    return journal.log
+
+
+def _before_request(log: Log, step: Step, round_: Round | None) -> list[Step]:
+    """A reply is asked for again. An ending that followed results is only left out."""
+    in_turn = round_ and round_.request.seq > log.turn_until(step.seq).steps[0].seq
+    follows_results = round_ and round_.calls and step.seq > round_.calls[-1].step.seq
+    if round_ and in_turn and not follows_results and not isinstance(step, Unfinished):
+        return log.steps[: round_.request.seq - 1]
+    return log.steps[: step.seq - 1]
+
+
+def _with_reply_text(log: Log, round_: Round, edit: JsonObject) -> list[Step]:
+    assert round_.response
+    response = _edited(round_.response, edit)
+    assert isinstance(response, ModelResponse)
+    rest: list[Step] = [call.step for call in round_.calls] or [FinalAnswer(text=response.text, edited=True)]
+    # The provider's own record would send the old text back.
+    return [*log.steps[: response.seq - 1], response.model_copy(update={"native": None}), *rest]
+
+
+def _from_call(
+    log: Log, step: CallStep, edit: JsonObject, current_tools: list[OfferedTool] | None
+) -> list[Step]:
+    call = log.calls[step.call]
+    round_, last_call = call.round, call.round.calls[-1].step.seq
+    steps = log.steps[:last_call]
+    later = log.steps[last_call : step.seq]
+    if isinstance(step, ToolCall):
+        steps[step.seq - 1] = _edited_call(log, step, edit)
+    elif isinstance(step, ToolResult) and edit:
+        later[-1] = _edited_result(call, step, edit)
+    elif current_tools is not None or not isinstance(step, ToolResult):
+        later.pop()
+    # A call that has no result by now starts over, so consent given in the original is never carried across.
+    finished = {each.call for each in later if isinstance(each, ToolResult)}
+    if (
+        current_tools is not None
+        and len(finished) < len(round_.calls)
+        and current_tools != round_.setup.tools
+    ):
+        seq, setup = round_.request.seq, round_.setup.model_copy(update={"tools": current_tools})
+        steps[seq - 1] = round_.request.model_copy(update={"setup": setup, "setup_seq": seq, "edited": True})
+    return steps + [each for each in later if isinstance(each, CallStep) and each.call in finished]
+
+
+def _edited(step: Step, edit: JsonObject) -> Step:
+    if not edit:
+        return step
+    changed = parse(type(step), dict(step) | edit | {"edited": True}, "edit")
+    if len(edit.get("text", "")) > limits.MESSAGE_CHARS:
+        raise TooLarge(f"The text is longer than the limit of {limits.MESSAGE_CHARS:,} characters.")
+    if "text" in edit and not edit["text"].strip():
+        raise Refusal("The text is empty.", field="edit")
+    return changed
+
+
+def _edited_call(log: Log, step: ToolCall, edit: JsonObject) -> Step:
+    if "arguments" in edit:
+        edit = {"raw_arguments": dumps(edit["arguments"])} | edit | {"arguments": None}
+    changed = _edited(step, edit)
+    assert isinstance(changed, ToolCall)
+    read = tool_call(log, ProposedCall(arguments=changed.raw_arguments))
+    return changed.model_copy(update={"arguments": read.arguments, "injected": None}) if edit else step
+
+
+def _edited_result(call: Call, step: ToolResult, edit: JsonObject) -> Step:
+    if not isinstance(edit.get("content", ""), str):
+        edit = edit | {"content": dumps(edit["content"])}
+    changed = _edited(step, edit)
+    assert isinstance(changed, ToolResult)
+    bounded = results.success(call, changed.content)
+    cleared = {"injected": None, "cached_from": None, "rejected": ""}
+    return changed.model_copy(
+        update={"content": bounded.content, "original_bytes": bounded.original_bytes} | cleared
+    )

@@ -1,0 +1,57 @@
+"""What is kept beside a log for reviewing it: people's notes, and the indexes for search and the audit."""
+
+from django.db import models
+
+from tools_app.models.session import Session
+from tools_app.models.workspace import Workspace
+
+TERM_CHARS = 110
+
+
+class Note(models.Model):
+    session = models.ForeignKey(Session, models.CASCADE, related_name="notes", db_index=False)
+    seq = models.PositiveIntegerField()
+    text = models.TextField()
+
+    class Meta:
+        ordering = ["seq"]
+        constraints = [models.UniqueConstraint(fields=["session", "seq"], name="one_note_per_step")]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Term(models.Model):
+    """A word or a facet, such as `tool:get_weather`, that a session holds.
+
+    A plain table, so that SQLite and PostgreSQL search alike and a page of results is read in index order.
+    """
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="terms", db_index=False)
+    text = models.CharField(max_length=TERM_CHARS)
+    started = models.DateTimeField()
+    session = models.ForeignKey(Session, models.CASCADE, related_name="terms", db_index=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["session", "text"], name="term_once")]
+        indexes = [models.Index(fields=["workspace", "text", "-started"], name="sessions_by_term")]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Write(models.Model):
+    """Points at a call to a tool with side effects. What became of it is read from the log."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="writes", db_index=False)
+    session = models.ForeignKey(Session, models.CASCADE, related_name="writes", db_index=False)
+    seq = models.PositiveIntegerField()
+    at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["-at"]
+        constraints = [models.UniqueConstraint(fields=["session", "seq"], name="write_once")]
+        indexes = [models.Index(fields=["workspace", "-at"], name="recent_writes")]
+
+    def __str__(self) -> str:
+        return f"step {self.seq} of {self.session_id}"

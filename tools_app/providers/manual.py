@@ -1,0 +1,13 @@
+"""A model whose replies a person writes. The loop waits for them, so nothing is sent."""
+
+from tools_app.loop.history import Prompt
+from tools_app.loop.ports import OnDelta, Reply, TurnFailure
+from tools_app.providers.openai_chat import OpenAIChat
+
+
+class ManualProvider:
+    def encode(self, prompt: Prompt) -> bytes:
+        return OpenAIChat().encode(prompt)
+
+    async def send(self, prompt: Prompt, body: bytes, on_delta: OnDelta) -> Reply:
+        raise TurnFailure("setup", "Only a person can write this model's reply.")

@@ -1,0 +1,124 @@
+"""Brings the search terms and the audit up to date with the logs, after the turns that changed them."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from tools_app.loop.log import Log
+from tools_app.loop.steps import (
+    FinalAnswer,
+    ModelResponse,
+    Request,
+    Step,
+    ToolCall,
+    ToolResult,
+    TurnError,
+    UserMessage,
+)
+from tools_app.models import Session, Term, Write
+from tools_app.models.review import TERM_CHARS
+from tools_app.schema.strict_json import dumps
+
+INDEXED_CHARS_PER_STEP = 20_000
+WORD_CHARS = 40
+
+OUTCOMES = {
+    "answered": "Answered",
+    "refused": "A call was refused",
+    "tool_failed": "A tool failed",
+    "error": "Ended in an error",
+    "stopped": "Stopped",
+}
+
+# Chinese, Japanese and Thai are written without spaces, so each of their characters counts as a word.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+
+
+def words_of(text: str) -> list[str]:
+    plain = re.sub(
+        "[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text[:INDEXED_CHARS_PER_STEP].casefold())
+    )
+    return [word[:WORD_CHARS] for word in _WORD.findall(plain)]
+
+
+def facet(name: str, value: str) -> str:
+    return f"{name}:{value}".replace("\0", "")[:TERM_CHARS]
+
+
+def catch_up(sessions: QuerySet[Session], most: int | None = None) -> None:
+    for session_id in sessions.filter(needs_indexing=True).order_by().values_list("id", flat=True)[:most]:
+        with transaction.atomic():
+            if (
+                session := Session.objects.select_for_update()
+                .filter(id=session_id, needs_indexing=True)
+                .first()
+            ):
+                _index(session)
+
+
+def _index(session: Session) -> None:
+    done = session.indexed_seq
+    log = session.mask.log(session.window(session.steps.turn_of(done + 1) or session.turns, session.turns))
+    if session.is_listed:
+        terms = {term for step in log.after(done) for term in _terms(step, log)}
+        if not done:
+            session.terms.all().delete()
+            terms |= set(_own_terms(session))
+        rows = (
+            Term(workspace_id=session.workspace_id, text=text, started=session.created, session=session)
+            for text in terms
+        )
+        Term.objects.bulk_create(rows, ignore_conflicts=True)
+    calls = {
+        call: step
+        for step in reversed(log.after(max(done, session.inherited_seq)))
+        if (call := log.call_of(step))
+    }
+    Write.objects.bulk_create(
+        (
+            Write(workspace_id=session.workspace_id, session=session, seq=call.step.seq, at=first.at)
+            for call, first in calls.items()
+            if call.is_write
+        ),
+        ignore_conflicts=True,
+    )
+    Session.objects.filter(id=session.id).update(needs_indexing=False, indexed_seq=session.last_seq)
+
+
+def _own_terms(session: Session) -> Iterator[str]:
+    for text in [str(session), session.tags, *session.notes.values_list("text", flat=True)]:
+        yield from words_of(text)
+    for tag in session.tag_list:
+        yield facet("tag", tag)
+
+
+def _terms(step: Step, log: Log) -> Iterator[str]:
+    match step:
+        case UserMessage() | ModelResponse():
+            yield from words_of(step.text)
+        case Request():
+            yield facet("model", log.setups[step.setup_seq].model.name)
+        case ToolCall():
+            yield facet("tool", step.name)
+            yield from _words_in_json(
+                f"{step.name} {step.raw_arguments if step.arguments is None else dumps(step.arguments)}"
+            )
+        case ToolResult():
+            yield from _words_in_json(step.content)
+            if step.error in ("tool_error", "timeout", "invalid_result"):
+                yield facet("outcome", "tool_failed")
+            elif step.error not in (None, "cancelled", "interrupted"):
+                yield facet("outcome", "refused")
+        case FinalAnswer():
+            yield facet("outcome", "answered")
+        case TurnError():
+            yield facet("outcome", "stopped" if step.error == "cancelled" else "error")
+            yield from words_of(step.message)
+
+
+def _words_in_json(text: str) -> list[str]:
+    return words_of(re.sub(r"\\[nrt]", " ", text[:INDEXED_CHARS_PER_STEP]))
