@@ -117,13 +117,17 @@ def test_a_bad_fork_is_refused_and_leaves_nothing(api, original, body, status):
     assert api.ok("sessions")["count"] == 1
 
 
-def test_a_comparison_aligns_the_steps_and_finds_what_differs(api, original):
-    steps = original.read()
-    extra_round = [chat(("other", {})), chat(("count", {"n": 2}), ("count", {"n": 3})), chat(text="Three.")]
-    fork = original.fork(steps.of("user_message")[1], *extra_round, edit={"text": "Other"})
+def test_a_comparison_marks_the_edit_first_and_aligns_what_follows_a_missing_round(api):
+    session = api.chat(api.mock("look", parameters={"required": ["city"]}))
+    steps = session.turn(chat(("look", {})), chat(("look", {"city": "Oslo"})))
+    fork = session.fork(steps.of("tool_call")[0], edit={"arguments": {"city": "Oslo"}})
 
-    pairs = api.ok(f"{original.path}/compare/{fork.id}")["items"]
+    pairs = api.ok(f"{session.path}/compare/{fork.id}")["items"]
 
-    first, *rest = [pair for pair in pairs if pair["differs"]]
-    assert (first["left"], first["changed"]) == (steps.of("user_message")[1]["seq"], ["text"])
-    assert [pair["left"] for pair in rest] == [None] * 5
+    assert next(pair for pair in pairs if pair["differs"]) == {
+        "left": 4,
+        "right": 4,
+        "changed": ["arguments"],
+        "differs": True,
+    }
+    assert pairs[-1] == {"left": 15, "right": 10, "changed": [], "differs": False}

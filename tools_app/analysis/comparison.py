@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Setup
-from tools_app.loop.steps import Request, Step
+from tools_app.loop.steps import Request, Step, UserMessage
 from tools_app.schema.strict_json import JsonObject, same
 
 # Matching is quadratic, so turns longer than this are paired by position.
@@ -40,6 +40,9 @@ def compare(left: Log, right: Log) -> list[Pair]:
 def _aligned(
     one: list[Step], other: list[Step], left: Log, right: Log
 ) -> Iterator[tuple[Step | None, Step | None]]:
+    shared = _shared_start(one, other, left, right)
+    yield from zip(one[:shared], other[:shared], strict=True)
+    one, other = one[shared:], other[shared:]
     blocks = [(0, 0, 0), (len(one), len(other), 0)]
     if max(len(one), len(other)) <= MAX_MATCHED_STEPS:
         keys = [_key(step, left) for step in one], [_key(step, right) for step in other]
@@ -57,6 +60,16 @@ def _aligned(
             )
 
 
+def _shared_start(one: list[Step], other: list[Step], left: Log, right: Log) -> int:
+    """Up to and with the first difference. A longer match further on must not pull these apart."""
+    for index, (this, that) in enumerate(zip(one, other, strict=False)):
+        if this.kind != that.kind:
+            return index
+        if not isinstance(this, UserMessage | Request) and not same(_facts(this, left), _facts(that, right)):
+            return index + 1
+    return min(len(one), len(other))
+
+
 def _key(step: Step, log: Log) -> tuple[str, str]:
     call, round_ = log.call_of(step), log.round_of(step.seq)
     if step.kind in ("request", "model_response") and round_:
@@ -69,6 +82,8 @@ def _facts(step: Step, log: Log) -> JsonObject:
     facts = {name: getattr(step, name) for name in _COMPARED if hasattr(step, name)}
     if step.kind == "tool_call" and step.arguments is None:
         facts["arguments"] = step.raw_arguments
+    if step.kind == "validation":
+        del facts["arguments"]
     return facts | (_of_setup(log.setups[step.setup_seq]) if isinstance(step, Request) else {})
 
 

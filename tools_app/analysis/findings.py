@@ -210,7 +210,11 @@ def _in_identity(call: Call) -> Iterator[Finding]:
         if _IDENTITY.fullmatch(snake_case(name)) and name not in checked
     ]
     if claims:
-        yield _finding("identity_in_arguments", call.step, f"The call brings its own {_listed(claims)}.")
+        yield _finding(
+            "identity_in_arguments",
+            call.step,
+            f"The arguments make a claim about the caller: {_listed(claims)}.",
+        )
 
 
 def _in_result(call: Call, result: ToolResult) -> Iterator[Finding]:

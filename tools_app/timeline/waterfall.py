@@ -25,16 +25,18 @@ class Waterfall:
     bars: list[Bar]
 
 
-def waterfalls(log: Log) -> list[Waterfall]:
-    return [_waterfall(turn, list(spans(turn, log))) for turn in log.turns()]
+def waterfalls(log: Log, forked_at: int = 0) -> list[Waterfall]:
+    """A turn that was forked is timed from there on, since any amount of time can lie between its parts."""
+    own = [(turn[0], [step for step in turn if step.seq > forked_at] or turn) for turn in log.turns()]
+    return [_waterfall(message, steps, list(spans(steps, log))) for message, steps in own]
 
 
-def _waterfall(turn: list[Step], found: list[Span]) -> Waterfall:
-    start = turn[0].at
+def _waterfall(message: Step, turn: list[Step], found: list[Span]) -> Waterfall:
+    start = min([turn[0].at, *(span.start for span in found)])
     total_ms = max((turn[-1].at - start) / timedelta(milliseconds=1), 0.001)
     bars = []
     for span in sorted(found, key=lambda span: span.start):
         width = min(max(span.ms / total_ms * 100, THINNEST_PERCENT), 100)
         left = (span.start - start) / timedelta(milliseconds=total_ms) * 100
         bars.append(Bar(span, round(min(max(left, 0), 100 - width), 2), round(width, 2)))
-    return Waterfall(turn[0], total_ms, time_by_party(found), bars)
+    return Waterfall(message, total_ms, time_by_party(found), bars)

@@ -46,7 +46,12 @@ def timing(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespon
     log = viewer.mask(session.mask).log(
         session.window(min(page.items, default=1), max(page.items, default=1))
     )
-    context = {"session": session, "viewer": viewer, "turns": waterfalls(log), "page": page}
+    context = {
+        "session": session,
+        "viewer": viewer,
+        "turns": waterfalls(log, session.inherited_seq),
+        "page": page,
+    }
     return render(request, "review/time.html", context)
 
 

@@ -30,6 +30,7 @@ class Conversation:
 
     def read(self, message: JsonObject) -> None:
         role, kind = message.get("role"), message.get("type")
+        role = role.strip().lower() if isinstance(role, str) else role
         is_item = kind in _ITEM_TYPES
         if kind in _ITEM_TYPES:
             self.api = "openai-responses"
