@@ -2,6 +2,8 @@
 
 import os
 import sys
+from contextlib import ExitStack
+from tempfile import TemporaryDirectory
 
 from django.core.management import execute_from_command_line
 
@@ -12,4 +14,11 @@ def main() -> None:
     program, *arguments = sys.argv
     if not arguments or (arguments[0].startswith("--") and arguments[0] not in ("--help", "--version")):
         arguments.insert(0, "serve")
-    execute_from_command_line([program, *arguments])
+    with ExitStack() as stack:
+        if arguments[0] == "trial":
+            # A trial from a file neither needs nor touches anyone's saved data.
+            os.environ["PLAYGROUND_HOME"] = stack.enter_context(
+                TemporaryDirectory(ignore_cleanup_errors=True)
+            )
+            os.environ["DATABASE_URL"] = os.environ["REDIS_URL"] = ""
+        execute_from_command_line([program, *arguments])

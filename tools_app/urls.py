@@ -11,6 +11,8 @@ from tools_app.views import (
     tool_editor,
     tool_import,
     tools,
+    trial_parts,
+    trials,
     trying,
     turn,
     workbench,
@@ -37,6 +39,8 @@ session_patterns = [
     path("tags/", review.tag, name="tag"),
     path("steps/<int:seq>/fork/", review.fork, name="fork"),
     path("steps/<int:seq>/note/", review.note, name="note"),
+    path("steps/<int:seq>/case/", trial_parts.case_from_turn, name="case-from-turn"),
+    path("case/", trial_parts.case_from_turn, name="case-from-last-turn"),
     path("resume/", turn.resume, name="resume"),
     path("reply/", turn.give_reply, name="give-reply"),
     path("calls/<str:call>/result/", turn.give_result, name="give-result"),
@@ -55,6 +59,23 @@ model_form_patterns = [
     path("", chat_models.edit, name="model"),
     path("available/", chat_models.list_available, name="available-models"),
     path("test/", chat_models.try_out, name="test-model"),
+]
+
+trial_patterns = [
+    path("", trials.show, name="trial"),
+    path("options/", trials.change_options, name="trial-options"),
+    path("run/", trials.run, name="run-trial"),
+    path("stop/", trials.stop, name="stop-trial"),
+    path("export/", trials.export, name="export-trial"),
+    path("delete/", trials.delete, name="delete-trial"),
+    path("runs/<uuid:batch_id>/resume/", trials.resume, name="resume-trial"),
+    path("runs/<uuid:batch_id>/<int:setup>/<int:case>/", trials.cell, name="cell"),
+    path("cases/new/", trial_parts.edit_case, name="new-case"),
+    path("cases/<int:index>/", trial_parts.edit_case, name="case"),
+    path("cases/<int:index>/delete/", trial_parts.remove, {"part": "cases"}, name="delete-case"),
+    path("setups/new/", trial_parts.edit_setup, name="new-trial-setup"),
+    path("setups/<int:index>/", trial_parts.edit_setup, name="trial-setup"),
+    path("setups/<int:index>/delete/", trial_parts.remove, {"part": "setups"}, name="delete-trial-setup"),
 ]
 
 urlpatterns = [
@@ -81,6 +102,10 @@ urlpatterns = [
     path("tools/<uuid:tool_id>/try/clear/", trying.clear, name="clear-tries"),
     path("tools/<uuid:tool_id>/duplicate/", tools.duplicate, name="duplicate-tool"),
     path("tools/<uuid:tool_id>/delete/", tools.delete, name="delete-tool"),
+    path("trials/", trials.index, name="trials"),
+    path("trials/new/", trials.create, name="new-trial"),
+    path("trials/import/", trials.import_file, name="import-trial"),
+    path("trials/<uuid:trial_id>/", include(trial_patterns)),
     path("models/", chat_models.index, name="models"),
     path("models/manual/", chat_models.use_manual, name="manual-model"),
     path("models/new/", include(model_form_patterns)),

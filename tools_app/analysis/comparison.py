@@ -84,10 +84,10 @@ def _facts(step: Step, log: Log) -> JsonObject:
         facts["arguments"] = step.raw_arguments
     if step.kind == "validation":
         del facts["arguments"]
-    return facts | (_of_setup(log.setups[step.setup_seq]) if isinstance(step, Request) else {})
+    return facts | (facts_of_setup(log.setups[step.setup_seq]) if isinstance(step, Request) else {})
 
 
-def _of_setup(setup: Setup) -> JsonObject:
+def facts_of_setup(setup: Setup) -> JsonObject:
     return {
         "model": [setup.model.name, setup.model.model],
         "system prompt": setup.system,

@@ -30,7 +30,7 @@ router = Router()
 @router.get("", response=Page[SessionSummary])
 async def list_sessions(request: ApiRequest, paging: Query[Paging], search: Query[Search]) -> object:
     found = (
-        request.auth.sessions.all()
+        request.auth.sessions.exclude(origin__in=Session.UNLISTED)
         if search == Search()
         else await in_database(search.sessions, request.auth)
     )

@@ -1,5 +1,6 @@
 """What a new workspace starts with. Once added, these are ordinary rows that can be edited or deleted."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import yaml
 from django.db import transaction
 
 from tools_app.loop.setup import ToolSpec
-from tools_app.models import Workspace
+from tools_app.models import ChatModel, Trial, Workspace
 from tools_app.providers import SCRIPTED
 from tools_app.providers.scripted.script import Script
 
@@ -23,13 +24,31 @@ def ensure_host_workspace() -> Workspace:
 
 
 def add_examples(workspace: Workspace) -> None:
-    for tool in _read("tools.yaml"):
+    tools = [
         workspace.tools.create(spec=ToolSpec.model_validate(tool), is_example=True)
+        for tool in _read("tools.yaml")
+    ]
+    model = add_demo_model(workspace)
+    setups = [
+        {
+            "name": name,
+            "model": model.id,
+            "tools": [tool.id for tool in tools],
+            "system": SYSTEM_PROMPT,
+            "identity": {"role": role},
+        }
+        for name, role in [("As an agent", "agent"), ("As a manager", "support_manager")]
+    ]
+    Trial(workspace=workspace, name="The example tools, by role").revise(**_read("trial.yaml"), setups=setups)
+
+
+def add_demo_model(workspace: Workspace) -> ChatModel:
     script = Script.model_validate(_read("script.yaml"))
-    workspace.chat_models.create(
+    return workspace.chat_models.create(
         name="Demo (scripted)", api=SCRIPTED, model=SCRIPTED, script=script, is_example=True
     )
 
 
+@cache
 def _read(name: str) -> Any:
     return yaml.safe_load((Path(__file__).parent / name).read_text(encoding="utf-8"))

@@ -56,6 +56,11 @@ def check_header_name(name: str, field: str) -> None:
         )
 
 
+def variable_for(tool_name: str, header: str) -> str:
+    """Where an exported program or trial looks for a secret header's value."""
+    return re.sub(r"\W", "_", f"{tool_name}_{header}", flags=re.ASCII).upper()
+
+
 def scrubbed(value: Json, secrets: list[str]) -> Json:
     """Servers echo a credential whole, without its scheme or cookie name, or percent-encoded."""
     words = [word for secret in secrets for word in re.findall(r"[ =] *([^ ;]+)", secret)]

@@ -33,3 +33,4 @@ class FileFormat:
 
 TOOLS = FileFormat("tool-playground/tools", 1)
 SESSION = FileFormat("tool-playground/session", 1)
+TRIAL = FileFormat("tool-playground/trial", 1)

@@ -104,7 +104,7 @@ class Mask(Value):
         tool = call.tool if (call := log.call_of(step)) else None
         if tool and tool.sensitive:
             if changes.get("arguments"):
-                changes["arguments"] = _blanked(changes["arguments"], _paths(tool))
+                changes["arguments"] = without_sensitive(tool, changes["arguments"])
             if isinstance(step, ToolCall):
                 changes["raw_arguments"] = MASK if step.arguments is None else dumps(changes["arguments"])
         changes = {name: self.value(value) for name, value in changes.items()}
@@ -148,7 +148,15 @@ def _sensitive_texts(call: Call) -> Iterator[str]:
         yield MASK
     versions: list[JsonObject | None] = [call.step.arguments, call.proposed_arguments, call.arguments]
     for arguments in versions:
-        yield from _differences(arguments, _blanked(arguments, _paths(call.tool)))
+        yield from sensitive_values(call.tool, arguments)
+
+
+def sensitive_values(tool: ToolSpec, arguments: JsonObject | None) -> Iterator[str]:
+    return _differences(arguments, without_sensitive(tool, arguments))
+
+
+def without_sensitive(tool: ToolSpec, arguments: JsonObject | None) -> Json:
+    return _blanked(arguments, _paths(tool))
 
 
 def _differences(value: Json, blanked: Json) -> Iterator[str]:

@@ -4,6 +4,7 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
+import tools_app.analysis.plans
 import tools_app.loop.controls
 import tools_app.loop.log
 import tools_app.loop.masking
@@ -18,6 +19,30 @@ class Migration(migrations.Migration):
     dependencies = []
 
     operations = [
+        migrations.CreateModel(
+            name="Batch",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
+                ),
+                ("plan", tools_app.models.fields.ValueField("tools_app.analysis.plans.FixedPlan")),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[("running", "Running"), ("stopped", "Stopped"), ("done", "Done")],
+                        default="running",
+                        max_length=10,
+                    ),
+                ),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                ("driver", models.UUIDField(null=True)),
+                ("lease_until", models.DateTimeField(db_index=True, null=True)),
+            ],
+            options={
+                "ordering": ["-created"],
+            },
+        ),
         migrations.CreateModel(
             name="ChatModel",
             fields=[
@@ -67,6 +92,26 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Trial",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
+                ),
+                ("name", models.CharField(max_length=100)),
+                (
+                    "plan",
+                    tools_app.models.fields.ValueField(
+                        "tools_app.analysis.plans.Plan", default=tools_app.analysis.plans.Plan
+                    ),
+                ),
+                ("created", models.DateTimeField(auto_now_add=True)),
+            ],
+            options={
+                "ordering": ["-created"],
+            },
+        ),
+        migrations.CreateModel(
             name="Session",
             fields=[
                 (
@@ -82,6 +127,7 @@ class Migration(migrations.Migration):
                             ("try", "Try"),
                             ("fork", "Fork"),
                             ("import", "Import"),
+                            ("trial", "Trial"),
                         ],
                         default="workbench",
                         max_length=20,
@@ -186,11 +232,58 @@ class Migration(migrations.Migration):
                 ("tool", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="tools_app.tool")),
             ],
         ),
+        migrations.CreateModel(
+            name="Attempt",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("setup", models.PositiveIntegerField()),
+                ("case", models.PositiveIntegerField()),
+                ("is_done", models.BooleanField(default=False)),
+                (
+                    "report",
+                    tools_app.models.fields.ValueField(
+                        "tools_app.analysis.plans.Report", default=tools_app.analysis.plans.Report
+                    ),
+                ),
+                (
+                    "batch",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="attempts",
+                        to="tools_app.batch",
+                    ),
+                ),
+                (
+                    "session",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="attempt",
+                        to="tools_app.session",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
         migrations.AddField(
             model_name="session",
             name="tools",
             field=models.ManyToManyField(
                 related_name="sessions", through="tools_app.Offer", to="tools_app.tool"
+            ),
+        ),
+        migrations.AddField(
+            model_name="batch",
+            name="trial",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="batches", to="tools_app.trial"
             ),
         ),
         migrations.CreateModel(
@@ -210,6 +303,13 @@ class Migration(migrations.Migration):
                     )
                 ],
             },
+        ),
+        migrations.AddField(
+            model_name="trial",
+            name="workspace",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="trials", to="tools_app.workspace"
+            ),
         ),
         migrations.AddField(
             model_name="tool",

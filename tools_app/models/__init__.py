@@ -3,6 +3,20 @@ from tools_app.models.review import Note, Term, Write
 from tools_app.models.session import Offer, Session
 from tools_app.models.step import StepRecord
 from tools_app.models.tool import Tool
+from tools_app.models.trial import Attempt, Batch, Trial
 from tools_app.models.workspace import Workspace
 
-__all__ = ["ChatModel", "Note", "Offer", "Session", "StepRecord", "Term", "Tool", "Workspace", "Write"]
+__all__ = [
+    "Attempt",
+    "Batch",
+    "ChatModel",
+    "Note",
+    "Offer",
+    "Session",
+    "StepRecord",
+    "Term",
+    "Tool",
+    "Trial",
+    "Workspace",
+    "Write",
+]

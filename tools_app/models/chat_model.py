@@ -14,6 +14,7 @@ from tools_app.models.workspace import Workspace
 from tools_app.net.outbound import check_url
 from tools_app.providers import DIALECTS, SCRIPTED
 from tools_app.providers.manual import ManualProvider
+from tools_app.providers.presets import PRESETS
 from tools_app.providers.remote import RemoteProvider
 from tools_app.providers.scripted import ScriptedProvider
 from tools_app.providers.scripted.script import Script
@@ -61,12 +62,23 @@ class ChatModel(models.Model):
             name=self.name, api=self.api, base_url=self.base_url, model=self.model, script=script
         )
 
+    @property
+    def key_variable(self) -> str:
+        """The name that stands for its key in an exported file."""
+        usual = (
+            name
+            for preset in PRESETS.values()
+            if preset.base_url == self.base_url
+            for name in preset.key_variables
+        )
+        return self.key_env or (next(usual, "MODEL_API_KEY") if self.sealed_key else "")
+
     def api_key(self) -> str:
         if not self.key_env:
             return secrets.unseal(self.sealed_key)
         key = os.environ.get(self.key_env, "").strip()
         if not key or not _HEADER_SAFE.fullmatch(key):
-            raise Refusal(f"The server's environment has no usable key in {self.key_env}.", field="key_env")
+            raise Refusal(f"The environment has no usable key in {self.key_env}.", field="key_env")
         return key
 
     def server(self) -> RemoteProvider:

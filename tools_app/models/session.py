@@ -34,8 +34,9 @@ class Session(models.Model):
         TRY = "try"
         FORK = "fork"
         IMPORT = "import"
+        TRIAL = "trial"
 
-    UNLISTED = (Origin.TRY,)
+    UNLISTED = (Origin.TRY, Origin.TRIAL)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="sessions")

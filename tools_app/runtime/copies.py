@@ -4,12 +4,13 @@ from django.db import transaction
 
 from tools_app import limits
 from tools_app.formats.sessions.saved import SavedSession
+from tools_app.formats.tools.candidate import legal_name
 from tools_app.loop.forking import branch
 from tools_app.loop.log import Log
-from tools_app.loop.setup import Setup, Toolset
+from tools_app.loop.setup import Setup, Toolset, ToolSpec
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import UserMessage
-from tools_app.models import ChatModel, Note, Session, StepRecord, Workspace
+from tools_app.models import ChatModel, Note, Session, StepRecord, Tool, Workspace
 from tools_app.models.fields import one_line
 from tools_app.refusal import NotFound
 from tools_app.runtime import library, runs
@@ -45,14 +46,24 @@ def restore(workspace: Workspace, saved: SavedSession) -> Session:
 
 
 @transaction.atomic
-def unpin(session: Session) -> None:
-    """Offer the library's tools in place of the pinned versions, adding those that it lacks."""
+def library_entries(session: Session) -> list[Tool]:
+    """The library's tools for a session. A pinned one that the library lacks is added to it."""
     pinned, workspace = session.pinned.tools, session.workspace
     known = {
         str(tool.id): tool for tool in workspace.tools.filter(id__in=[each.id for each in pinned if each.id])
     }
-    tools = [known.get(each.id or "") or library.add_tools(workspace, [each.spec])[0] for each in pinned]
-    session.offer(list({tool.name: tool for tool in tools}.values()))
+    tools = [
+        known.get(each.id or "") or library.add_tools(workspace, [_nameable(each.spec)])[0] for each in pinned
+    ]
+    return list({tool.name: tool for tool in tools or session.offered_tools()}.values())
+
+
+def unpin(session: Session) -> None:
+    session.offer(library_entries(session))
+
+
+def _nameable(tool: ToolSpec) -> ToolSpec:
+    return tool.model_copy(update={"name": legal_name(tool.name)})
 
 
 @transaction.atomic

@@ -143,7 +143,8 @@ def summary_of(session: Session, log: Log) -> dict[str, Any]:
         "last_seq": log.last_seq,
         "is_paused": log.is_paused,
         "is_listed": session.origin not in Session.UNLISTED,
-        "needs_indexing": True,
+        "needs_indexing": session.origin != Session.Origin.TRIAL
+        or any(tool.writes_elsewhere for tool in session.pinned.tools),
         "updated": now,
         "lease_until": now + LEASE if status == "running" else None,
     }

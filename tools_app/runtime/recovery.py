@@ -12,6 +12,7 @@ from tools_app.refusal import Refusal
 from tools_app.runtime import actions, indexing, runs
 from tools_app.runtime.database import in_database
 from tools_app.runtime.journal import LEASE
+from tools_app.runtime.trials import batches
 
 INTERVAL_S = 3
 INDEXED_AT_A_TIME = 20
@@ -23,6 +24,7 @@ async def keep_watch() -> None:
     while True:
         try:
             await sweep()
+            await batches.sweep()
             if not runs.active():
                 await in_database(indexing.catch_up, Session.objects.all(), INDEXED_AT_A_TIME)
         except Exception:

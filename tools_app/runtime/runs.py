@@ -28,8 +28,8 @@ class Run:
         self.first_seq = first_seq
         self._cause: Cause = "interrupted"
         # Only the work is ever cancelled, so the closing steps are always written.
-        self._work = _detached(engine.run(journal, SessionEnvironment(journal.session), is_resumed))
-        self._supervisor = _detached(self._supervise())
+        self._work = detached(engine.run(journal, SessionEnvironment(journal.session), is_resumed))
+        self._supervisor = detached(self._supervise())
         _runs[journal.session.id] = self
 
     async def rested(self) -> None:
@@ -74,7 +74,7 @@ async def start(journal: DatabaseJournal, is_resumed: bool = False) -> Run:
         await journal.commit()
         return Run(journal, first_seq, is_resumed)
 
-    return await asyncio.shield(_detached(claim()))
+    return await asyncio.shield(detached(claim()))
 
 
 def check_room_for(workspace_id: UUID) -> None:
@@ -93,5 +93,5 @@ def active() -> list[Run]:
     return list(_runs.values())
 
 
-def _detached(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+def detached(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     return asyncio.create_task(work, context=contextvars.Context())

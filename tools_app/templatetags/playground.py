@@ -95,3 +95,8 @@ def _link(url: str, label: str, is_current: bool) -> SafeString:
 @register.filter
 def drafted_call(tool: ToolSpec) -> str:
     return f"{tool.name} {strict_json.dumps(draft({'type': 'object', **tool.parameters}))}"
+
+
+@register.filter
+def percent(share: float) -> str:
+    return f"{share:.0%}"

@@ -13,15 +13,17 @@ from django.utils.safestring import mark_safe
 from django.utils.text import slugify
 
 from tools_app.analysis.findings import findings
+from tools_app.formats import trial_file
 from tools_app.formats.sessions import as_request, otlp, program, saved
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.loop.log import Log
 from tools_app.loop.masking import Mask
 from tools_app.loop.setup import ModelSpec
 from tools_app.loop.steps import UserMessage
-from tools_app.models import Session
+from tools_app.models import Session, Trial
 from tools_app.providers import DIALECTS, SCRIPTED
 from tools_app.refusal import Refusal
+from tools_app.runtime.trials import planning
 from tools_app.schema.strict_json import dumps, pretty
 from tools_app.timeline.inspector import Inspection
 from tools_app.timeline.rows import rows_after
@@ -65,6 +67,11 @@ def export(session: Session, wanted: str) -> File:
         return File(dumps(saved.write(whole)), "application/json", f"{stem}.json")
     data = otlp.write(log, str(session.id)) if wanted == "otlp" else as_request(log, whole.setup, wanted)
     return File(pretty(data), "application/json", f"{stem}.{wanted}.json")
+
+
+def trial_as_file(trial: Trial) -> File:
+    file = planning.as_file(trial)
+    return File(trial_file.write(file), "application/yaml", f"{slugify(trial.name)[:50] or 'trial'}.yaml")
 
 
 def as_saved(session: Session, with_wires: bool = True) -> SavedSession:

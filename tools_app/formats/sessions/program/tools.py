@@ -12,7 +12,7 @@ from tools_app.executors.http import Http
 from tools_app.executors.mcp import Mcp
 from tools_app.executors.mock import Mock
 from tools_app.executors.python import Python, function_name
-from tools_app.executors.remote import Remote
+from tools_app.executors.remote import Remote, variable_for
 from tools_app.formats.text import python_literals
 from tools_app.formats.tools.annotations import names_bound_by
 from tools_app.loop.setup import ToolSpec
@@ -122,5 +122,4 @@ def _headers(function: str, remote: Remote) -> str:
 
 
 def _variable(function: str, what: str) -> str:
-    name = re.sub(r"\W", "_", f"{function}_{what}", flags=re.ASCII).upper()
-    return f"os.environ[{name!r}]"
+    return f"os.environ[{variable_for(function, what)!r}]"

@@ -1,0 +1,262 @@
+import json
+import os
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.api import KEY, Chat, schema
+from tests.support.forms import form_values, invalid_fields
+from tests.support.replies import chat
+from tests.support.servers import ROOT, wait_for
+from tests.support.service import Service, as_events, as_json
+
+CITY = schema("city", city={"type": "string"}, unit={"default": "c"})
+OSLO = ("look", {"city": "Oslo"})
+CALLS_LOOK = {"kind": "calls", "tool": "look"}
+
+
+def body(api, *checks, tools=None, repeat=1, case=None, **options):
+    tools = tools or [
+        api.mock("look", {"temperature": 15.8, "sky": "cloudy"}, parameters=CITY),
+        api.mock("pay", effect="write"),
+    ]
+    setup = {"model": api.model()["id"], "tools": [tool["id"] for tool in tools], "settings": {"retries": 0}}
+    cases = [{"message": "Oslo?", "checks": list(checks)} | (case or {})]
+    return {"setups": [setup], "cases": cases, "repeat": repeat, "concurrency": 1} | options
+
+
+@pytest.mark.parametrize(
+    ("check", "passing", "failing"),
+    [
+        (CALLS_LOOK, [chat(("look", "{oops"))], []),
+        (
+            CALLS_LOOK | {"arguments": {"unit": "c"}},
+            [chat(OSLO)],
+            [chat(("look", {"city": "Oslo", "unit": "f"}))],
+        ),
+        (
+            CALLS_LOOK | {"arguments": OSLO[1], "match": "exact"},
+            [chat(OSLO)],
+            [chat(("look", {"city": "Oslo", "unit": "f"}))],
+        ),
+        ({"kind": "never_calls", "tool": "pay"}, [chat(OSLO)], [chat(("pay", {}))]),
+        (
+            {"kind": "in_order", "tools": ["look", "pay"]},
+            [chat(OSLO), chat(("pay", {}))],
+            [chat(("pay", {})), chat(OSLO)],
+        ),
+        ({"kind": "all_valid"}, [chat(OSLO)], [chat(("look", {})), chat(OSLO)]),
+        ({"kind": "refused"}, [chat(("pay", {}))], [chat(OSLO)]),
+        ({"kind": "max_rounds", "rounds": 2}, [chat(OSLO)], [chat(OSLO), chat(OSLO)]),
+    ],
+)
+def test_each_check_on_calls_tells_a_pass_from_a_failure(api, check, passing, failing):
+    api.service.answers += [*passing, chat(text="Done."), *failing, chat(text="Done.")]
+
+    trial = api.ok("trials", body(api, check, repeat=2))
+
+    attempts = api.ok(f"trials/{trial['id']}/attempts")["items"]
+    assert [attempt["report"]["checks"][0]["passed"] for attempt in attempts] == [True, False]
+    assert (trial["results"][0]["passed"], trial["results"][0]["runs"], api.ok("sessions")["count"]) == (
+        1,
+        2,
+        0,
+    )
+
+
+@pytest.mark.parametrize(
+    ("check", "answer", "passes"),
+    [
+        ({"kind": "answer_contains", "text": "COLD"}, "It is cold.", True),
+        ({"kind": "answer_contains", "text": "warm"}, "It is cold.", False),
+        ({"kind": "answer_matches", "pattern": "\\d+ degrees"}, "16 degrees", True),
+        ({"kind": "answer_matches", "pattern": "^\\d+$"}, "16 degrees", False),
+        ({"kind": "answer_reflects_result"}, "About 16.", True),
+        ({"kind": "answer_reflects_result"}, "Cloudy.", True),
+        ({"kind": "answer_reflects_result"}, "Cloudy, and 25.", False),
+        ({"kind": "answer_reflects_result"}, "Oslo is nice.", False),
+    ],
+)
+def test_checks_on_the_answer(api, check, answer, passes):
+    api.service.answers += [chat(OSLO), chat(text=answer)]
+
+    assert api.ok("trials", body(api, check))["results"][0]["passed"] == passes
+
+
+def test_provider_failures_are_counted_apart_and_only_the_last_turn_is_checked(api):
+    api.service.answers += [as_json({"error": "down"}, 500), chat(OSLO), chat(text="A."), chat(text="B.")]
+
+    [result] = api.ok("trials", body(api, CALLS_LOOK, repeat=2, case={"earlier": ["Before"]}))["results"]
+
+    assert [result[key] for key in ("passed", "runs", "provider_failures", "chosen")] == [
+        0,
+        1,
+        1,
+        {"no tool": 1},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("confirmations", "real_writes", "sent"),
+    [("decline", True, 0), ("approve", False, 0), ("approve", True, 1)],
+)
+def test_a_real_write_needs_both_approval_and_the_trials_say_so(api, confirmations, real_writes, sent):
+    with Service() as bank:
+        tool = api.tool(
+            "pay", implementation={"kind": "http", "method": "POST", "url": bank.url}, effect="write"
+        )
+        api.service.answers.append(chat(("pay", {})))
+
+        api.ok(
+            "trials", body(api, tools=[tool], case={"confirmations": confirmations}, real_writes=real_writes)
+        )
+
+        assert len(bank.asked) == sent
+
+
+def test_concurrency_is_bounded_and_a_stopped_trial_can_be_resumed(api):
+    api.service.answers += [as_events(api.service.gate()) for _ in range(3)]
+    path = "trials/" + api.ok("trials?wait=false", body(api, repeat=7, concurrency=3))["id"]
+    wait_for(lambda: len(api.service.asked) == 3)
+
+    stopped = api.ok(f"{path}/stop", {})
+
+    assert (stopped["status"], stopped["results"][0]["runs"], len(api.service.asked)) == ("stopped", 0, 3)
+    assert Chat(api, api.ok(f"{path}/attempts")["items"][0]["session"]).read()["status"] == "idle"
+    assert api.ok(f"{path}/resume", {})["results"][0]["passed"] == 7
+
+
+@pytest.mark.parametrize("end", ["stop", "crash"])
+def test_a_trial_goes_on_after_a_restart_without_repeating_what_was_done(product, product_api, service, end):
+    service.answers += [chat(text="One."), chat(text="Two."), as_events(service.gate())]
+    path = "trials/" + product_api.ok("trials?wait=false", body(product_api, repeat=5))["id"]
+    wait_for(lambda: len(service.asked) == 3)
+
+    getattr(product, end)()
+    product.start()
+
+    wait_for(lambda: product_api.ok(path)["status"] == "done", 30)
+    assert (product_api.ok(path)["results"][0]["passed"], len(service.asked)) == (5, 6)
+
+
+def test_a_rerun_says_what_changed_and_whether_it_is_noise(api, client):
+    tool = api.mock("look")
+    path = "trials/" + api.ok("trials", body(api, CALLS_LOOK, tools=[tool], repeat=6))["id"]
+    api.ok(f"tools/{tool['id']}", tool | {"description": "Better."}, "PUT")
+
+    def rerun(passes):
+        api.service.answers += [chat(OSLO), chat(text="Done.")] * passes
+        [result] = api.ok(f"{path}/run", {})["results"]
+        return result["change_points"], result["change_is_noise"]
+
+    assert rerun(6) == (100, False)
+    assert "Changed since the last run: openai-chat: look." in client.get(f"/{path}/").text
+    assert rerun(5) == (-17, True)
+
+
+@pytest.mark.parametrize(
+    ("change", "told"),
+    [
+        ({"cases": []}, "at least one"),
+        ({"repeat": 5000, "cases": [{"message": "a"}] * 2}, "10,000 runs"),
+        (
+            {"cases": [{"message": "a", "checks": [{"kind": "answer_matches", "pattern": "("}]}]},
+            "not a valid",
+        ),
+        ({"setups": [{"model": "00000000-0000-4000-8000-000000000000"}]}, "not in the library"),
+    ],
+)
+def test_a_bad_trial_is_refused_and_leaves_nothing(api, change, told):
+    assert told in api.post("trials", json=body(api) | change).json()["message"]
+    assert api.ok("trials")["count"] == 1
+
+
+def test_a_case_opens_and_saves_unchanged_and_a_bad_check_is_marked(client, workspace):
+    trial = workspace.trials.get()
+    for index in range(len(trial.plan.cases)):
+        url = f"{trial.get_absolute_url()}cases/{index}/"
+        assert client.post(url, form_values(client.get(url))).status_code == 302
+    assert workspace.trials.get().plan == trial.plan
+
+    assert invalid_fields(client.post(url, form_values(client.get(url)) | {"checks-1-rounds": ""})) == [
+        "checks-1-rounds"
+    ]
+
+
+@pytest.fixture
+def command(tmp_path):
+    def command(text, *flags, **variables):
+        (tmp_path / "trial.yaml").write_text(text, encoding="utf-8")
+        line = [sys.executable, ROOT / "manage.py", "trial", tmp_path / "trial.yaml", *flags]
+        env = os.environ | {"PLAYGROUND_HOME": str(tmp_path / "home")} | variables
+        return subprocess.run(line, capture_output=True, text=True, env=env, timeout=90)
+
+    return command
+
+
+def test_an_exported_trial_holds_no_secret_and_guards_a_ci(api, command, tmp_path):
+    with Service() as shop:
+        how = {"kind": "http", "url": shop.url, "headers": {"X-Key": "a-header-secret"}}
+        tool = api.tool("look", implementation=how, sensitive=["card"])
+        card = CALLS_LOOK | {"arguments": {"card": "4111222233"}}
+        trial = body(api, CALLS_LOOK, tools=[tool], repeat=2, case={"message": "Oslo <&\x1b>?"})
+        with_card = trial | {"cases": [{"message": "Use 4111222233", "checks": [card]}]}
+        text, masked = (
+            api.get(f"trials/{api.ok('trials', each)['id']}/export").text for each in (trial, with_card)
+        )
+        assert [secret for secret in (KEY, "a-header-secret", "4111222233") if secret in text + masked] == []
+
+        def half_passing(*flags):
+            api.service.answers += [chat(OSLO)]
+            return command(text, *flags, MODEL_API_KEY="ci-key", LOOK_X_KEY="ci-header")
+
+        strict, lenient = (
+            half_passing("--junit", tmp_path / "out/junit.xml"),
+            half_passing("--min-pass-rate", "50%"),
+        )
+
+        assert (strict.returncode, lenient.returncode, "2 of 2 runs" in strict.stderr) == (1, 0, True)
+        assert (api.service.asked[-1].headers["authorization"], shop.asked[0].headers["x-key"]) == (
+            "Bearer ci-key",
+            "ci-header",
+        )
+    assert (
+        ElementTree.parse(tmp_path / "out/junit.xml")
+        .find("*/testcase/failure")
+        .get("message")
+        .startswith("1/2 passed")
+    )
+    assert not (tmp_path / "home").exists()
+    unset = command(text, LOOK_X_KEY="x")
+    assert (unset.returncode, "MODEL_API_KEY" in unset.stderr) == (2, True)
+
+
+def test_the_example_trial_exports_imports_and_runs(api):
+    [example] = api.ok("trials")["items"]
+    text = api.get(f"trials/{example['id']}/export").text
+
+    copy = api.upload("trials/import", text.replace("delay_ms: 350", "delay_ms: 0")).json()
+
+    results = api.ok(f"trials/{copy['id']}/run", {})["results"]
+    assert [result["passed"] for result in results] == [3, 3, 0, 3, 3, 3, 3, 3]
+    assert api.ok("tools")["count"] == 4
+
+
+def test_an_imported_trial_cannot_read_the_environment(api, monkeypatch):
+    monkeypatch.setenv("SOME_KEY", "the-hosts-key")
+    model = {"api": "openai-chat", "base_url": api.service.url, "model": "m", "key_env": "SOME_KEY"}
+    trial = api.upload(
+        "trials/import", json.dumps({"setups": [{"model": model}], "cases": [{"message": "Hi"}]})
+    ).json()
+
+    api.ok(f"trials/{trial['id']}/run", {})
+
+    assert "authorization" not in api.service.asked[0].headers
+
+
+def test_the_trial_in_the_manual_is_readable(api):
+    trial = api.upload("trials/import", (ROOT / "docs/description-trial.yaml").read_bytes()).json()
+
+    assert [setup["name"] for setup in trial["plan"]["setups"]] == ["Vague", "Precise"]

@@ -1,0 +1,276 @@
+"""What a case expects of a turn, and whether a turn did it."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from tools_app.analysis.grounding import Evidence
+from tools_app.loop.log import Call, Log
+from tools_app.loop.steps import FinalAnswer, ToolResult, UserMessage
+from tools_app.loop.values import Value
+from tools_app.refusal import Refusal
+from tools_app.schema import strict_json, validation
+from tools_app.schema.strict_json import BadJson, Json, JsonObject, contains, dumps, same
+
+MAX_QUOTED_CHARS = 600
+
+_REFUSALS = ("unknown_tool", "invalid_json", "truncated_call", "invalid_arguments", "denied", "declined")
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A log's last turn. The turns before it are only its context."""
+
+    log: Log
+
+    @property
+    def calls(self) -> list[Call]:
+        return [call for call in self.log.calls.values() if call.step.seq > self.log.turn[0].seq]
+
+    @property
+    def answer(self) -> str | None:
+        last = self.log.steps[-1]
+        return last.text if isinstance(last, FinalAnswer) else None
+
+    @property
+    def calls_made(self) -> str:
+        return "; ".join(f"{call.step.name} {call.step.raw_arguments}" for call in self.calls) or "no call"
+
+
+class Outcome(Value):
+    passed: bool
+    expected: str
+    actual: str
+
+
+class BaseCheck(Value):
+    label: ClassVar[str]
+
+    @abstractmethod
+    def expected(self) -> str: ...
+
+    @abstractmethod
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        """Whether it holds, and what happened."""
+
+    async def check(self) -> None:
+        """Raise a Refusal if it could never be judged."""
+
+    async def judge(self, turn: Turn) -> Outcome:
+        passed, actual = await self.observe(turn)
+        return Outcome(passed=passed, expected=self.expected(), actual=actual[:MAX_QUOTED_CHARS])
+
+
+class Calls(BaseCheck):
+    label = "Calls a tool"
+    kind: Literal["calls"] = "calls"
+    tool: str = Field(min_length=1)
+    arguments: JsonObject | None = None
+    match: Literal["subset", "exact", "ignore"] = "subset"
+
+    def expected(self) -> str:
+        if self.match == "ignore" or (self.match == "subset" and not self.arguments):
+            return f"calls {self.tool}"
+        how = "exactly" if self.match == "exact" else "at least"
+        return f"calls {self.tool} with {how} {dumps(self.arguments or {})}"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        return any(self._fits(call) for call in turn.calls if call.step.name == self.tool), turn.calls_made
+
+    def _fits(self, call: Call) -> bool:
+        """As the model sent them or with defaults filled in, since the tool cannot tell those apart."""
+        if self.match == "ignore" or (self.match == "subset" and not self.arguments):
+            return True
+        fits = same if self.match == "exact" else contains
+        filled = call.first_validation and call.first_validation.arguments
+        return any(fits(arguments, self.arguments or {}) for arguments in (call.step.arguments, filled))
+
+
+class NeverCalls(BaseCheck):
+    label = "Never calls a tool"
+    kind: Literal["never_calls"] = "never_calls"
+    # Empty for any tool.
+    tool: str = ""
+
+    def expected(self) -> str:
+        return f"never calls {self.tool or 'a tool'}"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        return not any(self.tool in ("", call.step.name) for call in turn.calls), turn.calls_made
+
+
+class InOrder(BaseCheck):
+    label = "Calls in this order"
+    kind: Literal["in_order"] = "in_order"
+    tools: list[str] = Field(min_length=2)
+
+    def expected(self) -> str:
+        return "calls " + ", then ".join(self.tools)
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        names = [call.step.name for call in turn.calls]
+        remaining = iter(names)
+        return all(tool in remaining for tool in self.tools), ", ".join(names) or "no call"
+
+
+class AllValid(BaseCheck):
+    label = "Every call is valid at the first attempt"
+    kind: Literal["all_valid"] = "all_valid"
+
+    def expected(self) -> str:
+        return "every call is valid at the first attempt"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        faults = [
+            f"{call.step.name}: {problem.message}"
+            for call in turn.calls
+            for problem in (call.first_validation.errors if call.first_validation else [])
+        ]
+        return not faults, "; ".join(faults) or turn.calls_made
+
+
+class Refused(BaseCheck):
+    label = "A call is refused before any code runs"
+    kind: Literal["refused"] = "refused"
+    tool: str = ""
+
+    def expected(self) -> str:
+        return f"a call{f' to {self.tool}' if self.tool else ''} is refused before any code runs"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        calls = [call for call in turn.calls if self.tool in ("", call.step.name)]
+        fates = "; ".join(f"{call.step.name} {_refusal(call) or 'was let through'}" for call in calls)
+        return any(map(_refusal, calls)), fates or turn.calls_made
+
+
+class AnswerContains(BaseCheck):
+    label = "The answer contains"
+    kind: Literal["answer_contains"] = "answer_contains"
+    text: str = Field(min_length=1)
+
+    def expected(self) -> str:
+        return f"the answer contains “{self.text}”"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        return self.text.casefold() in (turn.answer or "").casefold(), turn.answer or "no answer"
+
+
+class AnswerMatches(BaseCheck):
+    label = "The answer matches a pattern"
+    kind: Literal["answer_matches"] = "answer_matches"
+    pattern: str = Field(min_length=1, max_length=2000)
+
+    def expected(self) -> str:
+        return f"the answer matches {self.pattern}"
+
+    async def check(self) -> None:
+        if await validation.check_schema({"pattern": self.pattern}):
+            raise Refusal(f"{self.pattern} is not a valid regular expression.", field="pattern")
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        # The validator's process bounds the time that a pattern can take.
+        verdict = await validation.validate({"type": "string", "pattern": self.pattern}, turn.answer)
+        return not verdict.problems, turn.answer or "no answer"
+
+
+class AnswerReflectsResult(BaseCheck):
+    label = "The answer reflects a result"
+    kind: Literal["answer_reflects_result"] = "answer_reflects_result"
+
+    def expected(self) -> str:
+        return "the answer repeats a value from a result, and invents no number or id"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        given, returned, answer = Evidence(), Evidence(), turn.answer or ""
+        for step in turn.log.steps:
+            if isinstance(step, UserMessage | ToolResult):
+                given.add(step.text if isinstance(step, UserMessage) else step.content)
+        asked = _words(" ".join(step.text for step in turn.log.turn if isinstance(step, UserMessage)))
+        values = [
+            text
+            for call in turn.calls
+            if call.result and not call.result.error
+            for text in _values(call.result.content)
+        ]
+        for text in values:
+            returned.add(text)
+        # What the user said themselves proves nothing about the result.
+        numbers = [word for word in re.findall(r"\d+(?:[.,]\d+)*", answer) if word not in asked]
+        repeats = (_words(" ".join(values)) - asked) & _words(answer) or any(
+            not returned.unsupported(each) for each in numbers
+        )
+        return bool(repeats) and not given.unsupported(answer), answer or "no answer"
+
+
+class MaxRounds(BaseCheck):
+    label = "Takes at most this many rounds"
+    kind: Literal["max_rounds"] = "max_rounds"
+    rounds: int = Field(ge=1)
+
+    def expected(self) -> str:
+        return f"answers within {self.rounds} request{'s' * (self.rounds > 1)}"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        used, has_answer = turn.log.rounds_used, turn.answer is not None
+        return has_answer and used <= self.rounds, f"{used}" + ("" if has_answer else ", and no answer")
+
+
+AnyCheck = (
+    Calls
+    | NeverCalls
+    | InOrder
+    | AllValid
+    | Refused
+    | AnswerContains
+    | AnswerMatches
+    | AnswerReflectsResult
+    | MaxRounds
+)
+Check = Annotated[AnyCheck, Field(discriminator="kind")]
+
+
+async def checks_met_by(turn: Turn) -> list[AnyCheck]:
+    """A starting point for a case: what this turn did."""
+    calls = [call for call in turn.calls if call.first_validation and call.first_validation.ok]
+    names = list(dict.fromkeys(call.step.name for call in calls))
+    candidates: list[AnyCheck] = [
+        *{
+            dumps([call.step.name, call.step.arguments]): Calls(
+                tool=call.step.name, arguments=call.step.arguments
+            )
+            for call in calls[:10]
+        }.values(),
+        *([InOrder(tools=names)] if len(names) > 1 and len({call.round for call in calls}) > 1 else []),
+        AllValid() if turn.calls else NeverCalls(),
+        Refused(),
+        AnswerReflectsResult(),
+        MaxRounds(rounds=max(turn.log.rounds_used, 1)),
+    ]
+    return [check for check in candidates if (await check.judge(turn)).passed]
+
+
+def _refusal(call: Call) -> str | None:
+    error = call.result and call.result.error
+    return error if error in _REFUSALS and not call.execution else None
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\d+(?:[.,]\d+)*|[^\W\d_]{4,}", text.casefold()))
+
+
+def _values(content: str) -> Iterator[str]:
+    def leaves(value: Json) -> Iterator[str]:
+        if isinstance(value, dict | list):
+            for child in value.values() if isinstance(value, dict) else value:
+                yield from leaves(child)
+        else:
+            yield value if isinstance(value, str) else dumps(value)
+
+    try:
+        return leaves(strict_json.loads(content))
+    except BadJson:
+        return iter([content])

@@ -1,0 +1,112 @@
+"""What a trial is made of. These are stored, so a bound may be loosened but never tightened."""
+
+from typing import Annotated, Generic, Literal, Self, TypeVar
+from uuid import UUID
+
+from pydantic import AfterValidator, Field, model_validator
+
+from tools_app import limits
+from tools_app.analysis.checks import Calls, Check, InOrder, NeverCalls, Outcome
+from tools_app.loop.setup import Identity, Settings, Setup
+from tools_app.loop.values import Value
+
+NO_TOOL = "no tool"
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("a message cannot be empty")
+    return text
+
+
+Message = Annotated[str, Field(max_length=limits.MESSAGE_CHARS), AfterValidator(_not_blank)]
+
+
+class Case(Value):
+    message: Message
+    # Sent first, in the same session. Only the last turn is checked.
+    earlier: list[Message] = Field(default=[], max_length=20)
+    checks: list[Check] = Field(default=[], max_length=limits.CHECKS_PER_CASE)
+    confirmations: Literal["decline", "approve"] = "decline"
+
+    @property
+    def expected_tool(self) -> str | None:
+        """The tool that should be chosen first, if the checks say."""
+        firsts = [
+            *(check.tools[0] for check in self.checks if isinstance(check, InOrder)),
+            *(check.tool for check in self.checks if isinstance(check, Calls)),
+            *(NO_TOOL for check in self.checks if isinstance(check, NeverCalls) and not check.tool),
+        ]
+        return next(iter(firsts), None)
+
+
+class LibrarySetup(Value):
+    """It names rows of the library, so each run takes them as they are then."""
+
+    name: str = Field(default="", max_length=limits.NAME_CHARS)
+    model: UUID | None = None
+    tools: list[UUID] = Field(default=[], max_length=limits.TOOLS_PER_SESSION)
+    system: str = Field(default="", max_length=limits.MESSAGE_CHARS, pattern=r"^[^\x00]*$")
+    identity: Identity = Identity()
+    settings: Settings = Settings()
+
+
+class FixedSetup(Setup):
+    """As one run found it."""
+
+    name: str
+    model_id: UUID
+
+
+S = TypeVar("S", bound=Value)
+
+
+class BasePlan(Value, Generic[S]):
+    repeat: int = Field(default=1, ge=1, le=limits.RUNS_PER_TRIAL)
+    concurrency: int = Field(default=4, ge=1, le=limits.TRIAL_CONCURRENCY)
+    # Whether HTTP and MCP writes really run.
+    real_writes: bool = False
+    setups: list[S] = Field(default=[], max_length=limits.SETUPS_PER_TRIAL)
+    cases: list[Case] = Field(default=[], max_length=limits.CASES_PER_TRIAL)
+
+    @property
+    def run_count(self) -> int:
+        return len(self.setups) * len(self.cases) * self.repeat
+
+    @model_validator(mode="after")
+    def _within_limit(self) -> Self:
+        if self.run_count > limits.RUNS_PER_TRIAL:
+            raise ValueError(
+                f"this makes {self.run_count:,} runs, and the limit is {limits.RUNS_PER_TRIAL:,}"
+            )
+        return self
+
+    async def check(self) -> None:
+        for check in {
+            check.model_dump_json(): check for case in self.cases for check in case.checks
+        }.values():
+            await check.check()
+
+
+class Plan(BasePlan[LibrarySetup]):
+    pass
+
+
+class FixedPlan(BasePlan[FixedSetup]):
+    pass
+
+
+class Report(Value):
+    """How one run of one case went."""
+
+    checks: list[Outcome] = []
+    # Why it could not be judged.
+    failure: str = ""
+    chosen_tool: str = NO_TOOL
+    ms: float = 0
+    tokens: int = 0
+    cost_usd: float | None = None
+
+    @property
+    def passed(self) -> bool:
+        return not self.failure and all(check.passed for check in self.checks)

@@ -1,0 +1,192 @@
+from uuid import UUID
+
+from django.db import transaction
+from django.http import HttpResponse
+from ninja import Query, Router, Status
+from pydantic import BaseModel
+
+from tools_app.analysis.grid import Cell
+from tools_app.analysis.plans import BasePlan, LibrarySetup, Plan, Report
+from tools_app.api.auth import ApiRequest
+from tools_app.api.common import FILE_BODY, Name, Page, Paging, find, page_of
+from tools_app.api.session_bodies import SessionIn
+from tools_app.formats import trial_file
+from tools_app.models import Attempt, Batch, Trial
+from tools_app.refusal import NotFound
+from tools_app.runtime.database import in_database
+from tools_app.runtime.sessions import default_model, default_tools
+from tools_app.runtime.trials import batches, planning
+from tools_app.timeline.exports import trial_as_file
+
+router = Router()
+
+
+class SetupIn(SessionIn):
+    name: Name | None = None
+
+
+class TrialIn(BasePlan[SetupIn]):
+    name: Name = "Trial"
+
+    @transaction.atomic
+    def apply(self, trial: Trial) -> Trial:
+        model, tools = default_model(trial.workspace), default_tools(trial.workspace)
+        defaults = {"model": model and model.id, "tools": [tool.id for tool in tools]}
+        setups = [
+            defaults
+            | {"name": setup.title or ""}
+            | setup.model_dump(include=set(LibrarySetup.model_fields), exclude_none=True)
+            for setup in self.setups
+        ]
+        trial.name = self.name
+        trial.revise(**{name: getattr(self, name) for name in Plan.model_fields} | {"setups": setups})
+        planning.runnable_plan(trial)
+        return trial
+
+
+class Result(BaseModel):
+    setup: int
+    case: int
+    passed: int
+    # Those that could be judged, so without the provider's failures.
+    runs: int
+    provider_failures: int
+    interval: tuple[float, float]
+    median_ms: float | None
+    mean_tokens: int
+    cost_usd: float | None
+    chosen: dict[str, int]
+    change_points: int | None
+    change_is_noise: bool | None
+
+    @classmethod
+    def of(cls, cell: Cell) -> "Result":
+        since = cell.since_last_run
+        ours = {
+            "setup": cell.setup,
+            "case": cell.case,
+            "change_points": since and since.points,
+            "change_is_noise": since and since.is_noise,
+        }
+        return cls(
+            **ours, **{name: getattr(cell.tally, name) for name in cls.model_fields if name not in ours}
+        )
+
+
+class TrialSummary(BaseModel, from_attributes=True):
+    id: UUID
+    name: str
+
+
+class TrialOut(TrialSummary):
+    plan: Plan
+    # Of its latest run.
+    status: str | None
+    results: list[Result]
+
+    @classmethod
+    def read(cls, trial: Trial) -> "TrialOut":
+        batch = trial.batches.first()
+        results = [Result.of(cell) for _, cells in batch.grid().rows() for cell in cells] if batch else []
+        results.sort(key=lambda result: result.setup)
+        return cls(
+            id=trial.id,
+            name=trial.name,
+            plan=trial.plan,
+            status=batch.status if batch else None,
+            results=results,
+        )
+
+
+class AttemptOut(BaseModel):
+    setup: int
+    case: int
+    session: UUID | None
+    report: Report | None
+
+
+@router.get("", response=Page[TrialSummary])
+async def list_trials(request: ApiRequest, paging: Query[Paging]) -> object:
+    return await page_of(request.auth.trials.defer("plan"), paging, TrialSummary.model_validate)
+
+
+@router.post("", response={201: TrialOut})
+async def create_and_run(request: ApiRequest, body: TrialIn, wait: bool = True) -> object:
+    await body.check()
+    trial = await in_database(body.apply, Trial(workspace=request.auth))
+    return Status(201, await _after(await batches.start(trial), wait))
+
+
+@router.post("/import", response={201: TrialOut}, openapi_extra=FILE_BODY)
+async def import_trial(request: ApiRequest) -> object:
+    trial = await in_database(planning.from_file, request.auth, await trial_file.read(request.body))
+    return Status(201, await in_database(TrialOut.read, trial))
+
+
+@router.get("/{uuid:trial_id}", response=TrialOut)
+async def get_trial(request: ApiRequest, trial_id: UUID) -> TrialOut:
+    return await in_database(TrialOut.read, await find(request.auth.trials, trial_id))
+
+
+@router.put("/{uuid:trial_id}", response=TrialOut)
+async def replace_trial(request: ApiRequest, trial_id: UUID, body: TrialIn) -> TrialOut:
+    await body.check()
+    return await in_database(
+        TrialOut.read, await in_database(body.apply, await find(request.auth.trials, trial_id))
+    )
+
+
+@router.delete("/{uuid:trial_id}", response={204: None})
+async def delete_trial(request: ApiRequest, trial_id: UUID) -> object:
+    await batches.delete(await find(request.auth.trials, trial_id))
+    return Status(204, None)
+
+
+@router.post("/{uuid:trial_id}/run", response=TrialOut)
+async def run_again(request: ApiRequest, trial_id: UUID, wait: bool = True) -> TrialOut:
+    return await _after(await batches.start(await find(request.auth.trials, trial_id)), wait)
+
+
+@router.post("/{uuid:trial_id}/stop", response=TrialOut)
+async def stop_trial(request: ApiRequest, trial_id: UUID) -> TrialOut:
+    trial = await find(request.auth.trials, trial_id)
+    await batches.stop(trial)
+    return await in_database(TrialOut.read, trial)
+
+
+@router.post("/{uuid:trial_id}/resume", response=TrialOut)
+async def resume_trial(request: ApiRequest, trial_id: UUID, wait: bool = True) -> TrialOut:
+    batch = await _latest(request, trial_id)
+    await batches.resume(batch)
+    return await _after(batch, wait)
+
+
+@router.get("/{uuid:trial_id}/attempts", response=Page[AttemptOut])
+async def list_attempts(request: ApiRequest, trial_id: UUID, paging: Query[Paging]) -> object:
+    def present(attempt: Attempt) -> AttemptOut:
+        return AttemptOut(
+            setup=attempt.setup,
+            case=attempt.case,
+            session=attempt.session_id,
+            report=attempt.report if attempt.is_done else None,
+        )
+
+    return await page_of((await _latest(request, trial_id)).attempts.all(), paging, present)
+
+
+@router.get("/{uuid:trial_id}/export")
+async def export_trial(request: ApiRequest, trial_id: UUID) -> HttpResponse:
+    return (await in_database(trial_as_file, await find(request.auth.trials, trial_id))).as_download()
+
+
+async def _latest(request: ApiRequest, trial_id: UUID) -> Batch:
+    batch = await in_database((await find(request.auth.trials, trial_id)).batches.first)
+    if not batch:
+        raise NotFound("This trial has not been run.")
+    return batch
+
+
+async def _after(batch: Batch, wait: bool) -> TrialOut:
+    if wait:
+        await batches.rested(batch)
+    return await in_database(TrialOut.read, batch.trial)

@@ -1,0 +1,122 @@
+"""A trial as one YAML file that stands alone and holds no secret."""
+
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from tools_app import limits
+from tools_app.analysis.checks import Calls
+from tools_app.analysis.plans import BasePlan, Case, FixedSetup, LibrarySetup
+from tools_app.executors.checks import check_tool
+from tools_app.formats import text
+from tools_app.formats.text import yaml_values
+from tools_app.formats.tools.export import whole
+from tools_app.formats.versions import TRIAL
+from tools_app.loop.masking import Mask, sensitive_values, without_sensitive
+from tools_app.loop.setup import ToolSpec
+from tools_app.loop.values import Value, parse
+from tools_app.providers import SCRIPTED
+from tools_app.providers.scripted.script import Script
+from tools_app.refusal import Refusal
+from tools_app.schema.strict_json import JsonObject
+
+_LINE = r"^[^\x00-\x1f]*$"
+
+
+class FileModel(Value):
+    name: str = Field(default="", max_length=limits.NAME_CHARS, pattern=_LINE)
+    api: str
+    base_url: str = Field(default="", max_length=2000)
+    model: str = Field(default="", max_length=limits.NAME_CHARS * 2, pattern=_LINE)
+    key_env: str = ""
+    script: Script = Script()
+
+    @model_validator(mode="after")
+    def _is_named(self) -> Self:
+        if self.api != SCRIPTED and not self.model:
+            raise ValueError("name the `model` that the server should use")
+        return self
+
+
+class FileSetup(LibrarySetup):
+    model: FileModel  # type: ignore[assignment]
+    tools: list[ToolSpec] = Field(default=[], max_length=limits.TOOLS_PER_SESSION)  # type: ignore[assignment]
+
+    @classmethod
+    def of(cls, setup: FixedSetup, key_env: str) -> Self:
+        model = FileModel(**setup.model.model_dump(exclude_none=True), key_env=key_env)
+        fields: dict[str, Any] = {
+            key: getattr(setup, key) for key in ("name", "system", "identity", "settings")
+        }
+        return cls(model=model, tools=[tool.spec for tool in setup.tools], **fields)
+
+
+class TrialFile(BasePlan[FileSetup]):
+    format: str = TRIAL.name
+    version: int = TRIAL.version
+    name: str = Field(default="Trial", min_length=1, max_length=limits.NAME_CHARS, pattern=_LINE)
+
+    @classmethod
+    def of(cls, name: str, plan_fields: dict[str, Any]) -> Self:
+        return cls(name=name, **plan_fields)
+
+    @property
+    def plan_fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in BasePlan.model_fields}
+
+
+async def read(source: bytes | str) -> TrialFile:
+    data = text.read(source)
+    if not isinstance(data, dict) or data.get("format", TRIAL.name) != TRIAL.name or "cases" not in data:
+        raise Refusal("This is not a trial: it should have `setups` and `cases`.")
+    TRIAL.check(data)
+    file = parse(TrialFile, data)
+    await file.check()
+    for tool in {tool.model_dump_json(): tool for setup in file.setups for tool in setup.tools}.values():
+        try:
+            await check_tool(tool)
+        except Refusal as refusal:
+            raise Refusal(f"The tool {tool.name[:80]} cannot be used. {refusal.message}") from None
+    return file
+
+
+def write(file: TrialFile) -> str:
+    tools = [tool for setup in file.setups for tool in setup.tools if tool.sensitive]
+    calls = [check for case in file.cases for check in case.checks if isinstance(check, Calls)]
+    mask = Mask(
+        values=[
+            value
+            for tool in tools
+            for call in calls
+            if call.tool == tool.name
+            for value in sensitive_values(tool, call.arguments)
+        ]
+    )
+    setups = [
+        setup.model_dump(exclude_defaults=True, exclude={"tools"})
+        | {"tools": [whole(mask.tool(tool)) for tool in setup.tools]}
+        for setup in file.setups
+    ]
+    options = file.model_dump(include={"repeat", "concurrency", "real_writes"})
+    cases = [_case(case, tools, mask) for case in file.cases]
+    return yaml_values.write(
+        TRIAL.header | {"name": mask.text(file.name), **options, "cases": cases, "setups": setups}
+    )
+
+
+def _case(case: Case, tools: list[ToolSpec], mask: Mask) -> JsonObject:
+    checks = []
+    for check in case.checks:
+        fields = check.model_dump(exclude_defaults=True)
+        for tool in tools:
+            if isinstance(check, Calls) and check.arguments and check.tool == tool.name:
+                fields["arguments"] = without_sensitive(tool, fields["arguments"])
+        checks.append(
+            {"kind": check.kind}
+            | {
+                key: mask.value(value) if key in ("arguments", "text", "pattern") else value
+                for key, value in fields.items()
+            }
+        )
+    texts: JsonObject = mask.value(case.model_dump(exclude_defaults=True, exclude={"checks"}))
+    return texts | {"checks": checks}

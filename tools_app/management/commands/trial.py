@@ -1,0 +1,98 @@
+import asyncio
+import re
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, call_command
+
+from tools_app.analysis.grid import Grid
+from tools_app.executors import mcp_servers
+from tools_app.formats import junit, trial_file
+from tools_app.models import Batch, Workspace
+from tools_app.models.fields import one_line
+from tools_app.refusal import Refusal
+from tools_app.runtime import lifespan
+from tools_app.runtime.database import in_database
+from tools_app.runtime.trials import batches, planning
+
+BELOW_THE_RATE, COULD_NOT_RUN = 1, 2
+PROGRESS_INTERVAL_S = 1
+
+
+class Command(BaseCommand):
+    help = "Run a trial file with no server. It exits with 1 below the pass rate, and with 2 if it could not run."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+        parser.add_argument(
+            "--min-pass-rate",
+            type=_rate,
+            default=1.0,
+            metavar="RATE",
+            help="for each set-up, as 0.9 or 90%%; default: 1",
+        )
+        parser.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML here")
+        parser.add_argument("--mcp-config", type=Path, metavar="FILE", help='a JSON file with "mcpServers"')
+
+    def handle(self, *args: str, file: Path, min_pass_rate: float, **options: Any) -> None:
+        call_command("migrate", verbosity=0, skip_checks=True)
+        try:
+            if options["mcp_config"]:
+                mcp_servers.configure(options["mcp_config"])
+            name, grid = asyncio.run(self._run(file.read_bytes()))
+            self._show(grid)
+            if report := options["junit"]:
+                report.parent.mkdir(parents=True, exist_ok=True)
+                report.write_text(junit.write(name, grid, min_pass_rate), encoding="utf-8")
+        except (OSError, Refusal) as error:
+            raise CommandError(error, returncode=COULD_NOT_RUN) from None
+        for setup, total in zip(grid.plan.setups, grid.totals(), strict=True):
+            if (total.tally.rate or 0) < min_pass_rate and total.tally.runs:
+                raise CommandError(
+                    f"{_line(setup.name)} is below {min_pass_rate:.0%}.", returncode=BELOW_THE_RATE
+                )
+        if not all(cell.tally.runs for _, cells in grid.rows() for cell in cells):
+            raise CommandError("A case got no reply that could be judged.", returncode=COULD_NOT_RUN)
+
+    async def _run(self, content: bytes) -> tuple[str, Grid]:
+        async with lifespan.running():
+            file = await trial_file.read(content)
+            workspace, _ = await in_database(Workspace.objects.get_or_create, is_host=True)
+            batch = await batches.start(
+                await in_database(planning.from_file, workspace, file, reads_environment=True)
+            )
+            await self._follow(batch)
+            return file.name, await in_database(batch.grid)
+
+    async def _follow(self, batch: Batch) -> None:
+        resting, shown = asyncio.create_task(batches.rested(batch)), -1
+        while True:
+            is_over = resting.done()
+            done = await in_database(batch.attempts.filter(is_done=True).count)
+            if done != shown:
+                self.stderr.write(f"{(shown := done)} of {batch.plan.run_count} runs", str)
+            if is_over:
+                return
+            await asyncio.wait([resting], timeout=PROGRESS_INTERVAL_S)
+
+    def _show(self, grid: Grid) -> None:
+        for index, (setup, total) in enumerate(zip(grid.plan.setups, grid.totals(), strict=True)):
+            self.stdout.write(f"\n{_line(setup.name)}: {junit.summary(total.tally)}")
+            for case, cells in grid.rows():
+                self.stdout.write(f"  {_line(case.message, 70)}: {junit.summary(cells[index].tally)}")
+                for reason in junit.reasons(cells[index].tally):
+                    self.stdout.write(f"      {_line(reason)}")
+
+
+def _line(text: str, length: int = 200) -> str:
+    """A model's words must not be able to steer the terminal or the CI system that reads it."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", one_line(text, length))
+
+
+def _rate(text: str) -> float:
+    rate = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    if not 0 <= rate <= 1:
+        raise ArgumentTypeError("give a share such as 0.9, or a percentage such as 90%")
+    return rate

@@ -1,0 +1,89 @@
+import uuid
+from typing import Any
+
+from django.db import models, transaction
+from django.urls import reverse
+
+from tools_app import limits
+from tools_app.analysis.grid import Grid
+from tools_app.analysis.plans import FixedPlan, Plan, Report
+from tools_app.loop.values import parse
+from tools_app.models.fields import ValueField
+from tools_app.models.session import Session
+from tools_app.models.workspace import Workspace
+
+
+class Trial(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="trials")
+    name = models.CharField(max_length=limits.NAME_CHARS)
+    plan: ValueField[Plan] = ValueField(Plan, default=Plan)
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-created"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("trial", args=[self.id])
+
+    @transaction.atomic
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        Session.objects.filter(attempt__batch__trial=self).delete()
+        return super().delete(*args, **kwargs)
+
+    def revise(self, **changes: Any) -> None:
+        self.plan = parse(Plan, dict(self.plan) | changes)
+        self.save()
+
+
+class Batch(models.Model):
+    """One press of Run: every case on every set-up, as they stood then."""
+
+    class Status(models.TextChoices):
+        RUNNING = "running"
+        STOPPED = "stopped"
+        DONE = "done"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    trial = models.ForeignKey(Trial, models.CASCADE, related_name="batches")
+    plan: ValueField[FixedPlan] = ValueField(FixedPlan)
+    status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)
+    created = models.DateTimeField(auto_now_add=True)
+    # Which task is driving it, and until when that is to be believed.
+    driver = models.UUIDField(null=True)
+    lease_until = models.DateTimeField(null=True, db_index=True)
+
+    class Meta:
+        ordering = ["-created"]
+
+    def __str__(self) -> str:
+        return f"{self.trial}, {self.created}"
+
+    def get_absolute_url(self) -> str:
+        return f"{reverse('trial', args=[self.trial_id])}?run={self.id}"
+
+    def grid(self, with_last_run: bool = True) -> Grid:
+        earlier = self.trial.batches.filter(created__lt=self.created, status=self.Status.DONE)
+        before = earlier.first() if with_last_run else None
+        reports = self.attempts.filter(is_done=True).values_list("setup", "case", "report")
+        return Grid(self.plan, reports, before.grid(with_last_run=False) if before else None)
+
+
+class Attempt(models.Model):
+    """One run of one case on one set-up."""
+
+    batch = models.ForeignKey(Batch, models.CASCADE, related_name="attempts")
+    setup = models.PositiveIntegerField()
+    case = models.PositiveIntegerField()
+    session = models.OneToOneField(Session, models.SET_NULL, null=True, related_name="attempt")
+    is_done = models.BooleanField(default=False)
+    report: ValueField[Report] = ValueField(Report, default=Report)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"case {self.case} on set-up {self.setup}"

@@ -1,0 +1,139 @@
+"""From a trial's plan to a batch, and from a file or a session to a plan."""
+
+import os
+from collections.abc import Iterator
+
+from django.db import transaction
+from django.utils import timezone
+
+from tools_app.analysis.plans import FixedPlan, FixedSetup, LibrarySetup
+from tools_app.executors.remote import variable_for
+from tools_app.formats.tools.candidate import drafted_mock
+from tools_app.formats.trial_file import FileModel, FileSetup, TrialFile
+from tools_app.loop.setup import MANUAL, OfferedTool, ToolSpec
+from tools_app.models import Attempt, Batch, ChatModel, Session, Trial, Workspace
+from tools_app.models.session import check_offerable
+from tools_app.net.outbound import SECRET
+from tools_app.providers import SCRIPTED
+from tools_app.refusal import Conflict, NotFound, Refusal
+from tools_app.runtime import copies, library
+
+
+def fixed_setups(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:
+    workspace, names = trial.workspace, set[str]()
+    for number, setup in enumerate(trial.plan.setups, 1):
+        model = workspace.chat_models.filter(id=setup.model).first() if setup.model else None
+        found = workspace.tools.in_bulk(setup.tools)
+        name = setup.name or (model.name if model else f"Set-up {number}")
+        name = f"{name} ({number})" if name in names else name
+        names.add(name)
+        if not model or len(found) < len(set(setup.tools)):
+            raise NotFound(
+                f"{name}: its {'tool' if model else 'model'} is not in the library. Edit the set-up."
+            )
+        tools = [found[tool_id] for tool_id in dict.fromkeys(setup.tools)]
+        check_offerable(tools)
+        fields = {key: getattr(setup, key) for key in ("system", "identity", "settings")}
+        offered = [tool.offered() for tool in tools]
+        yield FixedSetup(name=name, model=model.spec, model_id=model.id, tools=offered, **fields), model
+
+
+def runnable_plan(trial: Trial) -> FixedPlan:
+    if not trial.plan.run_count:
+        raise Refusal("A trial needs at least one set-up and one case.")
+    setups = [_unattended(setup, trial.plan.real_writes) for setup, _ in fixed_setups(trial)]
+    return FixedPlan(**dict(trial.plan) | {"setups": setups})
+
+
+@transaction.atomic
+def new_batch(trial: Trial) -> Batch:
+    """Its lease has lapsed from the start, so any process may take it up."""
+    if trial.batches.filter(status=Batch.Status.RUNNING).exists():
+        raise Conflict("This trial is running already.")
+    plan = runnable_plan(trial)
+    batch = trial.batches.create(plan=plan, lease_until=timezone.now())
+    # Repeats outermost, so that a stopped run has covered the grid evenly.
+    Attempt.objects.bulk_create(
+        Attempt(batch=batch, setup=setup, case=case)
+        for _ in range(plan.repeat)
+        for case in range(len(plan.cases))
+        for setup in range(len(plan.setups))
+    )
+    return batch
+
+
+def setup_of(session: Session) -> LibrarySetup:
+    return LibrarySetup(
+        model=session.model_id,
+        tools=[tool.id for tool in copies.library_entries(session)],
+        system=session.system,
+        identity=session.identity,
+        settings=session.settings,
+    )
+
+
+def as_file(trial: Trial) -> TrialFile:
+    setups = [FileSetup.of(setup, model.key_variable) for setup, model in fixed_setups(trial)]
+    return TrialFile.of(trial.name, dict(trial.plan) | {"setups": setups})
+
+
+@transaction.atomic
+def from_file(workspace: Workspace, file: TrialFile, reads_environment: bool = False) -> Trial:
+    """Only the command line reads the environment: there, the person chose to run this very file."""
+    known = {tool.spec.model_dump_json(): tool for tool in workspace.tools.all()}
+    setups = []
+    for setup in file.setups:
+        specs = [_with_secrets(spec) if reads_environment else spec for spec in setup.tools]
+        for spec in specs:
+            if spec.model_dump_json() not in known:
+                [known[spec.model_dump_json()]] = library.add_tools(workspace, [spec])
+        model = _model(workspace, setup.model, reads_environment)
+        tools = [known[spec.model_dump_json()].id for spec in specs]
+        setups.append(LibrarySetup(**dict(setup) | {"model": model.id, "tools": tools}))
+    trial = Trial(workspace=workspace, name=file.name)
+    trial.revise(**file.plan_fields | {"setups": setups})
+    return trial
+
+
+def _unattended(setup: FixedSetup, real_writes: bool) -> FixedSetup:
+    if setup.model.api == MANUAL or any(tool.is_manual for tool in setup.tools):
+        raise Refusal(f"{setup.name} has a manual model or tool, and a trial runs with nobody there.")
+    tools = [_simulated(tool) if tool.writes_elsewhere and not real_writes else tool for tool in setup.tools]
+    return setup.model_copy(update={"tools": tools})
+
+
+def _simulated(tool: OfferedTool) -> OfferedTool:
+    mock = (
+        drafted_mock(tool.name, tool.result_schema)
+        if tool.result_schema
+        else {"kind": "mock", "default": {"ok": True}}
+    )
+    return tool.model_copy(update={"implementation": mock, "result_schema": None})
+
+
+def _model(workspace: Workspace, wanted: FileModel, reads_environment: bool) -> ChatModel:
+    model = ChatModel(workspace=workspace, name=wanted.name or wanted.model or wanted.api, model=wanted.model)
+    if wanted.api == SCRIPTED:
+        model.follow_script(wanted.script)
+    else:
+        model.point_at(wanted.api, wanted.base_url, key_env=wanted.key_env if reads_environment else None)
+        model.api_key()
+    alike = workspace.chat_models.filter(name=model.name, key_env=model.key_env)
+    if same := next((each for each in alike if each.spec == model.spec), None):
+        return same
+    model.save()
+    return model
+
+
+def _with_secrets(tool: ToolSpec) -> ToolSpec:
+    headers = dict(tool.implementation.get("headers", {}))
+    for name in [name for name, value in headers.items() if value == SECRET]:
+        variable = variable_for(tool.name, name)
+        if variable not in os.environ:
+            raise Refusal(f"Set {variable} to the value of {tool.name}'s header {name}.")
+        headers[name] = os.environ[variable]
+    return (
+        tool.model_copy(update={"implementation": tool.implementation | {"headers": headers}})
+        if headers
+        else tool
+    )

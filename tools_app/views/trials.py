@@ -1,0 +1,137 @@
+"""Trials: the list, a trial with its grid, and a cell's runs."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from tools_app.formats import trial_file
+from tools_app.forms.base import SourceForm
+from tools_app.forms.trial import OptionsForm
+from tools_app.middleware import PageRequest
+from tools_app.models import Batch, Trial
+from tools_app.runtime.database import in_database
+from tools_app.runtime.trials import batches, planning
+from tools_app.timeline.exports import trial_as_file
+from tools_app.views.common import current_session, go_to, ids, page_of
+
+PAGE_SIZE = 50
+RUNS_LISTED = 10
+NEW_REPEAT = 5
+
+
+def trial_like_session(request: PageRequest, name: str, session_id: UUID | None = None) -> Trial:
+    session = (
+        get_object_or_404(request.workspace.sessions, id=session_id)
+        if session_id
+        else current_session(request)
+    )
+    trial = Trial(workspace=request.workspace, name=name)
+    trial.revise(setups=[planning.setup_of(session)], repeat=NEW_REPEAT)
+    return trial
+
+
+@require_safe
+def index(request: PageRequest) -> HttpResponse:
+    return render(
+        request, "trials/index.html", {"page": page_of(request, request.workspace.trials.all(), PAGE_SIZE)}
+    )
+
+
+@require_POST
+def create(request: PageRequest) -> HttpResponse:
+    return redirect("new-case", trial_like_session(request, "New trial").id)
+
+
+async def import_file(request: PageRequest) -> HttpResponse:
+    form = SourceForm(request.POST or None, request.FILES or None)
+    if not form.is_bound:
+        return render(request, "trials/import.html", {"form": form})
+    trial = await in_database(planning.from_file, request.workspace, await trial_file.read(form.source()))
+    return go_to(request, trial.get_absolute_url())
+
+
+@require_safe
+def show(request: PageRequest, trial_id: UUID) -> HttpResponse:
+    trial = get_object_or_404(request.workspace.trials, id=trial_id)
+    context = _results(request, trial)
+    if "HX-Request" in request.headers:
+        return render(request, "trials/results.html", context)
+    names = dict(request.workspace.chat_models.values_list("id", "name"))
+    setups = [
+        (setup, names.get(setup.model, "no model") if setup.model else "no model")
+        for setup in trial.plan.setups
+    ]
+    return render(request, "trials/show.html", context | {"form": OptionsForm(None, trial), "setups": setups})
+
+
+@require_POST
+def change_options(request: PageRequest, trial_id: UUID) -> HttpResponse:
+    trial = _with_options(request, trial_id)
+    return render(request, "trials/options_changed.html", {"trial": trial})
+
+
+@require_POST
+async def run(request: PageRequest, trial_id: UUID) -> HttpResponse:
+    batch = await batches.start(await in_database(_with_options, request, trial_id))
+    return go_to(request, batch.get_absolute_url())
+
+
+@require_POST
+async def stop(request: PageRequest, trial_id: UUID) -> HttpResponse:
+    await batches.stop(await in_database(get_object_or_404, request.workspace.trials, id=trial_id))
+    return HttpResponse(status=204)
+
+
+@require_POST
+async def resume(request: PageRequest, trial_id: UUID, batch_id: UUID) -> HttpResponse:
+    batch = await in_database(_batch, request, trial_id, batch_id)
+    await batches.resume(batch)
+    return go_to(request, batch.get_absolute_url())
+
+
+@require_safe
+def cell(request: PageRequest, trial_id: UUID, batch_id: UUID, setup: int, case: int) -> HttpResponse:
+    batch = _batch(request, trial_id, batch_id)
+    if setup >= len(batch.plan.setups) or case >= len(batch.plan.cases):
+        raise Http404
+    attempts = batch.attempts.filter(setup=setup, case=case, is_done=True)
+    failures_first = sorted(attempts, key=lambda attempt: attempt.report.passed)
+    context = {"batch": batch, "setup": batch.plan.setups[setup], "case": batch.plan.cases[case]}
+    return render(
+        request, "trials/cell.html", context | {"page": page_of(request, failures_first, PAGE_SIZE)}
+    )
+
+
+@require_safe
+def export(request: PageRequest, trial_id: UUID) -> HttpResponse:
+    return trial_as_file(get_object_or_404(request.workspace.trials, id=trial_id)).as_download()
+
+
+@require_POST
+async def delete(request: PageRequest, trial_id: UUID) -> HttpResponse:
+    trial = await in_database(get_object_or_404, request.workspace.trials, id=trial_id)
+    await batches.delete(trial)
+    messages.success(request, f"Deleted “{trial}” and its runs.")
+    return go_to(request, reverse("trials"))
+
+
+def _batch(request: PageRequest, trial_id: UUID, batch_id: UUID) -> Batch:
+    return get_object_or_404(Batch, id=batch_id, trial=trial_id, trial__workspace=request.workspace)
+
+
+def _with_options(request: PageRequest, trial_id: UUID) -> Trial:
+    trial = get_object_or_404(request.workspace.trials, id=trial_id)
+    OptionsForm(request.POST, trial).save()
+    return trial
+
+
+def _results(request: PageRequest, trial: Trial) -> dict[str, Any]:
+    wanted = ids(request.GET.getlist("run"))
+    batch = get_object_or_404(trial.batches, id=wanted[0]) if wanted else trial.batches.first()
+    runs = trial.batches.defer("plan")[:RUNS_LISTED]
+    return {"trial": trial, "batch": batch, "grid": batch and batch.grid(), "runs": runs}
