@@ -17,7 +17,7 @@ Application = Callable[..., Awaitable[None]]
 
 # A client that is still sending often misses the answer, so a moderate excess is read and thrown away.
 DRAINED_BYTES = 100 * limits.MB
-_TAKE_SESSIONS = ("/api/sessions/import", "/sessions/import/")
+_TAKE_SESSIONS = ("/api/sessions/import", "/sessions/import/", "/api/workspace/import", "/settings/import/")
 
 
 def limit_body(application: Application) -> Application:
@@ -52,7 +52,8 @@ def require_same_origin(application: Application) -> Application:
     async def checked(scope: Message, receive: Receive, send: Send) -> None:
         host = _header(scope, b"host")
         is_ours = validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
-        if is_ours and urlsplit(_header(scope, b"origin")).netloc == host:
+        origin = _header(scope, b"origin")
+        if is_ours and (urlsplit(origin).netloc == host or origin in settings.CSRF_TRUSTED_ORIGINS):
             await application(scope, receive, send)
         else:
             await receive()

@@ -16,9 +16,22 @@ PLAYGROUND_TOKEN: str = env.str("PLAYGROUND_TOKEN", default="")
 
 SECRET_KEY = secret_key(PLAYGROUND_HOME)
 DEBUG = env.bool("PLAYGROUND_DEBUG", default=False)
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+
+# `serve` sets these from its flags, also in the environment of its workers.
+PLAYGROUND_SHARED: bool = env.bool("PLAYGROUND_SHARED", default=False)
+PLAYGROUND_LAN_URL: str = env.str("PLAYGROUND_LAN_URL", default="")
+PLAYGROUND_LESSONS: str = env.str("PLAYGROUND_LESSONS", default="")
+PLAYGROUND_MCP_CONFIG: str = env.str("PLAYGROUND_MCP_CONFIG", default="")
+# The address that a proxy serves it under.
+PLAYGROUND_URL: str = env.str("PLAYGROUND_URL", default="").rstrip("/")
+
+# A shared server trusts nobody for where they connect from, so any name may lead to it.
+ALLOWED_HOSTS = ["*"] if PLAYGROUND_SHARED else ["localhost", "127.0.0.1", "[::1]"]
+CSRF_TRUSTED_ORIGINS = [PLAYGROUND_URL] if PLAYGROUND_URL else []
 
 INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "django.forms",
@@ -28,9 +41,11 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "tools_app.middleware.content_security_policy",
+    "tools_app.middleware.compression",
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.common.CommonMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "tools_app.middleware.WorkspaceMiddleware",
@@ -73,8 +88,17 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_DIR / "static"]
 SERVESTATIC_USE_FINDERS = True
 
-# Cookies ignore the port, so the default name would collide with other Django sites on localhost.
+# Cookies ignore the port, so the default names would collide with other Django sites on localhost.
 CSRF_COOKIE_NAME = "playground_csrf"
+SESSION_COOKIE_NAME = "playground_host"
+CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = PLAYGROUND_URL.startswith("https:")
+SESSION_ENGINE = "django.contrib.sessions.backends.signed_cookies"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword")
+]
+# Browsers complain of this header over plain HTTP, and no page here opens another site's.
+SECURE_CROSS_ORIGIN_OPENER_POLICY = None
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 
 # `guards.limit_body` holds every other route to less.

@@ -28,3 +28,8 @@ class NotFound(Refusal):
 class TooBusy(Refusal):
     code = "too_busy"
     status = 429
+
+
+class Forbidden(Refusal):
+    code = "forbidden"
+    status = 403

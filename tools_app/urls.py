@@ -3,7 +3,11 @@ from django.urls import include, path, re_path
 
 from tools_app.views import (
     chat_models,
+    entrance,
+    lessons,
+    presenting,
     review,
+    rooms,
     sessions,
     site,
     socket,
@@ -27,8 +31,10 @@ viewer_patterns = [
     path("time/", review.timing),
 ]
 
+forking_patterns = [*viewer_patterns, path("steps/<int:seq>/fork/", review.fork)]
+
 session_patterns = [
-    *viewer_patterns,
+    *forking_patterns,
     path("", workbench.workbench, name="session"),
     path("setup/", workbench.change_setup, name="setup"),
     path("unpin/", workbench.unpin, name="unpin"),
@@ -37,7 +43,6 @@ session_patterns = [
     path("export/", review.export, name="export"),
     path("share/", review.share, name="share"),
     path("tags/", review.tag, name="tag"),
-    path("steps/<int:seq>/fork/", review.fork, name="fork"),
     path("steps/<int:seq>/note/", review.note, name="note"),
     path("steps/<int:seq>/case/", trial_parts.case_from_turn, name="case-from-turn"),
     path("case/", trial_parts.case_from_turn, name="case-from-last-turn"),
@@ -78,10 +83,48 @@ trial_patterns = [
     path("setups/<int:index>/delete/", trial_parts.remove, {"part": "setups"}, name="delete-trial-setup"),
 ]
 
+room_patterns = [
+    path("", rooms.show, name="room"),
+    path("edit/", rooms.edit, name="edit-room"),
+    path("qr.svg", rooms.qr_code, name="qr-code"),
+    path("lock/", rooms.lock, name="lock-room"),
+    path("delete/", rooms.delete, name="delete-room"),
+    path("screen/", presenting.screen, name="screen"),
+    path("screen/choose/", rooms.put_on_screen, name="put-on-screen"),
+    path("guests/<uuid:guest_id>/remove/", rooms.remove_guest, name="remove-guest"),
+]
+
+watch_patterns = [
+    *forking_patterns,
+    path("", presenting.watch, name="watch"),
+    path("present/", presenting.present, name="present"),
+]
+
 urlpatterns = [
     path("", workbench.home, name="home"),
     path("healthz", site.health),
     path("settings/", site.show_settings, name="settings"),
+    path("settings/download/", site.download_workspace, name="download-workspace"),
+    path("settings/import/", site.import_workspace, name="import-workspace"),
+    path("settings/password/", entrance.set_password, name="set-password"),
+    path("join/", entrance.join, name="join"),
+    path("join/<str:code>/", entrance.join, name="join-room"),
+    path("sign-in/", entrance.sign_in, name="sign-in"),
+    path("sign-in/<str:key>/", entrance.sign_in_by_link, name="sign-in-link"),
+    path("sign-out/", entrance.sign_out, name="sign-out"),
+    path("rooms/", rooms.index, name="rooms"),
+    path("rooms/new/", rooms.edit, name="new-room"),
+    path("rooms/<str:code>/", include(room_patterns)),
+    path("watch/<uuid:watched>/", include(watch_patterns)),
+    path("follow/", presenting.follow, name="follow"),
+    path(
+        "follow/<uuid:followed>/",
+        include([*forking_patterns, path("", presenting.follow_link, name="follow-session")]),
+    ),
+    path("lessons/", lessons.index, name="lessons"),
+    path("lessons/<slug:slug>/", lessons.show, name="lesson"),
+    path("lessons/<slug:slug>/check/", lessons.check, name="check-lesson"),
+    path("lessons/<slug:slug>/restart/", lessons.restart, name="restart-lesson"),
     path("sessions/", sessions.index, name="sessions"),
     path("sessions/new/", workbench.new_session, name="new-session"),
     path("sessions/import/", sessions.import_file, name="import-session"),
@@ -116,5 +159,7 @@ urlpatterns = [
 socket_urlpatterns = [
     path("sessions/<uuid:session_id>/socket/", socket.TimelineConsumer.as_asgi()),
     path("shared/<slug:token>/socket/", socket.TimelineConsumer.as_asgi()),
+    path("watch/<uuid:watched>/socket/", socket.TimelineConsumer.as_asgi()),
+    path("follow/<uuid:followed>/socket/", socket.TimelineConsumer.as_asgi()),
     re_path("", WebsocketDenier.as_asgi()),
 ]

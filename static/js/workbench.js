@@ -5,10 +5,10 @@ const rename = document.getElementById("rename");
 
 new MutationObserver(() => (document.title = `${title.textContent} · Tool Playground`)).observe(title, { childList: true });
 
-rename.closest("details").addEventListener("toggle", ({ target }) => {
+rename?.closest("details").addEventListener("toggle", ({ target }) => {
   if (target.open) rename.elements.title.value = title.textContent;
 });
-rename.addEventListener("htmx:after:request", ({ detail }) => {
+rename?.addEventListener("htmx:after:request", ({ detail }) => {
   if (detail.ctx.response.status !== 204) return;
   title.textContent = rename.elements.title.value;
   rename.closest("details").open = false;

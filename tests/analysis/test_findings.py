@@ -111,3 +111,22 @@ def test_the_healthy_examples_are_quiet(api):
     session.decide(done["pending"][0])
 
     assert session.findings() == []
+
+
+@pytest.mark.parametrize(
+    ("result", "answer", "unsupported"),
+    [
+        ("1999", "About $20", []),
+        ("0.4567", "46%, or 45.7%", []),
+        ("1250000", "1.25 million", []),
+        ("1e-05", "0.00001", []),
+        ("16.5", "16,5 Grad", []),
+        ("16", "-16 degrees", ["-16"]),
+        ("16", "1600 or 0", ["1600", "0"]),
+    ],
+)
+def test_rounding_and_scaling_combine_but_a_sign_is_not_free(result, answer, unsupported):
+    evidence = Evidence()
+    evidence.add(result)
+
+    assert evidence.unsupported(answer) == unsupported

@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -26,17 +27,30 @@ def browser():
 
 
 @pytest.fixture
-def context(browser, product):
+def new_context(browser, product):
     """Fails the test on any script error or breach of the content security policy."""
     faults = []
-    with browser.new_context(base_url=product.url, viewport={"width": 1440, "height": 900}) as context:
-        context.set_default_timeout(15_000)
-        context.on("weberror", lambda error: faults.append(error.error))
-        context.on(
-            "console", lambda entry: "Content Security Policy" in entry.text and faults.append(entry.text)
-        )
-        yield context
+    with ExitStack() as contexts:
+
+        def new_context(width, height, **options):
+            size = {"width": width, "height": height}
+            context = contexts.enter_context(
+                browser.new_context(base_url=product.url, viewport=size, **options)
+            )
+            context.set_default_timeout(15_000)
+            context.on("weberror", lambda error: faults.append(error.error))
+            context.on(
+                "console", lambda entry: "Content Security Policy" in entry.text and faults.append(entry.text)
+            )
+            return context
+
+        yield new_context
     assert faults == []
+
+
+@pytest.fixture
+def context(new_context):
+    return new_context(1440, 900)
 
 
 @pytest.fixture

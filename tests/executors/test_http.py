@@ -164,3 +164,27 @@ def test_a_copy_made_from_a_placeholder_has_no_secret(api, shop, make):
 
     assert "has no value" in call(api, copy).values[0]["message"]
     assert shop.asked == []
+
+
+def test_a_key_in_the_url_becomes_a_secret_and_is_still_sent(api, shop, make):
+    tool = make(f"/w?units=metric&api_key={TOKEN}")
+
+    done = call(api, tool, api_key="theirs", where={"colour": "red"})
+
+    assert shop.asked[0].path == f"/w?units=metric&where%5Bcolour%5D=red&api_key={TOKEN}"
+    assert TOKEN not in json.dumps([tool, done])
+
+
+@pytest.mark.parametrize(
+    ("body", "charset", "content"),
+    [
+        ('{"a":"é"}'.encode("latin-1"), "iso-8859-1", "é"),
+        ('{"a":"é"}'.encode("utf-16-le"), "utf-16", "é"),
+        (b'{"a":1,"a":2}', "utf-8", "appears twice"),
+        (b"{}", "hex", "character set"),
+    ],
+)
+def test_a_reply_is_read_in_its_character_set_or_the_cause_is_named(api, shop, make, body, charset, content):
+    shop.answers.append(Answer([body], 200, {"content-type": f"application/json; charset={charset}"}))
+
+    assert content in call(api, make(select="a")).results[0]["content"]

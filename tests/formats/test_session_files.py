@@ -182,7 +182,7 @@ def test_a_result_for_no_call_and_an_opening_by_the_model_are_kept(api):
         ({"messages": []}, "no transcript"),
         ([{"role": "user", "content": "Hi"}, {"role": "wizard"}], "Message 2"),
         ([{"role": "assistant", "tool_calls": 5}], "Message 1"),
-        ([{"messages": MESSAGES}, {"messages": MESSAGES[1:]}], "not all of one conversation"),
+        ([{"messages": MESSAGES}, {"messages": MESSAGES[2:]}], "not all of one conversation"),
     ],
 )
 def test_a_file_that_is_no_transcript_is_refused_with_the_cause(api, content, told):
@@ -213,3 +213,32 @@ def test_a_model_with_signatures_exports_and_imports(api):
     session.turn(reply("anthropic", ("look", {})))
 
     assert api.imported(session.export("json")).read().kinds == session.read().kinds
+
+
+def test_what_print_gives_after_an_sdk_loop_is_read(api):
+    function = """Function(arguments='{"city": "Oslo"}', name='look')"""
+    message = f"Message(content=None, role='assistant', tool_calls=[ToolCall(id='a', function={function})])"
+    files = [{"type": "file", "name": "a.txt"}]
+    result = {"role": "tool", "content": files}
+
+    done = api.imported(f"[{MESSAGES[1]}, {message}, {result}]").read()
+
+    assert (done.of("tool_call")[0]["arguments"], done.values) == ({"city": "Oslo"}, [files])
+
+
+def test_an_answer_that_follows_an_unanswered_call_is_the_answer(api):
+    done = api.imported([*MESSAGES[:3], MESSAGES[5]]).read()
+
+    assert (done.errors, done.last["text"]) == (["interrupted"] * 2, "It is 5 in Oslo.")
+
+
+def test_a_log_line_brings_its_response_and_geminis_config(api):
+    config = {
+        "system_instruction": "Be brief.",
+        "tools": [{"function_declarations": [{"name": "look", "parameters": CITY}]}],
+    }
+    response = {"candidates": [{"content": {"role": "model", "parts": [{"functionCall": {"name": "look"}}]}}]}
+
+    done = api.imported({"request": {"contents": ["Hi"], "config": config}, "response": response}).read()
+
+    assert (done["system"], done.of("validation")[0]["errors"][0]["path"]) == ("Be brief.", "/city")

@@ -193,3 +193,19 @@ def test_definitions_beside_functions_take_the_code_of_their_name(api, imported)
 
     assert tool["parameters"] == ORDER
     assert api.chat(tool).turn(chat(("find_order", {"id": "ab"}))).results[0]["content"] == "abab"
+
+
+def test_code_in_a_python_list_costs_only_its_own_tool(imported):
+    source = """tools = [
+        {"name": "a", "description": "One " + "two"},
+        {"name": "b", "parameters": Order.model_json_schema()},
+        types.FunctionDeclaration(name="c", description="Three", parameters=None),
+    ]"""
+
+    answer = imported(source)
+
+    assert [(tool["name"], tool["description"]) for tool in answer["tools"]] == [
+        ("a", "One two"),
+        ("c", "Three"),
+    ]
+    assert "line 3 holds code" in answer["problems"][0]["message"]

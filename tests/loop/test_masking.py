@@ -73,3 +73,50 @@ def test_a_name_that_is_no_parameter_is_refused(api):
 )
 def test_a_value_is_found_in_its_usual_spellings(text, shown):
     assert Mask(values=["123", 'Zoë "Z"', "7"]).text(text) == shown
+
+
+KEY = "hunter2-" + "k" * 100
+
+
+@pytest.mark.parametrize(
+    ("answer", "options"),
+    [
+        *(
+            (chat(("login", {"password": KEY})), {"fault": fault})
+            for fault in ("unknown_tool", "missing_argument", "broken_json")
+        ),
+        (chat(("functions.login", {"password": KEY})), {}),
+        (chat(("login", {"passwrd": KEY})), {}),
+        (chat(("login", f'{{"password": "{KEY}"')), {}),
+        (chat(text=f'login(password="{KEY}")'), {}),
+        (chat(("login", {"password": KEY})), {}),
+    ],
+)
+def test_a_value_stays_masked_when_the_call_goes_wrong_or_the_text_is_cut(api, client, answer, options):
+    tool = api.tool(
+        "login",
+        schema("password", password={"examples": [KEY]}),
+        sensitive=["password"],
+        max_result_bytes=128,
+    )
+    session = api.chat(tool, **options)
+
+    session.turn(answer, text=f"Log in with {KEY}")
+
+    assert "hunter2" not in session.export("json") + everything_shown(client, session)
+
+
+def test_a_value_that_is_also_a_name_leaves_keys_and_code_whole(api):
+    source = "def login(password):\n    return password == 'password'"
+    session = api.chat(api.tool("login", source=source, sensitive=["password"]))
+    session.turn(chat(("login", {"password": "password"})))
+
+    assert f"return password == '{MASK}'" in session.export("python")
+    assert json.loads(session.export("json"))["steps"][3]["arguments"] == {"password": MASK}
+
+
+def test_an_imported_call_never_runs_with_a_mask_for_its_value(api, paying):
+    copy = api.imported(paying[0].export("json"))
+
+    assert copy.read().errors == ["interrupted"]
+    assert copy.fork(copy.read().of("tool_call")[0]).read().errors == ["invalid_arguments"]

@@ -240,7 +240,7 @@ def test_the_example_trial_exports_imports_and_runs(api):
     copy = api.upload("trials/import", text.replace("delay_ms: 350", "delay_ms: 0")).json()
 
     results = api.ok(f"trials/{copy['id']}/run", {})["results"]
-    assert [result["passed"] for result in results] == [3, 3, 0, 3, 3, 3, 3, 3]
+    assert [result["passed"] for result in results] == [4, 4, 0, 4, 4, 4, 4, 4]
     assert api.ok("tools")["count"] == 4
 
 

@@ -28,10 +28,10 @@ def schema(*required, **properties):
 
 
 class Api(httpx2.Client):
-    def __init__(self, url, service):
-        headers = {"authorization": f"Bearer {os.environ['PLAYGROUND_TOKEN']}"}
+    def __init__(self, url, service, token=None):
+        headers = {"authorization": f"Bearer {token or os.environ['PLAYGROUND_TOKEN']}"}
         super().__init__(base_url=f"{url}/api/", headers=headers, timeout=30, trust_env=False)
-        self.site, self.service = url, service
+        self.site, self.service, self.token = url, service, token
 
     def ok(self, path, body=None, method=None):
         response = self.request(method or ("GET" if body is None else "POST"), path, json=body)

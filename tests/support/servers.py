@@ -21,6 +21,11 @@ def wait_for(condition, seconds=20):
     return outcome
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 class ThreadServer:
     def __init__(self, application="playground.asgi:application"):
         self.listener = socket.create_server(("127.0.0.1", 0))
@@ -41,8 +46,10 @@ class ThreadServer:
 
 
 class ProcessServer:
-    def __init__(self, home, command=(sys.executable, ROOT / "manage.py", "serve"), env=None, cwd=None):
-        self.home, self.command, self.env, self.cwd, self.port = home, command, env or {}, cwd, 0
+    def __init__(
+        self, home, command=(sys.executable, ROOT / "manage.py", "serve"), env=None, cwd=None, port=0
+    ):
+        self.home, self.command, self.env, self.cwd, self.port = home, command, env or {}, cwd, port
 
     def __enter__(self):
         self.start()
@@ -59,9 +66,14 @@ class ProcessServer:
             stdout=subprocess.PIPE,
             text=True,
         )
+        address = self.next_address()
+        self.port = self.port or int(address.rpartition(":")[2])
+        self.url = address if address.startswith("http:") else f"http://127.0.0.1:{self.port}"
+
+    def next_address(self):
+        """The one in the next line that it prints."""
         [address] = [word for word in self.process.stdout.readline().split() if word.startswith("http")]
-        self.url = address.rstrip("/")
-        self.port = int(self.url.rpartition(":")[2])
+        return address.rstrip("/")
 
     def stop(self):
         with self.process:

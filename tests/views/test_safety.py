@@ -1,8 +1,12 @@
 import stat
+import sys
 
+import httpx2
 import pytest
-from django.core.management import CommandError, call_command
+from websockets.sync.client import connect
 
+from tests.support.api import Api
+from tests.support.servers import ROOT, ProcessServer, free_port
 from tools_app import limits
 
 
@@ -30,9 +34,35 @@ def test_an_oversized_upload_is_refused(api, chunked):
     assert (response.status_code, response.json()["error"]) == (413, "too_large")
 
 
-def test_serving_beyond_loopback_is_refused():
-    with pytest.raises(CommandError, match="no sign-in"):
-        call_command("serve", host="0.0.0.0")
+def test_behind_an_https_proxy_forms_sockets_and_cookies_work(tmp_path, service):
+    public = "https://class.example"
+    with (
+        ProcessServer(tmp_path / "home", env={"PLAYGROUND_URL": public}, port=free_port()) as server,
+        Api(server.url, service) as api,
+    ):
+        code = api.ok("rooms", {})["code"]
+        proxied = {
+            "origin": public,
+            "x-forwarded-proto": "https",
+            "cookie": "playground_csrf=" + "a" * 32,
+            "x-csrftoken": "a" * 32,
+        }
+
+        joined = api.post(f"{server.url}/join/", data={"code": code, "name": "Ann"}, headers=proxied)
+
+        assert "Secure" in joined.headers["set-cookie"]
+        cookie = {"cookie": joined.headers["set-cookie"].split(";")[0]}
+        path = api.get(server.url, headers=cookie).headers["location"]
+        with connect(
+            f"ws://127.0.0.1:{server.port}{path}socket/", origin=public, additional_headers=cookie, proxy=None
+        ) as socket:
+            assert "#tail" in socket.recv(10)
+
+
+def test_a_host_beyond_the_usual_loopback_names_implies_sharing(tmp_path):
+    command = [sys.executable, ROOT / "manage.py", "serve", "--host", "127.0.0.2"]
+    with ProcessServer(tmp_path / "home", command) as server:
+        assert httpx2.get(f"{server.url}/tools/", trust_env=False).headers["location"].startswith("/join/")
 
 
 def test_the_secret_key_is_generated_once_and_private(product, settings):

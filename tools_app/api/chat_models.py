@@ -7,7 +7,7 @@ from tools_app.api.auth import ApiRequest
 from tools_app.api.common import LINE, Name, Page, Paging, find, listing, page_of
 from tools_app.loop.ports import TurnFailure
 from tools_app.loop.setup import MANUAL
-from tools_app.models import ChatModel
+from tools_app.models import ChatModel, Workspace
 from tools_app.providers import DIALECTS, SCRIPTED
 from tools_app.providers.probe import Diagnosis, probe
 from tools_app.providers.scripted.script import Script
@@ -33,6 +33,7 @@ class ModelOut(BaseModel):
     api: str
     base_url: str
     model: str
+    is_lent: bool
     has_key: bool
     key_env: str | None
     script: Script | None
@@ -40,7 +41,7 @@ class ModelOut(BaseModel):
 
 @router.get("", response=Page[ModelOut])
 async def list_models(request: ApiRequest, paging: Query[Paging]) -> object:
-    return await page_of(request.auth.chat_models.all(), paging, _present)
+    return await page_of(request.auth.usable_models, paging, lambda model: _present(model, request.auth))
 
 
 @router.post("", response={201: ModelOut})
@@ -50,7 +51,7 @@ async def create_model(request: ApiRequest, body: ModelIn) -> object:
 
 @router.get("/{uuid:model_id}", response=ModelOut)
 async def get_model(request: ApiRequest, model_id: UUID) -> ModelOut:
-    return _present(await find(request.auth.chat_models, model_id))
+    return _present(await find(request.auth.usable_models, model_id), request.auth)
 
 
 @router.put("/{uuid:model_id}", response=ModelOut)
@@ -94,10 +95,11 @@ def _save(model: ChatModel, body: ModelIn) -> ModelOut:
             raise Refusal("model: Name the model that the server should use.")
         model.model = body.model.strip()
     model.save()
-    return _present(model)
+    return _present(model, model.workspace)
 
 
-def _present(model: ChatModel) -> ModelOut:
+def _present(model: ChatModel, viewer: Workspace) -> ModelOut:
+    is_lent = model.workspace_id != viewer.id
     return ModelOut(
         id=model.id,
         name=model.name,
@@ -105,6 +107,7 @@ def _present(model: ChatModel) -> ModelOut:
         base_url=model.base_url,
         model=model.model,
         has_key=bool(model.sealed_key),
-        key_env=model.key_env or None,
+        key_env=None if is_lent else model.key_env or None,
+        is_lent=is_lent,
         script=model.script if model.is_scripted else None,
     )

@@ -50,5 +50,5 @@ def listing(items: Sequence[object]) -> dict[str, object]:
     return {"items": items, "count": len(items)}
 
 
-async def find(rows: Manager[M], row_id: UUID) -> M:
+async def find(rows: Manager[M] | QuerySet[M], row_id: UUID) -> M:
     return await in_database(get_object_or_404, rows, pk=row_id)

@@ -43,8 +43,10 @@ async def import_session(request: ApiRequest) -> object:
 @router.post("/sessions/{uuid:session_id}/fork", response={201: SessionOut})
 async def fork(request: ApiRequest, session_id: UUID, body: ForkIn, wait: bool = True) -> object:
     parent = await find(request.auth.sessions, session_id)
-    model = await find(request.auth.chat_models, body.model) if body.model else None
-    run = await copies.fork(parent, body.at, body.edit, model, current_tools=body.tools == "current")
+    model = await find(request.auth.usable_models, body.model) if body.model else None
+    run = await copies.fork(
+        request.auth, parent, body.at, body.edit, model, current_tools=body.tools == "current"
+    )
     if wait:
         await run.rested()
     return Status(

@@ -40,7 +40,7 @@ class SessionIn(Value):
     def apply(self, session: Session) -> Session:
         workspace, is_new = session.workspace, session._state.adding
         if self.model:
-            session.model = workspace.chat_models.filter(id=self.model).first()
+            session.model = workspace.usable_models.filter(id=self.model).first()
             if not session.model:
                 raise NotFound(f"There is no model {self.model}.")
         elif is_new:

@@ -15,6 +15,7 @@ from tools_app.formats.tools.export import WHOLE, export
 from tools_app.loop.setup import Identity, OfferedTool
 from tools_app.loop.values import Value, parse
 from tools_app.models import Tool
+from tools_app.refusal import NotFound
 from tools_app.runtime import library, tries
 from tools_app.runtime.database import in_database
 from tools_app.schema import advice
@@ -71,6 +72,8 @@ async def import_tools(request: ApiRequest, base_url: str = "") -> ImportOut:
 async def import_from_mcp(request: ApiRequest, body: McpIn) -> ImportOut:
     server = parse(Mcp, {"kind": "mcp", **body.model_dump(exclude={"pick"})})
     found = await library.listed_by(server, request.auth)
+    for name in set(body.pick or []) - {each.name for each in found}:
+        raise NotFound(f"The server has no tool {name}.")
     return await _added(request, [each for each in found if body.pick is None or each.name in body.pick])
 
 

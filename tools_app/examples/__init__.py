@@ -26,7 +26,7 @@ def ensure_host_workspace() -> Workspace:
 def add_examples(workspace: Workspace) -> None:
     tools = [
         workspace.tools.create(spec=ToolSpec.model_validate(tool), is_example=True)
-        for tool in _read("tools.yaml")
+        for tool in example_tools()
     ]
     model = add_demo_model(workspace)
     setups = [
@@ -47,6 +47,10 @@ def add_demo_model(workspace: Workspace) -> ChatModel:
     return workspace.chat_models.create(
         name="Demo (scripted)", api=SCRIPTED, model=SCRIPTED, script=script, is_example=True
     )
+
+
+def example_tools() -> Any:
+    return _read("tools.yaml")
 
 
 @cache

@@ -1,4 +1,4 @@
-repeat: 3
+repeat: 4
 cases:
   - message: What is the weather in Seattle?
     checks:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Literal
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -72,7 +71,11 @@ class Http(Remote):
             download = await self._fetch(invocation)
         except NetworkFailure as failure:
             raise ToolFailure(failure.message) from None
-        value, response = scrubbed(_content(download), secrets), download.response
+        text, response, fault = _decoded(download), download.response, None
+        try:
+            value = scrubbed(strict_json.loads(text), secrets)
+        except BadJson as not_json:
+            value, fault = scrubbed(text, secrets), not_json
         if not response.is_success:
             status = f"{response.status_code} {httpx2.codes.get_reason_phrase(response.status_code)}".strip()
             said = "redirects are not followed" if response.is_redirect else _text(value)[:MAX_QUOTED_CHARS]
@@ -81,6 +84,10 @@ class Http(Remote):
             )
         if not download.body:
             return Outcome({"status": response.status_code})
+        if self.select and fault:
+            raise ToolFailure(
+                f"the JMESPath expression needs JSON, and the reply is not: {scrubbed(str(fault), secrets)}"
+            )
         return Outcome(await self._selected(value) if self.select else value)
 
     async def _fetch(self, invocation: Invocation) -> Download:
@@ -98,16 +105,15 @@ class Http(Remote):
         )
         if invocation.tool.effect == "write":
             headers["idempotency-key"] = invocation.idempotency_key
+        url, own_headers = self.with_secrets(self._url(arguments, rest), invocation.access)
         async with outbound.request(
             self.method,
-            self._url(arguments, rest),
-            headers=dict(self._argument_headers(arguments))
-            | headers
-            | self.headers_to_send(invocation.access),
+            url,
+            headers=dict(self._argument_headers(arguments)) | headers | own_headers,
             content=body.encode() if body else None,
             seconds=invocation.tool.timeout_s + 1,
             max_bytes=limits.TOOL_OUTPUT_BYTES,
-            may_reach_private=invocation.access.is_trusted,
+            may_reach_private=invocation.access.may_reach_private,
         ) as download:
             await download.read()
         return download
@@ -121,12 +127,9 @@ class Http(Remote):
             if all(arguments.get(name) is not None for name in PLACEHOLDER.findall(pair))
         ]
         # An argument cannot override what the URL fixes, such as a tenant.
-        taken = httpx2.QueryParams(template.query)
+        taken = {*httpx2.QueryParams(template.query), *(name[1:] for name in self.headers if name[0] == "?")}
         added = [
-            (name, _text(item))
-            for name, value in rest.items()
-            for item in (value if isinstance(value, list) else [value])
-            if item is not None and name not in taken
+            pair for name, value in rest.items() if name not in taken for pair in _query_pairs(name, value)
         ]
         query = "&".join(filter(None, [*fixed, urlencode(added, quote_via=quote)]))
         url = template._replace(path=path, query=query, fragment="").geturl()
@@ -168,11 +171,22 @@ def _text(value: Json) -> str:
     return value if isinstance(value, str) else dumps(value)
 
 
-def _content(download: Download) -> Json:
-    with suppress(BadJson):
-        return strict_json.loads(bytes(download.body))
-    return httpx2.Response(
-        200,
-        headers={"content-type": download.response.headers.get("content-type", "")},
-        content=bytes(download.body),
-    ).text
+def _query_pairs(name: str, value: Json) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, child in value.items():
+            yield from _query_pairs(f"{name}[{key}]", child)
+    else:
+        yield from (
+            (name, _text(item))
+            for item in (value if isinstance(value, list) else [value])
+            if item is not None
+        )
+
+
+def _decoded(download: Download) -> str:
+    try:
+        text = download.body.decode(download.response.encoding or "utf-8", "replace").removeprefix("\ufeff")
+        strict_json.check(text)
+    except (LookupError, ValueError):
+        raise ToolFailure("the reply cannot be read in the character set that it names") from None
+    return text

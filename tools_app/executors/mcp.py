@@ -76,12 +76,12 @@ class Mcp(Remote):
 
     @asynccontextmanager
     async def _connected(self, access: Access) -> AsyncIterator["Client"]:
-        if self.server and not (access.is_trusted and self.server in mcp_servers.configured):
+        if self.server and not (access.may_use_configured_servers and self.server in mcp_servers.configured):
             raise ToolFailure(
                 f"there is no MCP server named {self.server}; the host names them with --mcp-config"
             )
         named = mcp_servers.configured.get(self.server)
-        url, headers = (named.url, named.headers) if named else (self.url, self.headers_to_send(access))
+        url, headers = (named.url, named.headers) if named else self.with_secrets(self.url, access)
         sdk, statuses = await asyncio.to_thread(import_module, "mcp"), list[int]()
         try:
             if named and named.command:
@@ -120,7 +120,7 @@ async def _over_http(
             statuses.append(response.status_code)
 
     async with outbound.client(
-        headers, max_bytes=limits.TOOL_OUTPUT_BYTES, may_reach_private=access.is_trusted
+        headers, max_bytes=limits.TOOL_OUTPUT_BYTES, may_reach_private=access.may_reach_private
     ) as http:
         http.event_hooks["response"].append(note)
         transport = streamable_http_client(url, http_client=http, max_sse_event_size=None)

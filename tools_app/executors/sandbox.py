@@ -1,15 +1,28 @@
 """Runs users' Python in pydantic-monty: another process, with no files, network or environment."""
 
 import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from pydantic_monty import AsyncMonty, MontyError, MontyRuntimeError, MontySyntaxError, ResourceLimits
+from pydantic_monty import (
+    AsyncMonty,
+    AsyncMontySession,
+    MontyError,
+    MontyRuntimeError,
+    MontySyntaxError,
+    ResourceLimits,
+)
 
-from tools_app import limits
+from tools_app import fairness, limits
 from tools_app.schema.strict_json import Json, JsonObject
 
-MAX_PROCESSES = 32
+MAX_PROCESSES = 64
+PROCESSES_PER_GUEST = 2
+# A guest's code that runs longer than this gets only the time that nobody else wants.
+FULL_SPEED_S = 0.1
 RECURSION_DEPTH = 200
 
 # Monty names each feed by its position, and the user's source is the second.
@@ -40,7 +53,7 @@ def _serialised(value):
     return _json.dumps(value, default=_plain, allow_nan=False, ensure_ascii=False)
 """
 
-_pool: AsyncMonty | None = None
+_pools: dict[bool, AsyncMonty] = {}
 
 
 @dataclass
@@ -77,7 +90,7 @@ async def run(source: str, expression: str, inputs: JsonObject, seconds: float) 
     )
     printed, after_source = _Printed(), False
     try:
-        async with (await _open_pool()).checkout(limits=budget) as session:
+        async with _session(budget) as session:
             await session.feed_run(_PRELUDE, inputs=inputs)
             await session.feed_run(source, print_callback=printed)
             after_source = True
@@ -88,18 +101,39 @@ async def run(source: str, expression: str, inputs: JsonObject, seconds: float) 
 
 
 async def shut_down() -> None:
-    global _pool
-    pool, _pool = _pool, None
-    if pool:
-        await pool.__aexit__(None, None, None)
+    while _pools:
+        await _pools.popitem()[1].__aexit__(None, None, None)
 
 
-async def _open_pool() -> AsyncMonty:
-    global _pool
-    if _pool is None:
-        opened = await asyncio.shield(AsyncMonty(min_processes=0, max_processes=MAX_PROCESSES).__aenter__())
-        _pool = _pool or opened
-    return _pool
+@asynccontextmanager
+async def _session(budget: ResourceLimits) -> AsyncIterator[AsyncMontySession]:
+    is_guest = fairness.guest.get() is not None
+    async with (
+        fairness.share_of("sandbox", PROCESSES_PER_GUEST),
+        (await _open_pool(is_guest)).checkout(limits=budget) as session,
+    ):
+        pid = session.worker_pid if is_guest else None
+        slowing = asyncio.get_running_loop().call_later(FULL_SPEED_S, _give_way, pid)
+        try:
+            yield session
+        finally:
+            slowing.cancel()
+
+
+def _give_way(pid: int | None) -> None:
+    if pid and hasattr(os, "setpriority"):
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, pid, 19)
+
+
+async def _open_pool(for_guests: bool) -> AsyncMonty:
+    if for_guests not in _pools:
+        # The interpreter is the only boundary, so no process serves a guest twice.
+        pool = AsyncMonty(
+            min_processes=0, max_processes=MAX_PROCESSES, max_checkouts_per_worker=1 if for_guests else None
+        )
+        _pools.setdefault(for_guests, await asyncio.shield(pool.__aenter__()))
+    return _pools[for_guests]
 
 
 def _fault(error: MontyError, printed: str, after_source: bool) -> Fault:

@@ -34,3 +34,5 @@ class FileFormat:
 TOOLS = FileFormat("tool-playground/tools", 1)
 SESSION = FileFormat("tool-playground/session", 1)
 TRIAL = FileFormat("tool-playground/trial", 1)
+WORKSPACE = FileFormat("tool-playground/workspace", 1)
+LESSON = FileFormat("tool-playground/lesson", 1)

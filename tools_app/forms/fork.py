@@ -7,7 +7,7 @@ from tools_app.forms.base import Form, TextField, code_area, code_input
 from tools_app.loop.forking import EDITABLE
 from tools_app.loop.masking import MASK
 from tools_app.loop.steps import Step, ToolResult
-from tools_app.models import Session
+from tools_app.models import Workspace
 from tools_app.refusal import Refusal
 from tools_app.schema.controls import lines
 from tools_app.schema.strict_json import JsonObject
@@ -23,7 +23,7 @@ class ForkForm(Form):
     is_error = forms.BooleanField(label="It is an error", required=False)
     current_tools = forms.BooleanField(label="Use the tools as they are now", required=False)
 
-    def __init__(self, data: QueryDict | None, session: Session, step: Step) -> None:
+    def __init__(self, data: QueryDict | None, workspace: Workspace, step: Step) -> None:
         """`step` is as the viewer was shown it, masked or not."""
         self.step = step
         shown = {name: lines(getattr(step, name)) for name in _TEXTS if name in EDITABLE.get(step.kind, ())}
@@ -34,7 +34,7 @@ class ForkForm(Form):
             del self.fields[name]
         self.is_editable = bool(shown)
         self.fields["model"] = forms.ModelChoiceField(
-            session.workspace.chat_models.defer("script"), required=False, empty_label="The same"
+            workspace.usable_models.filter(lesson="").defer("script"), required=False, empty_label="The same"
         )
 
     def edit(self) -> JsonObject:

@@ -6,7 +6,7 @@ from django import forms
 from django.http import QueryDict
 
 from tools_app import limits
-from tools_app.forms.base import Form, LinesField, TextField, code_area, rows_of
+from tools_app.forms.base import Form, LinesField, TextField, code_area, code_input, rows_of
 from tools_app.loop.values import parse
 from tools_app.models import ChatModel
 from tools_app.providers.scripted.script import Script, ScriptedReply, ScriptRule
@@ -19,6 +19,10 @@ class ReplyForm(Form):
         choices=[("always", "Always"), ("ok", "If the calls succeeded"), ("error", "If a call failed")],
         initial="always",
     )
+    sees = TextField(label="Only if a result holds", widget=code_input())
+    needs = forms.CharField(
+        label="Only if this is offered", required=False, widget=code_input("tool or tool.parameter")
+    )
     text = TextField(label="Say")
     calls = LinesField(label="Call", widget=code_area('get_weather {"city": "{{city}}"}'))
 
@@ -30,7 +34,8 @@ class ReplyForm(Form):
         try:
             self.reply = parse(
                 ScriptedReply,
-                {"when": self.cleaned_data["when"], "text": self.cleaned_data["text"], "calls": calls},
+                {name: self.cleaned_data[name] for name in ("when", "sees", "needs", "text")}
+                | {"calls": calls},
             )
         except Refusal as refusal:
             self.add_error("text", refusal.message.capitalize())
@@ -104,8 +109,7 @@ class ScriptForm(Form):
 def _shown(rule: ScriptRule) -> JsonObject:
     replies = [
         {
-            "when": reply.when,
-            "text": reply.text,
+            **dict(reply),
             "calls": "\n".join(
                 f"{call.tool} {' '.join(call.arguments.splitlines())}" for call in reply.calls
             ),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from django import forms
 from django.db import transaction
+from django.db.models import Q
 from django.http import QueryDict
 
 from tools_app import limits
@@ -69,11 +70,15 @@ class SetupForm(Form):
         }
         super().__init__(data, initial=initial | {"extra_body": extra_body})
         self.offered = session.offered_tools()
-        self.library = list(session.workspace.tools.defer("spec"))
+        self.library = list(
+            session.workspace.tools.filter(
+                Q(lesson__in=["", session.lesson]) | Q(id__in=[tool.id for tool in self.offered])
+            ).defer("spec")
+        )
         model_field = self.fields["model"]
         assert isinstance(model_field, forms.ModelChoiceField)
         model_field.empty_label = None if session.model_id else "Choose a model"
-        model_field.queryset = session.workspace.chat_models.all()
+        model_field.queryset = session.workspace.usable_models.filter(Q(lesson="") | Q(id=session.model_id))
         self.specs: Sequence[ToolSpec] = session.pinned.tools or [tool.spec for tool in self.offered]
         roles = [role for tool in self.specs for role in tool.roles]
         self._offer("role", [Identity().role, *roles, session.identity.role])

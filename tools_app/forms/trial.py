@@ -4,6 +4,7 @@ from typing import Any, get_args
 
 from asgiref.sync import async_to_sync
 from django import forms
+from django.db.models import Q
 from django.http import QueryDict
 
 from tools_app import limits
@@ -116,9 +117,14 @@ class TrialSetupForm(Form):
             data,
             initial=dict(setup) | {"role": setup.identity.role, "temperature": setup.settings.temperature},
         )
-        self.library = workspace.tools.defer("spec").order_by("name", "created")
+        self.library = (
+            workspace.tools.filter(Q(lesson="") | Q(id__in=setup.tools))
+            .defer("spec")
+            .order_by("name", "created")
+        )
         self.fields["model"] = forms.ModelChoiceField(
-            workspace.chat_models.exclude(api=MANUAL), empty_label=None
+            workspace.usable_models.exclude(api=MANUAL).filter(Q(lesson="") | Q(id=setup.model)),
+            empty_label=None,
         )
         self.fields["tools"] = forms.ModelMultipleChoiceField(self.library, required=False)
 

@@ -31,7 +31,7 @@ def with_call_fault(step: ToolCall, setup: Setup, controls: Controls) -> ToolCal
     fault, arguments, tool = controls.fault, dict(step.arguments or {}), setup.tool(step.name)
     if fault not in get_args(CallFault) or (fault == "missing_argument" and not arguments):
         return step
-    changes: dict[str, Json] = {"injected": fault}
+    changes: dict[str, Json] = {"injected": fault, "replaced": step.raw_arguments}
     if fault == "unknown_tool":
         changes["name"] = f"{step.name[:50]}_v2_invented"
     elif fault == "broken_json":

@@ -106,12 +106,18 @@ def _edited(step: Step, edit: JsonObject) -> Step:
 
 
 def _edited_call(log: Log, step: ToolCall, edit: JsonObject) -> Step:
+    if edit.keys() >= {"arguments", "raw_arguments"}:
+        raise Refusal("Give arguments or raw_arguments, not both.", field="edit")
     if "arguments" in edit:
         edit = {"raw_arguments": dumps(edit["arguments"])} | edit | {"arguments": None}
     changed = _edited(step, edit)
     assert isinstance(changed, ToolCall)
     read = tool_call(log, ProposedCall(arguments=changed.raw_arguments))
-    return changed.model_copy(update={"arguments": read.arguments, "injected": None}) if edit else step
+    return (
+        changed.model_copy(update={"arguments": read.arguments, "injected": None, "replaced": ""})
+        if edit
+        else step
+    )
 
 
 def _edited_result(call: Call, step: ToolResult, edit: JsonObject) -> Step:

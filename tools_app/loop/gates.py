@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from tools_app import limits
 from tools_app.loop.log import Call
+from tools_app.loop.masking import MASK
 from tools_app.loop.setup import Identity, Rule
 from tools_app.loop.steps import Authorization, CallError, Validation
 from tools_app.schema import pointers, strict_json, validation
@@ -51,6 +52,11 @@ async def validate(call: Call) -> Validation:
             arguments = read_arguments(call.step.raw_arguments)
     except BadJson as fault:
         return refused("invalid_json", f"the arguments are not one JSON object: {fault}")
+
+    if call.tool.sensitive and MASK in strict_json.dumps(arguments):
+        return refused(
+            "invalid_arguments", "the arguments hold a masked value, and the real one is not known here"
+        )
 
     started = time.perf_counter()
     verdict = await validation.validate(call.tool.parameters, arguments)

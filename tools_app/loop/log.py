@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from tools_app.loop.setup import MANUAL, OfferedTool, Setup
 from tools_app.loop.steps import (
@@ -39,6 +40,10 @@ class Round:
     setup: Setup
     response: ModelResponse | None = None
     calls: list["Call"] = field(default_factory=list)
+
+    @cached_property
+    def sensitive_keys(self) -> set[str]:
+        return {path.rpartition(".")[2] for tool in self.setup.tools for path in tool.sensitive}
 
 
 @dataclass(eq=False)

@@ -4,16 +4,18 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import deepcopy
 from functools import cached_property
 from typing import TypeVar
 from urllib.parse import quote
 
-from tools_app.loop.log import Call, Log
+from tools_app.loop.log import Call, Log, Round
 from tools_app.loop.setup import Setup, ToolSpec
 from tools_app.loop.steps import ModelResponse, Request, Step, ToolCall
 from tools_app.loop.values import Value
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps, same
+from tools_app.schema.walking import fields_of, subschemas
 
 T = TypeVar("T", bound=ToolSpec)
 
@@ -23,6 +25,7 @@ SHORTEST_TRACED = 3
 # A value this long is masked even inside a longer word.
 UNMISTAKABLE = 6
 
+_LITERAL = re.compile(r"""("{3}|'{3})(?s:.*?)\1|"[^"\n]*"|'[^'\n]*'|#.*|\b\d[\d.]*""")
 _FREE_TEXT = (
     *("text", "reasoning", "raw_arguments", "arguments", "reason", "content", "message", "partial_text"),
     *("rejected", "traceback", "printed", "state_set", "state_removed"),
@@ -35,7 +38,7 @@ class Mask(Value):
     values: list[str] = []
 
     def widened(self, log: Log) -> "Mask":
-        found = [text for call in log.calls.values() for text in _sensitive_texts(call)]
+        found = [text for round_ in log.rounds if round_.sensitive_keys for text in _sensitive_texts(round_)]
         return Mask(values=list(dict.fromkeys([*self.values, *found]))) if found else self
 
     def log(self, log: Log) -> Log:
@@ -45,6 +48,8 @@ class Mask(Value):
         return Log((self._step(step, log, setups) for step in log.steps), setups, log.is_paused)
 
     def text(self, text: str) -> str:
+        for value in self.values if "…" in text else ():
+            text = _without_cut_off(value, text)
         if not self._pattern or not self._pattern.search(text):
             return text
         if text.startswith(("{", "[")):
@@ -55,7 +60,10 @@ class Mask(Value):
 
     def value(self, value: Json) -> Json:
         if isinstance(value, dict):
-            return {self.text(key): self.value(child) for key, child in value.items()}
+            # A value can be a key too, but a plain word there is far likelier a field's name.
+            return {
+                key if key.isalpha() else self.text(key): self.value(child) for key, child in value.items()
+            }
         if isinstance(value, list):
             return list(map(self.value, value))
         if type(value) in (int, float):
@@ -64,16 +72,27 @@ class Mask(Value):
 
     def tool(self, tool: T) -> T:
         """A mock's table or a prompt can hold the very value that was later sent."""
-        data = {
-            key: value for key, value in tool.implementation.items() if key in ("cases", "default", "source")
-        }
+        how = tool.implementation
+        data = self.value({key: how[key] for key in ("cases", "default") if key in how})
+        if "source" in how:
+            data["source"] = _LITERAL.sub(lambda found: self._literal(found[0]), how["source"])
+        parameters = deepcopy(tool.parameters)
+        for _, part in subschemas(parameters):
+            part |= self.value(
+                {key: part[key] for key in ("default", "examples", "description") if key in part}
+            )
         return tool.model_copy(
             update={
-                "implementation": tool.implementation | self.value(data),
+                "implementation": how | data,
+                "parameters": parameters,
                 "prompts": self.value(tool.prompts),
                 "description": self.text(tool.description),
             }
         )
+
+    def _literal(self, code: str) -> str:
+        masked = self._pattern.sub(MASK, code) if self._pattern else code
+        return "0" if masked != code and code[0].isdigit() else masked
 
     @cached_property
     def _pattern(self) -> re.Pattern[str] | None:
@@ -101,12 +120,13 @@ class Mask(Value):
 
     def _step(self, step: Step, log: Log, setups: dict[int, Setup]) -> Step:
         changes = {name: getattr(step, name) for name in _FREE_TEXT if hasattr(step, name)}
-        tool = call.tool if (call := log.call_of(step)) else None
-        if tool and tool.sensitive:
+        call = log.call_of(step)
+        if call and (paths := _paths_in(call)):
             if changes.get("arguments"):
-                changes["arguments"] = without_sensitive(tool, changes["arguments"])
+                changes["arguments"] = _blanked(changes["arguments"], paths)
             if isinstance(step, ToolCall):
                 changes["raw_arguments"] = MASK if step.arguments is None else dumps(changes["arguments"])
+                changes["replaced"] = step.replaced and MASK
         changes = {name: self.value(value) for name, value in changes.items()}
         if isinstance(step, Request) and step.setup:
             changes["setup"] = setups[step.seq]
@@ -141,14 +161,43 @@ def _blanked(value: Json, paths: list[list[str]]) -> Json:
     return value
 
 
-def _sensitive_texts(call: Call) -> Iterator[str]:
-    if not call.tool or not call.tool.sensitive:
-        return
-    if call.step.arguments is None:
-        yield MASK
-    versions: list[JsonObject | None] = [call.step.arguments, call.proposed_arguments, call.arguments]
-    for arguments in versions:
-        yield from sensitive_values(call.tool, arguments)
+def _paths_in(call: Call) -> list[list[str]]:
+    """Models misspell names and keys, so where a sensitive value could be meant, what is not known is masked."""
+    if not call.round.sensitive_keys or (call.tool and not call.tool.sensitive):
+        return []
+    sent = list(call.step.arguments or {})
+    if not call.tool:
+        return [[key] for key in sent] or [[""]]
+    declared = fields_of(call.tool.parameters)
+    return _paths(call.tool) + [[key] for key in sent if declared and key not in declared]
+
+
+def _sensitive_texts(round_: Round) -> Iterator[str]:
+    texts = [round_.response.text] if round_.response else []
+    for call in round_.calls:
+        if paths := _paths_in(call):
+            yield from [MASK] if call.step.arguments is None or call.step.replaced else []
+            texts += [call.step.replaced, call.step.raw_arguments if call.step.arguments is None else ""]
+            for arguments in (call.step.arguments, call.proposed_arguments, call.arguments):
+                yield from _differences(arguments, _blanked(arguments, paths))
+    # Broken JSON and calls written as prose.
+    keys = "|".join(map(re.escape, round_.sensitive_keys))
+    for text in filter(None, texts):
+        for quoted, bare in re.findall(
+            rf"""\b(?:{keys})(?:["']\s*:|=)\s*(?:["']([^"'\n]+)|([\w.-]+))""", text
+        ):
+            yield quoted or bare
+
+
+def _without_cut_off(value: str, text: str) -> str:
+    """A title or an oversized result can end in the middle of a value."""
+
+    def masked(found: re.Match[str]) -> str:
+        return f"{MASK}…" if value.startswith(found[0][:-1]) else found[0]
+
+    if len(value) <= UNMISTAKABLE:
+        return text
+    return re.sub(f"{re.escape(value[:UNMISTAKABLE])}[^…]{{0,{len(value) - UNMISTAKABLE}}}…", masked, text)
 
 
 def sensitive_values(tool: ToolSpec, arguments: JsonObject | None) -> Iterator[str]:

@@ -60,8 +60,8 @@ class Access:
 
     # The values of its secret headers, by lower-case name.
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
-    # The host made it, so it may reach private addresses and configured MCP servers.
-    is_trusted: bool = False
+    may_reach_private: bool = False
+    may_use_configured_servers: bool = False
 
 
 @dataclass(frozen=True)

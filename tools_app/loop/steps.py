@@ -97,6 +97,8 @@ class ToolCall(BaseStep):
     raw_arguments: str
     arguments: JsonObject | None
     injected: CallFault | None = None
+    # The arguments that the model really sent, when a fault took their place.
+    replaced: str = ""
 
 
 class Validation(BaseStep):

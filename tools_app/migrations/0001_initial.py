@@ -10,6 +10,7 @@ import tools_app.loop.log
 import tools_app.loop.masking
 import tools_app.loop.setup
 import tools_app.models.fields
+import tools_app.models.room
 import tools_app.providers.scripted.script
 
 
@@ -63,6 +64,7 @@ class Migration(migrations.Migration):
                         default=tools_app.providers.scripted.script.Script,
                     ),
                 ),
+                ("lesson", models.CharField(blank=True, max_length=100)),
                 ("is_example", models.BooleanField(default=False)),
                 ("created", models.DateTimeField(auto_now_add=True)),
             ],
@@ -79,6 +81,8 @@ class Migration(migrations.Migration):
                 ),
                 ("spec", tools_app.models.fields.ValueField("tools_app.loop.setup.ToolSpec")),
                 ("sealed_headers", models.TextField(blank=True)),
+                ("is_lent", models.BooleanField(default=False)),
+                ("lesson", models.CharField(blank=True, max_length=100)),
                 ("is_example", models.BooleanField(default=False)),
                 ("created", models.DateTimeField(auto_now_add=True)),
                 ("updated", models.DateTimeField(auto_now=True)),
@@ -128,12 +132,15 @@ class Migration(migrations.Migration):
                             ("fork", "Fork"),
                             ("import", "Import"),
                             ("trial", "Trial"),
+                            ("lesson", "Lesson"),
+                            ("exhibit", "Exhibit"),
                         ],
                         default="workbench",
                         max_length=20,
                     ),
                 ),
                 ("title", models.CharField(blank=True, max_length=100)),
+                ("lesson", models.CharField(blank=True, max_length=100)),
                 ("tags", models.CharField(blank=True, max_length=500)),
                 ("inherited_seq", models.PositiveIntegerField(default=0)),
                 ("share_token", models.CharField(max_length=50, null=True, unique=True)),
@@ -189,6 +196,7 @@ class Migration(migrations.Migration):
                         "tools_app.loop.masking.Mask", default=tools_app.loop.masking.Mask
                     ),
                 ),
+                ("stored_bytes", models.BigIntegerField(default=0)),
                 ("is_listed", models.BooleanField(default=False)),
                 ("indexed_seq", models.PositiveIntegerField(default=0)),
                 ("needs_indexing", models.BooleanField(default=False)),
@@ -279,6 +287,44 @@ class Migration(migrations.Migration):
                 related_name="sessions", through="tools_app.Offer", to="tools_app.tool"
             ),
         ),
+        migrations.CreateModel(
+            name="Room",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("code", models.CharField(default=tools_app.models.room.new_code, max_length=6, unique=True)),
+                ("is_locked", models.BooleanField(default=False)),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                ("lessons", models.JSONField(default=list)),
+                ("requests_per_guest", models.PositiveIntegerField(default=200)),
+                ("tokens_per_guest", models.PositiveIntegerField(default=500000)),
+                ("requests_per_room", models.PositiveIntegerField(default=5000)),
+                ("tokens_per_room", models.PositiveIntegerField(default=10000000)),
+                ("output_tokens", models.PositiveIntegerField(default=2048)),
+                ("requests_used", models.PositiveIntegerField(default=0)),
+                ("tokens_used", models.BigIntegerField(default=0)),
+                (
+                    "lent_models",
+                    models.ManyToManyField(blank=True, related_name="rooms", to="tools_app.chatmodel"),
+                ),
+                (
+                    "on_screen",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="screens",
+                        to="tools_app.session",
+                    ),
+                ),
+                ("tools", models.ManyToManyField(blank=True, related_name="rooms", to="tools_app.tool")),
+            ],
+            options={
+                "ordering": ["-created"],
+            },
+        ),
         migrations.AddField(
             model_name="batch",
             name="trial",
@@ -295,14 +341,20 @@ class Migration(migrations.Migration):
                 ),
                 ("is_host", models.BooleanField(default=False)),
                 ("created", models.DateTimeField(auto_now_add=True)),
+                ("name", models.CharField(blank=True, max_length=40)),
+                ("token_digest", models.CharField(blank=True, db_index=True, max_length=64)),
+                ("requests_used", models.PositiveIntegerField(default=0)),
+                ("tokens_used", models.BigIntegerField(default=0)),
+                (
+                    "room",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="guests",
+                        to="tools_app.room",
+                    ),
+                ),
             ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("is_host", True)), fields=("is_host",), name="one_host"
-                    )
-                ],
-            },
         ),
         migrations.AddField(
             model_name="trial",
@@ -355,6 +407,52 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.CASCADE, related_name="sessions", to="tools_app.workspace"
             ),
+        ),
+        migrations.AddField(
+            model_name="room",
+            name="workspace",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="rooms", to="tools_app.workspace"
+            ),
+        ),
+        migrations.CreateModel(
+            name="Progress",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("lesson", models.CharField(max_length=100)),
+                ("answers", models.JSONField(default=dict)),
+                ("wrong_answers", models.PositiveIntegerField(default=0)),
+                ("goals_met", models.PositiveIntegerField(default=0)),
+                ("is_passed", models.BooleanField(default=False)),
+                ("opened", models.DateTimeField()),
+                ("advanced", models.DateTimeField()),
+                ("turns_then", models.PositiveIntegerField(default=0)),
+                (
+                    "session",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="tools_app.session",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="progress",
+                        to="tools_app.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["opened"],
+            },
         ),
         migrations.AddField(
             model_name="chatmodel",
@@ -459,6 +557,12 @@ class Migration(migrations.Migration):
             model_name="offer",
             constraint=models.UniqueConstraint(fields=("session", "tool"), name="offered_once"),
         ),
+        migrations.AddConstraint(
+            model_name="workspace",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("is_host", True)), fields=("is_host",), name="one_host"
+            ),
+        ),
         migrations.AddIndex(
             model_name="term",
             index=models.Index(fields=["workspace", "text", "-started"], name="sessions_by_term"),
@@ -487,6 +591,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("needs_indexing", True)),
                 fields=["workspace", "-updated"],
                 name="unindexed_sessions",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="progress",
+            constraint=models.UniqueConstraint(
+                fields=("workspace", "lesson"), name="one_progress_per_lesson"
             ),
         ),
         migrations.AddIndex(

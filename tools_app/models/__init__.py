@@ -1,5 +1,6 @@
 from tools_app.models.chat_model import ChatModel
 from tools_app.models.review import Note, Term, Write
+from tools_app.models.room import Progress, Room
 from tools_app.models.session import Offer, Session
 from tools_app.models.step import StepRecord
 from tools_app.models.tool import Tool
@@ -12,6 +13,8 @@ __all__ = [
     "ChatModel",
     "Note",
     "Offer",
+    "Progress",
+    "Room",
     "Session",
     "StepRecord",
     "Term",

@@ -1,6 +1,7 @@
 import os
 import re
 import uuid
+from typing import Any
 
 from django.db import models
 from django.urls import reverse
@@ -35,6 +36,7 @@ class ChatModel(models.Model):
     sealed_key = models.TextField(blank=True)
     key_env = models.CharField(max_length=200, blank=True)
     script: ValueField[Script] = ValueField(Script, default=Script)
+    lesson = models.CharField(max_length=100, blank=True)
     is_example = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
 
@@ -43,6 +45,11 @@ class ChatModel(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def save(self, **options: Any) -> None:
+        if self._state.adding:
+            self.workspace.check_storage(adding="chat_models")
+        super().save(**options)
 
     def get_absolute_url(self) -> str:
         return reverse("model", args=[self.id])

@@ -2,9 +2,10 @@ import uuid
 from collections import Counter
 from collections.abc import Sequence
 from secrets import token_urlsafe
+from typing import Any
 
 from django.db import models, transaction
-from django.db.models import Q
+from django.db.models import F, Q
 from django.urls import reverse
 from django.utils import timezone
 
@@ -35,6 +36,9 @@ class Session(models.Model):
         FORK = "fork"
         IMPORT = "import"
         TRIAL = "trial"
+        LESSON = "lesson"
+        # A session that a lesson ran for the learner to look at.
+        EXHIBIT = "exhibit"
 
     UNLISTED = (Origin.TRY, Origin.TRIAL)
 
@@ -42,6 +46,7 @@ class Session(models.Model):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="sessions")
     origin = models.CharField(max_length=20, choices=Origin, default=Origin.WORKBENCH)
     title = models.CharField(max_length=limits.NAME_CHARS, blank=True)
+    lesson = models.CharField(max_length=100, blank=True)
     # Between commas.
     tags = models.CharField(max_length=limits.TAGS_CHARS, blank=True)
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="forks")
@@ -73,6 +78,7 @@ class Session(models.Model):
     totals: ValueField[Totals] = ValueField(Totals, default=Totals)
     mask: ValueField[Mask] = ValueField(Mask, default=Mask)
 
+    stored_bytes = models.BigIntegerField(default=0)
     is_listed = models.BooleanField(default=False)
 
     # Search and the audit catch up afterwards, so that a turn does not pay for them.
@@ -97,8 +103,21 @@ class Session(models.Model):
     def __str__(self) -> str:
         return self.mask.text(self.title) or "New session"
 
+    def save(self, **options: Any) -> None:
+        if self._state.adding:
+            self.workspace.check_storage(adding="sessions")
+        super().save(**options)
+
     def get_absolute_url(self) -> str:
         return reverse("session", args=[self.id])
+
+    @property
+    def page_url(self) -> str:
+        return (
+            reverse("lesson", args=[self.lesson])
+            if self.origin == self.Origin.LESSON and self.lesson
+            else self.get_absolute_url()
+        )
 
     @property
     def tag_list(self) -> list[str]:
@@ -124,6 +143,8 @@ class Session(models.Model):
         if len(text) > limits.NOTE_CHARS:
             raise TooLarge(f"A note has at most {limits.NOTE_CHARS:,} characters.")
         if text := text.replace("\0", "").strip():
+            self.workspace.check_storage()
+            Session.objects.filter(id=self.id).update(stored_bytes=F("stored_bytes") + len(text))
             self.notes.update_or_create(seq=seq, defaults={"text": text})
         else:
             self.notes.filter(seq=seq).delete()

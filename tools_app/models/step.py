@@ -68,6 +68,10 @@ class StepRecord(models.Model):
     def __str__(self) -> str:
         return f"{self.seq} {self.kind}"
 
+    @property
+    def size(self) -> int:
+        return len(self.body) + len(self.wire or b"")
+
     @classmethod
     def of(cls, session: Session, step: Step, turn: int, packed_wire: bytes | None) -> "StepRecord":
         return cls(

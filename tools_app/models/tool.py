@@ -12,6 +12,7 @@ from tools_app.models import secrets
 from tools_app.models.fields import ValueField, one_line
 from tools_app.models.workspace import Workspace
 from tools_app.net.outbound import SECRET
+from tools_app.providers.dialect import given
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import dumps, loads
 
@@ -24,6 +25,9 @@ class Tool(models.Model):
     spec: ValueField[ToolSpec] = ValueField(ToolSpec)
     # The values of the secret headers, for which the spec holds placeholders.
     sealed_headers = models.TextField(blank=True)
+    # A guest's copy of the host's tool. It has the host's secrets and reach until the guest changes it.
+    is_lent = models.BooleanField(default=False)
+    lesson = models.CharField(max_length=100, blank=True)
     is_example = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
     updated = models.DateTimeField(auto_now=True)
@@ -41,23 +45,34 @@ class Tool(models.Model):
         return self.name
 
     def save(self, **options: Any) -> None:
-        self.name, self.effect, self.kind = self.spec.name, self.spec.effect, self.spec.implementation["kind"]
-        self.summary = one_line(self.spec.description, 300)
+        self.workspace.check_storage(adding="tools" if self._state.adding else "")
+        self.summarize()
         super().save(**options)
 
     def get_absolute_url(self) -> str:
         return reverse("tool", args=[self.id])
 
+    def summarize(self) -> "Tool":
+        self.name, self.effect, self.kind = self.spec.name, self.spec.effect, self.spec.implementation["kind"]
+        self.summary = one_line(self.spec.description, 300)
+        return self
+
     def offered(self) -> OfferedTool:
         return OfferedTool(**dict(self.spec), id=str(self.id))
 
     def duplicate(self) -> "Tool":
-        return self.workspace.tools.create(spec=self.spec, sealed_headers=self.sealed_headers)
+        return self.workspace.tools.create(
+            spec=self.spec, sealed_headers="" if self.is_lent else self.sealed_headers
+        )
 
     def define(self, spec: ToolSpec) -> None:
         """Take on a checked spec, and seal its secrets. A placeholder keeps the saved value, for its server only."""
+        if self.is_lent:
+            if spec == self.spec:
+                return
+            self.is_lent, self.sealed_headers = False, ""
         remote, sealed, headers = implementation_of(spec), {}, {}
-        if isinstance(remote, Remote) and remote.headers:
+        if isinstance(remote, Remote) and (remote := remote.with_keys_out_of_the_url()).headers:
             kept = self.access_for(spec).secrets if SECRET in remote.headers.values() else {}
             for name, value in remote.headers.items():
                 headers[name] = SECRET if remote.is_secret(name) else value
@@ -68,15 +83,24 @@ class Tool(models.Model):
                 elif value == SECRET and self.sealed_headers:
                     message = f"Enter the value of {name} again: a secret stays with its own server and name."
                     raise Refusal(message, field="implementation.headers")
-            spec = spec.model_copy(update={"implementation": spec.implementation | {"headers": headers}})
+            spec = spec.model_copy(
+                update={
+                    "implementation": spec.implementation | given(url=remote.url or None, headers=headers)
+                }
+            )
         self.spec, self.sealed_headers = spec, secrets.seal(dumps(sealed) if sealed else "")
 
     def access_for(self, version: ToolSpec) -> Access:
         """What a version of this tool may use. Secrets go only to the server that they were entered for."""
-        is_trusted = self.workspace.is_host
-        if self.sealed_headers and _origin(version) == _origin(self.spec):
-            return Access(loads(secrets.unseal(self.sealed_headers)), is_trusted)
-        return Access(is_trusted=is_trusted)
+        is_host = self.workspace.is_host
+        if self.is_lent and (version.implementation, version.parameters) != (
+            self.spec.implementation,
+            self.spec.parameters,
+        ):
+            return Access()
+        is_its_server = self.sealed_headers and _origin(version) == _origin(self.spec)
+        headers = loads(secrets.unseal(self.sealed_headers)) if is_its_server else {}
+        return Access(headers, may_reach_private=is_host or self.is_lent, may_use_configured_servers=is_host)
 
 
 def _origin(tool: ToolSpec) -> tuple[str, str] | None:

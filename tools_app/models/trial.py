@@ -26,6 +26,11 @@ class Trial(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def save(self, **options: Any) -> None:
+        if self._state.adding:
+            self.workspace.check_storage(adding="trials")
+        super().save(**options)
+
     def get_absolute_url(self) -> str:
         return reverse("trial", args=[self.id])
 

@@ -1,6 +1,16 @@
 import uuid
+from typing import TYPE_CHECKING
 
 from django.db import models
+from django.db.models import Q, Sum
+from django.db.models.functions import Length
+
+from tools_app import limits
+from tools_app.loop.ports import Access
+from tools_app.refusal import TooLarge
+
+if TYPE_CHECKING:
+    from tools_app.models.chat_model import ChatModel
 
 
 class WorkspaceManager(models.Manager["Workspace"]):
@@ -15,12 +25,57 @@ class Workspace(models.Model):
     is_host = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
 
+    # The rest is for a guest.
+    room = models.ForeignKey("Room", models.CASCADE, null=True, related_name="guests")
+    name = models.CharField(max_length=40, blank=True)
+    token_digest = models.CharField(max_length=64, blank=True, db_index=True)
+    requests_used = models.PositiveIntegerField(default=0)
+    tokens_used = models.BigIntegerField(default=0)
+
     objects = WorkspaceManager()
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["is_host"], condition=models.Q(is_host=True), name="one_host"),
+            models.UniqueConstraint(fields=["is_host"], condition=Q(is_host=True), name="one_host")
         ]
 
     def __str__(self) -> str:
-        return "host" if self.is_host else str(self.id)
+        return "host" if self.is_host else self.name
+
+    @property
+    def guest_id(self) -> uuid.UUID | None:
+        return None if self.is_host else self.id
+
+    @property
+    def access(self) -> Access:
+        """What a tool of its own making may use, secrets aside."""
+        return Access(may_reach_private=self.is_host, may_use_configured_servers=self.is_host)
+
+    @property
+    def usable_models(self) -> "models.QuerySet[ChatModel]":
+        """Its own, and those that its room lends."""
+        own = self.chat_models.all()
+        everyones = self.chat_models.model.objects
+        return (
+            own | everyones.filter(id__in=everyones.filter(rooms=self.room_id).values("id"))
+            if self.room_id
+            else own
+        )
+
+    def check_storage(self, adding: str = "") -> None:
+        """`adding` names the rows that are about to be one more. Whatever grows is checked when it is next used."""
+        if self.is_host:
+            return
+        if adding and getattr(self, adding).count() >= (most := limits.GUEST_ROWS[adding]):
+            raise TooLarge(f"A guest can keep {most:,} {adding.removeprefix('chat_')}. Delete some first.")
+        sizes = [
+            self.sessions.aggregate(
+                bytes=Sum("stored_bytes") + Sum(Length("pinned")) + Sum(Length("system"))
+            ),
+            self.tools.aggregate(bytes=Sum(Length("spec"))),
+            self.trials.aggregate(bytes=Sum(Length("plan")) + Sum(Length("batches__plan"), default=0)),
+        ]
+        if sum(size["bytes"] or 0 for size in sizes) > limits.GUEST_BYTES:
+            raise TooLarge(
+                f"A guest can keep {limits.GUEST_BYTES // limits.MB} MB. Delete some sessions or tools first."
+            )

@@ -158,5 +158,6 @@ async def open_idle(session_id: UUID) -> DatabaseJournal:
         raise TooLarge(
             f"This session has reached the limit of {limits.STEPS_PER_SESSION:,} steps. Start a new one."
         )
-    runs.check_room_for(journal.session.workspace_id)
+    if not journal.session.workspace.is_host:
+        await in_database(journal.session.workspace.check_storage)
     return journal

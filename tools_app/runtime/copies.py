@@ -1,15 +1,17 @@
 """Sessions that start with steps from elsewhere: forks and imports."""
 
+from uuid import UUID
+
 from django.db import transaction
 
 from tools_app import limits
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.formats.tools.candidate import legal_name
 from tools_app.loop.forking import branch
-from tools_app.loop.log import Log
-from tools_app.loop.setup import Setup, Toolset, ToolSpec
+from tools_app.loop.log import Log, Round
+from tools_app.loop.setup import OfferedTool, Setup, Toolset, ToolSpec
 from tools_app.loop.stages import status_of
-from tools_app.loop.steps import UserMessage
+from tools_app.loop.steps import ModelResponse, Request, Step, UserMessage
 from tools_app.models import ChatModel, Note, Session, StepRecord, Tool, Workspace
 from tools_app.models.fields import one_line
 from tools_app.refusal import NotFound
@@ -22,22 +24,30 @@ from tools_app.schema.strict_json import JsonObject
 
 
 async def fork(
-    parent: Session, at: int, edit: JsonObject, model: ChatModel | None = None, current_tools: bool = False
+    workspace: Workspace,
+    parent: Session,
+    at: int,
+    edit: JsonObject,
+    model: ChatModel | None = None,
+    current_tools: bool = False,
 ) -> Run:
-    runs.check_room_for(parent.workspace_id)
-    session = await in_database(_fork, parent, at, edit, model, current_tools)
+    """The parent may be someone else's, shown on a room's screen."""
+    runs.check_room_for(workspace)
+    session = await in_database(_fork, workspace, parent, at, edit, model, current_tools)
     return await runs.start(await DatabaseJournal.open(session.id))
 
 
 @transaction.atomic
 def restore(workspace: Workspace, saved: SavedSession) -> Session:
     """Its model is always the scripted one: a file cannot choose whose key is spent."""
-    log = Log(saved.steps)
+    # A provider's own record can name images and documents, whose cost no budget could foresee.
+    log = Log(saved.steps if workspace.is_host else map(_without_native, saved.steps))
     session = Session(
         workspace=workspace, origin=Session.Origin.IMPORT, model=default_model(workspace, free=True)
     )
     if saved.setup:
         _adopt(session, saved.setup)
+    session.stored_bytes = sum(map(len, saved.notes.values()))
     _save_with_log(session, log, saved.wires)
     first = log.steps[0] if log.steps else None
     session.label(saved.title or (first.text if isinstance(first, UserMessage) else ""), saved.tags)
@@ -68,42 +78,92 @@ def _nameable(tool: ToolSpec) -> ToolSpec:
 
 @transaction.atomic
 def _fork(
-    parent: Session, at: int, edit: JsonObject, model: ChatModel | None, current_tools: bool
+    workspace: Workspace,
+    parent: Session,
+    at: int,
+    edit: JsonObject,
+    model: ChatModel | None,
+    current_tools: bool,
 ) -> Session:
     if not 1 <= at <= parent.last_seq:
         raise NotFound(f"This session has no step {at}.")
-    original, workspace = parent.log(), parent.workspace
+    is_own = parent.workspace_id == workspace.id
+    original = parent.log() if is_own else _handed_over(parent.mask.log(parent.log()), workspace)
     round_ = original.round_of(at + isinstance(original[at], UserMessage))
-    tools = parent.pinned.tools or parent.library_tools()
+    tools = _current_tools(parent) if is_own else None
     log = branch(original, at, edit, tools if current_tools else None)
     session = Session(
         workspace=workspace,
         origin=Session.Origin.FORK,
-        parent=parent,
         title=one_line("Fork: " + str(parent).removeprefix("Fork: "), limits.NAME_CHARS),
-        model=model or parent.model,
-        **{name: getattr(parent, name) for name in ("system", "identity", "settings", "pauses", "mask")},
+        model=model or _model_in_force(workspace, parent, round_),
     )
+    if is_own:
+        session.parent, session.pauses, session.mask = parent, parent.pauses, parent.mask
+        session.system, session.identity, session.settings = parent.system, parent.identity, parent.settings
     if round_:
         _adopt(session, round_.setup)
-        then = round_.setup.model
-        if (
-            not model
-            and parent.origin != Session.Origin.IMPORT
-            and not (parent.model and parent.model.spec == then)
-        ):
-            named = workspace.chat_models.filter(
-                name=then.name, api=then.api, model=then.model, base_url=then.base_url
-            )
-            session.model = named.first() or parent.model
-    pinned = tools if current_tools or not round_ else session.pinned.tools
-    session.pinned = Toolset()
-    _save_with_log(session, log, parent.steps.filter(seq__lte=log.last_seq).packed_wires())
-    session.offer(parent.offered_tools() if pinned else [])
-    if pinned != session.library_tools():
-        session.pinned = Toolset(tools=pinned)
-        session.save(update_fields=["pinned"])
+    pinned = tools if tools is not None and (current_tools or not round_) else session.pinned.tools
+    has_exact_bodies = is_own or not parent.mask.values
+    _save_with_log(
+        session, log, parent.steps.filter(seq__lte=log.last_seq).packed_wires() if has_exact_bodies else {}
+    )
+    _offer_or_pin(session, pinned)
     return session
+
+
+def _current_tools(session: Session) -> list[OfferedTool]:
+    pinned = session.pinned.tools
+    rows = {
+        str(key): row.offered()
+        for key, row in session.workspace.tools.in_bulk([each.id for each in pinned if each.id]).items()
+    }
+    return [rows.get(tool.id or "", tool) for tool in pinned] or session.library_tools()
+
+
+def _model_in_force(workspace: Workspace, parent: Session, round_: Round | None) -> ChatModel | None:
+    """The one that answered then, if it can still be used. An import's is only a name in a file."""
+    usable = list(workspace.usable_models.select_related("workspace"))
+    fallback = parent.model if parent.model in usable else default_model(workspace)
+    if not round_ or parent.origin == Session.Origin.IMPORT:
+        return fallback
+    then = round_.setup.model
+    alike = (
+        each
+        for each in [fallback, *usable]
+        if each and each.name == then.name and each.spec.is_same_model(then)
+    )
+    return next(alike, fallback)
+
+
+def _offer_or_pin(session: Session, tools: list[OfferedTool]) -> None:
+    """Tools that are still the library's stay editable; any other version is pinned."""
+    library_rows = session.workspace.tools.in_bulk([tool.id for tool in tools if tool.id])
+    rows = [library_rows[UUID(tool.id)] for tool in tools if tool.id and UUID(tool.id) in library_rows]
+    is_current = [row.offered() for row in rows] == tools
+    session.offer(rows if is_current else [])
+    if not is_current:
+        session.pinned = Toolset(tools=tools)
+        session.save(update_fields=["pinned"])
+
+
+def _handed_over(log: Log, workspace: Workspace) -> Log:
+    """Someone else's tools lose their ids, and so their secrets, unless this workspace has the very same."""
+    own = {tool.spec.model_dump_json(): str(tool.id) for tool in workspace.tools.all()}
+
+    def rebound(step: Step) -> Step:
+        if not isinstance(step, Request) or not step.setup:
+            return _without_native(step)
+        tools = [
+            tool.model_copy(update={"id": own.get(tool.spec.model_dump_json())}) for tool in step.setup.tools
+        ]
+        return step.model_copy(update={"setup": step.setup.model_copy(update={"tools": tools})})
+
+    return Log(map(rebound, log.steps))
+
+
+def _without_native(step: Step) -> Step:
+    return step.model_copy(update={"native": None}) if isinstance(step, ModelResponse) else step
 
 
 def _adopt(session: Session, setup: Setup) -> None:
@@ -123,9 +183,12 @@ def _save_with_log(session: Session, log: Log, wires: dict[int, bytes]) -> None:
         setattr(session, name, value)
     session.turns, session.totals, session.inherited_seq = len(turns), log.totals(), log.last_seq
     session.mask = session.mask.widened(log)
-    session.save()
-    StepRecord.objects.bulk_create(
+    records = [
         StepRecord.of(session, step, number, wires.get(step.seq))
         for number, turn in enumerate(turns, 1)
         for step in turn
-    )
+    ]
+    session.stored_bytes += sum(record.size for record in records)
+    session.save()
+    session.workspace.check_storage()
+    StepRecord.objects.bulk_create(records)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from tools_app import limits
 from tools_app.executors.checks import implementation_of
 from tools_app.executors.remote import Remote
 from tools_app.loop.ports import Access, Executor, Provider, ToolFailure, TurnFailure
@@ -9,6 +10,7 @@ from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.models import ChatModel, Session
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import Refusal
+from tools_app.runtime.budgets import Metered, within_budget
 from tools_app.runtime.database import in_database
 
 
@@ -35,7 +37,7 @@ class SessionEnvironment:
         if not tool.id:
             return Access()  # It came in a file, and is nobody's own until it is added to the library.
         entry = workspace.tools.filter(id=tool.id).first()
-        return entry.access_for(tool) if entry else Access(is_trusted=workspace.is_host)
+        return entry.access_for(tool) if entry else workspace.access
 
     def _read(self) -> tuple[Setup, Provider]:
         session = Session.objects.select_related("model__workspace").filter(id=self.session.id).first()
@@ -46,6 +48,30 @@ class SessionEnvironment:
         if not session or not model:
             raise TurnFailure("setup", "This session has no model. Choose one and retry.")
         try:
-            return session.setup(model.spec), model.provider()
+            setup, provider = session.setup(model.spec), model.provider()
         except Refusal as refusal:
             raise TurnFailure("auth", refusal.message) from None
+        return (
+            (setup, provider) if self.session.workspace.is_host else self._for_guest(setup, provider, model)
+        )
+
+    def _for_guest(self, setup: Setup, provider: Provider, model: ChatModel) -> tuple[Setup, Provider]:
+        guest = self.session.workspace
+        try:
+            guest.check_storage()
+        except Refusal as refusal:
+            raise TurnFailure("storage", refusal.message) from None
+        setup = setup.model_copy(update={"tools": list(map(_within_guest_limits, setup.tools))})
+        if model._state.adding or model.workspace_id == guest.id:
+            return setup, provider
+        room = model.rooms.filter(guests=guest).first()
+        if not room:
+            raise TurnFailure("setup", "The host no longer lends this model. Choose another and retry.")
+        return setup.model_copy(update={"settings": within_budget(setup.settings, room)}), Metered(
+            provider, guest
+        )
+
+
+def _within_guest_limits(tool: OfferedTool) -> OfferedTool:
+    most = {"timeout_s": limits.GUEST_TOOL_SECONDS, "max_result_bytes": limits.GUEST_RESULT_BYTES}
+    return tool.model_copy(update={name: min(getattr(tool, name), limit) for name, limit in most.items()})

@@ -8,7 +8,7 @@ from typing import Any, cast
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Value
+from django.db.models import F, Value
 from django.db.models.functions import Coalesce, NullIf
 from django.utils import timezone
 
@@ -95,6 +95,7 @@ class DatabaseJournal:
             "totals": latest.totals,
             "mask": latest.mask,
         }
+        changes["stored_bytes"] = F("stored_bytes") + sum(record.size for record in records)
         changes["pace"] = "" if log.is_between_turns else self.controls.pace
         if session.fault and not self.controls.fault:
             changes["fault"] = session.fault = ""
@@ -107,7 +108,7 @@ class DatabaseJournal:
         news.publish(session.id, latest)
 
     def stream(self, channel: Channel, text: str) -> None:
-        if any(tool.sensitive for tool in self.log.rounds[-1].setup.tools):
+        if self.log.rounds[-1].sensitive_keys:
             return  # Half a value cannot be recognised, so it cannot be masked.
         self._unsent.append((channel, text))
         if not self._stream_timer:

@@ -7,9 +7,10 @@ from django.db import transaction
 from tools_app.executors.mcp import Mcp
 from tools_app.formats import tools as tool_files
 from tools_app.formats.tools import Imported, definitions
-from tools_app.loop.ports import Access
+from tools_app.formats.trial_file import FileModel
 from tools_app.loop.setup import ToolSpec
-from tools_app.models import Tool, Workspace
+from tools_app.models import ChatModel, Tool, Workspace
+from tools_app.providers import SCRIPTED
 
 
 @transaction.atomic
@@ -22,10 +23,29 @@ def add_tools(workspace: Workspace, specs: Iterable[ToolSpec]) -> list[Tool]:
     return tools
 
 
+def entries_for(workspace: Workspace, specs: list[ToolSpec]) -> list[Tool]:
+    """The library's entry for each tool, added unless the very same is there."""
+    named = workspace.tools.filter(name__in=[spec.name for spec in specs])
+    known = {tool.spec.model_dump_json(): tool for tool in named}
+    return [known.get(spec.model_dump_json()) or add_tools(workspace, [spec])[0] for spec in specs]
+
+
+def model_for(workspace: Workspace, wanted: FileModel, reads_environment: bool = False) -> ChatModel:
+    model = ChatModel(workspace=workspace, name=wanted.name or wanted.model or wanted.api, model=wanted.model)
+    if wanted.api == SCRIPTED:
+        model.follow_script(wanted.script)
+    else:
+        model.point_at(wanted.api, wanted.base_url, key_env=wanted.key_env if reads_environment else None)
+        model.api_key()
+    alike = workspace.chat_models.filter(name=model.name, key_env=model.key_env)
+    if same := next((each for each in alike if each.spec == model.spec), None):
+        return same
+    model.save()
+    return model
+
+
 async def listed_by(server: Mcp, workspace: Workspace) -> list[Imported]:
-    candidates = tool_files.distinct(
-        definitions.find(await server.list_tools(Access(is_trusted=workspace.is_host)))
-    )
+    candidates = tool_files.distinct(definitions.find(await server.list_tools(workspace.access)))
     for candidate in candidates:
         candidate.fields["implementation"] = server.model_dump(exclude_defaults=True) | {
             "tool": candidate.name

@@ -7,9 +7,10 @@ from collections.abc import Coroutine
 from typing import Any, TypeVar
 from uuid import UUID
 
-from tools_app import limits
+from tools_app import fairness, limits
 from tools_app.loop import engine
 from tools_app.loop.engine import Cause
+from tools_app.models import Workspace
 from tools_app.refusal import TooBusy
 from tools_app.runtime import news
 from tools_app.runtime.environment import SessionEnvironment
@@ -20,6 +21,8 @@ T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 _runs: dict[UUID, "Run"] = {}
+# The workspace of each run whose first commit is under way.
+_starting: list[UUID] = []
 
 
 class Run:
@@ -28,7 +31,7 @@ class Run:
         self.first_seq = first_seq
         self._cause: Cause = "interrupted"
         # Only the work is ever cancelled, so the closing steps are always written.
-        self._work = detached(engine.run(journal, SessionEnvironment(journal.session), is_resumed))
+        self._work = detached(self._drive(is_resumed))
         self._supervisor = detached(self._supervise())
         _runs[journal.session.id] = self
 
@@ -39,6 +42,10 @@ class Run:
         self._cause = cause
         self._work.cancel()
         await self.rested()
+
+    async def _drive(self, is_resumed: bool) -> None:
+        fairness.guest.set(self.journal.session.workspace.guest_id)
+        await engine.run(self.journal, SessionEnvironment(self.journal.session), is_resumed)
 
     async def _supervise(self) -> None:
         session_id = self.journal.session.id
@@ -69,20 +76,25 @@ async def start(journal: DatabaseJournal, is_resumed: bool = False) -> Run:
     """Commit the steps just added and drive the loop on, even if the caller goes away meanwhile."""
 
     async def claim() -> Run:
+        check_room_for(journal.session.workspace)
         first_seq = journal.committed_seq + 1
         journal.log.is_paused = False
-        await journal.commit()
+        _starting.append(journal.session.workspace_id)
+        try:
+            await journal.commit()
+        finally:
+            _starting.remove(journal.session.workspace_id)
         return Run(journal, first_seq, is_resumed)
 
     return await asyncio.shield(detached(claim()))
 
 
-def check_room_for(workspace_id: UUID) -> None:
-    if (
-        sum(run.journal.session.workspace_id == workspace_id for run in _runs.values())
-        >= limits.RUNS_PER_WORKSPACE
-    ):
-        raise TooBusy(f"{limits.RUNS_PER_WORKSPACE} sessions are running already. Wait for one to finish.")
+def check_room_for(workspace: Workspace) -> None:
+    most = limits.RUNS_PER_WORKSPACE if workspace.is_host else limits.GUEST_RUNS
+    if [*_starting, *(run.journal.session.workspace_id for run in _runs.values())].count(
+        workspace.id
+    ) >= most:
+        raise TooBusy(f"{most} of your sessions are running already. Wait for one to finish.")
 
 
 def of(session_id: UUID) -> Run | None:

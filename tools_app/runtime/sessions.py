@@ -1,6 +1,7 @@
 """Starting a session."""
 
 from django.db import transaction
+from django.db.models import Case, When
 
 from tools_app.examples import SYSTEM_PROMPT
 from tools_app.models import ChatModel, Session, Tool, Workspace
@@ -8,8 +9,12 @@ from tools_app.providers import SCRIPTED
 
 
 def default_model(workspace: Workspace, free: bool = False) -> ChatModel | None:
-    models = workspace.chat_models.filter(api=SCRIPTED) if free else workspace.chat_models.all()
-    return models.order_by("-is_example", "created").first()
+    models = workspace.chat_models.filter(api=SCRIPTED) if free else workspace.usable_models
+    return (
+        models.filter(lesson="")
+        .order_by(Case(When(workspace=workspace, is_example=True, then=0), default=1), "created")
+        .first()
+    )
 
 
 def default_tools(workspace: Workspace) -> list[Tool]:
@@ -19,6 +24,7 @@ def default_tools(workspace: Workspace) -> list[Tool]:
 @transaction.atomic
 def blank_session(workspace: Workspace, like: Session | None = None) -> Session:
     """An empty session for the workbench, set up like another if one is given. Unused ones are reused."""
+    like = None if like and like.lesson else like
     if like and not like.last_seq:
         return like
     unused = workspace.sessions.filter(origin=Session.Origin.WORKBENCH, last_seq=0, title="").first()

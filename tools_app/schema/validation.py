@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from tools_app import limits
+from tools_app import fairness, limits
 from tools_app.schema.strict_json import Json, JsonObject
 
 MAX_WORKERS = 4
@@ -59,7 +59,8 @@ def shut_down() -> None:
 
 
 async def _ask(job: JsonObject) -> Verdict:
-    return await asyncio.get_running_loop().run_in_executor(_threads, _exchange, job)
+    async with fairness.share_of("validation", 1):
+        return await asyncio.get_running_loop().run_in_executor(_threads, _exchange, job)
 
 
 def _exchange(job: JsonObject) -> Verdict:

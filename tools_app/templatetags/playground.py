@@ -15,6 +15,7 @@ register = template.Library()
 
 register.filter("json", markup.json_html)
 register.filter("markdown", markup.markdown_html)
+register.filter("reading", markup.reading_html)
 register.filter("shortened", markup.shortened)
 register.filter("pretty", strict_json.pretty)
 register.filter("proposal", rows.proposal_html)

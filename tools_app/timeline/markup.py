@@ -48,6 +48,11 @@ def markdown_html(text: str) -> SafeString:
     return mark_safe(f"{_markdown().render(text[:MAX_MARKDOWN_CHARS])}{escape(text[MAX_MARKDOWN_CHARS:])}")
 
 
+def reading_html(text: str) -> SafeString:
+    """A lesson's text, whose lines are wrapped for its file and whose links stay in the tab."""
+    return SafeString(_markdown(is_chat=False).render(text))
+
+
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
@@ -76,12 +81,12 @@ def _json(value: Json, pointer: str, marks: Mapping[str, str], depth: int) -> It
 
 
 @cache
-def _markdown() -> "MarkdownIt":
+def _markdown(is_chat: bool = True) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     # No images: fetching one would let a model send what it has read to any address.
     parser = (
-        MarkdownIt("commonmark", {"html": False, "breaks": True})
+        MarkdownIt("commonmark", {"html": False, "breaks": is_chat})
         .enable(["table", "strikethrough"])
         .disable("image")
     )
@@ -92,7 +97,7 @@ def _markdown() -> "MarkdownIt":
             # The page's own headings stay above those of an answer.
             token.tag = "h4" if token.type.startswith("heading_") else token.tag
             for child in token.children or []:
-                if child.type == "link_open":
+                if child.type == "link_open" and is_chat:
                     child.attrs |= {"rel": "noopener noreferrer nofollow", "target": "_blank"}
 
     parser.core.ruler.push("adjust", adjust)

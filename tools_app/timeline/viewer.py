@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from uuid import UUID
 
+from django.db.models import Q
 from django.http import Http404
 from django.shortcuts import get_object_or_404
+from django.urls import reverse
 
 from tools_app.loop.masking import Mask
 from tools_app.models import Session, Workspace
 
 REVEAL_COOKIE = "playground_reveal"
+ROUTE_ARGUMENTS = ("session_id", "token", "watched", "followed")
 
 
 @dataclass(frozen=True)
@@ -20,13 +23,20 @@ class Viewer:
     url: str
     is_owner: bool = False
     reveals: bool = False
+    # Into their own workspace.
+    may_fork: bool = False
 
     def mask(self, of_session: Mask) -> Mask:
         return Mask() if self.is_owner and self.reveals else of_session
 
 
 def admit(
-    workspace: Workspace | None, cookies: Mapping[str, str], session_id: UUID | None = None, token: str = ""
+    workspace: Workspace | None,
+    cookies: Mapping[str, str],
+    session_id: UUID | None = None,
+    token: str = "",
+    watched: UUID | None = None,
+    followed: UUID | None = None,
 ) -> tuple[Session, Viewer]:
     """Pages and sockets both come through here, with the arguments of their route."""
     if token:
@@ -34,5 +44,17 @@ def admit(
         return session, Viewer(session.id, session.share_url)
     if not workspace:
         raise Http404
-    session = get_object_or_404(workspace.sessions, id=session_id)
-    return session, Viewer(session.id, session.get_absolute_url(), True, REVEAL_COOKIE in cookies)
+    if session_id:
+        session = get_object_or_404(workspace.sessions, id=session_id)
+        return session, Viewer(session.id, session.get_absolute_url(), True, REVEAL_COOKIE in cookies)
+    if watched:
+        # One's own on a projector, or a guest's before their host.
+        seen, url = (
+            Q(workspace=workspace) | Q(workspace__room__workspace=workspace),
+            reverse("watch", args=[watched]),
+        )
+    else:
+        seen = Q(screens__workspace=workspace) if workspace.is_host else Q(screens__guests=workspace)
+        url = reverse("follow-session", args=[followed])
+    session = get_object_or_404(Session.objects.filter(seen & Q(id=watched or followed))[:1])
+    return session, Viewer(session.id, url, is_owner=session.workspace_id == workspace.id, may_fork=True)

@@ -27,7 +27,9 @@ NEW_SCRIPT = Script(delay_ms=350)
 @require_safe
 def index(request: PageRequest) -> HttpResponse:
     return render(
-        request, "models/index.html", {"models": request.workspace.chat_models.all(), "presets": PRESETS}
+        request,
+        "models/index.html",
+        {"models": request.workspace.usable_models.filter(lesson=""), "presets": PRESETS},
     )
 
 

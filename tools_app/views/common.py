@@ -3,9 +3,11 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
+from django.http.request import split_domain_port
 from django.shortcuts import redirect
 
 from tools_app.middleware import PageRequest
@@ -47,7 +49,7 @@ def use_tools(request: PageRequest, tools: list[Tool], alone: bool = False) -> H
     elif session.pinned.tools:
         copies.unpin(session)
     session.also_offer(tools)
-    return go_to(request, session.get_absolute_url())
+    return go_to(request, session.page_url)
 
 
 def ids(texts: list[str]) -> list[UUID]:
@@ -71,3 +73,10 @@ def page_of(
     wanted = number(request, "page") or default
     items = list(rows[(wanted - 1) * size : wanted * size + 1])
     return Page(items[:size], wanted, len(items) > size)
+
+
+def public_url(request: HttpRequest, path: str) -> str:
+    """An address that works for others, even if the host came by way of localhost."""
+    is_loopback = split_domain_port(request.get_host())[0] in ("localhost", "127.0.0.1", "[::1]")
+    base: str = settings.PLAYGROUND_URL or (settings.PLAYGROUND_LAN_URL if is_loopback else "")
+    return base + path if base else request.build_absolute_uri(path)

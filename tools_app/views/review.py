@@ -1,6 +1,7 @@
 """Looking back at one session: replay, time, comparison, notes, forks, sharing and export."""
 
 import re
+from typing import Any
 from uuid import UUID
 
 from django.http import HttpResponse
@@ -21,7 +22,7 @@ from tools_app.timeline.frames import window_context
 from tools_app.timeline.rows import Row
 from tools_app.timeline.viewer import Viewer, admit
 from tools_app.timeline.waterfall import waterfalls
-from tools_app.views.common import go_to, ids, number, page_of
+from tools_app.views.common import go_to, ids, number, page_of, public_url
 from tools_app.views.timeline import for_viewer, remarks
 
 TURNS_REPLAYED = 100
@@ -36,7 +37,7 @@ def replay(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespon
     first_turn = max(min(linked_turn, session.turns - TURNS_REPLAYED + 1), 1)
     context = window_context(session, viewer, session.turns, first_turn) | remarks(session, viewer)
     if viewer.is_owner:
-        context |= {"formats": exports.FORMATS, "share_url": request.build_absolute_uri(session.share_url)}
+        context |= {"formats": exports.FORMATS, "share_url": public_url(request, session.share_url)}
     return render(request, "review/replay.html", context)
 
 
@@ -89,18 +90,25 @@ def export(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespon
 
 
 @require_POST
-async def fork(request: PageRequest, session_id: UUID, seq: int) -> HttpResponse:
+async def fork(request: PageRequest, seq: int, **address: Any) -> HttpResponse:
     def typed() -> tuple[Session, ForkForm]:
-        session, viewer = admit(request.workspace, request.COOKIES, session_id)
+        session, viewer = admit(request.workspace, request.COOKIES, **address)
         if not (turn := session.steps.turn_of(seq)):
             raise NotFound("This session has no such step.")
-        form = ForkForm(request.POST, session, viewer.mask(session.mask).log(session.window(turn, turn))[seq])
+        form = ForkForm(
+            request.POST, request.workspace, viewer.mask(session.mask).log(session.window(turn, turn))[seq]
+        )
         form.checked_data()
         return session, form
 
     parent, form = await in_database(typed)
     run = await copies.fork(
-        parent, seq, form.edit(), form.cleaned_data["model"], form.cleaned_data["current_tools"]
+        request.workspace,
+        parent,
+        seq,
+        form.edit(),
+        form.cleaned_data["model"],
+        form.cleaned_data["current_tools"],
     )
     return go_to(request, run.journal.session.get_absolute_url())
 

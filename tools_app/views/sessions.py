@@ -34,7 +34,7 @@ def index(request: PageRequest) -> HttpResponse:
         "tool_names": workspace.tools.order_by("name")
         .values_list("name", flat=True)
         .distinct()[:SUGGESTIONS],
-        "model_names": workspace.chat_models.values_list("name", flat=True)[:SUGGESTIONS],
+        "model_names": workspace.usable_models.values_list("name", flat=True)[:SUGGESTIONS],
     }
     return render(request, "sessions/index.html", context)
 

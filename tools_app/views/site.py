@@ -1,13 +1,20 @@
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from tools_app.middleware import PageRequest
+from tools_app.forms.base import SourceForm
+from tools_app.middleware import PageRequest, public
 from tools_app.models.secrets import host_token
+from tools_app.runtime.visitors import GUEST_COOKIE
+from tools_app.timeline import workspace_file
+from tools_app.views.common import go_to
 
 
+@public
 @require_safe
 def health(request: HttpRequest) -> HttpResponse:
     return HttpResponse("ok", content_type="text/plain")
@@ -16,4 +23,27 @@ def health(request: HttpRequest) -> HttpResponse:
 @require_safe
 @never_cache
 def show_settings(request: PageRequest) -> HttpResponse:
-    return render(request, "settings.html", {"token": host_token(), "home": settings.PLAYGROUND_HOME})
+    if not request.workspace.is_host:
+        return render(request, "settings.html", {"token": request.COOKIES[GUEST_COOKIE]})
+    context = {
+        "token": host_token(),
+        "home": settings.PLAYGROUND_HOME,
+        "is_shared": settings.PLAYGROUND_SHARED,
+    }
+    return render(request, "settings.html", context)
+
+
+@require_safe
+def download_workspace(request: PageRequest) -> HttpResponse:
+    return workspace_file.write(request.workspace).as_download()
+
+
+async def import_workspace(request: PageRequest) -> HttpResponse:
+    form = SourceForm(request.POST or None, request.FILES or None)
+    if not form.is_bound:
+        return render(request, "workspace_import.html", {"form": form})
+    counts = await workspace_file.add(request.workspace, form.source())
+    messages.success(
+        request, "Imported " + ", ".join(f"{name}: {count}" for name, count in counts.items()) + "."
+    )
+    return go_to(request, reverse("sessions"))

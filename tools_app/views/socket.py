@@ -7,8 +7,8 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.http import Http404
 
 from tools_app.loop.masking import Mask
-from tools_app.models import Session, Workspace
-from tools_app.runtime import news
+from tools_app.models import Session
+from tools_app.runtime import news, visitors
 from tools_app.runtime.database import in_database
 from tools_app.runtime.news import News
 from tools_app.timeline.frames import draft_frame, redrawn_frame, steps_frame
@@ -49,7 +49,11 @@ class TimelineConsumer(AsyncWebsocketConsumer):
             pass  # The page has gone.
 
     def _admit(self) -> tuple[Session, Viewer]:
-        return admit(Workspace.objects.host(), self.scope["cookies"], **self.scope["url_route"]["kwargs"])
+        return admit(
+            visitors.by_cookies(self.scope["cookies"]),
+            self.scope["cookies"],
+            **self.scope["url_route"]["kwargs"],
+        )
 
     async def _catch_up(self) -> None:
         await self.send(await in_database(self._read_frame))

@@ -16,10 +16,11 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Session
 from tools_app.providers import DIALECTS
 from tools_app.refusal import Refusal
+from tools_app.runtime import learning
 from tools_app.timeline.frames import window_context
 from tools_app.timeline.inspector import Inspection
 from tools_app.timeline.rows import Row
-from tools_app.timeline.viewer import REVEAL_COOKIE, Viewer, admit
+from tools_app.timeline.viewer import REVEAL_COOKIE, ROUTE_ARGUMENTS, Viewer, admit
 from tools_app.views.common import number
 
 REVEAL_SECONDS = 600
@@ -34,8 +35,8 @@ def for_viewer(view: View) -> View:
     @never_cache
     @wraps(view)
     def admitted(request: PageRequest, **route: Any) -> HttpResponse:
-        address = {name: route.pop(name) for name in ("session_id", "token") if name in route}
-        return view(request, *admit(request.workspace, request.COOKIES, **address), **route)
+        address = {name: route.pop(name) for name in ROUTE_ARGUMENTS if name in route}
+        return view(request, *admit(request.visitor, request.COOKIES, **address), **route)
 
     return admitted
 
@@ -48,7 +49,8 @@ def timeline_context(request: PageRequest, session: Session, viewer: Viewer) -> 
 def remarks(session: Session, viewer: Viewer) -> dict[str, Any]:
     mask = viewer.mask(session.mask)
     notes = {seq: mask.text(text) for seq, text in session.notes.values_list("seq", "text")}
-    return {"findings": findings(mask.log(session.log())), "notes": notes}
+    found = None if learning.is_unsolved_exhibit(session) else findings(mask.log(session.log()))
+    return {"findings": found, "notes": notes}
 
 
 @for_viewer
@@ -72,8 +74,8 @@ def inspect(request: PageRequest, session: Session, viewer: Viewer, seq: int) ->
     log = mask.log(session.window(turn, turn))
     it = Inspection(session, mask, Row(log[seq], log), request.GET.get("tab", ""), request.GET.get("api", ""))
     context = {"session": session, "viewer": viewer, "it": it, "step": log[seq], "call": it.row.call}
-    if viewer.is_owner:
-        context["fork"] = ForkForm(None, session, log[seq])
+    if viewer.is_owner or viewer.may_fork:
+        context["fork"] = ForkForm(None, request.workspace, log[seq])
     link = request.build_absolute_uri(f"{viewer.url}?step={seq}")
     return render(request, "inspector/panel.html", context | {"dialects": DIALECTS, "link": link})
 

@@ -90,4 +90,4 @@ def act_on_picked(request: PageRequest) -> HttpResponse:
 
 
 def _matching(request: PageRequest, query: str) -> QuerySet[Tool]:
-    return request.workspace.tools.filter(Q(name__icontains=query) | Q(summary__icontains=query))
+    return request.workspace.tools.filter(Q(name__icontains=query) | Q(summary__icontains=query), lesson="")

@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app.formats import trial_file
@@ -56,12 +57,13 @@ async def import_file(request: PageRequest) -> HttpResponse:
 
 
 @require_safe
+@never_cache
 def show(request: PageRequest, trial_id: UUID) -> HttpResponse:
     trial = get_object_or_404(request.workspace.trials, id=trial_id)
     context = _results(request, trial)
     if "HX-Request" in request.headers:
         return render(request, "trials/results.html", context)
-    names = dict(request.workspace.chat_models.values_list("id", "name"))
+    names = dict(request.workspace.usable_models.values_list("id", "name"))
     setups = [
         (setup, names.get(setup.model, "no model") if setup.model else "no model")
         for setup in trial.plan.setups

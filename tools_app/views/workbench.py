@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from asgiref.sync import async_to_sync
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -9,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 from tools_app.forms.setup import SetupForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Session, Tool
-from tools_app.runtime import copies
+from tools_app.runtime import copies, learning, rooms
 from tools_app.runtime.sessions import blank_session
 from tools_app.timeline.viewer import Viewer
 from tools_app.views.common import CURRENT_SESSION_COOKIE, current_session, go_to
@@ -20,12 +21,18 @@ MAX_PROMPTS = 10
 
 @require_safe
 def home(request: PageRequest) -> HttpResponse:
-    return redirect(current_session(request))
+    session = current_session(request)
+    # A lesson has its own way in, so the workbench's link never leads into one.
+    return redirect(blank_session(request.workspace) if session.lesson else session)
 
 
 @require_POST
 def new_session(request: PageRequest) -> HttpResponse:
-    return redirect(blank_session(request.workspace, like=current_session(request)))
+    before = current_session(request)
+    session = blank_session(request.workspace, like=before)
+    for room in request.workspace.rooms.filter(on_screen=before):
+        async_to_sync(rooms.put_on_screen)(room, session)
+    return redirect(session)
 
 
 @for_viewer
@@ -37,8 +44,13 @@ def workbench(request: PageRequest, session: Session, viewer: Viewer) -> HttpRes
         "form": form,
         "prompts": _prompts(session, form.offered),
     }
-    response = render(request, "workbench/page.html", context)
-    response.set_cookie(CURRENT_SESSION_COOKIE, str(session.id), httponly=True, samesite="Lax")
+    if lesson := learning.offered_to(request.workspace).get(session.lesson) if session.lesson else None:
+        exhibits = request.workspace.sessions.filter(lesson=lesson.slug, origin=Session.Origin.EXHIBIT)
+        context |= {"lesson": lesson, "exhibits": exhibits.order_by("title")}
+    context["rooms"] = request.workspace.rooms.all()
+    response = render(request, "lessons/page.html" if lesson else "workbench/page.html", context)
+    if session.origin not in (Session.Origin.EXHIBIT, Session.Origin.TRIAL):
+        response.set_cookie(CURRENT_SESSION_COOKIE, str(session.id), httponly=True, samesite="Lax")
     return response
 
 
@@ -61,8 +73,8 @@ def unpin(request: PageRequest, session_id: UUID) -> HttpResponse:
 
 def _prompts(session: Session, tools: list[Tool]) -> list[str]:
     """One-click prompts. The user's own tools come first, the latest leading, so none is crowded out."""
-    ordered = [tool for tool in reversed(tools) if not tool.is_example] + [
-        tool for tool in tools if tool.is_example
+    ordered = [tool for tool in reversed(tools) if not (tool.is_example or tool.lesson)] + [
+        tool for tool in tools if tool.is_example or tool.lesson
     ]
     prompts = [prompt for tool in ordered for prompt in tool.spec.prompts or [f"Call {tool.name}"]]
     rules = session.model.script.rules if session.model and session.model.is_scripted else []

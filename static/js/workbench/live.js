@@ -47,6 +47,7 @@ main.addEventListener("htmx:ws:before:connection", ({ detail: { connection } }) 
 });
 main.addEventListener("htmx:ws:after:connection", () => (offline.hidden = true));
 main.addEventListener("htmx:ws:close", ({ detail: { code } }) => {
+  if (code === SESSION_GONE && main.querySelector("[data-follows-screen]")) return location.replace(location.pathname);
   offline.textContent = code === SESSION_GONE ? "This session is no longer available" : "Reconnecting…";
   offline.hidden = false;
 });

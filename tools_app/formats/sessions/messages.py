@@ -31,7 +31,9 @@ class Conversation:
     def read(self, message: JsonObject) -> None:
         role, kind = message.get("role"), message.get("type")
         role = role.strip().lower() if isinstance(role, str) else role
-        is_item = kind in _ITEM_TYPES
+        if kind in ("custom_tool_call", "custom_tool_call_output"):
+            kind = kind.replace("custom_tool", "function")
+            message = message | {"type": kind}
         if kind in _ITEM_TYPES:
             self.api = "openai-responses"
         elif "parts" in message:
@@ -49,25 +51,26 @@ class Conversation:
             )
             self.entries.append(Result(str(call_id), str(name), _result_text(message.get("content"))))
         elif role in ("assistant", "model") or kind in _ITEM_TYPES:
-            self._read_reply(message, is_item)
+            self._read_reply(message)
         elif role in ("user", "human", "tool", "function") or "parts" in message:
             self._read_user(_content(message))
         elif role is not None or kind is None:
             raise Refusal(f"its role is {dumps(role)[:40]}, which no API has")
         else:
-            self._reply(joins=True).text += f"[{str(kind)[:40]}]\n"
-        self._last_was_item = kind in _ITEM_TYPES
+            # A tool that the vendor ran itself is no call of the application's, but nothing of it is dropped.
+            self._reply(joins=True).reasoning += f"{dumps(message)}\n"
+        self._last_was_item = role is None and "parts" not in message
 
     def _reply(self, joins: bool) -> Reply:
         """The Responses API spreads one reply over several items."""
         last = self.entries[-1] if self.entries else None
-        if not (isinstance(last, Reply) and (joins or self._last_was_item or last.calls)):
+        if not (isinstance(last, Reply) and (joins or self._last_was_item)):
             last = Reply()
             self.entries.append(last)
         return last
 
-    def _read_reply(self, message: JsonObject, is_item: bool) -> None:
-        reply = self._reply(joins=is_item)
+    def _read_reply(self, message: JsonObject) -> None:
+        reply = self._reply(joins=message.get("type") in _ITEM_TYPES)
         reply.reasoning += text_of(message.get("reasoning_content") or message.get("reasoning"))
         for part in [message] if message.get("type") in _ITEM_TYPES else _parts(_content(message)):
             if part.get("type") in _THOUGHTS or part.get("thought"):
@@ -122,12 +125,13 @@ def text_of(content: Json) -> str:
 
 def _result_text(content: Json) -> str:
     """A result may be a list of parts, or plain data that the application left unserialised."""
-    is_parts = (
-        isinstance(content, list)
-        and content
-        and all(isinstance(each, dict) and "type" in each for each in content)
-    )
+    is_parts = isinstance(content, list) and content and all(map(_is_content_block, content))
     return text_of(content) if is_parts or not isinstance(content, dict | list) else dumps(content)
+
+
+def _is_content_block(value: Json) -> bool:
+    payloads = {"text", "source", "image_url", "file_id", "file_data", "file_url"}
+    return _is_part(value) and "type" in value and bool(value.keys() & payloads) and len(value) <= 4
 
 
 def _is_part(value: Json) -> bool:

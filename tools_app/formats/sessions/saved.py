@@ -14,7 +14,7 @@ from tools_app.executors.checks import check_parameters, check_schema, implement
 from tools_app.formats.sessions.consistency import check_steps, closed
 from tools_app.formats.versions import SESSION
 from tools_app.loop.log import Log
-from tools_app.loop.masking import Mask
+from tools_app.loop.masking import MASK, Mask
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import Request, Step
@@ -80,8 +80,9 @@ async def read(data: JsonObject) -> SavedSession:
     log = check_steps(steps)
     for seq in {*file.notes, *file.wires} - set(range(1, log.last_seq + 1)):
         raise Refusal(f"The file has a note or a body for step {seq}, which it does not hold.")
-    # An approval that was pending still is; anything that was under way is over.
-    log = log if status_of(log) == "waiting" else closed(log)
+    # An approval that was pending still is, unless its values are gone; anything that was under way is over.
+    is_masked = any(MASK in call.step.raw_arguments for call in log.open_calls)
+    log = log if status_of(log) == "waiting" and not is_masked else closed(log)
     return SavedSession(log.steps, setup, file.title, file.tags, file.notes, _wires(file.wires, log))
 
 

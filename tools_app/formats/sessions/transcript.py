@@ -13,7 +13,7 @@ from tools_app.loop.asking import tool_call
 from tools_app.loop.log import Call
 from tools_app.loop.ports import Reply
 from tools_app.loop.scratch import ScratchJournal
-from tools_app.loop.setup import ModelSpec, OfferedTool, Setup
+from tools_app.loop.setup import ModelSpec, OfferedTool, Settings, Setup
 from tools_app.loop.steps import CallError, FinalAnswer, ModelResponse, Request, ToolResult, UserMessage
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.schema import strict_json
@@ -37,6 +37,9 @@ async def read(data: Json) -> SavedSession:
         model=ModelSpec(name=model or "the transcript’s model", api=conversation.api, model=model),
         tools=tools,
         system="\n\n".join(filter(None, conversation.system)),
+        settings=Settings(
+            tool_choice="none" if body.get("tool_choice") in ("none", {"type": "none"}) else "auto"
+        ),
     )
     writer = _Writer(setup, has_definitions=bool(tools or left_out), unreadable=set(left_out))
     for entry in conversation.entries:
@@ -91,7 +94,13 @@ class _Writer:
         setup_seq = next(iter(log.setups), log.last_seq + 1)
         setup, new_messages = None if log.setups else self.setup, self.messages - self.messages_sent
         journal.add(
-            Request(setup=setup, setup_seq=setup_seq, messages=self.messages, new_messages=new_messages)
+            Request(
+                setup=setup,
+                tool_choice=self.setup.settings.tool_choice,
+                setup_seq=setup_seq,
+                messages=self.messages,
+                new_messages=new_messages,
+            )
         )
         self.messages_sent = self.messages
         journal.add(ModelResponse(text=reply.text, reasoning=reply.reasoning))
@@ -134,17 +143,37 @@ def _request_body(data: Json) -> JsonObject:
         if messages is None:
             raise Refusal(_NO_TRANSCRIPT)
         return {"messages": messages, "tools": next((each for each in lists if each is not messages), None)}
-    longest = max(reversed(bodies), key=lambda body: len(_history(body)))
-    if any(_history(body) != _history(longest)[: len(_history(body))] for body in bodies):
+    conversations = [_conversation(body).entries for body in bodies]
+    longest = max(reversed(range(len(bodies))), key=lambda index: len(conversations[index]))
+    if any(entries != conversations[longest][: len(entries)] for entries in conversations):
         raise Refusal(
             f"These {len(bodies):,} requests are not all of one conversation. Import one at a time."
         )
-    return longest
+    return bodies[longest]
 
 
 def _unwrapped(item: Json) -> Json:
-    inner = either(item, "body", "request") if isinstance(item, dict) else None
-    return inner if isinstance(inner, dict) else item
+    """A line of a log may hold a request with its response, and Gemini's SDK keeps its options in `config`."""
+    if not isinstance(item, dict):
+        return item
+    inner = either(item, "body", "request")
+    body = inner if isinstance(inner, dict) else item
+    if isinstance(body.get("config"), dict):
+        body = body["config"] | body
+    if _is_body(body) and (replies := _reply_in(item.get("response"))):
+        return body | {next(key for key in _HISTORY_KEYS if body.get(key)): [*_history(body), *replies]}
+    return body
+
+
+def _reply_in(response: Json) -> list[Json]:
+    match response:
+        case {"choices": [{"message": message}, *_]} | {"candidates": [{"content": message}, *_]}:
+            return [message]
+        case {"output": list(items)}:
+            return items
+        case {"role": "assistant"}:
+            return [response]
+    return []
 
 
 def _is_message(item: Json) -> bool:
@@ -155,13 +184,18 @@ def _is_body(item: Json) -> bool:
     return (
         isinstance(item, dict)
         and not _is_message(item)
-        and isinstance(either(item, *_HISTORY_KEYS), list | str)
+        and isinstance(either(item, *_HISTORY_KEYS), list | str | dict)
     )
 
 
 def _history(body: JsonObject) -> list[Json]:
     history = either(body, *_HISTORY_KEYS)
-    return history if isinstance(history, list) else [{"role": "user", "content": history}]
+    messages = history if isinstance(history, list) else [history]
+    takes_text = "messages" not in body
+    return [
+        {"role": "user", "content": each} if isinstance(each, str) and takes_text else each
+        for each in messages
+    ]
 
 
 def _conversation(body: JsonObject) -> Conversation:

@@ -26,10 +26,11 @@ def decoded(content: bytes) -> str:
         raise Refusal(f"Line {line} is not UTF-8 text. Save the file as UTF-8.") from None
 
 
-def read(source: bytes | str) -> Json:
+def read(source: bytes | str, is_lenient: bool = False) -> Json:
+    """`is_lenient`: an item of a Python list that is code becomes `Unreadable`, and spares the others."""
     text = tidied(source)
     try:
-        return _value(text)
+        return _value(text, is_lenient)
     except BadJson as fault:
         hint = " It holds curly quotes, which must be straight ones." if re.search("[{,]\\s*“", text) else ""
         raise Refusal(f"This cannot be read: {fault}.{hint}") from None
@@ -54,21 +55,22 @@ def is_python(text: str) -> bool:
     return bool(first and _PYTHON_STATEMENT.match(first[1]))
 
 
-def _value(text: str) -> Json:
+def _value(text: str, is_lenient: bool) -> Json:
     if (uncommented := _COMMENT_LINE.sub("", text)).lstrip().startswith(("{", "[")):
         text = uncommented
     if is_python(text):
-        return python_literals.read(text)
+        return python_literals.read(text, is_lenient=is_lenient)
     first = _FIRST_LINE_OF_CONTENT.search(text)
     if not first or first[1][0] not in "[{" or _BARE_FIRST_KEY.match(text, first.start()):
         return yaml_values.read(text)
     try:
         return json_lines.read(text)
     except BadJson as as_json:
+        first_quote = re.search("[\"']", text)
+        is_python_style = bool(first_quote and first_quote[0] == "'")
         try:
-            return python_literals.read(text, is_bare=True)
+            return python_literals.read(text, is_bare=True, is_lenient=is_lenient and is_python_style)
         except BadJson:
-            first_quote = re.search("[\"']", text)
-            if first_quote and first_quote[0] == "'":
+            if is_python_style:
                 raise
             raise as_json from None

@@ -27,10 +27,17 @@ def parse(text: str) -> ast.Module:
         raise BadJson("as Python, it is nested too deeply or is not text") from None
 
 
+class Unreadable(dict[str, str]):
+    """Stands for an item of a list that could not be read."""
+
+
 class Literals:
     """Reads literals, and the names that earlier ones were assigned to."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_lenient: bool = False) -> None:
+        # Whether an outermost list may hold a marker in place of an item that is code.
+        self.is_lenient = is_lenient
+        self.in_list = False
         self.names: dict[str, tuple[Json, int]] = {}
         self.used: set[str] = set()
         self.size = 0
@@ -44,7 +51,18 @@ class Literals:
                 return -number
             case ast.List(elts=items) | ast.Tuple(elts=items):
                 self._count(1, node)
-                return list(map(self.value, items))
+                return self._items(items)
+            case ast.BinOp(op=ast.Add()) if self.in_list or self.is_lenient:
+                left, right = self.value(node.left), self.value(node.right)
+                if type(left) is type(right) and isinstance(left, str | list):
+                    return left + right
+            case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name), args=[]) if (
+                name[0].isupper() and self.in_list
+            ):
+                # How an SDK's objects print, and how they are built.
+                self._count(1, node)
+                fields = {each.arg or "": self.value(each.value) for each in node.keywords}
+                return {key: value for key, value in fields.items() if value is not None}
             case ast.Dict():
                 return self._object(node)
             case ast.Name(id=name) if name in self.names:
@@ -63,6 +81,20 @@ class Literals:
         self.names[name] = self.value(node), self.size - before
         self.used.discard(name)
 
+    def _items(self, nodes: list[ast.expr]) -> list[Json]:
+        was_in_list, self.in_list, items = self.in_list, True, []
+        try:
+            for node in nodes:
+                try:
+                    items.append(self.value(node))
+                except BadJson as fault:
+                    if was_in_list or not self.is_lenient or self.size > limits.UPLOAD_BYTES:
+                        raise
+                    items.append(Unreadable(fault=str(fault)))
+        finally:
+            self.in_list = was_in_list
+        return items
+
     def _object(self, node: ast.Dict) -> JsonObject:
         self._count(1, node)
         members: JsonObject = {}
@@ -79,14 +111,16 @@ class Literals:
             raise BadJson(f"its names expand past {limits.UPLOAD_BYTES:,} characters at line {node.lineno}")
 
 
-def read(text: str, is_bare: bool = False) -> Json:
+def read(text: str, is_bare: bool = False, is_lenient: bool = False) -> Json:
     module = parse(text)
     if is_bare:
         _refuse_joined_strings(text)
-    literals, values, faults = Literals(), [], []
+    literals, values, faults = Literals(is_lenient), [], []
     for statement in module.body:
         try:
             values += _values_in(statement, literals)
+        except RecursionError:
+            raise BadJson(f"line {statement.lineno} is nested too deeply") from None
         except BadJson as fault:
             if is_bare or isinstance(getattr(statement, "value", None), ast.List | ast.Dict):
                 raise
@@ -95,7 +129,11 @@ def read(text: str, is_bare: bool = False) -> Json:
     values = values or [value for name, (value, _) in literals.names.items() if name not in literals.used]
     values = [value for value in values if isinstance(value, dict | list)]
     if not values:
-        raise faults[0] if faults else BadJson("as Python, it holds no dict or list")
+        raise (
+            faults[0]
+            if faults
+            else BadJson("as Python, it holds no dict, no list and no function outside a class")
+        )
     strict_json.check(values)
     return values[0] if len(values) == 1 else values
 

@@ -72,7 +72,7 @@ def distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
 def _find(source: str, base_url: str, headers: dict[str, str]) -> list[Candidate]:
     if coded := _functions(source):
         return coded
-    data = text.read(source)
+    data = text.read(source, is_lenient=True)
     if not openapi.is_document(data):
         return distinct(definitions.find(data))
     operations = distinct(openapi.find(data, base_url))
@@ -92,7 +92,7 @@ def _functions(source: str) -> list[Candidate]:
         return []  # Reading it as data reports the fault.
     data: Json = None
     with suppress(BadJson):
-        data = python_literals.read(source)
+        data = python_literals.read(source, is_lenient=True)
     defined = [each for each in distinct(definitions.find(data)) if "parameters" in each.fields]
     by_name = {each.name: each for each in module.body if isinstance(each, functions.Function)}
     if not by_name:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tools_app.formats.text.python_literals import Unreadable
 from tools_app.formats.tools.candidate import Candidate
 from tools_app.formats.tools.legal_schema import legalized
 from tools_app.formats.versions import TOOLS
@@ -10,7 +11,7 @@ from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, type_of, with_article
 
 _DECLARATIONS = ("functionDeclarations", "function_declarations")
-_LISTS = ("tools", "functions", *_DECLARATIONS, "items")
+_LISTS = ("tools", "functions", "function", *_DECLARATIONS, "items")
 # An MCP reply, a line of a batch file, and the arguments of Gemini's SDK.
 _WRAPPERS = ("result", "body", "request", "params", "config")
 _SCHEMAS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
@@ -22,6 +23,8 @@ def find(data: Json, is_listed: bool = False, is_gemini: bool = False) -> Iterat
     if isinstance(data, list):
         for item in data:
             yield from find(item, True, is_gemini)
+    elif isinstance(data, Unreadable):
+        yield Candidate("An entry", problem=f"It cannot be read: {data['fault']}.")
     elif not isinstance(data, dict):
         if is_listed:
             yield Candidate("An entry", problem=f"It is {with_article(type_of(data))}, not a definition.")

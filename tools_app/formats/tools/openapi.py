@@ -99,6 +99,11 @@ class _Operation:
             self.properties[name] = media.get("schema", {}) | described
             self.required += [name] if parameter.get("required") or place == "path" else []
             self.places[place].append(name)
+            is_object = self._followed(media.get("schema", {})).get("type") == "object"
+            if place == "query" and is_object and parameter.get("style") != "deepObject":
+                self.found.note(
+                    f"{name} is sent as {name}[field]=value, though the API asks for another style."
+                )
             if parameter.get("explode") is False and self.properties[name].get("type") == "array":
                 self.found.note(
                     f"{name} is sent as a repeated key, though the API asks for one joined value."
@@ -168,7 +173,11 @@ class _Operation:
             scheme = (
                 self.document.get("components", {}).get("securitySchemes", {}).get(next(iter(ways[0])), {})
             )
-            name = scheme.get("name") if scheme.get("in") == "header" else "Authorization"
+            name = (
+                {"header": "", "query": "?"}[scheme["in"]] + scheme["name"]
+                if scheme.get("in") in ("header", "query")
+                else "Authorization"
+            )
             self.found.note(f"It needs a credential, such as the header {name}.")
 
     def _followed(self, node: Json) -> JsonObject:

@@ -1,4 +1,5 @@
 import errno
+import os
 import socket
 import threading
 import webbrowser
@@ -14,12 +15,15 @@ from django.db import connection
 
 from tools_app.examples import ensure_host_workspace
 from tools_app.executors import mcp_servers
+from tools_app.lessons import catalogue
 from tools_app.refusal import Refusal
+from tools_app.runtime.visitors import sign_in_path
 
 # Not 8000: the user's own Django site or a vLLM server is likely to be there.
 DEFAULT_PORT = 8765
 SPARE_PORTS = 20
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
+EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
 class Command(BaseCommand):
@@ -28,42 +32,84 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--port", type=int, help=f"default: the first free one from {DEFAULT_PORT}")
-        parser.add_argument("--host", default="127.0.0.1", help="a loopback address; default: %(default)s")
+        parser.add_argument("--host", help="default: 127.0.0.1, or with --shared every address")
+        parser.add_argument(
+            "--shared", action="store_true", help="let others join; implied by a host beyond loopback"
+        )
         parser.add_argument("--no-browser", action="store_true", help="do not open the page")
+        parser.add_argument("--lessons", type=Path, metavar="FOLDER", help="lessons of your own")
         parser.add_argument("--mcp-config", type=Path, metavar="FILE", help='a JSON file with "mcpServers"')
 
-    def handle(self, *args: str, host: str, port: int | None, no_browser: bool, **options: Any) -> None:
-        if host not in LOOPBACK_HOSTS:
-            raise CommandError(
-                f"The pages have no sign-in, so --host must be one of: {', '.join(LOOPBACK_HOSTS)}."
-            )
-        if options["mcp_config"]:
-            try:
+    def handle(self, *args: str, host: str | None, port: int | None, shared: bool, **options: Any) -> None:
+        host = host or ("0.0.0.0" if shared else "127.0.0.1")
+        if shared or host not in LOOPBACK_HOSTS or settings.PLAYGROUND_URL:
+            _set("PLAYGROUND_SHARED", True)
+            settings.ALLOWED_HOSTS = ["*"]
+        try:
+            if options["mcp_config"]:
+                _set("PLAYGROUND_MCP_CONFIG", str(options["mcp_config"].absolute()))
                 mcp_servers.configure(options["mcp_config"])
-            except Refusal as refusal:
-                raise CommandError(refusal.message) from None
+            if options["lessons"]:
+                _set("PLAYGROUND_LESSONS", str(options["lessons"].absolute()))
+                catalogue()
+        except Refusal as refusal:
+            raise CommandError(refusal.message) from None
         call_command("migrate", verbosity=0, skip_checks=True)
         ensure_host_workspace()
-        connection.close()
 
         config = uvicorn.Config(
             "playground.asgi:application",
             log_level="warning",
             lifespan="on",
-            proxy_headers=False,
+            proxy_headers=settings.PLAYGROUND_SHARED,
             timeout_graceful_shutdown=2,
             ws_max_size=4096,
         )
         config.load()
         with _listen(host, port) as listener, suppress(KeyboardInterrupt):
-            url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
-            self.stdout.write(
-                f"Tool Playground is at {url} (Ctrl+C stops it)\nData is in {settings.PLAYGROUND_HOME}"
-            )
-            self.stdout.flush()
-            if not no_browser:
-                threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+            page = self._announce(host, listener.getsockname()[1])
+            connection.close()
+            if not options["no_browser"]:
+                threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
             uvicorn.Server(config).run([listener])
+
+    def _announce(self, host: str, port: int) -> str:
+        """Returns the page for the host to open."""
+        own = settings.PLAYGROUND_URL or _url("localhost" if host in EVERY_ADDRESS else host, port)
+        address = page = own + "/"
+        if settings.PLAYGROUND_SHARED:
+            _set("PLAYGROUND_LAN_URL", _url(_lan_address() if host in EVERY_ADDRESS else host, port))
+            address, page = (
+                (settings.PLAYGROUND_URL or settings.PLAYGROUND_LAN_URL) + "/",
+                own + sign_in_path(),
+            )
+        self.stdout.write(f"Tool Playground is at {address} (Ctrl+C stops it)")
+        if settings.PLAYGROUND_SHARED:
+            self.stdout.write(f"Sign in as the host, once, at {page}")
+        self.stdout.write(f"Data is in {settings.PLAYGROUND_HOME}")
+        if settings.PLAYGROUND_SHARED and hasattr(os, "geteuid") and os.geteuid() == 0:
+            self.stdout.write(
+                "Guests can run code in a sandbox here, so run this as an unprivileged user, not root."
+            )
+        self.stdout.flush()
+        return page
+
+
+def _set(name: str, value: str | bool) -> None:
+    setattr(settings, name, value)
+    os.environ[name] = str(value)
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def _lan_address() -> str:
+    """Connecting a UDP socket sends nothing; it only asks which of our addresses leads outwards."""
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe, suppress(OSError):
+        probe.connect(("192.0.2.1", 9))
+        return str(probe.getsockname()[0])
+    return socket.gethostname()
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

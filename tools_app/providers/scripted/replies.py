@@ -13,6 +13,7 @@ from tools_app.providers.scripted.script import Script, ScriptedReply, ScriptRul
 from tools_app.schema import strict_json
 from tools_app.schema.drafting import draft
 from tools_app.schema.strict_json import BadJson, Json, JsonObject
+from tools_app.schema.walking import fields_of
 
 MAX_QUOTED_CHARS = 400
 MAX_SUGGESTIONS = 5
@@ -25,29 +26,37 @@ def next_reply(script: Script, prompt: Prompt) -> Reply:
         if isinstance(turn, UserTurn)
     )
     rounds = [turn.calls for turn in prompt.turns[start:] if isinstance(turn, ModelTurn)]
-    reply = _by_rule(script, message, rounds) or _improvised(script, prompt, message, rounds)
+    reply = _by_rule(script, prompt, message, rounds) or _improvised(script, prompt, message, rounds)
     reply = _obeying_tool_choice(reply, prompt)
     for position, call in enumerate(reply.calls, 1):
         call.id = f"call_{len(prompt.turns)}_{position}"
     return reply
 
 
-def _by_rule(script: Script, message: str, rounds: list[list[AnsweredCall]]) -> Reply | None:
+def _by_rule(script: Script, prompt: Prompt, message: str, rounds: list[list[AnsweredCall]]) -> Reply | None:
     for rule in script.rules:
         for phrase in rule.phrases:
             if (captured := phrases.match(phrase, message)) is not None:
-                scripted = _reply_due(rule, rounds)
+                scripted = _reply_due(rule, prompt, rounds)
                 return _filled(scripted, {"message": message, **captured}, rounds) if scripted else None
     return None
 
 
-def _reply_due(rule: ScriptRule, rounds: list[list[AnsweredCall]]) -> ScriptedReply | None:
+def _reply_due(rule: ScriptRule, prompt: Prompt, rounds: list[list[AnsweredCall]]) -> ScriptedReply | None:
     """Each round moves on to the next reply whose condition suits the results so far."""
     remaining, due = iter(rule.replies), None
     for results in [[], *rounds]:
-        outcome = "error" if any(call.is_error for call in results) else "ok"
-        due = next((reply for reply in remaining if reply.when in ("always", outcome)), None)
+        due = next((reply for reply in remaining if _suits(reply, prompt, results)), None)
     return due
+
+
+def _suits(reply: ScriptedReply, prompt: Prompt, results: list[AnsweredCall]) -> bool:
+    name, _, parameter = reply.needs.partition(".")
+    tool = prompt.setup.tool(name)
+    is_offered = not name or bool(tool and (not parameter or parameter in fields_of(tool.parameters)))
+    is_seen = not reply.sees or any(reply.sees.casefold() in call.content.casefold() for call in results)
+    outcome = "error" if any(call.is_error for call in results) else "ok"
+    return is_offered and is_seen and reply.when in ("always", outcome)
 
 
 def _filled(scripted: ScriptedReply, values: JsonObject, rounds: list[list[AnsweredCall]]) -> Reply:

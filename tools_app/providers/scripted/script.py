@@ -22,6 +22,10 @@ class ScriptedCall(Value):
 class ScriptedReply(Value):
     # Judged on the results of the reply before it.
     when: Condition = "always"
+    # Text that one of those results must hold.
+    sees: str = ""
+    # A tool, or `tool.parameter`, that must be offered.
+    needs: str = ""
     text: str = ""
     calls: list[ScriptedCall] = Field(default=[], max_length=limits.CALLS_PER_REPLY)
 

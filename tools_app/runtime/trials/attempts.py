@@ -1,6 +1,7 @@
 """One case on one set-up: a session that nobody attends, and the report on it."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from datetime import timedelta
 
 from django.db import transaction
@@ -49,10 +50,12 @@ async def report_on(attempt: Attempt, workspace: Workspace, setup: FixedSetup, c
 async def _play(session: Session, case: Case) -> Log:
     try:
         for text in [*case.earlier, case.message]:
-            run = await _send_when_there_is_room(session, text)
+            run = await _when_there_is_room(actions.send_message, session.id, text)
             await run.rested()
             while pending := run.journal.log.pending:
-                run = await actions.decide(session.id, pending[0].id, case.confirmations == "approve")
+                run = await _when_there_is_room(
+                    actions.decide, session.id, pending[0].id, case.confirmations == "approve"
+                )
                 await run.rested()
             if _failure(run.journal.log):
                 break
@@ -62,10 +65,10 @@ async def _play(session: Session, case: Case) -> Log:
     return run.journal.log
 
 
-async def _send_when_there_is_room(session: Session, text: str) -> runs.Run:
+async def _when_there_is_room(action: Callable[..., Awaitable[runs.Run]], *arguments: object) -> runs.Run:
     while True:
         try:
-            return await actions.send_message(session.id, text)
+            return await action(*arguments)
         except TooBusy:
             await asyncio.sleep(BUSY_WAIT_S)
 
@@ -93,7 +96,7 @@ def _fresh_session(attempt: Attempt, workspace: Workspace, setup: FixedSetup, ca
     session = workspace.sessions.create(
         origin=Session.Origin.TRIAL,
         title=one_line(f"{setup.name}: {case.message}", limits.NAME_CHARS),
-        model=workspace.chat_models.filter(id=setup.model_id).first(),
+        model=workspace.usable_models.filter(id=setup.model_id).first(),
         pinned=Toolset(tools=setup.tools),
         system=setup.system,
         identity=setup.identity,

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from tools_app import fairness
 from tools_app.models import Attempt, Batch, Trial
 from tools_app.refusal import Conflict
 from tools_app.runtime.database import in_database
@@ -93,6 +94,7 @@ async def _end(drivers: list[UUID]) -> None:
 async def _drive(batch_id: UUID, driver: UUID) -> None:
     try:
         batch = await in_database(Batch.objects.select_related("trial__workspace").get, id=batch_id)
+        fairness.guest.set(batch.trial.workspace.guest_id)
         waiting = iter(await in_database(lambda: list(batch.attempts.filter(is_done=False))))
 
         async def work() -> None:

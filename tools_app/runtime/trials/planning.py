@@ -6,23 +6,23 @@ from collections.abc import Iterator
 from django.db import transaction
 from django.utils import timezone
 
+from tools_app import limits
 from tools_app.analysis.plans import FixedPlan, FixedSetup, LibrarySetup
 from tools_app.executors.remote import variable_for
 from tools_app.formats.tools.candidate import drafted_mock
-from tools_app.formats.trial_file import FileModel, FileSetup, TrialFile
+from tools_app.formats.trial_file import FileSetup, TrialFile
 from tools_app.loop.setup import MANUAL, OfferedTool, ToolSpec
 from tools_app.models import Attempt, Batch, ChatModel, Session, Trial, Workspace
 from tools_app.models.session import check_offerable
 from tools_app.net.outbound import SECRET
-from tools_app.providers import SCRIPTED
-from tools_app.refusal import Conflict, NotFound, Refusal
+from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
 from tools_app.runtime import copies, library
 
 
 def fixed_setups(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:
     workspace, names = trial.workspace, set[str]()
     for number, setup in enumerate(trial.plan.setups, 1):
-        model = workspace.chat_models.filter(id=setup.model).first() if setup.model else None
+        model = workspace.usable_models.filter(id=setup.model).first() if setup.model else None
         found = workspace.tools.in_bulk(setup.tools)
         name = setup.name or (model.name if model else f"Set-up {number}")
         name = f"{name} ({number})" if name in names else name
@@ -41,6 +41,8 @@ def fixed_setups(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:
 def runnable_plan(trial: Trial) -> FixedPlan:
     if not trial.plan.run_count:
         raise Refusal("A trial needs at least one set-up and one case.")
+    if not trial.workspace.is_host and trial.plan.run_count > limits.GUEST_RUNS_PER_TRIAL:
+        raise TooLarge(f"A guest's trial makes at most {limits.GUEST_RUNS_PER_TRIAL} runs.")
     setups = [_unattended(setup, trial.plan.real_writes) for setup, _ in fixed_setups(trial)]
     return FixedPlan(**dict(trial.plan) | {"setups": setups})
 
@@ -50,6 +52,7 @@ def new_batch(trial: Trial) -> Batch:
     """Its lease has lapsed from the start, so any process may take it up."""
     if trial.batches.filter(status=Batch.Status.RUNNING).exists():
         raise Conflict("This trial is running already.")
+    trial.workspace.check_storage()
     plan = runnable_plan(trial)
     batch = trial.batches.create(plan=plan, lease_until=timezone.now())
     # Repeats outermost, so that a stopped run has covered the grid evenly.
@@ -80,16 +83,13 @@ def as_file(trial: Trial) -> TrialFile:
 @transaction.atomic
 def from_file(workspace: Workspace, file: TrialFile, reads_environment: bool = False) -> Trial:
     """Only the command line reads the environment: there, the person chose to run this very file."""
-    known = {tool.spec.model_dump_json(): tool for tool in workspace.tools.all()}
     setups = []
     for setup in file.setups:
-        specs = [_with_secrets(spec) if reads_environment else spec for spec in setup.tools]
-        for spec in specs:
-            if spec.model_dump_json() not in known:
-                [known[spec.model_dump_json()]] = library.add_tools(workspace, [spec])
-        model = _model(workspace, setup.model, reads_environment)
-        tools = [known[spec.model_dump_json()].id for spec in specs]
-        setups.append(LibrarySetup(**dict(setup) | {"model": model.id, "tools": tools}))
+        tools = library.entries_for(
+            workspace, [_with_secrets(spec) if reads_environment else spec for spec in setup.tools]
+        )
+        model = library.model_for(workspace, setup.model, reads_environment)
+        setups.append(LibrarySetup(**dict(setup) | {"model": model.id, "tools": [tool.id for tool in tools]}))
     trial = Trial(workspace=workspace, name=file.name)
     trial.revise(**file.plan_fields | {"setups": setups})
     return trial
@@ -109,20 +109,6 @@ def _simulated(tool: OfferedTool) -> OfferedTool:
         else {"kind": "mock", "default": {"ok": True}}
     )
     return tool.model_copy(update={"implementation": mock, "result_schema": None})
-
-
-def _model(workspace: Workspace, wanted: FileModel, reads_environment: bool) -> ChatModel:
-    model = ChatModel(workspace=workspace, name=wanted.name or wanted.model or wanted.api, model=wanted.model)
-    if wanted.api == SCRIPTED:
-        model.follow_script(wanted.script)
-    else:
-        model.point_at(wanted.api, wanted.base_url, key_env=wanted.key_env if reads_environment else None)
-        model.api_key()
-    alike = workspace.chat_models.filter(name=model.name, key_env=model.key_env)
-    if same := next((each for each in alike if each.spec == model.spec), None):
-        return same
-    model.save()
-    return model
 
 
 def _with_secrets(tool: ToolSpec) -> ToolSpec:

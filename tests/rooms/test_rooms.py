@@ -1,0 +1,201 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.test import Client
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
+
+from tests.support.replies import chat
+from tests.support.servers import wait_for
+from tests.support.service import as_events
+from tools_app import limits
+from tools_app.models import Session, Tool, Workspace
+from tools_app.runtime import rooms
+from tools_app.runtime.rates import Rate
+from tools_app.runtime.visitors import sign_in_path
+
+
+def lending(api, **budgets):
+    model = api.model()["id"]
+    api.service.otherwise = chat(text="Done.")
+    return api.ok("rooms", {"models": [model], **budgets}), {"model": model, "tools": []}
+
+
+@pytest.mark.parametrize(("budget", "sent"), [({"requests_per_guest": 2}, 6), ({"requests_per_room": 5}, 5)])
+def test_request_budgets_hold_under_concurrent_use(api, join, budget, sent):
+    room, setup = lending(api, **budget)
+    sessions = [guest.demo(**setup) for guest in [join(room) for _ in range(3)] for _ in range(4)]
+
+    with ThreadPoolExecutor(12) as pool:
+        endings = [done.last.get("error") for done in pool.map(lambda session: session.turn(), sessions)]
+
+    assert (len(api.service.asked), endings.count("budget_exhausted")) == (sent, 12 - sent)
+
+
+@pytest.mark.parametrize("budget", ["tokens_per_guest", "tokens_per_room"])
+def test_tokens_are_set_aside_while_a_request_is_out_and_then_settled(api, join, budget):
+    room, setup = lending(api, output_tokens=2000, **{budget: 3500})
+    guest, gate = join(room), api.service.gate()
+    first, second = guest.demo(**setup), guest.demo(**setup)
+    first.turn(as_events(gate, chat(text="One.").body), wait=False)
+    wait_for(lambda: api.service.asked)
+
+    assert second.turn().last["error"] == "budget_exhausted"
+    gate.set()
+    first.until("final_answer")
+
+    assert second.post("retry").last["kind"] == "final_answer"
+    assert api.ok(f"rooms/{room['code']}")["tokens_used"] == 2200
+
+
+def test_a_guest_cannot_raise_the_cost_of_a_request_or_keep_a_model_that_was_taken_back(api, join):
+    room, setup = lending(api, output_tokens=100)
+    settings = {"max_tokens": 9000, "extra_body": {"model": "dear", "n": 50, "max_tokens": None}}
+    session = join(room).demo(**setup, settings=settings)
+
+    session.turn()
+    api.ok(f"rooms/{room['code']}", {"models": []}, "PATCH")
+
+    assert [api.service.last.get(key) for key in ("model", "n", "max_tokens")] == ["m", None, 100]
+    assert "no longer lends" in session.turn().last["message"]
+
+
+def test_a_room_is_joined_by_a_loosely_typed_code_until_it_is_locked(api):
+    code = api.ok("rooms", {"lessons": ["identity"]})["code"]
+    guest = Client()
+
+    assert "No room has that code" in guest.post("/join/", {"code": "nope", "name": "Ann"}).text
+    assert (
+        guest.post("/join/", {"code": f" {code[:3]}-{code[3:]} ".lower(), "name": "<Ann>"}).url == "/lessons/"
+    )
+    api.ok(f"rooms/{code}", {"is_locked": True}, "PATCH")
+
+    assert guest.cookies["playground_guest"]["max-age"] > 7 * 24 * 3600
+    assert guest.get(f"/join/{code}/").url == "/lessons/"
+    assert [guest.get(f"/lessons/{slug}/").status_code for slug in ("identity", "validation")] == [200, 404]
+    assert "locked" in Client().post("/join/", {"code": code, "name": "Bo"}).text
+
+
+def test_guessing_codes_is_limited(api, monkeypatch):
+    monkeypatch.setattr(rooms, "_wrong_codes", Rate(2, "wrong codes"))
+
+    statuses = [api.post("rooms/AAAAAA/join", json={"name": "x"}).status_code for _ in range(6)]
+
+    assert (statuses[:2], 429 in statuses) == ([404, 404], True)
+
+
+def test_removing_a_guest_ends_their_run_socket_and_token_and_deleting_the_room_ends_all(api, join):
+    room = api.ok("rooms", {})
+    guest, _ = join(room, "Ann"), join(room, "Bo")
+    session = guest.demo(tools=[guest.mock("slow", delay_ms=9000)["id"]])
+    session.turn(text="slow", wait=False)
+    session.until("execution")
+    url, cookie = (
+        session.page.replace("http", "ws") + "socket/",
+        {"cookie": f"playground_guest={guest.token}"},
+    )
+
+    with connect(url, origin=api.site, additional_headers=cookie, proxy=None) as socket:
+        socket.recv(10)
+        guests = f"rooms/{room['code']}/guests"
+        api.delete(f"{guests}/{api.ok(guests)['items'][0]['id']}")
+        with pytest.raises(ConnectionClosed):
+            socket.recv(5)
+    assert guest.get("tools").status_code == 401
+
+    api.delete(f"rooms/{room['code']}")
+    assert (Workspace.objects.count(), Session.objects.count(), Tool.objects.count()) == (1, 0, 4)
+
+
+def test_a_guests_runs_and_storage_are_limited(api, join, monkeypatch):
+    guest = join(api.ok("rooms", {}))
+    slow = guest.mock("slow", delay_ms=9000)["id"]
+    sessions = [guest.demo(tools=[slow]) for _ in range(limits.GUEST_RUNS + 3)]
+
+    with ThreadPoolExecutor(8) as pool:
+        answers = list(
+            pool.map(
+                lambda each: guest.post(f"{each.path}/messages?wait=false", json={"text": "slow"}), sessions
+            )
+        )
+    for session in sessions:
+        session.post("stop")
+    assert sorted(answer.status_code for answer in answers) == [200] * limits.GUEST_RUNS + [429] * 3
+
+    monkeypatch.setattr(limits, "GUEST_BYTES", 100_000)
+    assert sessions[0].turn(text="x" * 99_000).last["error"] == "storage"
+    assert guest.post("sessions", json={}).status_code == 413
+    guest.delete(sessions[0].path)
+    assert guest.post("sessions", json={}).status_code == 201
+
+
+def test_one_guests_endless_loops_leave_the_sandbox_free_for_another(api, join):
+    room = api.ok("rooms", {})
+    hog, other = join(room), join(room)
+    tool = hog.tool("spin", source="def spin():\n    while True:\n        pass", timeout_s=30)
+    script = {"rules": [{"phrases": ["*"], "replies": [{"calls": [{"tool": "spin"}] * 128}]}]}
+    spinning = hog.demo(
+        model=hog.ok("models", {"name": "m", "api": "scripted", "script": script})["id"], tools=[tool["id"]]
+    )
+    spinning.turn(wait=False)
+    spinning.until("execution", 128)
+
+    assert other.demo().turn(text="What is the weather in Seattle?").errors == [None]
+    assert set(spinning.post("stop").errors) == {"cancelled"}
+
+
+def test_the_host_sees_who_is_on_which_lesson_and_who_is_stuck(api, join):
+    room = api.ok("rooms", {})
+    ann, zed = join(room, "Ann"), join(room, "Zed")
+    ann.ok("lessons/identity/check", {})
+    for wrong in (0, 1, 0):
+        zed.ok("lessons/five-stages/check", {"answers": {1: wrong}})
+
+    rows = api.ok(f"rooms/{room['code']}/guests")["items"]
+
+    assert [(row["name"], row["lesson"], row["stuck"]) for row in rows] == [
+        ("Zed", "five-stages", "3 wrong answers"),
+        ("Ann", "identity", ""),
+    ]
+
+
+def test_a_guest_takes_their_workspace_home(api, join):
+    guest = join(api.ok("rooms", {}))
+    guest.mock("mine")
+    session = guest.demo()
+    session.turn(text="Where is order 10042?")
+    guest.ok("trials", {"setups": [{}], "cases": [{"message": "Hi"}]})
+
+    counts = api.upload("workspace/import", guest.get("workspace/export").content).json()
+
+    assert counts == {"tools": 5, "models": 1, "sessions": 1, "trials": 1}
+    assert [api.ok(path)["count"] for path in ("tools", "models", "sessions", "trials")] == [5, 1, 1, 2]
+    assert (
+        "not a downloaded workspace"
+        in api.upload("workspace/import", session.export("json")).json()["message"]
+    )
+
+
+def test_the_sign_in_link_works_once_and_then_a_password_does(workspace):
+    host, link = Client(), sign_in_path()
+    assert host.get(link).status_code == 200
+    assert host.get("/rooms/").url.startswith("/join/")
+
+    host.post(link)
+    assert Client().post(link).status_code == 403
+    assert (
+        "too short" in host.post("/settings/password/", {"new_password1": "abc", "new_password2": "abc"}).text
+    )
+    host.post("/settings/password/", {"new_password1": "a long phrase", "new_password2": "a long phrase"})
+
+    elsewhere = Client()
+    assert "not the host" in elsewhere.post("/sign-in/", {"password": "a guess"}).text
+    elsewhere.post("/sign-in/", {"password": "a long phrase"})
+    assert [client.get("/rooms/").status_code for client in (host, elsewhere)] == [200, 200]
+
+
+def test_a_local_server_explains_how_to_start_a_workshop(api, client, settings):
+    settings.PLAYGROUND_SHARED = False
+
+    assert "serve --shared" in client.get("/rooms/").text
+    assert "--shared" in api.post("rooms", json={}).json()["message"]

@@ -1,0 +1,62 @@
+"""The workspace as a whole: its file, and its lessons."""
+
+from uuid import UUID
+
+from django.http import HttpResponse
+from ninja import Router
+from pydantic import BaseModel
+
+from tools_app.api.auth import ApiRequest
+from tools_app.api.common import FILE_BODY, Page, listing
+from tools_app.lessons.goals import GoalState
+from tools_app.loop.values import Value
+from tools_app.runtime import learning
+from tools_app.runtime.database import in_database, in_thread
+from tools_app.timeline import workspace_file
+
+router = Router()
+
+
+class LessonSummary(BaseModel):
+    slug: str
+    title: str
+    is_passed: bool
+
+
+class CheckIn(Value):
+    # The option chosen for each question, both counted from 0.
+    answers: dict[int, int] = {}
+
+
+class LessonOut(BaseModel):
+    session: UUID | None
+    is_passed: bool
+    goals: list[GoalState]
+
+
+@router.get("/workspace/export")
+async def export_workspace(request: ApiRequest) -> HttpResponse:
+    return (await in_thread(workspace_file.write, request.auth)).as_download()
+
+
+@router.post("/workspace/import", openapi_extra=FILE_BODY)
+async def import_workspace(request: ApiRequest) -> dict[str, int]:
+    return await workspace_file.add(request.auth, request.body)
+
+
+@router.get("/lessons", response=Page[LessonSummary])
+async def list_lessons(request: ApiRequest) -> object:
+    passed = await in_database(learning.passed_by, request.auth)
+    lessons = learning.offered_to(request.auth).values()
+    return listing(
+        [LessonSummary(slug=each.slug, title=each.title, is_passed=each.slug in passed) for each in lessons]
+    )
+
+
+@router.post("/lessons/{slug}/check", response=LessonOut)
+async def check_lesson(request: ApiRequest, slug: str, body: CheckIn = CheckIn()) -> LessonOut:  # noqa: B008
+    """Starts the lesson if need be."""
+    lesson = learning.lesson_for(request.auth, slug)
+    progress = await learning.begin(request.auth, lesson)
+    goals = await learning.check(progress, lesson, body.answers)
+    return LessonOut(session=progress.session_id, is_passed=progress.is_passed, goals=goals)

@@ -1,0 +1,66 @@
+from django import forms
+from django.db.models import Q
+from django.http import QueryDict
+
+from tools_app import limits
+from tools_app.forms.base import Form
+from tools_app.lessons import catalogue
+from tools_app.loop.setup import MANUAL
+from tools_app.models import Room
+from tools_app.refusal import Refusal
+from tools_app.runtime import rooms
+from tools_app.runtime.sessions import default_tools
+
+
+def _budget(label: str, least: int = 0) -> forms.IntegerField:
+    return forms.IntegerField(label=label, min_value=least, max_value=2_000_000_000)
+
+
+class RoomForm(Form):
+    name = forms.CharField(max_length=limits.NAME_CHARS)
+    requests_per_guest = _budget("Requests for each guest")
+    tokens_per_guest = _budget("Tokens for each guest")
+    requests_per_room = _budget("Requests for the room")
+    tokens_per_room = _budget("Tokens for the room")
+    output_tokens = _budget("Output tokens in one reply", least=16)
+
+    def __init__(self, data: QueryDict | None, room: Room) -> None:
+        self.room, host, is_new = room, room.workspace, room._state.adding
+        initial = {name: getattr(room, name) for name in ("name", "lessons", *Room.BUDGETS)}
+        initial["tools"] = default_tools(host) if is_new else list(room.tools.all())
+        initial["models"] = [] if is_new else list(room.lent_models.all())
+        super().__init__(data, initial=initial)
+        self.library = host.tools.filter(lesson="").order_by("name", "created")
+        lendable = host.chat_models.exclude(Q(api=MANUAL) | Q(is_example=True)).filter(lesson="")
+        self.has_models = lendable.exists()
+        boxes = forms.CheckboxSelectMultiple
+        self.fields["tools"] = forms.ModelMultipleChoiceField(self.library, required=False)
+        self.fields["models"] = forms.ModelMultipleChoiceField(
+            lendable, required=False, widget=boxes, label="Models to lend"
+        )
+        titles = [(slug, lesson.title) for slug, lesson in catalogue().items()]
+        self.fields["lessons"] = forms.MultipleChoiceField(choices=titles, required=False, widget=boxes)
+
+    @property
+    def ticked(self) -> set[str]:
+        return set(map(str, self["tools"].value() or []))
+
+    def save(self) -> bool:
+        if not self.is_valid():
+            return False
+        for name in ("name", "lessons", *Room.BUDGETS):
+            setattr(self.room, name, self.cleaned_data[name])
+        try:
+            rooms.save(self.room, self.cleaned_data["tools"], self.cleaned_data["models"])
+        except Refusal as refusal:
+            self.add_error(None, refusal.message)
+        return not self.errors
+
+
+class JoinForm(Form):
+    code = forms.CharField(
+        label="Room code",
+        max_length=40,
+        widget=forms.TextInput({"autocapitalize": "characters", "autocomplete": "off"}),
+    )
+    name = forms.CharField(label="Your name", max_length=rooms.NAME_CHARS)

@@ -1,0 +1,86 @@
+"""Lessons: each is NAME.md, what the learner reads, beside NAME.yaml, what it sets up and checks."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from django.conf import settings
+from django.utils.text import slugify
+from pydantic import Field, field_validator
+
+from tools_app import limits
+from tools_app.examples import example_tools
+from tools_app.formats import text
+from tools_app.formats.versions import LESSON
+from tools_app.lessons.goals import Goal
+from tools_app.loop.setup import Identity, Settings, ToolSpec
+from tools_app.loop.values import Value, parse
+from tools_app.providers.scripted.script import Script
+from tools_app.refusal import Refusal
+from tools_app.schema.strict_json import Json
+
+BUILT_IN = Path(__file__).parent / "files"
+
+
+class Lesson(Value):
+    format: str = LESSON.name
+    version: int = LESSON.version
+    slug: str
+    reading: str
+    title: str = Field(min_length=1, max_length=limits.NAME_CHARS - 10)
+    task: str
+    hint: str = ""
+    goals: list[Goal] = Field(min_length=1)
+    tools: list[ToolSpec] = []
+    script: Script = Script()
+    system: str = ""
+    identity: Identity = Identity()
+    settings: Settings = Settings()
+    # Messages that are each sent in a session of their own, for the learner to look at.
+    exhibits: list[str] = Field(default=[], max_length=limits.GUEST_RUNS)
+
+    @field_validator("tools", mode="before")
+    @classmethod
+    def _from_examples(cls, tools: Json) -> Json:
+        """`like` starts a tool from one of the examples."""
+        examples = {tool["name"]: tool | {"prompts": []} for tool in example_tools()}
+        for tool in tools if isinstance(tools, list) else []:
+            if isinstance(tool, dict) and "like" in tool:
+                if (name := str(tool.pop("like"))) not in examples:
+                    raise ValueError(f"`like` must be one of: {', '.join(examples)}")
+                tool |= examples[name] | tool
+        return tools
+
+
+def catalogue() -> dict[str, Lesson]:
+    """A teacher's folder comes last, and a lesson in it replaces ours of that name."""
+    return _lessons_in(BUILT_IN) | (
+        _lessons_in(Path(settings.PLAYGROUND_LESSONS)) if settings.PLAYGROUND_LESSONS else {}
+    )
+
+
+@cache
+def _lessons_in(folder: Path) -> dict[str, Lesson]:
+    paths = sorted(
+        path for pattern in ("*.yaml", "*.yml") for path in folder.glob(pattern) if path.name[0] != "."
+    )
+    if not paths:
+        raise Refusal(f"{folder} holds no lesson. Each is a NAME.yaml beside a NAME.md.")
+    return {lesson.slug: lesson for lesson in map(_read, paths)}
+
+
+def _read(path: Path) -> Lesson:
+    # A number in front only sets the order.
+    slug = slugify(re.sub(r"^\d+[-_ .]+", "", path.stem))[:100]
+    try:
+        data = text.read(path.read_bytes())
+        if not isinstance(data, dict) or not slug:
+            raise Refusal(
+                "A lesson has a name in Latin letters, and fields such as `title`, `task` and `goals`."
+            )
+        LESSON.check(LESSON.header | data)
+        return parse(
+            Lesson, data | {"slug": slug, "reading": text.decoded(path.with_suffix(".md").read_bytes())}
+        )
+    except (OSError, Refusal) as error:
+        raise Refusal(f"The lesson {path} cannot be used. {error}") from None

@@ -1,0 +1,43 @@
+title: Typed errors, and asking
+task: >-
+  Send both prompts and read the two wrong answers. Then edit `get_order_status`: raise an error that says
+  `not found` for an unknown order, and make `order_id` required, with no default.
+hint: 'Before the return, add: if order_id not in ORDERS: raise ValueError("order not found")'
+tools:
+  - name: get_order_status
+    description: Look up where an order is. It changes nothing.
+    parameters:
+      type: object
+      properties: {order_id: {type: string, description: The five digits on the receipt., default: "10042"}}
+      additionalProperties: false
+    implementation:
+      kind: python
+      source: |
+        ORDERS = {"10042": "shipped", "10043": "processing"}
+
+
+        def get_order_status(order_id):
+            return {"order_id": order_id, "status": ORDERS.get(order_id, "")}
+    prompts: ["Where is order 99999?", "Where is my order?"]
+script:
+  delay_ms: 350
+  rules:
+    - phrases: [my order]
+      replies:
+        - calls: [{tool: get_order_status}]
+        - {when: ok, text: "Your order {{result.order_id}} is {{result.status}}."}
+        - {when: error, text: "Which order do you mean? I need the five digits on your receipt, such as: order 10043."}
+    - phrases: ["order {order:word}", "{order:word}"]
+      replies:
+        - calls: [{tool: get_order_status, arguments: '{"order_id": "{{order}}"}'}]
+        - {when: ok, sees: shipped, text: "Order {{order}} has shipped."}
+        - {when: ok, sees: processing, text: "Order {{order}} is being processed."}
+        - {when: ok, text: "Good news: order {{order}} is on its way!"}
+        - {when: error, text: "I could not look up order {{order}}: {{error.message}}. Please check the number."}
+goals:
+  - text: An unknown order gives a typed error.
+    turn: [{kind: result, tool: get_order_status, error: tool_error, holds: not found}]
+  - text: With no order number, the model asks for one.
+    turn: [{kind: result, tool: get_order_status, error: invalid_arguments}, {kind: answer_contains, text: "?"}]
+  - text: Answer it with “order 10043”, and get the status.
+    turn: [{kind: result, tool: get_order_status, arguments: {order_id: "10043"}, holds: processing}]

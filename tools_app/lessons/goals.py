@@ -1,0 +1,139 @@
+"""What a learner must bring about. Goals are judged on what their session and tools really did."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tools_app.analysis.checks import AnyCheck, BaseCheck, Turn
+from tools_app.loop.log import Call, Log
+from tools_app.loop.setup import Effect, ToolSpec
+from tools_app.loop.steps import CallError
+from tools_app.loop.values import Value
+from tools_app.schema import validation
+from tools_app.schema.strict_json import JsonObject, contains, dumps
+
+TURNS_JUDGED = 30
+
+
+class Result(BaseCheck):
+    """Calls to a tool, and what came of them."""
+
+    label = "A call has this result"
+    kind: Literal["result"] = "result"
+    tool: str
+    arguments: JsonObject = {}
+    # None for success.
+    error: CallError | None = None
+    holds: str = ""
+    max_bytes: int | None = None
+    approved: bool = False
+    times: int = 1
+
+    def expected(self) -> str:
+        return f"{self.tool} gives {self.error or 'a result'}"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        return sum(map(self._fits, turn.calls)) >= self.times, turn.calls_made
+
+    def _fits(self, call: Call) -> bool:
+        result = call.result
+        return bool(
+            result
+            and not (result.injected or result.edited)
+            and (call.step.name, result.error) == (self.tool, self.error)
+            and contains(call.step.arguments or {}, self.arguments)
+            and self.holds in result.content
+            and (
+                self.max_bytes is None
+                or (result.original_bytes or len(result.content.encode())) <= self.max_bytes
+            )
+            and (not self.approved or (call.confirmation and call.confirmation.approved))
+        )
+
+
+class Together(BaseCheck):
+    label = "Two calls run at the same time"
+    kind: Literal["together"] = "together"
+
+    def expected(self) -> str:
+        return "two calls run at the same time"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        spans = [
+            (call.execution.seq, call.result.seq) for call in turn.calls if call.execution and call.result
+        ]
+        return any(
+            one[0] < other[1] and other[0] < one[1] for one, other in combinations(spans, 2)
+        ), turn.calls_made
+
+
+class ToolTest(Value):
+    name: str
+    accepts: list[JsonObject] = []
+    refuses: list[JsonObject] = []
+    effect: Effect | None = None
+    confirm: bool | None = None
+    description_words: int = 0
+
+    async def fault(self, tools: list[ToolSpec]) -> str:
+        tool = next((each for each in tools if each.name == self.name), None)
+        if not tool:
+            return f"No tool named {self.name} is offered."
+        for arguments in self.accepts:
+            for problem in (await validation.validate(tool.parameters, arguments)).problems:
+                return f"It refuses {dumps(arguments)}: {problem.message}."
+        for arguments in self.refuses:
+            if not (await validation.validate(tool.parameters, arguments)).problems:
+                return f"It lets {dumps(arguments)} through."
+        if self.effect not in (None, tool.effect) or self.confirm not in (None, tool.confirm):
+            return f"It is a {tool.effect} that {'asks' if tool.confirm else 'does not ask'} before it runs."
+        if len(tool.description.split()) < self.description_words:
+            return "Its description says too little."
+        return ""
+
+
+@dataclass(frozen=True)
+class GoalState:
+    text: str
+    is_met: bool
+    remark: str = ""
+
+
+class Goal(Value):
+    """One of three: a turn that passes all the checks, a tool that passes a test, or a question."""
+
+    text: str
+    turn: list[Annotated[AnyCheck | Result | Together, Field(discriminator="kind")]] = []
+    tool: ToolTest | None = None
+    options: list[str] = []
+    answer: str = ""
+    why: str = ""
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if bool(self.turn) + bool(self.tool) + bool(self.options) != 1:
+            raise ValueError("a goal has exactly one of `turn`, `tool` and `options`")
+        if self.options and self.answer not in self.options:
+            raise ValueError("`answer` must be one of the options")
+        return self
+
+    async def state(self, turns: list[Turn], tools: list[ToolSpec], chosen: int | None) -> GoalState:
+        if self.tool:
+            fault = await self.tool.fault(tools)
+            return GoalState(self.text, not fault, fault)
+        if self.options:
+            is_right = chosen == self.options.index(self.answer)
+            return GoalState(
+                self.text, is_right, self.why if is_right else "" if chosen is None else "Not that one."
+            )
+        for turn in turns:
+            if all([(await check.observe(turn))[0] for check in self.turn]):
+                return GoalState(self.text, True, self.why)
+        return GoalState(self.text, False)
+
+
+def finished_turns(log: Log) -> list[Turn]:
+    logs = (Log(steps, log.setups) for steps in log.turns())
+    return [Turn(each) for each in logs if each.is_between_turns]

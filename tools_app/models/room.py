@@ -1,0 +1,86 @@
+import secrets
+import uuid
+
+from django.db import models
+from django.urls import reverse
+
+from tools_app import limits
+from tools_app.models.chat_model import ChatModel
+from tools_app.models.session import Session
+from tools_app.models.tool import Tool
+from tools_app.models.workspace import Workspace
+
+# Nothing that could be taken for something else on a projector.
+_CODE_ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
+CODE_CHARS = 6
+
+
+def new_code() -> str:
+    return "".join(secrets.choice(_CODE_ALPHABET) for _ in range(CODE_CHARS))
+
+
+class Room(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="rooms")
+    name = models.CharField(max_length=limits.NAME_CHARS)
+    code = models.CharField(max_length=CODE_CHARS, unique=True, default=new_code)
+    is_locked = models.BooleanField(default=False)
+    created = models.DateTimeField(auto_now_add=True)
+    on_screen = models.ForeignKey(Session, models.SET_NULL, null=True, related_name="screens")
+
+    # Each guest gets copies of these when they join.
+    tools = models.ManyToManyField(Tool, related_name="rooms", blank=True)
+    lessons = models.JSONField(default=list)
+    lent_models = models.ManyToManyField(ChatModel, related_name="rooms", blank=True)
+
+    # Budgets for the lent models.
+    requests_per_guest = models.PositiveIntegerField(default=200)
+    tokens_per_guest = models.PositiveIntegerField(default=500_000)
+    requests_per_room = models.PositiveIntegerField(default=5000)
+    tokens_per_room = models.PositiveIntegerField(default=10_000_000)
+    output_tokens = models.PositiveIntegerField(default=2048)
+    requests_used = models.PositiveIntegerField(default=0)
+    tokens_used = models.BigIntegerField(default=0)
+
+    BUDGETS = (
+        "requests_per_guest",
+        "tokens_per_guest",
+        "requests_per_room",
+        "tokens_per_room",
+        "output_tokens",
+    )
+
+    class Meta:
+        ordering = ["-created"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("room", args=[self.code])
+
+
+class Progress(models.Model):
+    """How far someone has come with one lesson."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="progress")
+    lesson = models.CharField(max_length=100)
+    session = models.ForeignKey(Session, models.SET_NULL, null=True, related_name="+")
+    # The option chosen for each question, by its number.
+    answers = models.JSONField(default=dict)
+    wrong_answers = models.PositiveIntegerField(default=0)
+    goals_met = models.PositiveIntegerField(default=0)
+    is_passed = models.BooleanField(default=False)
+    opened = models.DateTimeField()
+    # When a goal was last met, and how many turns the session had then.
+    advanced = models.DateTimeField()
+    turns_then = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        ordering = ["opened"]
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "lesson"], name="one_progress_per_lesson")
+        ]
+
+    def __str__(self) -> str:
+        return self.lesson

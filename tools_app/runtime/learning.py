@@ -1,0 +1,171 @@
+"""Working through lessons: starting one, checking it, and how a room is getting on."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from string import ascii_uppercase
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F, OuterRef, Prefetch, Subquery
+from django.utils import timezone
+
+from tools_app.executors.checks import check_tool
+from tools_app.lessons import Lesson, catalogue
+from tools_app.lessons.goals import TURNS_JUDGED, GoalState, finished_turns
+from tools_app.loop.log import Log
+from tools_app.loop.setup import Toolset, ToolSpec
+from tools_app.models import Progress, Room, Session, Workspace
+from tools_app.providers import SCRIPTED
+from tools_app.refusal import NotFound
+from tools_app.runtime import actions, library
+from tools_app.runtime.database import in_database
+
+STUCK_AFTER = timedelta(minutes=8)
+STUCK_AFTER_TURNS = 5
+STUCK_AFTER_WRONG_ANSWERS = 3
+
+
+def offered_to(workspace: Workspace) -> dict[str, Lesson]:
+    room = workspace.room
+    return {slug: lesson for slug, lesson in catalogue().items() if not room or slug in room.lessons}
+
+
+def lesson_for(workspace: Workspace, slug: str) -> Lesson:
+    if slug not in offered_to(workspace):
+        raise NotFound("There is no such lesson here.")
+    return catalogue()[slug]
+
+
+def passed_by(workspace: Workspace) -> set[str]:
+    return set(workspace.progress.filter(is_passed=True).values_list("lesson", flat=True))
+
+
+def is_unsolved_exhibit(session: Session) -> bool:
+    """Its findings would give the lesson's answers away."""
+    return session.origin == Session.Origin.EXHIBIT and session.lesson not in passed_by(session.workspace)
+
+
+async def begin(
+    workspace: Workspace, lesson: Lesson, afresh: bool = False, is_visit: bool = True
+) -> Progress:
+    """Goes on where the learner left off, unless asked to start again."""
+    started = workspace.progress.filter(lesson=lesson.slug, session__isnull=False)
+    if afresh or not await in_database(started.update, opened=timezone.now() if is_visit else F("opened")):
+        for tool in lesson.tools:
+            await check_tool(tool)
+        exhibits = zip(await in_database(_set_up, workspace, lesson), lesson.exhibits, strict=True)
+        for run in [await actions.send_message(exhibit.id, message) for exhibit, message in exhibits]:
+            await run.rested()
+    return await in_database(started.select_related("session__workspace").get)
+
+
+async def check(progress: Progress, lesson: Lesson, answers: dict[int, int]) -> list[GoalState]:
+    session = progress.session
+    assert session
+
+    def read() -> tuple[Log, list[ToolSpec]]:
+        log = session.window(max(session.turns - TURNS_JUDGED, 1), session.turns)
+        return log, [tool.spec for tool in session.offered_tools()]
+
+    log, tools = await in_database(read)
+    for number, goal in enumerate(lesson.goals):
+        if goal.options and answers.get(number) in range(len(goal.options)):
+            is_new = progress.answers.get(str(number)) != answers[number]
+            progress.wrong_answers += is_new and goal.options[answers[number]] != goal.answer
+            progress.answers[str(number)] = answers[number]
+    turns = finished_turns(log)
+    states = [
+        await goal.state(turns, tools, progress.answers.get(str(number)))
+        for number, goal in enumerate(lesson.goals)
+    ]
+    met = sum(state.is_met for state in states)
+    if met > progress.goals_met:
+        progress.advanced, progress.turns_then, progress.wrong_answers = timezone.now(), session.turns, 0
+    progress.goals_met, progress.is_passed = met, progress.is_passed or met == len(states)
+    changed = ["answers", "wrong_answers", "goals_met", "is_passed", "advanced", "turns_then"]
+    await in_database(
+        Progress.objects.filter(id=progress.id).update, **{name: getattr(progress, name) for name in changed}
+    )
+    return states
+
+
+@dataclass(frozen=True)
+class Standing:
+    guest: Workspace
+    lesson: Lesson | None
+    progress: Progress | None
+    passed: int
+    # Why they seem to be stuck, if they do.
+    stuck: str
+    session_id: UUID | None
+
+
+def standings(room: Room) -> list[Standing]:
+    """Those who are stuck come first."""
+    latest = Session.objects.filter(workspace=OuterRef("id"), is_listed=True).values("id")[:1]
+    with_sessions = Progress.objects.select_related("session").defer("session__pinned", "session__system")
+    guests = room.guests.annotate(latest=Subquery(latest)).prefetch_related(
+        Prefetch("progress", with_sessions)
+    )
+    rows = []
+    for guest in guests:
+        begun = list(guest.progress.all())
+        current = begun[-1] if begun else None
+        lesson = catalogue().get(current.lesson) if current else None
+        rows.append(
+            Standing(
+                guest, lesson, current, sum(each.is_passed for each in begun), _stuck(current), guest.latest
+            )
+        )
+    return sorted(rows, key=lambda row: (not row.stuck, row.guest.name.casefold()))
+
+
+def _stuck(progress: Progress | None) -> str:
+    if not progress or progress.is_passed or not progress.session:
+        return ""
+    turns, waited = (
+        progress.session.turns - progress.turns_then,
+        timezone.now() - max(progress.advanced, progress.opened),
+    )
+    if turns >= STUCK_AFTER_TURNS:
+        return f"{turns} turns with no progress"
+    if progress.wrong_answers >= STUCK_AFTER_WRONG_ANSWERS:
+        return f"{progress.wrong_answers} wrong answers"
+    return f"{waited // timedelta(minutes=1)} minutes with no progress" if waited >= STUCK_AFTER else ""
+
+
+@transaction.atomic
+def _set_up(workspace: Workspace, lesson: Lesson) -> list[Session]:
+    """Returns the exhibits' sessions. What an earlier start made becomes ordinary, so no work is lost."""
+    workspace.sessions.filter(lesson=lesson.slug, origin=Session.Origin.EXHIBIT).delete()
+    workspace.sessions.filter(lesson=lesson.slug).update(lesson="")
+    workspace.chat_models.filter(lesson=lesson.slug).delete()
+    earlier = workspace.tools.filter(lesson=lesson.slug)
+    earlier.filter(id__in=[tool.id for tool in earlier if tool.spec in lesson.tools]).delete()
+    earlier.update(lesson="")
+
+    tools = library.add_tools(workspace, lesson.tools)
+    workspace.tools.filter(id__in=[tool.id for tool in tools]).update(lesson=lesson.slug)
+    name = "This lesson’s script"
+    model = workspace.chat_models.create(
+        name=name, api=SCRIPTED, model=SCRIPTED, script=lesson.script, lesson=lesson.slug
+    )
+    shared = {
+        "lesson": lesson.slug,
+        "model": model,
+        "system": lesson.system,
+        "identity": lesson.identity,
+        "settings": lesson.settings,
+    }
+    session = workspace.sessions.create(origin=Session.Origin.LESSON, title=lesson.title, **shared)
+    session.offer(tools)
+    now = timezone.now()
+    fresh = {"session": session, "answers": {}, "wrong_answers": 0, "goals_met": 0, "turns_then": 0}
+    workspace.progress.update_or_create(lesson=lesson.slug, defaults=fresh | {"opened": now, "advanced": now})
+    pinned = Toolset(tools=[tool.offered() for tool in tools])
+    return [
+        workspace.sessions.create(
+            origin=Session.Origin.EXHIBIT, title=f"Session {letter}", pinned=pinned, **shared
+        )
+        for letter, _ in zip(ascii_uppercase, lesson.exhibits, strict=False)
+    ]

@@ -1,0 +1,118 @@
+"""Opening a room, joining it, its screen, and closing it."""
+
+import re
+import secrets
+from collections.abc import Sequence
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.shortcuts import get_object_or_404
+
+from tools_app import limits
+from tools_app.examples import add_demo_model
+from tools_app.models import ChatModel, Room, Session, Tool, Workspace
+from tools_app.models.fields import one_line
+from tools_app.refusal import Conflict, Forbidden, NotFound, Refusal
+from tools_app.runtime import news, runs, visitors
+from tools_app.runtime.database import in_database
+from tools_app.runtime.rates import Rate
+from tools_app.runtime.trials import batches
+
+NAME_CHARS = 40
+
+# A whole class can be behind one address.
+_joins = Rate(limits.JOINS_PER_MINUTE, "joins")
+_wrong_codes = Rate(limits.WRONG_CODES_PER_MINUTE, "wrong codes")
+
+
+def require_host(workspace: Workspace) -> None:
+    if not workspace.is_host:
+        raise Forbidden("Only the host can do that.")
+    if not settings.PLAYGROUND_SHARED:
+        raise Conflict("Rooms need a shared server. Start it with `serve --shared`.")
+
+
+def hosted(workspace: Workspace, code: str) -> Room:
+    require_host(workspace)
+    return get_object_or_404(workspace.rooms, code=_cleaned(code))
+
+
+def showable(room: Room) -> QuerySet[Session]:
+    return Session.objects.filter(Q(workspace=room.workspace_id) | Q(workspace__room=room))
+
+
+@transaction.atomic
+def save(room: Room, tools: Sequence[Tool], models: Sequence[ChatModel]) -> Room:
+    for tool in tools:
+        if tool.spec.implementation.get("server"):
+            raise Refusal(
+                f"{tool.name} uses a server from --mcp-config, which guests cannot use.", field="tools"
+            )
+    if len(tools) > limits.GUEST_ROWS["tools"] // 2:
+        raise Refusal(f"A room starts with at most {limits.GUEST_ROWS['tools'] // 2} tools.", field="tools")
+    room.save(update_fields=None if room._state.adding else ["name", "is_locked", "lessons", *Room.BUDGETS])
+    room.tools.set(tools)
+    room.lent_models.set(models)
+    return room
+
+
+def find(typed_code: str, address: str) -> Room:
+    _wrong_codes.check(address)
+    room = Room.objects.filter(code=_cleaned(typed_code)).first() if settings.PLAYGROUND_SHARED else None
+    if not room:
+        _wrong_codes.count(address)
+        raise NotFound("No room has that code. Check it against the screen.", field="code")
+    return room
+
+
+@transaction.atomic
+def join(room: Room, name: str, address: str) -> tuple[Workspace, str]:
+    """The new workspace, and the token that opens it. Only its digest is kept."""
+    if not (name := one_line(name, NAME_CHARS)):
+        raise Refusal("Give a name for the host to know you by.", field="name")
+    if room.is_locked:
+        raise Forbidden("The host has locked this room.")
+    _joins.count(address)
+    if room.guests.count() >= limits.GUESTS_PER_ROOM:
+        raise Forbidden(f"This room is full: it holds {limits.GUESTS_PER_ROOM:,} guests.")
+    token = secrets.token_urlsafe(32)
+    guest = room.guests.create(name=name, token_digest=visitors.digest(token))
+    Tool.objects.bulk_create(
+        Tool(
+            workspace=guest, spec=tool.spec, sealed_headers=tool.sealed_headers, is_lent=True, is_example=True
+        ).summarize()
+        for tool in room.tools.all()
+    )
+    add_demo_model(guest)
+    return guest, token
+
+
+async def put_on_screen(room: Room, session: Session | None) -> None:
+    before, room.on_screen = room.on_screen_id, session
+    await in_database(room.save, update_fields=["on_screen"])
+    if before:
+        news.announce_change(before)
+
+
+async def remove_guest(guest: Workspace) -> None:
+    await _delete(guest, Session.objects.filter(workspace=guest))
+
+
+async def delete(room: Room) -> None:
+    await put_on_screen(room, None)
+    await _delete(room, Session.objects.filter(workspace__room=room))
+
+
+async def _delete(row: Room | Workspace, sessions: QuerySet[Session]) -> None:
+    session_ids = await in_database(lambda: list(sessions.values_list("id", flat=True)))
+    await in_database(row.delete)
+    await batches.sweep()
+    for session_id in session_ids:
+        if run := runs.of(session_id):
+            await run.cancel("cancelled")
+        news.announce_change(session_id)
+
+
+def _cleaned(code: str) -> str:
+    return re.sub(r"[^A-Z0-9]", "", code[:40].upper())

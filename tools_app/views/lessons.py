@@ -1,0 +1,56 @@
+"""The list of lessons, and a lesson beside the workbench."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from tools_app.middleware import PageRequest
+from tools_app.runtime import learning
+from tools_app.runtime.database import in_thread
+from tools_app.views.common import go_to
+from tools_app.views.workbench import workbench
+
+
+@require_safe
+def index(request: PageRequest) -> HttpResponse:
+    lessons = learning.offered_to(request.workspace).values()
+    progress = {each.lesson: each for each in request.workspace.progress.all()}
+    return render(
+        request, "lessons/index.html", {"lessons": [(each, progress.get(each.slug)) for each in lessons]}
+    )
+
+
+@require_safe
+async def show(request: PageRequest, slug: str) -> HttpResponse:
+    progress = await learning.begin(request.workspace, learning.lesson_for(request.workspace, slug))
+    return await in_thread(workbench, request, session_id=progress.session_id)
+
+
+@require_POST
+async def check(request: PageRequest, slug: str) -> HttpResponse:
+    lesson, offered = (
+        learning.lesson_for(request.workspace, slug),
+        list(learning.offered_to(request.workspace)),
+    )
+    progress = await learning.begin(request.workspace, lesson, is_visit=False)
+    answers = {
+        number: option
+        for number, goal in enumerate(lesson.goals)
+        for option in range(len(goal.options))
+        if request.POST.get(f"goal-{number}") == str(option)
+    }
+    states = await learning.check(progress, lesson, answers)
+    chosen = [progress.answers.get(str(number)) for number in range(len(states))]
+    context = {
+        "goals": list(zip(lesson.goals, states, chosen, strict=True)),
+        "is_done": all(state.is_met for state in states),
+        "next_slug": next(iter(offered[offered.index(slug) + 1 :]), None),
+    }
+    return render(request, "lessons/goals.html", context)
+
+
+@require_POST
+async def restart(request: PageRequest, slug: str) -> HttpResponse:
+    await learning.begin(request.workspace, learning.lesson_for(request.workspace, slug), afresh=True)
+    return go_to(request, reverse("lesson", args=[slug]))

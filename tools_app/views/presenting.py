@@ -1,0 +1,64 @@
+"""The projector, and following along on one's own device."""
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from tools_app.middleware import PageRequest
+from tools_app.models import Room, Session
+from tools_app.runtime import rooms
+from tools_app.timeline.viewer import Viewer, admit
+from tools_app.views.common import go_to
+from tools_app.views.rooms import join_url
+from tools_app.views.timeline import for_viewer, timeline_context
+
+
+@for_viewer
+def present(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
+    return render(request, "rooms/projector.html", timeline_context(request, session, viewer))
+
+
+@for_viewer
+def watch(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
+    """A guest's session, before the host."""
+    return render(
+        request,
+        "rooms/watch.html",
+        timeline_context(request, session, viewer) | {"room": session.workspace.room},
+    )
+
+
+@require_safe
+@never_cache
+def screen(request: PageRequest, code: str) -> HttpResponse:
+    """Whatever the host has put on the room's screen; until then, how to join."""
+    room = rooms.hosted(request.workspace, code)
+    return _screen(request, room, "rooms/projector.html", "rooms/invitation.html")
+
+
+@require_safe
+@never_cache
+def follow(request: PageRequest) -> HttpResponse:
+    room = request.workspace.room
+    return (
+        _screen(request, room, "rooms/watch.html", "rooms/nothing_on_screen.html")
+        if room
+        else redirect("rooms")
+    )
+
+
+@for_viewer
+def follow_link(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
+    return redirect(f"{reverse('follow')}?{request.GET.urlencode()}")
+
+
+def _screen(request: PageRequest, room: Room, showing: str, empty: str) -> HttpResponse:
+    if "HX-Request" in request.headers:
+        return go_to(request, request.path) if room.on_screen_id else HttpResponse(status=204)
+    context = {"room": room, "join_url": join_url(request, room), "follows_screen": True}
+    if not room.on_screen_id:
+        return render(request, empty, context)
+    session, viewer = admit(request.workspace, {}, followed=room.on_screen_id)
+    return render(request, showing, context | timeline_context(request, session, viewer))

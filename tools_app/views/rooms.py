@@ -1,0 +1,100 @@
+"""The host's side of a workshop."""
+
+import io
+from uuid import UUID
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from tools_app.forms.room import RoomForm
+from tools_app.lessons import catalogue
+from tools_app.middleware import PageRequest
+from tools_app.models import Room
+from tools_app.runtime import learning, rooms, visitors
+from tools_app.runtime.database import in_database
+from tools_app.views.common import go_to, ids, public_url
+
+
+@require_safe
+def index(request: PageRequest) -> HttpResponse:
+    if not settings.PLAYGROUND_SHARED:
+        return render(request, "rooms/not_shared.html")
+    rooms.require_host(request.workspace)
+    context = {
+        "rooms": request.workspace.rooms.all(),
+        "has_password": visitors.host_user().has_usable_password(),
+    }
+    return render(request, "rooms/index.html", context)
+
+
+def edit(request: PageRequest, code: str = "") -> HttpResponse:
+    rooms.require_host(request.workspace)
+    blank = Room(workspace=request.workspace, name="Workshop", lessons=list(catalogue()))
+    form = RoomForm(request.POST or None, rooms.hosted(request.workspace, code) if code else blank)
+    return (
+        redirect(form.room)
+        if form.save()
+        else render(request, "rooms/edit.html", {"form": form, "code": code})
+    )
+
+
+@require_safe
+@never_cache
+def show(request: PageRequest, code: str) -> HttpResponse:
+    room = rooms.hosted(request.workspace, code)
+    context = {"room": room, "standings": learning.standings(room), "join_url": join_url(request, room)}
+    return render(
+        request, "rooms/guests.html" if "HX-Request" in request.headers else "rooms/show.html", context
+    )
+
+
+@require_safe
+def qr_code(request: PageRequest, code: str) -> HttpResponse:
+    import segno  # Only a workshop needs it.
+
+    picture = segno.make_qr(join_url(request, rooms.hosted(request.workspace, code)))
+    image = io.BytesIO()
+    picture.save(image, kind="svg", light="#fff", omitsize=True)
+    return HttpResponse(image.getvalue(), content_type="image/svg+xml")
+
+
+@require_POST
+def lock(request: PageRequest, code: str) -> HttpResponse:
+    room = rooms.hosted(request.workspace, code)
+    room.is_locked = "unlock" not in request.POST
+    room.save(update_fields=["is_locked"])
+    return redirect(room)
+
+
+@require_POST
+async def put_on_screen(request: PageRequest, code: str) -> HttpResponse:
+    room = await in_database(rooms.hosted, request.workspace, code)
+    wanted = ids(request.POST.getlist("session"))
+    await rooms.put_on_screen(
+        room, await in_database(get_object_or_404, rooms.showable(room), id=wanted[0]) if wanted else None
+    )
+    return HttpResponse(status=204, headers={"HX-Refresh": "true"})
+
+
+@require_POST
+async def remove_guest(request: PageRequest, code: str, guest_id: UUID) -> HttpResponse:
+    room = await in_database(rooms.hosted, request.workspace, code)
+    await rooms.remove_guest(await in_database(get_object_or_404, room.guests, id=guest_id))
+    return go_to(request, room.get_absolute_url())
+
+
+@require_POST
+async def delete(request: PageRequest, code: str) -> HttpResponse:
+    room = await in_database(rooms.hosted, request.workspace, code)
+    await rooms.delete(room)
+    messages.success(request, f"Deleted “{room}” and everything that its guests made.")
+    return go_to(request, reverse("rooms"))
+
+
+def join_url(request: PageRequest, room: Room) -> str:
+    return public_url(request, reverse("join-room", args=[room.code]))
