@@ -1,6 +1,8 @@
 from pathlib import Path
+from typing import Any
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
 from playground.home import data_folder, secret_key
 from tools_app import limits
@@ -14,7 +16,7 @@ ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DI
 PLAYGROUND_HOME = data_folder()
 PLAYGROUND_TOKEN: str = env.str("PLAYGROUND_TOKEN", default="")
 
-SECRET_KEY = secret_key(PLAYGROUND_HOME)
+SECRET_KEY: str = env.str("PLAYGROUND_SECRET_KEY", default="") or secret_key(PLAYGROUND_HOME)
 DEBUG = env.bool("PLAYGROUND_DEBUG", default=False)
 
 # `serve` sets these from its flags, also in the environment of its workers.
@@ -40,17 +42,18 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "tools_app.middleware.content_security_policy",
+    "tools_app.middleware.security_headers",
     "tools_app.middleware.compression",
-    "django.middleware.security.SecurityMiddleware",
     "django.middleware.common.CommonMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "tools_app.middleware.WorkspaceMiddleware",
-    "tools_app.middleware.RefusalMiddleware",
+    "tools_app.middleware.VisitorMiddleware",
 ]
+
+# The API has no cookies and no files, and each of Django's own classes costs a request two changes of thread.
+API_MIDDLEWARE = ["tools_app.middleware.security_headers"]
 
 ROOT_URLCONF = "playground.urls"
 
@@ -71,17 +74,25 @@ TEMPLATES = [
 
 FORM_RENDERER = "tools_app.forms.base.Renderer"
 
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": PLAYGROUND_HOME / "playground.sqlite3",
-        "OPTIONS": {
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 20,
-        },
+DATABASES: dict[str, Any]
+if env.str("DATABASE_URL", default=""):
+    DATABASES = {"default": env.db("DATABASE_URL") | {"CONN_HEALTH_CHECKS": True}}
+    if "postgresql" not in DATABASES["default"]["ENGINE"]:
+        raise ImproperlyConfigured("DATABASE_URL must name a PostgreSQL database. Leave it unset for SQLite.")
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 16, "timeout": 10}
+else:
+    DATABASES = {
+        "default": {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": PLAYGROUND_HOME / "playground.sqlite3",
+            "OPTIONS": {
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 20,
+            },
+        }
     }
-}
+REDIS_URL: str = env.str("REDIS_URL", default="")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STATIC_URL = "/static/"
@@ -97,8 +108,6 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword")
 ]
-# Browsers complain of this header over plain HTTP, and no page here opens another site's.
-SECURE_CROSS_ORIGIN_OPENER_POLICY = None
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 
 # `guards.limit_body` holds every other route to less.

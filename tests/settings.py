@@ -13,4 +13,5 @@ from playground.settings import *  # noqa: F403
 from playground.settings import DATABASES, PLAYGROUND_HOME
 
 # A file, as in use: several threads share it.
-DATABASES["default"]["TEST"] = {"NAME": PLAYGROUND_HOME / "test.sqlite3"}
+if "sqlite" in DATABASES["default"]["ENGINE"]:
+    DATABASES["default"]["TEST"] = {"NAME": PLAYGROUND_HOME / "test.sqlite3"}

@@ -1,23 +1,28 @@
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
+from asgiref.sync import markcoroutinefunction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.middleware.gzip import GZipMiddleware
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.decorators import async_only_middleware
-from django.utils.deprecation import MiddlewareMixin
 
 from tools_app.models import Workspace
 from tools_app.refusal import Forbidden, Refusal
 from tools_app.runtime import visitors
+from tools_app.runtime.database import as_refusal, in_database
 
 V = TypeVar("V")
 AsyncView = Callable[[HttpRequest], Awaitable[HttpResponse]]
 
 # More would hold up everyone else for a noticeable time.
 MOST_COMPRESSED_BYTES = 1_000_000
-POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+SECURITY_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
 
 
 class PageRequest(HttpRequest):
@@ -27,10 +32,12 @@ class PageRequest(HttpRequest):
 
 
 @async_only_middleware
-def content_security_policy(get_response: AsyncView) -> AsyncView:
+def security_headers(get_response: AsyncView) -> AsyncView:
     async def middleware(request: HttpRequest) -> HttpResponse:
+        request.get_host()  # It refuses a name that is not ours.
         response = await get_response(request)
-        response.headers["Content-Security-Policy"] = POLICY
+        for name, value in SECURITY_HEADERS.items():
+            response.headers[name] = value
         return response
 
     return middleware
@@ -60,33 +67,37 @@ def public(view: V) -> V:
     return view
 
 
-class WorkspaceMiddleware(MiddlewareMixin):
-    """Finds out whose page this is. The API goes by its token instead."""
+class VisitorMiddleware:
+    """Finds out whose page this is, and shows the refusals that pages raise. The API goes by its token instead."""
 
-    def process_view(
+    async_capable, sync_capable = True, False
+
+    def __init__(self, get_response: AsyncView) -> None:
+        self.get_response = get_response
+        markcoroutinefunction(self)
+
+    async def __call__(self, request: HttpRequest) -> HttpResponse:
+        return await self.get_response(request)
+
+    async def process_view(
         self, request: PageRequest, view: object, args: object, route: dict[str, Any]
     ) -> HttpResponse | None:
-        if request.path_info.startswith("/api/"):
-            return None
-        request.visitor = visitors.by_cookies(request.COOKIES)
-        if request.visitor:
-            request.workspace = request.visitor
-            try:
+        try:
+            request.visitor = await in_database(visitors.by_cookies, request.COOKIES)
+            if request.visitor:
+                request.workspace = request.visitor
                 visitors.serve(request.visitor, request)
-            except Refusal as refusal:
-                return shown(request, refusal)
-        elif not (getattr(view, "is_public", False) or "token" in route):
-            if request.method == "GET" and "HX-Request" not in request.headers:
-                return redirect(reverse("join", query={"next": request.get_full_path()}))
-            return shown(
-                request, Forbidden("You are not in a room, or no longer. Reload the page to join one.")
-            )
+            elif not (getattr(view, "is_public", False) or "token" in route):
+                if request.method == "GET" and "HX-Request" not in request.headers:
+                    return redirect(reverse("join", query={"next": request.get_full_path()}))
+                raise Forbidden("You are not in a room, or no longer. Reload the page to join one.")
+        except Refusal as refusal:
+            return shown(request, refusal)
         return None
 
-
-class RefusalMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        return shown(request, exception) if isinstance(exception, Refusal) else None
+        refusal = as_refusal(exception)
+        return shown(request, refusal) if refusal else None
 
 
 def shown(request: HttpRequest, refusal: Refusal) -> HttpResponse:

@@ -33,3 +33,8 @@ class TooBusy(Refusal):
 class Forbidden(Refusal):
     code = "forbidden"
     status = 403
+
+
+class StorageFailure(Refusal):
+    code = "storage"
+    status = 503

@@ -2,7 +2,6 @@
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import path, re_path
-from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
@@ -70,7 +69,11 @@ def unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
     return _answer(request, error.status_code, "invalid_json", f"The body cannot be read: {error.__cause__}.")
 
 
+async def no_such_route(request: HttpRequest) -> HttpResponse:
+    return not_found(request)
+
+
 urlpatterns = [
     path("", api.urls),
-    re_path("", csrf_exempt(not_found)),
+    re_path("", no_such_route),
 ]

@@ -62,8 +62,7 @@ async def delete_session(request: ApiRequest, session_id: UUID) -> object:
 
 @router.post("/{uuid:session_id}/messages", response=Progress)
 async def send_message(request: ApiRequest, session_id: UUID, body: MessageIn, wait: bool = True) -> Progress:
-    await find(request.auth.sessions, session_id)
-    return await Progress.after(await actions.send_message(session_id, body.text), wait)
+    return await Progress.after(await actions.send_message(session_id, body.text, request.auth), wait)
 
 
 @router.post("/{uuid:session_id}/calls/{call}/decision", response=Progress)

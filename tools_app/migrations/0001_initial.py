@@ -200,6 +200,7 @@ class Migration(migrations.Migration):
                 ("is_listed", models.BooleanField(default=False)),
                 ("indexed_seq", models.PositiveIntegerField(default=0)),
                 ("needs_indexing", models.BooleanField(default=False)),
+                ("writer", models.UUIDField(default=uuid.uuid4)),
                 ("lease_until", models.DateTimeField(db_index=True, null=True)),
                 (
                     "model",

@@ -11,6 +11,7 @@ from tools_app.loop.ports import Provider
 from tools_app.loop.setup import MANUAL, ModelSpec
 from tools_app.models import secrets
 from tools_app.models.fields import ValueField
+from tools_app.models.prepared import Prepared
 from tools_app.models.workspace import Workspace
 from tools_app.net.outbound import check_url
 from tools_app.providers import DIALECTS, SCRIPTED
@@ -136,3 +137,6 @@ class ChatModel(models.Model):
         if key_env and not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,199}", key_env):
             raise Refusal("Give the variable's name in capitals, such as OPENAI_API_KEY.", field="key_env")
         self.sealed_key, self.key_env = secrets.seal(api_key), key_env
+
+
+model_with_id = Prepared(lambda key: ChatModel.objects.filter(id=key))

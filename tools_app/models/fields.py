@@ -1,3 +1,4 @@
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from django.db import models
@@ -13,6 +14,17 @@ else:
 
     class _TextField(models.Field, Generic[V]):
         pass
+
+
+# Records are immutable, and most rows hold the same few.
+REMEMBERED_CHARS = 4096
+
+
+def _parse(kind: type[Value], text: str) -> Any:
+    return kind.model_validate_json(text)
+
+
+_parse_remembering = lru_cache(maxsize=512)(_parse)
 
 
 class ValueField(_TextField[V]):
@@ -36,7 +48,10 @@ class ValueField(_TextField[V]):
         return self.to_python(text)
 
     def to_python(self, value: V | str | None) -> V | None:
-        return self.kind.model_validate_json(value) if isinstance(value, str) else value
+        if not isinstance(value, str):
+            return value
+        parsed: V = (_parse_remembering if len(value) < REMEMBERED_CHARS else _parse)(self.kind, value)
+        return parsed
 
     def get_prep_value(self, value: V | None) -> str | None:
         return None if value is None else value.model_dump_json()

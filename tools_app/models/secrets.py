@@ -1,6 +1,7 @@
 """Keys at rest: encrypted under the secret key, which lives outside the database."""
 
 import base64
+from functools import cache
 
 from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
@@ -22,6 +23,7 @@ def unseal(sealed: str) -> str:
         ) from None
 
 
+@cache
 def _cipher() -> Fernet:
     return Fernet(base64.urlsafe_b64encode(salted_hmac("stored secrets", "", algorithm="sha256").digest()))
 

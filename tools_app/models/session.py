@@ -16,6 +16,7 @@ from tools_app.loop.masking import Mask
 from tools_app.loop.setup import Identity, ModelSpec, OfferedTool, Settings, Setup, Toolset
 from tools_app.models.chat_model import ChatModel
 from tools_app.models.fields import ValueField, one_line
+from tools_app.models.prepared import Prepared
 from tools_app.models.tool import Tool
 from tools_app.models.workspace import Workspace
 from tools_app.refusal import NotFound, Refusal, TooLarge
@@ -85,6 +86,8 @@ class Session(models.Model):
     indexed_seq = models.PositiveIntegerField(default=0)
     needs_indexing = models.BooleanField(default=False)
 
+    # Which journal wrote last. No other can go on from the steps that it has in memory.
+    writer = models.UUIDField(default=uuid.uuid4)
     # Renewed by whichever process is running the loop; once it lapses, that process is taken for dead.
     lease_until = models.DateTimeField(null=True, db_index=True)
 
@@ -172,7 +175,7 @@ class Session(models.Model):
         return [tool.offered() for tool in self.offered_tools()]
 
     def offered_tools(self) -> list[Tool]:
-        return list(self.tools.order_by("offer__id"))
+        return _offered_in(self.id)
 
     @transaction.atomic
     def offer(self, tools: Sequence[Tool]) -> None:
@@ -208,6 +211,10 @@ class Offer(models.Model):
 
     def __str__(self) -> str:
         return f"{self.tool} in {self.session}"
+
+
+session_with_id = Prepared(lambda key: Session.objects.filter(id=key))
+_offered_in = Prepared(lambda key: Tool.objects.filter(offer__session=key).order_by("offer__id"))
 
 
 def check_offerable(tools: Sequence[Tool]) -> None:

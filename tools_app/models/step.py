@@ -3,6 +3,7 @@ from django.db import models
 from tools_app.loop import wire
 from tools_app.loop.log import Log
 from tools_app.loop.steps import STEP, Request, Step
+from tools_app.models.prepared import Prepared
 from tools_app.models.session import Session
 
 
@@ -75,10 +76,13 @@ class StepRecord(models.Model):
     @classmethod
     def of(cls, session: Session, step: Step, turn: int, packed_wire: bytes | None) -> "StepRecord":
         return cls(
-            session=session,
+            session_id=session.id,
             seq=step.seq,
             turn=turn,
             kind=step.kind,
             body=step.model_dump_json(),
             wire=packed_wire,
         )
+
+
+steps_of = Prepared(lambda key: StepRecord.objects.filter(session=key))

@@ -7,6 +7,7 @@ from django.db.models.functions import Length
 
 from tools_app import limits
 from tools_app.loop.ports import Access
+from tools_app.models.prepared import Prepared
 from tools_app.refusal import TooLarge
 
 if TYPE_CHECKING:
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
 
 class WorkspaceManager(models.Manager["Workspace"]):
     def host(self) -> "Workspace":
-        return self.get(is_host=True)
+        [host] = _host(uuid.UUID(int=0))
+        return host
 
 
 class Workspace(models.Model):
@@ -79,3 +81,7 @@ class Workspace(models.Model):
             raise TooLarge(
                 f"A guest can keep {limits.GUEST_BYTES // limits.MB} MB. Delete some sessions or tools first."
             )
+
+
+_host = Prepared(lambda _: Workspace.objects.filter(is_host=True))
+workspace_with_id = Prepared(lambda key: Workspace.objects.filter(id=key))

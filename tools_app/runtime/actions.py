@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from uuid import UUID
 
+from django.utils import timezone
+
 from tools_app import limits
 from tools_app.loop import engine, results
 from tools_app.loop.asking import add_reply
@@ -16,9 +18,9 @@ from tools_app.loop.masking import restored
 from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import Confirmation, Retry, Step, TurnError, Unfinished, UserMessage
-from tools_app.models import Session
+from tools_app.models import Session, Workspace
 from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
-from tools_app.runtime import news, runs
+from tools_app.runtime import news, relay, runs
 from tools_app.runtime.database import in_database
 from tools_app.runtime.journal import DatabaseJournal, Overtaken
 from tools_app.runtime.runs import Run
@@ -27,12 +29,12 @@ from tools_app.schema.strict_json import Json, JsonObject, same, size
 POLL_S = 0.2
 
 
-async def send_message(session_id: UUID, text: str) -> Run:
+async def send_message(session_id: UUID, text: str, owner: Workspace | None = None) -> Run:
+    journal = await open_idle(session_id, owner)
     if not text.strip():
         raise Refusal("The message is empty.", field="text")
     if len(text) > limits.MESSAGE_CHARS:
         raise TooLarge(f"The message has {len(text):,} characters; the limit is {limits.MESSAGE_CHARS:,}.")
-    journal = await open_idle(session_id)
     journal.add(UserMessage(text=text))
     return await runs.start(journal)
 
@@ -119,24 +121,30 @@ async def _answer_call(
 
 
 async def stop(session_id: UUID) -> None:
+    """A run in another worker is overtaken by this, and cancelled when that worker hears of it."""
     while True:
         if run := runs.of(session_id):
             await run.cancel("cancelled")
         with suppress(Overtaken):
-            return await close_turn(session_id, "cancelled")
+            return await _close_turn(await DatabaseJournal.open(session_id), "cancelled")
 
 
-async def close_turn(session_id: UUID, cause: Cause) -> None:
-    """End a turn that no run in this process is driving."""
+async def close_lapsed_turn(session_id: UUID) -> None:
     journal = await DatabaseJournal.open(session_id)
+    # Another worker may have closed it since, and a new turn begun.
+    if journal.session.lease_until and journal.session.lease_until < timezone.now():
+        await _close_turn(journal, "interrupted")
+
+
+async def _close_turn(journal: DatabaseJournal, cause: Cause) -> None:
     engine.abandon(journal, cause)
     await journal.commit()
-    news.conclude(session_id)
+    news.conclude(journal.session.id)
 
 
 async def share(session: Session, is_shared: bool) -> None:
     await in_database(session.share, is_shared)
-    news.announce_change(session.id)
+    relay.announce_change(session.id)
 
 
 async def delete(session: Session) -> None:
@@ -144,11 +152,11 @@ async def delete(session: Session) -> None:
     if run := runs.of(session_id):
         await run.cancel("cancelled")
     await in_database(session.delete)
-    news.announce_change(session_id)
+    relay.announce_change(session_id)
 
 
-async def open_idle(session_id: UUID) -> DatabaseJournal:
-    journal = await DatabaseJournal.open(session_id)
+async def open_idle(session_id: UUID, owner: Workspace | None = None) -> DatabaseJournal:
+    journal = await DatabaseJournal.open(session_id, owner)
     status = status_of(journal.log)
     if status == "running":
         raise Conflict("The loop is still running. Wait for it, or stop it.")

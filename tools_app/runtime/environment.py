@@ -8,6 +8,8 @@ from tools_app.executors.remote import Remote
 from tools_app.loop.ports import Access, Executor, Provider, ToolFailure, TurnFailure
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.models import ChatModel, Session
+from tools_app.models.chat_model import model_with_id
+from tools_app.models.session import session_with_id
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import Refusal
 from tools_app.runtime.budgets import Metered, within_budget
@@ -40,8 +42,10 @@ class SessionEnvironment:
         return entry.access_for(tool) if entry else workspace.access
 
     def _read(self) -> tuple[Setup, Provider]:
-        session = Session.objects.select_related("model__workspace").filter(id=self.session.id).first()
-        model = session and session.model
+        session = next(iter(session_with_id(self.session.id)), None)
+        model = next(iter(model_with_id(session.model_id)), None) if session and session.model_id else None
+        if model and model.workspace_id == self.session.workspace_id:
+            model.workspace = self.session.workspace
         if session and session.origin == Session.Origin.TRY:
             # With no rules, the scripted model only reports each result.
             model = model or ChatModel(name="a stand-in for the model", api=SCRIPTED, model=SCRIPTED)

@@ -2,14 +2,10 @@
 
 import asyncio
 from datetime import timedelta
-from itertools import groupby
-from operator import itemgetter
 from typing import Any, cast
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django.db import transaction
-from django.db.models import F, Value
-from django.db.models.functions import Coalesce, NullIf
 from django.utils import timezone
 
 from tools_app import limits
@@ -18,12 +14,15 @@ from tools_app.loop.controls import Controls, Fault, Pace
 from tools_app.loop.log import Log
 from tools_app.loop.ports import Channel
 from tools_app.loop.stages import status_of
-from tools_app.loop.steps import Request, Step, UserMessage
-from tools_app.models import Session, StepRecord
+from tools_app.loop.steps import STEP, Request, Step, UserMessage
+from tools_app.models import Session, StepRecord, Workspace, prepared
 from tools_app.models.fields import one_line
-from tools_app.refusal import Conflict, NotFound
-from tools_app.runtime import news
-from tools_app.runtime.database import in_database
+from tools_app.models.session import session_with_id
+from tools_app.models.step import steps_of
+from tools_app.models.workspace import workspace_with_id
+from tools_app.refusal import Conflict, NotFound, Refusal
+from tools_app.runtime import news, relay
+from tools_app.runtime.database import as_refusal, in_database
 from tools_app.runtime.news import News, Piece
 
 LEASE = timedelta(seconds=12)
@@ -46,18 +45,26 @@ class DatabaseJournal:
         self._last_request = last_request
         self._turns = session.turns
         self._was_paused = session.is_paused
+        self.writer, self._last_writer = uuid4(), session.writer
+        self._failure: Refusal | None = None
         self._unsaved: list[StepRecord] = []
         self._news = News(log, log.last_seq, session.totals, session.mask, session.is_paused)
         self._unsent: list[Piece] = []
         self._stream_timer: asyncio.TimerHandle | None = None
 
     @classmethod
-    async def open(cls, session_id: UUID) -> "DatabaseJournal":
+    async def open(cls, session_id: UUID, owner: Workspace | None = None) -> "DatabaseJournal":
+        """With an `owner`, another's session is not found."""
+
         def read() -> "DatabaseJournal":
-            session = Session.objects.select_related("workspace").filter(id=session_id).first()
-            if not session:
+            session = next(iter(session_with_id(session_id)), None)
+            if not session or (owner and owner.id != session.workspace_id):
                 raise NotFound("There is no such session.")
-            return cls(session, session.log(), session.steps.last_request_body())
+            [session.workspace] = [owner] if owner else workspace_with_id(session.workspace_id)
+            records = steps_of(session_id)[: session.last_seq] if session.last_seq else []
+            log = Log((STEP.validate_json(record.body) for record in records), is_paused=session.is_paused)
+            requests = (bytes(record.wire) for record in records if record.kind == "request" and record.wire)
+            return cls(session, log, wire.unpack_request(requests))
 
         return await in_database(read)
 
@@ -87,25 +94,24 @@ class DatabaseJournal:
         log, session = self.log, self.session
         if not records and log.is_paused == self._was_paused:
             return
-        expected = {"last_seq": log.last_seq - len(records), "is_paused": self._was_paused}
-        self._was_paused = log.is_paused
         latest = News(log, log.last_seq, log.totals(), self._news.mask.widened(log), log.is_paused)
         changes = summary_of(session, log) | {
             "turns": self._turns,
             "totals": latest.totals,
             "mask": latest.mask,
         }
-        changes["stored_bytes"] = F("stored_bytes") + sum(record.size for record in records)
+        session.stored_bytes += sum(record.size for record in records)
+        changes |= {"stored_bytes": session.stored_bytes, "writer": self.writer}
         changes["pace"] = "" if log.is_between_turns else self.controls.pace
         if session.fault and not self.controls.fault:
             changes["fault"] = session.fault = ""
-        if expected["last_seq"] == 0 and isinstance(first := log[1], UserMessage):
-            changes["title"] = Coalesce(
-                NullIf("title", Value("")), Value(one_line(first.text, limits.NAME_CHARS))
-            )
-        await in_database(self._save, records, expected, changes)
+        if not session.title and isinstance(first := log[1], UserMessage):
+            changes["title"] = session.title = one_line(first.text, limits.NAME_CHARS)
+        last_writer, self._last_writer, self._was_paused = self._last_writer, self.writer, log.is_paused
+        await in_database(self._save, records, last_writer, changes)
         self._news = latest
         news.publish(session.id, latest)
+        relay.tell_commit(session.id)
 
     def stream(self, channel: Channel, text: str) -> None:
         if self.log.rounds[-1].sensitive_keys:
@@ -117,11 +123,10 @@ class DatabaseJournal:
     def _send_streamed(self) -> None:
         self._stream_timer = None
         if self._unsent:
-            for channel, pieces in groupby(self._unsent, key=itemgetter(0)):
-                self._news.draft.append((channel, "".join(text for _, text in pieces)))
+            pieces = news.joined(self._unsent)
             self._unsent.clear()
-            self._news.frames.clear()
-            news.publish(self.session.id, self._news)
+            relay.tell_draft(self.session.id, self._news.seq, len(self._news.draft), pieces)
+            news.extend_draft(self.session.id, self._news, pieces)
 
     def _packed(self, is_request: bool, body: bytes) -> bytes:
         if not is_request:
@@ -129,11 +134,18 @@ class DatabaseJournal:
         previous, self._last_request = self._last_request, body
         return wire.pack_request(previous, body)
 
-    @transaction.atomic
-    def _save(self, records: list[StepRecord], expected: dict[str, Any], changes: dict[str, Any]) -> None:
-        if not Session.objects.filter(id=self.session.id, **expected).update(**changes):
-            raise Overtaken("The session changed in the meantime.")
-        StepRecord.objects.bulk_create(records)
+    def _save(self, records: list[StepRecord], last_writer: UUID, changes: dict[str, Any]) -> None:
+        # A commit that was queued behind a failed one would leave a gap in the log.
+        if self._failure:
+            raise self._failure
+        try:
+            with transaction.atomic():
+                if not prepared.update(self.session, {"writer": last_writer}, changes):
+                    raise Overtaken("The session changed in the meantime.")
+                prepared.insert(records)
+        except Exception as error:
+            self._failure = as_refusal(error) or Overtaken("The session could not be saved.")
+            raise
 
 
 def summary_of(session: Session, log: Log) -> dict[str, Any]:

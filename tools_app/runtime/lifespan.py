@@ -2,12 +2,16 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 from typing import Any
+
+from django.conf import settings
 
 from tools_app.executors import mcp_servers, sandbox
 from tools_app.net import outbound
-from tools_app.runtime import database, recovery, runs
+from tools_app.refusal import StorageFailure
+from tools_app.runtime import database, peers, recovery, runs
 from tools_app.runtime.trials import batches
 from tools_app.schema import validation
 
@@ -17,13 +21,19 @@ Message = dict[str, Any]
 @asynccontextmanager
 async def running() -> AsyncIterator[None]:
     validation.warm_up()
-    watch = asyncio.create_task(recovery.keep_watch())
+    if settings.PLAYGROUND_MCP_CONFIG:
+        mcp_servers.configure(Path(settings.PLAYGROUND_MCP_CONFIG))
+    chores = [recovery.keep_watch(), *([peers.listen(settings.REDIS_URL)] if settings.REDIS_URL else [])]
+    tasks = list(map(asyncio.create_task, chores))
     try:
         yield
     finally:
-        watch.cancel()
-        await batches.shut_down()
+        with suppress(StorageFailure):
+            await batches.shut_down()
         await asyncio.gather(*(run.cancel("interrupted") for run in runs.active()), return_exceptions=True)
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
         await asyncio.gather(
             sandbox.shut_down(), mcp_servers.shut_down(), outbound.shut_down(), database.shut_down()
         )

@@ -5,6 +5,8 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from uuid import UUID
 
 from tools_app.loop.log import Log, Totals
@@ -38,6 +40,7 @@ class Watcher:
         self.news = news
         self.woken = asyncio.Event()
         self.is_in_doubt = True
+        self.trouble = ""
 
     def take_doubt(self) -> bool:
         """Whether it must look at the database. Later news cannot hide that, so a revoked link always closes."""
@@ -52,6 +55,33 @@ _in_progress: dict[UUID, News] = {}
 def publish(session_id: UUID, news: News) -> None:
     _in_progress[session_id] = news
     _wake(session_id, news)
+
+
+def extend_draft(session_id: UUID, news: News, pieces: list[Piece]) -> None:
+    news.draft += pieces
+    news.frames.clear()
+    publish(session_id, news)
+
+
+def joined(pieces: list[Piece]) -> list[Piece]:
+    return [
+        (channel, "".join(text for _, text in run)) for channel, run in groupby(pieces, key=itemgetter(0))
+    ]
+
+
+def in_progress(session_id: UUID) -> News | None:
+    return _in_progress.get(session_id)
+
+
+def watched() -> list[UUID]:
+    return list(_watchers)
+
+
+def warn(session_id: UUID, trouble: str) -> None:
+    """For what cannot be a step, because steps cannot be saved."""
+    for watcher in _watchers.get(session_id, ()):
+        watcher.trouble = trouble
+        watcher.woken.set()
 
 
 def conclude(session_id: UUID) -> None:

@@ -14,7 +14,7 @@ from tools_app.examples import add_demo_model
 from tools_app.models import ChatModel, Room, Session, Tool, Workspace
 from tools_app.models.fields import one_line
 from tools_app.refusal import Conflict, Forbidden, NotFound, Refusal
-from tools_app.runtime import news, runs, visitors
+from tools_app.runtime import relay, runs, visitors
 from tools_app.runtime.database import in_database
 from tools_app.runtime.rates import Rate
 from tools_app.runtime.trials import batches
@@ -92,7 +92,7 @@ async def put_on_screen(room: Room, session: Session | None) -> None:
     before, room.on_screen = room.on_screen_id, session
     await in_database(room.save, update_fields=["on_screen"])
     if before:
-        news.announce_change(before)
+        relay.announce_change(before)
 
 
 async def remove_guest(guest: Workspace) -> None:
@@ -111,7 +111,7 @@ async def _delete(row: Room | Workspace, sessions: QuerySet[Session]) -> None:
     for session_id in session_ids:
         if run := runs.of(session_id):
             await run.cancel("cancelled")
-        news.announce_change(session_id)
+        relay.announce_change(session_id)
 
 
 def _cleaned(code: str) -> str:

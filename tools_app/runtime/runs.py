@@ -3,16 +3,17 @@
 import asyncio
 import contextvars
 import logging
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterable
 from typing import Any, TypeVar
 from uuid import UUID
 
 from tools_app import fairness, limits
 from tools_app.loop import engine
 from tools_app.loop.engine import Cause
-from tools_app.models import Workspace
-from tools_app.refusal import TooBusy
+from tools_app.models import Session, Workspace
+from tools_app.refusal import StorageFailure, TooBusy
 from tools_app.runtime import news
+from tools_app.runtime.database import in_database
 from tools_app.runtime.environment import SessionEnvironment
 from tools_app.runtime.journal import DatabaseJournal, Overtaken
 
@@ -36,18 +37,20 @@ class Run:
         _runs[journal.session.id] = self
 
     async def rested(self) -> None:
-        await asyncio.shield(self._supervisor)
+        """Raises if its steps could not be saved."""
+        if failure := await asyncio.shield(self._supervisor):
+            raise failure
 
     async def cancel(self, cause: Cause) -> None:
         self._cause = cause
         self._work.cancel()
-        await self.rested()
+        await asyncio.shield(self._supervisor)
 
     async def _drive(self, is_resumed: bool) -> None:
         fairness.guest.set(self.journal.session.workspace.guest_id)
         await engine.run(self.journal, SessionEnvironment(self.journal.session), is_resumed)
 
-    async def _supervise(self) -> None:
+    async def _supervise(self) -> StorageFailure | None:
         session_id = self.journal.session.id
         try:
             await asyncio.wait([self._work])
@@ -55,17 +58,22 @@ class Run:
             await self.journal.commit()
         except Overtaken:
             news.announce_change(session_id)
+        except StorageFailure as failure:
+            # Its lease now lapses, and the turn is closed as soon as anything can be saved.
+            news.warn(session_id, failure.message)
+            return failure
         finally:
             if _runs.get(session_id) is self:
                 del _runs[session_id]
                 news.conclude(session_id)
+        return None
 
     def _close_if_unfinished(self) -> None:
         if self._work.cancelled():
             engine.abandon(self.journal, self._cause, partial_text=self.journal.streamed_text)
         elif error := self._work.exception():
             for cause in error.exceptions if isinstance(error, ExceptionGroup) else [error]:
-                if isinstance(cause, Overtaken):
+                if isinstance(cause, Overtaken | StorageFailure):
                     raise cause
             logger.error("The loop failed in session %s", self.journal.session.id, exc_info=error)
             message = "The playground itself failed. The server's console has the details."
@@ -87,6 +95,18 @@ async def start(journal: DatabaseJournal, is_resumed: bool = False) -> Run:
         return Run(journal, first_seq, is_resumed)
 
     return await asyncio.shield(detached(claim()))
+
+
+async def give_up_overtaken(session_ids: Iterable[UUID]) -> None:
+    """Cancel the runs whose sessions another worker has stopped or deleted."""
+    if ours := [_runs[each] for each in session_ids if each in _runs]:
+        writers = Session.objects.filter(id__in=[run.journal.session.id for run in ours]).values_list(
+            "id", "writer"
+        )
+        latest = await in_database(lambda: dict(writers))
+        for run in ours:
+            if latest.get(run.journal.session.id) not in (run.journal.writer, run.journal.session.writer):
+                await run.cancel("cancelled")
 
 
 def check_room_for(workspace: Workspace) -> None:

@@ -31,10 +31,9 @@ class Search(BaseModel):
         catch_up(workspace.sessions.all())
         if words and not workspace.terms.filter(text=words[-1]).exists():
             start = terms.pop(len(words) - 1)
-            begun = workspace.terms.filter(
-                text__gt=start, text__lt=start + "\U0010ffff", text__startswith=start
-            )
-            ids = list(begun.values_list("session", flat=True)[:MAX_COMPLETIONS])
+            # Read on from that place in the index. An upper bound would depend on the database's collation.
+            following = workspace.terms.filter(text__gt=start).order_by("text").values_list("text", "session")
+            ids = [session for text, session in following[:MAX_COMPLETIONS] if text.startswith(start)]
             found = Session.objects.filter(id__in=ids, **self._dated("created")).order_by("-created")
         else:
             # A longer term is usually rarer, and the first one decides how much of the index is read.

@@ -11,6 +11,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from queue import Empty, LifoQueue
 
 from pydantic import BaseModel
 
@@ -18,9 +19,11 @@ from tools_app import fairness, limits
 from tools_app.schema.strict_json import Json, JsonObject
 
 MAX_WORKERS = 4
+PATIENCE_S = 0.25
 
 _threads = ThreadPoolExecutor(MAX_WORKERS, thread_name_prefix="validation")
-_idle: list[subprocess.Popen[bytes]] = []
+_idle: LifoQueue[subprocess.Popen[bytes]] = LifoQueue()
+_alive: set[subprocess.Popen[bytes]] = set()
 
 
 class Problem(BaseModel, frozen=True):
@@ -50,12 +53,13 @@ async def shape(expression: str, value: Json) -> Verdict:
 
 
 def warm_up() -> None:
-    _idle.append(_spawn())
+    if not _alive:
+        _idle.put(_spawn())
 
 
 def shut_down() -> None:
-    while _idle:
-        _end(_idle.pop())
+    while not _idle.empty():
+        _end(_idle.get())
 
 
 async def _ask(job: JsonObject) -> Verdict:
@@ -71,7 +75,7 @@ def _exchange(job: JsonObject) -> Verdict:
         worker.stdin.write(json.dumps(job).encode() + b"\n")
         worker.stdin.flush()
     if answer := worker.stdout.readline():
-        _idle.append(worker)
+        _idle.put(worker)
         return Verdict.model_validate(json.loads(answer))
     _end(worker)
     message = f"took over {limits.VALIDATION_SECONDS} s and was cut off"
@@ -82,22 +86,26 @@ def _exchange(job: JsonObject) -> Verdict:
 
 
 def _take_worker() -> subprocess.Popen[bytes]:
-    with suppress(IndexError):
-        while (worker := _idle.pop()).poll() is not None:
+    """A job takes a fraction of a millisecond and a worker 20 MB, so another starts only behind a slow job."""
+    with suppress(Empty):
+        while (worker := _idle.get(timeout=PATIENCE_S if _alive else 0)).poll() is not None:
             _end(worker)
         return worker
     return _spawn()
 
 
 def _spawn() -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
+    worker = subprocess.Popen(
         [sys.executable, "-m", "tools_app.schema.worker"],
         cwd=Path(__file__).parents[2],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
     )
+    _alive.add(worker)
+    return worker
 
 
 def _end(worker: subprocess.Popen[bytes]) -> None:
+    _alive.discard(worker)
     with suppress(OSError), worker:
         worker.kill()

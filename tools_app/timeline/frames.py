@@ -1,15 +1,14 @@
 """What a page must be sent to bring it from the step that it has to the latest."""
 
-from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 from django.template.loader import render_to_string
+from django.utils.html import format_html
 
 from tools_app.loop.log import Log, Totals
 from tools_app.loop.steps import Authorization, Validation
 from tools_app.models import Session
-from tools_app.runtime.news import Piece
+from tools_app.runtime.news import Piece, joined
 from tools_app.timeline.rows import Row, rows_after
 from tools_app.timeline.tail import Tail
 from tools_app.timeline.viewer import Viewer
@@ -57,7 +56,8 @@ def redrawn_frame(session: Session, viewer: Viewer) -> str:
 
 
 def draft_frame(pieces: list[Piece]) -> str:
-    joined = [
-        (channel, "".join(text for _, text in run)) for channel, run in groupby(pieces, key=itemgetter(0))
-    ]
-    return render_to_string("timeline/draft_frame.html", {"pieces": joined})
+    return render_to_string("timeline/draft_frame.html", {"pieces": joined(pieces)})
+
+
+def trouble_frame(message: str) -> str:
+    return format_html('<hx-partial hx-target="#toast">{}</hx-partial>', message)

@@ -1,24 +1,32 @@
 """A timeline's socket. The page says which step it has, and gets the rest."""
 
 import asyncio
+from typing import Any
 from urllib.parse import parse_qs
 
+from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.http import Http404
 
 from tools_app.loop.masking import Mask
 from tools_app.models import Session
+from tools_app.refusal import StorageFailure
 from tools_app.runtime import news, visitors
 from tools_app.runtime.database import in_database
 from tools_app.runtime.news import News
-from tools_app.timeline.frames import draft_frame, redrawn_frame, steps_frame
+from tools_app.timeline.frames import draft_frame, redrawn_frame, steps_frame, trouble_frame
 from tools_app.timeline.viewer import Viewer, admit
 
 SESSION_GONE = 4404
+TRY_AGAIN = 1013
 
 
 class TimelineConsumer(AsyncWebsocketConsumer):
     feeding: asyncio.Task[None] | None = None
+
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        """Channels would go to a thread for each message, to close connections that this consumer never opens."""
+        await getattr(self, get_handler_name(message))(message)
 
     async def connect(self) -> None:
         after = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", [""])[0]
@@ -42,9 +50,14 @@ class TimelineConsumer(AsyncWebsocketConsumer):
                         await self._catch_up()
                     if watcher.news:
                         await self._follow(watcher.news)
+                    if watcher.trouble:
+                        trouble, watcher.trouble = watcher.trouble, ""
+                        await self.send(trouble_frame(trouble))
                     await watcher.woken.wait()
         except Http404:
             await self.close(SESSION_GONE)
+        except StorageFailure:
+            await self.close(TRY_AGAIN)
         except OSError:
             pass  # The page has gone.
 

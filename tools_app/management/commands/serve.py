@@ -11,13 +11,15 @@ from typing import Any
 import uvicorn
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
-from django.db import connection
+from django.db import OperationalError, connection
+from uvicorn.supervisors import Multiprocess
 
 from tools_app.examples import ensure_host_workspace
 from tools_app.executors import mcp_servers
 from tools_app.lessons import catalogue
 from tools_app.refusal import Refusal
 from tools_app.runtime.visitors import sign_in_path
+from tools_app.schema import validation
 
 # Not 8000: the user's own Django site or a vLLM server is likely to be there.
 DEFAULT_PORT = 8765
@@ -37,10 +39,14 @@ class Command(BaseCommand):
             "--shared", action="store_true", help="let others join; implied by a host beyond loopback"
         )
         parser.add_argument("--no-browser", action="store_true", help="do not open the page")
+        parser.add_argument(
+            "--workers", type=int, default=1, help="above 1 it needs DATABASE_URL and REDIS_URL"
+        )
         parser.add_argument("--lessons", type=Path, metavar="FOLDER", help="lessons of your own")
         parser.add_argument("--mcp-config", type=Path, metavar="FILE", help='a JSON file with "mcpServers"')
 
     def handle(self, *args: str, host: str | None, port: int | None, shared: bool, **options: Any) -> None:
+        workers = _checked_workers(options["workers"])
         host = host or ("0.0.0.0" if shared else "127.0.0.1")
         if shared or host not in LOOPBACK_HOSTS or settings.PLAYGROUND_URL:
             _set("PLAYGROUND_SHARED", True)
@@ -54,8 +60,9 @@ class Command(BaseCommand):
                 catalogue()
         except Refusal as refusal:
             raise CommandError(refusal.message) from None
-        call_command("migrate", verbosity=0, skip_checks=True)
-        ensure_host_workspace()
+        if workers == 1:
+            validation.warm_up()
+        _prepare_database()
 
         config = uvicorn.Config(
             "playground.asgi:application",
@@ -64,14 +71,20 @@ class Command(BaseCommand):
             proxy_headers=settings.PLAYGROUND_SHARED,
             timeout_graceful_shutdown=2,
             ws_max_size=4096,
+            # Compression would cost each socket 300 KB, and compress every frame again for each viewer.
+            ws_per_message_deflate=False,
+            workers=workers,
+            timeout_worker_healthcheck=30,
         )
-        config.load()
         with _listen(host, port) as listener, suppress(KeyboardInterrupt):
             page = self._announce(host, listener.getsockname()[1])
             connection.close()
             if not options["no_browser"]:
                 threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
-            uvicorn.Server(config).run([listener])
+            if workers == 1:
+                uvicorn.Server(config).run([listener])
+            else:
+                Multiprocess(config, [listener]).run()
 
     def _announce(self, host: str, port: int) -> str:
         """Returns the page for the host to open."""
@@ -93,6 +106,31 @@ class Command(BaseCommand):
             )
         self.stdout.flush()
         return page
+
+
+def _checked_workers(count: int) -> int:
+    missing = [name for name in ("DATABASE_URL", "REDIS_URL") if not os.environ.get(name)]
+    if count < 1:
+        raise CommandError("--workers must be at least 1.")
+    if count > 1 and missing:
+        raise CommandError(
+            "Several workers share their data through PostgreSQL and their news through Redis. "
+            f"Set {' and '.join(missing)}."
+        )
+    return count
+
+
+def _prepare_database() -> None:
+    try:
+        if connection.vendor == "postgresql":
+            # Servers that start together take turns.
+            connection.cursor().execute("SELECT pg_advisory_lock(hashtext('tool-playground'))")
+        call_command("migrate", verbosity=0, skip_checks=True)
+        ensure_host_workspace()
+        if connection.vendor == "postgresql":
+            connection.cursor().execute("SELECT pg_advisory_unlock_all()")
+    except OperationalError as error:
+        raise CommandError(f"The database cannot be used: {error}") from None
 
 
 def _set(name: str, value: str | bool) -> None:

@@ -14,7 +14,7 @@ from tools_app.loop.setup import Toolset
 from tools_app.loop.steps import TurnError
 from tools_app.models import Attempt, Session, Workspace
 from tools_app.models.fields import one_line
-from tools_app.refusal import Refusal, TooBusy
+from tools_app.refusal import Refusal, StorageFailure, TooBusy
 from tools_app.runtime import actions, runs
 from tools_app.runtime.database import in_database
 
@@ -28,6 +28,8 @@ async def report_on(attempt: Attempt, workspace: Workspace, setup: FixedSetup, c
     try:
         session = await in_database(_fresh_session, attempt, workspace, setup, case)
         log = await _play(session, case)
+    except StorageFailure:
+        raise
     except Refusal as refusal:
         return Report(failure=refusal.message)
     totals, turn = log.totals(), Turn(log)

@@ -1,0 +1,79 @@
+"""Acting on what other workers did: showing their steps to watchers here, and giving up a run that they ended."""
+
+import asyncio
+from contextlib import suppress
+from uuid import UUID
+
+from tools_app.models import Session
+from tools_app.refusal import StorageFailure
+from tools_app.runtime import news, relay, runs
+from tools_app.runtime.database import in_database
+from tools_app.runtime.news import News
+from tools_app.schema.strict_json import JsonObject
+
+# What the watchers here have been told of each session that another worker writes.
+_shown: dict[UUID, News] = {}
+_stale: set[UUID] = set()
+
+
+async def listen(url: str) -> None:
+    woken = asyncio.Event()
+
+    def look_again(*session_ids: UUID) -> None:
+        _stale.update(session_ids)
+        woken.set()
+
+    def hear(message: JsonObject) -> None:
+        session_id = UUID(message["session"])
+        if message["kind"] == "change":
+            news.announce_change(session_id)
+        if message["kind"] != "draft":
+            look_again(session_id)
+        elif (shown := _shown.get(session_id)) and (shown.seq, len(shown.draft)) == (
+            message["seq"],
+            message["start"],
+        ):
+            news.extend_draft(session_id, shown, [(channel, text) for channel, text in message["pieces"]])
+            news.conclude(session_id)
+
+    def after_a_gap() -> None:
+        for session_id in news.watched():
+            news.announce_change(session_id)
+
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(relay.keep_connected(url, hear, after_a_gap))
+        while await woken.wait():
+            woken.clear()
+            session_ids = list(_stale)
+            _stale.clear()
+            with suppress(StorageFailure):
+                await catch_up(session_ids)
+
+
+async def catch_up(session_ids: list[UUID]) -> None:
+    """Also called every few seconds for everything, in case Redis lost a message."""
+    watched = set(news.watched())
+    for session_id in _shown.keys() - watched:
+        del _shown[session_id]
+    await runs.give_up_overtaken(session_ids)
+    wanted = [each for each in session_ids if each in watched and not runs.of(each)]
+    known = {key: (shown.seq, shown.is_paused) for key, shown in _shown.items()}
+    for session_id, latest in (await in_database(_read, wanted, known) if wanted else {}).items():
+        if not latest:
+            news.announce_change(session_id)
+        elif not runs.of(session_id):
+            _shown[session_id] = latest
+            news.publish(session_id, latest)
+            news.conclude(session_id)
+
+
+def _read(session_ids: list[UUID], known: dict[UUID, tuple[int, bool]]) -> dict[UUID, News | None]:
+    """None for a session that is gone."""
+    found: dict[UUID, News | None] = dict.fromkeys(session_ids)
+    for session in Session.objects.filter(id__in=session_ids):
+        if session.last_seq and known.get(session.id) != (session.last_seq, session.is_paused):
+            log = session.window(session.turns, session.turns)
+            found[session.id] = News(log, log.last_seq, session.totals, session.mask, log.is_paused)
+        else:
+            del found[session.id]
+    return found
