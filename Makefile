@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run install test test-real lint requirements
+.PHONY: run install test test-postgres test-real bench lint requirements
 
 run: install
 	$(BIN)/python manage.py serve $(ARGS)
@@ -16,7 +16,13 @@ install: .venv/installed
 	touch $@
 
 test: install
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n 3 --dist loadfile $(ARGS)
+
+test-postgres: install
+	$(BIN)/python -m tests.support.backends $(MAKE) test
+
+bench: install
+	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 test-real: install
 	$(BIN)/python -m pytest -m real_model $(ARGS)

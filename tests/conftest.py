@@ -1,7 +1,10 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.api import Api
+from tests.support.backends import new_database
 from tests.support.servers import ProcessServer, ThreadServer
 from tests.support.service import Service
 from tools_app.examples import ensure_host_workspace
@@ -56,6 +59,13 @@ def api(thread_server, workspace, service):
         yield client
         for session in workspace.sessions.filter(status="running"):
             client.post(f"sessions/{session.id}/stop")
+
+
+@pytest.fixture(autouse=True)
+def _own_database(request, monkeypatch):
+    """On PostgreSQL, a server that a test starts gets a new database, as it gets a new folder."""
+    if os.environ["DATABASE_URL"] and "tmp_path" in request.fixturenames:
+        monkeypatch.setenv("DATABASE_URL", new_database(os.environ["DATABASE_URL"]))
 
 
 @pytest.fixture

@@ -7,6 +7,9 @@ import tempfile
 
 os.environ["PLAYGROUND_HOME"] = tempfile.mkdtemp(prefix="playground-tests-")
 os.environ["PLAYGROUND_TOKEN"] = "token-for-tests"
+# Never the servers that the shell names for real use.
+for name in ("DATABASE_URL", "REDIS_URL"):
+    os.environ[name] = os.environ.get(f"TEST_{name}", "")
 atexit.register(shutil.rmtree, os.environ["PLAYGROUND_HOME"], ignore_errors=True)
 
 from playground.settings import *  # noqa: F403

@@ -24,17 +24,19 @@ document.addEventListener("keydown", (event) => {
   document.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key.toLowerCase())}"]`)?.click();
 });
 
-// Findings are read off the whole log, so they are fetched only when the loop rests.
+// Findings are fetched when the loop rests. An audience takes its time, so as not to ask all at once.
+const AUDIENCE_SPREAD_MS = 5000;
 const pins = document.getElementById("pins");
 const steps = document.getElementById("steps");
-let pinnedAt = steps.lastElementChild;
+const shownSteps = () => `${steps.childElementCount} to ${steps.lastElementChild?.dataset.seq}`;
+let pinnedAt = shownSteps();
 let wasPaused = false;
 new MutationObserver(() => {
   const next = document.getElementById("next");
   const isTyping = document.activeElement.matches("input:not([type=checkbox]), textarea") && document.activeElement.value;
   if (next && !wasPaused && !isTyping) next.focus({ preventScroll: true });
   wasPaused = Boolean(next);
-  if (document.querySelector("#status .app") || pinnedAt === steps.lastElementChild) return;
-  pinnedAt = steps.lastElementChild;
-  pins.dispatchEvent(new Event("stale"));
+  if (document.querySelector("#status .app") || pinnedAt === shownSteps()) return;
+  pinnedAt = shownSteps();
+  setTimeout(() => pins.dispatchEvent(new Event("stale")), "audience" in pins.dataset ? Math.random() * AUDIENCE_SPREAD_MS : 0);
 }).observe(document.getElementById("main"), { childList: true, subtree: true, characterData: true });

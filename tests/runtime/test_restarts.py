@@ -1,13 +1,16 @@
 import asyncio
+import os
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
 
+import psutil
+import psycopg
 import pytest
 from django.utils import timezone
 
 from tests.support.replies import chat
-from tests.support.servers import wait_for
+from tests.support.servers import is_alive, wait_for
 from tools_app.loop.steps import UserMessage
 from tools_app.models import Session
 from tools_app.runtime.journal import DatabaseJournal, Overtaken
@@ -16,10 +19,14 @@ from tools_app.runtime.journal import DatabaseJournal, Overtaken
 def crash_and_restart(product):
     """With the leases run out, as they would be after some seconds."""
     product.crash()
-    with closing(sqlite3.connect(product.home / "playground.sqlite3")) as database, database:
+    url = os.environ["DATABASE_URL"]
+    with closing(
+        psycopg.connect(url) if url else sqlite3.connect(product.home / "playground.sqlite3")
+    ) as database:
         database.execute(
             "UPDATE tools_app_session SET lease_until = '2000-01-01' WHERE lease_until IS NOT NULL"
         )
+        database.commit()
     product.start()
 
 
@@ -48,15 +55,44 @@ def test_a_crash_interrupts_what_ran_and_keeps_what_waited(product, product_api)
     assert both.read().errors == ["interrupted", None]
 
 
-def test_a_clean_shutdown_closes_running_turns_itself(product, product_api):
-    session = product_api.chat(product_api.mock("slow", delay_ms=9000))
-    session.turn(chat(("slow", {})), wait=False)
+def test_sigterm_closes_running_turns_and_leaves_no_process(product, product_api):
+    session = product_api.chat(product_api.tool("spin", source="def spin():\n    while True: pass"))
+    session.turn(chat(("spin", {})), wait=False)
     session.until("execution")
+    children = psutil.Process(product.process.pid).children(recursive=True)
 
     product.stop()
-    product.start()
 
+    assert product.process.returncode == 0
+    wait_for(lambda: not any(map(is_alive, children)), 3)
+    product.start()
     assert (session.read()["status"], session.read().errors) == ("idle", ["interrupted"])
+
+
+@pytest.mark.skipif(bool(os.environ["DATABASE_URL"]), reason="it fills SQLite's file")
+def test_a_full_disk_is_named_and_damages_nothing(product, product_api):
+    session, server = (
+        product_api.chat(product_api.tool("pay", effect="write")),
+        psutil.Process(product.process.pid),
+    )
+    before = session.turn(chat(("pay", {})))
+    no_limit = server.rlimit(psutil.RLIMIT_FSIZE)
+    server.rlimit(psutil.RLIMIT_FSIZE, (1, no_limit[1]))
+
+    refused = [
+        product_api.post(f"{session.path}/calls/{before['pending'][0]}/decision", json={"approve": True}),
+        product_api.post("tools", json={"name": "more", "implementation": {"kind": "mock"}}),
+    ]
+
+    assert [(each.status_code, "disk is full" in each.json()["message"]) for each in refused] == [
+        (503, True)
+    ] * 2
+    assert session.read()["steps"] == before["steps"]
+    assert product_api.get(session.page).status_code == 200
+    server.rlimit(psutil.RLIMIT_FSIZE, no_limit)
+    assert session.decide(before["pending"][0]).values == [{"runs": 1}]
+    with closing(sqlite3.connect(product.home / "playground.sqlite3")) as database:
+        assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
 def test_a_live_run_has_its_lease_renewed(api):

@@ -6,8 +6,10 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import uvicorn
 
 ROOT = Path(__file__).parents[2]
@@ -19,6 +21,12 @@ def wait_for(condition, seconds=20):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
     return outcome
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def free_port():

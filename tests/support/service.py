@@ -44,6 +44,8 @@ class Asked:
 
 
 class Service(ThreadingHTTPServer):
+    request_queue_size = 512
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -72,8 +74,9 @@ class Service(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def answer(self):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        self.server.asked.append(Asked(self.command, self.path, self.headers, body))
+        self.server.asked.append(asked := Asked(self.command, self.path, self.headers, body))
         answer = self.server.answers.popleft() if self.server.answers else self.server.otherwise
+        answer = answer(asked) if callable(answer) else answer
         with suppress(ConnectionError):
             self.send_response(answer.status)
             for name, value in answer.headers.items():

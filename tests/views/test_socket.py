@@ -1,29 +1,11 @@
-import re
 import uuid
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
-from websockets.sync.client import connect
 
 from tests.support.replies import chat, delta
 from tests.support.service import as_events
-
-
-def watch(api, session_id, after=0, origin=None):
-    url = f"{api.site.replace('http', 'ws')}/sessions/{session_id}/socket/?after={after}"
-    return connect(url, origin=api.site if origin is None else origin or None, proxy=None, max_size=None)
-
-
-def frames_until(socket, text):
-    frames = [socket.recv(10)]
-    while text not in frames[-1]:
-        frames.append(socket.recv(10))
-    return "".join(frames)
-
-
-def appended_steps(html):
-    appended = re.findall(r'hx-target="#steps".*?</hx-partial>', html, re.DOTALL)
-    return [int(seq) for seq in re.findall(r'data-seq="(\d+)"', "".join(appended))]
+from tests.support.sockets import appended_steps, frames_until, watch
 
 
 @pytest.mark.parametrize("after", [0, 3, 9])

@@ -80,6 +80,9 @@ _IDENTITY = re.compile(
     r"((current|acting)_)?(user|tenant)_?id|user_role|role|(is_)?admin|caller|acting_as|on_behalf_of"
 )
 
+# An earlier turn can clear an answer of these.
+DEPEND_ON_HISTORY = ("ungrounded_answer", "no_tool_used")
+
 
 @dataclass(frozen=True)
 class Finding:

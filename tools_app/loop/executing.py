@@ -15,6 +15,8 @@ from tools_app.loop.steps import Execution, ToolResult
 from tools_app.schema import validation
 from tools_app.schema.strict_json import Json, JsonObject, dumps, same
 
+UNNOTICED_S = 0.02
+
 
 async def execute(calls: list[Call], journal: Journal, environment: Environment) -> None:
     for call in calls:
@@ -23,7 +25,8 @@ async def execute(calls: list[Call], journal: Journal, environment: Environment)
             or _cached(call, journal)
             or Execution(call=call.id, idempotency_key=str(uuid.uuid4()))
         )
-    await journal.commit()
+    if any(call.is_write for call in calls):
+        await journal.commit()
     state_lock = asyncio.Lock()
 
     async def run(call: Call) -> None:
@@ -37,9 +40,10 @@ async def execute(calls: list[Call], journal: Journal, environment: Environment)
             await journal.commit()
 
     async with asyncio.TaskGroup() as group:
-        for call in calls:
-            if not call.result and not call.awaits_result:
-                group.create_task(run(call))
+        tasks = [group.create_task(run(call)) for call in calls if not call.result and not call.awaits_result]
+        # A read that is over at once is saved together with its result.
+        if tasks and (await asyncio.wait(tasks, timeout=UNNOTICED_S))[1]:
+            await journal.commit()
 
 
 def _cached(call: Call, journal: Journal) -> ToolResult | None:

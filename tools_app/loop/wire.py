@@ -12,7 +12,7 @@ Splice = tuple[int, int, str]
 
 
 def pack_request(previous: bytes, body: bytes) -> bytes:
-    return zlib.compress(json.dumps(_splices(previous, body, 0, MAX_SPLITS)).encode())
+    return _compressed(json.dumps(_splices(previous, body, 0, MAX_SPLITS)).encode())
 
 
 def unpack_request(packed: Iterable[bytes]) -> bytes:
@@ -25,11 +25,17 @@ def unpack_request(packed: Iterable[bytes]) -> bytes:
 
 
 def pack_response(body: bytes) -> bytes:
-    return zlib.compress(body)
+    return _compressed(body)
 
 
 def unpack_response(packed: bytes) -> bytes:
     return zlib.decompress(packed)
+
+
+def _compressed(data: bytes) -> bytes:
+    # Setting up zlib's full tables takes ten times longer than compressing a short body.
+    packer = zlib.compressobj(wbits=12, memLevel=4) if len(data) < 2**12 else zlib.compressobj()
+    return packer.compress(data) + packer.flush()
 
 
 def _splices(old: bytes, new: bytes, offset: int, splits: int) -> list[Splice]:

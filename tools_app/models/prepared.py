@@ -1,11 +1,12 @@
 """Queries that every turn makes, compiled once. The ORM takes ten times longer to build one than SQLite to run it."""
 
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from django.db import connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model, QuerySet
 
 M = TypeVar("M", bound=Model)
@@ -13,57 +14,71 @@ M = TypeVar("M", bound=Model)
 _PLACEHOLDER = uuid.UUID(int=0x1234_5678_9ABC)
 
 
-class Prepared(Generic[M]):
-    """Rows of one model, by a queryset that depends on one id."""
+class _Select(NamedTuple):
+    model: Any
+    sql: str
+    parameters: Sequence[Any]
+    names: list[str]
+    converters: dict[int, Any]
 
-    def __init__(self, query: Callable[[uuid.UUID], QuerySet[M]]) -> None:
+
+class Prepared(Generic[M]):
+    """A queryset that depends on one id."""
+
+    def __init__(self, query: Callable[[uuid.UUID], QuerySet[M, Any]]) -> None:
         self.query = query
 
-    def __call__(self, key: uuid.UUID) -> list[M]:
-        model, sql, parameters, converters = self._compiled
-        connection = connections["default"]
-        placeholder, actual = (
-            each if connection.features.has_native_uuid_field else each.hex for each in (_PLACEHOLDER, key)
-        )
-        with connection.cursor() as cursor:
-            cursor.execute(sql, [actual if each == placeholder else each for each in parameters])
+    def all(self, key: uuid.UUID) -> list[M]:
+        return [self._select.model.from_db("default", self._select.names, row) for row in self.rows(key)]
+
+    def first(self, key: uuid.UUID | None) -> M | None:
+        return next(iter(self.all(key)), None) if key else None
+
+    def rows(self, key: uuid.UUID) -> list[list[Any]]:
+        select, database = self._select, connections["default"]
+        placeholder, actual = _stored(_PLACEHOLDER, database), _stored(key, database)
+        with database.cursor() as cursor:
+            cursor.execute(
+                select.sql, [actual if each == placeholder else each for each in select.parameters]
+            )
             rows = [list(row) for row in cursor.fetchall()]
         for row in rows:
-            for position, (functions, column) in converters.items():
+            for position, (functions, column) in select.converters.items():
                 for convert in functions:
-                    row[position] = convert(row[position], column, connection)
-        return [model.from_db(connection.alias, (), row) for row in rows]
+                    row[position] = convert(row[position], column, database)
+        return rows
 
     @cached_property
-    def _compiled(self) -> tuple[type[M], str, Sequence[Any], dict[int, Any]]:
+    def _select(self) -> _Select:
         queryset = self.query(_PLACEHOLDER)
         compiler = queryset.query.get_compiler("default")
         sql, parameters = compiler.as_sql()
-        return (
-            queryset.model,
+        columns = [column for column, *_ in compiler.select]
+        names = [column.target.attname for column in columns]
+        return _Select(queryset.model, sql, parameters, names, compiler.get_converters(columns))
+
+
+def update(model: type[Model], expected: dict[str, Any], changes: dict[str, Any]) -> bool:
+    """`filter(**expected).update(**changes)`, for plain values that are not null in `expected`."""
+    sql, fields = _update_statement(model, tuple(changes), tuple(expected))
+    values, database = [*changes.values(), *expected.values()], connections["default"]
+    with database.cursor() as cursor:
+        cursor.execute(
             sql,
-            parameters,
-            compiler.get_converters([column for column, *_ in compiler.select]),
+            [field.get_db_prep_save(value, database) for field, value in zip(fields, values, strict=True)],
         )
-
-
-def update(row: Model, expected: dict[str, Any], changes: dict[str, Any]) -> bool:
-    """`filter(pk=row.pk, **expected).update(**changes)`, for plain values that are not null in `expected`."""
-    expected = {"id": row.pk} | expected
-    sql, fields = _update_statement(type(row), tuple(changes), tuple(expected))
-    with connections["default"].cursor() as cursor:
-        cursor.execute(sql, _prepared(fields, [*changes.values(), *expected.values()]))
         return bool(cursor.rowcount)
 
 
-def insert(rows: Sequence[Model]) -> None:
-    """`bulk_create`, for rows whose new keys are not needed."""
-    if rows:
-        sql, fields = _insert_statement(type(rows[0]))
-        with connections["default"].cursor() as cursor:
-            cursor.executemany(
-                sql, [_prepared(fields, [getattr(row, field.attname) for field in fields]) for row in rows]
-            )
+def insert(model: type[Model], columns: Sequence[str], key: uuid.UUID, rows: Iterable[Sequence[Any]]) -> None:
+    """`bulk_create` without the instances. The first column is `key`; the rest are numbers, text or bytes."""
+    names, slots = ", ".join(f'"{column}"' for column in columns), ", ".join(["%s"] * len(columns))
+    database = connections["default"]
+    with database.cursor() as cursor:
+        cursor.executemany(
+            f'INSERT INTO "{model._meta.db_table}" ({names}) VALUES ({slots})',
+            [(_stored(key, database), *row) for row in rows],
+        )
 
 
 @cache
@@ -76,13 +91,5 @@ def _update_statement(
     return f'UPDATE "{model._meta.db_table}" SET {assignments} WHERE {conditions}', fields
 
 
-@cache
-def _insert_statement(model: type[Model]) -> tuple[str, list[Any]]:
-    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
-    columns, slots = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
-    return f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({slots})', fields
-
-
-def _prepared(fields: list[Any], values: list[Any]) -> list[Any]:
-    connection = connections["default"]
-    return [field.get_db_prep_save(value, connection) for field, value in zip(fields, values, strict=True)]
+def _stored(key: uuid.UUID, database: BaseDatabaseWrapper) -> uuid.UUID | str:
+    return key if database.features.has_native_uuid_field else key.hex

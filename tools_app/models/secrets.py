@@ -11,12 +11,12 @@ from tools_app.refusal import Refusal
 
 
 def seal(secret: str) -> str:
-    return _cipher().encrypt(secret.encode()).decode() if secret else ""
+    return _cipher(settings.SECRET_KEY).encrypt(secret.encode()).decode() if secret else ""
 
 
 def unseal(sealed: str) -> str:
     try:
-        return _cipher().decrypt(sealed).decode() if sealed else ""
+        return _cipher(settings.SECRET_KEY).decrypt(sealed).decode() if sealed else ""
     except InvalidToken:
         raise Refusal(
             "The saved key cannot be read, because the secret key has changed. Enter it again."
@@ -24,8 +24,10 @@ def unseal(sealed: str) -> str:
 
 
 @cache
-def _cipher() -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(salted_hmac("stored secrets", "", algorithm="sha256").digest()))
+def _cipher(secret_key: str) -> Fernet:
+    return Fernet(
+        base64.urlsafe_b64encode(salted_hmac("stored secrets", "", secret_key, algorithm="sha256").digest())
+    )
 
 
 def host_token() -> str:

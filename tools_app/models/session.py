@@ -172,10 +172,10 @@ class Session(models.Model):
         return Log(self.steps.filter(seq__lte=self.last_seq).parsed(), is_paused=self.is_paused)
 
     def library_tools(self) -> list[OfferedTool]:
-        return [tool.offered() for tool in self.offered_tools()]
+        return [OfferedTool(**dict(spec), id=str(key)) for key, spec in _specs_offered_in.rows(self.id)]
 
     def offered_tools(self) -> list[Tool]:
-        return _offered_in(self.id)
+        return list(Tool.objects.filter(offer__session=self).order_by("offer__id"))
 
     @transaction.atomic
     def offer(self, tools: Sequence[Tool]) -> None:
@@ -213,8 +213,15 @@ class Offer(models.Model):
         return f"{self.tool} in {self.session}"
 
 
-session_with_id = Prepared(lambda key: Session.objects.filter(id=key))
-_offered_in = Prepared(lambda key: Tool.objects.filter(offer__session=key).order_by("offer__id"))
+session_with_id = Prepared(lambda key: Session.objects.filter(id=key).defer("created", "updated").order_by())
+setup_of_session = Prepared(
+    lambda key: (
+        Session.objects.filter(id=key).only("model", "pinned", "system", "identity", "settings").order_by()
+    )
+)
+_specs_offered_in = Prepared(
+    lambda key: Tool.objects.filter(offer__session=key).order_by("offer__id").values_list("id", "spec")
+)
 
 
 def check_offerable(tools: Sequence[Tool]) -> None:

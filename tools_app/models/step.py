@@ -1,8 +1,12 @@
+from typing import NamedTuple
+from uuid import UUID
+
 from django.db import models
 
 from tools_app.loop import wire
 from tools_app.loop.log import Log
 from tools_app.loop.steps import STEP, Request, Step
+from tools_app.models import prepared
 from tools_app.models.prepared import Prepared
 from tools_app.models.session import Session
 
@@ -69,20 +73,27 @@ class StepRecord(models.Model):
     def __str__(self) -> str:
         return f"{self.seq} {self.kind}"
 
+
+class StepRow(NamedTuple):
+    """A record about to be stored."""
+
+    seq: int
+    turn: int
+    kind: str
+    body: str
+    wire: bytes | None
+
+    @classmethod
+    def of(cls, step: Step, turn: int, packed_wire: bytes | None) -> "StepRow":
+        return cls(step.seq, turn, step.kind, step.model_dump_json(), packed_wire)
+
     @property
     def size(self) -> int:
         return len(self.body) + len(self.wire or b"")
 
-    @classmethod
-    def of(cls, session: Session, step: Step, turn: int, packed_wire: bytes | None) -> "StepRecord":
-        return cls(
-            session_id=session.id,
-            seq=step.seq,
-            turn=turn,
-            kind=step.kind,
-            body=step.model_dump_json(),
-            wire=packed_wire,
-        )
+
+def append_steps(session_id: UUID, rows: list[StepRow]) -> None:
+    prepared.insert(StepRecord, ("session_id", *StepRow._fields), session_id, rows)
 
 
-steps_of = Prepared(lambda key: StepRecord.objects.filter(session=key))
+steps_of = Prepared(lambda key: StepRecord.objects.filter(session=key).values_list("kind", "body", "wire"))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 class WorkspaceManager(models.Manager["Workspace"]):
     def host(self) -> "Workspace":
-        [host] = _host(uuid.UUID(int=0))
+        [host] = _host.all(uuid.UUID(int=0))
         return host
 
 

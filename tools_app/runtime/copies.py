@@ -12,8 +12,9 @@ from tools_app.loop.log import Log, Round
 from tools_app.loop.setup import OfferedTool, Setup, Toolset, ToolSpec
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import ModelResponse, Request, Step, UserMessage
-from tools_app.models import ChatModel, Note, Session, StepRecord, Tool, Workspace
+from tools_app.models import ChatModel, Note, Session, Tool, Workspace
 from tools_app.models.fields import one_line
+from tools_app.models.step import StepRow, append_steps
 from tools_app.refusal import NotFound
 from tools_app.runtime import library, runs
 from tools_app.runtime.database import in_database
@@ -184,11 +185,9 @@ def _save_with_log(session: Session, log: Log, wires: dict[int, bytes]) -> None:
     session.turns, session.totals, session.inherited_seq = len(turns), log.totals(), log.last_seq
     session.mask = session.mask.widened(log)
     records = [
-        StepRecord.of(session, step, number, wires.get(step.seq))
-        for number, turn in enumerate(turns, 1)
-        for step in turn
+        StepRow.of(step, number, wires.get(step.seq)) for number, turn in enumerate(turns, 1) for step in turn
     ]
     session.stored_bytes += sum(record.size for record in records)
     session.save()
     session.workspace.check_storage()
-    StepRecord.objects.bulk_create(records)
+    append_steps(session.id, records)

@@ -7,9 +7,14 @@ import asyncio
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import ParamSpec, TypeVar
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, partial
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any, ParamSpec, TypeVar
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, OperationalError, connection, transaction
 
 from tools_app.refusal import Refusal, StorageFailure
 
@@ -20,15 +25,40 @@ READERS = 4
 
 logger = logging.getLogger(__name__)
 
-_thread = ThreadPoolExecutor(1, thread_name_prefix="database")
+
+@dataclass
+class _Job:
+    work: Callable[[], Any]
+    outcome: asyncio.Future[Any]
+    shares_transaction: bool
+
+    def run(self) -> None:
+        try:
+            self.report(self.outcome.set_result, _run(self.work))
+        except Exception as error:
+            self.report(self.outcome.set_exception, error)
+
+    def report(self, settle: Callable[[Any], None], value: Any) -> None:
+        def unless_cancelled() -> None:
+            if not self.outcome.cancelled():
+                settle(value)
+
+        with suppress(RuntimeError):  # Its event loop has closed.
+            self.outcome.get_loop().call_soon_threadsafe(unless_cancelled)
+
+
+_jobs: SimpleQueue[_Job] = SimpleQueue()
 _readers = ThreadPoolExecutor(READERS, thread_name_prefix="reader")
 
 
 def in_database(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> asyncio.Future[T]:
     """Queue a short job now, after those before it. Cancelling the wait for it does not cancel the job."""
-    return asyncio.shield(
-        asyncio.get_running_loop().run_in_executor(_thread, _run, lambda: job(*args, **kwargs))
-    )
+    return _queue(partial(job, *args, **kwargs), shares_transaction=False)
+
+
+def in_shared_transaction(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> asyncio.Future[T]:
+    """Like `in_database`, in one transaction with the others that wait. If that fails, each is run again alone."""
+    return _queue(partial(job, *args, **kwargs), shares_transaction=True)
 
 
 async def in_thread(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -60,9 +90,50 @@ def as_refusal(error: BaseException) -> Refusal | None:
     )
 
 
+def _queue(work: Callable[[], T], shares_transaction: bool) -> asyncio.Future[T]:
+    _start_thread()
+    outcome = asyncio.get_running_loop().create_future()
+    _jobs.put(_Job(work, outcome, shares_transaction))
+    return outcome
+
+
+@cache
+def _start_thread() -> None:
+    Thread(target=_serve, name="database", daemon=True).start()
+
+
+def _serve() -> None:
+    while True:
+        waiting = [_jobs.get(), *(_jobs.get() for _ in range(_jobs.qsize()))]
+        _commit_together([job for job in waiting if job.shares_transaction])
+        for job in waiting:
+            if not job.shares_transaction:
+                job.run()
+
+
+def _commit_together(jobs: list[_Job]) -> None:
+    def work() -> list[Any]:
+        with transaction.atomic():
+            return [job.work() for job in jobs]
+
+    try:
+        results = _run(work) if jobs else []
+    except Exception as error:
+        if len(jobs) == 1:
+            jobs[0].report(jobs[0].outcome.set_exception, error)
+        else:
+            for job in jobs:
+                _commit_together([job])
+    else:
+        for job, result in zip(jobs, results, strict=True):
+            job.report(job.outcome.set_result, result)
+
+
 def _run(job: Callable[[], T]) -> T:
     try:
         return job()
     except (InterfaceError, OperationalError) as error:
-        connection.close()
+        # On a full disk, SQLite can still read through a connection that it has, but cannot open another.
+        if connection.connection and not connection.is_usable():
+            connection.close()
         raise as_refusal(error) or error from None

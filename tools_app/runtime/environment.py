@@ -9,7 +9,7 @@ from tools_app.loop.ports import Access, Executor, Provider, ToolFailure, TurnFa
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.models import ChatModel, Session
 from tools_app.models.chat_model import model_with_id
-from tools_app.models.session import session_with_id
+from tools_app.models.session import setup_of_session
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import Refusal
 from tools_app.runtime.budgets import Metered, within_budget
@@ -42,11 +42,11 @@ class SessionEnvironment:
         return entry.access_for(tool) if entry else workspace.access
 
     def _read(self) -> tuple[Setup, Provider]:
-        session = next(iter(session_with_id(self.session.id)), None)
-        model = next(iter(model_with_id(session.model_id)), None) if session and session.model_id else None
+        session = setup_of_session.first(self.session.id)
+        model = model_with_id.first(session.model_id) if session else None
         if model and model.workspace_id == self.session.workspace_id:
             model.workspace = self.session.workspace
-        if session and session.origin == Session.Origin.TRY:
+        if self.session.origin == Session.Origin.TRY:
             # With no rules, the scripted model only reports each result.
             model = model or ChatModel(name="a stand-in for the model", api=SCRIPTED, model=SCRIPTED)
         if not session or not model:

@@ -5,7 +5,6 @@ from datetime import timedelta
 from typing import Any, cast
 from uuid import UUID, uuid4
 
-from django.db import transaction
 from django.utils import timezone
 
 from tools_app import limits
@@ -15,14 +14,14 @@ from tools_app.loop.log import Log
 from tools_app.loop.ports import Channel
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import STEP, Request, Step, UserMessage
-from tools_app.models import Session, StepRecord, Workspace, prepared
+from tools_app.models import Session, Workspace, prepared
 from tools_app.models.fields import one_line
 from tools_app.models.session import session_with_id
-from tools_app.models.step import steps_of
+from tools_app.models.step import StepRow, append_steps, steps_of
 from tools_app.models.workspace import workspace_with_id
-from tools_app.refusal import Conflict, NotFound, Refusal
+from tools_app.refusal import Conflict, NotFound
 from tools_app.runtime import news, relay
-from tools_app.runtime.database import as_refusal, in_database
+from tools_app.runtime.database import in_database, in_shared_transaction
 from tools_app.runtime.news import News, Piece
 
 LEASE = timedelta(seconds=12)
@@ -44,10 +43,12 @@ class DatabaseJournal:
         )
         self._last_request = last_request
         self._turns = session.turns
-        self._was_paused = session.is_paused
-        self.writer, self._last_writer = uuid4(), session.writer
-        self._failure: Refusal | None = None
-        self._unsaved: list[StepRecord] = []
+        self.writer = uuid4()
+        # The session's row as this journal last left it.
+        self._row: dict[str, Any] = {
+            name: getattr(session, name) for name in ("writer", "last_seq", "is_paused")
+        }
+        self._unsaved: list[StepRow] = []
         self._news = News(log, log.last_seq, session.totals, session.mask, session.is_paused)
         self._unsent: list[Piece] = []
         self._stream_timer: asyncio.TimerHandle | None = None
@@ -57,13 +58,13 @@ class DatabaseJournal:
         """With an `owner`, another's session is not found."""
 
         def read() -> "DatabaseJournal":
-            session = next(iter(session_with_id(session_id)), None)
+            session = session_with_id.first(session_id)
             if not session or (owner and owner.id != session.workspace_id):
                 raise NotFound("There is no such session.")
-            [session.workspace] = [owner] if owner else workspace_with_id(session.workspace_id)
-            records = steps_of(session_id)[: session.last_seq] if session.last_seq else []
-            log = Log((STEP.validate_json(record.body) for record in records), is_paused=session.is_paused)
-            requests = (bytes(record.wire) for record in records if record.kind == "request" and record.wire)
+            [session.workspace] = [owner] if owner else workspace_with_id.all(session.workspace_id)
+            rows = steps_of.rows(session_id)[: session.last_seq] if session.last_seq else []
+            log = Log((STEP.validate_json(body) for _, body, _ in rows), is_paused=session.is_paused)
+            requests = (bytes(packed) for kind, _, packed in rows if kind == "request" and packed)
             return cls(session, log, wire.unpack_request(requests))
 
         return await in_database(read)
@@ -85,30 +86,35 @@ class DatabaseJournal:
         numbered = step.model_copy(update={"seq": self.log.last_seq + 1})
         self._turns += isinstance(step, UserMessage)
         packed = None if wire is None else self._packed(isinstance(step, Request), wire)
-        self._unsaved.append(StepRecord.of(self.session, numbered, self._turns, packed))
+        self._unsaved.append(StepRow.of(numbered, self._turns, packed))
         self.log.append(numbered)
         self._unsent.clear()
 
     async def commit(self) -> None:
-        records, self._unsaved = self._unsaved, []
-        log, session = self.log, self.session
-        if not records and log.is_paused == self._was_paused:
+        log, session, before = self.log, self.session, self._row
+        if not self._unsaved and log.is_paused == before["is_paused"]:
             return
+        steps, self._unsaved = self._unsaved, []
         latest = News(log, log.last_seq, log.totals(), self._news.mask.widened(log), log.is_paused)
-        changes = summary_of(session, log) | {
+        session.stored_bytes += sum(step.size for step in steps)
+        self._row = summary_of(session, log) | {
             "turns": self._turns,
             "totals": latest.totals,
             "mask": latest.mask,
+            "stored_bytes": session.stored_bytes,
+            "writer": self.writer,
+            "pace": "" if log.is_between_turns else self.controls.pace,
         }
-        session.stored_bytes += sum(record.size for record in records)
-        changes |= {"stored_bytes": session.stored_bytes, "writer": self.writer}
-        changes["pace"] = "" if log.is_between_turns else self.controls.pace
+        changes = {name: value for name, value in self._row.items() if (name, value) not in before.items()}
+        # The indexer may have cleared it since.
+        changes["needs_indexing"] = self._row["needs_indexing"]
         if session.fault and not self.controls.fault:
             changes["fault"] = session.fault = ""
         if not session.title and isinstance(first := log[1], UserMessage):
             changes["title"] = session.title = one_line(first.text, limits.NAME_CHARS)
-        last_writer, self._last_writer, self._was_paused = self._last_writer, self.writer, log.is_paused
-        await in_database(self._save, records, last_writer, changes)
+        expected = {"id": session.id, "writer": before["writer"], "last_seq": before["last_seq"]}
+        if not await in_shared_transaction(_save, expected, changes, steps):
+            raise Overtaken("The session changed in the meantime.")
         self._news = latest
         news.publish(session.id, latest)
         relay.tell_commit(session.id)
@@ -134,18 +140,12 @@ class DatabaseJournal:
         previous, self._last_request = self._last_request, body
         return wire.pack_request(previous, body)
 
-    def _save(self, records: list[StepRecord], last_writer: UUID, changes: dict[str, Any]) -> None:
-        # A commit that was queued behind a failed one would leave a gap in the log.
-        if self._failure:
-            raise self._failure
-        try:
-            with transaction.atomic():
-                if not prepared.update(self.session, {"writer": last_writer}, changes):
-                    raise Overtaken("The session changed in the meantime.")
-                prepared.insert(records)
-        except Exception as error:
-            self._failure = as_refusal(error) or Overtaken("The session could not be saved.")
-            raise
+
+def _save(expected: dict[str, Any], changes: dict[str, Any], steps: list[StepRow]) -> bool:
+    is_unmoved = prepared.update(Session, expected, changes)
+    if is_unmoved:
+        append_steps(expected["id"], steps)
+    return is_unmoved
 
 
 def summary_of(session: Session, log: Log) -> dict[str, Any]:

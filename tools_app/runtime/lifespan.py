@@ -1,6 +1,7 @@
 """What starts and ends with the server, as an ASGI lifespan application."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -24,6 +25,7 @@ async def running() -> AsyncIterator[None]:
     if settings.PLAYGROUND_MCP_CONFIG:
         mcp_servers.configure(Path(settings.PLAYGROUND_MCP_CONFIG))
     chores = [recovery.keep_watch(), *([peers.listen(settings.REDIS_URL)] if settings.REDIS_URL else [])]
+    _quieten_collector()
     tasks = list(map(asyncio.create_task, chores))
     try:
         yield
@@ -38,6 +40,12 @@ async def running() -> AsyncIterator[None]:
             sandbox.shut_down(), mcp_servers.shut_down(), outbound.shut_down(), database.shut_down()
         )
         validation.shut_down()
+
+
+def _quieten_collector() -> None:
+    """At its defaults, the garbage collector takes a sixth of a busy server's time."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
 
 
 async def lifespan(

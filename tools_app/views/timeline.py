@@ -10,7 +10,7 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from tools_app.analysis.findings import findings
+from tools_app.analysis.findings import DEPEND_ON_HISTORY, findings
 from tools_app.forms.fork import ForkForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Session
@@ -46,10 +46,14 @@ def timeline_context(request: PageRequest, session: Session, viewer: Viewer) -> 
     return window_context(session, viewer, session.turns, linked_turn)
 
 
-def remarks(session: Session, viewer: Viewer) -> dict[str, Any]:
+def remarks(session: Session, viewer: Viewer, first_turn: int = 1) -> dict[str, Any]:
     mask = viewer.mask(session.mask)
     notes = {seq: mask.text(text) for seq, text in session.notes.values_list("seq", "text")}
-    found = None if learning.is_unsolved_exhibit(session) else findings(mask.log(session.log()))
+    if learning.is_unsolved_exhibit(session):
+        return {"findings": None, "notes": notes}
+    found = findings(mask.log(session.window(first_turn, session.turns)))
+    if first_turn > 1 and any(finding.code in DEPEND_ON_HISTORY for finding in found):
+        found = findings(mask.log(session.log()))
     return {"findings": found, "notes": notes}
 
 
@@ -62,7 +66,7 @@ def earlier_turns(request: PageRequest, session: Session, viewer: Viewer, before
 
 @for_viewer
 def pins(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
-    return render(request, "timeline/pins.html", remarks(session, viewer))
+    return render(request, "timeline/pins.html", remarks(session, viewer, number(request, "since") or 1))
 
 
 @for_viewer

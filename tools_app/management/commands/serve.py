@@ -1,5 +1,6 @@
 import errno
 import os
+import signal
 import socket
 import threading
 import webbrowser
@@ -76,6 +77,8 @@ class Command(BaseCommand):
             workers=workers,
             timeout_worker_healthcheck=30,
         )
+        # uvicorn passes a signal on once it has shut down, and that is no failure.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         with _listen(host, port) as listener, suppress(KeyboardInterrupt):
             page = self._announce(host, listener.getsockname()[1])
             connection.close()

@@ -1,0 +1,58 @@
+"""A full room. Each guest does what the page does: posts the form, reads the socket and fetches the findings."""
+
+import asyncio
+import random
+import statistics
+import time
+
+import httpx2
+
+from tests.benchmarks.common import CITY, Figure, answered, guest_socket, product
+from tests.support.api import Api
+
+GUESTS, SECONDS = 300, 10
+SOURCE = "def get_weather(city):\n    return {'city': city, 'temperature': sum(range(7)) - 5}"
+CSRF = "a" * 32
+
+
+def measure():
+    with product("--shared", "--host", "127.0.0.1") as (_, api, setup):
+        tool = api.tool("get_weather", CITY, SOURCE)
+        answered(api.demo(**setup | {"tools": [tool["id"]]}))
+        room = api.ok("rooms", {"models": [setup["model"]], "tools": [tool["id"]]})
+        seats = []
+        for number in range(GUESTS):
+            token = api.ok(f"rooms/{room['code']}/join", {"name": f"Guest {number}"})["token"]
+            with Api(api.site, api.service, token) as guest:
+                seats.append((token, f"/{guest.demo(model=setup['model']).path}/"))
+        outcomes = asyncio.run(everyone(api.site, seats))
+    times = [each for each in outcomes if isinstance(each, float)]
+    yield Figure("errors", GUESTS - len(times), most=0)
+    yield Figure("from sending to the answer on the socket, median ms", statistics.median(times))
+    yield Figure("the same, p95 ms", statistics.quantiles(times, n=20)[-1], most=500)
+
+
+async def everyone(site, seats):
+    dice, seated = random.Random(1), asyncio.Barrier(GUESTS)
+
+    async def one(client, token, path, delay):
+        headers = {"cookie": f"playground_guest={token}; playground_csrf={CSRF}", "x-csrftoken": CSRF}
+        async with asyncio.timeout(60), guest_socket(site, path, token) as socket:
+            await socket.recv()
+            await seated.wait()
+            await asyncio.sleep(delay)
+            started, shown = time.perf_counter(), ""
+            (
+                await client.post(f"{path}messages/", data={"text": "Seattle?"}, headers=headers)
+            ).raise_for_status()
+            while "is-final_answer" not in shown:
+                shown += await socket.recv()
+            elapsed = (time.perf_counter() - started) * 1000
+            assert "temperature" in shown
+            (await client.get(f"{path}pins/", headers=headers)).raise_for_status()
+            await seated.wait()
+            return elapsed
+
+    async with httpx2.AsyncClient(base_url=site, trust_env=False, timeout=60) as client:
+        guests = [one(client, *seat, dice.uniform(0, SECONDS)) for seat in seats]
+        return await asyncio.gather(*guests, return_exceptions=True)

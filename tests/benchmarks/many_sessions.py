@@ -1,0 +1,62 @@
+"""The list and its search, at 10,000 saved sessions and at 100,000."""
+
+import sqlite3
+from contextlib import closing
+
+from tests.benchmarks.common import Figure, answered, median_ms, product
+
+ORIGINALS = 100
+PAGES = {
+    "list": "",
+    "a word in every session": "q=degrees",
+    "two words": "q=town7+degrees",
+    "the start of a word": "q=tow",
+    "a word in none": "q=atlantis",
+    "tool and outcome": "tool=get_weather&outcome=answered",
+    "dates with no session": "until=2001-01-01",
+}
+
+
+def measure():
+    with product() as (server, api, setup):
+        for number in range(ORIGINALS):
+            answered(api.demo(**setup), f"Weather in town{number}?")
+        api.ok("sessions?q=degrees")
+        addresses = {name: f"{api.site}/sessions/?{query}" for name, query in PAGES.items()}
+        addresses |= {"list, by API": "sessions", "search, by API": "sessions?q=degrees"}
+        times = []
+        for count in (10_000, 100_000):
+            multiply(server, count)
+            times.append({name: page_ms(api, address) for name, address in addresses.items()})
+    for name, before in times[0].items():
+        yield Figure(
+            f"{name}, {before:.0f} ms and {times[1][name]:.0f} ms, times", times[1][name] / before, most=2
+        )
+
+
+def page_ms(api, address):
+    return median_ms(lambda: api.get(address).raise_for_status())
+
+
+def multiply(server, count):
+    """Copies the real sessions and their search terms. Steps are left out, since a list never reads them."""
+    with closing(sqlite3.connect(server.home / "playground.sqlite3", timeout=60)) as database, database:
+        [[present]] = database.execute("SELECT count(*) FROM tools_app_session")
+        columns = [
+            row[1] for row in database.execute("PRAGMA table_info(tools_app_session)") if row[1] != "id"
+        ]
+        names = ", ".join(f'"{column}"' for column in columns)
+        database.execute(
+            "CREATE TEMP TABLE copies AS WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < ?) "
+            "SELECT lower(hex(randomblob(16))) AS copy, id AS original "
+            "FROM n, (SELECT id FROM tools_app_session ORDER BY rowid LIMIT ?)",
+            [(count - present) // ORIGINALS, ORIGINALS],
+        )
+        database.execute(
+            f"INSERT INTO tools_app_session (id, {names}) "
+            f"SELECT copy, {names} FROM copies JOIN tools_app_session ON id = original"
+        )
+        database.execute(
+            "INSERT INTO tools_app_term (session_id, workspace_id, text, started) "
+            "SELECT copy, workspace_id, text, started FROM copies JOIN tools_app_term ON session_id = original"
+        )

@@ -1,0 +1,182 @@
+"""Two workers on one PostgreSQL and one Redis, where each request is sent to the worker that knows least."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+from websockets.exceptions import ConnectionClosed
+
+from tests.support import backends
+from tests.support.api import Api, Chat
+from tests.support.replies import chat, delta
+from tests.support.servers import ROOT, ProcessServer, is_alive, wait_for
+from tests.support.service import as_events
+from tests.support.sockets import appended_steps, frames_until, watch
+
+MANAGE = [sys.executable, ROOT / "manage.py"]
+
+
+@pytest.fixture(scope="module")
+def servers():
+    if not backends.are_installed():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(backends.ADVICE)
+    with backends.Postgres() as postgres, backends.Redis() as redis:
+        yield postgres, redis
+
+
+@pytest.fixture(scope="module")
+def workers(servers, tmp_path_factory):
+    env, command = backends.shared_by_workers(*servers), [*MANAGE, "serve"]
+    with (
+        ProcessServer(tmp_path_factory.mktemp("one"), command, env) as one,
+        ProcessServer(tmp_path_factory.mktemp("two"), command, env) as two,
+    ):
+        yield one, two
+
+
+@pytest.fixture
+def guest(workers, service):
+    """One guest's session with a lent model, as each worker serves it."""
+    with Api(workers[0].url, service) as host:
+        model = host.model()["id"]
+        service.otherwise = chat(text="Done.")
+        token = host.ok(f"rooms/{host.ok('rooms', {'models': [model]})['code']}/join", {"name": "Guest"})[
+            "token"
+        ]
+    with Api(workers[0].url, service, token) as one, Api(workers[1].url, service, token) as two:
+        tools = [one.tool("pay", effect="write"), one.mock("slow", delay_ms=9000)]
+        here = one.demo(model=model, tools=[tool["id"] for tool in tools])
+        yield here, Chat(two, here.id)
+
+
+def test_a_message_an_approval_and_a_viewer_each_land_on_another_worker(guest):
+    here, there = guest
+    with watch(here.api, here.id) as near, watch(there.api, here.id) as far:
+        [call] = here.turn(chat(("pay", {})))["pending"]
+        done = there.decide(call)
+        shown = [appended_steps(frames_until(socket, "is-final_answer")) for socket in (near, far)]
+
+    assert done.values == [{"runs": 1}]
+    assert shown == [list(range(1, done.last["seq"] + 1))] * 2
+
+
+def test_streamed_text_reaches_a_viewer_on_another_worker(guest):
+    here, there = guest
+    first, second = here.api.service.gate(), here.api.service.gate()
+    with watch(there.api, here.id) as socket:
+        here.turn(as_events(first, delta(content="So far"), second), wait=False)
+        frames_until(socket, 'id="step-2"')
+        first.set()
+
+        assert "#draft-text" in frames_until(socket, "So far")
+
+
+def test_a_stop_on_another_worker_ends_the_run_and_frees_the_session(guest):
+    here, there = guest
+    here.turn(chat(("slow", {})), wait=False)
+    here.until("execution")
+
+    there.post("stop")
+
+    assert here.turn().last["text"] == "Done."
+    assert there.read().errors == ["cancelled"]
+
+
+@pytest.mark.parametrize("action", ["decision", "message"])
+def test_of_many_requests_at_once_on_both_workers_one_wins(guest, action):
+    here, _ = guest
+    if action == "decision":
+        path, body = f"calls/{here.turn(chat(('pay', {})))['pending'][0]}/decision", {"approve": True}
+    else:
+        here.api.service.answers.append(chat(("pay", {})))
+        path, body = "messages", {"text": "Pay."}
+
+    with ThreadPoolExecutor(8) as pool:
+        answers = pool.map(lambda session: session.api.post(f"{session.path}/{path}", json=body), guest * 4)
+
+    assert sorted(answer.status_code for answer in answers) == [200] + [409] * 7
+    assert len(here.read().of("execution" if action == "decision" else "user_message")) == 1
+
+
+def test_deleting_a_session_closes_its_pages_on_every_worker(guest):
+    here, there = guest
+    with watch(there.api, here.id) as socket:
+        socket.recv(10)
+        here.api.delete(here.path)
+
+        with pytest.raises(ConnectionClosed, match="4404"):
+            frames_until(socket, "never sent")
+
+
+def test_steps_still_reach_a_viewer_while_redis_is_down(guest, servers):
+    here, there = guest
+    with watch(there.api, here.id) as socket:
+        socket.recv(10)
+        servers[1].stop()
+        try:
+            last = here.turn().last
+            shown = appended_steps(frames_until(socket, "is-final_answer"))
+        finally:
+            servers[1].start()
+
+    assert shown == list(range(1, last["seq"] + 1))
+
+
+def test_workers_go_on_after_the_database_restarts(guest, servers):
+    before = guest[0].turn()["steps"]
+
+    servers[0].stop()
+    servers[0].start()
+
+    for session in guest:
+        statuses = [session.api.get(path).status_code for path in [session.path, session.page] * 3]
+        assert set(statuses) <= {200, 302, 503}
+        assert session.turn().last["text"] == "Done."
+    assert guest[1].read()["steps"][: len(before)] == before
+
+
+def test_one_command_starts_several_workers_and_sigterm_ends_them_all(servers, tmp_path, service):
+    command = [*MANAGE, "serve", "--workers", "2"]
+    with (
+        ProcessServer(tmp_path, command, backends.shared_by_workers(*servers)) as server,
+        Api(server.url, service) as api,
+    ):
+        assert api.chat().turn().last["text"] == "Done."
+        family = psutil.Process(server.process.pid).children(recursive=True)
+
+    assert (server.process.returncode, len(family) > 2) == (0, True)
+    wait_for(lambda: not any(map(is_alive, family)), 5)
+
+
+def test_several_workers_need_both_servers():
+    env = os.environ | {"DATABASE_URL": "", "REDIS_URL": ""}
+
+    refused = subprocess.run([*MANAGE, "serve", "--workers", "2"], env=env, capture_output=True, text=True)
+
+    assert (refused.returncode, "Set DATABASE_URL and REDIS_URL" in refused.stderr) == (1, True)
+
+
+def test_a_workspace_moves_whole_from_sqlite(servers, tmp_path, service):
+    on_sqlite = {"DATABASE_URL": "", "PLAYGROUND_HOME": str(tmp_path)}
+    on_postgres = on_sqlite | {"DATABASE_URL": backends.new_database(servers[0].url)}
+    with ProcessServer(tmp_path, env=on_sqlite) as server, Api(server.url, service) as api:
+        session = api.chat(api.tool("pay", effect="write"))
+        waiting = session.turn(chat(("pay", {})), text="Pay \0 for the café.")
+        wire = session.wire(waiting.of("request")[0])
+
+    dump = tmp_path / "playground.jsonl"
+    for env, arguments in [
+        (on_sqlite, ["dumpdata", "auth.user", "tools_app", "--format", "jsonl", "--output", dump]),
+        (on_postgres, ["migrate"]),
+        (on_postgres, ["loaddata", dump]),
+    ]:
+        subprocess.run([*MANAGE, *arguments], env=os.environ | env, check=True, capture_output=True)
+
+    with ProcessServer(tmp_path, env=on_postgres) as server, Api(server.url, service) as api:
+        moved = Chat(api, session.id)
+        assert (moved.read()["steps"], moved.wire(waiting.of("request")[0])) == (waiting["steps"], wire)
+        assert moved.decide(waiting["pending"][0]).last["text"] == "Done."
+        assert [found["id"] for found in api.ok("sessions?q=cafe")["items"]] == [session.id]
