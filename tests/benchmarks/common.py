@@ -35,7 +35,7 @@ class Figure:
 
 
 def instant_model(asked):
-    return ANSWER if asked.body.rfind(b'"role":"tool"') > asked.body.rfind(b'"role":"user"') else CALL
+    return ANSWER if asked.json["messages"][-1]["role"] == "tool" else CALL
 
 
 @contextmanager
