@@ -1,24 +1,29 @@
 import os
+from typing import Any
 
 from channels.routing import ProtocolTypeRouter, URLRouter
 from channels.sessions import CookieMiddleware
 from django.core.asgi import get_asgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "playground.settings")
-django_application = get_asgi_application()
+django_application: Any = get_asgi_application()
 
 # These import models, which needs the app registry that the call above loads.
-from playground.api_handler import ApiHandler
-from playground.guards import Application, Message, Receive, Send, limit_body, require_same_origin
+from playground.guards import Message, Receive, Send, limit_body, require_same_origin
+from playground.handlers import ApiHandler, AsyncViewHandler, has_async_view
 from tools_app.runtime.lifespan import lifespan
 from tools_app.urls import socket_urlpatterns
 
-api_application = ApiHandler()
+api_application, async_view_application = ApiHandler(), AsyncViewHandler()
 
 
 async def http(scope: Message, receive: Receive, send: Send) -> None:
-    handler: Application = api_application if scope["path"].startswith("/api/") else django_application
-    await handler(scope, receive, send)
+    if scope["path"].startswith("/api/"):
+        await api_application(scope, receive, send)
+    elif has_async_view(scope["path"]):
+        await async_view_application(scope, receive, send)
+    else:
+        await django_application(scope, receive, send)
 
 
 application = ProtocolTypeRouter(

@@ -44,15 +44,15 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "tools_app.middleware.security_headers",
     "tools_app.middleware.compression",
-    "django.middleware.common.CommonMiddleware",
+    "playground.middleware.CommonMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
-    "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.csrf.CsrfViewMiddleware",
-    "django.contrib.messages.middleware.MessageMiddleware",
+    "playground.middleware.SessionMiddleware",
+    "playground.middleware.CsrfViewMiddleware",
+    "playground.middleware.MessageMiddleware",
     "tools_app.middleware.VisitorMiddleware",
 ]
 
-# The API has no cookies and no files, and each of Django's own classes costs a request two changes of thread.
+# The API has no cookies and no files.
 API_MIDDLEWARE = ["tools_app.middleware.security_headers"]
 
 ROOT_URLCONF = "playground.urls"

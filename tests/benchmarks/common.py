@@ -57,8 +57,11 @@ def answered(session, text="Seattle?"):
     assert session.turn(text=text).last["kind"] == "final_answer"
 
 
-def guest_socket(site, path, token, **options):
-    url, cookie = f"{site.replace('http', 'ws')}{path}socket/", {"cookie": f"playground_guest={token}"}
+def guest_socket(site, path, token, after=0, **options):
+    url, cookie = (
+        f"{site.replace('http', 'ws')}{path}socket/?after={after}",
+        {"cookie": f"playground_guest={token}"},
+    )
     return connect(url, origin=site, additional_headers=cookie, proxy=None, max_size=None, **options)
 
 

@@ -9,6 +9,7 @@ import httpx2
 
 from tests.benchmarks.common import CITY, Figure, answered, guest_socket, product
 from tests.support.api import Api
+from tests.support.forms import form_values
 
 GUESTS, SECONDS = 300, 10
 SOURCE = "def get_weather(city):\n    return {'city': city, 'temperature': sum(range(7)) - 5}"
@@ -24,7 +25,9 @@ def measure():
         for number in range(GUESTS):
             token = api.ok(f"rooms/{room['code']}/join", {"name": f"Guest {number}"})["token"]
             with Api(api.site, api.service, token) as guest:
-                seats.append((token, f"/{guest.demo(model=setup['model']).path}/"))
+                session = guest.demo(model=setup["model"])
+                page = guest.get(session.page, headers={"cookie": f"playground_guest={token}"})
+                seats.append((token, f"/{session.path}/", form_values(page) | {"text": "Seattle?"}))
         outcomes = asyncio.run(everyone(api.site, seats))
     times = [each for each in outcomes if isinstance(each, float)]
     yield Figure("errors", GUESTS - len(times), most=0)
@@ -35,16 +38,15 @@ def measure():
 async def everyone(site, seats):
     dice, seated = random.Random(1), asyncio.Barrier(GUESTS)
 
-    async def one(client, token, path, delay):
+    async def one(client, token, path, form, delay):
+        del form["csrfmiddlewaretoken"]
         headers = {"cookie": f"playground_guest={token}; playground_csrf={CSRF}", "x-csrftoken": CSRF}
         async with asyncio.timeout(60), guest_socket(site, path, token) as socket:
             await socket.recv()
             await seated.wait()
             await asyncio.sleep(delay)
             started, shown = time.perf_counter(), ""
-            (
-                await client.post(f"{path}messages/", data={"text": "Seattle?"}, headers=headers)
-            ).raise_for_status()
+            (await client.post(f"{path}messages/", data=form, headers=headers)).raise_for_status()
             while "is-final_answer" not in shown:
                 shown += await socket.recv()
             elapsed = (time.perf_counter() - started) * 1000

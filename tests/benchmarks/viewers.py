@@ -58,10 +58,11 @@ async def follow(server, session, tokens):
         stalled = await guest_socket(server.url, path, tokens.pop(), sock=narrow, ping_interval=None)
         stalled.transport.pause_reading()
         stack.callback(stalled.transport.abort)
-        first = (await asyncio.to_thread(session.turn, FLOOD)).last["seq"]
+        await asyncio.to_thread(session.turn, FLOOD)
+        first = (await asyncio.to_thread(session.turn)).last["seq"]
         connections = []
         for token in tokens:
-            connections.append(await stack.enter_async_context(guest_socket(server.url, path, token)))
+            connections.append(await stack.enter_async_context(guest_socket(server.url, path, token, first)))
             await connections[-1].recv()
         readers = asyncio.gather(*map(read, connections))
         for _ in range(TURNS):

@@ -1,11 +1,14 @@
 """The workbench's left column: what the session's next request will be made with."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
 from django import forms
 from django.db import transaction
 from django.db.models import Q
 from django.http import QueryDict
+from django.utils.datastructures import MultiValueDict
 
 from tools_app import limits
 from tools_app.forms.base import Form, JsonObjectField, TextField, code_area, textarea
@@ -59,22 +62,8 @@ class SetupForm(Form):
 
     def __init__(self, data: QueryDict | None, session: Session) -> None:
         self.session, settings = session, session.settings
-        extra_body = dumps(settings.extra_body) if settings.extra_body else ""
-        initial = {
-            "model": session.model_id,
-            "system": session.system,
-            **dict(session.identity),
-            **dict(settings),
-            **dict(session.pauses),
-            "fault": session.fault,
-        }
-        super().__init__(data, initial=initial | {"extra_body": extra_body})
         self.offered = session.offered_tools()
-        self.library = list(
-            session.workspace.tools.filter(
-                Q(lesson__in=["", session.lesson]) | Q(id__in=[tool.id for tool in self.offered])
-            ).defer("spec")
-        )
+        super().__init__(data, initial=_values_of(session, self.offered))
         model_field = self.fields["model"]
         assert isinstance(model_field, forms.ModelChoiceField)
         model_field.empty_label = None if session.model_id else "Choose a model"
@@ -86,6 +75,20 @@ class SetupForm(Form):
             "tool_choice", [*TOOL_CHOICE_MODES, *(tool.name for tool in self.specs), settings.tool_choice]
         )
         self._offer("reasoning_effort", ["", *EFFORTS, settings.reasoning_effort or ""])
+
+    @classmethod
+    def differs(cls, data: QueryDict, session: Session) -> bool:
+        """`has_changed`, without the cost of building the form: every message asks."""
+        saved = _values_of(session, session.offered_tools())
+        return any(
+            field.has_changed(saved[name], field.widget.value_from_datadict(data, MultiValueDict(), name))
+            for name, field in cls.base_fields.items()
+        )
+
+    @cached_property
+    def library(self) -> list[Tool]:
+        shown = Q(lesson__in=["", self.session.lesson]) | Q(id__in=[tool.id for tool in self.offered])
+        return list(self.session.workspace.tools.filter(shown).defer("spec"))
 
     @property
     def tool_options(self) -> list[tuple[Tool, bool]]:
@@ -132,3 +135,17 @@ class SetupForm(Form):
 
     def _offer(self, name: str, values: list[str]) -> None:
         self.fields[name].widget.choices = [(value, value or "not set") for value in dict.fromkeys(values)]
+
+
+def _values_of(session: Session, offered: list[Tool]) -> dict[str, Any]:
+    extra_body = session.settings.extra_body
+    return {
+        "model": session.model_id,
+        "tools": [str(tool.id) for tool in offered],
+        "system": session.system,
+        **dict(session.identity),
+        **dict(session.settings),
+        "extra_body": dumps(extra_body) if extra_body else "",
+        **dict(session.pauses),
+        "fault": session.fault,
+    }

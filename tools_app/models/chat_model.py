@@ -139,4 +139,4 @@ class ChatModel(models.Model):
         self.sealed_key, self.key_env = secrets.seal(api_key), key_env
 
 
-model_with_id = Prepared(lambda key: ChatModel.objects.filter(id=key).defer("created").order_by())
+model_with_id = Prepared(lambda key: ChatModel.objects.filter(id=key).defer("created").order_by(), uuid.UUID)

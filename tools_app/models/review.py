@@ -1,7 +1,10 @@
 """What is kept beside a log for reviewing it: people's notes, and the indexes for search and the audit."""
 
+from uuid import UUID
+
 from django.db import models
 
+from tools_app.models.prepared import Prepared
 from tools_app.models.session import Session
 from tools_app.models.workspace import Workspace
 
@@ -55,3 +58,6 @@ class Write(models.Model):
 
     def __str__(self) -> str:
         return f"step {self.seq} of {self.session_id}"
+
+
+notes_on = Prepared(lambda key: Note.objects.filter(session=key).values_list("seq", "text"), UUID)

@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from tools_app import limits
 from tools_app.models.chat_model import ChatModel
+from tools_app.models.prepared import Prepared
 from tools_app.models.session import Session
 from tools_app.models.tool import Tool
 from tools_app.models.workspace import Workspace
@@ -84,3 +85,12 @@ class Progress(models.Model):
 
     def __str__(self) -> str:
         return self.lesson
+
+
+room_with_id = Prepared(lambda key: Room.objects.filter(id=key).order_by(), uuid.UUID)
+locked_room_with_id = Prepared(
+    lambda key: Room.objects.select_for_update().filter(id=key).order_by(), uuid.UUID
+)
+room_that_lends = Prepared(
+    lambda key, model: Room.objects.filter(id=key, lent_models=model).order_by(), uuid.UUID, uuid.UUID
+)

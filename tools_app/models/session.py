@@ -14,6 +14,7 @@ from tools_app.loop.controls import Pauses
 from tools_app.loop.log import Log, Totals
 from tools_app.loop.masking import Mask
 from tools_app.loop.setup import Identity, ModelSpec, OfferedTool, Settings, Setup, Toolset
+from tools_app.loop.steps import STEP, Request
 from tools_app.models.chat_model import ChatModel
 from tools_app.models.fields import ValueField, one_line
 from tools_app.models.prepared import Prepared
@@ -163,10 +164,21 @@ class Session(models.Model):
         self.save(update_fields=["share_token"])
 
     def window(self, first_turn: int, last_turn: int) -> Log:
-        """Some turns, as they stood when this row was read."""
-        log = self.steps.filter(seq__lte=self.last_seq).window(first_turn, last_turn)
+        """Some turns, as they stood when this row was read, so that a long session opens as fast as a short one."""
+        bodies = _steps_in_turns.rows(self.id, first_turn, last_turn, self.last_seq)
+        steps = [STEP.validate_json(body) for [body] in bodies]
+        earlier = {
+            step.setup_seq for step in steps if isinstance(step, Request) and step.setup_seq < steps[0].seq
+        }
+        holders = (STEP.validate_json(body) for seq in earlier for _, body in _step_at.rows(self.id, seq))
+        log = Log(
+            steps, {step.seq: step.setup for step in holders if isinstance(step, Request) and step.setup}
+        )
         log.is_paused = self.is_paused and log.last_seq == self.last_seq
         return log
+
+    def turn_of(self, seq: int) -> int | None:
+        return _step_at.rows(self.id, seq)[0][0] if 1 <= seq <= self.last_seq else None
 
     def log(self) -> Log:
         return Log(self.steps.filter(seq__lte=self.last_seq).parsed(), is_paused=self.is_paused)
@@ -175,7 +187,7 @@ class Session(models.Model):
         return [OfferedTool(**dict(spec), id=str(key)) for key, spec in _specs_offered_in.rows(self.id)]
 
     def offered_tools(self) -> list[Tool]:
-        return list(Tool.objects.filter(offer__session=self).order_by("offer__id"))
+        return _tools_offered_in.all(self.id)
 
     @transaction.atomic
     def offer(self, tools: Sequence[Tool]) -> None:
@@ -213,14 +225,39 @@ class Offer(models.Model):
         return f"{self.tool} in {self.session}"
 
 
-session_with_id = Prepared(lambda key: Session.objects.filter(id=key).defer("created", "updated").order_by())
+session_with_id = Prepared(
+    lambda key: Session.objects.filter(id=key).defer("created", "updated").order_by(), uuid.UUID
+)
 setup_of_session = Prepared(
     lambda key: (
         Session.objects.filter(id=key).only("model", "pinned", "system", "identity", "settings").order_by()
-    )
+    ),
+    uuid.UUID,
 )
 _specs_offered_in = Prepared(
-    lambda key: Tool.objects.filter(offer__session=key).order_by("offer__id").values_list("id", "spec")
+    lambda key: Tool.objects.filter(offer__session=key).order_by("offer__id").values_list("id", "spec"),
+    uuid.UUID,
+)
+_tools_offered_in = Prepared(
+    lambda key: Tool.objects.filter(offer__session=key).order_by("offer__id"), uuid.UUID
+)
+
+
+def _steps_in(key: uuid.UUID) -> "models.QuerySet[Any]":
+    return Session(id=key).steps.order_by("turn", "seq")
+
+
+_step_at = Prepared(
+    lambda key, seq: _steps_in(key).filter(seq=seq).order_by().values_list("turn", "body"), uuid.UUID, int
+)
+_steps_in_turns = Prepared(
+    lambda key, first, last, seq: (
+        _steps_in(key).filter(turn__range=(first, last), seq__lte=seq).values_list("body")
+    ),
+    uuid.UUID,
+    int,
+    int,
+    int,
 )
 
 

@@ -5,7 +5,7 @@ from django.db import models
 
 from tools_app.loop import wire
 from tools_app.loop.log import Log
-from tools_app.loop.steps import STEP, Request, Step
+from tools_app.loop.steps import STEP, Step
 from tools_app.models import prepared
 from tools_app.models.prepared import Prepared
 from tools_app.models.session import Session
@@ -20,25 +20,11 @@ class StepQuerySet(models.QuerySet["StepRecord"]):
     def log(self) -> Log:
         return Log(self.parsed())
 
-    def window(self, first_turn: int, last_turn: int) -> Log:
-        """Some turns only, so that a long session opens as fast as a short one."""
-        steps = self.filter(turn__range=(first_turn, last_turn)).parsed()
-        earlier = {
-            step.setup_seq for step in steps if isinstance(step, Request) and step.setup_seq < steps[0].seq
-        }
-        holders = self.filter(seq__in=earlier).parsed()
-        return Log(
-            steps, {step.seq: step.setup for step in holders if isinstance(step, Request) and step.setup}
-        )
-
     def packed_wires(self) -> dict[int, bytes]:
         return {
             seq: bytes(packed or b"")
             for seq, packed in self.filter(wire__isnull=False).values_list("seq", "wire")
         }
-
-    def turn_of(self, seq: int) -> int | None:
-        return self.filter(seq=seq).values_list("turn", flat=True).first()
 
     def last_request_body(self) -> bytes:
         differences = self.filter(kind="request", wire__isnull=False).values_list("wire", flat=True)
@@ -96,4 +82,6 @@ def append_steps(session_id: UUID, rows: list[StepRow]) -> None:
     prepared.insert(StepRecord, ("session_id", *StepRow._fields), session_id, rows)
 
 
-steps_of = Prepared(lambda key: StepRecord.objects.filter(session=key).values_list("kind", "body", "wire"))
+steps_of = Prepared(
+    lambda key: StepRecord.objects.filter(session=key).values_list("kind", "body", "wire"), UUID
+)

@@ -2,8 +2,9 @@ import uuid
 from typing import TYPE_CHECKING
 
 from django.db import models
-from django.db.models import Q, Sum
-from django.db.models.functions import Length
+from django.db.models import F, Q, Sum
+from django.db.models.expressions import Combinable
+from django.db.models.functions import Coalesce, Length
 
 from tools_app import limits
 from tools_app.loop.ports import Access
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 class WorkspaceManager(models.Manager["Workspace"]):
     def host(self) -> "Workspace":
-        [host] = _host.all(uuid.UUID(int=0))
+        [host] = _host.all()
         return host
 
 
@@ -70,18 +71,23 @@ class Workspace(models.Model):
             return
         if adding and getattr(self, adding).count() >= (most := limits.GUEST_ROWS[adding]):
             raise TooLarge(f"A guest can keep {most:,} {adding.removeprefix('chat_')}. Delete some first.")
-        sizes = [
-            self.sessions.aggregate(
-                bytes=Sum("stored_bytes") + Sum(Length("pinned")) + Sum(Length("system"))
-            ),
-            self.tools.aggregate(bytes=Sum(Length("spec"))),
-            self.trials.aggregate(bytes=Sum(Length("plan")) + Sum(Length("batches__plan"), default=0)),
-        ]
-        if sum(size["bytes"] or 0 for size in sizes) > limits.GUEST_BYTES:
+        if sum(size or 0 for sizes in _bytes_kept for [size] in sizes.rows(self.id)) > limits.GUEST_BYTES:
             raise TooLarge(
                 f"A guest can keep {limits.GUEST_BYTES // limits.MB} MB. Delete some sessions or tools first."
             )
 
 
-_host = Prepared(lambda _: Workspace.objects.filter(is_host=True))
-workspace_with_id = Prepared(lambda key: Workspace.objects.filter(id=key))
+def _sum_over(size: Combinable) -> Prepared[Workspace]:
+    return Prepared(
+        lambda key: Workspace.objects.filter(id=key).annotate(size=Sum(size)).values_list("size"), uuid.UUID
+    )
+
+
+_bytes_kept = [
+    _sum_over(F("sessions__stored_bytes") + Length("sessions__pinned") + Length("sessions__system")),
+    _sum_over(Length("tools__spec")),
+    _sum_over(Length("trials__plan") + Coalesce(Length("trials__batches__plan"), 0)),
+]
+_host = Prepared(lambda: Workspace.objects.filter(is_host=True))
+workspace_with_id = Prepared(lambda key: Workspace.objects.filter(id=key), uuid.UUID)
+guest_with_digest = Prepared(lambda digest: Workspace.objects.filter(token_digest=digest), str)

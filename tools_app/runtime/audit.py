@@ -46,7 +46,7 @@ def entries(rows: Iterable[Write]) -> Iterator[Entry]:
     for write in rows:
         if write.session != session or not log.steps[0].seq <= write.seq <= log.last_seq:
             session = write.session
-            turn = session.steps.turn_of(write.seq) or 0
+            turn = session.turn_of(write.seq) or 0
             log = session.mask.log(session.window(turn, turn))
         call, message = log.call_of(log[write.seq]), log.steps[0]
         assert call

@@ -1,14 +1,16 @@
 """A lent model's budget. The most that a request could cost is set aside first, so it holds under concurrency."""
 
 from dataclasses import dataclass
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F
 
 from tools_app.loop.history import Prompt
 from tools_app.loop.ports import OnDelta, Provider, Reply, TurnFailure
 from tools_app.loop.setup import Settings
-from tools_app.models import Room, Workspace
+from tools_app.models import Room, Workspace, prepared
+from tools_app.models.room import locked_room_with_id
+from tools_app.models.workspace import workspace_with_id
 from tools_app.runtime.database import in_database
 
 # For a server that reports no usage.
@@ -24,7 +26,8 @@ def within_budget(settings: Settings, room: Room) -> Settings:
 @dataclass
 class Metered:
     provider: Provider
-    guest: Workspace
+    room_id: UUID
+    guest_id: UUID
 
     def encode(self, prompt: Prompt) -> bytes:
         return self.provider.encode(prompt)
@@ -47,8 +50,7 @@ class Metered:
     @transaction.atomic
     def _reserve(self, tokens: int) -> None:
         # The room's row is the lock for all its guests.
-        room = Room.objects.select_for_update().filter(guests=self.guest).first()
-        guest = Workspace.objects.filter(id=self.guest.id).first()
+        room, guest = locked_room_with_id.first(self.room_id), workspace_with_id.first(self.guest_id)
         if not room or not guest:
             raise TurnFailure("setup", "The room has closed.")
         spent = {
@@ -64,7 +66,7 @@ class Metered:
             raise TurnFailure("budget_exhausted", message)
         self._add(tokens, requests=1)
 
-    @transaction.atomic
+    @transaction.atomic(savepoint=False)
     def _add(self, tokens: int, requests: int = 0) -> None:
-        for rows in (Room.objects.filter(guests=self.guest), Workspace.objects.filter(id=self.guest.id)):
-            rows.update(tokens_used=F("tokens_used") + tokens, requests_used=F("requests_used") + requests)
+        prepared.increase(Room, self.room_id, tokens_used=tokens, requests_used=requests)
+        prepared.increase(Workspace, self.guest_id, tokens_used=tokens, requests_used=requests)

@@ -21,7 +21,7 @@ from tools_app.refusal import Refusal, StorageFailure
 P = ParamSpec("P")
 T = TypeVar("T")
 
-READERS = 4
+READERS = 8
 
 logger = logging.getLogger(__name__)
 
@@ -68,7 +68,8 @@ async def in_thread(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T
         try:
             return job(*args, **kwargs)
         finally:
-            connection.close()
+            if connection.settings_dict["OPTIONS"].get("pool"):
+                connection.close()
 
     return await asyncio.get_running_loop().run_in_executor(_readers, _run, read)
 

@@ -9,7 +9,9 @@ from tools_app.loop.ports import Access, Executor, Provider, ToolFailure, TurnFa
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.models import ChatModel, Session
 from tools_app.models.chat_model import model_with_id
+from tools_app.models.room import room_that_lends
 from tools_app.models.session import setup_of_session
+from tools_app.models.workspace import workspace_with_id
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import Refusal
 from tools_app.runtime.budgets import Metered, within_budget
@@ -43,9 +45,12 @@ class SessionEnvironment:
 
     def _read(self) -> tuple[Setup, Provider]:
         session = setup_of_session.first(self.session.id)
-        model = model_with_id.first(session.model_id) if session else None
-        if model and model.workspace_id == self.session.workspace_id:
-            model.workspace = self.session.workspace
+        model = model_with_id.first(session.model_id) if session and session.model_id else None
+        if model:
+            is_own = model.workspace_id == self.session.workspace_id
+            [model.workspace] = (
+                [self.session.workspace] if is_own else workspace_with_id.all(model.workspace_id)
+            )
         if self.session.origin == Session.Origin.TRY:
             # With no rules, the scripted model only reports each result.
             model = model or ChatModel(name="a stand-in for the model", api=SCRIPTED, model=SCRIPTED)
@@ -68,12 +73,11 @@ class SessionEnvironment:
         setup = setup.model_copy(update={"tools": list(map(_within_guest_limits, setup.tools))})
         if model._state.adding or model.workspace_id == guest.id:
             return setup, provider
-        room = model.rooms.filter(guests=guest).first()
+        room = room_that_lends.first(guest.room_id, model.id) if guest.room_id else None
         if not room:
             raise TurnFailure("setup", "The host no longer lends this model. Choose another and retry.")
-        return setup.model_copy(update={"settings": within_budget(setup.settings, room)}), Metered(
-            provider, guest
-        )
+        setup = setup.model_copy(update={"settings": within_budget(setup.settings, room)})
+        return setup, Metered(provider, room.id, guest.id)
 
 
 def _within_guest_limits(tool: OfferedTool) -> OfferedTool:

@@ -62,7 +62,7 @@ def catch_up(sessions: QuerySet[Session], most: int | None = None) -> None:
 
 def _index(session: Session) -> None:
     done = session.indexed_seq
-    log = session.mask.log(session.window(session.steps.turn_of(done + 1) or session.turns, session.turns))
+    log = session.mask.log(session.window(session.turn_of(done + 1) or session.turns, session.turns))
     if session.is_listed:
         terms = {term for step in log.after(done) for term in _terms(step, log)}
         if not done:

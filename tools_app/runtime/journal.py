@@ -49,7 +49,7 @@ class DatabaseJournal:
             name: getattr(session, name) for name in ("writer", "last_seq", "is_paused")
         }
         self._unsaved: list[StepRow] = []
-        self._news = News(log, log.last_seq, session.totals, session.mask, session.is_paused)
+        self._news = News(log, log.last_seq, session.totals, session.mask, session.is_paused, session.title)
         self._unsent: list[Piece] = []
         self._stream_timer: asyncio.TimerHandle | None = None
 
@@ -95,7 +95,10 @@ class DatabaseJournal:
         if not self._unsaved and log.is_paused == before["is_paused"]:
             return
         steps, self._unsaved = self._unsaved, []
-        latest = News(log, log.last_seq, log.totals(), self._news.mask.widened(log), log.is_paused)
+        title = session.title or (
+            one_line(first.text, limits.NAME_CHARS) if isinstance(first := log[1], UserMessage) else ""
+        )
+        latest = News(log, log.last_seq, log.totals(), self._news.mask.widened(log), log.is_paused, title)
         session.stored_bytes += sum(step.size for step in steps)
         self._row = summary_of(session, log) | {
             "turns": self._turns,
@@ -110,8 +113,8 @@ class DatabaseJournal:
         changes["needs_indexing"] = self._row["needs_indexing"]
         if session.fault and not self.controls.fault:
             changes["fault"] = session.fault = ""
-        if not session.title and isinstance(first := log[1], UserMessage):
-            changes["title"] = session.title = one_line(first.text, limits.NAME_CHARS)
+        if title != session.title:
+            changes["title"] = session.title = title
         expected = {"id": session.id, "writer": before["writer"], "last_seq": before["last_seq"]}
         if not await in_shared_transaction(_save, expected, changes, steps):
             raise Overtaken("The session changed in the meantime.")

@@ -25,6 +25,7 @@ class News:
     totals: Totals
     mask: Mask
     is_paused: bool
+    title: str
     draft: list[Piece] = field(default_factory=list)
     # Rendered once for all the watchers that are equally far behind.
     frames: dict[Hashable, str] = field(default_factory=dict)

@@ -14,7 +14,9 @@ from django.utils.crypto import constant_time_compare
 
 from tools_app import fairness, limits
 from tools_app.models import Workspace
+from tools_app.models.room import room_with_id
 from tools_app.models.secrets import host_token
+from tools_app.models.workspace import guest_with_digest
 from tools_app.runtime.rates import Rate
 
 GUEST_COOKIE = "playground_guest"
@@ -56,9 +58,10 @@ def sign_in_path() -> str:
 
 
 def _guest(token: str) -> Workspace | None:
-    return (
-        Workspace.objects.select_related("room").filter(token_digest=digest(token)).first() if token else None
-    )
+    guest = guest_with_digest.first(digest(token)) if token else None
+    if guest and guest.room_id:
+        guest.room = room_with_id.first(guest.room_id)
+    return guest
 
 
 def _is_signed_in(cookies: Mapping[str, str]) -> bool:

@@ -8,7 +8,7 @@ from django.utils.html import format_html
 from tools_app.loop.log import Log, Totals
 from tools_app.loop.steps import Authorization, Validation
 from tools_app.models import Session
-from tools_app.runtime.news import Piece, joined
+from tools_app.runtime.news import News, Piece, joined
 from tools_app.timeline.rows import Row, rows_after
 from tools_app.timeline.tail import Tail
 from tools_app.timeline.viewer import Viewer
@@ -49,6 +49,12 @@ def steps_frame(viewer: Viewer, log: Log, totals: Totals, after: int, session: S
     return render_to_string("timeline/frame.html", context)
 
 
+def news_frame(viewer: Viewer, latest: News, after: int) -> str:
+    frame = steps_frame(viewer, viewer.mask(latest.mask).log(latest.turn), latest.totals, after)
+    # The first step names the session.
+    return frame if after else frame + _text_for("#title", latest.mask.text(latest.title))
+
+
 def redrawn_frame(session: Session, viewer: Viewer) -> str:
     """Everything anew, for when a value already on the page turns out to be sensitive."""
     context = window_context(session, viewer, session.turns)
@@ -60,4 +66,8 @@ def draft_frame(pieces: list[Piece]) -> str:
 
 
 def trouble_frame(message: str) -> str:
-    return format_html('<hx-partial hx-target="#toast">{}</hx-partial>', message)
+    return _text_for("#toast", message)
+
+
+def _text_for(target: str, text: str) -> str:
+    return format_html('<hx-partial hx-target="{}">{}</hx-partial>', target, text)

@@ -11,6 +11,7 @@ from django.urls import reverse
 
 from tools_app.loop.masking import Mask
 from tools_app.models import Session, Workspace
+from tools_app.models.session import session_with_id
 
 REVEAL_COOKIE = "playground_reveal"
 ROUTE_ARGUMENTS = ("session_id", "token", "watched", "followed")
@@ -30,6 +31,14 @@ class Viewer:
         return Mask() if self.is_owner and self.reveals else of_session
 
 
+def own_session(workspace: Workspace, session_id: UUID) -> Session:
+    session = session_with_id.first(session_id)
+    if not session or session.workspace_id != workspace.id:
+        raise Http404
+    session.workspace = workspace
+    return session
+
+
 def admit(
     workspace: Workspace | None,
     cookies: Mapping[str, str],
@@ -45,7 +54,7 @@ def admit(
     if not workspace:
         raise Http404
     if session_id:
-        session = get_object_or_404(workspace.sessions, id=session_id)
+        session = own_session(workspace, session_id)
         return session, Viewer(session.id, session.get_absolute_url(), True, REVEAL_COOKIE in cookies)
     if watched:
         # One's own on a projector, or a guest's before their host.

@@ -33,7 +33,7 @@ SUGGESTIONS = 12
 
 @for_viewer
 def replay(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
-    linked_turn = session.steps.turn_of(number(request, "step") or 0) or session.turns
+    linked_turn = session.turn_of(number(request, "step") or 0) or session.turns
     first_turn = max(min(linked_turn, session.turns - TURNS_REPLAYED + 1), 1)
     context = window_context(session, viewer, session.turns, first_turn) | remarks(session, viewer)
     if viewer.is_owner:
@@ -93,7 +93,7 @@ def export(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespon
 async def fork(request: PageRequest, seq: int, **address: Any) -> HttpResponse:
     def typed() -> tuple[Session, ForkForm]:
         session, viewer = admit(request.workspace, request.COOKIES, **address)
-        if not (turn := session.steps.turn_of(seq)):
+        if not (turn := session.turn_of(seq)):
             raise NotFound("This session has no such step.")
         form = ForkForm(
             request.POST, request.workspace, viewer.mask(session.mask).log(session.window(turn, turn))[seq]

@@ -12,13 +12,15 @@ from tools_app.loop.masking import Mask
 from tools_app.models import Session
 from tools_app.refusal import StorageFailure
 from tools_app.runtime import news, visitors
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_database, in_thread
 from tools_app.runtime.news import News
-from tools_app.timeline.frames import draft_frame, redrawn_frame, steps_frame, trouble_frame
+from tools_app.timeline.frames import draft_frame, news_frame, redrawn_frame, steps_frame, trouble_frame
 from tools_app.timeline.viewer import Viewer, admit
 
 SESSION_GONE = 4404
 TRY_AGAIN = 1013
+# Steps that follow each other faster than an eye can are rendered and sent together.
+FRAME_INTERVAL_S = 0.05
 
 
 class TimelineConsumer(AsyncWebsocketConsumer):
@@ -53,6 +55,7 @@ class TimelineConsumer(AsyncWebsocketConsumer):
                     if watcher.trouble:
                         trouble, watcher.trouble = watcher.trouble, ""
                         await self.send(trouble_frame(trouble))
+                    await asyncio.sleep(FRAME_INTERVAL_S)
                     await watcher.woken.wait()
         except Http404:
             await self.close(SESSION_GONE)
@@ -69,7 +72,7 @@ class TimelineConsumer(AsyncWebsocketConsumer):
         )
 
     async def _catch_up(self) -> None:
-        await self.send(await in_database(self._read_frame))
+        await self.send(await in_thread(self._read_frame))
 
     def _read_frame(self) -> str:
         """Also checks that the viewer is still let in."""
@@ -83,12 +86,12 @@ class TimelineConsumer(AsyncWebsocketConsumer):
         )
         if mask.values and mask != known and after < session.last_seq:
             return redrawn_frame(session, self.viewer)
-        log = session.window(session.steps.turn_of(after + 1) or session.turns, session.turns)
+        log = session.window(session.turn_of(after + 1) or session.turns, session.turns)
         return steps_frame(self.viewer, mask.log(log), session.totals, after, session)
 
     async def _follow(self, latest: News) -> None:
-        # The first step names the session, and news holds only the latest turn.
-        lacks_more = self.seq == 0 or self.seq < latest.turn.steps[0].seq - 1 or self.mask != latest.mask
+        # News holds only the latest turn.
+        lacks_more = self.seq < latest.turn.steps[0].seq - 1 or self.mask != latest.mask
         if self.seq < latest.seq and lacks_more:
             await self._catch_up()
         if self.seq > latest.seq:
@@ -97,8 +100,7 @@ class TimelineConsumer(AsyncWebsocketConsumer):
         first_piece, pieces = 0 if is_behind else self.pieces, len(latest.draft)
         key = (self.viewer, self.seq, is_behind, first_piece, pieces)
         if key not in latest.frames:
-            shown = self.viewer.mask(latest.mask).log(latest.turn)
-            steps = steps_frame(self.viewer, shown, latest.totals, self.seq) if is_behind else ""
+            steps = news_frame(self.viewer, latest, self.seq) if is_behind else ""
             latest.frames[key] = steps + (
                 draft_frame(latest.draft[first_piece:]) if first_piece < pieces else ""
             )

@@ -1,6 +1,6 @@
 """What every page that shows a timeline asks for: earlier turns, findings, the inspector and exact bodies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from functools import wraps
 from typing import Any
 from uuid import UUID
@@ -14,9 +14,11 @@ from tools_app.analysis.findings import DEPEND_ON_HISTORY, findings
 from tools_app.forms.fork import ForkForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Session
+from tools_app.models.review import notes_on
 from tools_app.providers import DIALECTS
 from tools_app.refusal import Refusal
 from tools_app.runtime import learning
+from tools_app.runtime.database import in_thread
 from tools_app.timeline.frames import window_context
 from tools_app.timeline.inspector import Inspection
 from tools_app.timeline.rows import Row
@@ -41,14 +43,24 @@ def for_viewer(view: View) -> View:
     return admitted
 
 
+def in_reader_thread(view: View) -> Callable[..., Coroutine[Any, Any, HttpResponse]]:
+    """For what every turn asks for. Django would start a thread and open a connection each time."""
+
+    @wraps(view)
+    async def delegated(request: PageRequest, **route: Any) -> HttpResponse:
+        return await in_thread(view, request, **route)
+
+    return delegated
+
+
 def timeline_context(request: PageRequest, session: Session, viewer: Viewer) -> dict[str, Any]:
-    linked_turn = session.steps.turn_of(number(request, "step") or 0)
+    linked_turn = session.turn_of(number(request, "step") or 0)
     return window_context(session, viewer, session.turns, linked_turn)
 
 
 def remarks(session: Session, viewer: Viewer, first_turn: int = 1) -> dict[str, Any]:
     mask = viewer.mask(session.mask)
-    notes = {seq: mask.text(text) for seq, text in session.notes.values_list("seq", "text")}
+    notes = {seq: mask.text(text) for seq, text in notes_on.rows(session.id)}
     if learning.is_unsolved_exhibit(session):
         return {"findings": None, "notes": notes}
     found = findings(mask.log(session.window(first_turn, session.turns)))
@@ -64,6 +76,7 @@ def earlier_turns(request: PageRequest, session: Session, viewer: Viewer, before
     )
 
 
+@in_reader_thread
 @for_viewer
 def pins(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
     return render(request, "timeline/pins.html", remarks(session, viewer, number(request, "since") or 1))
@@ -71,7 +84,7 @@ def pins(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse
 
 @for_viewer
 def inspect(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> HttpResponse:
-    turn = session.steps.turn_of(seq) if seq <= session.last_seq else None
+    turn = session.turn_of(seq)
     if turn is None:
         raise Http404
     mask = viewer.mask(session.mask)

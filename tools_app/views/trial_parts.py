@@ -55,7 +55,7 @@ def remove(request: PageRequest, trial_id: UUID, part: Part, index: int) -> Http
 
 def case_from_turn(request: PageRequest, session_id: UUID, seq: int | None = None) -> HttpResponse:
     session, viewer = admit(request.workspace, request.COOKIES, session_id)
-    if not (turn := session.steps.turn_of(seq or session.last_seq)):
+    if not (turn := session.turn_of(seq or session.last_seq)):
         raise Http404
     log = viewer.mask(session.mask).log(session.window(max(turn - EARLIER_TURNS, 1), turn))
     form = CaseForm(request.POST or None, _case_like(log))

@@ -4,7 +4,6 @@ from uuid import UUID
 
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_POST
 
 from tools_app.forms.base import JsonObjectField
@@ -15,13 +14,14 @@ from tools_app.refusal import Refusal
 from tools_app.runtime import actions
 from tools_app.runtime.database import in_database
 from tools_app.schema.strict_json import dumps
+from tools_app.timeline.viewer import own_session
 
 
 @require_POST
 async def send_message(request: PageRequest, session_id: UUID) -> HttpResponse:
     await in_database(_adopt_setup, request, session_id)
     text = request.POST.get("prompt") or request.POST.get("text", "")
-    await actions.send_message(session_id, text.replace("\r\n", "\n"))
+    await actions.send_message(session_id, text.replace("\r\n", "\n"), request.workspace)
     return HttpResponse(status=204)
 
 
@@ -34,7 +34,7 @@ async def retry(request: PageRequest, session_id: UUID) -> HttpResponse:
 
 @require_POST
 async def decide(request: PageRequest, session_id: UUID, call: str) -> HttpResponse:
-    await in_database(get_object_or_404, request.workspace.sessions, id=session_id)
+    await in_database(own_session, request.workspace, session_id)
     approve, arguments = request.POST.get("decision") == "approve", None
     if approve and "arguments" in request.POST:
         try:
@@ -54,7 +54,7 @@ async def resume(request: PageRequest, session_id: UUID) -> HttpResponse:
 
 @require_POST
 async def give_reply(request: PageRequest, session_id: UUID) -> HttpResponse:
-    await in_database(get_object_or_404, request.workspace.sessions, id=session_id)
+    await in_database(own_session, request.workspace, session_id)
     typed = ReplyForm(request.POST).checked_data()
     await actions.give_reply(session_id, typed["text"], typed["calls"])
     return HttpResponse(status=204)
@@ -62,7 +62,7 @@ async def give_reply(request: PageRequest, session_id: UUID) -> HttpResponse:
 
 @require_POST
 async def give_result(request: PageRequest, session_id: UUID, call: str) -> HttpResponse:
-    await in_database(get_object_or_404, request.workspace.sessions, id=session_id)
+    await in_database(own_session, request.workspace, session_id)
     [value] = ResultForm(request.POST).checked_data()["result"] or [""]
     error = (value if isinstance(value, str) else dumps(value)) or "the tool failed"
     await actions.give_result(session_id, call, value, error if request.POST.get("as") == "error" else "")
@@ -71,15 +71,15 @@ async def give_result(request: PageRequest, session_id: UUID, call: str) -> Http
 
 @require_POST
 async def stop(request: PageRequest, session_id: UUID) -> HttpResponse:
-    await in_database(get_object_or_404, request.workspace.sessions, id=session_id)
+    await in_database(own_session, request.workspace, session_id)
     await actions.stop(session_id)
     return HttpResponse(status=204)
 
 
 def _adopt_setup(request: PageRequest, session_id: UUID) -> None:
     """The set-up comes with the message, so that what is on the screen is what is used."""
-    session = get_object_or_404(request.workspace.sessions, id=session_id)
-    if "max_rounds" in request.POST:
+    session = own_session(request.workspace, session_id)
+    if "max_rounds" in request.POST and SetupForm.differs(request.POST, session):
         form = SetupForm(request.POST, session)
         form.save()
         if form.problems:

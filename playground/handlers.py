@@ -1,0 +1,50 @@
+"""Django's request handling, less the thread that it starts for each request.
+
+That thread runs a sync view and closes its database connection. An async view needs neither: it reaches the
+database through `runtime.database`, whose threads keep their connections.
+"""
+
+from contextlib import closing
+from typing import Any
+
+from asgiref.sync import iscoroutinefunction
+from django.conf import settings
+from django.core.exceptions import RequestAborted
+from django.core.handlers.asgi import ASGIHandler
+from django.core.handlers.exception import convert_exception_to_response
+from django.urls import Resolver404, resolve
+from django.utils.module_loading import import_string
+
+
+class AsyncViewHandler(ASGIHandler):
+    _middleware_chain: Any
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        try:
+            body = await self.read_body(receive)
+        except RequestAborted:
+            return
+        with body:
+            request, refusal = self.create_request(scope, body)
+            if refusal:
+                await self.send_response(refusal, send)
+            elif request:
+                with closing(request):
+                    await self.send_response(await self._middleware_chain(request), send)
+
+
+class ApiHandler(AsyncViewHandler):
+    def load_middleware(self, is_async: bool = True) -> None:
+        self._view_middleware: list[Any] = []
+        self._exception_middleware: list[Any] = []
+        chain = convert_exception_to_response(self._get_response_async)  # type: ignore[attr-defined]
+        for name in reversed(settings.API_MIDDLEWARE):
+            chain = convert_exception_to_response(import_string(name)(chain))
+        self._middleware_chain = chain
+
+
+def has_async_view(path: str) -> bool:
+    try:
+        return iscoroutinefunction(resolve(path).func)
+    except Resolver404:
+        return False
