@@ -48,7 +48,7 @@ def test_no_request_gives_a_server_error(api, ids, method, path):
     )
     def send(case):
         case.path_parameters = (case.path_parameters or {}) | known
-        response = case.call(api.site, headers={"authorization": api.headers["authorization"]})
+        response = case.call(api.site, headers={"authorization": api.headers["authorization"]}, timeout=120)
         assert response.status_code < 500, case.as_curl_command()
 
     send()

@@ -10,6 +10,7 @@ PAGES = {
     "list": "",
     "a word in every session": "q=degrees",
     "two words": "q=town7+degrees",
+    "two words in every session": "q=weather+degrees",
     "the start of a word": "q=tow",
     "a word in none": "q=atlantis",
     "tool and outcome": "tool=get_weather&outcome=answered",

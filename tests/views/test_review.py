@@ -3,6 +3,8 @@ import io
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
@@ -40,8 +42,26 @@ def sessions(api):
     ],
 )
 def test_sessions_are_found_by_text_and_filters(api, client, sessions, query, titles):
-    assert [item["title"] for item in api.get("sessions", params=query).json()["items"]] == titles
+    found = api.get("sessions", params=query).json()
+
+    assert ([item["title"] for item in found["items"]], found["count"]) == (titles, len(titles))
     assert [str(session) for session in client.get("/sessions/", query).context["page"].items] == titles
+
+
+@pytest.mark.parametrize("query", [{}, {"q": "zebra crossing"}, {"outcome": "answered"}])
+def test_a_longer_list_takes_no_more_queries(api, client, django_assert_num_queries, query):
+    def add_session():
+        api.chat().turn(text="Zebra crossing")
+        return len(client.get("/sessions/", query).context["page"].items)
+
+    add_session()
+    with CaptureQueriesContext(connection) as for_one:
+        client.get("/sessions/", query)
+    count = len(for_one)
+
+    assert [add_session() for _ in range(3)] == [2, 3, 4]
+    with django_assert_num_queries(count):
+        client.get("/sessions/", query)
 
 
 def test_search_follows_later_turns_and_a_removed_tag(api):

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 from uuid import UUID
 
 from django.db.models import Manager, Model, QuerySet
@@ -36,11 +36,13 @@ class Page(BaseModel, Generic[T]):
     count: int
 
 
-async def page_of(rows: QuerySet[M], paging: Paging, present: Callable[[M], T]) -> dict[str, object]:
+async def page_of(
+    rows: QuerySet[M], paging: Paging, present: Callable[[M], T], countable: QuerySet[Any] | None = None
+) -> dict[str, object]:
     def read() -> dict[str, object]:
         return {
             "items": list(map(present, rows[paging.offset : paging.offset + paging.limit])),
-            "count": rows.count(),
+            "count": (rows if countable is None else countable).count(),
         }
 
     return await in_database(read)

@@ -29,17 +29,15 @@ router = Router()
 
 @router.get("", response=Page[SessionSummary])
 async def list_sessions(request: ApiRequest, paging: Query[Paging], search: Query[Search]) -> object:
-    found = (
-        request.auth.sessions.exclude(origin__in=Session.UNLISTED)
-        if search == Search()
-        else await in_database(search.sessions, request.auth)
-    )
-    return await page_of(found, paging, SessionSummary.model_validate)
+    found = await in_database(search.run, request.auth)
+    return await page_of(found.sessions, paging, SessionSummary.model_validate, found.countable)
 
 
 @router.post("", response={201: SessionOut})
 async def create_session(request: ApiRequest, body: SessionIn = SessionIn()) -> object:  # noqa: B008
-    session = await in_database(body.apply, Session(workspace=request.auth, origin=Session.Origin.API))
+    session = await in_database(
+        body.apply, Session(workspace=request.auth, origin=Session.Origin.API, is_listed=True)
+    )
     return Status(201, await in_database(SessionOut.read, session))
 
 

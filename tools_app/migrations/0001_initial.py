@@ -342,7 +342,7 @@ class Migration(migrations.Migration):
                 ),
                 ("is_host", models.BooleanField(default=False)),
                 ("created", models.DateTimeField(auto_now_add=True)),
-                ("name", models.CharField(blank=True, max_length=40)),
+                ("name", models.CharField(blank=True, max_length=50)),
                 ("token_digest", models.CharField(blank=True, db_index=True, max_length=64)),
                 ("requests_used", models.PositiveIntegerField(default=0)),
                 ("tokens_used", models.BigIntegerField(default=0)),
@@ -578,6 +578,14 @@ class Migration(migrations.Migration):
                 condition=models.Q(("is_listed", True)),
                 fields=["workspace", "-updated"],
                 name="recent_sessions",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="session",
+            index=models.Index(
+                condition=models.Q(("is_listed", True)),
+                fields=["workspace", "-created"],
+                name="sessions_by_date",
             ),
         ),
         migrations.AddIndex(

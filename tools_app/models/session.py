@@ -98,6 +98,9 @@ class Session(models.Model):
             models.Index(
                 fields=["workspace", "-updated"], name="recent_sessions", condition=Q(is_listed=True)
             ),
+            models.Index(
+                fields=["workspace", "-created"], name="sessions_by_date", condition=Q(is_listed=True)
+            ),
             models.Index(fields=["workspace", "-updated"], name="unused_sessions", condition=Q(last_seq=0)),
             models.Index(
                 fields=["workspace", "-updated"], name="unindexed_sessions", condition=Q(needs_indexing=True)

@@ -30,7 +30,7 @@ class Workspace(models.Model):
 
     # The rest is for a guest.
     room = models.ForeignKey("Room", models.CASCADE, null=True, related_name="guests")
-    name = models.CharField(max_length=40, blank=True)
+    name = models.CharField(max_length=50, blank=True)
     token_digest = models.CharField(max_length=64, blank=True, db_index=True)
     requests_used = models.PositiveIntegerField(default=0)
     tokens_used = models.BigIntegerField(default=0)

@@ -27,7 +27,7 @@ SUGGESTIONS = 200
 @require_safe
 def index(request: PageRequest) -> HttpResponse:
     form, workspace = SearchForm(request.GET), request.workspace
-    found = form.search().sessions(workspace).select_related("model")
+    found = form.search().run(workspace).sessions.select_related("model")
     context = {
         "form": form,
         "page": page_of(request, found.defer("system", "pinned", "model__script"), PAGE_SIZE),
