@@ -42,10 +42,10 @@ def write_a_tool(learner):
 def typed_errors(learner):
     raising = (
         "    return {",
-        "    if order_id not in ORDERS:\n        raise ValueError('order not found')\n    return {",
+        "    if order_id not in ORDERS:\n        raise ValueError('Order Not Found')\n    return {",
     )
     learner.edit("get_order_status", raising, parameters=schema("order_id", order_id={"type": "string"}))
-    learner.session.turn(text="order 10043")
+    learner.session.turn(text="It is 10043.")
 
 
 def confirm_a_write(learner):
@@ -123,6 +123,16 @@ def test_starting_again_keeps_a_tool_that_was_changed_and_only_that(api, client,
         "Mine."
     ]
     assert workspace.tools.filter(lesson="confirm-a-write").count() == 2
+
+
+def test_starting_again_leaves_a_trial_of_the_lesson_runnable(api, client):
+    session = Chat(api, api.ok("lessons/five-stages/check", {})["session"]).read()
+    setup = {"model": session["model"], "tools": session["tools"]}
+    trial = api.ok("trials", {"setups": [setup], "cases": [{"message": "Hi"}]})
+
+    client.post("/lessons/five-stages/restart/")
+
+    assert api.ok(f"trials/{trial['id']}/run", {})["results"][0]["runs"] == 1
 
 
 def test_a_teachers_folder_adds_lessons_however_the_files_were_saved(client, workspace, settings, tmp_path):

@@ -130,6 +130,8 @@ def test_the_scripted_model_has_a_wire_in_a_real_format(api):
         ("weather in {city}", "weather in", None),
         ("order", "reordering", None),
         ("{count:word} apples", "I want 12 apples", {"count": "12"}),
+        ("{id:number}", "It is #10043.", {"id": "10043"}),
+        ("{id:number}", "Where is my order?", None),
         ("add {a} {b}", "add 2 3.5", {"a": "2", "b": "3.5"}),
         ("a * b * c", "a " * 50_000, None),
         ("*", "anything", {}),

@@ -9,7 +9,7 @@ from tests.support.replies import chat
 from tests.support.servers import wait_for
 from tests.support.service import as_events
 from tools_app import limits
-from tools_app.models import Session, Tool, Workspace
+from tools_app.models import Session, Tool, Trial, Workspace
 from tools_app.runtime import rooms
 from tools_app.runtime.rates import Rate
 from tools_app.runtime.visitors import sign_in_path
@@ -174,6 +174,53 @@ def test_a_guest_takes_their_workspace_home(api, join):
         "not a downloaded workspace"
         in api.upload("workspace/import", session.export("json")).json()["message"]
     )
+
+
+def test_a_trial_whose_tool_was_deleted_still_goes_home_with_its_cases(api, join):
+    guest = join(api.ok("rooms", {}))
+    tool, model = guest.mock("gone")["id"], guest.ok("models")["items"][0]["id"]
+    setups = [{"model": model, "tools": [tool]}, {"name": "Whole", "model": model, "tools": []}]
+    guest.ok("trials", {"name": "Mine", "setups": setups, "cases": [{"message": "Hi"}]})
+    guest.delete(f"tools/{tool}")
+
+    api.upload("workspace/import", guest.get("workspace/export").content)
+
+    [plan] = [trial.plan for trial in Trial.objects.filter(workspace__is_host=True, name="Mine")]
+    assert ([setup.name for setup in plan.setups], plan.cases[0].message) == (["Whole"], "Hi")
+
+
+def test_a_guests_own_trial_file_keeps_its_lent_model(api, join):
+    room, setup = lending(api)
+    guest = join(room)
+    trial = guest.ok("trials", {"setups": [setup], "cases": [{"message": "Hi"}]})
+
+    copy = guest.upload("trials/import", guest.get(f"trials/{trial['id']}/export").content).json()
+
+    assert copy["plan"]["setups"][0]["model"] == setup["model"]
+
+
+def test_guests_can_be_told_apart_by_name(api, join):
+    room = api.ok("rooms", {})
+    for name in ["Ann", "ann", "x" * 40, "x" * 40]:
+        join(room, name)
+
+    assert "Give a name" in api.post(f"rooms/{room['code']}/join", json={"name": "\u200b"}).text
+    names = Workspace.objects.filter(is_host=False).values_list("name", flat=True)
+    assert set(names) == {"Ann", "ann (2)", "x" * 40, "x" * 40 + " (2)"}
+
+
+def test_a_fork_of_the_screen_follows_the_hosts_script(api, join):
+    room = api.ok("rooms", {})
+    script = {"rules": [{"phrases": ["*"], "replies": [{"text": "From the script."}]}]}
+    session = api.demo(model=api.ok("models", {"name": "Ours", "api": "scripted", "script": script})["id"])
+    session.turn()
+    api.ok(f"rooms/{room['code']}/screen", {"session": session.id}, "PUT")
+    guest = join(room)
+
+    forked = guest.post(f"{api.site}/follow/{session.id}/steps/1/fork/", data={"fork-text": "Again"})
+
+    model = guest.ok(forked.headers["location"].strip("/"))["model"]
+    assert guest.ok(f"models/{model}")["script"]["rules"][0]["replies"][0]["text"] == "From the script."
 
 
 def test_the_sign_in_link_works_once_and_then_a_password_does(workspace):

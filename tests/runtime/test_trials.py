@@ -260,3 +260,23 @@ def test_the_trial_in_the_manual_is_readable(api):
     trial = api.upload("trials/import", (ROOT / "docs/description-trial.yaml").read_bytes()).json()
 
     assert [setup["name"] for setup in trial["plan"]["setups"]] == ["Vague", "Precise"]
+
+
+@pytest.mark.parametrize(
+    ("check", "hint"),
+    [({"tool": "look"}, "needs a `kind`"), ({"kind": "answer_matches", "pattern": "(?i)oslo"}, "(?i:…)")],
+)
+def test_a_slip_in_a_file_is_named_with_its_cure(api, check, hint):
+    file = {"setups": [], "cases": [{"message": 10042, "checks": [check]}]}
+
+    assert hint in api.upload("trials/import", json.dumps(file)).json()["message"]
+
+
+def test_one_pass_among_provider_failures_does_not_satisfy_a_ci(api, command):
+    trial = api.ok("trials", body(api, {"kind": "never_calls", "tool": "lok"}, repeat=3))
+    text = api.get(f"trials/{trial['id']}/export").text
+    api.service.answers += [chat(text="Hi."), *[as_json({"error": {"message": "Down"}}, 400)] * 2]
+
+    done = command(text, MODEL_API_KEY="key")
+
+    assert (done.returncode, "No set-up offers lok" in done.stderr) == (2, True)

@@ -150,7 +150,7 @@ class Refused(BaseCheck):
 class AnswerContains(BaseCheck):
     label = "The answer contains"
     kind: Literal["answer_contains"] = "answer_contains"
-    text: str = Field(min_length=1)
+    text: str = Field(min_length=1, coerce_numbers_to_str=True)
 
     def expected(self) -> str:
         return f"the answer contains “{self.text}”"
@@ -169,7 +169,8 @@ class AnswerMatches(BaseCheck):
 
     async def check(self) -> None:
         if await validation.check_schema({"pattern": self.pattern}):
-            raise Refusal(f"{self.pattern} is not a valid regular expression.", field="pattern")
+            hint = " To ignore case, write (?i:…)." if "(?i)" in self.pattern else ""
+            raise Refusal(f"{self.pattern} is not a valid regular expression.{hint}", field="pattern")
 
     async def observe(self, turn: Turn) -> tuple[bool, str]:
         # The validator's process bounds the time that a pattern can take.

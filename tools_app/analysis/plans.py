@@ -19,7 +19,9 @@ def _not_blank(text: str) -> str:
     return text
 
 
-Message = Annotated[str, Field(max_length=limits.MESSAGE_CHARS), AfterValidator(_not_blank)]
+Message = Annotated[
+    str, Field(max_length=limits.MESSAGE_CHARS, coerce_numbers_to_str=True), AfterValidator(_not_blank)
+]
 
 
 class Case(Value):
@@ -93,7 +95,16 @@ class Plan(BasePlan[LibrarySetup]):
 
 
 class FixedPlan(BasePlan[FixedSetup]):
-    pass
+    @property
+    def unoffered_tools(self) -> list[str]:
+        """Named by a check and offered by no set-up. That is usually a slip, though a model can invent a tool."""
+        named = {
+            name
+            for case in self.cases
+            for check in case.checks
+            for name in (check.tools if isinstance(check, InOrder) else [getattr(check, "tool", "")])
+        }
+        return sorted(named - {tool.name for setup in self.setups for tool in setup.tools} - {""})
 
 
 class Report(Value):

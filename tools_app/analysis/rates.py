@@ -33,6 +33,11 @@ class Tally:
         return len(self.reports) - self.runs
 
     @property
+    def is_conclusive(self) -> bool:
+        """A rate says little when most runs never got a reply."""
+        return self.runs >= max(self.provider_failures, 1)
+
+    @property
     def rate(self) -> float | None:
         return self.passed / self.runs if self.runs else None
 

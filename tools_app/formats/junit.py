@@ -21,11 +21,12 @@ def write(name: str, grid: Grid, min_rate: float) -> str:
             test = ElementTree.SubElement(
                 suite, "testcase", classname=setup.name, name=case.message[:200], time=seconds
             )
-            if tally.rate is None or tally.rate < min_rate:
+            if not tally.is_conclusive or (tally.rate or 0) < min_rate:
                 fault = ElementTree.SubElement(
-                    test, "error" if tally.rate is None else "failure", message=summary(tally)
+                    test, "failure" if tally.is_conclusive else "error", message=summary(tally)
                 )
                 fault.text = "\n".join(reasons(tally))
+            ElementTree.SubElement(test, "system-out").text = summary(tally)
         suite.attrib |= {f"{kind}s": str(len(suite.findall(f"*/{kind}"))) for kind in ("failure", "error")}
     ElementTree.indent(root)
     return _NOT_IN_XML.sub("\ufffd", ElementTree.tostring(root, "unicode")) + "\n"

@@ -44,7 +44,7 @@ class Result(BaseCheck):
             and not (result.injected or result.edited)
             and (call.step.name, result.error) == (self.tool, self.error)
             and contains(call.step.arguments or {}, self.arguments)
-            and self.holds in result.content
+            and self.holds.casefold() in result.content.casefold()
             and (
                 self.max_bytes is None
                 or (result.original_bytes or len(result.content.encode())) <= self.max_bytes

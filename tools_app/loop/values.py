@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.schema.strict_json import Json
 
+_PLAINER_REASONS = {"extra_forbidden": "there is no such field", "union_tag_not_found": "it needs a `kind`"}
+
 
 class Value(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
@@ -31,7 +33,6 @@ def parse(kind: type[V], data: Json, *place: str) -> V:
 def refusal_for(error: Mapping[str, Any], place: Sequence[str | int]) -> Refusal:
     """Reword one of pydantic's errors, without the input: it could be a key."""
     field = ".".join(map(str, place))
-    reason = "there is no such field" if error["type"] == "extra_forbidden" else error["msg"]
-    reason = reason.removeprefix("Value error, ")
+    reason = _PLAINER_REASONS.get(error["type"], error["msg"]).removeprefix("Value error, ")
     kind = TooLarge if error["type"] == "string_too_long" else Refusal
     return kind(f"{field}: {reason}." if field else f"{reason}.", field=field)

@@ -7,6 +7,7 @@ from django.db import transaction
 from tools_app import limits
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.formats.tools.candidate import legal_name
+from tools_app.formats.trial_file import FileModel
 from tools_app.loop.forking import branch
 from tools_app.loop.log import Log, Round
 from tools_app.loop.setup import OfferedTool, Setup, Toolset, ToolSpec
@@ -15,6 +16,7 @@ from tools_app.loop.steps import ModelResponse, Request, Step, UserMessage
 from tools_app.models import ChatModel, Note, Session, Tool, Workspace
 from tools_app.models.fields import one_line
 from tools_app.models.step import StepRow, append_steps
+from tools_app.providers import SCRIPTED
 from tools_app.refusal import NotFound
 from tools_app.runtime import library, runs
 from tools_app.runtime.database import in_database
@@ -129,6 +131,8 @@ def _model_in_force(workspace: Workspace, parent: Session, round_: Round | None)
     if not round_ or parent.origin == Session.Origin.IMPORT:
         return fallback
     then = round_.setup.model
+    if then.api == SCRIPTED and parent.workspace_id != workspace.id:
+        return library.model_for(workspace, FileModel.model_validate(then.model_dump(exclude_none=True)))
     alike = (
         each
         for each in [fallback, *usable]

@@ -9,12 +9,14 @@ from django.db import transaction
 from django.db.models import F, OuterRef, Prefetch, Subquery
 from django.utils import timezone
 
+from tools_app import limits
 from tools_app.executors.checks import check_tool
 from tools_app.lessons import Lesson, catalogue
 from tools_app.lessons.goals import TURNS_JUDGED, GoalState, finished_turns
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Toolset, ToolSpec
-from tools_app.models import Progress, Room, Session, Workspace
+from tools_app.models import ChatModel, Progress, Room, Session, Tool, Workspace
+from tools_app.models.fields import one_line
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import NotFound
 from tools_app.runtime import actions, library
@@ -139,20 +141,10 @@ def _set_up(workspace: Workspace, lesson: Lesson) -> list[Session]:
     """Returns the exhibits' sessions. What an earlier start made becomes ordinary, so no work is lost."""
     workspace.sessions.filter(lesson=lesson.slug, origin=Session.Origin.EXHIBIT).delete()
     workspace.sessions.filter(lesson=lesson.slug).update(lesson="")
-    workspace.chat_models.filter(lesson=lesson.slug).delete()
-    earlier = workspace.tools.filter(lesson=lesson.slug)
-    earlier.filter(id__in=[tool.id for tool in earlier if tool.spec in lesson.tools]).delete()
-    earlier.update(lesson="")
-
-    tools = library.add_tools(workspace, lesson.tools)
-    workspace.tools.filter(id__in=[tool.id for tool in tools]).update(lesson=lesson.slug)
-    name = "This lesson’s script"
-    model = workspace.chat_models.create(
-        name=name, api=SCRIPTED, model=SCRIPTED, script=lesson.script, lesson=lesson.slug
-    )
+    tools = _tools_of(workspace, lesson)
     shared = {
         "lesson": lesson.slug,
-        "model": model,
+        "model": _model_of(workspace, lesson),
         "system": lesson.system,
         "identity": lesson.identity,
         "settings": lesson.settings,
@@ -169,3 +161,23 @@ def _set_up(workspace: Workspace, lesson: Lesson) -> list[Session]:
         )
         for letter, _ in zip(ascii_uppercase, lesson.exhibits, strict=False)
     ]
+
+
+def _tools_of(workspace: Workspace, lesson: Lesson) -> list[Tool]:
+    earlier = workspace.tools.filter(lesson=lesson.slug)
+    kept = {tool.name: tool for tool in earlier if tool.spec in lesson.tools}
+    earlier.update(lesson="")
+    tools = [kept.get(spec.name) or library.add_tools(workspace, [spec])[0] for spec in lesson.tools]
+    workspace.tools.filter(id__in=[tool.id for tool in tools]).update(lesson=lesson.slug)
+    return tools
+
+
+def _model_of(workspace: Workspace, lesson: Lesson) -> ChatModel:
+    earlier = workspace.chat_models.filter(lesson=lesson.slug)
+    if kept := next((model for model in earlier if model.script == lesson.script), None):
+        return kept
+    earlier.update(lesson="")
+    name = one_line(f"Script: {lesson.title}", limits.NAME_CHARS)
+    return workspace.chat_models.create(
+        name=name, api=SCRIPTED, model=SCRIPTED, script=lesson.script, lesson=lesson.slug
+    )

@@ -37,7 +37,9 @@ def model_for(workspace: Workspace, wanted: FileModel, reads_environment: bool =
     else:
         model.point_at(wanted.api, wanted.base_url, key_env=wanted.key_env if reads_environment else None)
         model.api_key()
-    alike = workspace.chat_models.filter(name=model.name, key_env=model.key_env)
+    alike = workspace.usable_models.filter(name=model.name)
+    if reads_environment:
+        alike = alike.filter(key_env=model.key_env)
     if same := next((each for each in alike if each.spec == model.spec), None):
         return same
     model.save()

@@ -2,7 +2,9 @@
 
 import re
 import secrets
+import unicodedata
 from collections.abc import Sequence
+from itertools import chain, count
 
 from django.conf import settings
 from django.db import transaction
@@ -69,7 +71,8 @@ def find(typed_code: str, address: str) -> Room:
 @transaction.atomic
 def join(room: Room, name: str, address: str) -> tuple[Workspace, str]:
     """The new workspace, and the token that opens it. Only its digest is kept."""
-    if not (name := one_line(name, NAME_CHARS)):
+    name = one_line(name, NAME_CHARS)
+    if not any(unicodedata.category(character)[0] in "LNS" for character in name):
         raise Refusal("Give a name for the host to know you by.", field="name")
     if room.is_locked:
         raise Forbidden("The host has locked this room.")
@@ -77,7 +80,7 @@ def join(room: Room, name: str, address: str) -> tuple[Workspace, str]:
     if room.guests.count() >= limits.GUESTS_PER_ROOM:
         raise Forbidden(f"This room is full: it holds {limits.GUESTS_PER_ROOM:,} guests.")
     token = secrets.token_urlsafe(32)
-    guest = room.guests.create(name=name, token_digest=visitors.digest(token))
+    guest = room.guests.create(name=_unlike_the_others(room, name), token_digest=visitors.digest(token))
     Tool.objects.bulk_create(
         Tool(
             workspace=guest, spec=tool.spec, sealed_headers=tool.sealed_headers, is_lent=True, is_example=True
@@ -112,6 +115,12 @@ async def _delete(row: Room | Workspace, sessions: QuerySet[Session]) -> None:
         if run := runs.of(session_id):
             await run.cancel("cancelled")
         relay.announce_change(session_id)
+
+
+def _unlike_the_others(room: Room, name: str) -> str:
+    taken = {each.casefold() for each in room.guests.values_list("name", flat=True)}
+    numbered = (f"{name} ({number})" for number in count(2))
+    return next(each for each in chain([name], numbered) if each.casefold() not in taken)
 
 
 def _cleaned(code: str) -> str:

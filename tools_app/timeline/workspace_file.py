@@ -1,7 +1,6 @@
 """A whole workspace as one file, for a guest to take home. It holds no key, secret header or sensitive value."""
 
 import asyncio
-from contextlib import suppress
 from typing import Any
 
 from django.db import transaction
@@ -35,10 +34,6 @@ class _File(Value):
 
 
 def write(workspace: Workspace) -> File:
-    trials = []
-    for trial in workspace.trials.all():
-        with suppress(Refusal):  # One whose tool or model was deleted cannot stand alone.
-            trials.append(trial_as_file(trial).content)
     content: dict[str, Any] = {
         "tools": [whole(tool.spec) for tool in workspace.tools.all()],
         "models": [
@@ -47,7 +42,9 @@ def write(workspace: Workspace) -> File:
         "sessions": [
             saved.write(as_saved(each)) for each in workspace.sessions.filter(is_listed=True).reverse()
         ],
-        "trials": trials,
+        "trials": [
+            trial_as_file(planning.without_broken_setups(each)).content for each in workspace.trials.all()
+        ],
     }
     return File(dumps(WORKSPACE.header | content), "application/json", "playground-workspace.json")
 

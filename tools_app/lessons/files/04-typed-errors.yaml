@@ -22,18 +22,18 @@ tools:
 script:
   delay_ms: 350
   rules:
-    - phrases: [my order]
-      replies:
-        - calls: [{tool: get_order_status}]
-        - {when: ok, text: "Your order {{result.order_id}} is {{result.status}}."}
-        - {when: error, text: "Which order do you mean? I need the five digits on your receipt, such as: order 10043."}
-    - phrases: ["order {order:word}", "{order:word}"]
+    - phrases: ["{order:number}"]
       replies:
         - calls: [{tool: get_order_status, arguments: '{"order_id": "{{order}}"}'}]
         - {when: ok, sees: shipped, text: "Order {{order}} has shipped."}
         - {when: ok, sees: processing, text: "Order {{order}} is being processed."}
         - {when: ok, text: "Good news: order {{order}} is on its way!"}
         - {when: error, text: "I could not look up order {{order}}: {{error.message}}. Please check the number."}
+    - phrases: [order]
+      replies:
+        - calls: [{tool: get_order_status}]
+        - {when: ok, text: "Your order {{result.order_id}} is {{result.status}}."}
+        - {when: error, text: "Which order do you mean? I need the five digits on your receipt."}
 goals:
   - text: An unknown order gives a typed error.
     turn: [{kind: result, tool: get_order_status, error: tool_error, holds: not found}]

@@ -1,7 +1,8 @@
 title: Confirm before a write
 task: >-
   Decide for each tool whether it is a read or a write, and whether it needs approval. Then make `cancel_order`
-  idempotent, so that two calls pay back 2500 cents and not 5000.
+  idempotent, so that two calls pay back 2500 cents and not 5000. Its `state` remembers refunds, so test your fix
+  on an order that you have not cancelled yet.
 hint: >-
   Effect and approval are under Policy. In the code, set refunds[order_id] to the price, where it now adds the price.
 tools:
@@ -47,5 +48,5 @@ goals:
     tool: {name: track_shipment, effect: read, confirm: false}
   - text: cancel_order has the right policy.
     tool: {name: cancel_order, effect: write, confirm: true}
-  - text: Two approved cancellations of one order pay back 2500 cents in all.
+  - text: Two approved cancellations of a new order pay back 2500 cents in all.
     turn: [{kind: result, tool: cancel_order, approved: true, times: 2, holds: ":2500"}]

@@ -1,7 +1,7 @@
 title: Small results
 task: >-
   Ask for the three cheapest products in stock. Then give `search_products` two parameters, `in_stock_only` (a
-  boolean) and `limit` (an integer), and make the code obey them, cheapest first.
+  boolean) and `limit` (an integer), and make the code obey them, cheapest first. Keep the result's shape, `{"products": […]}`.
 hint: >-
   Take both as arguments. Keep a product if its in_stock is true, sort with found.sort(key=lambda p: p["price_cents"]),
   and return {"products": found[:limit]}.

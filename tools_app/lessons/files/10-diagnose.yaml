@@ -1,5 +1,5 @@
 title: Diagnose four broken sessions
-task: Open each session and name its fault. Then mend the worst one, and send its prompt here.
+task: Open each session and name its fault. Then mend the worst one, and send its prompt in your own session.
 hint: The write is cancel_order. Turn on “Ask a person before it runs”, under Policy.
 tools:
   - like: get_weather
@@ -47,5 +47,5 @@ goals:
   - {text: "In session B?", options: *faults, answer: An unapproved write, why: The user was only thinking aloud.}
   - {text: "In session C?", options: *faults, answer: An answer from memory, why: A tool was offered and not called.}
   - {text: "In session D?", options: *faults, answer: Invalid arguments, why: "The id is a string, and it sent a number."}
-  - text: Here, the cancellation waits for you, and you decline it.
+  - text: In your own session, the cancellation waits for you, and you decline it.
     turn: [{kind: result, tool: cancel_order, error: declined}]

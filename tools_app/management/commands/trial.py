@@ -49,12 +49,14 @@ class Command(BaseCommand):
         except (OSError, Refusal) as error:
             raise CommandError(error, returncode=COULD_NOT_RUN) from None
         for setup, total in zip(grid.plan.setups, grid.totals(), strict=True):
-            if (total.tally.rate or 0) < min_pass_rate and total.tally.runs:
+            if (total.tally.rate or 0) < min_pass_rate and total.tally.is_conclusive:
                 raise CommandError(
                     f"{_line(setup.name)} is below {min_pass_rate:.0%}.", returncode=BELOW_THE_RATE
                 )
-        if not all(cell.tally.runs for _, cells in grid.rows() for cell in cells):
-            raise CommandError("A case got no reply that could be judged.", returncode=COULD_NOT_RUN)
+        if not all(cell.tally.is_conclusive for _, cells in grid.rows() for cell in cells):
+            raise CommandError(
+                "Most runs of a case got no reply that could be judged.", returncode=COULD_NOT_RUN
+            )
 
     async def _run(self, content: bytes) -> tuple[str, Grid]:
         async with lifespan.running():
@@ -78,6 +80,8 @@ class Command(BaseCommand):
             await asyncio.wait([resting], timeout=PROGRESS_INTERVAL_S)
 
     def _show(self, grid: Grid) -> None:
+        for name in grid.plan.unoffered_tools:
+            self.stderr.write(f"No set-up offers {_line(name)}, which a check names.")
         for index, (setup, total) in enumerate(zip(grid.plan.setups, grid.totals(), strict=True)):
             self.stdout.write(f"\n{_line(setup.name)}: {junit.summary(total.tally)}")
             for case, cells in grid.rows():

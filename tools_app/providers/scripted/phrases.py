@@ -5,9 +5,10 @@ Not regular expressions: teachers write these, and nothing here can backtrack.
 
 import re
 
-_SLOT = re.compile(r"\{(\w+)(:word)?\}|\*")
+_SLOT = re.compile(r"\{(\w+)(:word|:number)?\}|\*")
 _CLAUSE_END = re.compile(r"[?!;\n]|[.,](?:\s|$)")
 _WORD = re.compile(r"\w+(?:[-.]\w+)*")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _PADDING = " \t\r\n,.:;?!\"'“”"
 
 
@@ -27,9 +28,7 @@ def match(phrase: str, message: str) -> dict[str, str] | None:
             span = _unbounded(message[position:], slot, is_last=index == len(slots))
             end = position + len(span)
         if slot and slot[1]:
-            value = _slot_value(
-                span, is_word=bool(slot[2]), opens_phrase=slot.start() == 0 and bool(words.strip())
-            )
+            value = _slot_value(span, slot[2], opens_phrase=slot.start() == 0 and bool(words.strip()))
             if not value:
                 return None
             captured[slot[1]] = value
@@ -53,8 +52,8 @@ def _unbounded(rest: str, slot: re.Match[str] | None, is_last: bool) -> str:
     return rest[: word.end()] if word else ""
 
 
-def _slot_value(span: str, is_word: bool, opens_phrase: bool) -> str:
-    if is_word:
-        words: list[str] = _WORD.findall(span) or [""]
+def _slot_value(span: str, kind: str | None, opens_phrase: bool) -> str:
+    if kind:
+        words: list[str] = (_NUMBER if kind == ":number" else _WORD).findall(span) or [""]
         return words[-1] if opens_phrase else words[0]
     return span.strip(_PADDING)

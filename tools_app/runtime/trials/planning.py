@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
 from django.db import transaction
 from django.utils import timezone
@@ -36,6 +37,22 @@ def fixed_setups(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:
         fields = {key: getattr(setup, key) for key in ("system", "identity", "settings")}
         offered = [tool.offered() for tool in tools]
         yield FixedSetup(name=name, model=model.spec, model_id=model.id, tools=offered, **fields), model
+
+
+def without_broken_setups(trial: Trial) -> Trial:
+    """An unsaved copy. A set-up whose tool or model was deleted cannot stand alone in a file."""
+
+    def keeping(setups: list[LibrarySetup]) -> Trial:
+        return Trial(
+            workspace=trial.workspace, name=trial.name, plan=trial.plan.model_copy(update={"setups": setups})
+        )
+
+    whole = []
+    for setup in trial.plan.setups:
+        with suppress(Refusal):
+            next(fixed_setups(keeping([setup])))
+            whole.append(setup)
+    return keeping(whole)
 
 
 def runnable_plan(trial: Trial) -> FixedPlan:
