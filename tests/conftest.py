@@ -1,6 +1,9 @@
 import os
+from contextlib import suppress
 
 import pytest
+from django.db import OperationalError
+from django.db.backends.base.operations import BaseDatabaseOperations
 from hypothesis import HealthCheck, settings
 
 from tests.support.api import Api
@@ -40,7 +43,22 @@ def outsider(workspace):
 
 
 @pytest.fixture(scope="session")
-def thread_server(django_db_setup, django_db_blocker):
+def _patient_flush():
+    """On PostgreSQL, emptying the tables after a test can deadlock with the server's chores, and lose."""
+    flush = BaseDatabaseOperations.execute_sql_flush
+
+    def flush_with_second_try(*arguments):
+        with suppress(OperationalError):
+            return flush(*arguments)
+        return flush(*arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(BaseDatabaseOperations, "execute_sql_flush", flush_with_second_try)
+        yield
+
+
+@pytest.fixture(scope="session")
+def thread_server(django_db_setup, django_db_blocker, _patient_flush):
     with django_db_blocker.unblock(), ThreadServer() as server:
         yield server
 
