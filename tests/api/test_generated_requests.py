@@ -23,7 +23,8 @@ def ids(api, settings, monkeypatch):
     tool = api.tool("pay", effect="write")
     session = api.chat(tool)
     [call] = session.turn(chat(("pay", {})))["pending"]
-    trial = api.ok("trials")["items"][0]["id"]
+    plan = {"setups": [{"model": session.read()["model"]}], "cases": [{"message": "Pay."}], "repeat": 1}
+    trial = api.ok("trials", plan)["id"]
     # A generated URL can name any host.
     nowhere = httpx2.MockTransport(lambda _: httpx2.Response(400))
     monkeypatch.setattr(outbound, "_transport", lambda _: nowhere)

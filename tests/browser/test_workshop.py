@@ -70,7 +70,7 @@ def test_a_host_and_two_guests_one_on_a_phone(page, product, new_context):
     expect(last_answer(ann)).to_contain_text("21 °C")
 
     host.goto(room_page)
-    button(host, "Put Ann on the screen").click()
+    button(host, "Put on the screen: Ann").click()
     expect(last_answer(screen)).to_contain_text("21 °C")
     button(host, "Remove Ann").click()
     expect(screen.locator("main")).to_contain_text(link)

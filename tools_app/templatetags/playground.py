@@ -1,7 +1,11 @@
+from datetime import datetime, timedelta
+
 from django import template
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
+from django.utils.timesince import timesince
 
 from tools_app.loop.log import Call
 from tools_app.loop.setup import ToolSpec
@@ -53,6 +57,13 @@ def duration(milliseconds: float | str | None) -> str:
     if milliseconds < 1:
         return "<1 ms"
     return f"{milliseconds:.0f} ms" if milliseconds < 999.5 else f"{milliseconds / 1000:.1f} s"
+
+
+@register.filter
+def ago(moment: datetime) -> str:
+    return (
+        "just now" if timezone.now() - moment < timedelta(minutes=1) else f"{timesince(moment, depth=1)} ago"
+    )
 
 
 @register.filter

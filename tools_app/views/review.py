@@ -61,7 +61,7 @@ def comparison(request: PageRequest, session: Session, viewer: Viewer) -> HttpRe
     sessions = request.workspace.sessions
     if not request.GET.get("with"):
         kin = [*filter(None, [session.parent]), *session.forks.all()[:SUGGESTIONS]]
-        recent = sessions.filter(is_listed=True).exclude(id=session.id)[:SUGGESTIONS]
+        recent = sessions.filter(is_listed=True, turns__gt=0).exclude(id=session.id)[:SUGGESTIONS]
         return render(
             request, "review/choose.html", {"session": session, "others": dict.fromkeys([*kin, *recent])}
         )

@@ -1,5 +1,6 @@
 from django.conf import settings
 from django.contrib import messages
+from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -28,6 +29,7 @@ def show_settings(request: PageRequest) -> HttpResponse:
     context = {
         "token": host_token(),
         "home": settings.PLAYGROUND_HOME,
+        "database_name": connection.vendor == "postgresql" and connection.settings_dict["NAME"],
         "is_shared": settings.PLAYGROUND_SHARED,
     }
     return render(request, "settings.html", context)
