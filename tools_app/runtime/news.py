@@ -70,10 +70,6 @@ def joined(pieces: list[Piece]) -> list[Piece]:
     ]
 
 
-def in_progress(session_id: UUID) -> News | None:
-    return _in_progress.get(session_id)
-
-
 def watched() -> list[UUID]:
     return list(_watchers)
 
