@@ -2,7 +2,7 @@ import uuid
 from typing import TYPE_CHECKING
 
 from django.db import models
-from django.db.models import F, Q, Sum
+from django.db.models import F, OuterRef, Q, Subquery, Sum
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce, Length
 
@@ -71,23 +71,24 @@ class Workspace(models.Model):
             return
         if adding and getattr(self, adding).count() >= (most := limits.GUEST_ROWS[adding]):
             raise TooLarge(f"A guest can keep {most:,} {adding.removeprefix('chat_')}. Delete some first.")
-        if sum(size or 0 for sizes in _bytes_kept for [size] in sizes.rows(self.id)) > limits.GUEST_BYTES:
+        if sum(size or 0 for sizes in _bytes_kept.rows(self.id) for size in sizes) > limits.GUEST_BYTES:
             raise TooLarge(
                 f"A guest can keep {limits.GUEST_BYTES // limits.MB} MB. Delete some sessions or tools first."
             )
 
 
-def _sum_over(size: Combinable) -> Prepared[Workspace]:
-    return Prepared(
-        lambda key: Workspace.objects.filter(id=key).annotate(size=Sum(size)).values_list("size"), uuid.UUID
-    )
+def _sum_over(size: Combinable) -> Subquery:
+    return Subquery(Workspace.objects.filter(id=OuterRef("id")).annotate(size=Sum(size)).values("size"))
 
 
-_bytes_kept = [
-    _sum_over(F("sessions__stored_bytes") + Length("sessions__pinned") + Length("sessions__system")),
-    _sum_over(Length("tools__spec")),
-    _sum_over(Length("trials__plan") + Coalesce(Length("trials__batches__plan"), 0)),
-]
+_bytes_kept = Prepared(
+    lambda key: Workspace.objects.filter(id=key).values_list(
+        _sum_over(F("sessions__stored_bytes") + Length("sessions__pinned") + Length("sessions__system")),
+        _sum_over(Length("tools__spec")),
+        _sum_over(Length("trials__plan") + Coalesce(Length("trials__batches__plan"), 0)),
+    ),
+    uuid.UUID,
+)
 _host = Prepared(lambda: Workspace.objects.filter(is_host=True))
 workspace_with_id = Prepared(lambda key: Workspace.objects.filter(id=key), uuid.UUID)
 guest_with_digest = Prepared(lambda digest: Workspace.objects.filter(token_digest=digest), str)
