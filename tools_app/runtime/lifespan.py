@@ -45,7 +45,8 @@ async def running() -> AsyncIterator[None]:
 def _quieten_collector() -> None:
     """At its defaults, the garbage collector takes a sixth of a busy server's time."""
     gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
+    # A log is a cycle that often outlives one collection, so the older generations must not wait long.
+    gc.set_threshold(20_000, 1, 10)
 
 
 async def lifespan(
