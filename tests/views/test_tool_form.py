@@ -62,7 +62,7 @@ def test_a_tool_is_made_from_rows_cases_and_rules(client, workspace, blank):
     ("changes", "rows", "field", "told"),
     [
         ({"name": "find room"}, None, "name", "A name has"),
-        ({"parameters-schema": '{"type":\n "object",}'}, None, "parameters-schema", "line 2, column 11"),
+        ({"parameters-schema": '{"type":\n object}'}, None, "parameters-schema", "line 2, column 2"),
         (
             {"parameters-schema": '{"required": 5}', "parameters-edited": "json"},
             None,
