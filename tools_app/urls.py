@@ -36,7 +36,7 @@ forking_patterns = [*viewer_patterns, path("steps/<int:seq>/fork/", review.fork)
 session_patterns = [
     *forking_patterns,
     path("", workbench.workbench, name="session"),
-    path("setup/", workbench.change_setup, name="setup"),
+    path("setup/", workbench.setup, name="setup"),
     path("unpin/", workbench.unpin, name="unpin"),
     path("review/", review.replay, name="review"),
     path("compare/", review.comparison, name="compare"),
@@ -90,6 +90,8 @@ room_patterns = [
     path("lock/", rooms.lock, name="lock-room"),
     path("delete/", rooms.delete, name="delete-room"),
     path("screen/", presenting.screen, name="screen"),
+    path("screen/<uuid:followed>/", presenting.follow_link, name="on-screen"),
+    path("screen/<uuid:followed>/", include(forking_patterns)),
     path("screen/choose/", rooms.put_on_screen, name="put-on-screen"),
     path("guests/<uuid:guest_id>/remove/", rooms.remove_guest, name="remove-guest"),
 ]
@@ -161,5 +163,6 @@ socket_urlpatterns = [
     path("shared/<slug:token>/socket/", socket.TimelineConsumer.as_asgi()),
     path("watch/<uuid:watched>/socket/", socket.TimelineConsumer.as_asgi()),
     path("follow/<uuid:followed>/socket/", socket.TimelineConsumer.as_asgi()),
+    path("rooms/<str:code>/screen/<uuid:followed>/socket/", socket.TimelineConsumer.as_asgi()),
     re_path("", WebsocketDenier.as_asgi()),
 ]

@@ -1,5 +1,7 @@
 // What every page has: error notices, copy buttons, list filters and menus.
 
+import "./guards.js";
+
 const toast = document.getElementById("toast");
 
 function noticeFor(source) {

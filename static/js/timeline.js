@@ -1,5 +1,6 @@
 // What every page with a timeline has.
 
+import "./workbench/drafts.js";
 import "./workbench/live.js";
 import "./workbench/pins.js";
 import "./workbench/selection.js";

@@ -1,4 +1,5 @@
 import "./workbench/composer.js";
+import "./workbench/tabs.js";
 
 const title = document.getElementById("title");
 const rename = document.getElementById("rename");

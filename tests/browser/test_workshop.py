@@ -76,3 +76,18 @@ def test_a_host_and_two_guests_one_on_a_phone(page, product, new_context):
     expect(screen.locator("main")).to_contain_text(link)
     ann.reload()
     expect(ann.get_by_role("heading")).to_have_text("Join a workshop")
+
+
+def test_a_projector_lets_go_of_a_session_that_another_room_still_shows(page, product, product_api):
+    page.goto(product.next_address())
+    button(page, "Sign in").click()
+    session, codes = product_api.demo(), [product_api.ok("rooms", {})["code"] for _ in range(2)]
+    for code in codes:
+        product_api.ok(f"rooms/{code}/screen", {"session": session.id}, "PUT")
+    page.goto(f"/rooms/{codes[0]}/screen/")
+    session.turn(text=SEATTLE)
+    expect(last_answer(page)).to_contain_text("16 °C")
+
+    product_api.ok(f"rooms/{codes[0]}/screen", {"session": None}, "PUT")
+
+    expect(page.locator("main")).to_contain_text(f"/join/{codes[0]}/")

@@ -131,3 +131,13 @@ def test_a_comparison_marks_the_edit_first_and_aligns_what_follows_a_missing_rou
         "differs": True,
     }
     assert pairs[-1] == {"left": 15, "right": 10, "changed": [], "differs": False}
+
+
+def test_runs_with_different_arguments_differ(api):
+    session = api.chat(api.mock("look"))
+    steps = session.turn(chat(("look", {"city": "Bern"})))
+    fork = session.fork(steps.of("tool_call")[0], edit={"arguments": {"city": "Oslo"}})
+
+    pairs = api.ok(f"{session.path}/compare/{fork.id}")["items"]
+
+    assert pairs[steps.of("execution")[0]["seq"] - 1]["changed"] == ["arguments"]

@@ -10,7 +10,7 @@ from tests.support.servers import wait_for
 from tests.support.service import as_events
 from tools_app import limits
 from tools_app.models import Session, Tool, Trial, Workspace
-from tools_app.runtime import rooms
+from tools_app.runtime import learning, rooms
 from tools_app.runtime.rates import Rate
 from tools_app.runtime.visitors import sign_in_path
 
@@ -174,6 +174,16 @@ def test_a_guest_takes_their_workspace_home(api, join):
         "not a downloaded workspace"
         in api.upload("workspace/import", session.export("json")).json()["message"]
     )
+
+
+def test_passed_lessons_go_home_too(api, join, workspace):
+    guest = join(api.ok("rooms", {}))
+    slug = guest.ok("lessons")["items"][0]["slug"]
+    learning.credit(Workspace.objects.get(is_host=False), [slug, "not-a-lesson"])
+
+    api.upload("workspace/import", guest.get("workspace/export").content).raise_for_status()
+
+    assert learning.passed_by(workspace) == {slug}
 
 
 def test_a_trial_whose_tool_was_deleted_still_goes_home_with_its_cases(api, join):

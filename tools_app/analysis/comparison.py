@@ -82,6 +82,8 @@ def _facts(step: Step, log: Log) -> JsonObject:
     facts = {name: getattr(step, name) for name in _COMPARED if hasattr(step, name)}
     if step.kind == "tool_call" and step.arguments is None:
         facts["arguments"] = step.raw_arguments
+    if step.kind == "execution" and (call := log.call_of(step)):
+        facts["arguments"] = call.arguments
     if step.kind == "validation":
         del facts["arguments"]
     return facts | (facts_of_setup(log.setups[step.setup_seq]) if isinstance(step, Request) else {})

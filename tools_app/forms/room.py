@@ -4,6 +4,7 @@ from django.http import QueryDict
 
 from tools_app import limits
 from tools_app.forms.base import Form
+from tools_app.forms.editor import Editor
 from tools_app.lessons import catalogue
 from tools_app.loop.setup import MANUAL
 from tools_app.models import Room
@@ -16,7 +17,7 @@ def _budget(label: str, least: int = 0) -> forms.IntegerField:
     return forms.IntegerField(label=label, min_value=least, max_value=2_000_000_000)
 
 
-class RoomForm(Form):
+class RoomForm(Editor):
     name = forms.CharField(max_length=limits.NAME_CHARS)
     requests_per_guest = _budget("Requests for each guest")
     tokens_per_guest = _budget("Tokens for each guest")
@@ -29,7 +30,7 @@ class RoomForm(Form):
         initial = {name: getattr(room, name) for name in ("name", "lessons", *Room.BUDGETS)}
         initial["tools"] = default_tools(host) if is_new else list(room.tools.all())
         initial["models"] = [] if is_new else list(room.lent_models.all())
-        super().__init__(data, initial=initial)
+        super().__init__(data, None if is_new else initial, initial=initial)
         self.library = host.tools.filter(lesson="").order_by("name", "created")
         lendable = host.chat_models.exclude(Q(api=MANUAL) | Q(is_example=True)).filter(lesson="")
         self.has_models = lendable.exists()

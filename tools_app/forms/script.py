@@ -7,6 +7,7 @@ from django.http import QueryDict
 
 from tools_app import limits
 from tools_app.forms.base import Form, LinesField, TextField, code_area, code_input, rows_of
+from tools_app.forms.editor import Editor
 from tools_app.loop.values import parse
 from tools_app.models import ChatModel
 from tools_app.providers.scripted.script import Script, ScriptedReply, ScriptRule
@@ -77,7 +78,7 @@ class ScriptRuleForm(Form):
 ScriptRuleFormSet = rows_of(ScriptRuleForm)
 
 
-class ScriptForm(Form):
+class ScriptForm(Editor):
     name = forms.CharField(max_length=limits.NAME_CHARS)
     delay_ms = forms.IntegerField(
         label="Pause before each reply (ms)",
@@ -88,7 +89,8 @@ class ScriptForm(Form):
 
     def __init__(self, data: QueryDict | None, model: ChatModel) -> None:
         self.model = model
-        super().__init__(data, initial={"name": model.name, "delay_ms": model.script.delay_ms})
+        saved = None if model._state.adding else model.spec
+        super().__init__(data, saved, initial={"name": model.name, "delay_ms": model.script.delay_ms})
         rules = None if data else list(map(_shown, model.script.rules))
         self.rules = ScriptRuleFormSet(data, prefix="rules", initial=rules)
 

@@ -6,7 +6,8 @@ from django import forms
 from django.http import QueryDict
 
 from tools_app import limits
-from tools_app.forms.base import Form, code_input
+from tools_app.forms.base import code_input
+from tools_app.forms.editor import Editor
 from tools_app.models import ChatModel
 from tools_app.models.fields import one_line
 from tools_app.providers import DIALECTS
@@ -14,7 +15,7 @@ from tools_app.providers.presets import Preset
 from tools_app.refusal import Refusal
 
 
-class ServerForm(Form):
+class ServerForm(Editor):
     api = forms.ChoiceField(label="API", choices=[(api, dialect.label) for api, dialect in DIALECTS.items()])
     base_url = forms.CharField(
         label="Base URL",
@@ -40,7 +41,7 @@ class ServerForm(Form):
     ) -> None:
         self.instance, self.preset = model, preset
         initial = {name: getattr(model, name) for name in ("api", "base_url", "key_env", "model", "name")}
-        super().__init__(data, initial=initial)
+        super().__init__(data, None if model._state.adding else initial, initial=initial)
         self.fields["model"].required = needs_model
         self.fields["name"].widget.attrs["placeholder"] = "The model’s name"
         self.fields["api_key"].help_text = "It is encrypted, and never shown again."
@@ -57,6 +58,7 @@ class ServerForm(Form):
 
     def clean(self) -> None:
         """Apply the form to the instance, unsaved, so that it can be tested as typed."""
+        super().clean()
         if self.errors:
             return
         data, model = self.cleaned_data, self.instance

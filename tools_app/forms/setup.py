@@ -1,5 +1,6 @@
 """The workbench's left column: what the session's next request will be made with."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -94,6 +95,10 @@ class SetupForm(Form):
     def tool_options(self) -> list[tuple[Tool, bool]]:
         """The library, with the offered tools first and in their order."""
         return [(tool, tool in self.offered) for tool in dict.fromkeys([*self.offered, *self.library])]
+
+    @cached_property
+    def repeated_names(self) -> set[str]:
+        return {name for name, count in Counter(tool.name for tool in self.library).items() if count > 1}
 
     @property
     def problems(self) -> list[str]:

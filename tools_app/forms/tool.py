@@ -20,6 +20,7 @@ from tools_app.forms.base import (
     rows_of,
     textarea,
 )
+from tools_app.forms.editor import Editor
 from tools_app.forms.implementations import FORMS, ImplementationForm
 from tools_app.forms.parameters import ParametersForm
 from tools_app.loop.setup import Comparison, Rule, ToolSpec
@@ -65,7 +66,7 @@ class RuleForm(Form):
 RuleFormSet = rows_of(RuleForm)
 
 
-class ToolForm(Form):
+class ToolForm(Editor):
     name = forms.CharField(widget=code_input("get_weather"), help_text="A verb and its object.")
     description = TextField(
         max_length=limits.DESCRIPTION_CHARS,
@@ -102,8 +103,9 @@ class ToolForm(Form):
 
     def __init__(self, data: QueryDict | None, tool: Tool) -> None:
         self.tool = tool
-        spec = BLANK if tool._state.adding else tool.spec
-        super().__init__(data, initial=_shown(spec))
+        saved = None if tool._state.adding else tool.spec
+        spec = saved or BLANK
+        super().__init__(data, saved, initial=_shown(spec))
         self.parameters = ParametersForm(data, spec.parameters)
         self.rules = RuleFormSet(
             data, prefix="rules", initial=None if data else list(map(_shown_rule, spec.rules))

@@ -20,6 +20,7 @@ from tools_app.forms.base import (
     rows_of,
     textarea,
 )
+from tools_app.forms.editor import Editor
 from tools_app.loop.setup import MANUAL, Identity, Settings
 from tools_app.loop.values import parse
 from tools_app.models import Trial, Workspace
@@ -67,7 +68,7 @@ class CheckForm(Form):
 CheckFormSet = rows_of(CheckForm)
 
 
-class CaseForm(Form):
+class CaseForm(Editor):
     message = TextField(
         label="The user says", required=True, max_length=limits.MESSAGE_CHARS, widget=textarea(2)
     )
@@ -81,15 +82,16 @@ class CaseForm(Form):
         help_text="With a line of --- between them. Only the last turn is checked.",
     )
 
-    def __init__(self, data: QueryDict | None, case: Case | None) -> None:
+    def __init__(self, data: QueryDict | None, case: Case | None, is_saved: bool = False) -> None:
         initial = (
             dict(case) | {"earlier": "\n---\n".join(case.earlier)} if case else {"confirmations": "decline"}
         )
-        super().__init__(data, initial=initial)
+        super().__init__(data, case if is_saved else None, initial=initial)
         checks = list(map(_shown, case.checks)) if case else [{"kind": "calls"}]
         self.checks = CheckFormSet(data, prefix="checks", initial=None if data else checks)
 
     def clean(self) -> None:
+        super().clean()
         if not self.checks.is_valid():
             raise forms.ValidationError("Check the marked fields.")
         if not self.errors:
@@ -103,7 +105,7 @@ class CaseForm(Form):
                 self.add_error(None, refusal.message)
 
 
-class TrialSetupForm(Form):
+class TrialSetupForm(Editor):
     name = forms.CharField(
         max_length=limits.NAME_CHARS, required=False, help_text="The heading of its column."
     )
@@ -111,10 +113,13 @@ class TrialSetupForm(Form):
     role = forms.CharField(label="Acting as", max_length=limits.NAME_CHARS, required=False)
     temperature = forms.FloatField(required=False, min_value=0, max_value=2)
 
-    def __init__(self, data: QueryDict | None, workspace: Workspace, setup: LibrarySetup) -> None:
+    def __init__(
+        self, data: QueryDict | None, workspace: Workspace, setup: LibrarySetup, is_saved: bool
+    ) -> None:
         self.setup = setup
         super().__init__(
             data,
+            setup if is_saved else None,
             initial=dict(setup) | {"role": setup.identity.role, "temperature": setup.settings.temperature},
         )
         self.library = (
@@ -133,6 +138,7 @@ class TrialSetupForm(Form):
         return set(map(str, self["tools"].value() or []))
 
     def clean(self) -> None:
+        super().clean()
         data = self.cleaned_data
         if self.errors:
             return

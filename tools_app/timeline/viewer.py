@@ -14,7 +14,7 @@ from tools_app.models import Session, Workspace
 from tools_app.models.session import session_with_id
 
 REVEAL_COOKIE = "playground_reveal"
-ROUTE_ARGUMENTS = ("session_id", "token", "watched", "followed")
+ROUTE_ARGUMENTS = ("session_id", "token", "watched", "followed", "code")
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ def admit(
     token: str = "",
     watched: UUID | None = None,
     followed: UUID | None = None,
+    code: str = "",
 ) -> tuple[Session, Viewer]:
     """Pages and sockets both come through here, with the arguments of their route."""
     if token:
@@ -61,6 +62,12 @@ def admit(
         seen, url = (
             Q(workspace=workspace) | Q(workspace__room__workspace=workspace),
             reverse("watch", args=[watched]),
+        )
+    elif code:
+        # A projector, which must let go of a session even if another room still shows it.
+        seen, url = (
+            Q(screens__workspace=workspace, screens__code=code),
+            reverse("on-screen", args=[code, followed]),
         )
     else:
         seen = Q(screens__workspace=workspace) if workspace.is_host else Q(screens__guests=workspace)

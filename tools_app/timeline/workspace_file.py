@@ -17,7 +17,7 @@ from tools_app.loop.setup import MANUAL, ToolSpec
 from tools_app.loop.values import Value, parse
 from tools_app.models import Workspace
 from tools_app.refusal import Refusal
-from tools_app.runtime import copies, library
+from tools_app.runtime import copies, learning, library
 from tools_app.runtime.database import in_database
 from tools_app.runtime.trials import planning
 from tools_app.schema.strict_json import JsonObject, dumps
@@ -31,13 +31,15 @@ class _File(Value):
     models: list[FileModel] = Field(default=[], max_length=1000)
     sessions: list[JsonObject] = []
     trials: list[str] = []
+    lessons_passed: list[str] = []
 
 
 def write(workspace: Workspace) -> File:
     content: dict[str, Any] = {
         "tools": [whole(tool.spec) for tool in workspace.tools.all()],
         "models": [
-            model.spec.model_dump(exclude_none=True) for model in workspace.chat_models.exclude(api=MANUAL)
+            model.spec.model_dump(exclude_none=True)
+            for model in workspace.chat_models.filter(lesson="").exclude(api=MANUAL)
         ],
         "sessions": [
             saved.write(as_saved(each)) for each in workspace.sessions.filter(is_listed=True).reverse()
@@ -45,6 +47,7 @@ def write(workspace: Workspace) -> File:
         "trials": [
             trial_as_file(planning.without_broken_setups(each)).content for each in workspace.trials.all()
         ],
+        "lessons_passed": sorted(learning.passed_by(workspace)),
     }
     return File(dumps(WORKSPACE.header | content), "application/json", "playground-workspace.json")
 
@@ -72,6 +75,7 @@ async def add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
             copies.restore(workspace, session)
         for trial in trials:
             planning.from_file(workspace, trial)
+        learning.credit(workspace, file.lessons_passed)
 
     await in_database(store)
     return {name: len(getattr(file, name)) for name in ("tools", "models", "sessions", "trials")}

@@ -19,6 +19,7 @@ from tools_app.providers.presets import PRESETS, Preset
 from tools_app.providers.probe import diagnose, probe
 from tools_app.providers.scripted.script import Script
 from tools_app.runtime.database import in_database
+from tools_app.runtime.trials import planning
 from tools_app.views.common import current_session, go_to
 
 NEW_SCRIPT = Script(delay_ms=350)
@@ -26,10 +27,9 @@ NEW_SCRIPT = Script(delay_ms=350)
 
 @require_safe
 def index(request: PageRequest) -> HttpResponse:
+    context = {"models": request.workspace.usable_models.filter(lesson=""), "presets": PRESETS}
     return render(
-        request,
-        "models/index.html",
-        {"models": request.workspace.usable_models.filter(lesson=""), "presets": PRESETS},
+        request, "models/index.html", context | {"in_trials": planning.used_by_trials(request.workspace)}
     )
 
 

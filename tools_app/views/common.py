@@ -21,11 +21,15 @@ CURRENT_SESSION_COOKIE = "playground_current"
 
 
 def current_session(request: PageRequest) -> Session:
-    """The session that this browser last had open, or a blank one."""
+    return last_opened(request) or blank_session(request.workspace)
+
+
+def last_opened(request: PageRequest) -> Session | None:
+    """The session that this browser last had open."""
     try:
         return request.workspace.sessions.get(id=request.COOKIES.get(CURRENT_SESSION_COOKIE, ""))
     except (Session.DoesNotExist, ValidationError):
-        return blank_session(request.workspace)
+        return None
 
 
 def go_to(request: HttpRequest, url: str) -> HttpResponse:

@@ -60,5 +60,6 @@ def _screen(request: PageRequest, room: Room, showing: str, empty: str) -> HttpR
     context = {"room": room, "join_url": join_url(request, room), "follows_screen": True}
     if not room.on_screen_id:
         return render(request, empty, context)
-    session, viewer = admit(request.workspace, {}, followed=room.on_screen_id)
+    code = room.code if request.workspace.is_host else ""
+    session, viewer = admit(request.workspace, {}, followed=room.on_screen_id, code=code)
     return render(request, showing, context | timeline_context(request, session, viewer))

@@ -13,13 +13,16 @@ from django.views.decorators.http import require_POST, require_safe
 
 from tools_app.formats.tools.export import SHAPES, export
 from tools_app.forms.tool import ToolForm
+from tools_app.lessons import Lesson
 from tools_app.middleware import PageRequest
 from tools_app.models import Tool
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
+from tools_app.runtime import learning
+from tools_app.runtime.trials import planning
 from tools_app.schema.strict_json import pretty
 from tools_app.timeline.exports import File
-from tools_app.views.common import go_to, ids, use_tools
+from tools_app.views.common import go_to, ids, last_opened, use_tools
 
 PAGE_SIZE = 50
 
@@ -31,7 +34,10 @@ def index(request: PageRequest) -> HttpResponse:
     page = Paginator(tools.defer("spec").order_by("name", "created"), PAGE_SIZE).get_page(
         request.GET.get("page")
     )
-    return render(request, "tools/index.html", {"page": page, "query": query, "shapes": SHAPES})
+    context = {"page": page, "query": query, "shapes": SHAPES}
+    return render(
+        request, "tools/index.html", context | {"in_trials": planning.used_by_trials(request.workspace)}
+    )
 
 
 @never_cache
@@ -49,7 +55,7 @@ def edit(request: PageRequest, tool_id: UUID | None = None) -> HttpResponse:
             return redirect("try-tool", tool.id)
         messages.success(request, f"Saved {tool.name}.")
         return redirect("tools")
-    context = {"form": form, "tool": tool if tool_id else None}
+    context = {"form": form, "tool": tool if tool_id else None, "lesson": _lesson_in_hand(request)}
     return render(request, "tools/edit.html", context, status=422 if form.is_bound else 200)
 
 
@@ -87,6 +93,11 @@ def act_on_picked(request: PageRequest) -> HttpResponse:
     )
     picked.delete()
     return go_to(request, reverse("tools"))
+
+
+def _lesson_in_hand(request: PageRequest) -> Lesson | None:
+    session = last_opened(request)
+    return learning.offered_to(request.workspace).get(session.lesson) if session and session.lesson else None
 
 
 def _matching(request: PageRequest, query: str) -> QuerySet[Tool]:

@@ -12,13 +12,14 @@ from django.views.decorators.http import require_POST
 from tools_app import limits
 from tools_app.analysis.checks import Turn, checks_met_by
 from tools_app.analysis.plans import Case, LibrarySetup
+from tools_app.forms.editor import version_of
 from tools_app.forms.trial import CaseForm, TrialSetupForm
 from tools_app.loop.log import Log
 from tools_app.loop.steps import UserMessage
 from tools_app.middleware import PageRequest
 from tools_app.models import Trial
 from tools_app.models.fields import one_line
-from tools_app.refusal import Refusal
+from tools_app.refusal import Conflict, Refusal
 from tools_app.timeline.viewer import admit
 from tools_app.views.common import go_to, ids
 from tools_app.views.trials import trial_like_session
@@ -30,7 +31,9 @@ EARLIER_TURNS = 20
 
 def edit_case(request: PageRequest, trial_id: UUID, index: int | None = None) -> HttpResponse:
     trial = _trial(request, trial_id, "cases", index)
-    form = CaseForm(request.POST or None, None if index is None else trial.plan.cases[index])
+    form = CaseForm(
+        request.POST or None, None if index is None else trial.plan.cases[index], index is not None
+    )
     return _saved(trial, "cases", index, form) or _case_page(request, form, {"trial": trial, "index": index})
 
 
@@ -39,7 +42,10 @@ def edit_setup(request: PageRequest, trial_id: UUID, index: int | None = None) -
     trial = _trial(request, trial_id, "setups", index)
     like = (trial.plan.setups or [LibrarySetup()])[-1].model_copy(update={"name": ""})
     form = TrialSetupForm(
-        request.POST or None, request.workspace, like if index is None else trial.plan.setups[index]
+        request.POST or None,
+        request.workspace,
+        like if index is None else trial.plan.setups[index],
+        index is not None,
     )
     context = {"trial": trial, "form": form, "index": index}
     return _saved(trial, "setups", index, form) or render(request, "trials/setup.html", context)
@@ -49,6 +55,9 @@ def edit_setup(request: PageRequest, trial_id: UUID, index: int | None = None) -
 def remove(request: PageRequest, trial_id: UUID, part: Part, index: int) -> HttpResponse:
     trial = _trial(request, trial_id, part, index)
     items = getattr(trial.plan, part)
+    version = version_of(items[index])
+    if request.POST.get("saved_version", version) != version:
+        raise Conflict("The trial was changed elsewhere, so nothing was deleted. Open it again.")
     trial.revise(**{part: items[:index] + items[index + 1 :]})
     return go_to(request, trial.get_absolute_url())
 

@@ -5,7 +5,7 @@ from uuid import UUID
 from asgiref.sync import async_to_sync
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from tools_app.forms.setup import SetupForm
 from tools_app.middleware import PageRequest
@@ -54,14 +54,17 @@ def workbench(request: PageRequest, session: Session, viewer: Viewer) -> HttpRes
     return response
 
 
-@require_POST
-def change_setup(request: PageRequest, session_id: UUID) -> HttpResponse:
+@require_http_methods(["GET", "POST"])
+def setup(request: PageRequest, session_id: UUID) -> HttpResponse:
     session = get_object_or_404(request.workspace.sessions, id=session_id)
-    typed = SetupForm(request.POST, session)
-    typed.save()
+    typed = SetupForm(request.POST, session) if request.method == "POST" else None
+    if typed:
+        typed.save()
     form = SetupForm(None, session)
-    context = {"problems": typed.problems, "form": form, "prompts": _prompts(session, form.offered)}
-    return render(request, "workbench/setup_changed.html", context)
+    context = {"session": session, "form": form, "prompts": _prompts(session, form.offered)}
+    if not typed:
+        return render(request, "workbench/setup_anew.html", context)
+    return render(request, "workbench/setup_changed.html", context | {"problems": typed.problems})
 
 
 @require_POST

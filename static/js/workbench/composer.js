@@ -27,6 +27,15 @@ form.addEventListener("htmx:after:request", ({ target, detail: { ctx } }) => {
   sessionStorage.setItem(draftKey, box.value);
 });
 
+// A refusal to send during a turn is out of date once that ends.
+const status = document.getElementById("status");
+let wasRunning = Boolean(status.querySelector(".app"));
+new MutationObserver(() => {
+  const isRunning = Boolean(status.querySelector(".app"));
+  if (wasRunning && !isRunning) form.querySelector("[data-notice]").textContent = "";
+  wasRunning = isRunning;
+}).observe(status, { childList: true, subtree: true });
+
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target.matches("input, textarea, select")) return;
   event.preventDefault();

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
@@ -29,14 +30,21 @@ def fixed_setups(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:
         name = f"{name} ({number})" if name in names else name
         names.add(name)
         if not model or len(found) < len(set(setup.tools)):
+            missing, remedy = ("A tool", "go on without it") if model else ("The model", "choose another")
             raise NotFound(
-                f"{name}: its {'tool' if model else 'model'} is not in the library. Edit the set-up."
+                f"{missing} of the set-up “{name}” is not in the library. Open the set-up and save it to {remedy}."
             )
         tools = [found[tool_id] for tool_id in dict.fromkeys(setup.tools)]
         check_offerable(tools)
         fields = {key: getattr(setup, key) for key in ("system", "identity", "settings")}
         offered = [tool.offered() for tool in tools]
         yield FixedSetup(name=name, model=model.spec, model_id=model.id, tools=offered, **fields), model
+
+
+def used_by_trials(workspace: Workspace) -> set[UUID | None]:
+    """The tools and models that a trial cannot run without."""
+    setups = (setup for trial in workspace.trials.all() for setup in trial.plan.setups)
+    return {key for setup in setups for key in (setup.model, *setup.tools)}
 
 
 def without_broken_setups(trial: Trial) -> Trial:

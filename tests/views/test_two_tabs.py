@@ -1,0 +1,47 @@
+import pytest
+
+from tests.support.forms import form_values
+
+
+@pytest.fixture
+def editors(workspace):
+    trial = workspace.trials.get()
+    server = workspace.chat_models.create(
+        name="m", model="m", api="openai-chat", base_url="http://127.0.0.1:1"
+    )
+    return {
+        "tool": (workspace.tools.first().get_absolute_url(), "description"),
+        "script": (workspace.chat_models.get(is_example=True).get_absolute_url(), "name"),
+        "server": (server.get_absolute_url(), "name"),
+        "case": (f"{trial.get_absolute_url()}cases/0/", "message"),
+        "set-up": (f"{trial.get_absolute_url()}setups/0/", "name"),
+    }
+
+
+@pytest.mark.parametrize("editor", ["tool", "script", "server", "case", "set-up"])
+def test_a_stale_editor_is_warned_once_and_keeps_what_was_typed(client, editors, editor):
+    page, field = editors[editor]
+    opened = form_values(client.get(page))
+    assert client.post(page, opened | {field: "First"}).status_code == 302
+
+    warned = client.post(page, opened | {field: "Second"})
+
+    assert "changed elsewhere" in warned.text
+    assert form_values(client.get(page))[field] == "First"
+    assert client.post(page, form_values(warned)).status_code == 302
+    assert form_values(client.get(page))[field] == "Second"
+
+
+def test_a_stale_page_does_not_delete_the_case_that_took_its_place(client, workspace, editors):
+    page, _ = editors["case"]
+    opened, count = form_values(client.get(page)), len(workspace.trials.get().plan.cases)
+
+    assert [client.post(f"{page}delete/", opened).status_code for _ in range(2)] == [302, 409]
+    assert len(workspace.trials.get().plan.cases) == count - 1
+
+
+def test_deleting_what_a_trial_uses_is_warned_of(client, workspace):
+    pages = ["/tools/", "/models/"]
+    assert all("A trial uses it" in client.get(page).text for page in pages)
+    workspace.trials.all().delete()
+    assert not any("A trial uses it" in client.get(page).text for page in pages)

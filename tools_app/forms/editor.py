@@ -1,0 +1,28 @@
+"""A form that notices when what it edits was saved from another tab."""
+
+import hashlib
+from typing import Any
+
+from django.http import QueryDict
+
+from tools_app.forms.base import Form
+
+
+def version_of(saved: object) -> str:
+    return "" if saved is None else hashlib.sha256(ascii(saved).encode()).hexdigest()[:16]
+
+
+class Editor(Form):
+    """The page carries the version that it was drawn from, so it is warned once and can then overwrite."""
+
+    def __init__(self, data: QueryDict | None, saved: object, **options: Any) -> None:
+        super().__init__(data, **options)
+        self.version = version_of(saved)
+
+    def clean(self) -> None:
+        if self.version and self.data.get("saved_version", self.version) != self.version:
+            self.add_error(
+                None,
+                "This was changed elsewhere after you opened it. Open it in a new tab to see how, "
+                "or save again to replace that with what is here.",
+            )
