@@ -53,7 +53,7 @@ MIDDLEWARE = [
 ]
 
 # The API has no cookies and no files.
-API_MIDDLEWARE = ["tools_app.middleware.security_headers"]
+API_MIDDLEWARE = ["tools_app.middleware.security_headers", "tools_app.api.wrong_method_as_json"]
 
 ROOT_URLCONF = "playground.urls"
 

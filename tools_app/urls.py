@@ -1,5 +1,5 @@
 from channels.security.websocket import WebsocketDenier
-from django.urls import include, path, re_path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from tools_app.views import (
     chat_models,
@@ -83,7 +83,7 @@ trial_patterns = [
     path("setups/<int:index>/delete/", trial_parts.remove, {"part": "setups"}, name="delete-trial-setup"),
 ]
 
-room_patterns = [
+room_patterns: list[URLPattern | URLResolver] = [
     path("", rooms.show, name="room"),
     path("edit/", rooms.edit, name="edit-room"),
     path("qr.svg", rooms.qr_code, name="qr-code"),

@@ -132,3 +132,16 @@ def test_another_workspaces_objects_do_not_exist(api, outsider):
 
 def test_the_openapi_document_lists_the_routes(api):
     assert "/api/sessions/{session_id}/messages" in api.ok("openapi.json")["paths"]
+
+
+def test_a_wrong_method_is_refused_like_anything_else(api):
+    response = api.patch("tools")
+
+    assert (response.status_code, response.json()["error"]) == (405, "method_not_allowed")
+    assert "POST" in response.headers["allow"]
+
+
+def test_a_list_that_is_not_a_table_is_paged_too(api):
+    whole = api.ok("lessons")
+
+    assert api.ok("lessons?limit=2&offset=1") == whole | {"items": whole["items"][1:3]}

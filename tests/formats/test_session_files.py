@@ -4,6 +4,7 @@ import pprint
 import pytest
 
 from tests.support.api import KEY, schema
+from tests.support.forms import form_values
 from tests.support.replies import APIS, chat, reply
 from tests.support.service import Service
 from tools_app.timeline.exports import FORMATS
@@ -242,3 +243,27 @@ def test_a_log_line_brings_its_response_and_geminis_config(api):
     done = api.imported({"request": {"contents": ["Hi"], "config": config}, "response": response}).read()
 
     assert (done["system"], done.of("validation")[0]["errors"][0]["path"]) == ("Be brief.", "/city")
+
+
+def test_a_fork_of_a_fork_of_an_import_spends_no_key_either(api):
+    session = api.chat()
+    first = session.turn()["steps"][0]
+
+    fork = api.imported(session.export("json")).fork({"seq": 4}, edit={"text": "Changed."})
+    done = fork.fork(first)
+
+    assert (done.read().last["kind"], len(api.service.asked)) == ("final_answer", 1)
+
+
+def test_a_files_http_tool_enters_the_library_only_when_asked(api, client, workspace):
+    tool = api.tool("look", implementation={"kind": "http", "url": api.service.url})
+    session = api.chat(tool)
+    session.turn()
+    api.delete(f"tools/{tool['id']}")
+    client.get(f"/{api.imported(session.export('json')).path}/")
+
+    refused = client.post("/trials/new/")
+    client.post("/tools/new/", form_values(client.get("/tools/new/")) | {"name": "mine", "then": "use"})
+
+    assert "look came from elsewhere" in refused.text
+    assert [workspace.tools.filter(name=name).count() for name in ("look", "mine")] == [0, 1]

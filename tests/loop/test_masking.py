@@ -1,6 +1,9 @@
 import json
+import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.support.api import schema
 from tests.support.replies import chat
@@ -120,3 +123,21 @@ def test_an_imported_call_never_runs_with_a_mask_for_its_value(api, paying):
 
     assert copy.read().errors == ["interrupted"]
     assert copy.fork(copy.read().of("tool_call")[0]).read().errors == ["invalid_arguments"]
+
+
+@pytest.mark.parametrize("cards", [json.dumps([{"number": CARD}]), CARD, [CARD], [{"numbr": CARD}]])
+def test_a_nested_value_is_masked_when_the_model_gets_the_shape_wrong(api, cards):
+    session = api.chat(api.mock("pay", parameters=PARAMETERS, sensitive=["cards.number"]))
+    session.turn(chat(("pay", {"cents": 500, "cards": cards})), text=f"My card is {CARD}.")
+
+    exported = session.export("json")
+
+    assert (CARD in exported, 'cents\\":500' in exported) == (False, True)
+
+
+@given(st.lists(st.text("abAB.", min_size=6, max_size=30), min_size=1, max_size=30), st.data())
+def test_of_many_values_the_longest_that_fits_is_masked(values, data):
+    text = "".join(data.draw(st.lists(st.sampled_from([*values, "a", " "]))))
+    one_by_one = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))
+
+    assert Mask(values=values).text(text) == re.sub(one_by_one, MASK, text, flags=re.IGNORECASE)

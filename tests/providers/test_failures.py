@@ -160,3 +160,11 @@ def test_a_key_that_the_server_echoes_is_kept_out_of_the_log(api):
     assert failed["message"] == "Incorrect key: [secret]"
     assert KEY.encode() not in session.wire(failed) + session.wire(echoed)
     assert not StepRecord.objects.filter(body__contains=KEY).exists()
+
+
+def test_a_key_that_comes_in_pieces_is_kept_out_of_a_reply_that_breaks_off(api):
+    pieces = [f"Use {KEY[:2]}", KEY[2:12], f"{KEY[12:]} as", " keys"]
+
+    failed = api.chat().turn(as_events(*(delta(content=piece) for piece in pieces))).last
+
+    assert failed["partial_text"] == "Use [secret] as keys"

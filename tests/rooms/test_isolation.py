@@ -200,3 +200,17 @@ def test_a_fork_of_the_screen_is_masked_and_carries_neither_model_nor_secret(api
         + guest.get(f"{api.site}/follow/").text
     )
     assert (guest.ok(path)["model"], len(api.service.asked)) == (guest.ok("models")["items"][0]["id"], asked)
+
+
+def test_the_host_can_change_a_lent_secret_and_take_it_back(api, join):
+    how = {"kind": "http", "url": api.service.url, "headers": {"X-Key": "the-first-secret"}}
+    tool = api.tool("peek", implementation=how)
+    session = join(api.ok("rooms", {"tools": [tool["id"]]})).demo()
+
+    changed = how | {"headers": {"X-Key": "the-second-secret"}}
+    api.ok(f"tools/{tool['id']}", tool | {"implementation": changed}, "PUT")
+    session.turn(text="peek")
+    api.delete(f"tools/{tool['id']}")
+
+    assert session.turn(text="peek").errors == ["tool_error"]
+    assert [asked.headers["x-key"] for asked in api.service.asked] == ["the-second-secret"]

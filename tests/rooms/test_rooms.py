@@ -9,6 +9,7 @@ from tests.support.replies import chat
 from tests.support.servers import wait_for
 from tests.support.service import as_events
 from tools_app import limits
+from tools_app.lessons import catalogue
 from tools_app.models import Session, Tool, Trial, Workspace
 from tools_app.runtime import learning, rooms
 from tools_app.runtime.rates import Rate
@@ -256,3 +257,56 @@ def test_a_local_server_explains_how_to_start_a_workshop(api, client, settings):
 
     assert "serve --shared" in client.get("/rooms/").text
     assert "--shared" in api.post("rooms", json={}).json()["message"]
+
+
+def test_a_removed_guest_stops_following_the_screen(api, join):
+    room, session = api.ok("rooms", {}), api.demo()
+    guest = join(room)
+    api.ok(f"rooms/{room['code']}/screen", {"session": session.id}, "PUT")
+    address, cookie = (
+        f"{api.site.replace('http', 'ws')}/follow/{session.id}/socket/",
+        f"playground_guest={guest.token}",
+    )
+    with connect(address, origin=api.site, additional_headers={"cookie": cookie}, proxy=None) as socket:
+        socket.recv(10)
+        api.delete(f"rooms/{room['code']}/guests/{Workspace.objects.get(is_host=False).id}")
+
+        with pytest.raises(ConnectionClosed, match="4404"):
+            socket.recv(10)
+
+
+def test_a_fork_on_the_current_tools_keeps_a_guests_limits(api, join):
+    guest = join(api.ok("rooms", {}))
+    tool = guest.mock("big", "x" * 200_000, max_result_bytes=500_000)
+    session = guest.demo(tools=[tool["id"]])
+    [call] = session.turn(text="big").of("tool_call")
+
+    [result] = session.fork(call, current_tools=True).read().results
+
+    assert 60_000 < len(result["content"]) <= limits.GUEST_RESULT_BYTES
+
+
+def test_a_full_guest_cannot_grow_a_trial(api, join, monkeypatch):
+    guest, plan = join(api.ok("rooms", {})), {"setups": [{}], "cases": [{"message": "Hi"}]}
+    trial = guest.ok("trials", plan)["id"]
+    monkeypatch.setattr(limits, "GUEST_BYTES", 1)
+
+    assert guest.put(f"trials/{trial}", json=plan).status_code == 413
+
+
+def test_a_trial_on_the_manual_model_does_not_keep_a_workspace_from_going_home(api, join):
+    guest = join(api.ok("rooms", {}))
+    manual = guest.ok("models", {"name": "Me", "api": "manual"})["id"]
+    guest.ok("trials", {"setups": [{"model": manual}], "cases": [{"message": "Hi"}]})
+
+    assert api.upload("workspace/import", guest.get("workspace/export").content).json()["trials"] == 1
+
+
+def test_a_lesson_that_is_opened_twice_at_once_starts_once(api, join):
+    guest = join(api.ok("rooms", {}))
+    slug = next(slug for slug, lesson in catalogue().items() if lesson.exhibits)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(guest.ok, [f"lessons/{slug}/check"] * 2, [{}] * 2))
+
+    assert Session.objects.filter(origin="lesson").count() == 1

@@ -3,11 +3,14 @@
 import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
 
 from tests.support import backends
 from tests.support.api import Api, Chat
@@ -180,3 +183,61 @@ def test_a_workspace_moves_whole_from_sqlite(servers, tmp_path, service):
         assert (moved.read()["steps"], moved.wire(waiting.of("request")[0])) == (waiting["steps"], wire)
         assert moved.decide(waiting["pending"][0]).last["text"] == "Done."
         assert [found["id"] for found in api.ok("sessions?q=cafe")["items"]] == [session.id]
+
+
+def test_a_turn_that_is_stopped_elsewhere_answers_with_its_ending(guest):
+    here, there = guest
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(here.turn, chat(("slow", {})))
+        there.until("execution")
+        there.post("stop")
+
+    assert (waiting.result()["status"], waiting.result().errors) == ("idle", ["cancelled"])
+
+
+def test_a_session_can_be_deleted_while_another_worker_writes_it(guest):
+    here, there = guest
+    setup = {"model": here.read()["model"], "tools": [here.api.mock("again")["id"]]}
+    here.api.service.otherwise = chat(("again", {}))
+    for _ in range(8):
+        session = here.api.demo(**setup, settings={"max_rounds": 20})
+        session.turn(wait=False)
+
+        assert there.api.delete(session.path).status_code == 204
+
+
+def test_a_trial_starts_once_and_does_nothing_after_a_stop_elsewhere(workers, service):
+    with Api(workers[0].url, service) as one, Api(workers[1].url, service) as two:
+        pay = one.tool("pay", implementation={"kind": "http", "url": f"{service.url}/pay"}, effect="write")
+        setup = {"model": one.model()["id"], "tools": [pay["id"]]}
+        plan = {"setups": [setup], "cases": [{"message": "Pay.", "confirmations": "approve"}]}
+        trial = one.ok("trials", plan | {"repeat": 4, "concurrency": 2, "real_writes": True})["id"]
+        gate = service.gate()
+        service.otherwise = as_events(gate, *chat(("pay", {})).chunks)
+
+        with ThreadPoolExecutor() as pool:
+            starts = list(pool.map(lambda api: api.post(f"trials/{trial}/run?wait=false"), [one, two]))
+        wait_for(lambda: len(service.asked) == 2)
+        (two if starts[0].is_success else one).ok(f"trials/{trial}/stop", {})
+        gate.set()
+        time.sleep(1)
+
+    assert sorted(start.is_success for start in starts) == [False, True]
+    assert "/pay" not in [asked.path for asked in service.asked]
+
+
+def test_a_link_revoked_while_redis_is_down_shows_nothing_more(guest, servers):
+    here, there = guest
+    link = urlsplit(here.api.ok(f"{here.path}/share", {})["url"]).path
+    with connect(
+        f"{there.api.site.replace('http', 'ws')}{link}socket/", origin=there.api.site, proxy=None
+    ) as socket:
+        socket.recv(10)
+        servers[1].stop()
+        try:
+            here.api.delete(f"{here.path}/share")
+            there.turn()
+            with pytest.raises(ConnectionClosed, match="4404"):
+                frames_until(socket, "is-user_message")
+        finally:
+            servers[1].start()

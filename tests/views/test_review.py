@@ -10,6 +10,7 @@ from websockets.sync.client import connect
 
 from tests.support.replies import chat
 from tests.support.service import as_json
+from tools_app import limits
 from tools_app.timeline.waterfall import waterfalls
 
 TODAY = datetime.now(UTC).date()
@@ -138,3 +139,14 @@ def test_the_waterfall_counts_parallel_tools_once(api, workspace):
     assert [bar.span.party for bar in turn.bars] == ["model", "app", "app", "tool", "tool", "model"]
     assert 100 <= max(tools) <= turn.by_party["tool"] < sum(tools)
     assert all(0 <= bar.left_percent <= 100.01 - bar.width_percent for bar in turn.bars)
+
+
+def test_past_the_limit_on_words_a_session_is_still_found_by_its_tags_and_outcome(api, monkeypatch):
+    monkeypatch.setattr(limits, "WORDS_PER_SESSION", 2)
+    session = api.chat()
+    session.turn(text="alpha beta gamma")
+    session.change(title="Named", tags=["kept"])
+
+    queries = ["q=beta", "q=gamma", "q=named", "tag=kept", "outcome=answered"]
+
+    assert [api.ok(f"sessions?{query}")["count"] for query in queries] == [1, 0, 1, 1, 1]

@@ -2,6 +2,7 @@
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import path, re_path
+from django.utils.decorators import async_only_middleware
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
@@ -9,6 +10,7 @@ from ninja.parser import Parser
 from tools_app.api import chat_models, review, rooms, sessions, tools, trials, workspace
 from tools_app.api.auth import TokenAuth
 from tools_app.loop.values import refusal_for
+from tools_app.middleware import AsyncView
 from tools_app.refusal import NotFound, Refusal
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, JsonObject
@@ -71,6 +73,21 @@ def unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
 
 async def no_such_route(request: HttpRequest) -> HttpResponse:
     return not_found(request)
+
+
+@async_only_middleware
+def wrong_method_as_json(get_response: AsyncView) -> AsyncView:
+    """Ninja answers this itself, in plain text and with no exception to handle."""
+
+    async def middleware(request: HttpRequest) -> HttpResponse:
+        response = await get_response(request)
+        if response.status_code == 405:
+            allowed = response["Allow"]
+            response = _answer(request, 405, "method_not_allowed", f"This address takes {allowed}.")
+            response["Allow"] = allowed
+        return response
+
+    return middleware
 
 
 urlpatterns = [

@@ -4,9 +4,10 @@ from ninja import Query, Router, Status
 from pydantic import BaseModel, Field
 
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import LINE, Name, Page, Paging, find, listing, page_of
+from tools_app.api.common import Name, OptionalPaging, Page, Paging, find, listing, page_of
 from tools_app.loop.ports import TurnFailure
 from tools_app.loop.setup import MANUAL
+from tools_app.loop.values import LINE
 from tools_app.models import ChatModel, Workspace
 from tools_app.providers import DIALECTS, SCRIPTED
 from tools_app.providers.probe import Diagnosis, probe
@@ -72,14 +73,14 @@ async def test_model(request: ApiRequest, model_id: UUID) -> Diagnosis:
 
 
 @router.get("/{uuid:model_id}/available", response=Page[str])
-async def available_models(request: ApiRequest, model_id: UUID) -> object:
+async def available_models(request: ApiRequest, model_id: UUID, paging: Query[OptionalPaging]) -> object:
     """The names that this model's server lists."""
     model = await find(request.auth.chat_models, model_id)
     try:
         names = await model.server().list_models(model.base_url)
     except TurnFailure as failure:
         raise Refusal(failure.message) from None
-    return listing(names)
+    return listing(paging, names)
 
 
 def _save(model: ChatModel, body: ModelIn) -> ModelOut:

@@ -7,12 +7,12 @@ from django.shortcuts import get_object_or_404
 from pydantic import BaseModel, Field, StringConstraints
 
 from tools_app import limits
+from tools_app.loop.values import LINE
 from tools_app.runtime.database import in_database
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")
 
-LINE = r"^[^\x00-\x1f]*$"
 Name = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_CHARS, pattern=LINE)
 ]
@@ -29,6 +29,13 @@ FILE_BODY = {
 class Paging(BaseModel):
     limit: int = Field(default=100, ge=1, le=1000)
     offset: int = Field(default=0, ge=0, le=1_000_000_000)
+
+
+class OptionalPaging(BaseModel):
+    """For a list that is worked out whole anyway."""
+
+    limit: int | None = Field(default=None, ge=1)
+    offset: int = Field(default=0, ge=0)
 
 
 class Page(BaseModel, Generic[T]):
@@ -48,8 +55,8 @@ async def page_of(
     return await in_database(read)
 
 
-def listing(items: Sequence[object]) -> dict[str, object]:
-    return {"items": items, "count": len(items)}
+def listing(paging: OptionalPaging, items: Sequence[object]) -> dict[str, object]:
+    return {"items": items[paging.offset :][: paging.limit], "count": len(items)}
 
 
 async def find(rows: Manager[M] | QuerySet[M], row_id: UUID) -> M:

@@ -11,7 +11,7 @@ from pydantic import StrictInt
 from tools_app.analysis.comparison import compare
 from tools_app.analysis.findings import Finding, findings
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import FILE_BODY, Page, Paging, find, listing
+from tools_app.api.common import FILE_BODY, OptionalPaging, Page, Paging, find, listing
 from tools_app.api.session_bodies import SessionOut
 from tools_app.formats import sessions as session_files
 from tools_app.loop.values import Value
@@ -55,17 +55,20 @@ async def fork(request: ApiRequest, session_id: UUID, body: ForkIn, wait: bool =
 
 
 @router.get("/sessions/{uuid:session_id}/findings", response=Page[Finding])
-async def list_findings(request: ApiRequest, session_id: UUID) -> object:
+async def list_findings(request: ApiRequest, session_id: UUID, paging: Query[OptionalPaging]) -> object:
     session = await find(request.auth.sessions, session_id)
-    return listing(await in_thread(lambda: findings(session.mask.log(session.log()))))
+    return listing(paging, await in_thread(lambda: findings(session.mask.log(session.log()))))
 
 
 @router.get("/sessions/{uuid:session_id}/compare/{uuid:other_id}")
-async def compare_sessions(request: ApiRequest, session_id: UUID, other_id: UUID) -> object:
+async def compare_sessions(
+    request: ApiRequest, session_id: UUID, other_id: UUID, paging: Query[OptionalPaging]
+) -> object:
     """Pairs of step numbers, aligned; a side that lacks the step has null."""
     left, right = [await find(request.auth.sessions, each) for each in (session_id, other_id)]
     pairs = await in_thread(lambda: compare(left.log(), right.log()))
     return listing(
+        paging,
         [
             {
                 "left": pair.left and pair.left.seq,
@@ -74,7 +77,7 @@ async def compare_sessions(request: ApiRequest, session_id: UUID, other_id: UUID
                 "differs": pair.differs,
             }
             for pair in pairs
-        ]
+        ],
     )
 
 

@@ -7,7 +7,7 @@ from ninja import Query, Router, Status
 from pydantic import BaseModel, Field
 
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import Name, Page, Paging, find, listing, page_of
+from tools_app.api.common import Name, OptionalPaging, Page, Paging, find, listing, page_of
 from tools_app.lessons import catalogue
 from tools_app.loop.values import Value
 from tools_app.models import Room, Session
@@ -131,8 +131,9 @@ async def join_room(request: HttpRequest, code: str, body: JoinIn) -> object:
 
 
 @router.get("/{code}/guests", response=Page[GuestOut])
-async def list_guests(request: ApiRequest, code: str) -> object:
+async def list_guests(request: ApiRequest, code: str, paging: Query[OptionalPaging]) -> object:
     return listing(
+        paging,
         [
             GuestOut(
                 **{name: getattr(row.guest, name) for name in ("id", "name", "requests_used", "tokens_used")},
@@ -142,7 +143,7 @@ async def list_guests(request: ApiRequest, code: str) -> object:
                 session=row.session_id,
             )
             for row in await in_thread(learning.standings, await _room(request, code))
-        ]
+        ],
     )
 
 

@@ -17,6 +17,7 @@ from tools_app.loop.steps import Step
 from tools_app.loop.values import Value
 from tools_app.models import Session
 from tools_app.refusal import NotFound
+from tools_app.runtime.journal import DatabaseJournal
 from tools_app.runtime.runs import Run
 from tools_app.runtime.sessions import default_model, default_tools
 from tools_app.schema.strict_json import Json, JsonObject
@@ -126,7 +127,8 @@ class Progress(BaseModel):
     async def after(cls, run: Run, wait: bool = True) -> "Progress":
         if wait:
             await run.rested()
-        return cls.of(run.journal.session.id, run.journal.committed, after=run.first_seq - 1)
+        journal = await DatabaseJournal.open(run.journal.session.id) if run.is_overtaken else run.journal
+        return cls.of(journal.session.id, journal.committed, after=run.first_seq - 1)
 
 
 class SessionOut(Progress, SessionSummary):

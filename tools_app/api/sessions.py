@@ -21,7 +21,7 @@ from tools_app.providers.dialect import arguments_text
 from tools_app.providers.translation import translate
 from tools_app.refusal import NotFound
 from tools_app.runtime import actions
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_database, in_thread
 from tools_app.runtime.search import Search
 
 router = Router()
@@ -29,7 +29,7 @@ router = Router()
 
 @router.get("", response=Page[SessionSummary])
 async def list_sessions(request: ApiRequest, paging: Query[Paging], search: Query[Search]) -> object:
-    found = await in_database(search.run, request.auth)
+    found = await in_thread(search.run, request.auth)
     return await page_of(found.sessions, paging, SessionSummary.model_validate, found.countable)
 
 
@@ -43,7 +43,7 @@ async def create_session(request: ApiRequest, body: SessionIn = SessionIn()) -> 
 
 @router.get("/{uuid:session_id}", response=SessionOut)
 async def get_session(request: ApiRequest, session_id: UUID) -> SessionOut:
-    return await in_database(SessionOut.read, await find(request.auth.sessions, session_id))
+    return await in_thread(SessionOut.read, await find(request.auth.sessions, session_id))
 
 
 @router.patch("/{uuid:session_id}", response=SessionOut)

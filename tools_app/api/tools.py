@@ -5,7 +5,7 @@ from ninja import Query, Router, Status
 from pydantic import BaseModel
 
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import FILE_BODY, Page, Paging, find, listing, page_of
+from tools_app.api.common import FILE_BODY, OptionalPaging, Page, Paging, find, listing, page_of
 from tools_app.api.session_bodies import Progress
 from tools_app.executors.checks import check_tool
 from tools_app.executors.mcp import Mcp
@@ -100,10 +100,12 @@ async def delete_tool(request: ApiRequest, tool_id: UUID) -> object:
 
 
 @router.get("/{uuid:tool_id}/advice")
-async def get_advice(request: ApiRequest, tool_id: UUID) -> object:
+async def get_advice(request: ApiRequest, tool_id: UUID, paging: Query[OptionalPaging]) -> object:
     tool = (await find(request.auth.tools, tool_id)).spec
     found = advice.advise(tool.name, tool.description, tool.parameters, tool.effect, tool.confirm)
-    return listing(list(map(asdict, found))) | {"strict_mode": advice.strict_mode_faults(tool.parameters)}
+    return listing(paging, list(map(asdict, found))) | {
+        "strict_mode": advice.strict_mode_faults(tool.parameters)
+    }
 
 
 @router.post("/{uuid:tool_id}/try", response=Progress)

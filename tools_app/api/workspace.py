@@ -3,11 +3,11 @@
 from uuid import UUID
 
 from django.http import HttpResponse
-from ninja import Router
+from ninja import Query, Router
 from pydantic import BaseModel
 
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import FILE_BODY, Page, listing
+from tools_app.api.common import FILE_BODY, OptionalPaging, Page, listing
 from tools_app.lessons.goals import GoalState
 from tools_app.loop.values import Value
 from tools_app.runtime import learning
@@ -45,11 +45,12 @@ async def import_workspace(request: ApiRequest) -> dict[str, int]:
 
 
 @router.get("/lessons", response=Page[LessonSummary])
-async def list_lessons(request: ApiRequest) -> object:
+async def list_lessons(request: ApiRequest, paging: Query[OptionalPaging]) -> object:
     passed = await in_database(learning.passed_by, request.auth)
     lessons = learning.offered_to(request.auth).values()
     return listing(
-        [LessonSummary(slug=each.slug, title=each.title, is_passed=each.slug in passed) for each in lessons]
+        paging,
+        [LessonSummary(slug=each.slug, title=each.title, is_passed=each.slug in passed) for each in lessons],
     )
 
 

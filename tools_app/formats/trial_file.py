@@ -1,5 +1,6 @@
 """A trial as one YAML file that stands alone and holds no secret."""
 
+import asyncio
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -14,20 +15,18 @@ from tools_app.formats.tools.export import whole
 from tools_app.formats.versions import TRIAL
 from tools_app.loop.masking import Mask, sensitive_values, without_sensitive
 from tools_app.loop.setup import ToolSpec
-from tools_app.loop.values import Value, parse
+from tools_app.loop.values import LINE, Value, parse
 from tools_app.providers import SCRIPTED
 from tools_app.providers.scripted.script import Script
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject
 
-_LINE = r"^[^\x00-\x1f]*$"
-
 
 class FileModel(Value):
-    name: str = Field(default="", max_length=limits.NAME_CHARS, pattern=_LINE)
+    name: str = Field(default="", max_length=limits.NAME_CHARS, pattern=LINE)
     api: str
     base_url: str = Field(default="", max_length=2000)
-    model: str = Field(default="", max_length=limits.NAME_CHARS * 2, pattern=_LINE)
+    model: str = Field(default="", max_length=limits.NAME_CHARS * 2, pattern=LINE)
     key_env: str = ""
     script: Script = Script()
 
@@ -54,7 +53,7 @@ class FileSetup(LibrarySetup):
 class TrialFile(BasePlan[FileSetup]):
     format: str = TRIAL.name
     version: int = TRIAL.version
-    name: str = Field(default="Trial", min_length=1, max_length=limits.NAME_CHARS, pattern=_LINE)
+    name: str = Field(default="Trial", min_length=1, max_length=limits.NAME_CHARS, pattern=LINE)
 
     @classmethod
     def of(cls, name: str, plan_fields: dict[str, Any]) -> Self:
@@ -66,7 +65,7 @@ class TrialFile(BasePlan[FileSetup]):
 
 
 async def read(source: bytes | str) -> TrialFile:
-    data = text.read(source)
+    data = await asyncio.to_thread(text.read, source)
     if not isinstance(data, dict) or data.get("format", TRIAL.name) != TRIAL.name or "cases" not in data:
         raise Refusal("This is not a trial: it should have `setups` and `cases`.")
     TRIAL.check(data)

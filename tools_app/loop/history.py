@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tools_app.loop.log import Call, Log
+from tools_app.loop.log import Call, Log, Round
 from tools_app.loop.setup import TOOL_CHOICE_MODES, Setup
 from tools_app.loop.steps import ModelResponse, UserMessage
 from tools_app.schema.strict_json import Json, JsonObject, dumps
@@ -65,6 +65,14 @@ def build_prompt(log: Log, setup: Setup) -> Prompt:
             native = step.native if is_own else None
             turns.append(ModelTurn(step.text, calls, native, same_preamble[round_.request.setup_seq]))
     return Prompt(setup, turns, _tool_choice(log, setup))
+
+
+def lone_reply(round_: Round, setup: Setup) -> Prompt:
+    """One reply and its results, as they would go back to the model that wrote it."""
+    assert round_.response
+    used_ids: set[str] = set()
+    calls = [_answered(call, _wire_id(call, True, used_ids)) for call in round_.calls]
+    return Prompt(setup, [UserTurn("…"), ModelTurn(round_.response.text, calls, round_.response.native)])
 
 
 def _preamble(setup: Setup) -> str:

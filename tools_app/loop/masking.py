@@ -2,10 +2,12 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
+from os.path import commonprefix
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -15,7 +17,7 @@ from tools_app.loop.steps import ModelResponse, Request, Step, ToolCall
 from tools_app.loop.values import Value
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps, same
-from tools_app.schema.walking import fields_of, subschemas
+from tools_app.schema.walking import Place, fields_of, resolved, subschemas
 
 T = TypeVar("T", bound=ToolSpec)
 
@@ -24,6 +26,7 @@ MASK = "••••"
 SHORTEST_TRACED = 3
 # A value this long is masked even inside a longer word.
 UNMISTAKABLE = 6
+BRANCHINGS = 20
 
 _LITERAL = re.compile(r"""("{3}|'{3})(?s:.*?)\1|"[^"\n]*"|'[^'\n]*'|#.*|\b\d[\d.]*""")
 _FREE_TEXT = (
@@ -102,10 +105,9 @@ class Mask(Value):
             if len(value) >= SHORTEST_TRACED
             for form in (value, dumps(value)[1:-1], json.dumps(value)[1:-1], quote(value, safe=""))
         }
-        patterns = [
-            re.escape(form) if len(form) >= UNMISTAKABLE else rf"(?<!\w){re.escape(form)}(?!\w)"
-            for form in sorted(forms, key=len, reverse=True)
-        ]
+        long = [form for form in forms if len(form) >= UNMISTAKABLE]
+        short = list(forms.difference(long))
+        patterns = [_any_of(long)] * bool(long) + [rf"(?<!\w){_any_of(short)}(?!\w)"] * bool(short)
         return re.compile("|".join(patterns), re.IGNORECASE) if patterns else None
 
     def setup(self, setup: Setup) -> Setup:
@@ -144,6 +146,21 @@ def restored(edited: Json, original: Json) -> Json:
     return original if isinstance(edited, str) and MASK in edited else edited
 
 
+def _any_of(texts: list[str], depth: int = BRANCHINGS) -> str:
+    """A pattern for the longest that fits. It is a tree, since `re` tries a flat list one by one."""
+    if len(texts) == 1 or not depth:
+        return f"(?:{'|'.join(map(re.escape, sorted(texts, key=len, reverse=True)))})"
+    shared, branches = commonprefix(texts), defaultdict(list)  # noqa: RUF071 - they are not paths
+    for rest in sorted((text[len(shared) :] for text in texts), key=bool, reverse=True):
+        branches[_folded(rest[:1])].append(rest[1:])
+    options = (re.escape(first) + _any_of(rests, depth - 1) for first, rests in branches.items())
+    return f"{re.escape(shared)}(?:{'|'.join(options)})"
+
+
+def _folded(character: str) -> str:
+    return character.lower() if len(character.lower()) == 1 else character
+
+
 def _paths(tool: ToolSpec) -> list[list[str]]:
     return [parts for path in tool.sensitive for parts in ([path], path.split("."))]
 
@@ -158,18 +175,31 @@ def _blanked(value: Json, paths: list[list[str]]) -> Json:
             key: _blanked(child, [path[1:] for path in paths if path[0] == key])
             for key, child in value.items()
         }
-    return value
+    # Where an object was expected, text may be that object as JSON, or the value itself.
+    return MASK if paths and value is not None else value
 
 
 def _paths_in(call: Call) -> list[list[str]]:
     """Models misspell names and keys, so where a sensitive value could be meant, what is not known is masked."""
     if not call.round.sensitive_keys or (call.tool and not call.tool.sensitive):
         return []
-    sent = list(call.step.arguments or {})
     if not call.tool:
-        return [[key] for key in sent] or [[""]]
-    declared = fields_of(call.tool.parameters)
-    return _paths(call.tool) + [[key] for key in sent if declared and key not in declared]
+        return [[key] for key in call.step.arguments or {}] or [[""]]
+    paths, root = _paths(call.tool), call.tool.parameters
+    return paths + [list(path) for path in set(_undeclared(call.step.arguments, root, root, paths))]
+
+
+def _undeclared(value: Json, schema: Json, root: JsonObject, paths: list[list[str]]) -> Iterator[Place]:
+    """The keys that the schema lacks, in each object on the way to a sensitive value."""
+    schema = resolved(root, schema)
+    for item in value if isinstance(value, list) else []:
+        yield from _undeclared(item, schema.get("items", schema), root, paths)
+    declared = fields_of(schema)
+    for key, child in value.items() if isinstance(value, dict) and declared else []:
+        if key not in declared:
+            yield (key,)
+        elif deeper := [path[1:] for path in paths if path[0] == key and path[1:]]:
+            yield from ((key, *path) for path in _undeclared(child, declared[key], root, deeper))
 
 
 def _sensitive_texts(round_: Round) -> Iterator[str]:
@@ -179,8 +209,10 @@ def _sensitive_texts(round_: Round) -> Iterator[str]:
             yield from [MASK] if call.step.arguments is None or call.step.replaced else []
             texts += [call.step.replaced, call.step.raw_arguments if call.step.arguments is None else ""]
             for arguments in (call.step.arguments, call.proposed_arguments, call.arguments):
-                yield from _differences(arguments, _blanked(arguments, paths))
-    # Broken JSON and calls written as prose.
+                hidden = list(_differences(arguments, _blanked(arguments, paths)))
+                texts += hidden
+                yield from hidden
+    # Broken JSON, JSON inside a string, and calls written as prose.
     keys = "|".join(map(re.escape, round_.sensitive_keys))
     for text in filter(None, texts):
         for quoted, bare in re.findall(
@@ -195,7 +227,7 @@ def _without_cut_off(value: str, text: str) -> str:
     def masked(found: re.Match[str]) -> str:
         return f"{MASK}…" if value.startswith(found[0][:-1]) else found[0]
 
-    if len(value) <= UNMISTAKABLE:
+    if len(value) <= UNMISTAKABLE or value[:UNMISTAKABLE] not in text:
         return text
     return re.sub(f"{re.escape(value[:UNMISTAKABLE])}[^…]{{0,{len(value) - UNMISTAKABLE}}}…", masked, text)
 

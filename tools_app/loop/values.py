@@ -21,6 +21,9 @@ class Value(BaseModel):
 
 V = TypeVar("V", bound=Value)
 
+# Text with no control characters.
+LINE = r"^[^\x00-\x1f]*$"
+
 
 def parse(kind: type[V], data: Json, *place: str) -> V:
     try:

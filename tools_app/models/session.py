@@ -17,6 +17,7 @@ from tools_app.loop.setup import Identity, ModelSpec, OfferedTool, Settings, Set
 from tools_app.loop.steps import STEP, Request
 from tools_app.models.chat_model import ChatModel
 from tools_app.models.fields import ValueField, one_line
+from tools_app.models.locking import lock
 from tools_app.models.prepared import Prepared
 from tools_app.models.tool import Tool
 from tools_app.models.workspace import Workspace
@@ -117,6 +118,11 @@ class Session(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("session", args=[self.id])
+
+    @transaction.atomic
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        lock(Session.objects.filter(id=self.id))
+        return super().delete(*args, **kwargs)
 
     @property
     def page_url(self) -> str:

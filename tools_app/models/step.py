@@ -82,6 +82,10 @@ def append_steps(session_id: UUID, rows: list[StepRow]) -> None:
     prepared.insert(StepRecord, ("session_id", *StepRow._fields), session_id, rows)
 
 
+# Each step's body, and a request's packed wire: the next is stored as a difference from them.
 steps_of = Prepared(
-    lambda key: StepRecord.objects.filter(session=key).values_list("kind", "body", "wire"), UUID
+    lambda key: StepRecord.objects.filter(session=key).values_list(
+        "body", models.Case(models.When(kind="request", then="wire"))
+    ),
+    UUID,
 )

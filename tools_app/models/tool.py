@@ -25,7 +25,7 @@ class Tool(models.Model):
     spec: ValueField[ToolSpec] = ValueField(ToolSpec)
     # The values of the secret headers, for which the spec holds placeholders.
     sealed_headers = models.TextField(blank=True)
-    # A guest's copy of the host's tool. It has the host's secrets and reach until the guest changes it.
+    # A guest's copy of the host's tool. It uses the host's secrets and reach until the guest changes it.
     is_lent = models.BooleanField(default=False)
     lesson = models.CharField(max_length=100, blank=True)
     is_example = models.BooleanField(default=False)
@@ -61,16 +61,14 @@ class Tool(models.Model):
         return OfferedTool(**dict(self.spec), id=str(self.id))
 
     def duplicate(self) -> "Tool":
-        return self.workspace.tools.create(
-            spec=self.spec, sealed_headers="" if self.is_lent else self.sealed_headers
-        )
+        return self.workspace.tools.create(spec=self.spec, sealed_headers=self.sealed_headers)
 
     def define(self, spec: ToolSpec) -> None:
         """Take on a checked spec, and seal its secrets. A placeholder keeps the saved value, for its server only."""
         if self.is_lent:
             if spec == self.spec:
                 return
-            self.is_lent, self.sealed_headers = False, ""
+            self.is_lent = False
         remote, sealed, headers = implementation_of(spec), {}, {}
         if isinstance(remote, Remote) and (remote := remote.with_keys_out_of_the_url()).headers:
             kept = self.access_for(spec).secrets if SECRET in remote.headers.values() else {}
@@ -92,15 +90,20 @@ class Tool(models.Model):
 
     def access_for(self, version: ToolSpec) -> Access:
         """What a version of this tool may use. Secrets go only to the server that they were entered for."""
+        if self.is_lent:
+            return self._lent_access(version)
         is_host = self.workspace.is_host
-        if self.is_lent and (version.implementation, version.parameters) != (
-            self.spec.implementation,
-            self.spec.parameters,
-        ):
-            return Access()
         is_its_server = self.sealed_headers and _origin(version) == _origin(self.spec)
         headers = loads(secrets.unseal(self.sealed_headers)) if is_its_server else {}
-        return Access(headers, may_reach_private=is_host or self.is_lent, may_use_configured_servers=is_host)
+        return Access(headers, may_reach_private=is_host, may_use_configured_servers=is_host)
+
+    def _lent_access(self, version: ToolSpec) -> Access:
+        """Asked of the room's own tool at each call, so that the host can change a secret or take it back."""
+        if (version.implementation, version.parameters) == (self.spec.implementation, self.spec.parameters):
+            for original in Tool.objects.filter(rooms__guests=self.workspace_id, name=self.name):
+                if _origin(original.spec) == _origin(version):
+                    return Access(original.access_for(version).secrets, may_reach_private=True)
+        return Access()
 
 
 def _origin(tool: ToolSpec) -> tuple[str, str] | None:

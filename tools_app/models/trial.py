@@ -9,6 +9,7 @@ from tools_app.analysis.grid import Grid
 from tools_app.analysis.plans import FixedPlan, Plan, Report
 from tools_app.loop.values import parse
 from tools_app.models.fields import ValueField
+from tools_app.models.locking import lock
 from tools_app.models.session import Session
 from tools_app.models.workspace import Workspace
 
@@ -27,8 +28,7 @@ class Trial(models.Model):
         return self.name
 
     def save(self, **options: Any) -> None:
-        if self._state.adding:
-            self.workspace.check_storage(adding="trials")
+        self.workspace.check_storage(adding="trials" if self._state.adding else "")
         super().save(**options)
 
     def get_absolute_url(self) -> str:
@@ -36,7 +36,9 @@ class Trial(models.Model):
 
     @transaction.atomic
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
-        Session.objects.filter(attempt__batch__trial=self).delete()
+        sessions = Session.objects.filter(attempt__batch__trial=self)
+        lock(Trial.objects.filter(id=self.id), sessions)
+        sessions.delete()
         return super().delete(*args, **kwargs)
 
     def revise(self, **changes: Any) -> None:

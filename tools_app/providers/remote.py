@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tools_app import limits
 from tools_app.loop.history import Prompt
-from tools_app.loop.ports import OnDelta, ProposedCall, Reply, TurnFailure
+from tools_app.loop.ports import Channel, OnDelta, ProposedCall, Reply, TurnFailure
 from tools_app.net import outbound
 from tools_app.net.outbound import Download, NetworkFailure
 from tools_app.providers import errors, prices
@@ -31,13 +31,27 @@ class RemoteProvider:
         return self.dialect.encode(prompt)
 
     async def send(self, prompt: Prompt, body: bytes, on_delta: OnDelta) -> Reply:
-        reader = self.dialect.reader(lambda channel, text: on_delta(channel, self._clean(text)))
+        held: dict[Channel, str] = {}
+
+        def pass_on(channel: Channel, text: str) -> None:
+            # What may be the start of the key waits for the next piece.
+            text = self._clean(held.get(channel, "") + text)
+            start = max(len(text) - len(self.api_key), 0)
+            cut = next(at for at in range(start, len(text) + 1) if self.api_key.startswith(text[at:]))
+            held[channel] = text[cut:]
+            on_delta(channel, text[:cut])
+
+        reader = self.dialect.reader(pass_on)
         received = bytearray()
         try:
             reply = await self._exchange(prompt, body, reader, received)
         except TurnFailure as failure:
             failure.message, failure.wire = self._clean(failure.message), self._scrubbed(received)
             raise
+        finally:
+            for channel, text in held.items():
+                if text and len(text) < outbound.SHORTEST_SECRET:
+                    on_delta(channel, text)
         reply.wire = self._scrubbed(received)
         if reply.usage:
             reply.cost_usd = await asyncio.to_thread(

@@ -113,11 +113,21 @@ async def _answer_call(
             raise NotFound("This session has no such call.")
         step = await answer(journal.log.calls[call_id], journal)
         if status_of(journal.log) == "running":
-            await (run.rested() if (run := runs.of(session_id)) else asyncio.sleep(POLL_S))
+            await _rested(session_id)
             continue
         journal.add(step)
         with suppress(Overtaken):
             return await runs.start(journal)
+
+
+async def _rested(session_id: UUID) -> None:
+    if run := runs.of(session_id):
+        return await run.rested()
+    running = Session.objects.filter(id=session_id, status=Session.Status.RUNNING)
+    while True:
+        await asyncio.sleep(POLL_S)
+        if not await in_database(running.exists):
+            return None
 
 
 async def stop(session_id: UUID) -> None:

@@ -5,6 +5,8 @@ from uuid import UUID
 from django.db import transaction
 
 from tools_app import limits
+from tools_app.executors.checks import implementation_of
+from tools_app.executors.remote import Remote
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.formats.tools.candidate import legal_name
 from tools_app.formats.trial_file import FileModel
@@ -13,6 +15,7 @@ from tools_app.loop.log import Log, Round
 from tools_app.loop.setup import OfferedTool, Setup, Toolset, ToolSpec
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import ModelResponse, Request, Step, UserMessage
+from tools_app.loop.values import parse
 from tools_app.models import ChatModel, Note, Session, Tool, Workspace
 from tools_app.models.fields import one_line
 from tools_app.models.step import StepRow, append_steps
@@ -20,6 +23,7 @@ from tools_app.providers import SCRIPTED
 from tools_app.refusal import NotFound
 from tools_app.runtime import library, runs
 from tools_app.runtime.database import in_database
+from tools_app.runtime.environment import within_guest_limits
 from tools_app.runtime.journal import DatabaseJournal, summary_of
 from tools_app.runtime.runs import Run
 from tools_app.runtime.sessions import default_model
@@ -43,8 +47,7 @@ async def fork(
 @transaction.atomic
 def restore(workspace: Workspace, saved: SavedSession) -> Session:
     """Its model is always the scripted one: a file cannot choose whose key is spent."""
-    # A provider's own record can name images and documents, whose cost no budget could foresee.
-    log = Log(saved.steps if workspace.is_host else map(_without_native, saved.steps))
+    log = Log(saved.steps if workspace.is_host else map(_for_guest, saved.steps))
     session = Session(
         workspace=workspace, origin=Session.Origin.IMPORT, model=default_model(workspace, free=True)
     )
@@ -71,6 +74,13 @@ def library_entries(session: Session) -> list[Tool]:
     return list({tool.name: tool for tool in tools or session.offered_tools()}.values())
 
 
+def foreign_remote_tools(session: Session) -> list[OfferedTool]:
+    """In the library they could reach private addresses, so only an outright request puts them there."""
+    return [
+        tool for tool in session.pinned.tools if not tool.id and isinstance(implementation_of(tool), Remote)
+    ]
+
+
 def unpin(session: Session) -> None:
     session.offer(library_entries(session))
 
@@ -95,6 +105,8 @@ def _fork(
     round_ = original.round_of(at + isinstance(original[at], UserMessage))
     tools = _current_tools(parent) if is_own else None
     log = branch(original, at, edit, tools if current_tools else None)
+    if not workspace.is_host:
+        log = Log(map(_within_limits, log.steps))
     session = Session(
         workspace=workspace,
         origin=Session.Origin.FORK,
@@ -128,17 +140,24 @@ def _model_in_force(workspace: Workspace, parent: Session, round_: Round | None)
     """The one that answered then, if it can still be used. An import's is only a name in a file."""
     usable = list(workspace.usable_models.select_related("workspace"))
     fallback = parent.model if parent.model in usable else default_model(workspace)
-    if not round_ or parent.origin == Session.Origin.IMPORT:
+    if not round_ or not _was_seen_here(parent, round_):
         return fallback
     then = round_.setup.model
     if then.api == SCRIPTED and parent.workspace_id != workspace.id:
-        return library.model_for(workspace, FileModel.model_validate(then.model_dump(exclude_none=True)))
+        return library.model_for(workspace, parse(FileModel, then.model_dump(exclude_none=True)))
     alike = (
         each
         for each in [fallback, *usable]
         if each and each.name == then.name and each.spec.is_same_model(then)
     )
     return next(alike, fallback)
+
+
+def _was_seen_here(session: Session, round_: Round) -> bool:
+    """False if the request may have come in a file, however many forks ago."""
+    while round_.request.seq <= session.inherited_seq and session.parent:
+        session = session.parent
+    return round_.request.seq > session.inherited_seq
 
 
 def _offer_or_pin(session: Session, tools: list[OfferedTool]) -> None:
@@ -169,6 +188,19 @@ def _handed_over(log: Log, workspace: Workspace) -> Log:
 
 def _without_native(step: Step) -> Step:
     return step.model_copy(update={"native": None}) if isinstance(step, ModelResponse) else step
+
+
+def _for_guest(step: Step) -> Step:
+    # A provider's own record can name images and documents, whose cost no budget could foresee.
+    return _within_limits(_without_native(step))
+
+
+def _within_limits(step: Step) -> Step:
+    """An open call runs with the tool as its request recorded it."""
+    if not isinstance(step, Request) or not step.setup:
+        return step
+    setup = step.setup.model_copy(update={"tools": within_guest_limits(step.setup.tools)})
+    return step.model_copy(update={"setup": setup})
 
 
 def _adopt(session: Session, setup: Setup) -> None:

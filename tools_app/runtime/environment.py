@@ -70,7 +70,7 @@ class SessionEnvironment:
             guest.check_storage()
         except Refusal as refusal:
             raise TurnFailure("storage", refusal.message) from None
-        setup = setup.model_copy(update={"tools": list(map(_within_guest_limits, setup.tools))})
+        setup = setup.model_copy(update={"tools": within_guest_limits(setup.tools)})
         if model._state.adding or model.workspace_id == guest.id:
             return setup, provider
         room = room_that_lends.first(guest.room_id, model.id) if guest.room_id else None
@@ -80,6 +80,9 @@ class SessionEnvironment:
         return setup, Metered(provider, room.id, guest.id)
 
 
-def _within_guest_limits(tool: OfferedTool) -> OfferedTool:
+def within_guest_limits(tools: list[OfferedTool]) -> list[OfferedTool]:
     most = {"timeout_s": limits.GUEST_TOOL_SECONDS, "max_result_bytes": limits.GUEST_RESULT_BYTES}
-    return tool.model_copy(update={name: min(getattr(tool, name), limit) for name, limit in most.items()})
+    return [
+        tool.model_copy(update={name: min(getattr(tool, name), limit) for name, limit in most.items()})
+        for tool in tools
+    ]

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
+from tools_app import limits
 from tools_app.loop.log import Log
 from tools_app.loop.steps import (
     FinalAnswer,
@@ -24,6 +26,8 @@ from tools_app.schema.strict_json import dumps
 
 INDEXED_CHARS_PER_STEP = 20_000
 WORD_CHARS = 40
+# A row with its two indexes.
+TERM_BYTES = 220
 
 OUTCOMES = {
     "answered": "Answered",
@@ -50,43 +54,56 @@ def facet(name: str, value: str) -> str:
 
 
 def catch_up(sessions: QuerySet[Session], most: int | None = None) -> None:
-    for session_id in sessions.filter(needs_indexing=True).order_by().values_list("id", flat=True)[:most]:
-        with transaction.atomic():
-            if (
-                session := Session.objects.select_for_update()
-                .filter(id=session_id, needs_indexing=True)
-                .first()
-            ):
-                _index(session)
+    """A long session takes seconds to read, so this is not for the thread that commits."""
+    behind = sessions.filter(needs_indexing=True).order_by()
+    for session_id in behind.values_list("id", flat=True)[:most]:
+        if session := behind.filter(id=session_id).first():
+            _index(session)
 
 
 def _index(session: Session) -> None:
     done = session.indexed_seq
     log = session.mask.log(session.window(session.turn_of(done + 1) or session.turns, session.turns))
-    if session.is_listed:
-        terms = {term for step in log.after(done) for term in _terms(step, log)}
-        if not done:
-            session.terms.all().delete()
-            terms |= set(_own_terms(session))
-        rows = (
-            Term(workspace_id=session.workspace_id, text=text, started=session.created, session=session)
-            for text in terms
-        )
-        Term.objects.bulk_create(rows, ignore_conflicts=True)
+    terms = dict.fromkeys(term for step in log.after(done) for term in _terms(step, log))
     calls = {
         call: step
         for step in reversed(log.after(max(done, session.inherited_seq)))
         if (call := log.call_of(step))
     }
-    Write.objects.bulk_create(
-        (
-            Write(workspace_id=session.workspace_id, session=session, seq=call.step.seq, at=first.at)
-            for call, first in calls.items()
-            if call.is_write
-        ),
-        ignore_conflicts=True,
+    writes = [
+        Write(workspace_id=session.workspace_id, session=session, seq=call.step.seq, at=first.at)
+        for call, first in calls.items()
+        if call.is_write
+    ]
+    with transaction.atomic():
+        row = Session.objects.filter(id=session.id, needs_indexing=True, indexed_seq=done)
+        if latest := row.select_for_update().first():
+            Write.objects.bulk_create(writes, ignore_conflicts=True)
+            added = _store_terms(latest, terms) if latest.is_listed else 0
+            row.update(
+                needs_indexing=latest.last_seq != session.last_seq,
+                indexed_seq=session.last_seq,
+                stored_bytes=F("stored_bytes") + added * TERM_BYTES,
+            )
+
+
+def _store_terms(session: Session, terms: Iterable[str]) -> int:
+    """Returns how many more it has. Facets and a person's own words are kept even past the limit."""
+    before = held = session.terms.count()
+    if not session.indexed_seq:
+        held -= session.terms.all().delete()[0]
+    words = islice((term for term in terms if ":" not in term), max(limits.WORDS_PER_SESSION - held, 0))
+    kept = {
+        *words,
+        *(term for term in terms if ":" in term),
+        *(() if session.indexed_seq else _own_terms(session)),
+    }
+    rows = (
+        Term(workspace_id=session.workspace_id, text=text, started=session.created, session=session)
+        for text in kept
     )
-    Session.objects.filter(id=session.id).update(needs_indexing=False, indexed_seq=session.last_seq)
+    Term.objects.bulk_create(rows, ignore_conflicts=True)
+    return session.terms.count() - before
 
 
 def _own_terms(session: Session) -> Iterator[str]:

@@ -63,8 +63,8 @@ class DatabaseJournal:
                 raise NotFound("There is no such session.")
             [session.workspace] = [owner] if owner else workspace_with_id.all(session.workspace_id)
             rows = steps_of.rows(session_id)[: session.last_seq] if session.last_seq else []
-            log = Log((STEP.validate_json(body) for _, body, _ in rows), is_paused=session.is_paused)
-            requests = (bytes(packed) for kind, _, packed in rows if kind == "request" and packed)
+            log = Log((STEP.validate_json(body) for body, _ in rows), is_paused=session.is_paused)
+            requests = (bytes(packed) for _, packed in rows if packed)
             return cls(session, log, wire.unpack_request(requests))
 
         return await in_database(read)

@@ -17,6 +17,7 @@ from tools_app.loop.log import Log
 from tools_app.loop.setup import Toolset, ToolSpec
 from tools_app.models import ChatModel, Progress, Room, Session, Tool, Workspace
 from tools_app.models.fields import one_line
+from tools_app.models.locking import lock
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import NotFound
 from tools_app.runtime import actions, library
@@ -63,7 +64,7 @@ async def begin(
     if afresh or not await in_database(started.update, opened=timezone.now() if is_visit else F("opened")):
         for tool in lesson.tools:
             await check_tool(tool)
-        exhibits = zip(await in_database(_set_up, workspace, lesson), lesson.exhibits, strict=True)
+        exhibits = zip(await in_database(_set_up, workspace, lesson, afresh), lesson.exhibits, strict=False)
         for run in [await actions.send_message(exhibit.id, message) for exhibit, message in exhibits]:
             await run.rested()
     return await in_database(started.select_related("session__workspace").get)
@@ -145,8 +146,11 @@ def _stuck(progress: Progress | None) -> str:
 
 
 @transaction.atomic
-def _set_up(workspace: Workspace, lesson: Lesson) -> list[Session]:
+def _set_up(workspace: Workspace, lesson: Lesson, afresh: bool) -> list[Session]:
     """Returns the exhibits' sessions. What an earlier start made becomes ordinary, so no work is lost."""
+    lock(Workspace.objects.filter(id=workspace.id))
+    if not afresh and workspace.progress.filter(lesson=lesson.slug, session__isnull=False).exists():
+        return []  # Another request has just started it.
     workspace.sessions.filter(lesson=lesson.slug, origin=Session.Origin.EXHIBIT).delete()
     workspace.sessions.filter(lesson=lesson.slug).update(lesson="")
     tools = _tools_of(workspace, lesson)

@@ -18,6 +18,8 @@ from tools_app.schema import validation
 
 Message = dict[str, Any]
 
+CHORE_PATIENCE_S = 2
+
 
 @asynccontextmanager
 async def running() -> AsyncIterator[None]:
@@ -35,7 +37,8 @@ async def running() -> AsyncIterator[None]:
         await asyncio.gather(*(run.cancel("interrupted") for run in runs.active()), return_exceptions=True)
         for task in tasks:
             task.cancel()
-        await asyncio.wait(tasks)
+        # A library can swallow a cancellation, and that must not keep the process alive.
+        await asyncio.wait(tasks, timeout=CHORE_PATIENCE_S)
         await asyncio.gather(
             sandbox.shut_down(), mcp_servers.shut_down(), outbound.shut_down(), database.shut_down()
         )

@@ -11,7 +11,7 @@ from django.utils import timezone
 from tools_app.models import Session
 from tools_app.refusal import Refusal, StorageFailure
 from tools_app.runtime import actions, indexing, news, peers, runs
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_database, in_thread
 from tools_app.runtime.journal import LEASE
 from tools_app.runtime.trials import batches
 
@@ -27,7 +27,7 @@ async def keep_watch() -> None:
             await sweep()
             await batches.sweep()
             if not runs.active():
-                await in_database(indexing.catch_up, Session.objects.all(), INDEXED_AT_A_TIME)
+                await in_thread(indexing.catch_up, Session.objects.all(), INDEXED_AT_A_TIME)
         except StorageFailure:
             pass  # It has been logged, and the next round tries again.
         except Exception:

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from uuid import UUID, uuid4
 
+from django.conf import settings
+
 from tools_app.runtime import news
 from tools_app.runtime.news import Piece
 from tools_app.schema.strict_json import JsonObject
@@ -19,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 _sender = uuid4().hex
 _outbox: asyncio.Queue[str] | None = None
+_is_listening = False
 
 
 def tell_commit(session_id: UUID) -> None:
@@ -35,12 +38,17 @@ def announce_change(session_id: UUID) -> None:
     _tell(kind="change", session=str(session_id))
 
 
+def is_cut_off() -> bool:
+    """Whether other workers may be doing things that this one does not hear of."""
+    return bool(settings.REDIS_URL) and not _is_listening
+
+
 async def keep_connected(
     url: str, hear: Callable[[JsonObject], None], on_connect: Callable[[], None]
 ) -> None:
     from redis.asyncio import Redis  # A single worker never needs it.
 
-    global _outbox
+    global _outbox, _is_listening
 
     async def send(client: Redis, outbox: asyncio.Queue[str]) -> None:
         while True:
@@ -56,6 +64,7 @@ async def keep_connected(
             ):
                 await inbox.subscribe(CHANNEL)
                 tasks.create_task(send(client, outbox))
+                _is_listening = True
                 on_connect()
                 async for message in inbox.listen():
                     if (
@@ -66,7 +75,7 @@ async def keep_connected(
         except Exception as error:
             logger.warning("Redis cannot be reached, so other workers' news is slow: %r", error)
         finally:
-            _outbox = None
+            _outbox, _is_listening = None, False
         await asyncio.sleep(RECONNECT_S)
 
 

@@ -5,6 +5,7 @@ import secrets
 import unicodedata
 from collections.abc import Sequence
 from itertools import chain, count
+from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
@@ -15,6 +16,7 @@ from tools_app import limits
 from tools_app.examples import add_demo_model
 from tools_app.models import ChatModel, Room, Session, Tool, Workspace
 from tools_app.models.fields import one_line
+from tools_app.models.locking import lock
 from tools_app.refusal import Conflict, Forbidden, NotFound, Refusal
 from tools_app.runtime import relay, runs, visitors
 from tools_app.runtime.database import in_database
@@ -82,9 +84,7 @@ def join(room: Room, name: str, address: str) -> tuple[Workspace, str]:
     token = secrets.token_urlsafe(32)
     guest = room.guests.create(name=_unlike_the_others(room, name), token_digest=visitors.digest(token))
     Tool.objects.bulk_create(
-        Tool(
-            workspace=guest, spec=tool.spec, sealed_headers=tool.sealed_headers, is_lent=True, is_example=True
-        ).summarize()
+        Tool(workspace=guest, spec=tool.spec, is_lent=True, is_example=True).summarize()
         for tool in room.tools.all()
     )
     add_demo_model(guest)
@@ -99,17 +99,29 @@ async def put_on_screen(room: Room, session: Session | None) -> None:
 
 
 async def remove_guest(guest: Workspace) -> None:
-    await _delete(guest, Session.objects.filter(workspace=guest))
+    room = await in_database(Room.objects.filter(guests=guest).first)
+    await _delete(guest, Workspace.objects.filter(id=guest.id))
+    # They may be following it.
+    if room and room.on_screen_id:
+        relay.announce_change(room.on_screen_id)
 
 
 async def delete(room: Room) -> None:
     await put_on_screen(room, None)
-    await _delete(room, Session.objects.filter(workspace__room=room))
+    await _delete(room, room.guests.all())
 
 
-async def _delete(row: Room | Workspace, sessions: QuerySet[Session]) -> None:
-    session_ids = await in_database(lambda: list(sessions.values_list("id", flat=True)))
-    await in_database(row.delete)
+async def _delete(row: Room | Workspace, guests: QuerySet[Workspace]) -> None:
+    @transaction.atomic
+    def delete_rows() -> list[UUID]:
+        sessions = Session.objects.filter(workspace__in=guests)
+        # Guests last, as a budget and the indexer take them, or the two could deadlock.
+        lock(Room.objects.filter(guests__in=guests), sessions, guests)
+        deleted = list(sessions.values_list("id", flat=True))
+        row.delete()
+        return deleted
+
+    session_ids = await in_database(delete_rows)
     await batches.sweep()
     for session_id in session_ids:
         if run := runs.of(session_id):

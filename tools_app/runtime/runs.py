@@ -30,6 +30,7 @@ class Run:
     def __init__(self, journal: DatabaseJournal, first_seq: int, is_resumed: bool) -> None:
         self.journal = journal
         self.first_seq = first_seq
+        self.is_overtaken = False
         self._cause: Cause = "interrupted"
         # Only the work is ever cancelled, so the closing steps are always written.
         self._work = detached(self._drive(is_resumed))
@@ -57,6 +58,7 @@ class Run:
             self._close_if_unfinished()
             await self.journal.commit()
         except Overtaken:
+            self.is_overtaken = True
             news.announce_change(session_id)
         except StorageFailure as failure:
             # Its lease now lapses, and the turn is closed as soon as anything can be saved.

@@ -47,7 +47,7 @@ def number(request: HttpRequest, name: str) -> int | None:
 def use_tools(request: PageRequest, tools: list[Tool], alone: bool = False) -> HttpResponse:
     """Go to the workbench with these tools offered: beside the current ones, or alone in a new session."""
     session = current_session(request)
-    if alone:
+    if alone or copies.foreign_remote_tools(session):
         session = blank_session(request.workspace, like=session)
         session.offer([])
     elif session.pinned.tools:

@@ -11,7 +11,7 @@ from django.http import Http404
 from tools_app.loop.masking import Mask
 from tools_app.models import Session
 from tools_app.refusal import StorageFailure
-from tools_app.runtime import news, visitors
+from tools_app.runtime import news, relay, visitors
 from tools_app.runtime.database import in_database, in_thread
 from tools_app.runtime.news import News
 from tools_app.timeline.frames import draft_frame, news_frame, redrawn_frame, steps_frame, trouble_frame
@@ -48,7 +48,7 @@ class TimelineConsumer(AsyncWebsocketConsumer):
             with news.watching(self.viewer.session_id) as watcher:
                 while True:
                     watcher.woken.clear()
-                    if watcher.take_doubt():
+                    if watcher.take_doubt() or relay.is_cut_off():
                         await self._catch_up()
                     if watcher.news:
                         await self._follow(watcher.news)

@@ -1,9 +1,12 @@
 """Whether steps from a file make a log that the loop could have written."""
 
+from collections.abc import Iterator
+
 from tools_app.loop import results
-from tools_app.loop.history import build_prompt
+from tools_app.loop.history import Prompt, UserTurn, lone_reply
 from tools_app.loop.log import Log
 from tools_app.loop.scratch import ScratchJournal
+from tools_app.loop.setup import Setup
 from tools_app.loop.steps import (
     CallStep,
     Ending,
@@ -28,10 +31,9 @@ def check_steps(steps: list[Step]) -> Log:
                 f"Step {seq} of the file does not follow from those before it, so the file is damaged."
             )
         log.append(step)
-    finished = closed(log)
-    for setup in {each.model.model_dump_json(): each for each in log.setups.values()}.values():
+    for prompt in _parts(closed(log)):
         try:
-            DIALECTS.get(setup.model.api, DIALECTS["openai-chat"]).spell(build_prompt(finished, setup))
+            DIALECTS.get(prompt.setup.model.api, DIALECTS["openai-chat"]).spell(prompt)
         except (AttributeError, LookupError, RuntimeError, StopIteration, TypeError, ValueError):
             raise Refusal(
                 "A model's reply in the file does not match its calls, so the file is damaged."
@@ -49,6 +51,15 @@ def closed(log: Log) -> Log:
     if not journal.log.is_between_turns:
         journal.add(Unfinished())
     return journal.log
+
+
+def _parts(log: Log) -> Iterator[Prompt]:
+    """Each set-up and each reply once. The whole history for every model would take quadratic time."""
+    yield from (Prompt(setup, [UserTurn("…")]) for setup in log.setups.values())
+    bare = {seq: Setup(model=setup.model) for seq, setup in log.setups.items()}
+    for round_ in log.rounds:
+        if round_.response and (round_.response.text.strip() or round_.calls):
+            yield lone_reply(round_, bare[round_.request.setup_seq])
 
 
 def _may_follow(log: Log, step: Step, turn_start: int) -> bool:

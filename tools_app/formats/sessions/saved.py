@@ -1,5 +1,6 @@
 """Our own session file: the whole log, with its notes and exact bodies."""
 
+import asyncio
 import base64
 import binascii
 import json
@@ -77,13 +78,14 @@ async def read(data: JsonObject) -> SavedSession:
     tools = {dumps(tool.model_dump()): tool for each in [*setups, setup] if each for tool in each.tools}
     for tool in tools.values():
         await _check(tool)
-    log = check_steps(steps)
+    log = await asyncio.to_thread(check_steps, steps)
     for seq in {*file.notes, *file.wires} - set(range(1, log.last_seq + 1)):
         raise Refusal(f"The file has a note or a body for step {seq}, which it does not hold.")
     # An approval that was pending still is, unless its values are gone; anything that was under way is over.
     is_masked = any(MASK in call.step.raw_arguments for call in log.open_calls)
     log = log if status_of(log) == "waiting" and not is_masked else closed(log)
-    return SavedSession(log.steps, setup, file.title, file.tags, file.notes, _wires(file.wires, log))
+    wires = await asyncio.to_thread(_wires, file.wires, log)
+    return SavedSession(log.steps, setup, file.title, file.tags, file.notes, wires)
 
 
 def _disowned(setup: Setup) -> Setup:

@@ -24,10 +24,12 @@ BUSY_WAIT_S = 0.5
 _MODELS_OWN = ("max_rounds", "no_call", "empty_reply", "too_many_calls", "refusal")
 
 
-async def report_on(attempt: Attempt, workspace: Workspace, setup: FixedSetup, case: Case) -> Report:
+async def report_on(
+    attempt: Attempt, workspace: Workspace, setup: FixedSetup, case: Case, is_wanted: Callable[[], bool]
+) -> Report:
     try:
         session = await in_database(_fresh_session, attempt, workspace, setup, case)
-        log = await _play(session, case)
+        log = await _play(session, case, is_wanted)
     except StorageFailure:
         raise
     except Refusal as refusal:
@@ -49,10 +51,13 @@ async def report_on(attempt: Attempt, workspace: Workspace, setup: FixedSetup, c
     )
 
 
-async def _play(session: Session, case: Case) -> Log:
+async def _play(session: Session, case: Case, is_wanted: Callable[[], bool]) -> Log:
     try:
         for text in [*case.earlier, case.message]:
             run = await _when_there_is_room(actions.send_message, session.id, text)
+            # Asked after the turn has begun, so that a Stop either sees the turn or is seen here.
+            if not await in_database(is_wanted):
+                await actions.stop(session.id)
             await run.rested()
             while pending := run.journal.log.pending:
                 run = await _when_there_is_room(

@@ -3,13 +3,15 @@
 import asyncio
 import logging
 import uuid
+from contextlib import suppress
 from uuid import UUID
 
 from django.utils import timezone
 
 from tools_app import fairness
-from tools_app.models import Attempt, Batch, Trial
-from tools_app.refusal import Conflict
+from tools_app.models import Attempt, Batch, Session, Trial
+from tools_app.refusal import NotFound
+from tools_app.runtime import actions
 from tools_app.runtime.database import in_database
 from tools_app.runtime.journal import LEASE
 from tools_app.runtime.runs import detached
@@ -31,17 +33,20 @@ async def start(trial: Trial) -> Batch:
 
 
 async def resume(batch: Batch) -> None:
-    stopped = Batch.objects.filter(id=batch.id, status=Batch.Status.STOPPED)
-    if not await in_database(stopped.update, status=Batch.Status.RUNNING, lease_until=timezone.now()):
-        raise Conflict("Only a stopped run can be resumed.")
+    await in_database(planning.reopen, batch)
     await _take_up(batch.id)
 
 
 async def stop(trial: Trial) -> None:
-    """A driver in another process finds its lease gone."""
+    """A driver in another process finds its sessions stopped at once, and its lease gone later."""
     running = trial.batches.filter(status=Batch.Status.RUNNING)
     await in_database(running.update, status=Batch.Status.STOPPED, driver=None, lease_until=None)
     await _renew_or_end_ours()
+    begun = Session.objects.filter(attempt__batch__trial=trial, attempt__is_done=False)
+    unfinished = begun.exclude(status=Session.Status.IDLE).values_list("id", flat=True)
+    for session_id in await in_database(lambda: list(unfinished)):
+        with suppress(NotFound):
+            await actions.stop(session_id)
 
 
 async def delete(trial: Trial) -> None:
@@ -100,8 +105,8 @@ async def _drive(batch_id: UUID, driver: UUID) -> None:
         async def work() -> None:
             for attempt in waiting:
                 setup, case = batch.plan.setups[attempt.setup], batch.plan.cases[attempt.case]
-                report = await report_on(attempt, batch.trial.workspace, setup, case)
                 still_ours = Attempt.objects.filter(id=attempt.id, batch__driver=driver)
+                report = await report_on(attempt, batch.trial.workspace, setup, case, still_ours.exists)
                 if not await in_database(still_ours.update, is_done=True, report=report):
                     return
 

@@ -15,6 +15,7 @@ from tools_app.formats.tools.candidate import drafted_mock
 from tools_app.formats.trial_file import FileSetup, TrialFile
 from tools_app.loop.setup import MANUAL, OfferedTool, ToolSpec
 from tools_app.models import Attempt, Batch, ChatModel, Session, Trial, Workspace
+from tools_app.models.locking import lock
 from tools_app.models.session import check_offerable
 from tools_app.net.outbound import SECRET
 from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
@@ -48,7 +49,7 @@ def used_by_trials(workspace: Workspace) -> set[UUID | None]:
 
 
 def without_broken_setups(trial: Trial) -> Trial:
-    """An unsaved copy. A set-up whose tool or model was deleted cannot stand alone in a file."""
+    """An unsaved copy. A file cannot hold a set-up whose tool or model was deleted, or whose model is a person."""
 
     def keeping(setups: list[LibrarySetup]) -> Trial:
         return Trial(
@@ -58,8 +59,7 @@ def without_broken_setups(trial: Trial) -> Trial:
     whole = []
     for setup in trial.plan.setups:
         with suppress(Refusal):
-            next(fixed_setups(keeping([setup])))
-            whole.append(setup)
+            whole += [setup for _, model in fixed_setups(keeping([setup])) if model.api != MANUAL]
     return keeping(whole)
 
 
@@ -75,8 +75,7 @@ def runnable_plan(trial: Trial) -> FixedPlan:
 @transaction.atomic
 def new_batch(trial: Trial) -> Batch:
     """Its lease has lapsed from the start, so any process may take it up."""
-    if trial.batches.filter(status=Batch.Status.RUNNING).exists():
-        raise Conflict("This trial is running already.")
+    _require_rest(trial.id)
     trial.workspace.check_storage()
     plan = runnable_plan(trial)
     batch = trial.batches.create(plan=plan, lease_until=timezone.now())
@@ -90,7 +89,20 @@ def new_batch(trial: Trial) -> Batch:
     return batch
 
 
+@transaction.atomic
+def reopen(batch: Batch) -> None:
+    _require_rest(batch.trial_id)
+    stopped = Batch.objects.filter(id=batch.id, status=Batch.Status.STOPPED)
+    if not stopped.update(status=Batch.Status.RUNNING, lease_until=timezone.now()):
+        raise Conflict("Only a stopped run can be resumed.")
+
+
 def setup_of(session: Session) -> LibrarySetup:
+    if foreign := copies.foreign_remote_tools(session):
+        raise Refusal(
+            f"{foreign[0].name} came from elsewhere and calls a server. "
+            "If you trust it, choose “Use the library’s” in the session's set-up first."
+        )
     return LibrarySetup(
         model=session.model_id,
         tools=[tool.id for tool in copies.library_entries(session)],
@@ -118,6 +130,12 @@ def from_file(workspace: Workspace, file: TrialFile, reads_environment: bool = F
     trial = Trial(workspace=workspace, name=file.name)
     trial.revise(**file.plan_fields | {"setups": setups})
     return trial
+
+
+def _require_rest(trial_id: UUID) -> None:
+    lock(Trial.objects.filter(id=trial_id))
+    if Batch.objects.filter(trial=trial_id, status=Batch.Status.RUNNING).exists():
+        raise Conflict("This trial is running already.")
 
 
 def _unattended(setup: FixedSetup, real_writes: bool) -> FixedSetup:
