@@ -152,7 +152,7 @@ def test_a_secret_survives_an_edit_but_does_not_follow_the_tool_to_another_serve
     values = form_values(client.get(url))
 
     assert client.post(url, values | {"http-url": shop.url + "/v2"}).status_code == 302
-    moved = client.post(url, values | {"http-url": api.service.url})
+    moved = client.post(url, form_values(client.get(url)) | {"http-url": api.service.url})
     call(api, tool)
 
     assert "Enter the value of X-Key again" in moved.text

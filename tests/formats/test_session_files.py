@@ -259,8 +259,8 @@ def test_a_files_http_tool_enters_the_library_only_when_asked(api, client, works
     tool = api.tool("look", implementation={"kind": "http", "url": api.service.url})
     session = api.chat(tool)
     session.turn()
-    api.delete(f"tools/{tool['id']}")
     client.get(f"/{api.imported(session.export('json')).path}/")
+    api.delete(f"tools/{tool['id']}")
 
     refused = client.post("/trials/new/")
     client.post("/tools/new/", form_values(client.get("/tools/new/")) | {"name": "mine", "then": "use"})

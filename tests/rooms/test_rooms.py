@@ -281,7 +281,7 @@ def test_a_fork_on_the_current_tools_keeps_a_guests_limits(api, join):
     session = guest.demo(tools=[tool["id"]])
     [call] = session.turn(text="big").of("tool_call")
 
-    [result] = session.fork(call, current_tools=True).read().results
+    [result] = session.fork(call, tools="current").read().results
 
     assert 60_000 < len(result["content"]) <= limits.GUEST_RESULT_BYTES
 
@@ -297,7 +297,8 @@ def test_a_full_guest_cannot_grow_a_trial(api, join, monkeypatch):
 def test_a_trial_on_the_manual_model_does_not_keep_a_workspace_from_going_home(api, join):
     guest = join(api.ok("rooms", {}))
     manual = guest.ok("models", {"name": "Me", "api": "manual"})["id"]
-    guest.ok("trials", {"setups": [{"model": manual}], "cases": [{"message": "Hi"}]})
+    guest.cookies.update({"playground_current": guest.demo(model=manual).id})
+    assert guest.post(f"{api.site}/trials/new/").is_redirect
 
     assert api.upload("workspace/import", guest.get("workspace/export").content).json()["trials"] == 1
 

@@ -212,7 +212,7 @@ def test_a_trial_starts_once_and_does_nothing_after_a_stop_elsewhere(workers, se
         setup = {"model": one.model()["id"], "tools": [pay["id"]]}
         plan = {"setups": [setup], "cases": [{"message": "Pay.", "confirmations": "approve"}]}
         trial = one.ok("trials", plan | {"repeat": 4, "concurrency": 2, "real_writes": True})["id"]
-        gate = service.gate()
+        gate, service.asked = service.gate(), []
         service.otherwise = as_events(gate, *chat(("pay", {})).chunks)
 
         with ThreadPoolExecutor() as pool:
