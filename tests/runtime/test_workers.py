@@ -195,15 +195,31 @@ def test_a_turn_that_is_stopped_elsewhere_answers_with_its_ending(guest):
     assert (waiting.result()["status"], waiting.result().errors) == ("idle", ["cancelled"])
 
 
-def test_a_session_can_be_deleted_while_another_worker_writes_it(guest):
-    here, there = guest
-    setup = {"model": here.read()["model"], "tools": [here.api.mock("again")["id"]]}
-    here.api.service.otherwise = chat(("again", {}))
-    for _ in range(8):
-        session = here.api.demo(**setup, settings={"max_rounds": 20})
-        session.turn(wait=False)
+@pytest.mark.parametrize("what", ["session", "guest"])
+def test_deleting_works_while_another_worker_writes(workers, service, what):
+    service.otherwise = chat(("again", {}))
+    with Api(workers[0].url, service) as host:
+        model = host.model()["id"]
+        room = f"rooms/{host.ok('rooms', {'models': [model]})['code']}"
+        for _ in range(12):
+            joined = host.ok(f"{room}/join", {"name": "Guest"})
+            with (
+                Api(workers[1].url, service, joined["token"]) as there,
+                Api(host.site, service, joined["token"]) as here,
+            ):
+                session = there.demo(
+                    model=model, tools=[there.mock("again")["id"]], settings={"max_rounds": 100}
+                )
+                session.turn(wait=False)
+                session.until("tool_result")
 
-        assert there.api.delete(session.path).status_code == 204
+                answer = (
+                    here.delete(session.path)
+                    if what == "session"
+                    else host.delete(f"{room}/guests/{joined['id']}")
+                )
+
+            assert answer.status_code == 204
 
 
 def test_a_trial_starts_once_and_does_nothing_after_a_stop_elsewhere(workers, service):
