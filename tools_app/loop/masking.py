@@ -2,16 +2,15 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
-from os.path import commonprefix
 from typing import TypeVar
 from urllib.parse import quote
 
 from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.patterns import any_of
 from tools_app.loop.setup import Setup, ToolSpec
 from tools_app.loop.steps import ModelResponse, Request, Step, ToolCall
 from tools_app.loop.values import Value
@@ -26,7 +25,6 @@ MASK = "••••"
 SHORTEST_TRACED = 3
 # A value this long is masked even inside a longer word.
 UNMISTAKABLE = 6
-BRANCHINGS = 20
 
 _LITERAL = re.compile(r"""("{3}|'{3})(?s:.*?)\1|"[^"\n]*"|'[^'\n]*'|#.*|\b\d[\d.]*""")
 _FREE_TEXT = (
@@ -107,7 +105,7 @@ class Mask(Value):
         }
         long = [form for form in forms if len(form) >= UNMISTAKABLE]
         short = list(forms.difference(long))
-        patterns = [_any_of(long)] * bool(long) + [rf"(?<!\w){_any_of(short)}(?!\w)"] * bool(short)
+        patterns = [any_of(long)] * bool(long) + [rf"(?<!\w){any_of(short)}(?!\w)"] * bool(short)
         return re.compile("|".join(patterns), re.IGNORECASE) if patterns else None
 
     def setup(self, setup: Setup) -> Setup:
@@ -144,21 +142,6 @@ def restored(edited: Json, original: Json) -> Json:
     if isinstance(edited, list) and isinstance(original, list) and len(edited) == len(original):
         return list(map(restored, edited, original))
     return original if isinstance(edited, str) and MASK in edited else edited
-
-
-def _any_of(texts: list[str], depth: int = BRANCHINGS) -> str:
-    """A pattern for the longest that fits. It is a tree, since `re` tries a flat list one by one."""
-    if len(texts) == 1 or not depth:
-        return f"(?:{'|'.join(map(re.escape, sorted(texts, key=len, reverse=True)))})"
-    shared, branches = commonprefix(texts), defaultdict(list)  # noqa: RUF071 - they are not paths
-    for rest in sorted((text[len(shared) :] for text in texts), key=bool, reverse=True):
-        branches[_folded(rest[:1])].append(rest[1:])
-    options = (re.escape(first) + _any_of(rests, depth - 1) for first, rests in branches.items())
-    return f"{re.escape(shared)}(?:{'|'.join(options)})"
-
-
-def _folded(character: str) -> str:
-    return character.lower() if len(character.lower()) == 1 else character
 
 
 def _paths(tool: ToolSpec) -> list[list[str]]:
