@@ -130,3 +130,10 @@ def test_rounding_and_scaling_combine_but_a_sign_is_not_free(result, answer, uns
     evidence.add(result)
 
     assert evidence.unsupported(answer) == unsupported
+
+
+def test_two_different_unreadable_calls_are_no_repeat(api):
+    session = api.chat(api.mock("look"))
+    session.turn(chat(("look", "{a:1")), chat(("look", "{b:2")))
+
+    assert "repeated_call" not in [finding["code"] for finding in session.findings()]

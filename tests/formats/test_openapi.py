@@ -57,7 +57,10 @@ def test_each_operation_is_an_http_tool_that_stands_alone(api):
         ("patch_shelves_shelf", True),
     ]
     assert list(get["parameters"]["properties"]) == ["shelf", "X-Trace"]
-    assert (put["parameters"]["required"], put["sensitive"]) == (["shelf", "label"], ["code"])
+    assert (put["parameters"]["required"], put["sensitive"]) == (
+        ["shelf", "label"],
+        ["code", "inside.code", "inside.inside.code"],
+    )
     assert (list(patch["parameters"]["$defs"]), patch["implementation"]["body"]) == (["Box"], "body")
     assert [
         "multipart" in answer["problems"][0]["message"],
@@ -83,3 +86,35 @@ def test_the_tools_make_the_requests_that_the_document_describes(api, depot):
     get, put = depot.asked
     assert (get.path, get.headers["x-trace"]) == ("/v1/shelves/1", "t")
     assert (put.method, put.path, put.json) == ("PUT", "/v1/shelves/2?dry=true", box)
+
+
+AWKWARD = """
+openapi: 3.1.0
+paths:
+  /users/{name}:
+    get: {parameters: ["#/components/parameters/id"]}
+    put:
+      requestBody:
+        content:
+          application/merge-patch+json:
+            schema:
+              required: [id, name]
+              properties:
+                id: {readOnly: true}
+                name: {type: string}
+                secret: {format: password}
+                billing: &address {$ref: "#/components/schemas/Address"}
+                shipping: *address
+components: {schemas: {Address: {type: object}}}
+"""
+
+
+def test_a_whole_body_keeps_its_passwords_and_aliases_and_a_slip_costs_one_operation(api):
+    answer = api.upload("tools/import", AWKWARD).json()
+
+    [tool] = answer["tools"]
+    body = tool["parameters"]["properties"]["body"]
+    assert (tool["sensitive"], body["required"]) == (["body.secret"], ["name"])
+    assert body["properties"]["shipping"] == {"$ref": "#/$defs/Address"}
+    assert "not written as OpenAPI defines" in str(answer["problems"])
+    assert "merge-patch" in str(answer["notes"])

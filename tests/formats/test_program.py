@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support import mcp_server
-from tests.support.replies import APIS
+from tests.support.replies import APIS, chat
 from tests.support.servers import ThreadServer
 from tests.support.service import Service, as_json
 
@@ -120,3 +120,28 @@ def test_awkward_names_and_every_kind_of_tool_work(api, run):
         results = [message["content"] for message in sent["messages"] if message["role"] == "tool"]
         assert results == [HOSTILE, "1", "11", "21", "3", '{"result": 1}', "typed"]
         assert (shop.asked[0].path, shop.asked[0].headers["x-key"]) == ("/a%2Fb?v=1&q=2", "from-env")
+
+
+def test_the_program_sends_the_request_that_the_playground_does(api, run):
+    arguments = {"on": True, "where": {"a": 1}, "none": None, "ids": [1, 2]}
+    with Service() as shop:
+        how = {"kind": "http", "url": f"{shop.url}/s?q={{q}}&on={{on}}&sort_key=name"}
+        session = api.chat(api.tool("look", implementation=how))
+        session.turn(chat(("look", arguments)))
+
+        run(session, "openai-chat", [("look", arguments)])
+
+    assert [asked.path for asked in shop.asked] == ["/s?on=true&sort_key=name&where%5Ba%5D=1&ids=1&ids=2"] * 2
+
+
+def test_tools_whose_imports_differ_share_one_program(api, run):
+    sources = {
+        "one": "import datetime\ndef one(day: Unknown = 1):\n    return datetime.date(2030, 1, day).year",
+        "two": "from datetime import datetime\ndef two():\n    return datetime(2031, 1, 1).year",
+        "three": "from __future__ import annotations\ndef three():\n    return 2032",
+    }
+    session = api.chat(*(api.tool(name, source=source) for name, source in sources.items()))
+
+    run(session, "openai-chat", [(name, {}) for name in sources])
+
+    assert session.sent_results() == ["2030", "2031", "2032"]

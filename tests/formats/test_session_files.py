@@ -267,3 +267,25 @@ def test_a_files_http_tool_enters_the_library_only_when_asked(api, client, works
 
     assert "look came from elsewhere" in refused.text
     assert [workspace.tools.filter(name=name).count() for name in ("look", "mine")] == [0, 1]
+
+
+def test_a_custom_tool_call_is_not_taken_for_a_request(api):
+    items = [
+        {"role": "user", "content": "List them."},
+        {"type": "custom_tool_call", "call_id": "c", "name": "shell", "input": "ls -l"},
+        {"type": "custom_tool_call_output", "call_id": "c", "output": [{"type": "file", "source": "drive"}]},
+        {"role": "assistant", "content": [{"type": "server_tool_use", "input": "a query"}, "One file."]},
+    ]
+
+    session = api.imported(items).read()
+
+    assert (session.values, session.last["text"]) == ([[{"type": "file", "source": "drive"}]], "One file.")
+    assert "a query" in session.of("model_response")[-1]["reasoning"]
+
+
+def test_a_log_is_one_conversation_though_reasoning_is_not_sent_back(api):
+    asked, said = {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}
+    response = {"choices": [{"message": said | {"reasoning_content": "Greet."}}]}
+    log = [{"request": {"messages": sent}, "response": response} for sent in ([asked], [asked, said, asked])]
+
+    assert len(api.imported(log).read().of("final_answer")) == 2

@@ -209,3 +209,58 @@ def test_code_in_a_python_list_costs_only_its_own_tool(imported):
         ("c", "Three"),
     ]
     assert "line 3 holds code" in answer["problems"][0]["message"]
+
+
+SHOP = '''
+STOCK = {"tea": 10}
+STOCK.update({"coffee": 3})
+for name in ["milk"]:
+    STOCK[name] = 1
+
+def take(n: int):
+    """Take tea."""
+    STOCK["tea"] -= n
+    result = dict(STOCK)
+    return result
+
+result = take(4)
+if __name__ == "__main__":
+    STOCK.clear()
+'''
+
+
+def test_a_function_comes_with_what_fills_its_tables_and_without_the_files_demo(api, imported):
+    [tool] = imported(SHOP)["tools"]
+
+    assert api.chat(tool).turn(chat(("take", {"n": 1}))).values == [{"tea": 9, "coffee": 3, "milk": 1}]
+
+
+TYPED = """
+class Known(TypedDict):
+    id: int
+    note: NotRequired[str]
+
+class Filter(Known, total=False):
+    colour: str
+    size: Required[int]
+
+def find(city: Annotated[str, Doc("The city")], n: Annotated[int, Gt(0)], where: Filter,
+         tags: list = Field(default_factory=list)):
+    return tags
+"""
+
+
+def test_markers_and_inheritance_decide_what_is_required(imported):
+    parameters = imported(TYPED)["tools"][0]["parameters"]
+
+    fields, where = parameters["properties"], parameters["$defs"]["Filter"]
+    assert parameters["required"] == ["city", "n", "where"]
+    assert [fields[name] for name in ("city", "n", "tags")] == [
+        {"type": "string", "description": "The city"},
+        {"type": "integer", "exclusiveMinimum": 0},
+        {"type": "array", "default": []},
+    ]
+    assert (list(where["properties"]), where["required"]) == (
+        ["id", "note", "colour", "size"],
+        ["id", "size"],
+    )

@@ -135,6 +135,10 @@ def test_the_scripted_model_has_a_wire_in_a_real_format(api):
         ("add {a} {b}", "add 2 3.5", {"a": "2", "b": "3.5"}),
         ("a * b * c", "a " * 50_000, None),
         ("*", "anything", {}),
+        ("refund {n:number}", "Refund $1,020.50 of it", {"n": "1020.50"}),
+        ("to {n:number}", "Cool it to -.5", {"n": "-0.5"}),
+        ("{id:number}", "ORD-1042", {"id": "1042"}),
+        ("天气", "北京天气怎么样", {}),
     ],
     ids=lambda value: repr(value)[:30],
 )

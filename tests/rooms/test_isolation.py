@@ -214,3 +214,19 @@ def test_the_host_can_change_a_lent_secret_and_take_it_back(api, join):
 
     assert session.turn(text="peek").errors == ["tool_error"]
     assert [asked.headers["x-key"] for asked in api.service.asked] == ["the-second-secret"]
+
+
+def test_lent_tools_of_one_name_each_use_their_own_secret(api, join):
+    hows = [
+        {"kind": "http", "url": f"{api.service.url}/{key}", "headers": {"X-Key": key}}
+        for key in ("test", "live")
+    ]
+    guest = join(api.ok("rooms", {"tools": [api.tool("peek", implementation=how)["id"] for how in hows]}))
+
+    for tool in guest.ok("tools")["items"]:
+        guest.demo(tools=[tool["id"]]).turn(text="peek")
+
+    assert {asked.path: asked.headers["x-key"] for asked in api.service.asked} == {
+        "/test": "test",
+        "/live": "live",
+    }

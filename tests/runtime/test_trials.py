@@ -280,3 +280,11 @@ def test_one_pass_among_provider_failures_does_not_satisfy_a_ci(api, command):
     done = command(text, MODEL_API_KEY="key")
 
     assert (done.returncode, "No set-up offers lok" in done.stderr) == (2, True)
+
+
+def test_an_answer_may_take_a_number_from_the_system_prompt(api):
+    plan = body(api, {"kind": "answer_reflects_result"})
+    plan["setups"][0]["system"] = "Forecasts hold for 30 hours."
+    api.service.answers += [chat(OSLO), chat(text="Cloudy, for 30 hours.")]
+
+    assert api.ok("trials", plan)["results"][0]["passed"] == 1

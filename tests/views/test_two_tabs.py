@@ -18,7 +18,7 @@ def editors(workspace):
     }
 
 
-@pytest.mark.parametrize("editor", ["tool", "script", "server", "case", "set-up"])
+@pytest.mark.parametrize("editor", ["tool", "script", "server"])
 def test_a_stale_editor_is_warned_once_and_keeps_what_was_typed(client, editors, editor):
     page, field = editors[editor]
     opened = form_values(client.get(page))
@@ -30,6 +30,18 @@ def test_a_stale_editor_is_warned_once_and_keeps_what_was_typed(client, editors,
     assert form_values(client.get(page))[field] == "First"
     assert client.post(page, form_values(warned)).status_code == 302
     assert form_values(client.get(page))[field] == "Second"
+
+
+@pytest.mark.parametrize("editor", ["case", "set-up"])
+def test_a_stale_part_of_a_trial_is_offered_as_a_new_one(client, editors, editor):
+    page, field = editors[editor]
+    opened = form_values(client.get(page))
+    client.post(page, opened | {field: "First"})
+
+    warned = client.post(page, opened | {field: "Second"})
+
+    assert f'action="{page.removesuffix("0/")}new/"' in warned.text
+    assert [form_values(each)[field] for each in (client.get(page), warned)] == ["First", "Second"]
 
 
 def test_a_stale_page_does_not_delete_the_case_that_took_its_place(client, workspace, editors):

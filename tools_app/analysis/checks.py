@@ -187,6 +187,8 @@ class AnswerReflectsResult(BaseCheck):
 
     async def observe(self, turn: Turn) -> tuple[bool, str]:
         given, returned, answer = Evidence(), Evidence(), turn.answer or ""
+        for setup in turn.log.setups.values():
+            given.add(setup.system)
         for step in turn.log.steps:
             if isinstance(step, UserMessage | ToolResult):
                 given.add(step.text if isinstance(step, UserMessage) else step.content)

@@ -167,7 +167,8 @@ def _in_calls(calls: list[Call]) -> Iterator[Finding]:
         yield from _in_identity(call)
         if call.result:
             yield from _in_result(call, call.result)
-        key = json.dumps([call.step.name, call.step.arguments, call.step.arguments is None], sort_keys=True)
+        sent = call.step.raw_arguments if call.step.arguments is None else call.step.arguments
+        key = json.dumps([call.step.name, sent], sort_keys=True)
         if key in seen:
             yield _finding(
                 "repeated_call", call.step, f"{call.step.name[:80]} is called again with the same arguments."

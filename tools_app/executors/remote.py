@@ -18,7 +18,9 @@ SHORTEST_SECRET = 4
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]{1,200}", re.ASCII)
 _NEVER_SECRET = re.compile(r"accept(-.*)?|content-type|user-agent|cache-control|.*-version")
 _KEY_IN_QUERY = re.compile(
-    r"((?:[\w-]*[_-])?(?:api_?key|key|token|secret|password|appid|sig))=([^{}]+)", re.IGNORECASE
+    r"(?!(?:sort|order|group|filter|search|cache|project|issue|page|next)[_-])"
+    r"((?:[\w-]*[_-])?(?:api_?key|key|token|secret|password|appid|sig))=([^{}]+)",
+    re.IGNORECASE,
 )
 _SET_BY_US = ("host", "content-length", "transfer-encoding", "connection", "upgrade")
 

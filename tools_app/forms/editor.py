@@ -15,14 +15,20 @@ def version_of(saved: object) -> str:
 class Editor(Form):
     """The page carries the version that it was drawn from, so it is warned once and can then overwrite."""
 
+    second_save = "replace that with what is here"
+
     def __init__(self, data: QueryDict | None, saved: object, **options: Any) -> None:
         super().__init__(data, **options)
         self.version = version_of(saved)
 
+    @property
+    def is_stale(self) -> bool:
+        return bool(self.version) and self.data.get("saved_version", self.version) != self.version
+
     def clean(self) -> None:
-        if self.version and self.data.get("saved_version", self.version) != self.version:
+        if self.is_stale:
             self.add_error(
                 None,
                 "This was changed elsewhere after you opened it. Open it in a new tab to see how, "
-                "or save again to replace that with what is here.",
+                f"or save again to {self.second_save}.",
             )

@@ -69,6 +69,9 @@ CheckFormSet = rows_of(CheckForm)
 
 
 class CaseForm(Editor):
+    # A case is known only by its place, which another may have taken.
+    second_save = "add this as another case"
+
     message = TextField(
         label="The user says", required=True, max_length=limits.MESSAGE_CHARS, widget=textarea(2)
     )
@@ -106,6 +109,8 @@ class CaseForm(Editor):
 
 
 class TrialSetupForm(Editor):
+    second_save = "add this as another set-up"
+
     name = forms.CharField(
         max_length=limits.NAME_CHARS, required=False, help_text="The heading of its column."
     )

@@ -73,29 +73,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Tool",
-            fields=[
-                (
-                    "id",
-                    models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
-                ),
-                ("spec", tools_app.models.fields.ValueField("tools_app.loop.setup.ToolSpec")),
-                ("sealed_headers", models.TextField(blank=True)),
-                ("is_lent", models.BooleanField(default=False)),
-                ("lesson", models.CharField(blank=True, max_length=100)),
-                ("is_example", models.BooleanField(default=False)),
-                ("created", models.DateTimeField(auto_now_add=True)),
-                ("updated", models.DateTimeField(auto_now=True)),
-                ("name", models.CharField(editable=False, max_length=64)),
-                ("summary", models.CharField(editable=False, max_length=300)),
-                ("kind", models.CharField(editable=False, max_length=20)),
-                ("effect", models.CharField(editable=False, max_length=10)),
-            ],
-            options={
-                "ordering": ["created", "id"],
-            },
-        ),
-        migrations.CreateModel(
             name="Trial",
             fields=[
                 (
@@ -238,7 +215,6 @@ class Migration(migrations.Migration):
                     "session",
                     models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="tools_app.session"),
                 ),
-                ("tool", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="tools_app.tool")),
             ],
         ),
         migrations.CreateModel(
@@ -279,6 +255,37 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Tool",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
+                ),
+                ("spec", tools_app.models.fields.ValueField("tools_app.loop.setup.ToolSpec")),
+                ("sealed_headers", models.TextField(blank=True)),
+                ("lesson", models.CharField(blank=True, max_length=100)),
+                ("is_example", models.BooleanField(default=False)),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                ("updated", models.DateTimeField(auto_now=True)),
+                ("name", models.CharField(editable=False, max_length=64)),
+                ("summary", models.CharField(editable=False, max_length=300)),
+                ("kind", models.CharField(editable=False, max_length=20)),
+                ("effect", models.CharField(editable=False, max_length=10)),
+                (
+                    "lender",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="tools_app.tool",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["created", "id"],
             },
         ),
         migrations.AddField(
@@ -325,6 +332,11 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["-created"],
             },
+        ),
+        migrations.AddField(
+            model_name="offer",
+            name="tool",
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="tools_app.tool"),
         ),
         migrations.AddField(
             model_name="batch",

@@ -25,8 +25,8 @@ class Tool(models.Model):
     spec: ValueField[ToolSpec] = ValueField(ToolSpec)
     # The values of the secret headers, for which the spec holds placeholders.
     sealed_headers = models.TextField(blank=True)
-    # A guest's copy of the host's tool. It uses the host's secrets and reach until the guest changes it.
-    is_lent = models.BooleanField(default=False)
+    # The host's tool that this is a guest's copy of. It uses that one's secrets and reach until it is changed.
+    lender = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     lesson = models.CharField(max_length=100, blank=True)
     is_example = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
@@ -52,6 +52,10 @@ class Tool(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("tool", args=[self.id])
 
+    @property
+    def is_lent(self) -> bool:
+        return self.lender_id is not None
+
     def summarize(self) -> "Tool":
         self.name, self.effect, self.kind = self.spec.name, self.spec.effect, self.spec.implementation["kind"]
         self.summary = one_line(self.spec.description, 300)
@@ -68,7 +72,7 @@ class Tool(models.Model):
         if self.is_lent:
             if spec == self.spec:
                 return
-            self.is_lent = False
+            self.lender = None
         remote, sealed, headers = implementation_of(spec), {}, {}
         if isinstance(remote, Remote) and (remote := remote.with_keys_out_of_the_url()).headers:
             kept = self.access_for(spec).secrets if SECRET in remote.headers.values() else {}
@@ -99,11 +103,16 @@ class Tool(models.Model):
 
     def _lent_access(self, version: ToolSpec) -> Access:
         """Asked of the room's own tool at each call, so that the host can change a secret or take it back."""
-        if (version.implementation, version.parameters) == (self.spec.implementation, self.spec.parameters):
-            for original in Tool.objects.filter(rooms__guests=self.workspace_id, name=self.name):
-                if _origin(original.spec) == _origin(version):
-                    return Access(original.access_for(version).secrets, may_reach_private=True)
-        return Access()
+        lender = self.lender
+        if (
+            not lender
+            or (version.implementation, version.parameters)
+            != (self.spec.implementation, self.spec.parameters)
+            or _origin(version) != _origin(lender.spec)
+            or not lender.rooms.filter(guests=self.workspace_id).exists()
+        ):
+            return Access()
+        return Access(lender.access_for(version).secrets, may_reach_private=True)
 
 
 def _origin(tool: ToolSpec) -> tuple[str, str] | None:

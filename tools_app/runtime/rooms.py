@@ -84,7 +84,7 @@ def join(room: Room, name: str, address: str) -> tuple[Workspace, str]:
     token = secrets.token_urlsafe(32)
     guest = room.guests.create(name=_unlike_the_others(room, name), token_digest=visitors.digest(token))
     Tool.objects.bulk_create(
-        Tool(workspace=guest, spec=tool.spec, is_lent=True, is_example=True).summarize()
+        Tool(workspace=guest, spec=tool.spec, lender=tool, is_example=True).summarize()
         for tool in room.tools.all()
     )
     add_demo_model(guest)

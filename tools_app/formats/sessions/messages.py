@@ -80,6 +80,8 @@ class Conversation:
             elif part.get("type") in ("tool_use", "function_call"):
                 self.api = "anthropic" if part["type"] == "tool_use" else self.api
                 reply.calls.append(_call(part, part.get("call_id") or part.get("id")))
+            elif str(part.get("type")).endswith(("_tool_use", "_tool_result")):
+                reply.reasoning += f"{dumps(part)}\n"  # The vendor ran it itself.
             elif call := either(part, "functionCall", "function_call"):
                 reply.calls.append(_call(call, call.get("id")))
             else:
@@ -131,7 +133,8 @@ def _result_text(content: Json) -> str:
 
 def _is_content_block(value: Json) -> bool:
     payloads = {"text", "source", "image_url", "file_id", "file_data", "file_url"}
-    return _is_part(value) and "type" in value and bool(value.keys() & payloads) and len(value) <= 4
+    is_shaped = _is_part(value) and "type" in value and bool(value.keys() & payloads) and len(value) <= 4
+    return is_shaped and isinstance(value.get("source", {}), dict)
 
 
 def _is_part(value: Json) -> bool:

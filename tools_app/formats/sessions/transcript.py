@@ -1,6 +1,7 @@
 """A transcript from someone's own application as a log. Calls are validated; nothing is run."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from tools_app import limits
 from tools_app.formats import tools as tool_files
@@ -143,7 +144,14 @@ def _request_body(data: Json) -> JsonObject:
         if messages is None:
             raise Refusal(_NO_TRANSCRIPT)
         return {"messages": messages, "tools": next((each for each in lists if each is not messages), None)}
-    conversations = [_conversation(body).entries for body in bodies]
+    # Reasoning that a response holds is seldom sent back.
+    conversations = [
+        [
+            replace(each, reasoning="") if isinstance(each, Reply) else each
+            for each in _conversation(body).entries
+        ]
+        for body in bodies
+    ]
     longest = max(reversed(range(len(bodies))), key=lambda index: len(conversations[index]))
     if any(entries != conversations[longest][: len(entries)] for entries in conversations):
         raise Refusal(
@@ -184,6 +192,7 @@ def _is_body(item: Json) -> bool:
     return (
         isinstance(item, dict)
         and not _is_message(item)
+        and item.get("type") != "custom_tool_call"
         and isinstance(either(item, *_HISTORY_KEYS), list | str | dict)
     )
 

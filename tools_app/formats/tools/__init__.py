@@ -10,7 +10,9 @@ from tools_app.executors.checks import check_schema, check_tool
 from tools_app.formats import text
 from tools_app.formats.text import python_literals
 from tools_app.formats.tools import definitions, functions, openapi
+from tools_app.formats.tools.annotations import Function
 from tools_app.formats.tools.candidate import Candidate, drafted_mock, legal_name
+from tools_app.formats.tools.excerpts import Excerpts
 from tools_app.loop.setup import ToolSpec
 from tools_app.loop.values import parse
 from tools_app.net.outbound import SECRET
@@ -94,12 +96,13 @@ def _functions(source: str) -> list[Candidate]:
     with suppress(BadJson):
         data = python_literals.read(source, is_lenient=True)
     defined = [each for each in distinct(definitions.find(data)) if "parameters" in each.fields]
-    by_name = {each.name: each for each in module.body if isinstance(each, functions.Function)}
+    excerpts = Excerpts(module, source)
+    by_name = {each.name: each for each in module.body if isinstance(each, Function)}
     if not by_name:
         return []
     for candidate in defined:
         if candidate.name in by_name:
-            code = functions.source_of(by_name[candidate.name], module, source)
+            code = excerpts.source_of(by_name[candidate.name])
             candidate.fields["implementation"] = {"kind": "python", "source": code}
     return defined or distinct(functions.find(module, source))
 

@@ -2,6 +2,7 @@
 
 import ast
 from contextlib import suppress
+from copy import deepcopy
 
 from tools_app.formats.text import python_literals
 from tools_app.formats.text.python_literals import Literals
@@ -34,15 +35,21 @@ _FIELD_KEYWORDS = {
     "min_length": "minLength",
     "max_length": "maxLength",
 }
+# What the first argument of a call in `Annotated` stands for.
+_FIRST_ARGUMENTS = {
+    **{"Field": "default", "Doc": "description", "MinLen": "min_length", "MaxLen": "max_length"},
+    **{name: name.lower() for name in ("Ge", "Le", "Gt", "Lt")},
+}
+_EMPTY_VALUES: dict[str, Json] = {"list": [], "dict": {}, "str": ""}
 
+Function = ast.FunctionDef | ast.AsyncFunctionDef
 # A name, its annotation and its default.
 Parameter = tuple[str, ast.expr | None, ast.expr | None]
 
 
 class SchemaWriter:
-    def __init__(self, module: ast.Module, literals: Literals, note: Note) -> None:
-        self.literals, self.note = literals, note
-        self.named = {name: statement for statement in module.body for name in names_bound_by(statement)}
+    def __init__(self, named: dict[str, ast.stmt], literals: Literals, note: Note) -> None:
+        self.named, self.literals, self.note = named, literals, note
         self.definitions: JsonObject = {}
 
     def whole(self, parameters: list[Parameter], descriptions: dict[str, str]) -> JsonObject:
@@ -63,7 +70,10 @@ class SchemaWriter:
             elif default:
                 with suppress(BadJson):
                     field["default"] = self.literals.value(default)
-            if (not default or is_field_call(default)) and "default" not in field:
+            has_default = "default" in field or (
+                default and (not is_field_call(default) or _factory(default))
+            )
+            if not has_default and _marker(annotation) != "NotRequired":
                 required.append(name)
         return {
             "type": "object",
@@ -123,14 +133,33 @@ class SchemaWriter:
         return {"$ref": "#" + pointers.join(["$defs", name])}
 
     def _class(self, node: ast.ClassDef) -> JsonObject:
-        if not any(_name(base) == "TypedDict" for base in node.bases):
+        lineage = self._lineage(node)
+        if not any(_name(base) == "TypedDict" for each in lineage for base in each.bases):
             self.note(f"A {node.name} reaches the function as a plain value, not as an instance.")
         if any(_name(base).endswith("Enum") for base in node.bases):
             return _choices(
                 [self.literals.value(each.value) for each in node.body if isinstance(each, ast.Assign)]
             )
-        fields = [each for each in node.body if isinstance(each, ast.AnnAssign)]
-        return self._object([(_name(each.target), each.annotation, each.value) for each in fields])
+        fields: dict[str, Parameter] = {}
+        optional: set[str] = set()
+        for owner in reversed(lineage):
+            is_partial = any(ast.unparse(option) == "total=False" for option in owner.keywords)
+            for each in owner.body:
+                if isinstance(each, ast.AnnAssign):
+                    name = _name(each.target)
+                    fields[name] = name, each.annotation, each.value
+                    optional |= {name} if is_partial and _marker(each.annotation) != "Required" else set()
+        schema = self._object(list(fields.values()))
+        return schema | {"required": [name for name in schema["required"] if name not in optional]}
+
+    def _lineage(self, node: ast.ClassDef) -> list[ast.ClassDef]:
+        """The class, and then those in the file that it inherits from."""
+        lineage = [node]
+        for each in lineage:
+            for base in map(self.named.get, map(_name, each.bases)):
+                if isinstance(base, ast.ClassDef) and base not in lineage:
+                    lineage.append(base)
+        return lineage
 
     def _constraints(self, node: ast.expr | None, schema: JsonObject) -> JsonObject:
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
@@ -138,14 +167,30 @@ class SchemaWriter:
         constraints: JsonObject = {}
         if isinstance(node, ast.Call):
             given = [(each.arg, each.value) for each in node.keywords] + [
-                ("default", each) for each in node.args[:1]
+                (_FIRST_ARGUMENTS.get(_name(node.func)), each) for each in node.args[:1]
             ]
+            if _factory(node) in _EMPTY_VALUES:
+                constraints["default"] = deepcopy(_EMPTY_VALUES[_factory(node)])
             for name, value in given:
                 if keyword := _FIELD_KEYWORDS.get(name or ""):
                     keyword = keyword.replace("Length", "Items") if schema.get("type") == "array" else keyword
                     with suppress(BadJson):
                         constraints[keyword] = self.literals.value(value)
         return constraints
+
+
+def parameters_of(function: Function) -> list[Parameter]:
+    signature = function.args
+    positional = [*signature.posonlyargs, *signature.args]
+    defaults = [
+        *[None] * (len(positional) - len(signature.defaults)),
+        *signature.defaults,
+        *signature.kw_defaults,
+    ]
+    return [
+        (each.arg, each.annotation, default)
+        for each, default in zip([*positional, *signature.kwonlyargs], defaults, strict=True)
+    ]
 
 
 def is_field_call(node: ast.expr | None) -> bool:
@@ -166,6 +211,15 @@ def names_bound_by(statement: ast.stmt) -> list[str]:
 
 def _name(node: ast.expr) -> str:
     return ast.unparse(node).rpartition(".")[2] or "..."
+
+
+def _marker(annotation: ast.expr | None) -> str:
+    return _name(annotation.value) if isinstance(annotation, ast.Subscript) else ""
+
+
+def _factory(call: ast.expr) -> str:
+    options = call.keywords if isinstance(call, ast.Call) else []
+    return next((_name(each.value) for each in options if each.arg == "default_factory"), "")
 
 
 def _choices(values: list[Json]) -> JsonObject:

@@ -16,13 +16,15 @@ def read(docstring: str) -> tuple[str, dict[str, str]]:
     current, entry, entry_indent = summary, None, None
     for line in docstring.splitlines():
         text, indent = line.strip(), len(line) - len(line.lstrip())
-        found = _SPHINX.fullmatch(text)
+        # With runs of spaces, these patterns would take quadratic time.
+        words = " ".join(text.split())
+        found = _SPHINX.fullmatch(words)
         if text and set(text) == {"-"}:
             entry = entry and _NUMPY
         elif heading := _HEADING.fullmatch(text):
             current, entry_indent = [], None
             entry = _GOOGLE if heading[1][0] in "AaPp" else None
-        elif found or (entry and entry_indent in (None, indent) and (found := entry.fullmatch(text))):
+        elif found or (entry and entry_indent in (None, indent) and (found := entry.fullmatch(words))):
             current, entry_indent = described.setdefault(found[1], [found[2].strip()]), indent
         elif re.match(r":\w|Returns?:", text):
             current = []

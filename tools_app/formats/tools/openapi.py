@@ -1,8 +1,8 @@
 """OpenAPI 3.0 and 3.1: each operation becomes an HTTP tool whose schema stands alone."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
-from copy import deepcopy
 from typing import get_args
 
 from tools_app import limits
@@ -12,10 +12,12 @@ from tools_app.formats.tools.legal_schema import legalized
 from tools_app.refusal import Refusal
 from tools_app.schema import pointers
 from tools_app.schema.strict_json import Json, JsonObject, size
-from tools_app.schema.walking import MAX_REF_CHAIN, fields_of, subschemas
+from tools_app.schema.walking import MAX_REF_CHAIN, fields_of, resolved, subschemas
 
 # A name that can never resolve, so nothing is sent anywhere by accident.
 NO_SERVER = "https://set-the-server.invalid"
+PASSWORD_DEPTH = 3
+PASSWORD_FIELDS = 2000
 
 _METHODS = [method.lower() for method in get_args(Method)]
 _SAYS_NOTHING_MORE = {"type", "properties", "required", "description", "title", "xml", "example", "examples"}
@@ -55,7 +57,7 @@ class _Operation:
             self.found.fields = self._fields(self.item[self.method], base_url)
         except Refusal as refusal:
             self.found.problem = refusal.message
-        except (AttributeError, LookupError, TypeError):
+        except (AttributeError, LookupError, TypeError, ValueError):
             self.found.problem = f"{self.method.upper()} {self.path} is not written as OpenAPI defines."
         return self.found
 
@@ -78,7 +80,7 @@ class _Operation:
                 **{key: value for key, value in places.items() if value},
             },
             "effect": "read" if self.method == "get" else "write",
-            "sensitive": [name for name, part in fields_of(schema).items() if _is_password(part)],
+            "sensitive": list(_passwords(schema)),
         }
 
     def _read_parameters(self, listed: list[Json]) -> None:
@@ -117,6 +119,10 @@ class _Operation:
         as_json = [media for kind, media in content.items() if re.search(r"[/+]json|\*/\*", kind)]
         if not as_json:
             raise Refusal(f"Its body is {', '.join(content)}, and only JSON bodies can be sent.")
+        if not any(re.search(r"/json|\*/\*", kind) for kind in content):
+            self.found.note(
+                f"The API asks for {', '.join(content)}. If it insists, add that Content-Type as a header."
+            )
         declared = as_json[0].get("schema", {})
         schema = self._followed(declared)
         fields = {name: part for name, part in fields_of(schema).items() if not _is_read_only(part)}
@@ -131,12 +137,16 @@ class _Operation:
             self.required += [name for name in schema.get("required", []) if name in fields]
             return None
         name = "request_body" if "body" in self.properties else "body"
+        unsendable = fields_of(schema).keys() - fields.keys()
+        if unsendable.intersection(schema.get("required", [])):
+            required = [each for each in schema["required"] if each not in unsendable]
+            declared = schema | {"properties": fields, "required": required}
         self.properties[name] = declared
         self.required += [name] if body.get("required") else []
         return name
 
     def _standing_alone(self, schema: JsonObject) -> JsonObject:
-        schema = deepcopy(schema)
+        schema = _unshared(schema)
         definitions: JsonObject = {}
         names: dict[str, str] = {}
         unread, room = [schema], limits.SCHEMA_BYTES
@@ -149,7 +159,7 @@ class _Operation:
                             raise Refusal(f"Its schema passes the limit of {limits.SCHEMA_BYTES:,} bytes.")
                         name = re.sub(r"[^\w.-]", "_", ref.rpartition("/")[2])
                         names[ref] = name if name not in definitions else f"{name}_{len(names)}"
-                        definitions[names[ref]] = deepcopy(target)
+                        definitions[names[ref]] = _unshared(target)
                         unread.append(definitions[names[ref]])
                     part["$ref"] = f"#/$defs/{names[ref]}"
         whole = schema | ({"$defs": definitions} if definitions else {})
@@ -202,5 +212,22 @@ def _is_read_only(schema: Json) -> bool:
     return isinstance(schema, dict) and schema.get("readOnly") is True
 
 
-def _is_password(schema: Json) -> bool:
-    return isinstance(schema, dict) and schema.get("format") == "password"
+def _passwords(root: JsonObject) -> Iterator[str]:
+    """Outermost first, and within bounds, since schemas can refer to each other without end."""
+    unread = deque((name, part, 1) for name, part in fields_of(root).items())
+    room = PASSWORD_FIELDS
+    while unread:
+        path, part, depth = unread.popleft()
+        field = resolved(root, part)
+        field = resolved(root, field.get("items", field))
+        if field.get("format") == "password":
+            yield path
+        elif depth < PASSWORD_DEPTH and (room := room - len(fields_of(field))) > 0:
+            unread += ((f"{path}.{name}", child, depth + 1) for name, child in fields_of(field).items())
+
+
+def _unshared(value: Json) -> Json:
+    """A copy in which YAML's aliases are no longer one object."""
+    if isinstance(value, dict):
+        return {key: _unshared(child) for key, child in value.items()}
+    return list(map(_unshared, value)) if isinstance(value, list) else value

@@ -8,7 +8,9 @@ import re
 _SLOT = re.compile(r"\{(\w+)(:word|:number)?\}|\*")
 _CLAUSE_END = re.compile(r"[?!;\n]|[.,](?:\s|$)")
 _WORD = re.compile(r"\w+(?:[-.]\w+)*")
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_NUMBER = re.compile(r"(?:(?<![\w-])-)?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)")
+# Thai, Japanese and Chinese have no spaces between their words.
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 _PADDING = " \t\r\n,.:;?!\"'“”"
 
 
@@ -38,7 +40,9 @@ def match(phrase: str, message: str) -> dict[str, str] | None:
 
 def _words_pattern(words: str) -> re.Pattern[str]:
     words = words.strip()
-    start, end = (r"\b" if edge.isalnum() else "" for edge in (words[0], words[-1]))
+    start, end = (
+        r"\b" if edge.isalnum() and not _UNSPACED.match(edge) else "" for edge in (words[0], words[-1])
+    )
     return re.compile(start + r"\s+".join(map(re.escape, words.split())) + end, re.IGNORECASE)
 
 
@@ -55,5 +59,6 @@ def _unbounded(rest: str, slot: re.Match[str] | None, is_last: bool) -> str:
 def _slot_value(span: str, kind: str | None, opens_phrase: bool) -> str:
     if kind:
         words: list[str] = (_NUMBER if kind == ":number" else _WORD).findall(span) or [""]
-        return words[-1] if opens_phrase else words[0]
+        word = words[-1] if opens_phrase else words[0]
+        return re.sub(r"^(-?)\.", r"\g<1>0.", word.replace(",", ""))
     return span.strip(_PADDING)

@@ -42,6 +42,8 @@ class Functions:
         modules = {tool.name: _module_of(tool) for tool in tools}
         bound = Counter(name for module in modules.values() if module for name in _own_names(module))
         self.clashing = {name for name, count in bound.items() if count > 1} | self.taken
+        # `import datetime` and `from datetime import datetime` cannot share a scope.
+        self.clashing |= {name for module in modules.values() if module for name in _imported(module)}
         self.taken |= {name for name in bound if name not in map(function_name, modules)}
         for tool in tools:
             name = re.sub(r"\W|^(?=\d)", "_", tool.name, flags=re.ASCII) or "tool"
@@ -54,7 +56,11 @@ class Functions:
     def _code(self, tool: ToolSpec, module: ast.Module | None) -> str:
         name, how = self.names[tool.name], implementation_of(tool)
         if module and isinstance(how, Python):
-            if name == function_name(tool.name) and not _own_names(module) & self.clashing:
+            if (
+                name == function_name(tool.name)
+                and not _own_names(module) & self.clashing
+                and not any(map(_is_future, module.body))
+            ):
                 return how.source.strip()
             return _enclosed(module, function_name(tool.name), name)
         if isinstance(how, Mock):
@@ -83,20 +89,27 @@ def _module_of(tool: ToolSpec) -> ast.Module | None:
 
 
 def _own_names(module: ast.Module) -> set[str]:
-    """A plain import means the same to everyone, so it clashes with nothing."""
-    return {
-        name
-        for statement in module.body
-        if not (isinstance(statement, ast.Import) and not any(alias.asname for alias in statement.names))
-        for name in names_bound_by(statement)
-    }
+    """A plain import means the same to everyone, so two of them never clash."""
+    return {name for each in module.body if not _is_plain_import(each) for name in names_bound_by(each)}
+
+
+def _imported(module: ast.Module) -> set[str]:
+    return {name for each in filter(_is_plain_import, module.body) for name in names_bound_by(each)}
+
+
+def _is_plain_import(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Import) and not any(alias.asname for alias in statement.names)
+
+
+def _is_future(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.ImportFrom) and statement.module == "__future__"
 
 
 def _enclosed(module: ast.Module, inner: str, name: str) -> str:
     """In a scope of its own, as in the sandbox, since its names are also used elsewhere."""
     [scope] = ast.parse(f"def load_{name}():\n    return {inner}").body
     assert isinstance(scope, ast.FunctionDef)
-    scope.body[:0] = module.body
+    scope.body[:0] = [statement for statement in module.body if not _is_future(statement)]
     code = re.sub(r"(?m)^( {8,})global ", r"\1nonlocal ", ast.unparse(scope))
     return f"{code}\n\n\ndef {name}(**arguments):\n    return load_{name}()(**arguments)"
 
