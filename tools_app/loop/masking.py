@@ -105,7 +105,8 @@ class Mask(Value):
         }
         long = [form for form in forms if len(form) >= UNMISTAKABLE]
         short = list(forms.difference(long))
-        patterns = [any_of(long)] * bool(long) + [rf"(?<!\w){any_of(short)}(?!\w)"] * bool(short)
+        patterns = [any_of(long)] if long else []
+        patterns += [rf"(?<!\w){any_of(short)}(?!\w)"] if short else []
         return re.compile("|".join(patterns), re.IGNORECASE) if patterns else None
 
     def setup(self, setup: Setup) -> Setup:
