@@ -15,6 +15,15 @@ OFFLINE = [
 ]
 
 
+# Playwright can click sooner than a page's scripts have started, which no person does. This makes it wait.
+NO_EARLY_CLICKS = """{
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync("body * { pointer-events: none !important }");
+  document.adoptedStyleSheets = [sheet];
+  document.addEventListener("DOMContentLoaded", () => (document.adoptedStyleSheets = []));
+}"""
+
+
 @pytest.fixture(scope="package")
 def browser():
     path = next(filter(None, map(shutil.which, NAMES)), None)
@@ -38,6 +47,7 @@ def new_context(browser, product):
                 browser.new_context(base_url=product.url, viewport=size, **options)
             )
             context.set_default_timeout(15_000)
+            context.add_init_script(NO_EARLY_CLICKS)
             context.on("weberror", lambda error: faults.append(error.error))
             context.on(
                 "console", lambda entry: "Content Security Policy" in entry.text and faults.append(entry.text)
