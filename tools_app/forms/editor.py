@@ -1,6 +1,7 @@
 """A form that notices when what it edits was saved from another tab."""
 
 import hashlib
+from collections.abc import Mapping
 from typing import Any
 
 from django.http import QueryDict
@@ -10,6 +11,10 @@ from tools_app.forms.base import Form
 
 def version_of(saved: object) -> str:
     return "" if saved is None else hashlib.sha256(ascii(saved).encode()).hexdigest()[:16]
+
+
+def was_drawn_from_another(data: Mapping[str, Any], version: str) -> bool:
+    return bool(version and data.get("saved_version", version) != version)
 
 
 class Editor(Form):
@@ -23,7 +28,7 @@ class Editor(Form):
 
     @property
     def is_stale(self) -> bool:
-        return bool(self.version) and self.data.get("saved_version", self.version) != self.version
+        return was_drawn_from_another(self.data, self.version)
 
     def clean(self) -> None:
         if self.is_stale:

@@ -21,6 +21,8 @@ class Value(BaseModel):
 
 V = TypeVar("V", bound=Value)
 
+# Thai, Japanese and Chinese, which have no spaces between their words.
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 # Text with no control characters.
 LINE = r"^[^\x00-\x1f]*$"
 

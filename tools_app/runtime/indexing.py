@@ -20,6 +20,7 @@ from tools_app.loop.steps import (
     TurnError,
     UserMessage,
 )
+from tools_app.loop.values import UNSPACED
 from tools_app.models import Session, Term, Write
 from tools_app.models.review import TERM_CHARS
 from tools_app.schema.strict_json import dumps
@@ -37,9 +38,8 @@ OUTCOMES = {
     "stopped": "Stopped",
 }
 
-# Chinese, Japanese and Thai are written without spaces, so each of their characters counts as a word.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+# In a script without spaces, each character counts as a word.
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 
 
 def words_of(text: str) -> list[str]:
@@ -64,7 +64,8 @@ def catch_up(sessions: QuerySet[Session], most: int | None = None) -> None:
 def _index(session: Session) -> None:
     done = session.indexed_seq
     log = session.mask.log(session.window(session.turn_of(done + 1) or session.turns, session.turns))
-    terms = dict.fromkeys(term for step in log.after(done) for term in _terms(step, log))
+    searchable = log.after(done) if session.is_listed else []
+    terms = dict.fromkeys(term for step in searchable for term in _terms(step, log))
     calls = {
         call: step
         for step in reversed(log.after(max(done, session.inherited_seq)))

@@ -39,6 +39,10 @@ def lesson_for(workspace: Workspace, slug: str) -> Lesson:
     return catalogue()[slug]
 
 
+def lesson_of(workspace: Workspace, session: Session | None) -> Lesson | None:
+    return offered_to(workspace).get(session.lesson) if session and session.lesson else None
+
+
 def passed_by(workspace: Workspace) -> set[str]:
     return set(workspace.progress.filter(is_passed=True).values_list("lesson", flat=True))
 

@@ -13,7 +13,6 @@ from django.views.decorators.http import require_POST, require_safe
 
 from tools_app.formats.tools.export import SHAPES, export
 from tools_app.forms.tool import ToolForm
-from tools_app.lessons import Lesson
 from tools_app.middleware import PageRequest
 from tools_app.models import Tool
 from tools_app.models.fields import one_line
@@ -55,7 +54,8 @@ def edit(request: PageRequest, tool_id: UUID | None = None) -> HttpResponse:
             return redirect("try-tool", tool.id)
         messages.success(request, f"Saved {tool.name}.")
         return redirect("tools")
-    context = {"form": form, "tool": tool if tool_id else None, "lesson": _lesson_in_hand(request)}
+    lesson = learning.lesson_of(request.workspace, last_opened(request))
+    context = {"form": form, "tool": tool if tool_id else None, "lesson": lesson}
     return render(request, "tools/edit.html", context, status=422 if form.is_bound else 200)
 
 
@@ -93,11 +93,6 @@ def act_on_picked(request: PageRequest) -> HttpResponse:
     )
     picked.delete()
     return go_to(request, reverse("tools"))
-
-
-def _lesson_in_hand(request: PageRequest) -> Lesson | None:
-    session = last_opened(request)
-    return learning.offered_to(request.workspace).get(session.lesson) if session and session.lesson else None
 
 
 def _matching(request: PageRequest, query: str) -> QuerySet[Tool]:

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from tools_app import limits
 from tools_app.analysis.checks import Turn, checks_met_by
 from tools_app.analysis.plans import Case, LibrarySetup
-from tools_app.forms.editor import version_of
+from tools_app.forms.editor import version_of, was_drawn_from_another
 from tools_app.forms.trial import CaseForm, TrialSetupForm
 from tools_app.loop.log import Log
 from tools_app.loop.steps import UserMessage
@@ -55,8 +55,7 @@ def edit_setup(request: PageRequest, trial_id: UUID, index: int | None = None) -
 def remove(request: PageRequest, trial_id: UUID, part: Part, index: int) -> HttpResponse:
     trial = _trial(request, trial_id, part, index)
     items = getattr(trial.plan, part)
-    version = version_of(items[index])
-    if request.POST.get("saved_version", version) != version:
+    if was_drawn_from_another(request.POST, version_of(items[index])):
         raise Conflict("The trial was changed elsewhere, so nothing was deleted. Open it again.")
     trial.revise(**{part: items[:index] + items[index + 1 :]})
     return go_to(request, trial.get_absolute_url())

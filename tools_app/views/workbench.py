@@ -44,7 +44,7 @@ def workbench(request: PageRequest, session: Session, viewer: Viewer) -> HttpRes
         "form": form,
         "prompts": _prompts(session, form.offered),
     }
-    if lesson := learning.offered_to(request.workspace).get(session.lesson) if session.lesson else None:
+    if lesson := learning.lesson_of(request.workspace, session):
         exhibits = request.workspace.sessions.filter(lesson=lesson.slug, origin=Session.Origin.EXHIBIT)
         context |= {"lesson": lesson, "exhibits": exhibits.order_by("title")}
     context["rooms"] = request.workspace.rooms.all()

@@ -5,12 +5,13 @@ Not regular expressions: teachers write these, and nothing here can backtrack.
 
 import re
 
+from tools_app.loop.values import UNSPACED
+
 _SLOT = re.compile(r"\{(\w+)(:word|:number)?\}|\*")
 _CLAUSE_END = re.compile(r"[?!;\n]|[.,](?:\s|$)")
 _WORD = re.compile(r"\w+(?:[-.]\w+)*")
 _NUMBER = re.compile(r"(?:(?<![\w-])-)?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)")
-# Thai, Japanese and Chinese have no spaces between their words.
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 _PADDING = " \t\r\n,.:;?!\"'“”"
 
 
