@@ -54,6 +54,13 @@ class ToolSpec(Value):
     # Dotted paths of the arguments whose values are masked.
     sensitive: list[str] = []
     prompts: list[str] = []
+    # The definition asks for the API's strict mode, whatever the session's setting.
+    strict: bool = False
+
+    @property
+    def rules_in_force(self) -> list[Rule]:
+        """The rules as the gate judges them."""
+        return self.rules
 
     @property
     def is_guarded(self) -> bool:
