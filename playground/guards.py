@@ -2,13 +2,18 @@
 
 import json
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.http import parse_cookie
 from django.http.request import split_domain_port, validate_host
 
 from tools_app import limits
+from tools_app.refusal import StorageFailure
+from tools_app.runtime import visitors
+from tools_app.runtime.database import in_database
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -18,14 +23,21 @@ Application = Callable[..., Awaitable[None]]
 # A client that is still sending often misses the answer, so a moderate excess is read and thrown away.
 DRAINED_BYTES = 100 * limits.MB
 _TAKE_SESSIONS = ("/api/sessions/import", "/sessions/import/", "/api/workspace/import", "/settings/import/")
+_TAKE_EXPORTS = (
+    *_TAKE_SESSIONS,
+    "/api/tools/import",
+    "/tools/import/",
+    "/api/trials/import",
+    "/trials/import/",
+)
 
 
 def limit_body(application: Application) -> Application:
     """Refuse an oversized body as it arrives. Django would first spool all of it to disk."""
 
     async def limited(scope: Message, receive: Receive, send: Send) -> None:
-        most = limits.SESSION_FILE_BYTES if scope["path"] in _TAKE_SESSIONS else limits.UPLOAD_BYTES
-        if int(_header(scope, b"content-length") or 0) > DRAINED_BYTES:
+        most = await _most_bytes(scope)
+        if int(_header(scope, b"content-length") or 0) > max(most, DRAINED_BYTES):
             await _refuse_body(send, most)
             return
         received = 0
@@ -60,6 +72,22 @@ def require_same_origin(application: Application) -> Application:
             await send({"type": "websocket.close"})
 
     return checked
+
+
+async def _most_bytes(scope: Message) -> int:
+    if scope["path"] in _TAKE_EXPORTS and scope["method"] == "POST" and await _is_from_the_host(scope):
+        return limits.OWN_FILE_BYTES
+    return limits.SESSION_FILE_BYTES if scope["path"] in _TAKE_SESSIONS else limits.UPLOAD_BYTES
+
+
+async def _is_from_the_host(scope: Message) -> bool:
+    with suppress(StorageFailure):
+        if scope["path"].startswith("/api/"):
+            sender = await in_database(visitors.by_token, _header(scope, b"authorization").partition(" ")[2])
+        else:
+            sender = await in_database(visitors.by_cookies, parse_cookie(_header(scope, b"cookie")))
+        return bool(sender and sender.is_host)
+    return False
 
 
 def _header(scope: Message, name: bytes) -> str:

@@ -111,7 +111,7 @@ AUTH_PASSWORD_VALIDATORS = [
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 
 # `guards.limit_body` holds every other route to less.
-DATA_UPLOAD_MAX_MEMORY_SIZE = limits.SESSION_FILE_BYTES
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.OWN_FILE_BYTES
 DATA_UPLOAD_MAX_NUMBER_FIELDS = limits.FORM_FIELDS
 
 TIME_ZONE = "UTC"

@@ -1,6 +1,7 @@
-// What every page has: error notices, copy buttons, list filters and menus.
+// What every page has: error notices, copy buttons, list filters and searches.
 
 import "./guards.js";
+import "./menus.js";
 
 const toast = document.getElementById("toast");
 
@@ -41,7 +42,6 @@ async function copy(text) {
 }
 
 document.addEventListener("click", async ({ target }) => {
-  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
 
   const button = target.closest("[data-copy]");
   if (!button) return;
@@ -52,13 +52,14 @@ document.addEventListener("click", async ({ target }) => {
 });
 
 document.addEventListener("keydown", ({ key }) => {
-  const menu = document.querySelector(".menu[open]");
-  if (key !== "Escape") return;
-  toast.textContent = "";
-  if (menu) {
-    menu.open = false;
-    menu.querySelector("summary").focus();
-  }
+  if (key === "Escape") toast.textContent = "";
+});
+
+// A search is kept in the address, so that Back and a reload show the same results.
+document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
+  if (!ctx.sourceElement.closest('[role="search"]') || ctx.response.status !== 200) return;
+  const given = [...new URL(ctx.request.action, location).searchParams].filter(([, value]) => value);
+  history.replaceState(null, "", given.length ? `?${new URLSearchParams(given)}` : location.pathname);
 });
 
 document.addEventListener("input", ({ target }) => {

@@ -1,5 +1,5 @@
 import "./workbench/composer.js";
-import "./workbench/tabs.js";
+import "./workbench/setup.js";
 
 const title = document.getElementById("title");
 const rename = document.getElementById("rename");
@@ -14,13 +14,3 @@ rename?.addEventListener("htmx:after:request", ({ detail }) => {
   title.textContent = rename.elements.title.value;
   rename.closest("details").open = false;
 });
-
-document.getElementById("toggle-setup").addEventListener("click", ({ target }) => {
-  target.ariaExpanded = String(target.ariaExpanded !== "true");
-});
-
-// A fault is for one call, so the choice is put back once it has struck.
-new MutationObserver((changes) => {
-  const added = changes.flatMap((change) => [...change.addedNodes]);
-  if (added.some((row) => row.querySelector?.("[data-injected]"))) document.getElementById("id_fault").value = "";
-}).observe(document.getElementById("steps"), { childList: true });

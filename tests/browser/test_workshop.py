@@ -41,7 +41,7 @@ def test_a_host_and_two_guests_one_on_a_phone(page, product, new_context):
     button(bo, "Lesson").click()
     for answer in ("Your application", "Two", "Its name, description and schema"):
         bo.get_by_role("radio", name=answer).check()
-    expect(bo.locator("#goals")).to_contain_text("Passed.")
+    expect(bo.locator("#verdict")).to_contain_text("Passed.")
     assert bo.evaluate("document.documentElement.scrollWidth") <= 390
     expect(host.get_by_role("row", name="Bo")).to_contain_text("The five stages ✓")
 
@@ -91,3 +91,109 @@ def test_a_projector_lets_go_of_a_session_that_another_room_still_shows(page, pr
     product_api.ok(f"rooms/{codes[0]}/screen", {"session": None}, "PUT")
 
     expect(page.locator("main")).to_contain_text(f"/join/{codes[0]}/")
+
+
+@pytest.fixture
+def host(page, product):
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto(product.next_address())
+    button(page, "Sign in").click()
+    return page
+
+
+def test_the_screen_stops_inviting_when_the_room_is_locked_or_deleted(host, product_api):
+    code = product_api.ok("rooms", {})["code"]
+    screen = host.context.new_page()
+    screen.goto(f"/rooms/{code}/screen/")
+    host.goto(f"/rooms/{code}/")
+
+    button(host, "Lock").click()
+    expect(screen.locator("main")).to_contain_text("The room is locked")
+    expect(screen.locator("main")).not_to_contain_text(code)
+    product_api.ok(f"rooms/{code}/screen", {"session": product_api.demo().id}, "PUT")
+    expect(screen.locator("#loop")).not_to_contain_text(code)
+    button(host, "Unlock").click()
+    expect(screen.locator("#loop")).to_contain_text(f"Join with {code}")
+    button(host, "Show the code again").click()
+    expect(screen.locator(".room-code")).to_have_text(code)
+    button(host, "Delete").click()
+
+    expect(screen.locator("main")).to_have_text("This room has closed")
+    assert product_api.ok("rooms")["count"] == 0
+
+
+def test_the_room_form_warns_of_a_budget_that_is_too_small(host, product_api):
+    model, code = product_api.model(), product_api.ok("rooms", {})["code"]
+    host.goto(f"/rooms/{code}/edit/")
+    host.get_by_label(model["name"]).check()
+    host.get_by_label("The five stages").uncheck()
+    host.get_by_role("checkbox", name="get_weather").uncheck()
+    host.get_by_text("Budgets", exact=True).click()
+    host.get_by_label("Tokens for each guest").fill("3000")
+
+    expect(host.locator("main")).to_contain_text("3,000 tokens are too few for even one request")
+    button(host, "Save").click()
+
+    expect(host.locator("#join-url")).to_be_visible()
+    expect(host.locator("main")).to_contain_text("3,000 tokens are too few")
+    room = product_api.ok(f"rooms/{code}")
+    assert (room["models"], room["tokens_per_guest"]) == ([model["id"]], 3000)
+    assert (len(room["lessons"]), len(room["tools"])) == (9, 3)
+
+
+def test_the_host_watches_the_session_that_a_guest_is_in_and_the_guest_is_told(
+    host, new_context, product_api
+):
+    code, guest = product_api.ok("rooms", {})["code"], new_context(360, 640).new_page()
+    guest.goto(f"/join/{code}/")
+    guest.get_by_label("Your name").fill("Bo")
+    button(guest, "Join").click()
+    guest.get_by_role("link", name="The five stages").click()
+    button(guest, SEATTLE).click()
+    expect(last_answer(guest)).to_be_visible()
+    guest.goto("/lessons/identity/")
+
+    host.goto(f"/rooms/{code}/")
+    host.get_by_role("link", name="Watch Bo").click()
+    expect(host.locator("h1")).to_have_text("Identity")
+    button(host, "Put on the screen").click()
+
+    expect(guest.locator("#on-screen")).to_contain_text("on the screen")
+    product_api.ok(f"rooms/{code}/screen", {"session": None}, "PUT")
+    expect(guest.locator("#on-screen")).to_be_empty()
+
+
+def test_a_password_leaves_a_projector_running_and_signing_out_ends_it(host, new_context, product_api):
+    session, projector = product_api.demo(), host.context.new_page()
+    projector.goto(f"/watch/{session.id}/present/")
+    host.goto("/settings/password/")
+    for box in host.locator("[type=password]").all():
+        box.fill("a long phrase")
+    button(host, "Set it").click()
+    expect(host.locator("main")).to_contain_text("The password is set.")
+    product_api.ok(f"{session.path}/share", {})  # It has every viewer's access checked again.
+    session.turn(text=SEATTLE)
+    expect(last_answer(projector)).to_contain_text("16 °C")
+
+    replay = new_context(1280, 800)
+    replay.add_cookies(host.context.cookies())
+    host.goto("/settings/")
+    button(host, "Sign out").click()
+    expect(projector.locator("#offline")).to_have_text("This session is no longer available")
+    thief = replay.new_page()
+    thief.goto("/settings/")
+    expect(thief.get_by_role("heading")).to_have_text("Join a workshop")
+
+    for browser in (thief, host):
+        browser.goto("/sign-in/")
+        browser.get_by_label("Password").fill("a long phrase")
+        button(browser, "Sign in").click()
+        expect(browser.get_by_role("heading")).to_have_text("Workshop")
+    host.goto("/settings/password/")
+    for box in host.locator("[type=password]").all():
+        box.fill("another long phrase")
+    host.get_by_label("Sign out every other browser").check()
+    button(host, "Set it").click()
+    expect(host.get_by_role("heading")).to_have_text("Workshop")
+    thief.reload()
+    expect(thief.get_by_role("heading")).to_have_text("Join a workshop")

@@ -9,7 +9,7 @@ from ninja import Query, Router, Status
 from pydantic import StrictInt
 
 from tools_app.analysis.comparison import compare
-from tools_app.analysis.findings import Finding, findings
+from tools_app.analysis.findings import Finding
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, OptionalPaging, Page, Paging, find, listing
 from tools_app.api.session_bodies import SessionOut
@@ -17,6 +17,8 @@ from tools_app.formats import sessions as session_files
 from tools_app.loop.values import Value
 from tools_app.runtime import actions, audit, copies
 from tools_app.runtime.database import in_database, in_thread
+from tools_app.runtime.diagnosis import findings_of
+from tools_app.runtime.links import public_url
 from tools_app.schema.strict_json import JsonObject
 from tools_app.timeline.exports import File, export
 
@@ -28,6 +30,11 @@ class ForkIn(Value):
     edit: JsonObject = {}
     model: UUID | None = None
     tools: Literal["original", "current"] = "original"
+
+
+class Findings(Page[Finding]):
+    # They would give away the answers of a lesson that is not passed yet.
+    withheld: bool
 
 
 class NoteIn(Value):
@@ -54,10 +61,11 @@ async def fork(request: ApiRequest, session_id: UUID, body: ForkIn, wait: bool =
     )
 
 
-@router.get("/sessions/{uuid:session_id}/findings", response=Page[Finding])
+@router.get("/sessions/{uuid:session_id}/findings", response=Findings)
 async def list_findings(request: ApiRequest, session_id: UUID, paging: Query[OptionalPaging]) -> object:
     session = await find(request.auth.sessions, session_id)
-    return listing(paging, await in_thread(lambda: findings(session.mask.log(session.log()))))
+    found = await in_thread(findings_of, session)
+    return listing(paging, found or []) | {"withheld": found is None}
 
 
 @router.get("/sessions/{uuid:session_id}/compare/{uuid:other_id}")
@@ -96,7 +104,7 @@ async def set_note(request: ApiRequest, session_id: UUID, seq: int, body: NoteIn
 async def share(request: ApiRequest, session_id: UUID) -> object:
     session = await find(request.auth.sessions, session_id)
     await actions.share(session, True)
-    return {"url": request.build_absolute_uri(session.share_url)}
+    return {"url": public_url(request, session.share_url)}
 
 
 @router.delete("/sessions/{uuid:session_id}/share", response={204: None})

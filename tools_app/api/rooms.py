@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Any
 from uuid import UUID
 
 from django.http import HttpRequest
@@ -18,7 +18,10 @@ from tools_app.runtime.sessions import default_tools
 
 router = Router()
 
-Budget = Annotated[int, Field(ge=0, le=2_000_000_000)]
+
+def _budget(name: str) -> Any:
+    least, most = Room.BUDGETS[name]
+    return Field(default=None, ge=least, le=most)
 
 
 class RoomIn(Value):
@@ -29,11 +32,11 @@ class RoomIn(Value):
     tools: list[UUID] | None = None
     lessons: list[str] | None = None
     is_locked: bool | None = None
-    requests_per_guest: Budget | None = None
-    tokens_per_guest: Budget | None = None
-    requests_per_room: Budget | None = None
-    tokens_per_room: Budget | None = None
-    output_tokens: int | None = Field(default=None, ge=16, le=1_000_000)
+    requests_per_guest: int | None = _budget("requests_per_guest")
+    tokens_per_guest: int | None = _budget("tokens_per_guest")
+    requests_per_room: int | None = _budget("requests_per_room")
+    tokens_per_room: int | None = _budget("tokens_per_room")
+    output_tokens: int | None = _budget("output_tokens")
 
     def apply(self, room: Room) -> "RoomOut":
         host, is_new = room.workspace, room._state.adding
@@ -56,6 +59,10 @@ class RoomOut(RoomIn):
     on_screen: UUID | None
     requests_used: int
     tokens_used: int
+    # A room may have been saved with more than can be set now.
+    output_tokens: int
+    # Set when the budgets leave a guest too little.
+    warning: str | None
 
     @classmethod
     def of(cls, room: Room) -> "RoomOut":
@@ -63,6 +70,7 @@ class RoomOut(RoomIn):
             "tools": list(room.tools.values_list("id", flat=True)),
             "models": list(room.lent_models.values_list("id", flat=True)),
             "on_screen": room.on_screen_id,
+            "warning": rooms.budget_warning(room) or None,
         }
         return cls.model_validate(
             related | {name: getattr(room, name) for name in cls.model_fields if name not in related}

@@ -50,7 +50,7 @@ class SessionIn(Value):
         session.identity = session.identity.overlaid(self.identity)
         session.settings = session.settings.overlaid(self.settings)
         session.pauses, session.fault = session.pauses.overlaid(self.pauses), self.fault or ""
-        changed = ["model", "system", "identity", "settings", "pauses", *self.model_fields_set & {"fault"}]
+        changed = self.model_fields_set & {"model", "system", "identity", "settings", "pauses", "fault"}
         session.save(update_fields=None if is_new else changed)
         if self.title or self.tags is not None:
             session.label(self.title, self.tags)
@@ -71,6 +71,8 @@ class MessageIn(Value):
 class DecisionIn(Value):
     approve: StrictBool
     arguments: JsonObject | None = None
+    # Who decides; by default, the session's user at this moment.
+    by: Name | None = None
 
 
 class CallIn(Value):

@@ -20,7 +20,7 @@ from tools_app.models import Session
 from tools_app.providers.dialect import arguments_text
 from tools_app.providers.translation import translate
 from tools_app.refusal import NotFound
-from tools_app.runtime import actions
+from tools_app.runtime import actions, setups
 from tools_app.runtime.database import in_database, in_thread
 from tools_app.runtime.search import Search
 
@@ -49,6 +49,7 @@ async def get_session(request: ApiRequest, session_id: UUID) -> SessionOut:
 @router.patch("/{uuid:session_id}", response=SessionOut)
 async def change_session(request: ApiRequest, session_id: UUID, body: SessionIn) -> SessionOut:
     session = await in_database(body.apply, await find(request.auth.sessions, session_id))
+    await setups.changed(session)
     return await in_database(SessionOut.read, session)
 
 
@@ -68,7 +69,8 @@ async def decide(
     request: ApiRequest, session_id: UUID, call: str, body: DecisionIn, wait: bool = True
 ) -> Progress:
     await find(request.auth.sessions, session_id)
-    return await Progress.after(await actions.decide(session_id, call, body.approve, body.arguments), wait)
+    run = await actions.decide(session_id, call, body.approve, body.arguments, body.by)
+    return await Progress.after(run, wait)
 
 
 @router.post("/{uuid:session_id}/calls/{call}/result", response=Progress)

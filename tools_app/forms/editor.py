@@ -37,3 +37,12 @@ class Editor(Form):
                 "This was changed elsewhere after you opened it. Open it in a new tab to see how, "
                 f"or save again to {self.second_save}.",
             )
+
+    def warn_if_deleted(self) -> None:
+        """For a form that was opened on something which is gone. Saved a second time, it makes a new one."""
+        if self.data.get("saved_version") and not self.version:
+            self.add_error(
+                None,
+                "This was deleted elsewhere after you opened it. Save again to keep it as a new one; "
+                "any key or secret header must be typed again.",
+            )

@@ -9,21 +9,22 @@ from tools_app.lessons import catalogue
 from tools_app.loop.setup import MANUAL
 from tools_app.models import Room
 from tools_app.refusal import Refusal
-from tools_app.runtime import rooms
+from tools_app.runtime import budgets, rooms
 from tools_app.runtime.sessions import default_tools
 
 
-def _budget(label: str, least: int = 0) -> forms.IntegerField:
-    return forms.IntegerField(label=label, min_value=least, max_value=2_000_000_000)
+def _budget(name: str, label: str) -> forms.IntegerField:
+    least, most = Room.BUDGETS[name]
+    return forms.IntegerField(label=label, min_value=least, max_value=most)
 
 
 class RoomForm(Editor):
     name = forms.CharField(max_length=limits.NAME_CHARS)
-    requests_per_guest = _budget("Requests for each guest")
-    tokens_per_guest = _budget("Tokens for each guest")
-    requests_per_room = _budget("Requests for the room")
-    tokens_per_room = _budget("Tokens for the room")
-    output_tokens = _budget("Output tokens in one reply", least=16)
+    requests_per_guest = _budget("requests_per_guest", "Requests for each guest")
+    tokens_per_guest = _budget("tokens_per_guest", "Tokens for each guest")
+    requests_per_room = _budget("requests_per_room", "Requests for the room")
+    tokens_per_room = _budget("tokens_per_room", "Tokens for the room")
+    output_tokens = _budget("output_tokens", "Output tokens in one reply")
 
     def __init__(self, data: QueryDict | None, room: Room) -> None:
         self.room, host, is_new = room, room.workspace, room._state.adding
@@ -46,6 +47,14 @@ class RoomForm(Editor):
     def ticked(self) -> set[str]:
         return set(map(str, self["tools"].value() or []))
 
+    @property
+    def warning(self) -> str:
+        """About the budgets as they are typed."""
+        self.is_valid()
+        values = {**self.initial, **getattr(self, "cleaned_data", {})}
+        room = Room(**{name: values[name] for name in Room.BUDGETS})
+        return budgets.warning(room, values["tools"]) if values["models"] else ""
+
     def save(self) -> bool:
         if not self.is_valid():
             return False
@@ -65,3 +74,4 @@ class JoinForm(Form):
         widget=forms.TextInput({"autocapitalize": "characters", "autocomplete": "off"}),
     )
     name = forms.CharField(label="Your name", max_length=rooms.NAME_CHARS)
+    attempt = forms.CharField(required=False, min_length=32, max_length=100, widget=forms.HiddenInput)

@@ -3,16 +3,17 @@
 from django import forms
 
 from tools_app.forms.base import Form
+from tools_app.models import Workspace
 from tools_app.runtime.indexing import OUTCOMES
-from tools_app.runtime.search import Search
+from tools_app.runtime.search import Search, values_of_facet
 
 
 class SearchForm(Form):
     q = forms.CharField(required=False, max_length=500)
-    tool = forms.CharField(required=False, widget=forms.TextInput({"list": "tool-names"}))
-    model = forms.CharField(required=False, widget=forms.TextInput({"list": "model-names"}))
+    tool = forms.CharField(required=False, widget=forms.Select)
+    model = forms.CharField(required=False, widget=forms.Select)
     outcome = forms.ChoiceField(required=False, choices=[("", "Any"), *OUTCOMES.items()])
-    tag = forms.CharField(required=False)
+    tag = forms.CharField(required=False, widget=forms.Select)
     since = forms.DateField(label="Started from", required=False, widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
 
@@ -23,6 +24,11 @@ class SearchForm(Form):
     @property
     def is_filtered(self) -> bool:
         return any(field.value() for field in self.filters)
+
+    def offer_values_in(self, workspace: Workspace) -> None:
+        for name in ("tool", "model", "tag"):
+            values = dict.fromkeys(["", *values_of_facet(workspace, name), self[name].value() or ""])
+            self.fields[name].widget.choices = [(value, value or "Any") for value in values]
 
     def search(self) -> Search:
         return Search(**self.checked_data())

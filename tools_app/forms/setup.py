@@ -3,39 +3,46 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
+from uuid import UUID
 
 from django import forms
 from django.db import transaction
 from django.db.models import Q
 from django.http import QueryDict
+from django.shortcuts import get_object_or_404
 from django.utils.datastructures import MultiValueDict
 
 from tools_app import limits
 from tools_app.forms.base import Form, JsonObjectField, TextField, code_area, textarea
 from tools_app.loop import faults
-from tools_app.loop.controls import Pauses
-from tools_app.loop.setup import TOOL_CHOICE_MODES, Identity, Settings, ToolSpec
-from tools_app.models import ChatModel, Session, Tool
+from tools_app.loop.setup import TOOL_CHOICE_MODES, Identity, ToolSpec
+from tools_app.models import ChatModel, Session, Tool, Workspace
 from tools_app.models.session import check_offerable
 from tools_app.refusal import Refusal
-from tools_app.schema.strict_json import dumps
+from tools_app.runtime import setups
+from tools_app.schema.strict_json import JsonObject, dumps
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
+CHANGED_ELSEWHERE = "It was changed elsewhere in the meantime."
+
+
 class SetupForm(Form):
+    """A page sends a field together with the version that it last saw of it, and only if it was changed there."""
+
     model = forms.ModelChoiceField(
         ChatModel.objects.none(),
         required=False,
         empty_label=None,
-        error_messages={"invalid_choice": "That model is gone. Reload the page."},
+        error_messages={"invalid_choice": "That model has been deleted."},
     )
     role = forms.CharField(
         label="Acting as", max_length=limits.NAME_CHARS, required=False, widget=forms.Select
     )
     user = forms.CharField(label="The session’s user", max_length=limits.NAME_CHARS, required=False)
-    tools = forms.Field(required=False, widget=forms.MultipleHiddenInput)
+    tools = forms.Field(label="Tools offered", required=False, widget=forms.MultipleHiddenInput)
     system = TextField(label="System prompt", max_length=limits.MESSAGE_CHARS, widget=textarea(2))
 
     stepping = forms.BooleanField(label="Pause before each stage", required=False)
@@ -53,7 +60,7 @@ class SetupForm(Form):
     tool_choice = forms.CharField(max_length=limits.NAME_CHARS, widget=forms.Select)
     strict = forms.BooleanField(label="Strict mode", required=False)
     max_tokens = forms.IntegerField(
-        label="Output limit (tokens)", required=False, min_value=1, max_value=10_000_000
+        label="Output limit (tokens)", required=False, min_value=1, max_value=limits.TOKENS
     )
     temperature = forms.FloatField(required=False, min_value=0, max_value=2)
     reasoning_effort = forms.RegexField(
@@ -64,7 +71,10 @@ class SetupForm(Form):
     def __init__(self, data: QueryDict | None, session: Session) -> None:
         self.session, settings = session, session.settings
         self.offered = session.offered_tools()
-        super().__init__(data, initial=_values_of(session, self.offered))
+        self.saved = setups.values_of(session, [tool.id for tool in self.offered])
+        # Fields that were changed elsewhere: and here too, or not here.
+        self.conflicts, self.outdated = set[str](), set[str]()
+        super().__init__(data, initial=_shown(self.saved))
         model_field = self.fields["model"]
         assert isinstance(model_field, forms.ModelChoiceField)
         model_field.empty_label = None if session.model_id else "Choose a model"
@@ -79,12 +89,20 @@ class SetupForm(Form):
 
     @classmethod
     def differs(cls, data: QueryDict, session: Session) -> bool:
-        """`has_changed`, without the cost of building the form: every message asks."""
-        saved = _values_of(session, session.offered_tools())
+        """`has_changed`, without the cost of building the form."""
+        saved = _shown(setups.values_of(session))
         return any(
             field.has_changed(saved[name], field.widget.value_from_datadict(data, MultiValueDict(), name))
             for name, field in cls.base_fields.items()
         )
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return {name: setups.version_of(self.saved[name]) for name in self.fields}
+
+    @property
+    def version(self) -> str:
+        return setups.whole_version(self.session, self.saved)
 
     @cached_property
     def library(self) -> list[Tool]:
@@ -114,43 +132,60 @@ class SetupForm(Form):
             raise forms.ValidationError(refusal.message) from None
         return tools
 
+    def clean_extra_body(self) -> JsonObject:
+        return self.cleaned_data["extra_body"] or {}
+
+    def clean_breakpoints(self) -> list[str]:
+        return [tool.name for tool in self.specs if tool.name in (self.cleaned_data["breakpoints"] or [])]
+
+    def clean(self) -> None:
+        """Leaves only the changes. Data with no versions at all is taken as a whole set-up."""
+        seen = {name: self.data[key] for name in self.fields if (key := f"version-{name}") in self.data}
+        for name in self.fields.keys() - seen.keys() if seen else ():
+            self.cleaned_data.pop(name, None)
+            self.errors.pop(name, None)
+        for name in seen.keys() & self.cleaned_data.keys():
+            typed = setups.version_of(_as_saved(self.cleaned_data[name]))
+            if typed in (seen[name], self.versions[name]):
+                del self.cleaned_data[name]
+                self.outdated |= {name} if typed != self.versions[name] else set()
+            elif seen[name] != self.versions[name]:
+                self.conflicts.add(name)
+                self.add_error(name, CHANGED_ELSEWHERE)
+
     @transaction.atomic
     def save(self) -> None:
         """Keep every valid field, so that one slip does not lose the rest."""
         self.is_valid()
         session, data = self.session, self.cleaned_data
-        if "extra_body" in data:
-            data["extra_body"] = data["extra_body"] or {}
         session.model = data.get("model") or session.model
-        session.system = data.get("system", session.system)
-        session.identity = session.identity.overlaid(
-            Identity(**{k: data[k] for k in Identity.model_fields if k in data})
-        )
-        session.settings = session.settings.overlaid(
-            Settings(**{k: data[k] for k in Settings.model_fields if k in data})
-        )
-        breakpoints = [tool.name for tool in self.specs if tool.name in (data["breakpoints"] or [])]
-        session.pauses, session.fault = (
-            Pauses(stepping=data["stepping"], breakpoints=breakpoints),
-            data.get("fault", ""),
-        )
-        session.save(update_fields=["model", "system", "identity", "settings", "pauses", "fault"])
+        session.system, session.fault = data.get("system", session.system), data.get("fault", session.fault)
+        changed: list[str] = [name for name in ("model", "system", "fault") if name in data]
+        for name in ("identity", "settings", "pauses"):
+            record = getattr(session, name)
+            if given := {key: data[key] for key, _ in record if key in data}:
+                setattr(session, name, record.model_copy(update=given))
+                changed.append(name)
+        session.save(update_fields=changed)
         if not session.pinned.tools and data.get("tools", self.offered) != self.offered:
             session.offer(data["tools"])
+
+    @classmethod
+    @transaction.atomic
+    def apply(cls, data: QueryDict, workspace: Workspace, session_id: UUID) -> Self:
+        """Under a lock, so that of two pages that save at once, the second sees the first's change."""
+        form = cls(data, get_object_or_404(workspace.sessions.select_for_update(no_key=True), id=session_id))
+        form.save()
+        return form
 
     def _offer(self, name: str, values: list[str]) -> None:
         self.fields[name].widget.choices = [(value, value or "not set") for value in dict.fromkeys(values)]
 
 
-def _values_of(session: Session, offered: list[Tool]) -> dict[str, Any]:
-    extra_body = session.settings.extra_body
-    return {
-        "model": session.model_id,
-        "tools": [str(tool.id) for tool in offered],
-        "system": session.system,
-        **dict(session.identity),
-        **dict(session.settings),
-        "extra_body": dumps(extra_body) if extra_body else "",
-        **dict(session.pauses),
-        "fault": session.fault,
-    }
+def _shown(saved: dict[str, Any]) -> dict[str, Any]:
+    extra_body = dumps(saved["extra_body"]) if saved["extra_body"] else ""
+    return saved | {"tools": list(map(str, saved["tools"])), "extra_body": extra_body}
+
+
+def _as_saved(cleaned: Any) -> Any:
+    return list(map(_as_saved, cleaned)) if isinstance(cleaned, list) else getattr(cleaned, "pk", cleaned)

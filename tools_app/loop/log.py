@@ -109,6 +109,8 @@ class Log:
     ) -> None:
         # Not a step, so that a session reads the same whether or not it was stepped through.
         self.is_paused = is_paused
+        # The steps up to here were copied from a parent or a file.
+        self.inherited_seq = 0
         self.steps: list[Step] = []
         self.setups = dict(setups or {})
         self.rounds: list[Round] = []
@@ -152,12 +154,12 @@ class Log:
 
     @property
     def rounds_used(self) -> int:
-        """Requests in this turn, counted afresh after a person's Retry."""
+        """Requests in this turn, counted afresh after a fork or a person's Retry."""
         used = 0
         for step in self.turn:
             if isinstance(step, Retry) and step.by == "person":
                 used = 0
-            used += isinstance(step, Request)
+            used += isinstance(step, Request) and step.seq > self.inherited_seq
         return used
 
     def after(self, seq: int) -> list[Step]:
@@ -167,6 +169,10 @@ class Log:
         """The latest round begun at or before a step."""
         begun = bisect_right(self.rounds, seq, key=lambda round_: round_.request.seq)
         return self.rounds[begun - 1] if begun else None
+
+    def setup_before(self, seq: int) -> Setup | None:
+        """The one that the last request before a step was made with."""
+        return self.setups.get(max((each for each in self.setups if each < seq), default=0))
 
     def call_of(self, step: Step) -> Call | None:
         return self.calls[step.call] if isinstance(step, CallStep) else None

@@ -1,99 +1,244 @@
-"""Hiding sensitive arguments, in the calls that carried them and wherever else their values turn up."""
+"""Hiding sensitive values, in the calls that carried them and wherever else they turn up."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote
 
-from tools_app.loop.log import Call, Log, Round
+from pydantic import BaseModel, Field
+
+from tools_app.loop.log import Log
+from tools_app.loop.marks import (
+    MASK,
+    Marks,
+    blanked,
+    paths_in,
+    sensitive_texts,
+    sensitive_values,
+    without_sensitive,
+)
 from tools_app.loop.patterns import any_of
 from tools_app.loop.setup import Setup, ToolSpec
-from tools_app.loop.steps import ModelResponse, Request, Step, ToolCall
+from tools_app.loop.steps import ModelResponse, Request, Retry, Step, ToolCall
+from tools_app.loop.unmasking import restored
 from tools_app.loop.values import Value
 from tools_app.schema import strict_json
-from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps, same
-from tools_app.schema.walking import Place, fields_of, resolved, subschemas
+from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps
+from tools_app.schema.walking import subschemas
 
+__all__ = ["MASK", "Mask", "restored", "sensitive_values", "without_sensitive"]
+
+R = TypeVar("R", bound=BaseModel)
 T = TypeVar("T", bound=ToolSpec)
 
-MASK = "••••"
 # A shorter value is masked in the arguments only; elsewhere it would blot out unrelated text.
 SHORTEST_TRACED = 3
 # A value this long is masked even inside a longer word.
 UNMISTAKABLE = 6
 
-_LITERAL = re.compile(r"""("{3}|'{3})(?s:.*?)\1|"[^"\n]*"|'[^'\n]*'|#.*|\b\d[\d.]*""")
-_FREE_TEXT = (
-    *("text", "reasoning", "raw_arguments", "arguments", "reason", "content", "message", "partial_text"),
-    *("rejected", "traceback", "printed", "state_set", "state_removed"),
+# What a log needs in order to be read: ids, codes from closed lists, and measurements. Every other field is masked.
+STRUCTURAL = frozenset(
+    {
+        *("seq", "at", "kind", "call", "setup_seq", "cached_from", "idempotency_key", "id"),
+        *("error", "refusal", "injected", "tool_choice", "reasoning_effort", "api", "effect"),
+        *("field", "op", "value_from", "sensitive"),
+        *("messages", "new_messages", "status", "attempt", "delay_s", "usage", "cost_usd", "original_bytes"),
+        *("duration_ms", "first_token_ms", "timeout_s", "max_result_bytes", "cache_s"),
+        *("max_rounds", "retries", "max_tokens", "temperature"),
+    }
 )
+# The keywords of a schema that hold someone's words or values, and not its shape.
+_SCHEMA_DATA = (
+    "title",
+    "description",
+    "$comment",
+    "default",
+    "example",
+    "examples",
+    "enum",
+    "const",
+    "pattern",
+)
+_LITERAL = re.compile(r"""("{3}|'{3})(?s:.*?)\1|"[^"\n]*"|'[^'\n]*'|#.*|\b\d[\d.]*""")
+_ORIGIN = re.compile(r"[^/]*//[^/?#]*|")
+# What people and programs put between the groups of a card, account or phone number.
+_GAP = r"(?:[\s()./+_\-\u2010-\u2015]|%20|\\[nt])"
 
 
 class Mask(Value):
     """The sensitive values that a session has seen."""
 
     values: list[str] = []
+    # Those of the session that this was forked from, whose calls may lie after the fork.
+    inherited: list[str] = []
+    # The version of the marks by which the values were found.
+    marks_version: int = 0
+    marks: Marks = Field(default=Marks(), exclude=True)
+
+    def under(self, marks: Marks) -> "Mask":
+        return Mask(values=self.values, inherited=self.inherited, marks_version=marks.version, marks=marks)
+
+    def including(self, values: Iterable[str]) -> "Mask":
+        joined = list(dict.fromkeys([*self.values, *values]))
+        fields = {name: getattr(self, name) for name in Mask.model_fields}
+        return self if joined == self.values else Mask(**fields | {"values": joined})
 
     def widened(self, log: Log) -> "Mask":
-        found = [text for round_ in log.rounds if round_.sensitive_keys for text in _sensitive_texts(round_)]
-        return Mask(values=list(dict.fromkeys([*self.values, *found]))) if found else self
+        return self.including(sensitive_texts(log, self.marks))
+
+    @property
+    def stamp(self) -> str:
+        """It changes when the values do, and says nothing about them."""
+        return f"{self.marks_version}.{len(self.values)}" if self.values else ""
+
+    def may_hide_any_in(self, setup: Setup) -> bool:
+        """Whether a reply to a request with this set-up could hold a sensitive value."""
+        return bool(self.values) or any(tool.sensitive for tool in self.marks.on_setup(setup).tools)
 
     def log(self, log: Log) -> Log:
         if not self.values:
             return log
+        log = self.marks.on_log(log)
         setups = {seq: self.setup(setup) for seq, setup in log.setups.items()}
         return Log((self._step(step, log, setups) for step in log.steps), setups, log.is_paused)
 
     def text(self, text: str) -> str:
-        for value in self.values if "…" in text else ():
-            text = _without_cut_off(value, text)
-        if not self._pattern or not self._pattern.search(text):
+        if not self._pattern:
+            return text
+        text = self._without_cut_off(text) if "…" in text else text
+        if not self._pattern.search(text):
             return text
         if text.startswith(("{", "[")):
             # JSON stays JSON, even where the value was a number.
             with suppress(BadJson):
-                return dumps(self.value(strict_json.loads(text)))
+                return dumps(self.value(strict_json.loads(text), keeps_names=False))
         return self._pattern.sub(MASK, text)
 
-    def value(self, value: Json) -> Json:
+    def hidden_in(self, text: str) -> list[str]:
+        """What `text` puts a mask in place of, in order; nothing if it changes more than that."""
+        if not self._pattern or self._pattern.sub(MASK, text) != self.text(text):
+            return []
+        return re.findall(f"{MASK}|{self._pattern.pattern}", text, re.IGNORECASE)
+
+    def value(self, value: Json, keeps_names: bool = True) -> Json:
+        """`keeps_names`: the keys name parameters or fields, so one that is a plain word is no value."""
         if isinstance(value, dict):
-            # A value can be a key too, but a plain word there is far likelier a field's name.
             return {
-                key if key.isalpha() else self.text(key): self.value(child) for key, child in value.items()
+                self._key(key, keeps_names): self.value(child, keeps_names) for key, child in value.items()
             }
         if isinstance(value, list):
-            return list(map(self.value, value))
+            return [self.value(item, keeps_names) for item in value]
         if type(value) in (int, float):
             return value if self.text(dumps(value)) == dumps(value) else MASK
         return self.text(value) if isinstance(value, str) else value
 
     def tool(self, tool: T) -> T:
-        """A mock's table or a prompt can hold the very value that was later sent."""
-        how = tool.implementation
-        data = self.value({key: how[key] for key in ("cases", "default") if key in how})
-        if "source" in how:
-            data["source"] = _LITERAL.sub(lambda found: self._literal(found[0]), how["source"])
-        parameters = deepcopy(tool.parameters)
-        for _, part in subschemas(parameters):
-            part |= self.value(
-                {key: part[key] for key in ("default", "examples", "description") if key in part}
-            )
-        return tool.model_copy(
-            update={
-                "implementation": how | data,
-                "parameters": parameters,
-                "prompts": self.value(tool.prompts),
-                "description": self.text(tool.description),
-            }
+        """A mock's table, a rule or a prompt can hold the very value that was later sent."""
+        return self._record(
+            self.marks.on_tool(tool),
+            name=tool.name,
+            parameters=self._schema(tool.parameters),
+            result_schema=tool.result_schema and self._schema(tool.result_schema),
+            implementation={key: self._part(key, part) for key, part in tool.implementation.items()},
         )
+
+    def setup(self, setup: Setup) -> Setup:
+        model = self._record(
+            setup.model, base_url=self._url(setup.model.base_url), script=self.value(setup.model.script)
+        )
+        return self._record(setup, model=model, tools=list(map(self.tool, setup.tools)))
+
+    def _step(self, step: Step, log: Log, setups: dict[int, Setup]) -> Step:
+        done: dict[str, Any] = {}
+        call = log.call_of(step)
+        paths = paths_in(call, self.marks) if call else []
+        if arguments := getattr(step, "arguments", None):
+            done["arguments"] = self.value(blanked(arguments, paths))
+        if isinstance(step, ToolCall):
+            done |= {"name": step.name} if call and call.tool else {}
+            if paths:
+                done["raw_arguments"] = MASK if arguments is None else dumps(done.get("arguments", {}))
+                done["replaced"] = step.replaced and MASK
+        elif isinstance(step, Request) and step.setup:
+            done["setup"] = setups[step.seq]
+        elif isinstance(step, ModelResponse):
+            # It can hold a value in pieces, or encrypted.
+            done["native"] = None
+        elif isinstance(step, Retry):
+            done["by"] = step.by
+        return self._record(step, **done)
+
+    def _record(self, record: R, /, **done: Any) -> R:
+        """A copy with every field masked, but for the structural ones and those given as already `done`."""
+        fields = type(record).model_fields.keys() - STRUCTURAL - done.keys()
+        return record.model_copy(update=done | {name: self._field(getattr(record, name)) for name in fields})
+
+    def _field(self, value: Any) -> Any:
+        if isinstance(value, BaseModel):
+            return self._record(value)
+        if isinstance(value, list):
+            return list(map(self._field, value))
+        return self.value(value, keeps_names=False)
+
+    def _key(self, key: str, keeps_names: bool) -> str:
+        masked = self.text(key)
+        return key if key.isalpha() and (keeps_names or masked != MASK) else masked
+
+    def _schema(self, schema: JsonObject) -> JsonObject:
+        schema = deepcopy(schema)
+        for _, part in subschemas(schema):
+            part |= {key: self.value(part[key]) for key in part if key in _SCHEMA_DATA or key[:2] == "x-"}
+        return schema
+
+    def _part(self, key: str, part: Json) -> Json:
+        """Of an implementation, which must still be one afterwards."""
+        if key == "source":
+            return _LITERAL.sub(lambda found: self._literal(found[0]), part)
+        if key == "url":
+            return self._url(part)
+        return self.value(part) if key in ("cases", "default", "headers", "select") else part
+
+    def _url(self, url: str) -> str:
+        origin = _ORIGIN.match(url)
+        assert origin
+        return origin[0] + self.text(url[origin.end() :])
 
     def _literal(self, code: str) -> str:
         masked = self._pattern.sub(MASK, code) if self._pattern else code
         return "0" if masked != code and code[0].isdigit() else masked
+
+    def _without_cut_off(self, text: str) -> str:
+        """A title or an oversized result can end in the middle of a value."""
+        for value in self.values:
+            start, rest = re.escape(value[:UNMISTAKABLE]), len(value) - UNMISTAKABLE
+            if rest > 0 and value[:UNMISTAKABLE] in text:
+                for found in re.findall(f"({start}[^…]{{0,{rest}}})…", text):
+                    text = text.replace(f"{found}…", f"{MASK}…") if value.startswith(found) else text
+        return self._number_start.sub(self._cut_number, text) if self._number_start else text
+
+    def _cut_number(self, found: re.Match[str]) -> str:
+        start = _ungrouped(found[0][:-1])
+        return f"{MASK}…" if any(number.startswith(start) for number in self._numbers) else found[0]
+
+    @cached_property
+    def _numbers(self) -> list[str]:
+        """The values that are written in groups as often as not, without anything between the groups."""
+        bare = map(_ungrouped, self.values)
+        return [
+            each
+            for each in bare
+            if each.isalnum() and len(each) <= 40 and len(re.findall(r"\d", each)) >= UNMISTAKABLE
+        ]
+
+    @cached_property
+    def _number_start(self) -> re.Pattern[str] | None:
+        starts = list({number[:UNMISTAKABLE] for number in self._numbers})
+        pattern = starts and rf"{any_of(starts, gap=f'{_GAP}{{0,3}}')}(?:[^\W_]|{_GAP}){{0,60}}+…"
+        return re.compile(pattern, re.IGNORECASE) if pattern else None
 
     @cached_property
     def _pattern(self) -> re.Pattern[str] | None:
@@ -101,133 +246,19 @@ class Mask(Value):
             form
             for value in self.values
             if len(value) >= SHORTEST_TRACED
-            for form in (value, dumps(value)[1:-1], json.dumps(value)[1:-1], quote(value, safe=""))
+            for form in (
+                *(value, " ".join(value.split())),
+                *(dumps(value)[1:-1], json.dumps(value)[1:-1], quote(value, safe="")),
+            )
+            if len(form) >= SHORTEST_TRACED
         }
         long = [form for form in forms if len(form) >= UNMISTAKABLE]
         short = list(forms.difference(long))
         patterns = [any_of(long)] if long else []
+        patterns += [any_of(list(set(self._numbers)), gap=f"{_GAP}{{0,3}}")] if self._numbers else []
         patterns += [rf"(?<!\w){any_of(short)}(?!\w)"] if short else []
         return re.compile("|".join(patterns), re.IGNORECASE) if patterns else None
 
-    def setup(self, setup: Setup) -> Setup:
-        script = setup.model.script and strict_json.map_strings(setup.model.script, self.text)
-        return setup.model_copy(
-            update={
-                "system": self.text(setup.system),
-                "tools": list(map(self.tool, setup.tools)),
-                "model": setup.model.model_copy(update={"script": script}),
-            }
-        )
 
-    def _step(self, step: Step, log: Log, setups: dict[int, Setup]) -> Step:
-        changes = {name: getattr(step, name) for name in _FREE_TEXT if hasattr(step, name)}
-        call = log.call_of(step)
-        if call and (paths := _paths_in(call)):
-            if changes.get("arguments"):
-                changes["arguments"] = _blanked(changes["arguments"], paths)
-            if isinstance(step, ToolCall):
-                changes["raw_arguments"] = MASK if step.arguments is None else dumps(changes["arguments"])
-                changes["replaced"] = step.replaced and MASK
-        changes = {name: self.value(value) for name, value in changes.items()}
-        if isinstance(step, Request) and step.setup:
-            changes["setup"] = setups[step.seq]
-        elif isinstance(step, ModelResponse):
-            changes["native"] = None
-        return step.model_copy(update=changes)
-
-
-def restored(edited: Json, original: Json) -> Json:
-    """An edit of masked arguments, with the real value wherever a mask was left standing."""
-    if isinstance(edited, dict) and isinstance(original, dict):
-        return {key: restored(child, original.get(key, child)) for key, child in edited.items()}
-    if isinstance(edited, list) and isinstance(original, list) and len(edited) == len(original):
-        return list(map(restored, edited, original))
-    return original if isinstance(edited, str) and MASK in edited else edited
-
-
-def _paths(tool: ToolSpec) -> list[list[str]]:
-    return [parts for path in tool.sensitive for parts in ([path], path.split("."))]
-
-
-def _blanked(value: Json, paths: list[list[str]]) -> Json:
-    if [] in paths:
-        return value if value is None else MASK
-    if isinstance(value, list):
-        return [_blanked(item, paths) for item in value]
-    if isinstance(value, dict):
-        return {
-            key: _blanked(child, [path[1:] for path in paths if path[0] == key])
-            for key, child in value.items()
-        }
-    # Where an object was expected, text may be that object as JSON, or the value itself.
-    return MASK if paths and value is not None else value
-
-
-def _paths_in(call: Call) -> list[list[str]]:
-    """Models misspell names and keys, so where a sensitive value could be meant, what is not known is masked."""
-    if not call.round.sensitive_keys or (call.tool and not call.tool.sensitive):
-        return []
-    if not call.tool:
-        return [[key] for key in call.step.arguments or {}] or [[""]]
-    paths, root = _paths(call.tool), call.tool.parameters
-    return paths + [list(path) for path in set(_undeclared(call.step.arguments, root, root, paths))]
-
-
-def _undeclared(value: Json, schema: Json, root: JsonObject, paths: list[list[str]]) -> Iterator[Place]:
-    """The keys that the schema lacks, in each object on the way to a sensitive value."""
-    schema = resolved(root, schema)
-    for item in value if isinstance(value, list) else []:
-        yield from _undeclared(item, schema.get("items", schema), root, paths)
-    declared = fields_of(schema)
-    for key, child in value.items() if isinstance(value, dict) and declared else []:
-        if key not in declared:
-            yield (key,)
-        elif deeper := [path[1:] for path in paths if path[0] == key and path[1:]]:
-            yield from ((key, *path) for path in _undeclared(child, declared[key], root, deeper))
-
-
-def _sensitive_texts(round_: Round) -> Iterator[str]:
-    texts = [round_.response.text] if round_.response else []
-    for call in round_.calls:
-        if paths := _paths_in(call):
-            yield from [MASK] if call.step.arguments is None or call.step.replaced else []
-            texts += [call.step.replaced, call.step.raw_arguments if call.step.arguments is None else ""]
-            for arguments in (call.step.arguments, call.proposed_arguments, call.arguments):
-                hidden = list(_differences(arguments, _blanked(arguments, paths)))
-                texts += hidden
-                yield from hidden
-    # Broken JSON, JSON inside a string, and calls written as prose.
-    keys = "|".join(map(re.escape, round_.sensitive_keys))
-    for text in filter(None, texts):
-        for quoted, bare in re.findall(
-            rf"""\b(?:{keys})(?:["']\s*:|=)\s*(?:["']([^"'\n]+)|([\w.-]+))""", text
-        ):
-            yield quoted or bare
-
-
-def _without_cut_off(value: str, text: str) -> str:
-    """A title or an oversized result can end in the middle of a value."""
-
-    def masked(found: re.Match[str]) -> str:
-        return f"{MASK}…" if value.startswith(found[0][:-1]) else found[0]
-
-    if len(value) <= UNMISTAKABLE or value[:UNMISTAKABLE] not in text:
-        return text
-    return re.sub(f"{re.escape(value[:UNMISTAKABLE])}[^…]{{0,{len(value) - UNMISTAKABLE}}}…", masked, text)
-
-
-def sensitive_values(tool: ToolSpec, arguments: JsonObject | None) -> Iterator[str]:
-    return _differences(arguments, without_sensitive(tool, arguments))
-
-
-def without_sensitive(tool: ToolSpec, arguments: JsonObject | None) -> Json:
-    return _blanked(arguments, _paths(tool))
-
-
-def _differences(value: Json, blanked: Json) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield from _differences(value[key], MASK if blanked == MASK else blanked[key])
-    elif not same(value, blanked):
-        # True, false and null say nothing on their own, but must still turn the mask on.
-        yield value if isinstance(value, str) else dumps(value) if type(value) in (int, float) else MASK
+def _ungrouped(text: str) -> str:
+    return re.sub(_GAP, "", text).upper()

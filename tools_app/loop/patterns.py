@@ -7,15 +7,27 @@ from collections import defaultdict
 BRANCHINGS = 20
 
 
-def any_of(texts: list[str], depth: int = BRANCHINGS) -> str:
-    """A pattern for the longest that fits. It is a tree, since `re` tries a flat list one by one."""
+def any_of(texts: list[str], depth: int = BRANCHINGS, gap: str = "") -> str:
+    """A pattern for the longest that fits. `gap` is a pattern for what may stand between any two characters."""
+    return _tree(texts, depth, gap, lead="")
+
+
+def _tree(texts: list[str], depth: int, gap: str, lead: str) -> str:
+    """`re` would try a flat list one by one. `lead` goes before the first character."""
+
+    def spelled(text: str, lead: str) -> str:
+        return text and lead + gap.join(map(re.escape, text))
+
     if len(texts) == 1 or not depth:
-        return f"(?:{'|'.join(map(re.escape, sorted(texts, key=len, reverse=True)))})"
+        return f"(?:{'|'.join(spelled(text, lead) for text in sorted(texts, key=len, reverse=True))})"
     shared, branches = _shared_start(texts), defaultdict(list)
     for rest in sorted((text[len(shared) :] for text in texts), key=bool, reverse=True):
         branches[_folded(rest[:1])].append(rest[1:])
-    options = (re.escape(first) + any_of(rests, depth - 1) for first, rests in branches.items())
-    return f"{re.escape(shared)}(?:{'|'.join(options)})"
+    options = (
+        spelled(first, gap if shared else lead) + _tree(rests, depth - 1, gap, gap)
+        for first, rests in branches.items()
+    )
+    return f"{spelled(shared, lead)}(?:{'|'.join(options)})"
 
 
 def _shared_start(texts: list[str]) -> str:

@@ -2,6 +2,7 @@ from tools_app.models.chat_model import ChatModel
 from tools_app.models.review import Note, Term, Write
 from tools_app.models.room import Progress, Room
 from tools_app.models.session import Offer, Session
+from tools_app.models.sign_in import SignIn
 from tools_app.models.step import StepRecord
 from tools_app.models.tool import Tool
 from tools_app.models.trial import Attempt, Batch, Trial
@@ -16,6 +17,7 @@ __all__ = [
     "Progress",
     "Room",
     "Session",
+    "SignIn",
     "StepRecord",
     "Term",
     "Tool",

@@ -33,6 +33,8 @@ class Term(models.Model):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="terms", db_index=False)
     text = models.CharField(max_length=TERM_CHARS)
     started = models.DateTimeField()
+    # The first step that holds it; 0 where that is not known, or it is in a title, tag or note.
+    seq = models.PositiveIntegerField(default=0)
     session = models.ForeignKey(Session, models.CASCADE, related_name="terms", db_index=False)
 
     class Meta:
@@ -61,3 +63,10 @@ class Write(models.Model):
 
 
 notes_on = Prepared(lambda key: Note.objects.filter(session=key).values_list("seq", "text"), UUID)
+term_after = Prepared(
+    lambda key, text: (
+        Term.objects.filter(workspace=key, text__gt=text).order_by("text").values_list("text")[:1]
+    ),
+    UUID,
+    str,
+)

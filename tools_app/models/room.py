@@ -43,13 +43,14 @@ class Room(models.Model):
     requests_used = models.PositiveIntegerField(default=0)
     tokens_used = models.BigIntegerField(default=0)
 
-    BUDGETS = (
-        "requests_per_guest",
-        "tokens_per_guest",
-        "requests_per_room",
-        "tokens_per_room",
-        "output_tokens",
-    )
+    # The least and the most that each can be set to.
+    BUDGETS = {
+        "requests_per_guest": (0, limits.TOKENS),
+        "tokens_per_guest": (0, limits.TOKENS),
+        "requests_per_room": (0, limits.TOKENS),
+        "tokens_per_room": (0, limits.TOKENS),
+        "output_tokens": (16, limits.LENT_OUTPUT_TOKENS),
+    }
 
     class Meta:
         ordering = ["-created"]
@@ -59,6 +60,11 @@ class Room(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("room", args=[self.code])
+
+    @property
+    def screen_state(self) -> str:
+        """A screen is drawn again when this changes."""
+        return f"{self.on_screen_id}-{self.is_locked}"
 
 
 class Progress(models.Model):

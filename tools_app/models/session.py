@@ -1,6 +1,7 @@
 import uuid
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from secrets import token_urlsafe
 from typing import Any
 
@@ -12,9 +13,11 @@ from django.utils import timezone
 from tools_app import limits
 from tools_app.loop.controls import Pauses
 from tools_app.loop.log import Log, Totals
+from tools_app.loop.marks import Marks
 from tools_app.loop.masking import Mask
 from tools_app.loop.setup import Identity, ModelSpec, OfferedTool, Settings, Setup, Toolset
 from tools_app.loop.steps import STEP, Request
+from tools_app.loop.unmasking import restored
 from tools_app.models.chat_model import ChatModel
 from tools_app.models.fields import ValueField, one_line
 from tools_app.models.locking import lock
@@ -58,6 +61,8 @@ class Session(models.Model):
     share_token = models.CharField(max_length=50, null=True, unique=True)  # noqa: DJ001 - nulls do not collide
     created = models.DateTimeField(auto_now_add=True)
     updated = models.DateTimeField(default=timezone.now)
+    # When a guest last opened it, so that their host is shown the one that they are in.
+    visited = models.DateTimeField(null=True)
 
     model = models.ForeignKey(ChatModel, models.SET_NULL, null=True, related_name="sessions")
     tools: "models.ManyToManyField[Tool, Offer]" = models.ManyToManyField(
@@ -79,7 +84,8 @@ class Session(models.Model):
     last_seq = models.PositiveIntegerField(default=0)
     turns = models.PositiveIntegerField(default=0)
     totals: ValueField[Totals] = ValueField(Totals, default=Totals)
-    mask: ValueField[Mask] = ValueField(Mask, default=Mask)
+    # It can be behind the workspace's marks. Read `mask`, which is not.
+    stored_mask: ValueField[Mask] = ValueField(Mask, default=Mask, db_column="mask")
 
     stored_bytes = models.BigIntegerField(default=0)
     is_listed = models.BooleanField(default=False)
@@ -136,11 +142,42 @@ class Session(models.Model):
     def tag_list(self) -> list[str]:
         return self.tags.split(", ") if self.tags else []
 
+    @property
+    def shown_tags(self) -> list[str]:
+        return list(map(self.mask.text, self.tag_list))
+
+    @cached_property
+    def mask(self) -> Mask:
+        """By today's marks. The log is looked through again the first time that it is read after they change."""
+        marks, stale = self.workspace.marks, list[Session]()
+        ancestor: Session | None = self
+        while ancestor and ancestor.last_seq and ancestor.stored_mask.marks_version < marks.version:
+            stale.append(ancestor)
+            ancestor = ancestor.parent
+        for session in reversed(stale):
+            session._find_sensitive_values(marks)
+        return self.stored_mask.under(marks)
+
+    def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
+        if not kwargs.get("fields"):
+            vars(self).pop("mask", None)
+        super().refresh_from_db(*args, **kwargs)
+
+    def _find_sensitive_values(self, marks: Marks) -> None:
+        before = self.stored_mask
+        inherited = self.parent.stored_mask.values if self.parent else before.inherited
+        self.stored_mask = Mask(values=inherited, inherited=inherited).under(marks).widened(self.log())
+        changes: dict[str, Any] = {"stored_mask": self.stored_mask}
+        if self.stored_mask.values != before.values:
+            changes |= {"needs_indexing": True, "indexed_seq": 0}
+        Session.objects.filter(id=self.id, last_seq=self.last_seq).update(**changes)
+
     def label(self, title: str | None = None, tags: Sequence[str] | None = None) -> None:
         if title is not None:
-            self.title = one_line(title, limits.NAME_CHARS)
+            self.title = one_line(restored(title, self.title, self.mask), limits.NAME_CHARS)
         if tags is not None:
-            words = (one_line(tag.replace(",", " "), 40).lower() for tag in tags)
+            real = dict(zip(self.shown_tags, self.tag_list, strict=True))
+            words = (one_line(real.get(tag.strip(), tag).replace(",", " "), 40).lower() for tag in tags)
             self.tags = ", ".join(dict.fromkeys(filter(None, words)))
         if len(self.tags) > limits.TAGS_CHARS:
             raise TooLarge(f"Tags can have {limits.TAGS_CHARS} characters in all.", field="tags")
@@ -156,6 +193,8 @@ class Session(models.Model):
         if len(text) > limits.NOTE_CHARS:
             raise TooLarge(f"A note has at most {limits.NOTE_CHARS:,} characters.")
         if text := text.replace("\0", "").strip():
+            if saved := self.notes.filter(seq=seq).first():
+                text = restored(text, saved.text, self.mask)
             self.workspace.check_storage()
             Session.objects.filter(id=self.id).update(stored_bytes=F("stored_bytes") + len(text))
             self.notes.update_or_create(seq=seq, defaults={"text": text})
@@ -172,19 +211,28 @@ class Session(models.Model):
         self.share_token = (self.share_token or token_urlsafe(24)) if is_shared else None
         self.save(update_fields=["share_token"])
 
+    def shown(self, first_turn: int = 1, last_turn: int | None = None, reveals: bool = False) -> Log:
+        """Turns as they may leave the server. Pages, sockets, exports, findings and the audit all read this."""
+        log = self.window(first_turn, self.turns if last_turn is None else last_turn)
+        return log if reveals else self.mask.log(log)
+
     def window(self, first_turn: int, last_turn: int) -> Log:
         """Some turns, as they stood when this row was read, so that a long session opens as fast as a short one."""
         bodies = _steps_in_turns.rows(self.id, first_turn, last_turn, self.last_seq)
         steps = [STEP.validate_json(body) for [body] in bodies]
-        earlier = {
-            step.setup_seq for step in steps if isinstance(step, Request) and step.setup_seq < steps[0].seq
-        }
-        holders = (STEP.validate_json(body) for seq in earlier for _, body in _step_at.rows(self.id, seq))
-        log = Log(
-            steps, {step.seq: step.setup for step in holders if isinstance(step, Request) and step.setup}
-        )
+        log = Log(steps, self._setup_before(steps[0].seq) if steps and first_turn > 1 else {})
         log.is_paused = self.is_paused and log.last_seq == self.last_seq
         return log
+
+    def _setup_before(self, seq: int) -> dict[int, Setup]:
+        """The one in force at a step, which later requests refer to or differ from."""
+        for [body] in _request_before.rows(self.id, seq):
+            request = Request.model_validate_json(body)
+            if not request.setup:
+                request = Request.model_validate_json(_step_at.rows(self.id, request.setup_seq)[0][1])
+            assert request.setup
+            return {request.seq: request.setup}
+        return {}
 
     def turn_of(self, seq: int) -> int | None:
         return _step_at.rows(self.id, seq)[0][0] if 1 <= seq <= self.last_seq else None
@@ -194,6 +242,9 @@ class Session(models.Model):
 
     def library_tools(self) -> list[OfferedTool]:
         return [OfferedTool(**dict(spec), id=str(key)) for key, spec in _specs_offered_in.rows(self.id)]
+
+    def offered_ids(self) -> list[uuid.UUID]:
+        return [key for [key] in _ids_offered_in.rows(self.id)]
 
     def offered_tools(self) -> list[Tool]:
         return _tools_offered_in.all(self.id)
@@ -247,6 +298,9 @@ _specs_offered_in = Prepared(
     lambda key: Tool.objects.filter(offer__session=key).order_by("offer__id").values_list("id", "spec"),
     uuid.UUID,
 )
+_ids_offered_in = Prepared(
+    lambda key: Offer.objects.filter(session=key).order_by("id").values_list("tool"), uuid.UUID
+)
 _tools_offered_in = Prepared(
     lambda key: Tool.objects.filter(offer__session=key).order_by("offer__id"), uuid.UUID
 )
@@ -258,6 +312,13 @@ def _steps_in(key: uuid.UUID) -> "models.QuerySet[Any]":
 
 _step_at = Prepared(
     lambda key, seq: _steps_in(key).filter(seq=seq).order_by().values_list("turn", "body"), uuid.UUID, int
+)
+_request_before = Prepared(
+    lambda key, seq: (
+        _steps_in(key).filter(kind="request", seq__lt=seq).order_by("-seq").values_list("body")[:1]
+    ),
+    uuid.UUID,
+    int,
 )
 _steps_in_turns = Prepared(
     lambda key, first, last, seq: (

@@ -1,7 +1,7 @@
 import uuid
 from typing import Any
 
-from django.db import models
+from django.db import models, transaction
 from django.urls import reverse
 
 from tools_app.executors.checks import implementation_of
@@ -44,10 +44,16 @@ class Tool(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @transaction.atomic
     def save(self, **options: Any) -> None:
-        self.workspace.check_storage(adding="tools" if self._state.adding else "")
+        is_new = self._state.adding
+        self.workspace.check_storage(adding="tools" if is_new else "")
         self.summarize()
         super().save(**options)
+        if self.spec.sensitive or not is_new:
+            self.workspace.follow_marks_of(self.id, self.spec)
+            for guest in Workspace.objects.filter(tools__lender=self):
+                guest.follow_marks_of(self.id, self.spec)
 
     def get_absolute_url(self) -> str:
         return reverse("tool", args=[self.id])

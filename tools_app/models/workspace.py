@@ -1,13 +1,19 @@
 import uuid
+from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
-from django.db import models
-from django.db.models import F, OuterRef, Q, Subquery, Sum
+from django.db import models, transaction
+from django.db.models import Count, F, OuterRef, Q, Subquery, Sum
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce, Length
 
 from tools_app import limits
+from tools_app.loop.marks import Marks
 from tools_app.loop.ports import Access
+from tools_app.loop.setup import ToolSpec
+from tools_app.models.fields import ValueField
 from tools_app.models.prepared import Prepared
 from tools_app.refusal import TooLarge
 
@@ -27,6 +33,7 @@ class Workspace(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     is_host = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
+    marks: ValueField[Marks] = ValueField(Marks, default=Marks)
 
     # The rest is for a guest.
     room = models.ForeignKey("Room", models.CASCADE, null=True, related_name="guests")
@@ -64,6 +71,28 @@ class Workspace(models.Model):
             if self.room_id
             else own
         )
+
+    @cached_property
+    def namesakes(self) -> dict[uuid.UUID, int]:
+        """A number for each tool that shares its name with another, in the order in which they were made."""
+        shared = self.tools.order_by().values("name").annotate(count=Count("id")).filter(count__gt=1)
+        alike = self.tools.filter(name__in=shared.values("name")).order_by("name", "created", "id")
+        return {
+            key: number
+            for _, tools in groupby(alike.values_list("name", "id"), key=itemgetter(0))
+            for number, (_, key) in enumerate(tools, 1)
+        }
+
+    @transaction.atomic
+    def follow_marks_of(self, tool_id: uuid.UUID, tool: ToolSpec) -> None:
+        row = Workspace.objects.filter(id=self.id)
+        before = row.select_for_update(no_key=True).values_list("marks", flat=True).get()
+        self.marks = before.following(str(tool_id), tool)
+        if self.marks != before:
+            row.update(marks=self.marks)
+            # Search must forget the values that are now masked.
+            callers = self.terms.filter(text=f"tool:{tool.name}").values("session")
+            self.sessions.filter(id__in=callers).update(needs_indexing=True, indexed_seq=0)
 
     def check_storage(self, adding: str = "") -> None:
         """`adding` names the rows that are about to be one more. Whatever grows is checked when it is next used."""

@@ -3,21 +3,22 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from uuid import UUID
 
 from django.utils import timezone
 
 from tools_app import limits
-from tools_app.loop import engine, results
+from tools_app.loop import engine, gates, results
 from tools_app.loop.asking import add_reply
 from tools_app.loop.controls import Pace
 from tools_app.loop.engine import Cause
 from tools_app.loop.executing import result_of
 from tools_app.loop.log import Call
-from tools_app.loop.masking import restored
 from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import Confirmation, Retry, Step, TurnError, Unfinished, UserMessage
+from tools_app.loop.unmasking import restored
 from tools_app.models import Session, Workspace
 from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
 from tools_app.runtime import news, relay, runs
@@ -47,8 +48,15 @@ async def retry(session_id: UUID) -> Run:
     return await runs.start(journal)
 
 
-async def decide(session_id: UUID, call_id: str, approve: bool, arguments: JsonObject | None = None) -> Run:
-    """Approve or decline a call, once."""
+async def decide(
+    session_id: UUID,
+    call_id: str,
+    approve: bool,
+    arguments: JsonObject | None = None,
+    by: str | None = None,
+    checks_edit_first: bool = False,
+) -> Run:
+    """Approve or decline a call, once. With `checks_edit_first`, an edit that a gate would stop leaves it waiting."""
     if size(arguments) > limits.ARGUMENT_CHARS:
         raise TooLarge(f"The arguments are longer than the limit of {limits.ARGUMENT_CHARS:,} characters.")
 
@@ -57,12 +65,27 @@ async def decide(session_id: UUID, call_id: str, approve: bool, arguments: JsonO
             raise Conflict(
                 "This call has already been decided." if call.confirmation else "This call is not waiting."
             )
-        edit = restored(arguments, call.arguments)
+        edit = restored(arguments, call.arguments, journal.session.mask)
         is_edit = approve and edit is not None and not same(edit, call.arguments)
-        user = call.round.setup.identity.user
-        return Confirmation(call=call.id, approved=approve, by=user, arguments=edit if is_edit else None)
+        confirmation = Confirmation(
+            call=call.id,
+            approved=approve,
+            by=by or journal.session.identity.user,
+            arguments=edit if is_edit else None,
+        )
+        if is_edit and checks_edit_first and (fault := await _fault_in_edit(call, confirmation)):
+            raise Refusal(f"Nothing was approved. With this edit, {journal.session.mask.text(fault)}.")
+        return confirmation
 
     return await _answer_call(session_id, call_id, decision)
+
+
+async def _fault_in_edit(call: Call, confirmation: Confirmation) -> str:
+    edited = replace(call, confirmation=confirmation, authorization=None)
+    edited.validation = await gates.validate(edited)
+    if edited.validation.ok:
+        edited.authorization = gates.authorize(edited)
+    return "" if edited.is_cleared else gates.refusal_of(edited)[1]
 
 
 async def give_result(session_id: UUID, call_id: str, value: Json, error: str = "") -> Run:

@@ -47,7 +47,7 @@ def entries(rows: Iterable[Write]) -> Iterator[Entry]:
         if write.session != session or not log.steps[0].seq <= write.seq <= log.last_seq:
             session = write.session
             turn = session.turn_of(write.seq) or 0
-            log = session.mask.log(session.window(turn, turn))
+            log = session.shown(turn, turn)
         call, message = log.call_of(log[write.seq]), log.steps[0]
         assert call
         assert isinstance(message, UserMessage)

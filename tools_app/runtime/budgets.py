@@ -1,26 +1,49 @@
 """A lent model's budget. The most that a request could cost is set aside first, so it holds under concurrency."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from uuid import UUID
 
 from django.db import transaction
 
+from tools_app import limits
 from tools_app.loop.history import Prompt
 from tools_app.loop.ports import OnDelta, Provider, Reply, TurnFailure
 from tools_app.loop.setup import Settings
-from tools_app.models import Room, Workspace, prepared
+from tools_app.models import Room, Tool, Workspace, prepared
 from tools_app.models.room import locked_room_with_id
 from tools_app.models.workspace import workspace_with_id
 from tools_app.runtime.database import in_database
+from tools_app.schema.strict_json import size
 
 # For a server that reports no usage.
 BYTES_PER_TOKEN = 3
+# What an API's request holds besides the tools' own text, roughly.
+BARE_REQUEST_BYTES = 300
+BYTES_PER_DEFINITION = 70
 
 
 def within_budget(settings: Settings, room: Room) -> Settings:
     """Extra JSON could name another model, more choices or a dearer tier."""
-    most = min(settings.max_tokens or room.output_tokens, room.output_tokens)
+    most = min(settings.max_tokens or room.output_tokens, room.output_tokens, limits.LENT_OUTPUT_TOKENS)
     return settings.model_copy(update={"extra_body": {}, "max_tokens": most})
+
+
+def warning(room: Room, tools: Iterable[Tool]) -> str:
+    """Says so if the budgets would refuse a guest's first turn, or leave room for little more."""
+    definitions = [[tool.name, tool.spec.description, tool.spec.parameters] for tool in tools]
+    reserved = (
+        size(definitions) + BYTES_PER_DEFINITION * len(definitions) + BARE_REQUEST_BYTES + room.output_tokens
+    )
+    if not (room.requests_per_guest and room.requests_per_room):
+        return "With 0 requests, guests cannot use a lent model."
+    if (least := min(room.tokens_per_guest, room.tokens_per_room)) >= 2 * reserved:
+        return ""
+    return (
+        f"{least:,} tokens {'are too few for even one request' if least < reserved else 'may not last one turn'}. "
+        f"Each request sets aside about {reserved:,}: its size in bytes with the starter tools, and "
+        f"{room.output_tokens:,} for the reply. Allow at least {2 * reserved:,}, or fewer output tokens."
+    )
 
 
 @dataclass
@@ -53,20 +76,26 @@ class Metered:
         room, guest = locked_room_with_id.first(self.room_id), workspace_with_id.first(self.guest_id)
         if not room or not guest:
             raise TurnFailure("setup", "The room has closed.")
-        spent = {
-            f"your {room.requests_per_guest:,} requests": guest.requests_used >= room.requests_per_guest,
-            f"your {room.tokens_per_guest:,} tokens": guest.tokens_used + tokens > room.tokens_per_guest,
-            f"the room's {room.requests_per_room:,} requests": room.requests_used >= room.requests_per_room,
-            f"the room's {room.tokens_per_room:,} tokens": room.tokens_used + tokens > room.tokens_per_room,
-        }
-        for budget in filter(spent.get, spent):
-            message = (
-                f"This was not sent, since it could pass {budget}. Use a scripted model, or ask the host."
-            )
-            raise TurnFailure("budget_exhausted", message)
+        for whose, used, requests, allowed in (
+            ("your", guest, room.requests_per_guest, room.tokens_per_guest),
+            ("the room's", room, room.requests_per_room, room.tokens_per_room),
+        ):
+            if used.requests_used >= requests:
+                raise _exhausted(f"{whose} {requests:,} requests are used up")
+            if (left := max(allowed - used.tokens_used, 0)) < tokens:
+                raise _exhausted(
+                    f"it could take {tokens:,} tokens (its size in bytes, and the longest reply allowed), "
+                    f"and {left:,} of {whose} {allowed:,} tokens are left"
+                )
         self._add(tokens, requests=1)
 
     @transaction.atomic(savepoint=False)
     def _add(self, tokens: int, requests: int = 0) -> None:
         prepared.increase(Room, self.room_id, tokens_used=tokens, requests_used=requests)
         prepared.increase(Workspace, self.guest_id, tokens_used=tokens, requests_used=requests)
+
+
+def _exhausted(reason: str) -> TurnFailure:
+    return TurnFailure(
+        "budget_exhausted", f"This was not sent: {reason}. Use a scripted model, or ask the host."
+    )

@@ -12,6 +12,7 @@ from tools_app.formats.tools.candidate import legal_name
 from tools_app.formats.trial_file import FileModel
 from tools_app.loop.forking import branch
 from tools_app.loop.log import Log, Round
+from tools_app.loop.masking import Mask
 from tools_app.loop.setup import OfferedTool, Setup, Toolset, ToolSpec
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import ModelResponse, Request, Step, UserMessage
@@ -101,7 +102,7 @@ def _fork(
     if not 1 <= at <= parent.last_seq:
         raise NotFound(f"This session has no step {at}.")
     is_own = parent.workspace_id == workspace.id
-    original = parent.log() if is_own else _handed_over(parent.mask.log(parent.log()), workspace)
+    original = parent.log() if is_own else _handed_over(parent.shown(), workspace)
     round_ = original.round_of(at + isinstance(original[at], UserMessage))
     tools = _current_tools(parent) if is_own else None
     log = branch(original, at, edit, tools if current_tools else None)
@@ -114,7 +115,8 @@ def _fork(
         model=model or _model_in_force(workspace, parent, round_),
     )
     if is_own:
-        session.parent, session.pauses, session.mask = parent, parent.pauses, parent.mask
+        session.parent, session.pauses = parent, parent.pauses
+        session.stored_mask = Mask(values=parent.mask.values, inherited=parent.mask.values)
         session.system, session.identity, session.settings = parent.system, parent.identity, parent.settings
     if round_:
         _adopt(session, round_.setup)
@@ -219,7 +221,7 @@ def _save_with_log(session: Session, log: Log, wires: dict[int, bytes]) -> None:
     for name, value in summary_of(session, log).items():
         setattr(session, name, value)
     session.turns, session.totals, session.inherited_seq = len(turns), log.totals(), log.last_seq
-    session.mask = session.mask.widened(log)
+    session.stored_mask = session.stored_mask.under(session.workspace.marks).widened(log)
     records = [
         StepRow.of(step, number, wires.get(step.seq)) for number, turn in enumerate(turns, 1) for step in turn
     ]

@@ -1,12 +1,14 @@
 """Brings the search terms and the audit up to date with the logs, after the turns that changed them."""
 
+import logging
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 from django.db import transaction
 from django.db.models import F, QuerySet
+from pydantic import ValidationError
 
 from tools_app import limits
 from tools_app.loop.log import Log
@@ -41,12 +43,19 @@ OUTCOMES = {
 # In a script without spaces, each character counts as a word.
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 
+logger = logging.getLogger(__name__)
+
 
 def words_of(text: str) -> list[str]:
     plain = re.sub(
         "[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text[:INDEXED_CHARS_PER_STEP].casefold())
     )
     return [word[:WORD_CHARS] for word in _WORD.findall(plain)]
+
+
+def places_of_words(text: str) -> Iterator[tuple[re.Match[str], list[str]]]:
+    """Each word where it stands, with what it is indexed as."""
+    return ((found, words_of(found[0])) for found in _WORD.finditer(text[:INDEXED_CHARS_PER_STEP]))
 
 
 def facet(name: str, value: str) -> str:
@@ -58,14 +67,22 @@ def catch_up(sessions: QuerySet[Session], most: int | None = None) -> None:
     behind = sessions.filter(needs_indexing=True).order_by()
     for session_id in behind.values_list("id", flat=True)[:most]:
         if session := behind.filter(id=session_id).first():
-            _index(session)
+            try:
+                _index(session)
+            except ValidationError:
+                # Trying again cannot help, and would keep every later session from being indexed.
+                logger.exception("Session %s cannot be read, so it cannot be searched", session_id)
+                behind.filter(id=session_id).update(needs_indexing=False)
 
 
 def _index(session: Session) -> None:
     done = session.indexed_seq
-    log = session.mask.log(session.window(session.turn_of(done + 1) or session.turns, session.turns))
+    log = session.shown(session.turn_of(done + 1) or session.turns)
     searchable = log.after(done) if session.is_listed else []
-    terms = dict.fromkeys(term for step in searchable for term in _terms(step, log))
+    terms: dict[str, int] = {}
+    for step in searchable:
+        for term in [*words_of(searched_text(step)), *_facets(step, log)]:
+            terms.setdefault(term, step.seq)
     calls = {
         call: step
         for step in reversed(log.after(max(done, session.inherited_seq)))
@@ -88,7 +105,7 @@ def _index(session: Session) -> None:
             )
 
 
-def _store_terms(session: Session, terms: Iterable[str]) -> int:
+def _store_terms(session: Session, terms: dict[str, int]) -> int:
     """Returns how many more it has. Facets and a person's own words are kept even past the limit."""
     before = held = session.terms.count()
     if not session.indexed_seq:
@@ -100,7 +117,13 @@ def _store_terms(session: Session, terms: Iterable[str]) -> int:
         *(() if session.indexed_seq else _own_terms(session)),
     }
     rows = (
-        Term(workspace_id=session.workspace_id, text=text, started=session.created, session=session)
+        Term(
+            workspace_id=session.workspace_id,
+            text=text,
+            started=session.created,
+            session=session,
+            seq=terms.get(text, 0),
+        )
         for text in kept
     )
     Term.objects.bulk_create(rows, ignore_conflicts=True)
@@ -108,35 +131,42 @@ def _store_terms(session: Session, terms: Iterable[str]) -> int:
 
 
 def _own_terms(session: Session) -> Iterator[str]:
-    for text in [str(session), session.tags, *session.notes.values_list("text", flat=True)]:
-        yield from words_of(text)
-    for tag in session.tag_list:
+    for text in [session.title, session.tags, *session.notes.values_list("text", flat=True)]:
+        yield from words_of(session.mask.text(text))
+    for tag in session.shown_tags:
         yield facet("tag", tag)
 
 
-def _terms(step: Step, log: Log) -> Iterator[str]:
+def searched_text(step: Step) -> str:
     match step:
         case UserMessage() | ModelResponse():
-            yield from words_of(step.text)
+            return step.text
+        case ToolCall():
+            return _spaced(
+                f"{step.name} {step.raw_arguments if step.arguments is None else dumps(step.arguments)}"
+            )
+        case ToolResult():
+            return _spaced(step.content)
+        case TurnError():
+            return step.message
+    return ""
+
+
+def _facets(step: Step, log: Log) -> Iterator[str]:
+    match step:
         case Request():
             yield facet("model", log.setups[step.setup_seq].model.name)
         case ToolCall():
             yield facet("tool", step.name)
-            yield from _words_in_json(
-                f"{step.name} {step.raw_arguments if step.arguments is None else dumps(step.arguments)}"
-            )
-        case ToolResult():
-            yield from _words_in_json(step.content)
-            if step.error in ("tool_error", "timeout", "invalid_result"):
-                yield facet("outcome", "tool_failed")
-            elif step.error not in (None, "cancelled", "interrupted"):
-                yield facet("outcome", "refused")
+        case ToolResult(error="tool_error" | "timeout" | "invalid_result"):
+            yield facet("outcome", "tool_failed")
+        case ToolResult() if step.error not in (None, "cancelled", "interrupted"):
+            yield facet("outcome", "refused")
         case FinalAnswer():
             yield facet("outcome", "answered")
         case TurnError():
             yield facet("outcome", "stopped" if step.error == "cancelled" else "error")
-            yield from words_of(step.message)
 
 
-def _words_in_json(text: str) -> list[str]:
-    return words_of(re.sub(r"\\[nrt]", " ", text[:INDEXED_CHARS_PER_STEP]))
+def _spaced(json_text: str) -> str:
+    return re.sub(r"\\[nrt]", " ", json_text[:INDEXED_CHARS_PER_STEP])

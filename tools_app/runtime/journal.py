@@ -64,6 +64,7 @@ class DatabaseJournal:
             [session.workspace] = [owner] if owner else workspace_with_id.all(session.workspace_id)
             rows = steps_of.rows(session_id)[: session.last_seq] if session.last_seq else []
             log = Log((STEP.validate_json(body) for body, _ in rows), is_paused=session.is_paused)
+            log.inherited_seq = session.inherited_seq
             requests = (bytes(packed) for _, packed in rows if packed)
             return cls(session, log, wire.unpack_request(requests))
 
@@ -103,7 +104,6 @@ class DatabaseJournal:
         self._row = summary_of(session, log) | {
             "turns": self._turns,
             "totals": latest.totals,
-            "mask": latest.mask,
             "stored_bytes": session.stored_bytes,
             "writer": self.writer,
             "pace": "" if log.is_between_turns else self.controls.pace,
@@ -111,6 +111,8 @@ class DatabaseJournal:
         changes = {name: value for name, value in self._row.items() if (name, value) not in before.items()}
         # The indexer may have cleared it since.
         changes["needs_indexing"] = self._row["needs_indexing"]
+        # A reader may have stored one by newer marks since, which knows nothing of these steps.
+        changes["stored_mask"] = latest.mask
         if session.fault and not self.controls.fault:
             changes["fault"] = session.fault = ""
         if title != session.title:
@@ -123,7 +125,7 @@ class DatabaseJournal:
         relay.tell_commit(session.id)
 
     def stream(self, channel: Channel, text: str) -> None:
-        if self.log.rounds[-1].sensitive_keys:
+        if self._news.mask.may_hide_any_in(self.log.rounds[-1].setup):
             return  # Half a value cannot be recognised, so it cannot be masked.
         self._unsent.append((channel, text))
         if not self._stream_timer:

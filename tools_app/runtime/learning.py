@@ -6,7 +6,8 @@ from string import ascii_uppercase
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, OuterRef, Prefetch, Subquery
+from django.db.models import F, OuterRef, Prefetch, Q, Subquery
+from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
 
 from tools_app import limits
@@ -19,6 +20,7 @@ from tools_app.models import ChatModel, Progress, Room, Session, Tool, Workspace
 from tools_app.models.fields import one_line
 from tools_app.models.locking import lock
 from tools_app.providers import SCRIPTED
+from tools_app.providers.scripted.script import Script
 from tools_app.refusal import NotFound
 from tools_app.runtime import actions, library
 from tools_app.runtime.database import in_database
@@ -71,6 +73,9 @@ async def begin(
         exhibits = zip(await in_database(_set_up, workspace, lesson, afresh), lesson.exhibits, strict=False)
         for run in [await actions.send_message(exhibit.id, message) for exhibit, message in exhibits]:
             await run.rested()
+    if is_visit and not workspace.is_host:
+        own = workspace.sessions.filter(id__in=started.values("session"))
+        await in_database(own.update, visited=timezone.now())
     return await in_database(started.select_related("session__workspace").get)
 
 
@@ -117,7 +122,12 @@ class Standing:
 
 def standings(room: Room) -> list[Standing]:
     """Those who are stuck come first."""
-    latest = Session.objects.filter(workspace=OuterRef("id"), is_listed=True).values("id")[:1]
+    is_unattended = Q(origin__in=[Session.Origin.EXHIBIT, Session.Origin.TRIAL], visited=None)
+    latest = (
+        Session.objects.filter(~is_unattended, workspace=OuterRef("id"))
+        .order_by(Greatest("updated", Coalesce("visited", "updated")).desc())
+        .values("id")[:1]
+    )
     with_sessions = Progress.objects.select_related("session").defer("session__pinned", "session__system")
     guests = room.guests.annotate(latest=Subquery(latest)).prefetch_related(
         Prefetch("progress", with_sessions)
@@ -155,21 +165,18 @@ def _set_up(workspace: Workspace, lesson: Lesson, afresh: bool) -> list[Session]
     lock(Workspace.objects.filter(id=workspace.id))
     if not afresh and workspace.progress.filter(lesson=lesson.slug, session__isnull=False).exists():
         return []  # Another request has just started it.
-    workspace.sessions.filter(lesson=lesson.slug, origin=Session.Origin.EXHIBIT).delete()
-    workspace.sessions.filter(lesson=lesson.slug).update(lesson="")
-    tools = _tools_of(workspace, lesson)
+    _retire_sessions(workspace, lesson)
+    tools = _tools_of(workspace, lesson, lesson.tools)
     shared = {
         "lesson": lesson.slug,
-        "model": _model_of(workspace, lesson),
+        "model": _model_of(workspace, lesson, lesson.script),
         "system": lesson.system,
         "identity": lesson.identity,
         "settings": lesson.settings,
     }
     session = workspace.sessions.create(origin=Session.Origin.LESSON, title=lesson.title, **shared)
     session.offer(tools)
-    now = timezone.now()
-    fresh = {"session": session, "answers": {}, "wrong_answers": 0, "goals_met": 0, "turns_then": 0}
-    workspace.progress.update_or_create(lesson=lesson.slug, defaults=fresh | {"opened": now, "advanced": now})
+    _go_on_in(session)
     pinned = Toolset(tools=[tool.offered() for tool in tools])
     return [
         workspace.sessions.create(
@@ -179,21 +186,55 @@ def _set_up(workspace: Workspace, lesson: Lesson, afresh: bool) -> list[Session]
     ]
 
 
-def _tools_of(workspace: Workspace, lesson: Lesson) -> list[Tool]:
+def take_up(
+    lesson: Lesson,
+    session: Session,
+    exhibits: list[Session],
+    tools: list[ToolSpec],
+    script: Script,
+    answers: dict[str, int],
+    goals_met: int,
+) -> list[Tool]:
+    """Make an imported session the one that a lesson goes on in. Returns the lesson's own tools."""
+    workspace = session.workspace
+    shown = workspace.sessions.filter(id__in=[each.id for each in exhibits])
+    shown.update(lesson="")  # An earlier import may have brought them, and they are to stay.
+    _retire_sessions(workspace, lesson)
+    shared = {"lesson": lesson.slug, "model": _model_of(workspace, lesson, script)}
+    workspace.sessions.filter(id=session.id).update(origin=Session.Origin.LESSON, **shared)
+    shown.update(origin=Session.Origin.EXHIBIT, **shared)
+    session.lesson = lesson.slug
+    _go_on_in(session, answers=answers, goals_met=min(goals_met, len(lesson.goals)))
+    return _tools_of(workspace, lesson, tools)
+
+
+def _retire_sessions(workspace: Workspace, lesson: Lesson) -> None:
+    workspace.sessions.filter(lesson=lesson.slug, origin=Session.Origin.EXHIBIT).delete()
+    workspace.sessions.filter(lesson=lesson.slug).update(lesson="")
+
+
+def _go_on_in(session: Session, **reached: object) -> None:
+    now = timezone.now()
+    fresh = {"answers": {}, "wrong_answers": 0, "goals_met": 0, "opened": now, "advanced": now}
+    progress = fresh | reached | {"session": session, "turns_then": session.turns}
+    session.workspace.progress.update_or_create(lesson=session.lesson, defaults=progress)
+
+
+def _tools_of(workspace: Workspace, lesson: Lesson, specs: list[ToolSpec]) -> list[Tool]:
     earlier = workspace.tools.filter(lesson=lesson.slug)
-    kept = {tool.name: tool for tool in earlier if tool.spec in lesson.tools}
+    kept = {tool.spec.model_dump_json(): tool for tool in earlier}
     earlier.update(lesson="")
-    tools = [kept.get(spec.name) or library.add_tools(workspace, [spec])[0] for spec in lesson.tools]
+    tools = [kept.get(spec.model_dump_json()) or library.add_tools(workspace, [spec])[0] for spec in specs]
     workspace.tools.filter(id__in=[tool.id for tool in tools]).update(lesson=lesson.slug)
     return tools
 
 
-def _model_of(workspace: Workspace, lesson: Lesson) -> ChatModel:
+def _model_of(workspace: Workspace, lesson: Lesson, script: Script) -> ChatModel:
     earlier = workspace.chat_models.filter(lesson=lesson.slug)
-    if kept := next((model for model in earlier if model.script == lesson.script), None):
+    if kept := next((model for model in earlier if model.script == script), None):
         return kept
     earlier.update(lesson="")
     name = one_line(f"Script: {lesson.title}", limits.NAME_CHARS)
     return workspace.chat_models.create(
-        name=name, api=SCRIPTED, model=SCRIPTED, script=lesson.script, lesson=lesson.slug
+        name=name, api=SCRIPTED, model=SCRIPTED, script=script, lesson=lesson.slug
     )

@@ -42,6 +42,7 @@ class Watcher:
         self.woken = asyncio.Event()
         self.is_in_doubt = True
         self.trouble = ""
+        self.follows_setup = False
 
     def take_doubt(self) -> bool:
         """Whether it must look at the database. Later news cannot hide that, so a revoked link always closes."""
@@ -88,6 +89,19 @@ def conclude(session_id: UUID) -> None:
 def announce_change(session_id: UUID) -> None:
     """Have watchers look at the database again."""
     _wake(session_id, None)
+
+
+def announce_setup(session_id: UUID) -> None:
+    """Only the owner's pages show the set-up, so an audience is spared a read of the database."""
+    for watcher in _watchers.get(session_id, ()):
+        if watcher.follows_setup:
+            watcher.is_in_doubt = True
+            watcher.woken.set()
+
+
+def announce_change_to_all() -> None:
+    for session_id in watched():
+        announce_change(session_id)
 
 
 @contextmanager

@@ -24,24 +24,21 @@ async def listen(url: str) -> None:
         woken.set()
 
     def hear(message: JsonObject) -> None:
-        session_id = UUID(message["session"])
-        if message["kind"] == "change":
-            news.announce_change(session_id)
-        if message["kind"] != "draft":
-            look_again(session_id)
-        elif (shown := _shown.get(session_id)) and (shown.seq, len(shown.draft)) == (
-            message["seq"],
-            message["start"],
-        ):
-            news.extend_draft(session_id, shown, [(channel, text) for channel, text in message["pieces"]])
-            news.conclude(session_id)
-
-    def after_a_gap() -> None:
-        for session_id in news.watched():
-            news.announce_change(session_id)
+        match message["kind"]:
+            case "all":
+                news.announce_change_to_all()
+            case "setup":
+                news.announce_setup(UUID(message["session"]))
+            case "change":
+                news.announce_change(UUID(message["session"]))
+                look_again(UUID(message["session"]))
+            case "commit":
+                look_again(UUID(message["session"]))
+            case "draft":
+                _extend_draft(UUID(message["session"]), message)
 
     async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(relay.keep_connected(url, hear, after_a_gap))
+        tasks.create_task(relay.keep_connected(url, hear, news.announce_change_to_all))
         while await woken.wait():
             woken.clear()
             session_ids = list(_stale)
@@ -67,10 +64,17 @@ async def catch_up(session_ids: list[UUID]) -> None:
             news.conclude(session_id)
 
 
+def _extend_draft(session_id: UUID, message: JsonObject) -> None:
+    shown = _shown.get(session_id)
+    if shown and (shown.seq, len(shown.draft)) == (message["seq"], message["start"]):
+        news.extend_draft(session_id, shown, [(channel, text) for channel, text in message["pieces"]])
+        news.conclude(session_id)
+
+
 def _read(session_ids: list[UUID], known: dict[UUID, tuple[int, bool]]) -> dict[UUID, News | None]:
     """None for a session that is gone."""
     found: dict[UUID, News | None] = dict.fromkeys(session_ids)
-    for session in Session.objects.filter(id__in=session_ids):
+    for session in Session.objects.filter(id__in=session_ids).select_related("workspace"):
         if session.last_seq and known.get(session.id) != (session.last_seq, session.is_paused):
             log = session.window(session.turns, session.turns)
             found[session.id] = News(

@@ -22,10 +22,12 @@ logger = logging.getLogger(__name__)
 
 
 async def keep_watch() -> None:
+    marks_versions: dict[UUID, int] = {}
     while True:
         try:
             await sweep()
             await batches.sweep()
+            await _announce_new_marks(marks_versions)
             if not runs.active():
                 await in_thread(indexing.catch_up, Session.objects.all(), INDEXED_AT_A_TIME)
         except StorageFailure:
@@ -44,6 +46,17 @@ async def sweep() -> None:
             await actions.close_lapsed_turn(session_id)
     if settings.REDIS_URL:
         await peers.catch_up([*news.watched(), *(each.session.id for each in ours)])
+
+
+async def _announce_new_marks(announced: dict[UUID, int]) -> None:
+    """So that a page which is open, such as a projector, masks a parameter that has just been marked."""
+    watched = Session.objects.filter(id__in=news.watched()).order_by().values_list("id", "workspace__marks")
+    versions = {key: marks.version for key, marks in await in_database(lambda: list(watched))}
+    for session_id, version in versions.items():
+        if version != announced.get(session_id, 0):
+            news.announce_change(session_id)
+    announced.clear()
+    announced.update(versions)
 
 
 def _renew_and_find_lapsed(session_ids: list[UUID], writers: list[UUID]) -> list[UUID]:

@@ -38,6 +38,16 @@ def announce_change(session_id: UUID) -> None:
     _tell(kind="change", session=str(session_id))
 
 
+def announce_setup(session_id: UUID) -> None:
+    news.announce_setup(session_id)
+    _tell(kind="setup", session=str(session_id))
+
+
+def announce_change_to_all() -> None:
+    news.announce_change_to_all()
+    _tell(kind="all")
+
+
 def is_cut_off() -> bool:
     """Whether other workers may be doing things that this one does not hear of."""
     return bool(settings.REDIS_URL) and not _is_listening

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.shortcuts import get_object_or_404
+from django.utils.crypto import salted_hmac
 
 from tools_app import limits
 from tools_app.examples import add_demo_model
@@ -18,7 +19,7 @@ from tools_app.models import ChatModel, Room, Session, Tool, Workspace
 from tools_app.models.fields import one_line
 from tools_app.models.locking import lock
 from tools_app.refusal import Conflict, Forbidden, NotFound, Refusal
-from tools_app.runtime import relay, runs, visitors
+from tools_app.runtime import budgets, relay, runs, visitors
 from tools_app.runtime.database import in_database
 from tools_app.runtime.rates import Rate
 from tools_app.runtime.trials import batches
@@ -40,6 +41,10 @@ def require_host(workspace: Workspace) -> None:
 def hosted(workspace: Workspace, code: str) -> Room:
     require_host(workspace)
     return get_object_or_404(workspace.rooms, code=_cleaned(code))
+
+
+def budget_warning(room: Room) -> str:
+    return budgets.warning(room, room.tools.all()) if room.lent_models.exists() else ""
 
 
 def showable(room: Room) -> QuerySet[Session]:
@@ -71,17 +76,25 @@ def find(typed_code: str, address: str) -> Room:
 
 
 @transaction.atomic
-def join(room: Room, name: str, address: str) -> tuple[Workspace, str]:
-    """The new workspace, and the token that opens it. Only its digest is kept."""
+def join(room: Room, name: str, address: str, attempt: str = "") -> tuple[Workspace, str]:
+    """The new workspace, and the token that opens it. Only its digest is kept.
+
+    `attempt` is a secret that the join page made up, so the same page sent twice gives the same guest.
+    """
     name = one_line(name, NAME_CHARS)
     if not any(unicodedata.category(character)[0] in "LNS" for character in name):
         raise Refusal("Give a name for the host to know you by.", field="name")
+    token = salted_hmac(
+        "join", f"{room.id} {attempt or secrets.token_hex(32)} {name}", algorithm="sha256"
+    ).hexdigest()
+    lock(Room.objects.filter(id=room.id))
+    if guest := room.guests.filter(token_digest=visitors.digest(token)).first():
+        return guest, token
     if room.is_locked:
         raise Forbidden("The host has locked this room.")
     _joins.count(address)
     if room.guests.count() >= limits.GUESTS_PER_ROOM:
         raise Forbidden(f"This room is full: it holds {limits.GUESTS_PER_ROOM:,} guests.")
-    token = secrets.token_urlsafe(32)
     guest = room.guests.create(name=_unlike_the_others(room, name), token_digest=visitors.digest(token))
     Tool.objects.bulk_create(
         Tool(workspace=guest, spec=tool.spec, lender=tool, is_example=True).summarize()
@@ -94,8 +107,8 @@ def join(room: Room, name: str, address: str) -> tuple[Workspace, str]:
 async def put_on_screen(room: Room, session: Session | None) -> None:
     before, room.on_screen = room.on_screen_id, session
     await in_database(room.save, update_fields=["on_screen"])
-    if before:
-        relay.announce_change(before)
+    for session_id in filter(None, {before, room.on_screen_id}):
+        relay.announce_change(session_id)
 
 
 async def remove_guest(guest: Workspace) -> None:

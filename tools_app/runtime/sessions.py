@@ -1,11 +1,16 @@
 """Starting a session."""
 
+from collections.abc import Iterable, Sequence
+
 from django.db import transaction
 from django.db.models import Case, When
 
 from tools_app.examples import SYSTEM_PROMPT
 from tools_app.models import ChatModel, Session, Tool, Workspace
 from tools_app.providers import SCRIPTED
+from tools_app.runtime.setups import values_of
+
+UNUSED_COMPARED = 20
 
 
 def default_model(workspace: Workspace, free: bool = False) -> ChatModel | None:
@@ -18,30 +23,33 @@ def default_model(workspace: Workspace, free: bool = False) -> ChatModel | None:
 
 
 def default_tools(workspace: Workspace) -> list[Tool]:
-    return list({tool.name: tool for tool in workspace.tools.filter(is_example=True)}.values())
+    return _one_of_each_name(workspace.tools.filter(is_example=True))
 
 
 @transaction.atomic
-def blank_session(workspace: Workspace, like: Session | None = None) -> Session:
-    """An empty session for the workbench, set up like another if one is given. Unused ones are reused."""
+def blank_session(
+    workspace: Workspace, like: Session | None = None, tools: Sequence[Tool] | None = None
+) -> Session:
+    """An empty session for the workbench, set up like another if one is given.
+
+    An unused one is reused only if it is set up just so already: it may be open in another tab.
+    """
+    session = Session(workspace=workspace, system=SYSTEM_PROMPT)
     like = None if like and like.lesson else like
-    if like and not like.last_seq:
-        return like
-    unused = workspace.sessions.filter(origin=Session.Origin.WORKBENCH, last_seq=0, title="").first()
-    if unused and not like:
-        return unused
-    session = unused or Session(workspace=workspace)
     if like:
-        session.model = like.model or default_model(workspace)
         session.system, session.identity, session.settings = like.system, like.identity, like.settings
         session.pauses = like.pauses
-        tools = list({tool.name: tool for tool in like.offered_tools()}.values())
-    else:
-        session.model, session.system, tools = (
-            default_model(workspace),
-            SYSTEM_PROMPT,
-            default_tools(workspace),
-        )
+    session.model = (like and like.model) or default_model(workspace)
+    if tools is None:
+        tools = _one_of_each_name(like.offered_tools()) if like else default_tools(workspace)
+    wanted = values_of(session, [tool.id for tool in tools])
+    unused = workspace.sessions.filter(origin=Session.Origin.WORKBENCH, last_seq=0, title="", is_listed=False)
+    if same := next((each for each in unused[:UNUSED_COMPARED] if values_of(each) == wanted), None):
+        return same
     session.save()
     session.offer(tools)
     return session
+
+
+def _one_of_each_name(tools: Iterable[Tool]) -> list[Tool]:
+    return list({tool.name: tool for tool in tools}.values())

@@ -1,26 +1,30 @@
 """Who is asking. On loopback it is always the host; on a shared server, whoever a cookie or a token proves."""
 
 import hashlib
+import secrets
 from collections.abc import Mapping
 
+from asgiref.sync import async_to_sync
 from django.conf import settings
-from django.contrib import auth
-from django.contrib.auth.models import User
+from django.contrib.auth.models import User, update_last_login
 from django.contrib.auth.tokens import default_token_generator
 from django.contrib.sessions.backends.signed_cookies import SessionStore
+from django.db.models import Q
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.crypto import constant_time_compare
 
 from tools_app import fairness, limits
-from tools_app.models import Workspace
+from tools_app.models import SignIn, Workspace
 from tools_app.models.room import room_with_id
 from tools_app.models.secrets import host_token
 from tools_app.models.workspace import guest_with_digest
+from tools_app.runtime import relay
 from tools_app.runtime.rates import Rate
 
 GUEST_COOKIE = "playground_guest"
 HOST_USERNAME = "host"
+SIGN_IN_KEY = "sign_in"
 
 _changes = Rate(limits.GUEST_CHANGES_PER_MINUTE, "changes")
 
@@ -57,6 +61,25 @@ def sign_in_path() -> str:
     return reverse("sign-in-link", args=[default_token_generator.make_token(host_user())])
 
 
+def sign_in(request: HttpRequest) -> None:
+    request.session[SIGN_IN_KEY] = key = secrets.token_urlsafe(32)
+    SignIn.objects.create(key_digest=digest(key))
+    update_last_login(User, host_user())
+
+
+def sign_out(request: HttpRequest, others: bool = False) -> None:
+    """This browser, or with `others` every browser but this one. Their open pages stop following too."""
+    this = Q(key_digest=digest(request.session.get(SIGN_IN_KEY, "")))
+    if SignIn.objects.filter(~this if others else this).delete()[0]:
+        async_to_sync(_close_their_sockets)()
+    if not others:
+        request.session.flush()
+
+
+async def _close_their_sockets() -> None:
+    relay.announce_change_to_all()
+
+
 def _guest(token: str) -> Workspace | None:
     guest = guest_with_digest.first(digest(token)) if token else None
     if guest and guest.room_id:
@@ -65,9 +88,8 @@ def _guest(token: str) -> Workspace | None:
 
 
 def _is_signed_in(cookies: Mapping[str, str]) -> bool:
-    """Asked of Django's auth without its middleware, so that a socket can ask too."""
+    """Read without Django's middleware, so that a socket can ask too."""
     if settings.SESSION_COOKIE_NAME not in cookies:
         return False
-    request = HttpRequest()
-    request.session = SessionStore(cookies[settings.SESSION_COOKIE_NAME])
-    return auth.get_user(request).is_authenticated
+    key = SessionStore(cookies[settings.SESSION_COOKIE_NAME]).get(SIGN_IN_KEY, "")
+    return SignIn.objects.filter(key_digest=digest(key)).exists()

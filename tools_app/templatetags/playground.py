@@ -9,9 +9,12 @@ from django.utils.timesince import timesince
 
 from tools_app.loop.log import Call
 from tools_app.loop.setup import ToolSpec
+from tools_app.models import Tool, Workspace
+from tools_app.runtime import setups
+from tools_app.runtime.links import with_origin
 from tools_app.schema import strict_json
 from tools_app.schema.drafting import draft
-from tools_app.schema.strict_json import BadJson, JsonObject
+from tools_app.schema.strict_json import BadJson, Json, JsonObject
 from tools_app.schema.walking import fields_of
 from tools_app.timeline import markup, rows
 
@@ -24,6 +27,7 @@ register.filter("shortened", markup.shortened)
 register.filter("pretty", strict_json.pretty)
 register.filter("proposal", rows.proposal_html)
 register.filter("letter", rows.letter_of)
+register.filter("setup_version", setups.whole_version)
 
 
 @register.filter
@@ -39,6 +43,34 @@ def content(text: str) -> SafeString:
         return markup.json_html(strict_json.loads(text))
     except BadJson:
         return escape(markup.shortened(text, markup.MAX_SHOWN_CHARS))
+
+
+@register.filter
+def text_or_json(value: Json) -> SafeString:
+    if not isinstance(value, str):
+        return markup.json_html(value)
+    return escape(markup.shortened(value, markup.MAX_SHOWN_CHARS) or "(empty)")
+
+
+@register.filter
+def label(tool: Tool, workspace: Workspace) -> str:
+    """Its name, and its number if other tools have that name too."""
+    number = workspace.namesakes.get(tool.id)
+    return f"{tool.name} #{number}" if number else tool.name
+
+
+@register.simple_tag(takes_context=True)
+def namesake(context: template.Context, tool: Tool) -> str:
+    number = context["request"].workspace.namesakes.get(tool.id)
+    html = ' <span class="tag" title="One of several tools of this name, made {} UTC">#{}</span>'
+    return format_html(html, f"{tool.created:%d %b, %H:%M}", number) if number else ""
+
+
+@register.simple_tag(takes_context=True)
+def onward(context: template.Context, url_name: str, *args: object) -> str:
+    """Like `url`, for a page from which a person may go back to the session that they came from."""
+    origin = context.get("origin") or context["request"].GET.get("session")
+    return with_origin(reverse(url_name, args=args), origin)
 
 
 @register.filter
@@ -86,7 +118,7 @@ def field_names(schema: JsonObject) -> str:
 @register.simple_tag(takes_context=True)
 def tab(context: template.Context, url_name: str, label: str, *args: object) -> SafeString:
     url = reverse(url_name, args=args)
-    return _link(url, label, context["request"].path == url)
+    return _link(onward(context, url_name, *args), label, context["request"].path == url)
 
 
 @register.simple_tag(takes_context=True)
@@ -95,7 +127,8 @@ def section(context: template.Context, url_name: str, label: str) -> SafeString:
     is_workbench = (
         request and request.resolver_match and request.resolver_match.url_name in ("session", "tries")
     )
-    return _link(url, label, bool(request and request.path.startswith(url) and not is_workbench))
+    address = onward(context, url_name) if url_name in ("tools", "models") else url
+    return _link(address, label, bool(request and request.path.startswith(url) and not is_workbench))
 
 
 def _link(url: str, label: str, is_current: bool) -> SafeString:

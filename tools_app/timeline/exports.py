@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from django.contrib.staticfiles import finders
@@ -12,7 +12,6 @@ from django.utils.http import content_disposition_header
 from django.utils.safestring import mark_safe
 from django.utils.text import slugify
 
-from tools_app.analysis.findings import findings
 from tools_app.formats import trial_file
 from tools_app.formats.sessions import as_request, otlp, program, saved
 from tools_app.formats.sessions.saved import SavedSession
@@ -23,6 +22,7 @@ from tools_app.loop.steps import UserMessage
 from tools_app.models import Session, Trial
 from tools_app.providers import DIALECTS, SCRIPTED
 from tools_app.refusal import Refusal
+from tools_app.runtime.diagnosis import findings_of
 from tools_app.runtime.trials import planning
 from tools_app.schema.strict_json import dumps, pretty
 from tools_app.timeline.inspector import Inspection
@@ -75,15 +75,16 @@ def trial_as_file(trial: Trial) -> File:
 
 
 def as_saved(session: Session, with_wires: bool = True) -> SavedSession:
-    log = session.log()
-    return SavedSession(
-        steps=log.steps,
+    log = session.shown()
+    around_the_log = SavedSession(
+        steps=[],
         setup=session.setup(_model_of(session, log)),
         title=session.title,
         tags=session.tag_list,
         notes=dict(session.notes.values_list("seq", "text")),
         wires=session.steps.filter(seq__lte=log.last_seq).packed_wires() if with_wires else {},
-    ).masked(session.mask)
+    )
+    return replace(around_the_log.masked(session.mask), steps=log.steps)
 
 
 def _model_of(session: Session, log: Log) -> ModelSpec:
@@ -102,7 +103,7 @@ def _standalone(session: Session, log: Log, whole: SavedSession) -> str:
         "title": whole.title or "Session",
         "viewer": Viewer(session.id, url=""),
         "inspections": [Inspection(session, Mask(), row) for row in rows_after(log)],
-        "findings": findings(log),
+        "findings": findings_of(session),
         "notes": whole.notes,
         "totals": session.totals,
         "style": mark_safe(style),

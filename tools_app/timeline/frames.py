@@ -21,7 +21,7 @@ def window_context(
 ) -> dict[str, Any]:
     """The latest turns up to one, and back as far as another if that is given."""
     first_turn = min(max(last_turn - TURNS_SHOWN + 1, 1), reaching or last_turn + 1)
-    log = viewer.mask(session.mask).log(session.window(first_turn, last_turn))
+    log = session.shown(first_turn, last_turn, viewer.reveals)
     return {
         "session": session,
         "viewer": viewer,

@@ -53,6 +53,12 @@ class Inspection:
     def round(self) -> Round | None:
         return None if isinstance(self.row.step, UserMessage) else self.row.round
 
+    @property
+    def may_gain_more(self) -> bool:
+        """Its round is still under way."""
+        log = self.row.log
+        return bool(self.round and self.round is log.rounds[-1] and not log.is_between_turns)
+
     @cached_property
     def response_seq(self) -> int | None:
         """The step that holds the body which came back: this one, or the last attempt at its request."""
@@ -70,9 +76,9 @@ class Inspection:
     @cached_property
     def request(self) -> SpelledRequest:
         assert self.round
-        seq, steps = self.round.request.seq, self.session.steps
-        sent = None if self.mask.values else steps.wire_of(seq)
-        return translate(self.mask.log(steps.filter(seq__lte=seq).log()), seq, self.api, sent)
+        seq, is_masked = self.round.request.seq, bool(self.mask.values)
+        log = self.session.shown(1, self.session.turn_of(seq), reveals=not is_masked)
+        return translate(log, seq, self.api, None if is_masked else self.session.steps.wire_of(seq))
 
     @property
     def has_exact_request(self) -> bool:

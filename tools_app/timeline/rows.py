@@ -1,11 +1,13 @@
 """A step as a row of the sequence diagram."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from string import ascii_uppercase
 from typing import Literal
 
 from django.utils.safestring import SafeString
 
+from tools_app.analysis.changes import Change, changes_between, subjects
 from tools_app.loop import faults
 from tools_app.loop.log import Call, Log, Round
 from tools_app.loop.steps import (
@@ -50,6 +52,18 @@ class Row:
     @property
     def round(self) -> Round | None:
         return self.log.round_of(self.step.seq)
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        """How a request's set-up differs from that of the request before it."""
+        if not isinstance(self.step, Request) or not self.step.setup:
+            return []
+        before = self.log.setup_before(self.step.seq)
+        return changes_between(before, self.step.setup) if before else []
+
+    @property
+    def changed(self) -> str:
+        return ", ".join(subjects(self.changes))
 
     @property
     def injected(self) -> str:

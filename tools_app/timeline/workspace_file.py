@@ -15,45 +15,56 @@ from tools_app.formats.trial_file import FileModel
 from tools_app.formats.versions import WORKSPACE
 from tools_app.loop.setup import MANUAL, ToolSpec
 from tools_app.loop.values import Value, parse
-from tools_app.models import Workspace
-from tools_app.refusal import Refusal
-from tools_app.runtime import copies, learning, library
+from tools_app.models import Session, Workspace
+from tools_app.refusal import Refusal, TooLarge
+from tools_app.runtime import learning, library
 from tools_app.runtime.database import in_database
+from tools_app.runtime.merging import Merger, SavedLesson
 from tools_app.runtime.trials import planning
 from tools_app.schema.strict_json import JsonObject, dumps
 from tools_app.timeline.exports import File, as_saved, trial_as_file
+
+# What an import counts, by the workspace's name for its rows.
+_COUNTED = {"tools": "tools", "models": "chat_models", "sessions": "sessions", "trials": "trials"}
 
 
 class _File(Value):
     format: str
     version: int
-    tools: list[ToolSpec] = Field(default=[], max_length=limits.TOOLS_PER_IMPORT)
-    models: list[FileModel] = Field(default=[], max_length=1000)
+    tools: list[ToolSpec] = []
+    models: list[FileModel] = []
     sessions: list[JsonObject] = []
     trials: list[str] = []
     lessons_passed: list[str] = []
+    lessons: list[SavedLesson] = Field(default=[], max_length=1000)
 
 
 def write(workspace: Workspace) -> File:
+    tools = list(workspace.tools.all())
+    begun = list(workspace.progress.filter(session__isnull=False))
+    in_lessons = workspace.sessions.filter(id__in=[each.session_id for each in begun])
+    sessions: list[Session] = list((workspace.sessions.filter(is_listed=True) | in_lessons).reverse())
     content: dict[str, Any] = {
-        "tools": [whole(tool.spec) for tool in workspace.tools.all()],
+        "tools": [whole(tool.spec) for tool in tools],
         "models": [
             model.spec.model_dump(exclude_none=True)
             for model in workspace.chat_models.filter(lesson="").exclude(api=MANUAL)
         ],
-        "sessions": [
-            saved.write(as_saved(each)) for each in workspace.sessions.filter(is_listed=True).reverse()
-        ],
+        "sessions": [saved.write(as_saved(each)) for each in sessions],
         "trials": [
             trial_as_file(planning.without_broken_setups(each)).content for each in workspace.trials.all()
         ],
         "lessons_passed": sorted(learning.passed_by(workspace)),
+        "lessons": [SavedLesson.of(each, sessions, tools).model_dump(mode="json") for each in begun],
     }
-    return File(dumps(WORKSPACE.header | content), "application/json", "playground-workspace.json")
+    file = File(dumps(WORKSPACE.header | content), "application/json", "playground-workspace.json")
+    if len(file.content.encode()) > limits.OWN_FILE_BYTES:
+        raise TooLarge("This workspace is too large for one file. Back up its database instead.")
+    return file
 
 
 async def add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
-    """All of it or none. A tool or a model that is there already is not added again."""
+    """All of it or none. What is there already is not added again, and the counts are of what was added."""
     data = await asyncio.to_thread(text.read, source)
     if not WORKSPACE.marks(data):
         raise Refusal(
@@ -61,21 +72,25 @@ async def add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
         )
     WORKSPACE.check(data)
     file = parse(_File, data)
+    for lesson in file.lessons:
+        lesson.check(len(file.sessions), len(file.tools))
     for tool in file.tools:
         await check_tool(tool)
-    sessions = [await saved.read(each) for each in file.sessions]
+    sessions = [(await saved.read(each), len(each["steps"])) for each in file.sessions]
     trials = [await trial_file.read(each) for each in file.trials]
 
+    def ids() -> dict[str, set[object]]:
+        return {name: set(getattr(workspace, rows).values_list("id")) for name, rows in _COUNTED.items()}
+
     @transaction.atomic
-    def store() -> None:
-        library.entries_for(workspace, file.tools)
+    def store() -> dict[str, int]:
+        merger, before = Merger(workspace), ids()
+        merger.add(file.tools, sessions, file.lessons)
         for model in file.models:
             library.model_for(workspace, model)
-        for session in sessions:
-            copies.restore(workspace, session)
         for trial in trials:
-            planning.from_file(workspace, trial)
+            merger.add_trial(trial)
         learning.credit(workspace, file.lessons_passed)
+        return {name: len(now - before[name]) for name, now in ids().items()}
 
-    await in_database(store)
-    return {name: len(getattr(file, name)) for name in ("tools", "models", "sessions", "trials")}
+    return await in_database(store)

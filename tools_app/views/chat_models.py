@@ -20,7 +20,7 @@ from tools_app.providers.probe import diagnose, probe
 from tools_app.providers.scripted.script import Script
 from tools_app.runtime.database import in_database
 from tools_app.runtime.trials import planning
-from tools_app.views.common import current_session, go_to
+from tools_app.views.common import after_saving, back_to, current_session, go_to, onward, row_to_edit
 
 NEW_SCRIPT = Script(delay_ms=350)
 
@@ -40,10 +40,11 @@ def edit(request: PageRequest, model_id: UUID | None = None) -> HttpResponse:
     if model.is_scripted:
         return _edit_script(request, model)
     form = ServerForm(request.POST or None, model, preset)
+    form.warn_if_deleted()
     if form.is_valid():
         model.save()
         return _after_saving(request, model)
-    context = {"form": form, "model": model, "is_new": not model_id}
+    context = {"form": form, "model": model, "is_new": model._state.adding}
     return render(
         request,
         "models/server_form.html" if "HX-Request" in request.headers else "models/server.html",
@@ -79,11 +80,12 @@ def delete(request: PageRequest, model_id: UUID) -> HttpResponse:
     model = get_object_or_404(request.workspace.chat_models, id=model_id)
     model.delete()
     messages.success(request, f"Deleted {model.name}.")
-    return go_to(request, reverse("models"))
+    return go_to(request, onward(request, reverse("models")))
 
 
 def _edit_script(request: PageRequest, model: ChatModel) -> HttpResponse:
     form = ScriptForm(request.POST or None, model)
+    form.warn_if_deleted()
     if form.is_bound and form.save():
         return _after_saving(request, model)
     context = {"form": form, "model": model, "is_new": model._state.adding}
@@ -95,19 +97,17 @@ def _after_saving(request: PageRequest, model: ChatModel) -> HttpResponse:
         session = current_session(request)
         session.model = model
         session.save(update_fields=["model"])
-        return go_to(request, session.get_absolute_url())
-    messages.success(request, f"Saved {model.name}.")
-    return go_to(request, reverse("models"))
+        return back_to(request, session)
+    return after_saving(request, model.name, reverse("models"))
 
 
 def _model_and_preset(request: PageRequest, model_id: UUID | None) -> tuple[ChatModel, Preset]:
-    if model_id:
-        model = get_object_or_404(request.workspace.chat_models, id=model_id)
+    if model := model_id and row_to_edit(request, request.workspace.chat_models.all(), model_id):
         return model, next(
             (each for each in PRESETS.values() if each.base_url == model.base_url), PRESETS["other"]
         )
     preset = PRESETS.get(request.GET.get("preset", ""), PRESETS["other"])
-    if request.GET.get("preset") == SCRIPTED:
+    if request.GET.get("preset") == SCRIPTED or "delay_ms" in request.POST:
         return ChatModel(workspace=request.workspace, api=SCRIPTED, script=NEW_SCRIPT), preset
     return ChatModel(workspace=request.workspace, api=preset.api, base_url=preset.base_url), preset
 

@@ -1,35 +1,63 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
-from django.conf import settings
+from asgiref.sync import async_to_sync
+from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
+from django.db import transaction
+from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
-from django.http.request import split_domain_port
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
 
 from tools_app.middleware import PageRequest
 from tools_app.models import Session, Tool
-from tools_app.runtime import copies
+from tools_app.models.session import check_offerable
+from tools_app.runtime import copies, setups
+from tools_app.runtime.links import public_url as public_url
+from tools_app.runtime.links import with_origin
 from tools_app.runtime.sessions import blank_session
 
+M = TypeVar("M", bound=Model)
 T = TypeVar("T")
 
 CURRENT_SESSION_COOKIE = "playground_current"
 
 
 def current_session(request: PageRequest) -> Session:
-    return last_opened(request) or blank_session(request.workspace)
+    """The one that the page's address names; failing that, the last one opened outside a lesson."""
+    if "session" in request.GET:
+        return named_session(request) or blank_session(request.workspace)
+    last = last_opened(request)
+    return last if last and not last.lesson else blank_session(request.workspace)
+
+
+def named_session(request: PageRequest) -> Session | None:
+    """The session from which a person came to this page, and to which they go back."""
+    session = _own_session(request, request.GET.get("session", ""))
+    if session and session.origin == Session.Origin.EXHIBIT:
+        return request.workspace.sessions.filter(origin=Session.Origin.LESSON, lesson=session.lesson).first()
+    return session if session and session.origin not in Session.UNLISTED else None
 
 
 def last_opened(request: PageRequest) -> Session | None:
     """The session that this browser last had open."""
+    return _own_session(request, request.COOKIES.get(CURRENT_SESSION_COOKIE, ""))
+
+
+def _own_session(request: PageRequest, session_id: str) -> Session | None:
     try:
-        return request.workspace.sessions.get(id=request.COOKIES.get(CURRENT_SESSION_COOKIE, ""))
+        return request.workspace.sessions.get(id=session_id)
     except (Session.DoesNotExist, ValidationError):
         return None
+
+
+def row_to_edit(request: PageRequest, rows: "QuerySet[M]", row_id: UUID) -> M | None:
+    """None if it was deleted while its editor was open, so that what was typed there can still be saved."""
+    is_gone = request.method == "POST" and not rows.model._default_manager.filter(pk=row_id).exists()
+    return None if is_gone else get_object_or_404(rows, pk=row_id)
 
 
 def go_to(request: HttpRequest, url: str) -> HttpResponse:
@@ -37,6 +65,25 @@ def go_to(request: HttpRequest, url: str) -> HttpResponse:
     if "HX-Request" in request.headers:
         return HttpResponse(status=204, headers={"HX-Redirect": url})
     return redirect(url)
+
+
+def onward(request: HttpRequest, url: str) -> str:
+    return with_origin(url, request.GET.get("session"))
+
+
+def back_to(request: HttpRequest, session: Session) -> HttpResponse:
+    """After a change to its set-up."""
+    transaction.on_commit(partial(async_to_sync(setups.changed), session))
+    return go_to(request, session.page_url)
+
+
+def after_saving(request: PageRequest, name: str, list_url: str) -> HttpResponse:
+    """A plain Save goes back to the lesson that the editor was opened from, or else to the list."""
+    session = named_session(request)
+    if session and session.lesson:
+        return go_to(request, session.page_url)
+    messages.success(request, f"Saved {name}.")
+    return go_to(request, onward(request, list_url))
 
 
 def number(request: HttpRequest, name: str) -> int | None:
@@ -48,12 +95,12 @@ def use_tools(request: PageRequest, tools: list[Tool], alone: bool = False) -> H
     """Go to the workbench with these tools offered: beside the current ones, or alone in a new session."""
     session = current_session(request)
     if alone or copies.foreign_remote_tools(session):
-        session = blank_session(request.workspace, like=session)
-        session.offer([])
-    elif session.pinned.tools:
+        check_offerable(tools)
+        return go_to(request, blank_session(request.workspace, session, tools).page_url)
+    if session.pinned.tools:
         copies.unpin(session)
     session.also_offer(tools)
-    return go_to(request, session.page_url)
+    return back_to(request, session)
 
 
 def ids(texts: list[str]) -> list[UUID]:
@@ -77,10 +124,3 @@ def page_of(
     wanted = number(request, "page") or default
     items = list(rows[(wanted - 1) * size : wanted * size + 1])
     return Page(items[:size], wanted, len(items) > size)
-
-
-def public_url(request: HttpRequest, path: str) -> str:
-    """An address that works for others, even if the host came by way of localhost."""
-    is_loopback = split_domain_port(request.get_host())[0] in ("localhost", "127.0.0.1", "[::1]")
-    base: str = settings.PLAYGROUND_URL or (settings.PLAYGROUND_LAN_URL if is_loopback else "")
-    return base + path if base else request.build_absolute_uri(path)

@@ -1,5 +1,7 @@
 """How people get into a shared server: guests by a room's code, the host by a link or a password."""
 
+import secrets
+
 from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.forms import SetPasswordForm
@@ -30,11 +32,11 @@ def join(request: PageRequest, code: str = "") -> HttpResponse:
         return redirect("rooms")
     if visitor and visitor.room and code.upper() in ("", visitor.room.code) and not request.POST:
         return redirect("lessons" if visitor.room.lessons else "home")
-    form = JoinForm(request.POST or None, initial={"code": code})
+    form = JoinForm(request.POST or None, initial={"code": code, "attempt": secrets.token_urlsafe(32)})
     if form.is_valid():
         try:
             room = rooms.find(form.cleaned_data["code"], address)
-            _, token = rooms.join(room, form.cleaned_data["name"], address)
+            _, token = rooms.join(room, form.cleaned_data["name"], address, form.cleaned_data["attempt"])
         except Refusal as refusal:
             form.add_error(refusal.field or None, refusal.message)
         else:
@@ -66,7 +68,7 @@ def sign_in_by_link(request: PageRequest, key: str) -> HttpResponse:
         )
     if request.method != "POST":
         return render(request, "entrance/link.html")
-    auth.login(request, visitors.host_user())
+    visitors.sign_in(request)
     return redirect("rooms")
 
 
@@ -76,10 +78,8 @@ def sign_in(request: PageRequest) -> HttpResponse:
     if request.method == "POST" and settings.PLAYGROUND_SHARED:
         address = request.META.get("REMOTE_ADDR", "")
         _wrong_passwords.check(address)
-        if user := auth.authenticate(
-            username=visitors.HOST_USERNAME, password=request.POST.get("password", "")
-        ):
-            auth.login(request, user)
+        if auth.authenticate(username=visitors.HOST_USERNAME, password=request.POST.get("password", "")):
+            visitors.sign_in(request)
             return redirect("rooms")
         _wrong_passwords.count(address)
     return render(request, "entrance/sign_in.html", {"has_failed": request.method == "POST"})
@@ -91,13 +91,14 @@ def set_password(request: PageRequest) -> HttpResponse:
     form = SetPasswordForm(visitors.host_user(), request.POST or None)
     if not form.is_valid():
         return render(request, "entrance/password.html", {"form": form})
-    # Every other browser is signed out, since its cookie holds the old password's hash.
-    auth.login(request, form.save())
+    form.save()
+    if "sign_out_others" in request.POST:
+        visitors.sign_out(request, others=True)
     messages.success(request, "The password is set.")
     return redirect("rooms")
 
 
 @require_POST
 def sign_out(request: PageRequest) -> HttpResponse:
-    auth.logout(request)
+    visitors.sign_out(request)
     return redirect("join")

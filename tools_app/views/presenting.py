@@ -1,6 +1,6 @@
 """The projector, and following along on one's own device."""
 
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
@@ -34,7 +34,12 @@ def watch(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespons
 @never_cache
 def screen(request: PageRequest, code: str) -> HttpResponse:
     """Whatever the host has put on the room's screen; until then, how to join."""
-    room = rooms.hosted(request.workspace, code)
+    try:
+        room = rooms.hosted(request.workspace, code)
+    except Http404:
+        if "HX-Request" in request.headers:
+            return go_to(request, request.path)
+        return render(request, "rooms/closed.html", status=404)
     return _screen(request, room, "rooms/projector.html", "rooms/invitation.html")
 
 
@@ -56,7 +61,8 @@ def follow_link(request: PageRequest, session: Session, viewer: Viewer) -> HttpR
 
 def _screen(request: PageRequest, room: Room, showing: str, empty: str) -> HttpResponse:
     if "HX-Request" in request.headers:
-        return go_to(request, request.path) if room.on_screen_id else HttpResponse(status=204)
+        is_current = request.GET.get("state", f"None-{room.is_locked}") == room.screen_state
+        return HttpResponse(status=204) if is_current else go_to(request, request.path)
     context = {"room": room, "join_url": join_url(request, room), "follows_screen": True}
     if not room.on_screen_id:
         return render(request, empty, context)

@@ -6,23 +6,24 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from tools_app.analysis.comparison import compare
 from tools_app.forms.fork import ForkForm
-from tools_app.loop.masking import Mask
 from tools_app.middleware import PageRequest
 from tools_app.models import Session
-from tools_app.refusal import NotFound, Refusal
+from tools_app.refusal import NotFound
 from tools_app.runtime import actions, copies
 from tools_app.runtime.database import in_database
+from tools_app.runtime.links import public_url
 from tools_app.schema.controls import lines
 from tools_app.timeline import exports
 from tools_app.timeline.frames import window_context
 from tools_app.timeline.rows import Row
 from tools_app.timeline.viewer import Viewer, admit
 from tools_app.timeline.waterfall import waterfalls
-from tools_app.views.common import go_to, ids, number, page_of, public_url
+from tools_app.views.common import go_to, number, page_of
 from tools_app.views.timeline import for_viewer, remarks
 
 TURNS_REPLAYED = 100
@@ -44,9 +45,7 @@ def replay(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespon
 @for_viewer
 def timing(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
     page = page_of(request, range(1, session.turns + 1), TURNS_TIMED)
-    log = viewer.mask(session.mask).log(
-        session.window(min(page.items, default=1), max(page.items, default=1))
-    )
+    log = session.shown(min(page.items, default=1), max(page.items, default=1), viewer.reveals)
     context = {
         "session": session,
         "viewer": viewer,
@@ -59,17 +58,14 @@ def timing(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespon
 @for_viewer
 def comparison(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
     sessions = request.workspace.sessions
-    if not request.GET.get("with"):
+    link = request.GET.get("with", "")
+    named = re.findall(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", link)
+    if not (other := sessions.filter(id__in=named[:1]).first()):
         kin = [*filter(None, [session.parent]), *session.forks.all()[:SUGGESTIONS]]
         recent = sessions.filter(is_listed=True, turns__gt=0).exclude(id=session.id)[:SUGGESTIONS]
-        return render(
-            request, "review/choose.html", {"session": session, "others": dict.fromkeys([*kin, *recent])}
-        )
-    named = re.findall(r"[0-9a-f-]{36}", request.GET["with"])
-    if not named:
-        raise Refusal("That is not the link of a session.")
-    other = get_object_or_404(sessions, id=ids(named)[0])
-    mask = Mask(values=[*session.mask.values, *other.mask.values])
+        choice = {"session": session, "others": dict.fromkeys([*kin, *recent]), "link": link}
+        return render(request, "review/choose.html", choice, status=404 if named else 422 if link else 200)
+    mask = session.mask.including(other.mask.values)
     left, right = session.log(), other.log()
     pairs, left, right = compare(left, right), mask.log(left), mask.log(right)
     first = next((pair for pair in pairs if pair.differs), None)
@@ -95,9 +91,7 @@ async def fork(request: PageRequest, seq: int, **address: Any) -> HttpResponse:
         session, viewer = admit(request.workspace, request.COOKIES, **address)
         if not (turn := session.turn_of(seq)):
             raise NotFound("This session has no such step.")
-        form = ForkForm(
-            request.POST, request.workspace, viewer.mask(session.mask).log(session.window(turn, turn))[seq]
-        )
+        form = ForkForm(request.POST, request.workspace, session.shown(turn, turn, viewer.reveals)[seq])
         form.checked_data()
         return session, form
 
@@ -124,7 +118,7 @@ def tag(request: PageRequest, session_id: UUID) -> HttpResponse:
     get_object_or_404(request.workspace.sessions, id=session_id).label(
         tags=request.POST.get("tags", "").split(",")
     )
-    return redirect("review", session_id)
+    return go_to(request, reverse("review", args=[session_id]))
 
 
 @require_POST

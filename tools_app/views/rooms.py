@@ -17,7 +17,8 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Room
 from tools_app.runtime import learning, rooms, visitors
 from tools_app.runtime.database import in_database
-from tools_app.views.common import go_to, ids, public_url
+from tools_app.runtime.links import public_url
+from tools_app.views.common import go_to, ids
 
 
 @require_safe
@@ -35,12 +36,16 @@ def index(request: PageRequest) -> HttpResponse:
 def edit(request: PageRequest, code: str = "") -> HttpResponse:
     rooms.require_host(request.workspace)
     blank = Room(workspace=request.workspace, name="Workshop", lessons=list(catalogue()))
-    form = RoomForm(request.POST or None, rooms.hosted(request.workspace, code) if code else blank)
-    return (
-        redirect(form.room)
-        if form.save()
-        else render(request, "rooms/edit.html", {"form": form, "code": code})
+    is_gone = request.method == "POST" and not Room.objects.filter(code=code.upper()).exists()
+    form = RoomForm(
+        request.POST or None, rooms.hosted(request.workspace, code) if code and not is_gone else blank
     )
+    if "HX-Request" in request.headers:
+        return render(request, "rooms/warning.html", {"warning": form.warning})
+    form.warn_if_deleted()
+    if form.save():
+        return redirect(form.room)
+    return render(request, "rooms/edit.html", {"form": form, "code": "" if is_gone else code})
 
 
 @require_safe
@@ -48,9 +53,9 @@ def edit(request: PageRequest, code: str = "") -> HttpResponse:
 def show(request: PageRequest, code: str) -> HttpResponse:
     room = rooms.hosted(request.workspace, code)
     context = {"room": room, "standings": learning.standings(room), "join_url": join_url(request, room)}
-    return render(
-        request, "rooms/guests.html" if "HX-Request" in request.headers else "rooms/show.html", context
-    )
+    if "HX-Request" in request.headers:
+        return render(request, "rooms/guests.html", context)
+    return render(request, "rooms/show.html", context | {"warning": rooms.budget_warning(room)})
 
 
 @require_safe

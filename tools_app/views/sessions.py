@@ -15,26 +15,31 @@ from tools_app.forms.search import SearchForm
 from tools_app.middleware import PageRequest
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
-from tools_app.runtime import actions, audit, copies
+from tools_app.runtime import actions, audit, copies, indexing
 from tools_app.runtime.database import in_database
+from tools_app.runtime.excerpts import excerpts
 from tools_app.timeline.exports import File
 from tools_app.views.common import go_to, page_of
 
 PAGE_SIZE = 50
-SUGGESTIONS = 200
+INDEXED_FOR_FILTERS = 20
 
 
 @require_safe
 def index(request: PageRequest) -> HttpResponse:
     form, workspace = SearchForm(request.GET), request.workspace
-    found = form.search().run(workspace).sessions.select_related("model")
+    found = form.search().run(workspace)
+    rows = found.sessions.select_related("model").defer("system", "pinned", "model__script")
+    page = page_of(request, rows, PAGE_SIZE)
+    for session in page.items:
+        session.workspace = workspace
+    # So that the filters offer what the latest sessions hold.
+    indexing.catch_up(workspace.sessions.all(), INDEXED_FOR_FILTERS)
+    form.offer_values_in(workspace)
     context = {
         "form": form,
-        "page": page_of(request, found.defer("system", "pinned", "model__script"), PAGE_SIZE),
-        "tool_names": workspace.tools.order_by("name")
-        .values_list("name", flat=True)
-        .distinct()[:SUGGESTIONS],
-        "model_names": workspace.usable_models.values_list("name", flat=True)[:SUGGESTIONS],
+        "page": page,
+        "hits": zip(page.items, excerpts(page.items, found.words), strict=True),
     }
     return render(request, "sessions/index.html", context)
 
@@ -68,6 +73,7 @@ def rename(request: PageRequest, session_id: UUID) -> HttpResponse:
 @require_POST
 async def delete(request: PageRequest, session_id: UUID) -> HttpResponse:
     session = await in_database(get_object_or_404, request.workspace.sessions, id=session_id)
+    title = await in_database(str, session)
     await actions.delete(session)
-    messages.success(request, f"Deleted “{session}”.")
+    messages.success(request, f"Deleted “{title}”.")
     return go_to(request, reverse("sessions"))

@@ -3,6 +3,7 @@ from django.contrib import messages
 from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
@@ -45,7 +46,8 @@ async def import_workspace(request: PageRequest) -> HttpResponse:
     if not form.is_bound:
         return render(request, "workspace_import.html", {"form": form})
     counts = await workspace_file.add(request.workspace, form.source())
+    added = [f"{count:,} {name[:-1]}{pluralize(count)}" for name, count in counts.items() if count]
     messages.success(
-        request, "Imported " + ", ".join(f"{name}: {count}" for name, count in counts.items()) + "."
+        request, f"Added {', '.join(added)}." if added else "Everything in that file is here already."
     )
     return go_to(request, reverse("sessions"))

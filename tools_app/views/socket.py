@@ -2,13 +2,12 @@
 
 import asyncio
 from typing import Any
-from urllib.parse import parse_qs
+from urllib.parse import parse_qsl
 
 from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.http import Http404
 
-from tools_app.loop.masking import Mask
 from tools_app.models import Session
 from tools_app.refusal import StorageFailure
 from tools_app.runtime import news, relay, visitors
@@ -31,10 +30,11 @@ class TimelineConsumer(AsyncWebsocketConsumer):
         await getattr(self, get_handler_name(message))(message)
 
     async def connect(self) -> None:
-        after = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", [""])[0]
+        query = dict(parse_qsl(self.scope["query_string"].decode("latin-1")))
+        after = query.get("after", "")
         # What the page is known to show.
         self.seq = int(after) if after.isdecimal() and len(after) < 10 else 0
-        self.pieces, self.mask, self.is_paused = 0, Mask(), False
+        self.pieces, self.is_paused, self.mask_stamp = 0, False, query.get("masked", "")
         await self.accept()
         self.feeding = asyncio.create_task(self._feed())
 
@@ -46,6 +46,7 @@ class TimelineConsumer(AsyncWebsocketConsumer):
         try:
             _, self.viewer = await in_database(self._admit)
             with news.watching(self.viewer.session_id) as watcher:
+                watcher.follows_setup = self.viewer.is_owner
                 while True:
                     watcher.woken.clear()
                     if watcher.take_doubt() or relay.is_cut_off():
@@ -77,27 +78,25 @@ class TimelineConsumer(AsyncWebsocketConsumer):
     def _read_frame(self) -> str:
         """Also checks that the viewer is still let in."""
         session, _ = self._admit()
-        after, known, mask = self.seq, self.mask, self.viewer.mask(session.mask)
-        self.seq, self.pieces, self.mask, self.is_paused = (
-            session.last_seq,
-            0,
-            session.mask,
-            session.is_paused,
-        )
-        if mask.values and mask != known and after < session.last_seq:
+        after, is_masked_alike = self.seq, self.mask_stamp == session.mask.stamp
+        self.seq, self.pieces, self.is_paused = session.last_seq, 0, session.is_paused
+        self.mask_stamp = session.mask.stamp
+        if not is_masked_alike:
             return redrawn_frame(session, self.viewer)
-        log = session.window(session.turn_of(after + 1) or session.turns, session.turns)
-        return steps_frame(self.viewer, mask.log(log), session.totals, after, session)
+        log = session.shown(session.turn_of(after + 1) or session.turns, reveals=self.viewer.reveals)
+        return steps_frame(self.viewer, log, session.totals, after, session)
 
     async def _follow(self, latest: News) -> None:
         # News holds only the latest turn.
-        lacks_more = self.seq < latest.turn.steps[0].seq - 1 or self.mask != latest.mask
+        lacks_more = self.seq < latest.turn.steps[0].seq - 1 or self.mask_stamp != latest.mask.stamp
         if self.seq < latest.seq and lacks_more:
             await self._catch_up()
         if self.seq > latest.seq:
             return
         is_behind = (self.seq, self.is_paused) != (latest.seq, latest.is_paused)
-        first_piece, pieces = 0 if is_behind else self.pieces, len(latest.draft)
+        # The run may not know yet that a parameter has been marked.
+        pieces = 0 if self.mask_stamp else len(latest.draft)
+        first_piece = 0 if is_behind else self.pieces
         key = (self.viewer, self.seq, is_behind, first_piece, pieces)
         if key not in latest.frames:
             steps = news_frame(self.viewer, latest, self.seq) if is_behind else ""

@@ -10,15 +10,14 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from tools_app.analysis.findings import DEPEND_ON_HISTORY, findings
 from tools_app.forms.fork import ForkForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Session
 from tools_app.models.review import notes_on
 from tools_app.providers import DIALECTS
 from tools_app.refusal import Refusal
-from tools_app.runtime import learning
 from tools_app.runtime.database import in_thread
+from tools_app.runtime.diagnosis import findings_of
 from tools_app.timeline.frames import window_context
 from tools_app.timeline.inspector import Inspection
 from tools_app.timeline.rows import Row
@@ -61,12 +60,7 @@ def timeline_context(request: PageRequest, session: Session, viewer: Viewer) -> 
 def remarks(session: Session, viewer: Viewer, first_turn: int = 1) -> dict[str, Any]:
     mask = viewer.mask(session.mask)
     notes = {seq: mask.text(text) for seq, text in notes_on.rows(session.id)}
-    if learning.is_unsolved_exhibit(session):
-        return {"findings": None, "notes": notes}
-    found = findings(mask.log(session.window(first_turn, session.turns)))
-    if first_turn > 1 and any(finding.code in DEPEND_ON_HISTORY for finding in found):
-        found = findings(mask.log(session.log()))
-    return {"findings": found, "notes": notes}
+    return {"findings": findings_of(session, first_turn, viewer.reveals), "notes": notes}
 
 
 @for_viewer
@@ -88,7 +82,7 @@ def inspect(request: PageRequest, session: Session, viewer: Viewer, seq: int) ->
     if turn is None:
         raise Http404
     mask = viewer.mask(session.mask)
-    log = mask.log(session.window(turn, turn))
+    log = session.shown(turn, turn, viewer.reveals)
     it = Inspection(session, mask, Row(log[seq], log), request.GET.get("tab", ""), request.GET.get("api", ""))
     context = {"session": session, "viewer": viewer, "it": it, "step": log[seq], "call": it.row.call}
     if viewer.is_owner or viewer.may_fork:

@@ -13,7 +13,7 @@ from tools_app.middleware import PageRequest
 from tools_app.refusal import Conflict, Refusal
 from tools_app.runtime import library
 from tools_app.runtime.database import in_database
-from tools_app.views.common import go_to, use_tools
+from tools_app.views.common import go_to, onward, use_tools
 
 
 async def from_file(request: PageRequest) -> HttpResponse:
@@ -49,4 +49,4 @@ def _save(request: PageRequest, specs: list[ToolSpec]) -> HttpResponse:
     if request.POST["then"] == "use":
         return use_tools(request, tools, alone=True)
     messages.success(request, f"Added {len(tools)} tool{pluralize(len(tools))}.")
-    return go_to(request, reverse("tools"))
+    return go_to(request, onward(request, reverse("tools")))

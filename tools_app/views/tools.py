@@ -7,6 +7,7 @@ from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
@@ -16,12 +17,12 @@ from tools_app.forms.tool import ToolForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Tool
 from tools_app.models.fields import one_line
-from tools_app.refusal import Refusal
+from tools_app.refusal import Conflict, Refusal
 from tools_app.runtime import learning
 from tools_app.runtime.trials import planning
 from tools_app.schema.strict_json import pretty
 from tools_app.timeline.exports import File
-from tools_app.views.common import go_to, ids, last_opened, use_tools
+from tools_app.views.common import after_saving, go_to, ids, named_session, onward, row_to_edit, use_tools
 
 PAGE_SIZE = 50
 
@@ -41,21 +42,18 @@ def index(request: PageRequest) -> HttpResponse:
 
 @never_cache
 def edit(request: PageRequest, tool_id: UUID | None = None) -> HttpResponse:
-    tool = (
-        get_object_or_404(request.workspace.tools, id=tool_id)
-        if tool_id
-        else Tool(workspace=request.workspace)
-    )
+    saved = row_to_edit(request, request.workspace.tools.all(), tool_id) if tool_id else None
+    tool = saved or Tool(workspace=request.workspace)
     form = ToolForm(request.POST or None, tool)
+    form.warn_if_deleted()
     if form.is_bound and form.save():
         if request.POST.get("then") == "use":
             return use_tools(request, [tool])
         if request.POST.get("then") == "try":
-            return redirect("try-tool", tool.id)
-        messages.success(request, f"Saved {tool.name}.")
-        return redirect("tools")
-    lesson = learning.lesson_of(request.workspace, last_opened(request))
-    context = {"form": form, "tool": tool if tool_id else None, "lesson": lesson}
+            return redirect(onward(request, reverse("try-tool", args=[tool.id])))
+        return after_saving(request, tool.name, reverse("tools"))
+    lesson = learning.lesson_of(request.workspace, named_session(request))
+    context = {"form": form, "tool": saved, "lesson": lesson}
     return render(request, "tools/edit.html", context, status=422 if form.is_bound else 200)
 
 
@@ -65,7 +63,7 @@ def duplicate(request: PageRequest, tool_id: UUID) -> HttpResponse:
     messages.success(
         request, f"This is a copy of {copy.name}. It can keep the name, to compare two versions."
     )
-    return go_to(request, copy.get_absolute_url())
+    return go_to(request, onward(request, copy.get_absolute_url()))
 
 
 @require_POST
@@ -73,7 +71,7 @@ def delete(request: PageRequest, tool_id: UUID) -> HttpResponse:
     tool = get_object_or_404(request.workspace.tools, id=tool_id)
     tool.delete()
     messages.success(request, f"Deleted {tool.name}. Past sessions keep their record of it.")
-    return go_to(request, reverse("tools"))
+    return go_to(request, onward(request, reverse("tools")))
 
 
 @require_POST
@@ -88,11 +86,14 @@ def act_on_picked(request: PageRequest) -> HttpResponse:
         return File(content, "application/json", f"tools-{shape}.json").as_download()
     if request.POST.get("action") != "delete":
         return use_tools(request, list(picked.defer("spec")), alone=True)
-    messages.success(
-        request, f"Deleted {picked.count()} of your tools. Past sessions keep their record of them."
-    )
+    count = picked.count()
+    if request.POST.get("count", str(count)) != str(count):
+        raise Conflict(
+            "The library has changed since this page was drawn, so nothing was deleted. Reload it."
+        )
+    messages.success(request, f"Deleted {count:,} tool{pluralize(count)}. Past sessions keep their record.")
     picked.delete()
-    return go_to(request, reverse("tools"))
+    return go_to(request, onward(request, reverse("tools")))
 
 
 def _matching(request: PageRequest, query: str) -> QuerySet[Tool]:

@@ -11,7 +11,7 @@ from tools_app.forms.manual import ReplyForm, ResultForm
 from tools_app.forms.setup import SetupForm
 from tools_app.middleware import PageRequest
 from tools_app.refusal import Refusal
-from tools_app.runtime import actions
+from tools_app.runtime import actions, setups
 from tools_app.runtime.database import in_database
 from tools_app.schema.strict_json import dumps
 from tools_app.timeline.viewer import own_session
@@ -19,7 +19,7 @@ from tools_app.timeline.viewer import own_session
 
 @require_POST
 async def send_message(request: PageRequest, session_id: UUID) -> HttpResponse:
-    await in_database(_adopt_setup, request, session_id)
+    await _adopt_setup(request, session_id)
     text = request.POST.get("prompt") or request.POST.get("text", "")
     await actions.send_message(session_id, text.replace("\r\n", "\n"), request.workspace)
     return HttpResponse(status=204)
@@ -27,7 +27,7 @@ async def send_message(request: PageRequest, session_id: UUID) -> HttpResponse:
 
 @require_POST
 async def retry(request: PageRequest, session_id: UUID) -> HttpResponse:
-    await in_database(_adopt_setup, request, session_id)
+    await _adopt_setup(request, session_id)
     await actions.retry(session_id)
     return HttpResponse(status=204)
 
@@ -41,13 +41,13 @@ async def decide(request: PageRequest, session_id: UUID, call: str) -> HttpRespo
             arguments = JsonObjectField(required=True).clean(request.POST["arguments"])
         except ValidationError as invalid:
             raise Refusal(invalid.messages[0]) from None
-    await actions.decide(session_id, call, approve, arguments)
+    await actions.decide(session_id, call, approve, arguments, checks_edit_first=True)
     return HttpResponse(status=204)
 
 
 @require_POST
 async def resume(request: PageRequest, session_id: UUID) -> HttpResponse:
-    await in_database(_adopt_setup, request, session_id)
+    await _adopt_setup(request, session_id)
     await actions.resume(session_id, "run" if request.POST.get("pace") == "run" else "step")
     return HttpResponse(status=204)
 
@@ -76,11 +76,11 @@ async def stop(request: PageRequest, session_id: UUID) -> HttpResponse:
     return HttpResponse(status=204)
 
 
-def _adopt_setup(request: PageRequest, session_id: UUID) -> None:
-    """The set-up comes with the message, so that what is on the screen is what is used."""
-    session = own_session(request.workspace, session_id)
-    if "max_rounds" in request.POST and SetupForm.differs(request.POST, session):
-        form = SetupForm(request.POST, session)
-        form.save()
+async def _adopt_setup(request: PageRequest, session_id: UUID) -> None:
+    """Our pages save the set-up before they act, but it may also come along with the action."""
+    session = await in_database(own_session, request.workspace, session_id)
+    if "max_rounds" in request.POST and await in_database(SetupForm.differs, request.POST, session):
+        form = await in_database(SetupForm.apply, request.POST, request.workspace, session_id)
+        await setups.changed(session)
         if form.problems:
             raise Refusal(f"Nothing was sent. {form.problems[0]}")

@@ -5,15 +5,17 @@ from uuid import UUID
 from asgiref.sync import async_to_sync
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from tools_app.forms.setup import SetupForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Session, Tool
-from tools_app.runtime import copies, learning, rooms
+from tools_app.runtime import copies, learning, rooms, setups
+from tools_app.runtime.database import in_database, in_thread
 from tools_app.runtime.sessions import blank_session
-from tools_app.timeline.viewer import Viewer
-from tools_app.views.common import CURRENT_SESSION_COOKIE, current_session, go_to
+from tools_app.timeline.viewer import Viewer, own_session
+from tools_app.views.common import CURRENT_SESSION_COOKIE, back_to, current_session
 from tools_app.views.timeline import for_viewer, timeline_context
 
 MAX_PROMPTS = 10
@@ -21,9 +23,7 @@ MAX_PROMPTS = 10
 
 @require_safe
 def home(request: PageRequest) -> HttpResponse:
-    session = current_session(request)
-    # A lesson has its own way in, so the workbench's link never leads into one.
-    return redirect(blank_session(request.workspace) if session.lesson else session)
+    return redirect(current_session(request))
 
 
 @require_POST
@@ -47,31 +47,36 @@ def workbench(request: PageRequest, session: Session, viewer: Viewer) -> HttpRes
     if lesson := learning.lesson_of(request.workspace, session):
         exhibits = request.workspace.sessions.filter(lesson=lesson.slug, origin=Session.Origin.EXHIBIT)
         context |= {"lesson": lesson, "exhibits": exhibits.order_by("title")}
+    if not request.workspace.is_host:
+        Session.objects.filter(id=session.id).update(visited=timezone.now())
     context["rooms"] = request.workspace.rooms.all()
     response = render(request, "lessons/page.html" if lesson else "workbench/page.html", context)
-    if session.origin not in (Session.Origin.EXHIBIT, Session.Origin.TRIAL):
+    if not session.lesson and session.origin != Session.Origin.TRIAL:
         response.set_cookie(CURRENT_SESSION_COOKIE, str(session.id), httponly=True, samesite="Lax")
     return response
 
 
 @require_http_methods(["GET", "POST"])
-def setup(request: PageRequest, session_id: UUID) -> HttpResponse:
-    session = get_object_or_404(request.workspace.sessions, id=session_id)
-    typed = SetupForm(request.POST, session) if request.method == "POST" else None
-    if typed:
-        typed.save()
-    form = SetupForm(None, session)
-    context = {"session": session, "form": form, "prompts": _prompts(session, form.offered)}
-    if not typed:
-        return render(request, "workbench/setup_anew.html", context)
-    return render(request, "workbench/setup_changed.html", context | {"problems": typed.problems})
+async def setup(request: PageRequest, session_id: UUID) -> HttpResponse:
+    """The form as it is saved now, after the changes that were posted, with any that were refused."""
+    typed = None
+    if request.method == "POST":
+        typed = await in_database(SetupForm.apply, request.POST, request.workspace, session_id)
+        await setups.changed(typed.session)
+
+    def as_saved() -> HttpResponse:
+        form = SetupForm(None, own_session(request.workspace, session_id))
+        context = {"session": form.session, "form": form, "prompts": _prompts(form.session, form.offered)}
+        return render(request, "workbench/setup_saved.html", context | {"typed": typed})
+
+    return await in_thread(as_saved)
 
 
 @require_POST
 def unpin(request: PageRequest, session_id: UUID) -> HttpResponse:
     session = get_object_or_404(request.workspace.sessions, id=session_id)
     copies.unpin(session)
-    return go_to(request, session.get_absolute_url())
+    return back_to(request, session)
 
 
 def _prompts(session: Session, tools: list[Tool]) -> list[str]:

@@ -18,8 +18,6 @@ box.addEventListener("keydown", (event) => {
 form.addEventListener("htmx:after:request", ({ target, detail: { ctx } }) => {
   if (target !== form || ctx.response.status !== 204) return;
   followLatest();
-  // On a phone the side panel takes half the screen, which the steps now need.
-  document.getElementById("toggle-setup").ariaExpanded = "false";
   const sent = new URLSearchParams(ctx.request.body);
   if (sent.has("prompt")) return;
   const text = sent.get("text").replaceAll("\r\n", "\n");

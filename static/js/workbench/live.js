@@ -9,13 +9,23 @@ const steps = document.getElementById("steps");
 const scroller = document.getElementById("scroller");
 const offline = document.getElementById("offline");
 
-let following = !new URLSearchParams(location.search).has("step");
+const isReload = performance.getEntriesByType("navigation")[0]?.type === "reload";
+// A link leads to its step, but after a reload, a card that waits matters more than what was selected.
+export const opensAtTheEnd = !new URLSearchParams(location.search).has("step") || (isReload && Boolean(document.querySelector("#tail .ask")));
+let following = opensAtTheEnd;
 let lastTop = 0;
 
 export function followLatest() {
   following = true;
   scroller.scrollTop = scroller.scrollHeight;
   lastTop = scroller.scrollTop;
+}
+
+// The inspector takes room from the steps, and the one that it shows must stay in view.
+export function stayAt(row) {
+  const lacksRoom = row.getBoundingClientRect().top - document.getElementById("tail").getBoundingClientRect().bottom < -scroller.clientHeight;
+  if (lacksRoom) following = false;
+  row.scrollIntoView({ block: "nearest" });
 }
 
 // Growth moves the end away too, so only scrolling up counts as the reader leaving.
@@ -43,7 +53,8 @@ new MutationObserver((changes) => {
 }).observe(steps, { childList: true });
 
 main.addEventListener("htmx:ws:before:connection", ({ detail: { connection } }) => {
-  connection.url = `${connection.url.split("?")[0]}?after=${steps.lastElementChild?.dataset.seq ?? 0}`;
+  const masked = main.querySelector("[data-masked]")?.dataset.masked ?? "";
+  connection.url = `${connection.url.split("?")[0]}?after=${steps.lastElementChild?.dataset.seq ?? 0}&masked=${masked}`;
 });
 main.addEventListener("htmx:ws:after:connection", () => (offline.hidden = true));
 main.addEventListener("htmx:ws:close", ({ detail: { code } }) => {

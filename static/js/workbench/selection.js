@@ -1,5 +1,7 @@
 // Choosing a step, by pointer, key or link, and loading it into the inspector.
 
+import { opensAtTheEnd, stayAt } from "./live.js";
+
 const steps = document.getElementById("steps");
 const inspector = document.getElementById("inspector");
 const intro = inspector.innerHTML;
@@ -20,13 +22,39 @@ function mark(row) {
   row.ariaCurrent = "step";
 }
 
-function select(row, wantedTab) {
+function load(wantedTab) {
+  const tab = wantedTab ?? inspector.querySelector(".tabs [aria-current]")?.id.replace("tab-", "") ?? "";
+  return htmx.ajax("GET", `${sessionUrl}steps/${selected.dataset.seq}/?tab=${tab}`, { source: inspector, target: inspector });
+}
+
+async function select(row, wantedTab, scrolls = true) {
   if (!row?.dataset.seq || row.hidden) return;
   mark(row);
-  row.scrollIntoView({ block: "nearest" });
-  const tab = wantedTab ?? inspector.querySelector(".tabs [aria-current]")?.id.replace("tab-", "") ?? "";
-  htmx.ajax("GET", `${sessionUrl}steps/${row.dataset.seq}/?tab=${tab}`, { source: inspector, target: inspector });
+  if (scrolls) row.scrollIntoView({ block: "nearest" });
+  await load(wantedTab);
+  if (scrolls && row === selected) stayAt(row);
 }
+
+function neighbour(isEarlier) {
+  if (!selected) return isEarlier ? steps.lastElementChild : steps.querySelector(".step");
+  return isEarlier ? selected.previousElementSibling : selected.nextElementSibling;
+}
+
+// A step that was selected while its round was under way gains a response, a verdict or a result.
+const panelOf = () => inspector.querySelector("[data-known-until]");
+function refresh() {
+  const isBehind = Number(panelOf()?.dataset.knownUntil) < Number(steps.lastElementChild?.dataset.seq);
+  if (!isBehind || inspector.matches(".htmx-request") || panelOf().dataset.shows !== selected?.dataset.seq) return;
+  if (!document.activeElement.matches("#inspector :is(textarea, select)")) load();
+}
+for (const part of [steps, inspector]) new MutationObserver(() => setTimeout(refresh)).observe(part, { childList: true });
+inspector.addEventListener("focusout", () => setTimeout(refresh, 500));
+// So does one whose values have just been masked.
+new MutationObserver(() => selected && load()).observe(document.getElementById("masking"), {
+  childList: true,
+  subtree: true,
+  attributeFilter: ["data-masked"],
+});
 
 function close() {
   selected?.querySelector(".seq").focus();
@@ -49,6 +77,8 @@ document.addEventListener("click", (event) => {
     select(row, link.dataset.tab);
   }
   if (event.target.closest("[data-close-inspector]")) close();
+  const move = event.target.closest("[data-move]")?.dataset.move;
+  if (move) select(neighbour(move === "previous"));
 });
 
 document.addEventListener("keydown", (event) => {
@@ -57,9 +87,8 @@ document.addEventListener("keydown", (event) => {
   const isUp = event.key === "ArrowUp";
   if ((!isUp && event.key !== "ArrowDown") || inspector.contains(event.target)) return;
   event.preventDefault();
-  const next = isUp ? selected?.previousElementSibling : selected?.nextElementSibling;
-  select(selected ? next : isUp ? steps.lastElementChild : steps.querySelector(".step"));
+  select(neighbour(isUp));
   selected?.querySelector(".seq").focus({ preventScroll: true });
 });
 
-select(document.getElementById(`step-${new URLSearchParams(location.search).get("step")}`));
+select(document.getElementById(`step-${new URLSearchParams(location.search).get("step")}`), undefined, !opensAtTheEnd);

@@ -1,0 +1,160 @@
+"""Which arguments are sensitive, and so which values a session must hide."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TypeVar
+
+from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.setup import Setup, ToolSpec
+from tools_app.loop.steps import Request
+from tools_app.loop.values import Value
+from tools_app.schema.strict_json import Json, JsonObject, dumps, same
+from tools_app.schema.walking import Place, fields_of, may_hold, resolved
+
+T = TypeVar("T", bound=ToolSpec)
+
+MASK = "••••"
+
+
+class Mark(Value):
+    tool_id: str
+    tool_name: str
+    path: str
+
+
+class Marks(Value):
+    """A workspace's sensitive parameters. They cover calls made before they were set, and outlast their tools."""
+
+    # It rises with each change, so that a session can tell when to look through its log again.
+    version: int = 0
+    entries: list[Mark] = []
+
+    def following(self, tool_id: str, tool: ToolSpec) -> "Marks":
+        """After a tool is saved. A mark stays when its parameter or its tool is renamed: old calls use the old name."""
+        kept = [
+            mark
+            for mark in self.entries
+            if mark.tool_id != tool_id
+            or mark.path in tool.sensitive
+            or not may_hold(tool.parameters, mark.path)
+        ]
+        added = [Mark(tool_id=tool_id, tool_name=tool.name, path=path) for path in tool.sensitive]
+        entries = list(dict.fromkeys([*kept, *added]))
+        return self if entries == self.entries else Marks(version=self.version + 1, entries=entries)
+
+    def paths(self, *ids_and_names: str | None) -> list[str]:
+        """A name counts too, since copies of a tool and imported calls to it have no id in common."""
+        return [path for key in ids_and_names for path in self._paths_by_key.get(key, ())]
+
+    def on_tool(self, tool: T) -> T:
+        paths = self.paths(getattr(tool, "id", None), tool.name)
+        new = [path for path in paths if path not in tool.sensitive and may_hold(tool.parameters, path)]
+        return tool.model_copy(update={"sensitive": [*tool.sensitive, *dict.fromkeys(new)]}) if new else tool
+
+    def on_setup(self, setup: Setup) -> Setup:
+        tools = list(map(self.on_tool, setup.tools))
+        return setup if tools == setup.tools else setup.model_copy(update={"tools": tools})
+
+    def on_log(self, log: Log) -> Log:
+        """The log as if its tools had always been marked so."""
+        setups = {seq: self.on_setup(setup) for seq, setup in log.setups.items()} if self.entries else {}
+        if all(setup is log.setups[seq] for seq, setup in setups.items()):
+            return log
+        steps = (
+            step.model_copy(update={"setup": setups[step.seq]})
+            if isinstance(step, Request) and step.setup
+            else step
+            for step in log.steps
+        )
+        return Log(steps, setups, log.is_paused)
+
+    @cached_property
+    def _paths_by_key(self) -> dict[str | None, list[str]]:
+        paths: dict[str | None, list[str]] = {}
+        for mark in self.entries:
+            for key in (mark.tool_id, mark.tool_name):
+                paths.setdefault(key, []).append(mark.path)
+        return paths
+
+
+def sensitive_texts(log: Log, marks: Marks) -> Iterator[str]:
+    for round_ in marks.on_log(log).rounds:
+        yield from _texts_in(round_, marks)
+
+
+def sensitive_values(tool: ToolSpec, arguments: JsonObject | None) -> Iterator[str]:
+    return _differences(arguments, without_sensitive(tool, arguments))
+
+
+def without_sensitive(tool: ToolSpec, arguments: JsonObject | None) -> Json:
+    return blanked(arguments, _split(tool.sensitive))
+
+
+def blanked(value: Json, paths: list[list[str]]) -> Json:
+    if [] in paths:
+        return value if value is None else MASK
+    if isinstance(value, list):
+        return [blanked(item, paths) for item in value]
+    if isinstance(value, dict):
+        return {
+            key: blanked(child, [path[1:] for path in paths if path[0] == key])
+            for key, child in value.items()
+        }
+    # Where an object was expected, text may be that object as JSON, or the value itself.
+    return MASK if paths and value is not None else value
+
+
+def paths_in(call: Call, marks: Marks) -> list[list[str]]:
+    """Models misspell names and keys, so where a sensitive value could be meant, what is not known is masked."""
+    if not call.tool and call.round.sensitive_keys:
+        return [[key] for key in call.step.arguments or {}] or [[""]]
+    if not call.tool:
+        return _split(marks.paths(call.step.name))
+    paths, root = _split(call.tool.sensitive), call.tool.parameters
+    return paths and paths + [list(path) for path in set(_undeclared(call.step.arguments, root, root, paths))]
+
+
+def _split(paths: Iterable[str]) -> list[list[str]]:
+    return [parts for path in paths for parts in ([path], path.split("."))]
+
+
+def _undeclared(value: Json, schema: Json, root: JsonObject, paths: list[list[str]]) -> Iterator[Place]:
+    """The keys that the schema lacks, in each object on the way to a sensitive value."""
+    schema = resolved(root, schema)
+    for item in value if isinstance(value, list) else []:
+        yield from _undeclared(item, schema.get("items", schema), root, paths)
+    declared = fields_of(schema)
+    for key, child in value.items() if isinstance(value, dict) and declared else []:
+        if key not in declared:
+            yield (key,)
+        elif deeper := [path[1:] for path in paths if path[0] == key and path[1:]]:
+            yield from ((key, *path) for path in _undeclared(child, declared[key], root, deeper))
+
+
+def _texts_in(round_: Round, marks: Marks) -> Iterator[str]:
+    texts, keys = [round_.response.text] if round_.response else [], set(round_.sensitive_keys)
+    for call in round_.calls:
+        if paths := paths_in(call, marks):
+            keys |= {path.rpartition(".")[2] for path in marks.paths(call.step.name)}
+            yield from [MASK] if call.step.arguments is None or call.step.replaced else []
+            texts += [call.step.replaced, call.step.raw_arguments if call.step.arguments is None else ""]
+            first_judged = call.first_validation and call.first_validation.arguments
+            for arguments in (call.step.arguments, first_judged, call.proposed_arguments, call.arguments):
+                hidden = list(_differences(arguments, blanked(arguments, paths)))
+                texts += hidden
+                yield from hidden
+    # Broken JSON, JSON inside a string, and calls written as prose.
+    named = rf"""\b(?:{"|".join(map(re.escape, keys))})(?:["']\s*:|=)\s*(?:["']([^"'\n]+)|([\w.-]+))"""
+    for text in filter(None, texts) if keys else ():
+        for quoted, bare in re.findall(named, text):
+            yield quoted or bare
+
+
+def _differences(value: Json, hidden: Json) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield from _differences(value[key], MASK if hidden == MASK else hidden[key])
+    elif not same(value, hidden):
+        # True, false and null say nothing on their own, but must still turn the mask on.
+        yield value if isinstance(value, str) else dumps(value) if type(value) in (int, float) else MASK

@@ -1,0 +1,47 @@
+from django.db import migrations, models
+
+import tools_app.loop.marks
+import tools_app.loop.masking
+import tools_app.models.fields
+
+
+class Migration(migrations.Migration):
+    dependencies = [("tools_app", "0001_initial")]
+
+    operations = [
+        migrations.CreateModel(
+            name="SignIn",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key_digest", models.CharField(max_length=64, unique=True)),
+                ("created", models.DateTimeField(auto_now_add=True)),
+            ],
+        ),
+        # The column keeps its name.
+        migrations.SeparateDatabaseAndState(
+            state_operations=[
+                migrations.RenameField("session", "mask", "stored_mask"),
+                migrations.AlterField(
+                    "session",
+                    "stored_mask",
+                    tools_app.models.fields.ValueField(
+                        "tools_app.loop.masking.Mask", db_column="mask", default=tools_app.loop.masking.Mask
+                    ),
+                ),
+            ]
+        ),
+        migrations.AddField("session", "visited", models.DateTimeField(null=True)),
+        migrations.AddField("term", "seq", models.PositiveIntegerField(default=0)),
+        migrations.AddField(
+            "workspace",
+            "marks",
+            tools_app.models.fields.ValueField(
+                "tools_app.loop.marks.Marks", default=tools_app.loop.marks.Marks
+            ),
+        ),
+    ]

@@ -1,0 +1,41 @@
+"""A session's set-up as its page shows it. Each field has a version, so a stale page cannot overwrite a change."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from tools_app.models import Session
+from tools_app.runtime import relay
+from tools_app.runtime.database import in_database
+from tools_app.schema.controls import lines
+
+
+def values_of(session: Session, tool_ids: Sequence[UUID] | None = None) -> dict[str, Any]:
+    return {
+        "model": session.model_id,
+        "tools": session.offered_ids() if tool_ids is None else tool_ids,
+        "system": lines(session.system),
+        **dict(session.identity),
+        **dict(session.settings),
+        **dict(session.pauses),
+        "fault": session.fault,
+    }
+
+
+def version_of(value: Any) -> str:
+    """Derived from the value, so that nothing which changes a set-up can forget to raise it."""
+    comparable = sorted(value) if isinstance(value, list) else value
+    return hashlib.sha256(ascii(comparable).encode()).hexdigest()[:12]
+
+
+def whole_version(session: Session, values: dict[str, Any] | None = None) -> str:
+    pinned = [tool.name for tool in session.pinned.tools]
+    return version_of((*map(version_of, (values or values_of(session)).values()), *pinned))
+
+
+async def changed(session: Session) -> None:
+    """Tell its other pages. A session that someone has prepared is listed, even before its first message."""
+    if not session.is_listed and session.origin == Session.Origin.WORKBENCH:
+        await in_database(Session.objects.filter(id=session.id).update, is_listed=True)
+    relay.announce_setup(session.id)
