@@ -47,5 +47,11 @@ def test_the_pins_satisfy_the_declared_dependencies():
         assert all(map(wanted.specifier.contains, versions)), wanted
 
 
+def test_every_dependency_names_its_lowest_version():
+    wanted = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+
+    assert [each.name for each in wanted if ">=" not in str(each.specifier)] == []
+
+
 def test_the_migrations_match_the_models(db):
     call_command("makemigrations", "--check", "--dry-run", verbosity=0)

@@ -1,7 +1,7 @@
 import pytest
 
 from tools_app.net import outbound
-from tools_app.net.addresses import is_public
+from tools_app.net.addresses import is_local, is_public
 
 
 @pytest.mark.parametrize(
@@ -38,3 +38,20 @@ async def test_the_guard_stands_before_the_connection_even_when_the_host_has_one
 
     assert "private address" in caught.value.message
     assert len(service.asked) == 1
+
+
+@pytest.mark.parametrize(
+    ("host", "expected"),
+    [
+        *(
+            (host, True)
+            for host in ("localhost", "[::1]", "10.0.0.5", "gpu-box", "mac.local", "host.docker.internal")
+        ),
+        *(
+            (host, False)
+            for host in ("api.openai.com", "8.8.8.8", "localhost.example.test", "[2606:4700::1111]")
+        ),
+    ],
+)
+def test_a_local_server_is_told_by_its_url(host, expected):
+    assert is_local(f"http://{host}:8000/v1") == expected

@@ -1,11 +1,12 @@
-"""The address guard: what a guest's tools and models may connect to."""
+"""Kinds of address, and the guard on what a guest's tools and models may connect to."""
 
 import asyncio
 import socket
 from collections.abc import Iterable
 from contextlib import suppress
-from ipaddress import IPv6Address, ip_address, ip_network
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpcore2
 
@@ -31,6 +32,30 @@ def is_public(text: str) -> bool:
     if isinstance(address, IPv6Address) and address not in _IPV6_UNICAST:
         return False
     return address.is_global and not address.is_multicast and not any(address in each for each in _SPECIAL)
+
+
+def is_loopback(host: str) -> bool:
+    """Whether a URL's host is this machine, as far as its spelling shows. No name is resolved."""
+    if address := _spelled_address(host):
+        return address.is_loopback or address.is_unspecified
+    return f".{host}".removesuffix(".").endswith(".localhost")
+
+
+def is_local(url: str) -> bool:
+    """Whether a server is on this machine or its own network, as far as its URL shows."""
+    host = urlsplit(url).hostname or ""
+    if address := _spelled_address(host):
+        return not is_public(str(address))
+    return is_loopback(host) or "." not in host or host.endswith((".local", ".lan", ".docker.internal"))
+
+
+def _spelled_address(host: str) -> IPv4Address | IPv6Address | None:
+    with suppress(OSError, ValueError):
+        if ":" not in host:
+            return IPv4Address(socket.inet_aton(host))  # It also reads short forms, such as 127.1.
+        address = IPv6Address(host)
+        return address.ipv4_mapped or address
+    return None
 
 
 class PublicOnly(httpcore2.AsyncNetworkBackend):

@@ -1,6 +1,6 @@
 """The one way out. Every request has a deadline, a size cap and the address guard, and follows no redirect.
 
-It uses a bare transport: a client would share cookies between users and take proxies from the environment.
+It uses a bare transport: a client would share cookies between users, and send a guest's requests to a proxy.
 """
 
 import asyncio
@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 import httpx2
 
 from tools_app import limits
-from tools_app.net.addresses import PublicOnly
+from tools_app.net.transport import Transport
 from tools_app.refusal import Refusal
 
 SECRET = "[secret]"
@@ -21,8 +21,7 @@ SECRET = "[secret]"
 SHORTEST_SECRET = 8
 
 # A pool for each reach, so that a guest is never handed a connection that the host opened.
-_transports: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[bool, httpx2.AsyncHTTPTransport]]
-_transports = WeakKeyDictionary()
+_transports: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[bool, Transport]] = WeakKeyDictionary()
 
 
 @dataclass
@@ -98,9 +97,7 @@ async def request(
             finally:
                 await response.aclose()
     except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
-        raise NetworkFailure(
-            "unreachable", f"Could not connect to {host}: {str(error) or 'no answer'}."
-        ) from None
+        raise NetworkFailure("unreachable", f"Could not connect to {host}: {error}.") from None
     except httpx2.TimeoutException:
         raise NetworkFailure("stalled", f"{host} sent nothing for {limits.STALL_SECONDS} s.") from None
     except httpx2.HTTPError as error:
@@ -171,12 +168,6 @@ async def shut_down() -> None:
         await transport.aclose()
 
 
-def _transport(may_reach_private: bool) -> httpx2.AsyncHTTPTransport:
+def _transport(may_reach_private: bool) -> Transport:
     transports = _transports.setdefault(asyncio.get_running_loop(), {})
-    if may_reach_private not in transports:
-        pool = httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=4)
-        transport = transports[may_reach_private] = httpx2.AsyncHTTPTransport(limits=pool)
-        if not may_reach_private:
-            # httpx has no argument for httpcore's backend; a test shows that this takes effect.
-            transport._pool._network_backend = PublicOnly()
-    return transports[may_reach_private]
+    return transports.setdefault(may_reach_private, Transport(may_reach_private))
