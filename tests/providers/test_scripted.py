@@ -128,6 +128,12 @@ def test_the_scripted_model_has_a_wire_in_a_real_format(api):
     [
         ("weather in {city}", "The WEATHER  in New York? Thanks", {"city": "New York"}),
         ("weather in {city}", "weather in", None),
+        ("weather in {city}", "Weather in St. Louis? Thanks", {"city": "St. Louis"}),
+        ("weather in {city}", "weather in sault ste. marie. Be brief.", {"city": "sault ste. marie"}),
+        ("weather in {city}", "Weather in Washington D.C.", {"city": "Washington D.C."}),
+        ("weather in {city}", "Weather in Brest. Be brief.", {"city": "Brest"}),
+        ("call {name}", "Call Dr. J. R. Smith, please", {"name": "Dr. J. R. Smith"}),
+        ("go to {place}", "Go to gate B. Thanks!", {"place": "gate B"}),
         ("order", "reordering", None),
         ("{count:word} apples", "I want 12 apples", {"count": "12"}),
         ("{id:number}", "It is #10043.", {"id": "10043"}),
@@ -144,3 +150,24 @@ def test_the_scripted_model_has_a_wire_in_a_real_format(api):
 )
 def test_phrases(phrase, message, captured):
     assert phrases.match(phrase, message) == captured
+
+
+@pytest.mark.parametrize(
+    ("template", "answer"),
+    [
+        ("{{results.0.city}}, {{results.1.city}}", "Oslo, Rome"),
+        ("{{results.0.country}}", "Norway"),
+        ("{{results.0.city}}, {{result.city}}", "Rome, Rome"),
+        ("{{turn.0.city}}", "Oslo"),
+        ("{{results.2.city}}", "My script wanted `{{results.2.city}}`, but I found no such value."),
+    ],
+)
+def test_a_script_reads_the_results_of_an_earlier_round(api, template, answer):
+    rounds = ['{"city": "Oslo", "country": "Norway"}', '{"city": "Rome"}']
+    replies = [*({"calls": [{"tool": "echo", "arguments": each}]} for each in rounds), {"text": template}]
+    script = {"rules": [{"phrases": ["*"], "replies": replies}]}
+    model = api.ok("models", {"name": "Mine", "api": "scripted", "script": script})
+
+    done = api.demo(model=model["id"], tools=[api.tool("echo")["id"]]).turn()
+
+    assert done.last["text"].splitlines()[-1] == answer

@@ -9,6 +9,12 @@ from tools_app.loop.values import UNSPACED
 
 _SLOT = re.compile(r"\{(\w+)(:word|:number)?\}|\*")
 _CLAUSE_END = re.compile(r"[?!;\n]|[.,](?:\s|$)")
+# A title or an initial, whose full stop need not end the sentence.
+_ABBREVIATION = re.compile(r"(?<![\w'’])(?:(?i:st|ste|mt|ft|pt|dr|mr|mrs|ms|prof)|[A-Z])\Z")
+_SENTENCE_START = re.compile(
+    r"\s*(?:$|(?i:thanks?|please|i|it|is|the|what|how|can|could|and|also|then|tell|do|will|we|my)\b)"
+)
+_INITIALS = re.compile(r"\b(?:[A-Z]\.){1,9}[A-Z]\Z")
 _WORD = re.compile(r"\w+(?:[-.]\w+)*")
 _NUMBER = re.compile(r"(?:(?<![\w-])-)?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
@@ -52,9 +58,19 @@ def _unbounded(rest: str, slot: re.Match[str] | None, is_last: bool) -> str:
     if not slot or not slot[1]:
         return ""
     if is_last:
-        return _CLAUSE_END.split(rest, maxsplit=1)[0]
+        return _first_clause(rest)
     word = _WORD.search(rest)
     return rest[: word.end()] if word else ""
+
+
+def _first_clause(text: str) -> str:
+    for end in _CLAUSE_END.finditer(text):
+        is_abbreviation = end[0][0] == "." and _ABBREVIATION.search(
+            text, max(end.start() - 4, 0), end.start()
+        )
+        if not is_abbreviation or _SENTENCE_START.match(text, end.end()):
+            return text[: end.start()]
+    return text
 
 
 def _slot_value(span: str, kind: str | None, opens_phrase: bool) -> str:
@@ -62,4 +78,5 @@ def _slot_value(span: str, kind: str | None, opens_phrase: bool) -> str:
         words: list[str] = (_NUMBER if kind == ":number" else _WORD).findall(span) or [""]
         word = words[-1] if opens_phrase else words[0]
         return re.sub(r"^(-?)\.", r"\g<1>0.", word.replace(",", ""))
-    return span.strip(_PADDING)
+    value = span.strip(_PADDING)
+    return f"{value}." if _INITIALS.search(value) else value

@@ -1,8 +1,7 @@
 """What the scripted model says next. Like a real one, it knows only what the request holds."""
 
-import json
-import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn
 from tools_app.loop.ports import ProposedCall, Reply
@@ -10,8 +9,8 @@ from tools_app.loop.setup import ToolSpec
 from tools_app.providers.scripted import phrases
 from tools_app.providers.scripted.placeholders import Unfilled, fill
 from tools_app.providers.scripted.script import Script, ScriptedReply, ScriptRule
+from tools_app.providers.scripted.typed_values import TypedCall, call_from, calls_named
 from tools_app.schema import strict_json
-from tools_app.schema.drafting import draft
 from tools_app.schema.strict_json import BadJson, Json, JsonObject
 from tools_app.schema.walking import fields_of
 
@@ -27,7 +26,7 @@ def next_reply(script: Script, prompt: Prompt) -> Reply:
     )
     rounds = [turn.calls for turn in prompt.turns[start:] if isinstance(turn, ModelTurn)]
     reply = _by_rule(script, prompt, message, rounds) or _improvised(script, prompt, message, rounds)
-    reply = _obeying_tool_choice(reply, prompt)
+    reply = _obeying_tool_choice(reply, prompt, message)
     for position, call in enumerate(reply.calls, 1):
         call.id = f"call_{len(prompt.turns)}_{position}"
     return reply
@@ -60,53 +59,74 @@ def _suits(reply: ScriptedReply, prompt: Prompt, results: list[AnsweredCall]) ->
 
 
 def _filled(scripted: ScriptedReply, values: JsonObject, rounds: list[list[AnsweredCall]]) -> Reply:
-    if rounds and rounds[-1]:
-        results = [_parsed(call.content) for call in rounds[-1]]
-        failed = [result for result, call in zip(results, rounds[-1], strict=True) if call.is_error]
-        values = {"result": results[0], "results": results, **values} | (
-            {"error": failed[0]} if failed else {}
-        )
+    values = _results_by_name(rounds) | values
+    # A reply that finds no value among the last round's results counts them all from the turn's start.
+    with suppress(Unfilled):
+        return _filled_from(scripted, values)
     try:
-        calls = [
-            ProposedCall(name=call.tool, arguments=fill(call.arguments, values, inside_json=True))
-            for call in scripted.calls
-        ]
-        return Reply(text=fill(scripted.text, values), calls=calls)
+        return _filled_from(scripted, values | {"results": values.get("turn", [])})
     except Unfilled as placeholder:
         report = _report(rounds[-1]) if rounds else ""
         return Reply(text=f"{report}\n\nMy script wanted `{placeholder}`, but I found no such value.".strip())
 
 
+def _results_by_name(rounds: list[list[AnsweredCall]]) -> JsonObject:
+    if not (rounds and rounds[-1]):
+        return {}
+    turn = [_parsed(call.content) for calls in rounds for call in calls]
+    last = turn[-len(rounds[-1]) :]
+    failed = [result for result, call in zip(last, rounds[-1], strict=True) if call.is_error]
+    return {"result": last[0], "results": last, "turn": turn} | ({"error": failed[0]} if failed else {})
+
+
+def _filled_from(scripted: ScriptedReply, values: JsonObject) -> Reply:
+    calls = [
+        ProposedCall(name=call.tool, arguments=fill(call.arguments, values, inside_json=True))
+        for call in scripted.calls
+    ]
+    return Reply(text=fill(scripted.text, values), calls=calls)
+
+
 def _improvised(script: Script, prompt: Prompt, message: str, rounds: list[list[AnsweredCall]]) -> Reply:
     if rounds and rounds[-1]:
         return Reply(text=_report(rounds[-1]))
-    words = set(re.findall(r"[\w-]+", message.lower()))
-    if named := [tool for tool in prompt.setup.tools if tool.name.lower() in words]:
-        return _drafted_calls(named)
+    if named := list(calls_named(message, prompt.setup.tools)):
+        return _calling(named)
     lines = ["I am a scripted model, so I only know the rules in my script."]
     if prompt.setup.tools:
         names = ", ".join(f"`{tool.name}`" for tool in prompt.setup.tools[:MAX_SUGGESTIONS])
-        lines.append(f"Name a tool ({names}) and I will call it with arguments drafted from its schema.")
+        lines.append(f"Name a tool ({names}) and I will call it with the values that you type after it.")
     if examples := [rule.example for rule in script.rules if rule.example][:MAX_SUGGESTIONS]:
         lines.append("\n\nYou could also try:\n" + "\n".join(f"- {example}" for example in examples))
     return Reply(text=" ".join(lines))
 
 
-def _obeying_tool_choice(reply: Reply, prompt: Prompt) -> Reply:
+def _obeying_tool_choice(reply: Reply, prompt: Prompt, message: str) -> Reply:
     if prompt.tool_choice == "none" and reply.calls:
         return Reply(text=f"I would call `{reply.calls[0].name}`, but tool choice is set to none.")
     if prompt.forced_tool and {call.name for call in reply.calls} != {prompt.forced_tool}:
-        return _drafted_calls(tool for tool in prompt.setup.tools if tool.name == prompt.forced_tool)
+        return _calling(
+            _forced(tool, message) for tool in prompt.setup.tools if tool.name == prompt.forced_tool
+        )
     if prompt.tool_choice == "required" and not reply.calls and prompt.setup.tools:
-        return _drafted_calls(prompt.setup.tools[:1])
+        return _calling([_forced(prompt.setup.tools[0], message)])
     return reply
 
 
-def _drafted_calls(tools: Iterable[ToolSpec]) -> Reply:
-    drafts = [(tool.name, draft({"type": "object", **tool.parameters})) for tool in tools]
-    return Reply(
-        calls=[ProposedCall(name=name, arguments=json.dumps(arguments)) for name, arguments in drafts]
-    )
+def _forced(tool: ToolSpec, message: str) -> TypedCall:
+    return next(calls_named(message, [tool]), None) or call_from(tool, message)
+
+
+def _calling(typed_calls: Iterable[TypedCall]) -> Reply:
+    reply, admissions = Reply(), []
+    for call in typed_calls:
+        reply.calls.append(ProposedCall(name=call.name, arguments=call.arguments))
+        if call.made_up:
+            names = ", ".join(f"`{name}`" for name in call.made_up)
+            admissions.append(f"I made up {names} for `{call.name}`.")
+    if admissions:
+        reply.text = " ".join([*admissions, "To choose a value, type `name=value` after the tool's name."])
+    return reply
 
 
 def _report(results: list[AnsweredCall]) -> str:
