@@ -3,7 +3,8 @@ import json
 import pytest
 
 from tests.support.api import schema
-from tests.support.replies import chat
+from tests.support.replies import chat, delta
+from tests.support.service import as_events
 from tools_app.analysis.grounding import Evidence
 
 RESULT = {
@@ -137,3 +138,34 @@ def test_two_different_unreadable_calls_are_no_repeat(api):
     session.turn(chat(("look", "{a:1")), chat(("look", "{b:2")))
 
     assert "repeated_call" not in [finding["code"] for finding in session.findings()]
+
+
+CALL_AS_TEXT = '<tool_call>{"name": "look", "arguments": {"city": "Oslo"}}</tool_call>'
+
+
+@pytest.mark.parametrize(
+    ("reasoning", "text", "finish", "found"),
+    [
+        ("", "Is it 25? No.</think>It is 16.", "stop", ["reasoning_in_answer"]),
+        ("", "<think>Hmm.</think>It is 25.", "stop", ["reasoning_in_answer", "ungrounded_answer"]),
+        ("", "<think>Is it 25", "length", ["reasoning_in_answer"]),
+        ("", "It is 16. Models end their thoughts with `</think>`.", "stop", []),
+        (f"I will look. {CALL_AS_TEXT}", "", "stop", ["call_in_prose"]),
+        ("<function=look><parameter=city>Oslo", "One moment.", "stop", ["call_in_prose"]),
+        ("", CALL_AS_TEXT, "tool_calls", ["call_in_prose"]),
+        ("It is 16.", "", "stop", ["answer_in_reasoning"]),
+        ('I called {"name": "look"} already.', "It is 16.", "stop", []),
+        ("Let me see", "", "length", []),
+        ("", "", "stop", []),
+    ],
+)
+def test_words_in_the_wrong_field_are_kept_and_the_cause_is_named(api, reasoning, text, finish, found):
+    session = api.chat(api.mock("look", {"temperature": 16}))
+
+    done = session.turn(chat(OSLO), as_events(delta(finish, reasoning_content=reasoning, content=text)))
+
+    response = done.of("model_response")[-1]
+    assert (response["reasoning"], response["text"]) == (reasoning, text)
+    assert [(each["code"], each["seq"]) for each in session.findings()] == [
+        (code, done.last["seq"]) for code in found
+    ]

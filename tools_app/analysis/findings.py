@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tools_app.analysis.grounding import Evidence
-from tools_app.loop.log import Call, Log
-from tools_app.loop.steps import FinalAnswer, Step, ToolCall, ToolResult, UserMessage
+from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.steps import FinalAnswer, Step, ToolCall, ToolResult, TurnError, UserMessage
 from tools_app.schema import pointers
 from tools_app.schema.advice import snake_case
 
@@ -47,6 +47,14 @@ _GUIDANCE = {
         "The server does not parse this model’s call format, or tool choice is none. Nothing ran.",
         "Turn on the server’s tool parsing (llama.cpp: --jinja), or choose a model trained for tools.",
     ),
+    "reasoning_in_answer": (
+        "The server does not separate this model’s reasoning from its answer, so both arrive as the answer.",
+        "Turn on the server’s reasoning parser (llama.cpp: --reasoning-format deepseek; vLLM: --reasoning-parser).",
+    ),
+    "answer_in_reasoning": (
+        "The model never closed its reasoning, or the server’s reasoning parser does not fit the model.",
+        "Read the response’s reasoning. Choose the parser that fits the model, or set the reasoning effort to none.",
+    ),
     "instructions_in_result": (
         "The tool passes on text that someone else wrote, and a model cannot tell data from orders.",
         "Return only the fields that are needed, and keep roles, rules and confirmation on every write.",
@@ -60,7 +68,15 @@ _GUIDANCE = {
         "Answer every call, with an error if need be: the APIs refuse a history that lacks one.",
     ),
 }
+_CALL_IN_REASONING = (
+    "The model wrote the call before it closed its reasoning, where the server looks for none. Nothing ran.",
+    "Choose the reasoning and tool parsers that fit the model, or set the reasoning effort to none.",
+)
 
+_CALL_MARKUP = re.compile(r"<tool_call>|<function=|\[TOOL_CALLS\]|<\|tool_call_begin\|>|\bto=functions\.")
+# A tag in backticks is being talked about.
+_REASONING_END = re.compile(r"(?<!`)(?:</think(?:ing)?>|\[/THINK\]|<\|channel\|>final<\|message\|>)")
+_REASONING_START = re.compile(r"\s*(<think(?:ing)?>|\[THINK\]|<\|channel\|>analysis)")
 _NAME_IN_JSON = re.compile(r"""["'](?:name|tool|function)["']\s{0,9}:\s{0,9}["']([\w-]{1,64})["']""")
 _NAME_AS_CALL = re.compile(r"(?<![\w-])([\w-]{1,64})\(\s{0,9}(?:\{|\w{1,64}=)")
 _SMALL_TALK = re.compile(
@@ -109,16 +125,21 @@ def findings(log: Log) -> list[Finding]:
                 result_words.update(re.findall(r"\d+|\w{4,}", step.content.lower()))
             elif isinstance(step, FinalAnswer):
                 found += _in_answer(log, turn[0], step, bool(calls), given, result_words)
+            elif isinstance(step, TurnError) and step.error in ("empty_reply", "no_call"):
+                found += _in_missing_answer(log, step)
     return sorted(found, key=lambda finding: finding.seq)
 
 
 def is_call_in_prose(log: Log, answer: FinalAnswer) -> bool:
-    round_ = log.round_of(answer.seq)
-    named = set(_NAME_IN_JSON.findall(answer.text))
-    if round_ and round_.request.seq == log.turn_until(answer.seq).steps[0].seq + 1:
-        named |= set(_NAME_AS_CALL.findall(answer.text))  # After a real call, this is only a report of it.
-    return "<tool_call>" in answer.text or bool(
-        round_ and any(tool.name in named for tool in round_.setup.tools)
+    return _holds_call(log, log.round_of(answer.seq), answer.text)
+
+
+def _holds_call(log: Log, round_: Round | None, text: str) -> bool:
+    named = set(_NAME_IN_JSON.findall(text))
+    if round_ and round_.request.seq == log.turn_until(round_.request.seq).steps[0].seq + 1:
+        named |= set(_NAME_AS_CALL.findall(text))  # After a real call, this is only a report of it.
+    return bool(
+        _CALL_MARKUP.search(text) or (round_ and any(tool.name in named for tool in round_.setup.tools))
     )
 
 
@@ -136,27 +157,55 @@ def _in_answer(
     log: Log, message: Step, answer: FinalAnswer, has_calls: bool, given: Evidence, result_words: set[str]
 ) -> Iterator[Finding]:
     round_ = log.round_of(answer.seq)
+    end_tag = _REASONING_END.search(answer.text)
+    if tag := end_tag or _REASONING_START.match(answer.text):
+        told = f"The answer holds the model’s reasoning, marked with {tag[0].strip()}."
+        yield _finding("reasoning_in_answer", answer, told)
     if is_call_in_prose(log, answer):
         yield _finding("call_in_prose", answer, "The answer holds a tool call written as text.")
+        return
+    # Beside an answer, only markup counts: reasoning often weighs a call and decides against it.
+    if round_ and round_.response and _CALL_MARKUP.search(round_.response.reasoning):
+        yield _call_in_reasoning(answer)
+        return
+    # The sums and guesses in reasoning claim nothing.
+    text = answer.text[end_tag.end() :] if end_tag else "" if tag else answer.text
+    if not text.strip():
         return
     could_call = bool(round_ and round_.setup.tools and round_.request.tool_choice != "none")
     is_small_talk = isinstance(message, UserMessage) and _SMALL_TALK.fullmatch(message.text[:200])
     if is_small_talk or not (could_call or has_calls or result_words):
         return
-    unsupported = given.unsupported(answer.text)
+    unsupported = given.unsupported(text)
     if unsupported:
         yield _finding(
             "ungrounded_answer",
             answer,
             f"The answer states {_listed(unsupported)}, found in no result or message.",
         )
-    is_follow_up = not unsupported and result_words.intersection(
-        re.findall(r"\d+|\w{4,}", answer.text.lower())
-    )
-    if could_call and not has_calls and not is_follow_up and not answer.text.rstrip().endswith("?"):
+    is_follow_up = not unsupported and result_words.intersection(re.findall(r"\d+|\w{4,}", text.lower()))
+    if could_call and not has_calls and not is_follow_up and not text.rstrip().endswith("?"):
         yield _finding(
             "no_tool_used", answer, "Tools were offered and none was called, so this may come from memory."
         )
+
+
+def _in_missing_answer(log: Log, error: TurnError) -> Iterator[Finding]:
+    round_ = log.round_of(error.seq)
+    if not round_ or not round_.response or round_.response.truncated:
+        return
+    response = round_.response
+    if _holds_call(log, round_, response.text):
+        yield _finding("call_in_prose", error, "The reply holds a tool call written as text.")
+    elif _holds_call(log, round_, response.reasoning):
+        yield _call_in_reasoning(error)
+    elif response.reasoning.strip() and error.error == "empty_reply":
+        yield _finding("answer_in_reasoning", error, "All that the model wrote arrived as reasoning.")
+
+
+def _call_in_reasoning(step: Step) -> Finding:
+    message = "The model’s reasoning holds a tool call written as text."
+    return Finding("call_in_prose", step.seq, message, *_CALL_IN_REASONING)
 
 
 def _in_calls(calls: list[Call]) -> Iterator[Finding]:

@@ -168,7 +168,8 @@ def _ending(reply: Reply) -> FinalAnswer | TurnError:
         return TurnError(
             error="empty_reply", message="The model reached its output limit before it answered."
         )
-    return TurnError(error="empty_reply", message="The model's reply holds neither text nor a call.")
+    held = "reasoning, but neither" if reply.reasoning.strip() else "neither"
+    return TurnError(error="empty_reply", message=f"The model's reply holds {held} text nor a call.")
 
 
 def _retry_delay(failure: TurnFailure, attempt: int, retries: int) -> float | None:
