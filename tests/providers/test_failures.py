@@ -46,6 +46,8 @@ def test_retries_run_out_and_the_retry_button_carries_on(api):
     "answer",
     [
         error(429, retry_after="48"),
+        error(429, retry_after="1", retry_after_ms="48000"),
+        error(429, retry_after="48", retry_after_ms="soon"),
         as_json({"error": {"message": "Slow", "details": [{"retryDelay": "48s"}]}}, 429),
     ],
 )

@@ -110,7 +110,7 @@ def test_the_sdk_check_can_fail(api, dialect):
                 "parallel_tool_calls": False,
                 "max_output_tokens": 50,
                 "temperature": 0,
-                "reasoning": {"effort": "low", "summary": "auto"},
+                "reasoning": {"effort": "low"},
             },
         ),
         (

@@ -165,18 +165,3 @@ def test_a_history_moves_to_any_api_with_legal_distinct_ids(api, dialect):
     ] * 2
     assert "x" * 59 not in sent
     assert sent.count("skip_thought_signature_validator") == (dialect == "gemini")
-
-
-def test_cost_is_the_list_price_or_blank(api):
-    session = api.chat(model=api.model(model="gpt-4o")["id"])
-    priced = session.turn().of("model_response")[0]
-    session.change(model=api.model(model="home-made:7b")["id"])
-    unpriced = session.turn().of("model_response")[0]
-
-    assert (priced["cost_usd"], unpriced["cost_usd"]) == (pytest.approx(1000 * 2.5e-6 + 100 * 10e-6), None)
-    assert session.read()["totals"] == {
-        "input_tokens": 2000,
-        "output_tokens": 200,
-        "cost_usd": priced["cost_usd"],
-        "unpriced_responses": 1,
-    }

@@ -25,6 +25,9 @@ class ModelIn(BaseModel):
     model: str = Field(default="", max_length=200, pattern=LINE)
     api_key: str | None = None
     key_env: str | None = None
+    headers: dict[str, str] | None = Field(
+        default=None, description="Secret headers. Left out, they are kept; the value `[secret]` keeps one."
+    )
     script: Script | None = None
 
 
@@ -37,6 +40,7 @@ class ModelOut(BaseModel):
     is_lent: bool
     has_key: bool
     key_env: str | None
+    headers: dict[str, str]
     script: Script | None
 
 
@@ -91,7 +95,7 @@ def _save(model: ChatModel, body: ModelIn) -> ModelOut:
         model.leave_to_a_person()
     else:
         vendor_url = DIALECTS[body.api].default_base_url if body.api in DIALECTS else ""
-        model.point_at(body.api, body.base_url or vendor_url, body.api_key, body.key_env)
+        model.point_at(body.api, body.base_url or vendor_url, body.api_key, body.key_env, body.headers)
         if not body.model.strip():
             raise Refusal("model: Name the model that the server should use.")
         model.model = body.model.strip()
@@ -109,6 +113,7 @@ def _present(model: ChatModel, viewer: Workspace) -> ModelOut:
         model=model.model,
         has_key=bool(model.sealed_key),
         key_env=None if is_lent else model.key_env or None,
+        headers={} if is_lent else model.shown_headers,
         is_lent=is_lent,
         script=model.script if model.is_scripted else None,
     )

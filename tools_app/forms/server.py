@@ -6,13 +6,19 @@ from django import forms
 from django.http import QueryDict
 
 from tools_app import limits
-from tools_app.forms.base import code_input
+from tools_app.forms.base import HeadersField, code_input
 from tools_app.forms.editor import Editor
 from tools_app.models import ChatModel
 from tools_app.models.fields import one_line
 from tools_app.providers import DIALECTS
 from tools_app.providers.presets import Preset
 from tools_app.refusal import Refusal
+
+
+class SecretHeadersField(HeadersField):
+    def bound_data(self, data: str | None, initial: dict[str, str]) -> dict[str, str]:
+        """What was typed is never drawn again."""
+        return initial
 
 
 class ServerForm(Editor):
@@ -23,7 +29,7 @@ class ServerForm(Editor):
         widget=code_input("http://127.0.0.1:8080/v1"),
         help_text="With /v1 for the two OpenAI APIs; with no version for Anthropic and Gemini.",
     )
-    # The page keeps this input across a failed save, so the server never has to send a key back.
+    # The page keeps this input and the headers across a failed save, so the server never sends a secret back.
     api_key = forms.CharField(
         label="API key",
         required=False,
@@ -33,6 +39,19 @@ class ServerForm(Editor):
         label="Or read it from this environment variable", required=False, widget=code_input()
     )
     remove_key = forms.BooleanField(label="Remove the saved key", required=False)
+    headers = SecretHeadersField(
+        label="Secret headers",
+        widget=forms.Textarea(
+            {
+                "rows": 2,
+                "class": "code",
+                "placeholder": "X-Api-Key: …",
+                "spellcheck": "false",
+                "hx-preserve": "true",
+            }
+        ),
+        help_text="One a line, for a gateway. The values are encrypted, and never shown again.",
+    )
     model = forms.CharField(max_length=200, widget=code_input())
     name = forms.CharField(label="Name in the workbench", max_length=limits.NAME_CHARS, required=False)
 
@@ -41,8 +60,11 @@ class ServerForm(Editor):
     ) -> None:
         self.instance, self.preset = model, preset
         initial = {name: getattr(model, name) for name in ("api", "base_url", "key_env", "model", "name")}
+        initial["headers"] = model.shown_headers
         super().__init__(data, None if model._state.adding else initial, initial=initial)
         self.fields["model"].required = needs_model
+        if preset.url_example:
+            self.fields["base_url"].widget.attrs["placeholder"] = preset.url_example
         self.fields["name"].widget.attrs["placeholder"] = "The model’s name"
         self.fields["api_key"].help_text = "It is encrypted, and never shown again."
         if model.sealed_key:
@@ -65,9 +87,12 @@ class ServerForm(Editor):
         api_key, key_env = data["api_key"], data["key_env"]
         if api_key and key_env == model.key_env:
             key_env = ""
-        is_key_given = api_key or data["remove_key"] or key_env != model.key_env
+        # Only a saved key is out of sight. A variable's name is in the form, so it is given anew each time.
+        keeps_key = model.sealed_key and not (api_key or key_env or data["remove_key"])
+        if keeps_key:
+            api_key = key_env = None
         try:
-            model.point_at(data["api"], data["base_url"], *((api_key, key_env) if is_key_given else ()))
+            model.point_at(data["api"], data["base_url"], api_key, key_env, data["headers"])
         except Refusal as refusal:
             self.add_error(refusal.field or None, refusal.message)
         model.model = data["model"]

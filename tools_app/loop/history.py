@@ -76,8 +76,11 @@ def lone_reply(round_: Round, setup: Setup) -> Prompt:
 
 
 def _preamble(setup: Setup) -> str:
-    definitions = [(tool.name, tool.description, tool.parameters) for tool in setup.tools]
-    return dumps([setup.system, setup.settings.strict, definitions])
+    definitions = [
+        (tool.name, tool.description, tool.parameters, tool.strict or setup.settings.strict)
+        for tool in setup.tools
+    ]
+    return dumps([setup.system, definitions])
 
 
 def _wire_id(call: Call, is_own: bool, used: set[str]) -> str:

@@ -1,14 +1,15 @@
 """Anthropic Messages."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn
 from tools_app.loop.ports import Channel, OnDelta, ProposedCall, Reply
-from tools_app.loop.setup import ModelSpec, ToolSpec
+from tools_app.loop.setup import ModelSpec, Setup, ToolSpec
 from tools_app.loop.steps import Usage
 from tools_app.providers import errors
-from tools_app.providers.dialect import Dialect, Reader, arguments_text, given
+from tools_app.providers.dialect import Dialect, Reader, arguments_text, endpoint, given
 from tools_app.schema.strict_json import Json, JsonObject
 
 VERSION = "2026-10-21"
@@ -17,6 +18,11 @@ DEFAULT_MAX_TOKENS = 8192
 
 _CHANNELS: dict[str, Channel] = {"text": "text", "thinking": "reasoning", "partial_json": "arguments"}
 _THINKING = ("thinking", "redacted_thinking")
+
+# Claude 3 to 4.5, under any reseller's spelling. They take a budget of tokens, and refuse adaptive thinking.
+_BUDGETED = r"claude-(?:[a-z]+-)?(?:3(?!\d)|4(?!\d|[-.](?:[6-9]|\d\d)(?!\d)))"
+_BUDGETS = {"low": 2048, "medium": 8192, "high": 16384}
+_SMALLEST_BUDGET = 1024
 
 
 class AnthropicReader(Reader):
@@ -87,6 +93,7 @@ def _usage(usage: JsonObject) -> Usage:
         output_tokens=usage.get("output_tokens", 0),
         cached_tokens=read,
         cache_write_tokens=written,
+        reasoning_tokens=usage.get("output_tokens_details", {}).get("thinking_tokens") or 0,
     )
 
 
@@ -96,19 +103,29 @@ class Anthropic(Dialect):
     vendor = "anthropic"
     default_base_url = "https://api.anthropic.com"
     reader = AnthropicReader
+    azure_key_headers = ("x-api-key", "api-key")
+    efforts = ("none", "low", "medium", "high", "xhigh", "max")
+    efforts_by_family = {
+        _BUDGETED: ("none", *_BUDGETS),
+        r"claude-[a-z]+-4[-.]6": ("none", "low", "medium", "high", "max"),
+        r"claude-(fable|mythos|opus-5[-.]5)": ("low", "medium", "high", "xhigh", "max"),
+    }
 
     def url(self, model: ModelSpec) -> str:
-        return f"{model.base_url}/v1/messages"
+        return endpoint(model.base_url, "/v1/messages")
 
     def models_url(self, base_url: str) -> str:
-        return f"{base_url}/v1/models?limit=1000"
+        return endpoint(base_url, "/v1/models", "limit=1000")
 
     def headers(self, api_key: str) -> dict[str, str]:
         return {"anthropic-version": VERSION, **super().headers(api_key)}
 
     def definition(self, tool: ToolSpec, strict: bool = False) -> JsonObject:
         return given(
-            name=tool.name, description=tool.description, input_schema=tool.parameters, strict=strict or None
+            name=tool.name,
+            description=tool.description,
+            input_schema=tool.parameters,
+            strict=strict or tool.strict or None,
         )
 
     def spell(self, prompt: Prompt) -> JsonObject:
@@ -119,9 +136,8 @@ class Anthropic(Dialect):
             tools=self.definitions(setup.tools, settings.strict) or None,
             messages=list(_messages(prompt)),
             tool_choice=_tool_choice(prompt) if setup.tools else None,
-            max_tokens=settings.max_tokens or DEFAULT_MAX_TOKENS,
+            **_output_options(setup, self.effort(setup)),
             temperature=settings.temperature,
-            **_reasoning(settings.reasoning_effort),
             stream=True,
         )
 
@@ -167,8 +183,18 @@ def _tool_choice(prompt: Prompt) -> JsonObject | None:
     return None if choice == {"type": "auto"} else choice
 
 
-def _reasoning(effort: str | None) -> JsonObject:
+def _output_options(setup: Setup, effort: str | None) -> JsonObject:
+    """The output limit and the thinking, which counts towards it."""
+    name, limit = setup.model.model.lower(), setup.settings.max_tokens
+    options: JsonObject = {"max_tokens": limit or DEFAULT_MAX_TOKENS}
+    if not effort:
+        return options
     if effort == "none":
-        return {"thinking": {"type": "disabled"}}
+        off = "between_tools" if re.search(r"claude-sonnet-5[-.]5", name) else "disabled"
+        return options | {"thinking": {"type": off}}
+    if effort in _BUDGETS and re.search(_BUDGETED, name):
+        limit = limit or DEFAULT_MAX_TOKENS + _BUDGETS[effort]
+        budget = max(min(_BUDGETS[effort], limit * 3 // 4), _SMALLEST_BUDGET)
+        return {"max_tokens": limit, "thinking": {"type": "enabled", "budget_tokens": budget}}
     thinking = {"type": "adaptive", "display": "summarized"}
-    return {"thinking": thinking, "output_config": {"effort": effort}} if effort else {}
+    return options | {"thinking": thinking, "output_config": {"effort": effort}}

@@ -1,14 +1,23 @@
 """What differs between the model APIs: how a request is spelled, and how a reply is read."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
 from tools_app.loop.history import Prompt
 from tools_app.loop.ports import Channel, OnDelta, Reply
-from tools_app.loop.setup import ModelSpec, ToolSpec
+from tools_app.loop.setup import ModelSpec, Setup, ToolSpec
 from tools_app.schema.strict_json import Json, JsonObject, dumps
+
+# Every reasoning effort that some API has, from least to most.
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+
+# Azure's own hosts, but for its v1 API, which takes a key as OpenAI does.
+_AZURE = re.compile(
+    r"https://[\w-]+\.(openai|services\.ai|cognitiveservices)\.azure\.com/(?!openai/v1/)", re.IGNORECASE
+)
 
 
 class Reader(ABC):
@@ -48,6 +57,11 @@ class Dialect(ABC):
     vendor: ClassVar[str]
     default_base_url: ClassVar[str]
     reader: ClassVar[type[Reader]]
+    azure_key_headers: ClassVar[tuple[str, ...]] = ("api-key",)
+    # The reasoning efforts that the API has.
+    efforts: ClassVar[tuple[str, ...]] = EFFORTS
+    # The models that take others, by a pattern in their names. The first that fits counts.
+    efforts_by_family: ClassVar[dict[str, tuple[str, ...]]] = {}
 
     @abstractmethod
     def url(self, model: ModelSpec) -> str: ...
@@ -66,8 +80,31 @@ class Dialect(ABC):
     def headers(self, api_key: str) -> dict[str, str]:
         return {"authorization": f"Bearer {api_key}"} if api_key else {}
 
+    def headers_at(self, url: str, api_key: str) -> dict[str, str]:
+        """Azure reads a key from a header of its own, and only an Entra token, which is a JWT, as a bearer."""
+        is_azure = _AZURE.match(url)
+        if not api_key or api_key.startswith("eyJ") or not (is_azure or re.search(r"[?&]api-version=", url)):
+            return self.headers(api_key)
+        # A gateway that takes Azure's URLs may read either.
+        return self.headers("" if is_azure else api_key) | dict.fromkeys(self.azure_key_headers, api_key)
+
+    def efforts_for(self, model: ModelSpec) -> tuple[str, ...]:
+        """The reasoning efforts that a model takes, as far as its name shows."""
+        families = self.efforts_by_family.items()
+        return next((some for family, some in families if re.search(family, model.model, re.I)), self.efforts)
+
+    def effort(self, setup: Setup) -> str | None:
+        """The effort to send. The setting outlasts a change of model, so this is the nearest that the model takes."""
+        wanted = setup.settings.reasoning_effort
+        if wanted not in EFFORTS:
+            return wanted
+        return min(
+            reversed(self.efforts_for(setup.model)),
+            key=lambda effort: abs(EFFORTS.index(effort) - EFFORTS.index(wanted)),
+        )
+
     def models_url(self, base_url: str) -> str:
-        return f"{base_url}/models"
+        return endpoint(base_url, "/models")
 
     def model_names(self, listing: Json) -> list[str]:
         return [model["id"] for model in (listing if isinstance(listing, list) else listing["data"] or [])]
@@ -77,6 +114,13 @@ class Dialect(ABC):
 
     def encode(self, prompt: Prompt) -> bytes:
         return json.dumps(self.body(prompt)).encode()
+
+
+def endpoint(base_url: str, path: str, query: str = "") -> str:
+    """A URL under the base URL, whose own query stays at the end."""
+    address, _, own_query = base_url.partition("?")
+    whole_query = "&".join(filter(None, [own_query, query]))
+    return address + path + (f"?{whole_query}" if whole_query else "")
 
 
 def given(**options: Json) -> JsonObject:

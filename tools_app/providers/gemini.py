@@ -1,5 +1,6 @@
 """Gemini's generateContent."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from urllib.parse import quote
@@ -9,13 +10,17 @@ from tools_app.loop.ports import OnDelta, ProposedCall, Reply
 from tools_app.loop.setup import ModelSpec, ToolSpec
 from tools_app.loop.steps import Usage
 from tools_app.providers import errors
-from tools_app.providers.dialect import Dialect, Reader, arguments_text, given
+from tools_app.providers.dialect import Dialect, Reader, arguments_text, endpoint, given
 from tools_app.schema.strict_json import Json, JsonObject
 
 # Gemini 3 refuses a call with no signature; this is the documented stand-in for one it did not make.
 FOREIGN_SIGNATURE = "skip_thought_signature_validator"
 
 _REFUSALS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
+
+# Before Gemini 3, a model takes a budget of tokens and refuses a level.
+_BUDGETED = r"gemini-[12]\."
+_BUDGETS = {"minimal": 512, "low": 2048, "medium": 8192, "high": 24576}
 
 
 class GeminiReader(Reader):
@@ -98,13 +103,22 @@ class Gemini(Dialect):
     vendor = "google"
     default_base_url = "https://generativelanguage.googleapis.com"
     reader = GeminiReader
+    efforts = ("none", "minimal", "low", "medium", "high", "xhigh")
+    efforts_by_family = {
+        r"gemini-2\.5-pro": tuple(_BUDGETS),
+        _BUDGETED: ("none", *_BUDGETS),
+        r"gemini-3-pro": ("low", "high"),
+        r"gemini-(3\.1-pro|3\.[78]-flash|4-argon|4-carbon)": ("low", "medium", "high"),
+        r"gemini-3": ("minimal", "low", "medium", "high"),
+        r"gemini-4": ("low", "medium", "high", "xhigh"),
+    }
 
     def url(self, model: ModelSpec) -> str:
         name = quote(model.model.removeprefix("models/"), safe="")
-        return f"{model.base_url}/v1beta/models/{name}:streamGenerateContent?alt=sse"
+        return endpoint(model.base_url, f"/v1beta/models/{name}:streamGenerateContent", "alt=sse")
 
     def models_url(self, base_url: str) -> str:
-        return f"{base_url}/v1beta/models?pageSize=1000"
+        return endpoint(base_url, "/v1beta/models", "pageSize=1000")
 
     def model_names(self, listing: Json) -> list[str]:
         return [
@@ -128,7 +142,7 @@ class Gemini(Dialect):
         generation = given(
             maxOutputTokens=settings.max_tokens,
             temperature=settings.temperature,
-            thinkingConfig=_thinking(settings.reasoning_effort),
+            thinkingConfig=_thinking(setup.model, self.effort(setup)),
         )
         return given(
             systemInstruction={"parts": [{"text": setup.system}]} if setup.system else None,
@@ -174,12 +188,16 @@ def _foreign_parts(turn: ModelTurn) -> Iterator[JsonObject]:
 def _tool_config(prompt: Prompt) -> JsonObject | None:
     if prompt.forced_tool:
         return {"functionCallingConfig": {"mode": "ANY", "allowedFunctionNames": [prompt.forced_tool]}}
-    unforced = "VALIDATED" if prompt.setup.settings.strict else None
+    # Gemini's strict mode is one switch for all tools.
+    is_strict = prompt.setup.settings.strict or any(tool.strict for tool in prompt.setup.tools)
+    unforced = "VALIDATED" if is_strict else None
     mode = {"required": "ANY", "none": "NONE"}.get(prompt.tool_choice, unforced)
     return {"functionCallingConfig": {"mode": mode}} if mode else None
 
 
-def _thinking(effort: str | None) -> JsonObject | None:
+def _thinking(model: ModelSpec, effort: str | None) -> JsonObject | None:
     if effort == "none":
         return {"thinkingBudget": 0}
+    if effort in _BUDGETS and re.search(_BUDGETED, model.model, re.I):
+        return {"thinkingBudget": _BUDGETS[effort], "includeThoughts": True}
     return {"thinkingLevel": effort.upper(), "includeThoughts": True} if effort else None

@@ -10,7 +10,8 @@ from tools_app.loop.ports import OnDelta, ProposedCall, Reply
 from tools_app.loop.setup import ModelSpec, ToolSpec
 from tools_app.loop.steps import Usage
 from tools_app.providers import errors
-from tools_app.providers.dialect import Dialect, Reader, arguments_text, given
+from tools_app.providers.dialect import Dialect, Reader, arguments_text, endpoint, given
+from tools_app.providers.presets import PRESETS, preset_at
 from tools_app.schema.strict_json import Json, JsonObject
 
 
@@ -85,6 +86,8 @@ class ChatReader(Reader):
                 self.reasoning_key = key
                 self.emit("reasoning", message[key])
                 break
+        if message.get("reasoning_content") == "":
+            self.reasoning_key = self.reasoning_key or "reasoning_content"
         for detail in message.get("reasoning_details") or []:
             self._read_detail(detail)
         if message.get("refusal"):
@@ -146,10 +149,12 @@ def _starts_another(draft: _Draft, call_id: str, name: str, arguments: str) -> b
 
 
 def _usage(usage: JsonObject) -> Usage:
+    cache = usage.get("prompt_tokens_details") or {}
     return Usage(
         input_tokens=usage.get("prompt_tokens") or 0,
         output_tokens=usage.get("completion_tokens") or 0,
-        cached_tokens=(usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
+        cached_tokens=cache.get("cached_tokens") or 0,
+        cache_write_tokens=cache.get("cache_write_tokens") or 0,
         reasoning_tokens=(usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0,
     )
 
@@ -162,15 +167,15 @@ class OpenAIChat(Dialect):
     reader = ChatReader
 
     def url(self, model: ModelSpec) -> str:
-        return f"{model.base_url}/chat/completions"
+        return endpoint(model.base_url, "/chat/completions")
 
     def definition(self, tool: ToolSpec, strict: bool = False) -> JsonObject:
         function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-        return {"type": "function", "function": function | given(strict=strict or None)}
+        return {"type": "function", "function": function | given(strict=strict or tool.strict or None)}
 
     def spell(self, prompt: Prompt) -> JsonObject:
         setup, settings = prompt.setup, prompt.setup.settings
-        host = urlsplit(setup.model.base_url).hostname
+        host = urlsplit(setup.model.base_url).hostname or ""
         body: JsonObject = {"model": setup.model.model}
         if setup.tools:
             body["tools"] = self.definitions(setup.tools, settings.strict)
@@ -180,7 +185,8 @@ class OpenAIChat(Dialect):
                 tool_choice=_tool_choice(prompt), parallel_tool_calls=None if settings.parallel else False
             )
         # OpenAI has retired `max_tokens`, and other servers know nothing else.
-        limit_key = "max_completion_tokens" if host == "api.openai.com" else "max_tokens"
+        is_openai = host == "api.openai.com" or host.endswith(".openai.azure.com")
+        limit_key = "max_completion_tokens" if is_openai else "max_tokens"
         return body | given(
             **{limit_key: settings.max_tokens},
             temperature=settings.temperature,
@@ -194,16 +200,26 @@ class OpenAIChat(Dialect):
 def _messages(prompt: Prompt) -> Iterator[JsonObject]:
     if prompt.setup.system:
         yield {"role": "system", "content": prompt.setup.system}
+    no_reasoning = {"reasoning_content": ""} if _wants_reasoning_back(prompt) else {}
     for turn in prompt.turns:
         if isinstance(turn, UserTurn):
             yield {"role": "user", "content": turn.text}
         else:
-            yield _assistant_message(turn)
+            yield _assistant_message(turn, no_reasoning)
             for call in turn.calls:
                 yield {"role": "tool", "tool_call_id": call.id, "content": call.content}
 
 
-def _assistant_message(turn: ModelTurn) -> JsonObject:
+def _wants_reasoning_back(prompt: Prompt) -> bool:
+    """DeepSeek refuses a history in which any reply lacks `reasoning_content`, and some vendors refuse the field."""
+    model = prompt.setup.model
+    vendor = preset_at(model.base_url)
+    is_deepseek = vendor is PRESETS["deepseek"] if vendor else "deepseek" in model.model.lower()
+    own_turns = (turn.native for turn in prompt.turns if isinstance(turn, ModelTurn) and turn.native)
+    return is_deepseek or any("reasoning_content" in native["message"] for native in own_turns)
+
+
+def _assistant_message(turn: ModelTurn, defaults: JsonObject) -> JsonObject:
     native = turn.native or {"message": {}, "calls": [{}] * len(turn.calls)}
     calls = [
         {
@@ -217,6 +233,7 @@ def _assistant_message(turn: ModelTurn) -> JsonObject:
     return {
         "role": "assistant",
         "content": turn.text or None,
+        **defaults,
         **native["message"],
         **given(tool_calls=calls or None),
     }

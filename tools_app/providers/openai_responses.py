@@ -7,7 +7,7 @@ from tools_app.loop.ports import Channel, OnDelta, ProposedCall, Reply
 from tools_app.loop.setup import ModelSpec, ToolSpec
 from tools_app.loop.steps import Usage
 from tools_app.providers import errors
-from tools_app.providers.dialect import Dialect, Reader, arguments_text, given
+from tools_app.providers.dialect import Dialect, Reader, arguments_text, endpoint, given
 from tools_app.schema.strict_json import Json, JsonObject
 
 _DELTAS: dict[str, Channel] = {
@@ -75,10 +75,12 @@ class ResponsesReader(Reader):
 
 
 def _usage(usage: JsonObject) -> Usage:
+    cache = usage.get("input_tokens_details") or {}
     return Usage(
         input_tokens=usage.get("input_tokens") or 0,
         output_tokens=usage.get("output_tokens") or 0,
-        cached_tokens=(usage.get("input_tokens_details") or {}).get("cached_tokens") or 0,
+        cached_tokens=cache.get("cached_tokens") or 0,
+        cache_write_tokens=cache.get("cache_write_tokens") or 0,
         reasoning_tokens=(usage.get("output_tokens_details") or {}).get("reasoning_tokens") or 0,
     )
 
@@ -91,7 +93,7 @@ class OpenAIResponses(Dialect):
     reader = ResponsesReader
 
     def url(self, model: ModelSpec) -> str:
-        return f"{model.base_url}/responses"
+        return endpoint(model.base_url, "/responses")
 
     def definition(self, tool: ToolSpec, strict: bool = False) -> JsonObject:
         # `strict` is always stated: left out, the server would tighten the schema by itself.
@@ -100,7 +102,7 @@ class OpenAIResponses(Dialect):
             "name": tool.name,
             "description": tool.description,
             "parameters": tool.parameters,
-            "strict": strict,
+            "strict": strict or tool.strict,
         }
 
     def spell(self, prompt: Prompt) -> JsonObject:
@@ -115,11 +117,11 @@ class OpenAIResponses(Dialect):
             body |= given(
                 tool_choice=_tool_choice(prompt), parallel_tool_calls=None if settings.parallel else False
             )
-        effort = settings.reasoning_effort
         return body | given(
             max_output_tokens=settings.max_tokens,
             temperature=settings.temperature,
-            reasoning=effort and given(effort=effort, summary=None if effort == "none" else "auto"),
+            # No summary is asked for: OpenAI refuses the whole request unless the organisation is verified.
+            reasoning=given(effort=settings.reasoning_effort) or None,
             store=False,
             stream=True,
         )

@@ -10,6 +10,8 @@ class Preset:
     base_url: str
     key_variables: tuple[str, ...] = ()
     note: str = ""
+    # For a service whose every customer has a URL of their own.
+    url_example: str = ""
 
     @property
     def is_local(self) -> bool:
@@ -28,6 +30,14 @@ PRESETS = {
     "groq": Preset("Groq", "openai-chat", "https://api.groq.com/openai/v1", ("GROQ_API_KEY",)),
     "mistral": Preset("Mistral", "openai-chat", "https://api.mistral.ai/v1", ("MISTRAL_API_KEY",)),
     "deepseek": Preset("DeepSeek", "openai-chat", "https://api.deepseek.com/v1", ("DEEPSEEK_API_KEY",)),
+    "azure": Preset(
+        "Azure OpenAI",
+        "openai-responses",
+        "",
+        ("AZURE_OPENAI_API_KEY",),
+        note="Give your resource’s URL, ending in /openai/v1. The model is the name of your deployment.",
+        url_example="https://RESOURCE.openai.azure.com/openai/v1",
+    ),
     "ollama": Preset(
         "Ollama", "openai-chat", "http://127.0.0.1:11434/v1", note="Ollama may ignore tool choice."
     ),
@@ -43,3 +53,10 @@ PRESETS = {
     ),
     "other": Preset("Other", "openai-chat", ""),
 }
+
+
+def preset_at(base_url: str) -> Preset | None:
+    """The vendor whose own server this is, under any path."""
+    origin = base_url.lower().partition("?")[0].split("/")[:3]
+    vendors = (preset for preset in PRESETS.values() if preset.base_url and preset.key_variables)
+    return next((preset for preset in vendors if preset.base_url.split("/")[:3] == origin), None)

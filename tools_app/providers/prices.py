@@ -6,10 +6,13 @@ from typing import Any
 
 from tools_app.loop.setup import ModelSpec
 from tools_app.loop.steps import Usage
+from tools_app.net.addresses import is_local
 
 
 def cost(usage: Usage, model: ModelSpec, vendor: str) -> float | None:
-    """None if the price is unknown."""
+    """None if the price is unknown, as it is on a local server, whatever that calls its model."""
+    if is_local(model.base_url):
+        return None
     import genai_prices  # It takes over half a second, which a scripted session should not pay.
 
     if seller := _seller_of(model.model, model.base_url, vendor):

@@ -8,6 +8,7 @@ from tools_app.loop.gates import read_arguments
 from tools_app.loop.history import Prompt, UserTurn
 from tools_app.loop.ports import Reply, TurnFailure
 from tools_app.loop.setup import ModelSpec, OfferedTool, Setup
+from tools_app.providers.errors import ExplainedFailure
 from tools_app.providers.remote import RemoteProvider
 from tools_app.schema.strict_json import BadJson
 
@@ -19,10 +20,11 @@ _TOOL = OfferedTool(
     implementation={"kind": "mock"},
 )
 
-Fault = Literal["key", "quota", "url", "model", "tools", "server"]
+Fault = Literal["key", "access", "quota", "url", "model", "tools", "server"]
 
 _HEADLINES: dict[Fault, str] = {
     "key": "The server did not accept the key.",
+    "access": "The server forbids this request.",
     "quota": "The key works, but its quota or rate limit is used up.",
     "url": "The base URL does not lead to this API.",
     "model": "The server does not know this model name.",
@@ -52,7 +54,9 @@ def diagnose(failure: TurnFailure) -> Diagnosis:
 
 
 def _fault(failure: TurnFailure) -> Fault:
-    words = failure.message.lower()
+    words = (failure.words if isinstance(failure, ExplainedFailure) else failure.message).lower()
+    if failure.code == "forbidden":
+        return "access"
     if failure.code == "auth":
         return "key"
     if failure.code in ("quota", "rate_limited"):
@@ -62,7 +66,7 @@ def _fault(failure: TurnFailure) -> Fault:
     # Whole words between spaces, since a model's own name may hold "tool".
     if re.search(r"(?<![\w/:-])(tool|function.call)|--jinja", words):
         return "tools"
-    if failure.status in (400, 404, 422) and "model" in words:
+    if failure.status in (400, 404, 422) and re.search(r"(?<!/)(model|deployment)", words):
         return "model"
     return "url" if failure.status in (404, 405) else "server"
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from tools_app import limits
 from tools_app.loop.history import Prompt
-from tools_app.loop.ports import Channel, OnDelta, ProposedCall, Reply, TurnFailure
+from tools_app.loop.ports import OnDelta, Reply, TurnFailure
 from tools_app.net import outbound
 from tools_app.net.outbound import Download, NetworkFailure
 from tools_app.providers import errors, prices
 from tools_app.providers.dialect import Dialect, Reader
-from tools_app.schema import strict_json
+from tools_app.providers.scrubbing import ScrubbedStream, Scrubber
 
 # Usage can follow the end of a reply, but a server that then holds the line open is not waited for.
 TRAILER_SECONDS = 2
@@ -26,33 +26,31 @@ class RemoteProvider:
     dialect: Dialect
     api_key: str = field(repr=False)
     may_reach_private: bool
+    # By lower-case name. They take the place of any of ours with that name.
+    secret_headers: dict[str, str] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        credentials = [self.api_key, *self.secret_headers.values()]
+        self._in_errors = Scrubber(credentials)
+        self._in_replies = Scrubber(credentials, spares_words=True)
 
     def encode(self, prompt: Prompt) -> bytes:
         return self.dialect.encode(prompt)
 
     async def send(self, prompt: Prompt, body: bytes, on_delta: OnDelta) -> Reply:
-        held: dict[Channel, str] = {}
-
-        def pass_on(channel: Channel, text: str) -> None:
-            # What may be the start of the key waits for the next piece.
-            text = self._clean(held.get(channel, "") + text)
-            start = max(len(text) - len(self.api_key), 0)
-            cut = next(at for at in range(start, len(text) + 1) if self.api_key.startswith(text[at:]))
-            held[channel] = text[cut:]
-            on_delta(channel, text[:cut])
-
-        reader = self.dialect.reader(pass_on)
-        received = bytearray()
+        stream = ScrubbedStream(self._in_replies, on_delta)
+        url, received = self.dialect.url(prompt.setup.model), bytearray()
         try:
-            reply = await self._exchange(prompt, body, reader, received)
+            reply = await self._exchange(url, body, self.dialect.reader(stream.add), received)
         except TurnFailure as failure:
-            failure.message, failure.wire = self._clean(failure.message), self._scrubbed(received)
+            failure.message, failure.wire = (
+                self._in_errors.text(failure.message),
+                self._in_errors.body(received),
+            )
             raise
         finally:
-            for channel, text in held.items():
-                if text and len(text) < outbound.SHORTEST_SECRET:
-                    on_delta(channel, text)
-        reply.wire = self._scrubbed(received)
+            stream.close()
+        reply.wire = self._in_replies.body(received)
         if reply.usage:
             reply.cost_usd = await asyncio.to_thread(
                 prices.cost, reply.usage, prompt.setup.model, self.dialect.vendor
@@ -60,40 +58,42 @@ class RemoteProvider:
         return reply
 
     async def list_models(self, base_url: str) -> list[str]:
-        url, headers = self.dialect.models_url(base_url), self.dialect.headers(self.api_key)
+        url = self.dialect.models_url(base_url)
         try:
             async with outbound.request(
                 "GET",
                 url,
-                headers=headers,
+                headers=self._headers(url),
                 seconds=LISTING_SECONDS,
                 max_bytes=limits.RESPONSE_BYTES,
                 may_reach_private=self.may_reach_private,
             ) as download:
-                body = self._scrubbed(await download.read())
+                await self._check_status(download, url)
+                body = await download.read()
         except NetworkFailure as failure:
             raise TurnFailure(failure.kind, failure.message) from None
-        if not download.response.is_success:
-            raise errors.from_response(download.response.status_code, download.response.headers, body)
         try:
-            return sorted(map(self._clean, self.dialect.model_names(json.loads(body))))
+            return sorted(map(self._in_replies.text, self.dialect.model_names(json.loads(body))))
         except _WRONG_SHAPE:
-            raise errors.not_the_api(download.response.status_code, body) from None
+            raise errors.not_the_api(download.response.status_code, self._in_errors.body(body), url) from None
 
-    async def _exchange(self, prompt: Prompt, body: bytes, reader: Reader, received: bytearray) -> Reply:
+    def _headers(self, url: str) -> dict[str, str]:
+        return self.dialect.headers_at(url, self.api_key) | self.secret_headers
+
+    async def _exchange(self, url: str, body: bytes, reader: Reader, received: bytearray) -> Reply:
         download = None
         try:
             async with outbound.request(
                 "POST",
-                self.dialect.url(prompt.setup.model),
-                headers={"content-type": "application/json", **self.dialect.headers(self.api_key)},
+                url,
+                headers={"content-type": "application/json", **self._headers(url)},
                 content=body,
                 seconds=limits.RESPONSE_SECONDS,
                 max_bytes=limits.RESPONSE_BYTES,
                 may_reach_private=self.may_reach_private,
             ) as download:
                 download.body = received
-                await self._read(download, reader)
+                await self._read(download, url, reader)
         except NetworkFailure as failure:
             if not reader.is_complete:
                 # A kept connection can close just as it is reused, before anything was answered.
@@ -102,43 +102,26 @@ class RemoteProvider:
         if not reader.is_complete:
             raise TurnFailure("dropped", "The reply broke off before its end, so nothing in it was run.")
         try:
-            return self._cleaned(reader.finish())
+            return self._in_replies.reply(reader.finish())
         except _WRONG_SHAPE:
-            raise errors.not_the_api(200, self._scrubbed(received)) from None
+            raise errors.not_the_api(200, self._in_errors.body(received), url) from None
 
-    async def _read(self, download: Download, reader: Reader) -> None:
+    async def _check_status(self, download: Download, url: str) -> None:
         response = download.response
         if not response.is_success:
-            raise errors.from_response(
-                response.status_code, response.headers, self._scrubbed(await download.read())
-            )
+            body = self._in_errors.body(await download.read())
+            raise errors.from_response(response.status_code, response.headers, body, url)
+
+    async def _read(self, download: Download, url: str, reader: Reader) -> None:
+        await self._check_status(download, url)
         try:
             if download.media_type == "text/event-stream":
                 await _read_events(download, reader)
             else:
                 reader.read_whole(json.loads(await download.read()))
         except _WRONG_SHAPE:
-            raise errors.not_the_api(response.status_code, self._scrubbed(download.body)) from None
-
-    def _cleaned(self, reply: Reply) -> Reply:
-        clean = self._clean
-        reply.text, reply.reasoning, reply.stop_reason = map(
-            clean, (reply.text, reply.reasoning, reply.stop_reason)
-        )
-        reply.calls = [
-            ProposedCall(clean(call.id), clean(call.name), clean(call.arguments)) for call in reply.calls
-        ]
-        reply.native = strict_json.loads(clean(strict_json.dumps(reply.native)))
-        return reply
-
-    def _clean(self, text: str) -> str:
-        """Text that is safe to keep: no key, and no half of a character that was split between chunks."""
-        return outbound.scrub(
-            text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"), [self.api_key]
-        )
-
-    def _scrubbed(self, body: bytes | bytearray) -> bytes:
-        return outbound.scrub(body.decode("latin-1"), [self.api_key]).encode("latin-1")
+            body = self._in_errors.body(download.body)
+            raise errors.not_the_api(download.response.status_code, body, url) from None
 
 
 async def _read_events(download: Download, reader: Reader) -> None:

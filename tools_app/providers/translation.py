@@ -9,6 +9,7 @@ from tools_app.loop.log import Log, Round
 from tools_app.loop.setup import ModelSpec, Setup
 from tools_app.providers import DIALECTS, spoken_api
 from tools_app.providers.dialect import Dialect
+from tools_app.providers.keys import key_variable_for
 from tools_app.refusal import NotFound, Refusal
 from tools_app.schema.strict_json import JsonObject
 
@@ -24,10 +25,12 @@ class SpelledRequest:
     is_translation: bool
     # How many entries of the conversation the request before it already held.
     old_entries: int
+    key_variable: str = ""
 
     @property
     def curl(self) -> str:
-        headers = {"content-type": "application/json", **self.dialect.headers(KEY_PLACEHOLDER)}
+        key = f"${{{self.key_variable}:-{KEY_PLACEHOLDER}}}" if self.key_variable else KEY_PLACEHOLDER
+        headers = {"content-type": "application/json", **self.dialect.headers_at(self.url, key)}
         # The headers are ours, and in double quotes so that the shell fills in the key.
         lines = [
             f"curl --no-buffer --globoff {shlex.quote(self.url)}",
@@ -58,6 +61,7 @@ def translate(log: Log, seq: int, api: str | None = None, sent: bytes | None = N
         body=json.loads(sent) if sent and not is_translation else dialect.body(_prompt(log, round_, setup)),
         is_translation=is_translation,
         old_entries=len(dialect.spell(_prompt(log, previous, setup))[dialect.history_key]) if previous else 0,
+        key_variable=key_variable_for(setup.model),
     )
 
 
