@@ -1,4 +1,4 @@
-// Adds and removes the rows of a Django formset. Formsets can nest, and so can the rows of one.
+// Adds, removes and moves the rows of a Django formset. Formsets can nest, and so can the rows of one.
 
 function add(button) {
   const formset = button.closest("[data-rows]");
@@ -25,7 +25,25 @@ function remove(button) {
   row.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
+// A row keeps its index, which its fields are named by, and its place is sent in a field of its own.
+function move(button) {
+  const row = button.closest("[data-row]");
+  const list = row.parentElement;
+  const shown = [...list.children].filter((each) => !each.hidden);
+  const isUp = button.dataset.move === "up";
+  const neighbour = shown[shown.indexOf(row) + (isUp ? -1 : 1)];
+  if (!neighbour) return;
+  // Moving the other row leaves the focus on the button.
+  row[isUp ? "after" : "before"](neighbour);
+  [...list.querySelectorAll(".moves > input")]
+    .filter((field) => field.closest("[data-list]") === list)
+    .forEach((field, position) => (field.value = position));
+  button.scrollIntoView({ block: "nearest" });
+  row.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
 document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-add]")) add(target);
   if (target.matches("[data-remove]")) remove(target);
+  if (target.matches("[data-move]")) move(target);
 });

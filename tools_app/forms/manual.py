@@ -1,12 +1,8 @@
 """What a person types when they take the part of the model or of a tool."""
 
-import re
-
 from tools_app.forms.base import Form, TextField, ValueField
+from tools_app.forms.calls import read_calls
 from tools_app.loop.ports import ProposedCall
-
-# Arguments may be laid out over several lines; a line that starts with a name starts another call.
-_CALL_START = re.compile(r"^(?=[A-Za-z_])", re.MULTILINE)
 
 
 class ReplyForm(Form):
@@ -14,9 +10,7 @@ class ReplyForm(Form):
     calls = TextField()
 
     def clean_calls(self) -> list[ProposedCall]:
-        texts = filter(None, map(str.strip, _CALL_START.split(self.cleaned_data["calls"].strip())))
-        parts = (re.split(r"\s+|(?=\{)|$", text, maxsplit=1) for text in texts)
-        return [ProposedCall(name=name, arguments=arguments or "{}") for name, arguments in parts]
+        return read_calls(self.cleaned_data["calls"])
 
 
 class ResultForm(Form):

@@ -6,8 +6,11 @@ from django import forms
 from django.http import QueryDict
 
 from tools_app import limits
-from tools_app.forms.base import Form, LinesField, TextField, code_area, code_input, rows_of
+from tools_app.forms.base import Form, LinesField, TextField, code_area, code_input
+from tools_app.forms.calls import read_calls, show_calls
 from tools_app.forms.editor import Editor
+from tools_app.forms.ordered_rows import ordered_rows_of
+from tools_app.loop.ports import ProposedCall
 from tools_app.loop.values import parse
 from tools_app.models import ChatModel
 from tools_app.providers.scripted.script import Script, ScriptedReply, ScriptRule
@@ -25,24 +28,27 @@ class ReplyForm(Form):
         label="Only if this is offered", required=False, widget=code_input("tool or tool.parameter")
     )
     text = TextField(label="Say")
-    calls = LinesField(label="Call", widget=code_area('get_weather {"city": "{{city}}"}'))
+    calls = TextField(label="Call", widget=code_area('get_weather {"city": "{{city}}"}'))
+
+    def clean_calls(self) -> list[JsonObject]:
+        calls = read_calls(self.cleaned_data["calls"])
+        if not all(call.name for call in calls):
+            raise forms.ValidationError("Start each call with its tool’s name.")
+        return [{"tool": call.name, "arguments": call.arguments} for call in calls]
 
     def clean(self) -> None:
         if self.errors:
             return
-        lines = [[*line.split(maxsplit=1), "{}"] for line in self.cleaned_data["calls"]]
-        calls = [{"tool": tool, "arguments": arguments} for tool, arguments, *_ in lines]
         try:
             self.reply = parse(
                 ScriptedReply,
-                {name: self.cleaned_data[name] for name in ("when", "sees", "needs", "text")}
-                | {"calls": calls},
+                {name: self.cleaned_data[name] for name in ("when", "sees", "needs", "text", "calls")},
             )
         except Refusal as refusal:
             self.add_error("text", refusal.message.capitalize())
 
 
-ReplyFormSet = rows_of(ReplyForm)
+ReplyFormSet = ordered_rows_of(ReplyForm)
 
 
 class ScriptRuleForm(Form):
@@ -75,7 +81,7 @@ class ScriptRuleForm(Form):
                 self.add_error("phrases", refusal.message)
 
 
-ScriptRuleFormSet = rows_of(ScriptRuleForm)
+ScriptRuleFormSet = ordered_rows_of(ScriptRuleForm)
 
 
 class ScriptForm(Editor):
@@ -112,8 +118,8 @@ def _shown(rule: ScriptRule) -> JsonObject:
     replies = [
         {
             **dict(reply),
-            "calls": "\n".join(
-                f"{call.tool} {' '.join(call.arguments.splitlines())}" for call in reply.calls
+            "calls": show_calls(
+                ProposedCall(name=call.tool, arguments=call.arguments) for call in reply.calls
             ),
         }
         for reply in rule.replies
