@@ -3,39 +3,22 @@
 These are stored inside logs, so a bound here may be loosened but never tightened.
 """
 
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from tools_app import limits
+from tools_app.loop.rules import Comparison as Comparison
+from tools_app.loop.rules import Rule as Rule
+from tools_app.loop.rules import in_force
 from tools_app.loop.values import Value
-from tools_app.schema.strict_json import Json, JsonObject
+from tools_app.schema.strict_json import JsonObject
 
-Comparison = Literal["==", "!=", "<", "<=", ">", ">=", "in"]
 Effect = Literal["read", "write"]
 
 # The API of a model, or the kind of a tool, whose part a person takes.
 MANUAL = "manual"
 TOOL_CHOICE_MODES = ("auto", "required", "none")
-
-
-class Rule(Value):
-    """States what is allowed: `field op value`, or `field op` the session's user."""
-
-    field: str = Field(min_length=1)
-    op: Comparison
-    value: Json = None
-    value_from: Literal["user"] | None = None
-    reason: str = ""
-
-    @model_validator(mode="after")
-    def _value_suits_comparison(self) -> Self:
-        is_ordered = isinstance(self.value, int | float | str) and not isinstance(self.value, bool)
-        if self.op == "in" and (self.value_from or not isinstance(self.value, list)):
-            raise ValueError("`in` needs a list of values")
-        if self.op in ("<", "<=", ">", ">=") and not (is_ordered or self.value_from):
-            raise ValueError(f"`{self.op}` needs a number or a text to compare with")
-        return self
 
 
 class ToolSpec(Value):
@@ -59,8 +42,8 @@ class ToolSpec(Value):
 
     @property
     def rules_in_force(self) -> list[Rule]:
-        """The rules as the gate judges them."""
-        return self.rules
+        """The rules as the gate judges them, each value in its parameter's type. One rule can become two."""
+        return [each for rule in self.rules for each in in_force(rule, self.parameters)]
 
     @property
     def is_guarded(self) -> bool:

@@ -1,0 +1,77 @@
+"""A tool's business rules: as they are written, and as the gate judges them."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from tools_app.loop.values import Value
+from tools_app.schema import operands
+from tools_app.schema.fields import Kinds, kind_of, kinds_at
+from tools_app.schema.strict_json import Json, JsonObject, dumps, with_article
+
+Comparison = Literal["==", "!=", "<", "<=", ">", ">=", "in"]
+
+
+class Rule(Value):
+    """States what is allowed: `field op value`, or `field op` the session's user."""
+
+    field: str = Field(min_length=1)
+    op: Comparison
+    value: Json = None
+    value_from: Literal["user"] | None = None
+    reason: str = ""
+
+    @model_validator(mode="after")
+    def _value_suits_comparison(self) -> Self:
+        is_ordered = isinstance(self.value, int | float | str) and not isinstance(self.value, bool)
+        if self.op == "in" and (self.value_from or not isinstance(self.value, list)):
+            raise ValueError("`in` needs a list of values")
+        if self.op in operands.ORDERINGS and not (is_ordered or self.value_from):
+            raise ValueError(f"`{self.op}` needs a number or a text to compare with")
+        return self
+
+
+class NumberInTextRule(Rule):
+    """Compares a number with a parameter that is text, by the number that the text spells. It is never stored."""
+
+    reads_text_as_number: bool
+
+
+def in_force(rule: Rule, parameters: JsonObject) -> list[Rule]:
+    """What must all hold for a call to meet the rule, with its value in the parameter's type."""
+    kinds = kinds_at(parameters, rule.field)
+    if clash := type_clash(rule, kinds):
+        # Nothing is in an empty list. Left as it is, a `!=` between two types would allow every call.
+        reason = f"the rule on {rule.field} cannot be judged: {clash}"
+        return [Rule(field=rule.field, op="in", value=[], reason=reason)]
+    if rule.value_from:
+        return [rule]
+    values = [operands.fitted(rule.op, rule.value, kinds)]
+    if rule.op == "!=":
+        # Where the schema takes both 7 and "7", neither may slip past.
+        values = operands.readings(rule.value, kinds) or values
+    rules = [rule.model_copy(update={"value": value}) for value in values]
+    if "string" in kinds and kind_of(rule.value) == "number":
+        by_number = NumberInTextRule(**dict(rule), reads_text_as_number=True)
+        if rule.op in operands.ORDERINGS and "number" not in kinds:
+            return [by_number]
+        # A stored 1.5 may have been written as 1.50.
+        if rule.op == "!=" and isinstance(rule.value, float):
+            return [*rules, by_number]
+    return rules
+
+
+def type_clash(rule: Rule, kinds: Kinds) -> str:
+    """Why no argument of these types can be compared as the rule asks, if that is so."""
+    if rule.value_from:
+        operand, fits = "the session's user", bool(kinds & {"string", "number"})
+    else:
+        values = rule.value if rule.op == "in" else [rule.value]
+        usable = kinds & {"string", "number"} if rule.op in operands.ORDERINGS else kinds
+        # `!= null` has a use with any type: it demands that the field is there.
+        asks_for_presence = rule.op == "!=" and rule.value is None
+        fits = asks_for_presence or not values or any(operands.readings(each, usable) for each in values)
+        operand = dumps(rule.value)[:100]
+    if fits or not kinds:
+        return ""
+    return f"it compares {' or '.join(map(with_article, sorted(kinds)))} with {operand}"

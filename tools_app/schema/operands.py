@@ -1,0 +1,72 @@
+"""The value that a rule compares a parameter with, in that parameter's type."""
+
+import json
+import re
+
+from tools_app.schema import typed_text
+from tools_app.schema.fields import Kinds, kind_of
+from tools_app.schema.strict_json import BadJson, Json, dumps
+
+ORDERINGS = ("<", "<=", ">", ">=")
+
+_DECIMAL = re.compile(r"[-+]?[0-9]{1,300}(\.[0-9]+)?")
+_WORDS = {"true": True, "false": False}
+
+
+def readings(value: Json, kinds: Kinds) -> list[Json]:
+    """The value in each of these types that can hold it, its own first. Empty if none can."""
+    others: list[Json]
+    if isinstance(value, str):
+        others = _spelled_by(value.strip())
+    elif isinstance(value, list | dict) or (value is None and "null" in kinds):
+        others = []
+    else:
+        others = [dumps(value)]
+    return [each for each in (value, *others) if kind_of(each) in kinds]
+
+
+def fitted(op: str, value: Json, kinds: Kinds) -> Json:
+    """The value in the parameter's type, or as it is if that type cannot hold it."""
+    if op == "in":
+        return [fitted("==", each, kinds) for each in value]
+    found = next(iter(readings(value, kinds)), value)
+    # A bound stays a number: as text, "10000" would be below "5000".
+    if op in ORDERINGS and (kind_of(value) == "number" or isinstance(found, bool)):
+        return value
+    return found
+
+
+def parse(op: str, text: str, kinds: Kinds) -> Json:
+    """What a person typed. For a parameter that is text, 007 and 1.50 stay as they are written."""
+    if op == "in":
+        if not text.startswith("["):
+            return [parse("==", word.strip(), kinds) for word in text.split(",") if word.strip()]
+        values = typed_text.parse_list(text)
+        if "string" in kinds and "number" not in kinds:
+            values = json.loads(text, parse_int=str, parse_float=str)
+        return fitted(op, values, kinds)
+    try:
+        value = typed_text.parse(text)
+    except BadJson:
+        if text.startswith('"') or kinds - {"null"} != {"string"}:
+            raise
+        return text
+    found = fitted(op, value, kinds)
+    return text if isinstance(found, str) and not isinstance(value, str) else found
+
+
+def show(op: str, value: Json, kinds: Kinds) -> str:
+    """Text that `parse` reads as the fitted value, with no quotes where none are needed."""
+    value = fitted(op, value, kinds)
+    if op == "in":
+        words = [show("==", each, kinds) for each in value]
+        is_plain = words and not any("," in word or word.startswith("[") for word in words)
+        return ", ".join(words) if is_plain else dumps(value)
+    is_bare = isinstance(value, str) and _DECIMAL.fullmatch(value) and parse(op, value, kinds) == value
+    return str(value) if is_bare else typed_text.show(value)
+
+
+def _spelled_by(text: str) -> list[Json]:
+    if _DECIMAL.fullmatch(text):
+        return [float(text) if "." in text else int(text)]
+    return [_WORDS[text.lower()]] if text.lower() in _WORDS else []
