@@ -1,6 +1,8 @@
 import pytest
+from jsonschema import Draft201909Validator, Draft202012Validator
 
 from tests.support.api import schema
+from tools_app.schema.meta_schemas import meta_schema_of
 from tools_app.schema.validation import check_schema, validate
 
 DRAFT_4, DRAFT_7 = (f"http://json-schema.org/draft-0{number}/schema#" for number in (4, 7))
@@ -117,3 +119,29 @@ async def test_a_broken_schema_is_named(broken, told):
 
 async def test_a_schema_that_only_refers_to_itself_refuses_the_call():
     assert "without end" in (await validate({"$ref": "#"}, {})).problems[0].message
+
+
+async def test_a_plain_schema_near_the_size_limit_is_checked_and_used():
+    fields = {f"f{number}": {"type": "string", "maxLength": number} for number in range(5500)}
+
+    assert await check_schema(schema(**fields)) == []
+    assert "properties.last.type" in (await check_schema(schema(**fields, last={"type": "str"})))[0].message
+    assert (await validate(schema(**fields), dict.fromkeys(fields, ""))).problems == []
+
+
+async def test_slow_work_without_a_pattern_is_not_blamed_on_one():
+    verdict = await validate(schema(x={"uniqueItems": True}), {"x": [{"n": n} for n in range(20_000)]})
+
+    assert "cut off" in verdict.problems[0].message
+    assert "pattern" not in verdict.problems[0].message
+
+
+@pytest.mark.parametrize("dialect", [Draft201909Validator, Draft202012Validator])
+@pytest.mark.parametrize(
+    "value", [5, -1, "x", True, [], ["x"], [{"type": 5}], {}, {"a": 5}, {"a": {"type": 5}}]
+)
+def test_the_merged_meta_schema_judges_every_keyword_as_the_standard_one_does(dialect, value):
+    merged, standard = Draft202012Validator(meta_schema_of(dialect)), dialect(dialect.META_SCHEMA)
+    samples = [{"items": {keyword: value}} for keyword in {*dialect.VALIDATORS, *merged.schema["properties"]}]
+
+    assert list(map(merged.is_valid, samples)) == list(map(standard.is_valid, samples))

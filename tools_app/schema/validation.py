@@ -17,6 +17,7 @@ from pydantic import BaseModel
 
 from tools_app import fairness, limits
 from tools_app.schema.strict_json import Json, JsonObject
+from tools_app.schema.walking import subschemas
 
 MAX_WORKERS = 4
 PATIENCE_S = 0.25
@@ -45,6 +46,13 @@ async def validate(schema: JsonObject, value: Json, subject: str = "the argument
 async def check_schema(schema: JsonObject) -> list[Problem]:
     """Judge the schema itself."""
     return (await _ask({"job": "check", "schema": schema})).problems
+
+
+async def check_defaults(schema: JsonObject) -> list[Problem]:
+    """Judge each default of a valid schema by the part that it stands in."""
+    problems = (await _ask({"job": "check_defaults", "schema": schema})).problems
+    # A problem with no place is a check that could not be finished, which says nothing about a default.
+    return [problem for problem in problems if problem.path]
 
 
 async def shape(expression: str, value: Json) -> Verdict:
@@ -78,11 +86,20 @@ def _exchange(job: JsonObject) -> Verdict:
         _idle.put(worker)
         return Verdict.model_validate(json.loads(answer))
     _end(worker)
+    return Verdict(problems=[Problem(message=_cut_off(job))])
+
+
+def _cut_off(job: JsonObject) -> str:
     message = f"took over {limits.VALIDATION_SECONDS} s and was cut off"
     if job["job"] == "shape":
-        return Verdict(problems=[Problem(message=f"it {message}")])
-    message = f"validation {message}; a pattern with nested repeats is the usual cause"
-    return Verdict(problems=[Problem(message=message)])
+        return f"it {message}"
+    if job["job"] != "validate":
+        return f"checking it {message}; it is too intricate, or the server is too busy"
+    if any(part.keys() & {"pattern", "patternProperties"} for _, part in subschemas(job["schema"])):
+        return f"validation {message}; a pattern with nested repeats is the usual cause"
+    return (
+        f"validation {message}; the value is too large for so intricate a schema, or the server is too busy"
+    )
 
 
 def _take_worker() -> subprocess.Popen[bytes]:

@@ -15,9 +15,11 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
 
 from tools_app import limits
-from tools_app.schema import dialects, messages
+from tools_app.schema import dialects, messages, pointers
 from tools_app.schema.defaults import with_defaults
+from tools_app.schema.meta_schemas import meta_schema_of
 from tools_app.schema.strict_json import Json, JsonObject
+from tools_app.schema.walking import subschemas
 
 MAX_PROBLEMS = 20
 
@@ -39,6 +41,19 @@ def check(schema: JsonObject) -> JsonObject:
     resource = specification.create_resource(schema)
     broken = _broken_refs(resource, Registry().resolver_with_root(resource))
     return {"problems": [{"message": _unresolved(ref)} for ref in islice(broken, 1)]}
+
+
+def check_defaults(schema: JsonObject) -> JsonObject:
+    validator, problems = dialects.validator_for(schema), []
+    for place, part in subschemas(schema):
+        if place and "default" in part:
+            errors = islice(validator.evolve(schema=part).iter_errors(part["default"]), 1)
+            for problem in messages.explain(errors, "it")[:1]:
+                message = (
+                    f"The default of {pointers.dotted(place)} breaks its own schema: {problem['message']}"
+                )
+                problems.append({"path": pointers.join(place), "message": message})
+    return {"problems": problems[:MAX_PROBLEMS]}
 
 
 def shape(expression: str, value: Json) -> JsonObject:
@@ -63,7 +78,8 @@ def _parts(schema: JsonObject) -> list[JsonObject]:
 @lru_cache(maxsize=512)
 def _meta_problems(text: str) -> list[JsonObject]:
     schema = json.loads(text)
-    validator = dialects.validator_for(dialects.dialect_of(schema).META_SCHEMA, formats=["regex"])
+    dialect = dialects.dialect_of(schema)
+    validator = dialects.validator_for(meta_schema_of(dialect), formats=["regex"])
     return messages.explain(islice(validator.iter_errors(schema), 1), "the schema")
 
 
@@ -84,7 +100,9 @@ def _unresolved(ref: str) -> str:
 
 
 def _answer(job: JsonObject) -> JsonObject:
-    jobs: dict[str, Callable[..., JsonObject]] = {"validate": validate, "check": check, "shape": shape}
+    jobs: dict[str, Callable[..., JsonObject]] = {
+        each.__name__: each for each in (validate, check, check_defaults, shape)
+    }
     name = job.pop("job")
     try:
         return jobs[name](**job)
