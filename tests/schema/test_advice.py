@@ -1,7 +1,8 @@
 import pytest
 
 from tests.support.api import schema
-from tools_app.schema.advice import advise, strict_mode_faults
+from tools_app.loop.setup import ToolSpec
+from tools_app.schema.advice import advise, setup_warnings, strict_mode_faults
 
 TEXT = {"type": "string", "description": "Some words."}
 GOOD = {
@@ -32,6 +33,10 @@ def field(name, **keywords):
         ({"parameters": schema(code=TEXT)}, ["no_default"]),
         ({"parameters": schema(code=TEXT | {"default": None})}, []),
         ({"parameters": {"type": "object"}}, ["extra_keys"]),
+        ({"parameters": {}}, ["no_object_type", "extra_keys"]),
+        ({"parameters": GOOD["parameters"] | {"anyOf": [{"required": ["code"]}]}}, ["top_level_union"]),
+        (field("page[size]"), ["illegal_key"]),
+        (field("page.size"), []),
         (field("userId"), ["identity"]),
         (field("api_key"), ["credentials"]),
         (field("page_token"), []),
@@ -59,3 +64,53 @@ def test_each_strict_mode_has_its_own_objections():
         "Anthropic": ["n uses minimum", "the schema refers to itself"],
     }
     assert strict_mode_faults(GOOD["parameters"]) == {"OpenAI": [], "Anthropic": []}
+
+
+def offered(name="find", **fields):
+    return ToolSpec(**{"name": name, "parameters": GOOD["parameters"], "implementation": {}} | fields)
+
+
+LOOSE = schema(n={"type": "integer", "minimum": 1})
+MANY = [offered(f"t{number}") for number in range(129)]
+
+
+@pytest.mark.parametrize(
+    ("api_name", "tools", "strict", "warnings"),
+    [
+        ("openai-chat", MANY[:128], True, []),
+        (
+            "openai-chat",
+            MANY,
+            False,
+            ["129 tools are offered, and OpenAI’s Chat Completions takes at most 128."],
+        ),
+        ("anthropic", MANY, False, []),
+        ("anthropic", [offered(parameters=LOOSE)], False, []),
+        (
+            "anthropic",
+            [offered(parameters=LOOSE, strict=True), offered("b", parameters=LOOSE)],
+            False,
+            ["Anthropic’s strict mode rejects find: n uses minimum."],
+        ),
+        (
+            "openai-responses",
+            [offered(parameters=LOOSE), offered("b"), offered("c", parameters=LOOSE)],
+            True,
+            ["OpenAI’s strict mode rejects find: n is optional (make it required and nullable). Likewise c."],
+        ),
+        (
+            "anthropic",
+            [offered(parameters={}), offered("b", **field("page[size]"))],
+            False,
+            [
+                'Anthropic refuses find for a schema without "type": "object".',
+                "Anthropic refuses b for the parameter name page[size].",
+            ],
+        ),
+        ("openai-chat", [offered(**field("page[size]"))], False, []),
+        ("gemini", [offered(parameters=LOOSE)], True, []),
+        ("scripted", [*MANY, offered(parameters={})], True, []),
+    ],
+)
+def test_a_setup_is_warned_only_of_what_its_own_api_refuses(api_name, tools, strict, warnings):
+    assert setup_warnings(api_name, tools, strict) == warnings

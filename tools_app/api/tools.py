@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, OptionalPaging, Page, Paging, find, listing, page_of
 from tools_app.api.session_bodies import Progress
+from tools_app.executors import mismatches
 from tools_app.executors.checks import check_tool
 from tools_app.executors.mcp import Mcp
 from tools_app.formats import tools as tool_files
@@ -102,7 +103,8 @@ async def delete_tool(request: ApiRequest, tool_id: UUID) -> object:
 @router.get("/{uuid:tool_id}/advice")
 async def get_advice(request: ApiRequest, tool_id: UUID, paging: Query[OptionalPaging]) -> object:
     tool = (await find(request.auth.tools, tool_id)).spec
-    found = advice.advise(tool.name, tool.description, tool.parameters, tool.effect, tool.confirm)
+    found = await mismatches.find(tool)
+    found += advice.advise(tool.name, tool.description, tool.parameters, tool.effect, tool.confirm)
     return listing(paging, list(map(asdict, found))) | {
         "strict_mode": advice.strict_mode_faults(tool.parameters)
     }

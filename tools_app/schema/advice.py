@@ -1,10 +1,11 @@
 """Advice on a tool's design, each piece with its reason. None of it stops a tool from being saved."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
-from tools_app.schema import pointers, strict_modes
+from tools_app.schema import api_rules, pointers, strict_modes
 from tools_app.schema.strict_json import JsonObject
 from tools_app.schema.walking import fields_of, resolved, subschemas, types_of
 
@@ -73,9 +74,21 @@ class Advice:
     reason: str
 
 
+class Definition(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def parameters(self) -> JsonObject: ...
+
+    @property
+    def strict(self) -> bool: ...
+
+
 def advise(name: str, description: str, parameters: JsonObject, effect: str, confirm: bool) -> list[Advice]:
     """The schema must be a valid one."""
     return [
+        *_on_apis(name, parameters),
         *_on_name(name),
         *_on_description(name, description),
         *_on_fields(parameters),
@@ -85,26 +98,53 @@ def advise(name: str, description: str, parameters: JsonObject, effect: str, con
 
 
 def strict_mode_faults(parameters: JsonObject) -> dict[str, list[str]]:
-    return {
-        "OpenAI": list(strict_modes.openai(parameters)),
-        "Anthropic": list(strict_modes.anthropic(parameters)),
-    }
+    return {vendor: list(faults(parameters)) for vendor, faults in strict_modes.BY_VENDOR.items()}
+
+
+def setup_warnings(api: str, tools: Sequence[Definition], strict: bool) -> list[str]:
+    """Why the API would refuse every request that offers these tools. `strict` is the session's setting."""
+    vendor = api_rules.VENDORS.get(api, "")
+    warnings = []
+    if vendor == "OpenAI" and len(tools) > api_rules.MOST_TOOLS_IN_CHAT:
+        most = api_rules.MOST_TOOLS_IN_CHAT
+        warnings.append(
+            f"{len(tools)} tools are offered, and OpenAI’s Chat Completions takes at most {most}."
+        )
+    refused: dict[str, list[tuple[str, str]]] = {}
+    for tool in tools:
+        for each in api_rules.objections(tool.name, tool.parameters):
+            if vendor in each.vendors:
+                refused.setdefault(each.code, []).append((tool.name, each.subject))
+        is_checked = (strict or tool.strict) and vendor in strict_modes.BY_VENDOR
+        if is_checked and (fault := next(strict_modes.BY_VENDOR[vendor](tool.parameters), None)):
+            refused.setdefault("strict", []).append((tool.name, fault))
+    for code, [(name, fault), *others] in refused.items():
+        told = (
+            f"’s strict mode rejects {name}: {fault}."
+            if code == "strict"
+            else f" refuses {name} for {fault}."
+        )
+        also = f" Likewise {_some([other for other, _ in others])}." if others else ""
+        warnings.append(vendor + told + also)
+    return warnings
 
 
 def snake_case(name: str) -> str:
     return "_".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
 
 
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
+    return ", ".join(names[:MAX_NAMED]) + more
+
+
+def _on_apis(name: str, parameters: JsonObject) -> Iterator[Advice]:
+    for each in api_rules.objections(name, parameters):
+        message = f"{each.subject[0].upper()}{each.subject[1:]} would be refused by {', '.join(each.vendors)}"
+        yield Advice(each.code, message, f"Every request that offers the tool then fails. {each.remedy}")
+
+
 def _on_name(name: str) -> Iterator[Advice]:
-    refusing = {
-        "OpenAI": not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name),
-        "Anthropic": not re.fullmatch(r"[A-Za-z0-9_-]{1,128}", name),
-        "Gemini": not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_.:-]{0,127}", name),
-    }
-    if name and any(refusing.values()):
-        apis = ", ".join(api for api, refuses in refusing.items() if refuses)
-        reason = "Up to 64 letters, digits, _ and -, starting with a letter, work in every API."
-        yield Advice("illegal_name", f"This name would be refused by {apis}", reason)
     if name and not set(snake_case(name).split("_")[:2]) & set(_VERBS.split()):
         reason = "A verb and its object, as in get_order_status, tells the model what a call will do."
         yield Advice("name_not_verb", "The name does not read as an action", reason)
@@ -122,10 +162,11 @@ def _on_description(name: str, description: str) -> Iterator[Advice]:
 def _on_fields(root: JsonObject) -> Iterator[Advice]:
     found: dict[str, list[str]] = {}
     for place, part in subschemas(root):
-        if (fields_of(part) or not place) and part.get("additionalProperties", True) is True:
+        required = set(part.get("required", []))
+        if (fields_of(part) or part is root) and part.get("additionalProperties", True) is True:
             found.setdefault("extra_keys", []).append(pointers.dotted(place) or "the top level")
         for name, field in fields_of(part).items():
-            for code in _faults(name, resolved(root, field), name in part.get("required", [])):
+            for code in _faults(name, resolved(root, field), name in required):
                 found.setdefault(code, []).append(pointers.dotted([*place, name]))
     wording = {code: (message, reason) for code, (_, message, reason) in _RISKY_ARGUMENTS.items()} | {
         "extra_keys": (
@@ -147,8 +188,7 @@ def _on_fields(root: JsonObject) -> Iterator[Advice]:
     }
     for code, (message, reason) in wording.items():
         if names := list(dict.fromkeys(found.get(code, []))):
-            more = f" and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
-            yield Advice(code, f"{message}: {', '.join(names[:MAX_NAMED])}{more}", reason)
+            yield Advice(code, f"{message}: {_some(names)}", reason)
 
 
 def _faults(name: str, field: JsonObject, is_required: bool) -> Iterator[str]:

@@ -44,6 +44,9 @@ def anthropic(schema: JsonObject) -> Iterator[str]:
     yield from _over(sum("anyOf" in part or len(types_of(part)) > 1 for _, part in parts), 16, "unions")
 
 
+BY_VENDOR = {"OpenAI": openai, "Anthropic": anthropic}
+
+
 def _in_both(schema: JsonObject, refused: tuple[str, ...]) -> Iterator[str]:
     for place, part in subschemas(schema):
         if ("object" in types_of(part) or fields_of(part)) and part.get("additionalProperties") is not False:
