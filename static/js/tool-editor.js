@@ -11,13 +11,17 @@ const markFault = () => source.markLineNamedIn(status.textContent);
 new MutationObserver(markFault).observe(status, { childList: true });
 markFault();
 
+let starter = "";
+
 function showKind(kind) {
+  // Starter code that was never touched is nobody's work, so saving must not warn of losing it.
+  if (source.value === starter) source.value = "";
   for (const section of form.querySelectorAll("[data-kind]")) section.hidden = section.dataset.kind !== kind;
   if (kind === "python" && !source.value.trim()) {
     const name = document.getElementById("id_name").value.trim().replaceAll("-", "_") || "my_tool";
     const { required, optional } = parameterNames();
     const signature = [...required, ...optional.map((each) => `${each}=None`)].join(", ");
-    source.value = `def ${name}(${signature}):\n    return {"ok": True}\n`;
+    source.value = starter = `def ${name}(${signature}):\n    return {"ok": True}\n`;
   }
 }
 

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.forms import form_values, invalid_fields, with_rows
 from tools_app.examples import ensure_host_workspace
+from tools_app.loop.setup import Rule, ToolSpec
 
 ROW = {"role": "property", "type": "string", "required": "on"}
 
@@ -17,7 +18,7 @@ def test_a_tool_is_made_from_rows_cases_and_rules(client, workspace, blank):
     values = with_rows(
         blank | {"effect": "write", "confirm": "on", "roles": "clerk, boss", "mock-default": "none free"},
         "rows",
-        ROW | {"name": "code", "description": "Two\r\nlines", "pattern": "^R[0-9]$", "default": "10"},
+        ROW | {"name": "code", "description": "Two\r\nlines", "pattern": "^[R1][0-9]$", "default": "10"},
         {
             "role": "property",
             "name": "beds",
@@ -43,7 +44,12 @@ def test_a_tool_is_made_from_rows_cases_and_rules(client, workspace, blank):
     assert spec.parameters == {
         "type": "object",
         "properties": {
-            "code": {"type": "string", "description": "Two\nlines", "pattern": "^R[0-9]$", "default": "10"},
+            "code": {
+                "type": "string",
+                "description": "Two\nlines",
+                "pattern": "^[R1][0-9]$",
+                "default": "10",
+            },
             "beds": {"type": "integer", "enum": [1, 2], "minimum": 1, "maximum": 4},
         },
         "required": ["code"],
@@ -140,3 +146,166 @@ def test_a_deleted_example_does_not_come_back(client, workspace):
     client.post(f"/tools/{workspace.tools.first().id}/delete/")
 
     assert ensure_host_workspace().tools.count() == 3
+
+
+def opened(client, workspace, name):
+    tool = workspace.tools.get(name=name)
+    return tool, form_values(client.get(tool.get_absolute_url()))
+
+
+def saved(client, tool, values):
+    response = client.post(tool.get_absolute_url(), values)
+    tool.refresh_from_db()
+    return response
+
+
+@pytest.mark.parametrize(
+    ("type_name", "op", "typed", "value"),
+    [
+        ("string", "!=", "10042", "10042"),
+        ("string", "==", "007", "007"),
+        ("string", "==", "1.50", "1.50"),
+        ("string", "==", "true", "true"),
+        ("string", "==", "{name}", "{name}"),
+        ("string", "in", "1.50, 007, x", ["1.50", "007", "x"]),
+        ("string", "in", '[1.50, "a, b"]', ["1.50", "a, b"]),
+        ("string", "<=", "5000", 5000),
+        ("string", "<=", '"5000"', "5000"),
+        ("integer", "!=", '"7"', 7),
+        ("integer", "in", "007, 8", [7, 8]),
+        ("boolean", "!=", "True", True),
+    ],
+)
+def test_a_rules_value_takes_the_type_of_the_parameter_saved_with_it(
+    client, workspace, blank, type_name, op, typed, value
+):
+    values = with_rows(blank, "rows", ROW | {"name": "it", "type": type_name})
+    client.post("/tools/new/", with_rows(values, "rules", {"field": "it", "op": op, "value": typed}))
+
+    tool, again = opened(client, workspace, "find_room")
+    assert repr(tool.spec.rules[0].value) == repr(value)
+    assert saved(client, tool, again).status_code == 302
+    assert repr(tool.spec.rules[0].value) == repr(value)
+
+
+def test_a_rule_that_was_saved_as_a_number_is_mended_by_the_next_save(client, workspace):
+    tool = workspace.tools.get(name="get_order_status")
+    tool.spec = tool.spec.model_copy(update={"rules": [Rule(field="order_id", op="!=", value=10042)]})
+    tool.save()
+
+    saved(client, *opened(client, workspace, "get_order_status"))
+
+    tool.refresh_from_db()
+    assert tool.spec.rules[0].value == "10042"
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "told"),
+    [
+        ("refund_order", {"rows-1-name": "cents"}, "A rule names amount_cents, which is not a parameter"),
+        ("refund_order", {"rules-0-field": "amont_cents"}, "A rule names amont_cents"),
+        ("refund_order", {"rules-0-op": "!=", "rules-0-value": "5,000"}, "cannot be judged"),
+        ("refund_order", {"sensitive": "order_id.last"}, "order_id.last is marked as sensitive"),
+        ("get_weather", {"rows-0-name": "town"}, "get_weather does not take the parameter town"),
+        ("get_weather", {"rows-1-default": "kelvin"}, "The default of unit breaks its own schema"),
+        ("get_order_status", {"rows-0-name": "id"}, "A mock case names order_id"),
+    ],
+)
+def test_a_new_mismatch_holds_the_save_back_once_and_then_stays_in_the_advice(
+    client, workspace, name, changes, told
+):
+    tool, values = opened(client, workspace, name)
+    before, values = tool.spec, values | changes | {"parameters-edited": "rows"}
+    assert told in client.post("/tools/editor/advice/", values).text
+
+    warned = saved(client, tool, values)
+    assert (warned.status_code, told in warned.text, tool.spec) == (422, True, before)
+
+    assert saved(client, tool, form_values(warned)).status_code == 302
+    assert tool.spec != before
+    tool, values = opened(client, workspace, name)
+    assert told in client.post("/tools/editor/advice/", values).text
+    assert saved(client, tool, values | {"description": "Later."}).status_code == 302
+
+
+def test_having_seen_one_warning_does_not_wave_another_through(client, workspace):
+    tool, values = opened(client, workspace, "refund_order")
+    warned = saved(client, tool, values | {"rules-0-field": "amont"})
+
+    again = saved(client, tool, form_values(warned) | {"rules-0-field": "amount"})
+
+    assert (again.status_code, "A rule names amount," in again.text) == (422, True)
+
+
+def test_the_advice_survives_a_form_that_is_half_typed(client, workspace, blank):
+    values = with_rows(
+        blank | {"name": "a b", "timeout_s": "x", "mock-default": "{"}, "rules", {"field": "x"}
+    )
+
+    assert "would be refused" in client.post("/tools/editor/advice/", values).text
+    assert "Mend the schema" in client.post("/tools/editor/advice/", values | {"parameters-schema": "{"}).text
+    assert "Mend the schema" in client.post("/tools/editor/advice/", {}).text
+
+
+@pytest.mark.parametrize(("keeps", "kinds"), [(True, ["manual", "python"]), (False, ["manual"])])
+def test_another_kind_replaces_the_code_only_after_a_warning_and_keeps_a_copy(
+    client, workspace, keeps, kinds
+):
+    tool, values = opened(client, workspace, "get_weather")
+    before = tool.spec
+
+    warned = saved(client, tool, values | {"kind": "manual"})
+    assert ("replaces this tool’s Python code" in warned.text, tool.spec) == (True, before)
+    values = form_values(warned)
+    assert "READINGS" in values["python-source"]
+    saved(client, tool, {name: value for name, value in values.items() if keeps or name != "keep_copy"})
+
+    versions = list(workspace.tools.filter(name="get_weather"))
+    assert [each.kind for each in versions] == kinds
+    assert (versions[-1].spec == before) is keeps
+
+
+@pytest.mark.parametrize(
+    ("changes", "told"),
+    [
+        ({"python-source": "def find_room(): pass"}, "The Python code that you entered will not be saved"),
+        ({"http-url": "http://127.0.0.1/rooms"}, "The HTTP request that you entered"),
+        ({"kind": "manual", "mock-default": "free"}, "The mock table that you entered"),
+    ],
+)
+def test_work_typed_under_another_kind_is_not_dropped_unannounced(client, workspace, blank, changes, told):
+    assert told in client.post("/tools/new/", blank | changes).text
+    assert workspace.tools.count() == 4
+
+
+def test_a_placeholder_mock_is_replaced_without_a_word(client, workspace, blank):
+    client.post("/tools/new/", blank)
+    tool, values = opened(client, workspace, "find_room")
+
+    assert saved(client, tool, values | {"kind": "manual"}).status_code == 302
+    assert (tool.kind, workspace.tools.count()) == ("manual", 5)
+
+
+def test_strict_is_shown_kept_and_can_be_taken_off(client, workspace, blank):
+    client.post("/tools/new/", blank | {"strict": "on"})
+    tool, values = opened(client, workspace, "find_room")
+
+    saved(client, tool, values | {"description": "Reworded."})
+    assert (tool.spec.strict, tool.summary) == (True, "Reworded.")
+
+    tool, values = opened(client, workspace, "find_room")
+    del values["strict"]
+    saved(client, tool, values)
+    assert not tool.spec.strict
+
+
+def test_a_schema_with_too_many_fields_for_rows_is_edited_as_json(client, workspace):
+    wide = {"type": "object", "properties": {f"f{n}": {"type": "string"} for n in range(5500)}}
+    workspace.tools.create(spec=ToolSpec(name="wide", parameters=wide, implementation={"kind": "manual"}))
+    tool, values = opened(client, workspace, "wide")
+
+    refused = saved(client, tool, values | {"timeout_s": ""})
+    assert "too many fields to show as rows" in refused.text
+    saved(client, tool, form_values(refused) | {"timeout_s": "3"})
+
+    assert (tool.spec.timeout_s, tool.spec.parameters) == (3, wide)

@@ -10,7 +10,16 @@ from django.http import QueryDict
 
 from tools_app import limits
 from tools_app.executors.checks import check_parameters
-from tools_app.forms.base import Form, JsonObjectField, TextField, code_editor, code_input, rows_of, textarea
+from tools_app.forms.base import (
+    MAX_ROWS,
+    Form,
+    JsonObjectField,
+    TextField,
+    code_editor,
+    code_input,
+    rows_of,
+    textarea,
+)
 from tools_app.refusal import Refusal
 from tools_app.schema import pointers, rows, validation
 from tools_app.schema.controls import TYPES, Controls
@@ -84,6 +93,8 @@ class ParametersForm(Form):
         super().__init__(data, prefix="parameters", initial={"schema": pretty(schema)})
         self.definitions_key = rows.definitions_key(schema)
         initial = None if data else list(_flattened(rows.read(schema), None, []))
+        # A page could not send so many rows back, so such a schema is edited as JSON alone.
+        self.has_rows = "rows-TOTAL_FORMS" in data if data else len(initial or []) <= MAX_ROWS
         self.rows = RowFormSet(
             data, prefix="rows", initial=initial, form_kwargs={"refs": self._refs(data, initial)}
         )
@@ -100,6 +111,10 @@ class ParametersForm(Form):
                 if row:
                     row.add_error("pattern", "This is not a valid regular expression.")
                 self.add_error(None if row else "schema", refusal.message)
+
+    def typed_schema(self) -> JsonObject | None:
+        """None while it is not valid."""
+        return self.cleaned_data["schema"] if self.is_valid() else None
 
     def tree(self) -> list[Branch]:
         """The rows, nested. Those that were removed stay in it, hidden, so that the indexes hold."""

@@ -1,13 +1,16 @@
 """The tool editor: several forms that are saved as one tool."""
 
-from typing import Any, get_args
+from collections.abc import Iterator
 
 from asgiref.sync import async_to_sync
 from django import forms
+from django.db import transaction
 from django.http import QueryDict
 
 from tools_app import limits
+from tools_app.executors import mismatches
 from tools_app.executors.checks import check_name, check_tool
+from tools_app.formats.tools.candidate import drafted_mock
 from tools_app.forms.base import (
     Form,
     JsonObjectField,
@@ -17,53 +20,25 @@ from tools_app.forms.base import (
     TextField,
     code_area,
     code_input,
-    rows_of,
     textarea,
 )
-from tools_app.forms.editor import Editor
-from tools_app.forms.implementations import FORMS, ImplementationForm
+from tools_app.forms.editor import Editor, version_of
+from tools_app.forms.implementations import FORMS, ImplementationForm, MockForm
 from tools_app.forms.parameters import ParametersForm
-from tools_app.loop.setup import Comparison, Rule, ToolSpec
+from tools_app.forms.rule import RuleForm as RuleForm
+from tools_app.forms.rule import RuleFormSet as RuleFormSet
+from tools_app.forms.rule import shown_rule
+from tools_app.loop.setup import MANUAL, ToolSpec
 from tools_app.loop.values import parse
 from tools_app.models import Tool
 from tools_app.refusal import Refusal
-from tools_app.schema import typed_text
-from tools_app.schema.strict_json import BadJson, JsonObject, pretty
+from tools_app.schema.advice import Advice
+from tools_app.schema.strict_json import JsonObject, pretty
 
 BLANK = ToolSpec(name="", implementation={"kind": "mock", "default": {"ok": True}})
 
-
-class RuleForm(Form):
-    field = forms.CharField(label="Allow only if", widget=code_input("amount_cents"))
-    op = forms.ChoiceField(label="Is", choices=[(op, op) for op in get_args(Comparison)], initial="<=")
-    value_from = forms.ChoiceField(
-        label="Compared with", required=False, choices=[("", "a value"), ("user", "the session’s user")]
-    )
-    value = forms.CharField(required=False, widget=code_input("5000"))
-    reason = forms.CharField(label="Reason given when it is not", required=False)
-
-    def clean(self) -> None:
-        data = self.cleaned_data
-        if self.errors:
-            return
-        try:
-            operand = {"value_from": "user"} if data["value_from"] else {"value": self._value()}
-            self.rule = parse(
-                Rule, {"field": data["field"], "op": data["op"], "reason": data["reason"], **operand}
-            )
-        except BadJson as fault:
-            self.add_error("value", f"This value cannot be used: {fault}.")
-        except Refusal as refusal:
-            self.add_error("op" if data["value_from"] else "value", refusal.message)
-
-    def _value(self) -> Any:
-        text, op = self.cleaned_data["value"], self.cleaned_data["op"]
-        if not text:
-            raise BadJson("it is empty")
-        return typed_text.parse_list(text) if op == "in" else typed_text.parse(text)
-
-
-RuleFormSet = rows_of(RuleForm)
+# What a person would miss of each kind of implementation.
+_WORK = {"mock": "mock table", "python": "Python code", "http": "HTTP request", "mcp": "MCP connection"}
 
 
 class ToolForm(Editor):
@@ -100,15 +75,25 @@ class ToolForm(Editor):
         label="Result size (bytes)", min_value=64, max_value=limits.RESULT_BYTES
     )
     prompts = LinesField(label="One-click prompts", help_text="One a line; shown in the workbench.")
+    strict = forms.BooleanField(
+        label="Always ask for strict mode",
+        required=False,
+        help_text="The API is asked to hold calls to the schema, whatever the session’s setting.",
+    )
 
     def __init__(self, data: QueryDict | None, tool: Tool) -> None:
         self.tool = tool
-        saved = None if tool._state.adding else tool.spec
+        self.saved = saved = None if tool._state.adding else tool.spec
+        # What held the save back. The page sends their version with the next save, which then goes through.
+        self.warnings: list[Advice] = []
         spec = saved or BLANK
         super().__init__(data, saved, initial=_shown(spec))
         self.parameters = ParametersForm(data, spec.parameters)
         self.rules = RuleFormSet(
-            data, prefix="rules", initial=None if data else list(map(_shown_rule, spec.rules))
+            data,
+            prefix="rules",
+            initial=None if data else [shown_rule(rule, spec.parameters) for rule in spec.rules],
+            form_kwargs={"parameters": lambda: self.parameters.typed_schema() or {}},
         )
         self.kinds = {
             form.kind: form(
@@ -125,6 +110,26 @@ class ToolForm(Editor):
     def has_limit_errors(self) -> bool:
         return any(name in self.errors for name in ("timeout_s", "max_result_bytes", "cache_s", "prompts"))
 
+    @property
+    def warnings_version(self) -> str:
+        return version_of(self.warnings)
+
+    @property
+    def replaces_saved_work(self) -> bool:
+        """Another kind is chosen, and the saved implementation is more than a placeholder."""
+        saved = self.saved
+        if not saved or saved.implementation["kind"] in (self["kind"].value(), MANUAL):
+            return False
+        return saved.implementation not in (
+            BLANK.implementation,
+            drafted_mock(saved.name, saved.result_schema),
+        )
+
+    @property
+    def keeps_copy(self) -> bool:
+        """A box that is not ticked sends nothing, so it counts only if the page showed it."""
+        return "keep_copy" in self.data or "copy_offered" not in self.data
+
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
         try:
@@ -137,19 +142,39 @@ class ToolForm(Editor):
         return self.cleaned_data["cache_s"] or 0
 
     def save(self) -> bool:
-        """Save the tool if every part is valid; otherwise the errors are on their fields."""
+        """Save the tool if every part is valid and every warning has been seen; otherwise the form says why not."""
         parts: list[Form | RowSet] = [self, self.parameters, self.rules, *filter(None, [self.chosen])]
         if not all([part.is_valid() for part in parts]):  # noqa: C419 - every part must collect its errors
             return False
         try:
             spec = self.spec()
             async_to_sync(check_tool)(spec)
-            self.tool.define(spec)
+            self.warnings = [*self._losses(), *self._new_mismatches(spec)]
+            if self.warnings and self.data.get("warned_of") != self.warnings_version:
+                return False
+            self._store(spec)
         except Refusal as refusal:
+            self.warnings = []
             self._place(refusal)
             return False
-        self.tool.save()
         return True
+
+    def draft(self) -> ToolSpec:
+        """As much of the tool as can be read while it is being typed. It is fit only for advice."""
+        self.is_valid()
+        rules = [form.rule for form in self.rules.kept() if form.is_valid()]
+        has_code = self.chosen and self.chosen.kind in ("mock", "python") and self.chosen.is_valid()
+        typed = {name: value for name, value in self.cleaned_data.items() if name != "kind"}
+        schema = self.parameters.typed_schema()
+        return BLANK.model_copy(
+            update=typed
+            | {
+                "name": self.data.get("name", "").strip(),
+                "parameters": BLANK.parameters if schema is None else schema,
+                "rules": rules,
+                "implementation": self.chosen.implementation() if self.chosen and has_code else {},
+            }
+        )
 
     def spec(self) -> ToolSpec:
         assert self.chosen
@@ -162,12 +187,46 @@ class ToolForm(Editor):
             ToolSpec, {name: value for name, value in self.cleaned_data.items() if name != "kind"} | parts
         )
 
+    @transaction.atomic
+    def _store(self, spec: ToolSpec) -> None:
+        if self.replaces_saved_work and self.keeps_copy:
+            self.tool.duplicate()
+        self.tool.define(spec)
+        self.tool.save()
+
+    def _new_mismatches(self, spec: ToolSpec) -> list[Advice]:
+        """Those that the saved tool has too stay in the advice, and do not hold up every later edit."""
+        found = async_to_sync(mismatches.find)(spec)
+        known = async_to_sync(mismatches.find)(self.saved) if found and self.saved else []
+        return [each for each in found if each not in known]
+
+    def _losses(self) -> Iterator[Advice]:
+        """A tool has one implementation, so the work under the other kinds is not saved with it."""
+        saved_kind = self.saved.implementation["kind"] if self.saved else ""
+        for kind, form in self.kinds.items():
+            noun = _WORK.get(kind, "implementation")
+            if form is self.chosen:
+                continue
+            if kind == saved_kind and self.replaces_saved_work:
+                reason = f"A tool has one implementation. Choose “{form.label}” again to stay with it."
+                yield Advice("replaced", f"Saving replaces this tool’s {noun}", reason)
+            elif _was_begun(form):
+                reason = f"A tool has one implementation. Choose “{form.label}” to save this one."
+                yield Advice("unsaved", f"The {noun} that you entered will not be saved", reason)
+
     def _place(self, refusal: Refusal) -> None:
         head, _, rest = refusal.field.partition(".")
         if head == "implementation" and self.chosen and rest in self.chosen.fields:
             self.chosen.add_error(rest, refusal.message)
         else:
             self.add_error(head if head in self.fields else None, refusal.message)
+
+
+def _was_begun(form: ImplementationForm) -> bool:
+    """Whether something was typed into the heart of this kind's form."""
+    if isinstance(form, MockForm) and any(form.cases.kept()):
+        return True
+    return any(name in form.changed_data and form[name].value() for name in ("default", "source", "url"))
 
 
 def _shown(spec: ToolSpec) -> JsonObject:
@@ -178,8 +237,3 @@ def _shown(spec: ToolSpec) -> JsonObject:
         "timeout_s": f"{spec.timeout_s:g}",
         "prompts": "\n".join(spec.prompts),
     }
-
-
-def _shown_rule(rule: Rule) -> JsonObject:
-    value = (typed_text.show_list(rule.value) or "[]") if rule.op == "in" else typed_text.show(rule.value)
-    return dict(rule) | {"value": "" if rule.value_from else value}

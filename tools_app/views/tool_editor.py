@@ -5,10 +5,13 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
+from tools_app.executors import mismatches
 from tools_app.executors.checks import LEGAL_NAME, implementation_of
 from tools_app.forms.parameters import ParametersForm
+from tools_app.forms.tool import ToolForm
 from tools_app.loop.setup import ToolSpec
 from tools_app.middleware import PageRequest
+from tools_app.models import Tool
 from tools_app.refusal import Refusal
 from tools_app.schema import advice
 from tools_app.schema.controls import lines
@@ -41,14 +44,10 @@ def check_source(request: PageRequest) -> HttpResponse:
 
 @require_POST
 def advise(request: PageRequest) -> HttpResponse:
-    typed, parameters = request.POST, ParametersForm(request.POST)
-    schema = parameters.cleaned_data["schema"] if parameters.is_valid() else None
-    found = advice.advise(
-        name=typed.get("name", "").strip(),
-        description=typed.get("description", ""),
-        parameters={"additionalProperties": False} if schema is None else schema,
-        effect=typed.get("effect", ""),
-        confirm="confirm" in typed,
-    )
-    strict = {} if schema is None else advice.strict_mode_faults(schema)
-    return render(request, "tools/advice.html", {"advice": found, "strict": strict})
+    form = ToolForm(request.POST, Tool(workspace=request.workspace))
+    tool, has_schema = form.draft(), form.parameters.is_valid()
+    faults = async_to_sync(mismatches.find)(tool) if has_schema else []
+    found = advice.advise(tool.name, tool.description, tool.parameters, tool.effect, tool.confirm)
+    strict = advice.strict_mode_faults(tool.parameters) if has_schema else {}
+    context = {"mismatches": faults, "advice": faults + found, "strict": strict}
+    return render(request, "tools/advice.html", context)
