@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import quote, unquote
 
 from django import forms
 from django.http import QueryDict
@@ -20,6 +21,9 @@ MAX_DEPTH = 3
 MAX_FIELDS = 60
 
 LEAVE_OUT = ("", "leave out")
+# A control is named after its kind and its parameter, so a value typed for an earlier version of the tool either
+# reaches the same parameter or is noticed.
+BOX, CHOICE, IF_EMPTY = CONTROL_KINDS = ("argument", "choice", "empty")
 
 
 class ArgumentField(TextField):
@@ -79,8 +83,26 @@ class TryForm(Form):
         raw: str = self.cleaned_data["raw"]
         return raw if raw.strip() else dumps(_members(self.arguments, self.cleaned_data))
 
+    @property
+    def has_more_set(self) -> bool:
+        """Something among the folded controls shapes the call, so they must stay in sight."""
+        return bool(self["raw"].value()) or self["user"].value() != Identity().user
+
+    def clean(self) -> None:
+        strays = [
+            ".".join(pointers.split(unquote(name))) or name
+            for name, text in self.data.items()
+            if text and name.startswith(CONTROL_KINDS) and name not in self.fields
+        ]
+        if strays and not self.cleaned_data.get("raw", "").strip():
+            self.add_error(
+                None,
+                "Nothing was run: the tool has changed since this form was drawn, and what you entered for "
+                f"{', '.join(dict.fromkeys(strays))[:300]} no longer has a place. Check the fields and run again.",
+            )
+
     def _arguments(self, schema: JsonObject, place: tuple[str, ...]) -> list[Argument]:
-        required = schema.get("required", [])
+        required = set(schema.get("required", []))
         return [
             self._argument((*place, name), part, name in required) for name, part in fields_of(schema).items()
         ]
@@ -95,17 +117,17 @@ class TryForm(Form):
             others: list[Json] = [{}, *empties]
         elif "enum" in schema or "const" in schema or type_name == "boolean":
             options = [schema["const"]] if "const" in schema else schema.get("enum", [True, False])
-            argument.value = self._add(_choice([*options, *empties], typed_text.show), place, schema)
+            argument.value = self._add(CHOICE, _choice([*options, *empties], typed_text.show), place, schema)
             return argument
         else:
             argument.value = self._add(
-                ArgumentField(type_name, widget=self._box(place, schema)), place, schema
+                BOX, ArgumentField(type_name, widget=self._box(place, schema)), place, schema
             )
             others = ["", *empties] if type_name == "string" else empties
         if others:
             choice = _choice(others, lambda value: f"send {dumps(value)}")
             choice.widget.attrs["aria-label"] = f"If {pointers.dotted(place)} is empty"
-            argument.if_empty = self._add(choice, place, {})
+            argument.if_empty = self._add(IF_EMPTY, choice, place, {})
         return argument
 
     def _box(self, place: tuple[str, ...], schema: JsonObject) -> forms.Widget:
@@ -119,8 +141,10 @@ class TryForm(Form):
             return code_input(hint, inputmode="decimal")
         return code_area(hint or dumps(draft(schema, root=self.tool.parameters))[:120])
 
-    def _add(self, control: forms.Field, place: tuple[str, ...], schema: JsonObject) -> forms.BoundField:
-        name = f"argument{len(self.fields)}"
+    def _add(
+        self, kind: str, control: forms.Field, place: tuple[str, ...], schema: JsonObject
+    ) -> forms.BoundField:
+        name = kind + quote(pointers.join(place))
         control.label, control.help_text = place[-1], str(schema.get("description", ""))[:300]
         self.fields[name] = control
         return self[name]

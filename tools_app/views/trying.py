@@ -24,7 +24,10 @@ def start(request: PageRequest, tool_id: UUID) -> HttpResponse:
 
 @for_viewer
 def show(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
-    tool = get_object_or_404(session.tools.all()[:1])
+    tool = session.tools.first()
+    if not tool:
+        # The tool was deleted, so there is no form, but its tries are still on record.
+        return redirect(f"{viewer.url}review/?{request.GET.urlencode()}")
     context = {"tool": tool, "form": TryForm(None, tool.spec, session.identity)}
     return render(request, "tools/try.html", timeline_context(request, session, viewer) | context)
 
