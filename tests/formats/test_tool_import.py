@@ -264,3 +264,122 @@ def test_markers_and_inheritance_decide_what_is_required(imported):
         ["id", "note", "colour", "size"],
         ["id", "size"],
     )
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [{"type": "function", "function": FLAT | {"strict": True}}],
+        [{"type": "function", "function": FLAT, "strict": True}],
+        [{"type": "function", **FLAT, "strict": True}],
+        [HEAD | {"input_schema": ORDER, "strict": True}],
+        "@function_tool(strict_mode=True)\ndef find_order(id: str): pass",
+    ],
+)
+def test_strict_is_kept_also_through_a_whole_export(api, imported, content):
+    [tool] = imported(content)["tools"]
+
+    [again] = imported(api.get("tools/export", params={"id": tool["id"]}).content)["tools"]
+
+    assert (tool["strict"], again["strict"]) == (True, True)
+
+
+def test_a_file_from_before_strict_is_read_and_written_as_it_was(api, imported):
+    whole = FLAT | {"implementation": {"kind": "manual"}, "effect": "read", "confirm": False}
+    file = {"format": "tool-playground/tools", "version": 1, "tools": [whole]}
+
+    [tool] = imported(file)["tools"]
+
+    assert (tool["strict"], api.ok(f"tools/export?id={tool['id']}")) == (False, file)
+
+
+@pytest.mark.parametrize(
+    ("extra", "named"),
+    [
+        ({"cache_control": {"type": "ephemeral"}, "input_examples": [{}]}, "cache_control, input_examples"),
+        ({"annotations": {"readOnlyHint": True, "title": "Find"}, "icons": None}, "annotations.title"),
+        ({"implementation": {"kind": "manual"}, "id": "x", "rulez": [1]}, "rulez"),
+    ],
+)
+def test_a_field_that_is_dropped_is_named(imported, extra, named):
+    [note] = imported(FLAT | extra)["notes"]
+
+    assert note["message"].endswith(f": {named}.")
+
+
+@pytest.mark.parametrize(
+    ("source", "kept", "left_out"),
+    [
+        ('def a():\n    "Does."\ndef b(): pass\ndef _c(): pass', ["a"], {"b": "no docstring"}),
+        ('@tool\ndef _a(): pass\ndef b():\n    "Does."', ["_a"], {"b": "no @tool mark"}),
+        ("@functools.cache\ndef a(): pass\ndef b(): pass", ["a", "b"], {}),
+        ("def a(): pass\nclass Kit:\n    @tool\n    def b(self): pass", ["a"], {"b": "inside a class"}),
+        (
+            f"def find_order(id, reasoning=''): pass\ndef b(): pass\ncities = ['Oslo']\n"
+            f"tools = [{FLAT!r}, {{'name': 'ping'}}, {{'type': 'web_search'}}]",
+            ["find_order", "ping"],
+            {"web_search": "built-in", "b": "No definition"},
+        ),
+    ],
+)
+def test_a_function_that_is_left_out_is_listed(imported, source, kept, left_out):
+    answer = imported(source)
+
+    assert [tool["name"] for tool in answer["tools"]] == kept
+    assert [problem["name"] for problem in answer["problems"]] == list(left_out)
+    assert all(left_out[problem["name"]] in problem["message"] for problem in answer["problems"])
+
+
+@pytest.mark.parametrize(
+    ("mark", "name"),
+    [
+        ('tool("twice", description=TOLD, return_direct=True)', "twice"),
+        ('mcp.tool(name="math.twice", description=TOLD, return_direct=True)', "math_twice"),
+        ('function_tool(name_override="by-two", description_override=TOLD, return_direct=True)', "by-two"),
+    ],
+)
+def test_a_decorator_names_and_describes_its_tool(api, imported, mark, name):
+    answer = imported(f'TOLD = "Doubles."\n@{mark}\ndef double(n: int):\n    "For us."\n    return n * 2')
+
+    [tool] = answer["tools"]
+    assert (tool["name"], tool["description"]) == (name, "Doubles.")
+    assert api.chat(tool).turn(chat((name, {"n": 4}))).values == [8]
+    assert "return_direct was left out" in answer["notes"][0]["message"]
+
+
+def test_a_new_name_never_takes_the_place_of_something_that_the_code_calls(imported):
+    answer = imported('@tool("sum", description="Adds.")\ndef add(ns: list):\n    return sum(ns)')
+
+    assert answer["tools"][0]["implementation"]["kind"] == "mock"
+    assert "uses the name sum" in answer["notes"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    "signature",
+    [
+        "ctx, n: int = 1",
+        "ctx: RunContext[Deps], /, n: int = Field(1)",
+        "n: int = 1, context: Optional[mcp.Context] = None",
+        "n: int = 1,\n    *, who: Annotated[dict, InjectedState]",
+    ],
+)
+@pytest.mark.parametrize("body", [" return n * 2", "\n    # Twice.\n    return n * 2"])
+def test_a_context_parameter_is_not_an_argument(api, imported, signature, body):
+    [tool] = imported(f"@tool\nasync def double({signature}):{body}")["tools"]
+
+    assert list(tool["parameters"]["properties"]) == ["n"]
+    assert api.chat(tool).turn(chat(("double", {"n": 4}))).values == [8]
+    assert tool["implementation"]["source"].count("# Twice.") == body.count("# Twice.")
+
+
+def test_a_parameter_that_only_sounds_like_a_context_stays(imported):
+    source = "class Context(TypedDict):\n    city: str\ndef ask(context: str, ctx: int, where: Context): pass"
+
+    assert imported(source)["tools"][0]["parameters"]["required"] == ["context", "ctx", "where"]
+
+
+def test_code_that_needs_its_context_gets_a_mock_and_says_so(imported):
+    answer = imported('def who(ctx: Context):\n    "Tells who."\n    return ctx.client_id')
+
+    assert answer["tools"][0]["implementation"]["kind"] == "mock"
+    assert "Its code uses ctx" in answer["notes"][-1]["message"]

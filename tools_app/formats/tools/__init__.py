@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from tools_app import limits
+from tools_app.executors import mismatches
 from tools_app.executors.checks import check_schema, check_tool
 from tools_app.formats import text
 from tools_app.formats.text import python_literals
 from tools_app.formats.tools import definitions, functions, openapi
 from tools_app.formats.tools.annotations import Function
 from tools_app.formats.tools.candidate import Candidate, drafted_mock, legal_name
-from tools_app.formats.tools.excerpts import Excerpts
 from tools_app.loop.setup import ToolSpec
 from tools_app.loop.values import parse
 from tools_app.net.outbound import SECRET
@@ -44,7 +44,7 @@ async def read(
 
 
 async def checked(candidates: list[Candidate]) -> list[Imported]:
-    taken = {candidate.name for candidate in candidates}
+    taken = {candidate.name for candidate in candidates if not candidate.problem}
     for candidate in candidates:
         if (name := legal_name(candidate.name)) != candidate.name and not candidate.problem:
             stem, copies = name[:60], 1
@@ -95,16 +95,18 @@ def _functions(source: str) -> list[Candidate]:
     data: Json = None
     with suppress(BadJson):
         data = python_literals.read(source, is_lenient=True)
-    defined = [each for each in distinct(definitions.find(data)) if "parameters" in each.fields]
-    excerpts = Excerpts(module, source)
-    by_name = {each.name: each for each in module.body if isinstance(each, Function)}
-    if not by_name:
-        return []
-    for candidate in defined:
-        if candidate.name in by_name:
-            code = excerpts.source_of(by_name[candidate.name])
-            candidate.fields["implementation"] = {"kind": "python", "source": code}
-    return defined or distinct(functions.find(module, source))
+    defined = _definitions_in(data)
+    if not defined:
+        return distinct(functions.find(module, source))
+    has_code = any(isinstance(each, Function) for each in module.body)
+    return distinct(functions.behind(defined, module, source)) if has_code else []
+
+
+def _definitions_in(data: Json) -> list[Candidate]:
+    """A file's other lists, such as its messages, are passed over: they are not faulty definitions."""
+    holds_lists = isinstance(data, list) and any(isinstance(value, list) for value in data)
+    groups = [distinct(definitions.find(value)) for value in (data if holds_lists else [data])]
+    return [each for group in groups if any("parameters" in one.fields for one in group) for each in group]
 
 
 async def _checked(candidate: Candidate) -> Imported:
@@ -117,10 +119,18 @@ async def _checked(candidate: Candidate) -> Imported:
     for name, value in spec.implementation.get("headers", {}).items():
         if value == SECRET:
             candidate.note(f"The secret header {name} was not in the file. Enter it in the editor.")
+    for mismatch in mismatches.in_parts(spec):
+        candidate.note(f"{mismatch.message}.")
     return Imported(candidate.name, spec, candidate.notes)
 
 
 async def _spec(candidate: Candidate) -> ToolSpec:
+    if candidate.function:
+        if source := functions.source_for(candidate):
+            candidate.fields["implementation"]["source"] = source
+        else:
+            del candidate.fields["implementation"]
+            candidate.note(f"Its code uses the name {candidate.name} for something else, so it gets a mock.")
     spec = parse(ToolSpec, {"implementation": {}, **candidate.fields, "name": candidate.name})
     if spec.result_schema:
         await check_schema(spec.result_schema, "result_schema")

@@ -16,6 +16,8 @@ class Candidate:
     notes: list[str] = field(default_factory=list)
     # Why it cannot be imported.
     problem: str = ""
+    # The name of the Python function that its code was taken from, which need not be the tool's.
+    function: str = ""
 
     def note(self, text: str) -> None:
         if text not in self.notes:

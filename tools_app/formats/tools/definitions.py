@@ -1,6 +1,6 @@
 """Tool definitions in the shapes of OpenAI, Anthropic, Gemini and MCP, and in our own."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from tools_app.formats.text.python_literals import Unreadable
 from tools_app.formats.tools.candidate import Candidate
@@ -16,6 +16,7 @@ _LISTS = ("tools", "functions", "function", *_DECLARATIONS, "items")
 _WRAPPERS = ("result", "body", "request", "params", "config")
 _SCHEMAS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
 _RESULT_SCHEMAS = ("outputSchema", "output_schema", "responseJsonSchema", "response_json_schema")
+_EFFECT_HINTS = {"readOnlyHint", "destructiveHint", "idempotentHint"}
 
 
 def find(data: Json, is_listed: bool = False, is_gemini: bool = False) -> Iterator[Candidate]:
@@ -29,7 +30,8 @@ def find(data: Json, is_listed: bool = False, is_gemini: bool = False) -> Iterat
         if is_listed:
             yield Candidate("An entry", problem=f"It is {with_article(type_of(data))}, not a definition.")
     elif isinstance(data.get("function"), dict):
-        yield _candidate(data["function"], is_gemini)
+        beside = {key: value for key, value in data.items() if key not in ("type", "function")}
+        yield _candidate(beside | data["function"], is_gemini)
     elif lists := [key for key in _LISTS if isinstance(data.get(key), list | dict)]:
         TOOLS.check(data)
         for key in lists:
@@ -52,6 +54,7 @@ def _candidate(definition: JsonObject, is_gemini: bool) -> Candidate:
     candidate = Candidate(name)
     if isinstance(definition.get("implementation"), dict):
         candidate.fields = {key: value for key, value in definition.items() if key in ToolSpec.model_fields}
+        _note_left_out(candidate, definition, {*ToolSpec.model_fields, "id"})
         return candidate
     key = next((key for key in _SCHEMAS if definition.get(key) is not None), None)
     if not key and definition.get("type") not in (None, "function"):
@@ -63,10 +66,21 @@ def _candidate(definition: JsonObject, is_gemini: bool) -> Candidate:
             candidate.fields[field] = _schema(
                 candidate, definition[source], is_gemini and source == "parameters"
             )
-    hints = definition.get("annotations")
-    if isinstance(hints, dict) and hints.keys() & {"readOnlyHint", "destructiveHint", "idempotentHint"}:
-        candidate.fields["effect"] = "read" if hints.get("readOnlyHint") else "write"
+    if definition.get("strict") is not None:
+        candidate.fields["strict"] = definition["strict"]
+    taken = {"type", "name", "description", "strict", key, result_key}
+    if isinstance(hints := definition.get("annotations"), dict):
+        if hints.keys() & _EFFECT_HINTS:
+            candidate.fields["effect"] = "read" if hints.get("readOnlyHint") else "write"
+        definition = definition | {f"annotations.{name}": value for name, value in hints.items()}
+        taken |= {"annotations", "annotations.readOnlyHint"}
+    _note_left_out(candidate, definition, taken)
     return candidate
+
+
+def _note_left_out(candidate: Candidate, definition: JsonObject, taken: Collection[str | None]) -> None:
+    if keys := [key for key, value in definition.items() if key not in taken and value not in (None, {}, [])]:
+        candidate.note(f"Left out, since a tool here has no such field: {', '.join(keys)[:300]}.")
 
 
 def _schema(candidate: Candidate, schema: Json, is_openapi: bool) -> Json:

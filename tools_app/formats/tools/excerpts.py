@@ -1,7 +1,8 @@
 """One function of a Python file, with the statements that it needs."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from copy import copy
 from functools import cache
 
 from tools_app.formats.tools.annotations import Function, is_field_call, names_bound_by, parameters_of
@@ -21,8 +22,8 @@ class Excerpts:
             for name in set(_names_set(statement, imported)):
                 self.setters.setdefault(name, []).append(statement)
 
-    def source_of(self, function: Function) -> str:
-        """Its decorators and annotations need nothing here."""
+    def source_of(self, function: Function, without: Collection[str] = ()) -> str:
+        """Its decorators and annotations need nothing here. `without` names parameters to take out."""
         needed: set[ast.stmt] = {function}
         unread: list[ast.stmt] = [function]
         seen: set[str] = set()
@@ -40,14 +41,43 @@ class Excerpts:
                 if default and is_field_call(default):
                     # The schema now holds this default, and it is filled in before every call.
                     part = part.replace(self._text_of(default), "None", 1)
+            if statement is function and without:
+                part = self._without(function, without)
             parts.append(f"\n\n{part}\n\n" if isinstance(statement, Function | ast.ClassDef) else part)
         return "\n".join(parts).replace("\n\n\n\n\n", "\n\n\n").strip() + "\n"
+
+    def _without(self, function: Function, names: Collection[str]) -> str:
+        """The signature is written anew, and the body stays as it is, with its comments."""
+        bare = copy(function)
+        bare.decorator_list, bare.args = [], _signature_without(function, names)
+        first = function.body[0]
+        start = min(node.lineno for node in [first, *getattr(first, "decorator_list", [])]) - 1
+        if self.lines[first.lineno - 1].encode()[: first.col_offset].strip():
+            return ast.unparse(bare)  # The body starts on the signature's line.
+        while self.lines[start - 1].lstrip()[:1] in ("", "#"):
+            start -= 1
+        bare.body = [ast.Pass()]
+        return "\n".join([ast.unparse(bare).rpartition("\n")[0], *self.lines[start : function.end_lineno]])
 
     def _text_of(self, node: ast.expr) -> str:
         """`ast.get_source_segment` would split the whole file each time."""
         lines = [line.encode() for line in self.lines[node.lineno - 1 : node.end_lineno]]
         lines[-1] = lines[-1][: node.end_col_offset]
         return b"\n".join(lines)[node.col_offset :].decode()
+
+
+def _signature_without(function: Function, names: Collection[str]) -> ast.arguments:
+    defaults = {
+        name: ast.Constant(None) if is_field_call(default) else default
+        for name, _, default in parameters_of(function)
+    }
+    signature = copy(function.args)
+    signature.args = [each for each in (*signature.posonlyargs, *signature.args) if each.arg not in names]
+    signature.posonlyargs = []
+    signature.kwonlyargs = [each for each in signature.kwonlyargs if each.arg not in names]
+    signature.defaults = [default for each in signature.args if (default := defaults[each.arg])]
+    signature.kw_defaults = [defaults[each.arg] for each in signature.kwonlyargs]
+    return signature
 
 
 def _names_set(statement: ast.stmt, imported: set[str]) -> Iterator[str]:
