@@ -87,3 +87,31 @@ def test_faults_in_the_source_are_found_when_it_is_saved(api, source, message):
     response = api.post("tools", json={"name": "act", "implementation": {"kind": "python", "source": source}})
 
     assert (response.status_code, response.json()["message"][: len(message)]) == (422, message)
+
+
+SHAPES = """
+import datetime
+from dataclasses import dataclass
+
+@dataclass
+class Line:
+    sku: str
+    day: datetime.date
+
+@dataclass(frozen=True)
+class Order:
+    lines: list
+    paid: bool = False
+
+def act(whole):
+    return Order([Line("A1", datetime.date(2030, 1, 2))]) if whole else Order
+"""
+
+
+def test_a_dataclass_is_returned_as_its_fields(api):
+    done = api.chat(api.tool("act", source=SHAPES)).turn(
+        chat(("act", {"whole": True}), ("act", {"whole": False}))
+    )
+
+    assert done.values[0] == {"lines": [{"sku": "A1", "day": "2030-01-02"}], "paid": False}
+    assert "cannot be sent as JSON" in done.values[1]["message"]

@@ -48,7 +48,7 @@ class Python(Implementation):
         inputs = _inputs(invocation.arguments, context, invocation.state if self.uses_state else {})
         call = _CALL.format(function=function_name(tool.name))
         try:
-            # The loop's own timeout comes first; this one stops a worker whose server has died.
+            # The loop's own timeout comes first; this one stops the worker even if the server is stalled.
             (result, state), printed = await sandbox.run(self.source, call, inputs, tool.timeout_s + 1)
         except sandbox.Fault as fault:
             if fault.is_out_of_time:

@@ -17,6 +17,7 @@ from pydantic_monty import (
 )
 
 from tools_app import fairness, limits
+from tools_app.executors import reaper
 from tools_app.schema.strict_json import Json, JsonObject
 
 MAX_PROCESSES = 64
@@ -41,7 +42,9 @@ def next(iterable, *default):
 
 def _plain(value):
     kind = type(value).__name__
-    if kind in ("set", "frozenset"):
+    if hasattr(value, "__dataclass_fields__") and kind != "type":
+        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    if kind in ("set", "frozenset", "deque"):
         return list(value)
     if kind in ("date", "datetime", "time"):
         return value.isoformat()
@@ -103,6 +106,7 @@ async def run(source: str, expression: str, inputs: JsonObject, seconds: float) 
 async def shut_down() -> None:
     while _pools:
         await _pools.popitem()[1].__aexit__(None, None, None)
+    reaper.shut_down()
 
 
 @asynccontextmanager
@@ -112,10 +116,12 @@ async def _session(budget: ResourceLimits) -> AsyncIterator[AsyncMontySession]:
         fairness.share_of("sandbox", PROCESSES_PER_GUEST),
         (await _open_pool(is_guest)).checkout(limits=budget) as session,
     ):
-        pid = session.worker_pid if is_guest else None
-        slowing = asyncio.get_running_loop().call_later(FULL_SPEED_S, _give_way, pid)
+        pid = session.worker_pid
+        assert pid
+        slowing = asyncio.get_running_loop().call_later(FULL_SPEED_S, _give_way, pid if is_guest else None)
         try:
-            yield session
+            with reaper.watching(pid):
+                yield session
         finally:
             slowing.cancel()
 
