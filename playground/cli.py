@@ -3,17 +3,50 @@
 import os
 import sys
 from contextlib import ExitStack
+from importlib import import_module
 from tempfile import TemporaryDirectory
 
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
+
+# Stated here too, since a checkout can run without being installed.
+VERSION = "0.1.0"
+
+HELP = """\
+usage: tool-playground [COMMAND] [OPTIONS]
+
+Tool Playground is a debugger for the tool-calling loop.
+
+commands:
+  serve       serve the playground and open it in a browser (the default)
+  trial FILE  run a trial file with no server, as in CI
+
+to move the data to another database:
+  dumpdata    write it to a file
+  migrate     make the tables
+  loaddata    read it from a file
+
+options:
+  -h, --help  show this; after a command, show that command's options
+  --version   show the version
+"""
 
 
 def main() -> None:
+    program, *arguments = sys.argv
+    if arguments in (["help"], ["--help"], ["-h"]):
+        print(HELP, end="")
+    elif arguments == ["version"] or "--version" in arguments:
+        print(f"tool-playground {VERSION}")
+    else:
+        if not arguments or (arguments[0].startswith("--") and arguments[0] != "--help"):
+            arguments.insert(0, "serve")
+        _run(program, arguments)
+
+
+def _run(program: str, arguments: list[str]) -> None:
     # Not setdefault: a Django developer's shell may well name another project's settings.
     os.environ["DJANGO_SETTINGS_MODULE"] = "playground.settings"
-    program, *arguments = sys.argv
-    if not arguments or (arguments[0].startswith("--") and arguments[0] not in ("--help", "--version")):
-        arguments.insert(0, "serve")
     with ExitStack() as stack:
         if arguments[0] == "trial":
             # A trial from a file neither needs nor touches anyone's saved data.
@@ -21,4 +54,9 @@ def main() -> None:
                 TemporaryDirectory(ignore_cleanup_errors=True)
             )
             os.environ["DATABASE_URL"] = os.environ["REDIS_URL"] = ""
+        try:
+            # Django would hold this error back, and then fail with another.
+            import_module("playground.settings")
+        except ImproperlyConfigured as error:
+            sys.exit(f"Tool Playground cannot start. {error}")
         execute_from_command_line([program, *arguments])

@@ -4,6 +4,7 @@ That thread runs a sync view and closes its database connection. An async view n
 database through `runtime.database`, whose threads keep their connections.
 """
 
+import asyncio
 from contextlib import closing
 from typing import Any
 
@@ -12,6 +13,7 @@ from django.conf import settings
 from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
 from django.core.handlers.exception import convert_exception_to_response
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.urls import Resolver404, resolve
 from django.utils.module_loading import import_string
 
@@ -30,7 +32,19 @@ class AsyncViewHandler(ASGIHandler):
                 await self.send_response(refusal, send)
             elif request:
                 with closing(request):
-                    await self.send_response(await self._middleware_chain(request), send)
+                    await self.send_response(await self._answer(request), send)
+
+    async def _answer(self, request: HttpRequest) -> HttpResponseBase:
+        try:
+            response: HttpResponseBase = await self._middleware_chain(request)
+        except asyncio.CancelledError:
+            # The server cancels a request only when it is stopping and has waited long enough.
+            message = (
+                "The server is shutting down, and did not finish this. A running turn is closed as interrupted, "
+                "and a trial goes on at the next start."
+            )
+            response = JsonResponse({"error": "shutting_down", "message": message}, status=503)
+        return response
 
 
 class ApiHandler(AsyncViewHandler):

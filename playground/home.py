@@ -6,22 +6,40 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
 
 
 def data_folder() -> Path:
     folder = Path(os.environ.get("PLAYGROUND_HOME") or user_data_path("tool-playground", appauthor=False))
     folder = folder.expanduser().absolute()
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"The data folder cannot be used: {error}. Set PLAYGROUND_HOME.") from None
     return folder
 
 
 def secret_key(folder: Path) -> str:
     path = folder / "secret-key"
-    if not path.exists():
-        # Linking a finished file means two processes starting together agree on one whole key.
-        with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
-            draft.write(secrets.token_urlsafe(48))
-            draft.flush()
-            path.hardlink_to(draft.name)
-    return path.read_text().strip()
+    try:
+        if not path.exists():
+            _write_new_key(path)
+        key = path.read_text().strip()
+    except (OSError, UnicodeDecodeError) as error:
+        raise ImproperlyConfigured(f"The secret key in {path} cannot be used: {error}.") from None
+    if not key:
+        # A new key is not made unasked, since it could not read what the old one sealed.
+        raise ImproperlyConfigured(
+            f"The file {path} is empty. Restore it from a backup, or delete it to get a new key; "
+            "saved API keys and secret headers must then be entered again."
+        )
+    return key
+
+
+def _write_new_key(path: Path) -> None:
+    # Linking a finished file means two processes starting together agree on one whole key.
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+        draft.write(secrets.token_urlsafe(48))
+        draft.flush()
+        path.hardlink_to(draft.name)

@@ -1,6 +1,7 @@
 import asyncio
 import os
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import timedelta
 
@@ -67,6 +68,32 @@ def test_sigterm_closes_running_turns_and_leaves_no_process(product, product_api
     wait_for(lambda: not any(map(is_alive, children)), 3)
     product.start()
     assert (session.read()["status"], session.read().errors) == ("idle", ["interrupted"])
+
+
+def test_a_client_that_waits_through_sigterm_is_told_why(product, product_api):
+    session = product_api.chat(product_api.mock("slow", delay_ms=9000))
+    product_api.service.answers.append(chat(("slow", {})))
+    with ThreadPoolExecutor() as threads:
+        waiting = threads.submit(product_api.post, f"{session.path}/messages", json={"text": "Go on."})
+        session.until("execution")
+
+        product.stop()
+
+    assert (waiting.result().status_code, waiting.result().json()["error"]) == (503, "shutting_down")
+    product.start()
+    assert session.read().errors == ["interrupted"]
+
+
+def test_a_spinning_sandbox_does_not_outlive_a_killed_server(product, product_api):
+    spin = product_api.tool("spin", source="def spin():\n    while True: pass", timeout_s=30)
+    product_api.chat(spin).turn(chat(("spin", {})), wait=False)
+    family = psutil.Process(product.process.pid).children
+    wait_for(lambda: any("monty" in each.name() and each.cpu_times().user > 0.2 for each in family()))
+    children = family(recursive=True)
+
+    product.crash()
+
+    wait_for(lambda: not any(map(is_alive, children)), 5)
 
 
 @pytest.mark.skipif(bool(os.environ["DATABASE_URL"]), reason="it fills SQLite's file")
