@@ -271,7 +271,7 @@ def test_try_it_follows_a_tool_that_changes_in_another_tab(page, product_api):
 
     button(page, "Run").click()
 
-    expect(page.locator("#try-fields")).to_contain_text("what you entered for text no longer has a place")
+    expect(page.locator("#try-fields")).to_contain_text("what you entered for “text” no longer has a place")
     expect(page.get_by_label("cc", exact=True)).to_have_value("")
     page.get_by_label("body", exact=True).fill("Hi")
     button(page, "Run").click()

@@ -37,6 +37,8 @@ def field(name, **keywords):
         ({"parameters": GOOD["parameters"] | {"anyOf": [{"required": ["code"]}]}}, ["top_level_union"]),
         (field("page[size]"), ["illegal_key"]),
         (field("page.size"), []),
+        (field("codes", type="array"), ["no_items"]),
+        (field("codes", type="array", items={}), []),
         (field("userId"), ["identity"]),
         (field("api_key"), ["credentials"]),
         (field("page_token"), []),
@@ -85,6 +87,15 @@ MANY = [offered(f"t{number}") for number in range(129)]
             ["129 tools are offered, and OpenAI’s Chat Completions takes at most 128."],
         ),
         ("anthropic", MANY, False, []),
+        ("anthropic", MANY[:20], True, []),
+        (
+            "anthropic",
+            MANY[:21],
+            True,
+            [
+                "Anthropic’s strict mode rejects this set of tools: it has 21 strict tools, and the most is 20."
+            ],
+        ),
         ("anthropic", [offered(parameters=LOOSE)], False, []),
         (
             "anthropic",

@@ -104,7 +104,7 @@ def test_a_value_whose_parameter_has_gone_stops_the_run_and_is_named(api, client
     answer, calls = run_after_change(api, client, after)
 
     assert calls == []
-    assert "what you entered for to no longer has a place" in answer
+    assert "what you entered for “to” no longer has a place" in answer
     assert "Hello</textarea>" in answer
 
 

@@ -90,7 +90,7 @@ class TryForm(Form):
 
     def clean(self) -> None:
         strays = [
-            ".".join(pointers.split(unquote(name))) or name
+            f"“{'.'.join(pointers.split(unquote(name))) or name}”"
             for name, text in self.data.items()
             if text and name.startswith(CONTROL_KINDS) and name not in self.fields
         ]

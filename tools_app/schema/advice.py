@@ -110,6 +110,9 @@ def setup_warnings(api: str, tools: Sequence[Definition], strict: bool) -> list[
         warnings.append(
             f"{len(tools)} tools are offered, and OpenAI’s Chat Completions takes at most {most}."
         )
+    held = [tool.parameters for tool in tools if strict or tool.strict]
+    if vendor == "Anthropic" and held[1:] and (total := next(strict_modes.anthropic_together(held), None)):
+        warnings.append(f"Anthropic’s strict mode rejects this set of tools: {total}.")
     refused: dict[str, list[tuple[str, str]]] = {}
     for tool in tools:
         for each in api_rules.objections(tool.name, tool.parameters):

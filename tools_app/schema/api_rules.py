@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tools_app.schema import pointers
 from tools_app.schema.strict_json import JsonObject
-from tools_app.schema.walking import fields_of
+from tools_app.schema.walking import fields_of, subschemas, types_of
 
 VENDORS = {
     "openai-chat": "OpenAI",
@@ -59,3 +60,9 @@ def objections(name: str, parameters: JsonObject) -> Iterator[Objection]:
             f"the parameter name {keys[0][:80]}{more}",
             "A parameter’s name can have up to 64 letters, digits, _, . and -.",
         )
+    bare = (
+        place for place, part in subschemas(parameters) if "array" in types_of(part) and "items" not in part
+    )
+    if place := next(bare, None):
+        subject = f"an array without items ({pointers.dotted(place)[:80]})"
+        yield Objection("no_items", ("OpenAI",), subject, "Describe its items.")

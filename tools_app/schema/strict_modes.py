@@ -40,8 +40,15 @@ def anthropic(schema: JsonObject) -> Iterator[str]:
             yield f"{_where(place)} has a pattern with a lookaround or a backreference"
     if _is_recursive(schema):
         yield "the schema refers to itself"
-    yield from _over(sum(len(_optional(part)) for _, part in parts), 24, "optional parameters")
-    yield from _over(sum("anyOf" in part or len(types_of(part)) > 1 for _, part in parts), 16, "unions")
+    yield from anthropic_together([schema])
+
+
+def anthropic_together(schemas: list[JsonObject]) -> Iterator[str]:
+    """These limits hold for all the strict tools of a request."""
+    parts = [part for schema in schemas for _, part in subschemas(schema)]
+    yield from _over(len(schemas), 20, "strict tools")
+    yield from _over(sum(len(_optional(part)) for part in parts), 24, "optional parameters")
+    yield from _over(sum("anyOf" in part or len(types_of(part)) > 1 for part in parts), 16, "unions")
 
 
 BY_VENDOR = {"OpenAI": openai, "Anthropic": anthropic}

@@ -40,7 +40,7 @@ def find(module: ast.Module, text: str) -> Iterator[Candidate]:
             reason = fault if isinstance(fault, BadJson) else "an annotation is not a type"
             candidate.problem = f"Its signature at line {function.lineno} cannot be read: {reason}."
         yield candidate
-    why = "It has no @tool mark, as others here do" if marked else "It has no docstring, as others here do"
+    why = "It has no @tool mark, unlike others here" if marked else "It has no docstring, unlike others here"
     yield from _left_out(module, {each.name for each in chosen}, why)
 
 
