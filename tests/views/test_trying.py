@@ -134,3 +134,12 @@ def test_the_audits_link_shows_the_tries_of_a_deleted_tool(api, client):
 
     assert (page.status_code, page.redirect_chain[-1][0]) == (200, f"/sessions/{tried['id']}/review/?step=4")
     assert "Ann" in page.text
+
+
+def test_a_tool_with_thousands_of_parameters_is_tried_as_json(api, client):
+    tool = api.tool("wide", schema(**{f"f{number}": TEXT for number in range(5500)}))
+
+    page = client.get(f"/tools/{tool['id']}/try/", follow=True)
+
+    assert "Write the call as JSON" in page.text
+    assert list(page.context["form"].fields) == ["role", "user", "raw"]

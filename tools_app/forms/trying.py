@@ -19,6 +19,8 @@ from tools_app.schema.walking import fields_of, resolved
 # Past these, an object is typed as JSON.
 MAX_DEPTH = 3
 MAX_FIELDS = 60
+# Past this the page would take seconds to draw, so the whole call is typed as JSON.
+MAX_PARAMETERS = 500
 
 LEAVE_OUT = ("", "leave out")
 # A control is named after its kind and its parameter, so a value typed for an earlier version of the tool either
@@ -72,7 +74,9 @@ class TryForm(Form):
         self.tool = tool
         roles = dict.fromkeys([Identity().role, *tool.roles, identity.role])
         self.fields["role"].widget.choices = [(role, role) for role in roles]
-        self.arguments = self._arguments(resolved(tool.parameters, tool.parameters), ())
+        schema = resolved(tool.parameters, tool.parameters)
+        self.is_too_wide = len(fields_of(schema)) > MAX_PARAMETERS
+        self.arguments = [] if self.is_too_wide else self._arguments(schema, ())
 
     @property
     def identity(self) -> Identity:
@@ -86,7 +90,7 @@ class TryForm(Form):
     @property
     def has_more_set(self) -> bool:
         """Something among the folded controls shapes the call, so they must stay in sight."""
-        return bool(self["raw"].value()) or self["user"].value() != Identity().user
+        return self.is_too_wide or bool(self["raw"].value()) or self["user"].value() != Identity().user
 
     def clean(self) -> None:
         strays = [
@@ -112,7 +116,11 @@ class TryForm(Form):
         type_name = controls.read(schema).type
         empties = [None] if controls.read(declared).nullable or controls.read(schema).nullable else []
         argument = Argument(place[-1], is_required)
-        if fields_of(schema) and len(place) < MAX_DEPTH and len(self.fields) < MAX_FIELDS:
+        if (
+            0 < len(fields_of(schema)) <= MAX_PARAMETERS
+            and len(place) < MAX_DEPTH
+            and len(self.fields) < MAX_FIELDS
+        ):
             argument.children = self._arguments(schema, place)
             others: list[Json] = [{}, *empties]
         elif "enum" in schema or "const" in schema or type_name == "boolean":
