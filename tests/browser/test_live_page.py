@@ -144,7 +144,7 @@ def test_the_inspector_follows_the_keyboard_and_translates_a_request(page, conte
     expect(page.locator("#inspector")).to_contain_text("A translation.")
     expect(page.locator("mark.new").last).to_contain_text("tool_result")
     button(page, "Copy as curl").click()
-    assert "Bearer $API_KEY" in page.evaluate("navigator.clipboard.readText()")
+    assert "Bearer ${ANTHROPIC_API_KEY:-$API_KEY}" in page.evaluate("navigator.clipboard.readText()")
 
 
 def test_a_phone_gets_one_column(page, product_api):

@@ -1,13 +1,21 @@
 import json
 import re
+from datetime import UTC, datetime
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import BaseModel
 
 from tests.support.api import schema
 from tests.support.replies import chat
-from tools_app.loop.masking import MASK, Mask
+from tools_app.loop.log import Log
+from tools_app.loop.masking import MASK, Mask, restored
+from tools_app.loop.setup import OfferedTool, ToolSpec
+from tools_app.loop.steps import STEP, ModelResponse, Request, Step, ToolCall, UserMessage
+from tools_app.refusal import Refusal
 
 CARD = "4111-2222-3333"
 PARAMETERS = schema(cents={}, cards={"type": "array", "items": schema(number={}, pin={})})
@@ -141,3 +149,108 @@ def test_of_many_values_the_longest_that_fits_is_masked(values, data):
     one_by_one = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))
 
     assert Mask(values=values).text(text) == re.sub(one_by_one, MASK, text, flags=re.IGNORECASE)
+
+
+@pytest.mark.parametrize(
+    ("sent", "typed"),
+    [
+        ("4000123412341234", "4000 1234 1234 1234"),
+        ("4000123412341234", "4000-1234-1234-1234"),
+        ("4000 1234 1234 1234", "4000123412341234"),
+        ("4000123412341234", "4000%201234%201234%201234"),
+        ("DE89370400440532013000", "de89 3704 0044 0532 0130 00"),
+        ("+15551234567", "1 (555) 123-4567"),
+    ],
+)
+def test_a_number_is_found_however_it_is_grouped(sent, typed):
+    assert Mask(values=[sent]).text(f"Use {typed} now.") == f"Use {MASK} now."
+
+
+def test_a_title_that_ends_inside_a_grouped_number_is_masked_and_other_numbers_are_not():
+    mask = Mask(values=["4000123412341234"])
+    assert mask.text("Pay with 4000 1234 123…") == f"Pay with {MASK}…"
+    assert mask.text("Order 4000 1234 99…, 4000 more") == "Order 4000 1234 99…, 4000 more"
+
+
+@pytest.mark.parametrize(
+    ("edited", "kept"),
+    [
+        (f"First {MASK}, then {MASK}. Checked.", "First alpha-1, then beta-22. Checked."),
+        (f"Only then {MASK}.", "Only then beta-22."),
+        (f"First {MASK}, then mine.", "First alpha-1, then mine."),
+    ],
+)
+def test_an_edit_of_masked_text_keeps_each_real_value_in_its_place(edited, kept):
+    assert restored(edited, "First alpha-1, then beta-22.", Mask(values=["alpha-1", "beta-22"])) == kept
+
+
+def test_a_mask_that_could_be_either_value_is_refused():
+    with pytest.raises(Refusal, match="not clear which value"):
+        restored(f"Just {MASK}!", "First alpha-1, then beta-22.", Mask(values=["alpha-1", "beta-22"]))
+
+
+SECRET = "swordfish"
+# The fields that hold an id, or a word from a closed list, and so nobody's text.
+NO_TEXT = {
+    "call",
+    "idempotency_key",
+    "id",
+    "error",
+    "tool_choice",
+    "reasoning_effort",
+    "api",
+    "field",
+    "sensitive",
+}
+
+
+def planted(annotation, name=""):
+    """A value of a type, with the secret in every place that can hold text."""
+    kind, options = get_origin(annotation), get_args(annotation)
+    if kind is Literal:
+        return options[0]
+    if kind in (Union, UnionType, Annotated):
+        return planted(options[0], name)
+    if kind is list:
+        return [planted(options[0], name)]
+    if annotation is ToolSpec or annotation is OfferedTool:
+        data = dict.fromkeys(("title", "description", "default", "const", "x-note"), SECRET) | {
+            "enum": [SECRET]
+        }
+        shape = {"properties": {"password": data}}
+        how = {"kind": "http", "url": f"http://example.com/{SECRET}", "headers": {"Accept": SECRET}}
+        given = {"name": "login", "parameters": shape, "result_schema": shape, "implementation": how}
+        return planted_record(annotation, **given, max_result_bytes=99)
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return planted_record(annotation)
+    if annotation is str:
+        return "x" if name in NO_TEXT else f"/{SECRET}"
+    if kind is dict or annotation is Any:
+        return {"key": [SECRET], f"{SECRET} 2": 1}
+    return {int: 1, float: 1.0, bool: False}.get(annotation, datetime.now(UTC))
+
+
+def planted_record(kind, **given):
+    return kind(
+        **{name: planted(field.annotation, name) for name, field in kind.model_fields.items()} | given
+    )
+
+
+def test_a_value_in_any_field_of_any_step_is_masked():
+    first = [UserMessage, Request, ModelResponse, ToolCall]
+    kinds = [*first, *(kind for kind in get_args(Step) if kind not in first)]
+    steps = [
+        planted_record(kind, seq=seq, **({"setup_seq": seq} if kind is Request else {}))
+        for seq, kind in enumerate(kinds, 1)
+    ]
+
+    masked = Mask(values=[SECRET]).log(Log(steps)).steps
+
+    texts = [step.model_dump_json() for step in masked]
+    assert sum(SECRET in step.model_dump_json() for step in steps) == len(steps) - 2
+    assert [text for text in texts if SECRET in text] == []
+    assert list(map(STEP.validate_json, texts)) == masked
+
+
+def test_a_value_that_a_result_uses_as_a_key_is_masked():
+    assert Mask(values=["Alice"]).text('{"Alice":3,"age":4}') == f'{{"{MASK}":3,"age":4}}'

@@ -153,3 +153,25 @@ def test_past_the_limit_on_words_a_session_is_still_found_by_its_tags_and_outcom
     queries = ["q=beta", "q=gamma", "q=named", "tag=kept", "outcome=answered"]
 
     assert [api.ok(f"sessions?{query}")["count"] for query in queries] == [1, 0, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("query", "count"),
+    [("product", 3), ("products", 2), ("product list", 1), ("100", 1), ("1004", 1), ("tool", 0)],
+)
+def test_a_word_also_finds_longer_ones_but_a_whole_number_only_itself(api, query, count):
+    for text in ("One product, 100", "Two products: product list", "Production 10042"):
+        api.chat(api.mock("look")).turn(chat(("look", {})), text=text)
+    found = api.ok(f"sessions?q={query}")
+    assert (found["count"], len(found["items"])) == (count, count)
+
+
+def test_a_session_that_cannot_be_read_does_not_keep_others_from_search(api, workspace):
+    broken, whole = api.chat(), api.chat()
+    for session in (broken, whole):
+        session.turn(text="Zebra")
+    workspace.sessions.get(id=broken.id).steps.update(body="{}")
+    workspace.sessions.update(needs_indexing=True, indexed_seq=0)
+
+    assert whole.id in [each["id"] for each in api.ok("sessions?q=zebra")["items"]]
+    assert not workspace.sessions.filter(needs_indexing=True).exists()

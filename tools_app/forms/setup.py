@@ -19,12 +19,12 @@ from tools_app.loop import faults
 from tools_app.loop.setup import TOOL_CHOICE_MODES, Identity, ToolSpec
 from tools_app.models import ChatModel, Session, Tool, Workspace
 from tools_app.models.session import check_offerable
+from tools_app.providers import DIALECTS
+from tools_app.providers.dialect import EFFORTS
 from tools_app.refusal import Refusal
 from tools_app.runtime import setups
+from tools_app.schema.advice import setup_warnings
 from tools_app.schema.strict_json import JsonObject, dumps
-
-EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
-
 
 CHANGED_ELSEWHERE = "It was changed elsewhere in the meantime."
 
@@ -85,7 +85,9 @@ class SetupForm(Form):
         self._offer(
             "tool_choice", [*TOOL_CHOICE_MODES, *(tool.name for tool in self.specs), settings.tool_choice]
         )
-        self._offer("reasoning_effort", ["", *EFFORTS, settings.reasoning_effort or ""])
+        model = session.model.spec if session.model and session.model.api in DIALECTS else None
+        efforts = DIALECTS[model.api].efforts_for(model) if model else EFFORTS
+        self._offer("reasoning_effort", ["", *efforts, settings.reasoning_effort or ""])
 
     @classmethod
     def differs(cls, data: QueryDict, session: Session) -> bool:
@@ -117,6 +119,12 @@ class SetupForm(Form):
     @cached_property
     def repeated_names(self) -> set[str]:
         return {name for name, count in Counter(tool.name for tool in self.library).items() if count > 1}
+
+    @property
+    def warnings(self) -> list[str]:
+        """Why the model's API would refuse a request, said before one is sent."""
+        model = self.session.model
+        return setup_warnings(model.api, self.specs, self.session.settings.strict) if model else []
 
     @property
     def problems(self) -> list[str]:

@@ -84,7 +84,7 @@ class Settings(Value):
     retries: int = Field(default=2, ge=0, le=10)
     tool_choice: str = Field(default="auto", min_length=1, max_length=limits.NAME_CHARS)
     strict: bool = False
-    max_tokens: int | None = Field(default=None, ge=1, le=10_000_000)
+    max_tokens: int | None = Field(default=None, ge=1, le=limits.TOKENS)
     temperature: float | None = Field(default=None, ge=0, le=2)
     reasoning_effort: str | None = Field(default=None, pattern=r"^[a-z]{1,20}$")
     extra_body: JsonObject = {}

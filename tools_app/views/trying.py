@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app.forms.trying import TryForm
@@ -13,13 +14,14 @@ from tools_app.models import Session
 from tools_app.runtime import tries
 from tools_app.runtime.database import in_database
 from tools_app.timeline.viewer import Viewer
+from tools_app.views.common import onward
 from tools_app.views.timeline import for_viewer, timeline_context
 
 
 @require_safe
 def start(request: PageRequest, tool_id: UUID) -> HttpResponse:
     tool = get_object_or_404(request.workspace.tools, id=tool_id)
-    return redirect("tries", tries.session_for(tool).id)
+    return redirect(onward(request, reverse("tries", args=[tries.session_for(tool).id])))
 
 
 @for_viewer
@@ -43,4 +45,5 @@ async def run(request: PageRequest, tool_id: UUID) -> HttpResponse:
 
 @require_POST
 def clear(request: PageRequest, tool_id: UUID) -> HttpResponse:
-    return redirect("tries", tries.start_afresh(get_object_or_404(request.workspace.tools, id=tool_id)).id)
+    session = tries.start_afresh(get_object_or_404(request.workspace.tools, id=tool_id))
+    return redirect(onward(request, reverse("tries", args=[session.id])))

@@ -2,7 +2,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("tools_app", "0001_initial")]
+    dependencies = [("tools_app", "0003_marks_of_saved_tools")]
 
     operations = [
         migrations.AddField(

@@ -1,0 +1,117 @@
+"""A parameter that is marked today is masked in every session that used its tool, by every way out."""
+
+import json
+
+import pytest
+
+from tests.support.api import schema
+from tests.support.replies import APIS, chat, delta
+from tests.support.service import as_events
+from tests.support.sockets import frames_until, watch
+from tools_app.loop.masking import MASK
+
+CARD, SPACED = "4000123412341234", "4000 1234 1234 1234"
+
+
+@pytest.fixture
+def pay(api):
+    return api.mock("pay", {"charged": CARD}, parameters=schema(card={}), effect="write", confirm=False)
+
+
+@pytest.fixture
+def paid(api, pay):
+    session = api.chat(pay, tags=[CARD])
+    session.turn(chat(("pay", {"card": CARD})), chat(text=f"Charged {CARD}."), text=f"Pay with {SPACED}.")
+    api.put(f"{session.path}/steps/1/note", json={"text": f"Is {CARD} real?"})
+    api.ok("sessions?q=pay")
+    return session
+
+
+def change(api, tool, **fields):
+    api.ok(f"tools/{tool['id']}", tool | fields, "PUT")
+
+
+def leaks(api, session):
+    shared = api.ok(f"{session.path}/share", {})["url"]
+    steps = [f"steps/{step['seq']}/" for step in session.read()["steps"]]
+    views = [
+        f"{step}?tab={tab}" for step in steps for tab in ("details", "schema", "request", "response", "data")
+    ]
+    views += ["", "pins/", "time/", "turns/before/9/", *(f"{step}wire/" for step in steps)]
+    urls = [
+        *(page + view for page in (shared, session.page) for view in views),
+        *(f"{session.page}{view}" for view in ("review/", "case/", f"compare/?with={session.id}")),
+        *(f"{session.path}/export?format={each}" for each in ("json", "html", "otlp", "python", *APIS)),
+        *(f"{api.site}/sessions/{view}" for view in ("", "?q=pay", "?q=real", "audit/", "audit/?format=csv")),
+        *(f"{session.path}/findings", "audit"),
+    ]
+    texts = {url: api.get(url).text for url in urls}
+    texts["workspace"] = json.dumps(api.ok("workspace/export")["sessions"])
+    with watch(api, session.id) as socket:
+        texts["socket"] = frames_until(socket, "#tail")
+    return [url for url, text in texts.items() if CARD in text.replace(" ", "")]
+
+
+def test_a_mark_covers_earlier_calls_by_every_way_out_and_outlasts_its_tool(api, pay, paid):
+    assert len(leaks(api, paid)) > 50
+
+    change(api, pay, sensitive=["card"])
+    api.delete(f"tools/{pay['id']}")
+
+    assert leaks(api, paid) == []
+    assert api.ok(f"sessions?q={CARD}")["count"] == 0
+
+
+def test_a_mark_covers_forks_whether_they_call_the_old_version_or_stop_before_the_call(api, pay, paid):
+    before_the_call = paid.fork({"seq": 1}, chat(text="No."))
+    change(api, pay, sensitive=["card"])
+    calling = paid.fork({"seq": 2}, chat(("pay", {"card": "5100999988887777"})))
+
+    assert calling.read().errors == [None]
+    assert "5100999988887777" not in calling.export("json")
+    assert SPACED not in before_the_call.export("json")
+
+
+def test_a_mark_follows_a_renamed_tool_and_stays_for_a_renamed_parameter(api, pay, paid):
+    change(api, pay, name="charge", sensitive=["card"])
+    change(api, pay, name="charge", parameters=schema(number={}), sensitive=["number"])
+    assert CARD not in paid.export("json")
+
+
+def test_a_mark_that_is_taken_back_shows_the_earlier_calls_again(api, pay, paid):
+    change(api, pay, sensitive=["card"])
+    assert CARD not in paid.export("json")
+    change(api, pay, sensitive=[])
+    assert CARD in paid.export("json")
+
+
+def test_a_mark_covers_an_imported_call_to_a_tool_of_that_name(api, pay):
+    call = {
+        "id": "a",
+        "type": "function",
+        "function": {"name": "pay", "arguments": json.dumps({"card": CARD})},
+    }
+    session = api.imported([{"role": "user", "content": SPACED}, {"role": "assistant", "tool_calls": [call]}])
+    change(api, pay, sensitive=["card"])
+    assert CARD not in session.export("json").replace(" ", "")
+
+
+def test_a_reply_is_not_streamed_once_the_session_holds_a_value(api, service, pay, paid):
+    change(api, pay, sensitive=["card"])
+    paid.change(tools=[])
+    gate = service.gate()
+    with watch(api, paid.id, paid.read().last["seq"]) as socket:
+        paid.turn(as_events(delta(content=CARD), gate, delta("stop")), wait=False)
+        shown = frames_until(socket, "Waiting for the model")
+        with pytest.raises(TimeoutError):
+            socket.recv(0.4)
+        gate.set()
+        shown += frames_until(socket, 'data-seq="14"')
+    assert CARD not in shown
+
+
+def test_a_title_and_tags_that_are_saved_while_masked_keep_their_values(api, client, pay, paid):
+    change(api, pay, sensitive=["card"])
+    client.post(f"/{paid.path}/rename/", {"title": f"Paid with {MASK}."})
+    client.post(f"/{paid.path}/tags/", {"tags": f"{MASK}, new"})
+    assert (paid.read()["title"], paid.read()["tags"]) == (f"Paid with {SPACED}.", [CARD, "new"])
