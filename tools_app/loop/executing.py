@@ -6,7 +6,7 @@ import uuid
 from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 
-from tools_app.loop import faults, results
+from tools_app.loop import faults, judging, results
 from tools_app.loop.controls import Controls
 from tools_app.loop.gates import elapsed_ms
 from tools_app.loop.log import Call
@@ -46,6 +46,15 @@ async def execute(calls: list[Call], journal: Journal, environment: Environment)
             await journal.commit()
 
 
+def _received(call: Call) -> JsonObject:
+    omits_defaults = call.tool and call.tool.implementation.get("omit_defaults")
+    return (
+        judging.without_defaults(call.arguments, call.proposed_arguments)
+        if omits_defaults
+        else call.arguments
+    )
+
+
 def _cached(call: Call, journal: Journal) -> ToolResult | None:
     """A fresh result of the same read, by the same version of the tool and for the same identity."""
     assert call.tool
@@ -59,7 +68,7 @@ def _cached(call: Call, journal: Journal) -> ToolResult | None:
             and earlier.execution
             and not (result.error or result.injected or result.edited)
             and result.at >= oldest
-            and same(earlier.arguments, call.arguments)
+            and same(_received(earlier), _received(call))
             and (earlier.tool, earlier.round.setup.identity) == (call.tool, call.round.setup.identity)
         ):
             return ToolResult(
@@ -79,7 +88,7 @@ async def _result(call: Call, executor: Executor, environment: Environment, jour
     try:
         access = await environment.access(call.tool)
         outcome = await _run_in_time(
-            executor, Invocation(call.tool, call.arguments, identity, key, state, access)
+            executor, Invocation(call.tool, _received(call), identity, key, state, access)
         )
     except ToolFailure as failure:
         result = results.failure(call, failure.code, failure.message)
@@ -103,7 +112,7 @@ async def result_of(call: Call, value: Json, controls: Controls) -> ToolResult:
     problems = (await validation.validate(call.tool.result_schema, value, "the result")).problems
     if not problems:
         return result
-    told = "the tool ran, but its result breaks its schema: " + ". ".join(each.message for each in problems)
+    told = judging.why_result_is_invalid(each.message for each in problems)
     return results.failure(call, "invalid_result", told).model_copy(update={"rejected": result.content})
 
 

@@ -1,0 +1,97 @@
+"""What the gates decide, on plain data.
+
+Exported programs include this source, so that they refuse what the loop does. It keeps to the standard library.
+"""
+
+import operator
+from collections.abc import Callable, Iterable
+
+from tools_app import limits
+from tools_app.schema import pointers, strict_json
+from tools_app.schema.strict_json import BadJson, Json, JsonObject
+
+MAX_TOOLS_LISTED = 30
+
+CUT_OFF = "the reply was cut off by the output limit, so this call may be incomplete"
+DECLINED = "the user declined this call, and it did not run"
+HOLDS_A_MASK = "the arguments hold a masked value, and the real one is not known here"
+
+_ORDERINGS: dict[str, Callable[[Json, Json], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def read_arguments(raw: str) -> JsonObject:
+    """The arguments exactly as sent. Nothing is repaired: showing the fault is the point."""
+    if len(raw) > limits.ARGUMENT_CHARS:
+        raise BadJson(f"they are longer than the limit of {limits.ARGUMENT_CHARS:,} characters")
+    value = strict_json.loads(raw) if raw.strip() else {}
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        raise BadJson("they are encoded twice, as a string that holds JSON")
+    if not isinstance(value, dict):
+        raise BadJson(f"they are {strict_json.with_article(strict_json.type_of(value))}")
+    return value
+
+
+def why_unknown(name: str, offered: Iterable[str]) -> str:
+    listed = ", ".join(list(offered)[:MAX_TOOLS_LISTED]) or "none"
+    return f"there is no tool named {name[:100]!r}; offered: {listed}"
+
+
+def why_unreadable(fault: BadJson) -> str:
+    return f"the arguments are not one JSON object: {fault}"
+
+
+def why_result_is_invalid(problems: Iterable[str]) -> str:
+    return "the tool ran, but its result breaks its schema: " + ". ".join(problems)
+
+
+def denial(
+    name: str, roles: list[str], rules: list[JsonObject], arguments: JsonObject, identity: JsonObject
+) -> tuple[str, list[str]] | None:
+    """Why a call is denied, and the place of the argument at fault, if any.
+
+    Identity comes from the session. Whatever the arguments claim about it is just data.
+    """
+    if roles and identity["role"] not in roles:
+        return f"{name} needs the role {' or '.join(roles)}; this session acts as {identity['role']}", []
+    for rule in rules:
+        place = [rule["field"]] if rule["field"] in arguments else rule["field"].split(".")
+        if not _allows(rule, pointers.follow(arguments, place), identity["user"]):
+            return rule.get("reason") or f"the rule {rule_in_words(rule)} is not met", place
+    return None
+
+
+def rule_in_words(rule: JsonObject) -> str:
+    operand = "the session's user" if rule.get("value_from") else strict_json.dumps(rule.get("value"))
+    return f"{rule['field']} {rule['op']} {operand}"
+
+
+def without_defaults(validated: Json, proposed: Json) -> Json:
+    """Validated arguments, less what the schema's defaults added to the proposed ones, at any depth."""
+    if isinstance(validated, dict) and isinstance(proposed, dict):
+        return {
+            key: without_defaults(item, proposed[key]) for key, item in validated.items() if key in proposed
+        }
+    if isinstance(validated, list) and isinstance(proposed, list):
+        return list(map(without_defaults, validated, proposed))
+    return validated
+
+
+def _allows(rule: JsonObject, actual: Json, user: str) -> bool:
+    if actual is pointers.ABSENT:
+        return False
+    op: str = rule["op"]
+    wanted: Json = rule.get("value")
+    if rule.get("value_from"):
+        # A user is named by text, but a tool may take numeric ids.
+        actual, wanted = str(actual) if type(actual) is int else actual, user
+    if op == "in":
+        return any(strict_json.same(actual, option) for option in wanted)
+    if op in _ORDERINGS:
+        comparable = (str,) if isinstance(wanted, str) else (int, float)
+        return type(actual) in comparable and _ORDERINGS[op](actual, wanted)
+    return strict_json.same(actual, wanted) == (op == "==")
