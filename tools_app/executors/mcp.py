@@ -11,17 +11,18 @@ from pydantic import Field
 
 from tools_app import limits
 from tools_app.executors import mcp_servers
-from tools_app.executors.remote import Remote, scrubbed
+from tools_app.executors.mcp_results import value_of
+from tools_app.executors.remote import Remote
+from tools_app.executors.scrubbing import scrubbed, secrets_among_headers, secrets_among_settings
 from tools_app.loop.ports import Access, Invocation, Outcome, ToolFailure
 from tools_app.loop.setup import ToolSpec
 from tools_app.net import outbound
 from tools_app.refusal import Refusal
 from tools_app.schema import strict_json
-from tools_app.schema.strict_json import BadJson, Json, JsonObject
+from tools_app.schema.strict_json import BadJson, JsonObject
 
 if TYPE_CHECKING:
     from mcp import Client
-    from mcp.types import CallToolResult
 
 LISTING_SECONDS = 60
 
@@ -45,7 +46,7 @@ class Mcp(Remote):
     async def run(self, invocation: Invocation) -> Outcome:
         async with self._connected(invocation.access) as client:
             result = await client.call_tool(self.tool or invocation.tool.name, invocation.arguments)
-        value = _value(result)
+        value = value_of(result)
         try:
             strict_json.check(value)
         except BadJson as fault:
@@ -99,12 +100,10 @@ class Mcp(Remote):
 
     def _secrets(self, access: Access) -> list[str]:
         named = mcp_servers.configured.get(self.server)
-        configured = [*named.headers.values(), *named.env.values()] if named else []
-        # An environment also holds words such as "true", which are no secret.
-        return [
-            *access.secrets.values(),
-            *(text for text in configured if len(text) >= outbound.SHORTEST_SECRET),
-        ]
+        configured = (
+            [*secrets_among_settings(named.headers), *secrets_among_settings(named.env)] if named else []
+        )
+        return [*secrets_among_headers(access.secrets), *configured]
 
 
 @asynccontextmanager
@@ -130,16 +129,3 @@ async def _over_http(
 
 def _innermost(error: BaseException) -> BaseException:
     return _innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
-
-
-def _value(result: "CallToolResult") -> Json:
-    """What a model can read of a result: its structure if it has any, and otherwise its text."""
-    if result.structured_content is not None and not result.is_error:
-        return result.structured_content
-    texts = [
-        getattr(getattr(block, "resource", block), "text", None)
-        or f"[{block.type}: {getattr(block, 'uri', 'not shown to the model')}]"
-        for block in result.content
-        if getattr(block, "text", None) != ""
-    ]
-    return "\n".join(texts)

@@ -1,0 +1,77 @@
+"""Keeping credentials out of results, while ordinary words and values stay as they are."""
+
+import re
+from collections.abc import Iterator, Mapping
+from urllib.parse import quote, unquote
+
+from tools_app.net.outbound import SECRET
+from tools_app.schema.strict_json import Json, map_strings
+
+SHORTEST_SECRET = 4
+
+_CREDENTIAL_NAME = re.compile(
+    r".*(secret|passw|passphrase).*"
+    r"|.*(key|token|pass|pwd|auth|authorization|credentials?|cookie|session|sid|sig|[_-]pat)[_\d]*",
+    re.IGNORECASE,
+)
+_WORD = re.compile(r"[A-Z]?[a-z]{1,15}|[A-Z]{1,15}")
+_FILE_PATH = re.compile(r"(~|\.{1,2})?[/\\]|[A-Za-z]:[/\\]")
+_BASE64 = re.compile(r"(?=.*[A-Z])(?=.*\d)[A-Za-z\d+/]{32,}=*")
+_RANDOM_RUN = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z\d]{12}|\d{10}|[A-Za-z]{24}")
+
+
+def secrets_among_headers(headers: Mapping[str, str]) -> list[str]:
+    """The values of secret headers, but for a plain word under a name such as X-Environment."""
+    return [value for name, value in headers.items() if not _is_plain_setting(name, value)]
+
+
+def secrets_among_settings(settings: Mapping[str, str]) -> list[str]:
+    """Nobody marked these as secret or not, so their names and looks decide."""
+    return [secret for name, value in settings.items() for secret in _secrets_in(name, value)]
+
+
+def scrubbed(value: Json, secrets: list[str]) -> Json:
+    """Servers echo a credential whole, without its scheme or cookie name, or percent-encoded."""
+    parts = [
+        part
+        for secret in secrets
+        for name, part in re.findall(r"(?:([\w.-]+)=| +(?![\w.-]+=[^=]))([^ ;]+)", secret)
+        if not (name and _is_plain_setting(name, part))
+    ]
+    telling = [text for text in [*secrets, *parts] if not _is_commonplace(text)]
+    forms = {form for text in telling for form in (text, quote(text, safe=""))}
+    if not forms:
+        return value
+    pattern = re.compile("|".join(map(_pattern_for, sorted(forms, key=len, reverse=True))))
+    return map_strings(value, lambda text: pattern.sub(SECRET, text))
+
+
+def _is_plain_setting(name: str, value: str) -> bool:
+    return bool(_WORD.fullmatch(value)) and not _CREDENTIAL_NAME.fullmatch(name)
+
+
+def _is_commonplace(text: str) -> bool:
+    """A stand-in such as `test` or `1234` protects nothing, and turns up in results by chance."""
+    shortest = 8 if _WORD.fullmatch(text) else 6 if text.isdecimal() else SHORTEST_SECRET
+    return len(text) < shortest
+
+
+def _pattern_for(secret: str) -> str:
+    """A short secret counts only where it stands alone, since it may be part of a longer word or number."""
+    if len(secret) < 8 or _WORD.fullmatch(secret):
+        return rf"(?<![A-Za-z\d]){re.escape(secret)}(?![A-Za-z\d])"
+    return re.escape(secret)
+
+
+def _secrets_in(name: str, value: str) -> Iterator[str]:
+    is_path = _FILE_PATH.match(value)
+    if _CREDENTIAL_NAME.fullmatch(name):
+        if not is_path or _BASE64.fullmatch(value):
+            yield value
+    elif not is_path:
+        for password in re.findall(r"://[^/:@\s]*:([^/\s]+)@", value):
+            yield from (password, unquote(password))
+        for key, text in re.findall(r"([\w-]+)=([^\s;&]+)", value):
+            if _CREDENTIAL_NAME.fullmatch(key):
+                yield text
+        yield from (word for word in re.findall(r"[\w+-]+", value) if _RANDOM_RUN.search(word))
