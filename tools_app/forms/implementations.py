@@ -7,7 +7,9 @@ from django.http import QueryDict
 
 from tools_app import limits
 from tools_app.executors import mcp_servers
-from tools_app.executors.http import Method
+from tools_app.executors.http import Method, Style
+from tools_app.executors.http_messages import FORM, MULTIPART
+from tools_app.executors.remote import all_secret
 from tools_app.forms.base import (
     Form,
     HeadersField,
@@ -20,8 +22,11 @@ from tools_app.forms.base import (
     code_input,
     rows_of,
 )
+from tools_app.forms.secret_fields import WITHHELD, SecretHeadersField, UrlWithKeysField
+from tools_app.loop.values import parse
 from tools_app.models import Tool
 from tools_app.net.outbound import SECRET
+from tools_app.refusal import Refusal
 from tools_app.schema import typed_text
 from tools_app.schema.strict_json import JsonObject, dumps
 
@@ -122,12 +127,22 @@ class PythonForm(ImplementationForm):
 
 
 class RemoteForm(ImplementationForm):
-    headers = HeadersField(
-        label="Secret headers",
-        widget=code_area("Authorization: Bearer …"),
+    headers = SecretHeadersField(
         help_text="One a line. Values are encrypted, never shown again, and scrubbed from results.",
     )
     plain_headers = HeadersField(label="Other headers", widget=code_area("Accept-Language: en"))
+
+    @property
+    def withholds_secrets(self) -> bool:
+        return any(WITHHELD in str(self[name].value()) for name in ("headers", "url"))
+
+    def clean_plain_headers(self) -> dict[str, str]:
+        plain: dict[str, str] = self.cleaned_data["plain_headers"]
+        secret = {name.lower() for name in self.cleaned_data.get("headers", {})}
+        for name in plain:
+            if name.lower() in secret:
+                raise forms.ValidationError(f"{name} is also under Secret headers. Keep one of the two.")
+        return plain
 
     def shown(self, saved: JsonObject) -> JsonObject:
         headers = saved.get("headers", {}).items()
@@ -137,8 +152,8 @@ class RemoteForm(ImplementationForm):
         }
 
     def implementation(self) -> JsonObject:
-        plain = self.cleaned_data["plain_headers"]
-        headers = {"headers": self.cleaned_data["headers"] | plain, "plain_headers": list(plain)}
+        secret, plain = self.cleaned_data["headers"], self.cleaned_data["plain_headers"]
+        headers = all_secret(secret) | {"headers": secret | plain, "plain_headers": list(plain)}
         return {key: value for key, value in (super().implementation() | headers).items() if value}
 
 
@@ -148,10 +163,10 @@ class HttpForm(RemoteForm):
     template_name = "tools/kinds/http.html"
 
     method = forms.ChoiceField(choices=[(method, method) for method in get_args(Method)])
-    url = forms.CharField(
+    url = UrlWithKeysField(
         label="URL",
         widget=code_input("https://api.example.com/orders/{order_id}"),
-        help_text="{name} is an argument. The others go in the query for GET and DELETE, or else in a JSON body.",
+        help_text="{name} is an argument. The others go in the query for GET and DELETE, or else in the body.",
     )
     select = forms.CharField(
         label="Keep only this of the reply",
@@ -162,10 +177,41 @@ class HttpForm(RemoteForm):
     query = NamesField(label="Always in the query", widget=code_input())
     header_arguments = NamesField(label="Sent as headers", widget=code_input())
     body = forms.CharField(label="The whole body", required=False, widget=code_input())
+    content_type = forms.CharField(label="Send the body as", required=False, widget=forms.Select)
+    styles = JsonObjectField(
+        label="Styles of lists and objects",
+        widget=code_area('{"ids": {"style": "form", "explode": false}}'),
+        help_text="By argument, with OpenAPI’s style and explode.",
+    )
+    omit_defaults = forms.BooleanField(
+        label="Send only the arguments that the call names, without defaults",
+        required=False,
+        help_text="A default sent in a PATCH overwrites the service’s data. Rules still see the defaults.",
+    )
+
+    def __init__(self, data: QueryDict | None, tool: Tool, saved: JsonObject) -> None:
+        super().__init__(data, tool, saved)
+        labels = {"": "JSON", FORM: "A form", MULTIPART: "A multipart form"}
+        offered = dict.fromkeys([*labels, saved.get("content_type", "")])
+        self.fields["content_type"].widget.choices = [(kind, labels.get(kind, kind)) for kind in offered]
 
     @property
     def places_arguments(self) -> bool:
-        return any(self[name].value() for name in ("query", "header_arguments", "body"))
+        folded = ("query", "header_arguments", "body", "content_type", "styles", "omit_defaults")
+        return any(self[name].value() for name in folded)
+
+    def shown(self, saved: JsonObject) -> JsonObject:
+        styles = dumps(saved["styles"]) if saved.get("styles") else ""
+        return super().shown(saved) | {"method": saved.get("method", "GET").upper(), "styles": styles}
+
+    def clean_styles(self) -> JsonObject:
+        styles: JsonObject = self.cleaned_data["styles"] or {}
+        try:
+            for name, style in styles.items():
+                parse(Style, style, name)
+        except Refusal as refusal:
+            raise forms.ValidationError(refusal.message) from None
+        return styles
 
 
 class McpForm(RemoteForm):
@@ -174,7 +220,7 @@ class McpForm(RemoteForm):
     template_name = "tools/kinds/mcp.html"
 
     server = forms.CharField(label="Configured server", required=False, widget=forms.Select)
-    url = forms.CharField(label="URL", required=False, widget=code_input("http://127.0.0.1:8000/mcp"))
+    url = UrlWithKeysField(label="URL", required=False, widget=code_input("http://127.0.0.1:8000/mcp"))
     tool = forms.CharField(label="Its name there, if different", required=False, widget=code_input())
 
     def __init__(self, data: QueryDict | None, owner: Tool, saved: JsonObject) -> None:

@@ -1,26 +1,25 @@
 """Where tools come from: a paste, a file, or an MCP server."""
 
+from dataclasses import replace
 from typing import Any
 
 from django import forms
 
 from tools_app.executors import mcp_servers
 from tools_app.executors.mcp import Mcp
+from tools_app.executors.remote import all_secret
 from tools_app.formats import tools as tool_files
 from tools_app.formats.tools import Imported
-from tools_app.forms.base import Form, HeadersField, SourceForm, code_area, code_input
+from tools_app.forms.base import Form, SourceForm, code_input
+from tools_app.forms.secret_fields import SecretHeadersField
 from tools_app.loop.values import parse
 from tools_app.models import Workspace
 from tools_app.net.outbound import check_url
 from tools_app.runtime import library
 
 
-def _secret_headers() -> HeadersField:
-    return HeadersField(
-        label="Secret headers",
-        widget=code_area("Authorization: Bearer …"),
-        help_text="One a line. Values are encrypted, and never shown again.",
-    )
+def _secret_headers() -> SecretHeadersField:
+    return SecretHeadersField(help_text="One a line. Values are encrypted, and never shown again.")
 
 
 class FileImportForm(SourceForm):
@@ -28,7 +27,7 @@ class FileImportForm(SourceForm):
         label="Base URL",
         required=False,
         widget=code_input(),
-        help_text="In place of the document’s own server.",
+        help_text="In place of the document’s own server. If that is only a path, a host is enough.",
     )
     headers = _secret_headers()
 
@@ -36,7 +35,16 @@ class FileImportForm(SourceForm):
         data = self.checked_data()
         if data["base_url"]:
             check_url(data["base_url"], "base_url")
-        return await tool_files.read(self.source(), data["base_url"], data["headers"])
+        found = await tool_files.read(self.source(), data["base_url"], data["headers"])
+        return [_kept_secret(each, data["headers"]) for each in found]
+
+
+def _kept_secret(imported: Imported, headers: dict[str, str]) -> Imported:
+    spec = imported.spec
+    if not spec or spec.implementation.get("headers") != headers:
+        return imported
+    implementation = spec.implementation | all_secret(headers)
+    return replace(imported, spec=spec.model_copy(update={"implementation": implementation}))
 
 
 class McpImportForm(Form):
@@ -54,4 +62,6 @@ class McpImportForm(Form):
         self.fields["server"].widget.choices = [("", "none"), *((name, name) for name in self.servers)]
 
     async def read(self, workspace: Workspace) -> list[Imported]:
-        return await library.listed_by(parse(Mcp, {"kind": "mcp", **self.checked_data()}), workspace)
+        data = self.checked_data()
+        server = parse(Mcp, {"kind": "mcp", **data, **all_secret(data["headers"])})
+        return await library.listed_by(server, workspace)
