@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support import gate_cases
 from tests.support.api import schema
 from tests.support.replies import chat
 
@@ -48,25 +49,20 @@ def test_identity_comes_from_the_session_and_not_from_arguments(api):
     assert session.turn(chat(("refund", {}))).values == [{"runs": 1}]
 
 
-@pytest.mark.parametrize(
-    ("rule", "allowed", "denied"),
-    [
-        ({"op": "<=", "value": 50}, [50, -1, 49.5], [51, "10", True, None]),
-        ({"op": ">", "value": "2030-01-01"}, ["2030-01-02"], ["2030-01-01", 5]),
-        ({"op": "==", "value": 1}, [1, 1.0], [True, "1"]),
-        ({"op": "!=", "value": "root"}, ["ann", None], ["root"]),
-        ({"op": "in", "value": ["eu", 0]}, ["eu", 0], ["e", False]),
-        ({"op": "==", "value_from": "user"}, ["42", 42], ["43", None]),
-    ],
-)
-def test_a_rule_states_what_is_allowed(api, rule, allowed, denied):
-    tool = api.mock("act", rules=[{"field": "order.x", "reason": "not for you", **rule}])
-    calls = [("act", {"order": {"x": value}}) for value in allowed + denied] + [("act", {"order": {}})]
+def test_each_call_in_the_table_runs_or_is_refused(api):
+    session = gate_cases.session_of(api)
 
-    done = api.chat(tool, identity={"user": "42"}).turn(chat(*calls))
+    done = session.turn(chat(*gate_cases.calls(gate_cases.CASES)))
 
-    assert done.errors == [None] * len(allowed) + ["denied"] * (len(denied) + 1)
-    assert "not for you" in done.results[-1]["content"]
+    assert gate_cases.outcomes(gate_cases.CASES, done.errors) == gate_cases.CASES
+
+
+def test_a_denied_call_gets_the_rules_own_reason_and_its_field_is_marked(api):
+    tool = api.mock("act", rules=[{"field": "order.x", "op": "<", "value": 1, "reason": "not for you"}])
+
+    done = api.chat(tool).turn(chat(("act", {"order": {"x": 1}})))
+
+    assert (done.values[0]["message"], done.of("authorization")[0]["path"]) == ("not for you", "/order/x")
 
 
 def test_a_rule_is_judged_after_defaults_are_filled_in(api):

@@ -1,5 +1,7 @@
 """What a model can read of an MCP tool's result."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 from tools_app.schema.strict_json import Json
@@ -8,7 +10,7 @@ if TYPE_CHECKING:
     from mcp.types import CallToolResult
 
 
-def value_of(result: "CallToolResult") -> Json:
+def value_of(result: CallToolResult) -> Json:
     """Its structure if it has any, and otherwise its text."""
     if result.structured_content is not None and not result.is_error:
         return result.structured_content

@@ -10,6 +10,8 @@ from tools_app.loop.ports import Invocation, Outcome, ToolFailure
 from tools_app.loop.values import Value
 from tools_app.schema.strict_json import Json, JsonObject, contains
 
+NOTHING_FOUND = "nothing was found for these arguments"
+
 
 class Case(Value):
     when: JsonObject = {}
@@ -31,5 +33,5 @@ class Mock(Implementation):
                 return Outcome(case.result)
         # A default of null is a result; no default at all is not.
         if "default" not in self.model_fields_set:
-            raise ToolFailure("nothing was found for these arguments")
+            raise ToolFailure(NOTHING_FOUND)
         return Outcome(self.default)

@@ -1,101 +1,131 @@
-"""A session as a short program on the vendor's own SDK: its tools, its gates and the loop."""
+"""A session as one program on the vendor's own SDK: its tools, the playground's own gates, and the loop."""
 
-import ast
-from pathlib import Path
-from string import Template
+import re
+from collections.abc import Sequence
+from functools import cache
 
+from tools_app.formats.sessions.program.bundling import Bundle
 from tools_app.formats.sessions.program.tools import Functions, literal
-from tools_app.formats.tools.annotations import names_bound_by
+from tools_app.formats.sessions.program.variables import Variables
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.providers import DIALECTS, spoken_api
 from tools_app.providers.translation import MODEL_PLACEHOLDER
 from tools_app.schema.strict_json import JsonObject
 
-# The package to install, the line that imports it, and the variable that it reads its key from.
-_SDKS = {
-    "openai-chat": ("openai", "from openai import OpenAI", "OPENAI_API_KEY"),
-    "openai-responses": ("openai", "from openai import OpenAI", "OPENAI_API_KEY"),
-    "anthropic": ("anthropic", "from anthropic import Anthropic", "ANTHROPIC_API_KEY"),
-    "gemini": ("google-genai", "from google import genai", "GEMINI_API_KEY"),
+_PARTS = f"{__name__}.parts"
+_LOOPS = {
+    "openai-chat": "openai_chat",
+    "openai-responses": "openai_responses",
+    "anthropic": "anthropic_messages",
+    "gemini": "gemini",
 }
-# What a kind of tool needs: packages, and standard modules.
-_NEEDS = {
-    "http": (["httpx2", "jmespath"], ["import os", "import re", "from urllib.parse import quote"]),
-    "mcp": (["httpx2", "mcp"], ["import os"]),
+# What the function written for a kind of tool calls.
+_HELPERS = {
+    "mock": ("tools_app.schema.strict_json", "contains"),
+    "http": (f"{_PARTS}.http_tools", "call_http"),
+    "mcp": (f"{_PARTS}.mcp_tools", "call_mcp"),
 }
-_CONSTANTS = (
-    "MODEL",
-    "BASE_URL",
-    "SYSTEM",
-    "FIRST_MESSAGE",
-    "MAX_ROUNDS",
-    "TOOLS",
-    "context",
-    "state",
-    "jsonschema",
-)
+# What to install for a library, where that is not just its name.
+_PACKAGES = {
+    "google": "google-genai",
+    "jsonschema": '"jsonschema>=4.26,<4.27" rfc3339-validator rfc3986-validator',
+}
+
+_PROGRAM = '''"""A tool-calling loop, exported from Tool Playground. It needs Python 3.11 or newer.
+
+    pip install {packages}
+    python this_file.py "your message"
+{variables}
+The session's tools come first. Python tools run here with no sandbox, so read them before you run this.
+The gates and the loop come last. Between them is the code with which the playground itself judges a call.
+"""
+
+from __future__ import annotations
+
+{imports}
+
+{constants}
 
 
-def write(setup: Setup, first_message: str) -> str:
-    api = spoken_api(setup.model)
-    package, sdk_import, key_variable = _SDKS[api]
-    kinds = sorted({tool.implementation["kind"] for tool in setup.tools})
-    needs = [_NEEDS[kind] for kind in kinds if kind in _NEEDS]
-    imports = {
-        "import asyncio",
-        "import json",
-        "import sys",
-        "import uuid",
-        *(line for _, lines in needs for line in lines),
-    }
-    helpers = [_part(kind) for kind in kinds if kind in ("mock", "http", "mcp")]
-    fixed = "\n".join([*imports, sdk_import, *helpers, _part("gates"), _part(api)])
-    reserved = {name for statement in ast.parse(fixed).body for name in names_bound_by(statement)}
-    functions = Functions(list(setup.tools), reserved | set(_CONSTANTS))
-    entries = "".join(_entry(tool, functions.names[tool.name]) for tool in setup.tools)
-    is_served = setup.model.api in DIALECTS
-    values = {
-        "MODEL": (is_served and setup.model.model) or MODEL_PLACEHOLDER,
+{functions}
+
+
+TOOLS = {{
+{entries}}}
+
+
+{shared}
+
+
+if __name__ == "__main__":
+    print(run_turn(" ".join(sys.argv[1:]) or FIRST_MESSAGE))
+'''
+
+
+def write(
+    setup: Setup, first_message: str, key_variable: str | None = None, secret_headers: Sequence[str] = ()
+) -> str:
+    """`key_variable` holds the model's key: "" if it has none, or None for the one usual for its server.
+
+    `secret_headers` names the model's, each of which is read from a variable of its own.
+    """
+    kinds = {tool.implementation["kind"] for tool in setup.tools}
+    bundle = _bundle(spoken_api(setup.model), tuple(kind for kind in _HELPERS if kind in kinds))
+    variables = Variables(setup.model, key_variable)
+    constants = {
+        "MODEL": (setup.model.api in DIALECTS and setup.model.model) or MODEL_PLACEHOLDER,
         "BASE_URL": setup.model.base_url or None,
+        "KEY_VARIABLES": variables.for_key,
+        "HEADER_VARIABLES": {name: variables.for_model_header(name) for name in secret_headers},
         "SYSTEM": setup.system,
         "FIRST_MESSAGE": first_message,
         "MAX_ROUNDS": setup.settings.max_rounds,
         "context": dict(setup.identity),
         "state": {},
     }
-    return (
-        Template(_part("main")).substitute(
-            packages=" ".join(
-                dict.fromkeys([package, "jsonschema", *(name for names, _ in needs for name in names)])
-            ),
-            key_variable=key_variable,
-            imports="\n".join(sorted(imports, key=lambda line: (line.startswith("from"), line))),
-            sdk_import=sdk_import,
-            constants="\n".join(f"{name} = {literal(value)}" for name, value in values.items()),
-            functions="\n\n\n".join([*helpers, *functions.code]),
-            entries=entries,
-            gates=_part("gates"),
-            loop=_part(api),
-        )
-        + "\n"
+    functions = Functions(list(setup.tools), {*bundle.names, *constants, "TOOLS", "sys"}, variables)
+    return _PROGRAM.format(
+        packages=" ".join(_PACKAGES.get(name, name) for name in sorted(bundle.libraries)),
+        variables=_listing(variables),
+        imports=bundle.imports("import sys"),
+        constants="\n".join(f"{name} = {literal(value)}" for name, value in constants.items()),
+        functions="\n\n\n".join(functions.code),
+        entries="".join(_entry(tool, functions.names[tool.name], setup) for tool in setup.tools),
+        shared=bundle.code,
     )
 
 
-def _entry(tool: OfferedTool, function: str) -> str:
-    fields: JsonObject = {"description": tool.description, "parameters": tool.parameters}
-    rules = [rule.model_dump(exclude_defaults=True) for rule in tool.rules]
-    policy = {
+@cache
+def _bundle(api: str, kinds: tuple[str, ...]) -> Bundle:
+    wanted = [
+        *(_HELPERS[kind] for kind in kinds),
+        (f"{_PARTS}.environment", "from_environment"),
+        (f"{_PARTS}.{_LOOPS[api]}", "run_turn"),
+    ]
+    return Bundle(wanted, given=f"{_PARTS}.session")
+
+
+def _listing(variables: Variables) -> str:
+    """For the docstring, where only a name's word characters are safe."""
+    lines = [f"    {re.sub(r'[^A-Za-z0-9_]', '?', name)}: {why}\n" for name, why in variables.listed.items()]
+    return "\nIt reads these environment variables.\n\n" + "".join(lines) if lines else ""
+
+
+def _entry(tool: OfferedTool, function: str, setup: Setup) -> str:
+    optional = {
+        "strict": tool.strict or setup.settings.strict,
         "roles": tool.roles,
-        "rules": rules,
+        "rules": [rule.model_dump(exclude_defaults=True) for rule in tool.rules_in_force],
         "confirm": tool.confirm,
+        "sensitive": tool.sensitive,
+        "omit_defaults": tool.implementation.get("omit_defaults"),
         "result_schema": tool.result_schema,
     }
-    fields |= {key: value for key, value in policy.items() if value} | {
-        "max_result_bytes": tool.max_result_bytes
+    fields: JsonObject = {
+        "description": tool.description,
+        "parameters": tool.parameters,
+        **{key: value for key, value in optional.items() if value},
+        "max_result_bytes": tool.max_result_bytes,
     }
     lines = "".join(f"        {key!r}: {literal(value, 8)},\n" for key, value in fields.items())
     return f"    {tool.name!r}: {{\n        'function': {function},\n{lines}    }},\n"
-
-
-def _part(name: str) -> str:
-    return (Path(__file__).parent / "parts" / f"{name}.txt").read_text(encoding="utf-8").strip()

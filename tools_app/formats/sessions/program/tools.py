@@ -10,9 +10,10 @@ from collections import Counter
 from tools_app.executors.checks import implementation_of
 from tools_app.executors.http import Http
 from tools_app.executors.mcp import Mcp
-from tools_app.executors.mock import Mock
+from tools_app.executors.mock import NOTHING_FOUND, Mock
 from tools_app.executors.python import Python, function_name
 from tools_app.executors.remote import Remote, variable_for
+from tools_app.formats.sessions.program.variables import Variables
 from tools_app.formats.text import python_literals
 from tools_app.formats.tools.annotations import names_bound_by
 from tools_app.loop.setup import ToolSpec
@@ -36,7 +37,8 @@ def literal(value: Json, indent: int = 0) -> str:
 
 
 class Functions:
-    def __init__(self, tools: list[ToolSpec], reserved: set[str]) -> None:
+    def __init__(self, tools: list[ToolSpec], reserved: set[str], variables: Variables | None = None) -> None:
+        self.variable_for = variables.for_tool if variables else variable_for
         self.taken = reserved | set(dir(builtins)) | set(keyword.kwlist)
         self.names: dict[str, str] = {}
         modules = {tool.name: _module_of(tool) for tool in tools}
@@ -66,17 +68,30 @@ class Functions:
         if isinstance(how, Mock):
             body = _mock(how)
         elif isinstance(how, Http):
-            places = how.model_dump(
-                include={"query", "header_arguments", "body", "select"}, exclude_defaults=True
-            )
-            options = "".join(f", {key}={value!r}" for key, value in places.items())
-            body = f"return call_http({how.method!r}, {how.url!r}, {_headers(name, how)}, arguments{options})"
+            body = self._remote_call("call_http", [literal(how.recipe(tool), 4)], tool, how)
         elif isinstance(how, Mcp):
-            url = repr(how.url) if how.url else _variable(name, "url")
-            body = f"return call_mcp({url}, {_headers(name, how)}, {how.tool or tool.name!r}, arguments)"
+            url = repr(how.url) if how.url else self._from_environment(tool, "url")
+            body = self._remote_call("call_mcp", [url, repr(how.tool or tool.name)], tool, how)
         else:
             body = f"return input({tool.name!r} + f' {{arguments!r}} returns: ')"
         return f"def {name}(**arguments):\n{textwrap.indent(body, '    ')}"
+
+    def _remote_call(self, helper: str, leading: list[str], tool: ToolSpec, how: Remote) -> str:
+        plain = {name: value for name, value in how.headers.items() if value != SECRET}
+        secret = (
+            f"{name!r}: {self._from_environment(tool, name)}" for name in how.headers if name not in plain
+        )
+        given = [
+            *leading,
+            f"plain={literal(plain, 4)}",
+            f"secret={{{', '.join(secret)}}}",
+            "arguments=arguments",
+            f"seconds={tool.timeout_s:g}",
+        ]
+        return f"return {helper}(\n" + "".join(f"    {each},\n" for each in given) + ")"
+
+    def _from_environment(self, tool: ToolSpec, what: str) -> str:
+        return f"from_environment({self.variable_for(tool.name, what)!r})"
 
 
 def _module_of(tool: ToolSpec) -> ast.Module | None:
@@ -120,19 +135,7 @@ def _mock(mock: Mock) -> str:
         outcome = f"raise ValueError({case.error!r})" if case.error else f"return {literal(case.result, 4)}"
         if not case.when:
             return "\n".join([*lines, outcome])
-        lines.append(f"if includes(arguments, {case.when!r}):\n    {outcome}")
+        lines.append(f"if contains(arguments, {case.when!r}):\n    {outcome}")
     has_default = "default" in mock.model_fields_set
-    ending = f"return {literal(mock.default)}" if has_default else "raise ValueError('nothing was found')"
+    ending = f"return {literal(mock.default)}" if has_default else f"raise ValueError({NOTHING_FOUND!r})"
     return "\n".join([*lines, ending])
-
-
-def _headers(function: str, remote: Remote) -> str:
-    pairs = (
-        f"{name!r}: {_variable(function, name) if value == SECRET else repr(value)}"
-        for name, value in remote.headers.items()
-    )
-    return "{" + ", ".join(pairs) + "}"
-
-
-def _variable(function: str, what: str) -> str:
-    return f"os.environ[{variable_for(function, what)!r}]"

@@ -1,0 +1,46 @@
+"""The loop, on the Gemini API."""
+
+import json
+from typing import Any
+
+from google import genai
+
+from tools_app.formats.sessions.program.parts.environment import NO_KEY, model_headers, model_key
+from tools_app.formats.sessions.program.parts.gates import answer_call, sendable
+from tools_app.formats.sessions.program.parts.session import BASE_URL, MAX_ROUNDS, MODEL, SYSTEM, TOOLS
+
+
+def connect() -> genai.Client:
+    key = model_key()
+    headers = {"x-goog-api-key": key} | model_headers()
+    options = genai.types.HttpOptions(base_url=BASE_URL, api_version="v1beta", headers=headers)
+    return genai.Client(api_key=key or NO_KEY, http_options=options)
+
+
+def run_turn(text: str) -> str:
+    client = connect()
+    declarations = [
+        {"name": name, "description": tool["description"], "parameters_json_schema": tool["parameters"]}
+        for name, tool in TOOLS.items()
+    ]
+    is_strict = any(tool.get("strict") for tool in TOOLS.values())
+    config: Any = {
+        "system_instruction": SYSTEM or None,
+        "tools": [{"function_declarations": declarations}] if declarations else None,
+        "tool_config": {"function_calling_config": {"mode": "VALIDATED"}} if is_strict else None,
+    }
+    contents: list[Any] = [{"role": "user", "parts": [{"text": text}]}]
+    for _ in range(MAX_ROUNDS):
+        reply = client.models.generate_content(model=MODEL, contents=contents, config=config)
+        if not (reply.candidates and reply.function_calls):
+            return reply.text or ""
+        is_cut_off = reply.candidates[0].finish_reason == genai.types.FinishReason.MAX_TOKENS
+        results = []
+        for call in reply.function_calls:
+            proposal = json.dumps(call.args or {})
+            content, failed = answer_call(call.name or "", proposal, is_cut_off)
+            call.args = sendable(proposal)
+            response = {"error" if failed else "output": content}
+            results.append({"function_response": {"id": call.id, "name": call.name, "response": response}})
+        contents += [reply.candidates[0].content, {"role": "user", "parts": results}]
+    raise SystemExit(f"The model was still calling tools after {MAX_ROUNDS} requests.")

@@ -1,0 +1,38 @@
+"""The loop, on the Responses API."""
+
+from typing import Any
+
+from tools_app.formats.sessions.program.parts.gates import answer_call, sendable
+from tools_app.formats.sessions.program.parts.openai_client import connect
+from tools_app.formats.sessions.program.parts.session import MAX_ROUNDS, MODEL, SYSTEM, TOOLS
+from tools_app.providers.dialect import arguments_text
+from tools_app.schema.strict_json import dumps
+
+
+def run_turn(text: str) -> str:
+    client, headers = connect()
+    tools: list[Any] = [
+        {
+            "type": "function",
+            "name": name,
+            "description": tool["description"],
+            "parameters": tool["parameters"],
+            "strict": tool.get("strict", False),
+        }
+        for name, tool in TOOLS.items()
+    ]
+    items: list[Any] = [{"role": "user", "content": text}]
+    for _ in range(MAX_ROUNDS):
+        reply = client.responses.create(
+            model=MODEL, instructions=SYSTEM, input=items, tools=tools, store=False, extra_headers=headers
+        )
+        calls = [item for item in reply.output if item.type == "function_call"]
+        if not calls:
+            return reply.output_text
+        items += reply.output
+        for call in calls:
+            proposal = arguments_text(call.arguments)
+            content, _failed = answer_call(call.name, proposal, reply.status == "incomplete")
+            call.arguments = dumps(sendable(proposal))
+            items.append({"type": "function_call_output", "call_id": call.call_id, "output": content})
+    raise SystemExit(f"The model was still calling tools after {MAX_ROUNDS} requests.")
