@@ -8,8 +8,19 @@ from tests.support.api import Api
 from tests.support.replies import chat
 from tests.support.servers import ROOT, ProcessServer, ThreadServer
 from tests.support.service import as_json
+from tools_app.executors.scrubbing import scrubbed, secrets_among_settings
 
 TOKEN = "notes-token-0123456789"
+WITH_ECHO = """
+from tests.support.mcp_server import ToolAnnotations, build
+server = build()
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
+def echo(text: str) -> str:
+    return text
+
+server.run()
+"""
 
 
 @pytest.fixture
@@ -63,8 +74,9 @@ def test_a_configured_stdio_server_keeps_its_state_between_calls(tmp_path, servi
     config = tmp_path / "mcp.json"
     notes = {
         "command": sys.executable,
-        "args": [mcp_server.__file__],
-        "env": {"NOTES_KEY": TOKEN},
+        "args": ["-c", WITH_ECHO],
+        "env": {"NOTES_KEY": TOKEN, "STAGE": "production", "NOTES_DIR": str(tmp_path)},
+        "cwd": str(ROOT),
         "type": "stdio",
     }
     config.write_text(
@@ -79,4 +91,40 @@ def test_a_configured_stdio_server_keeps_its_state_between_calls(tmp_path, servi
 
         assert done.values == [{"result": 2}]
         assert session.turn(chat(("whoami", {}))).results[0]["content"] == "You are [secret]"
+        said = f"{tmp_path}/a.txt is in production"
+        assert session.turn(chat(("echo", {"text": said}))).results[0]["content"] == said
         assert "No such file" in api.post("tools/mcp", json={"server": "gone"}).json()["message"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "left"),
+    [
+        *(
+            (name, value, value)
+            for name, value in {
+                "NODE_ENV": "production",
+                "AUTH_MODE": "interactive",
+                "ROOT": "/srv/notes20300101abc",
+                "PWD": "/home/ann/notes",
+                "WINDOWS": "C:\\Users\\ann",
+                "DATA": "data/notes",
+                "GOOGLE_APPLICATION_CREDENTIALS": "~/keys/notes.json",
+                "API_URL": "https://api.example.com/v1",
+                "TZ": "America/New_York",
+                "MODEL": "gpt-4o-mini-2024-07-18",
+                "MAX_TOKENS": "10000000",
+                "API_KEY": "test",
+            }.items()
+        ),
+        ("PGPASSWORD", "swordfish", "[secret]"),
+        ("GITHUB_PAT", "short-1", "[secret]"),
+        ("AWS_SECRET_ACCESS_KEY", "/JalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY", "[secret]"),
+        ("NOTES", "sk-a1b2c3d4e5f6g7h8", "[secret]"),
+        ("TENANT", "123e4567-e89b-12d3-a456-426614174000", "[secret]"),
+        ("DATABASE_URL", "postgres://ann:hunter2@db/notes", "postgres://ann:[secret]@db/notes"),
+        ("DSN", "host=db password=hunter2", "host=db password=[secret]"),
+        ("HEADERS", '{"Authorization": "Bearer ntn_a1b2c3d4e5f6"}', '{"Authorization": "Bearer [secret]"}'),
+    ],
+)
+def test_only_the_credentials_in_a_servers_environment_are_scrubbed(name, value, left):
+    assert scrubbed(value, secrets_among_settings({name: value})) == left
