@@ -23,7 +23,9 @@ from tools_app.schema.walking import fields_of, may_hold
 
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"]
 
-JSON_MEDIA_TYPE = re.compile(r"[\w.-]+/([\w.+-]+[+-])?json(-[\w.+-]+)?(;[ -~]{1,200})?", re.ASCII)
+JSON_MEDIA_TYPE = re.compile(
+    r"[\w.-]{1,50}/([\w.+-]{1,100}[+-])?json(-[\w.+-]{1,50})?(;[ -~]{1,200})?", re.ASCII
+)
 
 _IN_ANY_PLACE = ("json", "spaceDelimited", "pipeDelimited", "tabDelimited")
 STYLES = {

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import reduce
 from urllib.parse import quote, unquote
 
 from tools_app.net.outbound import SECRET
@@ -14,6 +15,8 @@ _CREDENTIAL_NAME = re.compile(
     r"|.*(key|token|pass|pwd|auth|authorization|credentials?|cookie|session|sid|sig|[_-]pat)[_\d]*",
     re.IGNORECASE,
 )
+# What follows `name=` or a scheme such as Bearer.
+_PART_OF_A_HEADER = r"(?:(?<![\w.-])([\w.-]+)=| (?![\w.-]+=[^=]))([^ ;]+)"
 _WORD = re.compile(r"[A-Z]?[a-z]{1,15}|[A-Z]{1,15}")
 _FILE_PATH = re.compile(r"(~|\.{1,2})?[/\\]|[A-Za-z]:[/\\]")
 _BASE64 = re.compile(r"(?=.*[A-Z])(?=.*\d)[A-Za-z\d+/]{32,}=*")
@@ -35,15 +38,13 @@ def scrubbed(value: Json, secrets: list[str]) -> Json:
     parts = [
         part
         for secret in secrets
-        for name, part in re.findall(r"(?:([\w.-]+)=| +(?![\w.-]+=[^=]))([^ ;]+)", secret)
+        for name, part in re.findall(_PART_OF_A_HEADER, secret)
         if not (name and _is_plain_setting(name, part))
     ]
     telling = [text for text in [*secrets, *parts] if not _is_commonplace(text)]
     forms = {form for text in telling for form in (text, quote(text, safe=""))}
-    if not forms:
-        return value
-    pattern = re.compile("|".join(map(_pattern_for, sorted(forms, key=len, reverse=True))))
-    return map_strings(value, lambda text: pattern.sub(SECRET, text))
+    longest_first = sorted(forms, key=len, reverse=True)
+    return map_strings(value, lambda text: reduce(_with_one_hidden, longest_first, text)) if forms else value
 
 
 def _is_plain_setting(name: str, value: str) -> bool:
@@ -56,11 +57,11 @@ def _is_commonplace(text: str) -> bool:
     return len(text) < shortest
 
 
-def _pattern_for(secret: str) -> str:
+def _with_one_hidden(text: str, secret: str) -> str:
     """A short secret counts only where it stands alone, since it may be part of a longer word or number."""
     if len(secret) < 8 or _WORD.fullmatch(secret):
-        return rf"(?<![A-Za-z\d]){re.escape(secret)}(?![A-Za-z\d])"
-    return re.escape(secret)
+        return re.sub(rf"(?<![A-Za-z\d]){re.escape(secret)}(?![A-Za-z\d])", SECRET, text)
+    return text.replace(secret, SECRET)
 
 
 def _secrets_in(name: str, value: str) -> Iterator[str]:

@@ -13,6 +13,7 @@ from tools_app.schema.walking import MAX_REF_CHAIN, fields_of, resolved, subsche
 
 PASSWORD_DEPTH = 3
 PASSWORD_FIELDS = 2000
+MAX_COMBINED = 100
 
 
 def followed(document: JsonObject, node: Json) -> JsonObject:
@@ -53,11 +54,11 @@ def standing_alone(document: JsonObject, schema: JsonObject) -> JsonObject:
     return legalized(whole, lambda text: None, is_openapi=True)
 
 
-def read_only_fields(document: JsonObject, schema: Json) -> set[str]:
+def read_only_fields(document: JsonObject, schema: JsonObject) -> set[str]:
+    """Of the fields that the schema itself lists."""
     return {
         name
-        for part in _combined(document, schema)
-        for name, field in fields_of(part).items()
+        for name, field in fields_of(schema).items()
         if any(each.get("readOnly") is True for each in _combined(document, field))
     }
 
@@ -79,7 +80,7 @@ def passwords(root: JsonObject) -> Iterator[str]:
 def _combined(document: JsonObject, schema: Json) -> Iterator[JsonObject]:
     """A schema, and those that `$ref` and `allOf` put in force with it."""
     unread, seen = [schema], set[int]()
-    while unread:
+    while unread and len(seen) < MAX_COMBINED:
         if isinstance(part := unread.pop(), dict) and id(part) not in seen:
             seen.add(id(part))
             yield part
@@ -89,8 +90,10 @@ def _combined(document: JsonObject, schema: Json) -> Iterator[JsonObject]:
 def _drop_read_only_fields(root: JsonObject) -> None:
     """One part of a composed schema can mark a field that another part lists or requires."""
     # The top level is left as it is: a path's `id` may share its schema with a read-only field.
-    marked = [(part, read_only_fields(root, part)) for _, part in subschemas(root) if part is not root]
-    for schema, names in marked:
+    schemas = [part for _, part in subschemas(root) if part is not root]
+    marked = {id(part): read_only_fields(root, part) for part in schemas}
+    for schema in schemas if any(marked.values()) else []:
+        names = {name for part in _combined(root, schema) for name in marked.get(id(part), ())}
         own = [schema, *_listed(schema, "allOf"), *_listed(schema, "anyOf"), *_listed(schema, "oneOf")]
         for part in own if names else []:
             for name in names if isinstance(part, dict) else []:
