@@ -78,7 +78,7 @@ def test_each_control_of_an_http_tool_shapes_its_request(page, api, shop):
     part.get_by_label("Sent as headers").fill("trace")
     part.get_by_label("Send the body as").select_option(label="A form")
     part.get_by_label("Styles of lists").fill('{"show": {"style": "form", "explode": false}}')
-    part.get_by_label("Send only the arguments").check()
+    part.get_by_label("Do not send defaults").check()
     save(page)
 
     assert result_of(api, tool, id=7, show=["a", "b"], trace="t", name="A b") == "shipped"
@@ -90,7 +90,7 @@ def test_each_control_of_an_http_tool_shapes_its_request(page, api, shop):
     expect(part.get_by_label("Secret headers")).to_have_value("X-App-Version: [secret]")
     part.get_by_label("The whole body").fill("name")
     part.get_by_label("Send the body as").select_option(label="JSON")
-    part.get_by_label("Send only the arguments").uncheck()
+    part.get_by_label("Do not send defaults").uncheck()
     save(page)
 
     result_of(api, tool, id=7, name=["x"])

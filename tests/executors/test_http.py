@@ -306,6 +306,14 @@ def test_a_header_cannot_be_both_secret_and_plain(client, make):
     assert "also under Secret headers" in client.post(page, form_values(client.get(page)) | typed).text
 
 
+def test_a_misshapen_style_gets_an_example(client, make):
+    page = f"/tools/{make()['id']}/"
+
+    refused = client.post(page, form_values(client.get(page)) | {"http-styles": '{"ids": "simple"}'})
+
+    assert "Write the style of ids like this" in refused.text
+
+
 def test_tls_works_with_a_trusted_certificate_and_names_the_fault_of_another(tmp_path, service):
     with (
         TlsService(tmp_path / "trusted.pem") as trusted,

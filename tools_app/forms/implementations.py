@@ -128,7 +128,7 @@ class PythonForm(ImplementationForm):
 
 class RemoteForm(ImplementationForm):
     headers = SecretHeadersField(
-        help_text="One a line. Values are encrypted, never shown again, and scrubbed from results.",
+        help_text="One a line. Values are encrypted, never shown again, and scrubbed from results unless they are plain words.",
     )
     plain_headers = HeadersField(label="Other headers", widget=code_area("Accept-Language: en"))
 
@@ -184,9 +184,9 @@ class HttpForm(RemoteForm):
         help_text="By argument, with OpenAPI’s style and explode.",
     )
     omit_defaults = forms.BooleanField(
-        label="Send only the arguments that the call names, without defaults",
+        label="Do not send defaults",
         required=False,
-        help_text="A default sent in a PATCH overwrites the service’s data. Rules still see the defaults.",
+        help_text="Sent in a PATCH, they overwrite the service’s data. Rules still see them.",
     )
 
     def __init__(self, data: QueryDict | None, tool: Tool, saved: JsonObject) -> None:
@@ -206,11 +206,12 @@ class HttpForm(RemoteForm):
 
     def clean_styles(self) -> JsonObject:
         styles: JsonObject = self.cleaned_data["styles"] or {}
-        try:
-            for name, style in styles.items():
-                parse(Style, style, name)
-        except Refusal as refusal:
-            raise forms.ValidationError(refusal.message) from None
+        for name, style in styles.items():
+            try:
+                parse(Style, style)
+            except Refusal:
+                example = '{"style": "form", "explode": false}'
+                raise forms.ValidationError(f"Write the style of {name} like this: {example}") from None
         return styles
 
 
