@@ -235,6 +235,7 @@ def test_a_secret_header_can_stand_for_the_key_and_a_missing_one_is_named(servic
         ("http://localhost:9999/v1", None, ["MODEL_LOCALHOST_9999_KEY"]),
         ("https://api.groq.com/openai/v1", "MY_KEY", ["MY_KEY"]),
         ("https://api.openai.com/v1", "", []),
+        ('http://["""', None, ["MODEL______KEY"]),
     ],
 )
 def test_the_key_comes_from_the_variable_of_that_server(base_url, given, variables):

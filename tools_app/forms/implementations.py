@@ -128,7 +128,8 @@ class PythonForm(ImplementationForm):
 
 class RemoteForm(ImplementationForm):
     headers = SecretHeadersField(
-        help_text="One a line. Values are encrypted, never shown again, and scrubbed from results unless they are plain words.",
+        help_text="One a line. Values are encrypted, never shown again, "
+        "and scrubbed from results unless they are plain words.",
     )
     plain_headers = HeadersField(label="Other headers", widget=code_area("Accept-Language: en"))
 

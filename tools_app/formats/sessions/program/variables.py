@@ -1,7 +1,5 @@
 """The environment variables that an exported program reads. Each holds one secret, for one server."""
 
-from urllib.parse import urlsplit
-
 from tools_app.executors.remote import variable_for
 from tools_app.loop.setup import ModelSpec
 from tools_app.providers import DIALECTS, spoken_api
@@ -10,8 +8,8 @@ from tools_app.providers.presets import PRESETS
 
 class Variables:
     def __init__(self, model: ModelSpec, key_variable: str | None) -> None:
-        self._url = urlsplit(model.base_url or DIALECTS[spoken_api(model)].default_base_url)
-        self._model = f"model_{self._url.netloc}"
+        self._origin = _origin_of(model.base_url or DIALECTS[spoken_api(model)].default_base_url)
+        self._model = f"model_{self._origin[-1]}"
         # A tool named `openai` with the header `api-key` must not be handed OpenAI's key.
         self._taken = {name for preset in PRESETS.values() for name in preset.key_variables} | {key_variable}
         self.listed: dict[str, str] = {}
@@ -30,7 +28,7 @@ class Variables:
 
     def _usual_for_key(self) -> list[str]:
         for preset in PRESETS.values():
-            if urlsplit(preset.base_url)[:2] == self._url[:2]:
+            if _origin_of(preset.base_url) == self._origin:
                 return list(preset.key_variables)
         return [self._new(self._model, "key", "the model's key")]
 
@@ -42,3 +40,8 @@ class Variables:
         self._taken.add(name)
         self.listed[name] = purpose
         return name
+
+
+def _origin_of(url: str) -> list[str]:
+    """Not parsed, since an imported session can hold anything as its URL."""
+    return url.lower().partition("?")[0].split("/")[:3]
