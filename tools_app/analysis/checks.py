@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
@@ -10,7 +10,8 @@ from pydantic import Field
 
 from tools_app.analysis.grounding import Evidence
 from tools_app.loop.log import Call, Log
-from tools_app.loop.steps import FinalAnswer, ToolResult, UserMessage
+from tools_app.loop.setup import Settings
+from tools_app.loop.steps import FinalAnswer, ToolResult, TurnError, UserMessage
 from tools_app.loop.values import Value
 from tools_app.refusal import Refusal
 from tools_app.schema import strict_json, validation
@@ -49,6 +50,8 @@ class Outcome(Value):
 
 class BaseCheck(Value):
     label: ClassVar[str]
+    # True when it forbids something, so that a model which does nothing at all would meet it.
+    only_forbids: ClassVar[bool] = False
 
     @abstractmethod
     def expected(self) -> str: ...
@@ -92,6 +95,7 @@ class Calls(BaseCheck):
 
 class NeverCalls(BaseCheck):
     label = "Never calls a tool"
+    only_forbids = True
     kind: Literal["never_calls"] = "never_calls"
     # Empty for any tool.
     tool: str = ""
@@ -119,6 +123,7 @@ class InOrder(BaseCheck):
 
 class AllValid(BaseCheck):
     label = "Every call is valid at the first attempt"
+    only_forbids = True
     kind: Literal["all_valid"] = "all_valid"
 
     def expected(self) -> str:
@@ -156,7 +161,7 @@ class AnswerContains(BaseCheck):
         return f"the answer contains “{self.text}”"
 
     async def observe(self, turn: Turn) -> tuple[bool, str]:
-        return self.text.casefold() in (turn.answer or "").casefold(), turn.answer or "no answer"
+        return mentions(turn.answer or "", self.text), turn.answer or "no answer"
 
 
 class AnswerMatches(BaseCheck):
@@ -234,6 +239,36 @@ AnyCheck = (
     | MaxRounds
 )
 Check = Annotated[AnyCheck, Field(discriminator="kind")]
+
+
+async def outcomes_of(turn: Turn, checks: Sequence[BaseCheck]) -> list[Outcome]:
+    """One for each check, and a failed one more if the turn owes an answer."""
+    outcomes = [await check.judge(turn) for check in checks]
+    if turn.answer is None and not _was_cut_on_purpose(turn, checks):
+        last = turn.log.steps[-1]
+        actual = last.message[:MAX_QUOTED_CHARS] if isinstance(last, TurnError) else "no answer"
+        outcomes.append(Outcome(passed=False, expected="the turn ends with an answer", actual=actual))
+    return outcomes
+
+
+def _was_cut_on_purpose(turn: Turn, checks: Sequence[BaseCheck]) -> bool:
+    """A case about calls need not pay for the answer. A model that merely never stops calling has failed."""
+    last = turn.log.steps[-1]
+    if not (isinstance(last, TurnError) and last.error == "max_rounds"):
+        return False
+    is_limit_lowered = turn.log.rounds[-1].setup.settings.max_rounds < Settings().max_rounds
+    return any(
+        isinstance(check, Calls | InOrder | Refused) or (isinstance(check, AllValid) and is_limit_lowered)
+        for check in checks
+    )
+
+
+def mentions(text: str, part: str) -> bool:
+    """In any case, and never as some of a number's digits: 25000 does not mention 2500."""
+    before = r"(?<!\d)" if part[:1].isdecimal() else ""
+    zeros = "0*" if re.search(r"\d\.\d+\Z", part[-50:]) else ""
+    after = zeros + r"(?!\d)" if part[-1:].isdecimal() else ""
+    return re.search(before + re.escape(part.casefold()) + after, text.casefold()) is not None
 
 
 async def checks_met_by(turn: Turn) -> list[AnyCheck]:

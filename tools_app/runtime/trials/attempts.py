@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.db import transaction
 
 from tools_app import limits
-from tools_app.analysis.checks import Turn
+from tools_app.analysis.checks import Turn, outcomes_of
 from tools_app.analysis.plans import NO_TOOL, Case, FixedSetup, Report
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Toolset
@@ -36,7 +36,7 @@ async def report_on(
         return Report(failure=refusal.message)
     totals, turn = log.totals(), Turn(log)
     failure = _failure(log)
-    judged = [] if failure else [await check.judge(turn) for check in case.checks]
+    judged = [] if failure else await outcomes_of(turn, case.checks)
     mask = session.mask.widened(log)
     return Report(
         checks=[
