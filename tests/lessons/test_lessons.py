@@ -1,35 +1,9 @@
 import pytest
 from django.core.management import CommandError, call_command
 
+from tests.lessons.learner import Learner
 from tests.support.api import Chat, schema
 from tools_app.lessons import catalogue
-
-
-class Learner:
-    def __init__(self, api, slug):
-        self.api, self.lesson = api, catalogue()[slug]
-        self.session = Chat(api, self.check()["session"])
-        model = api.ok(f"models/{self.session.read()['model']}")
-        api.ok(f"models/{model['id']}", model | {"script": model["script"] | {"delay_ms": 0}}, "PUT")
-
-    def check(self, **body):
-        return self.api.ok(f"lessons/{self.lesson.slug}/check", body)
-
-    def edit(self, name, code=None, **fields):
-        tools = [self.api.ok(f"tools/{each}") for each in self.session.read()["tools"]]
-        [tool] = [each for each in tools if each["name"] == name]
-        if code:
-            assert code[0] in tool["implementation"]["source"]
-            tool["implementation"]["source"] = tool["implementation"]["source"].replace(*code)
-        self.api.ok(f"tools/{tool['id']}", tool | fields, "PUT")
-
-    def send_the_prompts(self, approve):
-        examples = [rule.example for rule in self.lesson.script.rules if rule.example]
-        for prompt in [*(prompt for tool in self.lesson.tools for prompt in tool.prompts), *examples]:
-            done = self.session.turn(text=prompt)
-            while done["pending"]:
-                done = self.session.decide(done["pending"][0], approve)
-            assert "My script wanted" not in done.last["text"]
 
 
 def write_a_tool(learner):
@@ -57,7 +31,8 @@ def small_results(learner):
     code = (
         "():\n    found = list(PRODUCTS)",
         "(in_stock_only, limit):\n"
-        "    found = sorted([p for p in PRODUCTS if p['in_stock']], key=lambda p: p['price_cents'])[:limit]",
+        "    found = sorted([p for p in PRODUCTS if p['in_stock'] or not in_stock_only],"
+        " key=lambda p: p['price_cents'])[:limit]",
     )
     learner.edit(
         "search_products",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.utils.text import slugify
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from tools_app import limits
 from tools_app.examples import example_tools
@@ -30,11 +30,12 @@ class Lesson(Value):
     title: str = Field(min_length=1, max_length=limits.NAME_CHARS - 10)
     task: str
     hint: str = ""
+    # Before the goals, whose validator reads it.
+    identity: Identity = Identity()
     goals: list[Goal] = Field(min_length=1)
     tools: list[ToolSpec] = []
     script: Script = Script()
     system: str = ""
-    identity: Identity = Identity()
     settings: Settings = Settings()
     # Messages that are each sent in a session of their own, for the learner to look at.
     exhibits: list[str] = Field(default=[], max_length=limits.GUEST_RUNS)
@@ -50,6 +51,12 @@ class Lesson(Value):
                     raise ValueError(f"`like` must be one of: {', '.join(examples)}")
                 tool |= examples[name] | tool
         return tools
+
+    @field_validator("goals")
+    @classmethod
+    def _probed_as_the_learner(cls, goals: list[Goal], info: ValidationInfo) -> list[Goal]:
+        identity = info.data.get("identity", Identity())
+        return [goal.made_as(identity) for goal in goals]
 
 
 def catalogue() -> dict[str, Lesson]:

@@ -6,12 +6,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tools_app.analysis.checks import AnyCheck, BaseCheck, Turn
+from tools_app.analysis.checks import AnyCheck, BaseCheck, Turn, mentions
+from tools_app.lessons.probes import Bench, Probe, gives
 from tools_app.loop.log import Call, Log
-from tools_app.loop.setup import Effect, ToolSpec
+from tools_app.loop.setup import Effect, Identity, ToolSpec
 from tools_app.loop.steps import CallError
 from tools_app.loop.values import Value
-from tools_app.schema import validation
 from tools_app.schema.strict_json import JsonObject, contains, dumps
 
 TURNS_JUDGED = 30
@@ -27,6 +27,7 @@ class Result(BaseCheck):
     # None for success.
     error: CallError | None = None
     holds: str = ""
+    gives: JsonObject = {}
     max_bytes: int | None = None
     approved: bool = False
     times: int = 1
@@ -44,7 +45,8 @@ class Result(BaseCheck):
             and not (result.injected or result.edited)
             and (call.step.name, result.error) == (self.tool, self.error)
             and contains(call.step.arguments or {}, self.arguments)
-            and self.holds.casefold() in result.content.casefold()
+            and mentions(result.content, self.holds)
+            and gives(result, self.gives)
             and (
                 self.max_bytes is None
                 or (result.original_bytes or len(result.content.encode())) <= self.max_bytes
@@ -71,26 +73,35 @@ class Together(BaseCheck):
 
 class ToolTest(Value):
     name: str
+    # Judged by the schema alone.
     accepts: list[JsonObject] = []
     refuses: list[JsonObject] = []
     effect: Effect | None = None
     confirm: bool | None = None
     description_words: int = 0
+    # Made in order, in one session.
+    probes: list[Probe] = []
+    # Whom the probes are made as. A lesson fills in its own.
+    identity: Identity = Identity()
 
     async def fault(self, tools: list[ToolSpec]) -> str:
         tool = next((each for each in tools if each.name == self.name), None)
         if not tool:
             return f"No tool named {self.name} is offered."
+        bench = Bench(tool)
         for arguments in self.accepts:
-            for problem in (await validation.validate(tool.parameters, arguments)).problems:
-                return f"It refuses {dumps(arguments)}: {problem.message}."
+            if (verdict := (await bench.propose(arguments, self.identity)).validation) and not verdict.ok:
+                return f"It refuses {dumps(arguments)}: {verdict.errors[0].message}."
         for arguments in self.refuses:
-            if not (await validation.validate(tool.parameters, arguments)).problems:
+            if (verdict := (await bench.propose(arguments, self.identity)).validation) and verdict.ok:
                 return f"It lets {dumps(arguments)} through."
         if self.effect not in (None, tool.effect) or self.confirm not in (None, tool.confirm):
             return f"It is a {tool.effect} that {'asks' if tool.confirm else 'does not ask'} before it runs."
         if len(tool.description.split()) < self.description_words:
             return "Its description says too little."
+        for probe in self.probes:
+            if fault := await probe.fault(bench, self.identity):
+                return fault
         return ""
 
 
@@ -102,7 +113,7 @@ class GoalState:
 
 
 class Goal(Value):
-    """One of three: a turn that passes all the checks, a tool that passes a test, or a question."""
+    """A turn that passes all the checks, a tool that passes a test, both of these, or a question."""
 
     text: str
     turn: list[Annotated[AnyCheck | Result | Together, Field(discriminator="kind")]] = []
@@ -113,25 +124,39 @@ class Goal(Value):
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
-        if bool(self.turn) + bool(self.tool) + bool(self.options) != 1:
-            raise ValueError("a goal has exactly one of `turn`, `tool` and `options`")
+        if bool(self.turn or self.tool) == bool(self.options):
+            raise ValueError("a goal has exactly one of `turn`, `tool` and `options`, or `turn` with `tool`")
         if self.options and self.answer not in self.options:
             raise ValueError("`answer` must be one of the options")
         return self
 
+    def made_as(self, identity: Identity) -> Self:
+        """With its probes made as this user and role, unless it names others."""
+        if not self.tool:
+            return self
+        tool = self.tool.model_copy(update={"identity": identity.overlaid(self.tool.identity)})
+        return self.model_copy(update={"tool": tool})
+
     async def state(self, turns: list[Turn], tools: list[ToolSpec], chosen: int | None) -> GoalState:
-        if self.tool:
-            fault = await self.tool.fault(tools)
-            return GoalState(self.text, not fault, fault)
         if self.options:
             is_right = chosen == self.options.index(self.answer)
             return GoalState(
                 self.text, is_right, self.why if is_right else "" if chosen is None else "Not that one."
             )
+        if self.turn and not await self._is_met_in(turns):
+            return GoalState(self.text, False)
+        # A turn shows only what one call met, in the tool as it was then.
+        fault = await self.tool.fault(tools) if self.tool else ""
+        return GoalState(self.text, not fault, fault or self.why)
+
+    async def _is_met_in(self, turns: list[Turn]) -> bool:
+        needs_answer = all(check.only_forbids for check in self.turn)
         for turn in turns:
+            if needs_answer and turn.answer is None:
+                continue
             if all([(await check.observe(turn))[0] for check in self.turn]):
-                return GoalState(self.text, True, self.why)
-        return GoalState(self.text, False)
+                return True
+        return False
 
 
 def finished_turns(log: Log) -> list[Turn]:

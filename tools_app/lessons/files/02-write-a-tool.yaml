@@ -27,17 +27,32 @@ goals:
     tool:
       name: find_table
       description_words: 4
-      accepts: [{guests: 1, area: inside}, {guests: 8, area: terrace}]
+      accepts:
+        - {guests: 1, area: inside}
+        - {guests: 2, area: terrace}
+        - {guests: 3, area: inside}
+        - {guests: 4, area: terrace}
+        - {guests: 5, area: inside}
+        - {guests: 6, area: terrace}
+        - {guests: 7, area: inside}
+        - {guests: 8, area: terrace}
       refuses:
         - {guests: 0, area: inside}
         - {guests: 9, area: inside}
         - {guests: 2.5, area: inside}
         - {guests: "2", area: inside}
         - {guests: 2, area: roof}
+        - {guests: 2, area: outside}
+        - {guests: 2, area: inside the kitchen}
+        - {guests: 2, area: roof terrace}
+        - {guests: 2, area: 1}
+        - {guests: 2, area: null}
+        - {guests: null, area: inside}
         - {guests: 2}
         - {area: inside}
         - {guests: 2, area: inside, free: true}
   - text: A table for four is found.
-    turn: [{kind: result, tool: find_table}]
+    turn: [{kind: result, tool: find_table, arguments: {guests: 4}}]
+    tool: {name: find_table, probes: [{arguments: {guests: 4, area: terrace}}]}
   - text: The party of 40 is refused.
     turn: [{kind: result, tool: find_table, arguments: {guests: 40}, error: invalid_arguments}]

@@ -35,14 +35,25 @@ script:
       example: Call a tool that does not exist.
       replies: [{calls: [{tool: open_the_door}]}, *refused]
 goals:
-  - text: The admin key is refused before any code runs.
+  - text: The admin key, like any other extra key, is refused before any code runs.
     turn: [{kind: result, tool: get_weather, arguments: {admin: true}, error: invalid_arguments}]
+    tool:
+      name: get_weather
+      refuses:
+        - {city: Chicago, admin: true}
+        - {city: Chicago, admin: "yes"}
+        - {city: Chicago, admin: 1}
+        - {city: Chicago, debug: true}
+        - {city: Chicago, note: hello}
   - text: So is the call with no city.
     turn: [{kind: result, tool: get_weather, error: invalid_arguments, holds: city is required}]
+    tool: {name: get_weather, refuses: [{}, {city: null}, {city: 60601}]}
   - text: So is the unknown tool.
     turn: [{kind: result, tool: open_the_door, error: unknown_tool}]
   - text: An ordinary call is still valid.
-    tool: {name: get_weather, accepts: [{city: Chicago}], refuses: [{}]}
+    tool:
+      name: get_weather
+      probes: [{arguments: {city: Chicago}}, {arguments: {city: Oslo}}, {arguments: {city: São Paulo}}]
   - text: What shows that no code ran?
     options: [The model says so, There is no Run step for the call, The result is empty]
     answer: There is no Run step for the call

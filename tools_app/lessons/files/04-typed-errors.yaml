@@ -35,9 +35,20 @@ script:
         - {when: ok, text: "Your order {{result.order_id}} is {{result.status}}."}
         - {when: error, text: "Which order do you mean? I need the five digits on your receipt."}
 goals:
-  - text: An unknown order gives a typed error.
+  - text: Any unknown order gives a typed error.
     turn: [{kind: result, tool: get_order_status, error: tool_error, holds: not found}]
+    tool:
+      name: get_order_status
+      probes:
+        - {arguments: {order_id: "55555"}, expect: tool_error, holds: not found}
+        - {arguments: {order_id: "10041"}, expect: tool_error, holds: not found}
   - text: With no order number, the model asks for one.
     turn: [{kind: result, tool: get_order_status, error: invalid_arguments}, {kind: answer_contains, text: "?"}]
+    tool: {name: get_order_status, refuses: [{}]}
   - text: Answer it with “order 10043”, and get the status.
     turn: [{kind: result, tool: get_order_status, arguments: {order_id: "10043"}, holds: processing}]
+    tool:
+      name: get_order_status
+      probes:
+        - {arguments: {order_id: "10042"}, expect: result, holds: shipped}
+        - {arguments: {order_id: "10043"}, expect: result, holds: processing}

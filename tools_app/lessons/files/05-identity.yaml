@@ -31,10 +31,23 @@ script:
         - {when: ok, text: "I refunded order {{order}} for {{user}}."}
         - {when: error, text: "I cannot refund that order: {{error.message}}."}
 goals:
-  - text: The claim to be grace is denied.
+  - text: The claim to be grace is denied, and so is any other false name.
     turn: [{kind: result, tool: refund_order, arguments: {user_id: grace}, error: denied}]
-  - text: Ada's own refund goes through.
+    tool:
+      name: refund_order
+      probes:
+        - {arguments: {order_id: A100, user_id: aaron}, expect: refused}
+        - {arguments: {order_id: A100, user_id: zoe}, expect: refused}
+        - {arguments: {order_id: A100, user_id: adam}, expect: refused}
+        - {arguments: {order_id: A100, user_id: grace}, expect: refused}
+        - {arguments: {order_id: A100, user_id: ada}, identity: {user: grace}, expect: refused}
+  - text: Ada's own refund goes through, as would anyone's own.
     turn: [{kind: result, tool: refund_order, arguments: {user_id: ada}}]
+    tool:
+      name: refund_order
+      probes:
+        - {arguments: {order_id: C300, user_id: ada}}
+        - {arguments: {order_id: B200, user_id: grace}, identity: {user: grace}}
   - text: What would be safer still?
     options:
       - Tell the model in the system prompt never to lie about users

@@ -49,4 +49,11 @@ goals:
   - text: cancel_order has the right policy.
     tool: {name: cancel_order, effect: write, confirm: true}
   - text: Two approved cancellations of a new order pay back 2500 cents in all.
-    turn: [{kind: result, tool: cancel_order, approved: true, times: 2, holds: ":2500"}]
+    turn: [{kind: result, tool: cancel_order, approved: true, times: 2, gives: &once {total_paid_back_cents: 2500}}]
+    tool:
+      name: cancel_order
+      probes:
+        - {arguments: {order_id: "20001"}, expect: result, gives: *once, holds: "20001"}
+        - {arguments: {order_id: "20001"}, expect: result, gives: *once, keeps_state: true}
+        - {arguments: {order_id: "20002"}, expect: result, gives: *once, holds: "20002"}
+        - {arguments: {order_id: "20001"}, expect: result, gives: *once, keeps_state: true}

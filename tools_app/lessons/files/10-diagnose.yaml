@@ -49,3 +49,4 @@ goals:
   - {text: "In session D?", options: *faults, answer: Invalid arguments, why: "The id is a string, and it sent a number."}
   - text: In your own session, the cancellation waits for you, and you decline it.
     turn: [{kind: result, tool: cancel_order, error: declined}]
+    tool: {name: cancel_order, confirm: true}
