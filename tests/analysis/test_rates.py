@@ -1,6 +1,8 @@
 import pytest
 
-from tools_app.analysis.rates import fisher_p, wilson_interval
+from tools_app.analysis.checks import Outcome
+from tools_app.analysis.plans import Report
+from tools_app.analysis.rates import Tally, fisher_p, wilson_interval
 
 
 @pytest.mark.parametrize(
@@ -16,3 +18,12 @@ def test_the_interval_is_wilsons(passed, runs, interval):
 )
 def test_the_chance_of_a_split_is_fishers(table, chance):
     assert fisher_p(*table) == pytest.approx(chance)
+
+
+@pytest.mark.parametrize(
+    ("passed", "failed", "shown"), [(299, 1, "99%"), (1, 299, "1%"), (3, 0, "100%"), (0, 3, "0%")]
+)
+def test_only_all_or_none_is_shown_as_all_or_none(passed, failed, shown):
+    failure = Report(checks=[Outcome(passed=False, expected="", actual="")])
+
+    assert f"{Tally([Report()] * passed + [failure] * failed).shown_rate:.0%}" == shown

@@ -191,7 +191,7 @@ def command(tmp_path):
         (tmp_path / "trial.yaml").write_text(text, encoding="utf-8")
         line = [sys.executable, ROOT / "manage.py", "trial", tmp_path / "trial.yaml", *flags]
         env = os.environ | {"PLAYGROUND_HOME": str(tmp_path / "home")} | variables
-        return subprocess.run(line, capture_output=True, text=True, env=env, timeout=90)
+        return subprocess.run(line, capture_output=True, text=True, errors="replace", env=env, timeout=90)
 
     return command
 
@@ -288,3 +288,168 @@ def test_an_answer_may_take_a_number_from_the_system_prompt(api):
     api.service.answers += [chat(OSLO), chat(text="Cloudy, for 30 hours.")]
 
     assert api.ok("trials", plan)["results"][0]["passed"] == 1
+
+
+NEVER, VALID = {"kind": "never_calls", "tool": "pay"}, {"kind": "all_valid"}
+
+
+@pytest.mark.parametrize(
+    ("checks", "replies"),
+    [
+        ([NEVER], [chat()]),
+        ([VALID], [chat(text=" ")]),
+        ([], [chat()]),
+        ([NEVER], [chat(finish="length")]),
+        ([NEVER], [chat(text="I will.", finish="tool_calls")]),
+        ([CALLS_LOOK], [chat(OSLO), chat()]),
+        ([NEVER, VALID], [chat(OSLO)] * 8),
+    ],
+)
+def test_a_run_with_no_answer_fails_and_says_so(api, checks, replies):
+    api.service.answers += replies
+
+    trial = api.ok("trials", body(api, *checks))
+
+    [attempt] = api.ok(f"trials/{trial['id']}/attempts")["items"]
+    assert (trial["results"][0]["passed"], trial["results"][0]["runs"], trial["verdict"]) == (0, 1, "failed")
+    assert [each["expected"] for each in attempt["report"]["checks"] if not each["passed"]] == [
+        "the turn ends with an answer"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("checks", "passes"),
+    [
+        ([CALLS_LOOK], 1),
+        ([CALLS_LOOK, NEVER], 1),
+        ([VALID], 1),
+        ([NEVER], 0),
+        ([CALLS_LOOK | {"tool": "pay"}], 0),
+    ],
+)
+def test_a_turn_that_is_cut_on_purpose_is_judged_on_its_calls(api, checks, passes):
+    plan = body(api, *checks)
+    plan["setups"][0]["settings"]["max_rounds"] = 1
+    api.service.answers += [chat(OSLO)]
+
+    assert api.ok("trials", plan)["results"][0]["passed"] == passes
+
+
+@pytest.mark.parametrize(
+    ("text", "answer", "passes"),
+    [("12", "$120", 0), ("20", "$120", 0), ("12", "$12.", 1), ("12.5", "$12.50", 1), ("A1", "a1b", 1)],
+)
+def test_an_answer_does_not_contain_part_of_a_number(api, text, answer, passes):
+    api.service.answers += [chat(text=answer)]
+
+    trial = api.ok("trials", body(api, {"kind": "answer_contains", "text": text}))
+
+    assert trial["results"][0]["passed"] == passes
+
+
+def half_right(message="Two"):
+    """A file whose one set-up passes one case of two."""
+    model = {"api": "scripted", "script": {"rules": [{"phrases": ["*"], "replies": [{"text": "Łódź"}]}]}}
+    cases = [
+        {"message": each, "checks": [{"kind": "answer_contains", "text": text}]}
+        for each, text in [("One", "Łódź"), (message, "Oslo")]
+    ]
+    return json.dumps({"setups": [{"name": "Żółw", "model": model}], "cases": cases})
+
+
+@pytest.mark.parametrize(
+    ("text", "rate", "code", "said", "faults"),
+    [
+        (half_right(), "50%", 0, "PASSED: Every set-up reached 50%.", []),
+        (half_right(), "50.5%", 1, "FAILED: Żółw is below 50.5%.", ["failure"]),
+        ("cases: [", "1", 2, "", ["error"]),
+    ],
+    ids=["reached", "below", "unreadable"],
+)
+def test_the_exit_code_and_both_reports_give_one_verdict(command, tmp_path, text, rate, code, said, faults):
+    (report := tmp_path / "junit.xml").write_text("An earlier report.")
+
+    done = command(text, "--min-pass-rate", rate, "--junit", report, PYTHONIOENCODING="utf-8")
+
+    found = [each.tag for each in ElementTree.parse(report).iter() if each.tag in ("failure", "error")]
+    assert (done.returncode, done.stdout.rstrip().rpartition("\n")[2], found) == (code, said, faults)
+    assert ("FAILED" in done.stdout) == (code == 1)
+
+
+def test_output_that_cannot_hold_a_letter_escapes_it(command, tmp_path):
+    report = tmp_path / "junit.xml"
+
+    done = command(
+        half_right("Łódź 東京"), "--min-pass-rate", "0", "--junit", report, PYTHONIOENCODING="cp1252"
+    )
+
+    assert (done.returncode, "\\u6771\\u4eac: 0/1 passed" in done.stdout) == (0, True)
+    assert ElementTree.parse(report).findall("*/testcase")[1].get("name") == "Łódź 東京"
+
+
+def test_a_report_that_cannot_be_written_is_known_before_any_request(api, command, tmp_path):
+    model = {"api": "openai-chat", "base_url": api.service.url, "model": "m"}
+
+    done = command(
+        json.dumps({"setups": [{"model": model}], "cases": [{"message": "Hi"}]}), "--junit", tmp_path
+    )
+
+    assert (done.returncode, api.service.asked) == (2, [])
+
+
+def test_the_page_and_the_api_give_the_commands_verdict(api, client):
+    path = "trials/" + api.upload("trials/import", half_right()).json()["id"]
+
+    assert api.ok(f"{path}/run", {})["verdict"] == "failed"
+    assert "Żółw is below 100%." in client.get(f"/{path}/").text
+
+
+def test_an_exported_trial_imports_whole(api, client, workspace):
+    settings = {
+        "tool_choice": "look",
+        "parallel": False,
+        "temperature": 0,
+        "extra_body": {"stop": None, "n": "1"},
+    }
+    plan = body(api, repeat=2, real_writes=True, concurrency=3)
+    [setup] = plan["setups"]
+    setup |= {"system": " no\n \n\tyes\r\n", "identity": {"user": "007", "role": ""}, "settings": settings}
+    setup["model"] = api.model(name="m" * 100)["id"]
+    checks = [CALLS_LOOK | {"arguments": {}, "match": "exact"}, {"kind": "answer_contains", "text": "1e3"}]
+    plan["setups"] = [setup, setup | {"tools": setup["tools"][::-1]}, setup | {"name": "null", "tools": []}]
+    plan["cases"] = [
+        {"message": "true", "earlier": ["a\n---\nb"], "checks": checks, "confirmations": "approve"}
+    ] * 2
+    original = workspace.trials.get(id=api.ok("trials", plan)["id"])
+    manual = api.ok("models", {"name": "Me", "api": "manual"})["id"]
+    original.name = "Pasted\twith a tab"
+    original.revise(setups=[*original.plan.setups, {"model": manual}])
+    text = api.get(f"trials/{original.id}/export").text
+
+    copy = workspace.trials.get(id=api.upload("trials/import", text).json()["id"])
+
+    ids = {part: {"__all__": {"id"}} for part in ("setups", "cases")}
+    assert copy.plan.model_dump(exclude=ids) == original.plan.model_dump(exclude=ids)
+    assert (copy.name, api.get(f"trials/{copy.id}/export").text) == ("Pasted with a tab", text)
+
+
+def test_a_set_up_opens_and_saves_unchanged_also_from_a_form_with_only_the_basic_fields(
+    api, client, workspace
+):
+    plan = body(api, tools=[api.mock("look")], case={"earlier": ["a\n---\nb"]})
+    settings = {
+        "tool_choice": "look",
+        "parallel": False,
+        "strict": True,
+        "reasoning_effort": "odd",
+        "retries": 0,
+    }
+    plan["setups"][0] |= {"identity": {"user": "ada"}, "settings": settings | {"extra_body": {"top_p": 0.5}}}
+    trial = api.ok("trials", plan)
+    setup, case = (f"/trials/{trial['id']}/{part}/0/" for part in ("setups", "cases"))
+    whole = form_values(client.get(setup))
+    basic = {name: whole[name] for name in ("name", "model", "tools", "system", "role", "temperature")}
+
+    for url, values in [(setup, whole), (setup, basic), (case, form_values(client.get(case)))]:
+        assert client.post(url, values).status_code == 302
+        assert api.ok(f"trials/{trial['id']}")["plan"] == trial["plan"]

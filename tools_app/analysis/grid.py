@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from tools_app.analysis.comparison import facts_of_setup
+from tools_app.analysis.changes import changes
+from tools_app.analysis.pairing import paired
 from tools_app.analysis.plans import Case, FixedPlan, FixedSetup, Report
 from tools_app.analysis.rates import Change, Tally, change
-from tools_app.schema.strict_json import dumps
 
 SHADES = 4
 
@@ -19,6 +19,9 @@ class Cell:
     tally: Tally
     since_last_run: Change | None
     against_first_setup: Change | None
+    # How many of its cases each of those rests on, when that is not all of them.
+    cases_since_last_run: int | None = None
+    cases_against_first_setup: int | None = None
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,13 @@ class Grid:
         self.tallies: defaultdict[tuple[int, int], Tally] = defaultdict(Tally)
         for setup, case, report in reports:
             self.tallies[setup, case].reports.append(report)
-        # Between runs, a set-up is known by its name and a case by all that it says.
-        self.by_content = {
-            (plan.setups[setup].name, plan.cases[case].model_dump_json()): tally
+        self._last_places = _places_in(*paired(before.plan, plan)) if before else ({}, {})
+
+    @property
+    def by_content(self) -> dict[tuple[str, str], Tally]:
+        """By a set-up's name and all that a case says."""
+        return {
+            (self.plan.setups[setup].name, self.plan.cases[case].likeness()): tally
             for (setup, case), tally in self.tallies.items()
         }
 
@@ -60,21 +67,14 @@ class Grid:
         return [self._cell(setup, None) for setup in range(len(self.plan.setups))]
 
     def edits_since_last_run(self) -> Iterator[str]:
-        earlier = {setup.name: setup for setup in self.before.plan.setups} if self.before else {}
-        for setup in self.plan.setups:
-            if old := earlier.get(setup.name):
-                ours, theirs = facts_of_setup(setup), facts_of_setup(old)
-                tools = [tool.name for tool in setup.tools if tool != old.tool(tool.name)]
-                names = [name for name in ours if dumps(ours[name]) != dumps(theirs[name])]
-                if changed := [", ".join(tools) or name if name == "tools" else name for name in names]:
-                    yield f"{setup.name}: {', '.join(changed)}"
+        return changes(self.before.plan, self.plan) if self.before else iter(())
 
     def choices(self) -> Iterator[Choices]:
         for index, setup in enumerate(self.plan.setups):
             counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
             for number, case in enumerate(self.plan.cases):
                 if case.expected_tool:
-                    counts[case.expected_tool] += self._tally(index, number).chosen
+                    counts[case.expected_tool] += self.tally(index, number).chosen
             chosen = list(dict.fromkeys([*counts, *(name for row in counts.values() for name in row)]))
             rows = [
                 (expected, [(name, row[name], -(-SHADES * row[name] // row.total())) for name in chosen])
@@ -84,21 +84,44 @@ class Grid:
             if rows:
                 yield Choices(setup, chosen, rows)
 
-    def _tally(self, setup: int, case: int) -> Tally:
+    def tally(self, setup: int, case: int) -> Tally:
         return self.tallies.get((setup, case), Tally())
+
+    def _in_last_run(self, setup: int, case: int) -> Tally:
+        setups, cases = self._last_places
+        if self.before and setup in setups and case in cases:
+            return self.before.tally(setups[setup], cases[case])
+        return Tally()
 
     def _cell(self, setup: int, case: int | None) -> Cell:
         cases = range(len(self.plan.cases)) if case is None else [case]
-        tally = _pooled(self._tally(setup, each) for each in cases)
-        name, earlier = self.plan.setups[setup].name, self.before.by_content if self.before else {}
-        keys = {each: (name, self.plan.cases[each].model_dump_json()) for each in cases}
-        in_both = [each for each in cases if keys[each] in earlier]
-        since = change(
-            _pooled(earlier[keys[each]] for each in in_both),
-            _pooled(self._tally(setup, each) for each in in_both),
+        ours = [self.tally(setup, each) for each in cases]
+        since, cases_since = _compared([self._in_last_run(setup, each) for each in cases], ours)
+        against, cases_against = (
+            _compared([self.tally(0, each) for each in cases], ours) if setup else (None, None)
         )
-        against = change(_pooled(self._tally(0, each) for each in cases), tally) if setup else None
-        return Cell(setup, case, tally, since, against)
+        return Cell(setup, case, _pooled(ours), since, against, cases_since, cases_against)
+
+
+def _places_in(last: FixedPlan, plan: FixedPlan) -> tuple[dict[int, int], dict[int, int]]:
+    """Where each set-up and each case stood in the last run. An edited case is another question, so it has no place."""
+    setups = {setup.id: place for place, setup in enumerate(last.setups)}
+    cases = {case.id: place for place, case in enumerate(last.cases)}
+    return (
+        {place: setups[setup.id] for place, setup in enumerate(plan.setups) if setup.id in setups},
+        {
+            place: cases[case.id]
+            for place, case in enumerate(plan.cases)
+            if case.id in cases and case.asks_the_same_as(last.cases[cases[case.id]])
+        },
+    )
+
+
+def _compared(theirs: list[Tally], ours: list[Tally]) -> tuple[Change | None, int | None]:
+    """Over the cases that have a rate on both sides, and how many those are if some were left out."""
+    pairs = [pair for pair in zip(theirs, ours, strict=True) if all(each.is_conclusive for each in pair)]
+    found = change(_pooled(one for one, _ in pairs), _pooled(other for _, other in pairs))
+    return found, len(pairs) if found and len(pairs) < len(ours) else None
 
 
 def _pooled(tallies: Iterable[Tally]) -> Tally:

@@ -1,6 +1,6 @@
 """What a trial is made of. These are stored, so a bound may be loosened but never tightened."""
 
-from typing import Annotated, Generic, Literal, Self, TypeVar
+from typing import Annotated, ClassVar, Generic, Literal, Self, TypeVar
 from uuid import UUID
 
 from pydantic import AfterValidator, Field, model_validator
@@ -24,7 +24,24 @@ Message = Annotated[
 ]
 
 
-class Case(Value):
+class Part(Value):
+    """A set-up or a case. It gets its id when its trial is saved, and keeps it through edits and runs."""
+
+    # The fields by which one that comes with no id is recognised, closest first. None is all of them.
+    TRAITS: ClassVar[tuple[set[str] | None, ...]] = (None,)
+
+    id: UUID | None = None
+
+    def likeness(self, traits: set[str] | None = None) -> str:
+        """Empty when those fields say nothing."""
+        if traits and not any(getattr(self, name) for name in traits):
+            return ""
+        return self.model_dump_json(include=traits, exclude={"id"})
+
+
+class Case(Part):
+    TRAITS = (None, {"message", "earlier"}, {"checks"})
+
     message: Message
     # Sent first, in the same session. Only the last turn is checked.
     earlier: list[Message] = Field(default=[], max_length=20)
@@ -41,9 +58,21 @@ class Case(Value):
         ]
         return next(iter(firsts), None)
 
+    def asks_the_same_as(self, other: "Case") -> bool:
+        """Otherwise their pass rates measure different things."""
+        return self.likeness() == other.likeness()
 
-class LibrarySetup(Value):
+
+class LibrarySetup(Part):
     """It names rows of the library, so each run takes them as they are then."""
+
+    TRAITS = (
+        None,
+        {"name"},
+        {"model", "tools", "system", "identity", "settings"},
+        {"name", "model"},
+        {"name", "tools", "system", "identity", "settings"},
+    )
 
     name: str = Field(default="", max_length=limits.NAME_CHARS)
     model: UUID | None = None
@@ -53,11 +82,17 @@ class LibrarySetup(Value):
     settings: Settings = Settings()
 
 
-class FixedSetup(Setup):
+class FixedSetup(Setup, Part):
     """As one run found it."""
+
+    TRAITS = (None, {"name"})
 
     name: str
     model_id: UUID
+
+    @property
+    def for_requests(self) -> Setup:
+        return Setup(**{name: getattr(self, name) for name in Setup.model_fields})
 
 
 S = TypeVar("S", bound=Value)

@@ -42,6 +42,11 @@ class Tally:
         return self.passed / self.runs if self.runs else None
 
     @property
+    def shown_rate(self) -> float | None:
+        """For whole percentages: 199 of 200 must not read as 100%, nor 1 of 300 as 0%."""
+        return self.rate if not self.rate or self.rate == 1 else min(max(self.rate, 0.01), 0.99)
+
+    @property
     def interval(self) -> tuple[float, float]:
         return wilson_interval(self.passed, self.runs)
 

@@ -1,12 +1,13 @@
+from typing import Literal
 from uuid import UUID
 
-from django.db import transaction
 from django.http import HttpResponse
 from ninja import Query, Router, Status
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from tools_app.analysis.grid import Cell
-from tools_app.analysis.plans import BasePlan, LibrarySetup, Plan, Report
+from tools_app.analysis.plans import BasePlan, FixedPlan, LibrarySetup, Plan, Report
+from tools_app.analysis.verdict import Standing, Verdict
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, Name, Page, Paging, find, page_of
 from tools_app.api.session_bodies import SessionIn
@@ -16,19 +17,29 @@ from tools_app.refusal import NotFound
 from tools_app.runtime.database import in_database
 from tools_app.runtime.sessions import default_model, default_tools
 from tools_app.runtime.trials import batches, planning
+from tools_app.schema.strict_json import Json
 from tools_app.timeline.exports import trial_as_file
 
 router = Router()
 
 
 class SetupIn(SessionIn):
-    name: Name | None = None
+    id: UUID | None = None
+    name: Name | Literal[""] | None = None
 
 
 class TrialIn(BasePlan[SetupIn]):
     name: Name = "Trial"
 
-    @transaction.atomic
+    @model_validator(mode="before")
+    @classmethod
+    def _as_it_was_read(cls, data: Json) -> Json:
+        """The answer to a GET can be sent back whole."""
+        if not (isinstance(data, dict) and isinstance(data.get("plan"), dict)):
+            return data
+        read_only = TrialOut.model_fields.keys() - {"name"}
+        return data["plan"] | {name: value for name, value in data.items() if name not in read_only}
+
     def apply(self, trial: Trial) -> Trial:
         model, tools = default_model(trial.workspace), default_tools(trial.workspace)
         defaults = {"model": model and model.id, "tools": [tool.id for tool in tools]}
@@ -38,15 +49,19 @@ class TrialIn(BasePlan[SetupIn]):
             | setup.model_dump(include=set(LibrarySetup.model_fields), exclude_none=True)
             for setup in self.setups
         ]
-        trial.name = self.name
-        trial.revise(**{name: getattr(self, name) for name in Plan.model_fields} | {"setups": setups})
-        planning.runnable_plan(trial)
+        with trial.editing():
+            trial.name = self.name if "name" in self.model_fields_set else trial.name or self.name
+            trial.revise(**{name: getattr(self, name) for name in Plan.model_fields} | {"setups": setups})
+            planning.runnable_plan(trial)
         return trial
 
 
 class Result(BaseModel):
+    # Places in the plan as it was run. The ids also hold after it has been edited.
     setup: int
     case: int
+    setup_id: UUID | None = None
+    case_id: UUID | None = None
     passed: int
     # Those that could be judged, so without the provider's failures.
     runs: int
@@ -60,11 +75,13 @@ class Result(BaseModel):
     change_is_noise: bool | None
 
     @classmethod
-    def of(cls, cell: Cell) -> "Result":
+    def of(cls, cell: Cell, plan: FixedPlan | None = None) -> "Result":
         since = cell.since_last_run
         ours = {
             "setup": cell.setup,
             "case": cell.case,
+            "setup_id": plan.setups[cell.setup].id if plan else None,
+            "case_id": plan.cases[cell.case].id if plan and cell.case is not None else None,
             "change_points": since and since.points,
             "change_is_noise": since and since.is_noise,
         }
@@ -83,24 +100,36 @@ class TrialOut(TrialSummary):
     # Of its latest run.
     status: str | None
     results: list[Result]
+    # At a pass rate of 100%, once the run is done.
+    verdict: Standing | None = None
+    # How that run differed from the last that finished before it; null if there was none.
+    changed_since_last_run: list[str] | None = None
+    # What has changed since it began, so that `results` do not show it.
+    outdated_by: list[str] = []
 
     @classmethod
     def read(cls, trial: Trial) -> "TrialOut":
-        batch = trial.batches.first()
-        results = [Result.of(cell) for _, cells in batch.grid().rows() for cell in cells] if batch else []
-        results.sort(key=lambda result: result.setup)
+        if not (batch := trial.batches.first()):
+            return cls(id=trial.id, name=trial.name, plan=trial.plan, status=None, results=[])
+        grid = batch.grid()
+        results = [Result.of(cell, grid.plan) for _, cells in grid.rows() for cell in cells]
         return cls(
             id=trial.id,
             name=trial.name,
             plan=trial.plan,
-            status=batch.status if batch else None,
-            results=results,
+            status=batch.status,
+            results=sorted(results, key=lambda result: result.setup),
+            verdict=Verdict(grid).standing if batch.status == Batch.Status.DONE else None,
+            changed_since_last_run=list(grid.edits_since_last_run()) if grid.before else None,
+            outdated_by=planning.changes_since(batch, trial),
         )
 
 
 class AttemptOut(BaseModel):
     setup: int
     case: int
+    setup_id: UUID | None = None
+    case_id: UUID | None = None
     session: UUID | None
     report: Report | None
 
@@ -163,15 +192,19 @@ async def resume_trial(request: ApiRequest, trial_id: UUID, wait: bool = True) -
 
 @router.get("/{uuid:trial_id}/attempts", response=Page[AttemptOut])
 async def list_attempts(request: ApiRequest, trial_id: UUID, paging: Query[Paging]) -> object:
+    batch = await _latest(request, trial_id)
+
     def present(attempt: Attempt) -> AttemptOut:
         return AttemptOut(
             setup=attempt.setup,
             case=attempt.case,
+            setup_id=batch.plan.setups[attempt.setup].id,
+            case_id=batch.plan.cases[attempt.case].id,
             session=attempt.session_id,
             report=attempt.report if attempt.is_done else None,
         )
 
-    return await page_of((await _latest(request, trial_id)).attempts.all(), paging, present)
+    return await page_of(batch.attempts.all(), paging, present)
 
 
 @router.get("/{uuid:trial_id}/export")
@@ -189,4 +222,6 @@ async def _latest(request: ApiRequest, trial_id: UUID) -> Batch:
 async def _after(batch: Batch, wait: bool) -> TrialOut:
     if wait:
         await batches.rested(batch)
+        # It may have been edited or deleted meanwhile.
+        batch.trial = await find(Trial.objects, batch.trial_id)
     return await in_database(TrialOut.read, batch.trial)

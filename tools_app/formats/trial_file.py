@@ -1,4 +1,4 @@
-"""A trial as one YAML file that stands alone and holds no secret."""
+"""A trial as one YAML file that stands alone and holds no secret. It has no runs, so it needs no ids."""
 
 import asyncio
 from typing import Any, Self
@@ -57,7 +57,8 @@ class TrialFile(BasePlan[FileSetup]):
 
     @classmethod
     def of(cls, name: str, plan_fields: dict[str, Any]) -> Self:
-        return cls(name=name, **plan_fields)
+        cases = [case.model_copy(update={"id": None}) for case in plan_fields.get("cases", [])]
+        return cls(name=name, **plan_fields | {"cases": cases})
 
     @property
     def plan_fields(self) -> dict[str, Any]:
@@ -92,7 +93,7 @@ def write(file: TrialFile) -> str:
         ]
     )
     setups = [
-        setup.model_dump(exclude_defaults=True, exclude={"tools"})
+        setup.model_dump(exclude_defaults=True, exclude={"id", "tools"})
         | {"tools": [whole(mask.tool(tool)) for tool in setup.tools]}
         for setup in file.setups
     ]
@@ -117,5 +118,5 @@ def _case(case: Case, tools: list[ToolSpec], mask: Mask) -> JsonObject:
                 for key, value in fields.items()
             }
         )
-    texts: JsonObject = mask.value(case.model_dump(exclude_defaults=True, exclude={"checks"}))
+    texts: JsonObject = mask.value(case.model_dump(exclude_defaults=True, exclude={"id", "checks"}))
     return texts | {"checks": checks}

@@ -1,17 +1,21 @@
 import uuid
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
 
 from django.db import models, transaction
 from django.urls import reverse
 
 from tools_app import limits
 from tools_app.analysis.grid import Grid
+from tools_app.analysis.pairing import with_ids
 from tools_app.analysis.plans import FixedPlan, Plan, Report
 from tools_app.loop.values import parse
 from tools_app.models.fields import ValueField
 from tools_app.models.locking import lock
 from tools_app.models.session import Session
 from tools_app.models.workspace import Workspace
+from tools_app.refusal import NotFound
 
 
 class Trial(models.Model):
@@ -29,10 +33,26 @@ class Trial(models.Model):
 
     def save(self, **options: Any) -> None:
         self.workspace.check_storage(adding="trials" if self._state.adding else "")
+        self.plan = with_ids(self.plan)
         super().save(**options)
 
     def get_absolute_url(self) -> str:
         return reverse("trial", args=[self.id])
+
+    @classmethod
+    def from_db(cls, *args: Any, **kwargs: Any) -> Self:
+        """`loaddata` can bring in a plan from before there were ids. It gets the same ones at every reading."""
+        trial = super().from_db(*args, **kwargs)
+        if "plan" not in trial.get_deferred_fields():
+            for name in ("setups", "cases"):
+                parts = getattr(trial.plan, name)
+                if not all(part.id for part in parts):
+                    ids = (uuid.uuid5(trial.id, f"{name} {place}") for place in range(len(parts)))
+                    named = [
+                        part.model_copy(update={"id": key}) for part, key in zip(parts, ids, strict=True)
+                    ]
+                    trial.plan = trial.plan.model_copy(update={name: named})
+        return trial
 
     @transaction.atomic
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
@@ -42,8 +62,21 @@ class Trial(models.Model):
         return super().delete(*args, **kwargs)
 
     def revise(self, **changes: Any) -> None:
-        self.plan = parse(Plan, dict(self.plan) | changes)
+        """Set-ups and cases that come with no id keep that of the one that they are like."""
+        self.plan = with_ids(parse(Plan, dict(self.plan) | changes), like=self.plan)
         self.save()
+
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Reads it afresh and holds it, so that an edit neither undoes another nor brings back a deleted trial."""
+        with transaction.atomic():
+            if not self._state.adding:
+                row = Trial.objects.filter(id=self.id)
+                lock(row)
+                if not (saved := row.first()):
+                    raise NotFound("This trial has been deleted.")
+                self.name, self.plan = saved.name, saved.plan
+            yield
 
 
 class Batch(models.Model):
@@ -72,6 +105,12 @@ class Batch(models.Model):
     def get_absolute_url(self) -> str:
         return f"{reverse('trial', args=[self.trial_id])}?run={self.id}"
 
+    @property
+    def follows_a_stopped_run(self) -> bool:
+        """Its grid is set against the last run that finished, which is then not the last run."""
+        earlier = self.trial.batches.filter(created__lt=self.created)
+        return earlier.values_list("status", flat=True).first() == self.Status.STOPPED
+
     def grid(self, with_last_run: bool = True) -> Grid:
         earlier = self.trial.batches.filter(created__lt=self.created, status=self.Status.DONE)
         before = earlier.first() if with_last_run else None
@@ -80,7 +119,7 @@ class Batch(models.Model):
 
 
 class Attempt(models.Model):
-    """One run of one case on one set-up."""
+    """One run of one case on one set-up. Both are places in the batch's plan, which never changes."""
 
     batch = models.ForeignKey(Batch, models.CASCADE, related_name="attempts")
     setup = models.PositiveIntegerField()

@@ -1,4 +1,4 @@
-"""Gives the loop a session's model and tools, as they stand at each request."""
+"""Gives the loop a session's model and tools, as they stand at each request, or as its trial began."""
 
 from dataclasses import dataclass
 
@@ -16,6 +16,7 @@ from tools_app.providers import SCRIPTED
 from tools_app.refusal import Refusal
 from tools_app.runtime.budgets import Metered, within_budget
 from tools_app.runtime.database import in_database
+from tools_app.runtime.trials import pinning
 
 
 @dataclass
@@ -44,6 +45,26 @@ class SessionEnvironment:
         return entry.access_for(tool) if entry else workspace.access
 
     def _read(self) -> tuple[Setup, Provider]:
+        setup, model = self._as_its_trial_began() or self._as_it_stands()
+        try:
+            provider = model.provider()
+        except Refusal as refusal:
+            raise TurnFailure("auth", refusal.message) from None
+        return (
+            (setup, provider) if self.session.workspace.is_host else self._for_guest(setup, provider, model)
+        )
+
+    def _as_its_trial_began(self) -> tuple[Setup, ChatModel] | None:
+        if self.session.origin != Session.Origin.TRIAL or not (
+            fixed := pinning.setup_being_run(self.session)
+        ):
+            return None
+        try:
+            return fixed.for_requests, pinning.model_of(self.session.workspace, fixed)
+        except Refusal as refusal:
+            raise TurnFailure("setup", refusal.message) from None
+
+    def _as_it_stands(self) -> tuple[Setup, ChatModel]:
         session = setup_of_session.first(self.session.id)
         model = model_with_id.first(session.model_id) if session and session.model_id else None
         if model:
@@ -56,13 +77,7 @@ class SessionEnvironment:
             model = model or ChatModel(name="a stand-in for the model", api=SCRIPTED, model=SCRIPTED)
         if not session or not model:
             raise TurnFailure("setup", "This session has no model. Choose one and retry.")
-        try:
-            setup, provider = session.setup(model.spec), model.provider()
-        except Refusal as refusal:
-            raise TurnFailure("auth", refusal.message) from None
-        return (
-            (setup, provider) if self.session.workspace.is_host else self._for_guest(setup, provider, model)
-        )
+        return session.setup(model.spec), model
 
     def _for_guest(self, setup: Setup, provider: Provider, model: ChatModel) -> tuple[Setup, Provider]:
         guest = self.session.workspace

@@ -1,12 +1,15 @@
 import asyncio
 import re
+import traceback
 from argparse import ArgumentParser, ArgumentTypeError
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, call_command
 
 from tools_app.analysis.grid import Grid
+from tools_app.analysis.verdict import Standing, Verdict
 from tools_app.executors import mcp_servers
 from tools_app.formats import junit, trial_file
 from tools_app.models import Batch, Workspace
@@ -18,6 +21,8 @@ from tools_app.runtime.trials import batches, planning
 
 BELOW_THE_RATE, COULD_NOT_RUN = 1, 2
 PROGRESS_INTERVAL_S = 1
+
+_WORDS: dict[Standing, str] = {"passed": "PASSED", "failed": "FAILED", "error": "NOT JUDGED"}
 
 
 class Command(BaseCommand):
@@ -37,26 +42,27 @@ class Command(BaseCommand):
         parser.add_argument("--mcp-config", type=Path, metavar="FILE", help='a JSON file with "mcpServers"')
 
     def handle(self, *args: str, file: Path, min_pass_rate: float, **options: Any) -> None:
-        call_command("migrate", verbosity=0, skip_checks=True)
+        report = options["junit"]
         try:
+            # At once, so that a run which is killed leaves no earlier report, and a bad path costs no tokens.
+            _save(report, junit.write_error(file.name, "The trial did not finish."))
+            call_command("migrate", verbosity=0, skip_checks=True)
             if options["mcp_config"]:
                 mcp_servers.configure(options["mcp_config"])
             name, grid = asyncio.run(self._run(file.read_bytes()))
-            self._show(grid)
-            if report := options["junit"]:
-                report.parent.mkdir(parents=True, exist_ok=True)
-                report.write_text(junit.write(name, grid, min_pass_rate), encoding="utf-8")
-        except (OSError, Refusal) as error:
+            _save(report, junit.write(name, grid, min_pass_rate))
+        except Exception as error:
+            # Python's own exit code for a crash is 1, which here means that the model failed.
+            if not isinstance(error, OSError | Refusal):
+                self.stderr.write(traceback.format_exc())
+            with suppress(OSError):
+                _save(report, junit.write_error(file.name, str(error)))
             raise CommandError(error, returncode=COULD_NOT_RUN) from None
-        for setup, total in zip(grid.plan.setups, grid.totals(), strict=True):
-            if (total.tally.rate or 0) < min_pass_rate and total.tally.is_conclusive:
-                raise CommandError(
-                    f"{_line(setup.name)} is below {min_pass_rate:.0%}.", returncode=BELOW_THE_RATE
-                )
-        if not all(cell.tally.is_conclusive for _, cells in grid.rows() for cell in cells):
-            raise CommandError(
-                "Most runs of a case got no reply that could be judged.", returncode=COULD_NOT_RUN
-            )
+        verdict = Verdict(grid, min_pass_rate)
+        self._show(verdict)
+        if verdict.standing != "passed":
+            code = BELOW_THE_RATE if verdict.standing == "failed" else COULD_NOT_RUN
+            raise CommandError(_line(verdict.reason, 2000), returncode=code)
 
     async def _run(self, content: bytes) -> tuple[str, Grid]:
         async with lifespan.running():
@@ -79,15 +85,30 @@ class Command(BaseCommand):
                 return
             await asyncio.wait([resting], timeout=PROGRESS_INTERVAL_S)
 
-    def _show(self, grid: Grid) -> None:
+    def _show(self, verdict: Verdict) -> None:
+        grid = verdict.grid
         for name in grid.plan.unoffered_tools:
             self.stderr.write(f"No set-up offers {_line(name)}, which a check names.")
         for index, (setup, total) in enumerate(zip(grid.plan.setups, grid.totals(), strict=True)):
-            self.stdout.write(f"\n{_line(setup.name)}: {junit.summary(total.tally)}")
-            for case, cells in grid.rows():
-                self.stdout.write(f"  {_line(case.message, 70)}: {junit.summary(cells[index].tally)}")
-                for reason in junit.reasons(cells[index].tally):
-                    self.stdout.write(f"      {_line(reason)}")
+            self._say(f"\n{_line(setup.name)}: {junit.summary(total.tally)}")
+            for place, case in enumerate(grid.plan.cases):
+                tally, standing = grid.tally(index, place), verdict.of_cell(index, place)
+                mark = "" if standing == "passed" else f"  {_WORDS[standing]}"
+                self._say(f"  {_line(case.message, 70)}: {junit.summary(tally)}{mark}")
+                for reason in junit.reasons(tally):
+                    self._say(f"      {_line(reason)}")
+        self._say(f"\n{_WORDS[verdict.standing]}: {_line(verdict.reason, 2000)}")
+
+    def _say(self, text: str) -> None:
+        """What the output's encoding lacks is escaped: a pipe on Windows is cp1252."""
+        encoding = self.stdout.encoding or "utf-8"
+        self.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _save(report: Path | None, text: str) -> None:
+    if report:
+        report.parent.mkdir(parents=True, exist_ok=True)
+        report.write_text(text, encoding="utf-8")
 
 
 def _line(text: str, length: int = 200) -> str:

@@ -10,13 +10,14 @@ from tools_app import limits
 from tools_app.analysis.checks import Turn, outcomes_of
 from tools_app.analysis.plans import NO_TOOL, Case, FixedSetup, Report
 from tools_app.loop.log import Log
-from tools_app.loop.setup import Toolset
+from tools_app.loop.setup import OfferedTool, Toolset
 from tools_app.loop.steps import TurnError
 from tools_app.models import Attempt, Session, Workspace
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal, StorageFailure, TooBusy
 from tools_app.runtime import actions, runs
 from tools_app.runtime.database import in_database
+from tools_app.runtime.trials import pinning
 
 BUSY_WAIT_S = 0.5
 
@@ -30,6 +31,8 @@ async def report_on(
     try:
         session = await in_database(_fresh_session, attempt, workspace, setup, case)
         log = await _play(session, case, is_wanted)
+        if failed := _tools_that_failed(log):
+            await in_database(pinning.check_secrets, workspace, failed)
     except StorageFailure:
         raise
     except Refusal as refusal:
@@ -78,6 +81,14 @@ async def _when_there_is_room(action: Callable[..., Awaitable[runs.Run]], *argum
             return await action(*arguments)
         except TooBusy:
             await asyncio.sleep(BUSY_WAIT_S)
+
+
+def _tools_that_failed(log: Log) -> list[OfferedTool]:
+    return [
+        call.tool
+        for call in log.calls.values()
+        if call.tool and call.result and call.result.error == "tool_error"
+    ]
 
 
 def _failure(log: Log) -> str:

@@ -1,6 +1,7 @@
 """From a trial's plan to a batch, and from a file or a session to a plan."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from uuid import UUID
@@ -9,10 +10,11 @@ from django.db import transaction
 from django.utils import timezone
 
 from tools_app import limits
+from tools_app.analysis.changes import changes
 from tools_app.analysis.plans import FixedPlan, FixedSetup, LibrarySetup
 from tools_app.executors.remote import variable_for
 from tools_app.formats.tools.candidate import drafted_mock
-from tools_app.formats.trial_file import FileSetup, TrialFile
+from tools_app.formats.trial_file import FileModel, FileSetup, TrialFile
 from tools_app.loop.setup import MANUAL, OfferedTool, ToolSpec
 from tools_app.models import Attempt, Batch, ChatModel, Session, Trial, Workspace
 from tools_app.models.locking import lock
@@ -20,6 +22,7 @@ from tools_app.models.session import check_offerable
 from tools_app.net.outbound import SECRET
 from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
 from tools_app.runtime import copies, library
+from tools_app.runtime.trials import pinning
 
 
 def fixed_setups(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:
@@ -37,7 +40,7 @@ def fixed_setups(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:
             )
         tools = [found[tool_id] for tool_id in dict.fromkeys(setup.tools)]
         check_offerable(tools)
-        fields = {key: getattr(setup, key) for key in ("system", "identity", "settings")}
+        fields = {key: getattr(setup, key) for key in ("id", "system", "identity", "settings")}
         offered = [tool.offered() for tool in tools]
         yield FixedSetup(name=name, model=model.spec, model_id=model.id, tools=offered, **fields), model
 
@@ -68,8 +71,15 @@ def runnable_plan(trial: Trial) -> FixedPlan:
         raise Refusal("A trial needs at least one set-up and one case.")
     if not trial.workspace.is_host and trial.plan.run_count > limits.GUEST_RUNS_PER_TRIAL:
         raise TooLarge(f"A guest's trial makes at most {limits.GUEST_RUNS_PER_TRIAL} runs.")
-    setups = [_unattended(setup, trial.plan.real_writes) for setup, _ in fixed_setups(trial)]
-    return FixedPlan(**dict(trial.plan) | {"setups": setups})
+    return _fixed_plan(trial)
+
+
+def changes_since(batch: Batch, trial: Trial) -> list[str]:
+    """What a new run would do otherwise than this one did, or what would keep it from starting."""
+    try:
+        return list(changes(batch.plan, _fixed_plan(trial)))
+    except Refusal as refusal:
+        return [refusal.message.removesuffix(".")]
 
 
 @transaction.atomic
@@ -95,6 +105,9 @@ def reopen(batch: Batch) -> None:
     stopped = Batch.objects.filter(id=batch.id, status=Batch.Status.STOPPED)
     if not stopped.update(status=Batch.Status.RUNNING, lease_until=timezone.now()):
         raise Conflict("Only a stopped run can be resumed.")
+    for place in set(batch.attempts.filter(is_done=False).values_list("setup", flat=True)):
+        pinning.model_of(batch.trial.workspace, batch.plan.setups[place])
+        pinning.check_secrets(batch.trial.workspace, batch.plan.setups[place].tools)
 
 
 def setup_of(session: Session) -> LibrarySetup:
@@ -113,8 +126,8 @@ def setup_of(session: Session) -> LibrarySetup:
 
 
 def as_file(trial: Trial) -> TrialFile:
-    setups = [FileSetup.of(setup, model.key_variable) for setup, model in fixed_setups(trial)]
-    return TrialFile.of(trial.name, dict(trial.plan) | {"setups": setups})
+    setups = [FileSetup.of(setup, model.key_variable) for setup, model in _fixed_as_named(trial)]
+    return TrialFile.of(_as_a_name(trial.name) or "Trial", dict(trial.plan) | {"setups": setups})
 
 
 @transaction.atomic
@@ -125,11 +138,35 @@ def from_file(workspace: Workspace, file: TrialFile, reads_environment: bool = F
         tools = library.entries_for(
             workspace, [_with_secrets(spec) if reads_environment else spec for spec in setup.tools]
         )
-        model = library.model_for(workspace, setup.model, reads_environment)
+        model = _model_for(workspace, setup.model, reads_environment)
         setups.append(LibrarySetup(**dict(setup) | {"model": model.id, "tools": [tool.id for tool in tools]}))
     trial = Trial(workspace=workspace, name=file.name)
     trial.revise(**file.plan_fields | {"setups": setups})
     return trial
+
+
+def _fixed_plan(trial: Trial) -> FixedPlan:
+    setups = [_unattended(setup, trial.plan.real_writes) for setup, _ in fixed_setups(trial)]
+    return FixedPlan(**dict(trial.plan) | {"setups": setups})
+
+
+def _fixed_as_named(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:
+    """An unnamed set-up stays so, and its heading goes on following its model."""
+    for given, (setup, model) in zip(trial.plan.setups, fixed_setups(trial), strict=True):
+        yield setup.model_copy(update={"name": given.name}), model
+
+
+def _as_a_name(text: str) -> str:
+    return re.sub(r"[\x00-\x1f]", " ", text)
+
+
+def _model_for(workspace: Workspace, wanted: FileModel, reads_environment: bool) -> ChatModel:
+    if wanted.api != MANUAL:
+        return library.model_for(workspace, wanted, reads_environment)
+    models = workspace.chat_models
+    return models.filter(api=MANUAL).first() or models.create(
+        api=MANUAL, model=MANUAL, name=wanted.name or MANUAL
+    )
 
 
 def _require_rest(trial_id: UUID) -> None:
