@@ -76,9 +76,14 @@ trial_patterns = [
     path("runs/<uuid:batch_id>/resume/", trials.resume, name="resume-trial"),
     path("runs/<uuid:batch_id>/<int:setup>/<int:case>/", trials.cell, name="cell"),
     path("cases/new/", trial_parts.edit_case, name="new-case"),
+    path("cases/<uuid:part_id>/", trial_parts.edit_case, name="case"),
+    path("cases/<uuid:part_id>/delete/", trial_parts.remove, {"part": "cases"}, name="delete-case"),
+    path("setups/new/", trial_parts.edit_setup, name="new-trial-setup"),
+    path("setups/<uuid:part_id>/", trial_parts.edit_setup, name="trial-setup"),
+    path("setups/<uuid:part_id>/delete/", trial_parts.remove, {"part": "setups"}, name="delete-trial-setup"),
+    # By place, for bookmarks and programs. The pages link by id.
     path("cases/<int:index>/", trial_parts.edit_case, name="case"),
     path("cases/<int:index>/delete/", trial_parts.remove, {"part": "cases"}, name="delete-case"),
-    path("setups/new/", trial_parts.edit_setup, name="new-trial-setup"),
     path("setups/<int:index>/", trial_parts.edit_setup, name="trial-setup"),
     path("setups/<int:index>/delete/", trial_parts.remove, {"part": "setups"}, name="delete-trial-setup"),
 ]

@@ -13,12 +13,14 @@ def editors(workspace):
         "tool": (workspace.tools.first().get_absolute_url(), "description"),
         "script": (workspace.chat_models.get(is_example=True).get_absolute_url(), "name"),
         "server": (server.get_absolute_url(), "name"),
-        "case": (f"{trial.get_absolute_url()}cases/0/", "message"),
-        "set-up": (f"{trial.get_absolute_url()}setups/0/", "name"),
+        "case": (f"{trial.get_absolute_url()}cases/{trial.plan.cases[0].id}/", "message"),
+        "set-up": (f"{trial.get_absolute_url()}setups/{trial.plan.setups[0].id}/", "name"),
+        "first case": (f"{trial.get_absolute_url()}cases/0/", "message"),
+        "first set-up": (f"{trial.get_absolute_url()}setups/0/", "name"),
     }
 
 
-@pytest.mark.parametrize("editor", ["tool", "script", "server"])
+@pytest.mark.parametrize("editor", ["tool", "script", "server", "case", "set-up"])
 def test_a_stale_editor_is_warned_once_and_keeps_what_was_typed(client, editors, editor):
     page, field = editors[editor]
     opened = form_values(client.get(page))
@@ -32,8 +34,8 @@ def test_a_stale_editor_is_warned_once_and_keeps_what_was_typed(client, editors,
     assert form_values(client.get(page))[field] == "Second"
 
 
-@pytest.mark.parametrize("editor", ["case", "set-up"])
-def test_a_stale_part_of_a_trial_is_offered_as_a_new_one(client, editors, editor):
+@pytest.mark.parametrize("editor", ["first case", "first set-up"])
+def test_a_stale_part_that_was_opened_by_its_place_is_offered_as_a_new_one(client, editors, editor):
     page, field = editors[editor]
     opened = form_values(client.get(page))
     client.post(page, opened | {field: "First"})
@@ -45,11 +47,38 @@ def test_a_stale_part_of_a_trial_is_offered_as_a_new_one(client, editors, editor
 
 
 def test_a_stale_page_does_not_delete_the_case_that_took_its_place(client, workspace, editors):
-    page, _ = editors["case"]
+    page, _ = editors["first case"]
     opened, count = form_values(client.get(page)), len(workspace.trials.get().plan.cases)
 
     assert [client.post(f"{page}delete/", opened).status_code for _ in range(2)] == [302, 409]
     assert len(workspace.trials.get().plan.cases) == count - 1
+
+
+@pytest.mark.parametrize(("editor", "part"), [("case", "cases"), ("set-up", "setups")])
+def test_a_part_is_saved_and_deleted_where_it_has_moved_to(client, workspace, editors, editor, part):
+    trial, field = workspace.trials.get(), editors[editor][1]
+    _, second, *rest = getattr(trial.plan, part)
+    page = f"{trial.get_absolute_url()}{part}/{second.id}/"
+    opened = form_values(client.get(page)) | {"tools": getattr(second, "tools", [])}
+    client.post(f"{editors[editor][0]}delete/")
+
+    assert client.post(page, opened | {field: "Moved"}).status_code == 302
+    assert getattr(workspace.trials.get().plan, part) == [second.model_copy(update={field: "Moved"}), *rest]
+    assert client.post(f"{page}delete/", opened).status_code == 409
+    assert [client.post(f"{page}delete/").status_code for _ in range(2)] == [302, 302]
+    assert getattr(workspace.trials.get().plan, part) == rest
+    assert "has been deleted" in client.get(page).text
+
+
+def test_another_workspace_cannot_reach_a_part_by_its_id(client, workspace, outsider, editors):
+    opened = {page: form_values(client.get(page)) for page, _ in (editors["case"], editors["set-up"])}
+    workspace.trials.update(workspace=outsider)
+
+    answers = [
+        client.post(page + action, values) for page, values in opened.items() for action in ("", "delete/")
+    ]
+
+    assert [answer.status_code for answer in answers] == [404] * 4
 
 
 def test_deleting_what_a_trial_uses_is_warned_of(client, workspace):

@@ -1,11 +1,15 @@
 """A trial's cases, set-ups and options."""
 
+from collections.abc import Collection
+from copy import deepcopy
 from typing import Any, get_args
+from uuid import UUID
 
 from asgiref.sync import async_to_sync
 from django import forms
 from django.db.models import Q
 from django.http import QueryDict
+from django.urls import reverse
 
 from tools_app import limits
 from tools_app.analysis.checks import AnyCheck
@@ -21,9 +25,10 @@ from tools_app.forms.base import (
     textarea,
 )
 from tools_app.forms.editor import Editor
-from tools_app.loop.setup import MANUAL, Identity, Settings
+from tools_app.forms.setup import EFFORTS, SetupForm
+from tools_app.loop.setup import MANUAL, TOOL_CHOICE_MODES, Identity, Settings
 from tools_app.loop.values import parse
-from tools_app.models import Trial, Workspace
+from tools_app.models import Tool, Trial, Workspace
 from tools_app.models.session import check_offerable
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject, dumps
@@ -69,9 +74,6 @@ CheckFormSet = rows_of(CheckForm)
 
 
 class CaseForm(Editor):
-    # A case is known only by its place, which another may have taken.
-    second_save = "add this as another case"
-
     message = TextField(
         label="The user says", required=True, max_length=limits.MESSAGE_CHARS, widget=textarea(2)
     )
@@ -86,6 +88,7 @@ class CaseForm(Editor):
     )
 
     def __init__(self, data: QueryDict | None, case: Case | None, is_saved: bool = False) -> None:
+        self.case = case
         initial = (
             dict(case) | {"earlier": "\n---\n".join(case.earlier)} if case else {"confirmations": "decline"}
         )
@@ -99,6 +102,10 @@ class CaseForm(Editor):
             raise forms.ValidationError("Check the marked fields.")
         if not self.errors:
             earlier = [text for text in self.cleaned_data["earlier"].split("\n---\n") if text.strip()]
+            if self.case and not self.fields["earlier"].has_changed(
+                self.initial["earlier"], self.data.get("earlier")
+            ):
+                earlier = self.case.earlier  # One of them may itself hold a line of dashes.
             fields = {name: self.cleaned_data[name] for name in ("message", "confirmations")}
             try:
                 self.item = parse(
@@ -109,7 +116,8 @@ class CaseForm(Editor):
 
 
 class TrialSetupForm(Editor):
-    second_save = "add this as another set-up"
+    # The workbench's own fields, so that the two have one set of labels and bounds.
+    ADVANCED = ("user", *(name for name in Settings.model_fields if name != "temperature"))
 
     name = forms.CharField(
         max_length=limits.NAME_CHARS, required=False, help_text="The heading of its column."
@@ -122,25 +130,54 @@ class TrialSetupForm(Editor):
         self, data: QueryDict | None, workspace: Workspace, setup: LibrarySetup, is_saved: bool
     ) -> None:
         self.setup = setup
-        super().__init__(
-            data,
-            setup if is_saved else None,
-            initial=dict(setup) | {"role": setup.identity.role, "temperature": setup.settings.temperature},
-        )
+        initial = dict(setup) | _values_of(setup)
+        if data and not any(name in data for name in self.ADVANCED):
+            # Sent by something that knows only the basic fields.
+            data = data.copy()
+            data.update({name: initial[name] for name in self.ADVANCED if initial[name] is not None})
+        super().__init__(data, setup if is_saved else None, initial=initial)
         self.library = (
             workspace.tools.filter(Q(lesson="") | Q(id__in=setup.tools))
             .defer("spec")
             .order_by("name", "created")
         )
+        models = workspace.usable_models.exclude(api=MANUAL).filter(Q(lesson="") | Q(id=setup.model))
         self.fields["model"] = forms.ModelChoiceField(
-            workspace.usable_models.exclude(api=MANUAL).filter(Q(lesson="") | Q(id=setup.model)),
-            empty_label=None,
+            models,
+            empty_label=None if setup.model in [each.id for each in models] else "Choose a model",
+            error_messages={"invalid_choice": "That model has been deleted. Choose another."},
         )
-        self.fields["tools"] = forms.ModelMultipleChoiceField(self.library, required=False)
+        self.fields["tools"] = forms.ModelMultipleChoiceField(
+            self.library,
+            required=False,
+            error_messages={
+                "invalid_choice": "A ticked tool has been deleted. Save again to go on without it."
+            },
+        )
+        self.fields |= {name: deepcopy(SetupForm.base_fields[name]) for name in self.ADVANCED}
+        self._offer("tool_choice", [*TOOL_CHOICE_MODES, *(tool.name for tool in self.library)])
+        self._offer("reasoning_effort", ["", *EFFORTS])
 
     @property
     def ticked(self) -> set[str]:
         return set(map(str, self["tools"].value() or []))
+
+    @property
+    def tools_in_order(self) -> list[Tool]:
+        library = {tool.id: tool for tool in self.library}
+        return [library[key] for key in self.setup.tools if key in library]
+
+    @property
+    def advanced(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.ADVANCED]
+
+    @property
+    def has_advanced_settings(self) -> bool:
+        usual = _values_of(LibrarySetup())
+        return any(
+            field.errors or field.field.has_changed(usual[field.name], field.value())
+            for field in self.advanced
+        )
 
     def clean(self) -> None:
         super().clean()
@@ -152,16 +189,41 @@ class TrialSetupForm(Editor):
         except Refusal as refusal:
             self.add_error("tools", refusal.message)
             return
-        # Tools keep their order, since that alone can change what a model chooses.
-        ticked = [tool.id for tool in data["tools"]]
+        if data["tool_choice"] not in [*TOOL_CHOICE_MODES, *(tool.name for tool in data["tools"])]:
+            self.add_error("tool_choice", f"{data['tool_choice']} is not among the tools offered.")
+            return
+        data["extra_body"] = data["extra_body"] or {}
         self.item = LibrarySetup(
             name=data["name"],
             model=data["model"].id,
-            tools=[each for each in dict.fromkeys([*self.setup.tools, *ticked]) if each in ticked],
+            tools=self._in_place(list(data["tools"])),
             system=data["system"],
-            identity=self.setup.identity.overlaid(Identity(role=data["role"])),
-            settings=self.setup.settings.overlaid(Settings(temperature=data["temperature"])),
+            identity=Identity(**{name: data[name] for name in Identity.model_fields}),
+            settings=Settings(**{name: data[name] for name in Settings.model_fields}),
         )
+
+    def _in_place(self, ticked: list[Tool]) -> list[UUID]:
+        """Order alone can change what a model chooses, so a new tool takes the place of one that was unticked."""
+        names = {tool.id: tool.name for tool in self.library}
+        by_name, had = {tool.name: tool.id for tool in ticked}, dict.fromkeys(self.setup.tools)
+        namesakes = [by_name.pop(names.get(key, ""), None) for key in had]
+        others = iter(by_name.values())
+        placed = [key or next(others, None) for key in namesakes]
+        return [*filter(None, placed), *others]
+
+    def _offer(self, name: str, values: list[str]) -> None:
+        offered = dict.fromkeys([*values, self.initial[name] or "", self[name].value() or ""])
+        self.fields[name].widget.choices = [(value, value or "not set") for value in offered]
+
+
+def unusual_settings(setup: LibrarySetup) -> list[str]:
+    """In words, those that are not at their default."""
+    usual, said = _values_of(LibrarySetup()), {True: "on", False: "off"}
+    return [
+        f"{name.replace('_', ' ')} {said[value] if isinstance(value, bool) else value}"
+        for name, value in _values_of(setup).items()
+        if name != "role" and value != usual[name]
+    ]
 
 
 class OptionsForm(Form):
@@ -170,14 +232,27 @@ class OptionsForm(Form):
     concurrency = forms.IntegerField(label="At once", min_value=1, max_value=limits.TRIAL_CONCURRENCY)
     real_writes = forms.BooleanField(label="HTTP and MCP writes really run", required=False)
 
-    def __init__(self, data: QueryDict | None, trial: Trial) -> None:
+    def __init__(self, data: QueryDict | None, trial: Trial, only: Collection[str] = ()) -> None:
         self.trial = trial
         super().__init__(data, initial=dict(trial.plan) | {"name": trial.name})
+        self.fields = {name: field for name, field in self.fields.items() if not only or name in only}
+        # Each saves itself alone, so that an older tab does not undo what a newer one set.
+        for name, field in self.fields.items():
+            url = reverse("trial-options", args=[trial.id], query={"only": name})
+            field.widget.attrs |= {"hx-post": url, "hx-swap": "none"}
 
     def save(self) -> None:
         options: dict[str, Any] = dict(self.checked_data())
-        self.trial.name = options.pop("name")
-        self.trial.revise(**options)
+        with self.trial.editing():
+            self.trial.name = options.pop("name", self.trial.name)
+            self.trial.revise(**options)
+
+
+def _values_of(setup: LibrarySetup) -> dict[str, Any]:
+    extra_body = setup.settings.extra_body
+    return (
+        dict(setup.identity) | dict(setup.settings) | {"extra_body": dumps(extra_body) if extra_body else ""}
+    )
 
 
 def _shown(check: AnyCheck) -> JsonObject:

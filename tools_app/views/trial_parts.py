@@ -1,12 +1,14 @@
 """Editing a trial's cases and set-ups, and making a case from a turn."""
 
+from dataclasses import dataclass
 from typing import Any, Literal
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from asgiref.sync import async_to_sync
 from django.db import transaction
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from tools_app import limits
@@ -19,7 +21,7 @@ from tools_app.loop.steps import UserMessage
 from tools_app.middleware import PageRequest
 from tools_app.models import Trial
 from tools_app.models.fields import one_line
-from tools_app.refusal import Conflict, Refusal
+from tools_app.refusal import Conflict, NotFound, Refusal
 from tools_app.timeline.viewer import admit
 from tools_app.views.common import go_to, ids
 from tools_app.views.trials import trial_like_session
@@ -28,37 +30,107 @@ Part = Literal["cases", "setups"]
 
 EARLIER_TURNS = 20
 
-
-def edit_case(request: PageRequest, trial_id: UUID, index: int | None = None) -> HttpResponse:
-    trial = _trial(request, trial_id, "cases", index)
-    form = CaseForm(
-        request.POST or None, None if index is None else trial.plan.cases[index], index is not None
-    )
-    return _saved(trial, "cases", index, form) or _case_page(request, form, {"trial": trial, "index": index})
+_NOUNS = {"cases": "case", "setups": "set-up"}
+_ROUTES = {"cases": "case", "setups": "trial-setup"}
 
 
-def edit_setup(request: PageRequest, trial_id: UUID, index: int | None = None) -> HttpResponse:
+@dataclass
+class _Place:
+    """Where in a trial an editor saves: at an id, or at the end."""
+
+    trial: Trial
+    part: Part
+    id: UUID | None = None
+    # It was asked for by its position, which another may have taken since the page was drawn.
+    is_by_position: bool = False
+
+    @classmethod
+    def asked_for(
+        cls, request: PageRequest, trial_id: UUID, part: Part, index: int | None, part_id: UUID | None
+    ) -> "_Place":
+        place = cls(
+            get_object_or_404(request.workspace.trials, id=trial_id), part, part_id, index is not None
+        )
+        if index is not None:
+            if index >= len(place.items):
+                raise Http404
+            place.id = place.items[index].id
+        if place.is_gone and request.method != "POST":
+            raise NotFound(f"This {_NOUNS[part]} has been deleted.")
+        return place
+
+    @property
+    def items(self) -> list[Any]:
+        return list(getattr(self.trial.plan, self.part))
+
+    @property
+    def item(self) -> Any:
+        return next((item for item in self.items if item.id == self.id), None)
+
+    @property
+    def is_gone(self) -> bool:
+        return bool(self.id and not self.item)
+
+    def saved(self, form: CaseForm | TrialSetupForm) -> HttpResponse | None:
+        if self.is_by_position and form.is_stale:
+            form.second_save, self.id = f"add this as another {_NOUNS[self.part]}", None
+        if not form.is_valid():
+            return None
+        try:
+            with self.trial.editing():
+                if self.is_gone:
+                    self.id = None
+                    raise Conflict(
+                        "This was deleted elsewhere after you opened it. Save again to add it back."
+                    )
+                new = form.item.model_copy(update={"id": self.id or uuid4()})
+                items = {item.id: item for item in [*self.items, new]}
+                self.trial.revise(**{self.part: list(items.values())})
+        except Refusal as refusal:
+            form.add_error(None, refusal.message)
+            return None
+        return redirect(self.trial)
+
+    def context(self) -> dict[str, Any]:
+        route, trial = _ROUTES[self.part], self.trial
+        return {
+            "trial": trial,
+            "action": reverse(route, args=[trial.id, self.id])
+            if self.id
+            else reverse(f"new-{route}", args=[trial.id]),
+            "delete_url": reverse(f"delete-{route}", args=[trial.id, self.id]) if self.item else "",
+        }
+
+
+def edit_case(
+    request: PageRequest, trial_id: UUID, index: int | None = None, part_id: UUID | None = None
+) -> HttpResponse:
+    place = _Place.asked_for(request, trial_id, "cases", index, part_id)
+    form = CaseForm(request.POST or None, place.item, is_saved=bool(place.item))
+    return place.saved(form) or _case_page(request, form, place.context())
+
+
+def edit_setup(
+    request: PageRequest, trial_id: UUID, index: int | None = None, part_id: UUID | None = None
+) -> HttpResponse:
     """A new set-up starts as a copy of the last, since the point is to change one thing."""
-    trial = _trial(request, trial_id, "setups", index)
-    like = (trial.plan.setups or [LibrarySetup()])[-1].model_copy(update={"name": ""})
-    form = TrialSetupForm(
-        request.POST or None,
-        request.workspace,
-        like if index is None else trial.plan.setups[index],
-        index is not None,
-    )
-    context = {"trial": trial, "form": form, "index": index}
-    return _saved(trial, "setups", index, form) or render(request, "trials/setup.html", context)
+    place = _Place.asked_for(request, trial_id, "setups", index, part_id)
+    like = (place.items or [LibrarySetup()])[-1].model_copy(update={"id": None, "name": ""})
+    form = TrialSetupForm(request.POST or None, request.workspace, place.item or like, bool(place.item))
+    return place.saved(form) or render(request, "trials/setup.html", place.context() | {"form": form})
 
 
 @require_POST
-def remove(request: PageRequest, trial_id: UUID, part: Part, index: int) -> HttpResponse:
-    trial = _trial(request, trial_id, part, index)
-    items = getattr(trial.plan, part)
-    if was_drawn_from_another(request.POST, version_of(items[index])):
-        raise Conflict("The trial was changed elsewhere, so nothing was deleted. Open it again.")
-    trial.revise(**{part: items[:index] + items[index + 1 :]})
-    return go_to(request, trial.get_absolute_url())
+def remove(
+    request: PageRequest, trial_id: UUID, part: Part, index: int | None = None, part_id: UUID | None = None
+) -> HttpResponse:
+    """Deleting by id what is gone already is no error."""
+    place = _Place.asked_for(request, trial_id, part, index, part_id)
+    with place.trial.editing():
+        if was_drawn_from_another(request.POST, version_of(place.item)):
+            raise Conflict("The trial was changed elsewhere, so nothing was deleted. Open it again.")
+        place.trial.revise(**{part: [item for item in place.items if item.id != place.id]})
+    return go_to(request, place.trial.get_absolute_url())
 
 
 def case_from_turn(request: PageRequest, session_id: UUID, seq: int | None = None) -> HttpResponse:
@@ -72,11 +144,11 @@ def case_from_turn(request: PageRequest, session_id: UUID, seq: int | None = Non
             chosen = ids(list(filter(None, request.POST.getlist("trial"))))
             name = one_line(form.item.message, limits.NAME_CHARS)
             trial = (
-                _trial(request, chosen[0], "cases")
+                get_object_or_404(request.workspace.trials, id=chosen[0])
                 if chosen
                 else trial_like_session(request, name, session_id)
             )
-            if response := _saved(trial, "cases", None, form):
+            if response := _Place(trial, "cases").saved(form):
                 return response
     return _case_page(request, form, {"trials": request.workspace.trials.defer("plan"), "session": session})
 
@@ -93,28 +165,6 @@ def _case_like(log: Log) -> Case:
         checks=async_to_sync(checks_met_by)(turn),
         confirmations="approve" if was_approved else "decline",
     )
-
-
-def _trial(request: PageRequest, trial_id: UUID, part: Part, index: int | None = None) -> Trial:
-    trial = get_object_or_404(request.workspace.trials, id=trial_id)
-    if index is not None and index >= len(getattr(trial.plan, part)):
-        raise Http404
-    return trial
-
-
-def _saved(
-    trial: Trial, part: Part, index: int | None, form: CaseForm | TrialSetupForm
-) -> HttpResponse | None:
-    if not form.is_valid():
-        return None
-    items = getattr(trial.plan, part)
-    index = len(items) if index is None else index
-    try:
-        trial.revise(**{part: [*items[:index], form.item, *items[index + 1 :]]})
-    except Refusal as refusal:
-        form.add_error(None, refusal.message)
-        return None
-    return redirect(trial)
 
 
 def _case_page(request: PageRequest, form: CaseForm, context: dict[str, Any]) -> HttpResponse:

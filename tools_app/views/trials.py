@@ -10,9 +10,10 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
+from tools_app.analysis.verdict import Verdict
 from tools_app.formats import trial_file
 from tools_app.forms.base import SourceForm
-from tools_app.forms.trial import OptionsForm
+from tools_app.forms.trial import OptionsForm, unusual_settings
 from tools_app.middleware import PageRequest
 from tools_app.models import Batch, Trial
 from tools_app.runtime.database import in_database
@@ -65,7 +66,7 @@ def show(request: PageRequest, trial_id: UUID) -> HttpResponse:
         return render(request, "trials/results.html", context)
     names = dict(request.workspace.usable_models.values_list("id", "name"))
     setups = [
-        (setup, names.get(setup.model, "no model") if setup.model else "no model")
+        (setup, names.get(setup.model, "no model") if setup.model else "no model", unusual_settings(setup))
         for setup in trial.plan.setups
     ]
     return render(request, "trials/show.html", context | {"form": OptionsForm(None, trial), "setups": setups})
@@ -74,7 +75,10 @@ def show(request: PageRequest, trial_id: UUID) -> HttpResponse:
 @require_POST
 def change_options(request: PageRequest, trial_id: UUID) -> HttpResponse:
     trial = _with_options(request, trial_id)
-    return render(request, "trials/options_changed.html", {"trial": trial})
+    saved = request.GET.getlist("only") or list(OptionsForm.base_fields)
+    response = render(request, "trials/options_changed.html", {"trial": trial, "saved": saved})
+    response["HX-Trigger"] = "options-changed"
+    return response
 
 
 @require_POST
@@ -128,12 +132,25 @@ def _batch(request: PageRequest, trial_id: UUID, batch_id: UUID) -> Batch:
 
 def _with_options(request: PageRequest, trial_id: UUID) -> Trial:
     trial = get_object_or_404(request.workspace.trials, id=trial_id)
-    OptionsForm(request.POST, trial).save()
+    OptionsForm(request.POST, trial, request.GET.getlist("only")).save()
     return trial
 
 
 def _results(request: PageRequest, trial: Trial) -> dict[str, Any]:
     wanted = ids(request.GET.getlist("run"))
     batch = get_object_or_404(trial.batches, id=wanted[0]) if wanted else trial.batches.first()
-    runs = trial.batches.defer("plan")[:RUNS_LISTED]
-    return {"trial": trial, "batch": batch, "grid": batch and batch.grid(), "runs": runs}
+    if not batch:
+        return {"trial": trial, "url": trial.get_absolute_url()}
+    grid, runs = batch.grid(), list(trial.batches.defer("plan")[:RUNS_LISTED])
+    last_run = "the last finished run" if batch.follows_a_stopped_run else "the last run"
+    return {
+        "trial": trial,
+        "url": batch.get_absolute_url(),
+        "batch": batch,
+        "grid": grid,
+        "runs": runs,
+        "since": f"since {last_run}",
+        "edits": list(grid.edits_since_last_run()),
+        "outdated_by": planning.changes_since(batch, trial),
+        "verdict": Verdict(grid) if batch.status == Batch.Status.DONE else None,
+    }
