@@ -13,6 +13,7 @@ from tests.support.servers import ThreadServer
 from tests.support.service import Service, as_json
 from tools_app.formats.sessions import program
 from tools_app.loop.setup import ModelSpec, OfferedTool, Setup
+from tools_app.providers.keys import server_variable
 
 HOSTILE = "\"\"\"'''\\\nimport sys; sys.exit(9) # $imports {x}"
 
@@ -230,12 +231,16 @@ def test_a_secret_header_can_stand_for_the_key_and_a_missing_one_is_named(servic
         ("https://api.groq.com/openai/v1", None, ["GROQ_API_KEY"]),
         ("https://api.deepseek.com", None, ["DEEPSEEK_API_KEY"]),
         ("https://api.openai.com/v1?x=1", None, ["OPENAI_API_KEY"]),
-        ("https://api.openai.com.example.test/v1", None, ["MODEL_API_OPENAI_COM_EXAMPLE_TEST_KEY"]),
+        (
+            "https://api.openai.com.example.test/v1",
+            None,
+            [server_variable("https://api.openai.com.example.test/v1")],
+        ),
         ("http://127.0.0.1:11434/v1", None, []),
-        ("http://localhost:9999/v1", None, ["MODEL_LOCALHOST_9999_KEY"]),
+        ("http://localhost:9999/v1", None, []),
         ("https://api.groq.com/openai/v1", "MY_KEY", ["MY_KEY"]),
         ("https://api.openai.com/v1", "", []),
-        ('http://["""', None, ["MODEL______KEY"]),
+        ('http://["""', None, []),
     ],
 )
 def test_the_key_comes_from_the_variable_of_that_server(base_url, given, variables):
@@ -276,3 +281,16 @@ def test_the_program_defines_each_name_that_it_uses_and_needs_few_packages(tmp_p
     assert linted.returncode == 0, linted.stdout.decode()
     [install] = [line for line in source.splitlines() if "pip install" in line]
     assert not {"pydantic", "django", "tools_app"} & set(install.split())
+
+
+@pytest.mark.parametrize("key", [{"api_key": ""}, {"api_key": None, "key_env": "PLAYGROUND_TOKEN"}, {}])
+def test_an_exported_session_reads_its_own_models_variables(api, key):
+    model = api.model(**key, headers={"X-Team": "a-header-only-for-tests"})
+    session = api.demo(model=model["id"])
+    session.turn()
+
+    source = session.export("python")
+
+    own = server_variable(model["base_url"])
+    assert constant(source, "KEY_VARIABLES") == ([key.get("key_env", own)] if key != {"api_key": ""} else [])
+    assert constant(source, "HEADER_VARIABLES") == {"X-Team": f"{own}_X_TEAM"}

@@ -383,3 +383,12 @@ def test_code_that_needs_its_context_gets_a_mock_and_says_so(imported):
 
     assert answer["tools"][0]["implementation"]["kind"] == "mock"
     assert "Its code uses ctx" in answer["notes"][-1]["message"]
+
+
+@pytest.mark.parametrize("shape", ["openai-chat", "openai-responses", "anthropic"])
+def test_strict_is_exported_in_each_vendors_shape_that_has_it(api, imported, shape):
+    tools = imported([FLAT | {"strict": True}, FLAT | {"name": "loose"}])["tools"]
+
+    file = api.get("tools/export", params={"format": shape, "id": [tool["id"] for tool in tools]})
+
+    assert [tool["strict"] for tool in imported(file.content)["tools"]] == [True, False]

@@ -75,7 +75,8 @@ def test_a_lesson_that_was_only_opened_leaves_the_one_at_home_alone(api, guest):
     assert api.ok("lessons/identity/check", {})["session"] == own.id
 
 
-def test_more_tools_than_another_import_may_hold_come_back(api, workspace):
+def test_more_tools_than_another_import_may_hold_come_back(api, workspace, monkeypatch):
+    monkeypatch.setattr(limits, "TOOLS_PER_IMPORT", 20)
     spec = workspace.tools.first().spec.model_copy(update={"implementation": {"kind": "manual"}})
     specs = [spec.model_copy(update={"name": f"tool_{n}"}) for n in range(limits.TOOLS_PER_IMPORT + 1)]
     Tool.objects.bulk_create(Tool(workspace=workspace, spec=each).summarize() for each in specs)

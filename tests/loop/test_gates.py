@@ -78,3 +78,22 @@ def test_only_guarded_tools_get_an_authorization_step(api):
     )
 
     assert [step["call"] for step in done.of("authorization")] == [done.of("tool_call")[1]["call"]]
+
+
+@pytest.mark.parametrize(
+    ("op", "value", "allowed", "denied"),
+    [
+        ("!=", 10042, ["10043"], ["10042"]),
+        ("!=", 1.5, ["2", "x"], ["1.5", "1.50"]),
+        ("in", [1, 2], ["1"], ["3"]),
+        ("<=", 5000, ["5000", "900", "12.50"], ["10000", "5000.01", "", "1e9"]),
+        ("!=", ["a"], [], ["a", "b"]),
+    ],
+)
+def test_a_rule_on_text_holds_whatever_type_its_value_was_saved_in(api, op, value, allowed, denied):
+    rules = [{"field": "it", "op": op, "value": value}]
+    tool = api.tool("act", schema(it={"type": "string"}), rules=rules)
+
+    done = api.chat(tool).turn(chat(*[("act", {"it": each}) for each in allowed + denied]))
+
+    assert done.errors == [None] * len(allowed) + ["denied"] * len(denied)

@@ -1,10 +1,12 @@
 """A parameter that is marked today is masked in every session that used its tool, by every way out."""
 
 import json
+from contextlib import suppress
 
 import pytest
 
 from tests.support.api import schema
+from tests.support.forms import form_values
 from tests.support.replies import APIS, chat, delta
 from tests.support.service import as_events
 from tests.support.sockets import frames_until, watch
@@ -103,8 +105,9 @@ def test_a_reply_is_not_streamed_once_the_session_holds_a_value(api, service, pa
     with watch(api, paid.id, paid.read().last["seq"]) as socket:
         paid.turn(as_events(delta(content=CARD), gate, delta("stop")), wait=False)
         shown = frames_until(socket, "Waiting for the model")
-        with pytest.raises(TimeoutError):
-            socket.recv(0.4)
+        with suppress(TimeoutError):
+            while True:
+                shown += socket.recv(0.4)
         gate.set()
         shown += frames_until(socket, 'data-seq="14"')
     assert CARD not in shown
@@ -115,3 +118,24 @@ def test_a_title_and_tags_that_are_saved_while_masked_keep_their_values(api, cli
     client.post(f"/{paid.path}/rename/", {"title": f"Paid with {MASK}."})
     client.post(f"/{paid.path}/tags/", {"tags": f"{MASK}, new"})
     assert (paid.read()["title"], paid.read()["tags"]) == (f"Paid with {SPACED}.", [CARD, "new"])
+
+
+def test_a_case_saved_while_masked_passes_and_stays_masked(api, client, service, workspace, pay, paid):
+    change(api, pay, sensitive=["card"])
+    form = client.get(f"{paid.page}case/")
+    client.post(f"{paid.page}case/", form_values(form) | {"message": f"Please pay with {MASK}."})
+    trial = workspace.trials.first()
+    editor = f"{trial.get_absolute_url()}cases/0/"
+    client.post(editor, form_values(client.get(editor)) | {"confirmations": "approve"})
+    service.otherwise = lambda asked: (
+        chat(text="Charged.") if b'"tool"' in asked.body else chat(("pay", {"card": CARD}))
+    )
+
+    done = api.ok(f"trials/{trial.id}/run", {})
+
+    assert done["results"][0]["passed"] == done["results"][0]["runs"] > 0
+    assert service.last["messages"][0]["content"] == f"Please pay with {SPACED}."
+    cell = f"{trial.get_absolute_url()}runs/{trial.batches.get().id}/0/0/"
+    pages = [client.get(path) for path in ("/trials/", trial.get_absolute_url(), editor, cell)]
+    for page in (form, *pages, api.get(f"trials/{trial.id}/export")):
+        assert (MASK in page.text, CARD in page.text.replace(" ", "")) == (True, False)

@@ -54,6 +54,7 @@ def target(request, api, join):
             "tool_id": tool["id"],
             "model_id": model["id"],
             "trial_id": trial["id"],
+            "part_id": trial["plan"]["cases"][0]["id"],
             "batch_id": Batch.objects.get().id,
         },
         **{"code": room["code"], "guest_id": guest_id, "call": call, "seq": 2, "before": 2},

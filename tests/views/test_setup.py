@@ -10,9 +10,9 @@ def test_a_whole_stale_form_changes_only_what_was_changed_in_it(client, api):
     stale = form_values(client.get(f"/{session.path}/"))
     session.change(identity={"role": "agent"}, settings={"temperature": 1})
 
-    client.post(f"/{session.path}/messages/", stale | {"system": "Mine.", "text": "Go"})
+    client.post(f"/{session.path}/setup/", stale | {"system": "Mine."})
 
-    setup = session.until("request")["setup"]
+    setup = session.turn().of("request")[0]["setup"]
     assert (setup["identity"]["role"], setup["settings"]["temperature"], setup["system"]) == (
         "agent",
         1,
@@ -41,7 +41,7 @@ def test_a_request_says_what_changed_also_at_the_top_of_a_window(client, api):
     for _ in range(TURNS_SHOWN - 1):
         session.turn()
 
-    assert re.findall("changed: ([^<]+)", client.get(f"/{session.path}/").text) == ["role, tools, look"]
+    assert re.findall("changed: ([^<]+)", client.get(f"/{session.path}/").text) == ["look, more added, role"]
     assert re.search(
         "(?s)description.*Old words.*New words", client.get(f"/{session.path}/steps/{seq}/").text
     )

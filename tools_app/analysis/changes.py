@@ -1,23 +1,15 @@
 """How one set-up differs from another, in a person's words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tools_app.loop.setup import Setup
+from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.schema.strict_json import Json, dumps
-
-_SETTINGS = {
-    "max_rounds": "requests a turn",
-    "parallel": "parallel calls",
-    "strict": "strict mode",
-    "max_tokens": "output limit",
-    "extra_body": "extra JSON",
-}
 
 
 @dataclass(frozen=True)
 class Change:
-    # Such as "system prompt", "tools" or the name of a tool that was edited.
+    # Such as "system prompt", "get_weather added" or the name of a tool that was edited.
     subject: str
     before: Json
     after: Json
@@ -34,19 +26,33 @@ def subjects(changes: list[Change]) -> list[str]:
     return list(dict.fromkeys(change.subject for change in changes))
 
 
+def is_reordered(old: Sequence[object], new: Sequence[object]) -> bool:
+    shared = set(old) & set(new)
+    return [key for key in old if key in shared] != [key for key in new if key in shared]
+
+
 def _pairs(before: Setup, after: Setup) -> Iterator[Change]:
     old, new = (each.model.model_dump(exclude={"script"}, exclude_defaults=True) for each in (before, after))
     yield Change("model", old, new)
     if old == new:
         yield Change("script", before.model.script, after.model.script)
     yield Change("system prompt", before.system, after.system)
-    yield Change("role", before.identity.role, after.identity.role)
+    yield from _pairs_of_tools(before.tools, after.tools)
     yield Change("user", before.identity.user, after.identity.user)
-    yield Change("tools", [tool.name for tool in before.tools], [tool.name for tool in after.tools])
-    earlier = {tool.name: tool for tool in before.tools}
-    for tool in after.tools:
-        if tool.name in earlier:
-            old, new = (each.model_dump(exclude={"id", "prompts"}) for each in (earlier[tool.name], tool))
-            yield from (Change(tool.name, old[part], new[part], part) for part in new)
+    yield Change("role", before.identity.role, after.identity.role)
     for name, value in after.settings:
-        yield Change(_SETTINGS.get(name, name.replace("_", " ")), getattr(before.settings, name), value)
+        yield Change(name.replace("_", " "), getattr(before.settings, name), value)
+
+
+def _pairs_of_tools(before: list[OfferedTool], after: list[OfferedTool]) -> Iterator[Change]:
+    old, new = (
+        {tool.name: tool.model_dump(exclude={"id", "prompts"}) for tool in each} for each in (before, after)
+    )
+    for name, tool in new.items():
+        if name in old:
+            yield from (Change(name, old[name][part], tool[part], part) for part in tool)
+        else:
+            yield Change(f"{name} added", "not offered", "offered")
+    yield from (Change(f"{name} removed", "offered", "not offered") for name in old if name not in new)
+    if is_reordered(list(old), list(new)):
+        yield Change("the order of the tools", list(old), list(new))

@@ -1,12 +1,14 @@
-"""A trial as one YAML file that stands alone and holds no secret."""
+"""A trial as one YAML file that stands alone and holds no secret. It has no runs, so it needs no ids."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import Any, Self
 
 from pydantic import Field, model_validator
 
 from tools_app import limits
 from tools_app.analysis.checks import Calls
+from tools_app.analysis.masked_cases import VALUE_FIELDS
 from tools_app.analysis.plans import BasePlan, Case, FixedSetup, LibrarySetup
 from tools_app.executors.checks import check_tool
 from tools_app.formats import text
@@ -17,6 +19,7 @@ from tools_app.loop.masking import Mask, sensitive_values, without_sensitive
 from tools_app.loop.setup import ToolSpec
 from tools_app.loop.values import LINE, Value, parse
 from tools_app.providers import SCRIPTED
+from tools_app.providers.keys import header_variable
 from tools_app.providers.scripted.script import Script
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject
@@ -28,6 +31,8 @@ class FileModel(Value):
     base_url: str = Field(default="", max_length=2000)
     model: str = Field(default="", max_length=limits.NAME_CHARS * 2, pattern=LINE)
     key_env: str = ""
+    # For each secret header, the variable that holds its value.
+    header_env: dict[str, str] = {}
     script: Script = Script()
 
     @model_validator(mode="after")
@@ -42,8 +47,9 @@ class FileSetup(LibrarySetup):
     tools: list[ToolSpec] = Field(default=[], max_length=limits.TOOLS_PER_SESSION)  # type: ignore[assignment]
 
     @classmethod
-    def of(cls, setup: FixedSetup, key_env: str) -> Self:
-        model = FileModel(**setup.model.model_dump(exclude_none=True), key_env=key_env)
+    def of(cls, setup: FixedSetup, key_env: str, secret_headers: Sequence[str] = ()) -> Self:
+        header_env = {name: header_variable(setup.model.base_url, name) for name in secret_headers}
+        model = FileModel(**setup.model.model_dump(exclude_none=True), key_env=key_env, header_env=header_env)
         fields: dict[str, Any] = {
             key: getattr(setup, key) for key in ("name", "system", "identity", "settings")
         }
@@ -57,7 +63,8 @@ class TrialFile(BasePlan[FileSetup]):
 
     @classmethod
     def of(cls, name: str, plan_fields: dict[str, Any]) -> Self:
-        return cls(name=name, **plan_fields)
+        cases = [case.model_copy(update={"id": None}) for case in plan_fields.get("cases", [])]
+        return cls(name=name, **plan_fields | {"cases": cases})
 
     @property
     def plan_fields(self) -> dict[str, Any]:
@@ -90,9 +97,9 @@ def write(file: TrialFile) -> str:
             if call.tool == tool.name
             for value in sensitive_values(tool, call.arguments)
         ]
-    )
+    ).including(value for case in file.cases for value in case.sensitive)
     setups = [
-        setup.model_dump(exclude_defaults=True, exclude={"tools"})
+        setup.model_dump(exclude_defaults=True, exclude={"id", "tools"})
         | {"tools": [whole(mask.tool(tool)) for tool in setup.tools]}
         for setup in file.setups
     ]
@@ -101,6 +108,17 @@ def write(file: TrialFile) -> str:
     return yaml_values.write(
         TRIAL.header | {"name": mask.text(file.name), **options, "cases": cases, "setups": setups}
     )
+
+
+def likeness(file: TrialFile) -> str:
+    """The same for a trial and its imported copy, which has no keys and may spell out its headings."""
+    keyless = [
+        setup.model_copy(
+            update={"name": "", "model": setup.model.model_copy(update={"key_env": "", "header_env": {}})}
+        )
+        for setup in file.setups
+    ]
+    return write(file.model_copy(update={"setups": keyless}))
 
 
 def _case(case: Case, tools: list[ToolSpec], mask: Mask) -> JsonObject:
@@ -112,10 +130,9 @@ def _case(case: Case, tools: list[ToolSpec], mask: Mask) -> JsonObject:
                 fields["arguments"] = without_sensitive(tool, fields["arguments"])
         checks.append(
             {"kind": check.kind}
-            | {
-                key: mask.value(value) if key in ("arguments", "text", "pattern") else value
-                for key, value in fields.items()
-            }
+            | {key: mask.value(value) if key in VALUE_FIELDS else value for key, value in fields.items()}
         )
-    texts: JsonObject = mask.value(case.model_dump(exclude_defaults=True, exclude={"checks"}))
+    texts: JsonObject = mask.value(
+        case.model_dump(exclude_defaults=True, exclude={"id", "checks", "sensitive"})
+    )
     return texts | {"checks": checks}

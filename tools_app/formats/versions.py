@@ -1,5 +1,6 @@
 """Our own file formats. A version rises only when an older reader would misread the file."""
 
+import re
 from dataclasses import dataclass
 
 from tools_app.refusal import Refusal
@@ -10,6 +11,8 @@ from tools_app.schema.strict_json import Json, JsonObject
 class FileFormat:
     name: str
     version: int
+    # The levels that it puts around a schema, an argument or a result. They do not count as nesting.
+    wrapping: int = 0
 
     @property
     def header(self) -> JsonObject:
@@ -31,8 +34,16 @@ class FileFormat:
             )
 
 
-TOOLS = FileFormat("tool-playground/tools", 1)
-SESSION = FileFormat("tool-playground/session", 1)
-TRIAL = FileFormat("tool-playground/trial", 1)
-WORKSPACE = FileFormat("tool-playground/workspace", 1)
+TOOLS = FileFormat("tool-playground/tools", 1, wrapping=6)
+SESSION = FileFormat("tool-playground/session", 1, wrapping=10)
+TRIAL = FileFormat("tool-playground/trial", 1, wrapping=8)
+WORKSPACE = FileFormat("tool-playground/workspace", 1, wrapping=12)
 LESSON = FileFormat("tool-playground/lesson", 1)
+
+
+def wrapping_of(text: str) -> int:
+    """Known before a file is parsed, since ours name their format first."""
+    named = re.match(r"""[\s{"']*format["']?\s*:\s*["']?([\w/-]+)""", text)
+    return sum(
+        each.wrapping for each in (TOOLS, SESSION, TRIAL, WORKSPACE) if named and named[1] == each.name
+    )

@@ -46,15 +46,6 @@ async def execute(calls: list[Call], journal: Journal, environment: Environment)
             await journal.commit()
 
 
-def _received(call: Call) -> JsonObject:
-    omits_defaults = call.tool and call.tool.implementation.get("omit_defaults")
-    return (
-        judging.without_defaults(call.arguments, call.proposed_arguments)
-        if omits_defaults
-        else call.arguments
-    )
-
-
 def _cached(call: Call, journal: Journal) -> ToolResult | None:
     """A fresh result of the same read, by the same version of the tool and for the same identity."""
     assert call.tool
@@ -68,7 +59,7 @@ def _cached(call: Call, journal: Journal) -> ToolResult | None:
             and earlier.execution
             and not (result.error or result.injected or result.edited)
             and result.at >= oldest
-            and same(_received(earlier), _received(call))
+            and same(earlier.arguments, call.arguments)
             and (earlier.tool, earlier.round.setup.identity) == (call.tool, call.round.setup.identity)
         ):
             return ToolResult(
@@ -88,7 +79,7 @@ async def _result(call: Call, executor: Executor, environment: Environment, jour
     try:
         access = await environment.access(call.tool)
         outcome = await _run_in_time(
-            executor, Invocation(call.tool, _received(call), identity, key, state, access)
+            executor, Invocation(call.tool, call.arguments, identity, key, state, access)
         )
     except ToolFailure as failure:
         result = results.failure(call, failure.code, failure.message)

@@ -4,6 +4,7 @@ Exported programs include this source, so that they refuse what the loop does. I
 """
 
 import operator
+import re
 from collections.abc import Callable, Iterable
 
 from tools_app import limits
@@ -16,6 +17,7 @@ CUT_OFF = "the reply was cut off by the output limit, so this call may be incomp
 DECLINED = "the user declined this call, and it did not run"
 HOLDS_A_MASK = "the arguments hold a masked value, and the real one is not known here"
 
+_DECIMAL = re.compile(r"[-+]?[0-9]{1,300}(\.[0-9]+)?")
 _ORDERINGS: dict[str, Callable[[Json, Json], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -59,9 +61,13 @@ def denial(
     if roles and identity["role"] not in roles:
         return f"{name} needs the role {' or '.join(roles)}; this session acts as {identity['role']}", []
     for rule in rules:
-        place = [rule["field"]] if rule["field"] in arguments else rule["field"].split(".")
-        if not _allows(rule, pointers.follow(arguments, place), identity["user"]):
-            return rule.get("reason") or f"the rule {rule_in_words(rule)} is not met", place
+        # A key with a dot in it must not hide the nested field of that path, so each that is there is judged.
+        places = [[rule["field"]], rule["field"].split(".")]
+        for place in [
+            each for each in places if pointers.follow(arguments, each) is not pointers.ABSENT
+        ] or places[1:]:
+            if not _allows(rule, pointers.follow(arguments, place), identity["user"]):
+                return rule.get("reason") or f"the rule {rule_in_words(rule)} is not met", place
     return None
 
 
@@ -89,6 +95,8 @@ def _allows(rule: JsonObject, actual: Json, user: str) -> bool:
     if rule.get("value_from"):
         # A user is named by text, but a tool may take numeric ids.
         actual, wanted = str(actual) if type(actual) is int else actual, user
+    if rule.get("reads_text_as_number") and isinstance(actual, str) and _DECIMAL.fullmatch(actual):
+        actual = float(actual) if "." in actual else int(actual)
     if op == "in":
         return any(strict_json.same(actual, option) for option in wanted)
     if op in _ORDERINGS:

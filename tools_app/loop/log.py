@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from tools_app.loop.judging import without_defaults
 from tools_app.loop.setup import MANUAL, OfferedTool, Setup
 from tools_app.loop.steps import (
     Authorization,
@@ -74,7 +75,10 @@ class Call:
     @property
     def arguments(self) -> JsonObject:
         """What the tool receives."""
-        return (self.validation and self.validation.arguments) or {}
+        validated = (self.validation and self.validation.arguments) or {}
+        if self.tool and self.tool.implementation.get("omit_defaults"):
+            validated = without_defaults(validated, self.proposed_arguments)
+        return validated
 
     @property
     def is_cleared(self) -> bool:

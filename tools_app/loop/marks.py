@@ -139,8 +139,8 @@ def _texts_in(round_: Round, marks: Marks) -> Iterator[str]:
             keys |= {path.rpartition(".")[2] for path in marks.paths(call.step.name)}
             yield from [MASK] if call.step.arguments is None or call.step.replaced else []
             texts += [call.step.replaced, call.step.raw_arguments if call.step.arguments is None else ""]
-            first_judged = call.first_validation and call.first_validation.arguments
-            for arguments in (call.step.arguments, first_judged, call.proposed_arguments, call.arguments):
+            judged = [each.arguments for each in (call.first_validation, call.validation) if each]
+            for arguments in (call.step.arguments, call.proposed_arguments, *judged):
                 hidden = list(_differences(arguments, blanked(arguments, paths)))
                 texts += hidden
                 yield from hidden

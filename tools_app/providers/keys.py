@@ -23,6 +23,10 @@ def server_variable(base_url: str) -> str:
     return "_".join(filter(None, [SHARED_VARIABLE, host, digest]))
 
 
+def header_variable(base_url: str, header: str) -> str:
+    return f"{server_variable(base_url)}_{re.sub(r'[^A-Z0-9]+', '_', header.upper())}"
+
+
 def key_variable_for(model: ModelSpec) -> str:
     """For a model known only from a log. It is empty for a local server, and for a model with no server."""
     if model.api not in DIALECTS:

@@ -1,5 +1,6 @@
 """Adding to a workspace's tools from outside."""
 
+import os
 from collections.abc import Iterable
 
 from django.db import transaction
@@ -11,6 +12,7 @@ from tools_app.formats.trial_file import FileModel
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import ChatModel, Tool, Workspace
 from tools_app.providers import SCRIPTED
+from tools_app.refusal import Refusal
 
 
 @transaction.atomic
@@ -35,7 +37,10 @@ def model_for(workspace: Workspace, wanted: FileModel, reads_environment: bool =
     if wanted.api == SCRIPTED:
         model.follow_script(wanted.script)
     else:
-        model.point_at(wanted.api, wanted.base_url, key_env=wanted.key_env if reads_environment else None)
+        key_env, headers = (
+            (wanted.key_env, _headers_from_environment(wanted)) if reads_environment else (None, None)
+        )
+        model.point_at(wanted.api, wanted.base_url, key_env=key_env, headers=headers)
         model.api_key()
     alike = workspace.usable_models.filter(name=model.name)
     if reads_environment:
@@ -44,6 +49,13 @@ def model_for(workspace: Workspace, wanted: FileModel, reads_environment: bool =
         return same
     model.save()
     return model
+
+
+def _headers_from_environment(model: FileModel) -> dict[str, str]:
+    for header, variable in model.header_env.items():
+        if variable not in os.environ:
+            raise Refusal(f"Set {variable} to the value of {model.name or model.model}'s header {header}.")
+    return {header: os.environ[variable] for header, variable in model.header_env.items()}
 
 
 async def listed_by(server: Mcp, workspace: Workspace) -> list[Imported]:

@@ -1,6 +1,6 @@
 """Adding a downloaded workspace to another, without adding anything twice."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import datetime
 from typing import Self
 
@@ -8,7 +8,7 @@ from django.db.models import Q
 from pydantic import NonNegativeInt
 
 from tools_app.formats.sessions.saved import SavedSession
-from tools_app.formats.trial_file import FileModel, TrialFile
+from tools_app.formats.trial_file import FileModel, TrialFile, likeness
 from tools_app.lessons import catalogue
 from tools_app.loop.setup import Setup, ToolSpec
 from tools_app.loop.steps import STEP, Step
@@ -107,11 +107,14 @@ class Merger:
             elif not known[lesson.session]:
                 self._take_up(lesson, sessions, tools)
 
-    def add_trial(self, file: TrialFile) -> None:
-        trial = planning.from_file(self.workspace, file)
-        namesakes = self.workspace.trials.filter(name=trial.name).exclude(id=trial.id)
-        if any(each.plan == trial.plan for each in namesakes):
-            trial.delete()
+    def add_trials(self, files: list[TrialFile]) -> None:
+        own = (planning.as_file(planning.without_broken_setups(each)) for each in self.workspace.trials.all())
+        unmatched = Counter(map(likeness, own))
+        for file in files:
+            if unmatched[likeness(file)] > 0:
+                unmatched[likeness(file)] -= 1
+            else:
+                planning.from_file(self.workspace, file)
 
     def _take_up(self, lesson: SavedLesson, sessions: dict[int, Session], tools: list[ToolSpec]) -> None:
         session, exhibits = (

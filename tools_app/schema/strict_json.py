@@ -28,13 +28,13 @@ def loads(text: str | bytes) -> Json:
     return value
 
 
-def load_at(text: str, position: int) -> tuple[Json, int]:
+def load_at(text: str, position: int, depth: int = 0) -> tuple[Json, int]:
     """The value that starts at a place in a file, and where it ends."""
     decoder = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_no_constant)
     with _faults_named():
         try:
             value, end = decoder.raw_decode(text, position)
-            check(value)
+            check(value, depth)
         except BadJson as fault:
             line = text.count("\n", 0, position) + 1
             raise BadJson(f"{fault}, in the value that starts at line {line}") from None

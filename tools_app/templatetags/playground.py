@@ -7,6 +7,7 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
+from tools_app.analysis.masked_cases import masked
 from tools_app.loop.log import Call
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import Tool, Workspace
@@ -26,6 +27,7 @@ register.filter("reading", markup.reading_html)
 register.filter("shortened", markup.shortened)
 register.filter("pretty", strict_json.pretty)
 register.filter("proposal", rows.proposal_html)
+register.filter("masked", masked)
 register.filter("letter", rows.letter_of)
 register.filter("setup_version", setups.whole_version)
 

@@ -17,10 +17,11 @@ from tools_app.formats.sessions import as_request, otlp, program, saved
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.loop.log import Log
 from tools_app.loop.masking import Mask
-from tools_app.loop.setup import ModelSpec
+from tools_app.loop.setup import ModelSpec, Setup
 from tools_app.loop.steps import UserMessage
 from tools_app.models import Session, Trial
 from tools_app.providers import DIALECTS, SCRIPTED
+from tools_app.providers.presets import preset_at
 from tools_app.refusal import Refusal
 from tools_app.runtime.diagnosis import findings_of
 from tools_app.runtime.trials import planning
@@ -61,8 +62,7 @@ def export(session: Session, wanted: str) -> File:
     if wanted == "html":
         return File(_standalone(session, log, whole), "text/html", f"{stem}.html")
     if wanted == "python":
-        first = next((step.text for step in log.steps if isinstance(step, UserMessage)), "Hello.")
-        return File(program.write(whole.setup, first), "text/x-python", f"{stem.replace('-', '_')}_loop.py")
+        return File(_program(session, log, whole.setup), "text/x-python", f"{stem.replace('-', '_')}_loop.py")
     if wanted == "json":
         return File(dumps(saved.write(whole)), "application/json", f"{stem}.json")
     data = otlp.write(log, str(session.id)) if wanted == "otlp" else as_request(log, whole.setup, wanted)
@@ -92,6 +92,18 @@ def _model_of(session: Session, log: Log) -> ModelSpec:
     if log.rounds:
         return log.rounds[-1].setup.model
     return session.model.spec if session.model else ModelSpec(name=SCRIPTED, api=SCRIPTED)
+
+
+def _program(session: Session, log: Log, setup: Setup) -> str:
+    first = next((step.text for step in log.steps if isinstance(step, UserMessage)), "Hello.")
+    # A lent model's variables are its owner's business.
+    own = session.workspace.chat_models.filter(base_url=setup.model.base_url, api=setup.model.api).exclude(
+        base_url=""
+    )
+    if not (model := own.filter(id=session.model_id).first() or own.first()):
+        return program.write(setup, first)
+    variable = model.key_variable or (None if preset_at(model.base_url) else "")
+    return program.write(setup, first, variable, list(model.shown_headers))
 
 
 def _standalone(session: Session, log: Log, whole: SavedSession) -> str:

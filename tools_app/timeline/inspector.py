@@ -143,7 +143,7 @@ class Inspection:
     def policy(self) -> list[str]:
         assert self.row.call
         assert self.row.call.tool
-        return list(map(gates.describe_rule, self.row.call.tool.rules))
+        return list(map(gates.describe_rule, self.row.call.tool.rules_in_force))
 
     @cached_property
     def note(self) -> str:

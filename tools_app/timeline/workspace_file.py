@@ -88,8 +88,7 @@ async def add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
         merger.add(file.tools, sessions, file.lessons)
         for model in file.models:
             library.model_for(workspace, model)
-        for trial in trials:
-            merger.add_trial(trial)
+        merger.add_trials(trials)
         learning.credit(workspace, file.lessons_passed)
         return {name: len(now - before[name]) for name, now in ids().items()}
 

@@ -5,6 +5,7 @@ import re
 import textwrap
 
 from tools_app.formats.text import json_lines, python_literals, yaml_values
+from tools_app.formats.versions import wrapping_of
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import BadJson, Json
 
@@ -62,9 +63,9 @@ def _value(text: str, is_lenient: bool) -> Json:
         return python_literals.read(text, is_lenient=is_lenient)
     first = _FIRST_LINE_OF_CONTENT.search(text)
     if not first or first[1][0] not in "[{" or _BARE_FIRST_KEY.match(text, first.start()):
-        return yaml_values.read(text)
+        return yaml_values.read(text, -wrapping_of(text))
     try:
-        return json_lines.read(text)
+        return json_lines.read(text, -wrapping_of(text))
     except BadJson as as_json:
         first_quote = re.search("[\"']", text)
         is_python_style = bool(first_quote and first_quote[0] == "'")

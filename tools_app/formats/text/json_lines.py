@@ -9,10 +9,10 @@ from tools_app.schema.strict_json import Json
 _BETWEEN = re.compile(r"[\s,]*")
 
 
-def read(text: str) -> Json:
+def read(text: str, depth: int = 0) -> Json:
     values, position = [], len(text) - len(text.lstrip())
     while position < len(text):
-        value, end = strict_json.load_at(text, position)
+        value, end = strict_json.load_at(text, position, depth)
         values.append(value)
         gap = _BETWEEN.match(text, end)
         position = gap.end() if gap else end

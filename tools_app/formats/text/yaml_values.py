@@ -18,8 +18,8 @@ _NUMBER = re.compile(r"[-+]?((0|[1-9]\d{0,99})(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?
 class _Builder:
     """Builds from the parser's events, to stop at the limits before an alias or a depth costs anything."""
 
-    def __init__(self, events: Iterator[Any]) -> None:
-        self.events = events
+    def __init__(self, events: Iterator[Any], most: int) -> None:
+        self.events, self.most = events, most
         self.anchors: dict[str, tuple[Json, int]] = {}
         self.size = 0
 
@@ -72,16 +72,16 @@ class _Builder:
 
     def _count(self, size: int, event: Any) -> None:
         self.size += size
-        if self.size > limits.UPLOAD_BYTES:
+        if self.size > self.most:
             raise _fault(f"its aliases expand past the limit of {limits.UPLOAD_BYTES:,} characters", event)
 
 
-def read(text: str) -> Json:
+def read(text: str, depth: int = 0) -> Json:
     events = iter(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
-    builder = _Builder(events)
+    builder = _Builder(events, len(text) + limits.UPLOAD_BYTES)
     try:
         starts = (event for event in events if isinstance(event, yaml.DocumentStartEvent))
-        documents = [each for _ in starts if (each := builder.value(next(events), 0)) is not None]
+        documents = [each for _ in starts if (each := builder.value(next(events), depth)) is not None]
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
@@ -90,7 +90,7 @@ def read(text: str) -> Json:
         line = text.encode()[: error.position].count(b"\n") + 1
         raise BadJson(f"line {line} holds a control character, so this is not text") from None
     value = documents[0] if len(documents) == 1 else documents
-    strict_json.check(value)
+    strict_json.check(value, depth)
     return value
 
 

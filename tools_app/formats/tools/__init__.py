@@ -13,6 +13,7 @@ from tools_app.formats.text import python_literals
 from tools_app.formats.tools import definitions, functions, openapi
 from tools_app.formats.tools.annotations import Function
 from tools_app.formats.tools.candidate import Candidate, drafted_mock, legal_name
+from tools_app.formats.versions import TOOLS
 from tools_app.loop.setup import ToolSpec
 from tools_app.loop.values import parse
 from tools_app.net.outbound import SECRET
@@ -75,6 +76,8 @@ def _find(source: str, base_url: str, headers: dict[str, str]) -> list[Candidate
     if coded := _functions(source):
         return coded
     data = text.read(source, is_lenient=True)
+    if TOOLS.marks(data):
+        return list(definitions.find(data))  # Nothing in it can expand, and a library of any size comes back.
     if not openapi.is_document(data):
         return distinct(definitions.find(data))
     operations = distinct(openapi.find(data, base_url))
