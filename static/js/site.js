@@ -70,7 +70,8 @@ document.addEventListener("input", ({ target }) => {
   }
 });
 
-document.addEventListener("change", ({ target }) => {
+// On `input`, so that whatever listens for the `change` finds the boxes ticked.
+document.addEventListener("input", ({ target }) => {
   if (!target.dataset.tickAll) return;
   for (const box of target.form.querySelectorAll(`[name="${target.dataset.tickAll}"]`)) box.checked = target.checked;
 });

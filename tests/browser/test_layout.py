@@ -26,6 +26,7 @@ MISPLACED = """(scope) => {
   if (scrollWidth > clientWidth) faults.push(`the page is ${scrollWidth} px wide`);
   for (const control of scope.querySelectorAll("a[href], button, summary, select, textarea, input")) {
     if (!control.checkVisibility({ visibilityProperty: true }) || control.matches(".skip")) continue;
+    if (getComputedStyle(control).pointerEvents === "none") continue; // A projector's rows are only to look at.
     if (!control.closest(".menu[open]")) control.scrollIntoView({ block: "center", inline: "nearest" });
     const box = control.getClientRects()[0];
     const [x, y] = [box.left + box.width / 2, (Math.max(box.top, 0) + Math.min(box.bottom, clientHeight)) / 2];
@@ -129,7 +130,7 @@ def test_every_control_of_every_page_can_be_reached(new_context, product, produc
     ]
     found, routes = crawl(host, starts)
 
-    assert faults + found == []
+    assert not faults + found, "\n".join(faults + found)
     assert len(routes) > 30
 
 

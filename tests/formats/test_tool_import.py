@@ -109,7 +109,7 @@ def test_a_definition_gets_a_mock_that_fits_its_result_schema(api, imported):
         ({"name": "my-package", "version": "1.0"}, "No tool"),
         ({"swagger": "2.0"}, "OpenAPI 2.0"),
         ({"format": "tool-playground/tools", "version": 2, "tools": []}, "newer"),
-        ([{"name": f"t{n}"} for n in range(2001)], "at most 2,000"),
+        ([{"name": f"t{n}"} for n in range(10_001)], "at most 10,000"),
     ],
 )
 def test_a_file_that_cannot_be_used_is_refused_with_the_cause(api, content, told):

@@ -83,10 +83,12 @@ def test_the_broken_sessions_have_the_faults_that_the_quiz_names_and_keep_them_h
     Learner(api, "diagnose")
     exhibits = workspace.sessions.filter(origin="exhibit").order_by("title")
 
+    assert "Finding" not in client.get(f"{exhibits[0].get_absolute_url()}pins/").text
+    workspace.progress.update(is_passed=True)
+
     codes = [[finding["code"] for finding in Chat(api, each.id).findings()] for each in exhibits]
 
     assert codes == [["ungrounded_answer"], ["unconfirmed_write"], ["no_tool_used"], ["invalid_arguments"]]
-    assert "Finding" not in client.get(f"{exhibits[0].get_absolute_url()}pins/").text
 
 
 def test_starting_again_keeps_a_tool_that_was_changed_and_only_that(api, client, workspace):

@@ -128,7 +128,7 @@ def test_a_case_saved_while_masked_passes_and_stays_masked(api, client, service,
     editor = f"{trial.get_absolute_url()}cases/0/"
     client.post(editor, form_values(client.get(editor)) | {"confirmations": "approve"})
     service.otherwise = lambda asked: (
-        chat(text="Charged.") if b'"tool"' in asked.body else chat(("pay", {"card": CARD}))
+        chat(text=f"Charged {CARD}.") if b'"tool"' in asked.body else chat(("pay", {"card": CARD}))
     )
 
     done = api.ok(f"trials/{trial.id}/run", {})

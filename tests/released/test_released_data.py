@@ -90,7 +90,9 @@ def test_a_trial_keeps_its_results_and_runs_again(upgraded):
     path = f"trials/{THEN['trial']['id']}"
     assert holds(upgraded.ok(path), THEN["trial"])
     again = upgraded.ok(f"{path}/run", {})["results"]
-    assert [(each["passed"], each["change_points"]) for each in again] == [(2, 0), (0, 0)]
+    assert [(each["passed"], each["change_points"]) for each in again] == [
+        (each["passed"], 0) for each in THEN["trial"]["results"]
+    ]
 
 
 def test_a_room_and_its_guest_go_on(upgraded):

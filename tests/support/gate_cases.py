@@ -32,6 +32,7 @@ TOOLS = {
     "in_list": _ruled(op="in", value=["eu", 0]),
     "is_user": _ruled(op="==", value_from="user"),
     "first_is_small": {"rules": [{"field": "x.0.n", "op": "<", "value": 5}]},
+    "nested_is_small": {"rules": [{"field": "x.n", "op": "<", "value": 5}]},
     "for_admins": {"roles": ["admin"]},
     "small_stock": _typed({"$ref": "#/$defs/Item"}, **{"$defs": {"Item": _STOCK}})
     | {"rules": [{"field": "x.stock", "op": "<", "value": 100}]},
@@ -83,6 +84,8 @@ CASES = [
     ),
     ("at_most_50", "{}", "denied"),
     ("is_not_1", "{}", "denied"),
+    ("nested_is_small", '{"x": {"n": 1}}', RUNS),
+    ("nested_is_small", '{"x.n": 1, "x": {"n": 9}}', "denied"),
     ("for_admins", '{"role": "admin"}', "denied"),
     ("whole", '{"y": 1}', "invalid_arguments"),
     ("missing", "{}", "unknown_tool"),

@@ -100,7 +100,7 @@ def _program(session: Session, log: Log, setup: Setup) -> str:
     own = session.workspace.chat_models.filter(base_url=setup.model.base_url, api=setup.model.api).exclude(
         base_url=""
     )
-    if not (model := own.filter(id=session.model_id).first() or own.first()):
+    if not (model := next((each for each in own if each.id == session.model_id), own.first())):
         return program.write(setup, first)
     variable = model.key_variable or (None if preset_at(model.base_url) else "")
     return program.write(setup, first, variable, list(model.shown_headers))
