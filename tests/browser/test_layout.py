@@ -76,7 +76,7 @@ def crawl(page, paths):
     """Goes to each of these, and to one page of every route that they lead to."""
     faults, queue, routes = [], list(paths), {resolve(urlsplit(path).path).route for path in paths}
     for path in queue:
-        page.goto(path)
+        assert page.goto(path).ok, path
         if "?step=" in path:
             expect(page.locator("#inspector header")).to_be_visible()
         if path == "/tools/":
@@ -126,7 +126,7 @@ def test_every_control_of_every_page_can_be_reached(new_context, product, produc
         *("/", f"/{session.path}/", f"/{session.path}/?step=4", f"/{session.path}/review/?step=2", "/tools/"),
         *(f"/{session.path}/compare/?with={fork.id}", f"/{session.path}/compare/", "/sessions/?q=title"),
         *(f"/trials/{trial['id']}/", f"/tools/{pay['id']}/", "/models/new/?preset=scripted", "/models/new/"),
-        *("/lessons/diagnose/", screen),
+        *("/lessons/diagnose/", f"/{session.path}/case/", screen),
     ]
     found, routes = crawl(host, starts)
 

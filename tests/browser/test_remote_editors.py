@@ -62,7 +62,11 @@ def added(api):
 
 
 def test_each_control_of_an_http_tool_shapes_its_request(page, api, shop):
-    tool = api.mock("act", parameters=schema(id={}, show={}, trace={}, name={}, stock={"default": 0}))
+    tool = api.tool(
+        "act",
+        schema(id={}, show={}, trace={}, name={}, stock={"default": 0}),
+        implementation={"kind": "manual"},
+    )
     part = page.locator("[data-kind=http]")
     page.goto(f"/tools/{tool['id']}/")
     page.get_by_label("HTTP request").check()
@@ -119,7 +123,7 @@ def test_a_refused_save_asks_for_its_secret_again(page, api, shop):
 
 
 def test_each_control_of_an_mcp_tool_chooses_what_it_calls(page, api, notes_url):
-    tool = api.mock("act")
+    tool = api.tool("act", implementation={"kind": "manual"})
     part = page.locator("[data-kind=mcp]")
 
     def edit(**typed):

@@ -309,3 +309,12 @@ def test_a_schema_with_too_many_fields_for_rows_is_edited_as_json(client, worksp
     saved(client, tool, form_values(refused) | {"timeout_s": "3"})
 
     assert (tool.spec.timeout_s, tool.spec.parameters) == (3, wide)
+
+
+def test_a_save_that_is_held_back_says_that_its_secret_must_be_typed_again(client, workspace):
+    tool = workspace.tools.get(name="get_weather")
+    typed = {"kind": "http", "http-url": "https://example.test/", "http-headers": "X-Key: a-secret-0123"}
+
+    warned = saved(client, tool, form_values(client.get(tool.get_absolute_url())) | typed).text
+
+    assert ("a-secret-0123" in warned, "type yours again" in warned) == (False, True)

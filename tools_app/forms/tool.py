@@ -28,6 +28,7 @@ from tools_app.forms.parameters import ParametersForm
 from tools_app.forms.rule import RuleForm as RuleForm
 from tools_app.forms.rule import RuleFormSet as RuleFormSet
 from tools_app.forms.rule import shown_rule
+from tools_app.forms.secret_fields import WITHHELD
 from tools_app.loop.setup import MANUAL, ToolSpec
 from tools_app.loop.values import parse
 from tools_app.models import Tool
@@ -124,6 +125,10 @@ class ToolForm(Editor):
             BLANK.implementation,
             drafted_mock(saved.name, saved.result_schema),
         )
+
+    @property
+    def withholds_a_secret(self) -> bool:
+        return any(WITHHELD in str(field.value()) for field in self.chosen or ())
 
     @property
     def keeps_copy(self) -> bool:

@@ -1,7 +1,6 @@
 from django.db import migrations, models
 
 import tools_app.loop.marks
-import tools_app.loop.masking
 import tools_app.models.fields
 
 
@@ -21,19 +20,6 @@ class Migration(migrations.Migration):
                 ("key_digest", models.CharField(max_length=64, unique=True)),
                 ("created", models.DateTimeField(auto_now_add=True)),
             ],
-        ),
-        # The column keeps its name.
-        migrations.SeparateDatabaseAndState(
-            state_operations=[
-                migrations.RenameField("session", "mask", "stored_mask"),
-                migrations.AlterField(
-                    "session",
-                    "stored_mask",
-                    tools_app.models.fields.ValueField(
-                        "tools_app.loop.masking.Mask", db_column="mask", default=tools_app.loop.masking.Mask
-                    ),
-                ),
-            ]
         ),
         migrations.AddField("session", "visited", models.DateTimeField(null=True)),
         migrations.AddField("term", "seq", models.PositiveIntegerField(default=0)),

@@ -24,8 +24,8 @@ def collect_marks(apps: Any, schema_editor: Any) -> None:
         callers = terms.filter(workspace=workspace, text__in=facets).values("session")
         sessions.filter(id__in=callers).update(needs_indexing=True, indexed_seq=0)
     # A fork may outlive its parent, and could then not look its parent's values up again.
-    for key, mask in sessions.filter(origin="fork").values_list("id", "stored_mask"):
-        sessions.filter(id=key).update(stored_mask=Mask(values=mask.values, inherited=mask.values))
+    for key, mask in sessions.filter(origin="fork").values_list("id", "mask"):
+        sessions.filter(id=key).update(mask=Mask(values=mask.values, inherited=mask.values))
 
 
 class Migration(migrations.Migration):

@@ -84,8 +84,8 @@ class Session(models.Model):
     last_seq = models.PositiveIntegerField(default=0)
     turns = models.PositiveIntegerField(default=0)
     totals: ValueField[Totals] = ValueField(Totals, default=Totals)
-    # It can be behind the workspace's marks. Read `mask`, which is not.
-    stored_mask: ValueField[Mask] = ValueField(Mask, default=Mask, db_column="mask")
+    # It can be behind the workspace's marks. Whatever is shown goes through `current_mask` or `shown`.
+    mask: ValueField[Mask] = ValueField(Mask, default=Mask)
 
     stored_bytes = models.BigIntegerField(default=0)
     is_listed = models.BooleanField(default=False)
@@ -115,7 +115,7 @@ class Session(models.Model):
         ]
 
     def __str__(self) -> str:
-        return self.mask.text(self.title) or "New session"
+        return self.current_mask.text(self.title) or "New session"
 
     def save(self, **options: Any) -> None:
         if self._state.adding:
@@ -144,37 +144,37 @@ class Session(models.Model):
 
     @property
     def shown_tags(self) -> list[str]:
-        return list(map(self.mask.text, self.tag_list))
+        return list(map(self.current_mask.text, self.tag_list))
 
     @cached_property
-    def mask(self) -> Mask:
+    def current_mask(self) -> Mask:
         """By today's marks. The log is looked through again the first time that it is read after they change."""
         marks, stale = self.workspace.marks, list[Session]()
         ancestor: Session | None = self
-        while ancestor and ancestor.last_seq and ancestor.stored_mask.marks_version < marks.version:
+        while ancestor and ancestor.last_seq and ancestor.mask.marks_version < marks.version:
             stale.append(ancestor)
             ancestor = ancestor.parent
         for session in reversed(stale):
             session._find_sensitive_values(marks)
-        return self.stored_mask.under(marks)
+        return self.mask.under(marks)
 
     def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
         if not kwargs.get("fields"):
-            vars(self).pop("mask", None)
+            vars(self).pop("current_mask", None)
         super().refresh_from_db(*args, **kwargs)
 
     def _find_sensitive_values(self, marks: Marks) -> None:
-        before = self.stored_mask
-        inherited = self.parent.stored_mask.values if self.parent else before.inherited
-        self.stored_mask = Mask(values=inherited, inherited=inherited).under(marks).widened(self.log())
-        changes: dict[str, Any] = {"stored_mask": self.stored_mask}
-        if self.stored_mask.values != before.values:
+        before = self.mask
+        inherited = self.parent.mask.values if self.parent else before.inherited
+        self.mask = Mask(values=inherited, inherited=inherited).under(marks).widened(self.log())
+        changes: dict[str, Any] = {"mask": self.mask}
+        if self.mask.values != before.values:
             changes |= {"needs_indexing": True, "indexed_seq": 0}
         Session.objects.filter(id=self.id, last_seq=self.last_seq).update(**changes)
 
     def label(self, title: str | None = None, tags: Sequence[str] | None = None) -> None:
         if title is not None:
-            self.title = one_line(restored(title, self.title, self.mask), limits.NAME_CHARS)
+            self.title = one_line(restored(title, self.title, self.current_mask), limits.NAME_CHARS)
         if tags is not None:
             real = dict(zip(self.shown_tags, self.tag_list, strict=True))
             words = (one_line(real.get(tag.strip(), tag).replace(",", " "), 40).lower() for tag in tags)
@@ -194,7 +194,7 @@ class Session(models.Model):
             raise TooLarge(f"A note has at most {limits.NOTE_CHARS:,} characters.")
         if text := text.replace("\0", "").strip():
             if saved := self.notes.filter(seq=seq).first():
-                text = restored(text, saved.text, self.mask)
+                text = restored(text, saved.text, self.current_mask)
             self.workspace.check_storage()
             Session.objects.filter(id=self.id).update(stored_bytes=F("stored_bytes") + len(text))
             self.notes.update_or_create(seq=seq, defaults={"text": text})
@@ -214,7 +214,7 @@ class Session(models.Model):
     def shown(self, first_turn: int = 1, last_turn: int | None = None, reveals: bool = False) -> Log:
         """Turns as they may leave the server. Pages, sockets, exports, findings and the audit all read this."""
         log = self.window(first_turn, self.turns if last_turn is None else last_turn)
-        return log if reveals else self.mask.log(log)
+        return log if reveals else self.current_mask.log(log)
 
     def window(self, first_turn: int, last_turn: int) -> Log:
         """Some turns, as they stood when this row was read, so that a long session opens as fast as a short one."""

@@ -74,9 +74,10 @@ class Workspace(models.Model):
 
     @cached_property
     def namesakes(self) -> dict[uuid.UUID, int]:
-        """A number for each tool that shares its name with another, in the order in which they were made."""
-        shared = self.tools.order_by().values("name").annotate(count=Count("id")).filter(count__gt=1)
-        alike = self.tools.filter(name__in=shared.values("name")).order_by("name", "created", "id")
+        """The library's tools that share a name, numbered in the order in which they were made."""
+        library = self.tools.filter(lesson="")
+        shared = library.order_by().values("name").annotate(count=Count("id")).filter(count__gt=1)
+        alike = library.filter(name__in=shared.values("name")).order_by("name", "created", "id")
         return {
             key: number
             for _, tools in groupby(alike.values_list("name", "id"), key=itemgetter(0))

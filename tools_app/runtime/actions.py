@@ -65,7 +65,7 @@ async def decide(
             raise Conflict(
                 "This call has already been decided." if call.confirmation else "This call is not waiting."
             )
-        edit = restored(arguments, call.arguments, journal.session.mask)
+        edit = restored(arguments, call.arguments, journal.session.current_mask)
         is_edit = approve and edit is not None and not same(edit, call.arguments)
         confirmation = Confirmation(
             call=call.id,
@@ -74,7 +74,9 @@ async def decide(
             arguments=edit if is_edit else None,
         )
         if is_edit and checks_edit_first and (fault := await _fault_in_edit(call, confirmation)):
-            raise Refusal(f"Nothing was approved. With this edit, {journal.session.mask.text(fault)}.")
+            raise Refusal(
+                f"Nothing was approved. With this edit, {journal.session.current_mask.text(fault)}."
+            )
         return confirmation
 
     return await _answer_call(session_id, call_id, decision)

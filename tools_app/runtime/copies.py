@@ -116,12 +116,12 @@ def _fork(
     )
     if is_own:
         session.parent, session.pauses = parent, parent.pauses
-        session.stored_mask = Mask(values=parent.mask.values, inherited=parent.mask.values)
+        session.mask = Mask(values=parent.current_mask.values, inherited=parent.current_mask.values)
         session.system, session.identity, session.settings = parent.system, parent.identity, parent.settings
     if round_:
         _adopt(session, round_.setup)
     pinned = tools if tools is not None and (current_tools or not round_) else session.pinned.tools
-    has_exact_bodies = is_own or not parent.mask.values
+    has_exact_bodies = is_own or not parent.current_mask.values
     _save_with_log(
         session, log, parent.steps.filter(seq__lte=log.last_seq).packed_wires() if has_exact_bodies else {}
     )
@@ -221,7 +221,7 @@ def _save_with_log(session: Session, log: Log, wires: dict[int, bytes]) -> None:
     for name, value in summary_of(session, log).items():
         setattr(session, name, value)
     session.turns, session.totals, session.inherited_seq = len(turns), log.totals(), log.last_seq
-    session.stored_mask = session.stored_mask.under(session.workspace.marks).widened(log)
+    session.mask = session.mask.under(session.workspace.marks).widened(log)
     records = [
         StepRow.of(step, number, wires.get(step.seq)) for number, turn in enumerate(turns, 1) for step in turn
     ]

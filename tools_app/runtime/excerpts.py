@@ -42,4 +42,6 @@ def _texts(session: Session, seq: int) -> Iterator[tuple[int, str]]:
     turn = session.turn_of(seq)
     log = session.shown(turn, turn) if turn else session.shown(1, TURNS_SEARCHED)
     yield from ((step.seq, searched_text(step)) for step in log.after(seq - 1))
-    yield from ((at, session.mask.text(text)) for at, text in session.notes.values_list("seq", "text"))
+    yield from (
+        (at, session.current_mask.text(text)) for at, text in session.notes.values_list("seq", "text")
+    )

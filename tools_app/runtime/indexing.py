@@ -132,7 +132,7 @@ def _store_terms(session: Session, terms: dict[str, int]) -> int:
 
 def _own_terms(session: Session) -> Iterator[str]:
     for text in [session.title, session.tags, *session.notes.values_list("text", flat=True)]:
-        yield from words_of(session.mask.text(text))
+        yield from words_of(session.current_mask.text(text))
     for tag in session.shown_tags:
         yield facet("tag", tag)
 

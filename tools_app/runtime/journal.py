@@ -49,7 +49,9 @@ class DatabaseJournal:
             name: getattr(session, name) for name in ("writer", "last_seq", "is_paused")
         }
         self._unsaved: list[StepRow] = []
-        self._news = News(log, log.last_seq, session.totals, session.mask, session.is_paused, session.title)
+        self._news = News(
+            log, log.last_seq, session.totals, session.current_mask, session.is_paused, session.title
+        )
         self._unsent: list[Piece] = []
         self._stream_timer: asyncio.TimerHandle | None = None
 
@@ -112,7 +114,7 @@ class DatabaseJournal:
         # The indexer may have cleared it since.
         changes["needs_indexing"] = self._row["needs_indexing"]
         # A reader may have stored one by newer marks since, which knows nothing of these steps.
-        changes["stored_mask"] = latest.mask
+        changes["mask"] = latest.mask
         if session.fault and not self.controls.fault:
             changes["fault"] = session.fault = ""
         if title != session.title:

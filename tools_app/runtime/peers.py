@@ -78,7 +78,7 @@ def _read(session_ids: list[UUID], known: dict[UUID, tuple[int, bool]]) -> dict[
         if session.last_seq and known.get(session.id) != (session.last_seq, session.is_paused):
             log = session.window(session.turns, session.turns)
             found[session.id] = News(
-                log, log.last_seq, session.totals, session.mask, log.is_paused, session.title
+                log, log.last_seq, session.totals, session.current_mask, log.is_paused, session.title
             )
         else:
             del found[session.id]

@@ -84,7 +84,7 @@ def as_saved(session: Session, with_wires: bool = True) -> SavedSession:
         notes=dict(session.notes.values_list("seq", "text")),
         wires=session.steps.filter(seq__lte=log.last_seq).packed_wires() if with_wires else {},
     )
-    return replace(around_the_log.masked(session.mask), steps=log.steps)
+    return replace(around_the_log.masked(session.current_mask), steps=log.steps)
 
 
 def _model_of(session: Session, log: Log) -> ModelSpec:

@@ -65,7 +65,7 @@ def comparison(request: PageRequest, session: Session, viewer: Viewer) -> HttpRe
         recent = sessions.filter(is_listed=True, turns__gt=0).exclude(id=session.id)[:SUGGESTIONS]
         choice = {"session": session, "others": dict.fromkeys([*kin, *recent]), "link": link}
         return render(request, "review/choose.html", choice, status=404 if named else 422 if link else 200)
-    mask = session.mask.including(other.mask.values)
+    mask = session.current_mask.including(other.current_mask.values)
     left, right = session.log(), other.log()
     pairs, left, right = compare(left, right), mask.log(left), mask.log(right)
     first = next((pair for pair in pairs if pair.differs), None)

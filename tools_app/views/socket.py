@@ -78,9 +78,9 @@ class TimelineConsumer(AsyncWebsocketConsumer):
     def _read_frame(self) -> str:
         """Also checks that the viewer is still let in."""
         session, _ = self._admit()
-        after, is_masked_alike = self.seq, self.mask_stamp == session.mask.stamp
+        after, is_masked_alike = self.seq, self.mask_stamp == session.current_mask.stamp
         self.seq, self.pieces, self.is_paused = session.last_seq, 0, session.is_paused
-        self.mask_stamp = session.mask.stamp
+        self.mask_stamp = session.current_mask.stamp
         if not is_masked_alike:
             return redrawn_frame(session, self.viewer)
         log = session.shown(session.turn_of(after + 1) or session.turns, reveals=self.viewer.reveals)

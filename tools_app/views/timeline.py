@@ -58,7 +58,7 @@ def timeline_context(request: PageRequest, session: Session, viewer: Viewer) -> 
 
 
 def remarks(session: Session, viewer: Viewer, first_turn: int = 1) -> dict[str, Any]:
-    mask = viewer.mask(session.mask)
+    mask = viewer.mask(session.current_mask)
     notes = {seq: mask.text(text) for seq, text in notes_on.rows(session.id)}
     return {"findings": findings_of(session, first_turn, viewer.reveals), "notes": notes}
 
@@ -81,7 +81,7 @@ def inspect(request: PageRequest, session: Session, viewer: Viewer, seq: int) ->
     turn = session.turn_of(seq)
     if turn is None:
         raise Http404
-    mask = viewer.mask(session.mask)
+    mask = viewer.mask(session.current_mask)
     log = session.shown(turn, turn, viewer.reveals)
     it = Inspection(session, mask, Row(log[seq], log), request.GET.get("tab", ""), request.GET.get("api", ""))
     context = {"session": session, "viewer": viewer, "it": it, "step": log[seq], "call": it.row.call}
@@ -93,7 +93,7 @@ def inspect(request: PageRequest, session: Session, viewer: Viewer, seq: int) ->
 
 @for_viewer
 def wire(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> HttpResponse:
-    if viewer.mask(session.mask).values:
+    if viewer.mask(session.current_mask).values:
         raise Refusal("The exact bytes hold sensitive values, which are masked.")
     body = session.steps.wire_of(seq)
     if body is None:

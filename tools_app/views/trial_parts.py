@@ -140,7 +140,7 @@ def case_from_turn(request: PageRequest, session_id: UUID, seq: int | None = Non
         raise Http404
     # The case needs the real values to pass. Its form masks them.
     case = _case_like(session.shown(max(turn - EARLIER_TURNS, 1), turn, reveals=True))
-    form = CaseForm(request.POST or None, case.model_copy(update={"sensitive": session.mask.values}))
+    form = CaseForm(request.POST or None, case.model_copy(update={"sensitive": session.current_mask.values}))
     if form.is_valid():
         with transaction.atomic():
             chosen = ids(list(filter(None, request.POST.getlist("trial"))))

@@ -40,7 +40,7 @@ async def report_on(
     totals, turn = log.totals(), Turn(log)
     failure = _failure(log)
     judged = [] if failure else await outcomes_of(turn, case.checks)
-    mask = session.mask.widened(log)
+    mask = session.current_mask.widened(log)
     return Report(
         checks=[
             each.model_copy(update={"actual": mask.text(each.actual), "expected": mask.text(each.expected)})
@@ -113,7 +113,7 @@ def _fresh_session(attempt: Attempt, workspace: Workspace, setup: FixedSetup, ca
         cut_short.delete()
     session = workspace.sessions.create(
         origin=Session.Origin.TRIAL,
-        stored_mask=case.mask,
+        mask=case.mask,
         title=one_line(f"{setup.name}: {case.message}", limits.NAME_CHARS),
         model=workspace.usable_models.filter(id=setup.model_id).first(),
         pinned=Toolset(tools=setup.tools),
