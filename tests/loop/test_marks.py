@@ -139,3 +139,53 @@ def test_a_case_saved_while_masked_passes_and_stays_masked(api, client, service,
     pages = [client.get(path) for path in ("/trials/", trial.get_absolute_url(), editor, cell)]
     for page in (form, *pages, api.get(f"trials/{trial.id}/export")):
         assert (MASK in page.text, CARD in page.text.replace(" ", "")) == (True, False)
+
+
+def test_a_fork_stays_masked_when_its_parent_is_deleted_before_it_is_opened(api, pay, paid):
+    fork = paid.fork({"seq": 1}, chat(text="No."))
+    change(api, pay, sensitive=["card"])
+    api.delete(paid.path)
+    assert SPACED not in fork.export("json")
+
+
+def test_search_forgets_a_value_after_a_rename_in_forks_and_from_earlier_turns(api, pay, paid):
+    paid.fork({"seq": 1}, chat(text="No."))
+    assert api.ok("sessions?q=1234")["count"] == 2
+    change(api, pay, name="charge", sensitive=["card"])
+    assert [api.ok(f"sessions?q={query}")["count"] for query in ("1234", CARD)] == [0, 0]
+    later = api.chat(pay)
+    later.turn(text="It is 5100999988887777.")
+    assert api.ok("sessions?q=5100999988887777")["count"] == 1
+
+    later.turn(chat(("charge", {"card": "5100999988887777"})))
+
+    assert api.ok("sessions?q=5100999988887777")["count"] == 0
+
+
+def test_a_deleted_tools_mark_can_be_taken_back_through_its_successor(api, pay, paid):
+    change(api, pay, sensitive=["card"])
+    api.delete(f"tools/{pay['id']}")
+    change(api, api.mock("pay", parameters=schema(card={}), sensitive=["card"]), sensitive=[])
+    assert CARD in paid.export("json")
+
+
+def test_a_mark_covers_a_trials_reports_and_the_setups_in_its_file(api, client, service, workspace, pay):
+    check = {"kind": "calls", "tool": "pay", "arguments": {"card": CARD}}
+    setup = {"model": api.model()["id"], "tools": [pay["id"]], "system": f"The card on file is {SPACED}."}
+    service.answers.append(chat(("pay", {"card": CARD})))
+    trial = api.ok("trials", {"setups": [setup], "cases": [{"message": "Pay", "checks": [check]}]})["id"]
+    change(api, pay, sensitive=["card"])
+
+    cell = client.get(f"/trials/{trial}/runs/{workspace.trials.get(id=trial).batches.get().id}/0/0/")
+
+    for text in (cell.text, api.get(f"trials/{trial}/attempts").text, api.get(f"trials/{trial}/export").text):
+        assert CARD not in text.replace(" ", "")
+
+
+def test_a_cases_editor_masks_a_short_value_and_keeps_it(api, client, workspace):
+    session = api.chat(api.mock("unlock", sensitive=["pin"]))
+    session.turn(chat(("unlock", {"pin": "77"})))
+    typed = form_values(client.get(f"{session.page}case/"))
+    client.post(f"{session.page}case/", typed)
+    assert json.loads(typed["checks-0-arguments"]) == {"pin": MASK}
+    assert workspace.trials.first().plan.cases[0].checks[0].arguments == {"pin": "77"}

@@ -254,3 +254,46 @@ def test_a_value_in_any_field_of_any_step_is_masked():
 
 def test_a_value_that_a_result_uses_as_a_key_is_masked():
     assert Mask(values=["Alice"]).text('{"Alice":3,"age":4}') == f'{{"{MASK}":3,"age":4}}'
+
+
+def payee(name, iban):
+    return {"name": name, "iban": iban}
+
+
+@pytest.mark.parametrize(
+    ("edited", "kept"),
+    [
+        ([payee("Bob", MASK), payee("Ann", MASK)], [payee("Bob", "DE-222"), payee("Ann", "DE-111")]),
+        ([payee("Bob", MASK)], [payee("Bob", "DE-222")]),
+        ([payee("Anne", MASK), payee("Bob", MASK)], [payee("Anne", "DE-111"), payee("Bob", "DE-222")]),
+        ([payee("Cy", "DE-333"), payee("Ann", MASK)], [payee("Cy", "DE-333"), payee("Ann", "DE-111")]),
+    ],
+)
+def test_a_masked_item_keeps_its_own_value_when_the_list_is_changed(edited, kept):
+    original = [payee("Ann", "DE-111"), payee("Bob", "DE-222")]
+    assert restored(edited, original, Mask(values=["DE-111", "DE-222"])) == kept
+
+
+def test_items_that_look_alike_are_kept_in_order_and_none_is_guessed():
+    mask, original = Mask(values=["DE-111", "DE-222"]), ["DE-111", "plain", "DE-222"]
+    assert restored([MASK, MASK, "plain", "new"], original, mask) == ["DE-111", "DE-222", "plain", "new"]
+    assert restored(MASK, "Pay DE-111 now", mask) == "DE-111"
+    with pytest.raises(Refusal, match="not clear"):
+        restored([MASK], original, mask)
+
+
+def test_a_value_that_is_itself_json_is_masked(api):
+    value = '{"key": "sk-abcdef123"}'
+    session = api.chat(api.tool("login", sensitive=["creds"]))
+    session.turn(chat(("login", {"creds": value})), text=value)
+    assert "abcdef123" not in session.export("json")
+
+
+def test_a_value_that_is_also_in_a_pattern_or_a_default_spoils_no_export(api):
+    parameters = schema(pin={}, code={"pattern": "^[100-999]+$"}, limit={"type": "integer", "default": 100})
+    session = api.chat(api.mock("pay", parameters=parameters, sensitive=["pin"]))
+    session.turn(chat(("pay", {"pin": "100"})))
+
+    [request, _] = api.imported(session.export("json")).read().of("request")
+
+    assert request["setup"]["tools"][0]["parameters"] == schema(pin={}, code={}, limit={"type": "integer"})

@@ -71,12 +71,10 @@ class Postgres(_Backend):
     def prepare(self):
         if OWNER:
             shutil.chown(self.folder, OWNER)
-        assert (
-            self.spawn(
-                "initdb", ".", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-sync"
-            ).wait()
-            == 0
-        )
+        # It sorts as en_US does, without regard to punctuation, whichever locales are installed.
+        sorting = ["--locale-provider=icu", "--icu-locale=en-US-u-ka-shifted"]
+        options = ["--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-sync", *sorting]
+        assert self.spawn("initdb", ".", *options).wait() == 0
 
     def command(self):
         return ["postgres", "-D", ".", "-p", self.port, "-h", "127.0.0.1", "-k", ""]

@@ -175,3 +175,13 @@ def test_a_session_that_cannot_be_read_does_not_keep_others_from_search(api, wor
 
     assert whole.id in [each["id"] for each in api.ok("sessions?q=zebra")["items"]]
     assert not workspace.sessions.filter(needs_indexing=True).exists()
+
+
+def test_the_filters_offer_every_value_whatever_words_sort_between_them(api, client):
+    session = api.chat(api.mock("ask"), api.mock("send"), tags=["bug", "urgent"])
+    session.turn(chat(("ask", {}), ("send", {})), text="toolkit tools models tagged")
+    fields = client.get("/sessions/").context["form"].fields
+    offered = [
+        [value for value, _ in fields[name].widget.choices if value] for name in ("tool", "model", "tag")
+    ]
+    assert offered == [["ask", "send"], ["openai-chat"], ["bug", "urgent"]]

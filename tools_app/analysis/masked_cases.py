@@ -1,12 +1,13 @@
 """A case with sensitive values: shown masked in its editor, and saved with the real ones."""
 
-from tools_app.analysis.checks import AnyCheck, Calls
+from tools_app.analysis.checks import AnyCheck
 from tools_app.analysis.plans import Case
 from tools_app.loop.marks import MASK
 from tools_app.loop.masking import Mask
 from tools_app.loop.unmasking import restored
+from tools_app.loop.values import parse
 from tools_app.refusal import Refusal
-from tools_app.schema.strict_json import dumps
+from tools_app.schema.strict_json import Json, dumps
 
 # The fields of a check that can hold a value.
 VALUE_FIELDS = ("arguments", "text", "pattern")
@@ -19,44 +20,25 @@ def masked(case: Case) -> Case:
 
 
 def unmasked(edited: Case, original: Case) -> Case:
-    """Messages and checks may have been added or removed, so each is matched by how it was shown."""
-    mask, shown = original.mask, masked(original)
-    real_texts = dict(zip(shown.earlier, original.earlier, strict=True))
-    same_places = edited.earlier if len(edited.earlier) != len(original.earlier) else original.earlier
-    unused = list(zip(shown.checks, original.checks, strict=True))
-    fields = {
-        "message": restored(edited.message, original.message, mask),
-        "earlier": [
-            restored(text, before if before != text else real_texts.get(text, text), mask)
-            for text, before in zip(edited.earlier, same_places, strict=True)
-        ],
-        "checks": [_unmasked(check, unused, mask) for check in edited.checks],
-    }
-    case = edited.model_copy(update=fields)
+    typed, real = (each.model_dump(mode="json", exclude={"id", "sensitive"}) for each in (edited, original))
+    case = parse(Case, restored(typed, real, original.mask)) if original.sensitive else edited
     if original.sensitive and _masks_in(case) > _masks_in(original):
         raise Refusal(f"It is not clear which value a {MASK} stands for. Type the value over it.")
     return case.model_copy(update={"sensitive": original.sensitive})
 
 
 def _masked(check: AnyCheck, mask: Mask) -> AnyCheck:
-    return check.model_copy(update={name: mask.value(value) for name, value in check if name in VALUE_FIELDS})
-
-
-def _unmasked(check: AnyCheck, unused: list[tuple[AnyCheck, AnyCheck]], mask: Mask) -> AnyCheck:
-    alike = [
-        (shown, real)
-        for shown, real in unused
-        if shown.kind == check.kind
-        and (not isinstance(check, Calls) or check.tool == getattr(shown, "tool", None))
-    ]
-    if not alike:
-        return check
-    pair = next((each for each in alike if each[0] == check), alike[0])
-    unused.remove(pair)
-    fields = {
-        name: restored(value, getattr(pair[1], name), mask) for name, value in check if name in VALUE_FIELDS
-    }
+    fields = {name: mask.value(_blanked(value, mask)) for name, value in check if name in VALUE_FIELDS}
     return check.model_copy(update=fields)
+
+
+def _blanked(value: Json, mask: Mask) -> Json:
+    """A whole value is known however short it is."""
+    if isinstance(value, dict):
+        return {key: _blanked(child, mask) for key, child in value.items()}
+    if isinstance(value, list):
+        return [_blanked(item, mask) for item in value]
+    return MASK if value and (value if isinstance(value, str) else dumps(value)) in mask.values else value
 
 
 def _masks_in(case: Case) -> int:

@@ -160,6 +160,13 @@ class Report(Value):
     tokens: int = 0
     cost_usd: float | None = None
 
+    def masked(self, mask: Mask) -> Self:
+        checks = [
+            each.model_copy(update={"actual": mask.text(each.actual), "expected": mask.text(each.expected)})
+            for each in self.checks
+        ]
+        return self.model_copy(update={"checks": checks, "failure": mask.text(self.failure)})
+
     @property
     def passed(self) -> bool:
         return not self.failure and all(check.passed for check in self.checks)

@@ -40,7 +40,7 @@ class ModelOut(BaseModel):
     is_lent: bool
     has_key: bool
     key_env: str | None
-    headers: dict[str, str]
+    headers: dict[str, str] = {}
     script: Script | None
 
 

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Annotated, Any
 from uuid import UUID
 
 from django.http import HttpRequest
@@ -21,7 +21,10 @@ router = Router()
 
 def _budget(name: str) -> Any:
     least, most = Room.BUDGETS[name]
-    return Field(default=None, ge=least, le=most)
+    return Field(ge=least, le=most)
+
+
+Budget = Annotated[int, _budget("tokens_per_room")]
 
 
 class RoomIn(Value):
@@ -32,11 +35,11 @@ class RoomIn(Value):
     tools: list[UUID] | None = None
     lessons: list[str] | None = None
     is_locked: bool | None = None
-    requests_per_guest: int | None = _budget("requests_per_guest")
-    tokens_per_guest: int | None = _budget("tokens_per_guest")
-    requests_per_room: int | None = _budget("requests_per_room")
-    tokens_per_room: int | None = _budget("tokens_per_room")
-    output_tokens: int | None = _budget("output_tokens")
+    requests_per_guest: Budget | None = None
+    tokens_per_guest: Budget | None = None
+    requests_per_room: Budget | None = None
+    tokens_per_room: Budget | None = None
+    output_tokens: Annotated[int, _budget("output_tokens")] | None = None
 
     def apply(self, room: Room) -> "RoomOut":
         host, is_new = room.workspace, room._state.adding
@@ -62,7 +65,7 @@ class RoomOut(RoomIn):
     # A room may have been saved with more than can be set now.
     output_tokens: int
     # Set when the budgets leave a guest too little.
-    warning: str | None
+    warning: str | None = None
 
     @classmethod
     def of(cls, room: Room) -> "RoomOut":

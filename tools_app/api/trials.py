@@ -201,7 +201,7 @@ async def list_attempts(request: ApiRequest, trial_id: UUID, paging: Query[Pagin
             setup_id=batch.plan.setups[attempt.setup].id,
             case_id=batch.plan.cases[attempt.case].id,
             session=attempt.session_id,
-            report=attempt.report if attempt.is_done else None,
+            report=attempt.shown_report if attempt.is_done else None,
         )
 
     return await page_of(batch.attempts.all(), paging, present)

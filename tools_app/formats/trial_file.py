@@ -98,11 +98,7 @@ def write(file: TrialFile) -> str:
             for value in sensitive_values(tool, call.arguments)
         ]
     ).including(value for case in file.cases for value in case.sensitive)
-    setups = [
-        setup.model_dump(exclude_defaults=True, exclude={"id", "tools"})
-        | {"tools": [whole(mask.tool(tool)) for tool in setup.tools]}
-        for setup in file.setups
-    ]
+    setups = [_setup(setup, mask) for setup in file.setups]
     options = file.model_dump(include={"repeat", "concurrency", "real_writes"})
     cases = [_case(case, tools, mask) for case in file.cases]
     return yaml_values.write(
@@ -119,6 +115,17 @@ def likeness(file: TrialFile) -> str:
         for setup in file.setups
     ]
     return write(file.model_copy(update={"setups": keyless}))
+
+
+def _setup(setup: FileSetup, mask: Mask) -> JsonObject:
+    fields = setup.model_dump(exclude_defaults=True, exclude={"id", "tools"})
+    for holder, names in [
+        (fields, ("name", "system", "identity")),
+        (fields.get("settings", {}), ("extra_body",)),
+        (fields["model"].get("script", {}), ("rules",)),
+    ]:
+        holder |= {name: mask.value(holder[name]) for name in names if name in holder}
+    return fields | {"tools": [whole(mask.tool(tool)) for tool in setup.tools]}
 
 
 def _case(case: Case, tools: list[ToolSpec], mask: Mask) -> JsonObject:

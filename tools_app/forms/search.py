@@ -25,9 +25,9 @@ class SearchForm(Form):
     def is_filtered(self) -> bool:
         return any(field.value() for field in self.filters)
 
-    def offer_values_in(self, workspace: Workspace) -> None:
+    def offer_values_in(self, workspace: Workspace, most: int) -> None:
         for name in ("tool", "model", "tag"):
-            values = dict.fromkeys(["", *values_of_facet(workspace, name), self[name].value() or ""])
+            values = dict.fromkeys(["", *values_of_facet(workspace, name, most), self[name].value() or ""])
             self.fields[name].widget.choices = [(value, value or "Any") for value in values]
 
     def search(self) -> Search:

@@ -1,7 +1,8 @@
 """Which arguments are sensitive, and so which values a session must hide."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import TypeVar
 
@@ -9,12 +10,13 @@ from tools_app.loop.log import Call, Log, Round
 from tools_app.loop.setup import Setup, ToolSpec
 from tools_app.loop.steps import Request
 from tools_app.loop.values import Value
-from tools_app.schema.strict_json import Json, JsonObject, dumps, same
+from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps, loads, same
 from tools_app.schema.walking import Place, fields_of, may_hold, resolved
 
 T = TypeVar("T", bound=ToolSpec)
 
 MASK = "••••"
+SHORTEST_PART = 6
 
 
 class Mark(Value):
@@ -30,16 +32,28 @@ class Marks(Value):
     version: int = 0
     entries: list[Mark] = []
 
-    def following(self, tool_id: str, tool: ToolSpec) -> "Marks":
-        """After a tool is saved. A mark stays when its parameter or its tool is renamed: old calls use the old name."""
+    def following(self, saved: Mapping[str, ToolSpec], deleted: Container[str] = ()) -> "Marks":
+        """After tools are saved, by id. A mark stays when its parameter is renamed: old calls use the old name."""
+        taken_back = {
+            mark
+            for mark in self.entries
+            if (tool := saved.get(mark.tool_id))
+            and mark.path not in tool.sensitive
+            and may_hold(tool.parameters, mark.path)
+        }
+        # A deleted tool has no editor, so its mark goes with that of a tool of its name.
+        named = {(mark.tool_name, mark.path) for mark in taken_back}
         kept = [
             mark
             for mark in self.entries
-            if mark.tool_id != tool_id
-            or mark.path in tool.sensitive
-            or not may_hold(tool.parameters, mark.path)
+            if mark not in taken_back
+            and not ((mark.tool_name, mark.path) in named and mark.tool_id in deleted)
         ]
-        added = [Mark(tool_id=tool_id, tool_name=tool.name, path=path) for path in tool.sensitive]
+        added = [
+            Mark(tool_id=key, tool_name=tool.name, path=path)
+            for key, tool in saved.items()
+            for path in tool.sensitive
+        ]
         entries = list(dict.fromkeys([*kept, *added]))
         return self if entries == self.entries else Marks(version=self.version + 1, entries=entries)
 
@@ -144,11 +158,20 @@ def _texts_in(round_: Round, marks: Marks) -> Iterator[str]:
                 hidden = list(_differences(arguments, blanked(arguments, paths)))
                 texts += hidden
                 yield from hidden
+                yield from (part for text in hidden for part in _parts_of_json(text))
     # Broken JSON, JSON inside a string, and calls written as prose.
     named = rf"""\b(?:{"|".join(map(re.escape, keys))})(?:["']\s*:|=)\s*(?:["']([^"'\n]+)|([\w.-]+))"""
     for text in filter(None, texts) if keys else ():
         for quoted, bare in re.findall(named, text):
             yield quoted or bare
+
+
+def _parts_of_json(text: str) -> list[str]:
+    """A value that is itself JSON comes back in other spacing, or in pieces. Its short words are mostly names."""
+    with suppress(BadJson):
+        if text.startswith(("{", "[")):
+            return [part for part in _differences(loads(text), MASK) if len(part) >= SHORTEST_PART]
+    return []
 
 
 def _differences(value: Json, hidden: Json) -> Iterator[str]:

@@ -191,7 +191,12 @@ class Mask(Value):
     def _schema(self, schema: JsonObject) -> JsonObject:
         schema = deepcopy(schema)
         for _, part in subschemas(schema):
-            part |= {key: self.value(part[key]) for key in part if key in _SCHEMA_DATA or key[:2] == "x-"}
+            masked = {key: self.value(part[key]) for key in part if key in _SCHEMA_DATA or key[:2] == "x-"}
+            # With a mask in it, a pattern may not compile, and a default would reach the tool.
+            spoilt = [key for key in ("pattern", "default") if key in masked and masked[key] != part[key]]
+            part |= masked
+            for key in spoilt:
+                del part[key]
         return schema
 
     def _part(self, key: str, part: Json) -> Json:

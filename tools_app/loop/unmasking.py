@@ -1,32 +1,85 @@
 """Saving an edit of something that was shown masked, without storing the mask in place of the value."""
 
 import re
+from collections.abc import Iterator
 from difflib import SequenceMatcher
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 from tools_app.loop.marks import MASK
 from tools_app.refusal import Refusal
-from tools_app.schema.strict_json import Json
+from tools_app.schema.strict_json import Json, dumps, same
 
 if TYPE_CHECKING:
     from tools_app.loop.masking import Mask
+
+# Of a list whose items were moved or removed. Each is compared with every other.
+MOST_COMPARED = 300
 
 _PIECE = re.compile(rf"{MASK}|\w+|\W")
 
 
 def restored(edited: Json, original: Json, mask: "Mask | None" = None) -> Json:
     """An edit, with the real value wherever a mask was left standing. `mask` is the one that it was shown under."""
+    if MASK not in dumps(edited):
+        return edited
     if isinstance(edited, dict) and isinstance(original, dict):
         return {key: restored(child, original.get(key, child), mask) for key, child in edited.items()}
-    if isinstance(edited, list) and isinstance(original, list) and len(edited) == len(original):
-        return [restored(item, before, mask) for item, before in zip(edited, original, strict=True)]
-    if not isinstance(edited, str) or MASK not in edited:
+    if isinstance(edited, list) and isinstance(original, list):
+        return [
+            restored(item, before, mask)
+            for item, before in zip(edited, _originals(edited, original, mask), strict=True)
+        ]
+    if not isinstance(edited, str):
         return edited
-    if edited == MASK or not mask:
-        return original
-    if isinstance(original, str) and MASK in (shown := mask.text(original)):
+    if mask and isinstance(original, str) and MASK in (shown := mask.text(original)):
         return original if edited == shown else _refilled(edited, shown, mask.hidden_in(original))
-    return edited
+    return original if edited == MASK or not mask else edited
+
+
+def _originals(edited: list[Json], original: list[Json], mask: "Mask | None") -> Iterator[Json]:
+    """What each item was. Items may have been moved, added or removed, so one is known by what it shows."""
+    is_as_long = len(edited) == len(original)
+    unmoved = {
+        at for at, item in enumerate(edited) if is_as_long and _likeness(item, original[at], mask) == 1
+    }
+    others = [at for at in range(len(original)) if at not in unmoved]
+    for at, item in enumerate(edited):
+        if at in unmoved or MASK not in dumps(item):
+            yield original[at] if at in unmoved else item
+            continue
+        if len(others) > MOST_COMPARED:
+            raise _unclear()
+        scores = {each: _likeness(item, original[each], mask) for each in others}
+        best = [each for each in others if scores[each] == max(scores.values())]
+        twins = [each for each, other in enumerate(edited) if each not in unmoved and other == item]
+        if is_as_long and at in best:
+            yield original[at]
+        elif len(twins) == len(best):
+            yield original[best[twins.index(at)]]
+        elif len({dumps(original[each]) for each in best}) == 1:
+            yield original[best[0]]
+        else:
+            raise _unclear()
+
+
+def _likeness(edited: Json, original: Json, mask: "Mask | None") -> float:
+    """From 0 to 1, which is for an item that was left as it was shown."""
+    if isinstance(edited, dict) and isinstance(original, dict) and edited:
+        return fmean(_likeness(child, original.get(key), mask) for key, child in edited.items())
+    if isinstance(edited, list) and isinstance(original, list) and edited and original:
+        return fmean(_likeness(item, before, mask) for item, before in zip(edited, original, strict=False))
+    if not isinstance(edited, str) or MASK not in edited:
+        return float(same(edited, original))
+    shown = mask.value(original) if mask else MASK
+    if edited in (MASK, shown) or not isinstance(shown, str):
+        # A value that is too short to be traced is masked all the same.
+        return 1 if edited == shown else 0.5
+    return SequenceMatcher(None, _PIECE.findall(shown), _PIECE.findall(edited)).quick_ratio() * 0.99
+
+
+def _unclear() -> Refusal:
+    return Refusal(f"It is not clear which value a {MASK} stands for. Reveal the values, or type over it.")
 
 
 def _refilled(edited: str, shown: str, hidden: list[str]) -> str:
@@ -39,5 +92,5 @@ def _refilled(edited: str, shown: str, hidden: list[str]) -> str:
         if any(piece.isalnum() for piece in before[old : old + size]):
             after[new : new + size] = [real.get(at, before[at]) for at in range(old, old + size)]
     if MASK in after:
-        raise Refusal(f"It is not clear which value a {MASK} stands for. Reveal the values, or type over it.")
+        raise _unclear()
     return "".join(after)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db import migrations
+from django.db.models import Q
 
 from tools_app.loop.marks import Marks
 from tools_app.loop.masking import Mask
@@ -16,13 +17,15 @@ def collect_marks(apps: Any, schema_editor: Any) -> None:
     for tool in tools.iterator():
         if tool.spec.sensitive:
             marks[tool.workspace_id] = marks.get(tool.workspace_id, Marks()).following(
-                str(tool.id), tool.spec
+                {str(tool.id): tool.spec}
             )
     for workspace, found in marks.items():
         workspaces.filter(id=workspace).update(marks=found)
         facets = [f"tool:{mark.tool_name}" for mark in found.entries]
         callers = terms.filter(workspace=workspace, text__in=facets).values("session")
-        sessions.filter(id__in=callers).update(needs_indexing=True, indexed_seq=0)
+        sessions.filter(Q(id__in=callers) | Q(parent__isnull=False), workspace=workspace).update(
+            needs_indexing=True, indexed_seq=0
+        )
     # A fork may outlive its parent, and could then not look its parent's values up again.
     for key, mask in sessions.filter(origin="fork").values_list("id", "mask"):
         sessions.filter(id=key).update(mask=Mask(values=mask.values, inherited=mask.values))

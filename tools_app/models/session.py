@@ -128,6 +128,9 @@ class Session(models.Model):
     @transaction.atomic
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
         lock(Session.objects.filter(id=self.id))
+        # This is their last chance to learn which of their values were sensitive here.
+        for fork in self.forks.select_related("workspace"):
+            fork.current_mask  # noqa: B018
         return super().delete(*args, **kwargs)
 
     @property
@@ -176,8 +179,8 @@ class Session(models.Model):
         if title is not None:
             self.title = one_line(restored(title, self.title, self.current_mask), limits.NAME_CHARS)
         if tags is not None:
-            real = dict(zip(self.shown_tags, self.tag_list, strict=True))
-            words = (one_line(real.get(tag.strip(), tag).replace(",", " "), 40).lower() for tag in tags)
+            tags = restored([tag.strip() for tag in tags], self.tag_list, self.current_mask)
+            words = (one_line(tag.replace(",", " "), 40).lower() for tag in tags)
             self.tags = ", ".join(dict.fromkeys(filter(None, words)))
         if len(self.tags) > limits.TAGS_CHARS:
             raise TooLarge(f"Tags can have {limits.TAGS_CHARS} characters in all.", field="tags")
@@ -235,7 +238,8 @@ class Session(models.Model):
         return {}
 
     def turn_of(self, seq: int) -> int | None:
-        return _step_at.rows(self.id, seq)[0][0] if 1 <= seq <= self.last_seq else None
+        rows = _step_at.rows(self.id, seq) if 1 <= seq <= self.last_seq else []
+        return rows[0][0] if rows else None
 
     def log(self) -> Log:
         return Log(self.steps.filter(seq__lte=self.last_seq).parsed(), is_paused=self.is_paused)

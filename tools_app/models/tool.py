@@ -45,15 +45,15 @@ class Tool(models.Model):
         return self.name
 
     @transaction.atomic
-    def save(self, **options: Any) -> None:
-        is_new = self._state.adding
+    def save(self, *, follows_marks: bool = True, **options: Any) -> None:
+        """Whoever saves many at once can follow their marks once, afterwards."""
+        is_new, former_name = self._state.adding, self.name
         self.workspace.check_storage(adding="tools" if is_new else "")
         self.summarize()
         super().save(**options)
-        if self.spec.sensitive or not is_new:
-            self.workspace.follow_marks_of(self.id, self.spec)
-            for guest in Workspace.objects.filter(tools__lender=self):
-                guest.follow_marks_of(self.id, self.spec)
+        if follows_marks and (self.spec.sensitive or not is_new):
+            for workspace in (self.workspace, *Workspace.objects.filter(tools__lender=self)):
+                workspace.follow_marks_of({str(self.id): self.spec}, former_name)
 
     def get_absolute_url(self) -> str:
         return reverse("tool", args=[self.id])

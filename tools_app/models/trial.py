@@ -133,3 +133,8 @@ class Attempt(models.Model):
 
     def __str__(self) -> str:
         return f"case {self.case} on set-up {self.setup}"
+
+    @property
+    def shown_report(self) -> Report:
+        """A parameter may have been marked since the report was written."""
+        return self.report.masked(self.session.current_mask) if self.session else self.report

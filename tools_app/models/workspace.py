@@ -85,15 +85,19 @@ class Workspace(models.Model):
         }
 
     @transaction.atomic
-    def follow_marks_of(self, tool_id: uuid.UUID, tool: ToolSpec) -> None:
+    def follow_marks_of(self, saved: dict[str, ToolSpec], former_name: str = "") -> None:
         row = Workspace.objects.filter(id=self.id)
         before = row.select_for_update(no_key=True).values_list("marks", flat=True).get()
-        self.marks = before.following(str(tool_id), tool)
+        marked = {mark.tool_id for mark in before.entries}
+        deleted = marked - set(map(str, self.tools.filter(id__in=marked).values_list("id", flat=True)))
+        self.marks = before.following(saved, deleted)
         if self.marks != before:
             row.update(marks=self.marks)
-            # Search must forget the values that are now masked.
-            callers = self.terms.filter(text=f"tool:{tool.name}").values("session")
-            self.sessions.filter(id__in=callers).update(needs_indexing=True, indexed_seq=0)
+            # Search must forget the values that are now masked. A fork can hold one without the call.
+            facets = {f"tool:{name}" for name in (former_name, *(tool.name for tool in saved.values()))}
+            callers = self.terms.filter(text__in=facets).values("session")
+            affected = self.sessions.filter(Q(id__in=callers) | Q(parent__isnull=False))
+            affected.update(needs_indexing=True, indexed_seq=0)
 
     def check_storage(self, adding: str = "") -> None:
         """`adding` names the rows that are about to be one more. Whatever grows is checked when it is next used."""

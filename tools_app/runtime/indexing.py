@@ -95,7 +95,9 @@ def _index(session: Session) -> None:
     ]
     with transaction.atomic():
         row = Session.objects.filter(id=session.id, needs_indexing=True, indexed_seq=done)
-        if latest := row.select_for_update().first():
+        if (latest := row.select_for_update().first()) and set(latest.mask.values) <= set(
+            session.mask.values
+        ):
             Write.objects.bulk_create(writes, ignore_conflicts=True)
             added = _store_terms(latest, terms) if latest.is_listed else 0
             row.update(

@@ -115,6 +115,8 @@ class DatabaseJournal:
         changes["needs_indexing"] = self._row["needs_indexing"]
         # A reader may have stored one by newer marks since, which knows nothing of these steps.
         changes["mask"] = latest.mask
+        if latest.mask.values != self._news.mask.values:
+            changes["indexed_seq"] = 0  # Search must forget a value that was typed in an earlier turn.
         if session.fault and not self.controls.fault:
             changes["fault"] = session.fault = ""
         if title != session.title:

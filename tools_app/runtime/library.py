@@ -21,7 +21,9 @@ def add_tools(workspace: Workspace, specs: Iterable[ToolSpec]) -> list[Tool]:
     for spec in specs:
         tools.append(Tool(workspace=workspace))
         tools[-1].define(spec)
-        tools[-1].save()
+        tools[-1].save(follows_marks=False)
+    if marked := {str(tool.id): tool.spec for tool in tools if tool.spec.sensitive}:
+        workspace.follow_marks_of(marked)
     return tools
 
 

@@ -5,16 +5,15 @@ from datetime import datetime
 from typing import Self
 
 from django.db.models import Q
-from pydantic import NonNegativeInt
+from pydantic import Field, NonNegativeInt
 
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.formats.trial_file import FileModel, TrialFile, likeness
 from tools_app.lessons import catalogue
 from tools_app.loop.setup import Setup, ToolSpec
 from tools_app.loop.steps import STEP, Step
-from tools_app.loop.values import Value
-from tools_app.models import Note, Progress, Session, StepRecord, Tool, Workspace
-from tools_app.models.locking import lock
+from tools_app.loop.values import LINE, Value
+from tools_app.models import Progress, Session, StepRecord, Tool, Workspace
 from tools_app.providers import SCRIPTED
 from tools_app.providers.scripted.script import Script
 from tools_app.refusal import Refusal
@@ -25,7 +24,7 @@ from tools_app.runtime.trials import planning
 class SavedLesson(Value):
     """Where a learner stopped. The numbers are places in the file's lists of sessions and tools."""
 
-    slug: str
+    slug: str = Field(max_length=100, pattern=LINE)
     session: NonNegativeInt
     exhibits: list[NonNegativeInt] = []
     # The tools that came with the lesson, as the learner left them, and all that its session offers.
@@ -66,7 +65,8 @@ class Merger:
     """To be used inside a transaction. A second import at the same moment waits for it."""
 
     def __init__(self, workspace: Workspace) -> None:
-        lock(Workspace.objects.filter(id=workspace.id))
+        # Not the full lock, which would stop the indexer from adding terms while it holds a session of ours.
+        Workspace.objects.select_for_update(no_key=True).get(id=workspace.id)
         self.workspace, self.lessons = workspace, learning.offered_to(workspace)
         # The sessions that no session of the file has been matched with yet, by the time of their first step.
         self.unmatched: defaultdict[datetime | None, list[Session]] = defaultdict(list)
@@ -142,8 +142,9 @@ class Merger:
         for session in alike:
             if _holds(session, saved.steps[length - 1]) if length else _is_prepared_as(session, saved):
                 alike.remove(session)
-                notes = (Note(session=session, seq=seq, text=text) for seq, text in saved.notes.items())
-                Note.objects.bulk_create(notes, ignore_conflicts=True)
+                for seq in saved.notes.keys() - set(session.notes.values_list("seq", flat=True)):
+                    if seq <= session.last_seq:
+                        session.note(seq, saved.notes[seq])
                 return session
         return None
 

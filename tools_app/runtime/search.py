@@ -84,10 +84,10 @@ class Search(BaseModel):
         }
 
 
-def values_of_facet(workspace: Workspace, name: str) -> list[str]:
+def values_of_facet(workspace: Workspace, name: str, most: int) -> list[str]:
     """The tools, models or tags that some saved session has."""
     start = facet(name, "")
-    return [term.removeprefix(start) for term in islice(_terms_after(workspace, start), MAX_COMPLETIONS)]
+    return [term.removeprefix(start) for term in islice(_terms_after(workspace, start), most)]
 
 
 def _spellings(workspace: Workspace, word: str, is_last: bool) -> list[str]:

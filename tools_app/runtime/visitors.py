@@ -62,6 +62,7 @@ def sign_in_path() -> str:
 
 
 def sign_in(request: HttpRequest) -> None:
+    SignIn.objects.filter(key_digest=digest(request.session.get(SIGN_IN_KEY, ""))).delete()
     request.session[SIGN_IN_KEY] = key = secrets.token_urlsafe(32)
     SignIn.objects.create(key_digest=digest(key))
     update_last_login(User, host_user())

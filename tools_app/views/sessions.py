@@ -22,6 +22,7 @@ from tools_app.timeline.exports import File
 from tools_app.views.common import go_to, page_of
 
 PAGE_SIZE = 50
+SUGGESTIONS = 1000
 INDEXED_FOR_FILTERS = 20
 
 
@@ -35,7 +36,7 @@ def index(request: PageRequest) -> HttpResponse:
         session.workspace = workspace
     # So that the filters offer what the latest sessions hold.
     indexing.catch_up(workspace.sessions.all(), INDEXED_FOR_FILTERS)
-    form.offer_values_in(workspace)
+    form.offer_values_in(workspace, SUGGESTIONS)
     context = {
         "form": form,
         "page": page,

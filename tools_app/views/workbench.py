@@ -12,7 +12,6 @@ from tools_app.forms.setup import SetupForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Session, Tool
 from tools_app.runtime import copies, learning, rooms, setups
-from tools_app.runtime.database import in_database, in_thread
 from tools_app.runtime.sessions import blank_session
 from tools_app.timeline.viewer import Viewer, own_session
 from tools_app.views.common import CURRENT_SESSION_COOKIE, back_to, current_session
@@ -57,19 +56,15 @@ def workbench(request: PageRequest, session: Session, viewer: Viewer) -> HttpRes
 
 
 @require_http_methods(["GET", "POST"])
-async def setup(request: PageRequest, session_id: UUID) -> HttpResponse:
+def setup(request: PageRequest, session_id: UUID) -> HttpResponse:
     """The form as it is saved now, after the changes that were posted, with any that were refused."""
     typed = None
     if request.method == "POST":
-        typed = await in_database(SetupForm.apply, request.POST, request.workspace, session_id)
-        await setups.changed(typed.session)
-
-    def as_saved() -> HttpResponse:
-        form = SetupForm(None, own_session(request.workspace, session_id))
-        context = {"session": form.session, "form": form, "prompts": _prompts(form.session, form.offered)}
-        return render(request, "workbench/setup_saved.html", context | {"typed": typed})
-
-    return await in_thread(as_saved)
+        typed = SetupForm.apply(request.POST, request.workspace, session_id)
+        async_to_sync(setups.changed)(typed.session)
+    form = SetupForm(None, own_session(request.workspace, session_id))
+    context = {"session": form.session, "form": form, "prompts": _prompts(form.session, form.offered)}
+    return render(request, "workbench/setup_saved.html", context | {"typed": typed})
 
 
 @require_POST

@@ -40,18 +40,14 @@ async def report_on(
     totals, turn = log.totals(), Turn(log)
     failure = _failure(log)
     judged = [] if failure else await outcomes_of(turn, case.checks)
-    mask = session.current_mask.widened(log)
     return Report(
-        checks=[
-            each.model_copy(update={"actual": mask.text(each.actual), "expected": mask.text(each.expected)})
-            for each in judged
-        ],
+        checks=judged,
         failure=failure,
         chosen_tool=next((call.step.name[:80] for call in turn.calls), NO_TOOL),
         ms=(log.turn[-1].at - log.turn[0].at) / timedelta(milliseconds=1),
         tokens=totals.input_tokens + totals.output_tokens,
         cost_usd=totals.cost_usd,
-    )
+    ).masked(session.current_mask.widened(log))
 
 
 async def _play(session: Session, case: Case, is_wanted: Callable[[], bool]) -> Log:
