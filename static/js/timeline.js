@@ -3,6 +3,9 @@ import "./workbench/cards.js";
 import "./workbench/pins.js";
 import "./workbench/selection.js";
 
+const title = document.getElementById("title");
+new MutationObserver(() => (document.title = `${title.textContent} · Tool Playground`)).observe(title, { childList: true });
+
 // On a phone the side panel is folded away when the steps need its room.
 const toggle = document.getElementById("toggle-setup");
 toggle?.addEventListener("click", () => {

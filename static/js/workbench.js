@@ -4,8 +4,6 @@ import "./workbench/setup.js";
 const title = document.getElementById("title");
 const rename = document.getElementById("rename");
 
-new MutationObserver(() => (document.title = `${title.textContent} · Tool Playground`)).observe(title, { childList: true });
-
 rename?.closest("details").addEventListener("toggle", ({ target }) => {
   if (target.open) rename.elements.title.value = title.textContent;
 });

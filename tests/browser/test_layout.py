@@ -179,9 +179,13 @@ def test_on_a_phone_the_steps_have_room_and_what_matters_is_in_view(signed_in, p
     assert page.locator("#scroller").bounding_box()["height"] > 250
 
     page.goto(f"/tools/{product_api.mock('ping')['id']}/try/")
+    expect(button(page, "Run")).to_be_in_viewport(ratio=1)
     button(page, "Run").click()
     expect(page.locator(".is-tool_result")).to_be_in_viewport()
     assert page.locator("#scroller").bounding_box()["height"] > 250
+
+    button(page, "Arguments").click()
+    expect(button(page, "Run")).to_be_visible()
 
     session = product_api.chat(product_api.mock("pay", effect="write"))
     for _ in range(4):
@@ -194,3 +198,7 @@ def test_on_a_phone_the_steps_have_room_and_what_matters_is_in_view(signed_in, p
     page.reload()
     expect(page.locator("#inspector header")).to_be_visible()
     expect(button(page, "Approve")).to_be_in_viewport()
+
+    page.goto(f"{session.page}review/")
+    button(page, "Findings").click()
+    expect(page.locator("#review-panel")).to_be_hidden()

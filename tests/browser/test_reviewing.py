@@ -67,6 +67,7 @@ def test_an_open_shared_page_follows_a_new_mark_and_closes_when_revoked(page, ne
     product_api.ok(f"tools/{tool['id']}", tool | {"sensitive": ["card"]}, "PUT")
 
     expect(viewer.locator("body")).not_to_contain_text(CARD)
+    expect(viewer).to_have_title("Pay with •••• · Tool Playground")
     button(page, "Reveal values").click()
     expect(page.locator("#step-4")).to_contain_text(CARD)
     button(page, "Mask values").click()

@@ -105,9 +105,11 @@ def test_a_field_that_was_changed_on_both_sides_is_left_to_the_person(cut_off, p
         "Nothing was sent. System prompt: It was changed elsewhere"
     )
     assert (session.read()["system"], session.read()["steps"]) == ("Theirs.", [])
+    expect(cut_off.locator(".unsaved")).to_contain_text("Theirs: Theirs.")
     button(cut_off, choice).click()
 
     expect(cut_off.locator(".unsaved")).to_have_count(0)
+    expect(cut_off.locator("#composer [data-notice]")).to_be_empty()
     expect(cut_off.get_by_label("System prompt")).to_have_value(kept)
     assert session.read()["system"] == kept
 

@@ -291,3 +291,14 @@ def test_silence_does_not_meet_a_goal_that_only_forbids(teach):
     assert learner.unmet_goals() == [1]
     learner.session.turn(chat(text="No."))
     assert learner.unmet_goals() == []
+
+
+def test_a_wrong_solution_is_told_what_is_wrong(api):
+    learner = Learner(api, "confirm-a-write")
+    cancelling("refunds[order_id] = 25000")(learner)
+    assert learner.check()["goals"][2]["remark"] == ""
+    learner.send_the_prompts(approve=True)
+    assert (
+        '25000}, but should give a result with {"total_paid_back_cents":2500}'
+        in learner.check()["goals"][2]["remark"]
+    )

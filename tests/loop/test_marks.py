@@ -1,16 +1,19 @@
 """A parameter that is marked today is masked in every session that used its tool, by every way out."""
 
 import json
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, suppress
 
 import pytest
+from django.db import connection, transaction
 
 from tests.support.api import schema
 from tests.support.forms import form_values
 from tests.support.replies import APIS, chat, delta
 from tests.support.service import as_events
 from tests.support.sockets import frames_until, watch
-from tools_app.loop.masking import MASK
+from tools_app.loop.marks import MASK, Mark, Marks
+from tools_app.models import Session, Workspace
 
 CARD, SPACED = "4000123412341234", "4000 1234 1234 1234"
 
@@ -189,3 +192,50 @@ def test_a_cases_editor_masks_a_short_value_and_keeps_it(api, client, workspace)
     client.post(f"{session.page}case/", typed)
     assert json.loads(typed["checks-0-arguments"]) == {"pin": MASK}
     assert workspace.trials.first().plan.cases[0].checks[0].arguments == {"pin": "77"}
+
+
+def test_a_reader_that_waits_to_store_a_mask_does_not_block_the_writer_that_it_waits_for(
+    api, workspace, pay, paid
+):
+    other = api.demo()
+    Workspace.objects.update(marks=Marks(version=1, entries=[Mark(tool_id="", tool_name="pay", path="card")]))
+    stale, empty = (Session.objects.select_related("workspace").get(id=each.id) for each in (paid, other))
+
+    def read():
+        with closing(connection):
+            return stale.current_mask.values
+
+    with ThreadPoolExecutor(1) as pool:
+        with transaction.atomic():
+            Session.objects.filter(id=stale.id).update(title="Held")
+            reading = pool.submit(read)
+            assert not wait([reading], timeout=0.5).done
+            assert empty.current_mask.values == []
+        assert reading.result() == [CARD]
+
+
+def test_a_case_saved_before_the_mark_is_masked_too_and_after_its_tool_is_deleted(
+    api, client, workspace, pay, paid
+):
+    client.post(f"{paid.page}case/", form_values(client.get(f"{paid.page}case/")))
+    trial = workspace.trials.first()
+    api.ok(f"trials/{trial.id}/run", {})
+    change(api, pay, sensitive=["card"])
+    api.delete(f"tools/{pay['id']}")
+    page, editor = trial.get_absolute_url(), f"{trial.get_absolute_url()}cases/0/"
+
+    shown = [
+        "/trials/",
+        page,
+        editor,
+        f"{page}setups/0/",
+        f"{page}runs/{trial.batches.get().id}/0/0/",
+        f"{paid.page}case/",
+    ]
+    texts = [*(client.get(path).text for path in shown), *api.ok("workspace/export")["trials"]]
+    client.post(editor, form_values(client.get(editor)))
+    client.post(f"{page}options/?only=name", {"name": f"Pays with {MASK}."})
+
+    assert [text for text in texts if CARD in text.replace(" ", "")] == []
+    trial.refresh_from_db()
+    assert (trial.name, trial.plan.cases[0].message) == (f"Pays with {SPACED}.", f"Pay with {SPACED}.")

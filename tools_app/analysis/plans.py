@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from tools_app import limits
 from tools_app.analysis.checks import Calls, Check, InOrder, NeverCalls, Outcome
+from tools_app.loop.marks import Marks
 from tools_app.loop.masking import Mask
 from tools_app.loop.setup import Identity, Settings, Setup
 from tools_app.loop.values import Value
@@ -64,6 +65,12 @@ class Case(Part):
             *(NO_TOOL for check in self.checks if isinstance(check, NeverCalls) and not check.tool),
         ]
         return next(iter(firsts), None)
+
+    def marked(self, marks: Marks) -> Self:
+        """With the values that its checks expect for parameters which are sensitive today."""
+        calls = (check for check in self.checks if isinstance(check, Calls))
+        found = [value for call in calls for value in marks.values_in(call.tool, call.arguments)]
+        return self.model_copy(update={"sensitive": list(dict.fromkeys([*self.sensitive, *found]))})
 
     def asks_the_same_as(self, other: "Case") -> bool:
         """Otherwise their pass rates measure different things."""

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from tools_app import limits
 from tools_app.analysis.checks import Calls
-from tools_app.analysis.masked_cases import VALUE_FIELDS
+from tools_app.analysis.masked_cases import VALUE_FIELDS, masked
 from tools_app.analysis.plans import BasePlan, Case, FixedSetup, LibrarySetup
 from tools_app.executors.checks import check_tool
 from tools_app.formats import text
@@ -100,7 +100,7 @@ def write(file: TrialFile) -> str:
     ).including(value for case in file.cases for value in case.sensitive)
     setups = [_setup(setup, mask) for setup in file.setups]
     options = file.model_dump(include={"repeat", "concurrency", "real_writes"})
-    cases = [_case(case, tools, mask) for case in file.cases]
+    cases = [_case(masked(case), tools, mask) for case in file.cases]
     return yaml_values.write(
         TRIAL.header | {"name": mask.text(file.name), **options, "cases": cases, "setups": setups}
     )

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, Self
 from uuid import UUID
 
@@ -12,6 +11,7 @@ from django.db.models import Q
 from django.http import QueryDict
 from django.shortcuts import get_object_or_404
 from django.utils.datastructures import MultiValueDict
+from django.utils.functional import cached_property
 
 from tools_app import limits
 from tools_app.forms.base import Form, JsonObjectField, TextField, code_area, textarea
@@ -125,6 +125,17 @@ class SetupForm(Form):
         """Why the model's API would refuse a request, said before one is sent."""
         model = self.session.model
         return setup_warnings(model.api, self.specs, self.session.settings.strict) if model else []
+
+    @property
+    def theirs(self) -> dict[str, str]:
+        """What is saved in each field that was changed on both sides."""
+        in_words = {"model": self.session.model, "tools": [tool.name for tool in self.offered]}
+        values = (self.initial | in_words).items()
+        return {
+            name: ", ".join(value) if isinstance(value, list) else "" if value is None else str(value)
+            for name, value in values
+            if name in self.conflicts
+        }
 
     @property
     def problems(self) -> list[str]:

@@ -28,6 +28,7 @@ from tools_app.forms.base import (
 from tools_app.forms.editor import Editor
 from tools_app.forms.setup import SetupForm
 from tools_app.loop.setup import MANUAL, TOOL_CHOICE_MODES, Identity, Settings
+from tools_app.loop.unmasking import restored
 from tools_app.loop.values import parse
 from tools_app.models import Tool, Trial, Workspace
 from tools_app.models.session import check_offerable
@@ -238,7 +239,7 @@ class OptionsForm(Form):
 
     def __init__(self, data: QueryDict | None, trial: Trial, only: Collection[str] = ()) -> None:
         self.trial = trial
-        super().__init__(data, initial=dict(trial.plan) | {"name": trial.name})
+        super().__init__(data, initial=dict(trial.plan) | {"name": str(trial)})
         self.fields = {name: field for name, field in self.fields.items() if not only or name in only}
         # Each saves itself alone, so that an older tab does not undo what a newer one set.
         for name, field in self.fields.items():
@@ -248,7 +249,9 @@ class OptionsForm(Form):
     def save(self) -> None:
         options: dict[str, Any] = dict(self.checked_data())
         with self.trial.editing():
-            self.trial.name = options.pop("name", self.trial.name)
+            self.trial.name = restored(
+                options.pop("name", self.trial.name), self.trial.name, self.trial.current_mask
+            )
             self.trial.revise(**options)
 
 

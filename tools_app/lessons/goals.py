@@ -144,7 +144,13 @@ class Goal(Value):
                 self.text, is_right, self.why if is_right else "" if chosen is None else "Not that one."
             )
         if self.turn and not await self._is_met_in(turns):
-            return GoalState(self.text, False)
+            # Once the learner has tried the tool, its test can say what is still wrong.
+            called = {call.step.name for turn in turns for call in turn.calls}
+            return GoalState(
+                self.text,
+                False,
+                await self.tool.fault(tools) if self.tool and self.tool.name in called else "",
+            )
         # A turn shows only what one call met, in the tool as it was then.
         fault = await self.tool.fault(tools) if self.tool else ""
         return GoalState(self.text, not fault, fault or self.why)

@@ -61,6 +61,9 @@ class Marks(Value):
         """A name counts too, since copies of a tool and imported calls to it have no id in common."""
         return [path for key in ids_and_names for path in self._paths_by_key.get(key, ())]
 
+    def values_in(self, tool_name: str, arguments: JsonObject | None) -> Iterator[str]:
+        return _differences(arguments, blanked(arguments, _split(self.paths(tool_name))))
+
     def on_tool(self, tool: T) -> T:
         paths = self.paths(getattr(tool, "id", None), tool.name)
         new = [path for path in paths if path not in tool.sensitive and may_hold(tool.parameters, path)]

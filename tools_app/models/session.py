@@ -1,7 +1,6 @@
 import uuid
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
 from secrets import token_urlsafe
 from typing import Any
 
@@ -9,6 +8,7 @@ from django.db import models, transaction
 from django.db.models import F, Q
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from tools_app import limits
 from tools_app.loop.controls import Pauses
@@ -149,6 +149,7 @@ class Session(models.Model):
     def shown_tags(self) -> list[str]:
         return list(map(self.current_mask.text, self.tag_list))
 
+    # Django's: in Python 3.11, that of functools holds one lock for all sessions, also while this waits to write.
     @cached_property
     def current_mask(self) -> Mask:
         """By today's marks. The log is looked through again the first time that it is read after they change."""

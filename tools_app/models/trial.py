@@ -5,11 +5,14 @@ from typing import Any, Self
 
 from django.db import models, transaction
 from django.urls import reverse
+from django.utils.functional import cached_property
 
 from tools_app import limits
 from tools_app.analysis.grid import Grid
+from tools_app.analysis.masked_cases import masked
 from tools_app.analysis.pairing import with_ids
-from tools_app.analysis.plans import FixedPlan, Plan, Report
+from tools_app.analysis.plans import Case, FixedPlan, Plan, Report
+from tools_app.loop.masking import Mask
 from tools_app.loop.values import parse
 from tools_app.models.fields import ValueField
 from tools_app.models.locking import lock
@@ -29,7 +32,7 @@ class Trial(models.Model):
         ordering = ["-created"]
 
     def __str__(self) -> str:
-        return self.name
+        return self.current_mask.text(self.name)
 
     def save(self, **options: Any) -> None:
         self.workspace.check_storage(adding="trials" if self._state.adding else "")
@@ -38,6 +41,17 @@ class Trial(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("trial", args=[self.id])
+
+    @cached_property
+    def current_mask(self) -> Mask:
+        """The sensitive values in its cases, by today's marks."""
+        marks = self.workspace.marks
+        return Mask().including(value for case in self.plan.cases for value in case.marked(marks).sensitive)
+
+    def shown(self, case: Case) -> Case:
+        """One of its cases, or of an earlier run's, masked."""
+        values = [*case.marked(self.workspace.marks).sensitive, *self.current_mask.values]
+        return masked(case.model_copy(update={"sensitive": values}))
 
     @classmethod
     def from_db(cls, *args: Any, **kwargs: Any) -> Self:

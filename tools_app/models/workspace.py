@@ -1,5 +1,4 @@
 import uuid
-from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 from typing import TYPE_CHECKING
@@ -8,6 +7,7 @@ from django.db import models, transaction
 from django.db.models import Count, F, OuterRef, Q, Subquery, Sum
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce, Length
+from django.utils.functional import cached_property
 
 from tools_app import limits
 from tools_app.loop.marks import Marks

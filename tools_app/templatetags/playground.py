@@ -7,10 +7,10 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
-from tools_app.analysis.masked_cases import masked
+from tools_app.analysis.plans import Case
 from tools_app.loop.log import Call
 from tools_app.loop.setup import ToolSpec
-from tools_app.models import Tool, Workspace
+from tools_app.models import Tool, Trial, Workspace
 from tools_app.runtime import setups
 from tools_app.runtime.links import with_origin
 from tools_app.schema import strict_json
@@ -27,7 +27,6 @@ register.filter("reading", markup.reading_html)
 register.filter("shortened", markup.shortened)
 register.filter("pretty", strict_json.pretty)
 register.filter("proposal", rows.proposal_html)
-register.filter("masked", masked)
 register.filter("letter", rows.letter_of)
 register.filter("setup_version", setups.whole_version)
 
@@ -52,6 +51,11 @@ def text_or_json(value: Json) -> SafeString:
     if not isinstance(value, str):
         return markup.json_html(value)
     return escape(markup.shortened(value, markup.MAX_SHOWN_CHARS) or "(empty)")
+
+
+@register.filter
+def masked(shown: Case | str, trial: Trial) -> Case | str:
+    return trial.current_mask.text(shown) if isinstance(shown, str) else trial.shown(shown)
 
 
 @register.filter

@@ -71,7 +71,7 @@ def export(session: Session, wanted: str) -> File:
 
 def trial_as_file(trial: Trial) -> File:
     file = planning.as_file(trial)
-    return File(trial_file.write(file), "application/yaml", f"{slugify(trial.name)[:50] or 'trial'}.yaml")
+    return File(trial_file.write(file), "application/yaml", f"{slugify(str(trial))[:50] or 'trial'}.yaml")
 
 
 def as_saved(session: Session, with_wires: bool = True) -> SavedSession:

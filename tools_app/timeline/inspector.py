@@ -1,8 +1,8 @@
 """One step in detail."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
+from django.utils.functional import cached_property
 from django.utils.safestring import SafeString
 
 from tools_app.loop import gates

@@ -24,9 +24,6 @@ from tools_app.runtime.trials import planning
 from tools_app.schema.strict_json import JsonObject, dumps
 from tools_app.timeline.exports import File, as_saved, trial_as_file
 
-# What an import counts, by the workspace's name for its rows.
-_COUNTED = {"tools": "tools", "models": "chat_models", "sessions": "sessions", "trials": "trials"}
-
 
 class _File(Value):
     format: str
@@ -80,7 +77,14 @@ async def add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
     trials = [await trial_file.read(each) for each in file.trials]
 
     def ids() -> dict[str, set[object]]:
-        return {name: set(getattr(workspace, rows).values_list("id")) for name, rows in _COUNTED.items()}
+        # A lesson's own tools and script are in no list, so they are not counted.
+        listed = {
+            "tools": workspace.tools.filter(lesson=""),
+            "models": workspace.chat_models.filter(lesson=""),
+            "sessions": workspace.sessions.all(),
+            "trials": workspace.trials.all(),
+        }
+        return {name: set(rows.values_list("id")) for name, rows in listed.items()}
 
     @transaction.atomic
     def store() -> dict[str, int]:

@@ -66,7 +66,8 @@ class _Place:
 
     @property
     def item(self) -> Any:
-        return next((item for item in self.items if item.id == self.id), None)
+        item = next((item for item in self.items if item.id == self.id), None)
+        return item.marked(self.trial.workspace.marks) if isinstance(item, Case) else item
 
     @property
     def is_gone(self) -> bool:
@@ -152,7 +153,7 @@ def case_from_turn(request: PageRequest, session_id: UUID, seq: int | None = Non
             )
             if response := _Place(trial, "cases").saved(form):
                 return response
-    return _case_page(request, form, {"trials": request.workspace.trials.defer("plan"), "session": session})
+    return _case_page(request, form, {"trials": request.workspace.trials.all(), "session": session})
 
 
 def _case_like(log: Log) -> Case:

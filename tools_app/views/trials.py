@@ -10,7 +10,6 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from tools_app.analysis.masked_cases import masked
 from tools_app.analysis.verdict import Verdict
 from tools_app.formats import trial_file
 from tools_app.forms.base import SourceForm
@@ -108,7 +107,11 @@ def cell(request: PageRequest, trial_id: UUID, batch_id: UUID, setup: int, case:
         raise Http404
     attempts = batch.attempts.filter(setup=setup, case=case, is_done=True)
     failures_first = sorted(attempts, key=lambda attempt: attempt.report.passed)
-    context = {"batch": batch, "setup": batch.plan.setups[setup], "case": masked(batch.plan.cases[case])}
+    context = {
+        "batch": batch,
+        "setup": batch.plan.setups[setup],
+        "case": batch.trial.shown(batch.plan.cases[case]),
+    }
     return render(
         request, "trials/cell.html", context | {"page": page_of(request, failures_first, PAGE_SIZE)}
     )
@@ -122,8 +125,9 @@ def export(request: PageRequest, trial_id: UUID) -> HttpResponse:
 @require_POST
 async def delete(request: PageRequest, trial_id: UUID) -> HttpResponse:
     trial = await in_database(get_object_or_404, request.workspace.trials, id=trial_id)
+    name = await in_database(str, trial)
     await batches.delete(trial)
-    messages.success(request, f"Deleted “{trial}” and its runs.")
+    messages.success(request, f"Deleted “{name}” and its runs.")
     return go_to(request, reverse("trials"))
 
 

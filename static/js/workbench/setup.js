@@ -1,6 +1,7 @@
 // Keeps the set-up on the screen and on the server the same. Only the fields that were changed here are sent, each
 // with the version that it was changed from. Until the server has one, it outlives a reload and is marked as unsaved.
 const TYPING_PAUSE_MS = 400;
+const NOT_SENT = "Nothing was sent.";
 const UNREACHABLE = "The server cannot be reached.";
 
 const form = document.getElementById("setup");
@@ -52,6 +53,9 @@ function adopt(answer, sent) {
     versionOf(name).value = input.value;
     const part = partOf(name, fresh);
     if (!unsaved.has(name) && (isOutdated || optionsIn(part) !== optionsIn(partOf(name)))) replace(name, part);
+  }
+  for (const notice of unsaved.size ? [] : document.querySelectorAll("[data-uses-setup] [data-notice]")) {
+    if (notice.textContent.startsWith(NOT_SENT)) notice.textContent = "";
   }
   form.dataset.version = fresh.dataset.version;
   for (const id of ["prompts", "setup-advice"]) {
@@ -117,7 +121,7 @@ document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
   ctx.fetch = async (...request) => {
     await saveChanges();
     const problem = unsaved.size && form.querySelector(".unsaved");
-    return problem ? new Response(`Nothing was sent. ${problem.dataset.reason}`, { status: 409 }) : fetch(...request);
+    return problem ? new Response(`${NOT_SENT} ${problem.dataset.reason}`, { status: 409 }) : fetch(...request);
   };
 });
 

@@ -1,8 +1,8 @@
 title: Confirm before a write
 task: >-
   Decide for each tool whether it is a read or a write, and whether it needs approval. Then make `cancel_order`
-  idempotent, so that two calls pay back 2500 cents and not 5000. Its `state` remembers refunds, so test your fix
-  on an order that you have not cancelled yet.
+  idempotent, so that two calls pay back 2500 cents and not 5000, and both give the same `total_paid_back_cents`.
+  Its `state` remembers refunds, so test your fix on an order that you have not cancelled yet.
 hint: >-
   Effect and approval are under Policy. In the code, set refunds[order_id] to the price, where it now adds the price.
 tools:

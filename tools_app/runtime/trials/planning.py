@@ -131,7 +131,10 @@ def as_file(trial: Trial) -> TrialFile:
         FileSetup.of(setup, model.key_variable, list(model.shown_headers))
         for setup, model in _fixed_as_named(trial)
     ]
-    return TrialFile.of(_as_a_name(trial.name) or "Trial", dict(trial.plan) | {"setups": setups})
+    cases = [case.marked(trial.workspace.marks) for case in trial.plan.cases]
+    return TrialFile.of(
+        _as_a_name(trial.name) or "Trial", dict(trial.plan) | {"setups": setups, "cases": cases}
+    )
 
 
 @transaction.atomic
