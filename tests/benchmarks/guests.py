@@ -9,7 +9,6 @@ import httpx2
 
 from tests.benchmarks.common import CITY, Figure, answered, guest_socket, product
 from tests.support.api import Api
-from tests.support.forms import form_values
 
 GUESTS, SECONDS = 300, 10
 SOURCE = "def get_weather(city):\n    return {'city': city, 'temperature': sum(range(7)) - 5}"
@@ -26,8 +25,7 @@ def measure():
             token = api.ok(f"rooms/{room['code']}/join", {"name": f"Guest {number}"})["token"]
             with Api(api.site, api.service, token) as guest:
                 session = guest.demo(model=setup["model"])
-                page = guest.get(session.page, headers={"cookie": f"playground_guest={token}"})
-                seats.append((token, f"/{session.path}/", form_values(page) | {"text": "Seattle?"}))
+                seats.append((token, f"/{session.path}/", {"text": "Seattle?"}))
         outcomes = asyncio.run(everyone(api.site, seats))
     times = [each for each in outcomes if isinstance(each, float)]
     yield Figure("errors", GUESTS - len(times), most=0)
@@ -39,7 +37,6 @@ async def everyone(site, seats):
     dice, seated = random.Random(1), asyncio.Barrier(GUESTS)
 
     async def one(client, token, path, form, delay):
-        del form["csrfmiddlewaretoken"]
         headers = {"cookie": f"playground_guest={token}; playground_csrf={CSRF}", "x-csrftoken": CSRF}
         async with asyncio.timeout(60), guest_socket(site, path, token) as socket:
             await socket.recv()

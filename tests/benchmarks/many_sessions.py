@@ -40,24 +40,24 @@ def page_ms(api, address):
 
 
 def multiply(server, count):
-    """Copies the real sessions and their search terms. Steps are left out, since a list never reads them."""
+    """Copies the real sessions, with their search terms and the steps that a search quotes from."""
     with closing(sqlite3.connect(server.home / "playground.sqlite3", timeout=60)) as database, database:
         [[present]] = database.execute("SELECT count(*) FROM tools_app_session")
-        columns = [
-            row[1] for row in database.execute("PRAGMA table_info(tools_app_session)") if row[1] != "id"
-        ]
-        names = ", ".join(f'"{column}"' for column in columns)
         database.execute(
             "CREATE TEMP TABLE copies AS WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < ?) "
             "SELECT lower(hex(randomblob(16))) AS copy, id AS original "
             "FROM n, (SELECT id FROM tools_app_session ORDER BY rowid LIMIT ?)",
             [(count - present) // ORIGINALS, ORIGINALS],
         )
-        database.execute(
-            f"INSERT INTO tools_app_session (id, {names}) "
-            f"SELECT copy, {names} FROM copies JOIN tools_app_session ON id = original"
-        )
-        database.execute(
-            "INSERT INTO tools_app_term (session_id, workspace_id, text, started) "
-            "SELECT copy, workspace_id, text, started FROM copies JOIN tools_app_term ON session_id = original"
-        )
+        copy_rows(database, "tools_app_session", "id")
+        copy_rows(database, "tools_app_term", "session_id")
+        copy_rows(database, "tools_app_steprecord", "session_id")
+
+
+def copy_rows(database, table, session_column):
+    columns = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
+    names = ", ".join(f'"{column}"' for column in columns if column not in ("id", session_column))
+    database.execute(
+        f"INSERT INTO {table} ({session_column}, {names}) "
+        f"SELECT copy, {names} FROM copies JOIN {table} ON {session_column} = original"
+    )

@@ -130,7 +130,7 @@ class SetupForm(Form):
     def theirs(self) -> dict[str, str]:
         """What is saved in each field that was changed on both sides."""
         in_words = {"model": self.session.model, "tools": [tool.name for tool in self.offered]}
-        values = (self.initial | in_words).items()
+        values = {**self.initial, **in_words}.items()
         return {
             name: ", ".join(value) if isinstance(value, list) else "" if value is None else str(value)
             for name, value in values
