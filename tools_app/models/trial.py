@@ -50,8 +50,10 @@ class Trial(models.Model):
 
     def shown(self, case: Case) -> Case:
         """One of its cases, or of an earlier run's, masked."""
-        values = [*case.marked(self.workspace.marks).sensitive, *self.current_mask.values]
-        return masked(case.model_copy(update={"sensitive": values}))
+        return masked(case.model_copy(update={"sensitive": self.mask_for(case).values}))
+
+    def mask_for(self, case: Case) -> Mask:
+        return self.current_mask.including(case.marked(self.workspace.marks).sensitive)
 
     @classmethod
     def from_db(cls, *args: Any, **kwargs: Any) -> Self:
@@ -151,4 +153,5 @@ class Attempt(models.Model):
     @property
     def shown_report(self) -> Report:
         """A parameter may have been marked since the report was written."""
-        return self.report.masked(self.session.current_mask) if self.session else self.report
+        mask = self.batch.trial.mask_for(self.batch.plan.cases[self.case])
+        return self.report.masked(mask.including(self.session.current_mask.values if self.session else []))
