@@ -192,3 +192,17 @@ def test_an_imported_sessions_tools_are_swapped_for_the_librarys(page, product_a
 
     expect(page.get_by_role("checkbox", name="look", checked=True)).to_have_count(1)
     assert len(session.read()["tools"]) == 1
+
+
+def test_what_is_typed_before_the_pages_scripts_have_arrived_is_saved(page, product_api):
+    session, held = product_api.chat(product_api.mock("look")), []
+    page.route("**/workbench/setup.js", lambda route: held.append(route))
+    page.goto(session.page, wait_until="commit")
+    page.get_by_label("System prompt").fill("Typed early.")
+    page.get_by_role("checkbox", name="look").press("Space")
+    wait_for(lambda: page.wait_for_timeout(50) or held)
+
+    held[0].continue_()
+
+    wait_for(lambda: page.wait_for_timeout(50) or session.read()["system"] == "Typed early.", seconds=10)
+    assert session.read()["tools"] == []

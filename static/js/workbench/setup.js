@@ -132,6 +132,16 @@ new MutationObserver((changes) => {
   if (changes.some((change) => [...change.addedNodes].some((row) => row.querySelector?.("[data-injected]")))) sync();
 }).observe(document.getElementById("steps"), { childList: true });
 
+// On a slow connection, people type before this script has arrived.
+function wasEdited(control) {
+  if (control.type === "checkbox") return control.checked !== control.defaultChecked;
+  if (control.options) return control.selectedIndex !== Math.max([...control.options].findIndex((option) => option.defaultSelected), 0);
+  const asServed = control.cloneNode(true);
+  asServed.value = control.defaultValue;
+  return control.value !== asServed.value;
+}
+for (const control of form.elements) if (versionOf(control.name) && wasEdited(control)) note(control.name);
+
 for (const [name, { values }] of unsaved) {
   for (const control of form.querySelectorAll(`[name="${name}"]`)) {
     if (control.type === "checkbox") control.checked = values.includes(control.value);
