@@ -1,19 +1,12 @@
 """A trial that is edited between runs, or whose library is edited during one."""
 
-import os
-import re
-import sqlite3
-import subprocess
-import sys
-from contextlib import closing
-from pathlib import Path
-
 import pytest
 
-from tests.support.api import KEY, Api, Chat
+from tests.support.api import KEY, Chat
 from tests.support.replies import chat
-from tests.support.servers import ROOT, ProcessServer, wait_for
+from tests.support.servers import wait_for
 from tests.support.service import Service, as_events, as_json
+from tests.support.trials import ids_of, points
 
 
 def saying(text, delay_ms=0):
@@ -26,14 +19,6 @@ def scripted(api, text, delay_ms=0):
 
 def case(message, text="Yes"):
     return {"message": message, "checks": [{"kind": "answer_contains", "text": text}]}
-
-
-def ids_of(trial, part):
-    return [each["id"] for each in trial["plan"][part]]
-
-
-def points(trial):
-    return [result["change_points"] for result in trial["results"]]
 
 
 class Edited:
@@ -312,69 +297,3 @@ def test_a_finished_runs_session_goes_on_with_the_model_that_a_person_chooses(ap
     session.change(model=trial.no["id"])
 
     assert session.turn().last["text"] == "No"
-
-
-@pytest.fixture
-def old_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("DATABASE_URL", "")
-    (home := tmp_path / "home").mkdir()
-    with closing(sqlite3.connect(home / "playground.sqlite3")) as database:
-        database.executescript(
-            (Path(__file__).parent / "data/trials_without_ids.sql").read_text(encoding="utf-8")
-        )
-    return home
-
-
-def manage(home, *arguments):
-    env = os.environ | {"PLAYGROUND_HOME": str(home)}
-    subprocess.run([sys.executable, ROOT / "manage.py", *arguments], env=env, check=True, capture_output=True)
-
-
-def by_name(api):
-    return {each["name"]: api.ok(f"trials/{each['id']}") for each in api.ok("trials")["items"]}
-
-
-def test_trials_that_were_saved_without_ids_keep_their_history(old_home):
-    with ProcessServer(old_home) as server, Api(server.url, None) as api:
-        trials = by_name(api)
-        resumed = api.ok(f"trials/{trials['Stopped']['id']}/resume", {})
-        rerun = api.ok(f"trials/{trials['Edited since']['id']}/run", {})
-
-    since = ["Mine: model", "the case “One”: edited", "the order of the cases"]
-    assert {
-        name: (t["changed_since_last_run"], t["outdated_by"], points(t)) for name, t in trials.items()
-    } == {
-        "Unchanged": ([], [], [0, 0]),
-        "First deleted": (["Yes: was “Yes (2)”", "Yes: deleted"], [], [0]),
-        "Model swapped": (["No: model, was “Yes”"], [], [-100]),
-        "Edited since": (None, since, [None, None]),
-        "Stopped": (None, [], [None]),
-    }
-    assert [result["setup_id"] for result in trials["Unchanged"]["results"]] == ids_of(
-        trials["Unchanged"], "setups"
-    )
-    assert (resumed["results"][0]["passed"], rerun["changed_since_last_run"], points(rerun)) == (
-        2,
-        since,
-        [-100, None],
-    )
-
-
-def test_a_dump_with_no_ids_can_be_loaded_and_edited(old_home, tmp_path):
-    dump, home = tmp_path / "dump.jsonl", tmp_path / "new"
-    manage(old_home, "migrate")
-    manage(old_home, "dumpdata", "tools_app", "--format", "jsonl", "--output", dump)
-    without_ids = re.sub(
-        r'(?<=[{,])\\"id\\":\\"[-0-9a-f]{36}\\",(?=\\"(name|message|model)\\":)', "", dump.read_text("utf-8")
-    )
-    dump.write_text(without_ids, "utf-8")
-    manage(home, "migrate")
-    manage(home, "loaddata", dump)
-
-    with ProcessServer(home) as server, Api(server.url, None) as api:
-        trial = by_name(api)["Unchanged"]
-        page = api.get(f"{server.url}/trials/{trial['id']}/cases/{ids_of(trial, 'cases')[0]}/")
-        rerun = api.ok(f"trials/{trial['id']}/run", {})
-
-    assert ({result["setup_id"] for result in trial["results"]}, trial["outdated_by"]) == ({None}, [])
-    assert (page.status_code, rerun["changed_since_last_run"], points(rerun)) == (200, [], [0, 0])
