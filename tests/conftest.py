@@ -2,13 +2,13 @@ import os
 from contextlib import suppress
 
 import pytest
-from django.db import OperationalError
+from django.db import OperationalError, connection
 from django.db.backends.base.operations import BaseDatabaseOperations
 from hypothesis import HealthCheck, settings
 
 from tests.support.api import Api
 from tests.support.backends import new_database
-from tests.support.servers import ProcessServer, ThreadServer
+from tests.support.servers import ProcessServer, ThreadServer, wait_for
 from tests.support.service import Service
 from tools_app.examples import ensure_host_workspace
 from tools_app.models import Workspace
@@ -44,16 +44,23 @@ def outsider(workspace):
 
 @pytest.fixture(scope="session")
 def _patient_flush():
-    """On PostgreSQL, emptying the tables after a test can deadlock with the server's chores, and lose."""
+    """On PostgreSQL, emptying the tables after a test would deadlock with the server's chores.
+
+    So it lets go of its locks long before PostgreSQL looks for a deadlock, and starts again.
+    """
     flush = BaseDatabaseOperations.execute_sql_flush
 
-    def flush_with_second_try(*arguments):
+    def has_flushed(operations, statements):
         with suppress(OperationalError):
-            return flush(*arguments)
-        return flush(*arguments)
+            flush(operations, ["SET LOCAL lock_timeout = '20ms'", *statements])
+            return True
+
+    def flush_between_chores(operations, statements):
+        wait_for(lambda: has_flushed(operations, statements))
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(BaseDatabaseOperations, "execute_sql_flush", flush_with_second_try)
+        if connection.vendor == "postgresql":
+            patch.setattr(BaseDatabaseOperations, "execute_sql_flush", flush_between_chores)
         yield
 
 
