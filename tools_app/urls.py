@@ -155,6 +155,7 @@ urlpatterns = [
     path("trials/", trials.index, name="trials"),
     path("trials/new/", trials.create, name="new-trial"),
     path("trials/import/", trials.import_file, name="import-trial"),
+    path("trials/efforts/", trial_parts.efforts, name="trial-efforts"),
     path("trials/<uuid:trial_id>/", include(trial_patterns)),
     path("models/", chat_models.index, name="models"),
     path("models/manual/", chat_models.use_manual, name="manual-model"),

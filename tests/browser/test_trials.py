@@ -238,3 +238,28 @@ def test_a_turn_is_added_to_a_trial_that_exists(page, trial):
     button(page, "Save").click()
 
     expect(page.locator("#outdated")).to_contain_text("the case “Where is order 10042?”: added")
+
+
+def test_a_set_up_offers_its_models_efforts_and_the_trial_warns_before_it_runs(api, page, trial):
+    older = api.model("anthropic", name="Older", model="claude-sonnet-4-5")
+    loose = api.mock("loose", parameters={"type": "object", "properties": {"unit": {"type": "string"}}})
+    page.reload()
+    expect(page.locator(".parts .notice")).to_have_count(0)
+    link(page, "Free").click()
+    page.get_by_text("More settings").click()
+    effort = page.get_by_label("Reasoning effort")
+    effort.select_option("max")
+
+    page.get_by_label("Model").select_option(older["id"])
+
+    expect(effort.locator("option")).to_have_text(["not set", "none", "low", "medium", "high", "max"])
+    button(page, "Save").click()
+    expect(page.locator(".parts .notice")).to_have_text(
+        "This model has no reasoning effort “max”, so it is sent “high”."
+    )
+
+    link(page, "Forced").click()
+    page.get_by_label(loose["name"]).check()
+    page.get_by_label("Strict").check()
+    button(page, "Save").click()
+    expect(page.locator(".parts .notice").last).to_contain_text("strict mode rejects")

@@ -19,8 +19,7 @@ from tools_app.loop import faults
 from tools_app.loop.setup import TOOL_CHOICE_MODES, Identity, ToolSpec
 from tools_app.models import ChatModel, Session, Tool, Workspace
 from tools_app.models.session import check_offerable
-from tools_app.providers import DIALECTS
-from tools_app.providers.dialect import EFFORTS
+from tools_app.providers import efforts_offered
 from tools_app.refusal import Refusal
 from tools_app.runtime import setups
 from tools_app.schema.advice import setup_warnings
@@ -85,8 +84,7 @@ class SetupForm(Form):
         self._offer(
             "tool_choice", [*TOOL_CHOICE_MODES, *(tool.name for tool in self.specs), settings.tool_choice]
         )
-        model = session.model.spec if session.model and session.model.api in DIALECTS else None
-        efforts = DIALECTS[model.api].efforts_for(model) if model else EFFORTS
+        efforts = efforts_offered(session.model.spec if session.model else None)
         self._offer("reasoning_effort", ["", *efforts, settings.reasoning_effort or ""])
 
     @classmethod

@@ -32,7 +32,7 @@ from tools_app.loop.unmasking import restored
 from tools_app.loop.values import parse
 from tools_app.models import Tool, Trial, Workspace
 from tools_app.models.session import check_offerable
-from tools_app.providers.dialect import EFFORTS
+from tools_app.providers import efforts_offered
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject, dumps
 
@@ -161,7 +161,15 @@ class TrialSetupForm(Editor):
         )
         self.fields |= {name: deepcopy(SetupForm.base_fields[name]) for name in self.ADVANCED}
         self._offer("tool_choice", [*TOOL_CHOICE_MODES, *(tool.name for tool in self.library)])
-        self._offer("reasoning_effort", ["", *EFFORTS])
+        chosen = next((each.spec for each in models if str(each.id) == str(self["model"].value())), None)
+        self._offer("reasoning_effort", ["", *efforts_offered(chosen)])
+        self.fields["model"].widget.attrs |= {
+            "hx-get": reverse("trial-efforts"),
+            "hx-include": "#id_reasoning_effort",
+            "hx-target": "#id_reasoning_effort",
+            "hx-swap": "outerHTML",
+            "hx-sync": "this:replace",
+        }
 
     @property
     def ticked(self) -> set[str]:

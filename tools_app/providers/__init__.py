@@ -2,7 +2,7 @@
 
 from tools_app.loop.setup import ModelSpec
 from tools_app.providers.anthropic import Anthropic
-from tools_app.providers.dialect import Dialect
+from tools_app.providers.dialect import EFFORTS, Dialect
 from tools_app.providers.gemini import Gemini
 from tools_app.providers.openai_chat import OpenAIChat
 from tools_app.providers.openai_responses import OpenAIResponses
@@ -20,3 +20,8 @@ DIALECTS: dict[str, Dialect] = {
 def spoken_api(model: ModelSpec) -> str:
     """A model that lives in this process is shown the request that a Chat Completions server would get."""
     return model.api if model.api in DIALECTS else "openai-chat"
+
+
+def efforts_offered(model: ModelSpec | None) -> tuple[str, ...]:
+    """The reasoning efforts that a form lists. A scripted or manual model ignores them, so it gets all."""
+    return DIALECTS[model.api].efforts_for(model) if model and model.api in DIALECTS else EFFORTS

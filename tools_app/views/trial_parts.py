@@ -9,7 +9,7 @@ from django.db import transaction
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from tools_app import limits
 from tools_app.analysis.checks import Turn, checks_met_by
@@ -120,6 +120,13 @@ def edit_setup(
     like = (place.items or [LibrarySetup()])[-1].model_copy(update={"id": None, "name": ""})
     form = TrialSetupForm(request.POST or None, request.workspace, place.item or like, bool(place.item))
     return place.saved(form) or render(request, "trials/setup.html", place.context() | {"form": form})
+
+
+@require_safe
+def efforts(request: PageRequest) -> HttpResponse:
+    """A set-up's list of reasoning efforts, for the model that has just been chosen in its form."""
+    form = TrialSetupForm(request.GET, request.workspace, LibrarySetup(), is_saved=False)
+    return HttpResponse(form["reasoning_effort"].as_widget())
 
 
 @require_POST

@@ -64,11 +64,12 @@ def show(request: PageRequest, trial_id: UUID) -> HttpResponse:
     context = _results(request, trial)
     if "HX-Request" in request.headers:
         return render(request, "trials/results.html", context)
-    names = dict(request.workspace.usable_models.values_list("id", "name"))
-    setups = [
-        (setup, names.get(setup.model, "no model") if setup.model else "no model", unusual_settings(setup))
-        for setup in trial.plan.setups
-    ]
+    models = request.workspace.usable_models.in_bulk()
+    setups = []
+    for setup in trial.plan.setups:
+        model = models.get(setup.model)
+        warnings = planning.warnings_about(setup, model, request.workspace) if model else []
+        setups.append((setup, model.name if model else "no model", unusual_settings(setup), warnings))
     return render(request, "trials/show.html", context | {"form": OptionsForm(None, trial), "setups": setups})
 
 

@@ -15,15 +15,17 @@ from tools_app.analysis.plans import FixedPlan, FixedSetup, LibrarySetup
 from tools_app.executors.remote import variable_for
 from tools_app.formats.tools.candidate import drafted_mock
 from tools_app.formats.trial_file import FileModel, FileSetup, TrialFile
-from tools_app.loop.setup import MANUAL, OfferedTool, ToolSpec
+from tools_app.loop.setup import MANUAL, OfferedTool, Setup, ToolSpec
 from tools_app.models import Attempt, Batch, ChatModel, Session, Trial, Workspace
 from tools_app.models.locking import lock
 from tools_app.models.session import check_offerable
 from tools_app.net.outbound import SECRET
+from tools_app.providers import DIALECTS
 from tools_app.providers.keys import stand_ins
 from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
 from tools_app.runtime import copies, library
 from tools_app.runtime.trials import pinning
+from tools_app.schema.advice import setup_warnings
 
 
 def fixed_setups(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:
@@ -44,6 +46,21 @@ def fixed_setups(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:
         fields = {key: getattr(setup, key) for key in ("id", "system", "identity", "settings")}
         offered = [tool.offered() for tool in tools]
         yield FixedSetup(name=name, model=model.spec, model_id=model.id, tools=offered, **fields), model
+
+
+def warnings_about(setup: LibrarySetup, model: ChatModel, workspace: Workspace) -> list[str]:
+    """Why the model's API would refuse the set-up's requests, or get something other than what is set."""
+    found = workspace.tools.in_bulk(setup.tools)
+    tools = [found[key].spec for key in dict.fromkeys(setup.tools) if key in found]
+    warnings, wanted = (
+        setup_warnings(model.api, tools, setup.settings.strict),
+        setup.settings.reasoning_effort,
+    )
+    if dialect := DIALECTS.get(model.api):
+        sent = dialect.effort(Setup(model=model.spec, settings=setup.settings))
+        if sent != wanted:
+            warnings.append(f"This model has no reasoning effort “{wanted}”, so it is sent “{sent}”.")
+    return warnings
 
 
 def used_by_trials(workspace: Workspace) -> set[UUID | None]:
