@@ -46,7 +46,7 @@ def test_trials_that_were_saved_without_ids_keep_their_history(old_home):
         name: (t["changed_since_last_run"], t["outdated_by"], points(t)) for name, t in trials.items()
     } == {
         "Unchanged": ([], [], [0, 0]),
-        "First deleted": (["Yes: was “Yes (2)”", "Yes: deleted"], [], [0]),
+        "First deleted": (["Yes: was “Yes (2)”", "the former Yes: deleted"], [], [0]),
         "Model swapped": (["No: model, was “Yes”"], [], [-100]),
         "Edited since": (None, since, [None, None]),
         "Stopped": (None, [], [None]),

@@ -32,7 +32,9 @@ def _changes_in_setups(before: FixedPlan, after: FixedPlan) -> Iterator[str]:
             yield f"{setup.name}: added"
         elif edits := list(_edits(old[key], setup)):
             yield f"{setup.name}: {', '.join(edits)}"
-    yield from (f"{setup.name}: deleted" for key, setup in old.items() if key not in new)
+    names = {setup.name for setup in new.values()}
+    for name in (setup.name for key, setup in old.items() if key not in new):
+        yield f"the former {name}: deleted" if name in names else f"{name}: deleted"
     if is_reordered(list(old), list(new)):
         yield "the order of the set-ups"
 
