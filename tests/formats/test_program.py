@@ -294,3 +294,16 @@ def test_an_exported_session_reads_its_own_models_variables(api, key):
     own = server_variable(model["base_url"])
     assert constant(source, "KEY_VARIABLES") == ([key.get("key_env", own)] if key != {"api_key": ""} else [])
     assert constant(source, "HEADER_VARIABLES") == {"X-Team": f"{own}_X_TEAM"}
+
+
+def test_a_model_chosen_after_the_last_request_is_the_programs(api):
+    model, session = api.model(key_env="PLAYGROUND_TOKEN", api_key=None), api.demo()
+    session.turn(text="Hello.")
+    session.change(model=model["id"])
+
+    source = session.export("python")
+
+    assert (constant(source, "BASE_URL"), constant(source, "KEY_VARIABLES")) == (
+        model["base_url"],
+        ["PLAYGROUND_TOKEN"],
+    )

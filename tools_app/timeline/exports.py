@@ -56,7 +56,9 @@ class File:
 def export(session: Session, wanted: str) -> File:
     if wanted not in FORMATS:
         raise Refusal(f"The format must be one of: {', '.join(FORMATS)}.", field="format")
-    whole = as_saved(session, with_wires=wanted == "json")
+    # A program is for the requests to come, so it takes a real model that was chosen after the last one.
+    chosen = session.model if wanted == "python" and session.model and session.model.api in DIALECTS else None
+    whole = as_saved(session, with_wires=wanted == "json", model=chosen.spec if chosen else None)
     assert whole.setup
     log, stem = Log(whole.steps), slugify(whole.title)[:50] or "session"
     if wanted == "html":
@@ -74,11 +76,11 @@ def trial_as_file(trial: Trial) -> File:
     return File(trial_file.write(file), "application/yaml", f"{slugify(str(trial))[:50] or 'trial'}.yaml")
 
 
-def as_saved(session: Session, with_wires: bool = True) -> SavedSession:
+def as_saved(session: Session, with_wires: bool = True, model: ModelSpec | None = None) -> SavedSession:
     log = session.shown()
     around_the_log = SavedSession(
         steps=[],
-        setup=session.setup(_model_of(session, log)),
+        setup=session.setup(model or _model_of(session, log)),
         title=session.title,
         tags=session.tag_list,
         notes=dict(session.notes.values_list("seq", "text")),
