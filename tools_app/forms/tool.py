@@ -58,7 +58,7 @@ class ToolForm(Editor):
     sensitive = NamesField(
         label="Sensitive parameters",
         widget=code_input("card_number, address.street"),
-        help_text="Masked on the page until you reveal them, and always in exports and shared views.",
+        help_text="Masked on the page until you reveal them, and always in a session’s exports and shared views.",
     )
     result_schema = JsonObjectField(
         widget=code_area('{"type": "object", "required": ["status"]}'),

@@ -1,4 +1,4 @@
-"""A whole workspace as one file, for a guest to take home. It holds no key, secret header or sensitive value."""
+"""A whole workspace as one file, for a guest to take home. It holds no key, and its sessions are masked."""
 
 import asyncio
 from typing import Any
