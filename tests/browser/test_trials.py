@@ -242,8 +242,6 @@ def test_a_turn_is_added_to_a_trial_that_exists(page, trial):
 
 def test_a_set_up_offers_its_models_efforts_and_the_trial_warns_before_it_runs(api, page, trial):
     older = api.model("anthropic", name="Older", model="claude-sonnet-4-5")
-    loose = api.mock("loose", parameters={"type": "object", "properties": {"unit": {"type": "string"}}})
-    page.reload()
     expect(page.locator(".parts .notice")).to_have_count(0)
     link(page, "Free").click()
     page.get_by_text("More settings").click()
@@ -259,7 +257,6 @@ def test_a_set_up_offers_its_models_efforts_and_the_trial_warns_before_it_runs(a
     )
 
     link(page, "Forced").click()
-    page.get_by_label(loose["name"]).check()
     page.get_by_label("Strict").check()
     button(page, "Save").click()
     expect(page.locator(".parts .notice").last).to_contain_text("strict mode rejects")
