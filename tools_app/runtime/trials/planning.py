@@ -16,7 +16,7 @@ from tools_app.executors.remote import variable_for
 from tools_app.formats.tools.candidate import drafted_mock
 from tools_app.formats.trial_file import FileModel, FileSetup, TrialFile
 from tools_app.loop.setup import MANUAL, OfferedTool, Setup, ToolSpec
-from tools_app.models import Attempt, Batch, ChatModel, Session, Trial, Workspace
+from tools_app.models import Attempt, Batch, ChatModel, Session, Tool, Trial, Workspace
 from tools_app.models.locking import lock
 from tools_app.models.session import check_offerable
 from tools_app.net.outbound import SECRET
@@ -32,16 +32,15 @@ def fixed_setups(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:
     workspace, names = trial.workspace, set[str]()
     for number, setup in enumerate(trial.plan.setups, 1):
         model = workspace.usable_models.filter(id=setup.model).first() if setup.model else None
-        found = workspace.tools.in_bulk(setup.tools)
+        tools = _tools_still_there(setup, workspace)
         name = setup.name or (model.name if model else f"Set-up {number}")
         name = f"{name} ({number})" if name in names else name
         names.add(name)
-        if not model or len(found) < len(set(setup.tools)):
+        if not model or len(tools) < len(set(setup.tools)):
             missing, remedy = ("A tool", "go on without it") if model else ("The model", "choose another")
             raise NotFound(
                 f"{missing} of the set-up “{name}” is not in the library. Open the set-up and save it to {remedy}."
             )
-        tools = [found[tool_id] for tool_id in dict.fromkeys(setup.tools)]
         check_offerable(tools)
         fields = {key: getattr(setup, key) for key in ("id", "system", "identity", "settings")}
         offered = [tool.offered() for tool in tools]
@@ -50,17 +49,19 @@ def fixed_setups(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:
 
 def warnings_about(setup: LibrarySetup, model: ChatModel, workspace: Workspace) -> list[str]:
     """Why the model's API would refuse the set-up's requests, or get something other than what is set."""
-    found = workspace.tools.in_bulk(setup.tools)
-    tools = [found[key].spec for key in dict.fromkeys(setup.tools) if key in found]
-    warnings, wanted = (
-        setup_warnings(model.api, tools, setup.settings.strict),
-        setup.settings.reasoning_effort,
-    )
+    tools = [tool.spec for tool in _tools_still_there(setup, workspace)]
+    warnings = setup_warnings(model.api, tools, setup.settings.strict)
     if dialect := DIALECTS.get(model.api):
+        wanted = setup.settings.reasoning_effort
         sent = dialect.effort(Setup(model=model.spec, settings=setup.settings))
         if sent != wanted:
             warnings.append(f"This model has no reasoning effort “{wanted}”, so it is sent “{sent}”.")
     return warnings
+
+
+def _tools_still_there(setup: LibrarySetup, workspace: Workspace) -> list[Tool]:
+    found = workspace.tools.in_bulk(setup.tools)
+    return [found[key] for key in dict.fromkeys(setup.tools) if key in found]
 
 
 def used_by_trials(workspace: Workspace) -> set[UUID | None]:
