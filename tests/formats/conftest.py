@@ -1,5 +1,13 @@
 import pytest
 
+from tests.support.service import Service
+
+
+@pytest.fixture
+def depot():
+    with Service() as running:
+        yield running
+
 
 @pytest.fixture
 def imported(api):
