@@ -27,6 +27,20 @@ from tools_app.models.workspace import Workspace
 from tools_app.refusal import NotFound, Refusal, TooLarge
 
 
+class SessionQuerySet(models.QuerySet["Session"]):
+    def prepare_to_delete(self) -> None:
+        """Keeps the indexer and other workers from adding rows to them until the transaction ends."""
+        lock(self)
+        # A fork finds its inherited sensitive values in its parent's log, so it must read them before that goes.
+        for fork in Session.objects.filter(parent__in=self).select_related("workspace"):
+            fork.current_mask  # noqa: B018
+
+    @transaction.atomic
+    def delete(self) -> tuple[int, dict[str, int]]:
+        self.prepare_to_delete()
+        return super().delete()
+
+
 class Session(models.Model):
     """A log's owner, and the set-up for its next request. Past set-ups are in the log itself."""
 
@@ -99,6 +113,8 @@ class Session(models.Model):
     # Renewed by whichever process is running the loop; once it lapses, that process is taken for dead.
     lease_until = models.DateTimeField(null=True, db_index=True)
 
+    objects = SessionQuerySet.as_manager()
+
     class Meta:
         ordering = ["-updated"]
         indexes = [
@@ -127,10 +143,7 @@ class Session(models.Model):
 
     @transaction.atomic
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
-        lock(Session.objects.filter(id=self.id))
-        # This is their last chance to learn which of their values were sensitive here.
-        for fork in self.forks.select_related("workspace"):
-            fork.current_mask  # noqa: B018
+        Session.objects.filter(id=self.id).prepare_to_delete()
         return super().delete(*args, **kwargs)
 
     @property

@@ -72,9 +72,8 @@ class Trial(models.Model):
 
     @transaction.atomic
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
-        sessions = Session.objects.filter(attempt__batch__trial=self)
-        lock(Trial.objects.filter(id=self.id), sessions)
-        sessions.delete()
+        lock(Trial.objects.filter(id=self.id))
+        Session.objects.filter(attempt__batch__trial=self).delete()
         return super().delete(*args, **kwargs)
 
     def revise(self, **changes: Any) -> None:

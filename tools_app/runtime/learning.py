@@ -162,7 +162,8 @@ def _stuck(progress: Progress | None) -> str:
 @transaction.atomic
 def _set_up(workspace: Workspace, lesson: Lesson, afresh: bool) -> list[Session]:
     """Returns the exhibits' sessions. What an earlier start made becomes ordinary, so no work is lost."""
-    lock(Workspace.objects.filter(id=workspace.id))
+    # Sessions first, as the indexer takes them, or the two could deadlock.
+    lock(workspace.sessions.filter(lesson=lesson.slug), Workspace.objects.filter(id=workspace.id))
     if not afresh and workspace.progress.filter(lesson=lesson.slug, session__isnull=False).exists():
         return []  # Another request has just started it.
     _retire_sessions(workspace, lesson)
