@@ -1,0 +1,3 @@
+from tools_app import moved
+
+moved.install()

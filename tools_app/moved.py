@@ -1,0 +1,69 @@
+"""Names of the first release that have moved, and an import hook that keeps them where they were.
+
+Programs may use them, and migration 0001 does. Our own code uses the new names.
+"""
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from operator import attrgetter
+from pkgutil import resolve_name
+from types import ModuleType
+
+_PACKAGE = "tools_app."
+
+# Old and new, within `tools_app`: a module, a `module:name` or a `module:Class.member`.
+MOVED: dict[str, str] = {}
+
+
+def install() -> None:
+    sys.meta_path.insert(0, _Finder())
+
+
+class _Finder(MetaPathFinder):
+    def find_spec(self, name: str, path: Sequence[str] | None, _: object = None) -> ModuleSpec | None:
+        if not name.startswith(_PACKAGE):
+            return None
+        if name.removeprefix(_PACKAGE) in MOVED:
+            return ModuleSpec(name, _OldModuleLoader())
+        spec = PathFinder.find_spec(name, path) if _old_names_in(name) else None
+        if spec and spec.origin:
+            spec.loader = _OldNamesLoader(name, spec.origin)
+        return spec
+
+
+class _OldModuleLoader(Loader):
+    def exec_module(self, module: ModuleType) -> None:
+        """The old name gets the very same module, so that its state is not held twice."""
+        new = MOVED[module.__name__.removeprefix(_PACKAGE)]
+        sys.modules[module.__name__] = import_module(_PACKAGE + new)
+
+
+class _OldNamesLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        old_names = _old_names_in(module.__name__)
+        vars(module)["__getattr__"] = partial(_look_up, module.__name__, old_names)
+        for old, new in old_names.items():
+            if "." in old:
+                owner, member = new.partition(":")[2].split(".")
+                setattr(getattr(module, owner), old.partition(".")[2], _same_as(member))
+
+
+def _old_names_in(module: str) -> dict[str, str]:
+    """What has left the module that goes by this name today."""
+    parted = ((*old.partition(":"), new) for old, new in MOVED.items())
+    return {name: new for old, _, name, new in parted if name and _PACKAGE + MOVED.get(old, old) == module}
+
+
+def _look_up(module: str, old_names: dict[str, str], name: str) -> object:
+    if name not in old_names:
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+    return resolve_name(_PACKAGE + old_names[name])
+
+
+def _same_as(member: str) -> property:
+    return property(attrgetter(member), lambda instance, value: setattr(instance, member, value))
