@@ -11,7 +11,7 @@ django_application: Any = get_asgi_application()
 # These import models, which needs the app registry that the call above loads.
 from playground.guards import Message, Receive, Send, limit_body, require_same_origin
 from playground.handlers import ApiHandler, AsyncViewHandler, has_async_view
-from tools_app.runtime.lifespan import lifespan
+from tools_app.server.lifespan import lifespan
 from tools_app.urls import socket_urlpatterns
 
 api_application, async_view_application = ApiHandler(), AsyncViewHandler()

@@ -11,8 +11,8 @@ from django.http import parse_cookie
 from django.http.request import split_domain_port, validate_host
 
 from tools_app import limits
+from tools_app.access import visitors
 from tools_app.refusal import StorageFailure
-from tools_app.runtime import visitors
 from tools_app.runtime.database import in_database
 
 Message = dict[str, Any]

@@ -16,7 +16,38 @@ from types import ModuleType
 _PACKAGE = "tools_app."
 
 # Old and new, within `tools_app`: a module, a `module:name` or a `module:Class.member`.
-MOVED: dict[str, str] = {}
+MOVED = {
+    "analysis.checks": "analysis.trials.checks",
+    "analysis.grid": "analysis.trials.grid",
+    "analysis.plans": "analysis.trials.plans",
+    "analysis.rates": "analysis.trials.rates",
+    "loop.scratch": "loop.memory_journal",
+    "runtime.audit": "review.audit",
+    "runtime.copies": "review.forks",
+    "runtime.indexing": "review.indexing",
+    "runtime.learning": "workshops.learning",
+    "runtime.library": "library.adding",
+    "runtime.lifespan": "server.lifespan",
+    "runtime.news": "live.news",
+    "runtime.rates": "access.rates",
+    "runtime.recovery": "server.chores",
+    "runtime.relay": "live.relay",
+    "runtime.rooms": "workshops.rooms",
+    "runtime.search": "review.search",
+    "runtime.trials": "trials",
+    "runtime.trials.attempts": "trials.attempts",
+    "runtime.trials.batches": "trials.batches",
+    "runtime.trials.planning": "trials.planning",
+    "runtime.tries": "library.tries",
+    "runtime.visitors": "access.visitors",
+    "schema.advice": "schema.editor.advice",
+    "schema.controls": "schema.editor.controls",
+    "schema.rows": "schema.editor.rows",
+    "schema.strict_modes": "schema.editor.strict_modes",
+    "timeline.exports": "review.exports",
+    "timeline.viewer": "access.viewer",
+    "timeline.workspace_file": "review.workspace_file",
+}
 
 
 def install() -> None:

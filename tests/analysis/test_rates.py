@@ -1,8 +1,8 @@
 import pytest
 
-from tools_app.analysis.checks import Outcome
-from tools_app.analysis.plans import Report
-from tools_app.analysis.rates import Tally, fisher_p, wilson_interval
+from tools_app.analysis.trials.checks import Outcome
+from tools_app.analysis.trials.plans import Report
+from tools_app.analysis.trials.rates import Tally, fisher_p, wilson_interval
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from tests.support.api import Chat
 from tests.support.forms import form_values
 from tests.support.replies import chat
 from tools_app import limits
+from tools_app.access.visitors import sign_in_path
 from tools_app.models import Room, StepRecord
-from tools_app.runtime.visitors import sign_in_path
 
 
 @pytest.fixture

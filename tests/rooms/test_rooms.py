@@ -9,11 +9,11 @@ from tests.support.replies import chat
 from tests.support.servers import wait_for
 from tests.support.service import as_events
 from tools_app import limits
+from tools_app.access.rates import Rate
+from tools_app.access.visitors import sign_in_path
 from tools_app.lessons import catalogue
 from tools_app.models import Session, Tool, Trial, Workspace
-from tools_app.runtime import learning, rooms
-from tools_app.runtime.rates import Rate
-from tools_app.runtime.visitors import sign_in_path
+from tools_app.workshops import learning, rooms
 
 
 def lending(api, **budgets):

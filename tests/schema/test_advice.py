@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.api import schema
 from tools_app.loop.setup import ToolSpec
-from tools_app.schema.advice import advise, setup_warnings, strict_mode_faults
+from tools_app.schema.editor.advice import advise, setup_warnings, strict_mode_faults
 
 TEXT = {"type": "string", "description": "Some words."}
 GOOD = {

@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from ninja import Query, Router, Status
 from pydantic import StrictInt
 
+from tools_app.access.links import public_url
 from tools_app.analysis.comparison import compare
 from tools_app.analysis.findings import Finding
 from tools_app.api.auth import ApiRequest
@@ -15,12 +16,12 @@ from tools_app.api.common import FILE_BODY, OptionalPaging, Page, Paging, find, 
 from tools_app.api.session_bodies import SessionOut
 from tools_app.formats import sessions as session_files
 from tools_app.loop.values import Value
-from tools_app.runtime import actions, audit, copies
+from tools_app.review import audit, forks
+from tools_app.review.diagnosis import findings_of
+from tools_app.review.exports import File, export
+from tools_app.runtime import actions
 from tools_app.runtime.database import in_database, in_thread
-from tools_app.runtime.diagnosis import findings_of
-from tools_app.runtime.links import public_url
 from tools_app.schema.strict_json import JsonObject
-from tools_app.timeline.exports import File, export
 
 router = Router()
 
@@ -43,7 +44,7 @@ class NoteIn(Value):
 
 @router.post("/sessions/import", response={201: SessionOut}, openapi_extra=FILE_BODY)
 async def import_session(request: ApiRequest) -> object:
-    session = await in_database(copies.restore, request.auth, await session_files.read(request.body))
+    session = await in_database(forks.restore, request.auth, await session_files.read(request.body))
     return Status(201, await in_database(SessionOut.read, session))
 
 
@@ -51,7 +52,7 @@ async def import_session(request: ApiRequest) -> object:
 async def fork(request: ApiRequest, session_id: UUID, body: ForkIn, wait: bool = True) -> object:
     parent = await find(request.auth.sessions, session_id)
     model = await find(request.auth.usable_models, body.model) if body.model else None
-    run = await copies.fork(
+    run = await forks.fork(
         request.auth, parent, body.at, body.edit, model, current_tools=body.tools == "current"
     )
     if wait:

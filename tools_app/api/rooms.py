@@ -12,9 +12,9 @@ from tools_app.lessons import catalogue
 from tools_app.loop.values import Value
 from tools_app.models import Room, Session
 from tools_app.refusal import NotFound
-from tools_app.runtime import learning, rooms
 from tools_app.runtime.database import in_database, in_thread
 from tools_app.runtime.sessions import default_tools
+from tools_app.workshops import learning, rooms
 
 router = Router()
 

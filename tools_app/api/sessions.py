@@ -20,9 +20,9 @@ from tools_app.models import Session
 from tools_app.providers.dialect import arguments_text
 from tools_app.providers.translation import translate
 from tools_app.refusal import NotFound
+from tools_app.review.search import Search
 from tools_app.runtime import actions, setups
 from tools_app.runtime.database import in_database, in_thread
-from tools_app.runtime.search import Search
 
 router = Router()
 

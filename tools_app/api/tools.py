@@ -13,13 +13,13 @@ from tools_app.executors.mcp import Mcp
 from tools_app.formats import tools as tool_files
 from tools_app.formats.tools import Imported
 from tools_app.formats.tools.export import WHOLE, export
+from tools_app.library import adding, tries
 from tools_app.loop.setup import Identity, OfferedTool
 from tools_app.loop.values import Value, parse
 from tools_app.models import Tool
 from tools_app.refusal import NotFound
-from tools_app.runtime import library, tries
 from tools_app.runtime.database import in_database
-from tools_app.schema import advice
+from tools_app.schema.editor import advice
 from tools_app.schema.strict_json import JsonObject, dumps
 
 router = Router()
@@ -72,7 +72,7 @@ async def import_tools(request: ApiRequest, base_url: str = "") -> ImportOut:
 @router.post("/mcp", response=ImportOut)
 async def import_from_mcp(request: ApiRequest, body: McpIn) -> ImportOut:
     server = parse(Mcp, {"kind": "mcp", **body.model_dump(exclude={"pick"})})
-    found = await library.listed_by(server, request.auth)
+    found = await adding.listed_by(server, request.auth)
     for name in set(body.pick or []) - {each.name for each in found}:
         raise NotFound(f"The server has no tool {name}.")
     return await _added(request, [each for each in found if body.pick is None or each.name in body.pick])
@@ -119,7 +119,7 @@ async def try_tool(request: ApiRequest, tool_id: UUID, body: TryIn) -> Progress:
 
 
 async def _added(request: ApiRequest, found: list[Imported]) -> ImportOut:
-    tools = await in_database(library.add_tools, request.auth, [each.spec for each in found if each.spec])
+    tools = await in_database(adding.add_tools, request.auth, [each.spec for each in found if each.spec])
     return ImportOut(
         tools=[tool.offered() for tool in tools],
         problems=[

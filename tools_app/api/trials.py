@@ -5,20 +5,20 @@ from django.http import HttpResponse
 from ninja import Query, Router, Status
 from pydantic import BaseModel, model_validator
 
-from tools_app.analysis.grid import Cell
-from tools_app.analysis.plans import BasePlan, FixedPlan, LibrarySetup, Plan, Report
-from tools_app.analysis.verdict import Standing, Verdict
+from tools_app.analysis.trials.grid import Cell
+from tools_app.analysis.trials.plans import BasePlan, FixedPlan, LibrarySetup, Plan, Report
+from tools_app.analysis.trials.verdict import Standing, Verdict
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, Name, Page, Paging, find, page_of
 from tools_app.api.session_bodies import SessionIn
 from tools_app.formats import trial_file
 from tools_app.models import Attempt, Batch, Trial
 from tools_app.refusal import NotFound
+from tools_app.review.exports import trial_as_file
 from tools_app.runtime.database import in_database
 from tools_app.runtime.sessions import default_model, default_tools
-from tools_app.runtime.trials import batches, planning
 from tools_app.schema.strict_json import Json
-from tools_app.timeline.exports import trial_as_file
+from tools_app.trials import batches, planning
 
 router = Router()
 

@@ -10,9 +10,9 @@ from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, OptionalPaging, Page, listing
 from tools_app.lessons.goals import GoalState
 from tools_app.loop.values import Value
-from tools_app.runtime import learning
+from tools_app.review import workspace_file
 from tools_app.runtime.database import in_database, in_thread
-from tools_app.timeline import workspace_file
+from tools_app.workshops import learning
 
 router = Router()
 

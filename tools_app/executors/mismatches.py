@@ -7,7 +7,7 @@ from tools_app.executors.python import function_name
 from tools_app.loop.rules import Rule, type_clash
 from tools_app.loop.setup import ToolSpec
 from tools_app.schema import fields, operands, validation
-from tools_app.schema.advice import Advice
+from tools_app.schema.editor.advice import Advice
 from tools_app.schema.strict_json import JsonObject, dumps, same, with_article
 from tools_app.schema.walking import resolved
 

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from xml.etree import ElementTree
 
-from tools_app.analysis.grid import Grid
-from tools_app.analysis.rates import Tally
-from tools_app.analysis.verdict import Verdict
+from tools_app.analysis.trials.grid import Grid
+from tools_app.analysis.trials.rates import Tally
+from tools_app.analysis.trials.verdict import Verdict
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from tools_app import limits
-from tools_app.analysis.checks import Calls
-from tools_app.analysis.masked_cases import VALUE_FIELDS, masked
-from tools_app.analysis.plans import BasePlan, Case, FixedSetup, LibrarySetup
+from tools_app.analysis.trials.checks import Calls
+from tools_app.analysis.trials.masked_cases import VALUE_FIELDS, masked
+from tools_app.analysis.trials.plans import BasePlan, Case, FixedSetup, LibrarySetup
 from tools_app.executors.checks import check_tool
 from tools_app.formats import text
 from tools_app.formats.text import yaml_values

@@ -7,7 +7,8 @@ from django import forms
 from django.forms.renderers import TemplatesSetting
 
 from tools_app.refusal import Refusal
-from tools_app.schema import controls, strict_json, typed_text
+from tools_app.schema import strict_json, typed_text
+from tools_app.schema.editor import controls
 from tools_app.schema.strict_json import BadJson, Json, JsonObject
 
 MAX_ROWS = 2500

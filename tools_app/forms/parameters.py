@@ -21,9 +21,10 @@ from tools_app.forms.base import (
     textarea,
 )
 from tools_app.refusal import Refusal
-from tools_app.schema import pointers, rows, validation
-from tools_app.schema.controls import TYPES, Controls
-from tools_app.schema.rows import BadRow, Role, Row
+from tools_app.schema import pointers, validation
+from tools_app.schema.editor import rows
+from tools_app.schema.editor.controls import TYPES, Controls
+from tools_app.schema.editor.rows import BadRow, Role, Row
 from tools_app.schema.strict_json import JsonObject, dumps, pretty
 
 FOLDED_CONTROLS = ("default", "choices", "minimum", "maximum", "pattern", "format", "nullable")

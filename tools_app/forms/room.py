@@ -9,8 +9,9 @@ from tools_app.lessons import catalogue
 from tools_app.loop.setup import MANUAL
 from tools_app.models import Room
 from tools_app.refusal import Refusal
-from tools_app.runtime import budgets, rooms
+from tools_app.runtime import budgets
 from tools_app.runtime.sessions import default_tools
+from tools_app.workshops import rooms
 
 
 def _budget(name: str, label: str) -> forms.IntegerField:

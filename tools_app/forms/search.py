@@ -4,8 +4,8 @@ from django import forms
 
 from tools_app.forms.base import Form
 from tools_app.models import Workspace
-from tools_app.runtime.indexing import OUTCOMES
-from tools_app.runtime.search import Search, values_of_facet
+from tools_app.review.indexing import OUTCOMES
+from tools_app.review.search import Search, values_of_facet
 
 
 class SearchForm(Form):

@@ -22,7 +22,7 @@ from tools_app.models.session import check_offerable
 from tools_app.providers import efforts_offered
 from tools_app.refusal import Refusal
 from tools_app.runtime import setups
-from tools_app.schema.advice import setup_warnings
+from tools_app.schema.editor.advice import setup_warnings
 from tools_app.schema.strict_json import JsonObject, dumps
 
 CHANGED_ELSEWHERE = "It was changed elsewhere in the meantime."

@@ -33,7 +33,7 @@ from tools_app.loop.setup import MANUAL, ToolSpec
 from tools_app.loop.values import parse
 from tools_app.models import Tool
 from tools_app.refusal import Refusal
-from tools_app.schema.advice import Advice
+from tools_app.schema.editor.advice import Advice
 from tools_app.schema.strict_json import JsonObject, pretty
 
 BLANK = ToolSpec(name="", implementation={"kind": "mock", "default": {"ok": True}})

@@ -12,10 +12,10 @@ from tools_app.formats import tools as tool_files
 from tools_app.formats.tools import Imported
 from tools_app.forms.base import Form, SourceForm, code_input
 from tools_app.forms.secret_fields import SecretHeadersField
+from tools_app.library import adding
 from tools_app.loop.values import parse
 from tools_app.models import Workspace
 from tools_app.net.outbound import check_url
-from tools_app.runtime import library
 
 
 def _secret_headers() -> SecretHeadersField:
@@ -64,4 +64,4 @@ class McpImportForm(Form):
     async def read(self, workspace: Workspace) -> list[Imported]:
         data = self.checked_data()
         server = parse(Mcp, {"kind": "mcp", **data, **all_secret(data["headers"])})
-        return await library.listed_by(server, workspace)
+        return await adding.listed_by(server, workspace)

@@ -12,9 +12,9 @@ from django.http import QueryDict
 from django.urls import reverse
 
 from tools_app import limits
-from tools_app.analysis.checks import AnyCheck
-from tools_app.analysis.masked_cases import masked, unmasked
-from tools_app.analysis.plans import Case, LibrarySetup
+from tools_app.analysis.trials.checks import AnyCheck
+from tools_app.analysis.trials.masked_cases import masked, unmasked
+from tools_app.analysis.trials.plans import Case, LibrarySetup
 from tools_app.forms.base import (
     Form,
     JsonObjectField,

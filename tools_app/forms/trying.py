@@ -10,8 +10,9 @@ from django.http import QueryDict
 from tools_app import limits
 from tools_app.forms.base import Form, TextField, code_area, code_input, textarea
 from tools_app.loop.setup import Identity, ToolSpec
-from tools_app.schema import controls, pointers, typed_text
+from tools_app.schema import pointers, typed_text
 from tools_app.schema.drafting import draft
+from tools_app.schema.editor import controls
 from tools_app.schema.pointers import ABSENT
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps
 from tools_app.schema.walking import fields_of, resolved

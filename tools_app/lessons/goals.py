@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tools_app.analysis.checks import AnyCheck, BaseCheck, Turn, mentions
+from tools_app.analysis.trials.checks import AnyCheck, BaseCheck, Turn, mentions
 from tools_app.lessons.probes import Bench, Probe, gives
 from tools_app.loop.log import Call, Log
 from tools_app.loop.setup import Effect, Identity, ToolSpec

@@ -4,14 +4,14 @@ from typing import Literal, NoReturn, Self
 
 from pydantic import model_validator
 
-from tools_app.analysis.checks import mentions
+from tools_app.analysis.trials.checks import mentions
 from tools_app.executors.checks import implementation_of
 from tools_app.loop import gates
 from tools_app.loop.asking import tool_call
 from tools_app.loop.executing import execute
 from tools_app.loop.log import Call
+from tools_app.loop.memory_journal import ScratchJournal
 from tools_app.loop.ports import Access, Executor, ProposedCall
-from tools_app.loop.scratch import ScratchJournal
 from tools_app.loop.setup import Identity, ModelSpec, OfferedTool, Setup, ToolSpec
 from tools_app.loop.steps import Request, ToolResult
 from tools_app.loop.values import Value

@@ -4,8 +4,8 @@ from tools_app import limits
 from tools_app.loop import results
 from tools_app.loop.asking import tool_call
 from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.memory_journal import ScratchJournal
 from tools_app.loop.ports import ProposedCall
-from tools_app.loop.scratch import ScratchJournal
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import (
     CallStep,

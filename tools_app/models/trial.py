@@ -8,10 +8,10 @@ from django.urls import reverse
 from django.utils.functional import cached_property
 
 from tools_app import limits
-from tools_app.analysis.grid import Grid
-from tools_app.analysis.masked_cases import masked
-from tools_app.analysis.pairing import with_ids
-from tools_app.analysis.plans import Case, FixedPlan, Plan, Report
+from tools_app.analysis.trials.grid import Grid
+from tools_app.analysis.trials.masked_cases import masked
+from tools_app.analysis.trials.pairing import with_ids
+from tools_app.analysis.trials.plans import Case, FixedPlan, Plan, Report
 from tools_app.loop.masking import Mask
 from tools_app.loop.values import parse
 from tools_app.models.fields import ValueField

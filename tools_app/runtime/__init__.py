@@ -1,1 +1,1 @@
-"""Runs the loop against the database, and tells open pages what happened."""
+"""Drives a turn: runs the loop against the database."""

@@ -9,6 +9,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from tools_app import limits
+from tools_app.live import news, relay
 from tools_app.loop import engine, gates, results
 from tools_app.loop.asking import add_reply
 from tools_app.loop.controls import Pace
@@ -21,7 +22,7 @@ from tools_app.loop.steps import Confirmation, Retry, Step, TurnError, Unfinishe
 from tools_app.loop.unmasking import restored
 from tools_app.models import Session, Workspace
 from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
-from tools_app.runtime import news, relay, runs
+from tools_app.runtime import runs
 from tools_app.runtime.database import in_database
 from tools_app.runtime.journal import DatabaseJournal, Overtaken
 from tools_app.runtime.runs import Run

@@ -14,9 +14,9 @@ from tools_app.models.session import setup_of_session
 from tools_app.models.workspace import workspace_with_id
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import Refusal
+from tools_app.runtime import trial_setups
 from tools_app.runtime.budgets import Metered, within_budget
 from tools_app.runtime.database import in_database
-from tools_app.runtime.trials import pinning
 
 
 @dataclass
@@ -56,11 +56,11 @@ class SessionEnvironment:
 
     def _as_its_trial_began(self) -> tuple[Setup, ChatModel] | None:
         if self.session.origin != Session.Origin.TRIAL or not (
-            fixed := pinning.setup_being_run(self.session)
+            fixed := trial_setups.setup_being_run(self.session)
         ):
             return None
         try:
-            return fixed.for_requests, pinning.model_of(self.session.workspace, fixed)
+            return fixed.for_requests, trial_setups.model_of(self.session.workspace, fixed)
         except Refusal as refusal:
             raise TurnFailure("setup", refusal.message) from None
 

@@ -8,6 +8,8 @@ from uuid import UUID, uuid4
 from django.utils import timezone
 
 from tools_app import limits
+from tools_app.live import news, relay
+from tools_app.live.news import News, Piece
 from tools_app.loop import wire
 from tools_app.loop.controls import Controls, Fault, Pace
 from tools_app.loop.log import Log
@@ -20,9 +22,7 @@ from tools_app.models.session import session_with_id
 from tools_app.models.step import StepRow, append_steps, steps_of
 from tools_app.models.workspace import workspace_with_id
 from tools_app.refusal import Conflict, NotFound
-from tools_app.runtime import news, relay
 from tools_app.runtime.database import in_database, in_shared_transaction
-from tools_app.runtime.news import News, Piece
 
 LEASE = timedelta(seconds=12)
 STREAM_INTERVAL_S = 0.05

@@ -4,11 +4,12 @@ import asyncio
 from contextlib import suppress
 from uuid import UUID
 
+from tools_app.live import news, relay
+from tools_app.live.news import News
 from tools_app.models import Session
 from tools_app.refusal import StorageFailure
-from tools_app.runtime import news, relay, runs
+from tools_app.runtime import runs
 from tools_app.runtime.database import in_database
-from tools_app.runtime.news import News
 from tools_app.schema.strict_json import JsonObject
 
 # What the watchers here have been told of each session that another worker writes.

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from tools_app import fairness, limits
+from tools_app.live import news
 from tools_app.loop import engine
 from tools_app.loop.engine import Cause
 from tools_app.models import Session, Workspace
 from tools_app.refusal import StorageFailure, TooBusy
-from tools_app.runtime import news
 from tools_app.runtime.database import in_database
 from tools_app.runtime.environment import SessionEnvironment
 from tools_app.runtime.journal import DatabaseJournal, Overtaken

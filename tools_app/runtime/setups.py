@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
+from tools_app.live import relay
 from tools_app.models import Session
-from tools_app.runtime import relay
 from tools_app.runtime.database import in_database
-from tools_app.schema.controls import lines
+from tools_app.schema.editor.controls import lines
 
 
 def values_of(session: Session, tool_ids: Sequence[UUID] | None = None) -> dict[str, Any]:

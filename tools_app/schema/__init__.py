@@ -1,1 +1,1 @@
-"""JSON and JSON Schema: strict reading, validation, and the editor's view of a schema."""
+"""JSON and JSON Schema: strict reading and validation."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tools_app.schema import pointers
-from tools_app.schema.controls import core_of
+from tools_app.schema.editor.controls import core_of
 from tools_app.schema.strict_json import Json, JsonObject
 
 Place = tuple[str, ...]

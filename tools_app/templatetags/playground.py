@@ -7,12 +7,12 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
-from tools_app.analysis.plans import Case
+from tools_app.access.links import with_origin
+from tools_app.analysis.trials.plans import Case
 from tools_app.loop.log import Call
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import Tool, Trial, Workspace
 from tools_app.runtime import setups
-from tools_app.runtime.links import with_origin
 from tools_app.schema import strict_json
 from tools_app.schema.drafting import draft
 from tools_app.schema.strict_json import BadJson, Json, JsonObject

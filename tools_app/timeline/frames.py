@@ -5,13 +5,13 @@ from typing import Any
 from django.template.loader import render_to_string
 from django.utils.html import format_html
 
+from tools_app.access.viewer import Viewer
+from tools_app.live.news import News, Piece, joined
 from tools_app.loop.log import Log, Totals
 from tools_app.loop.steps import Authorization, Validation
 from tools_app.models import Session
-from tools_app.runtime.news import News, Piece, joined
 from tools_app.timeline.rows import Row, rows_after
 from tools_app.timeline.tail import Tail
-from tools_app.timeline.viewer import Viewer
 
 TURNS_SHOWN = 20
 

@@ -19,7 +19,7 @@ from tools_app.providers.presets import PRESETS, Preset
 from tools_app.providers.probe import diagnose, probe
 from tools_app.providers.scripted.script import Script
 from tools_app.runtime.database import in_database
-from tools_app.runtime.trials import planning
+from tools_app.trials import planning
 from tools_app.views.common import after_saving, back_to, current_session, go_to, onward, row_to_edit
 
 NEW_SCRIPT = Script(delay_ms=350)

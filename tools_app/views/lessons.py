@@ -6,10 +6,10 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app.middleware import PageRequest
-from tools_app.runtime import learning
 from tools_app.runtime.database import in_thread
 from tools_app.views.common import go_to
 from tools_app.views.workbench import workbench
+from tools_app.workshops import learning
 
 
 @require_safe

@@ -6,13 +6,13 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from tools_app.access.viewer import Viewer, admit
 from tools_app.middleware import PageRequest
 from tools_app.models import Room, Session
-from tools_app.runtime import rooms
-from tools_app.timeline.viewer import Viewer, admit
 from tools_app.views.common import go_to
 from tools_app.views.rooms import join_url
 from tools_app.views.timeline import for_viewer, timeline_context
+from tools_app.workshops import rooms
 
 
 @for_viewer

@@ -9,19 +9,19 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from tools_app.access.links import public_url
+from tools_app.access.viewer import Viewer, admit
 from tools_app.analysis.comparison import compare
 from tools_app.forms.fork import ForkForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Session
 from tools_app.refusal import NotFound
-from tools_app.runtime import actions, copies
+from tools_app.review import exports, forks
+from tools_app.runtime import actions
 from tools_app.runtime.database import in_database
-from tools_app.runtime.links import public_url
-from tools_app.schema.controls import lines
-from tools_app.timeline import exports
+from tools_app.schema.editor.controls import lines
 from tools_app.timeline.frames import window_context
 from tools_app.timeline.rows import Row
-from tools_app.timeline.viewer import Viewer, admit
 from tools_app.timeline.waterfall import waterfalls
 from tools_app.views.common import go_to, number, page_of
 from tools_app.views.timeline import for_viewer, remarks
@@ -96,7 +96,7 @@ async def fork(request: PageRequest, seq: int, **address: Any) -> HttpResponse:
         return session, form
 
     parent, form = await in_database(typed)
-    run = await copies.fork(
+    run = await forks.fork(
         request.workspace,
         parent,
         seq,

@@ -8,13 +8,14 @@ from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.http import Http404
 
+from tools_app.access import visitors
+from tools_app.access.viewer import Viewer, admit
+from tools_app.live import news, relay
+from tools_app.live.news import News
 from tools_app.models import Session
 from tools_app.refusal import StorageFailure
-from tools_app.runtime import news, relay, visitors
 from tools_app.runtime.database import in_database, in_thread
-from tools_app.runtime.news import News
 from tools_app.timeline.frames import draft_frame, news_frame, redrawn_frame, steps_frame, trouble_frame
-from tools_app.timeline.viewer import Viewer, admit
 
 SESSION_GONE = 4404
 TRY_AGAIN = 1013

@@ -10,18 +10,18 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
+from tools_app.access.viewer import REVEAL_COOKIE, ROUTE_ARGUMENTS, Viewer, admit
 from tools_app.forms.fork import ForkForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Session
 from tools_app.models.review import notes_on
 from tools_app.providers import DIALECTS
 from tools_app.refusal import Refusal
+from tools_app.review.diagnosis import findings_of
 from tools_app.runtime.database import in_thread
-from tools_app.runtime.diagnosis import findings_of
 from tools_app.timeline.frames import window_context
 from tools_app.timeline.inspector import Inspection
 from tools_app.timeline.rows import Row
-from tools_app.timeline.viewer import REVEAL_COOKIE, ROUTE_ARGUMENTS, Viewer, admit
 from tools_app.views.common import number
 
 REVEAL_SECONDS = 600

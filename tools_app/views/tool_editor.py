@@ -13,8 +13,8 @@ from tools_app.loop.setup import ToolSpec
 from tools_app.middleware import PageRequest
 from tools_app.models import Tool
 from tools_app.refusal import Refusal
-from tools_app.schema import advice
-from tools_app.schema.controls import lines
+from tools_app.schema.editor import advice
+from tools_app.schema.editor.controls import lines
 
 
 @require_POST

@@ -8,10 +8,10 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from tools_app.forms.tool_import import FileImportForm, McpImportForm
+from tools_app.library import adding
 from tools_app.loop.setup import ToolSpec
 from tools_app.middleware import PageRequest
 from tools_app.refusal import Conflict, Refusal
-from tools_app.runtime import library
 from tools_app.runtime.database import in_database
 from tools_app.views.common import go_to, onward, use_tools
 
@@ -45,7 +45,7 @@ async def _import(request: PageRequest, form: FileImportForm | McpImportForm, te
 
 @transaction.atomic
 def _save(request: PageRequest, specs: list[ToolSpec]) -> HttpResponse:
-    tools = library.add_tools(request.workspace, specs)
+    tools = adding.add_tools(request.workspace, specs)
     if request.POST["then"] == "use":
         return use_tools(request, tools, alone=True)
     messages.success(request, f"Added {len(tools)} tool{pluralize(len(tools))}.")

@@ -12,9 +12,10 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app import limits
-from tools_app.analysis.checks import Turn, checks_met_by
-from tools_app.analysis.masked_cases import masked
-from tools_app.analysis.plans import Case, LibrarySetup
+from tools_app.access.viewer import own_session
+from tools_app.analysis.trials.checks import Turn, checks_met_by
+from tools_app.analysis.trials.masked_cases import masked
+from tools_app.analysis.trials.plans import Case, LibrarySetup
 from tools_app.forms.editor import version_of, was_drawn_from_another
 from tools_app.forms.trial import CaseForm, TrialSetupForm
 from tools_app.loop.log import Log
@@ -23,7 +24,6 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Trial
 from tools_app.models.fields import one_line
 from tools_app.refusal import Conflict, NotFound, Refusal
-from tools_app.timeline.viewer import own_session
 from tools_app.views.common import go_to, ids
 from tools_app.views.trials import trial_like_session
 

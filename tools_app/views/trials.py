@@ -10,15 +10,15 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from tools_app.analysis.verdict import Verdict
+from tools_app.analysis.trials.verdict import Verdict
 from tools_app.formats import trial_file
 from tools_app.forms.base import SourceForm
 from tools_app.forms.trial import OptionsForm, unusual_settings
 from tools_app.middleware import PageRequest
 from tools_app.models import Batch, Trial
+from tools_app.review.exports import trial_as_file
 from tools_app.runtime.database import in_database
-from tools_app.runtime.trials import batches, planning
-from tools_app.timeline.exports import trial_as_file
+from tools_app.trials import batches, planning
 from tools_app.views.common import current_session, go_to, ids, page_of
 
 PAGE_SIZE = 50

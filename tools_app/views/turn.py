@@ -6,6 +6,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
+from tools_app.access.viewer import own_session
 from tools_app.forms.base import JsonObjectField
 from tools_app.forms.manual import ReplyForm, ResultForm
 from tools_app.forms.setup import SetupForm
@@ -14,7 +15,6 @@ from tools_app.refusal import Refusal
 from tools_app.runtime import actions, setups
 from tools_app.runtime.database import in_database
 from tools_app.schema.strict_json import dumps
-from tools_app.timeline.viewer import own_session
 
 
 @require_POST

@@ -8,14 +8,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from tools_app.access.viewer import Viewer, own_session
 from tools_app.forms.setup import SetupForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Session, Tool
-from tools_app.runtime import copies, learning, rooms, setups
+from tools_app.review import forks
+from tools_app.runtime import setups
 from tools_app.runtime.sessions import blank_session
-from tools_app.timeline.viewer import Viewer, own_session
 from tools_app.views.common import CURRENT_SESSION_COOKIE, back_to, current_session
 from tools_app.views.timeline import for_viewer, timeline_context
+from tools_app.workshops import learning, rooms
 
 MAX_PROMPTS = 10
 
@@ -70,7 +72,7 @@ def setup(request: PageRequest, session_id: UUID) -> HttpResponse:
 @require_POST
 def unpin(request: PageRequest, session_id: UUID) -> HttpResponse:
     session = get_object_or_404(request.workspace.sessions, id=session_id)
-    copies.unpin(session)
+    forks.unpin(session)
     return back_to(request, session)
 
 

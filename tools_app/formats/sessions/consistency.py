@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tools_app.loop import results
 from tools_app.loop.history import Prompt, UserTurn, lone_reply
 from tools_app.loop.log import Log
-from tools_app.loop.scratch import ScratchJournal
+from tools_app.loop.memory_journal import ScratchJournal
 from tools_app.loop.setup import Setup
 from tools_app.loop.steps import (
     CallStep,

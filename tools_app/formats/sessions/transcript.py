@@ -12,8 +12,8 @@ from tools_app.formats.tools import definitions
 from tools_app.loop import gates, results
 from tools_app.loop.asking import tool_call
 from tools_app.loop.log import Call
+from tools_app.loop.memory_journal import ScratchJournal
 from tools_app.loop.ports import Reply
-from tools_app.loop.scratch import ScratchJournal
 from tools_app.loop.setup import ModelSpec, OfferedTool, Settings, Setup
 from tools_app.loop.steps import CallError, FinalAnswer, ModelResponse, Request, ToolResult, UserMessage
 from tools_app.refusal import Refusal, TooLarge

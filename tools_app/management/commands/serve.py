@@ -15,11 +15,11 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import OperationalError, connection
 from uvicorn.supervisors import Multiprocess
 
+from tools_app.access.visitors import sign_in_path
 from tools_app.examples import ensure_host_workspace
 from tools_app.executors import mcp_servers
 from tools_app.lessons import catalogue
 from tools_app.refusal import Refusal
-from tools_app.runtime.visitors import sign_in_path
 from tools_app.schema import validation
 
 # Not 8000: the user's own Django site or a vLLM server is likely to be there.

@@ -8,16 +8,16 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, call_command
 
-from tools_app.analysis.grid import Grid
-from tools_app.analysis.verdict import Standing, Verdict
+from tools_app.analysis.trials.grid import Grid
+from tools_app.analysis.trials.verdict import Standing, Verdict
 from tools_app.executors import mcp_servers
 from tools_app.formats import junit, trial_file
 from tools_app.models import Batch, Workspace
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
-from tools_app.runtime import lifespan
 from tools_app.runtime.database import in_database
-from tools_app.runtime.trials import batches, planning
+from tools_app.server import lifespan
+from tools_app.trials import batches, planning
 
 BELOW_THE_RATE, COULD_NOT_RUN = 1, 2
 PROGRESS_INTERVAL_S = 1

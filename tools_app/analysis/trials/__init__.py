@@ -1,0 +1,1 @@
+"""A trial's plan, its checks, and what its results add up to."""

@@ -1,0 +1,1 @@
+"""News of a session, from its run to open pages and to other workers."""

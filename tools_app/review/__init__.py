@@ -1,0 +1,1 @@
+"""Looking back at sessions: forks, findings, search, the audit, and files in and out."""

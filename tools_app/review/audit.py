@@ -1,0 +1,92 @@
+"""Every write that was proposed: who asked, what was decided and by whom, and what came of it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple, dataclass, fields
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from tools_app.formats import audit_csv
+from tools_app.loop.log import Call, Log
+from tools_app.loop.steps import UserMessage
+from tools_app.models import Session, Workspace, Write
+from tools_app.review.indexing import catch_up
+from tools_app.schema.strict_json import dumps
+
+
+@dataclass(frozen=True)
+class Entry:
+    at: datetime
+    session: UUID
+    seq: int
+    user: str
+    role: str
+    request: str
+    model: str
+    tool: str
+    proposed: str
+    decision: str
+    approver: str
+    ran_with: str
+    idempotency_key: str
+    outcome: str
+    result: str
+
+
+def writes(workspace: Workspace) -> QuerySet[Write]:
+    catch_up(workspace.sessions.all())
+    return workspace.writes.select_related("session")
+
+
+def entries(rows: Iterable[Write]) -> Iterator[Entry]:
+    """Sensitive values are masked."""
+    session: Session | None = None
+    log = Log()
+    for write in rows:
+        if write.session != session or not log.steps[0].seq <= write.seq <= log.last_seq:
+            session = write.session
+            turn = session.turn_of(write.seq) or 0
+            log = session.shown(turn, turn)
+        call, message = log.call_of(log[write.seq]), log.steps[0]
+        assert call
+        assert isinstance(message, UserMessage)
+        setup, result = call.round.setup, call.result
+        yield Entry(
+            at=write.at,
+            session=write.session_id,
+            seq=write.seq,
+            user=setup.identity.user,
+            role=setup.identity.role,
+            request=message.text,
+            model=setup.model.name,
+            tool=call.step.name,
+            proposed=call.step.raw_arguments,
+            decision=_decision(call),
+            approver=call.confirmation.by if call.confirmation else "",
+            ran_with=dumps(call.arguments) if call.execution else "",
+            idempotency_key=call.execution.idempotency_key if call.execution else "",
+            outcome=(result.error or "ok") if result else "open",
+            result=result.content if result else "",
+        )
+
+
+def as_csv(workspace: Workspace) -> str:
+    header = [field.name for field in fields(Entry)]
+    return audit_csv.write(header, map(astuple, entries(writes(workspace).iterator())))
+
+
+def _decision(call: Call) -> str:
+    if confirmation := call.confirmation:
+        return (
+            "declined"
+            if not confirmation.approved
+            else "approved"
+            if confirmation.arguments is None
+            else "edited"
+        )
+    if call.validation and not call.validation.ok:
+        return "invalid"
+    if call.authorization and not call.authorization.ok:
+        return "denied"
+    return "not asked" if call.execution else "undecided"

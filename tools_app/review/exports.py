@@ -1,0 +1,131 @@
+"""A session as a file, in each format. Every one is made from the masked log."""
+
+import base64
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from django.contrib.staticfiles import finders
+from django.http import HttpResponse
+from django.template.loader import render_to_string
+from django.utils.http import content_disposition_header
+from django.utils.safestring import mark_safe
+from django.utils.text import slugify
+
+from tools_app.access.viewer import Viewer
+from tools_app.formats import trial_file
+from tools_app.formats.sessions import as_request, otlp, program, saved
+from tools_app.formats.sessions.saved import SavedSession
+from tools_app.loop.log import Log
+from tools_app.loop.masking import Mask
+from tools_app.loop.setup import ModelSpec, Setup
+from tools_app.loop.steps import UserMessage
+from tools_app.models import Session, Trial
+from tools_app.providers import DIALECTS, SCRIPTED
+from tools_app.providers.presets import preset_at
+from tools_app.refusal import Refusal
+from tools_app.review.diagnosis import findings_of
+from tools_app.schema.strict_json import dumps, pretty
+from tools_app.timeline.inspector import Inspection
+from tools_app.timeline.rows import rows_after
+from tools_app.trials import planning
+
+FORMATS = {
+    "json": "JSON, to import here again",
+    "html": "One page that replays offline",
+    "python": "A Python program",
+    "otlp": "OpenTelemetry spans",
+    **{api: f"Transcript for {dialect.label}" for api, dialect in DIALECTS.items()},
+}
+
+_STYLES = ("css/base.css", "css/components.css", "css/workbench.css", "css/timeline.css", "css/review.css")
+_SCRIPTS = ("js/workbench/player.js", "js/workbench/pins.js", "js/standalone.js")
+
+
+@dataclass(frozen=True)
+class File:
+    content: str
+    content_type: str
+    name: str
+
+    def as_download(self) -> HttpResponse:
+        headers = {"Content-Disposition": content_disposition_header(True, self.name) or ""}
+        return HttpResponse(self.content, f"{self.content_type}; charset=utf-8", headers=headers)
+
+
+def export(session: Session, wanted: str) -> File:
+    if wanted not in FORMATS:
+        raise Refusal(f"The format must be one of: {', '.join(FORMATS)}.", field="format")
+    # A program is for the requests to come, so it takes a real model that was chosen after the last one.
+    chosen = session.model if wanted == "python" and session.model and session.model.api in DIALECTS else None
+    whole = as_saved(session, with_wires=wanted == "json", model=chosen.spec if chosen else None)
+    assert whole.setup
+    log, stem = Log(whole.steps), slugify(whole.title)[:50] or "session"
+    if wanted == "html":
+        return File(_standalone(session, log, whole), "text/html", f"{stem}.html")
+    if wanted == "python":
+        return File(_program(session, log, whole.setup), "text/x-python", f"{stem.replace('-', '_')}_loop.py")
+    if wanted == "json":
+        return File(dumps(saved.write(whole)), "application/json", f"{stem}.json")
+    data = otlp.write(log, str(session.id)) if wanted == "otlp" else as_request(log, whole.setup, wanted)
+    return File(pretty(data), "application/json", f"{stem}.{wanted}.json")
+
+
+def trial_as_file(trial: Trial) -> File:
+    file = planning.as_file(trial)
+    return File(trial_file.write(file), "application/yaml", f"{slugify(str(trial))[:50] or 'trial'}.yaml")
+
+
+def as_saved(session: Session, with_wires: bool = True, model: ModelSpec | None = None) -> SavedSession:
+    log = session.shown()
+    around_the_log = SavedSession(
+        steps=[],
+        setup=session.setup(model or _model_of(session, log)),
+        title=session.title,
+        tags=session.tag_list,
+        notes=dict(session.notes.values_list("seq", "text")),
+        wires=session.steps.filter(seq__lte=log.last_seq).packed_wires() if with_wires else {},
+    )
+    return replace(around_the_log.masked(session.current_mask), steps=log.steps)
+
+
+def _model_of(session: Session, log: Log) -> ModelSpec:
+    """The one that last answered: an import's own model is only a stand-in."""
+    if log.rounds:
+        return log.rounds[-1].setup.model
+    return session.model.spec if session.model else ModelSpec(name=SCRIPTED, api=SCRIPTED)
+
+
+def _program(session: Session, log: Log, setup: Setup) -> str:
+    first = next((step.text for step in log.steps if isinstance(step, UserMessage)), "Hello.")
+    # A lent model's variables are its owner's business.
+    own = session.workspace.chat_models.filter(base_url=setup.model.base_url, api=setup.model.api).exclude(
+        base_url=""
+    )
+    if not (model := next((each for each in own if each.id == session.model_id), own.first())):
+        return program.write(setup, first)
+    variable = model.key_variable or (None if preset_at(model.base_url) else "")
+    return program.write(setup, first, variable, list(model.shown_headers))
+
+
+def _standalone(session: Session, log: Log, whole: SavedSession) -> str:
+    style, script = (
+        "\n".join(Path(str(finders.find(name))).read_text("utf-8") for name in names)
+        for names in (_STYLES, _SCRIPTS)
+    )
+    context = {
+        "title": whole.title or "Session",
+        "viewer": Viewer(session.id, url=""),
+        "inspections": [Inspection(session, Mask(), row) for row in rows_after(log)],
+        "findings": findings_of(session),
+        "notes": whole.notes,
+        "totals": session.totals,
+        "style": mark_safe(style),
+        "script": mark_safe(script),
+        "policy": f"default-src 'none'; style-src {_hash_source(style)}; script-src {_hash_source(script)}",
+    }
+    return render_to_string("review/standalone.html", context)
+
+
+def _hash_source(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

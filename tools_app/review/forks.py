@@ -1,0 +1,232 @@
+"""Sessions that start with steps from elsewhere: forks and imports."""
+
+from uuid import UUID
+
+from django.db import transaction
+
+from tools_app import limits
+from tools_app.executors.checks import implementation_of
+from tools_app.executors.remote import Remote
+from tools_app.formats.sessions.saved import SavedSession
+from tools_app.formats.tools.candidate import legal_name
+from tools_app.formats.trial_file import FileModel
+from tools_app.library import adding
+from tools_app.loop.forking import branch
+from tools_app.loop.log import Log, Round
+from tools_app.loop.masking import Mask
+from tools_app.loop.setup import OfferedTool, Setup, Toolset, ToolSpec
+from tools_app.loop.stages import status_of
+from tools_app.loop.steps import ModelResponse, Request, Step, UserMessage
+from tools_app.loop.values import parse
+from tools_app.models import ChatModel, Note, Session, Tool, Workspace
+from tools_app.models.fields import one_line
+from tools_app.models.step import StepRow, append_steps
+from tools_app.providers import SCRIPTED
+from tools_app.refusal import NotFound
+from tools_app.runtime import runs
+from tools_app.runtime.database import in_database
+from tools_app.runtime.environment import within_guest_limits
+from tools_app.runtime.journal import DatabaseJournal, summary_of
+from tools_app.runtime.runs import Run
+from tools_app.runtime.sessions import default_model
+from tools_app.schema.strict_json import JsonObject
+
+
+async def fork(
+    workspace: Workspace,
+    parent: Session,
+    at: int,
+    edit: JsonObject,
+    model: ChatModel | None = None,
+    current_tools: bool = False,
+) -> Run:
+    """The parent may be someone else's, shown on a room's screen."""
+    runs.check_room_for(workspace)
+    session = await in_database(_fork, workspace, parent, at, edit, model, current_tools)
+    return await runs.start(await DatabaseJournal.open(session.id))
+
+
+@transaction.atomic
+def restore(workspace: Workspace, saved: SavedSession) -> Session:
+    """Its model is always the scripted one: a file cannot choose whose key is spent."""
+    log = Log(saved.steps if workspace.is_host else map(_for_guest, saved.steps))
+    session = Session(
+        workspace=workspace, origin=Session.Origin.IMPORT, model=default_model(workspace, free=True)
+    )
+    if saved.setup:
+        _adopt(session, saved.setup)
+    session.stored_bytes = sum(map(len, saved.notes.values()))
+    _save_with_log(session, log, saved.wires)
+    first = log.steps[0] if log.steps else None
+    session.label(saved.title or (first.text if isinstance(first, UserMessage) else ""), saved.tags)
+    Note.objects.bulk_create(Note(session=session, seq=seq, text=text) for seq, text in saved.notes.items())
+    return session
+
+
+@transaction.atomic
+def library_entries(session: Session) -> list[Tool]:
+    """The library's tools for a session. A pinned one that the library lacks is added to it."""
+    pinned, workspace = session.pinned.tools, session.workspace
+    known = {
+        str(tool.id): tool for tool in workspace.tools.filter(id__in=[each.id for each in pinned if each.id])
+    }
+    tools = [
+        known.get(each.id or "") or adding.add_tools(workspace, [_nameable(each.spec)])[0] for each in pinned
+    ]
+    return list({tool.name: tool for tool in tools or session.offered_tools()}.values())
+
+
+def foreign_remote_tools(session: Session) -> list[OfferedTool]:
+    """In the library they could reach private addresses, so only an outright request puts them there."""
+    return [
+        tool for tool in session.pinned.tools if not tool.id and isinstance(implementation_of(tool), Remote)
+    ]
+
+
+def unpin(session: Session) -> None:
+    session.offer(library_entries(session))
+
+
+def _nameable(tool: ToolSpec) -> ToolSpec:
+    return tool.model_copy(update={"name": legal_name(tool.name)})
+
+
+@transaction.atomic
+def _fork(
+    workspace: Workspace,
+    parent: Session,
+    at: int,
+    edit: JsonObject,
+    model: ChatModel | None,
+    current_tools: bool,
+) -> Session:
+    if not 1 <= at <= parent.last_seq:
+        raise NotFound(f"This session has no step {at}.")
+    is_own = parent.workspace_id == workspace.id
+    original = parent.log() if is_own else _handed_over(parent.shown(), workspace)
+    round_ = original.round_of(at + isinstance(original[at], UserMessage))
+    tools = _current_tools(parent) if is_own else None
+    log = branch(original, at, edit, tools if current_tools else None)
+    if not workspace.is_host:
+        log = Log(map(_within_limits, log.steps))
+    session = Session(
+        workspace=workspace,
+        origin=Session.Origin.FORK,
+        title=one_line("Fork: " + str(parent).removeprefix("Fork: "), limits.NAME_CHARS),
+        model=model or _model_in_force(workspace, parent, round_),
+    )
+    if is_own:
+        session.parent, session.pauses = parent, parent.pauses
+        session.mask = Mask(values=parent.current_mask.values, inherited=parent.current_mask.values)
+        session.system, session.identity, session.settings = parent.system, parent.identity, parent.settings
+    if round_:
+        _adopt(session, round_.setup)
+    pinned = tools if tools is not None and (current_tools or not round_) else session.pinned.tools
+    has_exact_bodies = is_own or not parent.current_mask.values
+    _save_with_log(
+        session, log, parent.steps.filter(seq__lte=log.last_seq).packed_wires() if has_exact_bodies else {}
+    )
+    _offer_or_pin(session, pinned)
+    return session
+
+
+def _current_tools(session: Session) -> list[OfferedTool]:
+    pinned = session.pinned.tools
+    rows = {
+        str(key): row.offered()
+        for key, row in session.workspace.tools.in_bulk([each.id for each in pinned if each.id]).items()
+    }
+    return [rows.get(tool.id or "", tool) for tool in pinned] or session.library_tools()
+
+
+def _model_in_force(workspace: Workspace, parent: Session, round_: Round | None) -> ChatModel | None:
+    """The one that answered then, if it can still be used. An import's is only a name in a file."""
+    usable = list(workspace.usable_models.select_related("workspace"))
+    fallback = parent.model if parent.model in usable else default_model(workspace)
+    if not round_ or not _was_seen_here(parent, round_):
+        return fallback
+    then = round_.setup.model
+    if then.api == SCRIPTED and parent.workspace_id != workspace.id:
+        return adding.model_for(workspace, parse(FileModel, then.model_dump(exclude_none=True)))
+    alike = (
+        each
+        for each in [fallback, *usable]
+        if each and each.name == then.name and each.spec.is_same_model(then)
+    )
+    return next(alike, fallback)
+
+
+def _was_seen_here(session: Session, round_: Round) -> bool:
+    """False if the request may have come in a file, however many forks ago."""
+    while round_.request.seq <= session.inherited_seq and session.parent:
+        session = session.parent
+    return round_.request.seq > session.inherited_seq
+
+
+def _offer_or_pin(session: Session, tools: list[OfferedTool]) -> None:
+    """Tools that are still the library's stay editable; any other version is pinned."""
+    library_rows = session.workspace.tools.in_bulk([tool.id for tool in tools if tool.id])
+    rows = [library_rows[UUID(tool.id)] for tool in tools if tool.id and UUID(tool.id) in library_rows]
+    is_current = [row.offered() for row in rows] == tools
+    session.offer(rows if is_current else [])
+    if not is_current:
+        session.pinned = Toolset(tools=tools)
+        session.save(update_fields=["pinned"])
+
+
+def _handed_over(log: Log, workspace: Workspace) -> Log:
+    """Someone else's tools lose their ids, and so their secrets, unless this workspace has the very same."""
+    own = {tool.spec.model_dump_json(): str(tool.id) for tool in workspace.tools.all()}
+
+    def rebound(step: Step) -> Step:
+        if not isinstance(step, Request) or not step.setup:
+            return _without_native(step)
+        tools = [
+            tool.model_copy(update={"id": own.get(tool.spec.model_dump_json())}) for tool in step.setup.tools
+        ]
+        return step.model_copy(update={"setup": step.setup.model_copy(update={"tools": tools})})
+
+    return Log(map(rebound, log.steps))
+
+
+def _without_native(step: Step) -> Step:
+    return step.model_copy(update={"native": None}) if isinstance(step, ModelResponse) else step
+
+
+def _for_guest(step: Step) -> Step:
+    # A provider's own record can name images and documents, whose cost no budget could foresee.
+    return _within_limits(_without_native(step))
+
+
+def _within_limits(step: Step) -> Step:
+    """An open call runs with the tool as its request recorded it."""
+    if not isinstance(step, Request) or not step.setup:
+        return step
+    setup = step.setup.model_copy(update={"tools": within_guest_limits(step.setup.tools)})
+    return step.model_copy(update={"setup": setup})
+
+
+def _adopt(session: Session, setup: Setup) -> None:
+    session.system, session.identity, session.settings = (
+        setup.system.replace("\0", ""),
+        setup.identity,
+        setup.settings,
+    )
+    session.pinned = Toolset(tools=setup.tools)
+
+
+def _save_with_log(session: Session, log: Log, wires: dict[int, bytes]) -> None:
+    # It is saved at rest. Whoever wants it to run resumes it.
+    log.is_paused = status_of(log) == "running"
+    turns = log.turns()
+    for name, value in summary_of(session, log).items():
+        setattr(session, name, value)
+    session.turns, session.totals, session.inherited_seq = len(turns), log.totals(), log.last_seq
+    session.mask = session.mask.under(session.workspace.marks).widened(log)
+    records = [
+        StepRow.of(step, number, wires.get(step.seq)) for number, turn in enumerate(turns, 1) for step in turn
+    ]
+    session.stored_bytes += sum(record.size for record in records)
+    session.save()
+    session.workspace.check_storage()
+    append_steps(session.id, records)

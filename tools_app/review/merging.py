@@ -1,0 +1,165 @@
+"""Adding a downloaded workspace to another, without adding anything twice."""
+
+from collections import Counter, defaultdict
+from datetime import datetime
+from typing import Self
+
+from django.db.models import Q
+from pydantic import Field, NonNegativeInt
+
+from tools_app.formats.sessions.saved import SavedSession
+from tools_app.formats.trial_file import FileModel, TrialFile, likeness
+from tools_app.lessons import catalogue
+from tools_app.library import adding
+from tools_app.loop.setup import Setup, ToolSpec
+from tools_app.loop.steps import STEP, Step
+from tools_app.loop.values import LINE, Value
+from tools_app.models import Progress, Session, StepRecord, Tool, Workspace
+from tools_app.providers import SCRIPTED
+from tools_app.providers.scripted.script import Script
+from tools_app.refusal import Refusal
+from tools_app.review import forks
+from tools_app.trials import planning
+from tools_app.workshops import learning
+
+
+class SavedLesson(Value):
+    """Where a learner stopped. The numbers are places in the file's lists of sessions and tools."""
+
+    slug: str = Field(max_length=100, pattern=LINE)
+    session: NonNegativeInt
+    exhibits: list[NonNegativeInt] = []
+    # The tools that came with the lesson, as the learner left them, and all that its session offers.
+    tools: list[NonNegativeInt] = []
+    offered: list[NonNegativeInt] = []
+    script: Script = Script()
+    answers: dict[str, int] = {}
+    goals_met: NonNegativeInt = 0
+
+    @classmethod
+    def of(cls, progress: Progress, sessions: list[Session], tools: list[Tool]) -> Self:
+        slug, place = progress.lesson, {tool.id: at for at, tool in enumerate(tools)}
+        [(at, session)] = [(at, each) for at, each in enumerate(sessions) if each.id == progress.session_id]
+        model = progress.workspace.chat_models.filter(lesson=slug).first()
+        return cls(
+            slug=slug,
+            session=at,
+            exhibits=[
+                at
+                for at, each in enumerate(sessions)
+                if (each.lesson, each.origin) == (slug, Session.Origin.EXHIBIT)
+            ],
+            tools=[at for at, tool in enumerate(tools) if tool.lesson == slug],
+            offered=[place[key] for key in session.offered_ids() if key in place],
+            script=model.script if model else catalogue()[slug].script if slug in catalogue() else Script(),
+            answers=progress.answers,
+            goals_met=progress.goals_met,
+        )
+
+    def check(self, sessions: int, tools: int) -> None:
+        if max([self.session, *self.exhibits]) >= sessions or max([-1, *self.tools, *self.offered]) >= tools:
+            raise Refusal(
+                f"The lesson {self.slug[:100]} names a session or a tool that the file does not hold."
+            )
+
+
+class Merger:
+    """To be used inside a transaction. A second import at the same moment waits for it."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        # Not the full lock, which would stop the indexer from adding terms while it holds a session of ours.
+        Workspace.objects.select_for_update(no_key=True).get(id=workspace.id)
+        self.workspace, self.lessons = workspace, learning.offered_to(workspace)
+        # The sessions that no session of the file has been matched with yet, by the time of their first step.
+        self.unmatched: defaultdict[datetime | None, list[Session]] = defaultdict(list)
+        sessions = workspace.sessions.filter(Q(is_listed=True) | ~Q(lesson="")).order_by("last_seq")
+        first_steps = dict(
+            StepRecord.objects.filter(session__in=sessions, seq=1).values_list("session", "body")
+        )
+        for session in sessions:
+            body = first_steps.get(session.id)
+            self.unmatched[STEP.validate_json(body).at if body else None].append(session)
+
+    def add(
+        self, tools: list[ToolSpec], saved: list[tuple[SavedSession, int]], lessons: list[SavedLesson]
+    ) -> None:
+        """Each session comes with the number of its steps in the file: reading may have added some to close it."""
+        here = [lesson for lesson in lessons if lesson.slug in self.lessons]
+        of_lessons = {at for lesson in here for at in lesson.tools}
+        adding.entries_for(self.workspace, [tool for at, tool in enumerate(tools) if at not in of_lessons])
+        # A lesson that was only opened must not take the place of one that has been worked on here.
+        worked_on = set(self.workspace.progress.filter(session__turns__gt=0).values_list("lesson", flat=True))
+        passed_over = [each for each in here if each.slug in worked_on and not saved[each.session][0].steps]
+        left_out = {at for lesson in passed_over for at in (lesson.session, *lesson.exhibits)}
+        wanted = [at for at in range(len(saved)) if at not in left_out]
+        # The longest first, or a fork with no steps of its own could be taken for its parent.
+        known = {at: self._same_as(*saved[at]) for at in sorted(wanted, key=lambda at: -saved[at][1])}
+        sessions = {at: known[at] or forks.restore(self.workspace, saved[at][0]) for at in wanted}
+        for lesson in lessons:
+            if lesson not in here:
+                adding.model_for(
+                    self.workspace,
+                    FileModel(name=f"Script: {lesson.slug}"[:100], api=SCRIPTED, script=lesson.script),
+                )
+            elif lesson in passed_over:
+                edited = [
+                    tools[at] for at in lesson.tools if tools[at] not in self.lessons[lesson.slug].tools
+                ]
+                adding.entries_for(self.workspace, edited)
+            elif not known[lesson.session]:
+                self._take_up(lesson, sessions, tools)
+
+    def add_trials(self, files: list[TrialFile]) -> None:
+        own = (planning.as_file(planning.without_broken_setups(each)) for each in self.workspace.trials.all())
+        unmatched = Counter(map(likeness, own))
+        for file in files:
+            if unmatched[likeness(file)] > 0:
+                unmatched[likeness(file)] -= 1
+            else:
+                planning.from_file(self.workspace, file)
+
+    def _take_up(self, lesson: SavedLesson, sessions: dict[int, Session], tools: list[ToolSpec]) -> None:
+        session, exhibits = (
+            sessions[lesson.session],
+            [sessions[at] for at in lesson.exhibits if at in sessions],
+        )
+        specs = [tools[at] for at in lesson.tools]
+        rows = learning.take_up(
+            self.lessons[lesson.slug],
+            session,
+            exhibits,
+            specs,
+            lesson.script,
+            lesson.answers,
+            lesson.goals_met,
+        )
+        own = dict(zip(lesson.tools, rows, strict=True))
+        session.offer(
+            [own.get(at) or adding.entries_for(self.workspace, [tools[at]])[0] for at in lesson.offered]
+        )
+
+    def _same_as(self, saved: SavedSession, length: int) -> Session | None:
+        """One that has the file's steps, and perhaps more since. It gains any notes that it lacks."""
+        alike = self.unmatched[saved.steps[0].at if length else None]
+        for session in alike:
+            if _holds(session, saved.steps[length - 1]) if length else _is_prepared_as(session, saved):
+                alike.remove(session)
+                for seq in saved.notes.keys() - set(session.notes.values_list("seq", flat=True)):
+                    if seq <= session.last_seq:
+                        session.note(seq, saved.notes[seq])
+                return session
+        return None
+
+
+def _holds(session: Session, step: Step) -> bool:
+    """Masking leaves a step's time alone, and no two sessions reach the same step in the same microsecond."""
+    own = session.steps.filter(seq=step.seq).parsed() if step.seq <= session.last_seq else []
+    return any((each.kind, each.at, each.edited) == (step.kind, step.at, step.edited) for each in own)
+
+
+def _is_prepared_as(session: Session, saved: SavedSession) -> bool:
+    def facts(setup: Setup) -> object:
+        return setup.system, setup.identity, setup.settings, [tool.spec for tool in setup.tools]
+
+    is_alike = not saved.setup or facts(session.setup(saved.setup.model)) == facts(saved.setup)
+    return is_alike and session.title == saved.title

@@ -1,0 +1,112 @@
+"""Finding saved sessions. A page of results costs the same however many sessions there are."""
+
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time
+from itertools import islice
+from typing import NamedTuple
+
+from django.db.models import Exists, OuterRef, QuerySet
+from pydantic import BaseModel
+
+from tools_app.models import Session, Term, Workspace
+from tools_app.models.review import term_after
+from tools_app.review.indexing import catch_up, facet, words_of
+
+MAX_WORDS = 8
+MAX_COMPLETIONS = 500
+# A word of this many letters also finds longer ones, as "product" finds "products".
+SHORTEST_STEM = 3
+# Terms in more sessions than this count as equally common.
+COMMON = 5000
+
+
+class Found(NamedTuple):
+    sessions: QuerySet[Session]
+    # One row for each of them, and quicker to count.
+    countable: QuerySet[Session] | QuerySet[Term]
+    # The indexed words that the query stood for.
+    words: frozenset[str] = frozenset()
+
+
+class Search(BaseModel):
+    q: str = ""
+    tool: str = ""
+    model: str = ""
+    outcome: str = ""
+    tag: str = ""
+    since: date | None = None
+    until: date | None = None
+
+    def run(self, workspace: Workspace) -> Found:
+        """Those that hold every word, or a longer word that starts with it."""
+        facets = {"tool": self.tool, "model": self.model, "outcome": self.outcome, "tag": self.tag.lower()}
+        words, dates = words_of(self.q)[:MAX_WORDS], self._dated("created")
+        listed = workspace.sessions.filter(is_listed=True, **dates)
+        if not words and not any(facets.values()):
+            return Found(listed.order_by("-created") if dates else listed, listed)
+        catch_up(workspace.sessions.all())
+        spellings = [_spellings(workspace, word, is_last=word == words[-1]) for word in words]
+        matched = frozenset(term for terms in spellings for term in terms)
+        wanted = [*spellings, *([facet(name, value)] for name, value in facets.items() if value)]
+        if len(wanted) > 1 or len(wanted[0]) > 1:
+            sizes = {
+                tuple(terms): workspace.terms.filter(text__in=terms)[:COMMON].count() for terms in wanted
+            }
+            # The first decides how much of the index is read, and one term alone is read in the right order.
+            wanted.sort(key=lambda terms: (sizes[tuple(terms)], len(terms)))
+        rarest, *others = wanted
+        if len(rarest) == 1:
+            leading = {
+                "terms__workspace": workspace,
+                "terms__text": rarest[0],
+                **self._dated("terms__started"),
+            }
+            return Found(
+                Session.objects.filter(*_holding(others, "id"), **leading).order_by("-terms__started"),
+                workspace.terms.filter(
+                    *_holding(others, "session"), text=rarest[0], **self._dated("started")
+                ),
+                matched,
+            )
+        holders = workspace.terms.filter(text__in=rarest).values("session")
+        if sizes[tuple(rarest)] < COMMON:
+            found = Session.objects.filter(*_holding(others, "id"), id__in=holders, **dates)
+        else:
+            found = listed.filter(*_holding(wanted, "id"))
+        return Found(found.order_by("-created"), found, matched)
+
+    def _dated(self, column: str) -> dict[str, datetime]:
+        bounds = {"gte": (self.since, time.min), "lte": (self.until, time.max)}
+        return {
+            f"{column}__{side}": datetime.combine(day, hour, UTC)
+            for side, (day, hour) in bounds.items()
+            if day
+        }
+
+
+def values_of_facet(workspace: Workspace, name: str, most: int) -> list[str]:
+    """The tools, models or tags that some saved session has."""
+    start = facet(name, "")
+    return [term.removeprefix(start) for term in islice(_terms_after(workspace, start), most)]
+
+
+def _spellings(workspace: Workspace, word: str, is_last: bool) -> list[str]:
+    """The indexed words that a typed one stands for. A number is whole, unless it may be half typed."""
+    is_stem = word.isalpha() and len(word) >= SHORTEST_STEM
+    whole = [word, word[:-1]] if is_stem and word.endswith("s") and len(word) > SHORTEST_STEM else [word]
+    held = [each for each in whole if workspace.terms.filter(text=each).exists()]
+    if not is_stem and (held or not is_last):
+        return [word]
+    longer = (term for term in _terms_after(workspace, word) if ":" not in term)
+    return [*held, *islice(longer, MAX_COMPLETIONS)] or [word]
+
+
+def _terms_after(workspace: Workspace, start: str) -> Iterator[str]:
+    """The different terms that begin so, each found by one step in the index however many sessions hold it."""
+    term = start
+    while (rows := term_after.rows(workspace.id, term)) and (term := rows[0][0]).startswith(start):
+        yield term
+
+
+def _holding(wanted: list[list[str]], session: str) -> list[Exists]:
+    return [Exists(Term.objects.filter(session=OuterRef(session), text__in=terms)) for terms in wanted]

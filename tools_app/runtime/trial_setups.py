@@ -1,0 +1,69 @@
+"""A run keeps the set-ups that it started with. Only keys and secret headers are read from the library as it goes."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from uuid import UUID
+
+from tools_app.analysis.trials.plans import FixedSetup
+from tools_app.executors.checks import implementation_of
+from tools_app.executors.remote import Remote
+from tools_app.loop.setup import OfferedTool
+from tools_app.models import Batch, ChatModel, Session, Workspace
+from tools_app.net.outbound import SECRET
+from tools_app.providers import SCRIPTED
+from tools_app.refusal import Conflict
+
+
+def setup_being_run(session: Session) -> FixedSetup | None:
+    """None once the trial has let the session go, so that a person can carry it on with any model."""
+    running = Batch.objects.filter(
+        status=Batch.Status.RUNNING, attempts__session=session.id, attempts__is_done=False
+    )
+    found = running.values_list("id", "attempts__setup").first()
+    return _setups_of(found[0])[found[1]] if found else None
+
+
+def model_of(workspace: Workspace, setup: FixedSetup) -> ChatModel:
+    """The entry that gives the provider and its key. The script or the model's name comes from the set-up."""
+    then = setup.model
+    entry = workspace.usable_models.select_related("workspace").filter(id=setup.model_id).first()
+    if then.api == SCRIPTED:
+        return (
+            entry if entry and entry.is_scripted else ChatModel(name=then.name, api=SCRIPTED, model=SCRIPTED)
+        )
+    if not entry:
+        raise _cannot_go_on(f"The model {then.name} was deleted or is no longer lent")
+    if (entry.api, entry.base_url) != (then.api, then.base_url):
+        raise _cannot_go_on(f"The model {then.name} was pointed at another server or API")
+    if entry.workspace_id != workspace.id and entry.model != then.model:
+        raise _cannot_go_on(f"The host changed the model {then.name}")
+    return entry
+
+
+def check_secrets(workspace: Workspace, tools: Iterable[OfferedTool]) -> None:
+    """A call that fails for want of a secret that the run began with says nothing about the model."""
+    for tool in tools:
+        then = implementation_of(tool)
+        if isinstance(then, Remote) and SECRET in then.headers.values():
+            entry = workspace.tools.filter(id=tool.id).first() if tool.id else None
+            now = implementation_of(entry.spec) if entry else None
+            if not (
+                isinstance(now, Remote)
+                and now.origin == then.origin
+                and _secret_names(then) <= _secret_names(now)
+            ):
+                raise _cannot_go_on(f"The tool {tool.name} was deleted, moved or lost a secret header")
+
+
+def _secret_names(remote: Remote) -> set[str]:
+    return {name.lower() for name, value in remote.headers.items() if value == SECRET}
+
+
+def _cannot_go_on(event: str) -> Conflict:
+    return Conflict(f"{event} after this run began, so the run cannot go on with it. Run the trial again.")
+
+
+# A batch's plan never changes, and every request of a run asks for it.
+@lru_cache(maxsize=16)
+def _setups_of(batch_id: UUID) -> list[FixedSetup]:
+    return Batch.objects.only("plan").get(id=batch_id).plan.setups

@@ -1,0 +1,63 @@
+"""What starts and ends with the server, as an ASGI lifespan application."""
+
+import asyncio
+import gc
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+
+from tools_app.executors import mcp_servers, sandbox
+from tools_app.net import outbound
+from tools_app.refusal import StorageFailure
+from tools_app.runtime import database, peers, runs
+from tools_app.schema import validation
+from tools_app.server import chores
+from tools_app.trials import batches
+
+Message = dict[str, Any]
+
+CHORE_PATIENCE_S = 2
+
+
+@asynccontextmanager
+async def running() -> AsyncIterator[None]:
+    validation.warm_up()
+    if settings.PLAYGROUND_MCP_CONFIG:
+        mcp_servers.configure(Path(settings.PLAYGROUND_MCP_CONFIG))
+    background = [chores.keep_watch(), *([peers.listen(settings.REDIS_URL)] if settings.REDIS_URL else [])]
+    _quieten_collector()
+    tasks = list(map(asyncio.create_task, background))
+    try:
+        yield
+    finally:
+        with suppress(StorageFailure):
+            await batches.shut_down()
+        await asyncio.gather(*(run.cancel("interrupted") for run in runs.active()), return_exceptions=True)
+        for task in tasks:
+            task.cancel()
+        # A library can swallow a cancellation, and that must not keep the process alive.
+        await asyncio.wait(tasks, timeout=CHORE_PATIENCE_S)
+        await asyncio.gather(
+            sandbox.shut_down(), mcp_servers.shut_down(), outbound.shut_down(), database.shut_down()
+        )
+        validation.shut_down()
+
+
+def _quieten_collector() -> None:
+    """At its defaults, the garbage collector takes a sixth of a busy server's time."""
+    gc.freeze()
+    # A log is a cycle that often outlives one collection, so the older generations must not wait long.
+    gc.set_threshold(20_000, 1, 10)
+
+
+async def lifespan(
+    scope: Message, receive: Callable[[], Awaitable[Message]], send: Callable[[Message], Awaitable[None]]
+) -> None:
+    await receive()
+    async with running():
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+    await send({"type": "lifespan.shutdown.complete"})

@@ -1,0 +1,1 @@
+"""Rooms of guests, and their progress in lessons."""

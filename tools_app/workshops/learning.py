@@ -1,0 +1,242 @@
+"""Working through lessons: starting one, checking it, and how a room is getting on."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from string import ascii_uppercase
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F, OuterRef, Prefetch, Q, Subquery
+from django.db.models.functions import Coalesce, Greatest
+from django.utils import timezone
+
+from tools_app import limits
+from tools_app.executors.checks import check_tool
+from tools_app.lessons import Lesson, catalogue
+from tools_app.lessons.goals import TURNS_JUDGED, GoalState, finished_turns
+from tools_app.library import adding
+from tools_app.loop.log import Log
+from tools_app.loop.setup import Toolset, ToolSpec
+from tools_app.models import ChatModel, Progress, Room, Session, Tool, Workspace
+from tools_app.models.fields import one_line
+from tools_app.models.locking import lock
+from tools_app.providers import SCRIPTED
+from tools_app.providers.scripted.script import Script
+from tools_app.refusal import NotFound
+from tools_app.runtime import actions
+from tools_app.runtime.database import in_database
+
+STUCK_AFTER = timedelta(minutes=8)
+STUCK_AFTER_TURNS = 5
+STUCK_AFTER_WRONG_ANSWERS = 3
+
+
+def offered_to(workspace: Workspace) -> dict[str, Lesson]:
+    room = workspace.room
+    return {slug: lesson for slug, lesson in catalogue().items() if not room or slug in room.lessons}
+
+
+def lesson_for(workspace: Workspace, slug: str) -> Lesson:
+    if slug not in offered_to(workspace):
+        raise NotFound("There is no such lesson here.")
+    return catalogue()[slug]
+
+
+def lesson_of(workspace: Workspace, session: Session | None) -> Lesson | None:
+    return offered_to(workspace).get(session.lesson) if session and session.lesson else None
+
+
+def passed_by(workspace: Workspace) -> set[str]:
+    return set(workspace.progress.filter(is_passed=True).values_list("lesson", flat=True))
+
+
+def credit(workspace: Workspace, slugs: list[str]) -> None:
+    """For lessons that were passed elsewhere."""
+    passed = {"is_passed": True}
+    new = passed | dict.fromkeys(["opened", "advanced"], timezone.now())
+    for slug in offered_to(workspace).keys() & slugs:
+        workspace.progress.update_or_create(lesson=slug, defaults=passed, create_defaults=new)
+
+
+def is_unsolved_exhibit(session: Session) -> bool:
+    """Its findings would give the lesson's answers away."""
+    return session.origin == Session.Origin.EXHIBIT and session.lesson not in passed_by(session.workspace)
+
+
+async def begin(
+    workspace: Workspace, lesson: Lesson, afresh: bool = False, is_visit: bool = True
+) -> Progress:
+    """Goes on where the learner left off, unless asked to start again."""
+    started = workspace.progress.filter(lesson=lesson.slug, session__isnull=False)
+    if afresh or not await in_database(started.update, opened=timezone.now() if is_visit else F("opened")):
+        for tool in lesson.tools:
+            await check_tool(tool)
+        exhibits = zip(await in_database(_set_up, workspace, lesson, afresh), lesson.exhibits, strict=False)
+        for run in [await actions.send_message(exhibit.id, message) for exhibit, message in exhibits]:
+            await run.rested()
+    if is_visit and not workspace.is_host:
+        own = workspace.sessions.filter(id__in=started.values("session"))
+        await in_database(own.update, visited=timezone.now())
+    return await in_database(started.select_related("session__workspace").get)
+
+
+async def check(progress: Progress, lesson: Lesson, answers: dict[int, int]) -> list[GoalState]:
+    session = progress.session
+    assert session
+
+    def read() -> tuple[Log, list[ToolSpec]]:
+        log = session.window(max(session.turns - TURNS_JUDGED, 1), session.turns)
+        return log, [tool.spec for tool in session.offered_tools()]
+
+    log, tools = await in_database(read)
+    for number, goal in enumerate(lesson.goals):
+        if goal.options and answers.get(number) in range(len(goal.options)):
+            is_new = progress.answers.get(str(number)) != answers[number]
+            progress.wrong_answers += is_new and goal.options[answers[number]] != goal.answer
+            progress.answers[str(number)] = answers[number]
+    turns = finished_turns(log)
+    states = [
+        await goal.state(turns, tools, progress.answers.get(str(number)))
+        for number, goal in enumerate(lesson.goals)
+    ]
+    met = sum(state.is_met for state in states)
+    if met > progress.goals_met:
+        progress.advanced, progress.turns_then, progress.wrong_answers = timezone.now(), session.turns, 0
+    progress.goals_met, progress.is_passed = met, progress.is_passed or met == len(states)
+    changed = ["answers", "wrong_answers", "goals_met", "is_passed", "advanced", "turns_then"]
+    await in_database(
+        Progress.objects.filter(id=progress.id).update, **{name: getattr(progress, name) for name in changed}
+    )
+    return states
+
+
+@dataclass(frozen=True)
+class Standing:
+    guest: Workspace
+    lesson: Lesson | None
+    progress: Progress | None
+    passed: int
+    # Why they seem to be stuck, if they do.
+    stuck: str
+    session_id: UUID | None
+
+
+def standings(room: Room) -> list[Standing]:
+    """Those who are stuck come first."""
+    is_unattended = Q(origin__in=[Session.Origin.EXHIBIT, Session.Origin.TRIAL], visited=None)
+    latest = (
+        Session.objects.filter(~is_unattended, workspace=OuterRef("id"))
+        .order_by(Greatest("updated", Coalesce("visited", "updated")).desc())
+        .values("id")[:1]
+    )
+    with_sessions = Progress.objects.select_related("session").defer("session__pinned", "session__system")
+    guests = room.guests.annotate(latest=Subquery(latest)).prefetch_related(
+        Prefetch("progress", with_sessions)
+    )
+    rows = []
+    for guest in guests:
+        begun = list(guest.progress.all())
+        current = begun[-1] if begun else None
+        lesson = catalogue().get(current.lesson) if current else None
+        rows.append(
+            Standing(
+                guest, lesson, current, sum(each.is_passed for each in begun), _stuck(current), guest.latest
+            )
+        )
+    return sorted(rows, key=lambda row: (not row.stuck, row.guest.name.casefold()))
+
+
+def _stuck(progress: Progress | None) -> str:
+    if not progress or progress.is_passed or not progress.session:
+        return ""
+    turns, waited = (
+        progress.session.turns - progress.turns_then,
+        timezone.now() - max(progress.advanced, progress.opened),
+    )
+    if turns >= STUCK_AFTER_TURNS:
+        return f"{turns} turns with no progress"
+    if progress.wrong_answers >= STUCK_AFTER_WRONG_ANSWERS:
+        return f"{progress.wrong_answers} wrong answers"
+    return f"{waited // timedelta(minutes=1)} minutes with no progress" if waited >= STUCK_AFTER else ""
+
+
+@transaction.atomic
+def _set_up(workspace: Workspace, lesson: Lesson, afresh: bool) -> list[Session]:
+    """Returns the exhibits' sessions. What an earlier start made becomes ordinary, so no work is lost."""
+    # Sessions first, as the indexer takes them, or the two could deadlock.
+    lock(workspace.sessions.filter(lesson=lesson.slug), Workspace.objects.filter(id=workspace.id))
+    if not afresh and workspace.progress.filter(lesson=lesson.slug, session__isnull=False).exists():
+        return []  # Another request has just started it.
+    _retire_sessions(workspace, lesson)
+    tools = _tools_of(workspace, lesson, lesson.tools)
+    shared = {
+        "lesson": lesson.slug,
+        "model": _model_of(workspace, lesson, lesson.script),
+        "system": lesson.system,
+        "identity": lesson.identity,
+        "settings": lesson.settings,
+    }
+    session = workspace.sessions.create(origin=Session.Origin.LESSON, title=lesson.title, **shared)
+    session.offer(tools)
+    _go_on_in(session)
+    pinned = Toolset(tools=[tool.offered() for tool in tools])
+    return [
+        workspace.sessions.create(
+            origin=Session.Origin.EXHIBIT, title=f"Session {letter}", pinned=pinned, **shared
+        )
+        for letter, _ in zip(ascii_uppercase, lesson.exhibits, strict=False)
+    ]
+
+
+def take_up(
+    lesson: Lesson,
+    session: Session,
+    exhibits: list[Session],
+    tools: list[ToolSpec],
+    script: Script,
+    answers: dict[str, int],
+    goals_met: int,
+) -> list[Tool]:
+    """Make an imported session the one that a lesson goes on in. Returns the lesson's own tools."""
+    workspace = session.workspace
+    shown = workspace.sessions.filter(id__in=[each.id for each in exhibits])
+    shown.update(lesson="")  # An earlier import may have brought them, and they are to stay.
+    _retire_sessions(workspace, lesson)
+    shared = {"lesson": lesson.slug, "model": _model_of(workspace, lesson, script)}
+    workspace.sessions.filter(id=session.id).update(origin=Session.Origin.LESSON, **shared)
+    shown.update(origin=Session.Origin.EXHIBIT, **shared)
+    session.lesson = lesson.slug
+    _go_on_in(session, answers=answers, goals_met=min(goals_met, len(lesson.goals)))
+    return _tools_of(workspace, lesson, tools)
+
+
+def _retire_sessions(workspace: Workspace, lesson: Lesson) -> None:
+    workspace.sessions.filter(lesson=lesson.slug, origin=Session.Origin.EXHIBIT).delete()
+    workspace.sessions.filter(lesson=lesson.slug).update(lesson="")
+
+
+def _go_on_in(session: Session, **reached: object) -> None:
+    now = timezone.now()
+    fresh = {"answers": {}, "wrong_answers": 0, "goals_met": 0, "opened": now, "advanced": now}
+    progress = fresh | reached | {"session": session, "turns_then": session.turns}
+    session.workspace.progress.update_or_create(lesson=session.lesson, defaults=progress)
+
+
+def _tools_of(workspace: Workspace, lesson: Lesson, specs: list[ToolSpec]) -> list[Tool]:
+    earlier = workspace.tools.filter(lesson=lesson.slug)
+    kept = {tool.spec.model_dump_json(): tool for tool in earlier}
+    earlier.update(lesson="")
+    tools = [kept.get(spec.model_dump_json()) or adding.add_tools(workspace, [spec])[0] for spec in specs]
+    workspace.tools.filter(id__in=[tool.id for tool in tools]).update(lesson=lesson.slug)
+    return tools
+
+
+def _model_of(workspace: Workspace, lesson: Lesson, script: Script) -> ChatModel:
+    earlier = workspace.chat_models.filter(lesson=lesson.slug)
+    if kept := next((model for model in earlier if model.script == script), None):
+        return kept
+    earlier.update(lesson="")
+    name = one_line(f"Script: {lesson.title}", limits.NAME_CHARS)
+    return workspace.chat_models.create(
+        name=name, api=SCRIPTED, model=SCRIPTED, script=script, lesson=lesson.slug
+    )
