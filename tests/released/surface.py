@@ -31,12 +31,8 @@ def _bound_by(node):
             return [node.name]
         case ast.Assign() | ast.AnnAssign():
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-            return [
-                each.id
-                for target in targets
-                for each in getattr(target, "elts", [target])
-                if isinstance(each, ast.Name)
-            ]
+            unpacked = [each for target in targets for each in getattr(target, "elts", [target])]
+            return [each.id for each in unpacked if isinstance(each, ast.Name)]
     return []
 
 

@@ -9,7 +9,7 @@ from tools_app.analysis.grounding import Evidence
 from tools_app.loop.log import Call, Log, Round
 from tools_app.loop.steps import FinalAnswer, Step, ToolCall, ToolResult, TurnError, UserMessage
 from tools_app.schema import pointers
-from tools_app.schema.editor.advice import snake_case
+from tools_app.schema.fields import snake_case
 
 MAX_LISTED = 5
 

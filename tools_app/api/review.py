@@ -16,7 +16,7 @@ from tools_app.api.common import FILE_BODY, OptionalPaging, Page, Paging, find, 
 from tools_app.api.session_bodies import SessionOut
 from tools_app.formats import sessions as session_files
 from tools_app.loop.values import Value
-from tools_app.review import audit, forks
+from tools_app.review import audit, forks, imports
 from tools_app.review.diagnosis import findings_of
 from tools_app.review.exports import File, export
 from tools_app.runtime import actions
@@ -44,7 +44,7 @@ class NoteIn(Value):
 
 @router.post("/sessions/import", response={201: SessionOut}, openapi_extra=FILE_BODY)
 async def import_session(request: ApiRequest) -> object:
-    session = await in_database(forks.restore, request.auth, await session_files.read(request.body))
+    session = await in_database(imports.restore, request.auth, await session_files.read(request.body))
     return Status(201, await in_database(SessionOut.read, session))
 
 

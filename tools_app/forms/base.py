@@ -8,7 +8,6 @@ from django.forms.renderers import TemplatesSetting
 
 from tools_app.refusal import Refusal
 from tools_app.schema import strict_json, typed_text
-from tools_app.schema.editor import controls
 from tools_app.schema.strict_json import BadJson, Json, JsonObject
 
 MAX_ROWS = 2500
@@ -61,7 +60,7 @@ class TextField(forms.CharField):
         super().__init__(**{"strip": False, "required": False, "widget": textarea(), **options})
 
     def to_python(self, value: Any) -> str:
-        return controls.lines(super().to_python(value))
+        return typed_text.lines(super().to_python(value))
 
 
 class LinesField(TextField):

@@ -9,8 +9,8 @@ from tools_app.loop.masking import MASK
 from tools_app.loop.steps import Step, ToolResult
 from tools_app.models import Workspace
 from tools_app.refusal import Refusal
-from tools_app.schema.editor.controls import lines
 from tools_app.schema.strict_json import JsonObject
+from tools_app.schema.typed_text import lines
 
 _TEXTS = ("text", "name", "raw_arguments", "content")
 

@@ -1,32 +1,26 @@
-"""Sessions that start with steps from elsewhere: forks and imports."""
+"""A session that goes on from a step of another."""
 
 from uuid import UUID
 
 from django.db import transaction
 
 from tools_app import limits
-from tools_app.executors.checks import implementation_of
-from tools_app.executors.remote import Remote
-from tools_app.formats.sessions.saved import SavedSession
-from tools_app.formats.tools.candidate import legal_name
 from tools_app.formats.trial_file import FileModel
 from tools_app.library import adding
 from tools_app.loop.forking import branch
 from tools_app.loop.log import Log, Round
 from tools_app.loop.masking import Mask
-from tools_app.loop.setup import OfferedTool, Setup, Toolset, ToolSpec
-from tools_app.loop.stages import status_of
-from tools_app.loop.steps import ModelResponse, Request, Step, UserMessage
+from tools_app.loop.setup import OfferedTool, Toolset
+from tools_app.loop.steps import Request, Step, UserMessage
 from tools_app.loop.values import parse
-from tools_app.models import ChatModel, Note, Session, Tool, Workspace
+from tools_app.models import ChatModel, Session, Workspace
 from tools_app.models.fields import one_line
-from tools_app.models.step import StepRow, append_steps
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import NotFound
+from tools_app.review.copying import adopt, save_with_log, within_limits, without_native
 from tools_app.runtime import runs
 from tools_app.runtime.database import in_database
-from tools_app.runtime.environment import within_guest_limits
-from tools_app.runtime.journal import DatabaseJournal, summary_of
+from tools_app.runtime.journal import DatabaseJournal
 from tools_app.runtime.runs import Run
 from tools_app.runtime.sessions import default_model
 from tools_app.schema.strict_json import JsonObject
@@ -47,51 +41,6 @@ async def fork(
 
 
 @transaction.atomic
-def restore(workspace: Workspace, saved: SavedSession) -> Session:
-    """Its model is always the scripted one: a file cannot choose whose key is spent."""
-    log = Log(saved.steps if workspace.is_host else map(_for_guest, saved.steps))
-    session = Session(
-        workspace=workspace, origin=Session.Origin.IMPORT, model=default_model(workspace, free=True)
-    )
-    if saved.setup:
-        _adopt(session, saved.setup)
-    session.stored_bytes = sum(map(len, saved.notes.values()))
-    _save_with_log(session, log, saved.wires)
-    first = log.steps[0] if log.steps else None
-    session.label(saved.title or (first.text if isinstance(first, UserMessage) else ""), saved.tags)
-    Note.objects.bulk_create(Note(session=session, seq=seq, text=text) for seq, text in saved.notes.items())
-    return session
-
-
-@transaction.atomic
-def library_entries(session: Session) -> list[Tool]:
-    """The library's tools for a session. A pinned one that the library lacks is added to it."""
-    pinned, workspace = session.pinned.tools, session.workspace
-    known = {
-        str(tool.id): tool for tool in workspace.tools.filter(id__in=[each.id for each in pinned if each.id])
-    }
-    tools = [
-        known.get(each.id or "") or adding.add_tools(workspace, [_nameable(each.spec)])[0] for each in pinned
-    ]
-    return list({tool.name: tool for tool in tools or session.offered_tools()}.values())
-
-
-def foreign_remote_tools(session: Session) -> list[OfferedTool]:
-    """In the library they could reach private addresses, so only an outright request puts them there."""
-    return [
-        tool for tool in session.pinned.tools if not tool.id and isinstance(implementation_of(tool), Remote)
-    ]
-
-
-def unpin(session: Session) -> None:
-    session.offer(library_entries(session))
-
-
-def _nameable(tool: ToolSpec) -> ToolSpec:
-    return tool.model_copy(update={"name": legal_name(tool.name)})
-
-
-@transaction.atomic
 def _fork(
     workspace: Workspace,
     parent: Session,
@@ -108,7 +57,7 @@ def _fork(
     tools = _current_tools(parent) if is_own else None
     log = branch(original, at, edit, tools if current_tools else None)
     if not workspace.is_host:
-        log = Log(map(_within_limits, log.steps))
+        log = Log(map(within_limits, log.steps))
     session = Session(
         workspace=workspace,
         origin=Session.Origin.FORK,
@@ -120,10 +69,10 @@ def _fork(
         session.mask = Mask(values=parent.current_mask.values, inherited=parent.current_mask.values)
         session.system, session.identity, session.settings = parent.system, parent.identity, parent.settings
     if round_:
-        _adopt(session, round_.setup)
+        adopt(session, round_.setup)
     pinned = tools if tools is not None and (current_tools or not round_) else session.pinned.tools
     has_exact_bodies = is_own or not parent.current_mask.values
-    _save_with_log(
+    save_with_log(
         session, log, parent.steps.filter(seq__lte=log.last_seq).packed_wires() if has_exact_bodies else {}
     )
     _offer_or_pin(session, pinned)
@@ -180,53 +129,10 @@ def _handed_over(log: Log, workspace: Workspace) -> Log:
 
     def rebound(step: Step) -> Step:
         if not isinstance(step, Request) or not step.setup:
-            return _without_native(step)
+            return without_native(step)
         tools = [
             tool.model_copy(update={"id": own.get(tool.spec.model_dump_json())}) for tool in step.setup.tools
         ]
         return step.model_copy(update={"setup": step.setup.model_copy(update={"tools": tools})})
 
     return Log(map(rebound, log.steps))
-
-
-def _without_native(step: Step) -> Step:
-    return step.model_copy(update={"native": None}) if isinstance(step, ModelResponse) else step
-
-
-def _for_guest(step: Step) -> Step:
-    # A provider's own record can name images and documents, whose cost no budget could foresee.
-    return _within_limits(_without_native(step))
-
-
-def _within_limits(step: Step) -> Step:
-    """An open call runs with the tool as its request recorded it."""
-    if not isinstance(step, Request) or not step.setup:
-        return step
-    setup = step.setup.model_copy(update={"tools": within_guest_limits(step.setup.tools)})
-    return step.model_copy(update={"setup": setup})
-
-
-def _adopt(session: Session, setup: Setup) -> None:
-    session.system, session.identity, session.settings = (
-        setup.system.replace("\0", ""),
-        setup.identity,
-        setup.settings,
-    )
-    session.pinned = Toolset(tools=setup.tools)
-
-
-def _save_with_log(session: Session, log: Log, wires: dict[int, bytes]) -> None:
-    # It is saved at rest. Whoever wants it to run resumes it.
-    log.is_paused = status_of(log) == "running"
-    turns = log.turns()
-    for name, value in summary_of(session, log).items():
-        setattr(session, name, value)
-    session.turns, session.totals, session.inherited_seq = len(turns), log.totals(), log.last_seq
-    session.mask = session.mask.under(session.workspace.marks).widened(log)
-    records = [
-        StepRow.of(step, number, wires.get(step.seq)) for number, turn in enumerate(turns, 1) for step in turn
-    ]
-    session.stored_bytes += sum(record.size for record in records)
-    session.save()
-    session.workspace.check_storage()
-    append_steps(session.id, records)

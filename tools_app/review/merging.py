@@ -18,7 +18,7 @@ from tools_app.models import Progress, Session, StepRecord, Tool, Workspace
 from tools_app.providers import SCRIPTED
 from tools_app.providers.scripted.script import Script
 from tools_app.refusal import Refusal
-from tools_app.review import forks
+from tools_app.review import imports
 from tools_app.trials import planning
 from tools_app.workshops import learning
 
@@ -94,7 +94,7 @@ class Merger:
         wanted = [at for at in range(len(saved)) if at not in left_out]
         # The longest first, or a fork with no steps of its own could be taken for its parent.
         known = {at: self._same_as(*saved[at]) for at in sorted(wanted, key=lambda at: -saved[at][1])}
-        sessions = {at: known[at] or forks.restore(self.workspace, saved[at][0]) for at in wanted}
+        sessions = {at: known[at] or imports.restore(self.workspace, saved[at][0]) for at in wanted}
         for lesson in lessons:
             if lesson not in here:
                 adding.model_for(

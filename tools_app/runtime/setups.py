@@ -8,7 +8,7 @@ from uuid import UUID
 from tools_app.live import relay
 from tools_app.models import Session
 from tools_app.runtime.database import in_database
-from tools_app.schema.editor.controls import lines
+from tools_app.schema.typed_text import lines
 
 
 def values_of(session: Session, tool_ids: Sequence[UUID] | None = None) -> dict[str, Any]:

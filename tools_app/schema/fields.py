@@ -1,5 +1,6 @@
 """What a schema says about the field at a dotted path. The schema may be any JSON, as one in a log can be."""
 
+import re
 from collections.abc import Iterable
 
 from tools_app.schema import pointers
@@ -118,3 +119,7 @@ def _takes_any_name(parts: list[JsonObject]) -> bool:
         return False
     named = [name for part in parts for name in types_of(part)]
     return not named or "object" in named or "array" in named
+
+
+def snake_case(name: str) -> str:
+    return "_".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()

@@ -1,5 +1,6 @@
 """JSON values in text boxes. Plain words need no quotes; anything that could be misread is shown as JSON."""
 
+import re
 from contextlib import suppress
 
 from tools_app.schema import strict_json
@@ -50,3 +51,8 @@ def _checked(value: Json, type_name: str) -> Json:
         )
         raise BadJson(f"it must be {wanted}")
     return value
+
+
+def lines(text: Json) -> str:
+    """Text as it comes back from a browser's textarea, so that unchanged compares as equal."""
+    return re.sub(r"\r\n?", "\n", text).replace("\0", "\ufffd") if isinstance(text, str) else ""

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from tools_app.schema import pointers
-from tools_app.schema.editor.controls import core_of
 from tools_app.schema.strict_json import Json, JsonObject
 
 Place = tuple[str, ...]
@@ -15,6 +14,7 @@ _HOLD_SCHEMAS = (
     *("allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
 )
 MAX_REF_CHAIN = 20
+NULL_SCHEMA = {"type": "null"}
 
 
 def subschemas(schema: Json, place: Place = ()) -> Iterator[tuple[Place, JsonObject]]:
@@ -68,3 +68,14 @@ def may_hold(root: JsonObject, path: str) -> bool:
             return False
         schema = resolved(root, fields_of(schema)[name])
     return True
+
+
+def core_of(schema: Json) -> JsonObject:
+    """The part of a schema that describes its non-null values."""
+    if not isinstance(schema, dict):
+        return {}
+    branches = schema.get("anyOf")
+    if isinstance(branches, list) and len(branches) == 2 and NULL_SCHEMA in branches and "type" not in schema:
+        other = branches[branches[0] == NULL_SCHEMA]
+        return other if isinstance(other, dict) else schema
+    return schema

@@ -1,20 +1,15 @@
-"""Leases: a live process renews those of its runs, and closes the turns of one that died."""
+"""What the server does every few seconds: it renews leases, takes up trials, and indexes sessions."""
 
 import asyncio
 import logging
-from contextlib import suppress
 from uuid import UUID
-
-from django.conf import settings
-from django.utils import timezone
 
 from tools_app.live import news
 from tools_app.models import Session
-from tools_app.refusal import Refusal, StorageFailure
+from tools_app.refusal import StorageFailure
 from tools_app.review import indexing
-from tools_app.runtime import actions, peers, runs
+from tools_app.runtime import recovery, runs
 from tools_app.runtime.database import in_database, in_thread
-from tools_app.runtime.journal import LEASE
 from tools_app.trials import batches
 
 INTERVAL_S = 3
@@ -27,7 +22,7 @@ async def keep_watch() -> None:
     marks_versions: dict[UUID, int] = {}
     while True:
         try:
-            await sweep()
+            await recovery.sweep()
             await batches.sweep()
             await _announce_new_marks(marks_versions)
             if not runs.active():
@@ -39,17 +34,6 @@ async def keep_watch() -> None:
         await asyncio.sleep(INTERVAL_S)
 
 
-async def sweep() -> None:
-    ours = [run.journal for run in runs.active()]
-    for session_id in await in_database(
-        _renew_and_find_lapsed, [each.session.id for each in ours], [each.writer for each in ours]
-    ):
-        with suppress(Refusal):
-            await actions.close_lapsed_turn(session_id)
-    if settings.REDIS_URL:
-        await peers.catch_up([*news.watched(), *(each.session.id for each in ours)])
-
-
 async def _announce_new_marks(announced: dict[UUID, int]) -> None:
     """So that a page which is open, such as a projector, masks a parameter that has just been marked."""
     watched = Session.objects.filter(id__in=news.watched()).order_by().values_list("id", "workspace__marks")
@@ -59,11 +43,3 @@ async def _announce_new_marks(announced: dict[UUID, int]) -> None:
             news.announce_change(session_id)
     announced.clear()
     announced.update(versions)
-
-
-def _renew_and_find_lapsed(session_ids: list[UUID], writers: list[UUID]) -> list[UUID]:
-    now = timezone.now()
-    Session.objects.filter(id__in=session_ids, writer__in=writers, status=Session.Status.RUNNING).update(
-        lease_until=now + LEASE
-    )
-    return list(Session.objects.filter(lease_until__lt=now).order_by().values_list("id", flat=True))

@@ -15,7 +15,7 @@ from tools_app.analysis.trials.plans import FixedPlan, FixedSetup, LibrarySetup
 from tools_app.executors.remote import variable_for
 from tools_app.formats.tools.candidate import drafted_mock
 from tools_app.formats.trial_file import FileModel, FileSetup, TrialFile
-from tools_app.library import adding
+from tools_app.library import adding, pinned
 from tools_app.loop.setup import MANUAL, OfferedTool, Setup, ToolSpec
 from tools_app.models import Attempt, Batch, ChatModel, Session, Tool, Trial, Workspace
 from tools_app.models.locking import lock
@@ -24,7 +24,6 @@ from tools_app.net.outbound import SECRET
 from tools_app.providers import DIALECTS
 from tools_app.providers.keys import stand_ins
 from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
-from tools_app.review import forks
 from tools_app.runtime import trial_setups
 from tools_app.schema.editor.advice import setup_warnings
 
@@ -131,14 +130,14 @@ def reopen(batch: Batch) -> None:
 
 
 def setup_of(session: Session) -> LibrarySetup:
-    if foreign := forks.foreign_remote_tools(session):
+    if foreign := pinned.foreign_remote_tools(session):
         raise Refusal(
             f"{foreign[0].name} came from elsewhere and calls a server. "
             "If you trust it, choose “Use the library’s” in the session's set-up first."
         )
     return LibrarySetup(
         model=session.model_id,
-        tools=[tool.id for tool in forks.library_entries(session)],
+        tools=[tool.id for tool in pinned.library_entries(session)],
         system=session.system,
         identity=session.identity,
         settings=session.settings,

@@ -14,10 +14,10 @@ from django.shortcuts import get_object_or_404, redirect
 
 from tools_app.access.links import public_url as public_url
 from tools_app.access.links import with_origin
+from tools_app.library import pinned
 from tools_app.middleware import PageRequest
 from tools_app.models import Session, Tool
 from tools_app.models.session import check_offerable
-from tools_app.review import forks
 from tools_app.runtime import setups
 from tools_app.runtime.sessions import blank_session
 
@@ -95,11 +95,11 @@ def number(request: HttpRequest, name: str) -> int | None:
 def use_tools(request: PageRequest, tools: list[Tool], alone: bool = False) -> HttpResponse:
     """Go to the workbench with these tools offered: beside the current ones, or alone in a new session."""
     session = current_session(request)
-    if alone or forks.foreign_remote_tools(session):
+    if alone or pinned.foreign_remote_tools(session):
         check_offerable(tools)
         return go_to(request, blank_session(request.workspace, session, tools).page_url)
     if session.pinned.tools:
-        forks.unpin(session)
+        pinned.unpin(session)
     session.also_offer(tools)
     return back_to(request, session)
 

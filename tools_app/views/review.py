@@ -19,7 +19,7 @@ from tools_app.refusal import NotFound
 from tools_app.review import exports, forks
 from tools_app.runtime import actions
 from tools_app.runtime.database import in_database
-from tools_app.schema.editor.controls import lines
+from tools_app.schema.typed_text import lines
 from tools_app.timeline.frames import window_context
 from tools_app.timeline.rows import Row
 from tools_app.timeline.waterfall import waterfalls

@@ -15,7 +15,7 @@ from tools_app.forms.search import SearchForm
 from tools_app.middleware import PageRequest
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
-from tools_app.review import audit, forks, indexing
+from tools_app.review import audit, imports, indexing
 from tools_app.review.excerpts import excerpts
 from tools_app.review.exports import File
 from tools_app.runtime import actions
@@ -50,7 +50,7 @@ async def import_file(request: PageRequest) -> HttpResponse:
     form = SourceForm(request.POST or None, request.FILES or None)
     if not form.is_bound:
         return render(request, "sessions/import.html", {"form": form})
-    session = await in_database(forks.restore, request.workspace, await session_files.read(form.source()))
+    session = await in_database(imports.restore, request.workspace, await session_files.read(form.source()))
     return go_to(request, session.get_absolute_url())
 
 

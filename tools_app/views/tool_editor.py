@@ -14,7 +14,7 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Tool
 from tools_app.refusal import Refusal
 from tools_app.schema.editor import advice
-from tools_app.schema.editor.controls import lines
+from tools_app.schema.typed_text import lines
 
 
 @require_POST

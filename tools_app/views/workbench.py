@@ -10,9 +10,9 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from tools_app.access.viewer import Viewer, own_session
 from tools_app.forms.setup import SetupForm
+from tools_app.library import pinned
 from tools_app.middleware import PageRequest
 from tools_app.models import Session, Tool
-from tools_app.review import forks
 from tools_app.runtime import setups
 from tools_app.runtime.sessions import blank_session
 from tools_app.views.common import CURRENT_SESSION_COOKIE, back_to, current_session
@@ -72,7 +72,7 @@ def setup(request: PageRequest, session_id: UUID) -> HttpResponse:
 @require_POST
 def unpin(request: PageRequest, session_id: UUID) -> HttpResponse:
     session = get_object_or_404(request.workspace.sessions, id=session_id)
-    forks.unpin(session)
+    pinned.unpin(session)
     return back_to(request, session)
 
 

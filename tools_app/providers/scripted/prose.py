@@ -6,7 +6,7 @@ Each step takes its words out of the text, so the surest go first. A schema's pa
 import re
 from collections.abc import Callable
 
-from tools_app.schema.editor.advice import snake_case
+from tools_app.schema.fields import snake_case
 from tools_app.schema.strict_json import Json, JsonObject
 from tools_app.schema.walking import types_of
 

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from tools_app.schema import pointers
 from tools_app.schema.editor import api_rules, strict_modes
+from tools_app.schema.fields import snake_case
 from tools_app.schema.strict_json import JsonObject
 from tools_app.schema.walking import fields_of, resolved, subschemas, types_of
 
@@ -131,10 +132,6 @@ def setup_warnings(api: str, tools: Sequence[Definition], strict: bool) -> list[
         also = f" Likewise {_some([other for other, _ in others])}." if others else ""
         warnings.append(vendor + told + also)
     return warnings
-
-
-def snake_case(name: str) -> str:
-    return "_".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
 
 
 def _some(names: list[str]) -> str:

@@ -1,14 +1,14 @@
 """One row's controls as the text that a person sees and types, and the keywords behind them."""
 
-import re
 from dataclasses import dataclass, replace
 
 from tools_app.schema import typed_text
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps
+from tools_app.schema.typed_text import lines
+from tools_app.schema.walking import NULL_SCHEMA, core_of
 
 TYPES = ("string", "integer", "number", "boolean", "array", "object")
 
-_NULL = {"type": "null"}
 _RANGES = {
     "string": ("minLength", "maxLength"),
     "integer": ("minimum", "maximum"),
@@ -47,24 +47,8 @@ class BadControl(ValueError):
         self.control = control
 
 
-def lines(text: Json) -> str:
-    """Text as it comes back from a browser's textarea, so that unchanged compares as equal."""
-    return re.sub(r"\r\n?", "\n", text).replace("\0", "\ufffd") if isinstance(text, str) else ""
-
-
 def one_line(text: Json) -> str:
     return lines(text).replace("\n", "")
-
-
-def core_of(schema: Json) -> JsonObject:
-    """The part of a schema that describes its non-null values."""
-    if not isinstance(schema, dict):
-        return {}
-    branches = schema.get("anyOf")
-    if isinstance(branches, list) and len(branches) == 2 and _NULL in branches and "type" not in schema:
-        other = branches[branches[0] == _NULL]
-        return other if isinstance(other, dict) else schema
-    return schema
 
 
 def read(schema: Json) -> Controls:
@@ -135,7 +119,9 @@ def _retyped(schema: JsonObject, shown: Controls, wanted: Controls) -> JsonObjec
         return plain
     if was_wrapped or "type" not in plain or "$ref" in plain:
         inner = {key: value for key, value in plain.items() if key not in _ANNOTATIONS}
-        return {"anyOf": [inner, dict(_NULL)]} | {key: plain[key] for key in plain if key in _ANNOTATIONS}
+        return {"anyOf": [inner, dict(NULL_SCHEMA)]} | {
+            key: plain[key] for key in plain if key in _ANNOTATIONS
+        }
     plain["type"] = [*(plain["type"] if isinstance(plain["type"], list) else [plain["type"]]), "null"]
     if isinstance(plain.get("enum"), list) and None not in plain["enum"]:
         plain["enum"] = [*plain["enum"], None]

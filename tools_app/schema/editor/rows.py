@@ -11,6 +11,7 @@ from typing import Literal
 from tools_app.schema.editor import controls
 from tools_app.schema.editor.controls import BadControl, Controls
 from tools_app.schema.strict_json import Json, JsonObject
+from tools_app.schema.walking import core_of
 
 Role = Literal["property", "item", "definition"]
 
@@ -77,7 +78,7 @@ def _property_rows(schema: JsonObject) -> list[Row]:
 def _row(role: Role, name: str, schema: Json, required: bool = False) -> Row:
     original = deepcopy(schema)
     row = Row(role, controls.one_line(name), controls.read(schema), required, name, original)
-    core = controls.core_of(original)
+    core = core_of(original)
     if row.controls.type == "object" and _members(core, "properties"):
         row.children = _property_rows(core)
         core["properties"] = dict.fromkeys(core["properties"], True)
@@ -92,7 +93,7 @@ def _schema_of(row: Row) -> Json:
         schema = controls.write({} if row.original is None else deepcopy(row.original), row.controls)
     except BadControl as fault:
         raise BadRow(row, fault.control, str(fault)) from None
-    core = controls.core_of(schema)
+    core = core_of(schema)
     if row.controls.type == "object":
         _write_properties(core, row.children)
     elif row.controls.type == "array":

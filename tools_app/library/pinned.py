@@ -1,0 +1,38 @@
+"""Tools that a fork or an import came with, and their way into the library."""
+
+from django.db import transaction
+
+from tools_app.executors.checks import implementation_of
+from tools_app.executors.remote import Remote
+from tools_app.formats.tools.candidate import legal_name
+from tools_app.library import adding
+from tools_app.loop.setup import OfferedTool, ToolSpec
+from tools_app.models import Session, Tool
+
+
+@transaction.atomic
+def library_entries(session: Session) -> list[Tool]:
+    """The library's tools for a session. A pinned one that the library lacks is added to it."""
+    pinned, workspace = session.pinned.tools, session.workspace
+    known = {
+        str(tool.id): tool for tool in workspace.tools.filter(id__in=[each.id for each in pinned if each.id])
+    }
+    tools = [
+        known.get(each.id or "") or adding.add_tools(workspace, [_nameable(each.spec)])[0] for each in pinned
+    ]
+    return list({tool.name: tool for tool in tools or session.offered_tools()}.values())
+
+
+def foreign_remote_tools(session: Session) -> list[OfferedTool]:
+    """In the library they could reach private addresses, so only an outright request puts them there."""
+    return [
+        tool for tool in session.pinned.tools if not tool.id and isinstance(implementation_of(tool), Remote)
+    ]
+
+
+def unpin(session: Session) -> None:
+    session.offer(library_entries(session))
+
+
+def _nameable(tool: ToolSpec) -> ToolSpec:
+    return tool.model_copy(update={"name": legal_name(tool.name)})

@@ -1,0 +1,33 @@
+"""Leases: a live process renews those of its runs, and closes the turns of one that died."""
+
+from contextlib import suppress
+from uuid import UUID
+
+from django.conf import settings
+from django.utils import timezone
+
+from tools_app.live import news
+from tools_app.models import Session
+from tools_app.refusal import Refusal
+from tools_app.runtime import actions, peers, runs
+from tools_app.runtime.database import in_database
+from tools_app.runtime.journal import LEASE
+
+
+async def sweep() -> None:
+    ours = [run.journal for run in runs.active()]
+    for session_id in await in_database(
+        _renew_and_find_lapsed, [each.session.id for each in ours], [each.writer for each in ours]
+    ):
+        with suppress(Refusal):
+            await actions.close_lapsed_turn(session_id)
+    if settings.REDIS_URL:
+        await peers.catch_up([*news.watched(), *(each.session.id for each in ours)])
+
+
+def _renew_and_find_lapsed(session_ids: list[UUID], writers: list[UUID]) -> list[UUID]:
+    now = timezone.now()
+    Session.objects.filter(id__in=session_ids, writer__in=writers, status=Session.Status.RUNNING).update(
+        lease_until=now + LEASE
+    )
+    return list(Session.objects.filter(lease_until__lt=now).order_by().values_list("id", flat=True))
