@@ -13,7 +13,7 @@ from django.http.request import split_domain_port, validate_host
 from tools_app import limits
 from tools_app.access import visitors
 from tools_app.refusal import StorageFailure
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -83,9 +83,9 @@ async def _most_bytes(scope: Message) -> int:
 async def _is_from_the_host(scope: Message) -> bool:
     with suppress(StorageFailure):
         if scope["path"].startswith("/api/"):
-            sender = await in_database(visitors.by_token, _header(scope, b"authorization").partition(" ")[2])
+            sender = await in_writer(visitors.by_token, _header(scope, b"authorization").partition(" ")[2])
         else:
-            sender = await in_database(visitors.by_cookies, parse_cookie(_header(scope, b"cookie")))
+            sender = await in_writer(visitors.by_cookies, parse_cookie(_header(scope, b"cookie")))
         return bool(sender and sender.is_host)
     return False
 

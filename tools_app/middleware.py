@@ -11,7 +11,7 @@ from django.utils.decorators import async_only_middleware
 from tools_app.access import visitors
 from tools_app.models import Workspace
 from tools_app.refusal import Forbidden, Refusal
-from tools_app.runtime.database import as_refusal, in_database
+from tools_app.runtime.database import as_refusal, in_writer
 
 V = TypeVar("V")
 AsyncView = Callable[[HttpRequest], Awaitable[HttpResponse]]
@@ -83,7 +83,7 @@ class VisitorMiddleware:
         self, request: PageRequest, view: object, args: object, route: dict[str, Any]
     ) -> HttpResponse | None:
         try:
-            request.visitor = await in_database(visitors.by_cookies, request.COOKIES)
+            request.visitor = await in_writer(visitors.by_cookies, request.COOKIES)
             if request.visitor:
                 request.workspace = request.visitor
                 visitors.serve(request.visitor, request)

@@ -87,13 +87,13 @@ def test_old_names_work_in_every_form_of_import_when_they_are_the_first_to_be_as
     program = """
 import django
 django.setup()
-import tools_app.trials.batches
+import tools_app.runtime.trials.batches
 from tools_app.runtime import copies, news
 from tools_app.runtime.database import in_database
-from tools_app.loop.memory_journal import ScratchJournal
+from tools_app.loop.scratch import ScratchJournal
 watcher = news.Watcher(None)
 print(watcher.take_doubt(), watcher.take_doubt(), ScratchJournal().log.last_seq)
-print(*(each.__name__ for each in (tools_app.trials.batches.rested, copies.restore, in_database)))
+print(*(each.__name__ for each in (tools_app.runtime.trials.batches.rested, copies.restore, in_database)))
 """
     ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
     assert ran.stdout.split() == ["True", "False", "0", "finished", "restore", "in_writer"], ran.stderr

@@ -3,7 +3,7 @@ from ninja.security import HttpBearer
 
 from tools_app.access import visitors
 from tools_app.models import Workspace
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 
 
 class ApiRequest(HttpRequest):
@@ -12,6 +12,6 @@ class ApiRequest(HttpRequest):
 
 class TokenAuth(HttpBearer):
     async def authenticate(self, request: HttpRequest, token: str) -> Workspace | None:
-        if workspace := await in_database(visitors.by_token, token):
+        if workspace := await in_writer(visitors.by_token, token):
             visitors.serve(workspace, request)
         return workspace

@@ -13,7 +13,7 @@ from tools_app.providers import DIALECTS, SCRIPTED
 from tools_app.providers.probe import Diagnosis, probe
 from tools_app.providers.scripted.script import Script
 from tools_app.refusal import Refusal
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 
 router = Router()
 
@@ -51,7 +51,7 @@ async def list_models(request: ApiRequest, paging: Query[Paging]) -> object:
 
 @router.post("", response={201: ModelOut})
 async def create_model(request: ApiRequest, body: ModelIn) -> object:
-    return Status(201, await in_database(_save, ChatModel(workspace=request.auth), body))
+    return Status(201, await in_writer(_save, ChatModel(workspace=request.auth), body))
 
 
 @router.get("/{uuid:model_id}", response=ModelOut)
@@ -61,12 +61,12 @@ async def get_model(request: ApiRequest, model_id: UUID) -> ModelOut:
 
 @router.put("/{uuid:model_id}", response=ModelOut)
 async def replace_model(request: ApiRequest, model_id: UUID, body: ModelIn) -> ModelOut:
-    return await in_database(_save, await find(request.auth.chat_models, model_id), body)
+    return await in_writer(_save, await find(request.auth.chat_models, model_id), body)
 
 
 @router.delete("/{uuid:model_id}", response={204: None})
 async def delete_model(request: ApiRequest, model_id: UUID) -> object:
-    await in_database((await find(request.auth.chat_models, model_id)).delete)
+    await in_writer((await find(request.auth.chat_models, model_id)).delete)
     return Status(204, None)
 
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from tools_app import limits
 from tools_app.loop.values import LINE
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")
@@ -52,7 +52,7 @@ async def page_of(
             "count": (rows if countable is None else countable).count(),
         }
 
-    return await in_database(read)
+    return await in_writer(read)
 
 
 def listing(paging: OptionalPaging, items: Sequence[object]) -> dict[str, object]:
@@ -60,4 +60,4 @@ def listing(paging: OptionalPaging, items: Sequence[object]) -> dict[str, object
 
 
 async def find(rows: Manager[M] | QuerySet[M], row_id: UUID) -> M:
-    return await in_database(get_object_or_404, rows, pk=row_id)
+    return await in_writer(get_object_or_404, rows, pk=row_id)

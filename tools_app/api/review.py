@@ -20,7 +20,7 @@ from tools_app.review import audit, forks, imports
 from tools_app.review.diagnosis import findings_of
 from tools_app.review.exports import File, export
 from tools_app.runtime import actions
-from tools_app.runtime.database import in_database, in_thread
+from tools_app.runtime.database import in_reader, in_writer
 from tools_app.schema.strict_json import JsonObject
 
 router = Router()
@@ -44,8 +44,8 @@ class NoteIn(Value):
 
 @router.post("/sessions/import", response={201: SessionOut}, openapi_extra=FILE_BODY)
 async def import_session(request: ApiRequest) -> object:
-    session = await in_database(imports.restore, request.auth, await session_files.read(request.body))
-    return Status(201, await in_database(SessionOut.read, session))
+    session = await in_writer(imports.restore, request.auth, await session_files.read(request.body))
+    return Status(201, await in_writer(SessionOut.read, session))
 
 
 @router.post("/sessions/{uuid:session_id}/fork", response={201: SessionOut})
@@ -56,16 +56,16 @@ async def fork(request: ApiRequest, session_id: UUID, body: ForkIn, wait: bool =
         request.auth, parent, body.at, body.edit, model, current_tools=body.tools == "current"
     )
     if wait:
-        await run.rested()
+        await run.finished()
     return Status(
-        201, await in_database(SessionOut.read, await find(request.auth.sessions, run.journal.session.id))
+        201, await in_writer(SessionOut.read, await find(request.auth.sessions, run.journal.session.id))
     )
 
 
 @router.get("/sessions/{uuid:session_id}/findings", response=Findings)
 async def list_findings(request: ApiRequest, session_id: UUID, paging: Query[OptionalPaging]) -> object:
     session = await find(request.auth.sessions, session_id)
-    found = await in_thread(findings_of, session)
+    found = await in_reader(findings_of, session)
     return listing(paging, found or []) | {"withheld": found is None}
 
 
@@ -75,7 +75,7 @@ async def compare_sessions(
 ) -> object:
     """Pairs of step numbers, aligned; a side that lacks the step has null."""
     left, right = [await find(request.auth.sessions, each) for each in (session_id, other_id)]
-    pairs = await in_thread(lambda: compare(left.log(), right.log()))
+    pairs = await in_reader(lambda: compare(left.log(), right.log()))
     return listing(
         paging,
         [
@@ -92,12 +92,12 @@ async def compare_sessions(
 
 @router.get("/sessions/{uuid:session_id}/export")
 async def export_session(request: ApiRequest, session_id: UUID, format: str = "json") -> HttpResponse:
-    return (await in_thread(export, await find(request.auth.sessions, session_id), format)).as_download()
+    return (await in_reader(export, await find(request.auth.sessions, session_id), format)).as_download()
 
 
 @router.put("/sessions/{uuid:session_id}/steps/{int:seq}/note", response={204: None})
 async def set_note(request: ApiRequest, session_id: UUID, seq: int, body: NoteIn) -> object:
-    await in_database((await find(request.auth.sessions, session_id)).note, seq, body.text)
+    await in_writer((await find(request.auth.sessions, session_id)).note, seq, body.text)
     return Status(204, None)
 
 
@@ -125,4 +125,4 @@ async def list_writes(
         entries = audit.entries(writes[paging.offset : paging.offset + paging.limit])
         return {"items": list(map(asdict, entries)), "count": writes.count()}
 
-    return await in_thread(read)
+    return await in_reader(read)

@@ -12,7 +12,7 @@ from tools_app.lessons import catalogue
 from tools_app.loop.values import Value
 from tools_app.models import Room, Session
 from tools_app.refusal import NotFound
-from tools_app.runtime.database import in_database, in_thread
+from tools_app.runtime.database import in_reader, in_writer
 from tools_app.runtime.sessions import default_tools
 from tools_app.workshops import learning, rooms
 
@@ -110,20 +110,18 @@ async def create_room(request: ApiRequest, body: RoomIn) -> object:
     rooms.require_host(request.auth)
     return Status(
         201,
-        await in_database(
-            body.apply, Room(workspace=request.auth, name="Workshop", lessons=list(catalogue()))
-        ),
+        await in_writer(body.apply, Room(workspace=request.auth, name="Workshop", lessons=list(catalogue()))),
     )
 
 
 @router.get("/{code}", response=RoomOut)
 async def get_room(request: ApiRequest, code: str) -> RoomOut:
-    return await in_database(RoomOut.of, await _room(request, code))
+    return await in_writer(RoomOut.of, await _room(request, code))
 
 
 @router.patch("/{code}", response=RoomOut)
 async def change_room(request: ApiRequest, code: str, body: RoomIn) -> RoomOut:
-    return await in_database(body.apply, await _room(request, code))
+    return await in_writer(body.apply, await _room(request, code))
 
 
 @router.delete("/{code}", response={204: None})
@@ -135,9 +133,7 @@ async def delete_room(request: ApiRequest, code: str) -> object:
 @router.post("/{code}/join", auth=None, response={201: dict[str, str]})
 async def join_room(request: HttpRequest, code: str, body: JoinIn) -> object:
     address = request.META.get("REMOTE_ADDR", "")
-    guest, token = await in_database(
-        rooms.join, await in_database(rooms.find, code, address), body.name, address
-    )
+    guest, token = await in_writer(rooms.join, await in_writer(rooms.find, code, address), body.name, address)
     return Status(201, {"id": str(guest.id), "name": guest.name, "token": token})
 
 
@@ -153,7 +149,7 @@ async def list_guests(request: ApiRequest, code: str, paging: Query[OptionalPagi
                 stuck=row.stuck,
                 session=row.session_id,
             )
-            for row in await in_thread(learning.standings, await _room(request, code))
+            for row in await in_reader(learning.standings, await _room(request, code))
         ],
     )
 
@@ -169,8 +165,8 @@ async def put_on_screen(request: ApiRequest, code: str, body: ScreenIn) -> RoomO
     room = await _room(request, code)
     session: Session | None = await find(rooms.showable(room), body.session) if body.session else None
     await rooms.put_on_screen(room, session)
-    return await in_database(RoomOut.of, room)
+    return await in_writer(RoomOut.of, room)
 
 
 async def _room(request: ApiRequest, code: str) -> Room:
-    return await in_database(rooms.hosted, request.auth, code)
+    return await in_writer(rooms.hosted, request.auth, code)

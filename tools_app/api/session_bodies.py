@@ -103,7 +103,7 @@ class SessionSummary(BaseModel, from_attributes=True):
     updated: datetime
 
 
-class Progress(BaseModel):
+class TurnOut(BaseModel):
     id: UUID
     status: Status
     pending: list[str]
@@ -113,10 +113,10 @@ class Progress(BaseModel):
     steps: list[Annotated[Step, Field(discriminator="kind")]]
 
     @classmethod
-    def of(cls, session_id: UUID, log: Log, after: int = 0) -> "Progress":
+    def of(cls, session_id: UUID, log: Log, after: int = 0) -> "TurnOut":
         pending = [call.id for call in log.pending]
         stage = next_stage(log) if log.is_paused else None
-        return Progress(
+        return TurnOut(
             id=session_id,
             status=status_of(log),
             pending=pending,
@@ -126,14 +126,14 @@ class Progress(BaseModel):
         )
 
     @classmethod
-    async def after(cls, run: Run, wait: bool = True) -> "Progress":
+    async def after(cls, run: Run, wait: bool = True) -> "TurnOut":
         if wait:
-            await run.rested()
+            await run.finished()
         journal = await DatabaseJournal.open(run.journal.session.id) if run.is_overtaken else run.journal
         return cls.of(journal.session.id, journal.committed, after=run.first_seq - 1)
 
 
-class SessionOut(Progress, SessionSummary):
+class SessionOut(TurnOut, SessionSummary):
     model: UUID | None
     tools: list[UUID]
     system: str
@@ -148,7 +148,7 @@ class SessionOut(Progress, SessionSummary):
     def read(cls, session: Session) -> "SessionOut":
         session.refresh_from_db()
         return cls(
-            **dict(SessionSummary.model_validate(session)) | dict(Progress.of(session.id, session.log())),
+            **dict(SessionSummary.model_validate(session)) | dict(TurnOut.of(session.id, session.log())),
             model=session.model_id,
             tools=list(session.offer_set.order_by("id").values_list("tool_id", flat=True)),
             system=session.system,

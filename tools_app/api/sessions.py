@@ -8,12 +8,12 @@ from tools_app.api.common import Page, Paging, find, page_of
 from tools_app.api.session_bodies import (
     DecisionIn,
     MessageIn,
-    Progress,
     ReplyIn,
     ResultIn,
     SessionIn,
     SessionOut,
     SessionSummary,
+    TurnOut,
 )
 from tools_app.loop.ports import ProposedCall
 from tools_app.models import Session
@@ -22,35 +22,35 @@ from tools_app.providers.translation import translate
 from tools_app.refusal import NotFound
 from tools_app.review.search import Search
 from tools_app.runtime import actions, setups
-from tools_app.runtime.database import in_database, in_thread
+from tools_app.runtime.database import in_reader, in_writer
 
 router = Router()
 
 
 @router.get("", response=Page[SessionSummary])
 async def list_sessions(request: ApiRequest, paging: Query[Paging], search: Query[Search]) -> object:
-    found = await in_thread(search.run, request.auth)
+    found = await in_reader(search.run, request.auth)
     return await page_of(found.sessions, paging, SessionSummary.model_validate, found.countable)
 
 
 @router.post("", response={201: SessionOut})
 async def create_session(request: ApiRequest, body: SessionIn = SessionIn()) -> object:  # noqa: B008
-    session = await in_database(
+    session = await in_writer(
         body.apply, Session(workspace=request.auth, origin=Session.Origin.API, is_listed=True)
     )
-    return Status(201, await in_database(SessionOut.read, session))
+    return Status(201, await in_writer(SessionOut.read, session))
 
 
 @router.get("/{uuid:session_id}", response=SessionOut)
 async def get_session(request: ApiRequest, session_id: UUID) -> SessionOut:
-    return await in_thread(SessionOut.read, await find(request.auth.sessions, session_id))
+    return await in_reader(SessionOut.read, await find(request.auth.sessions, session_id))
 
 
 @router.patch("/{uuid:session_id}", response=SessionOut)
 async def change_session(request: ApiRequest, session_id: UUID, body: SessionIn) -> SessionOut:
-    session = await in_database(body.apply, await find(request.auth.sessions, session_id))
+    session = await in_writer(body.apply, await find(request.auth.sessions, session_id))
     await setups.changed(session)
-    return await in_database(SessionOut.read, session)
+    return await in_writer(SessionOut.read, session)
 
 
 @router.delete("/{uuid:session_id}", response={204: None})
@@ -59,67 +59,67 @@ async def delete_session(request: ApiRequest, session_id: UUID) -> object:
     return Status(204, None)
 
 
-@router.post("/{uuid:session_id}/messages", response=Progress)
-async def send_message(request: ApiRequest, session_id: UUID, body: MessageIn, wait: bool = True) -> Progress:
-    return await Progress.after(await actions.send_message(session_id, body.text, request.auth), wait)
+@router.post("/{uuid:session_id}/messages", response=TurnOut)
+async def send_message(request: ApiRequest, session_id: UUID, body: MessageIn, wait: bool = True) -> TurnOut:
+    return await TurnOut.after(await actions.send_message(session_id, body.text, request.auth), wait)
 
 
-@router.post("/{uuid:session_id}/calls/{call}/decision", response=Progress)
+@router.post("/{uuid:session_id}/calls/{call}/decision", response=TurnOut)
 async def decide(
     request: ApiRequest, session_id: UUID, call: str, body: DecisionIn, wait: bool = True
-) -> Progress:
+) -> TurnOut:
     await find(request.auth.sessions, session_id)
     run = await actions.decide(session_id, call, body.approve, body.arguments, body.by)
-    return await Progress.after(run, wait)
+    return await TurnOut.after(run, wait)
 
 
-@router.post("/{uuid:session_id}/calls/{call}/result", response=Progress)
+@router.post("/{uuid:session_id}/calls/{call}/result", response=TurnOut)
 async def give_result(
     request: ApiRequest, session_id: UUID, call: str, body: ResultIn, wait: bool = True
-) -> Progress:
+) -> TurnOut:
     """The result of a manual tool."""
     await find(request.auth.sessions, session_id)
-    return await Progress.after(await actions.give_result(session_id, call, body.result, body.error), wait)
+    return await TurnOut.after(await actions.give_result(session_id, call, body.result, body.error), wait)
 
 
-@router.post("/{uuid:session_id}/reply", response=Progress)
-async def give_reply(request: ApiRequest, session_id: UUID, body: ReplyIn, wait: bool = True) -> Progress:
+@router.post("/{uuid:session_id}/reply", response=TurnOut)
+async def give_reply(request: ApiRequest, session_id: UUID, body: ReplyIn, wait: bool = True) -> TurnOut:
     """The reply of a manual model."""
     await find(request.auth.sessions, session_id)
     calls = [ProposedCall(name=call.name, arguments=arguments_text(call.arguments)) for call in body.calls]
-    return await Progress.after(await actions.give_reply(session_id, body.text, calls), wait)
+    return await TurnOut.after(await actions.give_reply(session_id, body.text, calls), wait)
 
 
-@router.post("/{uuid:session_id}/next", response=Progress)
-async def next_stage(request: ApiRequest, session_id: UUID, wait: bool = True) -> Progress:
+@router.post("/{uuid:session_id}/next", response=TurnOut)
+async def next_stage(request: ApiRequest, session_id: UUID, wait: bool = True) -> TurnOut:
     await find(request.auth.sessions, session_id)
-    return await Progress.after(await actions.resume(session_id, "step"), wait)
+    return await TurnOut.after(await actions.resume(session_id, "step"), wait)
 
 
-@router.post("/{uuid:session_id}/continue", response=Progress)
-async def carry_on(request: ApiRequest, session_id: UUID, wait: bool = True) -> Progress:
+@router.post("/{uuid:session_id}/continue", response=TurnOut)
+async def carry_on(request: ApiRequest, session_id: UUID, wait: bool = True) -> TurnOut:
     await find(request.auth.sessions, session_id)
-    return await Progress.after(await actions.resume(session_id, "run"), wait)
+    return await TurnOut.after(await actions.resume(session_id, "run"), wait)
 
 
-@router.post("/{uuid:session_id}/retry", response=Progress)
-async def retry(request: ApiRequest, session_id: UUID, wait: bool = True) -> Progress:
+@router.post("/{uuid:session_id}/retry", response=TurnOut)
+async def retry(request: ApiRequest, session_id: UUID, wait: bool = True) -> TurnOut:
     await find(request.auth.sessions, session_id)
-    return await Progress.after(await actions.retry(session_id), wait)
+    return await TurnOut.after(await actions.retry(session_id), wait)
 
 
 @router.post("/{uuid:session_id}/stop", response=SessionOut)
 async def stop(request: ApiRequest, session_id: UUID) -> SessionOut:
     session = await find(request.auth.sessions, session_id)
     await actions.stop(session_id)
-    return await in_database(SessionOut.read, session)
+    return await in_writer(SessionOut.read, session)
 
 
 @router.get("/{uuid:session_id}/steps/{int:seq}/wire")
 async def wire(request: ApiRequest, session_id: UUID, seq: int) -> HttpResponse:
     """The exact body sent or received."""
     session = await find(request.auth.sessions, session_id)
-    body = await in_database(session.steps.wire_of, seq)
+    body = await in_writer(session.steps.wire_of, seq)
     if body is None:
         raise NotFound("This step has no request or response body.")
     return HttpResponse(body, content_type="text/plain; charset=utf-8")
@@ -129,5 +129,5 @@ async def wire(request: ApiRequest, session_id: UUID, seq: int) -> HttpResponse:
 async def translation(request: ApiRequest, session_id: UUID, seq: int, api: str) -> object:
     """A request as another API would spell it."""
     session = await find(request.auth.sessions, session_id)
-    spelled = translate(await in_database(session.steps.filter(seq__lte=seq).log), seq, api)
+    spelled = translate(await in_writer(session.steps.filter(seq__lte=seq).log), seq, api)
     return {"api": api, "url": spelled.url, "body": spelled.body, "curl": spelled.curl}

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, OptionalPaging, Page, Paging, find, listing, page_of
-from tools_app.api.session_bodies import Progress
+from tools_app.api.session_bodies import TurnOut
 from tools_app.executors import mismatches
 from tools_app.executors.checks import check_tool
 from tools_app.executors.mcp import Mcp
@@ -18,7 +18,7 @@ from tools_app.loop.setup import Identity, OfferedTool
 from tools_app.loop.values import Value, parse
 from tools_app.models import Tool
 from tools_app.refusal import NotFound
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.schema.editor import advice
 from tools_app.schema.strict_json import JsonObject, dumps
 
@@ -81,7 +81,7 @@ async def import_from_mcp(request: ApiRequest, body: McpIn) -> ImportOut:
 @router.get("/export")
 async def export_tools(request: ApiRequest, query: Query[ExportQuery]) -> object:
     tools = request.auth.tools.filter(id__in=query.id) if query.id else request.auth.tools.all()
-    return export(await in_database(lambda: [tool.spec for tool in tools]), query.format)
+    return export(await in_writer(lambda: [tool.spec for tool in tools]), query.format)
 
 
 @router.get("/{uuid:tool_id}", response=OfferedTool)
@@ -96,7 +96,7 @@ async def replace_tool(request: ApiRequest, tool_id: UUID, body: OfferedTool) ->
 
 @router.delete("/{uuid:tool_id}", response={204: None})
 async def delete_tool(request: ApiRequest, tool_id: UUID) -> object:
-    await in_database((await find(request.auth.tools, tool_id)).delete)
+    await in_writer((await find(request.auth.tools, tool_id)).delete)
     return Status(204, None)
 
 
@@ -110,16 +110,16 @@ async def get_advice(request: ApiRequest, tool_id: UUID, paging: Query[OptionalP
     }
 
 
-@router.post("/{uuid:tool_id}/try", response=Progress)
-async def try_tool(request: ApiRequest, tool_id: UUID, body: TryIn) -> Progress:
+@router.post("/{uuid:tool_id}/try", response=TurnOut)
+async def try_tool(request: ApiRequest, tool_id: UUID, body: TryIn) -> TurnOut:
     """One call through the gates, in the tool's own session for tries. A write waits for a decision there."""
     tool = await find(request.auth.tools, tool_id)
     run = await tries.call(tool, dumps(body.arguments), body.identity)
-    return await Progress.after(run)
+    return await TurnOut.after(run)
 
 
 async def _added(request: ApiRequest, found: list[Imported]) -> ImportOut:
-    tools = await in_database(adding.add_tools, request.auth, [each.spec for each in found if each.spec])
+    tools = await in_writer(adding.add_tools, request.auth, [each.spec for each in found if each.spec])
     return ImportOut(
         tools=[tool.offered() for tool in tools],
         problems=[
@@ -133,5 +133,5 @@ async def _save(tool: Tool, body: OfferedTool) -> OfferedTool:
     """The body may carry an `id`, which is ignored, so that what was read can be sent back."""
     await check_tool(body.spec)
     tool.define(body.spec)
-    await in_database(tool.save)
+    await in_writer(tool.save)
     return tool.offered()

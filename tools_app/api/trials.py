@@ -15,7 +15,7 @@ from tools_app.formats import trial_file
 from tools_app.models import Attempt, Batch, Trial
 from tools_app.refusal import NotFound
 from tools_app.review.exports import trial_as_file
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.runtime.sessions import default_model, default_tools
 from tools_app.schema.strict_json import Json
 from tools_app.trials import batches, planning
@@ -56,7 +56,7 @@ class TrialIn(BasePlan[SetupIn]):
         return trial
 
 
-class Result(BaseModel):
+class CellOut(BaseModel):
     # Places in the plan as it was run. The ids also hold after it has been edited.
     setup: int
     case: int
@@ -75,7 +75,7 @@ class Result(BaseModel):
     change_is_noise: bool | None
 
     @classmethod
-    def of(cls, cell: Cell, plan: FixedPlan | None = None) -> "Result":
+    def of(cls, cell: Cell, plan: FixedPlan | None = None) -> "CellOut":
         since = cell.since_last_run
         ours = {
             "setup": cell.setup,
@@ -99,7 +99,7 @@ class TrialOut(TrialSummary):
     plan: Plan
     # Of its latest run.
     status: str | None
-    results: list[Result]
+    results: list[CellOut]
     # At a pass rate of 100%, once the run is done.
     verdict: Standing | None = None
     # How that run differed from the last that finished before it; null if there was none.
@@ -112,7 +112,7 @@ class TrialOut(TrialSummary):
         if not (batch := trial.batches.first()):
             return cls(id=trial.id, name=trial.name, plan=trial.plan, status=None, results=[])
         grid = batch.grid()
-        results = [Result.of(cell, grid.plan) for _, cells in grid.rows() for cell in cells]
+        results = [CellOut.of(cell, grid.plan) for _, cells in grid.rows() for cell in cells]
         return cls(
             id=trial.id,
             name=trial.name,
@@ -142,26 +142,26 @@ async def list_trials(request: ApiRequest, paging: Query[Paging]) -> object:
 @router.post("", response={201: TrialOut})
 async def create_and_run(request: ApiRequest, body: TrialIn, wait: bool = True) -> object:
     await body.check()
-    trial = await in_database(body.apply, Trial(workspace=request.auth))
+    trial = await in_writer(body.apply, Trial(workspace=request.auth))
     return Status(201, await _after(await batches.start(trial), wait))
 
 
 @router.post("/import", response={201: TrialOut}, openapi_extra=FILE_BODY)
 async def import_trial(request: ApiRequest) -> object:
-    trial = await in_database(planning.from_file, request.auth, await trial_file.read(request.body))
-    return Status(201, await in_database(TrialOut.read, trial))
+    trial = await in_writer(planning.from_file, request.auth, await trial_file.read(request.body))
+    return Status(201, await in_writer(TrialOut.read, trial))
 
 
 @router.get("/{uuid:trial_id}", response=TrialOut)
 async def get_trial(request: ApiRequest, trial_id: UUID) -> TrialOut:
-    return await in_database(TrialOut.read, await find(request.auth.trials, trial_id))
+    return await in_writer(TrialOut.read, await find(request.auth.trials, trial_id))
 
 
 @router.put("/{uuid:trial_id}", response=TrialOut)
 async def replace_trial(request: ApiRequest, trial_id: UUID, body: TrialIn) -> TrialOut:
     await body.check()
-    return await in_database(
-        TrialOut.read, await in_database(body.apply, await find(request.auth.trials, trial_id))
+    return await in_writer(
+        TrialOut.read, await in_writer(body.apply, await find(request.auth.trials, trial_id))
     )
 
 
@@ -180,7 +180,7 @@ async def run_again(request: ApiRequest, trial_id: UUID, wait: bool = True) -> T
 async def stop_trial(request: ApiRequest, trial_id: UUID) -> TrialOut:
     trial = await find(request.auth.trials, trial_id)
     await batches.stop(trial)
-    return await in_database(TrialOut.read, trial)
+    return await in_writer(TrialOut.read, trial)
 
 
 @router.post("/{uuid:trial_id}/resume", response=TrialOut)
@@ -209,11 +209,11 @@ async def list_attempts(request: ApiRequest, trial_id: UUID, paging: Query[Pagin
 
 @router.get("/{uuid:trial_id}/export")
 async def export_trial(request: ApiRequest, trial_id: UUID) -> HttpResponse:
-    return (await in_database(trial_as_file, await find(request.auth.trials, trial_id))).as_download()
+    return (await in_writer(trial_as_file, await find(request.auth.trials, trial_id))).as_download()
 
 
 async def _latest(request: ApiRequest, trial_id: UUID) -> Batch:
-    batch = await in_database((await find(request.auth.trials, trial_id)).batches.first)
+    batch = await in_writer((await find(request.auth.trials, trial_id)).batches.first)
     if not batch:
         raise NotFound("This trial has not been run.")
     return batch
@@ -221,7 +221,7 @@ async def _latest(request: ApiRequest, trial_id: UUID) -> Batch:
 
 async def _after(batch: Batch, wait: bool) -> TrialOut:
     if wait:
-        await batches.rested(batch)
+        await batches.finished(batch)
         # It may have been edited or deleted meanwhile.
         batch.trial = await find(Trial.objects, batch.trial_id)
-    return await in_database(TrialOut.read, batch.trial)
+    return await in_writer(TrialOut.read, batch.trial)

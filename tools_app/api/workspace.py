@@ -11,7 +11,7 @@ from tools_app.api.common import FILE_BODY, OptionalPaging, Page, listing
 from tools_app.lessons.goals import GoalState
 from tools_app.loop.values import Value
 from tools_app.review import workspace_file
-from tools_app.runtime.database import in_database, in_thread
+from tools_app.runtime.database import in_reader, in_writer
 from tools_app.workshops import learning
 
 router = Router()
@@ -36,7 +36,7 @@ class LessonOut(BaseModel):
 
 @router.get("/workspace/export")
 async def export_workspace(request: ApiRequest) -> HttpResponse:
-    return (await in_thread(workspace_file.write, request.auth)).as_download()
+    return (await in_reader(workspace_file.write, request.auth)).as_download()
 
 
 @router.post("/workspace/import", openapi_extra=FILE_BODY)
@@ -46,7 +46,7 @@ async def import_workspace(request: ApiRequest) -> dict[str, int]:
 
 @router.get("/lessons", response=Page[LessonSummary])
 async def list_lessons(request: ApiRequest, paging: Query[OptionalPaging]) -> object:
-    passed = await in_database(learning.passed_by, request.auth)
+    passed = await in_writer(learning.passed_by, request.auth)
     lessons = learning.offered_to(request.auth).values()
     return listing(
         paging,

@@ -36,7 +36,7 @@ class Python(Implementation):
         inputs = _inputs({}, {"user": "", "role": "", "idempotency_key": ""}, {})
         try:
             await sandbox.run(self.source, function, inputs, CHECK_SECONDS)
-        except sandbox.Fault as fault:
+        except sandbox.CodeError as fault:
             message = f"Line {fault.line}: {fault.message}" if fault.line else fault.message
             if fault.after_source:
                 message = f"Define a function named {function}, the same as the tool."
@@ -50,7 +50,7 @@ class Python(Implementation):
         try:
             # The loop's own timeout comes first; this one stops the worker even if the server is stalled.
             (result, state), printed = await sandbox.run(self.source, call, inputs, tool.timeout_s + 1)
-        except sandbox.Fault as fault:
+        except sandbox.CodeError as fault:
             if fault.is_out_of_time:
                 raise TimeoutError from None
             raise ToolFailure(fault.message, traceback=fault.traceback, printed=fault.printed) from None

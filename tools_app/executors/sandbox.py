@@ -60,7 +60,7 @@ _pools: dict[bool, AsyncMonty] = {}
 
 
 @dataclass
-class Fault(Exception):
+class CodeError(Exception):
     message: str
     line: int | None = None
     traceback: str = ""
@@ -142,9 +142,9 @@ async def _open_pool(for_guests: bool) -> AsyncMonty:
     return _pools[for_guests]
 
 
-def _fault(error: MontyError, printed: str, after_source: bool) -> Fault:
+def _fault(error: MontyError, printed: str, after_source: bool) -> CodeError:
     if not isinstance(error, MontyRuntimeError | MontySyntaxError):
-        return Fault(f"the sandbox stopped: {error}", printed=printed)
+        return CodeError(f"the sandbox stopped: {error}", printed=printed)
     message = error.display("type-msg")
     frames = [frame for frame in error.traceback() if frame.filename == _SOURCE_FILE]
     places = [
@@ -152,4 +152,4 @@ def _fault(error: MontyError, printed: str, after_source: bool) -> Fault:
         for frame in frames
     ]
     traceback = "\n".join(["Traceback (most recent call last):", *places, message]) if frames else ""
-    return Fault(message, frames[-1].line if frames else None, traceback, printed, after_source)
+    return CodeError(message, frames[-1].line if frames else None, traceback, printed, after_source)

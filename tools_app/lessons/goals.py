@@ -17,7 +17,7 @@ from tools_app.schema.strict_json import JsonObject, contains, dumps
 TURNS_JUDGED = 30
 
 
-class Result(BaseCheck):
+class CallEndsWith(BaseCheck):
     """Calls to a tool, and what came of them."""
 
     label = "A call has this result"
@@ -116,7 +116,7 @@ class Goal(Value):
     """A turn that passes all the checks, a tool that passes a test, both of these, or a question."""
 
     text: str
-    turn: list[Annotated[AnyCheck | Result | Together, Field(discriminator="kind")]] = []
+    turn: list[Annotated[AnyCheck | CallEndsWith | Together, Field(discriminator="kind")]] = []
     tool: ToolTest | None = None
     options: list[str] = []
     answer: str = ""

@@ -10,7 +10,7 @@ from tools_app.loop import gates
 from tools_app.loop.asking import tool_call
 from tools_app.loop.executing import execute
 from tools_app.loop.log import Call
-from tools_app.loop.memory_journal import ScratchJournal
+from tools_app.loop.memory_journal import MemoryJournal
 from tools_app.loop.ports import Access, Executor, ProposedCall
 from tools_app.loop.setup import Identity, ModelSpec, OfferedTool, Setup, ToolSpec
 from tools_app.loop.steps import Request, ToolResult
@@ -30,7 +30,7 @@ class Bench:
 
     def __init__(self, tool: ToolSpec) -> None:
         self.tool = OfferedTool(**dict(tool) | {"timeout_s": min(tool.timeout_s, RUN_SECONDS)})
-        self.journal = ScratchJournal()
+        self.journal = MemoryJournal()
 
     async def propose(self, arguments: JsonObject, identity: Identity) -> Call:
         """The call, as validation and authorization leave it."""

@@ -9,7 +9,7 @@ from tools_app.loop.setup import Identity
 from tools_app.loop.steps import UserMessage
 from tools_app.models import Session, Tool
 from tools_app.runtime import actions, runs
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.runtime.environment import SessionEnvironment
 from tools_app.runtime.runs import Run
 
@@ -33,7 +33,7 @@ def start_afresh(tool: Tool) -> Session:
 
 
 async def call(tool: Tool, raw_arguments: str, identity: Identity | None) -> Run:
-    session = await in_database(session_for, tool, identity)
+    session = await in_writer(session_for, tool, identity)
     journal = await actions.open_idle(session.id)
     journal.add(UserMessage(text=f"Try {tool.name}."))
     setup, provider = await SessionEnvironment(journal.session).current()

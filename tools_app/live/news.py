@@ -40,14 +40,14 @@ class Watcher:
     def __init__(self, news: News | None) -> None:
         self.news = news
         self.woken = asyncio.Event()
-        self.is_in_doubt = True
+        self.must_reread = True
         self.trouble = ""
         self.follows_setup = False
 
-    def take_doubt(self) -> bool:
-        """Whether it must look at the database. Later news cannot hide that, so a revoked link always closes."""
-        was_in_doubt, self.is_in_doubt = self.is_in_doubt, False
-        return was_in_doubt
+    def pop_must_reread(self) -> bool:
+        """True, once, when the session and the viewer's access must be read again, as after a link is revoked."""
+        must_reread, self.must_reread = self.must_reread, False
+        return must_reread
 
 
 _watchers: dict[UUID, set[Watcher]] = {}
@@ -95,7 +95,7 @@ def announce_setup(session_id: UUID) -> None:
     """Only the owner's pages show the set-up, so an audience is spared a read of the database."""
     for watcher in _watchers.get(session_id, ()):
         if watcher.follows_setup:
-            watcher.is_in_doubt = True
+            watcher.must_reread = True
             watcher.woken.set()
 
 
@@ -119,5 +119,5 @@ def watching(session_id: UUID) -> Iterator[Watcher]:
 def _wake(session_id: UUID, news: News | None) -> None:
     for watcher in _watchers.get(session_id, ()):
         watcher.news = news
-        watcher.is_in_doubt |= news is None
+        watcher.must_reread |= news is None
         watcher.woken.set()

@@ -4,7 +4,7 @@ from tools_app import limits
 from tools_app.loop import results
 from tools_app.loop.asking import tool_call
 from tools_app.loop.log import Call, Log, Round
-from tools_app.loop.memory_journal import ScratchJournal
+from tools_app.loop.memory_journal import MemoryJournal
 from tools_app.loop.ports import ProposedCall
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import (
@@ -45,7 +45,7 @@ def branch(log: Log, at: int, edit: JsonObject, current_tools: list[OfferedTool]
         steps = _with_reply_text(log, round_, edit)
     else:
         steps = _before_request(log, step, round_)
-    journal = ScratchJournal()
+    journal = MemoryJournal()
     for each in steps:
         journal.add(each)
     return journal.log

@@ -1,4 +1,4 @@
-"""A journal that keeps nothing, for putting a log together before it is saved or exported."""
+"""A journal that is kept in memory only, for putting a log together before it is saved or exported."""
 
 from tools_app.loop.controls import Controls, Pauses
 from tools_app.loop.log import Log
@@ -6,7 +6,7 @@ from tools_app.loop.ports import Channel
 from tools_app.loop.steps import Step
 
 
-class ScratchJournal:
+class MemoryJournal:
     def __init__(self, log: Log | None = None) -> None:
         self.log = Log(log.steps if log else ())
         self.controls = Controls(Pauses())

@@ -20,9 +20,9 @@ _TOOL = OfferedTool(
     implementation={"kind": "mock"},
 )
 
-Fault = Literal["key", "access", "quota", "url", "model", "tools", "server"]
+Culprit = Literal["key", "access", "quota", "url", "model", "tools", "server"]
 
-_HEADLINES: dict[Fault, str] = {
+_HEADLINES: dict[Culprit, str] = {
     "key": "The server did not accept the key.",
     "access": "The server forbids this request.",
     "quota": "The key works, but its quota or rate limit is used up.",
@@ -35,7 +35,7 @@ _HEADLINES: dict[Fault, str] = {
 
 @dataclass(frozen=True)
 class Diagnosis:
-    fault: Fault | None
+    fault: Culprit | None
     headline: str
     detail: str
 
@@ -53,7 +53,7 @@ def diagnose(failure: TurnFailure) -> Diagnosis:
     return Diagnosis(fault, _HEADLINES[fault], failure.message)
 
 
-def _fault(failure: TurnFailure) -> Fault:
+def _fault(failure: TurnFailure) -> Culprit:
     words = (failure.words if isinstance(failure, ExplainedFailure) else failure.message).lower()
     if failure.code == "forbidden":
         return "access"

@@ -19,7 +19,7 @@ from tools_app.providers import SCRIPTED
 from tools_app.refusal import NotFound
 from tools_app.review.copying import adopt, save_with_log, within_limits, without_native
 from tools_app.runtime import runs
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.runtime.journal import DatabaseJournal
 from tools_app.runtime.runs import Run
 from tools_app.runtime.sessions import default_model
@@ -36,7 +36,7 @@ async def fork(
 ) -> Run:
     """The parent may be someone else's, shown on a room's screen."""
     runs.check_room_for(workspace)
-    session = await in_database(_fork, workspace, parent, at, edit, model, current_tools)
+    session = await in_writer(_fork, workspace, parent, at, edit, model, current_tools)
     return await runs.start(await DatabaseJournal.open(session.id))
 
 

@@ -20,7 +20,7 @@ from tools_app.models import Session, Workspace
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.review.exports import File, as_saved, trial_as_file
 from tools_app.review.merging import Merger, SavedLesson
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.schema.strict_json import JsonObject, dumps
 from tools_app.trials import planning
 from tools_app.workshops import learning
@@ -97,4 +97,4 @@ async def add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
         learning.credit(workspace, file.lessons_passed)
         return {name: len(now - before[name]) for name, now in ids().items()}
 
-    return await in_database(store)
+    return await in_writer(store)

@@ -23,7 +23,7 @@ from tools_app.loop.unmasking import restored
 from tools_app.models import Session, Workspace
 from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
 from tools_app.runtime import runs
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.runtime.journal import DatabaseJournal, Overtaken
 from tools_app.runtime.runs import Run
 from tools_app.schema.strict_json import Json, JsonObject, same, size
@@ -139,20 +139,20 @@ async def _answer_call(
             raise NotFound("This session has no such call.")
         step = await answer(journal.log.calls[call_id], journal)
         if status_of(journal.log) == "running":
-            await _rested(session_id)
+            await _run_finished(session_id)
             continue
         journal.add(step)
         with suppress(Overtaken):
             return await runs.start(journal)
 
 
-async def _rested(session_id: UUID) -> None:
+async def _run_finished(session_id: UUID) -> None:
     if run := runs.of(session_id):
-        return await run.rested()
+        return await run.finished()
     running = Session.objects.filter(id=session_id, status=Session.Status.RUNNING)
     while True:
         await asyncio.sleep(POLL_S)
-        if not await in_database(running.exists):
+        if not await in_writer(running.exists):
             return None
 
 
@@ -179,7 +179,7 @@ async def _close_turn(journal: DatabaseJournal, cause: Cause) -> None:
 
 
 async def share(session: Session, is_shared: bool) -> None:
-    await in_database(session.share, is_shared)
+    await in_writer(session.share, is_shared)
     relay.announce_change(session.id)
 
 
@@ -187,7 +187,7 @@ async def delete(session: Session) -> None:
     session_id = session.id
     if run := runs.of(session_id):
         await run.cancel("cancelled")
-    await in_database(session.delete)
+    await in_writer(session.delete)
     relay.announce_change(session_id)
 
 
@@ -203,5 +203,5 @@ async def open_idle(session_id: UUID, owner: Workspace | None = None) -> Databas
             f"This session has reached the limit of {limits.STEPS_PER_SESSION:,} steps. Start a new one."
         )
     if not journal.session.workspace.is_host:
-        await in_database(journal.session.workspace.check_storage)
+        await in_writer(journal.session.workspace.check_storage)
     return journal

@@ -13,7 +13,7 @@ from tools_app.loop.setup import Settings
 from tools_app.models import Room, Tool, Workspace, prepared
 from tools_app.models.room import locked_room_with_id
 from tools_app.models.workspace import workspace_with_id
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.schema.strict_json import size
 
 # For a server that reports no usage.
@@ -58,16 +58,16 @@ class Metered:
     async def send(self, prompt: Prompt, body: bytes, on_delta: OnDelta) -> Reply:
         # No token is shorter than a byte. A request that is stopped or breaks off is charged all of this.
         reserved = len(body) + (prompt.setup.settings.max_tokens or 0)
-        await in_database(self._reserve, reserved)
+        await in_writer(self._reserve, reserved)
         try:
             reply = await self.provider.send(prompt, body, on_delta)
         except TurnFailure as failure:
             if failure.code == "unreachable" or (failure.status or 0) >= 400:
-                await in_database(self._add, -reserved)
+                await in_writer(self._add, -reserved)
             raise
         written = len(reply.text) + len(reply.reasoning) + sum(len(call.arguments) for call in reply.calls)
         used = reply.usage.input_tokens + reply.usage.output_tokens if reply.usage else 0
-        await in_database(self._add, (used or (len(body) + written) // BYTES_PER_TOKEN) - reserved)
+        await in_writer(self._add, (used or (len(body) + written) // BYTES_PER_TOKEN) - reserved)
         return reply
 
     @transaction.atomic

@@ -51,17 +51,17 @@ _jobs: SimpleQueue[_Job] = SimpleQueue()
 _readers = ThreadPoolExecutor(READERS, thread_name_prefix="reader")
 
 
-def in_database(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> asyncio.Future[T]:
+def in_writer(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> asyncio.Future[T]:
     """Queue a short job now, after those before it. Cancelling the wait for it does not cancel the job."""
     return _queue(partial(job, *args, **kwargs), shares_transaction=False)
 
 
 def in_shared_transaction(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> asyncio.Future[T]:
-    """Like `in_database`, in one transaction with the others that wait. If that fails, each is run again alone."""
+    """Like `in_writer`, in one transaction with the others that wait. If that fails, each is run again alone."""
     return _queue(partial(job, *args, **kwargs), shares_transaction=True)
 
 
-async def in_thread(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def in_reader(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """For a long read, which would hold up every run's commits."""
 
     def read() -> T:
@@ -75,7 +75,7 @@ async def in_thread(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T
 
 
 async def shut_down() -> None:
-    await in_database(lambda: connection.close())
+    await in_writer(lambda: connection.close())
 
 
 def as_refusal(error: BaseException) -> Refusal | None:

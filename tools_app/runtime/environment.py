@@ -16,7 +16,7 @@ from tools_app.providers import SCRIPTED
 from tools_app.refusal import Refusal
 from tools_app.runtime import trial_setups
 from tools_app.runtime.budgets import Metered, within_budget
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 
 
 @dataclass
@@ -24,7 +24,7 @@ class SessionEnvironment:
     session: Session
 
     async def current(self) -> tuple[Setup, Provider]:
-        return await in_database(self._read)
+        return await in_writer(self._read)
 
     def executor(self, tool: OfferedTool) -> Executor:
         return implementation_of(tool)
@@ -33,7 +33,7 @@ class SessionEnvironment:
         if not isinstance(implementation_of(tool), Remote):
             return Access()
         try:
-            return await in_database(self._access, tool)
+            return await in_writer(self._access, tool)
         except Refusal as refusal:
             raise ToolFailure(refusal.message) from None
 

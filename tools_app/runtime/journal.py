@@ -22,7 +22,7 @@ from tools_app.models.session import session_with_id
 from tools_app.models.step import StepRow, append_steps, steps_of
 from tools_app.models.workspace import workspace_with_id
 from tools_app.refusal import Conflict, NotFound
-from tools_app.runtime.database import in_database, in_shared_transaction
+from tools_app.runtime.database import in_shared_transaction, in_writer
 
 LEASE = timedelta(seconds=12)
 STREAM_INTERVAL_S = 0.05
@@ -70,7 +70,7 @@ class DatabaseJournal:
             requests = (bytes(packed) for _, packed in rows if packed)
             return cls(session, log, wire.unpack_request(requests))
 
-        return await in_database(read)
+        return await in_writer(read)
 
     @property
     def committed(self) -> Log:

@@ -9,7 +9,7 @@ from tools_app.live.news import News
 from tools_app.models import Session
 from tools_app.refusal import StorageFailure
 from tools_app.runtime import runs
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.schema.strict_json import JsonObject
 
 # What the watchers here have been told of each session that another worker writes.
@@ -56,7 +56,7 @@ async def catch_up(session_ids: list[UUID]) -> None:
     await runs.give_up_overtaken(session_ids)
     wanted = [each for each in session_ids if each in watched and not runs.of(each)]
     known = {key: (shown.seq, shown.is_paused) for key, shown in _shown.items()}
-    for session_id, latest in (await in_database(_read, wanted, known) if wanted else {}).items():
+    for session_id, latest in (await in_writer(_read, wanted, known) if wanted else {}).items():
         if not latest:
             news.announce_change(session_id)
         elif not runs.of(session_id):

@@ -10,13 +10,13 @@ from tools_app.live import news
 from tools_app.models import Session
 from tools_app.refusal import Refusal
 from tools_app.runtime import actions, peers, runs
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.runtime.journal import LEASE
 
 
 async def sweep() -> None:
     ours = [run.journal for run in runs.active()]
-    for session_id in await in_database(
+    for session_id in await in_writer(
         _renew_and_find_lapsed, [each.session.id for each in ours], [each.writer for each in ours]
     ):
         with suppress(Refusal):

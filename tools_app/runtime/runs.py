@@ -13,7 +13,7 @@ from tools_app.loop import engine
 from tools_app.loop.engine import Cause
 from tools_app.models import Session, Workspace
 from tools_app.refusal import StorageFailure, TooBusy
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.runtime.environment import SessionEnvironment
 from tools_app.runtime.journal import DatabaseJournal, Overtaken
 
@@ -37,8 +37,8 @@ class Run:
         self._supervisor = detached(self._supervise())
         _runs[journal.session.id] = self
 
-    async def rested(self) -> None:
-        """Raises if its steps could not be saved."""
+    async def finished(self) -> None:
+        """Waits until the turn has ended or needs a person. Raises if its steps could not be saved."""
         if failure := await asyncio.shield(self._supervisor):
             raise failure
 
@@ -105,7 +105,7 @@ async def give_up_overtaken(session_ids: Iterable[UUID]) -> None:
         writers = Session.objects.filter(id__in=[run.journal.session.id for run in ours]).values_list(
             "id", "writer"
         )
-        latest = await in_database(lambda: dict(writers))
+        latest = await in_writer(lambda: dict(writers))
         for run in ours:
             if latest.get(run.journal.session.id) not in (run.journal.writer, run.journal.session.writer):
                 await run.cancel("cancelled")

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from tools_app.live import relay
 from tools_app.models import Session
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.schema.typed_text import lines
 
 
@@ -37,5 +37,5 @@ def whole_version(session: Session, values: dict[str, Any] | None = None) -> str
 async def changed(session: Session) -> None:
     """Tell its other pages. A session that someone has prepared is listed, even before its first message."""
     if not session.is_listed and session.origin == Session.Origin.WORKBENCH:
-        await in_database(Session.objects.filter(id=session.id).update, is_listed=True)
+        await in_writer(Session.objects.filter(id=session.id).update, is_listed=True)
     relay.announce_setup(session.id)

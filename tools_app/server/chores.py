@@ -9,7 +9,7 @@ from tools_app.models import Session
 from tools_app.refusal import StorageFailure
 from tools_app.review import indexing
 from tools_app.runtime import recovery, runs
-from tools_app.runtime.database import in_database, in_thread
+from tools_app.runtime.database import in_reader, in_writer
 from tools_app.trials import batches
 
 INTERVAL_S = 3
@@ -26,7 +26,7 @@ async def keep_watch() -> None:
             await batches.sweep()
             await _announce_new_marks(marks_versions)
             if not runs.active():
-                await in_thread(indexing.catch_up, Session.objects.all(), INDEXED_AT_A_TIME)
+                await in_reader(indexing.catch_up, Session.objects.all(), INDEXED_AT_A_TIME)
         except StorageFailure:
             pass  # It has been logged, and the next round tries again.
         except Exception:
@@ -37,7 +37,7 @@ async def keep_watch() -> None:
 async def _announce_new_marks(announced: dict[UUID, int]) -> None:
     """So that a page which is open, such as a projector, masks a parameter that has just been marked."""
     watched = Session.objects.filter(id__in=news.watched()).order_by().values_list("id", "workspace__marks")
-    versions = {key: marks.version for key, marks in await in_database(lambda: list(watched))}
+    versions = {key: marks.version for key, marks in await in_writer(lambda: list(watched))}
     for session_id, version in versions.items():
         if version != announced.get(session_id, 0):
             news.announce_change(session_id)

@@ -14,7 +14,7 @@ from tools_app.providers.translation import SpelledRequest, translate
 from tools_app.schema import pointers
 from tools_app.schema.strict_json import Json
 from tools_app.timeline.markup import BLOCK_MARK, MAX_SHOWN_CHARS, json_html, shortened
-from tools_app.timeline.rows import Row, faults_of
+from tools_app.timeline.rows import Row, offending_paths
 
 
 @dataclass
@@ -117,7 +117,7 @@ class Inspection:
         assert call
         value, faults = (
             call.proposed_arguments if self.is_about_edit else call.step.arguments,
-            faults_of(call),
+            offending_paths(call),
         )
         if isinstance(step, Validation):
             faults = [problem.path for problem in step.errors]

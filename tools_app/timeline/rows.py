@@ -121,7 +121,7 @@ def letter_of(call: Call) -> str:
     return ascii_uppercase[place] + (str(cycle + 1) if cycle else "")
 
 
-def faults_of(call: Call) -> list[str]:
+def offending_paths(call: Call) -> list[str]:
     """Where the model's own arguments broke the schema or a rule."""
     paths = [problem.path for problem in call.first_validation.errors] if call.first_validation else []
     if call.authorization and call.authorization.path and call.validation is call.first_validation:
@@ -130,7 +130,7 @@ def faults_of(call: Call) -> list[str]:
 
 
 def proposal_html(call: Call) -> SafeString:
-    return signature_html(call.step.name, call.step.arguments or {}, faults_of(call))
+    return signature_html(call.step.name, call.step.arguments or {}, offending_paths(call))
 
 
 def _verdict(passed: bool, if_so: str, if_not: str) -> Look:

@@ -16,7 +16,7 @@ from tools_app.models import Attempt, Session, Workspace
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal, StorageFailure, TooBusy
 from tools_app.runtime import actions, runs, trial_setups
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 
 BUSY_WAIT_S = 0.5
 
@@ -28,10 +28,10 @@ async def report_on(
     attempt: Attempt, workspace: Workspace, setup: FixedSetup, case: Case, is_wanted: Callable[[], bool]
 ) -> Report:
     try:
-        session = await in_database(_fresh_session, attempt, workspace, setup, case)
+        session = await in_writer(_fresh_session, attempt, workspace, setup, case)
         log = await _play(session, case, is_wanted)
         if failed := _tools_that_failed(log):
-            await in_database(trial_setups.check_secrets, workspace, failed)
+            await in_writer(trial_setups.check_secrets, workspace, failed)
     except StorageFailure:
         raise
     except Refusal as refusal:
@@ -54,14 +54,14 @@ async def _play(session: Session, case: Case, is_wanted: Callable[[], bool]) -> 
         for text in [*case.earlier, case.message]:
             run = await _when_there_is_room(actions.send_message, session.id, text)
             # Asked after the turn has begun, so that a Stop either sees the turn or is seen here.
-            if not await in_database(is_wanted):
+            if not await in_writer(is_wanted):
                 await actions.stop(session.id)
-            await run.rested()
+            await run.finished()
             while pending := run.journal.log.pending:
                 run = await _when_there_is_room(
                     actions.decide, session.id, pending[0].id, case.confirmations == "approve"
                 )
-                await run.rested()
+                await run.finished()
             if _failure(run.journal.log):
                 break
     except asyncio.CancelledError:

@@ -12,7 +12,7 @@ from tools_app import fairness
 from tools_app.models import Attempt, Batch, Session, Trial
 from tools_app.refusal import NotFound
 from tools_app.runtime import actions
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.runtime.journal import LEASE
 from tools_app.runtime.runs import detached
 from tools_app.trials import planning
@@ -27,35 +27,35 @@ _drivers: dict[UUID, tuple[UUID, asyncio.Task[None]]] = {}
 
 
 async def start(trial: Trial) -> Batch:
-    batch = await in_database(planning.new_batch, trial)
+    batch = await in_writer(planning.new_batch, trial)
     await _take_up(batch.id)
     return batch
 
 
 async def resume(batch: Batch) -> None:
-    await in_database(planning.reopen, batch)
+    await in_writer(planning.reopen, batch)
     await _take_up(batch.id)
 
 
 async def stop(trial: Trial) -> None:
     """A driver in another process finds its sessions stopped at once, and its lease gone later."""
     running = trial.batches.filter(status=Batch.Status.RUNNING)
-    await in_database(running.update, status=Batch.Status.STOPPED, driver=None, lease_until=None)
+    await in_writer(running.update, status=Batch.Status.STOPPED, driver=None, lease_until=None)
     await _renew_or_end_ours()
     begun = Session.objects.filter(attempt__batch__trial=trial, attempt__is_done=False)
     unfinished = begun.exclude(status=Session.Status.IDLE).values_list("id", flat=True)
-    for session_id in await in_database(lambda: list(unfinished)):
+    for session_id in await in_writer(lambda: list(unfinished)):
         with suppress(NotFound):
             await actions.stop(session_id)
 
 
 async def delete(trial: Trial) -> None:
     await stop(trial)
-    await in_database(trial.delete)
+    await in_writer(trial.delete)
 
 
-async def rested(batch: Batch) -> None:
-    while await in_database(Batch.objects.filter(id=batch.id, status=Batch.Status.RUNNING).exists):
+async def finished(batch: Batch) -> None:
+    while await in_writer(Batch.objects.filter(id=batch.id, status=Batch.Status.RUNNING).exists):
         ours = [task for batch_id, task in _drivers.values() if batch_id == batch.id]
         await (asyncio.wait(ours) if ours else asyncio.sleep(POLL_S))
 
@@ -63,7 +63,7 @@ async def rested(batch: Batch) -> None:
 async def sweep() -> None:
     await _renew_or_end_ours()
     lapsed = Batch.objects.filter(lease_until__lte=timezone.now()).order_by().values_list("id", flat=True)
-    for batch_id in await in_database(lambda: list(lapsed)):
+    for batch_id in await in_writer(lambda: list(lapsed)):
         await _take_up(batch_id)
 
 
@@ -71,12 +71,12 @@ async def shut_down() -> None:
     """Leaves the leases lapsed, so that the next start goes on at once."""
     ours = list(_drivers)
     await _end(ours)
-    await in_database(Batch.objects.filter(driver__in=ours).update, lease_until=timezone.now())
+    await in_writer(Batch.objects.filter(driver__in=ours).update, lease_until=timezone.now())
 
 
 async def _take_up(batch_id: UUID) -> None:
     driver, now = uuid.uuid4(), timezone.now()
-    if await in_database(
+    if await in_writer(
         Batch.objects.filter(id=batch_id, lease_until__lte=now).update, driver=driver, lease_until=now + LEASE
     ):
         _drivers[driver] = batch_id, detached(_drive(batch_id, driver))
@@ -86,7 +86,7 @@ async def _renew_or_end_ours() -> None:
     def renew(driver: UUID) -> bool:
         return bool(Batch.objects.filter(driver=driver).update(lease_until=timezone.now() + LEASE))
 
-    await _end([driver for driver in list(_drivers) if not await in_database(renew, driver)])
+    await _end([driver for driver in list(_drivers) if not await in_writer(renew, driver)])
 
 
 async def _end(drivers: list[UUID]) -> None:
@@ -98,22 +98,22 @@ async def _end(drivers: list[UUID]) -> None:
 
 async def _drive(batch_id: UUID, driver: UUID) -> None:
     try:
-        batch = await in_database(Batch.objects.select_related("trial__workspace").get, id=batch_id)
+        batch = await in_writer(Batch.objects.select_related("trial__workspace").get, id=batch_id)
         fairness.guest.set(batch.trial.workspace.guest_id)
-        waiting = iter(await in_database(lambda: list(batch.attempts.filter(is_done=False))))
+        waiting = iter(await in_writer(lambda: list(batch.attempts.filter(is_done=False))))
 
         async def work() -> None:
             for attempt in waiting:
                 setup, case = batch.plan.setups[attempt.setup], batch.plan.cases[attempt.case]
                 still_ours = Attempt.objects.filter(id=attempt.id, batch__driver=driver)
                 report = await report_on(attempt, batch.trial.workspace, setup, case, still_ours.exists)
-                if not await in_database(still_ours.update, is_done=True, report=report):
+                if not await in_writer(still_ours.update, is_done=True, report=report):
                     return
 
         async with asyncio.TaskGroup() as workers:
             for _ in range(batch.plan.concurrency):
                 workers.create_task(work())
-        await in_database(
+        await in_writer(
             Batch.objects.filter(driver=driver).update,
             status=Batch.Status.DONE,
             driver=None,

@@ -18,7 +18,7 @@ from tools_app.providers import SCRIPTED
 from tools_app.providers.presets import PRESETS, Preset
 from tools_app.providers.probe import diagnose, probe
 from tools_app.providers.scripted.script import Script
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.trials import planning
 from tools_app.views.common import after_saving, back_to, current_session, go_to, onward, row_to_edit
 
@@ -54,7 +54,7 @@ def edit(request: PageRequest, model_id: UUID | None = None) -> HttpResponse:
 
 @require_POST
 async def list_available(request: PageRequest, model_id: UUID | None = None) -> HttpResponse:
-    model = await in_database(_as_typed, request, model_id, needs_model=False)
+    model = await in_writer(_as_typed, request, model_id, needs_model=False)
     try:
         context = {"names": await model.server().list_models(model.base_url), "chosen": model.model}
     except TurnFailure as failure:
@@ -64,7 +64,7 @@ async def list_available(request: PageRequest, model_id: UUID | None = None) -> 
 
 @require_POST
 async def try_out(request: PageRequest, model_id: UUID | None = None) -> HttpResponse:
-    model = await in_database(_as_typed, request, model_id, needs_model=True)
+    model = await in_writer(_as_typed, request, model_id, needs_model=True)
     return render(request, "models/diagnosis.html", {"diagnosis": await probe(model.server(), model.spec)})
 
 

@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app.middleware import PageRequest
-from tools_app.runtime.database import in_thread
+from tools_app.runtime.database import in_reader
 from tools_app.views.common import go_to
 from tools_app.views.workbench import workbench
 from tools_app.workshops import learning
@@ -24,7 +24,7 @@ def index(request: PageRequest) -> HttpResponse:
 @require_safe
 async def show(request: PageRequest, slug: str) -> HttpResponse:
     progress = await learning.begin(request.workspace, learning.lesson_for(request.workspace, slug))
-    return await in_thread(workbench, request, session_id=progress.session_id)
+    return await in_reader(workbench, request, session_id=progress.session_id)
 
 
 @require_POST

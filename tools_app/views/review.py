@@ -18,7 +18,7 @@ from tools_app.models import Session
 from tools_app.refusal import NotFound
 from tools_app.review import exports, forks
 from tools_app.runtime import actions
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.schema.typed_text import lines
 from tools_app.timeline.frames import window_context
 from tools_app.timeline.rows import Row
@@ -95,7 +95,7 @@ async def fork(request: PageRequest, seq: int, **address: Any) -> HttpResponse:
         form.checked_data()
         return session, form
 
-    parent, form = await in_database(typed)
+    parent, form = await in_writer(typed)
     run = await forks.fork(
         request.workspace,
         parent,
@@ -123,6 +123,6 @@ def tag(request: PageRequest, session_id: UUID) -> HttpResponse:
 
 @require_POST
 async def share(request: PageRequest, session_id: UUID) -> HttpResponse:
-    session = await in_database(get_object_or_404, request.workspace.sessions, id=session_id)
+    session = await in_writer(get_object_or_404, request.workspace.sessions, id=session_id)
     await actions.share(session, "revoke" not in request.POST)
     return redirect("review", session_id)

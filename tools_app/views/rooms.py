@@ -17,7 +17,7 @@ from tools_app.forms.room import RoomForm
 from tools_app.lessons import catalogue
 from tools_app.middleware import PageRequest
 from tools_app.models import Room
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.views.common import go_to, ids
 from tools_app.workshops import learning, rooms
 
@@ -79,24 +79,24 @@ def lock(request: PageRequest, code: str) -> HttpResponse:
 
 @require_POST
 async def put_on_screen(request: PageRequest, code: str) -> HttpResponse:
-    room = await in_database(rooms.hosted, request.workspace, code)
+    room = await in_writer(rooms.hosted, request.workspace, code)
     wanted = ids(request.POST.getlist("session"))
     await rooms.put_on_screen(
-        room, await in_database(get_object_or_404, rooms.showable(room), id=wanted[0]) if wanted else None
+        room, await in_writer(get_object_or_404, rooms.showable(room), id=wanted[0]) if wanted else None
     )
     return HttpResponse(status=204, headers={"HX-Refresh": "true"})
 
 
 @require_POST
 async def remove_guest(request: PageRequest, code: str, guest_id: UUID) -> HttpResponse:
-    room = await in_database(rooms.hosted, request.workspace, code)
-    await rooms.remove_guest(await in_database(get_object_or_404, room.guests, id=guest_id))
+    room = await in_writer(rooms.hosted, request.workspace, code)
+    await rooms.remove_guest(await in_writer(get_object_or_404, room.guests, id=guest_id))
     return go_to(request, room.get_absolute_url())
 
 
 @require_POST
 async def delete(request: PageRequest, code: str) -> HttpResponse:
-    room = await in_database(rooms.hosted, request.workspace, code)
+    room = await in_writer(rooms.hosted, request.workspace, code)
     await rooms.delete(room)
     messages.success(request, f"Deleted “{room}” and everything that its guests made.")
     return go_to(request, reverse("rooms"))

@@ -19,7 +19,7 @@ from tools_app.review import audit, imports, indexing
 from tools_app.review.excerpts import excerpts
 from tools_app.review.exports import File
 from tools_app.runtime import actions
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.views.common import go_to, page_of
 
 PAGE_SIZE = 50
@@ -50,7 +50,7 @@ async def import_file(request: PageRequest) -> HttpResponse:
     form = SourceForm(request.POST or None, request.FILES or None)
     if not form.is_bound:
         return render(request, "sessions/import.html", {"form": form})
-    session = await in_database(imports.restore, request.workspace, await session_files.read(form.source()))
+    session = await in_writer(imports.restore, request.workspace, await session_files.read(form.source()))
     return go_to(request, session.get_absolute_url())
 
 
@@ -74,8 +74,8 @@ def rename(request: PageRequest, session_id: UUID) -> HttpResponse:
 
 @require_POST
 async def delete(request: PageRequest, session_id: UUID) -> HttpResponse:
-    session = await in_database(get_object_or_404, request.workspace.sessions, id=session_id)
-    title = await in_database(str, session)
+    session = await in_writer(get_object_or_404, request.workspace.sessions, id=session_id)
+    title = await in_writer(str, session)
     await actions.delete(session)
     messages.success(request, f"Deleted “{title}”.")
     return go_to(request, reverse("sessions"))

@@ -14,7 +14,7 @@ from tools_app.live import news, relay
 from tools_app.live.news import News
 from tools_app.models import Session
 from tools_app.refusal import StorageFailure
-from tools_app.runtime.database import in_database, in_thread
+from tools_app.runtime.database import in_reader, in_writer
 from tools_app.timeline.frames import draft_frame, news_frame, redrawn_frame, steps_frame, trouble_frame
 
 SESSION_GONE = 4404
@@ -45,12 +45,12 @@ class TimelineConsumer(AsyncWebsocketConsumer):
 
     async def _feed(self) -> None:
         try:
-            _, self.viewer = await in_database(self._admit)
+            _, self.viewer = await in_writer(self._admit)
             with news.watching(self.viewer.session_id) as watcher:
                 watcher.follows_setup = self.viewer.is_owner
                 while True:
                     watcher.woken.clear()
-                    if watcher.take_doubt() or relay.is_cut_off():
+                    if watcher.pop_must_reread() or relay.is_cut_off():
                         await self._catch_up()
                     if watcher.news:
                         await self._follow(watcher.news)
@@ -74,7 +74,7 @@ class TimelineConsumer(AsyncWebsocketConsumer):
         )
 
     async def _catch_up(self) -> None:
-        await self.send(await in_thread(self._read_frame))
+        await self.send(await in_reader(self._read_frame))
 
     def _read_frame(self) -> str:
         """Also checks that the viewer is still let in."""

@@ -18,7 +18,7 @@ from tools_app.models.review import notes_on
 from tools_app.providers import DIALECTS
 from tools_app.refusal import Refusal
 from tools_app.review.diagnosis import findings_of
-from tools_app.runtime.database import in_thread
+from tools_app.runtime.database import in_reader
 from tools_app.timeline.frames import window_context
 from tools_app.timeline.inspector import Inspection
 from tools_app.timeline.rows import Row
@@ -47,7 +47,7 @@ def in_reader_thread(view: View) -> Callable[..., Coroutine[Any, Any, HttpRespon
 
     @wraps(view)
     async def delegated(request: PageRequest, **route: Any) -> HttpResponse:
-        return await in_thread(view, request, **route)
+        return await in_reader(view, request, **route)
 
     return delegated
 

@@ -12,7 +12,7 @@ from tools_app.library import adding
 from tools_app.loop.setup import ToolSpec
 from tools_app.middleware import PageRequest
 from tools_app.refusal import Conflict, Refusal
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.views.common import go_to, onward, use_tools
 
 
@@ -40,7 +40,7 @@ async def _import(request: PageRequest, form: FileImportForm | McpImportForm, te
     if not kept <= ready.keys():
         raise Conflict("The source has changed since this preview. Preview it again.")
     specs = [each.spec for key, each in ready.items() if key in kept and each.spec]
-    return await in_database(_save, request, specs)
+    return await in_writer(_save, request, specs)
 
 
 @transaction.atomic

@@ -17,7 +17,7 @@ from tools_app.forms.trial import OptionsForm, unusual_settings
 from tools_app.middleware import PageRequest
 from tools_app.models import Batch, Trial
 from tools_app.review.exports import trial_as_file
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.trials import batches, planning
 from tools_app.views.common import current_session, go_to, ids, page_of
 
@@ -53,7 +53,7 @@ async def import_file(request: PageRequest) -> HttpResponse:
     form = SourceForm(request.POST or None, request.FILES or None)
     if not form.is_bound:
         return render(request, "trials/import.html", {"form": form})
-    trial = await in_database(planning.from_file, request.workspace, await trial_file.read(form.source()))
+    trial = await in_writer(planning.from_file, request.workspace, await trial_file.read(form.source()))
     return go_to(request, trial.get_absolute_url())
 
 
@@ -84,19 +84,19 @@ def change_options(request: PageRequest, trial_id: UUID) -> HttpResponse:
 
 @require_POST
 async def run(request: PageRequest, trial_id: UUID) -> HttpResponse:
-    batch = await batches.start(await in_database(_with_options, request, trial_id))
+    batch = await batches.start(await in_writer(_with_options, request, trial_id))
     return go_to(request, batch.get_absolute_url())
 
 
 @require_POST
 async def stop(request: PageRequest, trial_id: UUID) -> HttpResponse:
-    await batches.stop(await in_database(get_object_or_404, request.workspace.trials, id=trial_id))
+    await batches.stop(await in_writer(get_object_or_404, request.workspace.trials, id=trial_id))
     return HttpResponse(status=204)
 
 
 @require_POST
 async def resume(request: PageRequest, trial_id: UUID, batch_id: UUID) -> HttpResponse:
-    batch = await in_database(_batch, request, trial_id, batch_id)
+    batch = await in_writer(_batch, request, trial_id, batch_id)
     await batches.resume(batch)
     return go_to(request, batch.get_absolute_url())
 
@@ -125,8 +125,8 @@ def export(request: PageRequest, trial_id: UUID) -> HttpResponse:
 
 @require_POST
 async def delete(request: PageRequest, trial_id: UUID) -> HttpResponse:
-    trial = await in_database(get_object_or_404, request.workspace.trials, id=trial_id)
-    name = await in_database(str, trial)
+    trial = await in_writer(get_object_or_404, request.workspace.trials, id=trial_id)
+    name = await in_writer(str, trial)
     await batches.delete(trial)
     messages.success(request, f"Deleted “{name}” and its runs.")
     return go_to(request, reverse("trials"))

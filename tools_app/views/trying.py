@@ -13,7 +13,7 @@ from tools_app.library import tries
 from tools_app.loop.setup import Identity
 from tools_app.middleware import PageRequest
 from tools_app.models import Session
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.views.common import onward
 from tools_app.views.timeline import for_viewer, timeline_context
 
@@ -36,7 +36,7 @@ def show(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse
 
 @require_POST
 async def run(request: PageRequest, tool_id: UUID) -> HttpResponse:
-    tool = await in_database(get_object_or_404, request.workspace.tools, id=tool_id)
+    tool = await in_writer(get_object_or_404, request.workspace.tools, id=tool_id)
     form = TryForm(request.POST, tool.spec, Identity(role=request.POST.get("role", "")[:100]))
     if form.is_valid():
         await tries.call(tool, form.raw_arguments, form.identity)

@@ -13,7 +13,7 @@ from tools_app.forms.setup import SetupForm
 from tools_app.middleware import PageRequest
 from tools_app.refusal import Refusal
 from tools_app.runtime import actions, setups
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.schema.strict_json import dumps
 
 
@@ -34,7 +34,7 @@ async def retry(request: PageRequest, session_id: UUID) -> HttpResponse:
 
 @require_POST
 async def decide(request: PageRequest, session_id: UUID, call: str) -> HttpResponse:
-    await in_database(own_session, request.workspace, session_id)
+    await in_writer(own_session, request.workspace, session_id)
     approve, arguments = request.POST.get("decision") == "approve", None
     if approve and "arguments" in request.POST:
         try:
@@ -54,7 +54,7 @@ async def resume(request: PageRequest, session_id: UUID) -> HttpResponse:
 
 @require_POST
 async def give_reply(request: PageRequest, session_id: UUID) -> HttpResponse:
-    await in_database(own_session, request.workspace, session_id)
+    await in_writer(own_session, request.workspace, session_id)
     typed = ReplyForm(request.POST).checked_data()
     await actions.give_reply(session_id, typed["text"], typed["calls"])
     return HttpResponse(status=204)
@@ -62,7 +62,7 @@ async def give_reply(request: PageRequest, session_id: UUID) -> HttpResponse:
 
 @require_POST
 async def give_result(request: PageRequest, session_id: UUID, call: str) -> HttpResponse:
-    await in_database(own_session, request.workspace, session_id)
+    await in_writer(own_session, request.workspace, session_id)
     [value] = ResultForm(request.POST).checked_data()["result"] or [""]
     error = (value if isinstance(value, str) else dumps(value)) or "the tool failed"
     await actions.give_result(session_id, call, value, error if request.POST.get("as") == "error" else "")
@@ -71,16 +71,16 @@ async def give_result(request: PageRequest, session_id: UUID, call: str) -> Http
 
 @require_POST
 async def stop(request: PageRequest, session_id: UUID) -> HttpResponse:
-    await in_database(own_session, request.workspace, session_id)
+    await in_writer(own_session, request.workspace, session_id)
     await actions.stop(session_id)
     return HttpResponse(status=204)
 
 
 async def _adopt_setup(request: PageRequest, session_id: UUID) -> None:
     """Our pages save the set-up before they act, but it may also come along with the action."""
-    session = await in_database(own_session, request.workspace, session_id)
-    if "max_rounds" in request.POST and await in_database(SetupForm.differs, request.POST, session):
-        form = await in_database(SetupForm.apply, request.POST, request.workspace, session_id)
+    session = await in_writer(own_session, request.workspace, session_id)
+    if "max_rounds" in request.POST and await in_writer(SetupForm.differs, request.POST, session):
+        form = await in_writer(SetupForm.apply, request.POST, request.workspace, session_id)
         await setups.changed(session)
         if form.problems:
             raise Refusal(f"Nothing was sent. {form.problems[0]}")

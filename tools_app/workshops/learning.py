@@ -24,7 +24,7 @@ from tools_app.providers import SCRIPTED
 from tools_app.providers.scripted.script import Script
 from tools_app.refusal import NotFound
 from tools_app.runtime import actions
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 
 STUCK_AFTER = timedelta(minutes=8)
 STUCK_AFTER_TURNS = 5
@@ -68,16 +68,16 @@ async def begin(
 ) -> Progress:
     """Goes on where the learner left off, unless asked to start again."""
     started = workspace.progress.filter(lesson=lesson.slug, session__isnull=False)
-    if afresh or not await in_database(started.update, opened=timezone.now() if is_visit else F("opened")):
+    if afresh or not await in_writer(started.update, opened=timezone.now() if is_visit else F("opened")):
         for tool in lesson.tools:
             await check_tool(tool)
-        exhibits = zip(await in_database(_set_up, workspace, lesson, afresh), lesson.exhibits, strict=False)
+        exhibits = zip(await in_writer(_set_up, workspace, lesson, afresh), lesson.exhibits, strict=False)
         for run in [await actions.send_message(exhibit.id, message) for exhibit, message in exhibits]:
-            await run.rested()
+            await run.finished()
     if is_visit and not workspace.is_host:
         own = workspace.sessions.filter(id__in=started.values("session"))
-        await in_database(own.update, visited=timezone.now())
-    return await in_database(started.select_related("session__workspace").get)
+        await in_writer(own.update, visited=timezone.now())
+    return await in_writer(started.select_related("session__workspace").get)
 
 
 async def check(progress: Progress, lesson: Lesson, answers: dict[int, int]) -> list[GoalState]:
@@ -88,7 +88,7 @@ async def check(progress: Progress, lesson: Lesson, answers: dict[int, int]) -> 
         log = session.window(max(session.turns - TURNS_JUDGED, 1), session.turns)
         return log, [tool.spec for tool in session.offered_tools()]
 
-    log, tools = await in_database(read)
+    log, tools = await in_writer(read)
     for number, goal in enumerate(lesson.goals):
         if goal.options and answers.get(number) in range(len(goal.options)):
             is_new = progress.answers.get(str(number)) != answers[number]
@@ -104,7 +104,7 @@ async def check(progress: Progress, lesson: Lesson, answers: dict[int, int]) -> 
         progress.advanced, progress.turns_then, progress.wrong_answers = timezone.now(), session.turns, 0
     progress.goals_met, progress.is_passed = met, progress.is_passed or met == len(states)
     changed = ["answers", "wrong_answers", "goals_met", "is_passed", "advanced", "turns_then"]
-    await in_database(
+    await in_writer(
         Progress.objects.filter(id=progress.id).update, **{name: getattr(progress, name) for name in changed}
     )
     return states

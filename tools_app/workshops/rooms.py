@@ -23,7 +23,7 @@ from tools_app.models.fields import one_line
 from tools_app.models.locking import lock
 from tools_app.refusal import Conflict, Forbidden, NotFound, Refusal
 from tools_app.runtime import budgets, runs
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.trials import batches
 
 NAME_CHARS = 40
@@ -108,13 +108,13 @@ def join(room: Room, name: str, address: str, attempt: str = "") -> tuple[Worksp
 
 async def put_on_screen(room: Room, session: Session | None) -> None:
     before, room.on_screen = room.on_screen_id, session
-    await in_database(room.save, update_fields=["on_screen"])
+    await in_writer(room.save, update_fields=["on_screen"])
     for session_id in filter(None, {before, room.on_screen_id}):
         relay.announce_change(session_id)
 
 
 async def remove_guest(guest: Workspace) -> None:
-    room = await in_database(Room.objects.filter(guests=guest).first)
+    room = await in_writer(Room.objects.filter(guests=guest).first)
     await _delete(guest, Workspace.objects.filter(id=guest.id))
     # They may be following it.
     if room and room.on_screen_id:
@@ -136,7 +136,7 @@ async def _delete(row: Room | Workspace, guests: QuerySet[Workspace]) -> None:
         row.delete()
         return deleted
 
-    session_ids = await in_database(delete_rows)
+    session_ids = await in_writer(delete_rows)
     await batches.sweep()
     for session_id in session_ids:
         if run := runs.of(session_id):

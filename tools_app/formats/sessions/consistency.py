@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tools_app.loop import results
 from tools_app.loop.history import Prompt, UserTurn, lone_reply
 from tools_app.loop.log import Log
-from tools_app.loop.memory_journal import ScratchJournal
+from tools_app.loop.memory_journal import MemoryJournal
 from tools_app.loop.setup import Setup
 from tools_app.loop.steps import (
     CallStep,
@@ -43,7 +43,7 @@ def check_steps(steps: list[Step]) -> Log:
 
 def closed(log: Log) -> Log:
     """A copy in which every call has a result and the last turn has ended, so that it can be sent."""
-    journal = ScratchJournal(log)
+    journal = MemoryJournal(log)
     for call in journal.log.open_calls:
         journal.add(
             results.failure(call, "interrupted", "this call had no result when the session was saved")

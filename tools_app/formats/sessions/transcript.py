@@ -12,7 +12,7 @@ from tools_app.formats.tools import definitions
 from tools_app.loop import gates, results
 from tools_app.loop.asking import tool_call
 from tools_app.loop.log import Call
-from tools_app.loop.memory_journal import ScratchJournal
+from tools_app.loop.memory_journal import MemoryJournal
 from tools_app.loop.ports import Reply
 from tools_app.loop.setup import ModelSpec, OfferedTool, Settings, Setup
 from tools_app.loop.steps import CallError, FinalAnswer, ModelResponse, Request, ToolResult, UserMessage
@@ -52,7 +52,7 @@ async def read(data: Json) -> SavedSession:
 
 class _Writer:
     def __init__(self, setup: Setup, has_definitions: bool, unreadable: set[str]) -> None:
-        self.journal, self.setup = ScratchJournal(), setup
+        self.journal, self.setup = MemoryJournal(), setup
         self.has_definitions, self.unreadable = has_definitions, unreadable
         self.messages, self.messages_sent = int(bool(setup.system)), 0
 

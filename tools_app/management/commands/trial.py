@@ -15,7 +15,7 @@ from tools_app.formats import junit, trial_file
 from tools_app.models import Batch, Workspace
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
-from tools_app.runtime.database import in_database
+from tools_app.runtime.database import in_writer
 from tools_app.server import lifespan
 from tools_app.trials import batches, planning
 
@@ -67,23 +67,23 @@ class Command(BaseCommand):
     async def _run(self, content: bytes) -> tuple[str, Grid]:
         async with lifespan.running():
             file = await trial_file.read(content)
-            workspace, _ = await in_database(Workspace.objects.get_or_create, is_host=True)
+            workspace, _ = await in_writer(Workspace.objects.get_or_create, is_host=True)
             batch = await batches.start(
-                await in_database(planning.from_file, workspace, file, reads_environment=True)
+                await in_writer(planning.from_file, workspace, file, reads_environment=True)
             )
             await self._follow(batch)
-            return file.name, await in_database(batch.grid)
+            return file.name, await in_writer(batch.grid)
 
     async def _follow(self, batch: Batch) -> None:
-        resting, shown = asyncio.create_task(batches.rested(batch)), -1
+        finishing, shown = asyncio.create_task(batches.finished(batch)), -1
         while True:
-            is_over = resting.done()
-            done = await in_database(batch.attempts.filter(is_done=True).count)
+            is_over = finishing.done()
+            done = await in_writer(batch.attempts.filter(is_done=True).count)
             if done != shown:
                 self.stderr.write(f"{(shown := done)} of {batch.plan.run_count} runs", str)
             if is_over:
                 return
-            await asyncio.wait([resting], timeout=PROGRESS_INTERVAL_S)
+            await asyncio.wait([finishing], timeout=PROGRESS_INTERVAL_S)
 
     def _show(self, verdict: Verdict) -> None:
         grid = verdict.grid
