@@ -70,3 +70,12 @@ GUEST_CHANGES_PER_MINUTE = 600
 GUEST_RUNS_PER_TRIAL = 200
 GUEST_TOOL_SECONDS = 30
 GUEST_RESULT_BYTES = 64 * KB
+
+# Work on more than this goes to a child process, where it cannot hold up the server.
+LARGE_STEPS = 2000
+LARGE_BYTES = 8 * MB
+LARGE_FILE_BYTES = 128 * KB
+
+
+def is_large(steps: int, size: int) -> bool:
+    return steps > LARGE_STEPS or size > LARGE_BYTES

@@ -18,6 +18,7 @@ _PACKAGE = "tools_app."
 # Old and new, within `tools_app`: a module, a `module:name` or a `module:Class.member`.
 MOVED = {
     "analysis.checks": "analysis.trials.checks",
+    "analysis.comparison:facts_of_setup": "analysis.outlines:facts_of_setup",
     "analysis.grid": "analysis.trials.grid",
     "analysis.plans": "analysis.trials.plans",
     "analysis.rates": "analysis.trials.rates",
@@ -25,6 +26,9 @@ MOVED = {
     "api.trials:Result": "api.trials:CellOut",
     "executors.sandbox:Fault": "executors.sandbox:CodeError",
     "lessons.goals:Result": "lessons.goals:CallEndsWith",
+    "loop.masking:SHORTEST_TRACED": "loop.spotting:SHORTEST_TRACED",
+    "loop.masking:UNMISTAKABLE": "loop.spotting:UNMISTAKABLE",
+    "loop.patterns": "retired",
     "loop.scratch": "loop.memory_journal",
     "loop.scratch:ScratchJournal": "loop.memory_journal:MemoryJournal",
     "providers.probe:Fault": "providers.probe:Culprit",
@@ -66,9 +70,18 @@ MOVED = {
     "schema.rows": "schema.editor.rows",
     "schema.strict_modes": "schema.editor.strict_modes",
     "timeline.exports": "review.exports",
+    "timeline.frames:TURNS_SHOWN": "retired:TURNS_SHOWN",
+    "timeline.frames:window_context": "retired:window_context",
     "timeline.rows:faults_of": "timeline.rows:offending_paths",
     "timeline.viewer": "access.viewer",
     "timeline.workspace_file": "review.workspace_file",
+    "views.review:PAIRS_SHOWN": "views.comparing:PAIRS_SHOWN",
+    "views.review:SUGGESTIONS": "views.comparing:SUGGESTIONS",
+    "views.review:TURNS_REPLAYED": "retired:TURNS_REPLAYED",
+    "views.review:TURNS_TIMED": "retired:TURNS_TIMED",
+    "views.review:comparison": "views.comparing:comparison",
+    "views.timeline:pins": "views.remarks:pins",
+    "views.timeline:remarks": "retired:remarks",
 }
 
 

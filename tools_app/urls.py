@@ -3,9 +3,11 @@ from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from tools_app.views import (
     chat_models,
+    comparing,
     entrance,
     lessons,
     presenting,
+    remarks,
     review,
     rooms,
     sessions,
@@ -25,7 +27,10 @@ from tools_app.views import (
 # What anyone who may see a session can ask for, under whichever address lets them in.
 viewer_patterns = [
     path("turns/before/<int:before>/", timeline.earlier_turns),
-    path("pins/", timeline.pins),
+    path("pins/", remarks.pins),
+    path("findings/", remarks.more_findings),
+    path("problem/", remarks.problem),
+    path("steps/", timeline.more_steps),
     path("steps/<int:seq>/", timeline.inspect),
     path("steps/<int:seq>/wire/", timeline.wire),
     path("time/", review.timing),
@@ -39,7 +44,7 @@ session_patterns = [
     path("setup/", workbench.setup, name="setup"),
     path("unpin/", workbench.unpin, name="unpin"),
     path("review/", review.replay, name="review"),
-    path("compare/", review.comparison, name="compare"),
+    path("compare/", comparing.comparison, name="compare"),
     path("export/", review.export, name="export"),
     path("share/", review.share, name="share"),
     path("tags/", review.tag, name="tag"),

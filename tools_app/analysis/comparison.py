@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import zip_longest
+from functools import cached_property
+from itertools import compress, zip_longest
+from operator import ne
 
+from tools_app.analysis.outlines import Outline, facts_of, outline_of
 from tools_app.loop.log import Log
-from tools_app.loop.setup import Setup
-from tools_app.loop.steps import Request, Step, UserMessage
-from tools_app.schema.strict_json import JsonObject, same
+from tools_app.loop.steps import Step
+from tools_app.schema.strict_json import same
 
 # Matching is quadratic, so turns longer than this are paired by position.
 MAX_MATCHED_STEPS = 1000
-
-_COMPARED = ("text", "name", "arguments", "ok", "reason", "approved", "error", "content", "tool_choice")
 
 
 @dataclass(frozen=True)
@@ -28,72 +28,70 @@ class Pair:
         return bool(self.changed) or not (self.left and self.right)
 
 
+class Alignment:
+    """Which step of one log stands beside which of the other, by their numbers. 0 is for a side that has none."""
+
+    def __init__(self, left: Outline, right: Outline) -> None:
+        self._left, self._right = left, right
+        self.left_seqs: list[int] = []
+        self.right_seqs: list[int] = []
+        for one, other in zip_longest(left.turns(), right.turns(), fillvalue=range(0)):
+            shared = self._shared_start(one, other)
+            self.left_seqs += one[:shared]
+            self.right_seqs += other[:shared]
+            for this, that in self._matched(one[shared:], other[shared:]):
+                self.left_seqs.append(this)
+                self.right_seqs.append(that)
+
+    @cached_property
+    def differences(self) -> list[int]:
+        """The places of the pairs that differ."""
+        ours, theirs = (
+            map(self._left.facts.__getitem__, self.left_seqs),
+            map(self._right.facts.__getitem__, self.right_seqs),
+        )
+        return list(compress(range(len(self.left_seqs)), map(ne, ours, theirs)))
+
+    def _shared_start(self, one: range, other: range) -> int:
+        """Up to and with the first difference. A longer match further on must not pull these apart."""
+        left, right = self._left, self._right
+        ours, theirs = left.facts[one.start : one.stop], right.facts[other.start : other.stop]
+        for index in compress(range(len(one)), map(ne, ours, theirs)):
+            if left.kinds[one[index]] != right.kinds[other[index]]:
+                return index
+            if not left.opens_a_round(one[index]):
+                return index + 1
+        return min(len(one), len(other))
+
+    def _matched(self, one: range, other: range) -> Iterator[tuple[int, int]]:
+        left, right = self._left, self._right
+        blocks = [(len(one), len(other), 0)]
+        if one and other and max(len(one), len(other)) <= MAX_MATCHED_STEPS:
+            keys = left.keys[one.start : one.stop], right.keys[other.start : other.stop]
+            blocks = list(SequenceMatcher(None, *keys, autojunk=False).get_matching_blocks())
+        done_one = done_other = 0
+        for start_one, start_other, size in blocks:
+            for this, that in zip_longest(
+                one[done_one:start_one], other[done_other:start_other], fillvalue=0
+            ):
+                if this and that and left.kinds[this] != right.kinds[that]:
+                    yield from ((this, 0), (0, that))
+                else:
+                    yield this, that
+            done_one, done_other = start_one + size, start_other + size
+            yield from zip(one[start_one:done_one], other[start_other:done_other], strict=True)
+
+
 def compare(left: Log, right: Log) -> list[Pair]:
+    """Two whole logs."""
+    alignment = Alignment(outline_of(left), outline_of(right))
+    return pairs_of(left, alignment.left_seqs, right, alignment.right_seqs)
+
+
+def pairs_of(left: Log, left_seqs: list[int], right: Log, right_seqs: list[int]) -> list[Pair]:
     pairs = []
-    for one, other in zip_longest(left.turns(), right.turns(), fillvalue=list[Step]()):
-        for this, that in _aligned(one, other, left, right):
-            ours, theirs = (_facts(this, left), _facts(that, right)) if this and that else ({}, {})
-            pairs.append(Pair(this, that, [name for name in ours if not same(ours[name], theirs.get(name))]))
+    for one, other in zip(left_seqs, right_seqs, strict=True):
+        this, that = left[one] if one else None, right[other] if other else None
+        ours, theirs = (facts_of(this, left), facts_of(that, right)) if this and that else ({}, {})
+        pairs.append(Pair(this, that, [name for name in ours if not same(ours[name], theirs.get(name))]))
     return pairs
-
-
-def _aligned(
-    one: list[Step], other: list[Step], left: Log, right: Log
-) -> Iterator[tuple[Step | None, Step | None]]:
-    shared = _shared_start(one, other, left, right)
-    yield from zip(one[:shared], other[:shared], strict=True)
-    one, other = one[shared:], other[shared:]
-    blocks = [(0, 0, 0), (len(one), len(other), 0)]
-    if max(len(one), len(other)) <= MAX_MATCHED_STEPS:
-        keys = [_key(step, left) for step in one], [_key(step, right) for step in other]
-        blocks = list(SequenceMatcher(None, *keys, autojunk=False).get_matching_blocks())
-    done_one = done_other = 0
-    for start_one, start_other, size in blocks:
-        unmatched = zip_longest(one[done_one:start_one], other[done_other:start_other])
-        done_one, done_other = start_one + size, start_other + size
-        for this, that in [
-            *unmatched,
-            *zip(one[start_one:done_one], other[start_other:done_other], strict=True),
-        ]:
-            yield from (
-                [(this, None), (None, that)] if this and that and this.kind != that.kind else [(this, that)]
-            )
-
-
-def _shared_start(one: list[Step], other: list[Step], left: Log, right: Log) -> int:
-    """Up to and with the first difference. A longer match further on must not pull these apart."""
-    for index, (this, that) in enumerate(zip(one, other, strict=False)):
-        if this.kind != that.kind:
-            return index
-        if not isinstance(this, UserMessage | Request) and not same(_facts(this, left), _facts(that, right)):
-            return index + 1
-    return min(len(one), len(other))
-
-
-def _key(step: Step, log: Log) -> tuple[str, str]:
-    call, round_ = log.call_of(step), log.round_of(step.seq)
-    if step.kind in ("request", "model_response") and round_:
-        # Told apart by what they led to, so that an extra round shows as one block.
-        return step.kind, " ".join(each.step.name for each in round_.calls)
-    return step.kind, call.step.name if call else ""
-
-
-def _facts(step: Step, log: Log) -> JsonObject:
-    facts = {name: getattr(step, name) for name in _COMPARED if hasattr(step, name)}
-    if step.kind == "tool_call" and step.arguments is None:
-        facts["arguments"] = step.raw_arguments
-    if step.kind == "execution" and (call := log.call_of(step)):
-        facts["arguments"] = call.arguments
-    if step.kind == "validation":
-        del facts["arguments"]
-    return facts | (facts_of_setup(log.setups[step.setup_seq]) if isinstance(step, Request) else {})
-
-
-def facts_of_setup(setup: Setup) -> JsonObject:
-    return {
-        "model": [setup.model.name, setup.model.model],
-        "system prompt": setup.system,
-        "tools": [tool.model_dump(exclude={"id", "prompts"}) for tool in setup.tools],
-        "identity": dict(setup.identity),
-        "settings": dict(setup.settings),
-    }

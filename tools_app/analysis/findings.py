@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tools_app.analysis.grounding import Evidence
@@ -12,6 +12,8 @@ from tools_app.schema import pointers
 from tools_app.schema.fields import snake_case
 
 MAX_LISTED = 5
+# Findings are stored. Raise this with any change to what they say, and they are worked out again.
+RULES_VERSION = 1
 
 # For each code: the likely cause, and the fix.
 _GUIDANCE = {
@@ -109,7 +111,15 @@ class Finding:
     fix: str
 
 
-def findings(log: Log) -> list[Finding]:
+def findings(log: Log, history: Callable[[], Log] = Log) -> list[Finding]:
+    """In some whole turns. `history` gives the turns before them, and is asked only if they could matter."""
+    found = _findings(log)
+    if any(finding.code in DEPEND_ON_HISTORY for finding in found) and (earlier := history()).steps:
+        found = _findings(Log([*earlier.steps, *log.steps], earlier.setups | log.setups))
+    return [finding for finding in found if finding.seq >= log.steps[0].seq]
+
+
+def _findings(log: Log) -> list[Finding]:
     found: list[Finding] = []
     given, result_words = Evidence(), set[str]()
     for setup in log.setups.values():

@@ -1,13 +1,17 @@
+import json
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Generic, TypeVar
 from uuid import UUID
 
 from django.db.models import Manager, Model, QuerySet
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
+from ninja.responses import NinjaJSONEncoder
 from pydantic import BaseModel, Field, StringConstraints
 
 from tools_app import limits
 from tools_app.loop.values import LINE
+from tools_app.runtime import bulk
 from tools_app.runtime.database import in_writer
 
 M = TypeVar("M", bound=Model)
@@ -57,6 +61,18 @@ async def page_of(
 
 def listing(paging: OptionalPaging, items: Sequence[object]) -> dict[str, object]:
     return {"items": items[paging.offset :][: paging.limit], "count": len(items)}
+
+
+async def as_json(
+    is_large: bool, read: Callable[..., object], *args: object, status: int = 200
+) -> HttpResponse:
+    """For an answer that grows with a session. Ninja would write it out on the event loop."""
+    content = await bulk.run(is_large, _written, read, *args)
+    return HttpResponse(content, "application/json; charset=utf-8", status)
+
+
+def _written(read: Callable[..., object], *args: object) -> bytes:
+    return json.dumps(read(*args), cls=NinjaJSONEncoder).encode()
 
 
 async def find(rows: Manager[M] | QuerySet[M], row_id: UUID) -> M:

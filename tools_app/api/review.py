@@ -12,14 +12,14 @@ from tools_app.access.links import public_url
 from tools_app.analysis.comparison import compare
 from tools_app.analysis.findings import Finding
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import FILE_BODY, OptionalPaging, Page, Paging, find, listing
+from tools_app.api.common import FILE_BODY, OptionalPaging, Page, Paging, as_json, find, listing
 from tools_app.api.session_bodies import SessionOut
-from tools_app.formats import sessions as session_files
 from tools_app.loop.values import Value
-from tools_app.review import audit, forks, imports
-from tools_app.review.diagnosis import findings_of
+from tools_app.models import Session
+from tools_app.review import audit, digests, forks, imports
+from tools_app.review.diagnosis import Diagnosis
 from tools_app.review.exports import File, export
-from tools_app.runtime import actions
+from tools_app.runtime import actions, bulk
 from tools_app.runtime.database import in_reader, in_writer
 from tools_app.schema.strict_json import JsonObject
 
@@ -44,8 +44,7 @@ class NoteIn(Value):
 
 @router.post("/sessions/import", response={201: SessionOut}, openapi_extra=FILE_BODY)
 async def import_session(request: ApiRequest) -> object:
-    session = await in_writer(imports.restore, request.auth, await session_files.read(request.body))
-    return Status(201, await in_writer(SessionOut.read, session))
+    return await SessionOut.response(await imports.add(request.auth, request.body), 201)
 
 
 @router.post("/sessions/{uuid:session_id}/fork", response={201: SessionOut})
@@ -57,16 +56,14 @@ async def fork(request: ApiRequest, session_id: UUID, body: ForkIn, wait: bool =
     )
     if wait:
         await run.finished()
-    return Status(
-        201, await in_writer(SessionOut.read, await find(request.auth.sessions, run.journal.session.id))
-    )
+    return await SessionOut.response(await find(request.auth.sessions, run.journal.session.id), 201)
 
 
 @router.get("/sessions/{uuid:session_id}/findings", response=Findings)
 async def list_findings(request: ApiRequest, session_id: UUID, paging: Query[OptionalPaging]) -> object:
     session = await find(request.auth.sessions, session_id)
-    found = await in_reader(findings_of, session)
-    return listing(paging, found or []) | {"withheld": found is None}
+    await digests.ready(session)
+    return await as_json(False, _findings, session, paging)
 
 
 @router.get("/sessions/{uuid:session_id}/compare/{uuid:other_id}")
@@ -75,24 +72,13 @@ async def compare_sessions(
 ) -> object:
     """Pairs of step numbers, aligned; a side that lacks the step has null."""
     left, right = [await find(request.auth.sessions, each) for each in (session_id, other_id)]
-    pairs = await in_reader(lambda: compare(left.log(), right.log()))
-    return listing(
-        paging,
-        [
-            {
-                "left": pair.left and pair.left.seq,
-                "right": pair.right and pair.right.seq,
-                "changed": pair.changed,
-                "differs": pair.differs,
-            }
-            for pair in pairs
-        ],
-    )
+    return await as_json(left.is_large or right.is_large, _pairs, left, right, paging)
 
 
 @router.get("/sessions/{uuid:session_id}/export")
 async def export_session(request: ApiRequest, session_id: UUID, format: str = "json") -> HttpResponse:
-    return (await in_reader(export, await find(request.auth.sessions, session_id), format)).as_download()
+    session = await find(request.auth.sessions, session_id)
+    return (await bulk.run(session.is_large, export, session, format)).as_download()
 
 
 @router.put("/sessions/{uuid:session_id}/steps/{int:seq}/note", response={204: None})
@@ -126,3 +112,22 @@ async def list_writes(
         return {"items": list(map(asdict, entries)), "count": writes.count()}
 
     return await in_reader(read)
+
+
+def _findings(session: Session, paging: OptionalPaging) -> object:
+    diagnosis = Diagnosis.of(session)
+    found = diagnosis.after(0, paging.limit and paging.offset + paging.limit)[paging.offset :]
+    return Findings(items=found, count=diagnosis.count(), withheld=diagnosis.is_withheld)
+
+
+def _pairs(left: Session, right: Session, paging: OptionalPaging) -> object:
+    pairs = [
+        {
+            "left": pair.left and pair.left.seq,
+            "right": pair.right and pair.right.seq,
+            "changed": pair.changed,
+            "differs": pair.differs,
+        }
+        for pair in compare(left.log(), right.log())
+    ]
+    return listing(paging, pairs)

@@ -5,10 +5,11 @@ from typing import Annotated
 from uuid import UUID
 
 from django.db import transaction
+from django.http import HttpResponse
 from pydantic import AliasChoices, BaseModel, Field, StrictBool
 
 from tools_app import limits
-from tools_app.api.common import Name
+from tools_app.api.common import Name, as_json
 from tools_app.loop.controls import Fault, Pauses
 from tools_app.loop.log import Log, Totals
 from tools_app.loop.setup import Identity, Settings
@@ -130,7 +131,7 @@ class TurnOut(BaseModel):
         if wait:
             await run.finished()
         journal = await DatabaseJournal.open(run.journal.session.id) if run.is_overtaken else run.journal
-        return cls.of(journal.session.id, journal.committed, after=run.first_seq - 1)
+        return cls.of(journal.session.id, journal.committed_since(run.first_seq), after=run.first_seq - 1)
 
 
 class SessionOut(TurnOut, SessionSummary):
@@ -143,6 +144,10 @@ class SessionOut(TurnOut, SessionSummary):
     fault: str | None
     notes: dict[int, str]
     share_url: str | None
+
+    @classmethod
+    async def response(cls, session: Session, status: int = 200) -> HttpResponse:
+        return await as_json(session.is_large, cls.read, session, status=status)
 
     @classmethod
     def read(cls, session: Session) -> "SessionOut":

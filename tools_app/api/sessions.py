@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from ninja import Query, Router, Status
 
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import Page, Paging, find, page_of
+from tools_app.api.common import Page, Paging, as_json, find, page_of
 from tools_app.api.session_bodies import (
     DecisionIn,
     MessageIn,
@@ -21,7 +21,7 @@ from tools_app.providers.dialect import arguments_text
 from tools_app.providers.translation import translate
 from tools_app.refusal import NotFound
 from tools_app.review.search import Search
-from tools_app.runtime import actions, setups
+from tools_app.runtime import actions, bulk, setups
 from tools_app.runtime.database import in_reader, in_writer
 
 router = Router()
@@ -42,15 +42,15 @@ async def create_session(request: ApiRequest, body: SessionIn = SessionIn()) -> 
 
 
 @router.get("/{uuid:session_id}", response=SessionOut)
-async def get_session(request: ApiRequest, session_id: UUID) -> SessionOut:
-    return await in_reader(SessionOut.read, await find(request.auth.sessions, session_id))
+async def get_session(request: ApiRequest, session_id: UUID) -> object:
+    return await SessionOut.response(await find(request.auth.sessions, session_id))
 
 
 @router.patch("/{uuid:session_id}", response=SessionOut)
-async def change_session(request: ApiRequest, session_id: UUID, body: SessionIn) -> SessionOut:
+async def change_session(request: ApiRequest, session_id: UUID, body: SessionIn) -> object:
     session = await in_writer(body.apply, await find(request.auth.sessions, session_id))
     await setups.changed(session)
-    return await in_writer(SessionOut.read, session)
+    return await SessionOut.response(session)
 
 
 @router.delete("/{uuid:session_id}", response={204: None})
@@ -109,17 +109,17 @@ async def retry(request: ApiRequest, session_id: UUID, wait: bool = True) -> Tur
 
 
 @router.post("/{uuid:session_id}/stop", response=SessionOut)
-async def stop(request: ApiRequest, session_id: UUID) -> SessionOut:
+async def stop(request: ApiRequest, session_id: UUID) -> object:
     session = await find(request.auth.sessions, session_id)
     await actions.stop(session_id)
-    return await in_writer(SessionOut.read, session)
+    return await SessionOut.response(session)
 
 
 @router.get("/{uuid:session_id}/steps/{int:seq}/wire")
 async def wire(request: ApiRequest, session_id: UUID, seq: int) -> HttpResponse:
     """The exact body sent or received."""
     session = await find(request.auth.sessions, session_id)
-    body = await in_writer(session.steps.wire_of, seq)
+    body = await bulk.run(session.is_large, _wire_of, session, seq)
     if body is None:
         raise NotFound("This step has no request or response body.")
     return HttpResponse(body, content_type="text/plain; charset=utf-8")
@@ -129,5 +129,13 @@ async def wire(request: ApiRequest, session_id: UUID, seq: int) -> HttpResponse:
 async def translation(request: ApiRequest, session_id: UUID, seq: int, api: str) -> object:
     """A request as another API would spell it."""
     session = await find(request.auth.sessions, session_id)
-    spelled = translate(await in_writer(session.steps.filter(seq__lte=seq).log), seq, api)
+    return await as_json(session.is_large, _translation, session, seq, api)
+
+
+def _wire_of(session: Session, seq: int) -> bytes | None:
+    return session.steps.wire_of(seq)
+
+
+def _translation(session: Session, seq: int, api: str) -> object:
+    spelled = translate(session.steps.filter(seq__lte=seq).log(), seq, api)
     return {"api": api, "url": spelled.url, "body": spelled.body, "curl": spelled.curl}

@@ -11,7 +11,7 @@ from tools_app.api.common import FILE_BODY, OptionalPaging, Page, listing
 from tools_app.lessons.goals import GoalState
 from tools_app.loop.values import Value
 from tools_app.review import workspace_file
-from tools_app.runtime.database import in_reader, in_writer
+from tools_app.runtime.database import in_writer
 from tools_app.workshops import learning
 
 router = Router()
@@ -36,7 +36,7 @@ class LessonOut(BaseModel):
 
 @router.get("/workspace/export")
 async def export_workspace(request: ApiRequest) -> HttpResponse:
-    return (await in_reader(workspace_file.write, request.auth)).as_download()
+    return (await workspace_file.download(request.auth)).as_download()
 
 
 @router.post("/workspace/import", openapi_extra=FILE_BODY)

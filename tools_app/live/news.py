@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 from uuid import UUID
@@ -30,10 +29,14 @@ class News:
     # Rendered once for all the watchers that are equally far behind.
     frames: dict[Hashable, str] = field(default_factory=dict)
 
-    @cached_property
+    @property
     def turn(self) -> Log:
-        # The run's own log may already hold steps that are not committed.
         return self.log.turn_until(self.seq, self.is_paused)
+
+    def rounds(self, first_seq: int, last_seq: int) -> Log:
+        # The run's own log may already hold steps that are not committed.
+        end = min(self.log.end_of_round(last_seq), self.seq)
+        return self.log.rounds_between(first_seq, end, self.is_paused and end == self.seq)
 
 
 class Watcher:

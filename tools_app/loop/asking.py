@@ -5,6 +5,7 @@ import random
 import time
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 
 from tools_app import limits
 from tools_app.loop.faults import with_call_fault
@@ -12,22 +13,24 @@ from tools_app.loop.gates import elapsed_ms, read_arguments
 from tools_app.loop.history import Prompt, build_prompt
 from tools_app.loop.log import Log
 from tools_app.loop.ports import Channel, Environment, Journal, ProposedCall, Provider, Reply, TurnFailure
+from tools_app.loop.setup import Setup
 from tools_app.loop.steps import FinalAnswer, ModelResponse, Request, Retry, ToolCall, TurnError
 from tools_app.schema.strict_json import BadJson
 
 FIRST_BACKOFF_S = 0.5
 LONGEST_BACKOFF_S = 8
+# With more steps than this, spelling out a request on the event loop would hold up other people's turns.
+LONG_HISTORY = 1000
 
 
 async def ask_model(journal: Journal, environment: Environment) -> None:
     try:
         setup, provider = await environment.current()
-        prompt = build_prompt(journal.log, setup)
-        _check_sendable(journal.log, prompt)
+        prepare = partial(_prepared, journal.log, setup, provider)
+        prompt, body = await asyncio.to_thread(prepare) if journal.log.last_seq > LONG_HISTORY else prepare()
     except TurnFailure as failure:
         journal.add(TurnError(error=failure.code, message=failure.message))
         return None
-    body = provider.encode(prompt)
     add_request(journal, prompt, body)
     if journal.log.awaits_reply:
         return None
@@ -49,6 +52,12 @@ async def ask_model(journal: Journal, environment: Environment) -> None:
         await journal.commit()
         await asyncio.sleep(delay)
         attempt += 1
+
+
+def _prepared(log: Log, setup: Setup, provider: Provider) -> tuple[Prompt, bytes]:
+    prompt = build_prompt(log, setup)
+    _check_sendable(log, prompt)
+    return prompt, provider.encode(prompt)
 
 
 class _Exchange:

@@ -106,7 +106,7 @@ class Call:
 
 
 class Log:
-    """The whole log, or a run of whole turns together with the earlier set-ups that they refer to."""
+    """The whole log, or a run of whole turns or rounds together with the earlier set-ups that they refer to."""
 
     def __init__(
         self, steps: Iterable[Step] = (), setups: dict[int, Setup] | None = None, is_paused: bool = False
@@ -195,6 +195,25 @@ class Log:
         while start > 0 and not isinstance(self.steps[start], UserMessage):
             start -= 1
         return Log(self.steps[start : end + 1], self.setups, is_paused)
+
+    def rounds_between(self, first_seq: int, last_seq: int, is_paused: bool = False) -> "Log":
+        """Some steps, with as many before them as make their first round whole."""
+        if not self.steps:
+            return Log()
+        start, end = (min(seq, self.last_seq) - self.steps[0].seq for seq in (first_seq, last_seq))
+        start = max(min(start, end), 0)
+        while start > 0 and not isinstance(self.steps[start], Request | UserMessage):
+            start -= 1
+        steps = self.steps[start : end + 1]
+        # Only the set-ups that it refers to, since a mask looks through each.
+        earlier = max((seq for seq in self.setups if seq < steps[0].seq), default=0)
+        wanted = {earlier, *(step.setup_seq for step in steps if isinstance(step, Request))}
+        return Log(steps, {seq: self.setups[seq] for seq in sorted(wanted - {0})}, is_paused)
+
+    def end_of_round(self, seq: int) -> int:
+        while seq < self.last_seq and not isinstance(self[seq + 1], Request | UserMessage):
+            seq += 1
+        return seq
 
     def totals(self) -> Totals:
         responses = [round_.response for round_ in self.rounds if round_.response]

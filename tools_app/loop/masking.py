@@ -1,13 +1,11 @@
 """Hiding sensitive values, in the calls that carried them and wherever else they turn up."""
 
-import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
 from typing import Any, TypeVar
-from urllib.parse import quote
 
 from pydantic import BaseModel, Field
 
@@ -21,8 +19,8 @@ from tools_app.loop.marks import (
     sensitive_values,
     without_sensitive,
 )
-from tools_app.loop.patterns import any_of
 from tools_app.loop.setup import Setup, ToolSpec
+from tools_app.loop.spotting import UNMISTAKABLE, Spotter, Text, replaced
 from tools_app.loop.steps import ModelResponse, Request, Retry, Step, ToolCall
 from tools_app.loop.unmasking import restored
 from tools_app.loop.values import Value
@@ -35,10 +33,6 @@ __all__ = ["MASK", "Mask", "restored", "sensitive_values", "without_sensitive"]
 R = TypeVar("R", bound=BaseModel)
 T = TypeVar("T", bound=ToolSpec)
 
-# A shorter value is masked in the arguments only; elsewhere it would blot out unrelated text.
-SHORTEST_TRACED = 3
-# A value this long is masked even inside a longer word.
-UNMISTAKABLE = 6
 
 # What a log needs in order to be read: ids, codes from closed lists, and measurements. Every other field is masked.
 STRUCTURAL = frozenset(
@@ -65,8 +59,6 @@ _SCHEMA_DATA = (
 )
 _LITERAL = re.compile(r"""("{3}|'{3})(?s:.*?)\1|"[^"\n]*"|'[^'\n]*'|#.*|\b\d[\d.]*""")
 _ORIGIN = re.compile(r"[^/]*//[^/?#]*|")
-# What people and programs put between the groups of a card, account or phone number.
-_GAP = r"(?:[\s()./+_\-\u2010-\u2015]|%20|\\[nt])"
 
 
 class Mask(Value):
@@ -77,15 +69,20 @@ class Mask(Value):
     inherited: list[str] = []
     # The version of the marks by which the values were found.
     marks_version: int = 0
+    # For each value, the steps which had been shown with it before it was found. None, or no entry: any might.
+    shown_in: list[list[int] | None] = []
     marks: Marks = Field(default=Marks(), exclude=True)
 
     def under(self, marks: Marks) -> "Mask":
-        return Mask(values=self.values, inherited=self.inherited, marks_version=marks.version, marks=marks)
+        return self._with(marks_version=marks.version, marks=marks)
 
-    def including(self, values: Iterable[str]) -> "Mask":
+    def including(self, values: Iterable[str], shown_in: list[int] | None = None) -> "Mask":
         joined = list(dict.fromkeys([*self.values, *values]))
-        fields = {name: getattr(self, name) for name in Mask.model_fields}
-        return self if joined == self.values else Mask(**fields | {"values": joined})
+        if joined == self.values:
+            return self
+        # Values that are found together share one stamp, so the first can speak for all.
+        others: list[list[int]] = [[]] * (len(joined) - len(self.values) - 1)
+        return self._with(values=joined, shown_in=[*self._shown_in, shown_in, *others])
 
     def widened(self, log: Log) -> "Mask":
         return self.including(sensitive_texts(log, self.marks))
@@ -94,6 +91,18 @@ class Mask(Value):
     def stamp(self) -> str:
         """It changes when the values do, and says nothing about them."""
         return f"{self.marks_version}.{len(self.values)}" if self.values else ""
+
+    def steps_changed_since(self, stamp: str) -> list[int] | None:
+        """Of the steps that were read under the mask with that stamp, those that now differ. None: any may."""
+        if stamp == self.stamp:
+            return []
+        added = self._shown_in[self._values_known_to(stamp) :]
+        if not self._follows(stamp) or not added or None in added:
+            return None
+        return sorted({seq for steps in added for seq in steps or ()})
+
+    def added_since(self, stamp: str) -> "Mask":
+        return Mask(values=self.values[self._values_known_to(stamp) :])
 
     def may_hide_any_in(self, setup: Setup) -> bool:
         """Whether a reply to a request with this set-up could hold a sensitive value."""
@@ -107,22 +116,28 @@ class Mask(Value):
         return Log((self._step(step, log, setups) for step in log.steps), setups, log.is_paused)
 
     def text(self, text: str) -> str:
-        if not self._pattern:
+        if not self.values:
             return text
         text = self._without_cut_off(text) if "…" in text else text
-        if not self._pattern.search(text):
+        if not (spans := self._spotter.spans(text)):
             return text
         if text.startswith(("{", "[")):
             # JSON stays JSON, even where the value was a number.
             with suppress(BadJson):
                 return dumps(self.value(strict_json.loads(text), keeps_names=False))
-        return self._pattern.sub(MASK, text)
+        return replaced(text, spans, MASK)
+
+    def changes(self, text: Text) -> bool:
+        is_cut = "…" in text.original and self._without_cut_off(text.original) != text.original
+        return is_cut or self._spotter.finds_any(text)
 
     def hidden_in(self, text: str) -> list[str]:
         """What `text` puts a mask in place of, in order; nothing if it changes more than that."""
-        if not self._pattern or self._pattern.sub(MASK, text) != self.text(text):
+        spans = self._spotter.spans(text)
+        if not self.values or replaced(text, spans, MASK) != self.text(text):
             return []
-        return re.findall(f"{MASK}|{self._pattern.pattern}", text, re.IGNORECASE)
+        masked_already = [found.span() for found in re.finditer(MASK, text)]
+        return [text[start:end] for start, end in sorted(spans + masked_already)]
 
     def value(self, value: Json, keeps_names: bool = True) -> Json:
         """`keeps_names`: the keys name parameters or fields, so one that is a plain word is no value."""
@@ -151,6 +166,21 @@ class Mask(Value):
             setup.model, base_url=self._url(setup.model.base_url), script=self.value(setup.model.script)
         )
         return self._record(setup, model=model, tools=list(map(self.tool, setup.tools)))
+
+    def _with(self, **changes: Any) -> "Mask":
+        """Unlike `model_copy`, it leaves behind what was worked out from the old values."""
+        return Mask(**{name: getattr(self, name) for name in Mask.model_fields} | changes)
+
+    @property
+    def _shown_in(self) -> list[list[int] | None]:
+        return self.shown_in + [None] * (len(self.values) - len(self.shown_in))
+
+    def _follows(self, stamp: str) -> bool:
+        """Under the same marks, values are only ever added."""
+        return not stamp or bool(re.fullmatch(rf"{self.marks_version}\.[0-9]{{1,9}}", stamp))
+
+    def _values_known_to(self, stamp: str) -> int:
+        return int(stamp.partition(".")[2] or 0) if self._follows(stamp) else 0
 
     def _step(self, step: Step, log: Log, setups: dict[int, Setup]) -> Step:
         done: dict[str, Any] = {}
@@ -213,7 +243,7 @@ class Mask(Value):
         return origin[0] + self.text(url[origin.end() :])
 
     def _literal(self, code: str) -> str:
-        masked = self._pattern.sub(MASK, code) if self._pattern else code
+        masked = replaced(code, self._spotter.spans(code), MASK)
         return "0" if masked != code and code[0].isdigit() else masked
 
     def _without_cut_off(self, text: str) -> str:
@@ -223,47 +253,8 @@ class Mask(Value):
             if rest > 0 and value[:UNMISTAKABLE] in text:
                 for found in re.findall(f"({start}[^…]{{0,{rest}}})…", text):
                     text = text.replace(f"{found}…", f"{MASK}…") if value.startswith(found) else text
-        return self._number_start.sub(self._cut_number, text) if self._number_start else text
-
-    def _cut_number(self, found: re.Match[str]) -> str:
-        start = _ungrouped(found[0][:-1])
-        return f"{MASK}…" if any(number.startswith(start) for number in self._numbers) else found[0]
+        return replaced(text, self._spotter.cut_numbers(text), MASK)
 
     @cached_property
-    def _numbers(self) -> list[str]:
-        """The values that are written in groups as often as not, without anything between the groups."""
-        bare = map(_ungrouped, self.values)
-        return [
-            each
-            for each in bare
-            if each.isalnum() and len(each) <= 40 and len(re.findall(r"\d", each)) >= UNMISTAKABLE
-        ]
-
-    @cached_property
-    def _number_start(self) -> re.Pattern[str] | None:
-        starts = list({number[:UNMISTAKABLE] for number in self._numbers})
-        pattern = starts and rf"{any_of(starts, gap=f'{_GAP}{{0,3}}')}(?:[^\W_]|{_GAP}){{0,60}}+…"
-        return re.compile(pattern, re.IGNORECASE) if pattern else None
-
-    @cached_property
-    def _pattern(self) -> re.Pattern[str] | None:
-        forms = {
-            form
-            for value in self.values
-            if len(value) >= SHORTEST_TRACED
-            for form in (
-                *(value, " ".join(value.split())),
-                *(dumps(value)[1:-1], json.dumps(value)[1:-1], quote(value, safe="")),
-            )
-            if len(form) >= SHORTEST_TRACED
-        }
-        long = [form for form in forms if len(form) >= UNMISTAKABLE]
-        short = list(forms.difference(long))
-        patterns = [any_of(long)] if long else []
-        patterns += [any_of(list(set(self._numbers)), gap=f"{_GAP}{{0,3}}")] if self._numbers else []
-        patterns += [rf"(?<!\w){any_of(short)}(?!\w)"] if short else []
-        return re.compile("|".join(patterns), re.IGNORECASE) if patterns else None
-
-
-def _ungrouped(text: str) -> str:
-    return re.sub(_GAP, "", text).upper()
+    def _spotter(self) -> Spotter:
+        return Spotter(value for value in self.values if value != MASK)

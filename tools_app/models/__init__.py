@@ -1,5 +1,5 @@
 from tools_app.models.chat_model import ChatModel
-from tools_app.models.review import Note, Term, Write
+from tools_app.models.review import Digest, Note, Term, Write
 from tools_app.models.room import Progress, Room
 from tools_app.models.session import Offer, Session
 from tools_app.models.sign_in import SignIn
@@ -12,6 +12,7 @@ __all__ = [
     "Attempt",
     "Batch",
     "ChatModel",
+    "Digest",
     "Note",
     "Offer",
     "Progress",

@@ -1,9 +1,12 @@
-"""What is kept beside a log for reviewing it: people's notes, and the indexes for search and the audit."""
+"""What is kept beside a log for reviewing it: people's notes, its digests, and the indexes for search and the audit."""
 
 from uuid import UUID
 
 from django.db import models
 
+from tools_app.analysis.findings import Finding
+from tools_app.loop.values import Value
+from tools_app.models.fields import ValueField
 from tools_app.models.prepared import Prepared
 from tools_app.models.session import Session
 from tools_app.models.workspace import Workspace
@@ -22,6 +25,33 @@ class Note(models.Model):
 
     def __str__(self) -> str:
         return self.text
+
+
+class FindingList(Value):
+    items: list[Finding] = []
+
+
+class Digest(models.Model):
+    """The findings and the outline of up to `STEPS` steps, kept so that they are worked out once."""
+
+    STEPS = 1000
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="digests", db_index=False)
+    first_seq = models.PositiveIntegerField()
+    last_seq = models.PositiveIntegerField()
+    # What it was made with. Those of a session's last digest hold for all of them.
+    rules_version = models.PositiveIntegerField()
+    mask_stamp = models.CharField(max_length=30, blank=True)
+    finding_count = models.PositiveIntegerField()
+    findings: ValueField[FindingList] = ValueField(FindingList)
+    outline = models.BinaryField()
+
+    class Meta:
+        ordering = ["first_seq"]
+        constraints = [models.UniqueConstraint(fields=["session", "first_seq"], name="digested_once")]
+
+    def __str__(self) -> str:
+        return f"steps {self.first_seq} to {self.last_seq} of {self.session_id}"
 
 
 class Term(models.Model):

@@ -16,12 +16,12 @@ from tools_app.loop.log import Log, Totals
 from tools_app.loop.marks import Marks
 from tools_app.loop.masking import Mask
 from tools_app.loop.setup import Identity, ModelSpec, OfferedTool, Settings, Setup, Toolset
-from tools_app.loop.steps import STEP, Request
 from tools_app.loop.unmasking import restored
 from tools_app.models.chat_model import ChatModel
 from tools_app.models.fields import ValueField, one_line
 from tools_app.models.locking import lock
 from tools_app.models.prepared import Prepared
+from tools_app.models.stored_log import StoredLog
 from tools_app.models.tool import Tool
 from tools_app.models.workspace import Workspace
 from tools_app.refusal import NotFound, Refusal, TooLarge
@@ -59,8 +59,10 @@ class Session(models.Model):
         LESSON = "lesson"
         # A session that a lesson ran for the learner to look at.
         EXHIBIT = "exhibit"
+        # A fork or an import whose steps are still being written. Nothing leads to it.
+        ARRIVING = "arriving"
 
-    UNLISTED = (Origin.TRY, Origin.TRIAL)
+    UNLISTED = (Origin.TRY, Origin.TRIAL, Origin.ARRIVING)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="sessions")
@@ -106,6 +108,8 @@ class Session(models.Model):
 
     # Search and the audit catch up afterwards, so that a turn does not pay for them.
     indexed_seq = models.PositiveIntegerField(default=0)
+    # The stamp of the mask that the indexed steps were read under.
+    indexed_mask = models.CharField(max_length=30, blank=True)
     needs_indexing = models.BooleanField(default=False)
 
     # Which journal wrote last. No other can go on from the steps that it has in memory.
@@ -233,30 +237,31 @@ class Session(models.Model):
         log = self.window(first_turn, self.turns if last_turn is None else last_turn)
         return log if reveals else self.current_mask.log(log)
 
-    def window(self, first_turn: int, last_turn: int) -> Log:
-        """Some turns, as they stood when this row was read, so that a long session opens as fast as a short one."""
-        bodies = _steps_in_turns.rows(self.id, first_turn, last_turn, self.last_seq)
-        steps = [STEP.validate_json(body) for [body] in bodies]
-        log = Log(steps, self._setup_before(steps[0].seq) if steps and first_turn > 1 else {})
-        log.is_paused = self.is_paused and log.last_seq == self.last_seq
-        return log
+    def shown_rounds(self, first_seq: int, last_seq: int, reveals: bool = False) -> Log:
+        """The same for the rounds that hold some steps, since one turn can have tens of thousands."""
+        log = self.stored_log.rounds(first_seq, last_seq)
+        return log if reveals else self.current_mask.log(log)
 
-    def _setup_before(self, seq: int) -> dict[int, Setup]:
-        """The one in force at a step, which later requests refer to or differ from."""
-        for [body] in _request_before.rows(self.id, seq):
-            request = Request.model_validate_json(body)
-            if not request.setup:
-                request = Request.model_validate_json(_step_at.rows(self.id, request.setup_seq)[0][1])
-            assert request.setup
-            return {request.seq: request.setup}
-        return {}
+    @property
+    def stored_log(self) -> StoredLog:
+        return StoredLog(self.id, self.last_seq, self.is_paused)
+
+    @property
+    def is_large(self) -> bool:
+        return self.is_large_after(0)
+
+    def is_large_after(self, seq: int) -> bool:
+        steps = self.last_seq - seq
+        return limits.is_large(steps, self.stored_bytes * steps // max(self.last_seq, 1))
+
+    def window(self, first_turn: int, last_turn: int) -> Log:
+        return self.stored_log.turns(first_turn, last_turn)
 
     def turn_of(self, seq: int) -> int | None:
-        rows = _step_at.rows(self.id, seq) if 1 <= seq <= self.last_seq else []
-        return rows[0][0] if rows else None
+        return self.stored_log.turn_of(seq)
 
     def log(self) -> Log:
-        return Log(self.steps.filter(seq__lte=self.last_seq).parsed(), is_paused=self.is_paused)
+        return self.window(1, self.turns)
 
     def library_tools(self) -> list[OfferedTool]:
         return [OfferedTool(**dict(spec), id=str(key)) for key, spec in _specs_offered_in.rows(self.id)]
@@ -321,31 +326,6 @@ _ids_offered_in = Prepared(
 )
 _tools_offered_in = Prepared(
     lambda key: Tool.objects.filter(offer__session=key).order_by("offer__id"), uuid.UUID
-)
-
-
-def _steps_in(key: uuid.UUID) -> "models.QuerySet[Any]":
-    return Session(id=key).steps.order_by("turn", "seq")
-
-
-_step_at = Prepared(
-    lambda key, seq: _steps_in(key).filter(seq=seq).order_by().values_list("turn", "body"), uuid.UUID, int
-)
-_request_before = Prepared(
-    lambda key, seq: (
-        _steps_in(key).filter(kind="request", seq__lt=seq).order_by("-seq").values_list("body")[:1]
-    ),
-    uuid.UUID,
-    int,
-)
-_steps_in_turns = Prepared(
-    lambda key, first, last, seq: (
-        _steps_in(key).filter(turn__range=(first, last), seq__lte=seq).values_list("body")
-    ),
-    uuid.UUID,
-    int,
-    int,
-    int,
 )
 
 

@@ -8,9 +8,9 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from tools_app.formats import audit_csv
-from tools_app.loop.log import Call, Log
+from tools_app.loop.log import Call
 from tools_app.loop.steps import UserMessage
-from tools_app.models import Session, Workspace, Write
+from tools_app.models import Workspace, Write
 from tools_app.review.indexing import catch_up
 from tools_app.schema.strict_json import dumps
 
@@ -36,19 +36,16 @@ class Entry:
 
 def writes(workspace: Workspace) -> QuerySet[Write]:
     catch_up(workspace.sessions.all())
-    return workspace.writes.select_related("session")
+    return workspace.writes.select_related("session__workspace")
 
 
 def entries(rows: Iterable[Write]) -> Iterator[Entry]:
     """Sensitive values are masked."""
-    session: Session | None = None
-    log = Log()
     for write in rows:
-        if write.session != session or not log.steps[0].seq <= write.seq <= log.last_seq:
-            session = write.session
-            turn = session.turn_of(write.seq) or 0
-            log = session.shown(turn, turn)
-        call, message = log.call_of(log[write.seq]), log.steps[0]
+        session = write.session
+        log = session.shown_rounds(write.seq, write.seq)
+        start = session.stored_log.start_of_turn(session.turn_of(write.seq) or 1) or 1
+        call, message = log.call_of(log[write.seq]), session.shown_rounds(start, start)[start]
         assert call
         assert isinstance(message, UserMessage)
         setup, result = call.round.setup, call.result

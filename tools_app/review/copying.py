@@ -1,13 +1,32 @@
 """What forks and imports share: a new session that starts with steps from elsewhere."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+from typing import Self
+from uuid import UUID
+
+from django.db import DatabaseError, transaction
+from django.utils import timezone
+
+from tools_app import limits
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Setup, Toolset
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import ModelResponse, Request, Step
 from tools_app.models import Session
 from tools_app.models.step import StepRow, append_steps
+from tools_app.refusal import NotFound
+from tools_app.review import digests
+from tools_app.runtime.database import in_slices
 from tools_app.runtime.environment import within_guest_limits
 from tools_app.runtime.journal import summary_of
+
+SLICE_BYTES = limits.MB
+# What a row costs to write, however short it is.
+ROW_BYTES = limits.KB
+# Far longer than any import takes.
+LEASE = timedelta(hours=1)
 
 
 def without_native(step: Step) -> Step:
@@ -31,18 +50,54 @@ def adopt(session: Session, setup: Setup) -> None:
     session.pinned = Toolset(tools=setup.tools)
 
 
-def save_with_log(session: Session, log: Log, wires: dict[int, bytes]) -> None:
-    # It is saved at rest. Whoever wants it to run resumes it.
-    log.is_paused = status_of(log) == "running"
-    turns = log.turns()
-    for name, value in summary_of(session, log).items():
-        setattr(session, name, value)
-    session.turns, session.totals, session.inherited_seq = len(turns), log.totals(), log.last_seq
-    session.mask = session.mask.under(session.workspace.marks).widened(log)
-    records = [
-        StepRow.of(step, number, wires.get(step.seq)) for number, turn in enumerate(turns, 1) for step in turn
-    ]
-    session.stored_bytes += sum(record.size for record in records)
-    session.save()
-    session.workspace.check_storage()
-    append_steps(session.id, records)
+class Arrivals:
+    """New sessions, written in slices and out of sight, which then appear all at once or not at all."""
+
+    def __init__(self) -> None:
+        self._ids: set[UUID] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # If this fails too, or the process is killed, they are deleted when their leases lapse.
+        with suppress(DatabaseError):
+            for key in Session.objects.filter(
+                origin=Session.Origin.ARRIVING, lease_until__isnull=False
+            ).values_list("id", flat=True):
+                if key in self._ids:
+                    Session.objects.filter(id=key).delete()
+
+    def write(self, session: Session, log: Log, wires: dict[int, bytes]) -> None:
+        # It is saved at rest. Whoever wants it to run resumes it.
+        log.is_paused = status_of(log) == "running"
+        turns = log.turns()
+        session.origin = Session.Origin.ARRIVING
+        for name, value in summary_of(session, log).items():
+            setattr(session, name, value)
+        session.needs_indexing, session.lease_until = False, timezone.now() + LEASE
+        session.turns, session.totals, session.inherited_seq = len(turns), log.totals(), log.last_seq
+        session.mask = session.mask.under(session.workspace.marks).widened(log)
+        rows = [
+            StepRow.of(step, number, wires.get(step.seq))
+            for number, turn in enumerate(turns, 1)
+            for step in turn
+        ]
+        session.stored_bytes += sum(row.size for row in rows)
+        session.save()
+        self._ids.add(session.id)
+        session.workspace.check_storage()
+        for batch in in_slices(rows, lambda row: row.size + ROW_BYTES, SLICE_BYTES):
+            with transaction.atomic():
+                append_steps(session.id, batch)
+        if session.is_large:
+            digests.update(session)  # So that its findings are there when it is first opened.
+
+
+def publish(sessions: Sequence[Session], origin: Session.Origin) -> None:
+    """Makes sessions that `Arrivals` has written appear."""
+    changes = {"origin": origin, "is_listed": True, "needs_indexing": True, "lease_until": None}
+    if Session.objects.filter(id__in=[session.id for session in sessions]).update(**changes) < len(sessions):
+        raise NotFound("The workspace was deleted while this was being written.")
+    for session in sessions:
+        vars(session).update(changes)

@@ -8,7 +8,7 @@ from tools_app.review.indexing import places_of_words, searched_text
 
 CHARS_BEFORE, CHARS_AFTER = 30, 120
 # Where the index does not say which step holds a word, it is looked for this far.
-TURNS_SEARCHED = 20
+STEPS_SEARCHED = 200
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,7 @@ def _matches(session: Session, seq: int, words: frozenset[str]) -> Iterator[Exce
 
 
 def _texts(session: Session, seq: int) -> Iterator[tuple[int, str]]:
-    turn = session.turn_of(seq)
-    log = session.shown(turn, turn) if turn else session.shown(1, TURNS_SEARCHED)
+    log = session.shown_rounds(seq or 1, seq or STEPS_SEARCHED)
     yield from ((step.seq, searched_text(step)) for step in log.after(seq - 1))
     yield from (
         (at, session.current_mask.text(text)) for at, text in session.notes.values_list("seq", "text")

@@ -24,7 +24,8 @@ from tools_app.models import Session, Trial
 from tools_app.providers import DIALECTS, SCRIPTED
 from tools_app.providers.presets import preset_at
 from tools_app.refusal import Refusal
-from tools_app.review.diagnosis import findings_of
+from tools_app.review import digests
+from tools_app.review.diagnosis import Diagnosis
 from tools_app.schema.strict_json import dumps, pretty
 from tools_app.timeline.inspector import Inspection
 from tools_app.timeline.rows import rows_after
@@ -113,11 +114,16 @@ def _standalone(session: Session, log: Log, whole: SavedSession) -> str:
         "\n".join(Path(str(finders.find(name))).read_text("utf-8") for name in names)
         for names in (_STYLES, _SCRIPTS)
     )
+    digests.update(session)
+    diagnosis = Diagnosis.of(session)
+    found = diagnosis.after(0)
     context = {
         "title": whole.title or "Session",
         "viewer": Viewer(session.id, url=""),
         "inspections": [Inspection(session, Mask(), row) for row in rows_after(log)],
-        "findings": findings_of(session),
+        "diagnosis": diagnosis,
+        "findings": found,
+        "listed": found,
         "notes": whole.notes,
         "totals": session.totals,
         "style": mark_safe(style),

@@ -17,9 +17,8 @@ from tools_app.models import ChatModel, Session, Workspace
 from tools_app.models.fields import one_line
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import NotFound
-from tools_app.review.copying import adopt, save_with_log, within_limits, without_native
-from tools_app.runtime import runs
-from tools_app.runtime.database import in_writer
+from tools_app.review.copying import Arrivals, adopt, publish, within_limits, without_native
+from tools_app.runtime import bulk, runs
 from tools_app.runtime.journal import DatabaseJournal
 from tools_app.runtime.runs import Run
 from tools_app.runtime.sessions import default_model
@@ -36,11 +35,10 @@ async def fork(
 ) -> Run:
     """The parent may be someone else's, shown on a room's screen."""
     runs.check_room_for(workspace)
-    session = await in_writer(_fork, workspace, parent, at, edit, model, current_tools)
+    session = await bulk.run(parent.is_large, _fork, workspace, parent, at, edit, model, current_tools)
     return await runs.start(await DatabaseJournal.open(session.id))
 
 
-@transaction.atomic
 def _fork(
     workspace: Workspace,
     parent: Session,
@@ -52,7 +50,15 @@ def _fork(
     if not 1 <= at <= parent.last_seq:
         raise NotFound(f"This session has no step {at}.")
     is_own = parent.workspace_id == workspace.id
-    original = parent.log() if is_own else _handed_over(parent.shown(), workspace)
+    # As far as the round after the step, which may hold the set-up that a message was answered with.
+    last_seq = min(at + 1, parent.last_seq)
+    original = (
+        parent.stored_log.rounds(1, last_seq)
+        if is_own
+        else _handed_over(parent.shown_rounds(1, last_seq), workspace)
+    )
+    if original.last_seq < last_seq:
+        raise NotFound("This session has been deleted.")
     round_ = original.round_of(at + isinstance(original[at], UserMessage))
     tools = _current_tools(parent) if is_own else None
     log = branch(original, at, edit, tools if current_tools else None)
@@ -60,22 +66,30 @@ def _fork(
         log = Log(map(within_limits, log.steps))
     session = Session(
         workspace=workspace,
-        origin=Session.Origin.FORK,
         title=one_line("Fork: " + str(parent).removeprefix("Fork: "), limits.NAME_CHARS),
         model=model or _model_in_force(workspace, parent, round_),
     )
     if is_own:
-        session.parent, session.pauses = parent, parent.pauses
+        session.pauses = parent.pauses
         session.mask = Mask(values=parent.current_mask.values, inherited=parent.current_mask.values)
         session.system, session.identity, session.settings = parent.system, parent.identity, parent.settings
     if round_:
         adopt(session, round_.setup)
     pinned = tools if tools is not None and (current_tools or not round_) else session.pinned.tools
     has_exact_bodies = is_own or not parent.current_mask.values
-    save_with_log(
-        session, log, parent.steps.filter(seq__lte=log.last_seq).packed_wires() if has_exact_bodies else {}
-    )
-    _offer_or_pin(session, pinned)
+    wires = parent.steps.filter(seq__lte=log.last_seq).packed_wires() if has_exact_bodies else {}
+    with Arrivals() as arrivals:
+        arrivals.write(session, log, wires)
+        with transaction.atomic():
+            _offer_or_pin(session, pinned)
+            # The parent may have been deleted by now.
+            if (
+                is_own
+                and Session.objects.filter(id=parent.id).select_for_update(no_key=True).values("id").first()
+            ):
+                session.parent = parent
+                session.save(update_fields=["parent"])
+            publish([session], Session.Origin.FORK)
     return session
 
 

@@ -3,8 +3,7 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -25,12 +24,15 @@ from tools_app.loop.steps import (
 from tools_app.loop.values import UNSPACED
 from tools_app.models import Session, Term, Write
 from tools_app.models.review import TERM_CHARS
+from tools_app.runtime import bulk
+from tools_app.runtime.database import in_slices
 from tools_app.schema.strict_json import dumps
 
 INDEXED_CHARS_PER_STEP = 20_000
 WORD_CHARS = 40
 # A row with its two indexes.
 TERM_BYTES = 220
+ROWS_PER_SLICE = 300
 
 OUTCOMES = {
     "answered": "Answered",
@@ -64,11 +66,13 @@ def facet(name: str, value: str) -> str:
 
 def catch_up(sessions: QuerySet[Session], most: int | None = None) -> None:
     """A long session takes seconds to read, so this is not for the thread that commits."""
-    behind = sessions.filter(needs_indexing=True).order_by()
+    behind = sessions.filter(needs_indexing=True).exclude(origin=Session.Origin.ARRIVING).order_by()
     for session_id in behind.values_list("id", flat=True)[:most]:
         if session := behind.filter(id=session_id).first():
             try:
-                _index(session)
+                bulk.call(
+                    session.is_large and session.is_large_after(_still_indexed(session)), _index, session
+                )
             except ValidationError:
                 # Trying again cannot help, and would keep every later session from being indexed.
                 logger.exception("Session %s cannot be read, so it cannot be searched", session_id)
@@ -76,64 +80,94 @@ def catch_up(sessions: QuerySet[Session], most: int | None = None) -> None:
 
 
 def _index(session: Session) -> None:
-    done = session.indexed_seq
-    log = session.shown(session.turn_of(done + 1) or session.turns)
-    searchable = log.after(done) if session.is_listed else []
-    terms: dict[str, int] = {}
-    for step in searchable:
-        for term in [*words_of(searched_text(step)), *_facets(step, log)]:
-            terms.setdefault(term, step.seq)
+    done = _still_indexed(session)
+    log = session.shown_rounds(done + 1, session.last_seq)
+    held = set(session.terms.filter(seq__lte=session.last_seq).values_list("text", flat=True))
+    wanted = _wanted_terms(session, log, done, held if done else set()) if session.is_listed else {}
     calls = {
         call: step
         for step in reversed(log.after(max(done, session.inherited_seq)))
         if (call := log.call_of(step))
     }
-    writes = [
-        Write(workspace_id=session.workspace_id, session=session, seq=call.step.seq, at=first.at)
-        for call, first in calls.items()
-        if call.is_write
+    own = {"workspace_id": session.workspace_id, "session": session}
+    rows = [
+        *(Write(**own, seq=call.step.seq, at=first.at) for call, first in calls.items() if call.is_write),
+        *(
+            Term(**own, text=text, started=session.created, seq=seq)
+            for text, seq in wanted.items()
+            if text not in held
+        ),
     ]
-    with transaction.atomic():
-        row = Session.objects.filter(id=session.id, needs_indexing=True, indexed_seq=done)
-        if (latest := row.select_for_update().first()) and set(latest.mask.values) <= set(
-            session.mask.values
-        ):
-            Write.objects.bulk_create(writes, ignore_conflicts=True)
-            added = _store_terms(latest, terms) if latest.is_listed else 0
-            row.update(
-                needs_indexing=latest.last_seq != session.last_seq,
-                indexed_seq=session.last_seq,
-                stored_bytes=F("stored_bytes") + added * TERM_BYTES,
-            )
+    batches = in_slices(rows, lambda _: 1, ROWS_PER_SLICE)
+    if all(_store(session, batch) for batch in batches):
+        _finish(session, outdated=[] if done else list(held - wanted.keys()))
 
 
-def _store_terms(session: Session, terms: dict[str, int]) -> int:
-    """Returns how many more it has. Facets and a person's own words are kept even past the limit."""
-    before = held = session.terms.count()
-    if not session.indexed_seq:
-        held -= session.terms.all().delete()[0]
-    words = islice((term for term in terms if ":" not in term), max(limits.WORDS_PER_SESSION - held, 0))
-    kept = {
-        *words,
-        *(term for term in terms if ":" in term),
-        *(() if session.indexed_seq else _own_terms(session)),
-    }
-    rows = (
-        Term(
-            workspace_id=session.workspace_id,
-            text=text,
-            started=session.created,
-            session=session,
-            seq=terms.get(text, 0),
-        )
-        for text in kept
+def _still_indexed(session: Session) -> int:
+    """How many steps need not be read again. Search must forget a value that has since been masked."""
+    mask = session.current_mask
+    if not session.indexed_seq or session.indexed_mask == mask.stamp:
+        return session.indexed_seq
+    changed, added = mask.steps_changed_since(session.indexed_mask), mask.added_since(session.indexed_mask)
+    is_affected = changed is None or any(seq <= session.indexed_seq for seq in changed)
+    return (
+        0
+        if is_affected or any(added.text(text) != text for text in _own_texts(session))
+        else session.indexed_seq
     )
-    Term.objects.bulk_create(rows, ignore_conflicts=True)
-    return session.terms.count() - before
+
+
+def _wanted_terms(session: Session, log: Log, done: int, held: set[str]) -> dict[str, int]:
+    """Each with its first step. Facets and a person's own words are kept even past the limit."""
+    terms: dict[str, int] = {}
+    for step in log.after(done):
+        for word in (
+            words_of(searched_text(step)) if len(held) + len(terms) < limits.WORDS_PER_SESSION else ()
+        ):
+            if word not in held and len(held) + len(terms) < limits.WORDS_PER_SESSION:
+                terms.setdefault(word, step.seq)
+        for each in _facets(step, log):
+            terms.setdefault(each, step.seq)
+    return dict.fromkeys(() if done else _own_terms(session), 0) | terms
+
+
+@transaction.atomic
+def _store(session: Session, rows: Sequence[Write | Term]) -> bool:
+    if not _locked_as_it_was_read(session):
+        return False
+    terms = [row for row in rows if isinstance(row, Term)]
+    Write.objects.bulk_create([row for row in rows if isinstance(row, Write)], ignore_conflicts=True)
+    Term.objects.bulk_create(terms, ignore_conflicts=True)
+    Session.objects.filter(id=session.id).update(stored_bytes=F("stored_bytes") + len(terms) * TERM_BYTES)
+    return True
+
+
+@transaction.atomic
+def _finish(session: Session, outdated: list[str]) -> None:
+    if latest := _locked_as_it_was_read(session):
+        session.terms.filter(text__in=outdated).delete()
+        Session.objects.filter(id=session.id).update(
+            needs_indexing=latest.last_seq != session.last_seq,
+            indexed_seq=session.last_seq,
+            indexed_mask=session.current_mask.stamp,
+            stored_bytes=F("stored_bytes") - len(outdated) * TERM_BYTES,
+        )
+
+
+def _locked_as_it_was_read(session: Session) -> Session | None:
+    """None if it has been indexed or labelled since, or holds more that is sensitive."""
+    unchanged = {name: getattr(session, name) for name in ("id", "indexed_seq", "title", "tags")}
+    row = Session.objects.filter(**unchanged, needs_indexing=True).only("last_seq", "mask")
+    latest = row.select_for_update().first()
+    return latest if latest and set(latest.mask.values) <= set(session.mask.values) else None
+
+
+def _own_texts(session: Session) -> list[str]:
+    return [session.title, session.tags, *session.notes.values_list("text", flat=True)]
 
 
 def _own_terms(session: Session) -> Iterator[str]:
-    for text in [session.title, session.tags, *session.notes.values_list("text", flat=True)]:
+    for text in _own_texts(session):
         yield from words_of(session.current_mask.text(text))
     for tag in session.shown_tags:
         yield facet("tag", tag)

@@ -1,6 +1,7 @@
 """Adding a downloaded workspace to another, without adding anything twice."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Self
 
@@ -19,6 +20,7 @@ from tools_app.providers import SCRIPTED
 from tools_app.providers.scripted.script import Script
 from tools_app.refusal import Refusal
 from tools_app.review import imports
+from tools_app.review.copying import Arrivals, publish
 from tools_app.trials import planning
 from tools_app.workshops import learning
 
@@ -64,21 +66,21 @@ class SavedLesson(Value):
 
 
 class Merger:
-    """To be used inside a transaction. A second import at the same moment waits for it."""
+    def __init__(self, workspace: Workspace, arrivals: Arrivals) -> None:
+        self.workspace, self.arrivals, self.lessons = workspace, arrivals, learning.offered_to(workspace)
+        # By their places in the file.
+        self._written: dict[int, Session] = {}
 
-    def __init__(self, workspace: Workspace) -> None:
+    def write_sessions(self, saved: list[tuple[SavedSession, int]]) -> None:
+        """The long part, ahead of the transaction. Nothing appears yet."""
+        for at, known in _Matcher(self.workspace).matches(saved, range(len(saved))).items():
+            if not known:
+                self._written[at] = imports.write(self.arrivals, self.workspace, saved[at][0])
+
+    def lock(self) -> None:
+        """Inside the transaction that the rest needs. A second import at the same moment waits for it."""
         # Not the full lock, which would stop the indexer from adding terms while it holds a session of ours.
-        Workspace.objects.select_for_update(no_key=True).get(id=workspace.id)
-        self.workspace, self.lessons = workspace, learning.offered_to(workspace)
-        # The sessions that no session of the file has been matched with yet, by the time of their first step.
-        self.unmatched: defaultdict[datetime | None, list[Session]] = defaultdict(list)
-        sessions = workspace.sessions.filter(Q(is_listed=True) | ~Q(lesson="")).order_by("last_seq")
-        first_steps = dict(
-            StepRecord.objects.filter(session__in=sessions, seq=1).values_list("session", "body")
-        )
-        for session in sessions:
-            body = first_steps.get(session.id)
-            self.unmatched[STEP.validate_json(body).at if body else None].append(session)
+        Workspace.objects.select_for_update(no_key=True).get(id=self.workspace.id)
 
     def add(
         self, tools: list[ToolSpec], saved: list[tuple[SavedSession, int]], lessons: list[SavedLesson]
@@ -92,9 +94,14 @@ class Merger:
         passed_over = [each for each in here if each.slug in worked_on and not saved[each.session][0].steps]
         left_out = {at for lesson in passed_over for at in (lesson.session, *lesson.exhibits)}
         wanted = [at for at in range(len(saved)) if at not in left_out]
-        # The longest first, or a fork with no steps of its own could be taken for its parent.
-        known = {at: self._same_as(*saved[at]) for at in sorted(wanted, key=lambda at: -saved[at][1])}
-        sessions = {at: known[at] or imports.restore(self.workspace, saved[at][0]) for at in wanted}
+        known, sessions = _Matcher(self.workspace).matches(saved, wanted), {}
+        for at, session in known.items():
+            if session:
+                _add_missing_notes(session, saved[at][0].notes)
+            sessions[at] = (
+                session or self._written.get(at) or imports.write(self.arrivals, self.workspace, saved[at][0])
+            )
+        publish([session for at, session in sessions.items() if not known[at]], Session.Origin.IMPORT)
         for lesson in lessons:
             if lesson not in here:
                 adding.model_for(
@@ -138,17 +145,42 @@ class Merger:
             [own.get(at) or adding.entries_for(self.workspace, [tools[at]])[0] for at in lesson.offered]
         )
 
+
+class _Matcher:
+    """Finds the sessions of a file among those of a workspace."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        # The sessions that no session of the file has been matched with yet, by the time of their first step.
+        self.unmatched: defaultdict[datetime | None, list[Session]] = defaultdict(list)
+        sessions = workspace.sessions.filter(Q(is_listed=True) | ~Q(lesson="")).order_by("last_seq")
+        first_steps = dict(
+            StepRecord.objects.filter(session__in=sessions, seq=1).values_list("session", "body")
+        )
+        for session in sessions:
+            body = first_steps.get(session.id)
+            self.unmatched[STEP.validate_json(body).at if body else None].append(session)
+
+    def matches(
+        self, saved: list[tuple[SavedSession, int]], places: Sequence[int]
+    ) -> dict[int, Session | None]:
+        # The longest first, or a fork with no steps of its own could be taken for its parent.
+        found = {at: self._same_as(*saved[at]) for at in sorted(places, key=lambda at: -saved[at][1])}
+        return {at: found[at] for at in places}
+
     def _same_as(self, saved: SavedSession, length: int) -> Session | None:
-        """One that has the file's steps, and perhaps more since. It gains any notes that it lacks."""
+        """One that has the file's steps, and perhaps more since."""
         alike = self.unmatched[saved.steps[0].at if length else None]
         for session in alike:
             if _holds(session, saved.steps[length - 1]) if length else _is_prepared_as(session, saved):
                 alike.remove(session)
-                for seq in saved.notes.keys() - set(session.notes.values_list("seq", flat=True)):
-                    if seq <= session.last_seq:
-                        session.note(seq, saved.notes[seq])
                 return session
         return None
+
+
+def _add_missing_notes(session: Session, notes: dict[int, str]) -> None:
+    for seq in notes and notes.keys() - set(session.notes.values_list("seq", flat=True)):
+        if seq <= session.last_seq:
+            session.note(seq, notes[seq])
 
 
 def _holds(session: Session, step: Step) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Sum
 from pydantic import Field
 
 from tools_app import limits
@@ -18,9 +19,11 @@ from tools_app.loop.setup import MANUAL, ToolSpec
 from tools_app.loop.values import Value, parse
 from tools_app.models import Session, Workspace
 from tools_app.refusal import Refusal, TooLarge
+from tools_app.review.copying import Arrivals
 from tools_app.review.exports import File, as_saved, trial_as_file
 from tools_app.review.merging import Merger, SavedLesson
-from tools_app.runtime.database import in_writer
+from tools_app.runtime import bulk
+from tools_app.runtime.database import in_reader
 from tools_app.schema.strict_json import JsonObject, dumps
 from tools_app.trials import planning
 from tools_app.workshops import learning
@@ -35,6 +38,12 @@ class _File(Value):
     trials: list[str] = []
     lessons_passed: list[str] = []
     lessons: list[SavedLesson] = Field(default=[], max_length=1000)
+
+
+async def download(workspace: Workspace) -> File:
+    sizes = {"steps": Sum("last_seq", default=0), "size": Sum("stored_bytes", default=0)}
+    held = await in_reader(workspace.sessions.filter(is_listed=True).aggregate, **sizes)
+    return await bulk.run(limits.is_large(**held), write, workspace)
 
 
 def write(workspace: Workspace) -> File:
@@ -63,6 +72,10 @@ def write(workspace: Workspace) -> File:
 
 async def add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
     """All of it or none. What is there already is not added again, and the counts are of what was added."""
+    return await bulk.run_async(len(source) > limits.LARGE_FILE_BYTES, _add, workspace, source)
+
+
+async def _add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
     data = await asyncio.to_thread(text.read, source)
     if not WORKSPACE.marks(data):
         raise Refusal(
@@ -82,19 +95,23 @@ async def add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
         listed = {
             "tools": workspace.tools.filter(lesson=""),
             "models": workspace.chat_models.filter(lesson=""),
-            "sessions": workspace.sessions.all(),
+            "sessions": workspace.sessions.exclude(origin=Session.Origin.ARRIVING),
             "trials": workspace.trials.all(),
         }
         return {name: set(rows.values_list("id")) for name, rows in listed.items()}
 
-    @transaction.atomic
     def store() -> dict[str, int]:
-        merger, before = Merger(workspace), ids()
-        merger.add(file.tools, sessions, file.lessons)
-        for model in file.models:
-            adding.model_for(workspace, model)
-        merger.add_trials(trials)
-        learning.credit(workspace, file.lessons_passed)
-        return {name: len(now - before[name]) for name, now in ids().items()}
+        with Arrivals() as arrivals:
+            merger = Merger(workspace, arrivals)
+            merger.write_sessions(sessions)
+            with transaction.atomic():
+                merger.lock()
+                before = ids()
+                merger.add(file.tools, sessions, file.lessons)
+                for model in file.models:
+                    adding.model_for(workspace, model)
+                merger.add_trials(trials)
+                learning.credit(workspace, file.lessons_passed)
+                return {name: len(now - before[name]) for name, now in ids().items()}
 
-    return await in_writer(store)
+    return await in_reader(store)

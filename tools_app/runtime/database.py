@@ -5,7 +5,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 READERS = 8
+LONGEST_PAUSE_S = 0.1
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +54,7 @@ _readers = ThreadPoolExecutor(READERS, thread_name_prefix="reader")
 
 
 def in_writer(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> asyncio.Future[T]:
-    """Queue a short job now, after those before it. Cancelling the wait for it does not cancel the job."""
+    """In the one thread that commits turns, so the job must be short. Cancelling the wait does not cancel it."""
     return _queue(partial(job, *args, **kwargs), shares_transaction=False)
 
 
@@ -62,7 +64,7 @@ def in_shared_transaction(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs
 
 
 async def in_reader(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """For a long read, which would hold up every run's commits."""
+    """In one of several other threads: for reading, parsing and rendering, which would hold up every commit."""
 
     def read() -> T:
         try:
@@ -72,6 +74,25 @@ async def in_reader(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T
                 connection.close()
 
     return await asyncio.get_running_loop().run_in_executor(_readers, _run, read)
+
+
+def in_slices(rows: Iterable[T], weigh: Callable[[T], int], most: int) -> Iterator[list[T]]:
+    """For a big write: each slice is to be one short transaction, and other writers get a turn between them."""
+    batch: list[T] = []
+    weight = 0
+    for row in rows:
+        if weight >= most:
+            started = time.monotonic()
+            yield batch
+            # SQLite keeps no queue of writers. One that is waiting gets in only if it finds the lock free.
+            time.sleep(
+                0 if connection.in_atomic_block else min(2 * (time.monotonic() - started), LONGEST_PAUSE_S)
+            )
+            batch, weight = [], 0
+        batch.append(row)
+        weight += weigh(row)
+    if batch:
+        yield batch
 
 
 async def shut_down() -> None:

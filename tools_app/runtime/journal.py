@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import timedelta
+from functools import partial
 from typing import Any, cast
 from uuid import UUID, uuid4
 
@@ -13,19 +14,22 @@ from tools_app.live.news import News, Piece
 from tools_app.loop import wire
 from tools_app.loop.controls import Controls, Fault, Pace
 from tools_app.loop.log import Log
+from tools_app.loop.mask_keeper import MaskKeeper
 from tools_app.loop.ports import Channel
 from tools_app.loop.stages import status_of
-from tools_app.loop.steps import STEP, Request, Step, UserMessage
+from tools_app.loop.steps import STEP, Step, UserMessage
 from tools_app.models import Session, Workspace, prepared
 from tools_app.models.fields import one_line
 from tools_app.models.session import session_with_id
 from tools_app.models.step import StepRow, append_steps, steps_of
 from tools_app.models.workspace import workspace_with_id
 from tools_app.refusal import Conflict, NotFound
-from tools_app.runtime.database import in_shared_transaction, in_writer
+from tools_app.runtime.database import in_reader, in_shared_transaction, in_writer
 
 LEASE = timedelta(seconds=12)
 STREAM_INTERVAL_S = 0.05
+# Up to these, reading a log or packing a body takes less time than handing it to another thread.
+QUICK_STEPS, QUICK_BYTES = 100, 100 * limits.KB
 
 
 class Overtaken(Conflict):
@@ -48,10 +52,12 @@ class DatabaseJournal:
         self._row: dict[str, Any] = {
             name: getattr(session, name) for name in ("writer", "last_seq", "is_paused")
         }
+        # Their wires are not packed yet.
         self._unsaved: list[StepRow] = []
         self._news = News(
             log, log.last_seq, session.totals, session.current_mask, session.is_paused, session.title
         )
+        self._mask = MaskKeeper(session.current_mask, log)
         self._unsent: list[Piece] = []
         self._stream_timer: asyncio.TimerHandle | None = None
 
@@ -59,18 +65,31 @@ class DatabaseJournal:
     async def open(cls, session_id: UUID, owner: Workspace | None = None) -> "DatabaseJournal":
         """With an `owner`, another's session is not found."""
 
-        def read() -> "DatabaseJournal":
+        def find() -> "Session | DatabaseJournal":
             session = session_with_id.first(session_id)
             if not session or (owner and owner.id != session.workspace_id):
                 raise NotFound("There is no such session.")
             [session.workspace] = [owner] if owner else workspace_with_id.all(session.workspace_id)
-            rows = steps_of.rows(session_id)[: session.last_seq] if session.last_seq else []
-            log = Log((STEP.validate_json(body) for body, _ in rows), is_paused=session.is_paused)
-            log.inherited_seq = session.inherited_seq
-            requests = (bytes(packed) for _, packed in rows if packed)
-            return cls(session, log, wire.unpack_request(requests))
+            is_short = session.last_seq <= QUICK_STEPS and session.stored_bytes <= QUICK_BYTES
+            return cls._read(session) if is_short else session
 
-        return await in_writer(read)
+        # The writer reads the row, so that it is read after any commit that is waiting.
+        found = await in_writer(find)
+        return await in_reader(cls._read, found) if isinstance(found, Session) else found
+
+    @classmethod
+    def _read(cls, session: Session) -> "DatabaseJournal":
+        rows = steps_of.rows(session.id)[: session.last_seq] if session.last_seq else []
+        if len(rows) < session.last_seq:
+            raise NotFound("There is no such session.")
+        log = Log((STEP.validate_json(body) for body, _ in rows), is_paused=session.is_paused)
+        log.inherited_seq = session.inherited_seq
+        requests = (bytes(packed) for _, packed in rows if packed)
+        return cls(session, log, wire.unpack_request(requests))
+
+    def committed_since(self, seq: int) -> Log:
+        """The rounds from a step on, as far as they are known to be saved."""
+        return self._news.rounds(seq, self._news.seq)
 
     @property
     def committed(self) -> Log:
@@ -88,8 +107,7 @@ class DatabaseJournal:
     def add(self, step: Step, wire: bytes | None = None) -> None:
         numbered = step.model_copy(update={"seq": self.log.last_seq + 1})
         self._turns += isinstance(step, UserMessage)
-        packed = None if wire is None else self._packed(isinstance(step, Request), wire)
-        self._unsaved.append(StepRow.of(numbered, self._turns, packed))
+        self._unsaved.append(StepRow.of(numbered, self._turns, wire))
         self.log.append(numbered)
         self._unsent.clear()
 
@@ -97,11 +115,14 @@ class DatabaseJournal:
         log, session, before = self.log, self.session, self._row
         if not self._unsaved and log.is_paused == before["is_paused"]:
             return
-        steps, self._unsaved = self._unsaved, []
+        is_quick = sum(len(step.wire or b"") for step in self._unsaved) <= QUICK_BYTES
+        pack = partial(_packed, list(self._unsaved), self._last_request)
+        steps, self._last_request = pack() if is_quick else await asyncio.to_thread(pack)
+        self._unsaved = []
         title = session.title or (
             one_line(first.text, limits.NAME_CHARS) if isinstance(first := log[1], UserMessage) else ""
         )
-        latest = News(log, log.last_seq, log.totals(), self._news.mask.widened(log), log.is_paused, title)
+        latest = News(log, log.last_seq, log.totals(), self._mask.current(), log.is_paused, title)
         session.stored_bytes += sum(step.size for step in steps)
         self._row = summary_of(session, log) | {
             "turns": self._turns,
@@ -115,8 +136,6 @@ class DatabaseJournal:
         changes["needs_indexing"] = self._row["needs_indexing"]
         # A reader may have stored one by newer marks since, which knows nothing of these steps.
         changes["mask"] = latest.mask
-        if latest.mask.values != self._news.mask.values:
-            changes["indexed_seq"] = 0  # Search must forget a value that was typed in an earlier turn.
         if session.fault and not self.controls.fault:
             changes["fault"] = session.fault = ""
         if title != session.title:
@@ -143,11 +162,18 @@ class DatabaseJournal:
             relay.tell_draft(self.session.id, self._news.seq, len(self._news.draft), pieces)
             news.extend_draft(self.session.id, self._news, pieces)
 
-    def _packed(self, is_request: bool, body: bytes) -> bytes:
-        if not is_request:
-            return wire.pack_response(body)
-        previous, self._last_request = self._last_request, body
-        return wire.pack_request(previous, body)
+
+def _packed(steps: list[StepRow], last_request: bytes) -> tuple[list[StepRow], bytes]:
+    """Also gives the last request, from which the next is stored as a difference."""
+    for at, step in enumerate(steps):
+        if step.wire is not None and step.kind == "request":
+            steps[at], last_request = (
+                step._replace(wire=wire.pack_request(last_request, step.wire)),
+                step.wire,
+            )
+        elif step.wire is not None:
+            steps[at] = step._replace(wire=wire.pack_response(step.wire))
+    return steps, last_request
 
 
 def _save(expected: dict[str, Any], changes: dict[str, Any], steps: list[StepRow]) -> bool:

@@ -12,6 +12,9 @@ from tools_app.runtime import runs
 from tools_app.runtime.database import in_writer
 from tools_app.schema.strict_json import JsonObject
 
+# A watcher that lacks more than this reads the database for itself.
+STEPS_READ = 50
+
 # What the watchers here have been told of each session that another worker writes.
 _shown: dict[UUID, News] = {}
 _stale: set[UUID] = set()
@@ -77,7 +80,8 @@ def _read(session_ids: list[UUID], known: dict[UUID, tuple[int, bool]]) -> dict[
     found: dict[UUID, News | None] = dict.fromkeys(session_ids)
     for session in Session.objects.filter(id__in=session_ids).select_related("workspace"):
         if session.last_seq and known.get(session.id) != (session.last_seq, session.is_paused):
-            log = session.window(session.turns, session.turns)
+            first_seq = max(known.get(session.id, (0,))[0], session.last_seq - STEPS_READ)
+            log = session.stored_log.rounds(first_seq, session.last_seq)
             found[session.id] = News(
                 log, log.last_seq, session.totals, session.current_mask, log.is_paused, session.title
             )

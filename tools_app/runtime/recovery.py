@@ -30,4 +30,8 @@ def _renew_and_find_lapsed(session_ids: list[UUID], writers: list[UUID]) -> list
     Session.objects.filter(id__in=session_ids, writer__in=writers, status=Session.Status.RUNNING).update(
         lease_until=now + LEASE
     )
-    return list(Session.objects.filter(lease_until__lt=now).order_by().values_list("id", flat=True))
+    lapsed = dict(Session.objects.filter(lease_until__lt=now).order_by().values_list("id", "origin"))
+    # What is left of an import or a fork whose process was killed.
+    for key in [key for key, origin in lapsed.items() if origin == Session.Origin.ARRIVING][:1]:
+        Session.objects.filter(id=key).delete()
+    return [key for key, origin in lapsed.items() if origin != Session.Origin.ARRIVING]

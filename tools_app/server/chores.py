@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from uuid import UUID
 
 from tools_app.live import news
 from tools_app.models import Session
 from tools_app.refusal import StorageFailure
 from tools_app.review import indexing
-from tools_app.runtime import recovery, runs
+from tools_app.runtime import bulk, recovery, runs
 from tools_app.runtime.database import in_reader, in_writer
 from tools_app.trials import batches
 
@@ -20,18 +21,31 @@ logger = logging.getLogger(__name__)
 
 async def keep_watch() -> None:
     marks_versions: dict[UUID, int] = {}
+
+    async def look_after_runs() -> None:
+        await recovery.sweep()
+        await batches.sweep()
+        await _announce_new_marks(marks_versions)
+
+    # Apart, since indexing can take longer than a lease lasts.
+    await asyncio.gather(_repeat(look_after_runs), _repeat(_tidy_up))
+
+
+async def _repeat(chore: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
-            await recovery.sweep()
-            await batches.sweep()
-            await _announce_new_marks(marks_versions)
-            if not runs.active():
-                await in_reader(indexing.catch_up, Session.objects.all(), INDEXED_AT_A_TIME)
+            await chore()
         except StorageFailure:
             pass  # It has been logged, and the next round tries again.
         except Exception:
-            logger.exception("Could not check for interrupted sessions")
+            logger.exception("A chore failed: %s", chore.__name__)
         await asyncio.sleep(INTERVAL_S)
+
+
+async def _tidy_up() -> None:
+    bulk.shut_down(only_if_idle=True)
+    if not runs.active():
+        await in_reader(indexing.catch_up, Session.objects.all(), INDEXED_AT_A_TIME)
 
 
 async def _announce_new_marks(announced: dict[UUID, int]) -> None:

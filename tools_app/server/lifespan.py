@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -12,7 +13,7 @@ from django.conf import settings
 from tools_app.executors import mcp_servers, sandbox
 from tools_app.net import outbound
 from tools_app.refusal import StorageFailure
-from tools_app.runtime import database, peers, runs
+from tools_app.runtime import bulk, database, peers, runs
 from tools_app.schema import validation
 from tools_app.server import chores
 from tools_app.trials import batches
@@ -20,6 +21,8 @@ from tools_app.trials import batches
 Message = dict[str, Any]
 
 CHORE_PATIENCE_S = 2
+# A turn gives up the interpreter lock a hundred times, and a busy thread keeps it this long each time.
+SWITCH_INTERVAL_S = 0.0005
 
 
 @asynccontextmanager
@@ -29,6 +32,7 @@ async def running() -> AsyncIterator[None]:
         mcp_servers.configure(Path(settings.PLAYGROUND_MCP_CONFIG))
     background = [chores.keep_watch(), *([peers.listen(settings.REDIS_URL)] if settings.REDIS_URL else [])]
     _quieten_collector()
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
     tasks = list(map(asyncio.create_task, background))
     try:
         yield
@@ -40,6 +44,7 @@ async def running() -> AsyncIterator[None]:
             task.cancel()
         # A library can swallow a cancellation, and that must not keep the process alive.
         await asyncio.wait(tasks, timeout=CHORE_PATIENCE_S)
+        bulk.shut_down()
         await asyncio.gather(
             sandbox.shut_down(), mcp_servers.shut_down(), outbound.shut_down(), database.shut_down()
         )

@@ -1,5 +1,7 @@
 """What a page must be sent to bring it from the step that it has to the latest."""
 
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from django.template.loader import render_to_string
@@ -10,55 +12,61 @@ from tools_app.live.news import News, Piece, joined
 from tools_app.loop.log import Log, Totals
 from tools_app.loop.steps import Authorization, Validation
 from tools_app.models import Session
-from tools_app.timeline.rows import Row, rows_after
+from tools_app.timeline.rows import Row
 from tools_app.timeline.tail import Tail
+from tools_app.timeline.windows import Gap, ReadRounds, window_in, windows_of_page
 
-TURNS_SHOWN = 20
 
-
-def window_context(
-    session: Session, viewer: Viewer, last_turn: int, reaching: int | None = None
-) -> dict[str, Any]:
-    """The latest turns up to one, and back as far as another if that is given."""
-    first_turn = min(max(last_turn - TURNS_SHOWN + 1, 1), reaching or last_turn + 1)
-    log = session.shown(first_turn, last_turn, viewer.reveals)
+def page_context(session: Session, viewer: Viewer, linked_seq: int = 0) -> dict[str, Any]:
+    windows = windows_of_page(session.last_seq, linked_seq, reader_of(session, viewer))
     return {
         "session": session,
         "viewer": viewer,
-        "rows": rows_after(log),
-        "first_turn": first_turn,
-        "tail": Tail(log),
+        "windows": windows,
+        "tail": Tail(windows[-1].log),
         "totals": session.totals,
     }
 
 
-def steps_frame(viewer: Viewer, log: Log, totals: Totals, after: int, session: Session | None = None) -> str:
-    rows = rows_after(log, after)
-    refused = [
-        row.call for row in rows if isinstance(row.step, Validation | Authorization) and not row.step.ok
-    ]
-    context = {
-        "viewer": viewer,
-        "rows": rows,
-        # A call that is on the page already gets its faulty argument marked.
-        "revised": [Row(call.step, log) for call in refused if call and call.step.seq <= after],
-        "tail": Tail(log),
-        "totals": totals,
-        "session": session,
-    }
-    return render_to_string("timeline/frame.html", context)
+def reader_of(session: Session, viewer: Viewer) -> ReadRounds:
+    return partial(session.shown_rounds, reveals=viewer.reveals)
 
 
-def news_frame(viewer: Viewer, latest: News, after: int) -> str:
-    frame = steps_frame(viewer, viewer.mask(latest.mask).log(latest.turn), latest.totals, after)
+def stored_frame(session: Session, viewer: Viewer, after: int, mask_stamp: str) -> str:
+    """For a page that has the steps up to `after`, as they looked under the mask with that stamp."""
+    changed = session.current_mask.steps_changed_since(mask_stamp) if after else []
+    if changed is None:
+        return redrawn_frame(session, viewer)
+    context = {"session": session, "mask": session.current_mask, "title": str(session)}
+    return _frame(
+        viewer, reader_of(session, viewer), Gap(after + 1, session.last_seq), session.totals, changed, context
+    )
+
+
+def news_frame(
+    viewer: Viewer, latest: News, after: int, changed: Sequence[int] = (), has_new_mask: bool = False
+) -> str:
+    """The same from memory. `changed` are steps on the page that hold a value which has just been masked."""
+
+    def read(first_seq: int, last_seq: int) -> Log:
+        return viewer.mask(latest.mask).log(latest.rounds(first_seq, last_seq))
+
+    context: dict[str, Any] = {"mask": latest.mask} if has_new_mask else {}
     # The first step names the session.
-    return frame if after else frame + _text_for("#title", latest.mask.text(latest.title))
+    if changed or not after:
+        context["title"] = latest.mask.text(latest.title)
+    return _frame(viewer, read, Gap(after + 1, latest.seq), latest.totals, changed, context)
+
+
+def steps_frame(viewer: Viewer, log: Log, totals: Totals, after: int, session: Session | None = None) -> str:
+    """The same from a log that is masked already."""
+    return _frame(viewer, lambda *_: log, Gap(after + 1, log.last_seq), totals, (), {"session": session})
 
 
 def redrawn_frame(session: Session, viewer: Viewer) -> str:
-    """Everything anew, for when a value already on the page turns out to be sensitive."""
-    context = window_context(session, viewer, session.turns)
-    return render_to_string("timeline/frame.html", context | {"is_redrawn": True})
+    """Everything anew, for when any step on the page may hold a value that has turned out to be sensitive."""
+    context = {"is_redrawn": True, "mask": session.current_mask, "title": str(session)}
+    return render_to_string("timeline/frame.html", page_context(session, viewer) | context)
 
 
 def draft_frame(pieces: list[Piece]) -> str:
@@ -66,8 +74,41 @@ def draft_frame(pieces: list[Piece]) -> str:
 
 
 def trouble_frame(message: str) -> str:
-    return _text_for("#toast", message)
+    return format_html('<hx-partial hx-target="#toast">{}</hx-partial>', message)
 
 
-def _text_for(target: str, text: str) -> str:
-    return format_html('<hx-partial hx-target="{}">{}</hx-partial>', target, text)
+def _frame(
+    viewer: Viewer,
+    read: ReadRounds,
+    lacking: Gap,
+    totals: Totals,
+    changed: Sequence[int],
+    more: dict[str, Any],
+) -> str:
+    window = window_in(lacking, lacking.last, read)
+    revised = [*_rows_showing(changed, read), *_refused_calls(window.rows)]
+    context = {
+        "viewer": viewer,
+        "windows": [window] if lacking else [],
+        "revised": {row.step.seq: row for row in revised if row.step.seq < lacking.first}.values(),
+        "tail": Tail(window.log),
+        "totals": totals,
+    }
+    return render_to_string("timeline/frame.html", context | more)
+
+
+def _refused_calls(rows: list[Row]) -> Iterator[Row]:
+    """A call that is on the page already gets its offending argument marked."""
+    for row in rows:
+        if isinstance(row.step, Validation | Authorization) and not row.step.ok and row.call:
+            yield Row(row.call.step, row.log)
+
+
+def _rows_showing(seqs: Sequence[int], read: ReadRounds) -> Iterator[Row]:
+    """One row of a call can show what another of its steps holds."""
+    for seq in seqs:
+        log = read(seq, seq)
+        call = log.call_of(log[seq])
+        yield from (
+            Row(step, log) for step in log.steps if step.seq == seq or (call and log.call_of(step) is call)
+        )

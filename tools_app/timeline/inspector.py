@@ -57,7 +57,8 @@ class Inspection:
     def may_gain_more(self) -> bool:
         """Its round is still under way."""
         log = self.row.log
-        return bool(self.round and self.round is log.rounds[-1] and not log.is_between_turns)
+        is_latest = log.last_seq == self.session.last_seq
+        return bool(is_latest and self.round and self.round is log.rounds[-1] and not log.is_between_turns)
 
     @cached_property
     def response_seq(self) -> int | None:

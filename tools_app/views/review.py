@@ -1,6 +1,5 @@
-"""Looking back at one session: replay, time, comparison, notes, forks, sharing and export."""
+"""Looking back at one session: replay, time, notes, forks, sharing and export."""
 
-import re
 from typing import Any
 from uuid import UUID
 
@@ -11,32 +10,26 @@ from django.views.decorators.http import require_POST
 
 from tools_app.access.links import public_url
 from tools_app.access.viewer import Viewer, admit
-from tools_app.analysis.comparison import compare
 from tools_app.forms.fork import ForkForm
+from tools_app.loop.log import Log
 from tools_app.middleware import PageRequest
 from tools_app.models import Session
 from tools_app.refusal import NotFound
 from tools_app.review import exports, forks
-from tools_app.runtime import actions
-from tools_app.runtime.database import in_writer
+from tools_app.runtime import actions, bulk
+from tools_app.runtime.database import in_reader, in_writer
 from tools_app.schema.typed_text import lines
-from tools_app.timeline.frames import window_context
-from tools_app.timeline.rows import Row
 from tools_app.timeline.waterfall import waterfalls
-from tools_app.views.common import go_to, number, page_of
-from tools_app.views.timeline import for_viewer, remarks
+from tools_app.views.common import go_to, page_of
+from tools_app.views.remarks import remarks_context
+from tools_app.views.timeline import for_viewer, timeline_context
 
-TURNS_REPLAYED = 100
-TURNS_TIMED = 20
-PAIRS_SHOWN = 500
-SUGGESTIONS = 12
+STEPS_TIMED = 200
 
 
 @for_viewer
 def replay(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
-    linked_turn = session.turn_of(number(request, "step") or 0) or session.turns
-    first_turn = max(min(linked_turn, session.turns - TURNS_REPLAYED + 1), 1)
-    context = window_context(session, viewer, session.turns, first_turn) | remarks(session, viewer)
+    context = timeline_context(request, session, viewer) | remarks_context(session, viewer, is_listed=True)
     if viewer.is_owner:
         context |= {"formats": exports.FORMATS, "share_url": public_url(request, session.share_url)}
     return render(request, "review/replay.html", context)
@@ -44,58 +37,46 @@ def replay(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespon
 
 @for_viewer
 def timing(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
-    page = page_of(request, range(1, session.turns + 1), TURNS_TIMED)
-    log = session.shown(min(page.items, default=1), max(page.items, default=1), viewer.reveals)
+    page = page_of(request, range(1, session.last_seq + 1), STEPS_TIMED)
+    first_seq = _page_break(session, page.items[0]) if page.items else 1
+    last_seq = _page_break(session, page.items[-1] + 1) - 1 if page.items else 0
+    log = session.shown_rounds(first_seq, last_seq, viewer.reveals) if first_seq <= last_seq else Log()
     context = {
         "session": session,
         "viewer": viewer,
         "turns": waterfalls(log, session.inherited_seq),
+        "ends_in_a_turn": session.turn_of(last_seq) == session.turn_of(last_seq + 1),
         "page": page,
     }
     return render(request, "review/time.html", context)
 
 
-@for_viewer
-def comparison(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
-    sessions = request.workspace.sessions
-    link = request.GET.get("with", "")
-    named = re.findall(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", link)
-    if not (other := sessions.filter(id__in=named[:1]).first()):
-        kin = [*filter(None, [session.parent]), *session.forks.all()[:SUGGESTIONS]]
-        recent = sessions.filter(is_listed=True, turns__gt=0).exclude(id=session.id)[:SUGGESTIONS]
-        choice = {"session": session, "others": dict.fromkeys([*kin, *recent]), "link": link}
-        return render(request, "review/choose.html", choice, status=404 if named else 422 if link else 200)
-    mask = session.current_mask.including(other.current_mask.values)
-    left, right = session.log(), other.log()
-    pairs, left, right = compare(left, right), mask.log(left), mask.log(right)
-    first = next((pair for pair in pairs if pair.differs), None)
-    page = page_of(request, pairs, PAIRS_SHOWN, default=pairs.index(first) // PAIRS_SHOWN + 1 if first else 1)
-    rows = [
-        (pair, pair.left and Row(left[pair.left.seq], left), pair.right and Row(right[pair.right.seq], right))
-        for pair in page.items
-    ]
-    context = {"session": session, "other": other, "rows": rows, "first": first, "page": page}
-    return render(
-        request, "review/compare.html", context | {"differences": sum(pair.differs for pair in pairs)}
-    )
+def _page_break(session: Session, seq: int) -> int:
+    """At the start of the step's turn, or of its round if the turn is too long for that."""
+    if not (turn := session.turn_of(seq)):
+        return seq
+    start = session.stored_log.start_of_turn(turn) or 1
+    return start if seq - start < STEPS_TIMED else session.stored_log.start_of_round(seq)
 
 
 @for_viewer
 def export(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
-    return exports.export(session, request.GET.get("format", "json")).as_download()
+    return bulk.call(
+        session.is_large, exports.export, session, request.GET.get("format", "json")
+    ).as_download()
 
 
 @require_POST
 async def fork(request: PageRequest, seq: int, **address: Any) -> HttpResponse:
     def typed() -> tuple[Session, ForkForm]:
         session, viewer = admit(request.workspace, request.COOKIES, **address)
-        if not (turn := session.turn_of(seq)):
+        if not session.turn_of(seq):
             raise NotFound("This session has no such step.")
-        form = ForkForm(request.POST, request.workspace, session.shown(turn, turn, viewer.reveals)[seq])
+        form = ForkForm(request.POST, request.workspace, session.shown_rounds(seq, seq, viewer.reveals)[seq])
         form.checked_data()
         return session, form
 
-    parent, form = await in_writer(typed)
+    parent, form = await in_reader(typed)
     run = await forks.fork(
         request.workspace,
         parent,

@@ -9,7 +9,6 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app import limits
-from tools_app.formats import sessions as session_files
 from tools_app.forms.base import SourceForm
 from tools_app.forms.search import SearchForm
 from tools_app.middleware import PageRequest
@@ -19,7 +18,7 @@ from tools_app.review import audit, imports, indexing
 from tools_app.review.excerpts import excerpts
 from tools_app.review.exports import File
 from tools_app.runtime import actions
-from tools_app.runtime.database import in_writer
+from tools_app.runtime.database import in_reader, in_writer
 from tools_app.views.common import go_to, page_of
 
 PAGE_SIZE = 50
@@ -36,7 +35,7 @@ def index(request: PageRequest) -> HttpResponse:
     for session in page.items:
         session.workspace = workspace
     # So that the filters offer what the latest sessions hold.
-    indexing.catch_up(workspace.sessions.all(), INDEXED_FOR_FILTERS)
+    indexing.catch_up(workspace.sessions.filter(last_seq__lte=limits.LARGE_STEPS), INDEXED_FOR_FILTERS)
     form.offer_values_in(workspace, SUGGESTIONS)
     context = {
         "form": form,
@@ -50,7 +49,7 @@ async def import_file(request: PageRequest) -> HttpResponse:
     form = SourceForm(request.POST or None, request.FILES or None)
     if not form.is_bound:
         return render(request, "sessions/import.html", {"form": form})
-    session = await in_writer(imports.restore, request.workspace, await session_files.read(form.source()))
+    session = await imports.add(request.workspace, await in_reader(form.source))
     return go_to(request, session.get_absolute_url())
 
 
@@ -75,7 +74,7 @@ def rename(request: PageRequest, session_id: UUID) -> HttpResponse:
 @require_POST
 async def delete(request: PageRequest, session_id: UUID) -> HttpResponse:
     session = await in_writer(get_object_or_404, request.workspace.sessions, id=session_id)
-    title = await in_writer(str, session)
+    title = await in_reader(str, session)
     await actions.delete(session)
     messages.success(request, f"Deleted “{title}”.")
     return go_to(request, reverse("sessions"))

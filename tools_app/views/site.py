@@ -1,3 +1,4 @@
+from asgiref.sync import async_to_sync
 from django.conf import settings
 from django.contrib import messages
 from django.db import connection
@@ -13,6 +14,7 @@ from tools_app.forms.base import SourceForm
 from tools_app.middleware import PageRequest, public
 from tools_app.models.secrets import host_token
 from tools_app.review import workspace_file
+from tools_app.runtime.database import in_reader
 from tools_app.views.common import go_to
 
 
@@ -38,14 +40,14 @@ def show_settings(request: PageRequest) -> HttpResponse:
 
 @require_safe
 def download_workspace(request: PageRequest) -> HttpResponse:
-    return workspace_file.write(request.workspace).as_download()
+    return async_to_sync(workspace_file.download)(request.workspace).as_download()
 
 
 async def import_workspace(request: PageRequest) -> HttpResponse:
     form = SourceForm(request.POST or None, request.FILES or None)
     if not form.is_bound:
         return render(request, "workspace_import.html", {"form": form})
-    counts = await workspace_file.add(request.workspace, form.source())
+    counts = await workspace_file.add(request.workspace, await in_reader(form.source))
     added = [f"{count:,} {name[:-1]}{pluralize(count)}" for name, count in counts.items() if count]
     messages.success(
         request, f"Added {', '.join(added)}." if added else "Everything in that file is here already."

@@ -15,7 +15,7 @@ from tools_app.live.news import News
 from tools_app.models import Session
 from tools_app.refusal import StorageFailure
 from tools_app.runtime.database import in_reader, in_writer
-from tools_app.timeline.frames import draft_frame, news_frame, redrawn_frame, steps_frame, trouble_frame
+from tools_app.timeline.frames import draft_frame, news_frame, stored_frame, trouble_frame
 
 SESSION_GONE = 4404
 TRY_AGAIN = 1013
@@ -79,31 +79,37 @@ class TimelineConsumer(AsyncWebsocketConsumer):
     def _read_frame(self) -> str:
         """Also checks that the viewer is still let in."""
         session, _ = self._admit()
-        after, is_masked_alike = self.seq, self.mask_stamp == session.current_mask.stamp
+        frame = stored_frame(session, self.viewer, min(self.seq, session.last_seq), self.mask_stamp)
         self.seq, self.pieces, self.is_paused = session.last_seq, 0, session.is_paused
         self.mask_stamp = session.current_mask.stamp
-        if not is_masked_alike:
-            return redrawn_frame(session, self.viewer)
-        log = session.shown(session.turn_of(after + 1) or session.turns, reveals=self.viewer.reveals)
-        return steps_frame(self.viewer, log, session.totals, after, session)
+        return frame
 
     async def _follow(self, latest: News) -> None:
-        # News holds only the latest turn.
-        lacks_more = self.seq < latest.turn.steps[0].seq - 1 or self.mask_stamp != latest.mask.stamp
-        if self.seq < latest.seq and lacks_more:
+        if self.seq < latest.seq and self._lacks_more_than(latest):
             await self._catch_up()
         if self.seq > latest.seq:
             return
         is_behind = (self.seq, self.is_paused) != (latest.seq, latest.is_paused)
-        # The run may not know yet that a parameter has been marked.
-        pieces = 0 if self.mask_stamp else len(latest.draft)
+        # The run may not know yet that a parameter has been marked, so its mask can be older than the page's.
+        stamp = latest.mask.stamp if self.seq < latest.seq else self.mask_stamp
+        pieces = 0 if stamp else len(latest.draft)
         first_piece = 0 if is_behind else self.pieces
-        key = (self.viewer, self.seq, is_behind, first_piece, pieces)
+        key = (self.viewer, self.seq, self.mask_stamp, is_behind, first_piece, pieces)
         if key not in latest.frames:
-            steps = news_frame(self.viewer, latest, self.seq) if is_behind else ""
+            changed = latest.mask.steps_changed_since(self.mask_stamp) or []
+            steps = (
+                news_frame(self.viewer, latest, self.seq, changed, stamp != self.mask_stamp)
+                if is_behind
+                else ""
+            )
             latest.frames[key] = steps + (
                 draft_frame(latest.draft[first_piece:]) if first_piece < pieces else ""
             )
-        self.seq, self.pieces, self.is_paused = latest.seq, pieces, latest.is_paused
+        self.seq, self.pieces, self.is_paused, self.mask_stamp = latest.seq, pieces, latest.is_paused, stamp
         if frame := latest.frames[key]:
             await self.send(frame)
+
+    def _lacks_more_than(self, latest: News) -> bool:
+        """News from another worker holds only the latest steps."""
+        changed = latest.mask.steps_changed_since(self.mask_stamp)
+        return changed is None or min([self.seq + 1, *changed]) < latest.log.steps[0].seq

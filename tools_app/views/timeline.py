@@ -1,4 +1,4 @@
-"""What every page that shows a timeline asks for: earlier turns, findings, the inspector and exact bodies."""
+"""What every page that shows a timeline asks for: more steps, the inspector and exact bodies."""
 
 from collections.abc import Callable, Coroutine
 from functools import wraps
@@ -14,14 +14,13 @@ from tools_app.access.viewer import REVEAL_COOKIE, ROUTE_ARGUMENTS, Viewer, admi
 from tools_app.forms.fork import ForkForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Session
-from tools_app.models.review import notes_on
 from tools_app.providers import DIALECTS
 from tools_app.refusal import Refusal
-from tools_app.review.diagnosis import findings_of
 from tools_app.runtime.database import in_reader
-from tools_app.timeline.frames import window_context
+from tools_app.timeline.frames import page_context, reader_of
 from tools_app.timeline.inspector import Inspection
 from tools_app.timeline.rows import Row
+from tools_app.timeline.windows import Gap, window_in
 from tools_app.views.common import number
 
 REVEAL_SECONDS = 600
@@ -53,36 +52,35 @@ def in_reader_thread(view: View) -> Callable[..., Coroutine[Any, Any, HttpRespon
 
 
 def timeline_context(request: PageRequest, session: Session, viewer: Viewer) -> dict[str, Any]:
-    linked_turn = session.turn_of(number(request, "step") or 0)
-    return window_context(session, viewer, session.turns, linked_turn)
+    return page_context(session, viewer, number(request, "step") or 0)
 
 
-def remarks(session: Session, viewer: Viewer, first_turn: int = 1) -> dict[str, Any]:
-    mask = viewer.mask(session.current_mask)
-    notes = {seq: mask.text(text) for seq, text in notes_on.rows(session.id)}
-    return {"findings": findings_of(session, first_turn, viewer.reveals), "notes": notes}
+@for_viewer
+def more_steps(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
+    """What takes the place of a gap, from its `first` to its `last` step, when the step `at` is wanted."""
+    gap = Gap(
+        number(request, "first") or 1, min(number(request, "last") or session.last_seq, session.last_seq)
+    )
+    return _filled(request, session, viewer, gap, number(request, "at") or gap.last)
 
 
 @for_viewer
 def earlier_turns(request: PageRequest, session: Session, viewer: Viewer, before: int) -> HttpResponse:
-    return render(
-        request, "timeline/window.html", window_context(session, viewer, min(before - 1, session.turns))
-    )
+    first_seq = session.stored_log.start_of_turn(min(before, session.turns + 1)) or session.last_seq + 1
+    return _filled(request, session, viewer, Gap(1, first_seq - 1), first_seq)
 
 
-@in_reader_thread
-@for_viewer
-def pins(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
-    return render(request, "timeline/pins.html", remarks(session, viewer, number(request, "since") or 1))
+def _filled(request: PageRequest, session: Session, viewer: Viewer, gap: Gap, at: int) -> HttpResponse:
+    windows = [window_in(gap, at, reader_of(session, viewer))] if gap else []
+    return render(request, "timeline/window.html", {"windows": windows})
 
 
 @for_viewer
 def inspect(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> HttpResponse:
-    turn = session.turn_of(seq)
-    if turn is None:
+    if not 1 <= seq <= session.last_seq:
         raise Http404
     mask = viewer.mask(session.current_mask)
-    log = session.shown(turn, turn, viewer.reveals)
+    log = session.shown_rounds(seq, seq, viewer.reveals)
     it = Inspection(session, mask, Row(log[seq], log), request.GET.get("tab", ""), request.GET.get("api", ""))
     context = {"session": session, "viewer": viewer, "it": it, "step": log[seq], "call": it.row.call}
     if viewer.is_owner or viewer.may_fork:

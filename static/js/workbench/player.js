@@ -4,16 +4,27 @@
   const LONGEST_GAP_MS = 3000;
 
   const [steps, play, position, speed, shown] = ["steps", "play", "position", "speed", "shown"].map((id) => document.getElementById(id));
-  const rows = () => [...steps.querySelectorAll(":scope > .step")];
+  const rowOf = (seq) => document.getElementById(`step-${seq}`);
+  const lastSeq = () => Number(steps.lastElementChild?.dataset.seq ?? 0);
   let timer = null;
+  // Null at the end, where new steps are shown as they come.
+  let heldAt = null;
+  // A step to scroll to, once it has been fetched.
+  let awaited = null;
 
-  const show = (count) => {
-    const all = rows();
-    all.forEach((row, index) => (row.hidden = index >= count));
-    position.max = all.length;
-    position.value = count;
-    shown.value = `${all[count - 1]?.dataset.seq ?? 0} of ${all.at(-1)?.dataset.seq ?? 0}`;
-    return all;
+  const show = (seq) => {
+    heldAt = seq < lastSeq() ? seq : null;
+    for (const item of steps.children) item.hidden = Number(item.dataset.seq ?? item.dataset.first) > seq;
+    position.max = lastSeq();
+    position.value = seq;
+    shown.value = `${seq} of ${lastSeq()}`;
+  };
+
+  const goTo = (seq) => {
+    show(seq);
+    awaited = seq && !rowOf(seq) ? seq : null;
+    if (awaited) steps.dispatchEvent(new CustomEvent("missing", { detail: seq }));
+    rowOf(seq)?.scrollIntoView({ block: "nearest" });
   };
 
   const pause = () => {
@@ -23,11 +34,10 @@
   };
 
   const advance = () => {
-    const count = position.valueAsNumber + 1;
-    const [current, next] = show(count).slice(count - 1, count + 1);
-    current?.scrollIntoView({ block: "nearest" });
-    if (!next) return pause();
-    const gap = Date.parse(next.dataset.at) - Date.parse(current.dataset.at);
+    const seq = awaited ?? position.valueAsNumber + 1;
+    goTo(Math.min(seq, lastSeq()));
+    if (seq >= lastSeq()) return pause();
+    const gap = Date.parse(rowOf(seq + 1)?.dataset.at) - Date.parse(rowOf(seq)?.dataset.at) || 0;
     timer = setTimeout(advance, Math.min(Math.max(gap, SHORTEST_GAP_MS), LONGEST_GAP_MS) / speed.value);
   };
 
@@ -39,9 +49,9 @@
   });
   position.addEventListener("input", () => {
     pause();
-    show(position.valueAsNumber)[position.valueAsNumber - 1]?.scrollIntoView({ block: "nearest" });
+    goTo(position.valueAsNumber);
   });
-  steps.addEventListener("wanted", ({ target }) => target.hidden && show(rows().indexOf(target) + 1));
-  new MutationObserver(() => show(rows().findLastIndex((row) => !row.hidden) + 1)).observe(steps, { childList: true });
-  show(rows().length);
+  steps.addEventListener("wanted", ({ target }) => target.hidden && show(Number(target.dataset.seq)));
+  new MutationObserver(() => (rowOf(awaited) ? goTo(awaited) : show(heldAt ?? lastSeq()))).observe(steps, { childList: true });
+  show(lastSeq());
 }

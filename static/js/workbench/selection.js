@@ -1,5 +1,6 @@
 // Choosing a step, by pointer, key or link, and loading it into the inspector.
 
+import { lastSeq, reach, rowOf } from "./gaps.js";
 import { opensAtTheEnd, stayAt } from "./live.js";
 
 const steps = document.getElementById("steps");
@@ -35,15 +36,31 @@ async function select(row, wantedTab, scrolls = true) {
   if (scrolls && row === selected) stayAt(row);
 }
 
-function neighbour(isEarlier) {
-  if (!selected) return isEarlier ? steps.lastElementChild : steps.querySelector(".step");
-  return isEarlier ? selected.previousElementSibling : selected.nextElementSibling;
+async function move(isEarlier) {
+  const edge = isEarlier ? lastSeq() : Number(steps.querySelector(".step")?.dataset.seq);
+  select(await reach(selected ? Number(selected.dataset.seq) + (isEarlier ? -1 : 1) : edge));
+}
+
+// Unlike the arrows, it also goes to a step that the replay has not come to.
+async function goTo(seq, wantedTab) {
+  const row = await reach(seq);
+  row?.dispatchEvent(new Event("wanted", { bubbles: true }));
+  select(row, wantedTab);
+}
+
+async function goToProblem(side) {
+  const from = selected?.dataset.seq ?? (side === "after" ? 0 : lastSeq() + 1);
+  const toast = document.getElementById("toast");
+  const response = await fetch(`${sessionUrl}problem/?${side}=${from}`, { headers: { "HX-Request": "true" } }).catch(() => null);
+  const isRefusal = response?.headers.get("content-type").startsWith("text/plain");
+  toast.textContent = response?.ok ? "" : isRefusal ? await response.text() : "The session cannot be reached. Reload the page.";
+  if (response?.ok) goTo((await response.json()).seq);
 }
 
 // A step that was selected while its round was under way gains a response, a verdict or a result.
 const panelOf = () => inspector.querySelector("[data-known-until]");
 function refresh() {
-  const isBehind = Number(panelOf()?.dataset.knownUntil) < Number(steps.lastElementChild?.dataset.seq);
+  const isBehind = Number(panelOf()?.dataset.knownUntil) < lastSeq();
   if (!isBehind || inspector.matches(".htmx-request") || panelOf().dataset.shows !== selected?.dataset.seq) return;
   if (!document.activeElement.matches("#inspector :is(textarea, select)")) load();
 }
@@ -70,25 +87,25 @@ steps.addEventListener("click", (event) => {
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("[data-step]");
-  const row = document.getElementById(`step-${link?.dataset.step}`);
-  if (row) {
+  if (link) {
     event.preventDefault();
-    row.dispatchEvent(new Event("wanted", { bubbles: true }));
-    select(row, link.dataset.tab);
+    goTo(Number(link.dataset.step), link.dataset.tab);
   }
   if (event.target.closest("[data-close-inspector]")) close();
-  const move = event.target.closest("[data-move]")?.dataset.move;
-  if (move) select(neighbour(move === "previous"));
+  const { move: way, problem } = event.target.closest("[data-move], [data-problem]")?.dataset ?? {};
+  if (way) move(way === "previous");
+  if (problem) goToProblem(problem);
 });
 
-document.addEventListener("keydown", (event) => {
+document.addEventListener("keydown", async (event) => {
   if (event.target.matches("input, textarea, select") || event.altKey || event.metaKey || event.ctrlKey) return;
   if (event.key === "Escape" && selected) close();
+  if (event.key.toLowerCase() === "p") goToProblem(event.shiftKey ? "before" : "after");
   const isUp = event.key === "ArrowUp";
   if ((!isUp && event.key !== "ArrowDown") || inspector.contains(event.target)) return;
   event.preventDefault();
-  select(neighbour(isUp));
+  await move(isUp);
   selected?.querySelector(".seq").focus({ preventScroll: true });
 });
 
-select(document.getElementById(`step-${new URLSearchParams(location.search).get("step")}`), undefined, !opensAtTheEnd);
+select(rowOf(new URLSearchParams(location.search).get("step")), undefined, !opensAtTheEnd);

@@ -1,0 +1,64 @@
+"""Keeping a session's mask up with its log as steps are added, without reading the whole log each time."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from pydantic import BaseModel
+
+from tools_app.loop.log import Log
+from tools_app.loop.marks import sensitive_texts
+from tools_app.loop.masking import STRUCTURAL, Mask
+from tools_app.loop.spotting import Text
+from tools_app.loop.steps import Step
+from tools_app.schema.strict_json import dumps
+
+STEPS_SEARCHED_TOGETHER = 20
+MOST_STEPS_LISTED = 20
+
+
+class MaskKeeper:
+    def __init__(self, mask: Mask, log: Log) -> None:
+        """The mask covers the log as it stands."""
+        self._mask, self._log, self._covered_seq = mask, log, log.last_seq
+        # What the covered steps say, gathered when a new value is first looked for in them.
+        self._batches: list[tuple[list[Step], Text]] = []
+
+    def current(self) -> Mask:
+        log, known = self._log, set(self._mask.values)
+        recent = log.rounds_between(self._covered_seq + 1, log.last_seq)
+        if new := [value for value in sensitive_texts(recent, self._mask.marks) if value not in known]:
+            self._mask = self._mask.including(new, self._steps_holding(Mask(values=new)))
+        self._covered_seq = log.last_seq
+        return self._mask
+
+    def _steps_holding(self, values: Mask) -> list[int] | None:
+        """A model passes on what a user typed or a tool returned. None if that is too many steps to list."""
+        searched_seq = self._batches[-1][0][-1].seq if self._batches else 0
+        unsearched = self._log.steps[searched_seq : self._covered_seq]
+        for start in range(0, len(unsearched), STEPS_SEARCHED_TOGETHER):
+            steps = unsearched[start : start + STEPS_SEARCHED_TOGETHER]
+            self._batches.append((steps, _text_of(steps)))
+        suspects = (step for steps, text in self._batches if values.changes(text) for step in steps)
+        holding = (step.seq for step in suspects if values.changes(_text_of([step])))
+        found = list(islice(holding, MOST_STEPS_LISTED + 1))
+        return found if len(found) <= MOST_STEPS_LISTED else None
+
+
+def _text_of(steps: list[Step]) -> Text:
+    return Text("\0".join(_strings_in(steps)))
+
+
+def _strings_in(value: Any) -> Iterator[str]:
+    """Whatever a mask would look through."""
+    if isinstance(value, str):
+        yield value
+    elif type(value) in (int, float):
+        yield dumps(value)
+    elif isinstance(value, list | dict):
+        for part in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from _strings_in(part)
+    elif isinstance(value, BaseModel):
+        for name, part in vars(value).items():
+            if part and name not in STRUCTURAL:
+                yield from _strings_in(part)

@@ -1,0 +1,101 @@
+"""Reading part of a session's log, in a time that does not depend on how long the log is."""
+
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.apps import apps
+from django.db.models import QuerySet
+
+from tools_app.loop.log import Log
+from tools_app.loop.setup import Setup
+from tools_app.loop.steps import STEP, Request, Step
+from tools_app.models.prepared import Prepared
+
+# A step of these kinds can be understood without those before it, given the set-ups.
+_OPENING_KINDS = ("user_message", "request")
+
+
+@dataclass(frozen=True)
+class StoredLog:
+    """A log as it stood when its session's row was read."""
+
+    session_id: UUID
+    last_seq: int
+    is_paused: bool = False
+
+    def turns(self, first_turn: int, last_turn: int) -> Log:
+        if (first_seq := self.start_of_turn(first_turn)) is None:
+            return Log()
+        return self._between(first_seq, (self.start_of_turn(last_turn + 1) or self.last_seq + 1) - 1)
+
+    def rounds(self, first_seq: int, last_seq: int) -> Log:
+        """Some steps, with as many around them as make their rounds whole."""
+        following = _opening_after.rows(self.session_id, last_seq) if last_seq < self.last_seq else []
+        end = min(following[0][0] - 1, self.last_seq) if following else self.last_seq
+        return self._between(self.start_of_round(min(first_seq, self.last_seq)), end)
+
+    def turn_of(self, seq: int) -> int | None:
+        rows = _turn_at.rows(self.session_id, seq) if 1 <= seq <= self.last_seq else []
+        return rows[0][0] if rows else None
+
+    def start_of_turn(self, turn: int) -> int | None:
+        rows = _start_of_turn.rows(self.session_id, turn) if turn > 1 else [[1]]
+        return rows[0][0] if rows and rows[0][0] <= self.last_seq else None
+
+    def start_of_round(self, seq: int) -> int:
+        rows = _opening_until.rows(self.session_id, seq) if seq > 1 else []
+        return rows[0][0] if rows else 1
+
+    def steps(self, first_seq: int, last_seq: int) -> list[Step]:
+        return [STEP.validate_json(body) for [body] in _bodies.rows(self.session_id, first_seq, last_seq)]
+
+    def _between(self, first_seq: int, last_seq: int) -> Log:
+        steps = self.steps(first_seq, last_seq) if first_seq <= last_seq else []
+        log = Log(steps, self._earlier_setups(steps) if steps and first_seq > 1 else {})
+        log.is_paused = self.is_paused and log.last_seq == self.last_seq
+        return log
+
+    def _earlier_setups(self, steps: list[Step]) -> dict[int, Setup]:
+        """Those that the steps refer to, and the one in force before them, which they may differ from."""
+        first_seq = steps[0].seq
+        before = [STEP.validate_json(body) for [body] in _request_before.rows(self.session_id, first_seq)]
+        wanted = {step.setup_seq for step in [*before, *steps] if isinstance(step, Request)}
+        holders = [step for seq in sorted(wanted) if seq < first_seq for step in self.steps(seq, seq)]
+        return {step.seq: step.setup for step in holders if isinstance(step, Request) and step.setup}
+
+
+def _steps_in(key: UUID) -> QuerySet[Any]:
+    # Its module imports the session's, which imports this.
+    return apps.get_model("tools_app", "StepRecord").objects.filter(session=key)
+
+
+_bodies = Prepared(
+    lambda key, first, last: _steps_in(key).filter(seq__range=(first, last)).values_list("body"),
+    UUID,
+    int,
+    int,
+)
+_turn_at = Prepared(lambda key, seq: _steps_in(key).filter(seq=seq).values_list("turn"), UUID, int)
+_start_of_turn = Prepared(
+    lambda key, turn: _steps_in(key).filter(turn=turn, kind="user_message").order_by().values_list("seq")[:1],
+    UUID,
+    int,
+)
+_request_before = Prepared(
+    lambda key, seq: _steps_in(key).filter(kind="request", seq__lt=seq).reverse().values_list("body")[:1],
+    UUID,
+    int,
+)
+_opening_until = Prepared(
+    lambda key, seq: (
+        _steps_in(key).filter(kind__in=_OPENING_KINDS, seq__lte=seq).reverse().values_list("seq")[:1]
+    ),
+    UUID,
+    int,
+)
+_opening_after = Prepared(
+    lambda key, seq: _steps_in(key).filter(kind__in=_OPENING_KINDS, seq__gt=seq).values_list("seq")[:1],
+    UUID,
+    int,
+)

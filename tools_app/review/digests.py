@@ -1,0 +1,122 @@
+"""Keeps a session's digests up with its log. A turn is read again only if it, or what is masked in it, has changed."""
+
+import asyncio
+from collections.abc import Iterator
+from concurrent.futures import Future
+from threading import Lock
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db import transaction
+
+from tools_app.analysis import outlines
+from tools_app.analysis.findings import RULES_VERSION, Finding, findings
+from tools_app.analysis.outlines import Outline
+from tools_app.loop.log import Log
+from tools_app.models import Digest, Session
+from tools_app.models.review import FindingList
+from tools_app.refusal import NotFound
+from tools_app.runtime import bulk
+from tools_app.runtime.database import in_reader
+
+# So that ten people who open one session start one job.
+_under_way: dict[UUID, Future[None]] = {}
+_lock = Lock()
+
+
+class _Stored(NamedTuple):
+    """How far a session's digests go, and what they were made with."""
+
+    last_seq: int
+    rules_version: int
+    mask_stamp: str
+
+
+def are_ready(session: Session) -> bool:
+    """Brings them up to date. False if that is a long job, which goes on in the background: ask again."""
+    return _catch_up(session) is None
+
+
+async def ready(session: Session) -> None:
+    while job := await in_reader(_catch_up, session):
+        await asyncio.wrap_future(job)
+
+
+def update(session: Session) -> None:
+    """Here and now, however long it takes."""
+    while first_seq := _first_stale_seq(session, stored := _stored(session)):
+        if _update_from(session, first_seq, stored):
+            return
+
+
+def outline_of(session: Session) -> Outline:
+    packed = b"".join(session.digests.values_list("outline", flat=True))
+    return Outline.unpack(outlines.first_of(packed, session.last_seq))
+
+
+def _catch_up(session: Session) -> Future[None] | None:
+    if (job := _under_way.get(session.id)) and job.done():
+        _under_way.pop(session.id, job).result()  # Whoever asks next hears of a failure.
+    if not (first_seq := _first_stale_seq(session, stored := _stored(session))):
+        return None
+    if not session.is_large_after(first_seq - 1):
+        if not _update_from(session, first_seq, stored):
+            update(session)
+        return None
+    with _lock:
+        if not (job := _under_way.get(session.id)):
+            job = _under_way[session.id] = bulk.start(update, session)
+            job.add_done_callback(lambda done: done.exception() or _under_way.pop(session.id, None))
+        return job
+
+
+def _stored(session: Session) -> _Stored:
+    last = session.digests.values_list("last_seq", "rules_version", "mask_stamp").last()
+    return _Stored(*last) if last else _Stored(0, RULES_VERSION, "")
+
+
+def _first_stale_seq(session: Session, stored: _Stored) -> int | None:
+    """The start of the first turn that must be read."""
+    is_by_these_rules = stored.rules_version == RULES_VERSION
+    if is_by_these_rules and stored.last_seq > session.last_seq:
+        return None  # Someone who has read the session's row since has done it.
+    changed = session.current_mask.steps_changed_since(stored.mask_stamp) if is_by_these_rules else None
+    turn = session.turn_of(1 if changed is None else min([*changed, stored.last_seq + 1]))
+    return turn and session.stored_log.start_of_turn(turn)
+
+
+def _update_from(session: Session, first_seq: int, stored: _Stored) -> bool:
+    """False if someone else has changed the digests meanwhile."""
+    first_turn = session.turn_of(first_seq) or 1
+    log = session.window(first_turn, session.turns)
+    found = findings(session.current_mask.log(log), history=lambda: session.shown(1, first_turn - 1))
+    digests = list(_digests_of(session, log, found)) if log.steps else []
+    with transaction.atomic():
+        if not digests or not Session.objects.filter(id=session.id).select_for_update().values("id").first():
+            raise NotFound("This session has been deleted.")
+        if _stored(session) != stored:
+            return False
+        session.digests.filter(first_seq__gte=digests[0].first_seq).delete()
+        Digest.objects.bulk_create(digests)
+    return True
+
+
+def _digests_of(session: Session, log: Log, found: list[Finding]) -> Iterator[Digest]:
+    first_seq = log.steps[0].seq
+    for start in range(first_seq - (first_seq - 1) % Digest.STEPS, log.last_seq + 1, Digest.STEPS):
+        end = min(start + Digest.STEPS - 1, log.last_seq)
+        own = [finding for finding in found if start <= finding.seq <= end]
+        outline = outlines.pack([log[seq] for seq in range(max(start, first_seq), end + 1)], log)
+        if start < first_seq and (begun := session.digests.filter(first_seq=start).first()):
+            own = [finding for finding in begun.findings.items if finding.seq < first_seq] + own
+            outline = outlines.first_of(bytes(begun.outline), first_seq - start) + outline
+        yield Digest(
+            session=session,
+            first_seq=start,
+            last_seq=end,
+            rules_version=RULES_VERSION,
+            mask_stamp=session.current_mask.stamp,
+            finding_count=len(own),
+            findings=FindingList(items=own),
+            outline=outline,
+        )

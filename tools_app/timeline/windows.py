@@ -1,0 +1,52 @@
+"""The part of a long log that a page holds: some rows, and gaps that can be filled on demand."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from tools_app.loop.log import Log
+from tools_app.timeline.rows import Row
+
+STEPS_SHOWN = 200
+
+# Given the first and the last of some steps, the rounds that hold them, as the viewer may see them.
+ReadRounds = Callable[[int, int], Log]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Steps that are not on the page."""
+
+    first: int
+    last: int
+
+    def __bool__(self) -> bool:
+        return self.first <= self.last
+
+    @property
+    def fits_a_window(self) -> bool:
+        return self.last - self.first < STEPS_SHOWN
+
+
+@dataclass(frozen=True)
+class Window:
+    before: Gap | None
+    rows: list[Row]
+    after: Gap
+    log: Log
+
+
+def window_in(gap: Gap, at: int, read: ReadRounds) -> Window:
+    """The gap, with the steps around one of them filled in."""
+    first = max(min(at - STEPS_SHOWN // 2, gap.last - STEPS_SHOWN + 1), gap.first)
+    last = min(first + STEPS_SHOWN - 1, gap.last)
+    log = read(first, last)
+    rows = [Row(log[seq], log) for seq in range(first, last + 1)]
+    return Window(Gap(gap.first, first - 1), rows, Gap(last + 1, gap.last), log)
+
+
+def windows_of_page(last_seq: int, linked_seq: int, read: ReadRounds) -> list[Window]:
+    """The latest steps are always there, so that new ones can follow them."""
+    latest = window_in(Gap(1, last_seq), last_seq, read)
+    if latest.before and 1 <= linked_seq <= latest.before.last:
+        return [window_in(latest.before, linked_seq, read), replace(latest, before=None)]
+    return [latest]

@@ -1,0 +1,92 @@
+"""Findings and notes, for the steps that a page holds."""
+
+import re
+from typing import Any
+
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import render
+
+from tools_app.access.viewer import Viewer
+from tools_app.middleware import PageRequest
+from tools_app.models import Session
+from tools_app.models.review import notes_on
+from tools_app.refusal import Conflict, NotFound
+from tools_app.review import digests
+from tools_app.review.diagnosis import Diagnosis
+from tools_app.views.common import number
+from tools_app.views.timeline import for_viewer, in_reader_thread
+
+FINDINGS_LISTED = 50
+MOST_GAPS = 200
+
+
+@in_reader_thread
+@for_viewer
+def pins(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
+    context = remarks_context(session, viewer, is_listed="listed" in request.GET)
+    if "diagnosis" in context:
+        context["findings"] = context["diagnosis"].within(_spans(request, session))
+    return render(request, "timeline/pins.html", context)
+
+
+@for_viewer
+def more_findings(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
+    listed = _listed(_diagnosis(session), number(request, "after") or 0)
+    return render(request, "review/findings.html", listed | {"viewer": viewer})
+
+
+@for_viewer
+def problem(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
+    """The step of the next finding `after` one, or of the last `before` it."""
+    diagnosis, before = _diagnosis(session), number(request, "before")
+    seq = (
+        diagnosis.step_after(number(request, "after") or 0)
+        if before is None
+        else diagnosis.step_before(before)
+    )
+    if not seq:
+        raise NotFound(
+            "Findings are shown once you have passed the lesson."
+            if diagnosis.is_withheld
+            else "No step has a finding."
+        )
+    return JsonResponse({"seq": seq})
+
+
+def remarks_context(session: Session, viewer: Viewer, is_listed: bool) -> dict[str, Any]:
+    """It has no `diagnosis` while a long session is still being looked through."""
+    mask = viewer.mask(session.current_mask)
+    context = {
+        "session": session,
+        "viewer": viewer,
+        "notes": {seq: mask.text(text) for seq, text in notes_on.rows(session.id)},
+    }
+    if not digests.are_ready(session):
+        return context | {"is_diagnosing": True}
+    diagnosis = Diagnosis.of(session)
+    listed = _listed(diagnosis, 0) | {"finding_count": diagnosis.count()} if is_listed else {}
+    return context | listed | {"diagnosis": diagnosis}
+
+
+def _listed(diagnosis: Diagnosis, after: int) -> dict[str, Any]:
+    found = diagnosis.after(after, 2 * FINDINGS_LISTED)
+    # The list goes on after a step, so the findings of one step stay together.
+    last_seq = found[FINDINGS_LISTED - 1].seq if len(found) > FINDINGS_LISTED else diagnosis.session.last_seq
+    listed = [finding for finding in found if finding.seq <= last_seq]
+    return {"listed": listed, "more_after": last_seq if len(listed) < len(found) else None}
+
+
+def _diagnosis(session: Session) -> Diagnosis:
+    if not digests.are_ready(session):
+        raise Conflict("This session is still being looked through. Try again in a moment.")
+    return Diagnosis.of(session)
+
+
+def _spans(request: PageRequest, session: Session) -> list[range]:
+    """The steps from the turn `since`, less each `gap=first-last` that the page has."""
+    start, spans = session.stored_log.start_of_turn(number(request, "since") or 1) or 1, []
+    gaps = re.findall(r"([0-9]{1,9})-([0-9]{1,9})", " ".join(request.GET.getlist("gap")[:MOST_GAPS]))
+    for first, last in gaps:
+        spans.append(range(start, int(first)))
+        start = int(last) + 1
+    return [span for span in (*spans, range(start, session.last_seq + 1)) if span]
