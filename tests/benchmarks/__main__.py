@@ -4,7 +4,10 @@ import os
 import sys
 from importlib import import_module
 
-NAMES = ["turns", "guests", "viewers", "page_weight", "long_session", "many_sessions", "memory", "faults"]
+NAMES = [
+    *("turns", "guests", "viewers", "page_weight", "long_session", "many_sessions"),
+    *("long_turn", "masked_calls", "big_jobs", "memory", "faults"),
+]
 
 os.environ |= {"PLAYGROUND_TOKEN": "token-for-benchmarks", "DATABASE_URL": "", "REDIS_URL": ""}
 if unknown := set(sys.argv[1:]) - set(NAMES):

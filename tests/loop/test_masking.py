@@ -144,11 +144,18 @@ def test_a_nested_value_is_masked_when_the_model_gets_the_shape_wrong(api, cards
 
 
 @given(st.lists(st.text("abAB.", min_size=6, max_size=30), min_size=1, max_size=30), st.data())
-def test_of_many_values_the_longest_that_fits_is_masked(values, data):
+def test_of_many_values_that_overlap_no_part_is_left_and_nothing_else_is_lost(values, data):
     text = "".join(data.draw(st.lists(st.sampled_from([*values, "a", " "]))))
-    one_by_one = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))
+    covered = {
+        found.start() + offset
+        for value in values
+        for found in re.finditer(f"(?={re.escape(value)})", text, flags=re.IGNORECASE)
+        for offset in range(len(value))
+    }
 
-    assert Mask(values=values).text(text) == re.sub(one_by_one, MASK, text, flags=re.IGNORECASE)
+    left = Mask(values=values).text(text).replace(MASK, "")
+
+    assert left == "".join(character for at, character in enumerate(text) if at not in covered)
 
 
 @pytest.mark.parametrize(

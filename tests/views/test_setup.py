@@ -2,7 +2,7 @@ import re
 
 from tests.support.forms import form_values
 from tests.support.replies import chat
-from tools_app.timeline.frames import TURNS_SHOWN
+from tools_app.timeline.windows import STEPS_SHOWN
 
 
 def test_a_whole_stale_form_changes_only_what_was_changed_in_it(client, api):
@@ -38,8 +38,8 @@ def test_a_request_says_what_changed_also_at_the_top_of_a_window(client, api):
     api.ok(f"tools/{tool['id']}", tool | {"description": "New words."}, "PUT")
     session.change(identity={"role": "boss"}, tools=[tool["id"], api.mock("more")["id"]])
     seq = session.turn().of("request")[0]["seq"]
-    for _ in range(TURNS_SHOWN - 1):
-        session.turn()
+    while session.turn().last["seq"] < STEPS_SHOWN + 4:
+        pass
 
     assert re.findall("changed: ([^<]+)", client.get(f"/{session.path}/").text) == ["look, more added, role"]
     assert re.search(

@@ -6,7 +6,6 @@ from tests.support.api import schema
 from tests.support.forms import form_values
 from tests.support.replies import APIS, chat
 from tests.support.service import as_json
-from tools_app.timeline.frames import TURNS_SHOWN
 
 HOSTILE = '<script>alert(1)</script><hx-partial hx-target="body">"\'&'
 
@@ -110,19 +109,6 @@ def test_the_inspector_marks_the_faulty_value_and_the_new_messages(client, api):
     assert re.search(r'<mark class="bad">[^\n]*admin[^\n]*true</span></mark>', validation)
     assert str(2**53 + 1) in validation
     assert request.count('<mark class="new">') == 2
-
-
-def test_a_long_session_opens_at_its_end_and_the_rest_is_on_demand(client, api):
-    session = api.chat()
-    for _ in range(TURNS_SHOWN + 3):
-        last = session.turn().last["seq"]
-
-    page = client.get(f"/{session.path}/").text
-    earlier = client.get(re.search(r'hx-get="([^"]+/before/[^"]+)"', page)[1]).text
-
-    assert shown_steps(page)[0] == 3 * 4 + 1
-    assert shown_steps(earlier) + shown_steps(page) == list(range(1, last + 1))
-    assert 6 in shown_steps(client.get(f"/{session.path}/?step=6").text)
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,7 @@ def _index(session: Session) -> None:
         if (call := log.call_of(step))
     }
     own = {"workspace_id": session.workspace_id, "session": session}
-    rows = [
+    rows: list[Write | Term] = [
         *(Write(**own, seq=call.step.seq, at=first.at) for call, first in calls.items() if call.is_write),
         *(
             Term(**own, text=text, started=session.created, seq=seq)

@@ -18,7 +18,7 @@ from time import monotonic
 from typing import Any, TypeVar
 
 import django
-from django.conf import settings
+from django.conf import global_settings, settings
 from django.db import connection
 
 from tools_app import fairness
@@ -37,11 +37,8 @@ class _Children:
     def __init__(self) -> None:
         # They end when this end of the pipe closes, which it also does if the server is killed.
         theirs, self.lifeline = multiprocessing.Pipe(duplex=False)
-        given = {
-            name: getattr(settings, name)
-            for name in dir(settings)
-            if name.isupper() and settings.is_overridden(name)
-        }
+        # Flags and tests change settings after they are read, so a child cannot read them anew.
+        given = {name: getattr(settings, name) for name in dir(settings) if _is_ours(name)}
         spawn = multiprocessing.get_context("spawn")
         self.pool = ProcessPoolExecutor(PROCESSES, spawn, _start_child, (given, theirs))
         self.jobs: set[Future[Any]] = set()
@@ -77,7 +74,7 @@ def start(job: Callable[..., T], *args: object) -> Future[T]:
     outcome.set_running_or_notify_cancel()
     with _lock:
         children = _children = _children or _Children()
-        running = children.pool.submit(_do, job, args)
+        running: Future[Any] = children.pool.submit(_do, job, args)
         children.jobs.add(running)
 
     def report(_: object) -> None:
@@ -108,6 +105,10 @@ def _let_go(children: _Children, only_if_idle: bool = False) -> None:
             return
         _children = None
     children.lifeline.close()
+
+
+def _is_ours(setting: str) -> bool:
+    return setting.isupper() and getattr(settings, setting) != getattr(global_settings, setting, ...)
 
 
 def _start_child(given: dict[str, Any], lifeline: Connection) -> None:

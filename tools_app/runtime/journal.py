@@ -52,8 +52,10 @@ class DatabaseJournal:
         self._row: dict[str, Any] = {
             name: getattr(session, name) for name in ("writer", "last_seq", "is_paused")
         }
-        # Their wires are not packed yet.
+        # A new step waits in the first until its wire body is packed, and in the second until it is saved.
+        self._unpacked: list[StepRow] = []
         self._unsaved: list[StepRow] = []
+        self._packing = asyncio.Lock()
         self._news = News(
             log, log.last_seq, session.totals, session.current_mask, session.is_paused, session.title
         )
@@ -107,18 +109,16 @@ class DatabaseJournal:
     def add(self, step: Step, wire: bytes | None = None) -> None:
         numbered = step.model_copy(update={"seq": self.log.last_seq + 1})
         self._turns += isinstance(step, UserMessage)
-        self._unsaved.append(StepRow.of(numbered, self._turns, wire))
+        self._unpacked.append(StepRow.of(numbered, self._turns, wire))
         self.log.append(numbered)
         self._unsent.clear()
 
     async def commit(self) -> None:
+        await self._pack()
         log, session, before = self.log, self.session, self._row
         if not self._unsaved and log.is_paused == before["is_paused"]:
             return
-        is_quick = sum(len(step.wire or b"") for step in self._unsaved) <= QUICK_BYTES
-        pack = partial(_packed, list(self._unsaved), self._last_request)
-        steps, self._last_request = pack() if is_quick else await asyncio.to_thread(pack)
-        self._unsaved = []
+        steps, self._unsaved = self._unsaved, []
         title = session.title or (
             one_line(first.text, limits.NAME_CHARS) if isinstance(first := log[1], UserMessage) else ""
         )
@@ -146,6 +146,16 @@ class DatabaseJournal:
         self._news = latest
         news.publish(session.id, latest)
         relay.tell_commit(session.id)
+
+    async def _pack(self) -> None:
+        """Calls that run side by side add steps, and commit, while this waits."""
+        async with self._packing:
+            while self._unpacked:
+                is_quick = sum(len(step.wire or b"") for step in self._unpacked) <= QUICK_BYTES
+                pack = partial(_packed, list(self._unpacked), self._last_request)
+                steps, self._last_request = pack() if is_quick else await asyncio.to_thread(pack)
+                self._unsaved += steps
+                del self._unpacked[: len(steps)]
 
     def stream(self, channel: Channel, text: str) -> None:
         if self._news.mask.may_hide_any_in(self.log.rounds[-1].setup):
