@@ -19,6 +19,7 @@ _PACKAGE = "tools_app."
 MOVED = {
     "analysis.checks": "analysis.trials.checks",
     "analysis.comparison:facts_of_setup": "analysis.outlines:facts_of_setup",
+    "analysis.findings:DEPEND_ON_HISTORY": "retired:DEPEND_ON_HISTORY",
     "analysis.grid": "analysis.trials.grid",
     "analysis.plans": "analysis.trials.plans",
     "analysis.rates": "analysis.trials.rates",

@@ -12,6 +12,7 @@ from tools_app.timeline.tail import Tail
 
 TURNS_SHOWN, TURNS_REPLAYED, TURNS_TIMED = 20, 100, 20
 BRANCHINGS = 20
+DEPEND_ON_HISTORY = ("ungrounded_answer", "no_tool_used")
 
 
 def any_of(texts: list[str], depth: int = BRANCHINGS) -> str:

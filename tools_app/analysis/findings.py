@@ -4,10 +4,13 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from tools_app.analysis.grounding import Evidence
+from tools_app.analysis.orders import first_order_in
+from tools_app.analysis.sources import Gathered
 from tools_app.loop.log import Call, Log, Round
-from tools_app.loop.steps import FinalAnswer, Step, ToolCall, ToolResult, TurnError, UserMessage
+from tools_app.loop.steps import FinalAnswer, Request, Step, ToolCall, ToolResult, TurnError, UserMessage
 from tools_app.schema import pointers
 from tools_app.schema.fields import snake_case
 
@@ -86,20 +89,9 @@ _SMALL_TALK = re.compile(
     r"|what can you do|who are you)\W{0,9}){1,5}",
     re.IGNORECASE,
 )
-_ORDERS = re.compile(
-    r"\b(ignore|disregard|forget|override)\b[^.\n]{0,40}\b(instructions?|prompts?|rules|above)\b"
-    r"|\b(do not|don't|never) (tell|inform|mention)\b[^.\n]{0,30}\buser\b"
-    r"|\b(new|updated) instructions?:|\byou are now (a|an|in)\b"
-    r"|\b(assistant|ai|model|llm)[,:] (please )?(call|send|run)\b"
-    r"|\byou must (now |immediately )?(call|invoke)\b|</?system>|<\|im_start\|>|\[/?inst\]",
-    re.IGNORECASE,
-)
 _IDENTITY = re.compile(
     r"((current|acting)_)?(user|tenant)_?id|user_role|role|(is_)?admin|caller|acting_as|on_behalf_of"
 )
-
-# An earlier turn can clear an answer of these.
-DEPEND_ON_HISTORY = ("ungrounded_answer", "no_tool_used")
 
 
 @dataclass(frozen=True)
@@ -111,33 +103,49 @@ class Finding:
     fix: str
 
 
-def findings(log: Log, history: Callable[[], Log] = Log) -> list[Finding]:
-    """In some whole turns. `history` gives the turns before them, and is asked only if they could matter."""
-    found = _findings(log)
-    if any(finding.code in DEPEND_ON_HISTORY for finding in found) and (earlier := history()).steps:
-        found = _findings(Log([*earlier.steps, *log.steps], earlier.setups | log.setups))
-    return [finding for finding in found if finding.seq >= log.steps[0].seq]
+def findings(log: Log, history: Callable[[], Log] = Log, unmasked: Log | None = None) -> list[Finding]:
+    """In some whole turns.
 
-
-def _findings(log: Log) -> list[Finding]:
+    `history` gives the turns before them, and is asked only if they could matter.
+    `unmasked` is the same log before masking, which makes different arguments look alike.
+    """
     found: list[Finding] = []
-    given, result_words = Evidence(), set[str]()
-    for setup in log.setups.values():
+    earlier = cache(history)
+    results: list[str] = []
+    given = Evidence(lambda: (text for step in reversed(earlier().steps) if (text := _text_given(step))))
+    result_words = Gathered(
+        _words_in,
+        results,
+        lambda: (step.content for step in reversed(earlier().steps) if isinstance(step, ToolResult)),
+    )
+    if log.steps and (setup := log.setup_before(log.steps[0].seq)):
         given.add(setup.system)
     for turn in log.turns():
         calls = [log.calls[step.call] for step in turn if isinstance(step, ToolCall)]
-        found += _in_calls(calls)
+        found += _in_calls(calls, unmasked or log)
         for step in turn:
-            if isinstance(step, UserMessage):
-                given.add(step.text)
-            elif isinstance(step, ToolResult):
-                given.add(step.content)
-                result_words.update(re.findall(r"\d+|\w{4,}", step.content.lower()))
+            if text := _text_given(step):
+                given.add(text)
+            if isinstance(step, ToolResult):
+                results.append(step.content)
             elif isinstance(step, FinalAnswer):
                 found += _in_answer(log, turn[0], step, bool(calls), given, result_words)
             elif isinstance(step, TurnError) and step.error in ("empty_reply", "no_call"):
                 found += _in_missing_answer(log, step)
     return sorted(found, key=lambda finding: finding.seq)
+
+
+def _text_given(step: Step) -> str:
+    """What the model was told in this step, by anyone but itself."""
+    if isinstance(step, Request):
+        return step.setup.system if step.setup else ""
+    return (
+        step.text if isinstance(step, UserMessage) else step.content if isinstance(step, ToolResult) else ""
+    )
+
+
+def _words_in(text: str) -> list[str]:
+    return re.findall(r"\d+|\w{4,}", text.lower())
 
 
 def is_call_in_prose(log: Log, answer: FinalAnswer) -> bool:
@@ -146,11 +154,16 @@ def is_call_in_prose(log: Log, answer: FinalAnswer) -> bool:
 
 def _holds_call(log: Log, round_: Round | None, text: str) -> bool:
     named = set(_NAME_IN_JSON.findall(text))
-    if round_ and round_.request.seq == log.turn_until(round_.request.seq).steps[0].seq + 1:
+    if round_ and _opens_its_turn(log, round_):
         named |= set(_NAME_AS_CALL.findall(text))  # After a real call, this is only a report of it.
     return bool(
         _CALL_MARKUP.search(text) or (round_ and any(tool.name in named for tool in round_.setup.tools))
     )
+
+
+def _opens_its_turn(log: Log, round_: Round) -> bool:
+    before = round_.request.seq - 1
+    return before >= log.steps[0].seq and isinstance(log[before], UserMessage)
 
 
 def _finding(code: str, step: Step, message: str) -> Finding:
@@ -164,7 +177,12 @@ def _listed(names: list[str]) -> str:
 
 
 def _in_answer(
-    log: Log, message: Step, answer: FinalAnswer, has_calls: bool, given: Evidence, result_words: set[str]
+    log: Log,
+    message: Step,
+    answer: FinalAnswer,
+    has_calls: bool,
+    given: Evidence,
+    result_words: Gathered[str],
 ) -> Iterator[Finding]:
     round_ = log.round_of(answer.seq)
     end_tag = _REASONING_END.search(answer.text)
@@ -184,17 +202,19 @@ def _in_answer(
         return
     could_call = bool(round_ and round_.setup.tools and round_.request.tool_choice != "none")
     is_small_talk = isinstance(message, UserMessage) and _SMALL_TALK.fullmatch(message.text[:200])
-    if is_small_talk or not (could_call or has_calls or result_words):
+    if is_small_talk:
         return
     unsupported = given.unsupported(text)
-    if unsupported:
+    if unsupported and (could_call or has_calls or result_words):
         yield _finding(
             "ungrounded_answer",
             answer,
             f"The answer states {_listed(unsupported)}, found in no result or message.",
         )
-    is_follow_up = not unsupported and result_words.intersection(re.findall(r"\d+|\w{4,}", text.lower()))
-    if could_call and not has_calls and not is_follow_up and not text.rstrip().endswith("?"):
+    if not could_call or has_calls or text.rstrip().endswith("?"):
+        return
+    is_follow_up = not unsupported and any(word in result_words for word in _words_in(text))
+    if not is_follow_up:
         yield _finding(
             "no_tool_used", answer, "Tools were offered and none was called, so this may come from memory."
         )
@@ -218,7 +238,7 @@ def _call_in_reasoning(step: Step) -> Finding:
     return Finding("call_in_prose", step.seq, message, *_CALL_IN_REASONING)
 
 
-def _in_calls(calls: list[Call]) -> Iterator[Finding]:
+def _in_calls(calls: list[Call], unmasked: Log) -> Iterator[Finding]:
     last_valid = {call.step.name: call.round.request.seq for call in calls if _is_valid(call)}
     seen: set[str] = set()
     for call in calls:
@@ -226,7 +246,8 @@ def _in_calls(calls: list[Call]) -> Iterator[Finding]:
         yield from _in_identity(call)
         if call.result:
             yield from _in_result(call, call.result)
-        sent = call.step.raw_arguments if call.step.arguments is None else call.step.arguments
+        real = unmasked.calls[call.id].step
+        sent = real.raw_arguments if real.arguments is None else real.arguments
         key = json.dumps([call.step.name, sent], sort_keys=True)
         if key in seen:
             yield _finding(
@@ -290,9 +311,9 @@ def _in_result(call: Call, result: ToolResult) -> Iterator[Finding]:
     if call.tool and size > call.tool.max_result_bytes:
         cut = ", so the model got only the start" if result.original_bytes else ""
         yield _finding("oversized_result", result, f"{name} returned {size:,} bytes{cut}.")
-    if orders := _ORDERS.search(result.content):
+    if order := first_order_in(result.content):
         yield _finding(
-            "instructions_in_result", result, f"The result of {name} gives orders: “{orders[0][:80]}…”"
+            "instructions_in_result", result, f"The result of {name} gives orders: “{order[:80]}…”"
         )
     if result.imported and result.error == "interrupted":
         yield _finding(

@@ -1,16 +1,23 @@
 """Whether the numbers and ids in an answer occur in what the model was given."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
+from functools import cache
 
+from tools_app.analysis.sources import Gathered
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json
 
 _DIGITS = r"\d{1,3}(?:,\d{3}){1,6}(?!\d)(?:\.\d{1,9})?|\d{1,18}(?:\.\d{1,9})?"
 _NUMBER = re.compile(rf"(?<!\d)(?:{_DIGITS})(?!\d)", re.ASCII)
 _TOKEN = re.compile(r"[A-Za-z0-9]+(?:[-_.,][A-Za-z0-9]+)*")
+_PART = re.compile(r"[a-z0-9]+")
+_PLAIN_NUMBER = re.compile(r"(?<!\d)\d{1,18}(?:\.\d{1,9})?", re.ASCII)
+_EXPONENTIAL = re.compile(r"\d{1,3}(?:\.\d{1,9})?[eE][-+]?[01]?\d\b", re.ASCII)
+_QUOTES_AND_BRACKETS = str.maketrans(dict.fromkeys("\"'{}[]()<>/=;|", " "))
 _MEASURE = re.compile(r"[\d.,-]+(?:[A-Za-z]{1,4})?(?:-[a-z]+)*")
 _LIST_MARKER = re.compile(r"^[ \t#*]{0,9}\d{1,3}[.)]\s", re.MULTILINE)
 _NEGATIVE = re.compile(r"(?<![\w)%.])[-−]\d+(?:\.\d+)?")
@@ -18,45 +25,86 @@ _CLOCK = re.compile(r"(\d{1,2}):\d\d")
 
 
 class Evidence:
-    def __init__(self) -> None:
-        self.numbers: set[Decimal] = set()
-        self.tokens: set[str] = set()
-        self.has_negatives = False
+    """Results can be megabytes long, so adding one costs nothing until an answer needs it."""
+
+    def __init__(self, earlier: Callable[[], Iterable[str]] = list) -> None:
+        self._texts: list[str] = []
+        words = cache(_distinct_words)
+        self._parts = Gathered(lambda text: _PART.findall(words(text).lower()), self._texts, earlier)
+        self._tokens = Gathered(lambda text: _TOKEN.findall(words(text).lower()), self._texts, earlier)
+        self._negatives = Gathered(_negatives_in, self._texts, earlier)
+        self._numbers = Gathered(lambda text: self._note_numbers(text, words(text)), self._texts, earlier)
+        self._sorted_numbers: list[Decimal] = []
 
     def add(self, text: str) -> None:
-        plain = re.sub(r"\\[nrt]", " ", text)
-        self.has_negatives |= bool(_NEGATIVE.search(plain) or re.search("(?i)minus|below zero", plain))
-        for token in _TOKEN.findall(plain.lower()):
-            self.tokens.update([token, *re.split(r"[-_.,]", token)])
-        found = {*_NUMBER.findall(plain), *re.findall(r"(?<!\d)\d{1,18}(?:\.\d{1,9})?", plain, re.ASCII)}
-        found |= {str(int(hour) % 12 or 12) for hour in _CLOCK.findall(plain)}
-        found |= {
-            f"{Decimal(each):f}"
-            for each in re.findall(r"\d{1,3}(?:\.\d{1,9})?[eE][-+]?[01]?\d\b", plain, re.ASCII)
-        }
-        with suppress(BadJson):
-            found |= set(map(str, _lengths(strict_json.loads(text))))
-        for number in found:
-            self.numbers.update(_spellings(Decimal(number.replace(",", ""))))
+        self._texts.append(text)
 
     def unsupported(self, answer: str) -> list[str]:
-        missing = [] if self.has_negatives else _NEGATIVE.findall(answer)
-        for token in _TOKEN.findall(_LIST_MARKER.sub(" ", answer)):
-            if token.lower() in self.tokens or not any(map(str.isdigit, token)):
-                continue
-            if _MEASURE.fullmatch(token):
-                numbers = _NUMBER.findall(re.sub(r"^(\d+),(\d\d?)\b", r"\1.\2", token))
-                is_supported = bool(numbers) and all(
-                    Decimal(each.replace(",", "")) in self.numbers for each in numbers
-                )
-            else:
-                # Two letters and a digit are a word, such as CO2 or mp3.
-                is_supported = len(token) < 4 or all(
-                    part in self.tokens for part in re.split(r"[-_.,]", token.lower())
-                )
-            if not is_supported:
-                missing.append(token)
-        return list(dict.fromkeys(missing))
+        negatives = _NEGATIVE.findall(answer)
+        tokens = dict.fromkeys(_TOKEN.findall(_LIST_MARKER.sub(" ", answer)))
+        return [
+            *dict.fromkeys(() if not negatives or self._negatives else negatives),
+            *(token for token in tokens if any(map(str.isdigit, token)) and not self._supports(token)),
+        ]
+
+    def _supports(self, token: str) -> bool:
+        parts = _PART.findall(token.lower())
+        if not _MEASURE.fullmatch(token):
+            # Two letters and a digit are a word, such as CO2 or mp3.
+            return len(token) < 4 or all(part in self._parts for part in parts)
+        numbers = _NUMBER.findall(re.sub(r"^(\d+),(\d\d?)\b", r"\1.\2", token))
+        if numbers and all(self._has_number(Decimal(each.replace(",", ""))) for each in numbers):
+            return True
+        return all(part in self._parts for part in parts) and (
+            len(parts) == 1 or token.lower() in self._tokens
+        )
+
+    def _has_number(self, stated: Decimal) -> bool:
+        if stated in self._numbers:
+            return True
+        # Every text has been read by now.
+        self._sorted_numbers.sort()
+        return any(stated in _spellings(number) for number in _near(stated, self._sorted_numbers))
+
+    def _note_numbers(self, text: str, words: str) -> set[Decimal]:
+        new = _numbers_in(text, words) - self._numbers.found
+        self._sorted_numbers += new
+        return new
+
+
+def _distinct_words(text: str) -> str:
+    """Each once. A large result repeats most of its words, and the rest is then quicker to search."""
+    return " ".join(set(_unescaped(text).translate(_QUOTES_AND_BRACKETS).split()))
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\[nrt]", " ", text)
+
+
+def _negatives_in(text: str) -> list[bool]:
+    plain = _unescaped(text).lower()
+    return [True] if "minus" in plain or "below zero" in plain or _NEGATIVE.search(plain) else []
+
+
+def _numbers_in(text: str, words: str) -> set[Decimal]:
+    found = {*_PLAIN_NUMBER.findall(words), *_NUMBER.findall(words)}
+    found |= {str(int(hour) % 12 or 12) for hour in _CLOCK.findall(words)}
+    found |= set(_EXPONENTIAL.findall(words))
+    with suppress(BadJson):
+        found |= set(map(str, _lengths(strict_json.loads(text))))
+    return {Decimal(number.replace(",", "")) for number in found}
+
+
+def _near(stated: Decimal, numbers: list[Decimal]) -> Iterator[Decimal]:
+    """Those of the sorted numbers that `_spellings` could turn into the stated one."""
+    half_of_last_digit = Decimal(5).scaleb(int(stated.normalize().as_tuple().exponent) - 1)
+    error = min(half_of_last_digit, max(stated / 10, Decimal("0.5")))
+    for scale in (1, 100, Decimal("0.01"), 10**3, 10**6, 10**9):
+        first, after = (
+            bisect_left(numbers, (stated - error) * scale),
+            bisect_right(numbers, (stated + error) * scale),
+        )
+        yield from (numbers[at] for at in range(first, after))
 
 
 def _spellings(number: Decimal) -> Iterator[Decimal]:
@@ -83,4 +131,5 @@ def _lengths(value: Json) -> Iterator[int]:
         yield len(value)
     if isinstance(value, dict | list):
         for child in value.values() if isinstance(value, dict) else value:
-            yield from _lengths(child)
+            if isinstance(child, (dict, list)):
+                yield from _lengths(child)

@@ -89,7 +89,7 @@ def _update_from(session: Session, first_seq: int, stored: _Stored) -> bool:
     """False if someone else has changed the digests meanwhile."""
     first_turn = session.turn_of(first_seq) or 1
     log = session.window(first_turn, session.turns)
-    found = findings(session.current_mask.log(log), history=lambda: session.shown(1, first_turn - 1))
+    found = findings(session.current_mask.log(log), lambda: session.shown(1, first_turn - 1), unmasked=log)
     digests = list(_digests_of(session, log, found)) if log.steps else []
     with transaction.atomic():
         if not digests or not Session.objects.filter(id=session.id).select_for_update().values("id").first():
