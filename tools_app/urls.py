@@ -33,6 +33,7 @@ viewer_patterns = [
     path("steps/", timeline.more_steps),
     path("steps/<int:seq>/", timeline.inspect),
     path("steps/<int:seq>/wire/", timeline.wire),
+    path("steps/<int:seq>/curl/", timeline.curl),
     path("time/", review.timing),
 ]
 

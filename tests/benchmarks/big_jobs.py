@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.benchmarks.common import Figure, answered, milliseconds, product
 from tests.support.api import Api, Chat
-from tests.support.long_runs import long_turn
+from tests.support.long_runs import last_seq_of, long_turn
 
 MESSAGES = 20_000
+LAST_REQUEST = last_seq_of(MESSAGES) - 2
 OPENERS = 10
 # The indexer follows an import or a fork, and must not hold anyone up either.
 AFTERWARDS_S = 10
@@ -26,7 +27,7 @@ def measure():
             time.sleep(AFTERWARDS_S)
 
         def fork():
-            api.post(f"{made[0].path}/fork?wait=false", json={"at": 2 * MESSAGES - 10}).raise_for_status()
+            api.post(f"{made[0].path}/fork?wait=false", json={"at": LAST_REQUEST}).raise_for_status()
             time.sleep(AFTERWARDS_S)
 
         def get(address):
@@ -42,7 +43,7 @@ def measure():
             "export as JSON": lambda: get("export/?format=json"),
             "export as a page": lambda: get("export/?format=html"),
             "read through the API": lambda: api.get(made[0].path).raise_for_status(),
-            "its last request in the inspector": lambda: get(f"steps/{2 * MESSAGES - 10}/?tab=request"),
+            "its last request as curl": lambda: get(f"steps/{LAST_REQUEST}/curl/"),
             "ten people open it": open_together,
             "delete": lambda: api.delete(made[0].path).raise_for_status(),
         }

@@ -12,6 +12,11 @@ READ_FILE = {
 }
 
 
+def last_seq_of(messages):
+    """A call and its result are two messages and five steps."""
+    return messages // 2 * 5 - 1
+
+
 def long_turn(messages, wrong_calls=(), result_chars=400):
     """A wrong call names a tool that was not offered."""
     history = [{"role": "user", "content": "Find out why the build fails."}]

@@ -1,5 +1,6 @@
 """Whether the numbers and ids in an answer occur in what the model was given."""
 
+import json
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
@@ -8,8 +9,7 @@ from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 from functools import cache
 
 from tools_app.analysis.sources import Gathered
-from tools_app.schema import strict_json
-from tools_app.schema.strict_json import BadJson, Json
+from tools_app.schema.strict_json import Json
 
 _DIGITS = r"\d{1,3}(?:,\d{3}){1,6}(?!\d)(?:\.\d{1,9})?|\d{1,18}(?:\.\d{1,9})?"
 _NUMBER = re.compile(rf"(?<!\d)(?:{_DIGITS})(?!\d)", re.ASCII)
@@ -90,8 +90,8 @@ def _numbers_in(text: str, words: str) -> set[Decimal]:
     found = {*_PLAIN_NUMBER.findall(words), *_NUMBER.findall(words)}
     found |= {str(int(hour) % 12 or 12) for hour in _CLOCK.findall(words)}
     found |= set(_EXPONENTIAL.findall(words))
-    with suppress(BadJson):
-        found |= set(map(str, _lengths(strict_json.loads(text))))
+    with suppress(ValueError, RecursionError):
+        found |= set(map(str, _lengths(json.loads(text))))
     return {Decimal(number.replace(",", "")) for number in found}
 
 

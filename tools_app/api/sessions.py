@@ -119,7 +119,7 @@ async def stop(request: ApiRequest, session_id: UUID) -> object:
 async def wire(request: ApiRequest, session_id: UUID, seq: int) -> HttpResponse:
     """The exact body sent or received."""
     session = await find(request.auth.sessions, session_id)
-    body = await bulk.run(session.is_large, _wire_of, session, seq)
+    body = await bulk.run(session.is_large, Session.wire_of, session, seq)
     if body is None:
         raise NotFound("This step has no request or response body.")
     return HttpResponse(body, content_type="text/plain; charset=utf-8")
@@ -130,10 +130,6 @@ async def translation(request: ApiRequest, session_id: UUID, seq: int, api: str)
     """A request as another API would spell it."""
     session = await find(request.auth.sessions, session_id)
     return await as_json(session.is_large, _translation, session, seq, api)
-
-
-def _wire_of(session: Session, seq: int) -> bytes | None:
-    return session.steps.wire_of(seq)
 
 
 def _translation(session: Session, seq: int, api: str) -> object:

@@ -260,6 +260,9 @@ class Session(models.Model):
     def turn_of(self, seq: int) -> int | None:
         return self.stored_log.turn_of(seq)
 
+    def wire_of(self, seq: int) -> bytes | None:
+        return self.steps.wire_of(seq)
+
     def log(self) -> Log:
         return self.window(1, self.turns)
 

@@ -74,4 +74,4 @@ def moved_to(setup: Setup, api: str) -> Setup:
 
 
 def _prompt(log: Log, round_: Round, setup: Setup) -> Prompt:
-    return build_prompt(Log(log.steps[: round_.request.seq - 1]), setup)
+    return build_prompt(Log(log.steps[: round_.request.seq - log.steps[0].seq], log.setups), setup)

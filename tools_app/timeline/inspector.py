@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from django.utils.functional import cached_property
 from django.utils.safestring import SafeString
 
+from tools_app import limits
 from tools_app.loop import gates
 from tools_app.loop.log import Round
 from tools_app.loop.masking import Mask
@@ -15,6 +16,14 @@ from tools_app.schema import pointers
 from tools_app.schema.strict_json import Json
 from tools_app.timeline.markup import BLOCK_MARK, MAX_SHOWN_CHARS, json_html, shortened
 from tools_app.timeline.rows import Row, offending_paths
+
+WHOLE_REQUEST_STEPS = 400
+END_STEPS = 30
+
+
+def whole_request(session: Session, seq: int, api: str, is_masked: bool) -> SpelledRequest:
+    log = session.shown_rounds(1, seq, reveals=not is_masked)
+    return translate(log, seq, api, None if is_masked else session.steps.wire_of(seq))
 
 
 @dataclass
@@ -78,8 +87,18 @@ class Inspection:
     def request(self) -> SpelledRequest:
         assert self.round
         seq, is_masked = self.round.request.seq, bool(self.mask.values)
-        log = self.session.shown(1, self.session.turn_of(seq), reveals=not is_masked)
-        return translate(log, seq, self.api, None if is_masked else self.session.steps.wire_of(seq))
+        if not self.shows_only_end_of_request:
+            return whole_request(self.session, seq, self.api, is_masked)
+        log = self.session.shown_rounds(max(seq - END_STEPS, 1), seq, reveals=not is_masked)
+        return translate(log, seq, self.api)
+
+    @property
+    def shows_only_end_of_request(self) -> bool:
+        """A request holds the whole conversation, and a long one would be slow to build and to read."""
+        assert self.round
+        seq = self.round.request.seq
+        bytes_before = self.session.stored_bytes * seq // self.session.last_seq
+        return seq > WHOLE_REQUEST_STEPS or (seq > END_STEPS and bytes_before > limits.LARGE_BYTES)
 
     @property
     def has_exact_request(self) -> bool:

@@ -16,9 +16,11 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Session
 from tools_app.providers import DIALECTS
 from tools_app.refusal import Refusal
+from tools_app.review.exports import File
+from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader
 from tools_app.timeline.frames import page_context, reader_of
-from tools_app.timeline.inspector import Inspection
+from tools_app.timeline.inspector import Inspection, whole_request
 from tools_app.timeline.rows import Row
 from tools_app.timeline.windows import Gap, window_in
 from tools_app.views.common import number
@@ -93,10 +95,21 @@ def inspect(request: PageRequest, session: Session, viewer: Viewer, seq: int) ->
 def wire(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> HttpResponse:
     if viewer.mask(session.current_mask).values:
         raise Refusal("The exact bytes hold sensitive values, which are masked.")
-    body = session.steps.wire_of(seq)
+    body = bulk.call(session.is_large, Session.wire_of, session, seq)
     if body is None:
         raise Http404
     return HttpResponse(body, content_type="text/plain; charset=utf-8")
+
+
+@for_viewer
+def curl(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> HttpResponse:
+    is_masked, api = bool(viewer.mask(session.current_mask).values), request.GET.get("api", "")
+    command = bulk.call(session.is_large, _curl, session, seq, api, is_masked)
+    return File(command, "text/x-shellscript", f"request-{seq}.sh").as_download()
+
+
+def _curl(session: Session, seq: int, api: str, is_masked: bool) -> str:
+    return whole_request(session, seq, api, is_masked).curl
 
 
 @require_POST
