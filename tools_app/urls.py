@@ -75,6 +75,7 @@ model_form_patterns = [
 trial_patterns = [
     path("", trials.show, name="trial"),
     path("options/", trials.change_options, name="trial-options"),
+    path("progress/", trials.progress, name="trial-progress"),
     path("run/", trials.run, name="run-trial"),
     path("stop/", trials.stop, name="stop-trial"),
     path("export/", trials.export, name="export-trial"),

@@ -15,7 +15,7 @@ from tools_app.formats import trial_file
 from tools_app.models import Attempt, Batch, Trial
 from tools_app.refusal import NotFound
 from tools_app.review.exports import trial_as_file
-from tools_app.runtime.database import in_writer
+from tools_app.runtime.database import in_reader, in_writer
 from tools_app.runtime.sessions import default_model, default_tools
 from tools_app.schema.strict_json import Json
 from tools_app.trials import batches, planning
@@ -149,18 +149,18 @@ async def create_and_run(request: ApiRequest, body: TrialIn, wait: bool = True) 
 @router.post("/import", response={201: TrialOut}, openapi_extra=FILE_BODY)
 async def import_trial(request: ApiRequest) -> object:
     trial = await in_writer(planning.from_file, request.auth, await trial_file.read(request.body))
-    return Status(201, await in_writer(TrialOut.read, trial))
+    return Status(201, await in_reader(TrialOut.read, trial))
 
 
 @router.get("/{uuid:trial_id}", response=TrialOut)
 async def get_trial(request: ApiRequest, trial_id: UUID) -> TrialOut:
-    return await in_writer(TrialOut.read, await find(request.auth.trials, trial_id))
+    return await in_reader(TrialOut.read, await find(request.auth.trials, trial_id))
 
 
 @router.put("/{uuid:trial_id}", response=TrialOut)
 async def replace_trial(request: ApiRequest, trial_id: UUID, body: TrialIn) -> TrialOut:
     await body.check()
-    return await in_writer(
+    return await in_reader(
         TrialOut.read, await in_writer(body.apply, await find(request.auth.trials, trial_id))
     )
 
@@ -180,7 +180,7 @@ async def run_again(request: ApiRequest, trial_id: UUID, wait: bool = True) -> T
 async def stop_trial(request: ApiRequest, trial_id: UUID) -> TrialOut:
     trial = await find(request.auth.trials, trial_id)
     await batches.stop(trial)
-    return await in_writer(TrialOut.read, trial)
+    return await in_reader(TrialOut.read, trial)
 
 
 @router.post("/{uuid:trial_id}/resume", response=TrialOut)
@@ -224,4 +224,4 @@ async def _after(batch: Batch, wait: bool) -> TrialOut:
         await batches.finished(batch)
         # It may have been edited or deleted meanwhile.
         batch.trial = await find(Trial.objects, batch.trial_id)
-    return await in_writer(TrialOut.read, batch.trial)
+    return await in_reader(TrialOut.read, batch.trial)

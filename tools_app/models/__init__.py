@@ -2,6 +2,7 @@ from tools_app.models.chat_model import ChatModel
 from tools_app.models.review import Digest, Note, Term, Write
 from tools_app.models.room import Progress, Room
 from tools_app.models.session import Offer, Session
+from tools_app.models.shared_toolset import SharedToolset
 from tools_app.models.sign_in import SignIn
 from tools_app.models.step import StepRecord
 from tools_app.models.tool import Tool
@@ -18,6 +19,7 @@ __all__ = [
     "Progress",
     "Room",
     "Session",
+    "SharedToolset",
     "SignIn",
     "StepRecord",
     "Term",

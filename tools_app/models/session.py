@@ -2,7 +2,7 @@ import uuid
 from collections import Counter
 from collections.abc import Sequence
 from secrets import token_urlsafe
-from typing import Any
+from typing import Any, Self
 
 from django.db import models, transaction
 from django.db.models import F, Q
@@ -21,6 +21,7 @@ from tools_app.models.chat_model import ChatModel
 from tools_app.models.fields import ValueField, one_line
 from tools_app.models.locking import lock
 from tools_app.models.prepared import Prepared
+from tools_app.models.shared_toolset import SharedToolset, toolset_with_id
 from tools_app.models.stored_log import StoredLog
 from tools_app.models.tool import Tool
 from tools_app.models.workspace import Workspace
@@ -85,7 +86,10 @@ class Session(models.Model):
         Tool, through="Offer", related_name="sessions"
     )
     # Versions of tools that a fork or an import came with. While there are any, they are offered instead.
-    pinned: ValueField[Toolset] = ValueField(Toolset, default=Toolset)
+    # A trial's run stores null here, which is read as its shared set.
+    pinned: ValueField[Toolset] = ValueField(Toolset, default=Toolset, null=True)
+    # It never changes, since the run's requests are stored without these tools.
+    shared_toolset = models.ForeignKey(SharedToolset, models.CASCADE, null=True, related_name="+")
     system = models.TextField(blank=True)
     identity: ValueField[Identity] = ValueField(Identity, default=Identity)
     settings: ValueField[Settings] = ValueField(Settings, default=Settings)
@@ -144,6 +148,13 @@ class Session(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("session", args=[self.id])
+
+    @classmethod
+    def from_db(cls, *args: Any, **kwargs: Any) -> Self:
+        session = super().from_db(*args, **kwargs)
+        if vars(session).get("pinned", "deferred") is None and session.shared_toolset_id:
+            session.pinned = toolset_with_id(session.shared_toolset_id)
+        return session
 
     @transaction.atomic
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
@@ -244,7 +255,7 @@ class Session(models.Model):
 
     @property
     def stored_log(self) -> StoredLog:
-        return StoredLog(self.id, self.last_seq, self.is_paused)
+        return StoredLog(self.id, self.last_seq, self.is_paused, self.shared_toolset_id)
 
     @property
     def is_large(self) -> bool:
@@ -316,7 +327,9 @@ session_with_id = Prepared(
 )
 setup_of_session = Prepared(
     lambda key: (
-        Session.objects.filter(id=key).only("model", "pinned", "system", "identity", "settings").order_by()
+        Session.objects.filter(id=key)
+        .only("model", "pinned", "shared_toolset", "system", "identity", "settings")
+        .order_by()
     ),
     uuid.UUID,
 )

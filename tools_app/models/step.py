@@ -5,17 +5,19 @@ from django.db import models
 
 from tools_app.loop import wire
 from tools_app.loop.log import Log
-from tools_app.loop.steps import STEP, Step
+from tools_app.loop.setup import Toolset
+from tools_app.loop.steps import Step
 from tools_app.models import prepared
 from tools_app.models.prepared import Prepared
 from tools_app.models.session import Session
+from tools_app.models.shared_toolset import body_of, step_from
 
 
 class StepQuerySet(models.QuerySet["StepRecord"]):
     """Queries on one session's steps."""
 
     def parsed(self) -> list[Step]:
-        return [STEP.validate_json(body) for body in self.values_list("body", flat=True)]
+        return [step_from(*row) for row in self.values_list("body", "session__shared_toolset")]
 
     def log(self) -> Log:
         return Log(self.parsed())
@@ -70,8 +72,8 @@ class StepRow(NamedTuple):
     wire: bytes | None
 
     @classmethod
-    def of(cls, step: Step, turn: int, packed_wire: bytes | None) -> "StepRow":
-        return cls(step.seq, turn, step.kind, step.model_dump_json(), packed_wire)
+    def of(cls, step: Step, turn: int, packed_wire: bytes | None, shared: Toolset | None = None) -> "StepRow":
+        return cls(step.seq, turn, step.kind, body_of(step, shared), packed_wire)
 
     @property
     def size(self) -> int:

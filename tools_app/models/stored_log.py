@@ -11,6 +11,7 @@ from tools_app.loop.log import Log
 from tools_app.loop.setup import Setup
 from tools_app.loop.steps import STEP, Request, Step
 from tools_app.models.prepared import Prepared
+from tools_app.models.shared_toolset import step_from
 
 # A step of these kinds can be understood without those before it, given the set-ups.
 _OPENING_KINDS = ("user_message", "request")
@@ -23,6 +24,7 @@ class StoredLog:
     session_id: UUID
     last_seq: int
     is_paused: bool = False
+    toolset_id: UUID | None = None
 
     def turns(self, first_turn: int, last_turn: int) -> Log:
         if (first_seq := self.start_of_turn(first_turn)) is None:
@@ -31,8 +33,8 @@ class StoredLog:
 
     def rounds(self, first_seq: int, last_seq: int) -> Log:
         """Some steps, with as many around them as make their rounds whole."""
-        following = _opening_after.rows(self.session_id, last_seq) if last_seq < self.last_seq else []
-        end = min(following[0][0] - 1, self.last_seq) if following else self.last_seq
+        following = self._openings.filter(seq__gt=last_seq).first() if last_seq < self.last_seq else None
+        end = min(following - 1, self.last_seq) if following else self.last_seq
         return self._between(self.start_of_round(min(first_seq, self.last_seq)), end)
 
     def turn_of(self, seq: int) -> int | None:
@@ -44,11 +46,16 @@ class StoredLog:
         return rows[0][0] if rows and rows[0][0] <= self.last_seq else None
 
     def start_of_round(self, seq: int) -> int:
-        rows = _opening_until.rows(self.session_id, seq) if seq > 1 else []
-        return rows[0][0] if rows else 1
+        return (self._openings.filter(seq__lte=seq).last() if seq > 1 else None) or 1
 
     def steps(self, first_seq: int, last_seq: int) -> list[Step]:
-        return [STEP.validate_json(body) for [body] in _bodies.rows(self.session_id, first_seq, last_seq)]
+        return [
+            step_from(body, self.toolset_id) for [body] in _bodies.rows(self.session_id, first_seq, last_seq)
+        ]
+
+    @property
+    def _openings(self) -> QuerySet[Any, int]:
+        return _steps_in(self.session_id).filter(kind__in=_OPENING_KINDS).values_list("seq", flat=True)
 
     def _between(self, first_seq: int, last_seq: int) -> Log:
         steps = self.steps(first_seq, last_seq) if first_seq <= last_seq else []
@@ -59,7 +66,8 @@ class StoredLog:
     def _earlier_setups(self, steps: list[Step]) -> dict[int, Setup]:
         """Those that the steps refer to, and the one in force before them, which they may differ from."""
         first_seq = steps[0].seq
-        before = [STEP.validate_json(body) for [body] in _request_before.rows(self.session_id, first_seq)]
+        requests = _steps_in(self.session_id).filter(kind="request", seq__lt=first_seq)
+        before = map(STEP.validate_json, requests.reverse().values_list("body", flat=True)[:1])
         wanted = {step.setup_seq for step in [*before, *steps] if isinstance(step, Request)}
         holders = [step for seq in sorted(wanted) if seq < first_seq for step in self.steps(seq, seq)]
         return {step.seq: step.setup for step in holders if isinstance(step, Request) and step.setup}
@@ -79,23 +87,6 @@ _bodies = Prepared(
 _turn_at = Prepared(lambda key, seq: _steps_in(key).filter(seq=seq).values_list("turn"), UUID, int)
 _start_of_turn = Prepared(
     lambda key, turn: _steps_in(key).filter(turn=turn, kind="user_message").order_by().values_list("seq")[:1],
-    UUID,
-    int,
-)
-_request_before = Prepared(
-    lambda key, seq: _steps_in(key).filter(kind="request", seq__lt=seq).reverse().values_list("body")[:1],
-    UUID,
-    int,
-)
-_opening_until = Prepared(
-    lambda key, seq: (
-        _steps_in(key).filter(kind__in=_OPENING_KINDS, seq__lte=seq).reverse().values_list("seq")[:1]
-    ),
-    UUID,
-    int,
-)
-_opening_after = Prepared(
-    lambda key, seq: _steps_in(key).filter(kind__in=_OPENING_KINDS, seq__gt=seq).values_list("seq")[:1],
     UUID,
     int,
 )

@@ -16,11 +16,13 @@ from tools_app.loop.controls import Controls, Fault, Pace
 from tools_app.loop.log import Log
 from tools_app.loop.mask_keeper import MaskKeeper
 from tools_app.loop.ports import Channel
+from tools_app.loop.setup import Toolset
 from tools_app.loop.stages import status_of
-from tools_app.loop.steps import STEP, Step, UserMessage
+from tools_app.loop.steps import Step, UserMessage
 from tools_app.models import Session, Workspace, prepared
 from tools_app.models.fields import one_line
 from tools_app.models.session import session_with_id
+from tools_app.models.shared_toolset import step_from, toolset_with_id
 from tools_app.models.step import StepRow, append_steps, steps_of
 from tools_app.models.workspace import workspace_with_id
 from tools_app.refusal import Conflict, NotFound
@@ -39,13 +41,16 @@ class Overtaken(Conflict):
 class DatabaseJournal:
     """A commit succeeds only if the session has not moved since it was read, so it has one writer."""
 
-    def __init__(self, session: Session, log: Log, last_request: bytes) -> None:
+    def __init__(
+        self, session: Session, log: Log, last_request: bytes, shared_tools: Toolset | None = None
+    ) -> None:
         self.session = session
         self.log = log
         self.controls = Controls(
             session.pauses, cast(Pace, session.pace), cast(Fault | None, session.fault or None)
         )
         self._last_request = last_request
+        self._shared_tools = shared_tools
         self._turns = session.turns
         self.writer = uuid4()
         # The session's row as this journal last left it.
@@ -84,10 +89,13 @@ class DatabaseJournal:
         rows = steps_of.rows(session.id)[: session.last_seq] if session.last_seq else []
         if len(rows) < session.last_seq:
             raise NotFound("There is no such session.")
-        log = Log((STEP.validate_json(body) for body, _ in rows), is_paused=session.is_paused)
+        toolset_id = session.shared_toolset_id
+        log = Log((step_from(body, toolset_id) for body, _ in rows), is_paused=session.is_paused)
         log.inherited_seq = session.inherited_seq
         requests = (bytes(packed) for _, packed in rows if packed)
-        return cls(session, log, wire.unpack_request(requests))
+        return cls(
+            session, log, wire.unpack_request(requests), toolset_with_id(toolset_id) if toolset_id else None
+        )
 
     def committed_since(self, seq: int) -> Log:
         """The rounds from a step on, as far as they are known to be saved."""
@@ -109,7 +117,7 @@ class DatabaseJournal:
     def add(self, step: Step, wire: bytes | None = None) -> None:
         numbered = step.model_copy(update={"seq": self.log.last_seq + 1})
         self._turns += isinstance(step, UserMessage)
-        self._unpacked.append(StepRow.of(numbered, self._turns, wire))
+        self._unpacked.append(StepRow.of(numbered, self._turns, wire, self._shared_tools))
         self.log.append(numbered)
         self._unsent.clear()
 

@@ -14,9 +14,11 @@ from tools_app.loop.setup import OfferedTool, Toolset
 from tools_app.loop.steps import TurnError
 from tools_app.models import Attempt, Session, Workspace
 from tools_app.models.fields import one_line
+from tools_app.models.shared_toolset import share
 from tools_app.refusal import Refusal, StorageFailure, TooBusy
 from tools_app.runtime import actions, runs, trial_setups
 from tools_app.runtime.database import in_writer
+from tools_app.runtime.environment import within_guest_limits
 
 BUSY_WAIT_S = 0.5
 
@@ -106,15 +108,18 @@ def _fresh_session(attempt: Attempt, workspace: Workspace, setup: FixedSetup, ca
         ):
             raise Refusal("It was cut short after a real write had begun, so it is not run again.")
         cut_short.delete()
+    tools = Toolset(tools=setup.tools if workspace.is_host else within_guest_limits(setup.tools))
     session = workspace.sessions.create(
         origin=Session.Origin.TRIAL,
         mask=case.mask,
         title=one_line(f"{setup.name}: {case.message}", limits.NAME_CHARS),
         model=workspace.usable_models.filter(id=setup.model_id).first(),
-        pinned=Toolset(tools=setup.tools),
+        pinned=None,
+        shared_toolset_id=share(tools, attempt.batch.trial_id),
         system=setup.system,
         identity=setup.identity,
         settings=setup.settings,
     )
+    session.pinned = tools
     Attempt.objects.filter(id=attempt.id).update(session=session)
     return session

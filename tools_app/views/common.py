@@ -88,8 +88,12 @@ def after_saving(request: PageRequest, name: str, list_url: str) -> HttpResponse
 
 
 def number(request: HttpRequest, name: str) -> int | None:
-    text = request.GET.get(name, "")
-    return int(text) if text.isascii() and text.isdecimal() and len(text) < 10 else None
+    return next(iter(numbers([request.GET.get(name, "")])), None)
+
+
+def numbers(texts: list[str]) -> list[int]:
+    """Those that are whole numbers which a database can take."""
+    return [int(text) for text in texts if text.isascii() and text.isdecimal() and len(text) < 10]
 
 
 def use_tools(request: PageRequest, tools: list[Tool], alone: bool = False) -> HttpResponse:

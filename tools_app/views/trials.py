@@ -19,7 +19,8 @@ from tools_app.models import Batch, Trial
 from tools_app.review.exports import trial_as_file
 from tools_app.runtime.database import in_writer
 from tools_app.trials import batches, planning
-from tools_app.views.common import current_session, go_to, ids, page_of
+from tools_app.trials.watching import Seen, seconds_between_looks
+from tools_app.views.common import current_session, go_to, ids, number, numbers, page_of
 
 PAGE_SIZE = 50
 RUNS_LISTED = 10
@@ -71,6 +72,22 @@ def show(request: PageRequest, trial_id: UUID) -> HttpResponse:
         warnings = planning.warnings_about(setup, model, request.workspace) if model else []
         setups.append((setup, model.name if model else "no model", unusual_settings(setup), warnings))
     return render(request, "trials/show.html", context | {"form": OptionsForm(None, trial), "setups": setups})
+
+
+@require_safe
+@never_cache
+def progress(request: PageRequest, trial_id: UUID) -> HttpResponse:
+    """The totals of a running trial, and the rows that have changed. Once it has ended, all of its results."""
+    trial = get_object_or_404(request.workspace.trials, id=trial_id)
+    context = _results(request, trial)
+    # A new mark can change what any row may show.
+    if "seen" not in context or number(request, "marks") != trial.workspace.marks.version:
+        response = render(request, "trials/results.html", context)
+        response["HX-Retarget"], response["HX-Reswap"] = "#results", "outerMorph"
+        return response
+    seen = Seen(number(request, "last") or 0, numbers(request.GET.getlist("unfinished")))
+    rows = map(context["grid"].row, sorted(seen.cases_changed_in(context["batch"])))
+    return render(request, "trials/progress_made.html", context | {"rows": rows})
 
 
 @require_POST
@@ -147,6 +164,8 @@ def _results(request: PageRequest, trial: Trial) -> dict[str, Any]:
     batch = get_object_or_404(trial.batches, id=wanted[0]) if wanted else trial.batches.first()
     if not batch:
         return {"trial": trial, "url": trial.get_absolute_url()}
+    # Read before the grid, so that an attempt which ends between the two is sent again, and not left out.
+    watching = {"seen": Seen.now(batch)} if batch.status == Batch.Status.RUNNING else {}
     grid, runs = batch.grid(), list(trial.batches.defer("plan")[:RUNS_LISTED])
     last_run = "the last finished run" if batch.follows_a_stopped_run else "the last run"
     return {
@@ -154,6 +173,8 @@ def _results(request: PageRequest, trial: Trial) -> dict[str, Any]:
         "url": batch.get_absolute_url(),
         "batch": batch,
         "grid": grid,
+        **watching,
+        "seconds_between_looks": seconds_between_looks(grid),
         "runs": runs,
         "since": f"since {last_run}",
         "edits": list(grid.edits_since_last_run()),

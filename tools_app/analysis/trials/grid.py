@@ -57,11 +57,10 @@ class Grid:
         return _pooled(self.tallies.values())
 
     def rows(self) -> list[tuple[Case, list[Cell]]]:
-        columns = range(len(self.plan.setups))
-        return [
-            (case, [self._cell(setup, index) for setup in columns])
-            for index, case in enumerate(self.plan.cases)
-        ]
+        return [self.row(case) for case in range(len(self.plan.cases))]
+
+    def row(self, case: int) -> tuple[Case, list[Cell]]:
+        return self.plan.cases[case], [self._cell(setup, case) for setup in range(len(self.plan.setups))]
 
     def totals(self) -> list[Cell]:
         return [self._cell(setup, None) for setup in range(len(self.plan.setups))]
@@ -85,7 +84,7 @@ class Grid:
                 yield Choices(setup, chosen, rows)
 
     def tally(self, setup: int, case: int) -> Tally:
-        return self.tallies.get((setup, case), Tally())
+        return self.tallies.get((setup, case)) or Tally()
 
     def _in_last_run(self, setup: int, case: int) -> Tally:
         setups, cases = self._last_places
