@@ -26,12 +26,15 @@ MOVED = {
     "api.session_bodies:Progress": "api.session_bodies:TurnOut",
     "api.trials:Result": "api.trials:CellOut",
     "executors.sandbox:Fault": "executors.sandbox:CodeError",
+    "formats.sessions.program.tools:literal": "executors.exporting:literal",
+    "forms.implementations:FORMS": "retired:FORMS",
     "lessons.goals:Result": "lessons.goals:CallEndsWith",
     "loop.masking:SHORTEST_TRACED": "loop.spotting:SHORTEST_TRACED",
     "loop.masking:UNMISTAKABLE": "loop.spotting:UNMISTAKABLE",
     "loop.patterns": "retired",
     "loop.scratch": "loop.memory_journal",
     "loop.scratch:ScratchJournal": "loop.memory_journal:MemoryJournal",
+    "loop.setup:ToolSpec.writes_elsewhere": "executors.checks:writes_elsewhere",
     "providers.probe:Fault": "providers.probe:Culprit",
     "runtime.audit": "review.audit",
     "runtime.copies": "review.forks",
@@ -116,8 +119,8 @@ class _OldNamesLoader(SourceFileLoader):
         vars(module)["__getattr__"] = partial(_look_up, module.__name__, old_names)
         for old, new in old_names.items():
             if "." in old:
-                owner, member = new.partition(":")[2].split(".")
-                setattr(getattr(module, owner), old.partition(".")[2], _same_as(member))
+                owner, member = old.split(".")
+                setattr(getattr(module, owner), member, _old_member(new))
 
 
 def _old_names_in(module: str) -> dict[str, str]:
@@ -132,5 +135,8 @@ def _look_up(module: str, old_names: dict[str, str], name: str) -> object:
     return resolve_name(_PACKAGE + old_names[name])
 
 
-def _same_as(member: str) -> property:
+def _old_member(new: str) -> property:
+    """It is now another member of its class, or a function that takes the instance."""
+    if not (member := new.partition(":")[2].partition(".")[2]):
+        return property(lambda instance: resolve_name(_PACKAGE + new)(instance))
     return property(attrgetter(member), lambda instance, value: setattr(instance, member, value))

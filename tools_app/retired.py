@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from tools_app.access.viewer import Viewer
+from tools_app.forms.implementations import forms_of_kinds
 from tools_app.models import Session
 from tools_app.review import digests
 from tools_app.review.diagnosis import Diagnosis
@@ -12,6 +13,7 @@ from tools_app.timeline.tail import Tail
 
 TURNS_SHOWN, TURNS_REPLAYED, TURNS_TIMED = 20, 100, 20
 BRANCHINGS = 20
+FORMS = forms_of_kinds()
 DEPEND_ON_HISTORY = ("ungrounded_answer", "no_tool_used")
 
 

@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 
 import pytest
 
+from tools_app.loop.setup import ToolSpec
 from tools_app.moved import MOVED
 
 RELEASED = dict(
@@ -56,8 +57,11 @@ def fault_in(address, parameters):
         if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
     ]
     then = parameters.split(",")
-    if [each.name for each in now[: len(then)]] != then or any(
-        each.default is each.empty for each in now[len(then) :]
+    given = slice(then[0] == "self", len(then))
+    if (
+        len(now) < len(then)
+        or [each.name for each in now[given]] != then[given]
+        or any(each.default is each.empty for each in now[len(then) :])
     ):
         return f"took ({parameters}) and takes {signature}"
     return None
@@ -81,6 +85,11 @@ def test_the_table_holds_released_names_only():
 @pytest.mark.parametrize("old", [old for old in MOVED if "." not in old.partition(":")[2]])
 def test_an_old_name_is_the_very_same_object(old):
     assert find(f"tools_app.{old}") is resolve_name(f"tools_app.{MOVED[old]}")
+
+
+@pytest.mark.parametrize(("kind", "writes"), [("http", True), ("mcp", True), ("mock", False), ("?", False)])
+def test_a_property_that_became_a_function_is_still_a_property(kind, writes):
+    assert ToolSpec(name="pay", implementation={"kind": kind}, effect="write").writes_elsewhere is writes
 
 
 def test_old_names_work_in_every_form_of_import_when_they_are_the_first_to_be_asked_for():

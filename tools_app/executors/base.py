@@ -1,12 +1,21 @@
 from abc import abstractmethod
+from typing import ClassVar
 
+from tools_app.executors.exporting import VariableFor
 from tools_app.loop.ports import Invocation, Outcome
 from tools_app.loop.setup import ToolSpec
 from tools_app.loop.values import Value
 
 
 class Implementation(Value):
-    """The `implementation` of a tool, parsed. It is the loop's `Executor`."""
+    """The `implementation` of a tool, parsed. It is the loop's `Executor`. A new kind needs only `run`."""
+
+    # Whether its effects can outlast the session. If so, a trial simulates its writes and a lesson never runs it.
+    acts_elsewhere: ClassVar[bool] = True
+    # The dotted path of its form in the tool editor. Without one, its fields are typed as JSON.
+    form: ClassVar[str] = ""
+    # The module and the name of a function that `exported` calls, which is then copied into the program.
+    helper: ClassVar[tuple[str, str] | None] = None
 
     kind: str
 
@@ -19,3 +28,7 @@ class Implementation(Value):
 
     @abstractmethod
     async def run(self, invocation: Invocation) -> Outcome: ...
+
+    def exported(self, tool: ToolSpec, variable_for: VariableFor) -> str:
+        """The body of its function in an exported program, where `arguments` is a dict. This one asks a person."""
+        return f"return input({tool.name!r} + f' {{arguments!r}} returns: ')"

@@ -25,6 +25,16 @@ def implementation_of(tool: ToolSpec) -> Implementation:
     return parse(kind, tool.implementation, "implementation")
 
 
+def acts_elsewhere(tool: ToolSpec) -> bool:
+    kind = KINDS.get(str(tool.implementation.get("kind")))
+    return bool(kind and kind.acts_elsewhere)
+
+
+def writes_elsewhere(tool: ToolSpec) -> bool:
+    """Its side effects outlast the session."""
+    return tool.effect == "write" and acts_elsewhere(tool)
+
+
 async def check_tool(tool: ToolSpec) -> None:
     check_name(tool.name)
     if size(tool.model_dump()) > limits.TOOL_BYTES:

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from tools_app import limits
+from tools_app.executors.exporting import PARTS, VariableFor, literal
 from tools_app.executors.http_messages import FORM, MULTIPART, FailedExchange, read_reply, request_for
 from tools_app.executors.http_messages import MAX_QUOTED_CHARS as MAX_QUOTED_CHARS
 from tools_app.executors.http_messages import PLACEHOLDER as PLACEHOLDER
@@ -43,6 +44,9 @@ class Style(Value):
 
 
 class Http(Remote):
+    form = "tools_app.forms.implementations.HttpForm"
+    helper = (f"{PARTS}.http_tools", "call_http")
+
     method: Method = "GET"
     # Arguments that always go in the query, those that go in headers, and the one that is the whole body.
     query: list[str] = []
@@ -127,6 +131,9 @@ class Http(Remote):
         except FailedExchange as failure:
             raise ToolFailure(str(failure)) from None
         return Outcome(await self._selected(value) if self.select and body else value)
+
+    def exported(self, tool: ToolSpec, variable_for: VariableFor) -> str:
+        return self._exported_call([literal(self.recipe(tool), 4)], tool, variable_for)
 
     async def _fetch(self, how: JsonObject, invocation: Invocation) -> Download:
         url, headers, body = request_for(

@@ -5,5 +5,8 @@ from tools_app.loop.ports import Invocation, Outcome, ToolFailure
 
 
 class Manual(Implementation):
+    acts_elsewhere = False
+    form = "tools_app.forms.implementations.ManualForm"
+
     async def run(self, invocation: Invocation) -> Outcome:
         raise ToolFailure("only a person can give this tool's result")

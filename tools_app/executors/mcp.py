@@ -11,6 +11,7 @@ from pydantic import Field
 
 from tools_app import limits
 from tools_app.executors import mcp_servers
+from tools_app.executors.exporting import PARTS, VariableFor, from_environment
 from tools_app.executors.mcp_results import value_of
 from tools_app.executors.remote import Remote
 from tools_app.executors.scrubbing import scrubbed, secrets_among_headers, secrets_among_settings
@@ -28,6 +29,9 @@ LISTING_SECONDS = 60
 
 
 class Mcp(Remote):
+    form = "tools_app.forms.implementations.McpForm"
+    helper = (f"{PARTS}.mcp_tools", "call_mcp")
+
     # A server from the host's config file, in place of `url`.
     server: str = ""
     # Its name on the server, where that is not ours.
@@ -55,6 +59,10 @@ class Mcp(Remote):
         if result.is_error:
             raise ToolFailure(value if isinstance(value, str) else strict_json.dumps(value))
         return Outcome(value)
+
+    def exported(self, tool: ToolSpec, variable_for: VariableFor) -> str:
+        url = repr(self.url) if self.url else from_environment(variable_for(tool.name, "url"))
+        return self._exported_call([url, repr(self.tool or tool.name)], tool, variable_for)
 
     async def list_tools(self, access: Access) -> list[JsonObject]:
         self.check_address()

@@ -25,6 +25,9 @@ _serialised(_result), _serialised(state)
 
 
 class Python(Implementation):
+    acts_elsewhere = False
+    form = "tools_app.forms.implementations.PythonForm"
+
     source: str = Field(max_length=limits.SOURCE_CHARS)
 
     @property

@@ -7,11 +7,13 @@ from urllib.parse import unquote, urlsplit
 from pydantic import Field
 
 from tools_app.executors.base import Implementation
+from tools_app.executors.exporting import VariableFor, from_environment, literal
 from tools_app.executors.http_messages import HEADER_VALUE as HEADER_VALUE
 from tools_app.executors.http_messages import with_own_headers
 from tools_app.executors.scrubbing import SHORTEST_SECRET as SHORTEST_SECRET
 from tools_app.executors.scrubbing import scrubbed as scrubbed
 from tools_app.loop.ports import Access, ToolFailure
+from tools_app.loop.setup import ToolSpec
 from tools_app.net.outbound import SECRET
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject
@@ -75,6 +77,23 @@ class Remote(Implementation):
     def with_secrets(self, url: str, access: Access) -> tuple[str, dict[str, str]]:
         """The URL and the headers as they are sent."""
         return with_own_headers(url, self.header_values(access))
+
+    def _exported_call(self, leading: list[str], tool: ToolSpec, variable_for: VariableFor) -> str:
+        assert self.helper
+        plain = {name: value for name, value in self.headers.items() if value != SECRET}
+        secret = (
+            f"{name!r}: {from_environment(variable_for(tool.name, name))}"
+            for name in self.headers
+            if name not in plain
+        )
+        given = [
+            *leading,
+            f"plain={literal(plain, 4)}",
+            f"secret={{{', '.join(secret)}}}",
+            "arguments=arguments",
+            f"seconds={tool.timeout_s:g}",
+        ]
+        return f"return {self.helper[1]}(\n" + "".join(f"    {each},\n" for each in given) + ")"
 
 
 def all_secret(headers: dict[str, str]) -> JsonObject:

@@ -4,9 +4,10 @@ from typing import ClassVar, get_args
 
 from django import forms
 from django.http import QueryDict
+from django.utils.module_loading import import_string
 
 from tools_app import limits
-from tools_app.executors import mcp_servers
+from tools_app.executors import KINDS, mcp_servers
 from tools_app.executors.http import Method, Style
 from tools_app.executors.http_messages import FORM, MULTIPART
 from tools_app.executors.remote import all_secret
@@ -28,12 +29,16 @@ from tools_app.models import Tool
 from tools_app.net.outbound import SECRET
 from tools_app.refusal import Refusal
 from tools_app.schema import typed_text
-from tools_app.schema.strict_json import JsonObject, dumps
+from tools_app.schema.strict_json import JsonObject, dumps, pretty
 
 
 class ImplementationForm(Form):
     kind: ClassVar[str]
     label: ClassVar[str]
+    # What a person would call the work that they typed into it.
+    noun: ClassVar[str] = "implementation"
+    # Whether the editor's advice reads it while it is being typed.
+    gets_advice: ClassVar[bool] = False
 
     def __init__(self, data: QueryDict | None, tool: Tool, saved: JsonObject) -> None:
         """`saved` is the tool's implementation if that is of this kind, and otherwise empty."""
@@ -76,6 +81,8 @@ CaseFormSet = rows_of(CaseForm)
 class MockForm(ImplementationForm):
     kind = "mock"
     label = "Mock table"
+    noun = "mock table"
+    gets_advice = True
     template_name = "tools/kinds/mock.html"
 
     default = ValueField(
@@ -121,6 +128,8 @@ class MockForm(ImplementationForm):
 class PythonForm(ImplementationForm):
     kind = "python"
     label = "Python"
+    noun = "Python code"
+    gets_advice = True
     template_name = "tools/kinds/python.html"
 
     source = TextField(required=True, max_length=limits.SOURCE_CHARS, widget=code_editor("python"))
@@ -160,7 +169,7 @@ class RemoteForm(ImplementationForm):
 
 class HttpForm(RemoteForm):
     kind = "http"
-    label = "HTTP request"
+    label = noun = "HTTP request"
     template_name = "tools/kinds/http.html"
 
     method = forms.ChoiceField(choices=[(method, method) for method in get_args(Method)])
@@ -219,6 +228,7 @@ class HttpForm(RemoteForm):
 class McpForm(RemoteForm):
     kind = "mcp"
     label = "MCP server"
+    noun = "MCP connection"
     template_name = "tools/kinds/mcp.html"
 
     server = forms.CharField(label="Configured server", required=False, widget=forms.Select)
@@ -241,4 +251,23 @@ class ManualForm(ImplementationForm):
     template_name = "tools/kinds/manual.html"
 
 
-FORMS: list[type[ImplementationForm]] = [MockForm, PythonForm, HttpForm, McpForm, ManualForm]
+class JsonForm(ImplementationForm):
+    """For a kind that has no form of its own."""
+
+    source = JsonObjectField(label="Its fields, as JSON", widget=code_area("{}"))
+
+    def shown(self, saved: JsonObject) -> JsonObject:
+        fields = {name: value for name, value in saved.items() if name != "kind"}
+        return {"source": pretty(fields) if fields else ""}
+
+    def implementation(self) -> JsonObject:
+        return {**(self.cleaned_data["source"] or {}), "kind": self.kind}
+
+
+def forms_of_kinds() -> list[type[ImplementationForm]]:
+    return [
+        import_string(kind.form)
+        if kind.form
+        else type("JsonForm", (JsonForm,), {"kind": name, "label": kind.__name__})
+        for name, kind in KINDS.items()
+    ]

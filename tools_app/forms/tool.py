@@ -23,7 +23,7 @@ from tools_app.forms.base import (
     textarea,
 )
 from tools_app.forms.editor import Editor, version_of
-from tools_app.forms.implementations import FORMS, ImplementationForm, MockForm
+from tools_app.forms.implementations import ImplementationForm, MockForm, forms_of_kinds
 from tools_app.forms.parameters import ParametersForm
 from tools_app.forms.rule import RuleForm as RuleForm
 from tools_app.forms.rule import RuleFormSet as RuleFormSet
@@ -38,9 +38,6 @@ from tools_app.schema.strict_json import JsonObject, pretty
 
 BLANK = ToolSpec(name="", implementation={"kind": "mock", "default": {"ok": True}})
 
-# What a person would miss of each kind of implementation.
-_WORK = {"mock": "mock table", "python": "Python code", "http": "HTTP request", "mcp": "MCP connection"}
-
 
 class ToolForm(Editor):
     name = forms.CharField(widget=code_input("get_weather"), help_text="A verb and its object.")
@@ -49,7 +46,9 @@ class ToolForm(Editor):
         widget=textarea(2),
         help_text="The model chooses a tool by this text: say what it does and when to use it.",
     )
-    kind = forms.ChoiceField(choices=[(form.kind, form.label) for form in FORMS], widget=forms.RadioSelect)
+    kind = forms.ChoiceField(
+        choices=lambda: [(form.kind, form.label) for form in forms_of_kinds()], widget=forms.RadioSelect
+    )
     effect = forms.ChoiceField(
         choices=[("read", "Read: changes nothing"), ("write", "Write: has side effects")],
         widget=forms.RadioSelect,
@@ -100,7 +99,7 @@ class ToolForm(Editor):
             form.kind: form(
                 data, tool, spec.implementation if spec.implementation["kind"] == form.kind else {}
             )
-            for form in FORMS
+            for form in forms_of_kinds()
         }
 
     @property
@@ -168,7 +167,7 @@ class ToolForm(Editor):
         """As much of the tool as can be read while it is being typed. It is fit only for advice."""
         self.is_valid()
         rules = [form.rule for form in self.rules.kept() if form.is_valid()]
-        has_code = self.chosen and self.chosen.kind in ("mock", "python") and self.chosen.is_valid()
+        has_code = self.chosen and self.chosen.gets_advice and self.chosen.is_valid()
         typed = {name: value for name, value in self.cleaned_data.items() if name != "kind"}
         schema = self.parameters.typed_schema()
         return BLANK.model_copy(
@@ -209,15 +208,14 @@ class ToolForm(Editor):
         """A tool has one implementation, so the work under the other kinds is not saved with it."""
         saved_kind = self.saved.implementation["kind"] if self.saved else ""
         for kind, form in self.kinds.items():
-            noun = _WORK.get(kind, "implementation")
             if form is self.chosen:
                 continue
             if kind == saved_kind and self.replaces_saved_work:
                 reason = f"A tool has one implementation. Choose “{form.label}” again to stay with it."
-                yield Advice("replaced", f"Saving replaces this tool’s {noun}", reason)
+                yield Advice("replaced", f"Saving replaces this tool’s {form.noun}", reason)
             elif _was_begun(form):
                 reason = f"A tool has one implementation. Choose “{form.label}” to save this one."
-                yield Advice("unsaved", f"The {noun} that you entered will not be saved", reason)
+                yield Advice("unsaved", f"The {form.noun} that you entered will not be saved", reason)
 
     def _place(self, refusal: Refusal) -> None:
         head, _, rest = refusal.field.partition(".")

@@ -5,7 +5,7 @@ from typing import Literal, NoReturn, Self
 from pydantic import model_validator
 
 from tools_app.analysis.trials.checks import mentions
-from tools_app.executors.checks import implementation_of
+from tools_app.executors.checks import acts_elsewhere, implementation_of
 from tools_app.loop import gates
 from tools_app.loop.asking import tool_call
 from tools_app.loop.executing import execute
@@ -20,9 +20,6 @@ from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps, same
 
 RUN_SECONDS = 5
 MAX_QUOTED_CHARS = 200
-
-# A lesson is checked after every turn, unasked, so it runs only what cannot reach a server or wait for a person.
-_RUNNABLE_KINDS = ("python", "mock")
 
 
 class Bench:
@@ -93,7 +90,8 @@ class Probe(Value):
         return await self._fault_in_running(bench, call, told) if self.runs_code else ""
 
     async def _fault_in_running(self, bench: Bench, call: Call, told: str) -> str:
-        if bench.tool.implementation.get("kind") not in _RUNNABLE_KINDS:
+        # A lesson is checked after every turn, unasked, so it must not reach a server or wait for a person.
+        if acts_elsewhere(bench.tool) or bench.tool.is_manual:
             return "The lesson can try only a Python or a mock tool."
         state = bench.journal.log.state
         result = await bench.run(call)

@@ -50,11 +50,6 @@ class ToolSpec(Value):
         return bool(self.roles or self.rules)
 
     @property
-    def writes_elsewhere(self) -> bool:
-        """Its side effects outlast the session."""
-        return self.effect == "write" and self.implementation.get("kind") in ("http", "mcp")
-
-    @property
     def is_manual(self) -> bool:
         return self.implementation.get("kind") == MANUAL
 

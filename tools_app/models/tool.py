@@ -4,7 +4,7 @@ from typing import Any
 from django.db import models, transaction
 from django.urls import reverse
 
-from tools_app.executors.checks import implementation_of
+from tools_app.executors.checks import acts_elsewhere, implementation_of
 from tools_app.executors.remote import Remote
 from tools_app.loop.ports import Access
 from tools_app.loop.setup import OfferedTool, ToolSpec
@@ -57,6 +57,10 @@ class Tool(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("tool", args=[self.id])
+
+    @property
+    def acts_elsewhere(self) -> bool:
+        return acts_elsewhere(self.spec)
 
     @property
     def is_lent(self) -> bool:

@@ -9,6 +9,7 @@ from uuid import UUID, uuid4
 from django.utils import timezone
 
 from tools_app import limits
+from tools_app.executors.checks import writes_elsewhere
 from tools_app.live import news, relay
 from tools_app.live.news import News, Piece
 from tools_app.loop import wire
@@ -210,7 +211,7 @@ def summary_of(session: Session, log: Log) -> dict[str, Any]:
         "is_paused": log.is_paused,
         "is_listed": session.origin not in Session.UNLISTED,
         "needs_indexing": session.origin != Session.Origin.TRIAL
-        or any(tool.writes_elsewhere for tool in session.pinned.tools),
+        or any(map(writes_elsewhere, session.pinned.tools)),
         "updated": now,
         "lease_until": now + LEASE if status == "running" else None,
     }

@@ -9,6 +9,7 @@ from django.db import transaction
 from tools_app import limits
 from tools_app.analysis.trials.checks import Turn, outcomes_of
 from tools_app.analysis.trials.plans import NO_TOOL, Case, FixedSetup, Report
+from tools_app.executors.checks import writes_elsewhere
 from tools_app.loop.log import Log
 from tools_app.loop.setup import OfferedTool, Toolset
 from tools_app.loop.steps import TurnError
@@ -103,7 +104,7 @@ def _failure(log: Log) -> str:
 def _fresh_session(attempt: Attempt, workspace: Workspace, setup: FixedSetup, case: Case) -> Session:
     if cut_short := Session.objects.filter(attempt=attempt).first():
         if any(
-            call.execution and call.tool and call.tool.writes_elsewhere
+            call.execution and call.tool and writes_elsewhere(call.tool)
             for call in cut_short.log().calls.values()
         ):
             raise Refusal("It was cut short after a real write had begun, so it is not run again.")

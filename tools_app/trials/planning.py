@@ -12,6 +12,7 @@ from django.utils import timezone
 from tools_app import limits
 from tools_app.analysis.trials.plan_changes import changes
 from tools_app.analysis.trials.plans import FixedPlan, FixedSetup, LibrarySetup
+from tools_app.executors.checks import writes_elsewhere
 from tools_app.executors.remote import variable_for
 from tools_app.formats.tools.candidate import drafted_mock
 from tools_app.formats.trial_file import FileModel, FileSetup, TrialFile
@@ -205,7 +206,7 @@ def _require_rest(trial_id: UUID) -> None:
 def _unattended(setup: FixedSetup, real_writes: bool) -> FixedSetup:
     if setup.model.api == MANUAL or any(tool.is_manual for tool in setup.tools):
         raise Refusal(f"{setup.name} has a manual model or tool, and a trial runs with nobody there.")
-    tools = [_simulated(tool) if tool.writes_elsewhere and not real_writes else tool for tool in setup.tools]
+    tools = [_simulated(tool) if writes_elsewhere(tool) and not real_writes else tool for tool in setup.tools]
     return setup.model_copy(update={"tools": tools})
 
 

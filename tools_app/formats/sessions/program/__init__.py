@@ -4,26 +4,21 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
+from tools_app.executors import KINDS
+from tools_app.executors.exporting import PARTS, literal
 from tools_app.formats.sessions.program.bundling import Bundle
-from tools_app.formats.sessions.program.tools import Functions, literal
+from tools_app.formats.sessions.program.tools import Functions
 from tools_app.formats.sessions.program.variables import Variables
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.providers import DIALECTS, spoken_api
 from tools_app.providers.translation import MODEL_PLACEHOLDER
 from tools_app.schema.strict_json import JsonObject
 
-_PARTS = f"{__name__}.parts"
 _LOOPS = {
     "openai-chat": "openai_chat",
     "openai-responses": "openai_responses",
     "anthropic": "anthropic_messages",
     "gemini": "gemini",
-}
-# What the function written for a kind of tool calls.
-_HELPERS = {
-    "mock": ("tools_app.schema.strict_json", "contains"),
-    "http": (f"{_PARTS}.http_tools", "call_http"),
-    "mcp": (f"{_PARTS}.mcp_tools", "call_mcp"),
 }
 # What to install for a library, where that is not just its name.
 _PACKAGES = {
@@ -70,7 +65,8 @@ def write(
     `secret_headers` names the model's, each of which is read from a variable of its own.
     """
     kinds = {tool.implementation["kind"] for tool in setup.tools}
-    bundle = _bundle(spoken_api(setup.model), tuple(kind for kind in _HELPERS if kind in kinds))
+    helpers = tuple(kind.helper for name, kind in KINDS.items() if name in kinds and kind.helper)
+    bundle = _bundle(spoken_api(setup.model), helpers)
     variables = Variables(setup.model, key_variable)
     constants = {
         "MODEL": (setup.model.api in DIALECTS and setup.model.model) or MODEL_PLACEHOLDER,
@@ -96,13 +92,13 @@ def write(
 
 
 @cache
-def _bundle(api: str, kinds: tuple[str, ...]) -> Bundle:
+def _bundle(api: str, helpers: tuple[tuple[str, str], ...]) -> Bundle:
     wanted = [
-        *(_HELPERS[kind] for kind in kinds),
-        (f"{_PARTS}.environment", "from_environment"),
-        (f"{_PARTS}.{_LOOPS[api]}", "run_turn"),
+        *helpers,
+        (f"{PARTS}.environment", "from_environment"),
+        (f"{PARTS}.{_LOOPS[api]}", "run_turn"),
     ]
-    return Bundle(wanted, given=f"{_PARTS}.session")
+    return Bundle(wanted, given=f"{PARTS}.session")
 
 
 def _listing(variables: Variables) -> str:

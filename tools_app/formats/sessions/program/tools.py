@@ -1,4 +1,4 @@
-"""Each tool as a Python function. A user's text only ever enters as a literal; only their own code is code."""
+"""Each tool as a Python function, under a name that clashes with nothing else in the program."""
 
 import ast
 import builtins
@@ -8,32 +8,13 @@ import textwrap
 from collections import Counter
 
 from tools_app.executors.checks import implementation_of
-from tools_app.executors.http import Http
-from tools_app.executors.mcp import Mcp
-from tools_app.executors.mock import NOTHING_FOUND, Mock
 from tools_app.executors.python import Python, function_name
-from tools_app.executors.remote import Remote, variable_for
+from tools_app.executors.remote import variable_for
 from tools_app.formats.sessions.program.variables import Variables
 from tools_app.formats.text import python_literals
 from tools_app.formats.tools.annotations import names_bound_by
 from tools_app.loop.setup import ToolSpec
-from tools_app.net.outbound import SECRET
-from tools_app.schema.strict_json import BadJson, Json
-
-
-def literal(value: Json, indent: int = 0) -> str:
-    """Laid out as a person would: on one line if it fits, and otherwise a member a line."""
-    text = repr(value)
-    if len(text) + indent <= 88 or not isinstance(value, dict | list):
-        return text
-    pad = " " * (indent + 4)
-    if isinstance(value, list):
-        return "[\n" + "".join(f"{pad}{literal(item, indent + 4)},\n" for item in value) + f"{pad[4:]}]"
-    return (
-        "{\n"
-        + "".join(f"{pad}{key!r}: {literal(item, indent + 4)},\n" for key, item in value.items())
-        + f"{pad[4:]}}}"
-    )
+from tools_app.schema.strict_json import BadJson
 
 
 class Functions:
@@ -65,33 +46,7 @@ class Functions:
             ):
                 return how.source.strip()
             return _enclosed(module, function_name(tool.name), name)
-        if isinstance(how, Mock):
-            body = _mock(how)
-        elif isinstance(how, Http):
-            body = self._remote_call("call_http", [literal(how.recipe(tool), 4)], tool, how)
-        elif isinstance(how, Mcp):
-            url = repr(how.url) if how.url else self._from_environment(tool, "url")
-            body = self._remote_call("call_mcp", [url, repr(how.tool or tool.name)], tool, how)
-        else:
-            body = f"return input({tool.name!r} + f' {{arguments!r}} returns: ')"
-        return f"def {name}(**arguments):\n{textwrap.indent(body, '    ')}"
-
-    def _remote_call(self, helper: str, leading: list[str], tool: ToolSpec, how: Remote) -> str:
-        plain = {name: value for name, value in how.headers.items() if value != SECRET}
-        secret = (
-            f"{name!r}: {self._from_environment(tool, name)}" for name in how.headers if name not in plain
-        )
-        given = [
-            *leading,
-            f"plain={literal(plain, 4)}",
-            f"secret={{{', '.join(secret)}}}",
-            "arguments=arguments",
-            f"seconds={tool.timeout_s:g}",
-        ]
-        return f"return {helper}(\n" + "".join(f"    {each},\n" for each in given) + ")"
-
-    def _from_environment(self, tool: ToolSpec, what: str) -> str:
-        return f"from_environment({self.variable_for(tool.name, what)!r})"
+        return f"def {name}(**arguments):\n{textwrap.indent(how.exported(tool, self.variable_for), '    ')}"
 
 
 def _module_of(tool: ToolSpec) -> ast.Module | None:
@@ -127,15 +82,3 @@ def _enclosed(module: ast.Module, inner: str, name: str) -> str:
     scope.body[:0] = [statement for statement in module.body if not _is_future(statement)]
     code = re.sub(r"(?m)^( {8,})global ", r"\1nonlocal ", ast.unparse(scope))
     return f"{code}\n\n\ndef {name}(**arguments):\n    return load_{name}()(**arguments)"
-
-
-def _mock(mock: Mock) -> str:
-    lines: list[str] = []
-    for case in mock.cases:
-        outcome = f"raise ValueError({case.error!r})" if case.error else f"return {literal(case.result, 4)}"
-        if not case.when:
-            return "\n".join([*lines, outcome])
-        lines.append(f"if contains(arguments, {case.when!r}):\n    {outcome}")
-    has_default = "default" in mock.model_fields_set
-    ending = f"return {literal(mock.default)}" if has_default else f"raise ValueError({NOTHING_FOUND!r})"
-    return "\n".join([*lines, ending])
