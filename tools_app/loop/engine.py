@@ -1,6 +1,6 @@
 """Drives a log forward until the turn ends or needs a person."""
 
-from typing import Literal
+from typing import Literal, assert_never
 
 from tools_app.loop import gates, results
 from tools_app.loop.asking import ask_model
@@ -31,6 +31,8 @@ async def run(journal: Journal, environment: Environment, is_resumed: bool = Fal
                 journal.add(results.failure(call, *gates.refusal_of(call)))
             case Execute(calls):
                 await execute(calls, journal, environment)
+            case _:
+                assert_never(stage)
 
 
 def abandon(journal: Journal, cause: Cause, message: str = "", partial_text: str = "") -> None:

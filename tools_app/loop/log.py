@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import assert_never
 
 from tools_app.loop.judging import without_defaults
 from tools_app.loop.setup import MANUAL, OfferedTool, Setup
@@ -13,12 +14,15 @@ from tools_app.loop.steps import (
     Confirmation,
     Ending,
     Execution,
+    FinalAnswer,
     ModelResponse,
     Request,
     Retry,
     Step,
     ToolCall,
     ToolResult,
+    TurnError,
+    Unfinished,
     UserMessage,
     Validation,
 )
@@ -257,4 +261,8 @@ class Log:
                 self.calls[step.call].result = step
                 kept = {key: value for key, value in self.state.items() if key not in step.state_removed}
                 self.state = kept | step.state_set
+            case Retry() | FinalAnswer() | TurnError() | Unfinished():
+                pass
+            case _:
+                assert_never(step)
         self.steps.append(step)

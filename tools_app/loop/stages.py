@@ -1,7 +1,7 @@
 """Given these steps, what happens next? A restart and an approval resume by asking again."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, assert_never
 
 from tools_app.loop.log import Call, Log
 
@@ -72,6 +72,8 @@ def described(stage: Stage) -> str:
             return f"answer the refused call to {call.step.name[:80]} with an error"
         case Execute(calls):
             return "run " + ", ".join(dict.fromkeys(call.step.name for call in calls))
+        case _:
+            assert_never(stage)
 
 
 def _ready_to_run(calls: list[Call]) -> list[Call]:

@@ -4,6 +4,7 @@ import logging
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from typing import assert_never
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -12,14 +13,20 @@ from pydantic import ValidationError
 from tools_app import limits
 from tools_app.loop.log import Log
 from tools_app.loop.steps import (
+    Authorization,
+    Confirmation,
+    Execution,
     FinalAnswer,
     ModelResponse,
     Request,
+    Retry,
     Step,
     ToolCall,
     ToolResult,
     TurnError,
+    Unfinished,
     UserMessage,
+    Validation,
 )
 from tools_app.loop.values import UNSPACED
 from tools_app.models import Session, Term, Write
@@ -185,7 +192,19 @@ def searched_text(step: Step) -> str:
             return _spaced(step.content)
         case TurnError():
             return step.message
-    return ""
+        case (
+            Request()
+            | Retry()
+            | Validation()
+            | Authorization()
+            | Confirmation()
+            | Execution()
+            | FinalAnswer()
+            | Unfinished()
+        ):
+            return ""  # They repeat what another step says, or hold only our own words.
+        case _:
+            assert_never(step)
 
 
 def _facets(step: Step, log: Log) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from string import ascii_uppercase
-from typing import Literal
+from typing import Literal, assert_never
 
 from django.utils.safestring import SafeString
 
@@ -107,6 +107,8 @@ class Row:
                 return Look("Stopped", "wait", "at-app", "■")
             case TurnError():
                 return Look("No answer", "bad", "at-app", "!")
+            case _:
+                assert_never(self.step)
 
 
 def rows_after(log: Log, seq: int = 0) -> list[Row]:
