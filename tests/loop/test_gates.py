@@ -2,6 +2,7 @@ import pytest
 
 from tests.support import gate_cases
 from tests.support.api import schema
+from tests.support.loop import Loop, calls, counter, mock
 from tests.support.replies import chat
 
 CITY = schema("city", city={"type": "string"}, unit={"enum": ["c", "f"], "default": "c"})
@@ -28,10 +29,10 @@ CITY = schema("city", city={"type": "string"}, unit={"enum": ["c", "f"], "defaul
         ("weather", "null", "invalid_json", "null"),
     ],
 )
-def test_a_refused_call_runs_no_code_and_the_model_is_told_why(api, name, arguments, code, told):
-    session = api.chat(api.tool("weather", CITY))
+def test_a_refused_call_runs_no_code_and_the_model_is_told_why(name, arguments, code, told):
+    session = Loop(counter("weather", CITY))
 
-    done = session.turn(chat((name, arguments)), chat(("weather", {"city": "a}{b"})))
+    done = session.turn(calls((name, arguments)), calls(("weather", {"city": "a}{b"})))
 
     assert done.errors == [code, None]
     assert told in done.values[0]["message"]
@@ -41,12 +42,12 @@ def test_a_refused_call_runs_no_code_and_the_model_is_told_why(api, name, argume
         assert done.of("tool_call")[0]["raw_arguments"] == arguments
 
 
-def test_identity_comes_from_the_session_and_not_from_arguments(api):
-    session = api.chat(api.tool("refund", roles=["manager"]), identity={"role": "agent"})
+def test_identity_comes_from_the_session_and_not_from_arguments():
+    session = Loop(counter("refund", roles=["manager"]), identity={"role": "agent"})
 
-    assert session.turn(chat(("refund", {"role": "manager"}))).errors == ["denied"]
+    assert session.turn(calls(("refund", {"role": "manager"}))).errors == ["denied"]
     session.change(identity={"role": "manager"})
-    assert session.turn(chat(("refund", {}))).values == [{"runs": 1}]
+    assert session.turn(calls(("refund", {}))).values == [{"runs": 1}]
 
 
 def test_each_call_in_the_table_runs_or_is_refused(api):
@@ -57,25 +58,23 @@ def test_each_call_in_the_table_runs_or_is_refused(api):
     assert gate_cases.outcomes(gate_cases.CASES, done.errors) == gate_cases.CASES
 
 
-def test_a_denied_call_gets_the_rules_own_reason_and_its_field_is_marked(api):
-    tool = api.mock("act", rules=[{"field": "order.x", "op": "<", "value": 1, "reason": "not for you"}])
+def test_a_denied_call_gets_the_rules_own_reason_and_its_field_is_marked():
+    tool = mock("act", rules=[{"field": "order.x", "op": "<", "value": 1, "reason": "not for you"}])
 
-    done = api.chat(tool).turn(chat(("act", {"order": {"x": 1}})))
+    done = Loop(tool).turn(calls(("act", {"order": {"x": 1}})))
 
     assert (done.values[0]["message"], done.of("authorization")[0]["path"]) == ("not for you", "/order/x")
 
 
-def test_a_rule_is_judged_after_defaults_are_filled_in(api):
+def test_a_rule_is_judged_after_defaults_are_filled_in():
     parameters = schema(cents={"type": "integer", "default": 900})
-    tool = api.tool("pay", parameters, rules=[{"field": "cents", "op": ">=", "value": 900}])
+    tool = counter("pay", parameters, rules=[{"field": "cents", "op": ">=", "value": 900}])
 
-    assert api.chat(tool).turn(chat(("pay", {}))).values == [{"cents": 900, "runs": 1}]
+    assert Loop(tool).turn(calls(("pay", {}))).values == [{"cents": 900, "runs": 1}]
 
 
-def test_only_guarded_tools_get_an_authorization_step(api):
-    done = api.chat(api.mock("free"), api.mock("guarded", roles=["agent"])).turn(
-        chat(("free", {}), ("guarded", {}))
-    )
+def test_only_guarded_tools_get_an_authorization_step():
+    done = Loop(mock("free"), mock("guarded", roles=["agent"])).turn(calls(("free", {}), ("guarded", {})))
 
     assert [step["call"] for step in done.of("authorization")] == [done.of("tool_call")[1]["call"]]
 
@@ -90,10 +89,10 @@ def test_only_guarded_tools_get_an_authorization_step(api):
         ("!=", ["a"], [], ["a", "b"]),
     ],
 )
-def test_a_rule_on_text_holds_whatever_type_its_value_was_saved_in(api, op, value, allowed, denied):
+def test_a_rule_on_text_holds_whatever_type_its_value_was_saved_in(op, value, allowed, denied):
     rules = [{"field": "it", "op": op, "value": value}]
-    tool = api.tool("act", schema(it={"type": "string"}), rules=rules)
+    tool = counter("act", schema(it={"type": "string"}), rules=rules)
 
-    done = api.chat(tool).turn(chat(*[("act", {"it": each}) for each in allowed + denied]))
+    done = Loop(tool).turn(calls(*[("act", {"it": each}) for each in allowed + denied]))
 
     assert done.errors == [None] * len(allowed) + ["denied"] * len(denied)

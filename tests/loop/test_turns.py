@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support.loop import Loop, calls, mock
 from tests.support.replies import chat, delta
 from tests.support.servers import wait_for
 from tests.support.service import as_events
@@ -15,10 +16,10 @@ def order_of_events(done):
     return [f"{verbs[step['kind']]} {names[step['call']]}" for step in done["steps"] if step["kind"] in verbs]
 
 
-def test_reads_overlap_and_are_answered_in_call_order(api):
-    session = api.chat(api.mock("slow", "slow", delay_ms=300), api.mock("fast", "fast"))
+def test_reads_overlap_and_are_answered_in_call_order():
+    session = Loop(mock("slow", "slow", delay_ms=300), mock("fast", "fast"))
 
-    done = session.turn(chat(("slow", {}), ("fast", {})))
+    done = session.turn(calls(("slow", {}), ("fast", {})))
 
     assert order_of_events(done) == ["start slow", "start fast", "end fast", "end slow"]
     assert session.sent_results() == ["slow", "fast"]
