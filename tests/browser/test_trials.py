@@ -2,8 +2,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.helpers import button, last_answer
+from tests.support.replies import delta
 from tests.support.servers import wait_for
 from tests.support.service import as_events
+from tests.support.trials import body
 
 
 def test_from_a_session_to_a_case_to_a_grid_and_back(page):
@@ -260,3 +262,18 @@ def test_a_set_up_offers_its_models_efforts_and_the_trial_warns_before_it_runs(a
     page.get_by_label("Strict").check()
     button(page, "Save").click()
     expect(page.locator(".parts .notice").last).to_contain_text("strict mode rejects")
+
+
+def test_a_running_grid_fills_row_by_row(page, api):
+    gates = [api.service.gate() for _ in range(3)]
+    api.service.answers += [as_events(gate, delta(content="Done.", finish="stop")) for gate in gates]
+    plan = body(api) | {"cases": [{"message": f"Case {number}"} for number in range(3)]}
+    page.goto(f"/trials/{api.ok('trials?wait=false', plan)['id']}/")
+
+    for done, gate in enumerate(gates, 1):
+        gate.set()
+        cells = ["1 of 1"] * done + ["not yet run"] * (3 - done) + [f"{done} of {done}"]
+        expect(page.locator(".grid td")).to_contain_text(cells)
+
+    expect(page.locator("#verdict")).to_be_visible()
+    expect(page.get_by_role("progressbar")).to_have_count(0)

@@ -117,7 +117,9 @@ def _sum_over(size: Combinable) -> Subquery:
 
 _bytes_kept = Prepared(
     lambda key: Workspace.objects.filter(id=key).values_list(
-        _sum_over(F("sessions__stored_bytes") + Length("sessions__pinned") + Length("sessions__system")),
+        _sum_over(
+            F("sessions__stored_bytes") + Coalesce(Length("sessions__pinned"), 0) + Length("sessions__system")
+        ),
         _sum_over(Length("tools__spec")),
         _sum_over(Length("trials__plan") + Coalesce(Length("trials__batches__plan"), 0)),
     ),
