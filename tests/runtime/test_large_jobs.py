@@ -31,7 +31,7 @@ def test_a_large_session_is_imported_forked_and_exported_by_children_that_die_wi
     children = bulk_children(product)
     steps = session.read()["steps"]
 
-    fork = session.fork(steps[-3], model=api.model()["id"], *[chat(text="Again.")])
+    fork = session.fork(steps[-3], chat(text="Again."), model=api.model()["id"])
     again = api.imported(session.export("json"))
 
     assert len(steps) == last_seq_of(MESSAGES)

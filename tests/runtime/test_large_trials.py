@@ -10,7 +10,9 @@ from tests.support.replies import chat, delta
 from tests.support.servers import wait_for
 from tests.support.service import as_events
 from tests.support.trials import body
+from tools_app import limits
 from tools_app.models import Session, SharedToolset, StepRecord
+from tools_app.refusal import TooLarge
 
 WORDS = "Words that only this description has."
 
@@ -66,8 +68,15 @@ def test_a_run_that_is_carried_on_with_other_tools_keeps_both_sets(api, run):
     ]
 
 
-def test_a_run_counts_towards_its_workspaces_storage(workspace, run):
-    assert workspace.bytes_kept() >= sum(Session.objects.values_list("stored_bytes", flat=True)) > 0
+def test_a_run_counts_towards_a_guests_storage(workspace, run, monkeypatch):
+    monkeypatch.setattr(limits, "GUEST_BYTES", limits.MB)
+    workspace.is_host = False
+    workspace.check_storage()
+
+    Session.objects.update(stored_bytes=limits.MB)
+
+    with pytest.raises(TooLarge):
+        workspace.check_storage()
 
 
 def test_a_page_is_sent_the_rows_that_changed_even_out_of_order_and_then_the_end(client, api):

@@ -24,7 +24,7 @@ class Viewer:
     url: str
     is_owner: bool = False
     reveals: bool = False
-    # Into their own workspace.
+    # Whether they may copy the session into their own workspace, as a fork.
     may_fork: bool = False
 
     def mask(self, of_session: Mask) -> Mask:
@@ -48,7 +48,7 @@ def admit(
     followed: UUID | None = None,
     code: str = "",
 ) -> tuple[Session, Viewer]:
-    """Pages and sockets both come through here, with the arguments of their route."""
+    """The session that a page's or a socket's route names, and what this visitor may do with it. Else a 404."""
     if token:
         session = get_object_or_404(Session, share_token=token)
         return session, Viewer(session.id, session.share_url)
@@ -58,13 +58,13 @@ def admit(
         session = own_session(workspace, session_id)
         return session, Viewer(session.id, session.get_absolute_url(), True, REVEAL_COOKIE in cookies)
     if watched:
-        # One's own on a projector, or a guest's before their host.
+        # A host may watch their own sessions, and those of the guests in their rooms.
         seen, url = (
             Q(workspace=workspace) | Q(workspace__room__workspace=workspace),
             reverse("watch", args=[watched]),
         )
     elif code:
-        # A projector, which must let go of a session even if another room still shows it.
+        # A projector's route names its room, so it loses a session that only another room still shows.
         seen, url = (
             Q(screens__workspace=workspace, screens__code=code),
             reverse("on-screen", args=[code, followed]),

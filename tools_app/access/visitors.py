@@ -42,7 +42,7 @@ def by_token(token: str) -> Workspace | None:
 
 
 def serve(workspace: Workspace, request: HttpRequest) -> None:
-    """Put the rest of this request on a guest's account."""
+    """Count this request against a guest's rate of changes, and its work against their share of the sandboxes."""
     fairness.guest.set(workspace.guest_id)
     if workspace.guest_id and request.method not in ("GET", "HEAD"):
         _changes.count(workspace.id)

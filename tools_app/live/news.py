@@ -79,7 +79,7 @@ def watched() -> list[UUID]:
 
 
 def warn(session_id: UUID, trouble: str) -> None:
-    """For what cannot be a step, because steps cannot be saved."""
+    """Tell open pages of a storage failure, which cannot itself be saved as a step."""
     for watcher in _watchers.get(session_id, ()):
         watcher.trouble = trouble
         watcher.woken.set()

@@ -35,7 +35,7 @@ async def execute(calls: list[Call], journal: Journal, environment: Environment)
         # Tools that share the session's state take turns, or one's change would overwrite another's.
         async with state_lock if executor.uses_state else nullcontext():
             journal.add(await _result(call, executor, environment, journal))
-        # The last result is saved with whatever follows it, which comes at once.
+        # The last result needs no commit of its own: the loop commits again straight after it.
         if any(other.execution and not other.result for other in calls):
             await journal.commit()
 

@@ -27,7 +27,7 @@ HOSTILE_TEXT = (
 
 
 def with_call_fault(step: ToolCall, setup: Setup, controls: Controls) -> ToolCall:
-    """Spends the armed fault, unless it is of another kind or there is no argument to take away."""
+    """The call with the chosen fault injected, once. A fault that does not apply to it is kept for later."""
     fault, arguments, tool = controls.fault, dict(step.arguments or {}), setup.tool(step.name)
     if fault not in get_args(CallFault) or (fault == "missing_argument" and not arguments):
         return step

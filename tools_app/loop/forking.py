@@ -52,7 +52,7 @@ def branch(log: Log, at: int, edit: JsonObject, current_tools: list[OfferedTool]
 
 
 def _before_request(log: Log, step: Step, round_: Round | None) -> list[Step]:
-    """A reply is asked for again. An ending that followed results is only left out."""
+    """The steps before the request that led to this one. If it ended a turn after results, they are kept."""
     in_turn = round_ and round_.request.seq > log.turn_until(step.seq).steps[0].seq
     follows_results = round_ and round_.calls and step.seq > round_.calls[-1].step.seq
     if round_ and in_turn and not follows_results and not isinstance(step, Unfinished):

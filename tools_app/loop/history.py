@@ -29,7 +29,7 @@ class ModelTurn:
     calls: list[AnsweredCall]
     # The provider's own record of the turn; None unless it goes back to the model that wrote it.
     native: Json
-    # The system prompt and tool definitions are still those that it was written under.
+    # False if the system prompt or the tools have changed since the model wrote this turn.
     has_same_preamble: bool = True
 
 

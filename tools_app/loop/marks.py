@@ -41,7 +41,7 @@ class Marks(Value):
             and mark.path not in tool.sensitive
             and may_hold(tool.parameters, mark.path)
         }
-        # A deleted tool has no editor, so its mark goes with that of a tool of its name.
+        # Nobody can untick a deleted tool's mark, so unticking it on a tool of the same name removes both.
         named = {(mark.tool_name, mark.path) for mark in taken_back}
         kept = [
             mark
@@ -58,7 +58,7 @@ class Marks(Value):
         return self if entries == self.entries else Marks(version=self.version + 1, entries=entries)
 
     def paths(self, *ids_and_names: str | None) -> list[str]:
-        """A name counts too, since copies of a tool and imported calls to it have no id in common."""
+        """A tool's sensitive paths, matched by id or by name: copies and imported calls have no id in common."""
         return [path for key in ids_and_names for path in self._paths_by_key.get(key, ())]
 
     def values_in(self, tool_name: str, arguments: JsonObject | None) -> Iterator[str]:

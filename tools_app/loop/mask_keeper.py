@@ -19,7 +19,7 @@ MOST_STEPS_LISTED = 20
 
 class MaskKeeper:
     def __init__(self, mask: Mask, log: Log) -> None:
-        """The mask covers the log as it stands."""
+        """`mask` must already hold every sensitive value in `log`."""
         self._mask, self._log, self._covered_seq = mask, log, log.last_seq
         # What the covered steps say, gathered when a new value is first looked for in them.
         self._batches: list[tuple[list[Step], Text]] = []
@@ -33,7 +33,7 @@ class MaskKeeper:
         return self._mask
 
     def _steps_holding(self, values: Mask) -> list[int] | None:
-        """A model passes on what a user typed or a tool returned. None if that is too many steps to list."""
+        """The earlier steps that hold these values, such as the message that gave one. None if there are many."""
         searched_seq = self._batches[-1][0][-1].seq if self._batches else 0
         unsearched = self._log.steps[searched_seq : self._covered_seq]
         for start in range(0, len(unsearched), STEPS_SEARCHED_TOGETHER):

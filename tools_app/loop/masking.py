@@ -65,11 +65,11 @@ class Mask(Value):
     """The sensitive values that a session has seen."""
 
     values: list[str] = []
-    # Those of the session that this was forked from, whose calls may lie after the fork.
+    # The parent session's values. A fork can hold one whose call came after the step that it was forked at.
     inherited: list[str] = []
     # The version of the marks by which the values were found.
     marks_version: int = 0
-    # For each value, the steps which had been shown with it before it was found. None, or no entry: any might.
+    # For each value, the steps that pages got in clear before it proved sensitive. None, or no entry: unknown.
     shown_in: list[list[int] | None] = []
     marks: Marks = Field(default=Marks(), exclude=True)
 
@@ -80,7 +80,7 @@ class Mask(Value):
         joined = list(dict.fromkeys([*self.values, *values]))
         if joined == self.values:
             return self
-        # Values that are found together share one stamp, so the first can speak for all.
+        # A page lacks either all of these values or none, so their steps are listed under the first only.
         others: list[list[int]] = [[]] * (len(joined) - len(self.values) - 1)
         return self._with(values=joined, shown_in=[*self._shown_in, shown_in, *others])
 
@@ -176,7 +176,7 @@ class Mask(Value):
         return self.shown_in + [None] * (len(self.values) - len(self.shown_in))
 
     def _follows(self, stamp: str) -> bool:
-        """Under the same marks, values are only ever added."""
+        """Whether this mask is the one with that stamp, plus any values found since. New marks break that."""
         return not stamp or bool(re.fullmatch(rf"{self.marks_version}\.[0-9]{{1,9}}", stamp))
 
     def _values_known_to(self, stamp: str) -> int:
@@ -196,7 +196,7 @@ class Mask(Value):
         elif isinstance(step, Request) and step.setup:
             done["setup"] = setups[step.seq]
         elif isinstance(step, ModelResponse):
-            # It can hold a value in pieces, or encrypted.
+            # The provider's own record can hold a value in pieces or encrypted, where no mask would find it.
             done["native"] = None
         elif isinstance(step, Retry):
             done["by"] = step.by
@@ -230,7 +230,7 @@ class Mask(Value):
         return schema
 
     def _part(self, key: str, part: Json) -> Json:
-        """Of an implementation, which must still be one afterwards."""
+        """One field of a tool's implementation, masked so that code and URLs still parse."""
         if key == "source":
             return _LITERAL.sub(lambda found: self._literal(found[0]), part)
         if key == "url":

@@ -41,7 +41,7 @@ def in_force(rule: Rule, parameters: JsonObject) -> list[Rule]:
     """What must all hold for a call to meet the rule, with its value in the parameter's type."""
     kinds = kinds_at(parameters, rule.field)
     if clash := type_clash(rule, kinds):
-        # Nothing is in an empty list. Left as it is, a `!=` between two types would allow every call.
+        # A `!=` between two types would allow every call, so the rule becomes `in []`, which denies all.
         reason = f"the rule on {rule.field} cannot be judged: {clash}"
         return [Rule(field=rule.field, op="in", value=[], reason=reason)]
     if rule.value_from:

@@ -13,7 +13,7 @@ from tools_app.schema.strict_json import Json, dumps, same
 if TYPE_CHECKING:
     from tools_app.loop.masking import Mask
 
-# Of a list whose items were moved or removed. Each is compared with every other.
+# The most items of an edited list that are matched with their originals, which takes quadratic time.
 MOST_COMPARED = 300
 
 _PIECE = re.compile(rf"{MASK}|\w+|\W")
@@ -88,7 +88,7 @@ def _refilled(edited: str, shown: str, hidden: list[str]) -> str:
     before, after = _PIECE.findall(shown), _PIECE.findall(edited)
     real = dict(zip((at for at, piece in enumerate(before) if piece == MASK), hidden, strict=False))
     for old, new, size in SequenceMatcher(None, before, after).get_matching_blocks():
-        # Masks all look alike, so one is known again only by a word beside it.
+        # Every mask is the same four dots, so only the word beside one says which value it stood for.
         if any(piece.isalnum() for piece in before[old : old + size]):
             after[new : new + size] = [real.get(at, before[at]) for at in range(old, old + size)]
     if MASK in after:

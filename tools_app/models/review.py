@@ -39,7 +39,7 @@ class Digest(models.Model):
     session = models.ForeignKey(Session, models.CASCADE, related_name="digests", db_index=False)
     first_seq = models.PositiveIntegerField()
     last_seq = models.PositiveIntegerField()
-    # What it was made with. Those of a session's last digest hold for all of them.
+    # It is stale if the rules or the mask have changed. Only a session's last digest is kept up to date in this.
     rules_version = models.PositiveIntegerField()
     mask_stamp = models.CharField(max_length=30, blank=True)
     finding_count = models.PositiveIntegerField()

@@ -70,7 +70,7 @@ class Session(models.Model):
     origin = models.CharField(max_length=20, choices=Origin, default=Origin.WORKBENCH)
     title = models.CharField(max_length=limits.NAME_CHARS, blank=True)
     lesson = models.CharField(max_length=100, blank=True)
-    # Between commas.
+    # Separated by commas.
     tags = models.CharField(max_length=limits.TAGS_CHARS, blank=True)
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="forks")
     # The steps up to here were copied from a parent or a file; they did not happen in this session.
@@ -116,7 +116,7 @@ class Session(models.Model):
     indexed_mask = models.CharField(max_length=30, blank=True)
     needs_indexing = models.BooleanField(default=False)
 
-    # Which journal wrote last. No other can go on from the steps that it has in memory.
+    # The id of the journal that committed last. Another that read the log before that is refused its commit.
     writer = models.UUIDField(default=uuid.uuid4)
     # Renewed by whichever process is running the loop; once it lapses, that process is taken for dead.
     lease_until = models.DateTimeField(null=True, db_index=True)
@@ -177,7 +177,7 @@ class Session(models.Model):
     def shown_tags(self) -> list[str]:
         return list(map(self.current_mask.text, self.tag_list))
 
-    # Django's: in Python 3.11, that of functools holds one lock for all sessions, also while this waits to write.
+    # Not functools.cached_property: in Python 3.11 that holds one lock for all instances, and this can wait.
     @cached_property
     def current_mask(self) -> Mask:
         """By today's marks. The log is looked through again the first time that it is read after they change."""

@@ -107,7 +107,7 @@ class Batch(models.Model):
     plan: ValueField[FixedPlan] = ValueField(FixedPlan)
     status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)
     created = models.DateTimeField(auto_now_add=True)
-    # Which task is driving it, and until when that is to be believed.
+    # The task that is running it. Once the lease lapses, any process may take it over.
     driver = models.UUIDField(null=True)
     lease_until = models.DateTimeField(null=True, db_index=True)
 
@@ -122,7 +122,7 @@ class Batch(models.Model):
 
     @property
     def follows_a_stopped_run(self) -> bool:
-        """Its grid is set against the last run that finished, which is then not the last run."""
+        """True if the run before this was stopped, so that the grid is compared with an older, finished one."""
         earlier = self.trial.batches.filter(created__lt=self.created)
         return earlier.values_list("status", flat=True).first() == self.Status.STOPPED
 

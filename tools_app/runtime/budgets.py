@@ -24,7 +24,7 @@ BYTES_PER_DEFINITION = 70
 
 
 def within_budget(settings: Settings, room: Room) -> Settings:
-    """Extra JSON could name another model, more choices or a dearer tier."""
+    """A guest's settings for a lent model. Extra JSON is dropped: it could name a dearer model or tier."""
     most = min(settings.max_tokens or room.output_tokens, room.output_tokens, limits.LENT_OUTPUT_TOKENS)
     return settings.model_copy(update={"extra_body": {}, "max_tokens": most})
 

@@ -40,7 +40,7 @@ class SessionEnvironment:
     def _access(self, tool: OfferedTool) -> Access:
         workspace = self.session.workspace
         if not tool.id:
-            return Access()  # It came in a file, and is nobody's own until it is added to the library.
+            return Access()  # An imported tool gets no secrets and no private addresses.
         entry = workspace.tools.filter(id=tool.id).first()
         return entry.access_for(tool) if entry else workspace.access
 

@@ -141,9 +141,9 @@ class DatabaseJournal:
             "pace": "" if log.is_between_turns else self.controls.pace,
         }
         changes = {name: value for name, value in self._row.items() if (name, value) not in before.items()}
-        # The indexer may have cleared it since.
+        # Always written, since the indexer may have cleared the flag after this journal's last commit.
         changes["needs_indexing"] = self._row["needs_indexing"]
-        # A reader may have stored one by newer marks since, which knows nothing of these steps.
+        # Always written: a page may have stored a mask meanwhile, which lacks the values in these steps.
         changes["mask"] = latest.mask
         if session.fault and not self.controls.fault:
             changes["fault"] = session.fault = ""

@@ -21,7 +21,7 @@ from tools_app.trials import batches
 Message = dict[str, Any]
 
 CHORE_PATIENCE_S = 2
-# A turn gives up the interpreter lock a hundred times, and a busy thread keeps it this long each time.
+# A turn releases the interpreter lock about 100 times, and waits this long for it each time if a thread is busy.
 SWITCH_INTERVAL_S = 0.0005
 
 

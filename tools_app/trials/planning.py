@@ -179,7 +179,7 @@ def _fixed_plan(trial: Trial) -> FixedPlan:
 
 
 def _fixed_as_named(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:
-    """An unnamed set-up stays so, and its heading goes on following its model."""
+    """Like `fixed_setups`, but an unnamed set-up gets no name, so that its heading still follows its model."""
     for given, (setup, model) in zip(trial.plan.setups, fixed_setups(trial), strict=True):
         yield setup.model_copy(update={"name": given.name}), model
 

@@ -44,7 +44,7 @@ def for_viewer(view: View) -> View:
 
 
 def in_reader_thread(view: View) -> Callable[..., Coroutine[Any, Any, HttpResponse]]:
-    """For what every turn asks for. Django would start a thread and open a connection each time."""
+    """For a view that pages ask for after every turn. Django would start a thread and a connection each time."""
 
     @wraps(view)
     async def delegated(request: PageRequest, **route: Any) -> HttpResponse:
