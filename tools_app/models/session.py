@@ -86,8 +86,8 @@ class Session(models.Model):
         Tool, through="Offer", related_name="sessions"
     )
     # Versions of tools that a fork or an import came with. While there are any, they are offered instead.
-    # A trial's run stores null here, which is read as its shared set.
-    pinned: ValueField[Toolset] = ValueField(Toolset, default=Toolset, null=True)
+    # A trial's run stores null here. `from_db` puts its shared set in that place, so this is never None.
+    pinned: ValueField[Toolset] = ValueField(Toolset, default=Toolset, null=True)  # type: ignore[misc]
     # It never changes, since the run's requests are stored without these tools.
     shared_toolset = models.ForeignKey(SharedToolset, models.CASCADE, null=True, related_name="+")
     system = models.TextField(blank=True)

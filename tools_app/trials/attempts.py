@@ -110,7 +110,7 @@ def _fresh_session(attempt: Attempt, workspace: Workspace, setup: FixedSetup, ca
             raise Refusal("It was cut short after a real write had begun, so it is not run again.")
         cut_short.delete()
     tools = Toolset(tools=setup.tools if workspace.is_host else within_guest_limits(setup.tools))
-    session = workspace.sessions.create(
+    session = workspace.sessions.create(  # type: ignore[misc]
         origin=Session.Origin.TRIAL,
         mask=case.mask,
         title=one_line(f"{setup.name}: {case.message}", limits.NAME_CHARS),
