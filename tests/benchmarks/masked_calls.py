@@ -14,7 +14,7 @@ TURNS, CALLS_PER_TURN = 100, 8
 
 
 def measure():
-    (plain_s, plain_kb), (marked_s, marked_kb) = _cost([]), _cost(["/card"])
+    (plain_s, plain_kb), (marked_s, marked_kb) = _cost([]), _cost(["card"])
     yield Figure("unmarked, CPU s", plain_s)
     yield Figure("marked, CPU s", marked_s)
     yield Figure("CPU, times", marked_s / plain_s, most=1.5)

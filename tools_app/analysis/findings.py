@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,6 +10,7 @@ from tools_app.analysis.grounding import Evidence
 from tools_app.analysis.orders import first_order_in
 from tools_app.analysis.sources import Gathered
 from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.masking import Mask
 from tools_app.loop.steps import FinalAnswer, Request, Step, ToolCall, ToolResult, TurnError, UserMessage
 from tools_app.schema import pointers
 from tools_app.schema.fields import snake_case
@@ -17,6 +18,7 @@ from tools_app.schema.fields import snake_case
 MAX_LISTED = 5
 # Findings are stored. Raise this with any change to what they say, and they are worked out again.
 RULES_VERSION = 1
+_NO_MASK = Mask()
 
 # For each code: the likely cause, and the fix.
 _GUIDANCE = {
@@ -103,26 +105,29 @@ class Finding:
     fix: str
 
 
-def findings(log: Log, history: Callable[[], Log] = Log, unmasked: Log | None = None) -> list[Finding]:
-    """In some whole turns.
+def findings(
+    log: Log, mask: Mask = _NO_MASK, history: Callable[[Sequence[str]], list[Step]] = lambda _: []
+) -> list[Finding]:
+    """In some whole turns, as they are shown under a mask.
 
-    `history` gives the turns before them, and is asked only if they could matter.
-    `unmasked` is the same log before masking, which makes different arguments look alike.
+    `history` gives the earlier turns' steps of some kinds, and is asked only if they could matter.
     """
     found: list[Finding] = []
-    earlier = cache(history)
+    # Masking makes different arguments look alike, so repeats are told by the real ones.
+    unmasked, log = log, mask.log(log)
+
+    @cache
+    def earlier(*kinds: str) -> list[str]:
+        return list(map(mask.text, dict.fromkeys(map(_text_given, reversed(history(kinds))))))
+
     results: list[str] = []
-    given = Evidence(lambda: (text for step in reversed(earlier().steps) if (text := _text_given(step))))
-    result_words = Gathered(
-        _words_in,
-        results,
-        lambda: (step.content for step in reversed(earlier().steps) if isinstance(step, ToolResult)),
-    )
+    given = Evidence(lambda: earlier("user_message", "request", "tool_result"))
+    result_words = Gathered(_words_in, results, lambda: earlier("tool_result"))
     if log.steps and (setup := log.setup_before(log.steps[0].seq)):
         given.add(setup.system)
     for turn in log.turns():
         calls = [log.calls[step.call] for step in turn if isinstance(step, ToolCall)]
-        found += _in_calls(calls, unmasked or log)
+        found += _in_calls(calls, unmasked)
         for step in turn:
             if text := _text_given(step):
                 given.add(text)

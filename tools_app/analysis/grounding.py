@@ -20,7 +20,9 @@ _EXPONENTIAL = re.compile(r"\d{1,3}(?:\.\d{1,9})?[eE][-+]?[01]?\d\b", re.ASCII)
 _QUOTES_AND_BRACKETS = str.maketrans(dict.fromkeys("\"'{}[]()<>/=;|", " "))
 _MEASURE = re.compile(r"[\d.,-]+(?:[A-Za-z]{1,4})?(?:-[a-z]+)*")
 _LIST_MARKER = re.compile(r"^[ \t#*]{0,9}\d{1,3}[.)]\s", re.MULTILINE)
-_NEGATIVE = re.compile(r"(?<![\w)%.])[-−]\d+(?:\.\d+)?")
+_NEGATIVE = re.compile(r"[-−](?<![\w)%.].)\d+(?:\.\d+)?")
+# A quick sign of thousands, a time or an exponent, each of which takes another pass to find.
+_COMPOUND_NUMBER = re.compile(r"[,:eE](?<=\d.)[-+]?\d")
 _CLOCK = re.compile(r"(\d{1,2}):\d\d")
 
 
@@ -33,8 +35,8 @@ class Evidence:
         self._parts = Gathered(lambda text: _PART.findall(words(text).lower()), self._texts, earlier)
         self._tokens = Gathered(lambda text: _TOKEN.findall(words(text).lower()), self._texts, earlier)
         self._negatives = Gathered(_negatives_in, self._texts, earlier)
-        self._numbers = Gathered(lambda text: self._note_numbers(text, words(text)), self._texts, earlier)
-        self._sorted_numbers: list[Decimal] = []
+        self._numbers = Gathered(lambda text: _numbers_in(text, words(text)), self._texts, earlier)
+        self._sorted_numbers: list[str] = []
 
     def add(self, text: str) -> None:
         self._texts.append(text)
@@ -60,16 +62,12 @@ class Evidence:
         )
 
     def _has_number(self, stated: Decimal) -> bool:
-        if stated in self._numbers:
+        if str(stated) in self._numbers:
             return True
         # Every text has been read by now.
-        self._sorted_numbers.sort()
+        if len(self._sorted_numbers) < len(self._numbers.found):
+            self._sorted_numbers = sorted(self._numbers.found, key=float)
         return any(stated in _spellings(number) for number in _near(stated, self._sorted_numbers))
-
-    def _note_numbers(self, text: str, words: str) -> set[Decimal]:
-        new = _numbers_in(text, words) - self._numbers.found
-        self._sorted_numbers += new
-        return new
 
 
 def _distinct_words(text: str) -> str:
@@ -86,25 +84,25 @@ def _negatives_in(text: str) -> list[bool]:
     return [True] if "minus" in plain or "below zero" in plain or _NEGATIVE.search(plain) else []
 
 
-def _numbers_in(text: str, words: str) -> set[Decimal]:
-    found = {*_PLAIN_NUMBER.findall(words), *_NUMBER.findall(words)}
-    found |= {str(int(hour) % 12 or 12) for hour in _CLOCK.findall(words)}
-    found |= set(_EXPONENTIAL.findall(words))
+def _numbers_in(text: str, words: str) -> set[str]:
+    found = set(_PLAIN_NUMBER.findall(words))
+    if _COMPOUND_NUMBER.search(words):
+        found |= {number.replace(",", "") for number in _NUMBER.findall(words)}
+        found |= {str(int(hour) % 12 or 12) for hour in _CLOCK.findall(words)}
+        found |= set(_EXPONENTIAL.findall(words))
     with suppress(ValueError, RecursionError):
         found |= set(map(str, _lengths(json.loads(text))))
-    return {Decimal(number.replace(",", "")) for number in found}
+    return found
 
 
-def _near(stated: Decimal, numbers: list[Decimal]) -> Iterator[Decimal]:
+def _near(stated: Decimal, numbers: list[str]) -> Iterator[Decimal]:
     """Those of the sorted numbers that `_spellings` could turn into the stated one."""
     half_of_last_digit = Decimal(5).scaleb(int(stated.normalize().as_tuple().exponent) - 1)
     error = min(half_of_last_digit, max(stated / 10, Decimal("0.5")))
     for scale in (1, 100, Decimal("0.01"), 10**3, 10**6, 10**9):
-        first, after = (
-            bisect_left(numbers, (stated - error) * scale),
-            bisect_right(numbers, (stated + error) * scale),
-        )
-        yield from (numbers[at] for at in range(first, after))
+        first = bisect_left(numbers, float((stated - error) * scale), key=float)
+        after = bisect_right(numbers, float((stated + error) * scale), key=float)
+        yield from map(Decimal, numbers[first:after])
 
 
 def _spellings(number: Decimal) -> Iterator[Decimal]:

@@ -1,5 +1,6 @@
 """Reading part of a session's log, in a time that does not depend on how long the log is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -52,6 +53,10 @@ class StoredLog:
         return [
             step_from(body, self.toolset_id) for [body] in _bodies.rows(self.session_id, first_seq, last_seq)
         ]
+
+    def steps_before(self, seq: int, kinds: Sequence[str]) -> list[Step]:
+        bodies = _steps_in(self.session_id).filter(seq__lt=seq, kind__in=kinds).values_list("body", flat=True)
+        return [step_from(body, self.toolset_id) for body in bodies]
 
     @property
     def _openings(self) -> QuerySet[Any, int]:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from concurrent.futures import Future
+from functools import partial
 from threading import Lock
 from typing import NamedTuple
 from uuid import UUID
@@ -89,7 +90,7 @@ def _update_from(session: Session, first_seq: int, stored: _Stored) -> bool:
     """False if someone else has changed the digests meanwhile."""
     first_turn = session.turn_of(first_seq) or 1
     log = session.window(first_turn, session.turns)
-    found = findings(session.current_mask.log(log), lambda: session.shown(1, first_turn - 1), unmasked=log)
+    found = findings(log, session.current_mask, partial(session.stored_log.steps_before, first_seq))
     digests = list(_digests_of(session, log, found)) if log.steps else []
     with transaction.atomic():
         if not digests or not Session.objects.filter(id=session.id).select_for_update().values("id").first():
