@@ -18,7 +18,7 @@ from tools_app.loop.values import Value
 from tools_app.models import Session
 from tools_app.review import audit, digests, forks, imports
 from tools_app.review.diagnosis import Diagnosis
-from tools_app.review.exports import File, export
+from tools_app.review.exports import File, download
 from tools_app.runtime import actions, bulk
 from tools_app.runtime.database import in_reader, in_writer
 from tools_app.schema.strict_json import JsonObject
@@ -78,7 +78,7 @@ async def compare_sessions(
 @router.get("/sessions/{uuid:session_id}/export")
 async def export_session(request: ApiRequest, session_id: UUID, format: str = "json") -> HttpResponse:
     session = await find(request.auth.sessions, session_id)
-    return (await bulk.run(session.is_large, export, session, format)).as_download()
+    return await bulk.run(session.is_large, download, session, format)
 
 
 @router.put("/sessions/{uuid:session_id}/steps/{int:seq}/note", response={204: None})

@@ -22,7 +22,7 @@ from tools_app.runtime.database import in_slices
 from tools_app.runtime.environment import within_guest_limits
 from tools_app.runtime.journal import summary_of
 
-SLICE_BYTES = limits.MB
+SLICE_BYTES = 250 * limits.KB
 # What a row costs to write, however short it is.
 ROW_BYTES = limits.KB
 # Far longer than any import takes.

@@ -54,6 +54,11 @@ class File:
         return HttpResponse(self.content, f"{self.content_type}; charset=utf-8", headers=headers)
 
 
+def download(session: Session, wanted: str) -> HttpResponse:
+    """Encoded already, so that a child which makes it leaves the server less to do."""
+    return export(session, wanted).as_download()
+
+
 def export(session: Session, wanted: str) -> File:
     if wanted not in FORMATS:
         raise Refusal(f"The format must be one of: {', '.join(FORMATS)}.", field="format")

@@ -4,6 +4,7 @@ A thread would not do: parsing or writing megabytes holds Python's one interpret
 """
 
 import asyncio
+import gc
 import inspect
 import multiprocessing
 import os
@@ -118,6 +119,8 @@ def _start_child(given: dict[str, Any], lifeline: Connection) -> None:
     Thread(target=_exit_when_closed, args=[lifeline], daemon=True).start()
     settings.configure(**given)
     django.setup()
+    # A job makes objects by the million and keeps them, so frequent collections would find nothing.
+    gc.set_threshold(100_000)
 
 
 def _exit_when_closed(lifeline: Connection) -> None:

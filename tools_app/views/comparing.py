@@ -14,13 +14,14 @@ from tools_app.models import Session
 from tools_app.review import digests
 from tools_app.timeline.rows import Row
 from tools_app.views.common import page_of
-from tools_app.views.timeline import for_viewer
+from tools_app.views.timeline import for_viewer, one_at_a_time
 
 PAIRS_SHOWN = 200
 SUGGESTIONS = 12
 
 
 @for_viewer
+@one_at_a_time
 def comparison(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
     sessions = request.workspace.sessions
     link = request.GET.get("with", "")

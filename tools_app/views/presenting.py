@@ -11,16 +11,18 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Room, Session
 from tools_app.views.common import go_to
 from tools_app.views.rooms import join_url
-from tools_app.views.timeline import for_viewer, timeline_context
+from tools_app.views.timeline import for_viewer, one_at_a_time, timeline_context
 from tools_app.workshops import rooms
 
 
 @for_viewer
+@one_at_a_time
 def present(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
     return render(request, "rooms/projector.html", timeline_context(request, session, viewer))
 
 
 @for_viewer
+@one_at_a_time
 def watch(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
     """A guest's session, before the host."""
     return render(

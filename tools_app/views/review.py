@@ -22,12 +22,13 @@ from tools_app.schema.typed_text import lines
 from tools_app.timeline.waterfall import waterfalls
 from tools_app.views.common import go_to, page_of
 from tools_app.views.remarks import remarks_context
-from tools_app.views.timeline import for_viewer, timeline_context
+from tools_app.views.timeline import for_viewer, one_at_a_time, timeline_context
 
 STEPS_TIMED = 200
 
 
 @for_viewer
+@one_at_a_time
 def replay(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
     context = timeline_context(request, session, viewer) | remarks_context(session, viewer, is_listed=True)
     if viewer.is_owner:
@@ -36,6 +37,7 @@ def replay(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespon
 
 
 @for_viewer
+@one_at_a_time
 def timing(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
     page = page_of(request, range(1, session.last_seq + 1), STEPS_TIMED)
     first_seq = _page_break(session, page.items[0]) if page.items else 1
@@ -61,9 +63,7 @@ def _page_break(session: Session, seq: int) -> int:
 
 @for_viewer
 def export(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
-    return bulk.call(
-        session.is_large, exports.export, session, request.GET.get("format", "json")
-    ).as_download()
+    return bulk.call(session.is_large, exports.download, session, request.GET.get("format", "json"))
 
 
 @require_POST

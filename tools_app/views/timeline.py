@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Coroutine
 from functools import wraps
+from threading import Lock
 from typing import Any
 from uuid import UUID
 
@@ -22,12 +23,16 @@ from tools_app.runtime.database import in_reader
 from tools_app.timeline.frames import page_context, reader_of
 from tools_app.timeline.inspector import Inspection, whole_request
 from tools_app.timeline.rows import Row
-from tools_app.timeline.windows import Gap, window_in
+from tools_app.timeline.windows import STEPS_SHOWN, Gap, window_in
 from tools_app.views.common import number
 
 REVEAL_SECONDS = 600
+# After this, a page is drawn without its turn, so that a slow one cannot hold up the rest.
+LONGEST_QUEUE_S = 5
 
 View = Callable[..., HttpResponse]
+
+_drawing = Lock()
 
 
 def for_viewer(view: View) -> View:
@@ -41,6 +46,21 @@ def for_viewer(view: View) -> View:
         return view(request, *admit(request.visitor, request.COOKIES, **address), **route)
 
     return admitted
+
+
+def one_at_a_time(view: View) -> View:
+    """For a view that draws a full window of a long session. Ten threads at that leave turns a tenth of a core."""
+
+    @wraps(view)
+    def queued(request: PageRequest, session: Session, viewer: Viewer, **route: Any) -> HttpResponse:
+        has_lock = session.last_seq > STEPS_SHOWN and _drawing.acquire(timeout=LONGEST_QUEUE_S)
+        try:
+            return view(request, session, viewer, **route)
+        finally:
+            if has_lock:
+                _drawing.release()
+
+    return queued
 
 
 def in_reader_thread(view: View) -> Callable[..., Coroutine[Any, Any, HttpResponse]]:
@@ -58,6 +78,7 @@ def timeline_context(request: PageRequest, session: Session, viewer: Viewer) -> 
 
 
 @for_viewer
+@one_at_a_time
 def more_steps(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
     """What takes the place of a gap, from its `first` to its `last` step, when the step `at` is wanted."""
     gap = Gap(
@@ -67,6 +88,7 @@ def more_steps(request: PageRequest, session: Session, viewer: Viewer) -> HttpRe
 
 
 @for_viewer
+@one_at_a_time
 def earlier_turns(request: PageRequest, session: Session, viewer: Viewer, before: int) -> HttpResponse:
     first_seq = session.stored_log.start_of_turn(min(before, session.turns + 1)) or session.last_seq + 1
     return _filled(request, session, viewer, Gap(1, first_seq - 1), first_seq)

@@ -16,7 +16,7 @@ from tools_app.models import Session, Tool
 from tools_app.runtime import setups
 from tools_app.runtime.sessions import blank_session
 from tools_app.views.common import CURRENT_SESSION_COOKIE, back_to, current_session
-from tools_app.views.timeline import for_viewer, timeline_context
+from tools_app.views.timeline import for_viewer, one_at_a_time, timeline_context
 from tools_app.workshops import learning, rooms
 
 MAX_PROMPTS = 10
@@ -37,6 +37,7 @@ def new_session(request: PageRequest) -> HttpResponse:
 
 
 @for_viewer
+@one_at_a_time
 def workbench(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
     if session.origin == Session.Origin.TRY:
         return redirect(f"{viewer.url}tries/?{request.GET.urlencode()}")
