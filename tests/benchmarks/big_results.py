@@ -22,7 +22,7 @@ def measure():
         for name, answer in ANSWERS.items():
             runs = [
                 _times(api.demo(**setup | {"tools": [tool["id"] for tool in tools]}), tools, answer)
-                for _ in range(3)
+                for _ in range(5)
             ]
             turn, first, again = map(statistics.median, zip(*runs, strict=True))
             yield Figure(f"{name}, the turn, ms", turn)

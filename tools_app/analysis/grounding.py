@@ -1,12 +1,13 @@
 """Whether the numbers and ids in an answer occur in what the model was given."""
 
-import json
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 from functools import cache
+
+from pydantic_core import from_json
 
 from tools_app.analysis.sources import Gathered
 from tools_app.schema.strict_json import Json
@@ -90,8 +91,8 @@ def _numbers_in(text: str, words: str) -> set[str]:
         found |= {number.replace(",", "") for number in _NUMBER.findall(words)}
         found |= {str(int(hour) % 12 or 12) for hour in _CLOCK.findall(words)}
         found |= set(_EXPONENTIAL.findall(words))
-    with suppress(ValueError, RecursionError):
-        found |= set(map(str, _lengths(json.loads(text))))
+    with suppress(ValueError):
+        found |= set(map(str, _lengths(from_json(text))))
     return found
 
 

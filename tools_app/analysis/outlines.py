@@ -1,11 +1,12 @@
 """What a comparison needs to know of each step, in a few bytes, so that long logs are aligned without being read."""
 
 import hashlib
-import json
 from array import array
 from dataclasses import dataclass
 from itertools import pairwise
 from zlib import crc32
+
+from pydantic_core import to_json
 
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Setup
@@ -100,14 +101,13 @@ def _key(step: Step, log: Log) -> str:
 
 
 def _hash(value: Json) -> int:
-    text = json.dumps(_with_whole_numbers(value), sort_keys=True)
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
+    return int.from_bytes(hashlib.blake2b(to_json(_canonical(value)), digest_size=8).digest())
 
 
-def _with_whole_numbers(value: Json) -> Json:
-    """In JSON, 1.0 is 1."""
+def _canonical(value: Json) -> Json:
+    """In JSON, 1.0 is 1, and keys have no order."""
     if isinstance(value, dict):
-        return {key: _with_whole_numbers(child) for key, child in value.items()}
+        return {key: _canonical(value[key]) for key in sorted(value)}
     if isinstance(value, list):
-        return list(map(_with_whole_numbers, value))
+        return list(map(_canonical, value))
     return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -8,7 +8,7 @@ from tools_app.analysis.trials.grid import Grid
 from tools_app.models import Batch
 
 # Each look reads every report, for the totals. Past this many, a page looks less often than once a second.
-REPORTS_PER_SECOND = 1000
+REPORTS_PER_SECOND = 500
 
 
 @dataclass(frozen=True)
