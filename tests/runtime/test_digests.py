@@ -100,3 +100,14 @@ def test_a_new_sensitive_value_sends_a_page_only_new_rows_and_those_that_held_it
     assert appended_steps(sent) == list(range(before + 1, last + 1))
     assert [seq for seq in range(1, before + 1) if f'id="step-{seq}"' in sent] == [said]
     assert "4000999988887777" not in sent
+
+
+def test_an_earlier_turn_is_evidence_only_as_it_is_shown(api):
+    session = api.chat(api.mock("pay", parameters=CARD, sensitive=["card"]))
+    session.turn(chat(("pay", {"card": "zq81-wx77"})), text="Pay 5120 with zq81-wx77.")
+    session.findings()
+
+    session.turn(chat(text="I paid 5120 with zq81."))
+
+    [ungrounded] = [each for each in session.findings() if each["code"] == "ungrounded_answer"]
+    assert ungrounded["message"].startswith("The answer states zq81, found in no")

@@ -1,8 +1,9 @@
 """A large import, fork or export runs in a child process, and a new session appears whole or not at all."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
+from threading import Event
 
 import psutil
 from django.db import OperationalError
@@ -14,6 +15,8 @@ from tests.support.servers import is_alive, wait_for
 from tools_app import limits
 from tools_app.models import Session, StepRecord
 from tools_app.review import copying
+from tools_app.timeline.frames import page_context
+from tools_app.views import timeline
 
 MESSAGES = limits.LARGE_STEPS // 2
 
@@ -100,3 +103,26 @@ def test_calls_that_end_together_after_a_large_reply_are_all_saved(api):
 
     assert done.errors == [None] * 8
     assert session.read()["steps"] == done["steps"]
+
+
+def test_a_long_sessions_page_waits_for_another_but_not_for_ever(api, monkeypatch):
+    short, long = api.imported(long_turn(10)), api.imported(long_turn(100))
+    is_drawing, may_finish = Event(), Event()
+
+    def stall_the_first(*arguments):
+        if not is_drawing.is_set():
+            is_drawing.set()
+            may_finish.wait(20)
+        return page_context(*arguments)
+
+    monkeypatch.setattr(timeline, "page_context", stall_the_first)
+    monkeypatch.setattr(timeline, "LONGEST_QUEUE_S", 2)
+    with ThreadPoolExecutor() as tabs:
+        stalled = tabs.submit(api.get, long.page)
+        is_drawing.wait(10)
+        queued = tabs.submit(api.get, long.page)
+        assert api.get(short.page).is_success
+        assert not wait([queued], timeout=0.5).done
+        assert queued.result().is_success
+        assert not stalled.done()
+        may_finish.set()
