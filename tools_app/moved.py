@@ -28,6 +28,7 @@ MOVED = {
     "executors.sandbox:Fault": "executors.sandbox:CodeError",
     "formats.sessions.program.tools:literal": "executors.exporting:literal",
     "forms.implementations:FORMS": "retired:FORMS",
+    "forms.setup:EFFORTS": "providers.dialect:EFFORTS",
     "lessons.goals:Result": "lessons.goals:CallEndsWith",
     "loop.masking:SHORTEST_TRACED": "loop.spotting:SHORTEST_TRACED",
     "loop.masking:UNMISTAKABLE": "loop.spotting:UNMISTAKABLE",
