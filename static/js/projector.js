@@ -37,6 +37,8 @@ document.addEventListener(
   (event) => {
     const { key, target } = event;
     if (target.matches("textarea") || (key === " " && target.matches("button"))) return;
+    // The audience is not shown findings, so there is no next problem to go to.
+    if (key.toLowerCase() === "p") return event.stopPropagation();
     if (FORWARD.includes(key) && !heldAt) document.getElementById("next")?.click();
     else if (FORWARD.includes(key)) goTo(heldAt + 1);
     else if (BACK.includes(key)) goTo((heldAt ?? lastSeq()) - 1);

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.helpers import button, last_answer, say
+from tests.support.api import schema
 from tests.support.long_runs import last_seq_of, long_turn
 from tools_app.timeline.windows import STEPS_SHOWN
 
@@ -37,14 +38,10 @@ def test_a_link_and_the_arrow_keys_reach_steps_that_the_page_lacks(page, long):
 
 def test_the_buttons_fill_a_gap_until_every_step_is_there_once(page, long):
     page.goto(long.page)
-    for name, filled in [
-        ("Show the first steps", 1),
-        ("Show later steps", STEPS_SHOWN + 1),
-        ("Show earlier steps", FIRST_SHOWN - 1),
-        ("Show them", 500),
-    ]:
-        button(page, name).click()
-        expect(page.locator(f"#step-{filled}")).to_be_attached()
+    expect(page.locator(".gap")).to_contain_text("799 steps not shown")
+    for first, last in [(1, 200), (201, 400), (600, 799), (401, 599)]:
+        button(page, f"Show {first}\N{EN DASH}{last}").click()
+        expect(page.locator(f"#step-{first}, #step-{last}")).to_have_count(2)
 
     assert page.locator("#steps .seq").all_text_contents() == [str(seq) for seq in range(1, LAST + 1)]
     expect(page.locator("#steps .gap")).to_have_count(0)
@@ -84,6 +81,7 @@ def test_the_replay_and_the_projector_fetch_the_steps_that_they_come_to(page, lo
     page.goto(f"/watch/{long.id}/present/")
     page.keyboard.press("Home")
     expect(page.locator("#step-1.current")).to_be_visible()
+    page.keyboard.press("p")
     page.keyboard.press("PageDown")
     expect(page.locator("#step-2.current")).to_be_visible()
 
@@ -98,3 +96,53 @@ def test_a_long_session_goes_on_and_its_request_can_be_downloaded(page, long):
     assert "Find out why the build fails." in download.value.path().read_text()
     expect(page.locator(f"#step-{LAST + 1}")).to_contain_text("And now?")
     expect(last_answer(page)).to_have_attribute("data-seq", str(LAST + 4))
+
+
+def test_a_link_to_no_step_opens_the_end_and_the_arrows_start_from_what_is_in_view(page, long):
+    page.goto(f"{long.page}?step=99999")
+
+    expect(page.locator(f"#step-{LAST}")).to_be_in_viewport()
+    page.keyboard.press("ArrowDown")
+    expect(page.locator(".step.selected")).to_be_in_viewport()
+    assert int(page.locator(".step.selected").get_attribute("data-seq")) > LAST - 50
+
+
+def test_revealing_values_keeps_the_readers_place(page, product_api, long):
+    product_api.tool("read_file", schema(path={}), sensitive=["path"])
+    page.goto(long.page)
+    button(page, "Show 1\N{EN DASH}200").click()
+    page.locator("#step-104").scroll_into_view_if_needed()
+    button(page, "Reveal values").click()
+    expect(page.locator("#step-104")).to_contain_text("src/part_20.py")
+    expect(page.locator("#step-104")).to_be_in_viewport()
+
+    page.goto(f"{long.page}review/")
+    page.get_by_label("Position").fill("304")
+    expect(page.locator("#step-304")).to_contain_text("src/part_60.py")
+    button(page, "Mask values").click()
+    expect(page.locator("#step-304")).to_contain_text("••••")
+    expect(page.locator("#step-304")).to_be_in_viewport()
+    expect(page.locator("#shown")).to_have_text(f"304 of {LAST}")
+
+
+def test_compare_goes_to_differences_on_other_pages_and_to_any_page(page, product_api, long):
+    other = product_api.imported(long_turn(MESSAGES, wrong_calls={100, 150}))
+    page.goto(f"{long.page}compare/?with={other.id}")
+    pager = page.get_by_role("navigation", name="Pages")
+
+    page.get_by_role("link", name="Go to the next").click()
+    expect(page.locator(".differs:target")).to_contain_text("part_150")
+    expect(page.locator(".differs:target")).to_be_in_viewport()
+    page.get_by_role("link", name="Go to the nearest").click()
+    expect(page.locator(".differs:target")).to_contain_text("Validation failed")
+    pager.get_by_label("Page").fill("5")
+    page.keyboard.press("Enter")
+    expect(page.locator(".pair .seq").last).to_have_text(str(LAST))
+    expect(pager).to_contain_text("of 5")
+
+
+def test_long_step_numbers_fit_on_a_phone(new_context, product_api):
+    session, page = product_api.imported(long_turn(600)), new_context(360, 640).new_page()
+    for path in ("", f"compare/?with={session.id}&page=99"):
+        page.goto(session.page + path)
+        assert page.locator(".seq").last.evaluate("seq => seq.scrollWidth <= seq.clientWidth")

@@ -277,3 +277,15 @@ def test_a_running_grid_fills_row_by_row(page, api):
 
     expect(page.locator("#verdict")).to_be_visible()
     expect(page.get_by_role("progressbar")).to_have_count(0)
+
+
+def test_a_running_grid_says_when_its_trial_was_deleted_elsewhere(page, api):
+    api.service.answers.append(as_events(api.service.gate(), delta(content="Done.", finish="stop")))
+    path = f"trials/{api.ok('trials?wait=false', body(api))['id']}"
+    page.goto(f"/{path}/")
+    expect(page.get_by_role("progressbar")).to_be_visible()
+
+    api.delete(path)
+
+    expect(page.locator("#deleted")).to_contain_text("This trial has been deleted.")
+    expect(page.locator("progress, #stop-trial")).to_have_count(0)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 from functools import cache
+from itertools import islice
 
 from pydantic_core import from_json
 
@@ -91,8 +92,9 @@ def _numbers_in(text: str, words: str) -> set[str]:
         found |= {number.replace(",", "") for number in _NUMBER.findall(words)}
         found |= {str(int(hour) % 12 or 12) for hour in _CLOCK.findall(words)}
         found |= set(_EXPONENTIAL.findall(words))
-    with suppress(ValueError):
-        found |= set(map(str, _lengths(from_json(text))))
+    if most_lists := text.count("["):
+        with suppress(ValueError):
+            found |= set(map(str, islice(_lengths(from_json(text)), most_lists)))
     return found
 
 

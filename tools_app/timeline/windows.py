@@ -1,7 +1,7 @@
 """The part of a long log that a page holds: some rows, and gaps that can be filled on demand."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 from tools_app.loop.log import Log
 from tools_app.timeline.rows import Row
@@ -23,8 +23,25 @@ class Gap:
         return self.first <= self.last
 
     @property
+    def size(self) -> int:
+        return self.last - self.first + 1
+
+    @property
     def fits_a_window(self) -> bool:
-        return self.last - self.first < STEPS_SHOWN
+        return self.size <= STEPS_SHOWN
+
+    def around(self, seq: int) -> "Gap":
+        """As much of it as a window holds."""
+        first = max(min(seq - STEPS_SHOWN // 2, self.last - STEPS_SHOWN + 1), self.first)
+        return Gap(first, min(first + STEPS_SHOWN - 1, self.last))
+
+    @property
+    def start(self) -> "Gap":
+        return self.around(self.first)
+
+    @property
+    def end(self) -> "Gap":
+        return self.around(self.last)
 
 
 @dataclass(frozen=True)
@@ -37,8 +54,7 @@ class Window:
 
 def window_in(gap: Gap, at: int, read: ReadRounds) -> Window:
     """The gap, with the steps around one of them filled in."""
-    first = max(min(at - STEPS_SHOWN // 2, gap.last - STEPS_SHOWN + 1), gap.first)
-    last = min(first + STEPS_SHOWN - 1, gap.last)
+    first, last = astuple(gap.around(at))
     log = read(first, last)
     rows = [Row(log[seq], log) for seq in range(first, last + 1)]
     return Window(Gap(gap.first, first - 1), rows, Gap(last + 1, gap.last), log)

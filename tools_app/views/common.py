@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import ceil
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
@@ -120,12 +121,17 @@ class Page(Generic[T]):
     items: list[T]
     number: int
     has_next: bool
+    # The number of the last page, where it is known.
+    last: int | None = None
 
 
 def page_of(
     request: HttpRequest, rows: "Sequence[T] | QuerySet[Any, T]", size: int, default: int = 1
 ) -> Page[T]:
     """Django's Paginator counts the rows, which takes longer the more there are."""
-    wanted = number(request, "page") or default
+    wanted, last = number(request, "page") or default, None
+    if not isinstance(rows, QuerySet):
+        last = ceil(len(rows) / size) or 1
+        wanted = min(wanted, last)
     items = list(rows[(wanted - 1) * size : wanted * size + 1])
-    return Page(items[:size], wanted, len(items) > size)
+    return Page(items[:size], wanted, len(items) > size, last)

@@ -1,6 +1,7 @@
 """Two sessions side by side, a page of steps at a time."""
 
 import re
+from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpResponse
@@ -18,6 +19,18 @@ from tools_app.views.timeline import for_viewer, one_at_a_time
 
 PAIRS_SHOWN = 200
 SUGGESTIONS = 12
+
+
+@dataclass(frozen=True)
+class Elsewhere:
+    """The differences on the pages before this one, or on those after it."""
+
+    count: int
+    nearest: int
+
+    @property
+    def page(self) -> int:
+        return _page_holding(self.nearest)
 
 
 @for_viewer
@@ -39,7 +52,7 @@ def comparison(request: PageRequest, session: Session, viewer: Viewer) -> HttpRe
 def _page_of_pairs(request: PageRequest, session: Session, other: Session) -> dict[str, Any]:
     alignment = Alignment(digests.outline_of(session), digests.outline_of(other))
     first = next(iter(alignment.differences), None)
-    first_page = (first or 0) // PAIRS_SHOWN + 1
+    first_page = _page_holding(first or 0)
     page = page_of(request, range(len(alignment.left_seqs)), PAIRS_SHOWN, default=first_page)
     ours, theirs = (
         [seqs[place] for place in page.items] for seqs in (alignment.left_seqs, alignment.right_seqs)
@@ -56,8 +69,22 @@ def _page_of_pairs(request: PageRequest, session: Session, other: Session) -> di
         )
         for place, pair in zip(page.items, pairs, strict=True)
     ]
-    differences = len(alignment.differences)
-    return {"rows": rows, "page": page, "first": first, "first_page": first_page, "differences": differences}
+    start, stop = (page.number - 1) * PAIRS_SHOWN, page.number * PAIRS_SHOWN
+    earlier = [place for place in alignment.differences if place < start]
+    later = [place for place in alignment.differences if place >= stop]
+    return {
+        "rows": rows,
+        "page": page,
+        "first": first,
+        "first_page": first_page,
+        "differences": len(alignment.differences),
+        "earlier": earlier and Elsewhere(len(earlier), earlier[-1]),
+        "later": later and Elsewhere(len(later), later[0]),
+    }
+
+
+def _page_holding(place: int) -> int:
+    return place // PAIRS_SHOWN + 1
 
 
 def _rounds_holding(session: Session, seqs: list[int]) -> Log:

@@ -78,13 +78,12 @@ def show(request: PageRequest, trial_id: UUID) -> HttpResponse:
 @never_cache
 def progress(request: PageRequest, trial_id: UUID) -> HttpResponse:
     """The totals of a running trial, and the rows that have changed. Once it has ended, all of its results."""
-    trial = get_object_or_404(request.workspace.trials, id=trial_id)
+    if not (trial := request.workspace.trials.filter(id=trial_id).first()):
+        return _in_place_of_results(render(request, "trials/deleted.html"))
     context = _results(request, trial)
     # A new mark can change what any row may show.
     if "seen" not in context or number(request, "marks") != trial.workspace.marks.version:
-        response = render(request, "trials/results.html", context)
-        response["HX-Retarget"], response["HX-Reswap"] = "#results", "outerMorph"
-        return response
+        return _in_place_of_results(render(request, "trials/results.html", context))
     seen = Seen(number(request, "last") or 0, numbers(request.GET.getlist("unfinished")))
     rows = map(context["grid"].row, sorted(seen.cases_changed_in(context["batch"])))
     return render(request, "trials/progress_made.html", context | {"rows": rows})
@@ -147,6 +146,11 @@ async def delete(request: PageRequest, trial_id: UUID) -> HttpResponse:
     await batches.delete(trial)
     messages.success(request, f"Deleted “{name}” and its runs.")
     return go_to(request, reverse("trials"))
+
+
+def _in_place_of_results(response: HttpResponse) -> HttpResponse:
+    response["HX-Retarget"], response["HX-Reswap"] = "#results", "outerMorph"
+    return response
 
 
 def _batch(request: PageRequest, trial_id: UUID, batch_id: UUID) -> Batch:

@@ -10,8 +10,9 @@ const scroller = document.getElementById("scroller");
 const offline = document.getElementById("offline");
 
 const isReload = performance.getEntriesByType("navigation")[0]?.type === "reload";
+export const linkedSeq = new URLSearchParams(location.search).get("step");
 // A link leads to its step, but after a reload, a card that waits matters more than what was selected.
-export const opensAtTheEnd = !new URLSearchParams(location.search).has("step") || (isReload && Boolean(document.querySelector("#tail .ask")));
+export const opensAtTheEnd = !document.getElementById(`step-${linkedSeq}`) || (isReload && Boolean(document.querySelector("#tail .ask")));
 let following = opensAtTheEnd;
 let lastTop = 0;
 
@@ -26,6 +27,11 @@ export function stayAt(row) {
   const lacksRoom = row.getBoundingClientRect().top - document.getElementById("tail").getBoundingClientRect().bottom < -scroller.clientHeight;
   if (lacksRoom) following = false;
   row.scrollIntoView({ block: "nearest" });
+}
+
+export function topRow() {
+  const edge = scroller.getBoundingClientRect().top;
+  return [...steps.querySelectorAll(".step")].find((row) => row.getBoundingClientRect().bottom > edge);
 }
 
 // Growth moves the end away too, so only scrolling up counts as the reader leaving.

@@ -1,7 +1,8 @@
 // Choosing a step, by pointer, key or link, and loading it into the inspector.
 
 import { lastSeq, reach, rowOf } from "./gaps.js";
-import { opensAtTheEnd, stayAt } from "./live.js";
+import { linkedSeq, opensAtTheEnd, stayAt, topRow } from "./live.js";
+import { placeLeft } from "./place.js";
 
 const steps = document.getElementById("steps");
 const inspector = document.getElementById("inspector");
@@ -37,7 +38,7 @@ async function select(row, wantedTab, scrolls = true) {
 }
 
 async function move(isEarlier) {
-  const edge = isEarlier ? lastSeq() : Number(steps.querySelector(".step")?.dataset.seq);
+  const edge = isEarlier ? lastSeq() : Number(topRow()?.dataset.seq);
   select(await reach(selected ? Number(selected.dataset.seq) + (isEarlier ? -1 : 1) : edge));
 }
 
@@ -108,4 +109,4 @@ document.addEventListener("keydown", async (event) => {
   selected?.querySelector(".seq").focus({ preventScroll: true });
 });
 
-select(rowOf(new URLSearchParams(location.search).get("step")), undefined, !opensAtTheEnd);
+select(rowOf(linkedSeq), undefined, !opensAtTheEnd && !placeLeft);

@@ -29,9 +29,10 @@ class Verdict:
         names = [
             each.name for place, each in enumerate(self.grid.plan.setups) if self.of_setup(place) == standing
         ]
+        listed = " and ".join([", ".join(names[:-1]), names[-1]] if names[1:] else names)
         if standing == "failed":
-            return f"{' and '.join(names)} {'is' if len(names) == 1 else 'are'} below {rate}."
-        return f"Most runs of a case got no reply that could be judged, on {' and '.join(names)}."
+            return f"{listed} {'is' if len(names) == 1 else 'are'} below {rate}."
+        return f"Most runs of a case got no reply that could be judged, on {listed}."
 
     def of_setup(self, setup: int) -> Standing:
         return _worst([self.of_cell(setup, case) for case in range(len(self.grid.plan.cases))])
