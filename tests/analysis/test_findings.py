@@ -121,6 +121,7 @@ def test_the_healthy_examples_are_quiet(api):
         ("0.4567", "46%, or 45.7%", []),
         ("1250000", "1.25 million", []),
         ("1e-05", "0.00001", []),
+        pytest.param(json.dumps([True] * 9012), "About 9,000 rows", [], id="length"),
         ("16.5", "16,5 Grad", []),
         ("16", "-16 degrees", ["-16"]),
         ("16", "1600 or 0", ["1600", "0"]),
@@ -131,6 +132,14 @@ def test_rounding_and_scaling_combine_but_a_sign_is_not_free(result, answer, uns
     evidence.add(result)
 
     assert evidence.unsupported(answer) == unsupported
+
+
+def test_many_ids_are_judged_like_a_few():
+    known, invented = ([f"{start}{number:03}" for number in range(40)] for start in ("AB", "AC"))
+    evidence = Evidence(earlier=lambda: [" ".join(known[:20])])
+    evidence.add(" ".join([*known[20:], "XAC001"]))
+
+    assert evidence.unsupported(" ".join(invented + known)) == invented
 
 
 def test_two_different_unreadable_calls_are_no_repeat(api):

@@ -169,6 +169,16 @@ def test_the_page_and_the_api_give_the_commands_verdict(api, client):
     assert "Żółw is below 100%." in client.get(f"/{path}/").text
 
 
+def test_the_verdict_lists_every_set_up_that_failed(api, client):
+    plan = json.loads(half_right())
+    plan["setups"] = [plan["setups"][0] | {"name": name} for name in "ABC"]
+    path = "trials/" + api.upload("trials/import", json.dumps(plan)).json()["id"]
+
+    api.ok(f"{path}/run", {})
+
+    assert "A, B and C are below 100%." in client.get(f"/{path}/").text
+
+
 def test_an_exported_trial_imports_whole(api, client, workspace):
     settings = {
         "tool_choice": "look",

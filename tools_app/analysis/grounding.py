@@ -5,8 +5,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
-from functools import cache
-from itertools import islice
 
 from pydantic_core import from_json
 
@@ -19,13 +17,15 @@ _TOKEN = re.compile(r"[A-Za-z0-9]+(?:[-_.,][A-Za-z0-9]+)*")
 _PART = re.compile(r"[a-z0-9]+")
 _PLAIN_NUMBER = re.compile(r"(?<!\d)\d{1,18}(?:\.\d{1,9})?", re.ASCII)
 _EXPONENTIAL = re.compile(r"\d{1,3}(?:\.\d{1,9})?[eE][-+]?[01]?\d\b", re.ASCII)
-_QUOTES_AND_BRACKETS = str.maketrans(dict.fromkeys("\"'{}[]()<>/=;|", " "))
+_RUN_OF_NUMBERS = re.compile(r"[0-9][0-9.,:]*+(?:[eE][-+]?[0-9]++\b)?")
 _MEASURE = re.compile(r"[\d.,-]+(?:[A-Za-z]{1,4})?(?:-[a-z]+)*")
 _LIST_MARKER = re.compile(r"^[ \t#*]{0,9}\d{1,3}[.)]\s", re.MULTILINE)
 _NEGATIVE = re.compile(r"[-−](?<![\w)%.].)\d+(?:\.\d+)?")
 # A quick sign of thousands, a time or an exponent, each of which takes another pass to find.
 _COMPOUND_NUMBER = re.compile(r"[,:eE](?<=\d.)[-+]?\d")
 _CLOCK = re.compile(r"(\d{1,2}):\d\d")
+# Searching the texts for one word is far quicker than listing all their words, so the first few are searched for.
+_SEARCHES_BEFORE_LISTING = 20
 
 
 class Evidence:
@@ -33,11 +33,12 @@ class Evidence:
 
     def __init__(self, earlier: Callable[[], Iterable[str]] = list) -> None:
         self._texts: list[str] = []
-        words = cache(_distinct_words)
-        self._parts = Gathered(lambda text: _PART.findall(words(text).lower()), self._texts, earlier)
-        self._tokens = Gathered(lambda text: _TOKEN.findall(words(text).lower()), self._texts, earlier)
+        self._earlier, self._searches = earlier, 0
+        self._parts = Gathered(lambda text: _PART.findall(_plain(text)), self._texts, earlier)
+        self._tokens = Gathered(lambda text: _TOKEN.findall(_plain(text)), self._texts, earlier)
         self._negatives = Gathered(_negatives_in, self._texts, earlier)
-        self._numbers = Gathered(lambda text: _numbers_in(text, words(text)), self._texts, earlier)
+        self._numbers = Gathered(_numbers_in, self._texts, earlier)
+        self._lengths = Gathered(_lengths_in, self._texts, earlier)
         self._sorted_numbers: list[str] = []
 
     def add(self, text: str) -> None:
@@ -55,47 +56,56 @@ class Evidence:
         parts = _PART.findall(token.lower())
         if not _MEASURE.fullmatch(token):
             # Two letters and a digit are a word, such as CO2 or mp3.
-            return len(token) < 4 or all(part in self._parts for part in parts)
+            return len(token) < 4 or all(map(self._has_part, parts))
         numbers = _NUMBER.findall(re.sub(r"^(\d+),(\d\d?)\b", r"\1.\2", token))
         if numbers and all(self._has_number(Decimal(each.replace(",", ""))) for each in numbers):
             return True
-        return all(part in self._parts for part in parts) and (
-            len(parts) == 1 or token.lower() in self._tokens
-        )
+        return all(map(self._has_part, parts)) and (len(parts) == 1 or token.lower() in self._tokens)
+
+    def _has_part(self, part: str) -> bool:
+        if part not in self._parts.found and self._searches < _SEARCHES_BEFORE_LISTING:
+            self._searches += 1
+            if not _any_holds(reversed(self._texts), part) and not _any_holds(self._earlier(), part):
+                return False
+        return part in self._parts
 
     def _has_number(self, stated: Decimal) -> bool:
-        if str(stated) in self._numbers:
+        if str(stated) in self._numbers or (stated % 1 == 0 and int(stated) in self._lengths):
             return True
         # Every text has been read by now.
         if len(self._sorted_numbers) < len(self._numbers.found):
             self._sorted_numbers = sorted(self._numbers.found, key=float)
-        return any(stated in _spellings(number) for number in _near(stated, self._sorted_numbers))
+        candidates = [*_near(stated, self._sorted_numbers), *map(Decimal, self._lengths.found)]
+        return any(stated in _spellings(number) for number in candidates)
 
 
-def _distinct_words(text: str) -> str:
-    """Each once. A large result repeats most of its words, and the rest is then quicker to search."""
-    return " ".join(set(_unescaped(text).translate(_QUOTES_AND_BRACKETS).split()))
+def _any_holds(texts: Iterable[str], part: str) -> bool:
+    return any(part in text.lower() for text in texts)
 
 
-def _unescaped(text: str) -> str:
-    return re.sub(r"\\[nrt]", " ", text)
+def _plain(text: str) -> str:
+    return re.sub(r"\\[nrt]", " ", text).lower()
 
 
 def _negatives_in(text: str) -> list[bool]:
-    plain = _unescaped(text).lower()
+    plain = _plain(text)
     return [True] if "minus" in plain or "below zero" in plain or _NEGATIVE.search(plain) else []
 
 
-def _numbers_in(text: str, words: str) -> set[str]:
-    found = set(_PLAIN_NUMBER.findall(words))
-    if _COMPOUND_NUMBER.search(words):
-        found |= {number.replace(",", "") for number in _NUMBER.findall(words)}
-        found |= {str(int(hour) % 12 or 12) for hour in _CLOCK.findall(words)}
-        found |= set(_EXPONENTIAL.findall(words))
-    if most_lists := text.count("["):
-        with suppress(ValueError):
-            found |= set(map(str, islice(_lengths(from_json(text)), most_lists)))
+def _numbers_in(text: str) -> set[str]:
+    runs = " ".join(set(_RUN_OF_NUMBERS.findall(text)))
+    found = set(_PLAIN_NUMBER.findall(runs))
+    if _COMPOUND_NUMBER.search(runs):
+        found |= {number.replace(",", "") for number in _NUMBER.findall(runs)}
+        found |= {str(int(hour) % 12 or 12) for hour in _CLOCK.findall(runs)}
+        found |= set(_EXPONENTIAL.findall(runs))
     return found
+
+
+def _lengths_in(text: str) -> list[int]:
+    with suppress(ValueError):
+        return list(_lengths(from_json(text))) if "[" in text else []
+    return []
 
 
 def _near(stated: Decimal, numbers: list[str]) -> Iterator[Decimal]:
