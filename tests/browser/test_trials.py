@@ -289,3 +289,4 @@ def test_a_running_grid_says_when_its_trial_was_deleted_elsewhere(page, api):
 
     expect(page.locator("#deleted")).to_contain_text("This trial has been deleted.")
     expect(page.locator("progress, #stop-trial")).to_have_count(0)
+    expect(page.locator("#toast")).to_be_empty()

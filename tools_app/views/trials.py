@@ -79,7 +79,7 @@ def show(request: PageRequest, trial_id: UUID) -> HttpResponse:
 def progress(request: PageRequest, trial_id: UUID) -> HttpResponse:
     """The totals of a running trial, and the rows that have changed. Once it has ended, all of its results."""
     if not (trial := request.workspace.trials.filter(id=trial_id).first()):
-        return _in_place_of_results(render(request, "trials/deleted.html"))
+        return _in_place_of_results(render(request, "trials/deleted.html", status=404))
     context = _results(request, trial)
     # A new mark can change what any row may show.
     if "seen" not in context or number(request, "marks") != trial.workspace.marks.version:
