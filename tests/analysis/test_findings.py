@@ -122,6 +122,7 @@ def test_the_healthy_examples_are_quiet(api):
         ("1250000", "1.25 million", []),
         ("1e-05", "0.00001", []),
         pytest.param(json.dumps([True] * 9012), "About 9,000 rows", [], id="length"),
+        pytest.param(json.dumps([True] * 12_500), "12.5k rows", [], id="length in thousands"),
         ("16.5", "16,5 Grad", []),
         ("16", "-16 degrees", ["-16"]),
         ("16", "1600 or 0", ["1600", "0"]),

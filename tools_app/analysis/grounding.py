@@ -70,13 +70,13 @@ class Evidence:
         return part in self._parts
 
     def _has_number(self, stated: Decimal) -> bool:
-        if str(stated) in self._numbers or (stated % 1 == 0 and int(stated) in self._lengths):
+        if str(stated) in self._numbers or str(stated) in self._lengths:
             return True
         # Every text has been read by now.
-        if len(self._sorted_numbers) < len(self._numbers.found):
-            self._sorted_numbers = sorted(self._numbers.found, key=float)
-        candidates = [*_near(stated, self._sorted_numbers), *map(Decimal, self._lengths.found)]
-        return any(stated in _spellings(number) for number in candidates)
+        numbers, lengths = self._numbers.found, self._lengths.found
+        if len(self._sorted_numbers) < len(numbers) + len(lengths):
+            self._sorted_numbers = sorted([*numbers, *lengths], key=float)
+        return any(stated in _spellings(number) for number in _near(stated, self._sorted_numbers))
 
 
 def _any_holds(texts: Iterable[str], part: str) -> bool:
@@ -102,9 +102,9 @@ def _numbers_in(text: str) -> set[str]:
     return found
 
 
-def _lengths_in(text: str) -> list[int]:
+def _lengths_in(text: str) -> list[str]:
     with suppress(ValueError):
-        return list(_lengths(from_json(text))) if "[" in text else []
+        return list(map(str, set(_lengths(from_json(text))))) if "[" in text else []
     return []
 
 
