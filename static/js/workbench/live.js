@@ -6,7 +6,7 @@ const SESSION_GONE = 4404;
 
 const main = document.getElementById("main");
 const steps = document.getElementById("steps");
-const scroller = document.getElementById("scroller");
+export const scroller = document.getElementById("scroller");
 const offline = document.getElementById("offline");
 
 const isReload = performance.getEntriesByType("navigation")[0]?.type === "reload";

@@ -1,7 +1,7 @@
 // Revealing or masking values reloads the page. This brings the reader back to where they were.
 
 import { reach } from "./gaps.js";
-import { stayAt, topRow } from "./live.js";
+import { scroller, stayAt, topRow } from "./live.js";
 
 const position = document.getElementById("position");
 
@@ -25,5 +25,5 @@ document.addEventListener("DOMContentLoaded", async () => {
   const row = await reach(placeLeft.seq);
   if (!row) return;
   stayAt(row);
-  document.getElementById("scroller").scrollTop += row.getBoundingClientRect().top - placeLeft.top;
+  scroller.scrollTop += row.getBoundingClientRect().top - placeLeft.top;
 });
