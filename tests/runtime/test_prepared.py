@@ -36,7 +36,7 @@ def keys(api, workspace):
     room.lent_models.add(session.model)
     guest = Workspace.objects.create(room=room, token_digest="a digest")
     of_session = ["session_with_id", "setup_of_session", "steps_of", "notes_on"]
-    of_session += ["_specs_offered_in", "_ids_offered_in", "_tools_offered_in"]
+    of_session += ["specs_offered_in", "ids_offered_in", "tools_offered_in"]
     return dict.fromkeys(of_session, (session.id,)) | {
         "_bodies": [session.id, 2, 5],
         "_turn_at": [session.id, session.last_seq],

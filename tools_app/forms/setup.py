@@ -18,7 +18,7 @@ from tools_app.forms.base import Form, JsonObjectField, TextField, code_area, te
 from tools_app.loop import faults
 from tools_app.loop.setup import TOOL_CHOICE_MODES, Identity, ToolSpec
 from tools_app.models import ChatModel, Session, Tool, Workspace
-from tools_app.models.session import check_offerable
+from tools_app.models.offer import check_offerable
 from tools_app.providers import efforts_offered
 from tools_app.refusal import Refusal
 from tools_app.runtime import setups

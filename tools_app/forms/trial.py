@@ -31,7 +31,7 @@ from tools_app.loop.setup import MANUAL, TOOL_CHOICE_MODES, Identity, Settings
 from tools_app.loop.unmasking import restored
 from tools_app.loop.values import parse
 from tools_app.models import Tool, Trial, Workspace
-from tools_app.models.session import check_offerable
+from tools_app.models.offer import check_offerable
 from tools_app.providers import efforts_offered
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject, dumps

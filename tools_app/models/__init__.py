@@ -1,7 +1,8 @@
 from tools_app.models.chat_model import ChatModel
+from tools_app.models.offer import Offer
 from tools_app.models.review import Digest, Note, Term, Write
 from tools_app.models.room import Progress, Room
-from tools_app.models.session import Offer, Session
+from tools_app.models.session import Session
 from tools_app.models.shared_toolset import SharedToolset
 from tools_app.models.sign_in import SignIn
 from tools_app.models.step import StepRecord

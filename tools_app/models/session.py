@@ -1,5 +1,4 @@
 import uuid
-from collections import Counter
 from collections.abc import Sequence
 from secrets import token_urlsafe
 from typing import Any, Self
@@ -20,12 +19,13 @@ from tools_app.loop.unmasking import restored
 from tools_app.models.chat_model import ChatModel
 from tools_app.models.fields import ValueField, one_line
 from tools_app.models.locking import lock
+from tools_app.models.offer import Offer, check_offerable, ids_offered_in, specs_offered_in, tools_offered_in
 from tools_app.models.prepared import Prepared
 from tools_app.models.shared_toolset import SharedToolset, toolset_with_id
 from tools_app.models.stored_log import StoredLog
 from tools_app.models.tool import Tool
 from tools_app.models.workspace import Workspace
-from tools_app.refusal import NotFound, Refusal, TooLarge
+from tools_app.refusal import NotFound, TooLarge
 
 
 class SessionQuerySet(models.QuerySet["Session"]):
@@ -65,7 +65,9 @@ class Session(models.Model):
 
     UNLISTED = (Origin.TRY, Origin.TRIAL, Origin.ARRIVING)
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    id: "models.UUIDField[uuid.UUID | str, uuid.UUID]" = models.UUIDField(
+        primary_key=True, default=uuid.uuid4, editable=False
+    )
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="sessions")
     origin = models.CharField(max_length=20, choices=Origin, default=Origin.WORKBENCH)
     title = models.CharField(max_length=limits.NAME_CHARS, blank=True)
@@ -278,13 +280,13 @@ class Session(models.Model):
         return self.window(1, self.turns)
 
     def library_tools(self) -> list[OfferedTool]:
-        return [OfferedTool(**dict(spec), id=str(key)) for key, spec in _specs_offered_in.rows(self.id)]
+        return [OfferedTool(**dict(spec), id=str(key)) for key, spec in specs_offered_in.rows(self.id)]
 
     def offered_ids(self) -> list[uuid.UUID]:
-        return [key for [key] in _ids_offered_in.rows(self.id)]
+        return [key for [key] in ids_offered_in.rows(self.id)]
 
     def offered_tools(self) -> list[Tool]:
-        return _tools_offered_in.all(self.id)
+        return tools_offered_in.all(self.id)
 
     @transaction.atomic
     def offer(self, tools: Sequence[Tool]) -> None:
@@ -309,19 +311,6 @@ class Session(models.Model):
         )
 
 
-class Offer(models.Model):
-    """A tool offered in a session. The order of these rows is the order that the model sees."""
-
-    session = models.ForeignKey(Session, models.CASCADE)
-    tool = models.ForeignKey(Tool, models.CASCADE)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["session", "tool"], name="offered_once")]
-
-    def __str__(self) -> str:
-        return f"{self.tool} in {self.session}"
-
-
 session_with_id = Prepared(
     lambda key: Session.objects.filter(id=key).defer("created", "updated").order_by(), uuid.UUID
 )
@@ -333,21 +322,3 @@ setup_of_session = Prepared(
     ),
     uuid.UUID,
 )
-_specs_offered_in = Prepared(
-    lambda key: Tool.objects.filter(offer__session=key).order_by("offer__id").values_list("id", "spec"),
-    uuid.UUID,
-)
-_ids_offered_in = Prepared(
-    lambda key: Offer.objects.filter(session=key).order_by("id").values_list("tool"), uuid.UUID
-)
-_tools_offered_in = Prepared(
-    lambda key: Tool.objects.filter(offer__session=key).order_by("offer__id"), uuid.UUID
-)
-
-
-def check_offerable(tools: Sequence[Tool]) -> None:
-    if len(tools) > limits.TOOLS_PER_SESSION:
-        raise Refusal(f"A session can offer at most {limits.TOOLS_PER_SESSION} tools.", field="tools")
-    for name, count in Counter(tool.name for tool in tools).most_common(1):
-        if count > 1:
-            raise Refusal(f"Two of these tools are named {name}. Offer one at a time.", field="tools")

@@ -20,7 +20,7 @@ from tools_app.library import adding, pinned
 from tools_app.loop.setup import MANUAL, OfferedTool, Setup, ToolSpec
 from tools_app.models import Attempt, Batch, ChatModel, Session, Tool, Trial, Workspace
 from tools_app.models.locking import lock
-from tools_app.models.session import check_offerable
+from tools_app.models.offer import check_offerable
 from tools_app.net.outbound import SECRET
 from tools_app.providers import DIALECTS
 from tools_app.providers.keys import stand_ins

@@ -18,7 +18,7 @@ from tools_app.access.links import with_origin
 from tools_app.library import pinned
 from tools_app.middleware import PageRequest
 from tools_app.models import Session, Tool
-from tools_app.models.session import check_offerable
+from tools_app.models.offer import check_offerable
 from tools_app.runtime import setups
 from tools_app.runtime.sessions import blank_session
 
@@ -128,7 +128,7 @@ class Page(Generic[T]):
 def page_of(
     request: HttpRequest, rows: "Sequence[T] | QuerySet[Any, T]", size: int, default: int = 1
 ) -> Page[T]:
-    """Django's Paginator counts the rows, which takes longer the more there are."""
+    """Unlike Django's Paginator it never counts a query's rows, so only a sequence has a known last page."""
     wanted, last = number(request, "page") or default, None
     if not isinstance(rows, QuerySet):
         last = ceil(len(rows) / size) or 1
