@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
+from itertools import islice
 
 from pydantic_core import from_json
 
@@ -104,7 +105,9 @@ def _numbers_in(text: str) -> set[str]:
 
 def _lengths_in(text: str) -> list[str]:
     with suppress(ValueError):
-        return list(map(str, set(_lengths(from_json(text))))) if "[" in text else []
+        # No more lists can follow the last bracket, so the rows of a flat table are not walked.
+        if brackets := text.count("["):
+            return list(map(str, set(islice(_lengths(from_json(text)), brackets))))
     return []
 
 
