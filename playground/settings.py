@@ -112,6 +112,7 @@ MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 
 # `guards.limit_body` holds every other route to less.
 DATA_UPLOAD_MAX_MEMORY_SIZE = limits.OWN_FILE_BYTES
+DATA_UPLOAD_MAX_NUMBER_FILES = limits.FILES_PER_IMPORT
 DATA_UPLOAD_MAX_NUMBER_FIELDS = limits.FORM_FIELDS
 
 TIME_ZONE = "UTC"

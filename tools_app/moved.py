@@ -27,6 +27,7 @@ MOVED = {
     "api.trials:Result": "api.trials:CellOut",
     "executors.sandbox:Fault": "executors.sandbox:CodeError",
     "formats.sessions.program.tools:literal": "executors.exporting:literal",
+    "formats.sessions.messages": "retired",
     "forms.implementations:FORMS": "retired:FORMS",
     "forms.setup:EFFORTS": "providers.dialect:EFFORTS",
     "lessons.goals:Result": "lessons.goals:CallEndsWith",
@@ -85,6 +86,7 @@ MOVED = {
     "views.review:TURNS_REPLAYED": "retired:TURNS_REPLAYED",
     "views.review:TURNS_TIMED": "retired:TURNS_TIMED",
     "views.review:comparison": "views.comparing:comparison",
+    "views.sessions:import_file": "views.importing:import_file",
     "views.timeline:pins": "views.remarks:pins",
     "views.timeline:remarks": "retired:remarks",
 }

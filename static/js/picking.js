@@ -1,13 +1,15 @@
-// Ticking tools in the list. "On every page" means all of them, so it goes with the ticks and they go with it.
+// Ticking rows in a list. "On every page" means all of them, so it goes with the ticks and they go with it.
+const boxesOf = (form) => [...form.elements].filter((box) => box.name === form.dataset.picks);
+
 function count(form) {
-  const ticked = form.querySelectorAll('[name="tool"]:checked').length;
-  return form.elements.matching?.checked ? Number(form.elements.matching.dataset.count) : ticked;
+  const { matching } = form.elements;
+  return matching?.checked ? Number(matching.dataset.count) : boxesOf(form).filter((box) => box.checked).length;
 }
 
 document.addEventListener("change", ({ target }) => {
-  if (target.form?.id !== "results") return;
+  if (!target.form?.dataset.picks) return;
   const { matching } = target.form.elements;
-  const boxes = [...target.form.querySelectorAll('[name="tool"]')];
+  const boxes = boxesOf(target.form);
   if (target === matching && matching.checked) for (const box of boxes) box.checked = true;
   const areAllTicked = boxes.every((box) => box.checked);
   target.form.querySelector("[data-tick-all]").checked = areAllTicked;
@@ -19,5 +21,5 @@ document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
   const { form } = ctx.sourceElement;
   const warning = form.querySelector("[data-in-trial]:checked") ? " A trial will not run until you edit its set-up." : "";
   ctx.request.body.set("count", count(form));
-  ctx.confirm = `Delete ${count(form).toLocaleString("en")} tool${count(form) === 1 ? "" : "s"}?${warning}`;
+  ctx.confirm = `Delete ${count(form).toLocaleString("en")} ${form.dataset.picks}${count(form) === 1 ? "" : "s"}?${warning}`;
 });

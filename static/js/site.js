@@ -74,7 +74,7 @@ document.addEventListener("input", ({ target }) => {
 // On `input`, so that whatever listens for the `change` finds the boxes ticked.
 document.addEventListener("input", ({ target }) => {
   if (!target.dataset.tickAll) return;
-  for (const box of target.form.querySelectorAll(`[name="${target.dataset.tickAll}"]`)) box.checked = target.checked;
+  for (const box of target.form.elements) if (box.name === target.dataset.tickAll) box.checked = target.checked;
 });
 
 document.querySelector('[aria-invalid="true"]')?.focus();

@@ -14,7 +14,7 @@ from tools_app.models import Session, Workspace
 from tools_app.models.session import session_with_id
 
 REVEAL_COOKIE = "playground_reveal"
-ROUTE_ARGUMENTS = ("session_id", "token", "watched", "followed", "code")
+ROUTE_ARGUMENTS = ("session_id", "token", "member", "watched", "followed", "code")
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Viewer:
     reveals: bool = False
     # Whether they may copy the session into their own workspace, as a fork.
     may_fork: bool = False
+    # The shared list that they came through.
+    list_url: str = ""
 
     def mask(self, of_session: Mask) -> Mask:
         return Mask() if self.is_owner and self.reveals else of_session
@@ -47,8 +49,13 @@ def admit(
     watched: UUID | None = None,
     followed: UUID | None = None,
     code: str = "",
+    member: UUID | None = None,
 ) -> tuple[Session, Viewer]:
     """The session that a page's or a socket's route names, and what this visitor may do with it. Else a 404."""
+    if token and member:
+        session = get_object_or_404(Session, id=member, shared_lists__token=token)
+        url, list_url = reverse("shared-member", args=[token, member]), reverse("shared-list", args=[token])
+        return session, Viewer(session.id, url, list_url=list_url)
     if token:
         session = get_object_or_404(Session, share_token=token)
         return session, Viewer(session.id, session.share_url)

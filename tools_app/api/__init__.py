@@ -7,7 +7,7 @@ from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 
-from tools_app.api import chat_models, review, rooms, sessions, tools, trials, workspace
+from tools_app.api import chat_models, many_sessions, review, rooms, sessions, tools, trials, workspace
 from tools_app.api.auth import TokenAuth
 from tools_app.loop.values import refusal_for
 from tools_app.middleware import AsyncView
@@ -32,6 +32,7 @@ api.add_router("sessions", sessions.router, tags=["sessions"])
 api.add_router("trials", trials.router, tags=["trials"])
 api.add_router("rooms", rooms.router, tags=["rooms"])
 api.add_router("", workspace.router, tags=["workspace"])
+api.add_router("", many_sessions.router, tags=["review"])
 api.add_router("", review.router, tags=["review"])
 
 

@@ -1,6 +1,7 @@
 """Forks, findings, notes, sharing, the audit, and sessions as files."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from operator import attrgetter
 from typing import Literal
 from uuid import UUID
 
@@ -11,12 +12,14 @@ from pydantic import StrictInt
 from tools_app.access.links import public_url
 from tools_app.analysis.comparison import compare
 from tools_app.analysis.findings import Finding
+from tools_app.api import many_sessions
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, OptionalPaging, Page, Paging, as_json, find, listing
+from tools_app.api.many_sessions import ManyImported
 from tools_app.api.session_bodies import SessionOut
 from tools_app.loop.values import Value
 from tools_app.models import Session
-from tools_app.review import audit, digests, forks, imports
+from tools_app.review import audit, digests, forks, imports, judging, ticked
 from tools_app.review.diagnosis import Diagnosis
 from tools_app.review.exports import File, download
 from tools_app.runtime import actions, bulk
@@ -33,7 +36,12 @@ class ForkIn(Value):
     tools: Literal["original", "current"] = "original"
 
 
-class Findings(Page[Finding]):
+@dataclass(frozen=True)
+class FindingOut(Finding):
+    dismissed: bool = False
+
+
+class Findings(Page[FindingOut]):
     # They would give away the answers of a lesson that is not passed yet.
     withheld: bool
 
@@ -42,9 +50,14 @@ class NoteIn(Value):
     text: str
 
 
-@router.post("/sessions/import", response={201: SessionOut}, openapi_extra=FILE_BODY)
-async def import_session(request: ApiRequest) -> object:
-    return await SessionOut.response(await imports.add(request.auth, request.body), 201)
+@router.post("/sessions/import", response={201: SessionOut | ManyImported}, openapi_extra=FILE_BODY)
+async def import_session(request: ApiRequest, many: bool = False, tag: str = "") -> object:
+    if many:
+        return await many_sessions.import_many(request, tag)
+    session = await imports.add(request.auth, request.body)
+    if ticked.one_tag(tag):
+        await in_reader(ticked.add_tag, request.auth, [session.id], tag)
+    return await SessionOut.response(session, 201)
 
 
 @router.post("/sessions/{uuid:session_id}/fork", response={201: SessionOut})
@@ -64,6 +77,21 @@ async def list_findings(request: ApiRequest, session_id: UUID, paging: Query[Opt
     session = await find(request.auth.sessions, session_id)
     await digests.ready(session)
     return await as_json(False, _findings, session, paging)
+
+
+@router.put("/sessions/{uuid:session_id}/steps/{int:seq}/dismissed/{finding}", response={204: None})
+async def dismiss(request: ApiRequest, session_id: UUID, seq: int, finding: str) -> object:
+    """`finding` is its code."""
+    await digests.ready(session := await find(request.auth.sessions, session_id))
+    await in_reader(judging.dismiss, session, seq, finding)
+    return Status(204, None)
+
+
+@router.delete("/sessions/{uuid:session_id}/steps/{int:seq}/dismissed/{finding}", response={204: None})
+async def restore(request: ApiRequest, session_id: UUID, seq: int, finding: str) -> object:
+    await digests.ready(session := await find(request.auth.sessions, session_id))
+    await in_reader(judging.dismiss, session, seq, finding, is_dismissed=False)
+    return Status(204, None)
 
 
 @router.get("/sessions/{uuid:session_id}/compare/{uuid:other_id}")
@@ -116,8 +144,15 @@ async def list_writes(
 
 def _findings(session: Session, paging: OptionalPaging) -> object:
     diagnosis = Diagnosis.of(session)
-    found = diagnosis.after(0, paging.limit and paging.offset + paging.limit)[paging.offset :]
-    return Findings(items=found, count=diagnosis.count(), withheld=diagnosis.is_withheld)
+    others = [*diagnosis.notes, *diagnosis.dismissed]
+    found = sorted(
+        [*diagnosis.after(0, paging.limit and paging.offset + paging.limit), *others], key=attrgetter("seq")
+    )
+    items = [
+        FindingOut(**vars(each), dismissed=(each.seq, each.code) in diagnosis.dismissals)
+        for each in found[paging.offset :][: paging.limit]
+    ]
+    return Findings(items=items, count=diagnosis.count() + len(others), withheld=diagnosis.is_withheld)
 
 
 def _pairs(left: Session, right: Session, paging: OptionalPaging) -> object:

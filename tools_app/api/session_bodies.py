@@ -1,12 +1,12 @@
 """What the session routes take and give."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 from uuid import UUID
 
 from django.db import transaction
 from django.http import HttpResponse
-from pydantic import AliasChoices, BaseModel, Field, StrictBool
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, StrictBool
 
 from tools_app import limits
 from tools_app.api.common import Name, as_json
@@ -18,10 +18,13 @@ from tools_app.loop.steps import Step
 from tools_app.loop.values import Value
 from tools_app.models import Session
 from tools_app.refusal import NotFound
+from tools_app.review import judging
 from tools_app.runtime.journal import DatabaseJournal
 from tools_app.runtime.runs import Run
 from tools_app.runtime.sessions import default_model, default_tools
 from tools_app.schema.strict_json import Json, JsonObject
+
+_NONE_IF_EMPTY = BeforeValidator(lambda value: value or None)
 
 
 class SessionIn(Value):
@@ -34,6 +37,8 @@ class SessionIn(Value):
     identity: Identity | None = None
     settings: Settings | None = None
     tags: list[str] | None = None
+    # Null takes it back.
+    verdict: Literal["good", "bad"] | None = None
     pauses: Pauses | None = None
     # Null disarms it.
     fault: Fault | None = None
@@ -55,6 +60,8 @@ class SessionIn(Value):
         session.save(update_fields=None if is_new else changed)
         if self.title or self.tags is not None:
             session.label(self.title, self.tags)
+        if "verdict" in self.model_fields_set:
+            judging.give_verdict(session, self.verdict or "")
         if self.tools is not None:
             found = workspace.tools.defer("spec").in_bulk(self.tools)
             for missing in set(self.tools) - found.keys():
@@ -98,6 +105,10 @@ class SessionSummary(BaseModel, from_attributes=True):
     status: Status
     tags: list[str] = Field(validation_alias=AliasChoices("tag_list", "tags"))
     parent: UUID | None = Field(validation_alias=AliasChoices("parent_id", "parent"))
+    # For a sub-agent's run: the session that began it, and the step of that call.
+    caller: UUID | None = Field(validation_alias=AliasChoices("caller_id", "caller"))
+    caller_seq: Annotated[int | None, _NONE_IF_EMPTY]
+    verdict: Annotated[str | None, _NONE_IF_EMPTY]
     turns: int
     totals: Totals
     created: datetime
@@ -144,6 +155,7 @@ class SessionOut(TurnOut, SessionSummary):
     fault: str | None
     notes: dict[int, str]
     share_url: str | None
+    sub_runs: list[UUID]
 
     @classmethod
     async def response(cls, session: Session, status: int = 200) -> HttpResponse:
@@ -163,4 +175,5 @@ class SessionOut(TurnOut, SessionSummary):
             fault=session.fault or None,
             notes=dict(session.notes.values_list("seq", "text")),
             share_url=session.share_url or None,
+            sub_runs=list(session.sub_runs.order_by("caller_seq").values_list("id", flat=True)),
         )

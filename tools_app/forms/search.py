@@ -2,15 +2,22 @@
 
 from django import forms
 
+from tools_app.analysis.findings.kinds import KINDS
 from tools_app.forms.base import Form
-from tools_app.models import Workspace
+from tools_app.models import Session, Workspace
 from tools_app.review.indexing import OUTCOMES
 from tools_app.review.search import Search, values_of_facet
+from tools_app.review.tallies import ANY_PROBLEM, NO_VERDICT
 
 
 class SearchForm(Form):
     q = forms.CharField(required=False, max_length=500)
+    finding = forms.CharField(required=False, widget=forms.Select)
+    verdict = forms.ChoiceField(
+        required=False, choices=[("", "Any"), *Session.Verdict.choices, (NO_VERDICT, "None yet")]
+    )
     tool = forms.CharField(required=False, widget=forms.Select)
+    failed = forms.CharField(label="A call failed on", required=False, widget=forms.Select)
     model = forms.CharField(required=False, widget=forms.Select)
     outcome = forms.ChoiceField(required=False, choices=[("", "Any"), *OUTCOMES.items()])
     tag = forms.CharField(required=False, widget=forms.Select)
@@ -26,9 +33,21 @@ class SearchForm(Form):
         return any(field.value() for field in self.filters)
 
     def offer_values_in(self, workspace: Workspace, most: int) -> None:
-        for name in ("tool", "model", "tag"):
+        for name in ("tool", "failed", "model", "tag"):
             values = dict.fromkeys(["", *values_of_facet(workspace, name, most), self[name].value() or ""])
             self.fields[name].widget.choices = [(value, value or "Any") for value in values]
+        codes = dict.fromkeys(["", ANY_PROBLEM, *KINDS, self["finding"].value() or ""])
+        self.fields["finding"].widget.choices = [(code, _title_of(code)) for code in codes]
 
     def search(self) -> Search:
         return Search(**self.checked_data())
+
+
+def _title_of(finding: str) -> str:
+    code, _, tool = finding.partition(":")
+    title = (
+        KINDS[code].title
+        if code in KINDS
+        else {"": "Any or none", ANY_PROBLEM: "Any problem"}.get(code, code)
+    )
+    return f"{title}: {tool}" if tool else title

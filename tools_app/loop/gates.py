@@ -1,6 +1,7 @@
 """The checks that stand between a model's proposal and a tool's code."""
 
 import time
+from functools import partial
 
 from tools_app.loop import judging
 from tools_app.loop.judging import MAX_TOOLS_LISTED as MAX_TOOLS_LISTED
@@ -15,21 +16,19 @@ from tools_app.schema.validation import Problem
 
 
 async def validate(call: Call) -> Validation:
-    def refused(code: CallError, message: str) -> Validation:
-        return Validation(call=call.id, ok=False, refusal=code, errors=[Problem(message=message)])
-
+    refused = partial(_refused, call)
     if call.round.response and call.round.response.truncated:
         return refused("truncated_call", judging.CUT_OFF)
     if not call.tool:
         offered = (tool.name for tool in call.round.setup.tools)
         return refused("unknown_tool", judging.why_unknown(call.step.name, offered))
-    arguments = call.proposed_arguments
-    try:
-        if arguments is None:
-            arguments = read_arguments(call.step.raw_arguments)
-    except BadJson as fault:
-        return refused("invalid_json", judging.why_unreadable(fault))
-
+    if unreadable := parse(call):
+        return unreadable
+    arguments = (
+        read_arguments(call.step.raw_arguments)
+        if call.proposed_arguments is None
+        else call.proposed_arguments
+    )
     if call.tool.sensitive and MASK in strict_json.dumps(arguments):
         return refused("invalid_arguments", judging.HOLDS_A_MASK)
 
@@ -43,6 +42,20 @@ async def validate(call: Call) -> Validation:
         arguments=verdict.value,
         duration_ms=elapsed_ms(started),
     )
+
+
+def parse(call: Call) -> Validation | None:
+    """The refusal of arguments that are no JSON object. It needs no definition of the tool."""
+    try:
+        if call.proposed_arguments is None:
+            read_arguments(call.step.raw_arguments)
+    except BadJson as fault:
+        return _refused(call, "invalid_json", judging.why_unreadable(fault))
+    return None
+
+
+def _refused(call: Call, code: CallError, message: str) -> Validation:
+    return Validation(call=call.id, ok=False, refusal=code, errors=[Problem(message=message)])
 
 
 def authorize(call: Call) -> Authorization:

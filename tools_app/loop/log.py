@@ -19,6 +19,7 @@ from tools_app.loop.steps import (
     Request,
     Retry,
     Step,
+    StrayResult,
     ToolCall,
     ToolResult,
     TurnError,
@@ -261,7 +262,7 @@ class Log:
                 self.calls[step.call].result = step
                 kept = {key: value for key, value in self.state.items() if key not in step.state_removed}
                 self.state = kept | step.state_set
-            case Retry() | FinalAnswer() | TurnError() | Unfinished():
+            case Retry() | StrayResult() | FinalAnswer() | TurnError() | Unfinished():
                 pass
             case _:
                 assert_never(step)

@@ -6,6 +6,9 @@ from tools_app.loop.setup import ToolSpec
 from tools_app.loop.steps import CallError, ToolResult
 from tools_app.schema.strict_json import Json
 
+# In place of a result, where a trace shows that a tool ran and not what it returned.
+NOT_RECORDED = "[The trace does not hold the result.]"
+
 
 def success(call: Call, value: Json) -> ToolResult:
     content, original_bytes = cutting.result_text(value, _cap(call))

@@ -11,7 +11,7 @@ from tools_app import limits
 from tools_app.loop.rules import Comparison as Comparison
 from tools_app.loop.rules import Rule as Rule
 from tools_app.loop.rules import in_force
-from tools_app.loop.values import Value
+from tools_app.loop.values import Value, omitted_if_empty
 from tools_app.schema.strict_json import JsonObject
 
 Effect = Literal["read", "write"]
@@ -93,6 +93,8 @@ class ModelSpec(Value):
     base_url: str = ""
     model: str = ""
     script: JsonObject | None = None
+    # What an imported request set that we have no setting for. It is shown, and never sent.
+    options: JsonObject = omitted_if_empty({})
 
     def is_same_model(self, other: "ModelSpec") -> bool:
         return (self.api, self.base_url, self.model) == (other.api, other.base_url, other.model)

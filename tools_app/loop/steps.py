@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field, TypeAdapter
 
 from tools_app.loop.setup import Setup
-from tools_app.loop.values import Value
+from tools_app.loop.values import Value, omitted_if_empty
 from tools_app.schema.strict_json import Json, JsonObject
 from tools_app.schema.validation import Problem
 
@@ -62,13 +62,17 @@ class Request(BaseStep):
     tool_choice: str = "auto"
     messages: int
     new_messages: int
+    # Someone else's application sent it.
+    imported: bool = omitted_if_empty(False)
+    # What else it gave the model, such as "an image or a file", that the log does not hold.
+    unseen: list[str] = omitted_if_empty([])
 
 
 class Retry(BaseStep):
-    """The loop will send a failed request again, or a person asked for another try at a failed turn."""
+    """The loop or someone's application will send a failed request again, or a person asked for another try."""
 
     kind: Literal["retry"] = "retry"
-    by: Literal["loop", "person"]
+    by: Literal["loop", "person", "application"]
     message: str = ""
     status: int | None = None
     attempt: int = 1
@@ -159,6 +163,15 @@ class ToolResult(BaseStep):
     state_removed: list[str] = []
 
 
+class StrayResult(BaseStep):
+    """Someone's application sent a result that no open call was waiting for."""
+
+    kind: Literal["stray_result"] = "stray_result"
+    provider_id: str = ""
+    name: str = ""
+    content: str
+
+
 class FinalAnswer(BaseStep):
     kind: Literal["final_answer"] = "final_answer"
     text: str
@@ -181,6 +194,6 @@ class Unfinished(BaseStep):
 
 Ending = FinalAnswer | TurnError | Unfinished
 CallStep = ToolCall | Validation | Authorization | Confirmation | Execution | ToolResult
-Step = UserMessage | Request | Retry | ModelResponse | CallStep | Ending
+Step = UserMessage | Request | Retry | ModelResponse | CallStep | StrayResult | Ending
 
 STEP: TypeAdapter[Step] = TypeAdapter(Annotated[Step, Field(discriminator="kind")])

@@ -1,9 +1,10 @@
 """The base of every immutable record, and how one is read from untrusted data."""
 
 from collections.abc import Mapping, Sequence
+from operator import not_
 from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.schema.strict_json import Json
@@ -25,6 +26,11 @@ V = TypeVar("V", bound=Value)
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 # Text with no control characters.
 LINE = r"^[^\x00-\x1f]*$"
+
+
+def omitted_if_empty(default: Any) -> Any:
+    """For a field that few records use. The others are stored as they always were, and older releases read them."""
+    return Field(default=default, exclude_if=not_)
 
 
 def parse(kind: type[V], data: Json, *place: str) -> V:

@@ -1,11 +1,14 @@
 from tools_app.models.chat_model import ChatModel
+from tools_app.models.import_job import ImportJob
 from tools_app.models.offer import Offer
-from tools_app.models.review import Digest, Note, Term, Write
+from tools_app.models.review import Digest, Dismissal, Note, Term, Write
 from tools_app.models.room import Progress, Room
 from tools_app.models.session import Session
+from tools_app.models.shared_list import SharedList
 from tools_app.models.shared_toolset import SharedToolset
 from tools_app.models.sign_in import SignIn
 from tools_app.models.step import StepRecord
+from tools_app.models.tally import Tally, TallySum
 from tools_app.models.tool import Tool
 from tools_app.models.trial import Attempt, Batch, Trial
 from tools_app.models.workspace import Workspace
@@ -15,14 +18,19 @@ __all__ = [
     "Batch",
     "ChatModel",
     "Digest",
+    "Dismissal",
+    "ImportJob",
     "Note",
     "Offer",
     "Progress",
     "Room",
     "Session",
+    "SharedList",
     "SharedToolset",
     "SignIn",
     "StepRecord",
+    "Tally",
+    "TallySum",
     "Term",
     "Tool",
     "Trial",

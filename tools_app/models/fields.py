@@ -1,10 +1,13 @@
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from django.db import models
 from django.utils.module_loading import import_string
 
+from tools_app import limits
 from tools_app.loop.values import Value
+from tools_app.refusal import TooLarge
 
 V = TypeVar("V", bound=Value)
 
@@ -58,6 +61,14 @@ class ValueField(_TextField[V]):
 
     def value_to_string(self, instance: models.Model) -> Any:
         return self.get_prep_value(self.value_from_object(instance))
+
+
+def as_tags(texts: Iterable[str]) -> str:
+    """As they are stored: each once, in lower case, between commas."""
+    words = (one_line(text.replace(",", " "), 40).lower() for text in texts)
+    if len(tags := ", ".join(dict.fromkeys(filter(None, words)))) > limits.TAGS_CHARS:
+        raise TooLarge(f"Tags can have {limits.TAGS_CHARS} characters in all.", field="tags")
+    return tags
 
 
 def one_line(text: str, length: int) -> str:

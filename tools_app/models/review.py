@@ -4,6 +4,8 @@ from uuid import UUID
 
 from django.db import models
 
+from tools_app import limits
+from tools_app.analysis.counts import CallOutcome
 from tools_app.analysis.findings import Finding
 from tools_app.loop.values import Value
 from tools_app.models.fields import ValueField
@@ -27,12 +29,30 @@ class Note(models.Model):
         return self.text
 
 
+class Dismissal(models.Model):
+    """A person has judged a finding to be wrong, or not to matter."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="dismissals", db_index=False)
+    seq = models.PositiveIntegerField()
+    code = models.CharField(max_length=limits.NAME_CHARS)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["session", "seq", "code"], name="dismissed_once")]
+
+    def __str__(self) -> str:
+        return f"{self.code} at step {self.seq}"
+
+
 class FindingList(Value):
     items: list[Finding] = []
 
 
+class CallList(Value):
+    items: list[CallOutcome] = []
+
+
 class Digest(models.Model):
-    """The findings and the outline of up to `STEPS` steps, kept so that they are worked out once."""
+    """The findings, the calls and the outline of up to `STEPS` steps, kept so that they are worked out once."""
 
     STEPS = 1000
 
@@ -42,8 +62,11 @@ class Digest(models.Model):
     # It is stale if the rules or the mask have changed. Only a session's last digest is kept up to date in this.
     rules_version = models.PositiveIntegerField()
     mask_stamp = models.CharField(max_length=30, blank=True)
+    # The findings that are problems, and the first note of each code.
     finding_count = models.PositiveIntegerField()
     findings: ValueField[FindingList] = ValueField(FindingList)
+    notes: ValueField[FindingList] = ValueField(FindingList, default=FindingList)
+    calls: ValueField[CallList] = ValueField(CallList, default=CallList)
     outline = models.BinaryField()
 
     class Meta:
@@ -93,6 +116,7 @@ class Write(models.Model):
 
 
 notes_on = Prepared(lambda key: Note.objects.filter(session=key).values_list("seq", "text"), UUID)
+dismissals_in = Prepared(lambda key: Dismissal.objects.filter(session=key).values_list("seq", "code"), UUID)
 term_after = Prepared(
     lambda key, text: (
         Term.objects.filter(workspace=key, text__gt=text).order_by("text").values_list("text")[:1]

@@ -17,7 +17,7 @@ from tools_app.loop.masking import Mask
 from tools_app.loop.setup import Identity, ModelSpec, OfferedTool, Settings, Setup, Toolset
 from tools_app.loop.unmasking import restored
 from tools_app.models.chat_model import ChatModel
-from tools_app.models.fields import ValueField, one_line
+from tools_app.models.fields import ValueField, as_tags, one_line
 from tools_app.models.locking import lock
 from tools_app.models.offer import Offer, check_offerable, ids_offered_in, specs_offered_in, tools_offered_in
 from tools_app.models.prepared import Prepared
@@ -63,6 +63,10 @@ class Session(models.Model):
         # A fork or an import whose steps are still being written. Nothing leads to it.
         ARRIVING = "arriving"
 
+    class Verdict(models.TextChoices):
+        GOOD = "good"
+        BAD = "bad"
+
     UNLISTED = (Origin.TRY, Origin.TRIAL, Origin.ARRIVING)
 
     id: "models.UUIDField[uuid.UUID | str, uuid.UUID]" = models.UUIDField(
@@ -77,6 +81,12 @@ class Session(models.Model):
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="forks")
     # The steps up to here were copied from a parent or a file; they did not happen in this session.
     inherited_seq = models.PositiveIntegerField(default=0)
+    # For a sub-agent's run: the session that began it, and the step of that call, or 0 if no call did.
+    caller = models.ForeignKey("self", models.SET_NULL, null=True, related_name="sub_runs")
+    caller_seq = models.PositiveIntegerField(default=0)
+    # A hash of an imported conversation, by which it is known when it is imported again.
+    fingerprint = models.CharField(max_length=80, blank=True)
+    verdict = models.CharField(max_length=4, choices=Verdict, blank=True)
     share_token = models.CharField(max_length=50, null=True, unique=True)  # noqa: DJ001 - nulls do not collide
     created = models.DateTimeField(auto_now_add=True)
     updated = models.DateTimeField(default=timezone.now)
@@ -117,6 +127,8 @@ class Session(models.Model):
     # The stamp of the mask that the indexed steps were read under.
     indexed_mask = models.CharField(max_length=30, blank=True)
     needs_indexing = models.BooleanField(default=False)
+    # The version of the findings' rules by which the overview counts it. 0 when it must be counted again.
+    tallied_rules = models.PositiveIntegerField(default=0)
 
     # The id of the journal that committed last. Another that read the log before that is refused its commit.
     writer = models.UUIDField(default=uuid.uuid4)
@@ -137,6 +149,12 @@ class Session(models.Model):
             models.Index(fields=["workspace", "-updated"], name="unused_sessions", condition=Q(last_seq=0)),
             models.Index(
                 fields=["workspace", "-updated"], name="unindexed_sessions", condition=Q(needs_indexing=True)
+            ),
+            models.Index(
+                fields=["tallied_rules", "workspace"], name="untallied_sessions", condition=Q(is_listed=True)
+            ),
+            models.Index(
+                fields=["fingerprint"], name="sessions_by_fingerprint", condition=~Q(fingerprint="")
             ),
         ]
 
@@ -210,11 +228,7 @@ class Session(models.Model):
         if title is not None:
             self.title = one_line(restored(title, self.title, self.current_mask), limits.NAME_CHARS)
         if tags is not None:
-            tags = restored([tag.strip() for tag in tags], self.tag_list, self.current_mask)
-            words = (one_line(tag.replace(",", " "), 40).lower() for tag in tags)
-            self.tags = ", ".join(dict.fromkeys(filter(None, words)))
-        if len(self.tags) > limits.TAGS_CHARS:
-            raise TooLarge(f"Tags can have {limits.TAGS_CHARS} characters in all.", field="tags")
+            self.tags = as_tags(restored([tag.strip() for tag in tags], self.tag_list, self.current_mask))
         changed = {"title": self.title} if title is not None else {}
         Session.objects.filter(id=self.id).update(
             **changed, tags=self.tags, needs_indexing=True, indexed_seq=0

@@ -26,6 +26,10 @@ class WorkspaceManager(models.Manager["Workspace"]):
         [host] = _host.all()
         return host
 
+    def lock(self, workspace_id: uuid.UUID) -> None:
+        """Until the transaction ends. Not the full lock, which would stop others from adding rows to it."""
+        list(self.filter(id=workspace_id).select_for_update(no_key=True).values("id"))
+
 
 class Workspace(models.Model):
     """One person's tools, models and sessions. The host's belongs to whoever runs the server."""

@@ -1,19 +1,22 @@
 """The findings that a viewer may see. Pages, the API and exports all ask here, once the digests are ready."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import reduce
-from itertools import accumulate, islice
-from operator import or_
+from itertools import accumulate, chain, islice
+from operator import attrgetter
 
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import QuerySet, Sum
+from django.utils.functional import cached_property
 
-from tools_app.analysis.findings import Finding
+from tools_app.analysis.findings import Finding, first_of_each_code
+from tools_app.analysis.findings.kinds import UNCHECKED
 from tools_app.models import Digest, Session
+from tools_app.models.review import dismissals_in
 from tools_app.workshops import learning
 
 
-@dataclass(frozen=True)
+@dataclass
 class Diagnosis:
     session: Session
     # They would give away the answers of a lesson that is not passed yet.
@@ -26,43 +29,97 @@ class Diagnosis:
     @property
     def version(self) -> str:
         """It changes whenever the findings may."""
-        return f"{self.session.last_seq}-{self.session.current_mask.stamp}-{self.is_withheld}".replace(
-            ".", "-"
+        parts = (
+            self.session.last_seq,
+            self.session.current_mask.stamp,
+            self.is_withheld,
+            sorted(self.dismissals),
         )
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+    @cached_property
+    def dismissals(self) -> set[tuple[int, str]]:
+        return {(seq, code) for seq, code in dismissals_in.rows(self.session.id)}
 
     def count(self) -> int:
-        return self._digests.aggregate(total=Sum("finding_count"))["total"] or 0
+        """Of the problems that stand."""
+        total = self._digests.aggregate(total=Sum("finding_count"))["total"] or 0
+        return total - sum(finding.level == "problem" for finding in self.dismissed)
 
     def after(self, seq: int = 0, most: int | None = None) -> list[Finding]:
+        """The problems that stand."""
         digests = self._digests.filter(last_seq__gt=seq)
         if most:
             # Only as many are read as it takes. The first may hold none that are late enough.
             counts = accumulate(digests.values_list("finding_count", flat=True)[1:])
-            digests = digests[: 2 + sum(count < most for count in counts)]
-        later = _findings_in(digests)
-        return list(islice((finding for finding in later if finding.seq > seq), most))
+            digests = digests[: 2 + sum(count < most + len(self.dismissals) for count in counts)]
+        return list(islice((each for each in self._standing(_findings_in(digests)) if each.seq > seq), most))
+
+    @cached_property
+    def notes(self) -> list[Finding]:
+        """Each is said once a session."""
+        return list(self._standing(self._all_notes))
+
+    @property
+    def worth_knowing(self) -> list[Finding]:
+        return [note for note in self.notes if note.code not in UNCHECKED]
+
+    @property
+    def unchecked(self) -> list[Finding]:
+        return [note for note in self._all_notes if note.code in UNCHECKED]
+
+    @cached_property
+    def dismissed(self) -> list[Finding]:
+        """Those that the rules still make."""
+        found = (
+            self.all_within([range(seq, seq + 1) for seq, _ in self.dismissals]) if self.dismissals else []
+        )
+        return [finding for finding in found if (finding.seq, finding.code) in self.dismissals]
 
     def within(self, spans: list[range]) -> list[Finding]:
-        overlaps = reduce(or_, (Q(first_seq__lt=span.stop, last_seq__gte=span.start) for span in spans), Q())
-        found = _findings_in(self._digests.filter(overlaps)) if spans else ()
-        return [finding for finding in found if any(finding.seq in span for span in spans)]
+        """What is pinned to these steps."""
+        return [
+            finding for finding in self._standing(self.all_within(spans)) if finding.code not in UNCHECKED
+        ]
+
+    def all_within(self, spans: list[range]) -> list[Finding]:
+        starts = {
+            start for span in spans for start in range(_start_of_digest(span.start), span.stop, Digest.STEPS)
+        }
+        found = chain(_findings_in(self._digests.filter(first_seq__in=starts)), self._all_notes)
+        return sorted(
+            (each for each in found if any(each.seq in span for span in spans)), key=attrgetter("seq")
+        )
 
     def step_after(self, seq: int) -> int | None:
-        """The next step with a finding. After the last comes the first."""
+        """The next step with a problem. After the last comes the first."""
         return next((finding.seq for finding in self.after(seq, 1) or self.after(0, 1)), None)
 
     def step_before(self, seq: int) -> int | None:
         for bound in (seq, self.session.last_seq + 1):
-            for listed in (
-                self._digests.filter(first_seq__lt=bound).reverse().values_list("findings", flat=True)[:2]
-            ):
-                if earlier := [finding.seq for finding in listed.items if finding.seq < bound]:
+            digests = self._digests.filter(first_seq__lt=bound).reverse()[: 2 + len(self.dismissals)]
+            for listed in digests.values_list("findings", flat=True):
+                if earlier := [
+                    finding.seq for finding in self._standing(listed.items) if finding.seq < bound
+                ]:
                     return max(earlier)
         return None
+
+    def _standing(self, found: Iterable[Finding]) -> Iterator[Finding]:
+        return (finding for finding in found if (finding.seq, finding.code) not in self.dismissals)
+
+    @cached_property
+    def _all_notes(self) -> list[Finding]:
+        stored = [] if self.is_withheld else self.session.digests.values_list("notes", flat=True)
+        return first_of_each_code(note for listed in stored for note in listed.items)
 
     @property
     def _digests(self) -> QuerySet[Digest]:
         return Digest.objects.none() if self.is_withheld else self.session.digests.filter(finding_count__gt=0)
+
+
+def _start_of_digest(seq: int) -> int:
+    return seq - (seq - 1) % Digest.STEPS
 
 
 def _findings_in(digests: QuerySet[Digest]) -> Iterator[Finding]:

@@ -11,11 +11,13 @@ from uuid import UUID
 from django.db import transaction
 
 from tools_app.analysis import outlines
-from tools_app.analysis.findings import RULES_VERSION, Finding, findings
+from tools_app.analysis.counts import CallOutcome
+from tools_app.analysis.findings import RULES_VERSION, Finding, findings, first_of_each_code
 from tools_app.analysis.outlines import Outline
 from tools_app.loop.log import Log
+from tools_app.loop.steps import ToolCall
 from tools_app.models import Digest, Session
-from tools_app.models.review import FindingList
+from tools_app.models.review import CallList, FindingList
 from tools_app.refusal import NotFound
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader
@@ -48,6 +50,11 @@ def update(session: Session) -> None:
     while first_seq := _first_stale_seq(session, stored := _stored(session)):
         if _update_from(session, first_seq, stored):
             return
+
+
+def are_far_behind(session: Session) -> bool:
+    first_seq = _first_stale_seq(session, _stored(session))
+    return bool(first_seq and session.is_large_after(first_seq - 1))
 
 
 def outline_of(session: Session) -> Outline:
@@ -107,17 +114,23 @@ def _digests_of(session: Session, log: Log, found: list[Finding]) -> Iterator[Di
     for start in range(first_seq - (first_seq - 1) % Digest.STEPS, log.last_seq + 1, Digest.STEPS):
         end = min(start + Digest.STEPS - 1, log.last_seq)
         own = [finding for finding in found if start <= finding.seq <= end]
-        outline = outlines.pack([log[seq] for seq in range(max(start, first_seq), end + 1)], log)
+        steps = [log[seq] for seq in range(max(start, first_seq), end + 1)]
+        outline = outlines.pack(steps, log)
+        calls = [CallOutcome.of(log.calls[step.call]) for step in steps if isinstance(step, ToolCall)]
         if start < first_seq and (begun := session.digests.filter(first_seq=start).first()):
-            own = [finding for finding in begun.findings.items if finding.seq < first_seq] + own
+            own = [each for each in (*begun.findings.items, *begun.notes.items) if each.seq < first_seq] + own
+            calls = [call for call in begun.calls.items if call.seq < first_seq] + calls
             outline = outlines.first_of(bytes(begun.outline), first_seq - start) + outline
+        problems = [finding for finding in own if finding.level == "problem"]
         yield Digest(
             session=session,
             first_seq=start,
             last_seq=end,
             rules_version=RULES_VERSION,
             mask_stamp=session.current_mask.stamp,
-            finding_count=len(own),
-            findings=FindingList(items=own),
+            finding_count=len(problems),
+            findings=FindingList(items=problems),
+            notes=FindingList(items=first_of_each_code(each for each in own if each.level == "note")),
+            calls=CallList(items=calls),
             outline=outline,
         )

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 from django.contrib.staticfiles import finders
 from django.http import HttpResponse
@@ -15,7 +16,7 @@ from django.utils.text import slugify
 from tools_app.access.viewer import Viewer
 from tools_app.formats import trial_file
 from tools_app.formats.sessions import as_request, otlp, program, saved
-from tools_app.formats.sessions.saved import SavedSession
+from tools_app.formats.sessions.saved import SavedSession, Verdict
 from tools_app.loop.log import Log
 from tools_app.loop.masking import Mask
 from tools_app.loop.setup import ModelSpec, Setup
@@ -82,7 +83,10 @@ def trial_as_file(trial: Trial) -> File:
     return File(trial_file.write(file), "application/yaml", f"{slugify(str(trial))[:50] or 'trial'}.yaml")
 
 
-def as_saved(session: Session, with_wires: bool = True, model: ModelSpec | None = None) -> SavedSession:
+def as_saved(
+    session: Session, with_wires: bool = True, model: ModelSpec | None = None, with_links: bool = False
+) -> SavedSession:
+    """`with_links`: it goes in one file with others, among which are its caller or its sub-agents."""
     log = session.shown()
     around_the_log = SavedSession(
         steps=[],
@@ -91,6 +95,12 @@ def as_saved(session: Session, with_wires: bool = True, model: ModelSpec | None 
         tags=session.tag_list,
         notes=dict(session.notes.values_list("seq", "text")),
         wires=session.steps.filter(seq__lte=log.last_seq).packed_wires() if with_wires else {},
+        verdict=cast("Verdict", session.verdict),
+        dismissed=sorted(Diagnosis.of(session).dismissals),
+        key=str(session.id) if with_links and session.caller_id else "",
+        sub_runs={str(key): seq for key, seq in session.sub_runs.values_list("id", "caller_seq")}
+        if with_links
+        else {},
     )
     return replace(around_the_log.masked(session.current_mask), steps=log.steps)
 
@@ -127,7 +137,7 @@ def _standalone(session: Session, log: Log, whole: SavedSession) -> str:
         "viewer": Viewer(session.id, url=""),
         "inspections": [Inspection(session, Mask(), row) for row in rows_after(log)],
         "diagnosis": diagnosis,
-        "findings": found,
+        "findings": diagnosis.within([range(1, log.last_seq + 1)]),
         "listed": found,
         "notes": whole.notes,
         "totals": session.totals,

@@ -1,38 +1,94 @@
 """A session from a file."""
 
+import hashlib
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db.models import Subquery
+
 from tools_app import limits
 from tools_app.formats import sessions as session_files
+from tools_app.formats.sessions import files
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.loop.log import Log
-from tools_app.loop.steps import Step, UserMessage
-from tools_app.models import Note, Session, Workspace
+from tools_app.loop.steps import Request, Step, UserMessage
+from tools_app.models import Dismissal, Note, Session, Workspace
 from tools_app.review.copying import Arrivals, adopt, publish, within_limits, without_native
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader, in_slices
 from tools_app.runtime.sessions import default_model
 
 NOTES_PER_SLICE = 200
+_IDENTIFYING = ("kind", "text", "provider_id", "name", "raw_arguments", "content", "duration_ms")
 
 
 async def add(workspace: Workspace, source: bytes | str) -> Session:
-    return await bulk.run_async(len(source) > limits.LARGE_FILE_BYTES, _add, workspace, source)
+    """A new one each time, with the runs of its sub-agents beside it."""
+    return await bulk.run_async(is_large([source]), _add, workspace, source)
+
+
+def is_large(sources: Sequence[bytes | str]) -> bool:
+    return sum(map(len, sources)) > limits.LARGE_FILE_BYTES or any(map(files.is_packed, sources))
+
+
+def most_unpacked_bytes(workspace: Workspace) -> int:
+    return limits.UNPACKED_BODY_BYTES if workspace.is_host else limits.SESSION_FILE_BYTES
 
 
 async def _add(workspace: Workspace, source: bytes | str) -> Session:
-    return await in_reader(restore, workspace, await session_files.read(source))
+    content = files.unpacked(source, most_unpacked_bytes(workspace))
+    return await in_reader(restore, workspace, *await session_files.read_with_sub_runs(content))
 
 
-def restore(workspace: Workspace, saved: SavedSession) -> Session:
+def restore(workspace: Workspace, saved: SavedSession, *sub_runs: SavedSession) -> Session:
+    links = Links()
     with Arrivals() as arrivals:
-        session = write(arrivals, workspace, saved)
-        publish([session], Session.Origin.IMPORT)
-    return session
+        sessions = [links.add(each, write(arrivals, workspace, each)) for each in (saved, *sub_runs)]
+        links.save()
+        publish(sessions, Session.Origin.IMPORT)
+    return sessions[0]
 
 
-def write(arrivals: Arrivals, workspace: Workspace, saved: SavedSession) -> Session:
+class Links:
+    """Joins sub-agents' runs to their callers, which may come later, or in another file."""
+
+    def __init__(self) -> None:
+        self._ids: dict[str, UUID] = {}
+        self._callers: dict[str, tuple[UUID, int]] = {}
+
+    def add(self, saved: SavedSession, session: Session) -> Session:
+        if saved.key:
+            self._ids[saved.key] = session.id
+        self._callers |= {key: (session.id, seq) for key, seq in saved.sub_runs.items()}
+        return session
+
+    @property
+    def sub_runs(self) -> set[UUID]:
+        return {self._ids[key] for key in self._callers if key in self._ids}
+
+    def save(self) -> None:
+        for key, (caller, seq) in self._callers.items():
+            if self._ids.get(key, caller) != caller:
+                # By a query, so that a caller which has been deleted meanwhile gives null.
+                found = Session.objects.filter(id=caller).values("id")
+                Session.objects.filter(id=self._ids[key]).update(caller=Subquery(found), caller_seq=seq)
+
+
+def fingerprint_of(saved: SavedSession) -> str:
+    """The same however the file was saved. Times are left out, since a file without any gets those of its import."""
+    digest = hashlib.sha256(saved.key.encode())
+    for step in saved.steps:
+        setup = step.setup if isinstance(step, Request) else None
+        facts = [getattr(step, name, None) for name in _IDENTIFYING]
+        digest.update(repr([facts, setup and (setup.system, setup.model.model, len(setup.tools))]).encode())
+    return digest.hexdigest()
+
+
+def write(arrivals: Arrivals, workspace: Workspace, saved: SavedSession, fingerprint: str = "") -> Session:
     """Its model is always the scripted one: a file cannot choose whose key is spent."""
     log = Log(saved.steps if workspace.is_host else map(_for_guest, saved.steps))
     session = Session(workspace=workspace, model=default_model(workspace, free=True))
+    session.fingerprint, session.verdict = fingerprint or fingerprint_of(saved), saved.verdict
     if saved.setup:
         adopt(session, saved.setup)
     session.stored_bytes = sum(map(len, saved.notes.values()))
@@ -42,6 +98,8 @@ def write(arrivals: Arrivals, workspace: Workspace, saved: SavedSession) -> Sess
     notes = [Note(session=session, seq=seq, text=text) for seq, text in saved.notes.items()]
     for batch in in_slices(notes, lambda _: 1, NOTES_PER_SLICE):
         Note.objects.bulk_create(batch)
+    dismissals = [Dismissal(session=session, seq=seq, code=code) for seq, code in saved.dismissed]
+    Dismissal.objects.bulk_create(dismissals, ignore_conflicts=True)
     return session
 
 

@@ -21,6 +21,7 @@ from tools_app.loop.steps import (
     Request,
     Retry,
     Step,
+    StrayResult,
     ToolCall,
     ToolResult,
     TurnError,
@@ -40,6 +41,9 @@ WORD_CHARS = 40
 # A row with its two indexes.
 TERM_BYTES = 220
 ROWS_PER_SLICE = 300
+
+# `tallies.py` writes these, since they follow from the findings and from what people make of them.
+TALLIED_FACETS = ("finding:", "failed:", "verdict:")
 
 OUTCOMES = {
     "answered": "Answered",
@@ -69,6 +73,18 @@ def places_of_words(text: str) -> Iterator[tuple[re.Match[str], list[str]]]:
 
 def facet(name: str, value: str) -> str:
     return f"{name}:{value}".replace("\0", "")[:TERM_CHARS]
+
+
+def add_tag(sessions: Sequence[Session], tag: str) -> None:
+    """The terms of a tag that these have just been given, without reading their logs again."""
+    rows = [
+        Term(workspace_id=session.workspace_id, session=session, started=session.created, text=text)
+        for session in sessions
+        if session.is_listed
+        for shown in [session.current_mask.text(tag)]
+        for text in (facet("tag", shown), *words_of(shown))
+    ]
+    Term.objects.bulk_create(rows, ignore_conflicts=True)
 
 
 def catch_up(sessions: QuerySet[Session], most: int | None = None) -> None:
@@ -107,7 +123,8 @@ def _index(session: Session) -> None:
     ]
     batches = in_slices(rows, lambda _: 1, ROWS_PER_SLICE)
     if all(_store(session, batch) for batch in batches):
-        _finish(session, outdated=[] if done else list(held - wanted.keys()))
+        outdated = () if done else held - wanted.keys()
+        _finish(session, [text for text in outdated if not text.startswith(TALLIED_FACETS)])
 
 
 def _still_indexed(session: Session) -> int:
@@ -156,6 +173,7 @@ def _finish(session: Session, outdated: list[str]) -> None:
         Session.objects.filter(id=session.id).update(
             needs_indexing=latest.last_seq != session.last_seq,
             indexed_seq=session.last_seq,
+            tallied_rules=0,
             indexed_mask=session.current_mask.stamp,
             stored_bytes=F("stored_bytes") - len(outdated) * TERM_BYTES,
         )
@@ -188,7 +206,7 @@ def searched_text(step: Step) -> str:
             return _spaced(
                 f"{step.name} {step.raw_arguments if step.arguments is None else dumps(step.arguments)}"
             )
-        case ToolResult():
+        case ToolResult() | StrayResult():
             return _spaced(step.content)
         case TurnError():
             return step.message

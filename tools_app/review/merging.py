@@ -1,26 +1,23 @@
 """Adding a downloaded workspace to another, without adding anything twice."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from datetime import datetime
+from collections import Counter
 from typing import Self
 
-from django.db.models import Q
 from pydantic import Field, NonNegativeInt
 
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.formats.trial_file import FileModel, TrialFile, likeness
 from tools_app.lessons import catalogue
 from tools_app.library import adding
-from tools_app.loop.setup import Setup, ToolSpec
-from tools_app.loop.steps import STEP, Step
+from tools_app.loop.setup import ToolSpec
 from tools_app.loop.values import LINE, Value
-from tools_app.models import Progress, Session, StepRecord, Tool, Workspace
+from tools_app.models import Progress, Session, Tool, Workspace
 from tools_app.providers import SCRIPTED
 from tools_app.providers.scripted.script import Script
 from tools_app.refusal import Refusal
 from tools_app.review import imports
 from tools_app.review.copying import Arrivals, publish
+from tools_app.review.matching import Matcher, add_missing_notes
 from tools_app.trials import planning
 from tools_app.workshops import learning
 
@@ -73,14 +70,13 @@ class Merger:
 
     def write_sessions(self, saved: list[tuple[SavedSession, int]]) -> None:
         """The long part, ahead of the transaction. Nothing appears yet."""
-        for at, known in _Matcher(self.workspace).matches(saved, range(len(saved))).items():
+        for at, known in Matcher(self.workspace).matches(saved, range(len(saved))).items():
             if not known:
                 self._written[at] = imports.write(self.arrivals, self.workspace, saved[at][0])
 
     def lock(self) -> None:
         """Inside the transaction that the rest needs. A second import at the same moment waits for it."""
-        # Not the full lock, which would stop the indexer from adding terms while it holds a session of ours.
-        Workspace.objects.select_for_update(no_key=True).get(id=self.workspace.id)
+        Workspace.objects.lock(self.workspace.id)
 
     def add(
         self, tools: list[ToolSpec], saved: list[tuple[SavedSession, int]], lessons: list[SavedLesson]
@@ -94,13 +90,17 @@ class Merger:
         passed_over = [each for each in here if each.slug in worked_on and not saved[each.session][0].steps]
         left_out = {at for lesson in passed_over for at in (lesson.session, *lesson.exhibits)}
         wanted = [at for at in range(len(saved)) if at not in left_out]
-        known, sessions = _Matcher(self.workspace).matches(saved, wanted), {}
+        known, sessions = Matcher(self.workspace).matches(saved, wanted), {}
         for at, session in known.items():
             if session:
-                _add_missing_notes(session, saved[at][0].notes)
+                add_missing_notes(session, saved[at][0].notes)
             sessions[at] = (
                 session or self._written.get(at) or imports.write(self.arrivals, self.workspace, saved[at][0])
             )
+        links = imports.Links()
+        for at, session in sessions.items():
+            links.add(saved[at][0], session)
+        links.save()
         publish([session for at, session in sessions.items() if not known[at]], Session.Origin.IMPORT)
         for lesson in lessons:
             if lesson not in here:
@@ -144,54 +144,3 @@ class Merger:
         session.offer(
             [own.get(at) or adding.entries_for(self.workspace, [tools[at]])[0] for at in lesson.offered]
         )
-
-
-class _Matcher:
-    """Finds the sessions of a file among those of a workspace."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        # The sessions that no session of the file has been matched with yet, by the time of their first step.
-        self.unmatched: defaultdict[datetime | None, list[Session]] = defaultdict(list)
-        sessions = workspace.sessions.filter(Q(is_listed=True) | ~Q(lesson="")).order_by("last_seq")
-        first_steps = dict(
-            StepRecord.objects.filter(session__in=sessions, seq=1).values_list("session", "body")
-        )
-        for session in sessions:
-            body = first_steps.get(session.id)
-            self.unmatched[STEP.validate_json(body).at if body else None].append(session)
-
-    def matches(
-        self, saved: list[tuple[SavedSession, int]], places: Sequence[int]
-    ) -> dict[int, Session | None]:
-        # The longest first, or a fork with no steps of its own could be taken for its parent.
-        found = {at: self._same_as(*saved[at]) for at in sorted(places, key=lambda at: -saved[at][1])}
-        return {at: found[at] for at in places}
-
-    def _same_as(self, saved: SavedSession, length: int) -> Session | None:
-        """One that has the file's steps, and perhaps more since."""
-        alike = self.unmatched[saved.steps[0].at if length else None]
-        for session in alike:
-            if _holds(session, saved.steps[length - 1]) if length else _is_prepared_as(session, saved):
-                alike.remove(session)
-                return session
-        return None
-
-
-def _add_missing_notes(session: Session, notes: dict[int, str]) -> None:
-    for seq in notes and notes.keys() - set(session.notes.values_list("seq", flat=True)):
-        if seq <= session.last_seq:
-            session.note(seq, notes[seq])
-
-
-def _holds(session: Session, step: Step) -> bool:
-    """Masking leaves a step's time alone, and no two sessions reach the same step in the same microsecond."""
-    own = session.steps.filter(seq=step.seq).parsed() if step.seq <= session.last_seq else []
-    return any((each.kind, each.at, each.edited) == (step.kind, step.at, step.edited) for each in own)
-
-
-def _is_prepared_as(session: Session, saved: SavedSession) -> bool:
-    def facts(setup: Setup) -> object:
-        return setup.system, setup.identity, setup.settings, [tool.spec for tool in setup.tools]
-
-    is_alike = not saved.setup or facts(session.setup(saved.setup.model)) == facts(saved.setup)
-    return is_alike and session.title == saved.title

@@ -1,15 +1,18 @@
 """Finding saved sessions. A page of results costs the same however many sessions there are."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+from urllib.parse import urlencode
+from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet
 from pydantic import BaseModel
 
 from tools_app.models import Session, Term, Workspace
 from tools_app.models.review import term_after
+from tools_app.review import tallies
 from tools_app.review.indexing import catch_up, facet, words_of
 
 MAX_WORDS = 8
@@ -26,6 +29,15 @@ class Found(NamedTuple):
     countable: QuerySet[Session] | QuerySet[Term]
     # The indexed words that the query stood for.
     words: frozenset[str] = frozenset()
+    # The time by which they are listed, the latest first.
+    order: str = "created"
+
+    def before(self, session: Session) -> QuerySet[Session]:
+        """Those listed ahead of a session, the nearest first. It need no longer match itself."""
+        return self.sessions.filter(**{f"{self.order}__gt": getattr(session, self.order)}).reverse()
+
+    def after(self, session: Session) -> QuerySet[Session]:
+        return self.sessions.filter(**{f"{self.order}__lt": getattr(session, self.order)})
 
 
 class Search(BaseModel):
@@ -36,18 +48,52 @@ class Search(BaseModel):
     tag: str = ""
     since: date | None = None
     until: date | None = None
+    # A code, a code and a tool with a colon between them, or "any" problem.
+    finding: str = ""
+    # A tool that a call failed on.
+    failed: str = ""
+    verdict: Literal["good", "bad", "none", ""] = ""
+
+    @property
+    def facets(self) -> list[str]:
+        """Those that point at a step come first."""
+        named = dict(self) | {"tag": self.tag.lower()}
+        names = ("finding", "failed", "tool", "model", "outcome", "tag", "verdict")
+        return [facet(name, named[name]) for name in names if named[name]]
+
+    @property
+    def query(self) -> str:
+        return self.url_at("").removeprefix("?")
+
+    def url_at(self, path: str, **changes: object) -> str:
+        """An address that carries this search."""
+        query = urlencode({name: value for name, value in (dict(self) | changes).items() if value})
+        return f"{path}?{query}" if query else path
+
+    def steps_in(self, sessions: Sequence[Session]) -> dict[UUID, int]:
+        """The first step of each that has the finding, the failure or the tool that is searched for."""
+        if not (self.finding or self.failed or self.tool):
+            return {}
+        return dict(
+            Term.objects.filter(session__in=sessions, text=self.facets[0]).values_list("session", "seq")
+        )
 
     def run(self, workspace: Workspace) -> Found:
         """Those that hold every word, or a longer word that starts with it."""
-        facets = {"tool": self.tool, "model": self.model, "outcome": self.outcome, "tag": self.tag.lower()}
         words, dates = words_of(self.q)[:MAX_WORDS], self._dated("created")
         listed = workspace.sessions.filter(is_listed=True, **dates)
-        if not words and not any(facets.values()):
-            return Found(listed.order_by("-created") if dates else listed, listed)
+        if not words and not self.facets:
+            return (
+                Found(listed.order_by("-created"), listed)
+                if dates
+                else Found(listed, listed, order="updated")
+            )
         catch_up(workspace.sessions.all())
+        if self.finding or self.failed or self.verdict:
+            tallies.catch_up_a_few(workspace)
         spellings = [_spellings(workspace, word, is_last=word == words[-1]) for word in words]
         matched = frozenset(term for terms in spellings for term in terms)
-        wanted = [*spellings, *([facet(name, value)] for name, value in facets.items() if value)]
+        wanted = [*spellings, *([each] for each in self.facets)]
         if len(wanted) > 1 or len(wanted[0]) > 1:
             sizes = {
                 tuple(terms): workspace.terms.filter(text__in=terms)[:COMMON].count() for terms in wanted

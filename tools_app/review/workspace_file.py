@@ -57,7 +57,7 @@ def write(workspace: Workspace) -> File:
             model.spec.model_dump(exclude_none=True)
             for model in workspace.chat_models.filter(lesson="").exclude(api=MANUAL)
         ],
-        "sessions": [saved.write(as_saved(each)) for each in sessions],
+        "sessions": [saved.write(as_saved(each, with_links=True)) for each in sessions],
         "trials": [
             trial_as_file(planning.without_broken_setups(each)).content for each in workspace.trials.all()
         ],

@@ -1,4 +1,4 @@
-"""What the server does every few seconds: it renews leases, takes up trials, and indexes sessions."""
+"""What the server does every few seconds: it renews leases, takes up trials, and indexes and counts sessions."""
 
 import asyncio
 import logging
@@ -6,15 +6,16 @@ from collections.abc import Awaitable, Callable
 from uuid import UUID
 
 from tools_app.live import news
-from tools_app.models import Session
+from tools_app.models import Session, Tally
 from tools_app.refusal import StorageFailure
-from tools_app.review import indexing
+from tools_app.review import tallies
 from tools_app.runtime import bulk, recovery, runs
 from tools_app.runtime.database import in_reader, in_writer
 from tools_app.trials import batches
 
 INTERVAL_S = 3
 INDEXED_AT_A_TIME = 20
+BACKLOG_AT_A_TIME = 100
 
 logger = logging.getLogger(__name__)
 
@@ -44,8 +45,17 @@ async def _repeat(chore: Callable[[], Awaitable[None]]) -> None:
 
 async def _tidy_up() -> None:
     bulk.shut_down(only_if_idle=True)
-    if not runs.active():
-        await in_reader(indexing.catch_up, Session.objects.all(), INDEXED_AT_A_TIME)
+    if runs.active():
+        return
+    done = await in_reader(_count_some, INDEXED_AT_A_TIME)
+    # A backlog, as after an upgrade, is worked off in a child, where it slows no turn.
+    while done >= INDEXED_AT_A_TIME:
+        done = await bulk.run(True, _count_some, BACKLOG_AT_A_TIME)
+
+
+def _count_some(most: int) -> int:
+    tallies.forget_deleted(Tally.objects.all())
+    return tallies.catch_up(Session.objects.all(), most)
 
 
 async def _announce_new_marks(announced: dict[UUID, int]) -> None:

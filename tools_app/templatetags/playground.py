@@ -8,10 +8,12 @@ from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
 from tools_app.access.links import with_origin
+from tools_app.analysis.findings.kinds import KINDS
 from tools_app.analysis.trials.plans import Case
 from tools_app.loop.log import Call
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import Tool, Trial, Workspace
+from tools_app.review.search import Search
 from tools_app.runtime import setups
 from tools_app.schema import strict_json
 from tools_app.schema.drafting import draft
@@ -151,3 +153,14 @@ def drafted_call(tool: ToolSpec) -> str:
 @register.filter
 def percent(share: float) -> str:
     return f"{share:.0%}"
+
+
+@register.filter
+def finding_title(code: str) -> str:
+    return KINDS[code].title if code in KINDS else code
+
+
+@register.simple_tag
+def searched(search: Search, url_name: str, *args: object, **changes: object) -> str:
+    """Like `url`, for an address that carries a search, with some filters changed."""
+    return search.url_at(reverse(url_name, args=args), **changes)

@@ -19,6 +19,7 @@ from tools_app.loop.steps import (
     Request,
     Retry,
     Step,
+    StrayResult,
     ToolCall,
     ToolResult,
     TurnError,
@@ -99,6 +100,8 @@ class Row:
                 return Look("Tool result", "bad", "from-tool")
             case ToolResult():
                 return Look("Tool result", "bad", "at-app", "!")
+            case StrayResult():
+                return Look("Result for no call", "bad", "from-tool")
             case FinalAnswer():
                 return Look("Final answer", "model", "from-model")
             case Unfinished():

@@ -18,6 +18,7 @@ from tools_app.views.timeline import for_viewer, in_reader_thread
 
 FINDINGS_LISTED = 50
 MOST_GAPS = 200
+MOST_SUB_RUNS = 500
 
 
 @in_reader_thread
@@ -48,7 +49,7 @@ def problem(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespo
         raise NotFound(
             "Findings are shown once you have passed the lesson."
             if diagnosis.is_withheld
-            else "No step has a finding."
+            else "No step has a problem."
         )
     return JsonResponse({"seq": seq})
 
@@ -61,6 +62,10 @@ def remarks_context(session: Session, viewer: Viewer, is_listed: bool) -> dict[s
         "viewer": viewer,
         "notes": {seq: mask.text(text) for seq, text in notes_on.rows(session.id)},
     }
+    if viewer.is_owner and session.origin == Session.Origin.IMPORT:
+        context["sub_runs"] = list(
+            session.sub_runs.order_by("caller_seq").select_related("workspace")[:MOST_SUB_RUNS]
+        )
     if not digests.are_ready(session):
         return context | {"is_diagnosing": True}
     diagnosis = Diagnosis.of(session)

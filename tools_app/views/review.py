@@ -21,6 +21,7 @@ from tools_app.runtime.database import in_reader, in_writer
 from tools_app.schema.typed_text import lines
 from tools_app.timeline.waterfall import waterfalls
 from tools_app.views.common import go_to, page_of
+from tools_app.views.judging import place_in_list
 from tools_app.views.remarks import remarks_context
 from tools_app.views.timeline import for_viewer, one_at_a_time, timeline_context
 
@@ -33,6 +34,7 @@ def replay(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespon
     context = timeline_context(request, session, viewer) | remarks_context(session, viewer, is_listed=True)
     if viewer.is_owner:
         context |= {"formats": exports.FORMATS, "share_url": public_url(request, session.share_url)}
+        context |= place_in_list(request, session)
     return render(request, "review/replay.html", context)
 
 
@@ -99,11 +101,16 @@ def tag(request: PageRequest, session_id: UUID) -> HttpResponse:
     get_object_or_404(request.workspace.sessions, id=session_id).label(
         tags=request.POST.get("tags", "").split(",")
     )
-    return go_to(request, reverse("review", args=[session_id]))
+    return go_to(request, _review_url(request, session_id))
 
 
 @require_POST
 async def share(request: PageRequest, session_id: UUID) -> HttpResponse:
     session = await in_writer(get_object_or_404, request.workspace.sessions, id=session_id)
     await actions.share(session, "revoke" not in request.POST)
-    return redirect("review", session_id)
+    return redirect(_review_url(request, session_id))
+
+
+def _review_url(request: PageRequest, session_id: UUID) -> str:
+    """With the filters of the list that is being gone through."""
+    return reverse("review", args=[session_id], query=request.GET)

@@ -1,20 +1,21 @@
-"""Saved sessions: search, import, audit, rename, delete."""
+"""Saved sessions: search, overview, audit, rename, delete."""
 
 from uuid import UUID
 
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app import limits
-from tools_app.forms.base import SourceForm
 from tools_app.forms.search import SearchForm
 from tools_app.middleware import PageRequest
+from tools_app.models import Session
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
-from tools_app.review import audit, imports, indexing
+from tools_app.review import audit, overview, tallies
 from tools_app.review.excerpts import excerpts
 from tools_app.review.exports import File
 from tools_app.runtime import actions
@@ -23,34 +24,51 @@ from tools_app.views.common import go_to, page_of
 
 PAGE_SIZE = 50
 SUGGESTIONS = 1000
-INDEXED_FOR_FILTERS = 20
+TOOLS_LISTED = 100
 
 
 @require_safe
 def index(request: PageRequest) -> HttpResponse:
     form, workspace = SearchForm(request.GET), request.workspace
-    found = form.search().run(workspace)
-    rows = found.sessions.select_related("model").defer("system", "pinned", "model__script")
-    page = page_of(request, rows, PAGE_SIZE)
+    search = form.search()
+    # So that the latest sessions show their problems, and the filters offer what they hold.
+    tallies.catch_up_a_few(workspace)
+    found = search.run(workspace)
+    page = page_of(request, listable(found.sessions), PAGE_SIZE)
     for session in page.items:
         session.workspace = workspace
-    # So that the filters offer what the latest sessions hold.
-    indexing.catch_up(workspace.sessions.filter(last_seq__lte=limits.LARGE_STEPS), INDEXED_FOR_FILTERS)
     form.offer_values_in(workspace, SUGGESTIONS)
+    steps = search.steps_in(page.items)
     context = {
         "form": form,
+        "search": search,
         "page": page,
-        "hits": zip(page.items, excerpts(page.items, found.words), strict=True),
+        "count": found.countable.count() if page.has_next or page.number > 1 else len(page.items),
+        "hits": [
+            (session, excerpt, steps.get(session.id))
+            for session, excerpt in zip(page.items, excerpts(page.items, found.words), strict=True)
+        ],
+        "has_sessions": bool(page.items) or workspace.sessions.filter(is_listed=True).exists(),
+        "imports": [job for job in workspace.import_jobs.filter(is_finished=False) if job.is_under_way],
     }
     return render(request, "sessions/index.html", context)
 
 
-async def import_file(request: PageRequest) -> HttpResponse:
-    form = SourceForm(request.POST or None, request.FILES or None)
-    if not form.is_bound:
-        return render(request, "sessions/import.html", {"form": form})
-    session = await imports.add(request.workspace, await in_reader(form.source))
-    return go_to(request, session.get_absolute_url())
+def listable(sessions: QuerySet[Session]) -> QuerySet[Session]:
+    return sessions.select_related("model", "tally").defer(
+        "system", "pinned", "model__script", "tally__counts"
+    )
+
+
+@require_safe
+def show_overview(request: PageRequest) -> HttpResponse:
+    search = SearchForm(request.GET).search()
+    context = {
+        "search": search,
+        "overview": overview.of(search, request.workspace),
+        "most_tools": TOOLS_LISTED,
+    }
+    return render(request, "sessions/overview.html", context)
 
 
 @require_safe
@@ -77,4 +95,4 @@ async def delete(request: PageRequest, session_id: UUID) -> HttpResponse:
     title = await in_reader(str, session)
     await actions.delete(session)
     messages.success(request, f"Deleted “{title}”.")
-    return go_to(request, reverse("sessions"))
+    return go_to(request, reverse("sessions", query=request.GET))

@@ -7,7 +7,8 @@
     const shown = new Map([...steps.querySelectorAll(".pin")].map((pin) => [pin.dataset.pin + pin.textContent, pin]));
     for (const pin of pins.querySelectorAll(".pin")) {
       const isShown = shown.delete(pin.dataset.pin + pin.textContent);
-      if (!isShown) document.getElementById(`step-${pin.dataset.pin}`)?.append(pin.cloneNode(true));
+      const copy = !isShown && document.getElementById(`step-${pin.dataset.pin}`)?.appendChild(pin.cloneNode(true));
+      if (copy) globalThis.htmx?.process(copy);
     }
     for (const outdated of shown.values()) outdated.remove();
   };

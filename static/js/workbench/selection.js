@@ -17,7 +17,10 @@ function mark(row) {
     marked.removeAttribute("aria-current");
   }
   selected = row;
-  history.replaceState(null, "", row ? `?step=${row.dataset.seq}` : location.pathname);
+  const address = new URL(location);
+  if (row) address.searchParams.set("step", row.dataset.seq);
+  else address.searchParams.delete("step");
+  history.replaceState(null, "", address);
   if (!row) return;
   for (const related of steps.querySelectorAll(`[data-call="${row.dataset.call}"]`)) related.classList.add("related");
   row.classList.add("selected");
@@ -81,7 +84,7 @@ function close() {
 }
 
 steps.addEventListener("click", (event) => {
-  if (event.target.closest(".prose a, summary, button") || event.metaKey || event.ctrlKey) return;
+  if (event.target.closest(".prose a, .pin a, summary, button") || event.metaKey || event.ctrlKey) return;
   event.preventDefault();
   select(event.target.closest(".step"));
 });

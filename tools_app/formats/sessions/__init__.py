@@ -2,9 +2,7 @@
 
 import asyncio
 
-from tools_app import limits
-from tools_app.formats import text
-from tools_app.formats.sessions import saved, transcript
+from tools_app.formats.sessions import files, saved, transcript
 from tools_app.formats.sessions.consistency import closed
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.formats.versions import SESSION
@@ -13,19 +11,25 @@ from tools_app.loop.log import Log
 from tools_app.loop.setup import Setup
 from tools_app.providers import DIALECTS, spoken_api
 from tools_app.providers.translation import moved_to
-from tools_app.refusal import TooLarge
+from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject
 
 
 async def read(source: bytes | str) -> SavedSession:
-    data = await asyncio.to_thread(text.read, source)
-    try:
-        async with asyncio.timeout(limits.IMPORT_SECONDS):
-            return await (saved.read(data) if SESSION.marks(data) else transcript.read(data))
-    except TimeoutError:
-        raise TooLarge(
-            f"Checking the file took over {limits.IMPORT_SECONDS} s. Import a part of it."
-        ) from None
+    return (await read_with_sub_runs(source))[0]
+
+
+async def read_with_sub_runs(source: bytes | str) -> list[SavedSession]:
+    """A file of one conversation. The runs of its sub-agents follow it."""
+    found = await asyncio.to_thread(lambda: list(files.records_in(source, transcript.refuse)))
+    async with files.deadline():
+        if len(found) == 1 and SESSION.marks(found[0].value):
+            return [await saved.read(found[0].value)]
+        if any(SESSION.marks(record.value) for record in found):
+            raise Refusal(
+                "This file holds several sessions. Import it on the Sessions page, or with ?many=true."
+            )
+        return await transcript.read_with_sub_runs(found)
 
 
 def as_request(log: Log, setup: Setup, api: str) -> JsonObject:

@@ -13,6 +13,7 @@ from tools_app.loop.steps import (
     ModelResponse,
     Request,
     Step,
+    StrayResult,
     ToolCall,
     ToolResult,
     Unfinished,
@@ -49,7 +50,7 @@ def closed(log: Log) -> Log:
             results.failure(call, "interrupted", "this call had no result when the session was saved")
         )
     if not journal.log.is_between_turns:
-        journal.add(Unfinished())
+        journal.add(Unfinished(at=journal.log.steps[-1].at))
     return journal.log
 
 
@@ -66,7 +67,7 @@ def _may_follow(log: Log, step: Step, turn_start: int) -> bool:
     round_ = log.rounds[-1] if log.rounds and log.rounds[-1].request.seq > turn_start else None
     if isinstance(step, Request) and step.setup_seq not in ([step.seq] if step.setup else log.setups):
         return False
-    if isinstance(step, UserMessage | Request | Ending):
+    if isinstance(step, UserMessage | Request | StrayResult | Ending):
         return not log.open_calls
     if isinstance(step, ModelResponse):
         return bool(round_ and not round_.response)

@@ -5,8 +5,8 @@ import base64
 import binascii
 import json
 import zlib
-from dataclasses import dataclass, field
-from typing import Annotated
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -19,9 +19,12 @@ from tools_app.loop.masking import MASK, Mask
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import Request, Step
-from tools_app.loop.values import Value, parse
+from tools_app.loop.values import Value, omitted_if_empty, parse
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject, dumps
+
+Verdict = Literal["good", "bad", ""]
+_Name = Annotated[str, Field(max_length=limits.NAME_CHARS, pattern=r"^[^\x00]*$")]
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,20 @@ class SavedSession:
     tags: list[str] = field(default_factory=list)
     notes: dict[int, str] = field(default_factory=dict)
     wires: dict[int, bytes] = field(default_factory=dict)
+    verdict: Verdict = ""
+    # The step and the code of each finding that a person has dismissed.
+    dismissed: list[tuple[int, str]] = field(default_factory=list)
+    # Its name among those that are imported with it, and theirs, each with the step of the call that began it or 0.
+    key: str = ""
+    sub_runs: dict[str, int] = field(default_factory=dict)
 
     def masked(self, mask: Mask) -> "SavedSession":
         """Exact bodies cannot be masked, so a session with sensitive values goes without them."""
         if not mask.values:
             return self
-        return SavedSession(
+        return replace(
+            self,
+            wires={},
             steps=mask.log(Log(self.steps)).steps,
             setup=self.setup and mask.setup(self.setup),
             title=mask.text(self.title),
@@ -57,6 +68,12 @@ class _File(Value):
     notes: dict[int, Annotated[str, Field(max_length=limits.NOTE_CHARS, pattern=r"^[^\x00]*$")]] = {}
     # As stored, in base64: a response is its zlib stream, and a request the difference from the one before.
     wires: dict[int, str] = {}
+    verdict: Verdict = omitted_if_empty("")
+    dismissed: Annotated[list[tuple[int, _Name]], Field(max_length=limits.STEPS_PER_SESSION)] = (
+        omitted_if_empty([])
+    )
+    key: str = omitted_if_empty("")
+    sub_runs: dict[str, int] = omitted_if_empty({})
 
 
 def write(saved: SavedSession) -> JsonObject:
@@ -79,13 +96,16 @@ async def read(data: JsonObject) -> SavedSession:
     for tool in tools.values():
         await _check(tool)
     log = await asyncio.to_thread(check_steps, steps)
-    for seq in {*file.notes, *file.wires} - set(range(1, log.last_seq + 1)):
+    marked = {*file.notes, *file.wires, *dict(file.dismissed), *filter(None, file.sub_runs.values())}
+    for seq in marked - set(range(1, log.last_seq + 1)):
         raise Refusal(f"The file has a note or a body for step {seq}, which it does not hold.")
     # An approval that was pending still is, unless its values are gone; anything that was under way is over.
     is_masked = any(MASK in call.step.raw_arguments for call in log.open_calls)
     log = log if status_of(log) == "waiting" and not is_masked else closed(log)
     wires = await asyncio.to_thread(_wires, file.wires, log)
-    return SavedSession(log.steps, setup, file.title, file.tags, file.notes, wires)
+    read = {"steps": log.steps, "setup": setup, "wires": wires}
+    kept: dict[str, Any] = {name: read.get(name, value) for name, value in file if name not in SESSION.header}
+    return SavedSession(**kept)
 
 
 def _disowned(setup: Setup) -> Setup:

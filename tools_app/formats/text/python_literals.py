@@ -5,6 +5,7 @@ import io
 import tokenize
 import warnings
 from contextlib import suppress
+from datetime import datetime
 from itertools import pairwise
 
 from tools_app import limits
@@ -29,6 +30,16 @@ def parse(text: str) -> ast.Module:
 
 class Unreadable(dict[str, str]):
     """Stands for an item of a list that could not be read."""
+
+
+class Printed(dict[str, Json]):
+    """The fields of an object that was printed as `Name(field=…)`."""
+
+    class_name = ""
+
+
+def class_of(value: Json) -> str:
+    return value.class_name if isinstance(value, Printed) else ""
 
 
 class Literals:
@@ -62,7 +73,13 @@ class Literals:
                 # How an SDK's objects print, and how they are built.
                 self._count(1, node)
                 fields = {each.arg or "": self.value(each.value) for each in node.keywords}
-                return {key: value for key, value in fields.items() if value is not None}
+                printed = Printed({key: value for key, value in fields.items() if value is not None})
+                printed.class_name = name
+                return printed
+            case ast.Call(func=ast.Attribute(value=ast.Name(id="datetime"), attr=name)) if self.in_list:
+                return self._time(node) if name == "datetime" else None
+            case ast.Call(func=ast.Name(id="Decimal" | "UUID"), args=[text]) if self.in_list:
+                return self.value(text)
             case ast.Dict():
                 return self._object(node)
             case ast.Name(id=name) if name in self.names:
@@ -80,6 +97,12 @@ class Literals:
         before = self.size
         self.names[name] = self.value(node), self.size - before
         self.used.discard(name)
+
+    def _time(self, call: ast.Call) -> str | None:
+        """As ISO 8601. Libraries keep their times in UTC, so the zone is not read."""
+        with suppress(TypeError, ValueError, OverflowError):
+            return datetime(*map(self.value, call.args)).isoformat()
+        return None
 
     def _items(self, nodes: list[ast.expr]) -> list[Json]:
         was_in_list, self.in_list, items = self.in_list, True, []

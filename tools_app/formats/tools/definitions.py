@@ -1,4 +1,4 @@
-"""Tool definitions in the shapes of OpenAI, Anthropic, Gemini and MCP, and in our own."""
+"""Tool definitions in the shapes of OpenAI, Anthropic, Gemini, Bedrock and MCP, and in our own."""
 
 from collections.abc import Collection, Iterator
 
@@ -11,11 +11,13 @@ from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, type_of, with_article
 
 _DECLARATIONS = ("functionDeclarations", "function_declarations")
-_LISTS = ("tools", "functions", "function", *_DECLARATIONS, "items")
+_LISTS = ("tools", "functions", "function", *_DECLARATIONS, "toolConfig", "items")
 # An MCP reply, a line of a batch file, and the arguments of Gemini's SDK.
 _WRAPPERS = ("result", "body", "request", "params", "config")
 _SCHEMAS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
 _RESULT_SCHEMAS = ("outputSchema", "output_schema", "responseJsonSchema", "response_json_schema")
+# What else Bedrock and Gemini keep in a `toolConfig`.
+_NO_TOOLS = {"cachePoint", "functionCallingConfig", "retrievalConfig"}
 _EFFECT_HINTS = {"readOnlyHint", "destructiveHint", "idempotentHint"}
 
 
@@ -32,6 +34,13 @@ def find(data: Json, is_listed: bool = False, is_gemini: bool = False) -> Iterat
     elif isinstance(data.get("function"), dict):
         beside = {key: value for key, value in data.items() if key not in ("type", "function")}
         yield _candidate(beside | data["function"], is_gemini)
+    elif isinstance(spec := data.get("toolSpec"), dict):
+        schema = spec.get("inputSchema")
+        yield _candidate(
+            spec | {"inputSchema": schema.get("json") if isinstance(schema, dict) else schema}, False
+        )
+    elif data.keys() & _NO_TOOLS:
+        return
     elif lists := [key for key in _LISTS if isinstance(data.get(key), list | dict)]:
         TOOLS.check(data)
         for key in lists:

@@ -1,0 +1,128 @@
+"""Many sessions at once: importing them, their overview, and tagging, exporting, deleting and sharing them."""
+
+import asyncio
+from dataclasses import asdict
+from datetime import datetime
+from functools import partial
+from uuid import UUID
+
+from django.http import HttpResponse
+from ninja import Query, Router, Status
+from pydantic import BaseModel, Field
+
+from tools_app import limits
+from tools_app.access.links import public_url
+from tools_app.api.auth import ApiRequest
+from tools_app.api.common import Page, Paging, as_json, find, page_of
+from tools_app.api.session_bodies import SessionSummary
+from tools_app.loop.values import Value
+from tools_app.models import ImportJob, SharedList
+from tools_app.refusal import NotFound
+from tools_app.review import import_jobs, overview, ticked
+from tools_app.review.import_jobs import Upload
+from tools_app.review.overview import FindingCount, ToolCount
+from tools_app.review.search import Search
+from tools_app.runtime.database import in_reader
+
+router = Router()
+
+
+class ImportProblem(BaseModel):
+    message: str
+
+
+class ManyImported(Page[SessionSummary]):
+    # Of `count`; the others were there already.
+    added: int
+    problems: list[ImportProblem]
+
+
+class OverviewOut(Page[FindingCount]):
+    sessions: int
+    with_problems: int
+    not_yet_counted: int
+    tools: list[ToolCount]
+
+
+class SessionsIn(Value):
+    sessions: list[UUID] = Field(min_length=1, max_length=limits.SESSIONS_PER_IMPORT)
+
+    async def own(self, request: ApiRequest) -> list[UUID]:
+        """All of them, or a 404."""
+        found = await in_reader(ticked.existing, request.auth, self.sessions)
+        for missing in set(self.sessions) - set(found):
+            raise NotFound(f"There is no session {missing}.")
+        return found
+
+
+class TagIn(SessionsIn):
+    tag: str
+
+
+class LinkOut(BaseModel):
+    id: UUID
+    url: str
+    sessions: int
+    created: datetime
+
+    @classmethod
+    def of(cls, request: ApiRequest, shared: SharedList) -> "LinkOut":
+        url = public_url(request, shared.get_absolute_url())
+        return cls(id=shared.id, url=url, sessions=shared.sessions.count(), created=shared.created)
+
+
+async def import_many(request: ApiRequest, tag: str) -> HttpResponse:
+    job, task = await import_jobs.start(request.auth, [Upload("", request.body)], tag)
+    return await as_json(False, _imported, job, await asyncio.shield(task), status=201)
+
+
+@router.get("/findings", response=OverviewOut)
+async def count_findings(request: ApiRequest, search: Query[Search]) -> object:
+    counted = asdict(await in_reader(overview.of, search, request.auth))
+    return counted | {"items": counted["findings"], "count": len(counted["findings"])}
+
+
+@router.post("/sessions/tag")
+async def tag_sessions(request: ApiRequest, body: TagIn) -> object:
+    chosen = await body.own(request)
+    return {"tagged": len(chosen) - await in_reader(ticked.add_tag, request.auth, chosen, body.tag)}
+
+
+@router.post("/sessions/export")
+async def export_sessions(request: ApiRequest, body: SessionsIn) -> HttpResponse:
+    return await ticked.export(request.auth, await body.own(request))
+
+
+@router.post("/sessions/delete", response={204: None})
+async def delete_sessions(request: ApiRequest, body: SessionsIn) -> object:
+    await ticked.delete(request.auth, await body.own(request))
+    return Status(204, None)
+
+
+@router.post("/links", response={201: LinkOut})
+async def share_sessions(request: ApiRequest, body: SessionsIn) -> object:
+    shared = await in_reader(ticked.share, request.auth, await body.own(request))
+    return Status(201, await in_reader(LinkOut.of, request, shared))
+
+
+@router.get("/links", response=Page[LinkOut])
+async def list_links(request: ApiRequest, paging: Query[Paging]) -> object:
+    return await page_of(request.auth.shared_lists.all(), paging, partial(LinkOut.of, request))
+
+
+@router.delete("/links/{uuid:list_id}", response={204: None})
+async def revoke_link(request: ApiRequest, list_id: UUID) -> object:
+    await ticked.revoke(await find(request.auth.shared_lists, list_id))
+    return Status(204, None)
+
+
+def _imported(job: ImportJob, ids: list[UUID]) -> ManyImported:
+    job.refresh_from_db()
+    job.check_outcome()
+    report = job.report
+    found = job.workspace.sessions.defer("system", "pinned").in_bulk(ids)
+    items = [SessionSummary.model_validate(found[key]) for key in ids if key in found]
+    unlisted = report.problem_count - len(report.problems)
+    told = [*report.problems, *([f"There are {unlisted:,} more problems."] if unlisted else [])]
+    problems = [ImportProblem(message=message) for message in told]
+    return ManyImported(items=items, count=len(items), added=report.added, problems=problems)

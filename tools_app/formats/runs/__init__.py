@@ -1,0 +1,89 @@
+"""Runs that we only watch: one reader a shape, then exchanges, then one writer."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from tools_app.formats.runs import bodies, logs, messages, traces
+from tools_app.formats.runs.exchanges import Run
+from tools_app.formats.runs.threads import Threads
+from tools_app.formats.runs.traces import spans
+from tools_app.formats.runs.values import dug
+from tools_app.formats.text.records import OnFault, Record, reported
+from tools_app.refusal import Refusal
+from tools_app.schema.strict_json import Json
+
+# A log can open with many lines of bookkeeping.
+LINES_TO_TELL_BY = 200
+
+NO_TRANSCRIPT = (
+    "This is no transcript. It can be a request body or a list of messages of OpenAI, Anthropic, Gemini, Bedrock, "
+    "LangChain, pydantic-ai or the AI SDK, a log of Claude Code or Codex, an OTLP trace, "
+    "or a session exported from here."
+)
+
+
+def read(records: Iterable[Record], on_fault: OnFault, joins_repeats: bool = False) -> list[Run]:
+    """The conversations in a file, whose records are its lines or the items of its list."""
+    rest = iter(records)
+    first = list(islice(rest, LINES_TO_TELL_BY))
+    opening, records = [record.value for record in first], chain(first, rest)
+    if reader := next((each for each in logs.READERS if any(map(each.recognises, opening))), None):
+        runs = reader.read(records, on_fault)
+    elif any(map(spans.is_trace, opening)):
+        runs = traces.read(_spans(records, on_fault))
+    elif all(map(_update_in, opening)) and opening:
+        runs = [_one({"messages": [each for record in records for each in _update_in(record.value)]})]
+    elif any(map(messages.is_message, opening)) and not any(map(bodies.find, opening)):
+        runs = [_one({"messages": [record.value for record in records]})]
+    elif (body := _assigned(opening)) is not None:
+        runs = [_one(body)]
+    else:
+        runs = _conversations(records, on_fault, joins_repeats)
+    return [run for run in runs if any(each.given or each.reply for each in run.exchanges)]
+
+
+def _conversations(records: Iterable[Record], on_fault: OnFault, joins_repeats: bool) -> list[Run]:
+    """Each record is a conversation, or a request that may continue an earlier one."""
+    threads = Threads(joins_repeats)
+    for record in records:
+        with reported(record, on_fault):
+            is_list = isinstance(record.value, list) and any(map(messages.is_message, record.value))
+            if not (request := bodies.find({"messages": record.value} if is_list else record.value)):
+                raise Refusal(NO_TRANSCRIPT)
+            run = bodies.read(request)
+            if not any(each.given or each.reply for each in run.exchanges):
+                raise Refusal(" ".join(run.notes.values()) or NO_TRANSCRIPT)
+            run.place = record.place
+            threads.add(run, request.clues)
+    return threads.runs
+
+
+def _spans(records: Iterable[Record], on_fault: OnFault) -> Iterator[spans.Span]:
+    for record in records:
+        with reported(record, on_fault), messages.faults_named("The trace"):
+            if not spans.is_trace(record.value):
+                raise Refusal("it holds no spans")
+            yield from list(spans.spans_in(record.value))
+
+
+def _one(body: dict[str, Json]) -> Run:
+    return bodies.read(bodies.Request(body))
+
+
+def _update_in(value: Json) -> list[Json]:
+    """LangGraph streams `{node: {"messages": [what it added]}}`."""
+    is_update = isinstance(value, dict) and len(value) == 1 and not bodies.find(value)
+    added = dug(*value.values(), "messages") if is_update else None
+    return added if isinstance(added, list) else []
+
+
+def _assigned(items: list[Json]) -> dict[str, Json] | None:
+    """The lists that a Python file assigns: one of messages, and perhaps one of tools."""
+    lists = [item for item in items if isinstance(item, list)]
+    histories = [each for each in lists if any(map(messages.is_message, each))]
+    if len(histories) != 1 or any(map(bodies.find, items)):
+        return None
+    return {
+        "messages": histories[0],
+        "tools": next((each for each in lists if each is not histories[0]), None),
+    }

@@ -1,0 +1,75 @@
+"""Someone else's run in one plain form, whatever wrote it. Readers make these, and the writer makes steps of them."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from tools_app.loop.ports import ProposedCall, Reply, TurnFailure
+from tools_app.loop.steps import CallError
+
+
+@dataclass(frozen=True)
+class Preamble:
+    """What a request holds besides the conversation."""
+
+    api: str = "openai-chat"
+    model: str = ""
+    system: str = ""
+    # Both are JSON text, so that the many requests which repeat them are quick to compare.
+    tools: str = ""
+    options: str = ""
+
+
+@dataclass
+class Said:
+    text: str
+    at: datetime | None = None
+
+
+@dataclass
+class Result:
+    id: str
+    name: str
+    content: str
+    is_error: bool = False
+    # Where the file names it, as our own traces do.
+    error: CallError | None = None
+    started: datetime | None = None
+    at: datetime | None = None
+
+
+@dataclass(eq=False)
+class Exchange:
+    """One request and what came back. With neither a reply nor a failure, the file ends before the request."""
+
+    preamble: Preamble = field(default_factory=Preamble)
+    # What the request adds to the conversation.
+    given: list[Said | Result] = field(default_factory=list)
+    reply: Reply | None = None
+    failure: TurnFailure | None = None
+    started: datetime | None = None
+    ended: datetime | None = None
+    first_token_ms: float | None = None
+    # What else the model was given, such as "an image", which the log cannot hold.
+    unseen: list[str] = field(default_factory=list)
+    # It was recorded without its words, so its calls may lack their arguments.
+    is_blank: bool = False
+
+    @property
+    def calls(self) -> list[ProposedCall]:
+        return self.reply.calls if self.reply else []
+
+
+@dataclass(eq=False)
+class Run:
+    """One conversation of one agent."""
+
+    exchanges: list[Exchange] = field(default_factory=list)
+    title: str = ""
+    # Where it starts in its file, if the file holds several.
+    place: str = ""
+    # What was not understood, by its kind, so that each is said once.
+    notes: dict[str, str] = field(default_factory=dict)
+    # Its name among the runs that are imported together.
+    key: str = ""
+    # The keys of the runs that it began, each with the call that did so, if one did.
+    sub_runs: dict[str, ProposedCall | None] = field(default_factory=dict)

@@ -1,0 +1,74 @@
+"""The parts of a message that are words or media. Every shape has these, under names of its own."""
+
+from collections.abc import Iterator
+
+from tools_app.formats.runs.transcript import Transcript
+from tools_app.formats.runs.values import either
+from tools_app.schema.strict_json import Json, JsonObject, dumps
+
+_TEXT_TYPES = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
+_MEDIA_WORDS = ("image", "audio", "video", "file", "document", "media", "binary", "blob", "uri")
+_MEDIA_KEYS = ("inlineData", "inline_data", "fileData", "file_data", "image", "document", "video")
+# They steer a cache or sign a thought, and say nothing.
+_SILENT_KEYS = {"cachePoint", "thoughtSignature", "thought_signature"}
+_PAYLOAD_KEYS = {"text", "source", "image_url", "file_id", "file_data", "file_url"}
+_MOST_KEYS_OF_A_BLOCK = 5
+
+
+def parts_of(content: Json) -> Iterator[JsonObject]:
+    for part in content if isinstance(content, list) else [content] if content else []:
+        if isinstance(part, dict):
+            # An SDK's dump lists every field that a part could have.
+            yield {key: value for key, value in part.items() if value is not None}
+        elif part is not None:
+            yield {"text": part if isinstance(part, str) else dumps(part)}
+
+
+def words_in(part: JsonObject, transcript: Transcript) -> str:
+    """Media become a word in brackets, so that their place is not lost."""
+    if (text := _text_in(part)) is not None:
+        return text
+    if medium := _medium_of(part):
+        transcript.hide("an image or a file")
+        return f"[{medium}]"
+    if part.keys() - _SILENT_KEYS:
+        transcript.skip("a part", part)
+    return ""
+
+
+def all_words(content: Json, transcript: Transcript) -> str:
+    parts = content["parts"] if isinstance(content, dict) and "parts" in content else content
+    return "\n".join(filter(None, (words_in(part, transcript) for part in parts_of(parts))))
+
+
+def result_text(content: Json, transcript: Transcript) -> str:
+    """A result may be a list of parts, or plain data that the application left unserialised."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    is_parts = isinstance(content, list) and content and all(map(_is_content_block, content))
+    return all_words(content, transcript) if is_parts else dumps(content)
+
+
+def text_of(content: Json) -> str:
+    return all_words(content, Transcript())
+
+
+def _text_in(part: JsonObject) -> str | None:
+    if part.get("type") in _TEXT_TYPES or ("type" not in part and "text" in part):
+        text = either(part, "text", "refusal", "content") or ""
+        return text if isinstance(text, str) else dumps(text)
+    return None
+
+
+def _medium_of(part: JsonObject) -> str | None:
+    kind = part.get("type") or part.get("kind")
+    if isinstance(kind, str):
+        return kind if any(word in kind for word in _MEDIA_WORDS) else None
+    return next((key for key in _MEDIA_KEYS if key in part), None)
+
+
+def _is_content_block(value: Json) -> bool:
+    if not isinstance(value, dict) or "type" not in value or len(value) > _MOST_KEYS_OF_A_BLOCK:
+        return False
+    is_known = value["type"] in _TEXT_TYPES or _medium_of(value)
+    return bool(is_known and value.keys() & _PAYLOAD_KEYS) and isinstance(value.get("source", {}), dict)

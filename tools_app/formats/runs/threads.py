@@ -1,0 +1,158 @@
+"""Finds the conversation that a request continues. Each request repeats the history, so only its end is new."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from tools_app.formats.runs.exchanges import Exchange, Preamble, Result, Run
+from tools_app.formats.runs.values import decoded
+from tools_app.loop.ports import Reply
+
+
+@dataclass(frozen=True)
+class Clues:
+    """What a request says about where it belongs, beside its history."""
+
+    # Requests that differ in either of these are never one conversation.
+    agent: str = ""
+    conversation: str = ""
+    # Of conversations that are alike, one with the same trace is preferred.
+    trace: str = ""
+    response: str = ""
+    previous_response: str = ""
+    # It holds only what is new, and goes on from the last request of its conversation or else its trace.
+    is_only_new: bool = False
+
+
+class _Place(NamedTuple):
+    """A point in a request's history: after an exchange was sent, or after it was answered."""
+
+    exchange: int
+    is_answered: bool
+    # Hashes of all that came before. The ids of calls tell like conversations apart, but may be rewritten.
+    with_ids: bytes
+    without_ids: bytes
+
+
+class Threads:
+    def __init__(self, joins_repeats: bool = False) -> None:
+        """`joins_repeats`: a request that adds nothing to a conversation is that conversation, not its twin."""
+        self.runs: list[Run] = []
+        self._joins_repeats = joins_repeats
+        # The runs by what their next request could say of them. Each dict is a set that keeps its order.
+        self._ends: defaultdict[Hashable, dict[Run, None]] = defaultdict(dict)
+        self._signs: dict[Run, list[Hashable]] = {}
+        self._preambles: dict[Preamble, Preamble] = {}
+
+    def add(self, request: Run, clues: Clues) -> Run:
+        """The request holds its whole history. The run that it has become the end of is returned."""
+        for exchange in request.exchanges:
+            # A thousand requests then hold one copy of their tools.
+            exchange.preamble = self._preambles.setdefault(exchange.preamble, exchange.preamble)
+        places, scope = list(_places(request)), (clues.agent, clues.conversation)
+        run = request
+        for sign, place in self._signs_sought(request, places, clues):
+            earlier = next(iter(self._ends.get((scope, sign), ())), None)
+            if earlier and self._extend(earlier, request, place, clues.is_only_new):
+                run = earlier
+                run.notes = request.notes | run.notes
+                break
+        else:
+            self.runs.append(run)
+        for sign in self._signs.pop(run, ()):
+            self._ends[sign].pop(run, None)
+        self._signs[run] = [(scope, sign) for sign in _signs_left(request, places[-1], clues)]
+        for sign in self._signs[run]:
+            self._ends[sign][run] = None
+        return run
+
+    def _signs_sought(
+        self, request: Run, places: list[_Place], clues: Clues
+    ) -> Iterator[tuple[Hashable, _Place | None]]:
+        """The surest first. Without a place, only the request's last exchange is new."""
+        if clues.previous_response:
+            yield ("response", clues.previous_response), None
+        if clues.is_only_new:
+            yield ("latest", "" if clues.conversation else clues.trace), None
+        for place in reversed(places):
+            yield ("history", place.with_ids, clues.trace), place
+            yield ("history", place.with_ids), place
+        *history, last = request.exchanges
+        # The application has trimmed or rewritten the history, or the server keeps it.
+        if history and (reply := history[-1].reply) and any(call.id for call in reply.calls):
+            yield ("reply", _facts_of(reply, with_ids=True)), None
+        elif history and reply and (clues.conversation or clues.trace):
+            yield ("reply", _facts_of(reply, with_ids=True), "" if clues.conversation else clues.trace), None
+        elif not history:
+            yield from (
+                (("call", each.id), None) for each in last.given if isinstance(each, Result) and each.id
+            )
+        for place in reversed(places):
+            yield ("words", place.without_ids, clues.trace), place
+            yield ("words", place.without_ids), place
+
+    def _extend(self, run: Run, request: Run, place: _Place | None, is_only_new: bool) -> bool:
+        last = run.exchanges[-1]
+        if not place:
+            new = request.exchanges[-1:]
+            # What holds only new messages may also leave out a preamble that has not changed.
+            if is_only_new and not (new[0].preamble.tools or new[0].preamble.system):
+                new[0].preamble = replace(
+                    new[0].preamble, tools=last.preamble.tools, system=last.preamble.system
+                )
+            if len(request.exchanges) > 1:
+                new[0].unseen.append("a history that the application had trimmed or rewritten")
+        elif place.is_answered:
+            new = request.exchanges[place.exchange + 1 :]
+        else:
+            new = request.exchanges[place.exchange :]
+            if last.failure:
+                new[0].given = []  # It is tried again.
+            elif new[0].reply or new[0].failure:
+                run.exchanges.pop()  # A log of requests alone shows each reply in the next one.
+                new[0].preamble = last.preamble
+            else:
+                new = []
+        run.exchanges += new
+        return bool(new) or self._joins_repeats
+
+
+def _signs_left(request: Run, end: _Place, clues: Clues) -> Iterator[Hashable]:
+    yield from (("history", end.with_ids), ("history", end.with_ids, clues.trace))
+    yield from (("words", end.without_ids), ("words", end.without_ids, clues.trace))
+    yield from (("latest", clues.trace), ("latest", ""), ("response", clues.response))
+    if reply := request.exchanges[-1].reply:
+        facts = _facts_of(reply, with_ids=True)
+        yield from (("reply", facts), ("reply", facts, clues.trace), ("reply", facts, ""))
+        yield from (("call", call.id) for call in reply.calls)
+
+
+def whole_hash(request: Run) -> bytes:
+    return [*_places(request)][-1].without_ids
+
+
+def _places(request: Run) -> Iterator[_Place]:
+    with_ids, without_ids = hashlib.sha256(), hashlib.sha256()
+    for index, exchange in enumerate(request.exchanges):
+        for each in (with_ids, without_ids):
+            each.update(_given_in(exchange))
+        yield _Place(index, False, with_ids.digest(), without_ids.digest())
+        if exchange.reply:
+            with_ids.update(_facts_of(exchange.reply, with_ids=True))
+            without_ids.update(_facts_of(exchange.reply, with_ids=False))
+            yield _Place(index, True, with_ids.digest(), without_ids.digest())
+
+
+def _given_in(exchange: Exchange) -> bytes:
+    return json.dumps(
+        [each.content if isinstance(each, Result) else each.text for each in exchange.given]
+    ).encode()
+
+
+def _facts_of(reply: Reply, with_ids: bool) -> bytes:
+    """Reasoning is seldom sent back, and arguments often come back spaced differently."""
+    calls = [[call.id * with_ids, call.name, decoded(call.arguments) or {}] for call in reply.calls]
+    return hashlib.sha256(json.dumps([reply.text.strip(), calls], sort_keys=True).encode()).digest()

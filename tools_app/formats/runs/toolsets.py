@@ -1,0 +1,51 @@
+"""A file's tool definitions as mocks, under the names that its calls use."""
+
+from dataclasses import dataclass, field
+
+from tools_app import limits
+from tools_app.formats import tools as tool_files
+from tools_app.formats.tools import definitions
+from tools_app.loop.setup import OfferedTool
+from tools_app.refusal import TooLarge
+from tools_app.schema import strict_json
+
+REMEMBERED = 50
+
+
+@dataclass(frozen=True)
+class Definitions:
+    tools: list[OfferedTool] = field(default_factory=list)
+    # Why each of the others was left out, by its name.
+    left_out: dict[str, str] = field(default_factory=dict)
+
+    def can_judge(self, name: str) -> bool:
+        """Without definitions, nobody can say that a tool was not offered."""
+        return bool(self.tools or self.left_out) and name not in self.left_out
+
+
+class Toolsets:
+    """Checking a set takes a child process's time, and a file's conversations mostly share one."""
+
+    def __init__(self) -> None:
+        self._read: dict[str, Definitions] = {}
+
+    async def of(self, text: str) -> Definitions:
+        if text not in self._read:
+            if len(self._read) >= REMEMBERED:
+                self._read.clear()
+            self._read[text] = await _checked(text) if text else Definitions()
+        return self._read[text]
+
+
+async def _checked(text: str) -> Definitions:
+    candidates = tool_files.distinct(definitions.find(strict_json.loads(text)))
+    if len(candidates) > limits.TOOLS_PER_SESSION:
+        raise TooLarge(f"A session can offer at most {limits.TOOLS_PER_SESSION} tools.")
+    names = [candidate.name for candidate in candidates]
+    for candidate in candidates:
+        candidate.fields.pop("implementation", None)
+    found = dict(zip(names, await tool_files.checked(candidates), strict=True))
+    return Definitions(
+        [OfferedTool(**dict(each.spec) | {"name": name}) for name, each in found.items() if each.spec],
+        {name: f"{each.name} was left out. {each.problem}" for name, each in found.items() if each.problem},
+    )

@@ -1,0 +1,142 @@
+"""Spans in OpenTelemetry's GenAI conventions, in each of their editions, and OpenLLMetry's, which grew into them."""
+
+from tools_app.formats.runs import values
+from tools_app.formats.runs.messages.content import result_text
+from tools_app.formats.runs.threads import Clues
+from tools_app.formats.runs.traces.readings import ModelReading, ToolReading
+from tools_app.formats.runs.traces.spans import Span
+from tools_app.formats.runs.transcript import Transcript
+from tools_app.formats.runs.values import decoded, dug, either
+from tools_app.schema.strict_json import Json, JsonObject
+
+# On our own spans. The conventions repeat the whole history in each, which takes quadratic room.
+ONLY_NEW_MESSAGES = "tool_playground.only_new_messages"
+
+_MODEL_OPERATIONS = ("chat", "text_completion", "generate_content", "completion")
+_MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+# The `type` of a part in one of the vendors' own spellings. Bedrock's have none.
+_BLOCKS = {"text", "input_text", "output_text", "tool_use", "tool_result", "thinking", "image", "image_url"}
+
+
+def recognises(span: Span) -> bool:
+    return any(key.startswith(("gen_ai.", "traceloop.", "llm.request.")) for key in span.attributes)
+
+
+def read(span: Span) -> ModelReading | ToolReading | None:
+    operation = span.get("gen_ai.operation.name", "llm.request.type")
+    if operation == "execute_tool" or span.get("traceloop.span.kind") == "tool":
+        return _tool(span)
+    is_unnamed_request = (
+        not operation and span.get("gen_ai.request.model") and "embed" not in span.name.lower()
+    )
+    return _model(span) if operation in _MODEL_OPERATIONS or is_unnamed_request else None
+
+
+def _model(span: Span) -> ModelReading:
+    # One event may hold what other instrumentations put on the span.
+    named = {key: value for event in span.events for key, value in event.attributes.items()} | span.attributes
+    events = _events(span)
+    counts = {
+        "input_tokens": span.get("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
+        "output_tokens": span.get("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),
+        "cached_tokens": span.get(
+            "gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens"
+        ),
+        "cache_write_tokens": span.get(
+            "gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_creation_input_tokens"
+        ),
+        "reasoning_tokens": span.get("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens"),
+    }
+    reasons = span.get("gen_ai.response.finish_reasons")
+    return ModelReading(
+        histories=[
+            decoded(either(named, "gen_ai.input.messages", "gen_ai.prompt")),
+            list(map(_message, span.under("gen_ai.prompt"))),
+            [
+                _message({"role": _MESSAGE_EVENTS[name]} | body)
+                for name, body in events
+                if name in _MESSAGE_EVENTS
+            ],
+        ],
+        replies=[
+            decoded(either(named, "gen_ai.output.messages", "gen_ai.completion")),
+            [_message({"role": "assistant"} | each) for each in span.under("gen_ai.completion")],
+            [_choice(body) for name, body in events if name == "gen_ai.choice" and not body.get("index")],
+        ],
+        system=decoded(named.get("gen_ai.system_instructions")),
+        tools=_tools(span, decoded(named.get("gen_ai.tool.definitions"))),
+        parameters=span.under("gen_ai.request"),
+        model=span.get("gen_ai.request.model", "gen_ai.response.model"),
+        provider=span.get("gen_ai.provider.name", "gen_ai.system"),
+        stop_reason=reasons[0] if isinstance(reasons, list) else reasons,
+        usage=values.usage_in(counts),
+        clues=Clues(
+            conversation=values.text(span.get("gen_ai.conversation.id")),
+            response=values.text(span.get("gen_ai.response.id")),
+            is_only_new=bool(span.get(ONLY_NEW_MESSAGES)),
+        ),
+    )
+
+
+def _tools(span: Span, defined: Json) -> Json:
+    """pydantic-ai keeps its own list, with the tools by which a model gives a structured answer."""
+    own = decoded(span.get("model_request_parameters"))
+    listed = [*(dug(own, "function_tools") or ()), *(dug(own, "output_tools") or ())]
+    return defined or span.under("llm.request.functions") or listed
+
+
+def _events(span: Span) -> list[tuple[str, JsonObject]]:
+    """An event's body is its attributes, or JSON in one of them. pydantic-ai once listed them in an attribute."""
+    listed = decoded(span.get("events"))
+    return [
+        *(
+            (each.name, decoded(each.attributes.get("gen_ai.event.content")) or each.attributes)
+            for each in span.events
+        ),
+        *((each.get("event.name"), each) for each in (listed if isinstance(listed, list) else ())),
+    ]
+
+
+def _choice(body: JsonObject) -> JsonObject:
+    message = decoded(body.get("message"))
+    fields = message if isinstance(message, dict) else {"content": body.get("message")}
+    return _message({"role": "assistant"} | body | fields)
+
+
+def _message(fields: JsonObject) -> JsonObject:
+    """In the shape of Chat Completions. A vendor's own blocks, which come as JSON text, are kept as they are."""
+    content, is_result = fields.get("content"), fields.get("role") == "tool"
+    blocks = decoded(content)
+    is_blocks = isinstance(blocks, list) and blocks and all(map(_is_block, blocks))
+    return {
+        "role": fields.get("role") or "user",
+        "content": blocks if is_blocks else None if content == "null" and not is_result else content,
+        "tool_calls": decoded(fields.get("tool_calls")),
+        "function_call": fields.get("function_call"),
+        "tool_call_id": either(fields, "tool_call_id", "id"),
+        "finish_reason": fields.get("finish_reason"),
+    }
+
+
+def _is_block(value: Json) -> bool:
+    is_bedrocks = (
+        isinstance(value, dict) and len(value) == 1 and value.keys() & {"text", "toolUse", "toolResult"}
+    )
+    return bool(is_bedrocks) or values.text(dug(value, "type")) in _BLOCKS
+
+
+def _tool(span: Span) -> ToolReading:
+    keys = ("gen_ai.tool.call.result", "tool_response", "traceloop.entity.output")
+    output = next((span.attributes[key] for key in keys if key in span.attributes), None)
+    tool = ToolReading(
+        name=values.text(span.get("gen_ai.tool.name", "traceloop.entity.name"))
+        or span.name.removeprefix("execute_tool "),
+        call_id=values.text(span.get("gen_ai.tool.call.id")),
+        arguments=span.get("gen_ai.tool.call.arguments", "tool_arguments"),
+        result=None if output is None else values.text(output),
+    )
+    match dug(decoded(output), "output", "kwargs"):
+        case {"tool_call_id": call_id, "content": content} as message:  # LangChain's, by OpenLLMetry
+            tool.call_id, tool.result = values.text(call_id), result_text(content, Transcript())
+            tool.is_error = message.get("status") == "error"
+    return tool

@@ -1,0 +1,37 @@
+"""What a span says, whichever convention it says it in."""
+
+from dataclasses import dataclass, field
+
+from tools_app.formats.runs.threads import Clues
+from tools_app.loop.steps import Usage
+from tools_app.schema.strict_json import Json, JsonObject
+
+
+@dataclass
+class ModelReading:
+    """A request and its reply. A span can hold them in several spellings, of which the fullest is used."""
+
+    # Each a list of messages.
+    histories: list[Json] = field(default_factory=list)
+    replies: list[Json] = field(default_factory=list)
+    # The bodies themselves, where the span has them.
+    request_body: Json = None
+    response_body: Json = None
+    system: Json = None
+    tools: Json = None
+    parameters: JsonObject = field(default_factory=dict)
+    model: Json = None
+    provider: Json = None
+    stop_reason: Json = None
+    usage: Usage | None = None
+    clues: Clues = field(default_factory=Clues)
+
+
+@dataclass
+class ToolReading:
+    name: str
+    call_id: str = ""
+    arguments: Json = None
+    # None if it was not recorded.
+    result: str | None = None
+    is_error: bool = False

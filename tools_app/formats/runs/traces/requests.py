@@ -1,0 +1,121 @@
+"""The span of a request to a model, as a run that ends with that exchange."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+
+from tools_app.formats.runs import bodies, messages, values
+from tools_app.formats.runs.exchanges import Run
+from tools_app.formats.runs.messages.content import all_words
+from tools_app.formats.runs.traces.readings import ModelReading
+from tools_app.formats.runs.traces.spans import Span
+from tools_app.formats.runs.transcript import Transcript
+from tools_app.refusal import Refusal
+from tools_app.schema.strict_json import Json
+
+_APIS = {
+    "anthropic": "anthropic",
+    "gemini": "gemini",
+    "google": "gemini",
+    "gcp": "gemini",
+    "vertex": "gemini",
+}
+_FIRST_TOKEN_EVENTS = (
+    "First Token Stream Event",
+    "gen_ai.content.completion.chunk",
+    "llm.content.completion.chunk",
+)
+_CODE = re.compile("[a-z_]{1,30}")
+_BLANK = (
+    "The trace holds no messages, so only the calls and the times are known. Most instrumentations record them with "
+    "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT set, as span attributes or span events."
+)
+
+
+def read(span: Span, reading: ModelReading) -> Run:
+    transcript = _fullest(_histories(reading)) or Transcript()
+    transcript.place, transcript.at = f"The span {span.name[:80]}", None
+    if not transcript.preamble.system:
+        transcript.instruct(all_words(reading.system, transcript), is_restated=True)
+    _set_preamble(reading, transcript)
+    model, has_messages = transcript.preamble.model, transcript.size > 0
+    if replied := _best_reply(reading):
+        replied(transcript)
+    elif span.error is not None:
+        code = values.text(span.get("error.type"))
+        transcript.fail(span.error or code or "The request failed.", code if _CODE.fullmatch(code) else "")
+    else:
+        transcript.reply()
+    exchange = transcript.run.exchanges[-1]
+    stop_reason = (exchange.reply and exchange.reply.stop_reason) or reading.stop_reason
+    transcript.describe(model, stop_reason, reading.usage)
+    exchange.started, exchange.ended = span.started, span.ended
+    first_token = next((each.at for each in span.events if each.name in _FIRST_TOKEN_EVENTS), None)
+    if first_token:
+        exchange.first_token_ms = round((first_token - span.started) / timedelta(milliseconds=1), 1)
+    exchange.is_blank = not has_messages and not replied
+    if exchange.is_blank and not reading.clues.is_only_new:
+        transcript.note("blank", _BLANK)
+    if span.dropped_attributes:
+        limit = "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"
+        transcript.note(
+            "dropped", f"{transcript.place} lost attributes, so messages may be missing. Raise {limit}."
+        )
+    return transcript.finish()
+
+
+def _set_preamble(reading: ModelReading, transcript: Transcript) -> None:
+    provider = values.text(reading.provider).lower()
+    if transcript.preamble.api == "openai-chat":
+        transcript.set(api=next((api for name, api in _APIS.items() if name in provider), ""))
+    transcript.set(
+        model=values.text(reading.model),
+        tools=transcript.preamble.tools or bodies.tools_in({"tools": reading.tools}),
+        options=transcript.preamble.options or values.options_in(reading.parameters),
+    )
+    for exchange in transcript.run.exchanges:
+        exchange.preamble = transcript.preamble
+
+
+def _histories(reading: ModelReading) -> Iterator[Callable[[], Transcript]]:
+    for body in (reading.request_body, *reading.histories):
+        request = bodies.find({"messages": body} if isinstance(body, list) else body)
+        if request:
+            yield partial(bodies.begin, request.body)
+
+
+def _best_reply(reading: ModelReading) -> Callable[[Transcript], None] | None:
+    ways = [
+        partial(bodies.add_response, reading.response_body),
+        *(partial(messages.read_reply, each) for each in reading.replies if each and isinstance(each, list)),
+        *(partial(_say, each) for each in reading.replies if each and isinstance(each, str)),
+    ]
+    tried = {}
+    for way in ways:
+        with suppress(Refusal):
+            way(transcript := Transcript())
+            tried[way] = _rank(transcript) if transcript.last and transcript.last.reply else None
+    return max((way for way in tried if tried[way]), key=lambda way: tried[way] or (), default=None)
+
+
+def _say(text: Json, transcript: Transcript) -> None:
+    transcript.reply().text = text
+
+
+def _fullest(ways: Iterator[Callable[[], Transcript]]) -> Transcript | None:
+    """If none can be read, the last one's refusal says why."""
+    read, refusal = [], None
+    for way in ways:
+        try:
+            read.append(way())
+        except Refusal as refused:
+            refusal = refused
+    if refusal and not read:
+        raise refusal
+    return max(read, key=_rank, default=None)
+
+
+def _rank(transcript: Transcript) -> tuple[int, int]:
+    return transcript.size, -len(transcript.run.notes)

@@ -1,0 +1,99 @@
+"""What tools' own spans add to a run: when each ran, whether it failed, and results that no request carried."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from datetime import datetime
+from typing import NamedTuple, get_args
+
+from tools_app.formats.runs.exchanges import Exchange, Result, Run
+from tools_app.formats.runs.traces.readings import ToolReading
+from tools_app.formats.runs.traces.spans import Span
+from tools_app.formats.runs.values import decoded
+from tools_app.loop.ports import ProposedCall
+from tools_app.loop.results import NOT_RECORDED
+from tools_app.loop.steps import CallError
+from tools_app.providers.dialect import arguments_text
+
+
+class ToolSpan(NamedTuple):
+    span: Span
+    reading: ToolReading
+
+
+class ToolSpans:
+    """Each is given to one call at most."""
+
+    def __init__(self) -> None:
+        self._free: defaultdict[Hashable, list[ToolSpan]] = defaultdict(list)
+        self.calls: dict[Span, tuple[Run, ProposedCall]] = {}
+
+    def add(self, tool: ToolSpan, agent: str) -> None:
+        """In the order of their starts."""
+        self._free[tool.span.trace, agent].append(tool)
+        if tool.reading.call_id:
+            self._free[tool.reading.call_id].append(tool)
+
+    def complete(self, run: Run, traces: dict[Exchange, str], agent: str) -> None:
+        """`traces` has the trace of each exchange that has a span of its own."""
+        if run.exchanges[-1].reply:
+            run.exchanges.append(Exchange(run.exchanges[-1].preamble))
+        for exchange, following in zip(run.exchanges, run.exchanges[1:], strict=False):
+            if exchange.reply and exchange.started:
+                between = (exchange.started, following.started)
+                nearby = list(self._between((traces[exchange], agent), *between))
+                if exchange.is_blank:
+                    exchange.reply.calls = [_call(tool.reading) for tool in nearby]
+                self._complete_round(run, exchange, following, nearby)
+
+    def _complete_round(
+        self, run: Run, exchange: Exchange, following: Exchange, nearby: list[ToolSpan]
+    ) -> None:
+        assert exchange.started
+        results = [each for each in following.given if isinstance(each, Result)]
+        # A request that holds its messages shows what the application really sent back, which may be nothing.
+        is_only_record = following.is_blank or not following.started
+        for call in exchange.calls:
+            result = next(
+                (each for each in results if each.id == call.id and each.name in ("", call.name)), None
+            )
+            by_id = self._between(call.id, exchange.started, following.started)
+            if not (tool := next(by_id, None) or self._likeliest(call, result, nearby)):
+                continue
+            self.calls[tool.span] = run, call
+            if result:
+                results.remove(result)
+            elif is_only_record:
+                content = tool.reading.result if tool.reading.result is not None else tool.span.error
+                result = Result(call.id, call.name, NOT_RECORDED if content is None else content)
+                following.given.append(result)
+            else:
+                continue
+            result.started, result.at = tool.span.started, tool.span.ended
+            result.is_error |= tool.reading.is_error or tool.span.error is not None
+            if (error := tool.span.get("error.type")) in get_args(CallError):
+                result.error = error
+
+    def _likeliest(
+        self, call: ProposedCall, result: Result | None, nearby: list[ToolSpan]
+    ) -> ToolSpan | None:
+        """Of the spans with its name, one with its arguments or its result, or else the first."""
+
+        def is_alike(tool: ToolSpan) -> bool:
+            has_result = result and decoded(tool.reading.result) == decoded(result.content)
+            return bool(has_result) or decoded(tool.reading.arguments) == decoded(call.arguments)
+
+        named = (tool for tool in nearby if tool.reading.name == call.name and tool.span not in self.calls)
+        return max(named, key=is_alike, default=None)
+
+    def _between(self, key: Hashable, start: datetime, end: datetime | None) -> Iterator[ToolSpan]:
+        listed = self._free.get(key, [])
+        for at in range(bisect_left(listed, start, key=lambda tool: tool.span.started), len(listed)):
+            if end and listed[at].span.started > end:
+                return
+            if listed[at].span not in self.calls:
+                yield listed[at]
+
+
+def _call(tool: ToolReading) -> ProposedCall:
+    return ProposedCall(tool.call_id, tool.name, arguments_text(tool.arguments))

@@ -1,0 +1,134 @@
+"""Times, token counts and settings, which every library spells in its own way."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from tools_app import limits
+from tools_app.loop.steps import Usage
+from tools_app.schema import strict_json
+from tools_app.schema.fields import snake_case
+from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps
+
+_YEARS = range(1971, 9000)
+_OUTPUT_LIMITS = ("length", "max_tokens", "max_output_tokens")
+
+_SETTINGS = {
+    **dict.fromkeys(["max_tokens", "max_completion_tokens", "max_output_tokens"], "max_tokens"),
+    "temperature": "temperature",
+    "reasoning_effort": "reasoning_effort",
+    "parallel_tool_calls": "parallel",
+    "tool_choice": "tool_choice",
+}
+# A list of what to keep, since the parameters that a library logs can include a key.
+_OTHER_OPTIONS = (
+    *("top_p", "top_k", "seed", "stop", "stop_sequences", "frequency_penalty", "presence_penalty"),
+    *("response_format", "thinking", "thinking_config", "verbosity", "service_tier"),
+)
+_OPTION_GROUPS = ("generationConfig", "generation_config", "inferenceConfig")
+
+
+def either(holder: JsonObject, *keys: str) -> Json:
+    return next((holder[key] for key in keys if holder.get(key)), None)
+
+
+def dug(value: Json, *path: str) -> Json:
+    """None where the path leads nowhere."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def decoded(value: Json) -> Json:
+    """An attribute may hold a structure, or the same as JSON text."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        with suppress(BadJson):
+            return strict_json.loads(value)
+    return value
+
+
+def text(value: Json) -> str:
+    return "" if value is None else value if isinstance(value, str) else dumps(value)
+
+
+def moment(value: Json) -> datetime | None:
+    """From ISO 8601 text, or from seconds or milliseconds since 1970."""
+    with suppress(ValueError, OverflowError, OSError, TypeError):
+        if isinstance(value, str):
+            found = datetime.fromisoformat(value)
+        else:
+            found = datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC)
+        if found.year in _YEARS:
+            return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
+    return None
+
+
+def count(*values: Json) -> int:
+    """The first that is a number of tokens."""
+    counts = (value for value in values if type(value) in (int, float) and 0 < value <= limits.TOKENS)
+    return int(next(counts, 0))
+
+
+def usage_in(counts: Json) -> Usage | None:
+    if not isinstance(counts, dict):
+        return None
+    named = {snake_case(key): value for key, value in counts.items()}
+
+    def first(*paths: str) -> int:
+        return count(*(dug(named, *path.split(".")) for path in paths))
+
+    # Anthropic and Bedrock count these beside the input, and Gemini its thoughts beside the output.
+    read = first("cache_read_input_tokens")
+    written = first("cache_creation_input_tokens", "cache_write_input_tokens")
+    thoughts = first("thoughts_token_count")
+    usage = Usage(
+        input_tokens=first("input_tokens", "prompt_tokens", "prompt_token_count", "request_tokens")
+        + read
+        + written,
+        output_tokens=first("output_tokens", "completion_tokens", "candidates_token_count", "response_tokens")
+        + thoughts,
+        cached_tokens=read
+        or first(
+            *("cached_tokens", "cached_input_tokens", "cache_read_tokens", "cached_content_token_count"),
+            *("prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens"),
+            *("input_token_details.cache_read", "input_token_details.cacheReadTokens"),
+        ),
+        cache_write_tokens=written or first("cache_write_tokens", "input_token_details.cache_creation"),
+        reasoning_tokens=thoughts
+        or first(
+            *("reasoning_tokens", "reasoning_output_tokens", "output_reasoning_tokens"),
+            *("completion_tokens_details.reasoning_tokens", "output_tokens_details.reasoning_tokens"),
+            "output_token_details.reasoning",
+        ),
+    )
+    return usage if usage.input_tokens or usage.output_tokens else None
+
+
+def is_cut_off(stop_reason: str) -> bool:
+    return stop_reason.lower() in _OUTPUT_LIMITS
+
+
+def options_in(body: JsonObject) -> str:
+    """A request's settings as JSON text, under our names for those that we have."""
+    groups = [body, *(body[key] for key in _OPTION_GROUPS if isinstance(body.get(key), dict))]
+    named = {snake_case(key): value for group in groups for key, value in group.items() if value is not None}
+    options = {ours: named[theirs] for theirs, ours in _SETTINGS.items() if theirs in named}
+    options |= {name: named[name] for name in _OTHER_OPTIONS if name in named}
+    if effort := dug(named, "reasoning", "effort") or dug(named, "output_config", "effort"):
+        options["reasoning_effort"] = effort
+    if dug(named, "tool_choice", "disable_parallel_tool_use"):
+        options["parallel"] = False
+    options["tool_choice"] = _tool_choice(named)
+    return dumps(options) if options != {"tool_choice": "auto"} else ""
+
+
+def _tool_choice(named: JsonObject) -> str:
+    config = named.get("tool_config")
+    gemini = dug(config, "functionCallingConfig", "mode") or dug(config, "function_calling_config", "mode")
+    match named.get("tool_choice") or dug(config, "toolChoice") or gemini:
+        case {"name": str(name)} | {"function": {"name": str(name)}} | {"tool": {"name": str(name)}}:
+            return name
+        case "required" | "any" | "ANY" | {"type": "any" | "required"} | {"any": _}:
+            return "required"
+        case "none" | "NONE" | {"type": "none"}:
+            return "none"
+    return "auto"

@@ -1,0 +1,202 @@
+"""The one writer of runs that we only watch. It turns exchanges into steps; calls are validated, and nothing is run."""
+
+import json
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from pydantic import ValidationError
+
+from tools_app import limits
+from tools_app.formats.runs import values
+from tools_app.formats.runs.exchanges import Exchange, Preamble, Result, Said
+from tools_app.formats.runs.toolsets import Definitions, Toolsets
+from tools_app.loop import gates, results
+from tools_app.loop.asking import tool_call
+from tools_app.loop.log import Call
+from tools_app.loop.ports import Journal, Reply
+from tools_app.loop.setup import ModelSpec, Settings, Setup
+from tools_app.loop.steps import (
+    CallError,
+    FinalAnswer,
+    ModelResponse,
+    Request,
+    Retry,
+    Step,
+    StrayResult,
+    ToolResult,
+    TurnError,
+    UserMessage,
+)
+from tools_app.refusal import TooLarge
+
+NO_OPENING = "[The transcript starts with the model.]"
+
+
+class Writer:
+    """It goes on from whatever the journal holds, so a run can be written a few steps at a time."""
+
+    def __init__(self, journal: Journal, toolsets: Toolsets, started: datetime | None = None) -> None:
+        """Steps take their times from the exchanges if the run has `started` at a known time."""
+        self.journal, self._toolsets, self._clock = journal, toolsets, started
+        self._preamble: Preamble | None = None
+        self._definitions = Definitions()
+        self._new_messages = 0
+        self.notes: dict[str, str] = {}
+
+    async def add(self, exchange: Exchange) -> None:
+        if self.journal.log.last_seq > limits.STEPS_PER_SESSION:
+            raise TooLarge(
+                f"The transcript makes more than {limits.STEPS_PER_SESSION:,} steps. Import a part of it."
+            )
+        self.give(exchange.given)
+        if exchange.reply or exchange.failure:
+            await self.ask(exchange)
+            await self.answer(exchange)
+
+    def give(self, given: list[Said | Result]) -> None:
+        """Results come first, whatever their place, since a message closes the round."""
+        strays = [each for each in given if isinstance(each, Result) and not self._add_result(each)]
+        if given:
+            self.close_round()
+        for result in strays:
+            self._open()
+            stray = StrayResult(provider_id=result.id, name=result.name, content=result.content)
+            self._add(stray, result.at)
+        for said in given:
+            if isinstance(said, Said):
+                self._add(UserMessage(text=said.text), said.at)
+        self._new_messages += len(given)
+
+    async def ask(self, exchange: Exchange) -> None:
+        self.close_round()
+        self._open()
+        log = self.journal.log
+        if isinstance(log.steps[-1], TurnError):
+            self._add(Retry(by="application"), exchange.started)
+        previous = log.rounds[-1] if log.rounds else None
+        setup = (
+            previous.setup
+            if previous and exchange.preamble == self._preamble
+            else await self.setup(exchange.preamble)
+        )
+        is_same = previous is not None and (setup is previous.setup or setup == previous.setup)
+        new_messages = self._new_messages + (bool(previous.response) if previous else bool(setup.system))
+        request = Request(
+            setup=None if is_same else setup,
+            setup_seq=previous.request.setup_seq if previous and is_same else log.last_seq + 1,
+            tool_choice=setup.settings.tool_choice,
+            messages=(previous.request.messages if previous else 0) + new_messages,
+            new_messages=new_messages,
+            imported=True,
+            unseen=exchange.unseen,
+        )
+        self._add(request, exchange.started)
+        self._new_messages = 0
+
+    async def answer(self, exchange: Exchange) -> None:
+        if failure := exchange.failure:
+            error = TurnError(error=failure.code, message=failure.message, status=failure.status)
+            self._add(error, exchange.ended)
+        elif exchange.reply:
+            await self._add_reply(exchange, exchange.reply)
+
+    def close_round(self) -> None:
+        for call in self.journal.log.open_calls:
+            missing = results.failure(call, "interrupted", "the transcript holds no result for this call")
+            self._add(missing.model_copy(update={"imported": True}))
+
+    async def setup(self, preamble: Preamble) -> Setup:
+        self._preamble, self._definitions = preamble, await self._toolsets.of(preamble.tools)
+        self.notes |= self._definitions.left_out
+        settings, others = _settings(preamble.options)
+        name = preamble.model[: limits.NAME_CHARS]
+        model = ModelSpec(name=name or "the transcript’s model", api=preamble.api, model=name, options=others)
+        return Setup(model=model, tools=self._definitions.tools, system=preamble.system, settings=settings)
+
+    async def _add_reply(self, exchange: Exchange, reply: Reply) -> None:
+        if len(reply.calls) > limits.CALLS_PER_REPLY:
+            raise TooLarge(
+                f"A reply holds {len(reply.calls):,} calls; the limit is {limits.CALLS_PER_REPLY}."
+            )
+        log = self.journal.log
+        response = ModelResponse(
+            text=reply.text,
+            reasoning=reply.reasoning,
+            stop_reason=reply.stop_reason,
+            truncated=reply.truncated,
+            usage=reply.usage,
+            duration_ms=_milliseconds(exchange.started, exchange.ended),
+            first_token_ms=exchange.first_token_ms,
+        )
+        self._add(response, exchange.ended)
+        for proposed in reply.calls:
+            self._add(tool_call(log, proposed))
+        for call in () if exchange.is_blank else log.open_calls:
+            verdict = (
+                await gates.validate(call)
+                if self._definitions.can_judge(call.step.name)
+                else gates.parse(call)
+            )
+            if verdict:
+                # The time that it took is ours, and no part of their run.
+                self._add(verdict.model_copy(update={"duration_ms": None}))
+        if not reply.calls and reply.text.strip():
+            self._add(FinalAnswer(text=reply.text, truncated=reply.truncated))
+
+    def _add_result(self, result: Result) -> bool:
+        if not (call := self._asker_of(result)):
+            return False
+        # A file that times only messages gives the wait from the call to its result.
+        asked = call.round.response.at if call.round.response and self._clock else None
+        step = ToolResult(
+            call=call.id,
+            content=result.content,
+            error=_error(result),
+            imported=True,
+            duration_ms=_milliseconds(result.started or asked, result.at),
+        )
+        self._add(step, result.at)
+        return True
+
+    def _asker_of(self, result: Result) -> Call | None:
+        """By id; where either side has none, by name and then by position."""
+        calls = self.journal.log.open_calls
+        by_id = [call for call in calls if result.id and call.step.provider_id == result.id]
+        unnumbered = [call for call in calls if not (result.id and call.step.provider_id)]
+        return next(iter(by_id or [call for call in unnumbered if result.name in ("", call.step.name)]), None)
+
+    def _open(self) -> None:
+        if not self.journal.log.steps:
+            self._add(UserMessage(text=NO_OPENING))
+
+    def _add(self, step: Step, at: datetime | None = None) -> None:
+        """A step that has no time of its own takes the latest so far."""
+        if self._clock:
+            self._clock = max(self._clock, at or self._clock)
+        self.journal.add(
+            step.model_copy(update={"at": (self._clock and at) or self._clock or datetime.now(UTC)})
+        )
+
+
+def _milliseconds(start: datetime | None, end: datetime | None) -> float | None:
+    """Equal times come from a clock too coarse to tell."""
+    return round((end - start) / timedelta(milliseconds=1), 1) if start and end and start < end else None
+
+
+def _settings(options: str) -> tuple[Settings, dict[str, object]]:
+    """Those that fit ours, and the rest."""
+    fitting, others = {}, json.loads(options or "{}")
+    for name in others.keys() & Settings.model_fields.keys():
+        with suppress(ValidationError):
+            Settings.model_validate({name: others[name]})
+            fitting[name] = others.pop(name)
+    return Settings.model_validate(fitting), others
+
+
+def _error(result: Result) -> CallError | None:
+    """Two of the APIs have no flag, so applications put an `error` in the content."""
+    content = values.decoded(result.content) if '"error"' in result.content[:200] else None
+    says_so = (
+        isinstance(content, dict) and content.get("error") and content.keys() <= {"error", "message", "code"}
+    )
+    return result.error or ("tool_error" if says_so or result.is_error else None)

@@ -1,0 +1,233 @@
+"""Importing many conversations: several files, or one file of many. What can be read is kept, and nothing twice."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from tools_app import limits
+from tools_app.formats import runs
+from tools_app.formats.runs.exchanges import Run
+from tools_app.formats.runs.toolsets import Toolsets
+from tools_app.formats.sessions import files, saved, transcript
+from tools_app.formats.sessions.saved import SavedSession
+from tools_app.formats.text.records import Record
+from tools_app.formats.versions import SESSION
+from tools_app.models import ImportJob, Session, Workspace
+from tools_app.models.import_job import ImportReport
+from tools_app.refusal import Refusal, StorageFailure, TooLarge
+from tools_app.review import imports, tallies, ticked
+from tools_app.review.copying import Arrivals, publish
+from tools_app.review.matching import Matcher, add_missing_notes
+from tools_app.runtime import bulk
+from tools_app.runtime.database import in_reader
+
+JOBS_KEPT = 20
+PROBLEMS_KEPT = 1000
+REPORT_EVERY_S = 0.5
+
+logger = logging.getLogger(__name__)
+# The event loop itself keeps no task alive.
+_tasks: set[asyncio.Task[list[UUID]]] = set()
+
+
+class Upload(NamedTuple):
+    # Empty for a paste, or a request's body.
+    name: str
+    content: bytes | str
+
+
+async def start(
+    workspace: Workspace, uploads: list[Upload], tag: str
+) -> tuple[ImportJob, asyncio.Task[list[UUID]]]:
+    """The task gives the ids of the sessions, new or not, in the files' order. It goes on if nobody waits for it."""
+    job = await in_reader(_new_job, workspace, len(uploads), ticked.one_tag(tag))
+    task = asyncio.create_task(_watched(job, uploads))
+    _tasks.add(task)
+    task.add_done_callback(_tasks.discard)
+    return job, task
+
+
+def _new_job(workspace: Workspace, file_count: int, tag: str) -> ImportJob:
+    workspace.check_storage()
+    old = [job.id for job in workspace.import_jobs.all()[JOBS_KEPT:] if not job.is_under_way]
+    workspace.import_jobs.filter(id__in=old).delete()
+    return workspace.import_jobs.create(tag=tag, report=ImportReport(files=file_count))
+
+
+async def _watched(job: ImportJob, uploads: list[Upload]) -> list[UUID]:
+    try:
+        return await bulk.run_async(imports.is_large([each.content for each in uploads]), _run, job, uploads)
+    except Exception as error:
+        if not isinstance(error, Refusal):
+            logger.exception("An import failed")
+        await in_reader(
+            _end_with, job, error.message if isinstance(error, Refusal) else "The server met an error."
+        )
+        return []
+
+
+def _end_with(job: ImportJob, message: str) -> None:
+    row = ImportJob.objects.filter(id=job.id)
+    for report in row.values_list("report", flat=True):
+        problems = [f"The import stopped. {message}", *report.problems]
+        changes = {"problems": problems, "problem_count": report.problem_count + 1}
+        row.update(report=report.model_copy(update=changes), is_finished=True)
+
+
+async def _run(job: ImportJob, uploads: list[Upload]) -> list[UUID]:
+    importer = _Importer(job)
+    try:
+        for upload in uploads:
+            await importer.add_file(upload)
+    except _Full as full:
+        importer.fault("", Refusal(f"The import stopped. {full}"))
+    await in_reader(importer.finish)
+    return list(importer.ids)
+
+
+class _Full(Exception):
+    """Nothing more can be added."""
+
+
+class _Importer:
+    def __init__(self, job: ImportJob) -> None:
+        self.job, self.workspace = job, job.workspace
+        self.ids: dict[UUID, None] = {}
+        self._counts: Counter[str] = Counter(files=job.report.files)
+        self._problems: list[str] = []
+        self._links, self._toolsets = imports.Links(), Toolsets()
+        self._room, self._reported = imports.most_unpacked_bytes(self.workspace), time.monotonic()
+        self._file = ""
+        # Those that were added or found since the last report.
+        self._unreported: list[UUID] = []
+
+    async def add_file(self, upload: Upload) -> None:
+        self._file, seen = upload.name, Counter[str]()
+        found = await in_reader(self._read, upload.content)
+        self._counts.update(found=len(found), files_read=1)
+        if self._counts["found"] > limits.SESSIONS_PER_IMPORT:
+            raise _Full(f"One import takes {limits.SESSIONS_PER_IMPORT:,} conversations.")
+        for each in found:
+            try:
+                async with files.deadline():
+                    if isinstance(each, Run):
+                        session, own_steps = await transcript.as_session(each, self._toolsets), None
+                    else:
+                        session, own_steps = await saved.read(each.value), len(each.value["steps"])
+                await in_reader(self._keep, session, own_steps, seen)
+            except StorageFailure:
+                raise
+            except Refusal as refusal:
+                self._counts["refused"] += 1
+                self.fault(each.place, refusal)
+
+    def fault(self, place: str, refusal: Refusal) -> None:
+        self._counts["problem_count"] += 1
+        where = ", ".join(filter(None, [self._file, place.lower() if self._file else place]))
+        if len(self._problems) < PROBLEMS_KEPT:
+            self._problems.append(f"{where}: {refusal.message}" if where else refusal.message)
+
+    def finish(self) -> None:
+        self._links.save()
+        self._report(is_finished=True)
+
+    def _read(self, content: bytes | str) -> list[Run | Record]:
+        own: list[Record] = []
+        faults_before = self._counts["problem_count"]
+
+        def on_fault(record: Record, refusal: Refusal) -> None:
+            self.fault(record.place, refusal)
+
+        def others(records: Iterable[Record]) -> Iterator[Record]:
+            for record in records:
+                self._report_if_due()
+                if SESSION.marks(record.value):
+                    own.append(record)
+                else:
+                    yield record
+
+        try:
+            unpacked = files.unpacked(content, self._room)
+            self._room -= len(unpacked) if unpacked is not content else 0
+            found: list[Run | Record] = [
+                *runs.read(others(files.records_in(unpacked, on_fault)), on_fault),
+                *own,
+            ]
+            if not found and self._counts["problem_count"] == faults_before:
+                raise Refusal(runs.NO_TRANSCRIPT)
+        except Refusal as refusal:
+            self.fault("", refusal)
+            return list(own)
+        return found
+
+    def _keep(self, session: SavedSession, own_steps: int | None, seen: Counter[str]) -> None:
+        """`own_steps`: the number that it had, if it came in a file of ours."""
+        fingerprint = imports.fingerprint_of(session)
+        # Two like conversations in one file are two runs.
+        fingerprint += f"-{seen[fingerprint]}" if seen[fingerprint] else ""
+        seen[fingerprint.partition("-")[0]] += 1
+        # The last condition lets the database use the index, which leaves out empty ones.
+        same = self.workspace.sessions.filter(fingerprint=fingerprint, is_listed=True).exclude(fingerprint="")
+        if own_steps is None:
+            known = same.first()
+        else:
+            known, same = (
+                self._matcher.same_as(session, own_steps),
+                same.filter(updated__gte=self.job.updated),
+            )
+        row, is_new = (known, False) if known else self._write(session, fingerprint, same)
+        if known and own_steps is not None:
+            add_missing_notes(known, session.notes)
+        self._counts["added" if is_new else "already_there"] += 1
+        self._counts["noted"] += own_steps is None and bool(session.notes)
+        self._unreported.append(row.id)
+        self.ids[self._links.add(session, row).id] = None
+        self._report_if_due()
+
+    def _write(
+        self, session: SavedSession, fingerprint: str, same: QuerySet[Session]
+    ) -> tuple[Session, bool]:
+        """And whether it is new: if another import has added the same meanwhile, that one stands."""
+        with Arrivals() as arrivals:
+            try:
+                row = imports.write(arrivals, self.workspace, session, fingerprint)
+            except TooLarge as full:
+                raise _Full(full.message) from None
+            with transaction.atomic():
+                Workspace.objects.lock(self.workspace.id)
+                if other := same.first():
+                    return other, False
+                publish([row], Session.Origin.IMPORT)
+        return row, True
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self.workspace)
+
+    def _report_if_due(self) -> None:
+        if time.monotonic() > self._reported + REPORT_EVERY_S:
+            self._report()
+
+    def _report(self, is_finished: bool = False) -> None:
+        """What it counts is by then tagged, and can be searched and filtered."""
+        if self.job.tag:
+            ticked.add_tag(self.workspace, self._unreported, self.job.tag)
+        tallies.catch_up(self.workspace.sessions.filter(id__in=self._unreported))
+        self._unreported = []
+        main = self.ids.keys() - self._links.sub_runs if is_finished else set()
+        report = ImportReport(
+            **self._counts, problems=self._problems, only=main.pop() if len(main) == 1 else None
+        )
+        ImportJob.objects.filter(id=self.job.id).update(
+            report=report, is_finished=is_finished, updated=timezone.now()
+        )
+        self._reported = time.monotonic()

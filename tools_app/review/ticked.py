@@ -1,0 +1,115 @@
+"""What can be done to many sessions at once."""
+
+from collections.abc import Iterator, Sequence
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Sum
+from django.http import HttpResponse
+
+from tools_app import limits
+from tools_app.formats.sessions import saved
+from tools_app.live import relay
+from tools_app.models import Session, SharedList, Tally, Workspace
+from tools_app.models.fields import as_tags
+from tools_app.refusal import Refusal, TooLarge
+from tools_app.review import indexing, tallies
+from tools_app.review.exports import File, as_saved
+from tools_app.runtime import bulk, runs
+from tools_app.runtime.database import in_reader, in_slices, in_writer
+from tools_app.schema.strict_json import dumps
+
+READ_AT_A_TIME = 500
+WRITTEN_AT_A_TIME = 100
+DELETED_AT_A_TIME = 10
+
+
+def existing(workspace: Workspace, ids: Sequence[UUID]) -> list[UUID]:
+    """Each once, without any that have been deleted or are someone else's."""
+    listed = workspace.sessions.filter(is_listed=True).values_list("id", flat=True)
+    there = {key for batch in _batches(ids) for key in listed.filter(id__in=batch)}
+    return [key for key in dict.fromkeys(ids) if key in there]
+
+
+def one_tag(text: str) -> str:
+    return as_tags([text])
+
+
+def add_tag(workspace: Workspace, ids: Sequence[UUID], text: str) -> int:
+    """The number that have no room for another tag, and are left as they were."""
+    if not (tag := one_tag(text)):
+        raise Refusal("Type the tag to add.", field="tag")
+    full = 0
+    for batch in in_slices(ids, lambda _: 1, WRITTEN_AT_A_TIME):
+        with transaction.atomic():
+            rows = workspace.sessions.filter(id__in=batch).order_by("id").select_for_update(no_key=True)
+            lacking = [session for session in rows.defer("system", "pinned") if tag not in session.tag_list]
+            fitting = [session for session in lacking if len(f"{session.tags}, {tag}") <= limits.TAGS_CHARS]
+            for session in fitting:
+                session.tags, session.tallied_rules = as_tags([*session.tag_list, tag]), 0
+            Session.objects.bulk_update(fitting, ["tags", "tallied_rules"])
+            indexing.add_tag(fitting, tag)
+        full += len(lacking) - len(fitting)
+    return full
+
+
+async def export(workspace: Workspace, ids: Sequence[UUID]) -> HttpResponse:
+    """Our own session files, one a line."""
+    return await bulk.run(await in_reader(_are_large, ids), _export, workspace, ids)
+
+
+async def delete(workspace: Workspace, ids: Sequence[UUID]) -> None:
+    for session_id in ids:
+        if run := runs.of(session_id):
+            await run.cancel("cancelled")
+    await in_reader(_delete, workspace, ids)
+    for session_id in ids:
+        relay.announce_change(session_id)
+
+
+def share(workspace: Workspace, ids: Sequence[UUID]) -> SharedList:
+    if len(ids) > limits.SESSIONS_PER_LIST:
+        raise TooLarge(f"One link can share {limits.SESSIONS_PER_LIST:,} sessions.")
+    if workspace.shared_lists.count() >= limits.SHARED_LISTS:
+        raise TooLarge(f"A workspace can have {limits.SHARED_LISTS} links to lists. Revoke some first.")
+    with transaction.atomic():
+        shared = workspace.shared_lists.create()
+        for batch in _batches(ids):
+            shared.sessions.add(*workspace.sessions.filter(id__in=batch).only("id"))
+    return shared
+
+
+async def revoke(shared: SharedList) -> None:
+    members = await in_reader(lambda: list(shared.sessions.values_list("id", flat=True)))
+    await in_writer(shared.delete)
+    for session_id in members:
+        relay.announce_change(session_id)
+
+
+def _are_large(ids: Sequence[UUID]) -> bool:
+    sizes = {"steps": Sum("last_seq", default=0), "size": Sum("stored_bytes", default=0)}
+    return len(ids) > READ_AT_A_TIME or limits.is_large(
+        **Session.objects.filter(id__in=ids).aggregate(**sizes)
+    )
+
+
+def _export(workspace: Workspace, ids: Sequence[UUID]) -> HttpResponse:
+    lines, room = [], limits.OWN_FILE_BYTES
+    # The oldest first, so that they are listed in the same order where they are imported.
+    for batch in _batches(ids[::-1]):
+        found = workspace.sessions.in_bulk(batch)
+        for session in filter(None, map(found.get, batch)):
+            lines.append(f"{dumps(saved.write(as_saved(session, with_links=True)))}\n")
+            if (room := room - len(lines[-1].encode())) < 0:
+                raise TooLarge("These sessions are too large for one file. Export fewer.")
+    return File("".join(lines), "application/jsonl", "sessions.jsonl").as_download()
+
+
+def _delete(workspace: Workspace, ids: Sequence[UUID]) -> None:
+    for batch in in_slices(ids, lambda _: 1, DELETED_AT_A_TIME):
+        workspace.sessions.filter(id__in=batch).delete()
+        tallies.forget_deleted(Tally.objects.filter(sum__workspace=workspace))
+
+
+def _batches(ids: Sequence[UUID]) -> Iterator[Sequence[UUID]]:
+    return (ids[start : start + READ_AT_A_TIME] for start in range(0, len(ids), READ_AT_A_TIME))

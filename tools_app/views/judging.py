@@ -1,0 +1,68 @@
+"""Going through a list of sessions: next and previous, a verdict, and dismissing a finding."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from tools_app.forms.search import SearchForm
+from tools_app.middleware import PageRequest
+from tools_app.models import Session
+from tools_app.review import judging, tallies
+
+
+def place_in_list(request: PageRequest, session: Session) -> dict[str, Any]:
+    """In the list that the address's filters give."""
+    form = SearchForm(request.GET)
+    if not session.is_listed or not form.is_valid():
+        return {}
+    search = form.search()
+    found = search.run(request.workspace)
+    is_in_list = found.sessions.filter(id=session.id).exists()
+    place = {
+        "number": found.before(session).count() + 1 if is_in_list else None,
+        "count": found.countable.count(),
+    }
+    return {"search": search, "place": place}
+
+
+@require_safe
+def go_to_neighbour(request: PageRequest, session_id: UUID, is_next: bool) -> HttpResponse:
+    """Found when it is asked for, since a verdict or another tab may have changed the list."""
+    session, search = (
+        get_object_or_404(request.workspace.sessions, id=session_id),
+        SearchForm(request.GET).search(),
+    )
+    found = search.run(request.workspace)
+    if not (other := (found.after(session) if is_next else found.before(session)).first()):
+        messages.success(request, f"That was the {'last' if is_next else 'first'} session in this list.")
+        return redirect(search.url_at(reverse("sessions")))
+    return redirect(
+        search.url_at(reverse("review", args=[other.id]), step=search.steps_in([other]).get(other.id))
+    )
+
+
+@require_POST
+def give_verdict(request: PageRequest, session_id: UUID) -> HttpResponse:
+    session = get_object_or_404(request.workspace.sessions, id=session_id)
+    judging.give_verdict(session, request.POST.get("verdict", ""))
+    _count_now(session)
+    return render(request, "review/verdict.html", {"session": session})
+
+
+@require_POST
+def dismiss(request: PageRequest, session_id: UUID, seq: int, finding: str) -> HttpResponse:
+    session = get_object_or_404(request.workspace.sessions, id=session_id)
+    judging.dismiss(session, seq, finding, is_dismissed="restore" not in request.GET)
+    _count_now(session)
+    return HttpResponse(status=204, headers={"HX-Trigger": "noted"})
+
+
+def _count_now(session: Session) -> None:
+    """So that the next page's list is right. A large one is left to the chores."""
+    if not session.is_large:
+        tallies.catch_up(Session.objects.filter(id=session.id))

@@ -1,0 +1,90 @@
+"""Acting on the ticked sessions, and the read-only links to lists of them."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.db.models import Count
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, render
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from tools_app.access.links import public_url
+from tools_app.forms.search import SearchForm
+from tools_app.middleware import PageRequest
+from tools_app.models import SharedList
+from tools_app.refusal import Conflict, Refusal
+from tools_app.review import ticked
+from tools_app.review.search import Search
+from tools_app.runtime.database import in_reader
+from tools_app.views.common import go_to, ids, page_of
+from tools_app.views.sessions import PAGE_SIZE, listable
+
+TITLES_SHOWN = 3
+
+
+@require_POST
+async def act(request: PageRequest) -> HttpResponse:
+    workspace, search = request.workspace, SearchForm(QueryDict(request.POST.get("query", ""))).search()
+    chosen = await in_reader(_chosen, request, search)
+    counted = f"{len(chosen):,} session{pluralize(len(chosen))}"
+    match request.POST.get("action"):
+        case "export":
+            return await ticked.export(workspace, chosen)
+        case "share":
+            await in_reader(ticked.share, workspace, chosen)
+            messages.success(request, f"The first link below shares {counted}.")
+            return go_to(request, reverse("shared-lists"))
+        case "tag":
+            full = await in_reader(ticked.add_tag, workspace, chosen, request.POST.get("tag", ""))
+            messages.success(
+                request, f"Tagged {counted}" + (f", but for {full:,} with too many tags." if full else ".")
+            )
+        case "delete":
+            await ticked.delete(workspace, chosen)
+            messages.success(request, f"Deleted {counted}.")
+        case _:
+            raise Refusal("Choose what to do with the ticked sessions.")
+    return go_to(request, search.url_at(reverse("sessions")))
+
+
+def _chosen(request: PageRequest, search: Search) -> list[UUID]:
+    if "matching" not in request.POST:
+        named = ids(request.POST.getlist("session"))
+        if not (existing := ticked.existing(request.workspace, named)):
+            raise Refusal("Those sessions no longer exist." if named else "Tick at least one session.")
+        return existing
+    matching = list(search.run(request.workspace).sessions.values_list("id", flat=True))
+    if str(len(matching)) != request.POST["matching"]:
+        raise Conflict("The list has changed since this page was drawn, so nothing was done. Reload it.")
+    return matching
+
+
+@require_safe
+def shared_lists(request: PageRequest) -> HttpResponse:
+    lists = request.workspace.shared_lists.annotate(size=Count("sessions")).order_by("-created")
+    page = page_of(request, lists, PAGE_SIZE)
+    rows = [
+        (each, public_url(request, each.get_absolute_url()), listable(each.sessions.all())[:TITLES_SHOWN])
+        for each in page.items
+    ]
+    return render(request, "sessions/shared_lists.html", {"page": page, "rows": rows})
+
+
+@require_POST
+async def revoke(request: PageRequest, list_id: UUID) -> HttpResponse:
+    await ticked.revoke(await in_reader(get_object_or_404, request.workspace.shared_lists, id=list_id))
+    messages.success(request, "The link no longer works.")
+    return go_to(request, reverse("shared-lists"))
+
+
+@require_safe
+@never_cache
+def show_shared(request: PageRequest, token: str) -> HttpResponse:
+    shared = get_object_or_404(SharedList, token=token)
+    page = page_of(
+        request, listable(shared.sessions.order_by("-created")).select_related("workspace"), PAGE_SIZE
+    )
+    return render(request, "sessions/shared_list.html", {"shared": shared, "page": page})
