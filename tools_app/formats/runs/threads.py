@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from tools_app.formats.runs.exchanges import Exchange, Preamble, Result, Run
+from tools_app.formats.runs.exchanges import Exchange, Preamble, Result, Run, Said
 from tools_app.formats.runs.values import decoded
 from tools_app.loop.ports import Reply
 
@@ -73,13 +73,13 @@ class Threads:
         self, request: Run, places: list[_Place], clues: Clues
     ) -> Iterator[tuple[Hashable, _Place | None]]:
         """The surest first. Without a place, only the request's last exchange is new."""
-        if clues.previous_response:
-            yield ("response", clues.previous_response), None
         if clues.is_only_new:
             yield ("latest", "" if clues.conversation else clues.trace), None
         for place in reversed(places):
             yield ("history", place.with_ids, clues.trace), place
             yield ("history", place.with_ids), place
+        if clues.previous_response:
+            yield ("response", clues.previous_response), None
         *history, last = request.exchanges
         # The application has trimmed or rewritten the history, or the server keeps it.
         if history and (reply := history[-1].reply) and any(call.id for call in reply.calls):
@@ -93,16 +93,21 @@ class Threads:
         for place in reversed(places):
             yield ("words", place.without_ids, clues.trace), place
             yield ("words", place.without_ids), place
+        # Results alone must answer something, so one conversation that awaits as many is theirs.
+        awaited = ("awaits", sum(isinstance(each, Result) for each in last.given))
+        if not history and len(self._ends.get(((clues.agent, clues.conversation), awaited), ())) == 1:
+            yield awaited, None
 
     def _extend(self, run: Run, request: Run, place: _Place | None, is_only_new: bool) -> bool:
         last = run.exchanges[-1]
         if not place:
             new = request.exchanges[-1:]
-            # What holds only new messages may also leave out a preamble that has not changed.
-            if is_only_new and not (new[0].preamble.tools or new[0].preamble.system):
-                new[0].preamble = replace(
-                    new[0].preamble, tools=last.preamble.tools, system=last.preamble.system
-                )
+            own = new[0].preamble
+            if is_only_new and not (own.tools or own.system):
+                new[0].preamble = replace(own, tools=last.preamble.tools, system=last.preamble.system)
+            elif not is_only_new and len(request.exchanges) == 1:
+                # The server that keeps the history keeps its system messages too.
+                new[0].preamble = replace(own, system=own.system or last.preamble.system)
             if len(request.exchanges) > 1:
                 new[0].unseen.append("a history that the application had trimmed or rewritten")
         elif place.is_answered:
@@ -113,7 +118,10 @@ class Threads:
                 new[0].given = []  # It is tried again.
             elif new[0].reply or new[0].failure:
                 run.exchanges.pop()  # A log of requests alone shows each reply in the next one.
-                new[0].preamble = last.preamble
+                shown = new[0].preamble
+                new[0].preamble = replace(
+                    last.preamble, api=shown.api, model=last.preamble.model or shown.model
+                )
             else:
                 new = []
         run.exchanges += new
@@ -128,10 +136,16 @@ def _signs_left(request: Run, end: _Place, clues: Clues) -> Iterator[Hashable]:
         facts = _facts_of(reply, with_ids=True)
         yield from (("reply", facts), ("reply", facts, clues.trace), ("reply", facts, ""))
         yield from (("call", call.id) for call in reply.calls)
+        if reply.calls:
+            yield "awaits", len(reply.calls)
 
 
-def whole_hash(request: Run) -> bytes:
-    return [*_places(request)][-1].without_ids
+def ending_hash(exchange: Exchange) -> bytes:
+    """Of the words last said to the model, and its reply. Results are left out, since libraries wrap them."""
+    said = json.dumps([each.text for each in exchange.given if isinstance(each, Said)]).encode()
+    return hashlib.sha256(
+        said + (_facts_of(exchange.reply, with_ids=False) if exchange.reply else b"")
+    ).digest()
 
 
 def _places(request: Run) -> Iterator[_Place]:

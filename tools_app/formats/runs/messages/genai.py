@@ -1,9 +1,13 @@
 """Messages in OpenTelemetry's GenAI conventions."""
 
 from tools_app.formats.runs import values
+from tools_app.formats.runs.messages import apis
 from tools_app.formats.runs.messages.content import all_words, parts_of, result_text, words_in
 from tools_app.formats.runs.transcript import Transcript
 from tools_app.schema.strict_json import JsonObject
+
+# OpenLLMetry writes a block that it does not know as JSON, in a text part.
+_THOUGHTS_AS_TEXT = ('{"type": "thinking"', '{"type": "reasoning"')
 
 
 def recognises(message: JsonObject) -> bool:
@@ -43,7 +47,9 @@ def _read_reply(message: JsonObject, transcript: Transcript) -> None:
         elif kind == "tool_call":
             transcript.call(reply, part.get("id"), part.get("name"), part.get("arguments"))
         elif kind in ("reasoning", "thinking"):
-            reply.reasoning += values.text(part.get("content"))
+            reply.reasoning += result_text(values.decoded(part.get("content")), transcript)
+        elif values.text(part.get("content")).startswith(_THOUGHTS_AS_TEXT):
+            apis.read_reply_content(values.decoded(part["content"]), reply, transcript)
         else:
             reply.text += words_in(part, transcript)
     transcript.is_in_reply = not reply.text

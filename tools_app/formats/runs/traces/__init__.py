@@ -1,14 +1,14 @@
 """The runs in OpenTelemetry spans. A request under a tool's span is a sub-agent's."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import pairwise
 from typing import Protocol
 
-from tools_app.formats.runs.exchanges import Exchange, Run
+from tools_app.formats.runs.exchanges import Exchange, Result, Run
 from tools_app.formats.runs.messages import faults_named
-from tools_app.formats.runs.threads import Clues, Threads, whole_hash
-from tools_app.formats.runs.traces import genai, openinference, requests
+from tools_app.formats.runs.threads import Threads
+from tools_app.formats.runs.traces import genai, openinference, requests, twins
 from tools_app.formats.runs.traces.readings import ModelReading, ToolReading
 from tools_app.formats.runs.traces.spans import Span
 from tools_app.formats.runs.traces.tool_spans import ToolSpan, ToolSpans
@@ -27,17 +27,6 @@ class Convention(Protocol):
 CONVENTIONS: tuple[Convention, ...] = (openinference, genai)
 
 
-@dataclass(eq=False)
-class _Request:
-    span: Span
-    run: Run
-    clues: Clues
-
-    @property
-    def exchange(self) -> Exchange:
-        return self.run.exchanges[-1]
-
-
 def read(spans: Iterable[Span]) -> list[Run]:
     # An exporter sends a batch again when its answer is lost.
     trace = _Trace({(span.trace, span.id): span for span in spans})
@@ -53,13 +42,13 @@ def read(spans: Iterable[Span]) -> list[Run]:
 class _Trace:
     def __init__(self, spans: dict[tuple[str, str], Span]) -> None:
         self.spans = spans
-        self.requests: dict[Span, _Request] = {}
+        self.requests: dict[Span, twins.Request] = {}
         self.tools: dict[Span, ToolReading] = {}
         for span in sorted(spans.values(), key=lambda span: span.started):
             with faults_named(f"The span {span.name[:80]}"):
                 reading = next((each.read(span) for each in CONVENTIONS if each.recognises(span)), None)
                 if isinstance(reading, ModelReading):
-                    self.requests[span] = _Request(span, requests.read(span, reading), reading.clues)
+                    self.requests[span] = twins.Request(span, requests.read(span, reading), reading.clues)
                 elif reading:
                     self.tools[span] = reading
 
@@ -67,7 +56,7 @@ class _Trace:
         threads, tool_spans = Threads(), ToolSpans()
         callers: dict[Run, Span | None] = {}
         traces: dict[Exchange, str] = {}
-        for request in self._distinct_requests():
+        for request in twins.distinct(self.requests.values(), self._requests_around()):
             caller = self._tool_above(request.span)
             clues = replace(request.clues, agent=_key(caller), trace=request.span.trace)
             traces[request.exchange] = request.span.trace
@@ -80,6 +69,7 @@ class _Trace:
             if self._outermost(span) is span:
                 tool_spans.add(ToolSpan(span, reading), _key(self._tool_above(span)))
         for run, caller in callers.items():
+            _pair_by_position(run)
             tool_spans.complete(run, traces, _key(caller))
         self._link(callers, tool_spans, traces)
         return threads.runs
@@ -99,33 +89,15 @@ class _Trace:
             for trace in own:
                 longest.setdefault(trace, run)
 
-    def _distinct_requests(self) -> list[_Request]:
-        """Two instrumentations of one request give two spans, one inside the other in the tree or only in time."""
-        inner: defaultdict[Span, list[_Request]] = defaultdict(list)
-        for request in self.requests.values():
-            above = next(
-                (each for each in self._above(request.span) if each in self.requests or each in self.tools),
-                None,
-            )
-            if above in self.requests:
-                inner[above].append(request)
-        # A span around several requests is their sum, or a client's own retries.
-        wrappers = {span for span, inside in inner.items() if len(inside) > 1 or inside[0].span in inner}
-        twin_of = {inside[0]: self.requests[span] for span, inside in inner.items() if span not in wrappers}
-        alone: defaultdict[bytes, list[_Request]] = defaultdict(list)
-        for request in self.requests.values():
-            if request.span in inner or request in twin_of or request.exchange.is_blank:
-                continue
-            alike = alone[whole_hash(request.run)]
-            alike[:] = [each for each in alike if each.span.ended >= request.span.started]
-            if twin := next((each for each in alike if each.span.scope != request.span.scope), None):
-                twin_of[request] = twin
-                alike.remove(twin)
-            else:
-                alike.append(request)
-        for request, outer in twin_of.items():
-            _merge(outer, request)
-        return [each for each in self.requests.values() if each not in twin_of and each.span not in wrappers]
+    def _requests_around(self) -> dict[Span, Span]:
+        """A request under a tool's span is another request, whatever lies above that."""
+        around = {}
+        for span in self.requests:
+            above = (each for each in self._above(span) if each in self.requests or each in self.tools)
+            # A library that forgets to leave a span's context makes it the parent of all that follows.
+            if (outer := next(above, None)) in self.requests and span.started <= outer.ended:
+                around[span] = outer
+        return around
 
     def _above(self, span: Span) -> Iterator[Span]:
         for _ in range(DEEPEST_SPAN):
@@ -149,15 +121,15 @@ def _key(span: Span | None) -> str:
     return f"{span.trace}/{span.id}" if span else ""
 
 
-def _merge(outer: _Request, inner: _Request) -> None:
-    """The outer one stands, since it shares its tree with the tools. The inner one fills its gaps."""
-    if outer.exchange.is_blank or (inner.exchange.reply and not outer.exchange.reply):
-        outer.run, inner.run = inner.run, outer.run
-    own, other = outer.exchange, inner.exchange
-    filled = {name: value for name, value in vars(other.preamble).items() if not getattr(own.preamble, name)}
-    own.preamble, own.first_token_ms = (
-        replace(own.preamble, **filled),
-        own.first_token_ms or other.first_token_ms,
-    )
-    if own.reply and other.reply:
-        own.reply.usage = own.reply.usage or other.reply.usage
+def _pair_by_position(run: Run) -> None:
+    """For the Responses API, OpenLLMetry gives a call its item's id (`fc…`), and the result the call's own."""
+    for exchange, following in pairwise(run.exchanges):
+        results = [each for each in following.given if isinstance(each, Result)]
+        is_item = [call.id.startswith("fc") for call in exchange.calls]
+        if (
+            all(is_item)
+            and len(is_item) == len(results)
+            and not any(each.id.startswith("fc") for each in results)
+        ):
+            for call, result in zip(exchange.calls, results, strict=True):
+                call.id = result.id

@@ -50,7 +50,7 @@ def _model(span: Span) -> ModelReading:
     reasons = span.get("gen_ai.response.finish_reasons")
     return ModelReading(
         histories=[
-            decoded(either(named, "gen_ai.input.messages", "gen_ai.prompt")),
+            _unless_blank(decoded(either(named, "gen_ai.input.messages", "gen_ai.prompt"))),
             list(map(_message, span.under("gen_ai.prompt"))),
             [
                 _message({"role": _MESSAGE_EVENTS[name]} | body)
@@ -59,7 +59,7 @@ def _model(span: Span) -> ModelReading:
             ],
         ],
         replies=[
-            decoded(either(named, "gen_ai.output.messages", "gen_ai.completion")),
+            _unless_blank(decoded(either(named, "gen_ai.output.messages", "gen_ai.completion"))),
             [_message({"role": "assistant"} | each) for each in span.under("gen_ai.completion")],
             [_choice(body) for name, body in events if name == "gen_ai.choice" and not body.get("index")],
         ],
@@ -76,6 +76,17 @@ def _model(span: Span) -> ModelReading:
             is_only_new=bool(span.get(ONLY_NEW_MESSAGES)),
         ),
     )
+
+
+def _unless_blank(messages: Json) -> Json:
+    """With content turned off, pydantic-ai still lists the parts, each with its type and name alone."""
+    parts = [
+        part for each in (messages if isinstance(messages, list) else ()) for part in dug(each, "parts") or ()
+    ]
+    is_blank = parts and all(
+        isinstance(part, dict) and part.keys() <= {"type", "id", "name"} for part in parts
+    )
+    return None if is_blank else messages
 
 
 def _tools(span: Span, defined: Json) -> Json:

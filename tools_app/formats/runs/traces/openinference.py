@@ -37,6 +37,7 @@ def _model(span: Span) -> ModelReading:
         replies=[list(map(_message, span.under("llm.output_messages")))],
         request_body=request,
         response_body=response,
+        system=dug(response, "instructions"),
         tools=tools or parameters.get("tools") or dug(request, "tools"),
         parameters=parameters,
         model=parameters.get("model") or span.get("llm.model_name"),
@@ -56,7 +57,7 @@ def _message(flattened: Json) -> JsonObject:
     message = flattened.get("message") or {}
     blocks = [each.get("message_content") or {} for each in message.get("contents") or ()]
     calls = [each.get("tool_call") or {} for each in message.get("tool_calls") or ()]
-    if name := message.get("function_call_name"):
+    if not calls and (name := message.get("function_call_name")):
         calls.append({"name": name, "arguments": message.get("function_call_arguments_json")})
     return {
         "role": "tool" if message.get("tool_call_id") else message.get("role") or "user",

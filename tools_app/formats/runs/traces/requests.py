@@ -49,6 +49,12 @@ def read(span: Span, reading: ModelReading) -> Run:
     else:
         transcript.reply()
     exchange = transcript.run.exchanges[-1]
+    if exchange.reply:
+        # With Gemini behind it, LangChain lists the last call a second time, without an id.
+        numbered = [(call.name, call.arguments) for call in exchange.calls if call.id]
+        exchange.reply.calls = [
+            call for call in exchange.calls if call.id or (call.name, call.arguments) not in numbered
+        ]
     stop_reason = (exchange.reply and exchange.reply.stop_reason) or reading.stop_reason
     transcript.describe(model, stop_reason, reading.usage)
     exchange.started, exchange.ended = span.started, span.ended

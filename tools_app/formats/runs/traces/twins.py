@@ -1,0 +1,87 @@
+"""One request can be instrumented twice or more: by a framework, by a wrapper of the SDK, and by the SDK itself."""
+
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from tools_app.formats.runs.exchanges import Exchange, Preamble, Run
+from tools_app.formats.runs.threads import Clues, ending_hash
+from tools_app.formats.runs.traces.spans import Span
+
+R = TypeVar("R", Preamble, Clues)
+
+# Of like requests that are under way at once, only the latest are compared.
+MOST_COMPARED = 200
+
+
+@dataclass(eq=False)
+class Request:
+    span: Span
+    run: Run
+    clues: Clues
+    # The instrumentations that have seen it.
+    scopes: set[str] = field(default_factory=set)
+
+    @property
+    def exchange(self) -> Exchange:
+        return self.run.exchanges[-1]
+
+
+def distinct(requests: Iterable[Request], around: dict[Span, Span]) -> list[Request]:
+    """The requests come in the order of their starts. `around` has, for a span, the request's span that holds it."""
+    inside: defaultdict[Span, list[Span]] = defaultdict(list)
+    for span, outer in around.items():
+        inside[outer].append(span)
+    kept: dict[Span, Request] = {}
+    under_way: defaultdict[Hashable, deque[Request]] = defaultdict(lambda: deque(maxlen=MOST_COMPARED))
+    for request in requests:
+        scopes = [span.scope for span in inside[request.span]]
+        if len(set(scopes)) < len(scopes):
+            continue  # It is the sum of several requests, or of a client's own retries.
+        alike = (each for sign in _signs(request) for each in under_way[sign] if _may_be_twins(each, request))
+        first = kept.get(around.get(request.span, request.span)) or next(alike, request)
+        if first is not request:
+            _fill_gaps(first, request)
+        first.scopes.add(request.span.scope)
+        kept[request.span] = first
+        for sign in _signs(request):
+            under_way[sign].append(first)
+    return list(dict.fromkeys(kept.values()))
+
+
+def _signs(request: Request) -> Iterator[Hashable]:
+    exchange = request.exchange
+    if request.clues.response:
+        yield request.clues.response
+    if not exchange.is_blank:
+        yield ending_hash(exchange)
+    if exchange.reply and (usage := exchange.reply.usage):
+        yield exchange.preamble.model, usage.output_tokens
+
+
+def _may_be_twins(first: Request, second: Request) -> bool:
+    """One instrumentation never sees a request twice, so two users who ask the same at once stay apart."""
+    ids = {first.clues.response, second.clues.response} - {""}
+    if second.span.scope in first.scopes or first.span.ended < second.span.started or len(ids) > 1:
+        return False
+    is_named = bool(first.clues.response and second.clues.response)
+    is_blank = first.exchange.is_blank or second.exchange.is_blank
+    return is_named or is_blank or ending_hash(first.exchange) == ending_hash(second.exchange)
+
+
+def _fill_gaps(first: Request, second: Request) -> None:
+    """The first stands, since it is the outer one and shares its tree with the tools."""
+    if first.exchange.is_blank or (second.exchange.reply and not first.exchange.reply):
+        first.run, second.run = second.run, first.run
+    own, other = first.exchange, second.exchange
+    own.preamble, first.clues = _filled(own.preamble, other.preamble), _filled(first.clues, second.clues)
+    own.first_token_ms = own.first_token_ms or other.first_token_ms
+    if own.reply and other.reply:
+        own.reply.usage = own.reply.usage or other.reply.usage
+
+
+def _filled(record: R, other: R) -> R:
+    return replace(
+        record, **{name: value for name, value in vars(other).items() if not getattr(record, name)}
+    )
