@@ -150,6 +150,7 @@ urlpatterns = [
     path("sessions/new/", workbench.new_session, name="new-session"),
     path("sessions/overview/", sessions.show_overview, name="overview"),
     path("sessions/ticked/", ticked.act, name="ticked-sessions"),
+    path("sessions/count/", ticked.count_matching, name="count-sessions"),
     path("sessions/links/", ticked.shared_lists, name="shared-lists"),
     path("sessions/links/<uuid:list_id>/revoke/", ticked.revoke, name="revoke-list"),
     path("sessions/import/", importing.import_file, name="import-session"),

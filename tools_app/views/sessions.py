@@ -43,7 +43,6 @@ def index(request: PageRequest) -> HttpResponse:
         "form": form,
         "search": search,
         "page": page,
-        "count": found.countable.count() if page.has_next or page.number > 1 else len(page.items),
         "hits": [
             (session, excerpt, steps.get(session.id))
             for session, excerpt in zip(page.items, excerpts(page.items, found.words), strict=True)

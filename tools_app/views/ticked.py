@@ -50,6 +50,13 @@ async def act(request: PageRequest) -> HttpResponse:
     return go_to(request, search.url_at(reverse("sessions")))
 
 
+@require_safe
+def count_matching(request: PageRequest) -> HttpResponse:
+    """Asked for apart from the list, whose own time must not grow with it."""
+    count = SearchForm(request.GET).search().run(request.workspace).countable.count()
+    return render(request, "sessions/every_page.html", {"count": count})
+
+
 def _chosen(request: PageRequest, search: Search) -> list[UUID]:
     if "matching" not in request.POST:
         named = ids(request.POST.getlist("session"))

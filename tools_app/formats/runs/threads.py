@@ -167,6 +167,6 @@ def _given_in(exchange: Exchange) -> bytes:
 
 
 def _facts_of(reply: Reply, with_ids: bool) -> bytes:
-    """Reasoning is seldom sent back, and arguments often come back spaced differently."""
+    """Reasoning and words beside a call are often not sent back, and arguments come back spaced differently."""
     calls = [[call.id * with_ids, call.name, decoded(call.arguments) or {}] for call in reply.calls]
-    return hashlib.sha256(json.dumps([reply.text.strip(), calls], sort_keys=True).encode()).digest()
+    return hashlib.sha256(json.dumps(calls or reply.text.strip(), sort_keys=True).encode()).digest()

@@ -6,8 +6,8 @@ from tools_app.formats.runs.messages.content import all_words, parts_of, result_
 from tools_app.formats.runs.transcript import Transcript
 from tools_app.schema.strict_json import JsonObject
 
-# OpenLLMetry writes a block that it does not know as JSON, in a text part.
-_THOUGHTS_AS_TEXT = ('{"type": "thinking"', '{"type": "reasoning"')
+_THOUGHTS = ("reasoning", "thinking", "redacted_thinking")
+_CALL_BLOCKS = ("tool_use", "function_call")
 
 
 def recognises(message: JsonObject) -> bool:
@@ -46,11 +46,18 @@ def _read_reply(message: JsonObject, transcript: Transcript) -> None:
             transcript.vendor_ran(reply, part)
         elif kind == "tool_call":
             transcript.call(reply, part.get("id"), part.get("name"), part.get("arguments"))
-        elif kind in ("reasoning", "thinking"):
+        elif kind in _THOUGHTS:
             reply.reasoning += result_text(values.decoded(part.get("content")), transcript)
-        elif values.text(part.get("content")).startswith(_THOUGHTS_AS_TEXT):
-            apis.read_reply_content(values.decoded(part["content"]), reply, transcript)
+        elif block := _block_in(part):
+            if block["type"] in _THOUGHTS:
+                apis.read_reply_content(block, reply, transcript)
         else:
             reply.text += words_in(part, transcript)
     transcript.is_in_reply = not reply.text
     transcript.describe(stop_reason=message.get("finish_reason"))
+
+
+def _block_in(part: JsonObject) -> JsonObject | None:
+    """OpenLLMetry writes a vendor's block that it does not know as JSON text. A call has a part of its own too."""
+    block = values.decoded(part.get("content"))
+    return block if values.dug(block, "type") in (*_THOUGHTS, *_CALL_BLOCKS) else None
