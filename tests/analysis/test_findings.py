@@ -53,7 +53,7 @@ def test_a_number_or_id_from_nowhere_is_named(claim):
         ({}, [chat(text="It is sunny.")], [("no_tool_used", "final_answer")]),
         ({}, [chat(OSLO), chat(text="It is 25.")], [("ungrounded_answer", "final_answer")]),
         ({}, [chat(("look", {})), chat(OSLO)], [("invalid_arguments", "validation")]),
-        ({}, [chat(("peek", {}))], [("unknown_tool", "validation")]),
+        ({}, [chat(("peek", {})), chat(text="I cannot.")], [("unknown_tool", "validation")]),
         ({"effect": "write", "confirm": False}, [chat(OSLO)], [("unconfirmed_write", "execution")]),
         ({"default": "x" * 20_000}, [chat(OSLO)], [("oversized_result", "tool_result")]),
         ({}, [chat(OSLO), chat(OSLO)], [("repeated_call", "tool_call")]),
@@ -83,7 +83,7 @@ def test_each_fault_is_pinned_to_its_step_and_a_healthy_turn_is_quiet(api, tool,
 def test_invalid_arguments_name_the_field_and_whether_the_model_recovered(api):
     session = api.chat(api.mock("look", parameters=CITY))
     session.turn(chat(("look", {})), chat(OSLO))
-    session.turn(chat(("look", {"city": 1})))
+    session.turn(chat(("look", {"city": 1})), chat(text="I cannot."))
 
     assert [finding["message"] for finding in session.findings()] == [
         "The call to look is invalid at city. The model recovered with a valid call.",

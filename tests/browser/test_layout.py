@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from tests.browser.helpers import button, last_answer
 from tests.support.api import schema
 from tests.support.replies import chat
+from tests.support.runs import weather
 from tests.support.servers import ROOT, ProcessServer
 
 SIZES = [(360, 640), (1024, 700), (1280, 800)]
@@ -79,7 +80,7 @@ def crawl(page, paths):
         assert page.goto(path).ok, path
         if "?step=" in path:
             expect(page.locator("#inspector header")).to_be_visible()
-        if path == "/tools/":
+        if path in ("/tools/", "/sessions/?finding=any"):
             page.get_by_role("checkbox").first.check()
         faults += faults_on(page)
         for link in page.evaluate(
@@ -109,7 +110,12 @@ def test_every_control_of_every_page_can_be_reached(new_context, product, produc
         f"/rooms/{room['code']}/screen/",
     )
 
-    faults = crawl(guest, [shared, "/sign-in/", f"/join/{room['code']}/"])[0]
+    imported = api.upload("sessions/import?many=true", weather(LONG, answer="It is 25.")).json()["items"][0][
+        "id"
+    ]
+    listed = urlsplit(api.ok("links", {"sessions": [session.id, imported]})["url"]).path
+
+    faults = crawl(guest, [shared, listed, "/sign-in/", f"/join/{room['code']}/"])[0]
     guest.goto(f"/join/{room['code']}/")
     guest.get_by_label("Your name").fill("Ann")
     button(guest, "Join").click()
@@ -127,6 +133,7 @@ def test_every_control_of_every_page_can_be_reached(new_context, product, produc
         *(f"/{session.path}/compare/?with={fork.id}", f"/{session.path}/compare/", "/sessions/?q=title"),
         *(f"/trials/{trial['id']}/", f"/tools/{pay['id']}/", "/models/new/?preset=scripted", "/models/new/"),
         *("/lessons/diagnose/", f"/{session.path}/case/", screen),
+        *("/sessions/?finding=any", f"/sessions/{imported}/review/?finding=any&step=9"),
     ]
     found, routes = crawl(host, starts)
 

@@ -149,7 +149,7 @@ def test_each_way_of_saving_a_transcript_gives_the_same_timeline(api, content):
 def test_calls_are_validated_against_the_definitions_and_findings_shown(api, client):
     session = api.imported({"model": "m", "messages": MESSAGES, "tools": [WEATHER, {"type": "web_search"}]})
 
-    assert [finding["code"] for finding in session.findings()] == ["invalid_arguments", "ungrounded_answer"]
+    assert [finding["code"] for finding in session.findings()] == ["unchecked_answers", "invalid_arguments"]
     assert "web_search was left out" in session.read()["notes"]["1"]
     for step in session.read()["steps"]:
         for tab in ("details", "request"):
@@ -172,7 +172,7 @@ def test_a_result_for_no_call_and_an_opening_by_the_model_are_kept(api):
     done = api.imported([{"role": "assistant", "content": "Hello."}, MESSAGES[4]]).read()
 
     assert done.of("final_answer")[0]["text"] == "Hello."
-    assert "4 degrees" in done.of("user_message")[1]["text"]
+    assert done.of("stray_result")[0]["content"] == "4 degrees"
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from django.test import Client
 from tests.support.api import Chat
 from tests.support.forms import form_values
 from tests.support.replies import chat
+from tests.support.runs import as_lines, weather
 from tools_app import limits
 from tools_app.access.visitors import sign_in_path
 from tools_app.models import Room, StepRecord
@@ -85,3 +86,13 @@ def test_an_unsolved_lessons_findings_are_withheld_from_the_api_and_exports(api,
 
     assert exhibit.findings()
     assert "Likely cause" in exhibit.export("html")
+
+
+def test_a_guests_import_of_many_stops_at_their_limit_and_keeps_what_fitted(api, join, monkeypatch):
+    monkeypatch.setitem(limits.GUEST_ROWS, "sessions", 2)
+    guest = join(api.ok("rooms", {}))
+
+    done = guest.upload("sessions/import?many=true", as_lines(*map(weather, ("Oslo", "Rome", "Bern")))).json()
+
+    assert "A guest can keep 2 sessions" in done["problems"][0]["message"]
+    assert [each.ok("findings")["sessions"] for each in (guest, api)] == [2, 0]

@@ -10,7 +10,7 @@ from websockets.sync.client import connect
 
 from tests.support.api import Api
 from tests.support.replies import chat
-from tools_app.models import Batch
+from tools_app.models import Batch, ImportJob
 from tools_app.urls import socket_urlpatterns
 
 SECRET = "victims-own-words"
@@ -46,23 +46,32 @@ def target(request, api, join):
     trial = victim.ok("trials", {"name": SECRET, "setups": [setup], "cases": [{"message": SECRET}]})
     session = victim.demo(**setup)
     [call] = session.turn(text=SECRET)["pending"]
+    victim.upload("sessions/import?many=true", [{"role": "user", "content": SECRET}])
     guest_id = api.ok(f"rooms/{room['code']}/join", {"name": SECRET})["id"]
     values = {
-        **dict.fromkeys(["session_id", "watched", "followed", "other_id"], session.id),
+        **dict.fromkeys(["session_id", "watched", "followed", "other_id", "member"], session.id),
         **dict.fromkeys(["index", "setup", "case"], 0),
         **{
             "tool_id": tool["id"],
+            "list_id": victim.ok("links", {"sessions": [session.id]})["id"],
+            "job_id": ImportJob.objects.get().id,
             "model_id": model["id"],
             "trial_id": trial["id"],
             "part_id": trial["plan"]["cases"][0]["id"],
             "batch_id": Batch.objects.get().id,
         },
         **{"code": room["code"], "guest_id": guest_id, "call": call, "seq": 2, "before": 2},
-        **{"token": "wrong", "key": "wrong", "slug": "identity"},
+        **{"token": "wrong", "key": "wrong", "slug": "identity", "finding": "unknown_tool"},
     }
 
     def snapshot():
-        paths = [session.path, f"tools/{tool['id']}", f"models/{model['id']}", f"trials/{trial['id']}"]
+        paths = [
+            session.path,
+            f"tools/{tool['id']}",
+            f"models/{model['id']}",
+            f"trials/{trial['id']}",
+            "links",
+        ]
         return [victim.ok(path) for path in paths], api.ok(f"rooms/{room['code']}")
 
     before = snapshot()

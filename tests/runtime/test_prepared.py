@@ -31,11 +31,12 @@ def keys(api, workspace):
     made.turn()
     session = Session.objects.get(id=made.id)
     session.note(2, "A note")
+    session.dismissals.create(seq=2, code="a_code")
     indexing.catch_up(Session.objects.all())
     room = workspace.rooms.create()
     room.lent_models.add(session.model)
     guest = Workspace.objects.create(room=room, token_digest="a digest")
-    of_session = ["session_with_id", "setup_of_session", "steps_of", "notes_on"]
+    of_session = ["session_with_id", "setup_of_session", "steps_of", "notes_on", "dismissals_in"]
     of_session += ["specs_offered_in", "ids_offered_in", "tools_offered_in"]
     return dict.fromkeys(of_session, (session.id,)) | {
         "_bodies": [session.id, 2, 5],

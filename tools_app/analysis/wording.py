@@ -35,7 +35,7 @@ _CLAIM = re.compile(
     |\b(?:has|have|'s|'ve)(?:[ ](?:now|all|both|also|just))?[ ]been(?:[ ]\w+ly)?[ ]{_DONE}\b
     |\b(?:I|we)(?:[ ]have|'ve)?(?:[ ](?:now|just|also|\w+ly))?[ ](?:gone[ ]ahead|went[ ]ahead|{_DONE})\b
     |\b(?:is|are|'s|'re|was|were)(?:[ ](?:now|all|both))?[ ]{_DONE}\b
-    |^\W*(?:all[ ])?(?:\w+[ ])?{_DONE}\b(?:\W*$|[ ](?:for|to|it|your|the|\d)\b|[,:–—])""",
+    |^\W*(?:all[ ])?(?:\w+[ ])?{_DONE}\b(?:\W*$|(?:[ ]\w+)?[ ](?:for|to|it|your|the|\#?\w*\d\w*)\b|[,:–—])""",
     re.IGNORECASE | re.VERBOSE,
 )
 # These end like a deed, and report none.
@@ -60,7 +60,7 @@ _HEDGE = re.compile(r"\W*(?:I (?:think|believe|recall|checked|found|see)|as far 
 _CONVERSATION = re.compile(
     r"\b(?:I|me|my|we|us|please|thanks?|welcome|sorry|glad|happy|feel free|if you|you (?:can|may|could|might|need)"
     r"|have an? \w+|good(?:bye| luck)|take care|no problem|of course|hello|enjoy|looking forward|let's)\b"
-    r"|^\W*(?:hi|reply|confirm|provide|type|choose|select|enter|hope|wishing)\b"
+    r"|^\W*(?:hi|once|if|reply|confirm|provide|type|choose|select|enter|hope|wishing)\b"
     r"|^\W*(?:certainly|sure|great|good|perfect|absolutely|understood|alright|all right|okay|ok|got it|sounds \w+"
     r"|no worries|any ?time|excellent|wonderful|noted|that's \w+)\b.{0,12}$",
     re.IGNORECASE,

@@ -17,7 +17,7 @@ class SearchForm(Form):
         required=False, choices=[("", "Any"), *Session.Verdict.choices, (NO_VERDICT, "None yet")]
     )
     tool = forms.CharField(required=False, widget=forms.Select)
-    failed = forms.CharField(label="A call failed on", required=False, widget=forms.Select)
+    failed = forms.CharField(label="Failed call", required=False, widget=forms.Select)
     model = forms.CharField(required=False, widget=forms.Select)
     outcome = forms.ChoiceField(required=False, choices=[("", "Any"), *OUTCOMES.items()])
     tag = forms.CharField(required=False, widget=forms.Select)

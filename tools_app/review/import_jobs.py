@@ -103,7 +103,8 @@ class _Importer:
         self.job, self.workspace = job, job.workspace
         self.ids: dict[UUID, None] = {}
         self._counts: Counter[str] = Counter(files=job.report.files)
-        self._problems: list[str] = []
+        # With the number of the file and of the line, since they are not met in that order.
+        self._problems: list[tuple[int, int, str]] = []
         self._links, self._toolsets = imports.Links(), Toolsets()
         self._room, self._reported = imports.most_unpacked_bytes(self.workspace), time.monotonic()
         self._file = ""
@@ -112,8 +113,9 @@ class _Importer:
 
     async def add_file(self, upload: Upload) -> None:
         self._file, seen = upload.name, Counter[str]()
+        self._counts["files_read"] += 1
         found = await in_reader(self._read, upload.content)
-        self._counts.update(found=len(found), files_read=1)
+        self._counts["found"] += len(found)
         if self._counts["found"] > limits.SESSIONS_PER_IMPORT:
             raise _Full(f"One import takes {limits.SESSIONS_PER_IMPORT:,} conversations.")
         for each in found:
@@ -134,7 +136,8 @@ class _Importer:
         self._counts["problem_count"] += 1
         where = ", ".join(filter(None, [self._file, place.lower() if self._file else place]))
         if len(self._problems) < PROBLEMS_KEPT:
-            self._problems.append(f"{where}: {refusal.message}" if where else refusal.message)
+            order = self._counts["files_read"], int(place.partition(" ")[2] or 0)
+            self._problems.append((*order, f"{where}: {refusal.message}" if where else refusal.message))
 
     def finish(self) -> None:
         self._links.save()
@@ -225,7 +228,9 @@ class _Importer:
         self._unreported = []
         main = self.ids.keys() - self._links.sub_runs if is_finished else set()
         report = ImportReport(
-            **self._counts, problems=self._problems, only=main.pop() if len(main) == 1 else None
+            **self._counts,
+            problems=[text for *_, text in sorted(self._problems)],
+            only=main.pop() if len(main) == 1 else None,
         )
         ImportJob.objects.filter(id=self.job.id).update(
             report=report, is_finished=is_finished, updated=timezone.now()

@@ -20,6 +20,7 @@ NO_TRANSCRIPT = (
     "LangChain, pydantic-ai or the AI SDK, a log of Claude Code or Codex, an OTLP trace, "
     "or a session exported from here."
 )
+_NO_MESSAGES = "This is no transcript: it has no list of `messages`, `contents` or `input`."
 
 
 def read(records: Iterable[Record], on_fault: OnFault, joins_repeats: bool = False) -> list[Run]:
@@ -49,10 +50,10 @@ def _conversations(records: Iterable[Record], on_fault: OnFault, joins_repeats: 
         with reported(record, on_fault):
             is_list = isinstance(record.value, list) and any(map(messages.is_message, record.value))
             if not (request := bodies.find({"messages": record.value} if is_list else record.value)):
-                raise Refusal(NO_TRANSCRIPT)
+                raise Refusal(_NO_MESSAGES if record.place else NO_TRANSCRIPT)
             run = bodies.read(request)
             if not any(each.given or each.reply for each in run.exchanges):
-                raise Refusal(" ".join(run.notes.values()) or NO_TRANSCRIPT)
+                raise Refusal(" ".join(run.notes.values()) or _NO_MESSAGES)
             run.place = record.place
             threads.add(run, request.clues)
     return threads.runs
