@@ -4,7 +4,7 @@ import logging
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import reduce
-from operator import or_
+from operator import countOf, or_
 from uuid import UUID
 
 from django.db import transaction
@@ -22,7 +22,6 @@ from tools_app.review import digests, indexing
 from tools_app.review.diagnosis import Diagnosis
 from tools_app.review.indexing import TALLIED_FACETS, facet
 from tools_app.runtime import bulk
-from tools_app.runtime.database import in_slices
 
 SESSIONS_PER_SLICE = 20
 # The filters that have few values. Sessions that agree in all of them share a sum.
@@ -48,19 +47,19 @@ def is_summed(term: str) -> bool:
 
 
 def behind(sessions: QuerySet[Session]) -> QuerySet[Session]:
-    return sessions.filter(is_listed=True, tallied_rules__lt=RULES_VERSION).order_by()
+    # Not as `<`, for which SQLite would read all of a workspace's sessions by another index.
+    return sessions.filter(is_listed=True, tallied_rules__in=range(RULES_VERSION)).order_by()
 
 
 def catch_up(sessions: QuerySet[Session], most: int | None = None) -> int:
     """Indexes them too. The number that were counted."""
     indexing.catch_up(sessions, most)
-    due = list(behind(sessions).filter(needs_indexing=False).values_list("workspace", "id")[:most])
+    due = list(behind(sessions).filter(needs_indexing=False).values_list("id", flat=True)[:most])
     done = 0
-    for batch in in_slices(sorted(due), lambda _: 1, SESSIONS_PER_SLICE):
+    for start in range(0, len(due), SESSIONS_PER_SLICE):
+        batch = Session.objects.filter(id__in=due[start : start + SESSIONS_PER_SLICE])
         by_workspace = defaultdict(list)
-        for session in behind(Session.objects.filter(id__in=[key for _, key in batch])).select_related(
-            "workspace"
-        ):
+        for session in batch.select_related("workspace"):
             if counted := _count(session):
                 by_workspace[session.workspace_id].append(counted)
         done += sum(_store(workspace_id, each) for workspace_id, each in by_workspace.items())
@@ -74,8 +73,10 @@ def catch_up_a_few(workspace: Workspace) -> None:
 
 
 def count_behind(workspace: Workspace) -> int:
-    unindexed = workspace.sessions.filter(needs_indexing=True, is_listed=True, tallied_rules=RULES_VERSION)
-    return behind(workspace.sessions.all()).count() + unindexed.count()
+    unindexed = (
+        workspace.sessions.filter(needs_indexing=True).order_by().values_list("is_listed", "tallied_rules")
+    )
+    return behind(workspace.sessions.all()).count() + countOf(unindexed, (True, RULES_VERSION))
 
 
 def forget_deleted(tallies: QuerySet[Tally]) -> None:
@@ -157,7 +158,9 @@ def _store(workspace_id: UUID, counted: list[_Counted]) -> int:
 
 def _still_current(counted: list[_Counted]) -> tuple[list[_Counted], dict[UUID, str]]:
     """Those that have not changed since they were read, now locked, and their verdicts."""
-    rows = behind(Session.objects.filter(id__in=[each.session.id for each in counted], needs_indexing=False))
+    rows = Session.objects.filter(
+        id__in=[each.session.id for each in counted], needs_indexing=False
+    ).order_by()
     # One that is locked is being changed or deleted, and to wait for it could deadlock.
     locked = rows.select_for_update(skip_locked=True, no_key=True)
     latest = {row.id: row for row in locked.only("last_seq", "indexed_mask", "verdict")}

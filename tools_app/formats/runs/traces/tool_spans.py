@@ -39,7 +39,7 @@ class ToolSpans:
         if run.exchanges[-1].reply:
             run.exchanges.append(Exchange(run.exchanges[-1].preamble))
         for exchange, following in zip(run.exchanges, run.exchanges[1:], strict=False):
-            if exchange.reply and exchange.started:
+            if exchange.reply and exchange.started and exchange in traces:
                 between = (exchange.started, following.started)
                 nearby = list(self._between((traces[exchange], agent), *between))
                 if exchange.is_blank:
