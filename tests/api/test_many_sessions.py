@@ -244,3 +244,10 @@ def test_acting_on_every_page_is_refused_if_the_list_has_changed(api, client):
     response = client.post("/sessions/ticked/", {"action": "delete", "query": "tag=batch", "matching": "1"})
 
     assert (response.status_code, api.ok("sessions")["count"]) == (409, 2)
+
+
+def test_conversations_that_share_a_calls_id_stay_apart(api):
+    cut = GOOD | {"messages": GOOD["messages"][:2]}
+    other = GOOD | {"messages": [user("And there?"), *GOOD["messages"][1:]]}
+
+    assert many(api, cut, other)["count"] == 2

@@ -65,7 +65,7 @@ def test_a_long_list_of_findings_goes_on_when_asked(page, product_api):
     session = product_api.imported(long_turn(200, wrong_calls=range(60)))
     page.goto(f"{session.page}review/")
 
-    button(page, "Show more findings").click()
+    button(page, "Show more problems").click()
 
     expect(page.locator(".remarks [data-step]")).to_have_count(len(session.findings()))
 

@@ -27,7 +27,7 @@ def test_a_search_shows_what_matched_and_is_still_there_after_back(page, product
     page.goto("/sessions/")
     page.get_by_text("Filters").click()
     expect(page.get_by_label("Tool").locator("option")).to_have_text(["Any", "look"])
-    page.get_by_label("Tag").select_option("stock")
+    page.get_by_label("Tag", exact=True).select_option("stock")
     expect(results).to_have_count(1)
     expect(page).to_have_url("/sessions/?tag=stock")
 

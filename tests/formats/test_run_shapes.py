@@ -195,7 +195,7 @@ def test_a_sub_agents_lines_make_a_run_of_their_own(named):
     "odd",
     [
         said([{"zork": {"verb": "get_weather"}}]),
-        said([{"type": "zork", "verb": "get_weather"}]),
+        said([{"type": "zork", "key": "sk-secret"}]),
         said("") | {"toolCalls": [{"zork": "get_weather"}]},
         user([{"zork": 1}]),
         {"type": "zork"},
@@ -207,6 +207,7 @@ def test_what_no_reader_knows_is_listed_and_put_in_nobodys_mouth(odd):
 
     assert "Message 2" in run["notes"]
     assert "zork" in run["notes"]
+    assert "sk-secret" not in run["notes"]
     assert "zork" not in json.dumps(run["steps"])
 
 

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from tools_app.analysis.failures import has_failed
 from tools_app.analysis.findings.record import Finding, short_name
 from tools_app.loop.log import Call
+from tools_app.loop.masking import Mask
 from tools_app.loop.values import Value
 
 Subject = Literal["sessions", "troubled", "finding", "calls", "errors", "time"]
@@ -21,12 +22,13 @@ class CallOutcome(NamedTuple):
     ms: float | None
 
     @classmethod
-    def of(cls, call: Call) -> "CallOutcome":
+    def of(cls, call: Call, mask: Mask) -> "CallOutcome":
         """A person's no is not the tool's error."""
+        name = call.step.name if call.tool else mask.text(call.step.name)
         is_error = bool(call.result and call.result.error != "declined" and has_failed(call.result))
         return cls(
             call.step.seq,
-            short_name(call.step.name),
+            short_name(name),
             is_error,
             call.result.duration_ms if call.result else None,
         )

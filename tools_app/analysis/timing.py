@@ -30,7 +30,7 @@ def spans(turn: list[Step], log: Log) -> Iterator[Span]:
     for step in turn:
         call, round_ = log.call_of(step), log.round_of(step.seq)
         match step:
-            case ModelResponse(duration_ms=None) if round_ and round_.request.imported:
+            case ModelResponse(duration_ms=None) if round_ and round_.setup.model.api != MANUAL:
                 pass  # The file did not time it.
             case ToolResult(imported=True, duration_ms=float()) if call:
                 yield Span(step, "tool", call.step.name, _ending_at(step), step.at)
@@ -40,7 +40,7 @@ def spans(turn: list[Step], log: Log) -> Iterator[Span]:
                 yield Span(step, "person" if model.api == MANUAL else "model", model.name, start, step.at)
             case TurnError() | Retry() if round_ and step.seq == round_.request.seq + 1:
                 yield Span(step, "model", f"{round_.setup.model.name}, no reply", round_.request.at, step.at)
-            case Validation() if call and not call.round.request.imported:
+            case Validation() if call and not (call.result and call.result.imported):
                 yield Span(step, "app", f"validate {call.step.name}", _ending_at(step), step.at)
             case Confirmation() if call and call.first_validation:
                 yield Span(step, "person", f"confirm {call.step.name}", call.first_validation.at, step.at)

@@ -116,7 +116,11 @@ def _digests_of(session: Session, log: Log, found: list[Finding]) -> Iterator[Di
         own = [finding for finding in found if start <= finding.seq <= end]
         steps = [log[seq] for seq in range(max(start, first_seq), end + 1)]
         outline = outlines.pack(steps, log)
-        calls = [CallOutcome.of(log.calls[step.call]) for step in steps if isinstance(step, ToolCall)]
+        calls = [
+            CallOutcome.of(log.calls[step.call], session.current_mask)
+            for step in steps
+            if isinstance(step, ToolCall)
+        ]
         if start < first_seq and (begun := session.digests.filter(first_seq=start).first()):
             own = [each for each in (*begun.findings.items, *begun.notes.items) if each.seq < first_seq] + own
             calls = [call for call in begun.calls.items if call.seq < first_seq] + calls

@@ -23,7 +23,7 @@ from tools_app.formats.text.records import Record
 from tools_app.formats.versions import SESSION
 from tools_app.models import ImportJob, Session, Workspace
 from tools_app.models.import_job import ImportReport
-from tools_app.refusal import Refusal, StorageFailure, TooLarge
+from tools_app.refusal import Refusal, StorageFailure, TooBusy, TooLarge
 from tools_app.review import imports, tallies, ticked
 from tools_app.review.copying import Arrivals, publish
 from tools_app.review.matching import Matcher, add_missing_notes
@@ -31,6 +31,7 @@ from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader
 
 JOBS_KEPT = 20
+LARGE_LINES = 100
 PROBLEMS_KEPT = 1000
 REPORT_EVERY_S = 0.5
 
@@ -58,6 +59,11 @@ async def start(
 
 def _new_job(workspace: Workspace, file_count: int, tag: str) -> ImportJob:
     workspace.check_storage()
+    if (
+        sum(job.is_under_way for job in workspace.import_jobs.filter(is_finished=False))
+        >= limits.IMPORTS_AT_ONCE
+    ):
+        raise TooBusy(f"{limits.IMPORTS_AT_ONCE} imports are under way. Wait for one to end.")
     old = [job.id for job in workspace.import_jobs.all()[JOBS_KEPT:] if not job.is_under_way]
     workspace.import_jobs.filter(id__in=old).delete()
     return workspace.import_jobs.create(tag=tag, report=ImportReport(files=file_count))
@@ -65,7 +71,7 @@ def _new_job(workspace: Workspace, file_count: int, tag: str) -> ImportJob:
 
 async def _watched(job: ImportJob, uploads: list[Upload]) -> list[UUID]:
     try:
-        return await bulk.run_async(imports.is_large([each.content for each in uploads]), _run, job, uploads)
+        return await bulk.run_async(_is_large(uploads), _run, job, uploads)
     except Exception as error:
         if not isinstance(error, Refusal):
             logger.exception("An import failed")
@@ -73,6 +79,13 @@ async def _watched(job: ImportJob, uploads: list[Upload]) -> list[UUID]:
             _end_with, job, error.message if isinstance(error, Refusal) else "The server met an error."
         )
         return []
+
+
+def _is_large(uploads: list[Upload]) -> bool:
+    """A small file can hold many short conversations, each of which takes as long to store as a turn."""
+    contents = [each.content for each in uploads]
+    lines = (1 + (each.count("\n{") if isinstance(each, str) else each.count(b"\n{")) for each in contents)
+    return imports.is_large(contents) or sum(lines) > LARGE_LINES
 
 
 def _end_with(job: ImportJob, message: str) -> None:
@@ -107,7 +120,7 @@ class _Importer:
         self._problems: list[tuple[int, int, str]] = []
         self._links, self._toolsets = imports.Links(), Toolsets()
         self._room, self._reported = imports.most_unpacked_bytes(self.workspace), time.monotonic()
-        self._file = ""
+        self._file, self._started = "", timezone.now()
         # Those that were added or found since the last report.
         self._unreported: list[UUID] = []
 
@@ -185,7 +198,7 @@ class _Importer:
         else:
             known, same = (
                 self._matcher.same_as(session, own_steps),
-                same.filter(updated__gte=self.job.updated),
+                same.filter(updated__gte=self._started),
             )
         row, is_new = (known, False) if known else self._write(session, fingerprint, same)
         if known and own_steps is not None:

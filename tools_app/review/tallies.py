@@ -7,9 +7,8 @@ from functools import reduce
 from operator import countOf, or_
 from uuid import UUID
 
-from django.db import transaction
+from django.db import DatabaseError, transaction
 from django.db.models import Q, QuerySet
-from pydantic import ValidationError
 
 from tools_app import limits
 from tools_app.analysis.counts import CallOutcome, Counts, Key, counts_of
@@ -17,7 +16,7 @@ from tools_app.analysis.findings import RULES_VERSION, Finding
 from tools_app.models import Dismissal, Session, Tally, TallySum, Term, Workspace
 from tools_app.models.review import Digest
 from tools_app.models.tally import FirstSteps
-from tools_app.refusal import NotFound
+from tools_app.refusal import NotFound, StorageFailure
 from tools_app.review import digests, indexing
 from tools_app.review.diagnosis import Diagnosis
 from tools_app.review.indexing import TALLIED_FACETS, facet
@@ -95,8 +94,13 @@ def _count(session: Session) -> _Counted | None:
         bulk.call(session.is_large and digests.are_far_behind(session), digests.update, session)
     except NotFound:
         return None
-    except ValidationError:
-        logger.exception("Session %s cannot be read, so it is counted without its steps", session.id)
+    except (DatabaseError, StorageFailure):
+        raise
+    except Exception:
+        # Trying again cannot help, and would keep the list of sessions from being shown.
+        logger.exception(
+            "Session %s cannot be looked through, so it is counted without its findings", session.id
+        )
     diagnosis = Diagnosis.of(session)
     problems = diagnosis.after(0)
     stored = Digest.objects.filter(session=session).values_list("calls", flat=True)

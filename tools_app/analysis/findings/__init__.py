@@ -39,6 +39,7 @@ def first_of_each_code(found: Iterable[Finding]) -> list[Finding]:
 def _in_turn(turn: list[Step], log: Log, unmasked: Log, given: Given) -> Iterator[Finding]:
     question = turn[0] if isinstance(turn[0], UserMessage) else None
     made: list[Call] = []
+    answered = 0
     for step in turn:
         match step:
             case ToolCall():
@@ -55,7 +56,8 @@ def _in_turn(turn: list[Step], log: Log, unmasked: Log, given: Given) -> Iterato
                 text = misplaced.without_reasoning(step.text)
                 if text.strip() and all(each.code != "call_in_prose" for each in found):
                     answer = answers.Answer(step, text, question, log.round_of(step.seq), made, given)
-                    yield from ignored_errors.in_answer(answer)
+                    yield from ignored_errors.in_answer(answer, made[answered:])
+                    answered = len(made)
                     yield from answers.in_answer(answer)
         given.add(step)
     yield from calls.in_calls(made, log, unmasked)

@@ -20,6 +20,9 @@ from tools_app.loop.log import Call, Round
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import FinalAnswer, UserMessage
 
+# An answer with more values than this in no result has not merely done some sums.
+MOST_WORKED_OUT = 100
+
 
 @dataclass
 class Answer:
@@ -54,13 +57,8 @@ def _ungrounded(answer: Answer) -> Iterator[Finding]:
     doubtful = given.evidence.unsupported(answer.text)
     if not doubtful or not (answer.tools or answer.calls or given.has_results()):
         return
-    # A sum that was shown once may be quoted again without its parts.
-    for text in (answer.text, *given.latest_answers()):
-        if any(value in text for value in doubtful):
-            doubtful = arithmetic.not_derived(doubtful, text)
-    doubtful = [
-        each for each in doubtful if not arithmetic.is_total_of_two(each, answer.text, given.latest_texts())
-    ]
+    if len(doubtful) <= MOST_WORKED_OUT:
+        doubtful = _not_worked_out(doubtful, answer)
     if doubtful:
         place = re.search(rf"(?<![\w.]){re.escape(doubtful[0])}(?!\w)", answer.text)
         last = answer.calls[-1] if answer.calls else None
@@ -72,6 +70,17 @@ def _ungrounded(answer: Answer) -> Iterator[Finding]:
         yield finding(
             "ungrounded_answer", answer.step, told, *evidence, tool=last.step.name if last else None
         )
+
+
+def _not_worked_out(doubtful: list[str], answer: Answer) -> list[str]:
+    own = answer.text[: wording.LONGEST_READ_CHARS]
+    # A sum that was shown once may be quoted again without its parts.
+    for text in (own, *answer.given.latest_answers()):
+        if any(value in text for value in doubtful):
+            doubtful = arithmetic.not_derived(doubtful, text[: wording.LONGEST_READ_CHARS])
+    return [
+        each for each in doubtful if not arithmetic.is_total_of_two(each, own, answer.given.latest_texts())
+    ]
 
 
 def _without_a_tool(answer: Answer) -> Iterator[Finding]:

@@ -166,7 +166,7 @@ def _in_import(call: Call, result: ToolResult, log: Log) -> Iterator[Finding]:
     if result.error != "interrupted":
         return
     last = log[log.end_of_round(result.seq)]
-    after_calls = log.after(call.round.calls[-1].step.seq)[: last.seq - call.round.calls[-1].step.seq]
+    after_calls = map(log.__getitem__, range(call.round.calls[-1].step.seq + 1, last.seq))
     has_results = any(
         isinstance(step, StrayResult) or (isinstance(step, ToolResult) and step.error != "interrupted")
         for step in after_calls

@@ -13,9 +13,10 @@ _SHORTEST_ID = 3
 _MOST_FAILURES = 20
 
 
-def in_answer(answer: Answer) -> Iterator[Finding]:
-    failed = dict.fromkeys(call for call in answer.calls if call.result and has_failed(call.result))
-    worked = [call for call in answer.calls if call.result and not call.result.error and call not in failed]
+def in_answer(answer: Answer, calls: list[Call]) -> Iterator[Finding]:
+    """`calls`: those since the last answer."""
+    failed = dict.fromkeys(call for call in calls if call.result and has_failed(call.result))
+    worked = [call for call in calls if call.result and not call.result.error and call not in failed]
     for call in list(reversed(failed))[:_MOST_FAILURES]:
         if claim := _claim_despite(call, worked, answer):
             told = f"{short_name(call.step.name)} failed, but the answer reads as if it had worked."

@@ -24,7 +24,11 @@ class Request:
     @property
     def clues(self) -> Clues:
         previous = values.text(self.body.get("previous_response_id"))
-        return Clues(response=values.text(dug(self.response, "id")), previous_response=previous)
+        return Clues(
+            response=values.text(dug(self.response, "id")),
+            previous_response=previous,
+            may_be_whole=not self.response,
+        )
 
 
 def find(record: Json) -> Request | None:

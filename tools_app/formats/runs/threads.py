@@ -25,6 +25,8 @@ class Clues:
     previous_response: str = ""
     # It holds only what is new, and goes on from the last request of its conversation or else its trace.
     is_only_new: bool = False
+    # It may be a whole conversation and no request, so nothing less than its history can join it to another.
+    may_be_whole: bool = False
 
 
 class _Place(NamedTuple):
@@ -80,6 +82,8 @@ class Threads:
             yield ("history", place.with_ids), place
         if clues.previous_response:
             yield ("response", clues.previous_response), None
+        if clues.may_be_whole:
+            return
         *history, last = request.exchanges
         # The application has trimmed or rewritten the history, or the server keeps it.
         if history and (reply := history[-1].reply) and any(call.id for call in reply.calls):

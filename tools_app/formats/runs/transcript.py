@@ -18,6 +18,7 @@ from tools_app.schema.strict_json import Json, dumps
 LATER_INSTRUCTIONS = 20
 SAMPLE_CHARS = 200
 MOST_NOTES = 30
+_NAMING_KEYS = ("type", "kind", "part_kind", "role", "name")
 
 
 class Transcript:
@@ -122,7 +123,7 @@ class Transcript:
     def skip(self, what: str, sample: Json) -> None:
         """Leaves out something that no reader knows, and says so."""
         kind = values.either(sample, "type", "part_kind") or [*sample][:3] if isinstance(sample, dict) else ""
-        quoted = dumps(sample)
+        quoted = dumps(_outline(sample))
         cut = quoted[:SAMPLE_CHARS] + "…" * (len(quoted) > SAMPLE_CHARS)
         self.note(f"{what} {kind}", f"{self.place}: {what} was not understood, and is left out: {cut}")
         self.hide("something that was not understood", None if self._next.given else self.last)
@@ -155,3 +156,10 @@ class Transcript:
 
 def _paragraphs(*texts: str) -> str:
     return "\n\n".join(filter(None, texts))
+
+
+def _outline(value: Json) -> Json:
+    """Its shape without its values, of which any could be a key."""
+    if isinstance(value, dict):
+        return {key: child if key in _NAMING_KEYS else _outline(child) for key, child in value.items()}
+    return list(map(_outline, value[:1])) if isinstance(value, list) else "…"

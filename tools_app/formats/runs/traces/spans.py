@@ -62,7 +62,7 @@ def is_trace(data: Json) -> bool:
 
 
 def from_protobuf(content: bytes) -> JsonObject | None:
-    """The same as OTLP's JSON, but for ids in base64. None if these bytes are anything else."""
+    """As OTLP's JSON. None if these bytes are anything else."""
     if not content.startswith(b"\n"):  # The tag of the message's only field.
         return None
     # They take a tenth of a second to load, which only a trace should pay.
@@ -73,12 +73,21 @@ def from_protobuf(content: bytes) -> JsonObject | None:
         data = TracesData.FromString(content)
     except message.DecodeError:
         return None
-    spans = (span for each in data.resource_spans for scope in each.scope_spans for span in scope.spans)
-    return (
-        json_format.MessageToDict(data)
-        if any(len(span.trace_id) == _TRACE_ID_BYTES for span in spans)
-        else None
-    )
+    spans = [span for each in data.resource_spans for scope in each.scope_spans for span in scope.spans]
+    if not any(len(span.trace_id) == _TRACE_ID_BYTES for span in spans):
+        return None
+    trace = json_format.MessageToDict(data)
+    scopes = (scope for each in trace["resourceSpans"] for scope in each.get("scopeSpans", ()))
+    for span, spelled in zip(
+        spans, (each for scope in scopes for each in scope.get("spans", ())), strict=True
+    ):
+        # OTLP's JSON has these in hex, where protobuf's own has base64.
+        spelled |= {
+            "traceId": span.trace_id.hex(),
+            "spanId": span.span_id.hex(),
+            "parentSpanId": span.parent_span_id.hex(),
+        }
+    return trace
 
 
 def spans_in(data: JsonObject) -> Iterator[Span]:
