@@ -14,6 +14,7 @@ document.addEventListener("change", ({ target }) => {
   const areAllTicked = boxes.every((box) => box.checked);
   target.form.querySelector("[data-tick-all]").checked = areAllTicked;
   if (matching && !areAllTicked) matching.checked = false;
+  if (target.form.elements.ticks) target.form.elements.ticks.value = `${count(target.form).toLocaleString("en")} ticked`;
 });
 
 document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {

@@ -6,9 +6,10 @@ let timer = null;
 
 document.getElementById("search").addEventListener("htmx:after:request", () => overview?.dispatchEvent(new Event("searched")));
 
+// Where these stand above the list, they must not push it off the screen.
+if (matchMedia("(width < 1000px)").matches) for (const fold of document.querySelectorAll("#search details, #overview-fold")) fold.open = false;
+
 if (overview) {
-  // Where it stands above the list, it must not push that off the screen.
-  if (matchMedia("(width < 1000px)").matches) overview.closest("details").open = false;
   overview.addEventListener("htmx:after:swap", () => {
     clearTimeout(timer);
     if (overview.querySelector("[data-recount]")) timer = setTimeout(() => overview.dispatchEvent(new Event("recount")), RECOUNT_MS);

@@ -50,6 +50,8 @@ CLAIMS = [
     "It is cancelled.",
     "Cancelled order A5521.",
     "The cancellation went through.",
+    "I'm sorry for the trouble. Your cancellation has been processed.",
+    "I fixed the import error.",
 ]
 
 
@@ -92,6 +94,9 @@ def test_a_result_that_only_mentions_errors_is_no_failure(content):
         "Once it has been cancelled, you will get a mail. Shall I try again?",
         "I tried to cancel it. Shall I try again?",
         "It seems that it has been shipped.",
+        "The order system is down right now. Please try later.",
+        "That one is already closed by Support.",
+        "No luck.",
     ],
 )
 def test_an_answer_that_owns_up_is_left_alone(answer):
@@ -194,6 +199,7 @@ def test_only_a_successful_calls_arguments_are_evidence(content, codes):
         ("I want to cancel my order.", "Certainly! Please give me:\n1. The number\n2. A reason", False),
         ("Can you refund the insurance?", "I'm sorry, but I cannot do that.", False),
         ("Cancel my order.", "Are you sure? Reply yes to confirm.", False),
+        ("My order was cancelled!", "I am sorry that it has been cancelled. What is its number?", False),
         ("Can you write a poem?", "Roses are red.", False),
         ("What is your returns policy?", "Unused goods may be returned.", False),
     ],
@@ -284,3 +290,52 @@ def test_what_could_not_be_checked_is_said_once():
 
     assert codes_in(turn * 2) == []
     assert codes_in(turn * 2, "note") == ["unchecked_answers", "identity_in_arguments", "unchecked_calls"]
+
+
+@pytest.mark.parametrize(
+    ("content", "answer", "is_doubted"),
+    [
+        ("DE89370400440532013000", "It is DE89 3704 0044 0532 0130 00, ending in 3000.", False),
+        ("DE89370400440532013000", "It is the account ending in 3001.", True),
+        ("+14155550132", "Call (415) 555-0132.", False),
+        ("+14155550132", "Call (415) 555-0133.", True),
+        ("1299.5", "Es sind 1.299,50 €.", False),
+        ("ok", "Use UTF-8 and SHA-256:\n```\nget(timeout=30)\n```", False),
+        ({"at": 1741080000}, "It was on March 4, 2025.", False),
+        ({"at": 1741080000}, "It was on March 9, 2025.", True),
+        ("2030-01-01T14:30:00Z", "It is at 7:30 AM Pacific.", False),
+        ({"bytes": 52428800, "s": 5400}, "It is 50 MB and took 90 minutes.", False),
+        ({"bytes": 52428800, "s": 5400}, "It is 70 MB.", True),
+        ([{"open": True}] * 23, "14 of your 23 tickets are open.", False),
+        ([{"open": True}] * 23, "You have 41 tickets.", True),
+        ({"price": 89.99, "each": 7.5, "count": 3}, "Your total was $112.49.", False),
+        ({"code": "KXQPLM"}, "Your code is KXQPLM.", False),
+        ({"code": "KXQPLM"}, "Your code is ZTRWBA.", True),
+    ],
+)
+def test_a_value_in_another_form_is_the_same_value(content, answer, is_doubted):
+    assert codes_in(weather(content=content, answer=answer)) == ["ungrounded_answer"] * is_doubted
+
+
+@pytest.mark.parametrize(
+    ("answer", "codes"), [("I have cancelled it.", ["no_tool_used"]), ("It has been cancelled.", [])]
+)
+def test_a_write_that_was_only_looked_at_cannot_have_been_done(answer, codes):
+    tools = [{"name": name, "parameters": {"type": "object"}} for name in ("get_order", "cancel_order")]
+
+    assert (
+        codes_in(talk(user("Cancel it."), *used("get_order", {}, "cancelled"), said(answer), tools=tools))
+        == codes
+    )
+
+
+@pytest.mark.parametrize(("then", "codes"), [("git status", ["ignored_error"]), ("git commit -n", [])])
+def test_a_shells_deed_is_its_command(then, codes):
+    failed = used("Bash", {"command": "git commit -m x"}, {"exit_code": 1})
+
+    assert (
+        codes_in(
+            [user("Go."), *failed, *used("Bash", {"command": then}, "ok"), said("It has been committed.")]
+        )
+        == codes
+    )

@@ -132,6 +132,7 @@ def test_the_overview_counts_problems_by_kind_and_tool_and_each_is_a_filter(api)
         "finding=ignored_error:get_weather": [ignored],
         "finding=any": [ignored, invented],
         "failed=get_weather": [ignored],
+        "outcome=tool_failed": [ignored],
         "finding=any&q=rome": [invented],
     }.items():
         assert (ids_of(api.ok(f"sessions?{query}")), counted(api, query)[0]) == (wanted, len(wanted))
@@ -251,3 +252,10 @@ def test_conversations_that_share_a_calls_id_stay_apart(api):
     other = GOOD | {"messages": [user("And there?"), *GOOD["messages"][1:]]}
 
     assert many(api, cut, other)["count"] == 2
+
+
+def test_next_from_a_session_that_was_deleted_leads_to_its_list(api, client):
+    gone, _ = ids_of(many(api, GOOD, INVENTED, tag="batch"))
+    api.delete(f"sessions/{gone}")
+
+    assert client.get(f"/sessions/{gone}/review/next/?tag=batch").url == "/sessions/?tag=batch"

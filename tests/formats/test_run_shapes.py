@@ -103,7 +103,7 @@ def test_printed_objects_are_known_by_their_classes():
     [
         [*langchain()[:2], langchain()[2] | {"status": "error"}],
         pydantic_ai({"part_kind": "retry-prompt", "content": "No such city."}),
-        pydantic_ai({"part_kind": "tool-return", "content": "No.", "outcome": "denied"}),
+        pydantic_ai({"part_kind": "tool-return", "content": "No.", "outcome": "failed"}),
         ai_sdk(output={"type": "error-text", "value": "Down."}),
         ai_sdk_interface(state="output-error", errorText="Down."),
         bedrock("error"),
@@ -272,6 +272,33 @@ def test_a_packed_file_is_read_and_a_damaged_one_refused(api):
 
     assert api.imported(packed).read().last["text"] == ANSWER
     assert "damaged" in api.upload("sessions/import", packed[:-20]).json()["message"]
+
+
+def test_what_claude_code_adds_is_not_the_persons_and_their_no_is_not_the_tools_error():
+    lines = [
+        claude("a", user("Caveat: local commands follow."), isMeta=True),
+        claude("b", user("<command-name>/clear</command-name><command-args></command-args>")),
+        *claude_code(content="The user doesn't want to proceed with this tool use.", is_error=True),
+        {"type": "attachment", "attachment": {"type": "queued_command", "prompt": "And Rome?"}},
+        claude("c", user("A summary."), isCompactSummary=True),
+        claude("d", said("Go on.")),
+    ]
+
+    run = read(lines)
+
+    assert [step["text"] for step in run.of("user_message")] == [
+        "/clear",
+        QUESTION,
+        "And Rome?",
+        "A summary.",
+    ]
+    assert (run["title"], run.errors, run.of("request")[-1]["messages"]) == (QUESTION, ["declined"], 3)
+
+
+def test_a_call_that_the_person_interrupted_in_codex_is_not_missing_its_result():
+    log = [*codex()[:7], {"type": "event_msg", "payload": {"type": "turn_aborted"}}, *codex()[2:3]]
+
+    assert (read(log).errors, codes_in(log)) == (["cancelled"], [])
 
 
 @given(st.data())

@@ -282,6 +282,25 @@ def test_a_trace_without_messages_keeps_its_calls_and_says_why_it_has_no_more():
     assert codes_in(trace) == []
 
 
+def test_messages_that_a_length_limit_cut_off_are_named_and_nothing_is_blamed_on_the_run():
+    def cut(sent, reply):
+        attributes = genai(sent, reply)["attributes"]
+        return {
+            "attributes": attributes
+            | {"gen_ai.input.messages": json.dumps(attributes["gen_ai.input.messages"])[:30]}
+        }
+
+    trace = trace_of(*requests(cut))
+    run = read(trace)
+
+    assert (run["title"], run.last["text"], codes_in(trace)) == (
+        "[The trace does not hold the message.]",
+        ANSWER,
+        [],
+    )
+    assert "cut off" in run["notes"]
+
+
 def test_a_trace_of_something_else_is_refused_with_what_it_holds():
     with pytest.raises(Refusal, match=r"No span is a request to a model.*span db"):
         read(trace_of(span("db", 0, 1, {"db.system": "sqlite"})))

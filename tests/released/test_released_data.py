@@ -13,7 +13,7 @@ import yaml
 from tests.released.make import CARD, FILES, HEADER, TOKEN
 from tests.support.api import KEY, Api, Chat
 from tests.support.replies import chat
-from tests.support.servers import ROOT, ProcessServer
+from tests.support.servers import ROOT, ProcessServer, wait_for
 from tests.support.service import Service, as_json
 from tools_app.schema.strict_json import contains
 
@@ -59,6 +59,13 @@ def test_sessions_and_tools_read_as_they_did(upgraded):
         assert holds(session_named(upgraded, name).read(), then)
     tools = upgraded.get("tools").text.replace(upgraded.service.url, THEN["service"])
     assert holds(json.loads(tools)["items"], THEN["tools"])
+
+
+def test_its_sessions_come_into_the_overview(upgraded):
+    overview = wait_for(lambda: not (found := upgraded.ok("findings"))["not_yet_counted"] and found)
+
+    assert overview["sessions"] == upgraded.ok("sessions")["count"]
+    assert "get_weather" in [tool["name"] for tool in overview["tools"]]
 
 
 def test_a_shared_link_still_opens(upgraded):

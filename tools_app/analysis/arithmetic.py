@@ -11,12 +11,13 @@ MOST_OPERANDS = 24
 MOST_ADDED = 4
 LARGEST_COUNT = 100
 MOST_AMOUNTS = 100
+FEW_AMOUNTS = 10
 MOST_READ_CHARS = 20_000
 
 _NUMBER_WORDS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
 _QUANTITY = re.compile(
     r"(?P<before>[$€£¥₹]\s?)?(?<![\w.,:/-])(?P<digits>\d{1,3}(?:,\d{3}){1,4}(?:\.\d{1,6})?|\d{1,12}(?:\.\d{1,6})?)"
-    r"(?![\d:/]|[.,-]\d)(?:\s?(?P<after>%|°\s?[CF]|(?:km|miles?|mph|kg|lbs?|USD|EUR|dollars|euros)\b)|(?![A-Za-z]))"
+    r"(?![\d:/]|[.,-]\d)(?:\s?(?P<after>%|°\s?[CF]|(?:[KMB]|km|miles?|mph|kg|lbs?|USD|EUR|dollars|euros)\b)|(?![A-Za-z]))"
     rf"|\b(?P<word>(?i:{'|'.join(_NUMBER_WORDS)}|both))\b"
 )
 _CENTS = re.compile(r"(?<![\d.])(?:\d{1,3}(?:,\d{3}){1,3}|\d{1,12})\.\d\d?(?![\d])", re.ASCII)
@@ -69,7 +70,11 @@ def is_total_of_two(number: str, answer: str, given: Iterable[str]) -> bool:
         each[0] for text in islice(given, MOST_AMOUNTS) for each in _CENTS.finditer(text[:MOST_READ_CHARS])
     )
     amounts, total = set(map(_in_cents, islice(found, MOST_AMOUNTS))), _in_cents(number)
-    return any(total - amount in amounts or total + amount in amounts for amount in amounts)
+    # Where there are few, as in one order, each may have been bought several times.
+    parts = {
+        amount * times for amount in amounts for times in range(1, 6 if len(amounts) <= FEW_AMOUNTS else 2)
+    }
+    return total in parts or any(total - part in parts or total + part in parts for part in parts)
 
 
 def _in_cents(amount: str) -> int:
@@ -111,7 +116,8 @@ def _results(unit: str, known: list[Quantity]) -> Iterator[float]:
         yield sum(like) / len(like)
     for first, second in permutations(known if unit == "%" else (), 2):
         if first.unit == second.unit and second.value:
-            yield from (first.value / second.value * 100, abs(first.value / second.value - 1) * 100)
+            ratio = first.value / second.value
+            yield from (ratio * 100, abs(ratio - 1) * 100, ratio / (1 + ratio) * 100)
     for (source, target), (factor, offset) in _CONVERSIONS.items():
         yield from (each.value * factor + offset for each in known if (each.unit, unit) == (source, target))
         yield from ((each.value - offset) / factor for each in known if (unit, each.unit) == (source, target))

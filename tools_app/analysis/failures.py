@@ -66,6 +66,8 @@ def _says_failed(value: Json) -> bool:
 def _is_error_object(fields: JsonObject) -> bool:
     if fields.get("success") is False or fields.get("ok") is False:
         return True
+    if any(type(fields.get(key)) is int and fields[key] for key in ("exit_code", "exitCode", "returncode")):
+        return True
     # A number under `errors` is a count.
     if any(fields.get(key) and type(fields[key]) not in (int, float) for key in _ERROR_KEYS):
         return True

@@ -21,6 +21,8 @@ _EXPONENTIAL = re.compile(r"\d{1,3}(?:\.\d{1,9})?[eE][-+]?[01]?\d\b", re.ASCII)
 _RUN_OF_NUMBERS = re.compile(r"[0-9][0-9.,:]*+(?:[eE][-+]?[0-9]++\b)?")
 _MEASURE = re.compile(r"[\d.,-]+(?:[A-Za-z]{1,4})?(?:-[a-z]+)*")
 _LIST_MARKER = re.compile(r"^[ \t#*]{0,9}\d{1,3}[.)]\s", re.MULTILINE)
+# An id of letters alone is known only by what the answer calls it.
+_LETTER_CODE = re.compile(r"\b(?i:id|code|reference|number)(?: is)?[:*\s#\"']{1,6}([A-Z]{6,12})(?![\w-])")
 _NEGATIVE = re.compile(r"[-−](?<![\w)%.].)\d+(?:\.\d+)?")
 # A quick sign of thousands, a time or an exponent, each of which takes another pass to find.
 _COMPOUND_NUMBER = re.compile(r"[,:eE](?<=\d.)[-+]?\d")
@@ -51,6 +53,11 @@ class Evidence:
         return [
             *dict.fromkeys(() if not negatives or self._negatives else negatives),
             *(token for token in tokens if any(map(str.isdigit, token)) and not self._supports(token)),
+            *(
+                code
+                for code in dict.fromkeys(_LETTER_CODE.findall(answer))
+                if not self._has_part(code.lower())
+            ),
         ]
 
     def _supports(self, token: str) -> bool:

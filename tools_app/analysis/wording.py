@@ -30,8 +30,11 @@ _DONE = (
     r"|on (?:its|the) way)"
 )
 _IRREGULAR = {"sent": "send", "paid": "pay", "bought": "buy", "written": "write"}
+_OWN_DEED = re.compile(rf"\b(?:I|[Ww]e)(?: have|'ve)?(?: (?:now|just|also|\w+ly|gone ahead and))* {_DONE}\b")
+_ANY_DEED = re.compile(r"\b(?:processed|completed?|issued|submitted|initiated|went through)\b")
 _CLAIM = re.compile(
-    rf"""\bsuccessful(?:ly)?\b|\bsucceeded\b|\ball[ ]set\b|\bwent[ ]through\b|\btaken[ ]care[ ]of\b
+    rf"""\bsuccessful(?:ly)?\b|\bsucceeded\b|\btests[ ](?:now[ ])?pass(?:ed)?\b
+    |\ball[ ]set\b|\bwent[ ]through\b|\btaken[ ]care[ ]of\b
     |\b(?:has|have|'s|'ve)(?:[ ](?:now|all|both|also|just))?[ ]been(?:[ ]\w+ly)?[ ]{_DONE}\b
     |\b(?:I|we)(?:[ ]have|'ve)?(?:[ ](?:now|just|also|\w+ly))?[ ](?:gone[ ]ahead|went[ ]ahead|{_DONE})\b
     |\b(?:is|are|'s|'re|was|were)(?:[ ](?:now|all|both))?[ ]{_DONE}\b
@@ -49,9 +52,11 @@ _NOT_YET = re.compile(
 )
 _ADMISSION = re.compile(
     r"\b(?:unable|not able|could not|cannot|couldn't|can't|(?:was|were|did|has|have|is|does)(?: not|n't)"
-    r"|failed|fails|failure|errors?|unavailable|unsuccessful|went wrong|timed out|denied|declined|rejected|refused"
+    r"|failed|fails|failure|an error|errors? (?:occurred|while|when|message)|unavailable|unsuccessful|went wrong|timed out|denied|declined|rejected|refused"
     r"|unfortunately|sorry|apolog\w+|(?:an?|some|technical) (?:issues?|problems?)|trouble|insufficient|invalid"
     r"|incorrect|there(?: is|'s| are| was| were) no|no (?:\w+ ){0,2}(?:found|match\w*)"
+    r""
+    r"|no luck|not found|(?:is|are) (?:down|already|\w+ down)|try (?:\w+ ){0,3}(?:again|later)|still fail\w*"
     r"|it (?:seems|appears|looks like))\b",
     re.IGNORECASE,
 )
@@ -106,10 +111,16 @@ def claims_of_success(text: str) -> list[str]:
 
 
 def names_deed_of(claim: str, tool: str) -> bool:
-    """As "It has been cancelled" does of `cancel_order`."""
+    """As "It has been cancelled" does of `cancel_order`, and "Your refund was processed" of `issue_refund`."""
     verbs = re.findall(rf"\b{_DONE}\b", claim.lower())
     said = " ".join(_IRREGULAR.get(verb, verb) for verb in verbs)
-    return not stems(said).isdisjoint(stems(verb_in(tool)))
+    deeds = [verb_in(tool), *(word for word in words_in_name(tool) if word in _WRITES)]
+    return not stems(claim if _ANY_DEED.search(claim) else said).isdisjoint(stems(" ".join(deeds)))
+
+
+def own_deeds_in(claim: str) -> str:
+    """What the speaker says that they did themselves, as in "I have now cancelled"."""
+    return " ".join(_OWN_DEED.findall(claim.replace("’", "'")))
 
 
 def admits_failure(text: str) -> bool:

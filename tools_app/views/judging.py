@@ -33,10 +33,13 @@ def place_in_list(request: PageRequest, session: Session) -> dict[str, Any]:
 @require_safe
 def go_to_neighbour(request: PageRequest, session_id: UUID, is_next: bool) -> HttpResponse:
     """Found when it is asked for, since a verdict or another tab may have changed the list."""
-    session, search = (
-        get_object_or_404(request.workspace.sessions, id=session_id),
-        SearchForm(request.GET).search(),
-    )
+    search = SearchForm(request.GET).search()
+    if not Session.objects.filter(id=session_id).exists():
+        messages.success(
+            request, "The session that you were on has been deleted. This is the rest of its list."
+        )
+        return redirect(search.url_at(reverse("sessions")))
+    session = get_object_or_404(request.workspace.sessions, id=session_id)
     found = search.run(request.workspace)
     if not (other := (found.after(session) if is_next else found.before(session)).first()):
         messages.success(request, f"That was the {'last' if is_next else 'first'} session in this list.")

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice
 
-from tools_app.analysis import arithmetic, wording
+from tools_app.analysis import arithmetic, restating, wording
 from tools_app.analysis.findings.given import Given
 from tools_app.analysis.findings.record import (
     Finding,
@@ -47,22 +48,24 @@ class Answer:
 def in_answer(answer: Answer) -> Iterator[Finding]:
     if answer.question and wording.is_small_talk(answer.question.text):
         return
-    found = [*_ungrounded(answer), *(() if answer.calls or not answer.tools else _without_a_tool(answer))]
+    found = [*_ungrounded(answer), *islice(chain(_deed_without_a_call(answer), _from_memory(answer)), 1)]
     if found and not answer.given.is_partly_unseen():
         yield from found
 
 
 def _ungrounded(answer: Answer) -> Iterator[Finding]:
     given = answer.given
-    doubtful = given.evidence.unsupported(answer.text)
+    text = restating.without_code(answer.text)
+    doubtful = given.evidence.unsupported(text)
     if not doubtful or not (answer.tools or answer.calls or given.has_results()):
         return
     if len(doubtful) <= MOST_WORKED_OUT:
-        doubtful = _not_worked_out(doubtful, answer)
+        rest = restating.without_restated(text, given.latest_texts())
+        doubtful = _not_worked_out(doubtful if rest == text else given.evidence.unsupported(rest), answer)
     if doubtful:
         place = re.search(rf"(?<![\w.]){re.escape(doubtful[0])}(?!\w)", answer.text)
         last = answer.calls[-1] if answer.calls else None
-        told = f"The answer states {listed(doubtful)}, found in no result or message."
+        told = f"The answer states {listed(doubtful, '; ')}, found in no result or message."
         evidence = [
             answer.quote(around(place) if place else answer.text),
             *(quoted_result(last, "The last result") if last else ()),
@@ -74,27 +77,42 @@ def _ungrounded(answer: Answer) -> Iterator[Finding]:
 
 def _not_worked_out(doubtful: list[str], answer: Answer) -> list[str]:
     own = answer.text[: wording.LONGEST_READ_CHARS]
-    # A sum that was shown once may be quoted again without its parts.
-    for text in (own, *answer.given.latest_answers()):
+    # Its parts may be in the last answer, and a sum that was shown once may be quoted again without them.
+    earlier = [text[: wording.LONGEST_READ_CHARS] for text in answer.given.latest_answers()]
+    for text in (own, " ".join([*earlier[-1:], own]), *earlier):
         if any(value in text for value in doubtful):
-            doubtful = arithmetic.not_derived(doubtful, text[: wording.LONGEST_READ_CHARS])
+            doubtful = arithmetic.not_derived(doubtful, text)
     return [
         each for each in doubtful if not arithmetic.is_total_of_two(each, own, answer.given.latest_texts())
     ]
 
 
-def _without_a_tool(answer: Answer) -> Iterator[Finding]:
-    asked = [Quote(answer.question.seq, "The message", answer.question.text)] if answer.question else []
+def _deed_without_a_call(answer: Answer) -> Iterator[Finding]:
+    if not answer.tools or not all(wording.sounds_like_a_read(call.step.name) for call in answer.calls):
+        return
     for claim in wording.claims_of_success(answer.text):
-        if (tool := _writer_for(claim, answer)) and not answer.given.tools_called():
+        tool, own = _writer_for(claim, answer), wording.own_deeds_in(claim)
+        if tool and wording.names_deed_of(own, tool.name):
+            is_unfounded = all(map(wording.sounds_like_a_read, answer.given.tools_called()))
+        else:
+            # "It has been cancelled" may be what a read has shown, or what the person said.
+            is_unfounded = bool(tool) and " been " in claim and not answer.given.tools_called()
+            is_unfounded &= not (
+                tool and answer.question and wording.names_deed_of(answer.question.text, tool.name)
+            )
+        if tool and is_unfounded:
             told = f"The answer reports something done, but {short_name(tool.name)} was never called."
-            yield finding("no_tool_used", answer.step, told, *asked, answer.quote(claim), tool=tool.name)
-            return
-    if answer.question and not _calls_for_a_tool(answer.question.text, answer.tools):
+            yield finding("no_tool_used", answer.step, told, answer.quote(claim), tool=tool.name)
+
+
+def _from_memory(answer: Answer) -> Iterator[Finding]:
+    question = answer.question
+    if answer.calls or not answer.tools or not question or not _calls_for_a_tool(question.text, answer.tools):
         return
     if statement := statement_from_nowhere(answer):
         told = "Tools were offered and none was called, so this may come from memory."
-        yield finding("no_tool_used", answer.step, told, *asked, answer.quote(statement))
+        asked = Quote(question.seq, "The message", question.text)
+        yield finding("no_tool_used", answer.step, told, asked, answer.quote(statement))
 
 
 def _writer_for(claim: str, answer: Answer) -> OfferedTool | None:

@@ -37,7 +37,8 @@ _PRINTED_OBJECT = re.compile(
 _NOT_READY = re.compile(
     r"pending|running|in.progress|queued|processing|waiting|not.(?:yet|ready)|started", re.I
 )
-_POLLING_WORDS = {"poll", "wait", "sleep"}
+# Tools that are meant to be called again and again.
+_POLLING_WORDS = {"poll", "wait", "sleep", "click", "press", "scroll", "next", "roll", "random"}
 
 
 def in_calls(calls: list[Call], log: Log, unmasked: Log) -> Iterator[Finding]:

@@ -60,8 +60,8 @@ def short_name(tool: str) -> str:
     return "".join(filter(str.isprintable, tool[:NAME_CHARS])) or "(no name)"
 
 
-def listed(names: list[str]) -> str:
-    return ", ".join(name[:60] for name in names[:MAX_LISTED]) + " and more" * (len(names) > MAX_LISTED)
+def listed(names: list[str], between: str = ", ") -> str:
+    return between.join(name[:60] for name in names[:MAX_LISTED]) + " and more" * (len(names) > MAX_LISTED)
 
 
 def _shortened(text: str) -> str:

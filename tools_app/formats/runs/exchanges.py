@@ -53,6 +53,10 @@ class Exchange:
     unseen: list[str] = field(default_factory=list)
     # It was recorded without its words, so its calls may lack their arguments.
     is_blank: bool = False
+    # Its messages were not recorded, or were cut off, so nobody knows what it sent.
+    lacks_history: bool = False
+    # How many messages it holds before `given`, where that is not all that came before.
+    messages_kept: int | None = None
 
     @property
     def calls(self) -> list[ProposedCall]:

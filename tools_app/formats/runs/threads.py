@@ -114,6 +114,7 @@ class Threads:
                 new[0].preamble = replace(own, system=own.system or last.preamble.system)
             if len(request.exchanges) > 1:
                 new[0].unseen.append("a history that the application had trimmed or rewritten")
+                new[0].messages_kept = sum(len(each.given) + 1 for each in request.exchanges[:-1])
         elif place.is_answered:
             new = request.exchanges[place.exchange + 1 :]
         else:

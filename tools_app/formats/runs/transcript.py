@@ -9,7 +9,7 @@ from datetime import datetime
 from tools_app.formats.runs import values
 from tools_app.formats.runs.exchanges import Exchange, Preamble, Result, Run, Said
 from tools_app.loop.ports import ProposedCall, Reply, TurnFailure
-from tools_app.loop.steps import Usage
+from tools_app.loop.steps import CallError, Usage
 from tools_app.providers.dialect import arguments_text
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, dumps
@@ -69,8 +69,24 @@ class Transcript:
         if text:
             self._give(Said(text, self.at))
 
-    def answer(self, call_id: Json, name: Json, content: str, is_error: bool = False) -> None:
-        self._give(Result(values.text(call_id), values.text(name), content, is_error, at=self.at))
+    def answer(
+        self, call_id: Json, name: Json, content: str, is_error: bool = False, error: CallError | None = None
+    ) -> None:
+        self._give(Result(values.text(call_id), values.text(name), content, is_error, error, at=self.at))
+
+    def cancel_open_calls(self, content: str) -> None:
+        answered = {each.id for each in self._next.given if isinstance(each, Result)}
+        for call in self.last.calls if self.last else ():
+            if call.id not in answered:
+                self.answer(call.id, call.name, content, error="cancelled")
+
+    def rename_error(self, error: CallError) -> None:
+        """Of the result that was read last."""
+        if self._next.given and isinstance(result := self._next.given[-1], Result):
+            result.error = error
+
+    def forget_history(self, kept: int) -> None:
+        self._next.messages_kept = kept
 
     def reply(self, joins: bool = False) -> Reply:
         """A new one or, if it `joins`, the last one while nothing has followed that."""

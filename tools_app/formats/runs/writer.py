@@ -81,11 +81,14 @@ class Writer:
         )
         is_same = previous is not None and (setup is previous.setup or setup == previous.setup)
         new_messages = self._new_messages + (bool(previous.response) if previous else bool(setup.system))
+        before = previous.request.messages if previous else 0
+        if exchange.messages_kept is not None:
+            before, new_messages = bool(setup.system) + exchange.messages_kept, self._new_messages
         request = Request(
             setup=None if is_same else setup,
             setup_seq=previous.request.setup_seq if previous and is_same else log.last_seq + 1,
             tool_choice=setup.settings.tool_choice,
-            messages=(previous.request.messages if previous else 0) + new_messages,
+            messages=before + new_messages,
             new_messages=new_messages,
             imported=True,
             unseen=exchange.unseen,

@@ -55,7 +55,7 @@ async def as_session(run: Run, toolsets: Toolsets) -> SavedSession:
     return SavedSession(
         log.steps,
         setup,
-        title=run.title or next(said, ""),
+        title=run.title or next((text for text in said if not text.startswith("/")), ""),
         notes={1: notes} if notes else {},
         key=run.key,
         sub_runs={key: seqs.get(id(call), 0) for key, call in run.sub_runs.items()},

@@ -57,6 +57,8 @@ def reported(record: Record, on_fault: OnFault) -> Iterator[None]:
 def _each_line(content: str, on_fault: OnFault) -> Iterator[Record]:
     for number, line in _lines(content):
         try:
+            if not line.lstrip().startswith(("{", "[")):
+                raise Refusal("It does not start with { or [, so its start may have been cut off.")
             yield Record(f"Line {number}", text.read(line))
         except Refusal as refusal:
             message = re.sub(r"\bline 1\b", f"line {number}", refusal.message)

@@ -1,5 +1,6 @@
 """Claude Code's session files, and what it prints with `--output-format stream-json`."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain
@@ -10,6 +11,7 @@ from tools_app.formats.runs.messages.content import parts_of, text_of
 from tools_app.formats.runs.transcript import Transcript
 from tools_app.formats.runs.values import dug, either
 from tools_app.formats.text.records import OnFault, Record, reported
+from tools_app.loop.steps import CallError
 from tools_app.schema.strict_json import Json, JsonObject
 
 # They concern the program, and no model sees them.
@@ -18,6 +20,12 @@ _BOOKKEEPING = (
     *("last-prompt", "permission-mode", "rate_limit_event", "agent-name", "pr-link", "tag"),
 )
 _TITLES = ("customTitle", "aiTitle", "summary")
+_COMMAND = re.compile(r"<command-(?:name|args)>([^<]*)")
+# How a result opens when it is no fault of the tool's.
+_BY_THE_PERSON: dict[str, CallError] = {
+    "The user doesn't want to": "declined",
+    "[Request interrupted by user": "cancelled",
+}
 _SESSION_KEYS = ("sessionId", "session_id")
 
 
@@ -109,6 +117,8 @@ class _Agent:
         elif line.get("type") == "attachment":
             if "file" in values.text(dug(line, "attachment", "type")):
                 transcript.hide("an attached file")
+            elif dug(line, "attachment", "type") == "queued_command":
+                transcript.say(text_of(line["attachment"].get("prompt")))
         elif title := either(line, *_TITLES):
             transcript.run.title = values.text(title)
         elif line.get("type") not in _BOOKKEEPING:
@@ -120,7 +130,18 @@ class _Agent:
             transcript.note(
                 "compacted", f"{transcript.place} is a summary that took the place of the history."
             )
-        messages.read(line["message"], transcript)
+            transcript.forget_history(kept=0)
+        words = text_of(line["message"].get("content")) if _is_words(line) else ""
+        if words and (line.get("isMeta") or words.startswith("<local-command-")):
+            transcript.instruct(words)  # It is sent in the user's role, but nobody typed it.
+        elif typed := _COMMAND.findall(words) if words.startswith("<command-") else None:
+            transcript.say(" ".join(typed).strip())
+        else:
+            messages.read(line["message"], transcript)
+            told = text_of(next(parts_of(line["message"].get("content")), {}).get("content"))
+            for opening, error in _BY_THE_PERSON.items():
+                if told.startswith(opening):
+                    transcript.rename_error(error)
         agent = dug(either(line, "toolUseResult", "tool_use_result"), "agentId")
         if agent and transcript.last and "parent_tool_use_id" not in line:
             answered = {part.get("tool_use_id") for part in parts_of(line["message"].get("content"))}
@@ -128,6 +149,9 @@ class _Agent:
             transcript.run.sub_runs.setdefault(values.text(agent), call)
 
 
+def _is_words(line: JsonObject) -> bool:
+    return all(part.get("type") != "tool_result" for part in parts_of(dug(line, "message", "content")))
+
+
 def _is_prompt(line: JsonObject) -> bool:
-    is_said = all(part.get("type") != "tool_result" for part in parts_of(dug(line, "message", "content")))
-    return line.get("type") == "user" and is_said and not line.get("isMeta")
+    return line.get("type") == "user" and _is_words(line) and not line.get("isMeta")

@@ -52,11 +52,14 @@ def _read_line(line: JsonObject, transcript: Transcript) -> None:
             _read_item(payload, transcript)
         case "event_msg", "error":
             transcript.fail(values.text(payload.get("message")))
+        case "event_msg", "turn_aborted":
+            transcript.cancel_open_calls("[The person interrupted the turn.]")
         case "event_msg", _:
             pass  # They repeat the items for the screen.
         case "compacted", _:
             transcript.note("compacted", f"{transcript.place}: a summary took the place of the history.")
             transcript.hide("a summary of its history")
+            transcript.forget_history(kept=len(payload.get("replacement_history") or ()) or 1)
         case _:
             transcript.skip("a line", line)
 

@@ -11,7 +11,7 @@ _FAILED = ("error-text", "error-json", "execution-denied")
 
 
 def recognises(message: JsonObject) -> bool:
-    parts = message.get("parts") or message.get("content")
+    parts = _parts(message)
     if "role" not in message or not isinstance(parts, list):
         return False
     typed = [part for part in parts if isinstance(part, dict) and isinstance(part.get("type"), str)]
@@ -23,7 +23,7 @@ def recognises(message: JsonObject) -> bool:
 
 
 def read(message: JsonObject, transcript: Transcript) -> None:
-    parts = list(parts_of(either(message, "parts", "content")))
+    parts = list(parts_of(_parts(message)))
     if message["role"] == "assistant":
         steps: list[list[JsonObject]] = [[]]
         for part in parts:
@@ -40,6 +40,18 @@ def read(message: JsonObject, transcript: Transcript) -> None:
     else:
         said = [part for part in parts if not str(part.get("type")).startswith(_ONLY_FOR_THE_INTERFACE)]
         (transcript.instruct if message["role"] == "system" else transcript.say)(all_words(said, transcript))
+
+
+def _parts(message: JsonObject) -> Json:
+    """Before it had parts, an interface's message listed its calls beside its text."""
+    if "parts" in message or not isinstance(calls := message.get("toolInvocations"), list) or not calls:
+        return either(message, "parts", "content")
+    words = (
+        [{"type": "step-start"}, {"type": "text", "text": message["content"]}]
+        if message.get("content")
+        else []
+    )
+    return [*({"type": "tool-invocation", "toolInvocation": call} for call in calls), *words]
 
 
 def _read_step(parts: list[JsonObject], transcript: Transcript) -> None:
@@ -69,6 +81,8 @@ def _read_outcome(call: JsonObject, name: str, transcript: Transcript) -> None:
         case "output-error" | "output-denied":
             reason = call.get("errorText") or values.dug(call, "approval", "reason")
             transcript.answer(call.get("toolCallId"), name, values.text(reason), is_error=True)
+            if call["state"] == "output-denied":
+                transcript.rename_error("declined")
 
 
 def _read_result(part: JsonObject, transcript: Transcript) -> None:
@@ -80,3 +94,5 @@ def _read_result(part: JsonObject, transcript: Transcript) -> None:
         output = output.get("value", output.get("reason"))
     is_error = kind in _FAILED or bool(part.get("isError"))
     transcript.answer(part.get("toolCallId"), part.get("toolName"), values.text(output), is_error)
+    if kind == "execution-denied":
+        transcript.rename_error("declined")

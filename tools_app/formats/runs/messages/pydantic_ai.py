@@ -45,6 +45,8 @@ def _read_request(message: JsonObject, transcript: Transcript) -> None:
                 transcript.answer(
                     part.get("tool_call_id"), part.get("tool_name"), values.text(content), is_error
                 )
+                if part.get("outcome") == "denied":
+                    transcript.rename_error("declined")
             case _:
                 transcript.skip("a part", part)
 

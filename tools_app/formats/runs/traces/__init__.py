@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Protocol
 
-from tools_app.formats.runs.exchanges import Exchange, Result, Run
+from tools_app.formats.runs.exchanges import Exchange, Result, Run, Said
 from tools_app.formats.runs.messages import faults_named
 from tools_app.formats.runs.threads import Threads
 from tools_app.formats.runs.traces import genai, openinference, requests, twins
@@ -16,6 +16,7 @@ from tools_app.refusal import Refusal
 
 # Further up than any real trace nests, and a stop for one whose parents form a ring.
 DEEPEST_SPAN = 200
+NO_MESSAGE = "[The trace does not hold the message.]"
 
 
 class Convention(Protocol):
@@ -61,7 +62,7 @@ class _Trace:
             clues = replace(request.clues, agent=_key(caller), trace=request.span.trace)
             traces[request.exchange] = request.span.trace
             run = threads.add(
-                request.run, replace(clues, is_only_new=clues.is_only_new or request.exchange.is_blank)
+                request.run, replace(clues, is_only_new=clues.is_only_new or request.exchange.lacks_history)
             )
             run.key = run.key or _key(request.span)
             callers[run] = caller
@@ -69,6 +70,8 @@ class _Trace:
             if self._outermost(span) is span:
                 tool_spans.add(ToolSpan(span, reading), _key(self._tool_above(span)))
         for run, caller in callers.items():
+            if run.exchanges[0].lacks_history:
+                run.exchanges[0].given.append(Said(NO_MESSAGE))
             _pair_by_position(run)
             tool_spans.complete(run, traces, _key(caller))
         self._link(callers, tool_spans, traces)

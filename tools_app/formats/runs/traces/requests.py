@@ -29,7 +29,7 @@ _FIRST_TOKEN_EVENTS = (
 )
 _CODE = re.compile("[a-z_]{1,30}")
 _BLANK = (
-    "The trace holds no messages, so only the calls and the times are known. Most instrumentations record them with "
+    "The trace does not hold the messages that were sent. Most instrumentations record them with "
     "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT set, as span attributes or span events."
 )
 
@@ -61,8 +61,16 @@ def read(span: Span, reading: ModelReading) -> Run:
     first_token = next((each.at for each in span.events if each.name in _FIRST_TOKEN_EVENTS), None)
     if first_token:
         exchange.first_token_ms = round((first_token - span.started) / timedelta(milliseconds=1), 1)
-    exchange.is_blank = not has_messages and not replied
-    if exchange.is_blank and not reading.clues.is_only_new:
+    exchange.lacks_history = not has_messages and not reading.clues.is_only_new
+    exchange.is_blank = not replied and (exchange.lacks_history or any(map(_is_cut, reading.replies)))
+    if exchange.lacks_history:
+        transcript.hide("messages that the trace does not hold", exchange)
+    if any(map(_is_cut, [*reading.histories, *reading.replies])):
+        limit = "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"
+        transcript.note(
+            "cut", f"{transcript.place} has messages that were cut off, and are left out. Raise {limit}."
+        )
+    elif exchange.lacks_history:
         transcript.note("blank", _BLANK)
     if span.dropped_attributes:
         limit = "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"
@@ -96,7 +104,11 @@ def _best_reply(reading: ModelReading) -> Callable[[Transcript], None] | None:
     ways = [
         partial(bodies.add_response, reading.response_body),
         *(partial(messages.read_reply, each) for each in reading.replies if each and isinstance(each, list)),
-        *(partial(_say, each) for each in reading.replies if each and isinstance(each, str)),
+        *(
+            partial(_say, each)
+            for each in reading.replies
+            if each and isinstance(each, str) and not _is_cut(each)
+        ),
     ]
     tried = {}
     for way in ways:
@@ -104,6 +116,11 @@ def _best_reply(reading: ModelReading) -> Callable[[Transcript], None] | None:
             way(transcript := Transcript())
             tried[way] = _rank(transcript) if transcript.last and transcript.last.reply else None
     return max((way for way in tried if tried[way]), key=lambda way: tried[way] or (), default=None)
+
+
+def _is_cut(messages: Json) -> bool:
+    """JSON that is still text did not parse."""
+    return isinstance(messages, str) and messages.startswith("[{")
 
 
 def _say(text: Json, transcript: Transcript) -> None:

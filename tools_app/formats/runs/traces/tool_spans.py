@@ -52,13 +52,15 @@ class ToolSpans:
         assert exchange.started
         results = [each for each in following.given if isinstance(each, Result)]
         # A request that holds its messages shows what the application really sent back, which may be nothing.
-        is_only_record = following.is_blank or not following.started
+        is_only_record = following.lacks_history or not following.started
         for call in exchange.calls:
             result = next(
                 (each for each in results if each.id == call.id and each.name in ("", call.name)), None
             )
             by_id = self._between(call.id, exchange.started, following.started)
             if not (tool := next(by_id, None) or self._likeliest(call, result, nearby)):
+                if following.lacks_history:
+                    following.given.append(Result(call.id, call.name, NOT_RECORDED))
                 continue
             self.calls[tool.span] = run, call
             if result:

@@ -72,7 +72,9 @@ def _may_be_twins(first: Request, second: Request) -> bool:
 
 def _fill_gaps(first: Request, second: Request) -> None:
     """The first stands, since it is the outer one and shares its tree with the tools."""
-    if first.exchange.is_blank or (second.exchange.reply and not first.exchange.reply):
+    if (first.exchange.lacks_history and not second.exchange.is_blank) or (
+        second.exchange.reply and not first.exchange.reply
+    ):
         first.run, second.run = second.run, first.run
     own, other = first.exchange, second.exchange
     own.preamble, first.clues = _filled(own.preamble, other.preamble), _filled(first.clues, second.clues)
