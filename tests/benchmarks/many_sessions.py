@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 
 from tests.benchmarks.common import Figure, answered, median_ms, product
+from tests.support.servers import wait_for
 
 ORIGINALS = 100
 PAGES = {
@@ -22,7 +23,7 @@ def measure():
     with product() as (server, api, setup):
         for number in range(ORIGINALS):
             answered(api.demo(**setup), f"Weather in town{number}?")
-        api.ok("sessions?q=degrees")
+        wait_for(lambda: not api.ok("findings")["not_yet_counted"])
         addresses = {name: f"{api.site}/sessions/?{query}" for name, query in PAGES.items()}
         addresses |= {"list, by API": "sessions", "search, by API": "sessions?q=degrees"}
         times = []
