@@ -5,11 +5,13 @@ import json
 from contextlib import suppress
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from google.protobuf.json_format import ParseDict
 from hypothesis import given
 from hypothesis import strategies as st
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
+from tests.support.api import Steps
 from tests.support.replies import chat
 from tests.support.runs import (
     ANSWER,
@@ -185,6 +187,18 @@ def test_two_instrumentations_of_one_request_give_one(inner, place):
         others = [each | {"parentSpanId": f"r{number}"} for number, each in enumerate(others)]
 
     assert_is_the_weather_run(read(trace_of(*requests(openinference), *others)))
+
+
+def test_the_batches_of_one_trace_in_several_files_are_one_run(api, client):
+    files = [
+        SimpleUploadedFile("batch.json", json.dumps(trace_of(each)).encode())
+        for each in (*requests(genai), tool())
+    ]
+
+    response = client.post("/sessions/import/", {"file": files})
+
+    run = Steps(api.ok(response.url.strip("/")))
+    assert (api.ok("sessions")["count"], run.results[0]["duration_ms"], run.last["text"]) == (1, 25, ANSWER)
 
 
 def test_two_users_who_ask_the_same_at_once_stay_apart(api):

@@ -1,7 +1,8 @@
 """What a session adds to an overview of many. Counts can be added and taken away, so sums are kept and not redone."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import partial
 from typing import Literal, NamedTuple
 
 from tools_app.analysis.failures import has_failed
@@ -10,9 +11,7 @@ from tools_app.loop.log import Call
 from tools_app.loop.masking import Mask
 from tools_app.loop.values import Value
 
-Subject = Literal["sessions", "troubled", "finding", "calls", "errors", "time"]
-# A finding's code and tool; a tool's name; or a tool's name and a time that it took.
-Key = tuple[Subject, str, str]
+Subject = Literal["sessions", "findings", "calls", "times"]
 
 
 class CallOutcome(NamedTuple):
@@ -35,38 +34,53 @@ class CallOutcome(NamedTuple):
 
 
 class Counts(Value):
-    entries: list[tuple[Subject, str, str, int]] = []
+    # Findings are grouped by code, and calls and their times by tool.
+    groups: dict[Subject, dict[str, dict[str, int]]] = {}
 
-    @classmethod
-    def of(cls, counter: Counter[Key]) -> "Counts":
-        return cls(entries=[(*key, count) for key, count in counter.items() if count > 0])
 
-    def add_to(self, counter: Counter[Key], times: int = 1) -> None:
-        for subject, name, detail, count in self.entries:
-            counter[subject, name, detail] += count * times
+class Adder:
+    def __init__(self) -> None:
+        self.groups: defaultdict[Subject, defaultdict[str, Counter[str]]] = defaultdict(
+            partial(defaultdict, Counter)
+        )
+
+    def add(self, counts: Counts) -> None:
+        for subject, group in counts.groups.items():
+            for name, numbers in group.items():
+                self.groups[subject][name].update(numbers)
+
+    def take_away(self, counts: Counts) -> None:
+        for subject, group in counts.groups.items():
+            for name, numbers in group.items():
+                self.groups[subject][name].subtract(numbers)
+
+    def total(self) -> Counts:
+        kept = {
+            subject: {name: left for name, numbers in group.items() if (left := +numbers)}
+            for subject, group in self.groups.items()
+        }
+        return Counts(groups={subject: group for subject, group in kept.items() if group})
 
 
 def counts_of(found: list[Finding], calls: Iterable[CallOutcome]) -> Counts:
-    """A finding counts once a session, under its code and again under each of its tools."""
-    counter: Counter[Key] = Counter()
-    counter["sessions", "", ""] = 1
-    counter["troubled", "", ""] = int(any(finding.level == "problem" for finding in found))
+    """A finding counts once a session, under no tool and again under each of its tools."""
+    groups = (adder := Adder()).groups
+    groups["sessions"][""].update(all=1, with_problems=int(any(each.level == "problem" for each in found)))
     for finding in found:
-        counter["finding", finding.code, ""] = counter["finding", finding.code, finding.tool] = 1
+        groups["findings"][finding.code][""] = groups["findings"][finding.code][finding.tool] = 1
     for call in calls:
-        counter["calls", call.tool, ""] += 1
-        counter["errors", call.tool, ""] += call.has_failed
+        groups["calls"][call.tool].update(all=1, errors=int(call.has_failed))
         if call.ms is not None:
             # To two digits, so that a million calls make some hundreds of entries.
-            counter["time", call.tool, f"{call.ms:.2g}"] += 1
-    return Counts.of(counter)
+            groups["times"][call.tool][f"{call.ms:.2g}"] += 1
+    return adder.total()
 
 
-def median(times: dict[float, int]) -> float | None:
+def median(times: Counter[str]) -> float | None:
     """Of values that each occur so many times."""
     total, seen, lower = sum(times.values()), 0, None
-    for value in sorted(times):
-        seen += times[value]
+    for spelled in sorted(times, key=float):
+        value, seen = float(spelled), seen + times[spelled]
         if lower is None and 2 * seen >= total:
             lower = value
         if lower is not None and 2 * seen > total:

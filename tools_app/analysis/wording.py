@@ -52,10 +52,10 @@ _NOT_YET = re.compile(
 )
 _ADMISSION = re.compile(
     r"\b(?:unable|not able|could not|cannot|couldn't|can't|(?:was|were|did|has|have|is|does)(?: not|n't)"
-    r"|failed|fails|failure|an error|errors? (?:occurred|while|when|message)|unavailable|unsuccessful|went wrong|timed out|denied|declined|rejected|refused"
+    r"|failed|fails|failure|an error|errors? (?:occurred|while|when|message)|unavailable"
+    r"|unsuccessful|went wrong|timed out|denied|declined|rejected|refused"
     r"|unfortunately|sorry|apolog\w+|(?:an?|some|technical) (?:issues?|problems?)|trouble|insufficient|invalid"
     r"|incorrect|there(?: is|'s| are| was| were) no|no (?:\w+ ){0,2}(?:found|match\w*)"
-    r""
     r"|no luck|not found|(?:is|are) (?:down|already|\w+ down)|try (?:\w+ ){0,3}(?:again|later)|still fail\w*"
     r"|it (?:seems|appears|looks like))\b",
     re.IGNORECASE,

@@ -85,12 +85,12 @@ async def count_findings(request: ApiRequest, search: Query[Search]) -> object:
 @router.post("/sessions/tag")
 async def tag_sessions(request: ApiRequest, body: TagIn) -> object:
     chosen = await body.own(request)
-    return {"tagged": len(chosen) - await in_reader(ticked.add_tag, request.auth, chosen, body.tag)}
+    return {"tagged": len(chosen) - await in_reader(ticked.add_tag, chosen, body.tag)}
 
 
 @router.post("/sessions/export")
 async def export_sessions(request: ApiRequest, body: SessionsIn) -> HttpResponse:
-    return await ticked.export(request.auth, await body.own(request))
+    return await ticked.export(await body.own(request))
 
 
 @router.post("/sessions/delete", response={204: None})

@@ -56,7 +56,7 @@ async def import_session(request: ApiRequest, many: bool = False, tag: str = "")
         return await many_sessions.import_many(request, tag)
     session = await imports.add(request.auth, request.body)
     if ticked.one_tag(tag):
-        await in_reader(ticked.add_tag, request.auth, [session.id], tag)
+        await in_reader(ticked.add_tag, [session.id], tag)
     return await SessionOut.response(session, 201)
 
 

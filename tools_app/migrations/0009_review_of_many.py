@@ -153,7 +153,7 @@ class Migration(migrations.Migration):
             model_name="session",
             index=models.Index(
                 condition=models.Q(("fingerprint", ""), _negated=True),
-                fields=["fingerprint"],
+                fields=["workspace", "fingerprint"],
                 name="sessions_by_fingerprint",
             ),
         ),

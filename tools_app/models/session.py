@@ -154,7 +154,9 @@ class Session(models.Model):
                 fields=["tallied_rules", "workspace"], name="untallied_sessions", condition=Q(is_listed=True)
             ),
             models.Index(
-                fields=["fingerprint"], name="sessions_by_fingerprint", condition=~Q(fingerprint="")
+                fields=["workspace", "fingerprint"],
+                name="sessions_by_fingerprint",
+                condition=~Q(fingerprint=""),
             ),
         ]
 

@@ -62,11 +62,9 @@ class Arrivals:
     def __exit__(self, *_: object) -> None:
         # If this fails too, or the process is killed, they are deleted when their leases lapse.
         with suppress(DatabaseError):
-            for key in Session.objects.filter(
-                origin=Session.Origin.ARRIVING, lease_until__isnull=False
-            ).values_list("id", flat=True):
-                if key in self._ids:
-                    Session.objects.filter(id=key).delete()
+            for key in self._ids:
+                if (unpublished := Session.objects.filter(id=key, origin=Session.Origin.ARRIVING)).exists():
+                    unpublished.delete()
 
     def write(self, session: Session, log: Log, wires: dict[int, bytes]) -> None:
         # It is saved at rest. Whoever wants it to run resumes it.

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 from uuid import UUID
@@ -14,13 +14,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from tools_app import limits
-from tools_app.formats import runs
 from tools_app.formats.runs.exchanges import Run
 from tools_app.formats.runs.toolsets import Toolsets
 from tools_app.formats.sessions import files, saved, transcript
+from tools_app.formats.sessions.batch import Batch
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.formats.text.records import Record
-from tools_app.formats.versions import SESSION
 from tools_app.models import ImportJob, Session, Workspace
 from tools_app.models.import_job import ImportReport
 from tools_app.refusal import Refusal, StorageFailure, TooBusy, TooLarge
@@ -59,10 +58,8 @@ async def start(
 
 def _new_job(workspace: Workspace, file_count: int, tag: str) -> ImportJob:
     workspace.check_storage()
-    if (
-        sum(job.is_under_way for job in workspace.import_jobs.filter(is_finished=False))
-        >= limits.IMPORTS_AT_ONCE
-    ):
+    under_way = [job for job in workspace.import_jobs.filter(is_finished=False) if job.is_under_way]
+    if len(under_way) >= limits.IMPORTS_AT_ONCE:
         raise TooBusy(f"{limits.IMPORTS_AT_ONCE} imports are under way. Wait for one to end.")
     old = [job.id for job in workspace.import_jobs.all()[JOBS_KEPT:] if not job.is_under_way]
     workspace.import_jobs.filter(id__in=old).delete()
@@ -99,8 +96,7 @@ def _end_with(job: ImportJob, message: str) -> None:
 async def _run(job: ImportJob, uploads: list[Upload]) -> list[UUID]:
     importer = _Importer(job)
     try:
-        for upload in uploads:
-            await importer.add_file(upload)
+        await importer.add_files(uploads)
     except _Full as full:
         importer.fault("", Refusal(f"The import stopped. {full}"))
     await in_reader(importer.finish)
@@ -119,15 +115,26 @@ class _Importer:
         # With the number of the file and of the line, since they are not met in that order.
         self._problems: list[tuple[int, int, str]] = []
         self._links, self._toolsets = imports.Links(), Toolsets()
-        self._room, self._reported = imports.most_unpacked_bytes(self.workspace), time.monotonic()
+        self._reported = time.monotonic()
         self._file, self._started = "", timezone.now()
         # Those that were added or found since the last report.
         self._unreported: list[UUID] = []
 
-    async def add_file(self, upload: Upload) -> None:
-        self._file, seen = upload.name, Counter[str]()
-        self._counts["files_read"] += 1
-        found = await in_reader(self._read, upload.content)
+    async def add_files(self, uploads: list[Upload]) -> None:
+        batch = Batch(
+            imports.most_unpacked_bytes(self.workspace),
+            lambda record, refusal: self.fault(record.place, refusal),
+            self._report_if_due,
+        )
+        for upload in uploads:
+            self._file = upload.name
+            self._counts["files_read"] += 1
+            await self._add(await in_reader(batch.read, upload.content))
+        self._file = ""
+        await self._add(await in_reader(batch.traced))
+
+    async def _add(self, found: Sequence[Run | Record]) -> None:
+        seen = Counter[str]()
         self._counts["found"] += len(found)
         if self._counts["found"] > limits.SESSIONS_PER_IMPORT:
             raise _Full(f"One import takes {limits.SESSIONS_PER_IMPORT:,} conversations.")
@@ -156,50 +163,18 @@ class _Importer:
         self._links.save()
         self._report(is_finished=True)
 
-    def _read(self, content: bytes | str) -> list[Run | Record]:
-        own: list[Record] = []
-        faults_before = self._counts["problem_count"]
-
-        def on_fault(record: Record, refusal: Refusal) -> None:
-            self.fault(record.place, refusal)
-
-        def others(records: Iterable[Record]) -> Iterator[Record]:
-            for record in records:
-                self._report_if_due()
-                if SESSION.marks(record.value):
-                    own.append(record)
-                else:
-                    yield record
-
-        try:
-            unpacked = files.unpacked(content, self._room)
-            self._room -= len(unpacked) if unpacked is not content else 0
-            found: list[Run | Record] = [
-                *runs.read(others(files.records_in(unpacked, on_fault)), on_fault),
-                *own,
-            ]
-            if not found and self._counts["problem_count"] == faults_before:
-                raise Refusal(runs.NO_TRANSCRIPT)
-        except Refusal as refusal:
-            self.fault("", refusal)
-            return list(own)
-        return found
-
     def _keep(self, session: SavedSession, own_steps: int | None, seen: Counter[str]) -> None:
         """`own_steps`: the number that it had, if it came in a file of ours."""
         fingerprint = imports.fingerprint_of(session)
         # Two like conversations in one file are two runs.
         fingerprint += f"-{seen[fingerprint]}" if seen[fingerprint] else ""
         seen[fingerprint.partition("-")[0]] += 1
-        # The last condition lets the database use the index, which leaves out empty ones.
-        same = self.workspace.sessions.filter(fingerprint=fingerprint, is_listed=True).exclude(fingerprint="")
-        if own_steps is None:
-            known = same.first()
-        else:
-            known, same = (
-                self._matcher.same_as(session, own_steps),
-                same.filter(updated__gte=self._started),
-            )
+        # The last condition lets the database take the index of fingerprints, which leaves out empty ones.
+        same = self.workspace.sessions.filter(fingerprint=fingerprint).exclude(fingerprint="")
+        same = same.exclude(origin=Session.Origin.ARRIVING).order_by("created")
+        known = same.first() if own_steps is None else self._matcher.same_as(session, own_steps)
+        if own_steps is not None:
+            same = same.filter(updated__gte=self._started)
         row, is_new = (known, False) if known else self._write(session, fingerprint, same)
         if known and own_steps is not None:
             add_missing_notes(known, session.notes)
@@ -236,8 +211,8 @@ class _Importer:
     def _report(self, is_finished: bool = False) -> None:
         """What it counts is by then tagged, and can be searched and filtered."""
         if self.job.tag:
-            ticked.add_tag(self.workspace, self._unreported, self.job.tag)
-        tallies.catch_up(self.workspace.sessions.filter(id__in=self._unreported))
+            ticked.add_tag(self._unreported, self.job.tag)
+        tallies.catch_up(Session.objects.filter(id__in=self._unreported))
         self._unreported = []
         main = self.ids.keys() - self._links.sub_runs if is_finished else set()
         report = ImportReport(

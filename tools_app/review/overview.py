@@ -1,9 +1,13 @@
 """Problems and tools across the sessions that a search finds."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 
-from tools_app.analysis.counts import Counts, Key, median
+from django.db.models import Value
+from django.db.models.functions import StrIndex
+from django.db.models.lookups import GreaterThan
+
+from tools_app.analysis.counts import Adder, Counts, median
 from tools_app.analysis.findings.kinds import KINDS, Level
 from tools_app.models import Tally, Workspace
 from tools_app.review import tallies
@@ -52,15 +56,16 @@ class Overview:
 def of(search: Search, workspace: Workspace) -> Overview:
     tallies.catch_up_a_few(workspace)
     tallies.forget_deleted(Tally.objects.filter(sum__workspace=workspace))
-    total: Counter[Key] = Counter()
+    adder = Adder()
     for counts in _parts(search, workspace):
-        counts.add_to(total)
+        adder.add(counts)
+    total = adder.groups
     return Overview(
-        sessions=total["sessions", "", ""],
-        with_problems=total["troubled", "", ""],
+        sessions=total["sessions"][""]["all"],
+        with_problems=total["sessions"][""]["with_problems"],
         not_yet_counted=tallies.count_behind(workspace),
-        findings=_findings(total),
-        tools=_tools(total),
+        findings=_findings(total["findings"]),
+        tools=_tools(total["calls"], total["times"]),
     )
 
 
@@ -69,31 +74,27 @@ def _parts(search: Search, workspace: Workspace) -> list[Counts]:
     if search.q.strip() or search.since or search.until or not all(map(tallies.is_summed, search.facets)):
         matching = Tally.objects.filter(session__in=search.run(workspace).sessions.order_by().values("id"))
         return list(matching.values_list("counts", flat=True))
-    # Not by LIKE, which ignores case on SQLite.
-    sums = workspace.tally_sums.values_list("facets", "counts")
-    return [counts for facets, counts in sums if all(f"\n{each}\n" in facets for each in search.facets)]
+    # Not `contains`, which ignores case on SQLite.
+    holds = (GreaterThan(StrIndex("facets", Value(f"\n{each}\n")), 0) for each in search.facets)
+    return list(workspace.tally_sums.filter(*holds).values_list("counts", flat=True))
 
 
-def _findings(total: Counter[Key]) -> list[FindingCount]:
-    by_code: defaultdict[str, dict[str, int]] = defaultdict(dict)
-    for (subject, code, tool), sessions in total.most_common():
-        if subject == "finding" and code in KINDS:
-            by_code[code][tool] = sessions
+def _findings(by_code: dict[str, Counter[str]]) -> list[FindingCount]:
     found = [
-        FindingCount(code, KINDS[code].level, KINDS[code].title, tools.pop(""), tools)
+        FindingCount(code, KINDS[code].level, KINDS[code].title, tools.pop(""), dict(_commonest_first(tools)))
         for code, tools in by_code.items()
+        if code in KINDS
     ]
     return sorted(found, key=lambda each: (each.level != "problem", -each.sessions, each.code))
 
 
-def _tools(total: Counter[Key]) -> list[ToolCount]:
-    times: defaultdict[str, dict[float, int]] = defaultdict(dict)
-    for (subject, name, ms), count in total.items():
-        if subject == "time":
-            times[name][float(ms)] = count
+def _commonest_first(counts: Counter[str]) -> list[tuple[str, int]]:
+    return sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+
+
+def _tools(calls: dict[str, Counter[str]], times: dict[str, Counter[str]]) -> list[ToolCount]:
     found = [
-        ToolCount(name, calls, errors := total["errors", name, ""], errors / calls, median(times[name]))
-        for (subject, name, _), calls in total.items()
-        if subject == "calls"
+        ToolCount(name, each["all"], each["errors"], each["errors"] / each["all"], median(times[name]))
+        for name, each in calls.items()
     ]
     return sorted(found, key=lambda each: (-each.calls, each.name))

@@ -1,7 +1,7 @@
 """Keeps each session's counts, the sums of them, and the facets that follow from its findings."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import reduce
 from operator import countOf, or_
@@ -11,7 +11,7 @@ from django.db import DatabaseError, transaction
 from django.db.models import Q, QuerySet
 
 from tools_app import limits
-from tools_app.analysis.counts import CallOutcome, Counts, Key, counts_of
+from tools_app.analysis.counts import Adder, CallOutcome, Counts, counts_of
 from tools_app.analysis.findings import RULES_VERSION, Finding
 from tools_app.models import Dismissal, Session, Tally, TallySum, Term, Workspace
 from tools_app.models.review import Digest
@@ -194,7 +194,7 @@ class _Sums:
     def __init__(self, workspace_id: UUID) -> None:
         self._workspace_id = workspace_id
         Workspace.objects.lock(workspace_id)
-        self._changes: defaultdict[int, Counter[Key]] = defaultdict(Counter)
+        self._changes: defaultdict[int, Adder] = defaultdict(Adder)
         self._by_facets: dict[str, TallySum] = {}
 
     def add(self, facets: list[str], counts: Counts) -> TallySum:
@@ -203,18 +203,21 @@ class _Sums:
             self._by_facets[text], _ = TallySum.objects.get_or_create(
                 workspace_id=self._workspace_id, facets=text
             )
-        counts.add_to(self._changes[self._by_facets[text].id])
+        self._changes[self._by_facets[text].id].add(counts)
         return self._by_facets[text]
 
     def remove(self, tallies: QuerySet[Tally]) -> None:
         rows = list(tallies.values_list("id", "sum", "counts"))
         for _, sum_id, counts in rows:
-            counts.add_to(self._changes[sum_id], -1)
+            self._changes[sum_id].take_away(counts)
         for start in range(0, len(rows), 500):
             Tally.objects.filter(id__in=[row[0] for row in rows[start : start + 500]]).delete()
 
     def save(self) -> None:
         for total in TallySum.objects.in_bulk(self._changes).values():
-            total.counts.add_to(changed := self._changes[total.id])
-            total.counts = Counts.of(changed)
-            total.save(update_fields=["counts"]) if total.counts.entries else total.delete()
+            self._changes[total.id].add(total.counts)
+            total.counts = self._changes[total.id].total()
+            if total.counts.groups:
+                total.save(update_fields=["counts"])
+            else:
+                total.delete()

@@ -1,4 +1,7 @@
-"""What can be done to many sessions at once."""
+"""What can be done to many sessions at once. `existing` checks whose they are, and the rest go by id alone.
+
+With the workspace in the same query, SQLite would read all of its sessions for each slice.
+"""
 
 from collections.abc import Iterator, Sequence
 from uuid import UUID
@@ -26,8 +29,10 @@ DELETED_AT_A_TIME = 10
 
 def existing(workspace: Workspace, ids: Sequence[UUID]) -> list[UUID]:
     """Each once, without any that have been deleted or are someone else's."""
-    listed = workspace.sessions.filter(is_listed=True).values_list("id", flat=True)
-    there = {key for batch in _batches(ids) for key in listed.filter(id__in=batch)}
+    listed = Session.objects.filter(is_listed=True).order_by().values_list("id", "workspace")
+    there = {
+        key for batch in _batches(ids) for key, owner in listed.filter(id__in=batch) if owner == workspace.id
+    }
     return [key for key in dict.fromkeys(ids) if key in there]
 
 
@@ -35,15 +40,19 @@ def one_tag(text: str) -> str:
     return as_tags([text])
 
 
-def add_tag(workspace: Workspace, ids: Sequence[UUID], text: str) -> int:
+def add_tag(ids: Sequence[UUID], text: str) -> int:
     """The number that have no room for another tag, and are left as they were."""
     if not (tag := one_tag(text)):
         raise Refusal("Type the tag to add.", field="tag")
     full = 0
     for batch in in_slices(ids, lambda _: 1, WRITTEN_AT_A_TIME):
         with transaction.atomic():
-            rows = workspace.sessions.filter(id__in=batch).order_by("id").select_for_update(no_key=True)
-            lacking = [session for session in rows.defer("system", "pinned") if tag not in session.tag_list]
+            rows = Session.objects.filter(id__in=batch).order_by("id").select_for_update(no_key=True)
+            lacking = [
+                session
+                for session in rows.defer("system", "pinned").prefetch_related("workspace")
+                if tag not in session.tag_list
+            ]
             fitting = [session for session in lacking if len(f"{session.tags}, {tag}") <= limits.TAGS_CHARS]
             for session in fitting:
                 session.tags, session.tallied_rules = as_tags([*session.tag_list, tag]), 0
@@ -53,9 +62,9 @@ def add_tag(workspace: Workspace, ids: Sequence[UUID], text: str) -> int:
     return full
 
 
-async def export(workspace: Workspace, ids: Sequence[UUID]) -> HttpResponse:
+async def export(ids: Sequence[UUID]) -> HttpResponse:
     """Our own session files, one a line."""
-    return await bulk.run(await in_reader(_are_large, ids), _export, workspace, ids)
+    return await bulk.run(await in_reader(_are_large, ids), _export, ids)
 
 
 async def delete(workspace: Workspace, ids: Sequence[UUID]) -> None:
@@ -75,7 +84,7 @@ def share(workspace: Workspace, ids: Sequence[UUID]) -> SharedList:
     with transaction.atomic():
         shared = workspace.shared_lists.create()
         for batch in _batches(ids):
-            shared.sessions.add(*workspace.sessions.filter(id__in=batch).only("id"))
+            shared.sessions.add(*Session.objects.filter(id__in=batch).only("id"))
     return shared
 
 
@@ -93,11 +102,11 @@ def _are_large(ids: Sequence[UUID]) -> bool:
     )
 
 
-def _export(workspace: Workspace, ids: Sequence[UUID]) -> HttpResponse:
+def _export(ids: Sequence[UUID]) -> HttpResponse:
     lines, room = [], limits.OWN_FILE_BYTES
     # The oldest first, so that they are listed in the same order where they are imported.
     for batch in _batches(ids[::-1]):
-        found = workspace.sessions.in_bulk(batch)
+        found = Session.objects.prefetch_related("workspace").in_bulk(batch)
         for session in filter(None, map(found.get, batch)):
             lines.append(f"{dumps(saved.write(as_saved(session, with_links=True)))}\n")
             if (room := room - len(lines[-1].encode())) < 0:
@@ -107,7 +116,7 @@ def _export(workspace: Workspace, ids: Sequence[UUID]) -> HttpResponse:
 
 def _delete(workspace: Workspace, ids: Sequence[UUID]) -> None:
     for batch in in_slices(ids, lambda _: 1, DELETED_AT_A_TIME):
-        workspace.sessions.filter(id__in=batch).delete()
+        Session.objects.filter(id__in=batch).delete()
         tallies.forget_deleted(Tally.objects.filter(sum__workspace=workspace))
 
 

@@ -32,13 +32,13 @@ async def act(request: PageRequest) -> HttpResponse:
     counted = f"{len(chosen):,} session{pluralize(len(chosen))}"
     match request.POST.get("action"):
         case "export":
-            return await ticked.export(workspace, chosen)
+            return await ticked.export(chosen)
         case "share":
             await in_reader(ticked.share, workspace, chosen)
             messages.success(request, f"The first link below shares {counted}.")
             return go_to(request, reverse("shared-lists"))
         case "tag":
-            full = await in_reader(ticked.add_tag, workspace, chosen, request.POST.get("tag", ""))
+            full = await in_reader(ticked.add_tag, chosen, request.POST.get("tag", ""))
             messages.success(
                 request, f"Tagged {counted}" + (f", but for {full:,} with too many tags." if full else ".")
             )

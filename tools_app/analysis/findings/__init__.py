@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from tools_app.analysis.findings import answers, calls, ignored_errors, misplaced
+from tools_app.analysis.findings import answers, calls, ignored_errors, misplaced, repeats
 from tools_app.analysis.findings.given import Given, History
 from tools_app.analysis.findings.misplaced import is_call_in_prose
 from tools_app.analysis.findings.record import MAX_LISTED, Finding, finding
@@ -60,4 +60,5 @@ def _in_turn(turn: list[Step], log: Log, unmasked: Log, given: Given) -> Iterato
                     answered = len(made)
                     yield from answers.in_answer(answer)
         given.add(step)
-    yield from calls.in_calls(made, log, unmasked)
+    yield from calls.in_calls(made, log)
+    yield from repeats.in_calls(made, unmasked)

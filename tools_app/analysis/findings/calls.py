@@ -1,10 +1,8 @@
 """What is wrong with a turn's calls and their results."""
 
-import json
 import re
 from collections.abc import Iterator
 
-from tools_app.analysis import wording
 from tools_app.analysis.failures import has_failed
 from tools_app.analysis.findings.record import (
     Finding,
@@ -34,14 +32,9 @@ _PRINTED_OBJECT = re.compile(
     r"|<Response \[\d+[ \w]*\]>|Promise \{ <pending> \}|#<[\w:]+:0x\w+>|System\.[\w.]+`\d\[[\w.,]+\]"
     r"|\b[a-z]+(?:\.\w+)+@[0-9a-f]{6,8}\b(?![.\w])|\Aundefined\Z"
 )
-_NOT_READY = re.compile(
-    r"pending|running|in.progress|queued|processing|waiting|not.(?:yet|ready)|started", re.I
-)
-# Tools that are meant to be called again and again.
-_POLLING_WORDS = {"poll", "wait", "sleep", "click", "press", "scroll", "next", "roll", "random"}
 
 
-def in_calls(calls: list[Call], log: Log, unmasked: Log) -> Iterator[Finding]:
+def in_calls(calls: list[Call], log: Log) -> Iterator[Finding]:
     last_valid = {call.step.name: call.round.request.seq for call in calls if _is_valid(call)}
     for call in calls:
         yield from _in_validation(call, recovered=last_valid.get(call.step.name, 0) > call.step.seq)
@@ -49,7 +42,6 @@ def in_calls(calls: list[Call], log: Log, unmasked: Log) -> Iterator[Finding]:
         if call.result:
             yield from _in_result(call, call.result)
             yield from _in_import(call, call.result, log)
-    yield from _repeats(calls, unmasked)
 
 
 def in_stray_result(stray: StrayResult, log: Log) -> Finding:
@@ -179,48 +171,3 @@ def _in_import(call: Call, result: ToolResult, log: Log) -> Iterator[Finding]:
     else:
         told = f"The transcript holds no result for this call to {name}."
         yield finding("missing_result", call.step, told, quoted_call(call), tool=name)
-
-
-def _repeats(calls: list[Call], unmasked: Log) -> Iterator[Finding]:
-    seen: dict[str, Call] = {}
-    for call in calls:
-        # Masking makes different arguments look alike, so repeats are told by the real ones.
-        real = unmasked.calls[call.id].step
-        sent = real.raw_arguments if real.arguments is None else real.arguments
-        key = json.dumps([real.name, sent], sort_keys=True)
-        if (first := seen.get(key)) and not _is_polling(unmasked.calls[first.id], unmasked.calls[call.id]):
-            told = f"{short_name(call.step.name)} is called again with the same arguments."
-            evidence = (quoted_call(first, "The first call"), *quoted_result(first, "Its result"))
-            yield finding("repeated_call", call.step, told, *evidence, tool=call.step.name)
-        if _may_have_changed_something(call):
-            seen.clear()  # Reading again after a change is sensible.
-        if not _is_worth_another_try(call):
-            seen[key] = call
-
-
-def _is_polling(first: Call, again: Call) -> bool:
-    """It waits for something to change. A write that is repeated is done twice, whatever it returns."""
-    if again.is_write or wording.sounds_like_a_write(again.step.name):
-        return False
-    if first.round is again.round or not (first.result and again.result):
-        return False
-    return (
-        first.result.content != again.result.content
-        or bool(_NOT_READY.search(first.result.content[:READ_CHARS]))
-        or not _POLLING_WORDS.isdisjoint(wording.words_in_name(again.step.name))
-    )
-
-
-def _may_have_changed_something(call: Call) -> bool:
-    """A file does not say which tools write, so there the name must tell."""
-    if call.result and call.result.imported:
-        return not wording.sounds_like_a_read(call.step.name)
-    return bool(call.is_write and call.execution)
-
-
-def _is_worth_another_try(call: Call) -> bool:
-    if call.step.injected or not (result := call.result):
-        return bool(call.step.injected)
-    return result.error in ("tool_error", "timeout", "interrupted") or (
-        not result.error and has_failed(result)
-    )

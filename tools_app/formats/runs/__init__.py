@@ -31,7 +31,7 @@ def read(records: Iterable[Record], on_fault: OnFault, joins_repeats: bool = Fal
     if reader := next((each for each in logs.READERS if any(map(each.recognises, opening))), None):
         runs = reader.read(records, on_fault)
     elif any(map(spans.is_trace, opening)):
-        runs = traces.read(_spans(records, on_fault))
+        runs = traces.read(spans_in(records, on_fault), on_fault)
     elif all(map(_update_in, opening)) and opening:
         runs = [_one({"messages": [each for record in records for each in _update_in(record.value)]})]
     elif any(map(messages.is_message, opening)) and not any(map(bodies.find, opening)):
@@ -59,7 +59,7 @@ def _conversations(records: Iterable[Record], on_fault: OnFault, joins_repeats: 
     return threads.runs
 
 
-def _spans(records: Iterable[Record], on_fault: OnFault) -> Iterator[spans.Span]:
+def spans_in(records: Iterable[Record], on_fault: OnFault) -> Iterator[spans.Span]:
     for record in records:
         with reported(record, on_fault), messages.faults_named("The trace"):
             if not spans.is_trace(record.value):

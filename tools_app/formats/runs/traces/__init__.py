@@ -12,6 +12,7 @@ from tools_app.formats.runs.traces import genai, openinference, requests, twins
 from tools_app.formats.runs.traces.readings import ModelReading, ToolReading
 from tools_app.formats.runs.traces.spans import Span
 from tools_app.formats.runs.traces.tool_spans import ToolSpan, ToolSpans
+from tools_app.formats.text.records import OnFault, Record, reported
 from tools_app.refusal import Refusal
 
 # Further up than any real trace nests, and a stop for one whose parents form a ring.
@@ -28,9 +29,9 @@ class Convention(Protocol):
 CONVENTIONS: tuple[Convention, ...] = (openinference, genai)
 
 
-def read(spans: Iterable[Span]) -> list[Run]:
+def read(spans: Iterable[Span], on_fault: OnFault) -> list[Run]:
     # An exporter sends a batch again when its answer is lost.
-    trace = _Trace({(span.trace, span.id): span for span in spans})
+    trace = _Trace({(span.trace, span.id): span for span in spans}, on_fault)
     if not trace.requests:
         names = ", ".join(sorted({span.name[:60] for span in trace.spans.values()})[:5]) or "none"
         raise Refusal(
@@ -41,12 +42,12 @@ def read(spans: Iterable[Span]) -> list[Run]:
 
 
 class _Trace:
-    def __init__(self, spans: dict[tuple[str, str], Span]) -> None:
+    def __init__(self, spans: dict[tuple[str, str], Span], on_fault: OnFault) -> None:
         self.spans = spans
         self.requests: dict[Span, twins.Request] = {}
         self.tools: dict[Span, ToolReading] = {}
         for span in sorted(spans.values(), key=lambda span: span.started):
-            with faults_named(f"The span {span.name[:80]}"):
+            with reported(Record("", None), on_fault), faults_named(f"The span {span.name[:80]}"):
                 reading = next((each.read(span) for each in CONVENTIONS if each.recognises(span)), None)
                 if isinstance(reading, ModelReading):
                     self.requests[span] = twins.Request(span, requests.read(span, reading), reading.clues)
