@@ -208,4 +208,5 @@ def test_on_a_phone_the_steps_have_room_and_what_matters_is_in_view(signed_in, p
 
     page.goto(f"{session.page}review/")
     button(page, "Findings").click()
-    expect(page.locator("#review-panel")).to_be_hidden()
+    expect(page.locator("#remarks")).to_be_hidden()
+    expect(button(page, "Good")).to_be_in_viewport()

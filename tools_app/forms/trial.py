@@ -167,6 +167,8 @@ class TrialSetupForm(Editor):
             "hx-get": reverse("trial-efforts"),
             "hx-include": "#id_reasoning_effort",
             "hx-target": "#id_reasoning_effort",
+            # A choice made before the new list arrives would be lost with the old one.
+            "hx-disable": "#id_reasoning_effort",
             "hx-swap": "outerHTML",
             "hx-sync": "this:replace",
         }
