@@ -116,6 +116,18 @@ def test_an_error_flag_is_kept(content):
     assert read(content).errors == ["tool_error"]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        pydantic_ai({"part_kind": "tool-return", "content": "No.", "outcome": "denied"}),
+        ai_sdk(output={"type": "execution-denied", "reason": "No."}),
+        ai_sdk_interface(state="output-denied"),
+    ],
+)
+def test_a_persons_no_is_not_the_tools_error(content):
+    assert read(content).errors == ["declined"]
+
+
 def test_bedrock_keeps_its_definitions_settings_and_usage():
     run = read(bedrock())
     setup = run["setup"]

@@ -271,6 +271,22 @@ def test_a_tools_span_gives_its_error_and_a_result_that_no_request_carried():
     assert [(each["error"], each["content"]) for each in run.results] == [("tool_error", "No route.")]
 
 
+@pytest.mark.parametrize("convention", ["OpenInference", "OpenLLMetry"])
+def test_langchains_message_in_a_tools_span_is_unwrapped(convention):
+    message = {"type": "tool", "tool_call_id": "a", "content": "No route.", "status": "error"}
+    attributes = {
+        "OpenInference": {"openinference.span.kind": "TOOL", "output.value": {"data": message}},
+        "OpenLLMetry": {
+            "traceloop.span.kind": "tool",
+            "traceloop.entity.output": {"output": {"kwargs": message}},
+        },
+    }[convention]
+
+    run = read(trace_of(requests(genai)[0], span("t", 50, 75, attributes)))
+
+    assert [(each["error"], each["content"]) for each in run.results] == [("tool_error", "No route.")]
+
+
 def test_a_result_that_the_application_dropped_is_missing_though_the_tool_ran():
     rounds = [ROUNDS[0], (ROUNDS[1][0][:-1], said("Hello."))]
 

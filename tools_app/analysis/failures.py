@@ -53,6 +53,10 @@ def has_failed(result: ToolResult) -> bool:
         return _says_failed(text)
 
 
+def has_succeeded(result: ToolResult) -> bool:
+    return not result.error and not has_failed(result)
+
+
 def _says_failed(value: Json) -> bool:
     if isinstance(value, dict):
         return len(value) <= MOST_KEYS and _is_error_object(value)

@@ -9,7 +9,7 @@ from django.db import migrations, models
 import tools_app.analysis.counts
 import tools_app.models.fields
 import tools_app.models.review
-import tools_app.models.shared_list
+import tools_app.models.session
 
 
 class Migration(migrations.Migration):
@@ -57,7 +57,7 @@ class Migration(migrations.Migration):
                 (
                     "token",
                     models.CharField(
-                        default=tools_app.models.shared_list.new_token, max_length=50, unique=True
+                        default=tools_app.models.session.new_share_token, max_length=50, unique=True
                     ),
                 ),
                 ("created", models.DateTimeField(auto_now_add=True)),

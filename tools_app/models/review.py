@@ -76,6 +76,11 @@ class Digest(models.Model):
     def __str__(self) -> str:
         return f"steps {self.first_seq} to {self.last_seq} of {self.session_id}"
 
+    @classmethod
+    def starts_for(cls, seqs: range) -> range:
+        """The first steps of the digests that hold these."""
+        return range(seqs.start - (seqs.start - 1) % cls.STEPS, seqs.stop, cls.STEPS)
+
 
 class Term(models.Model):
     """A word or a facet, such as `tool:get_weather`, that a session holds.

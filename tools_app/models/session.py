@@ -4,7 +4,7 @@ from secrets import token_urlsafe
 from typing import Any, Self
 
 from django.db import models, transaction
-from django.db.models import F, Q
+from django.db.models import F, Q, Sum
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.functional import cached_property
@@ -28,7 +28,17 @@ from tools_app.models.workspace import Workspace
 from tools_app.refusal import NotFound, TooLarge
 
 
+def new_share_token() -> str:
+    return token_urlsafe(24)
+
+
 class SessionQuerySet(models.QuerySet["Session"]):
+    def are_large(self) -> bool:
+        """Together."""
+        return limits.is_large(
+            **self.aggregate(steps=Sum("last_seq", default=0), size=Sum("stored_bytes", default=0))
+        )
+
     def prepare_to_delete(self) -> None:
         """Keeps the indexer and other workers from adding rows to them until the transaction ends."""
         lock(self)
@@ -258,7 +268,7 @@ class Session(models.Model):
 
     def share(self, is_shared: bool) -> None:
         """A link that was revoked stays dead: sharing again makes another."""
-        self.share_token = (self.share_token or token_urlsafe(24)) if is_shared else None
+        self.share_token = (self.share_token or new_share_token()) if is_shared else None
         self.save(update_fields=["share_token"])
 
     def shown(self, first_turn: int = 1, last_turn: int | None = None, reveals: bool = False) -> Log:

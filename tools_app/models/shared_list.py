@@ -1,15 +1,10 @@
 import uuid
-from secrets import token_urlsafe
 
 from django.db import models
 from django.urls import reverse
 
-from tools_app.models.session import Session
+from tools_app.models.session import Session, new_share_token
 from tools_app.models.workspace import Workspace
-
-
-def new_token() -> str:
-    return token_urlsafe(24)
 
 
 class SharedList(models.Model):
@@ -17,7 +12,7 @@ class SharedList(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="shared_lists")
-    token = models.CharField(max_length=50, unique=True, default=new_token)
+    token = models.CharField(max_length=50, unique=True, default=new_share_token)
     sessions = models.ManyToManyField(Session, related_name="shared_lists")
     created = models.DateTimeField(auto_now_add=True)
 

@@ -83,9 +83,7 @@ class Diagnosis:
         ]
 
     def all_within(self, spans: list[range]) -> list[Finding]:
-        starts = {
-            start for span in spans for start in range(_start_of_digest(span.start), span.stop, Digest.STEPS)
-        }
+        starts = {start for span in spans for start in Digest.starts_for(span)}
         found = chain(_findings_in(self._digests.filter(first_seq__in=starts)), self._all_notes)
         return sorted(
             (each for each in found if any(each.seq in span for span in spans)), key=attrgetter("seq")
@@ -116,10 +114,6 @@ class Diagnosis:
     @property
     def _digests(self) -> QuerySet[Digest]:
         return Digest.objects.none() if self.is_withheld else self.session.digests.filter(finding_count__gt=0)
-
-
-def _start_of_digest(seq: int) -> int:
-    return seq - (seq - 1) % Digest.STEPS
 
 
 def _findings_in(digests: QuerySet[Digest]) -> Iterator[Finding]:

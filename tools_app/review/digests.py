@@ -111,7 +111,7 @@ def _update_from(session: Session, first_seq: int, stored: _Stored) -> bool:
 
 def _digests_of(session: Session, log: Log, found: list[Finding]) -> Iterator[Digest]:
     first_seq = log.steps[0].seq
-    for start in range(first_seq - (first_seq - 1) % Digest.STEPS, log.last_seq + 1, Digest.STEPS):
+    for start in Digest.starts_for(range(first_seq, log.last_seq + 1)):
         end = min(start + Digest.STEPS - 1, log.last_seq)
         own = [finding for finding in found if start <= finding.seq <= end]
         steps = [log[seq] for seq in range(max(start, first_seq), end + 1)]

@@ -56,10 +56,13 @@ async def start(
     return job, task
 
 
+def under_way(workspace: Workspace) -> list[ImportJob]:
+    return [job for job in workspace.import_jobs.filter(is_finished=False) if job.is_under_way]
+
+
 def _new_job(workspace: Workspace, file_count: int, tag: str) -> ImportJob:
     workspace.check_storage()
-    under_way = [job for job in workspace.import_jobs.filter(is_finished=False) if job.is_under_way]
-    if len(under_way) >= limits.IMPORTS_AT_ONCE:
+    if len(under_way(workspace)) >= limits.IMPORTS_AT_ONCE:
         raise TooBusy(f"{limits.IMPORTS_AT_ONCE} imports are under way. Wait for one to end.")
     old = [job.id for job in workspace.import_jobs.all()[JOBS_KEPT:] if not job.is_under_way]
     workspace.import_jobs.filter(id__in=old).delete()

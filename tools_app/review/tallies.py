@@ -139,9 +139,9 @@ def _store(workspace_id: UUID, counted: list[_Counted]) -> int:
     current, verdicts = _still_current(counted)
     terms, tallies = Term.objects.filter(session__in=verdicts), []
     held: defaultdict[UUID, list[str]] = defaultdict(list)
-    for session_id, text in terms.filter(_starting_with(SUMMED_FACETS)).values_list("session", "text"):
-        held[session_id] += [] if text.startswith(TALLIED_FACETS) else [text]
     terms.filter(_starting_with(TALLIED_FACETS)).delete()
+    for session_id, text in terms.filter(_starting_with(SUMMED_FACETS)).values_list("session", "text"):
+        held[session_id].append(text)
     sums.remove(Tally.objects.filter(session__in=verdicts))
     for each in current:
         session = each.session

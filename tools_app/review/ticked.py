@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Sum
 from django.http import HttpResponse
 
 from tools_app import limits
@@ -96,10 +95,7 @@ async def revoke(shared: SharedList) -> None:
 
 
 def _are_large(ids: Sequence[UUID]) -> bool:
-    sizes = {"steps": Sum("last_seq", default=0), "size": Sum("stored_bytes", default=0)}
-    return len(ids) > READ_AT_A_TIME or limits.is_large(
-        **Session.objects.filter(id__in=ids).aggregate(**sizes)
-    )
+    return len(ids) > READ_AT_A_TIME or Session.objects.filter(id__in=ids).are_large()
 
 
 def _export(ids: Sequence[UUID]) -> HttpResponse:

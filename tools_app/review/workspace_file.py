@@ -4,7 +4,6 @@ import asyncio
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Sum
 from pydantic import Field
 
 from tools_app import limits
@@ -41,9 +40,8 @@ class _File(Value):
 
 
 async def download(workspace: Workspace) -> File:
-    sizes = {"steps": Sum("last_seq", default=0), "size": Sum("stored_bytes", default=0)}
-    held = await in_reader(workspace.sessions.filter(is_listed=True).aggregate, **sizes)
-    return await bulk.run(limits.is_large(**held), write, workspace)
+    are_large = await in_reader(workspace.sessions.filter(is_listed=True).are_large)
+    return await bulk.run(are_large, write, workspace)
 
 
 def write(workspace: Workspace) -> File:

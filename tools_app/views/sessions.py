@@ -15,7 +15,7 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Session
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
-from tools_app.review import audit, overview, tallies
+from tools_app.review import audit, import_jobs, overview, tallies
 from tools_app.review.excerpts import excerpts
 from tools_app.review.exports import File
 from tools_app.runtime import actions
@@ -48,7 +48,7 @@ def index(request: PageRequest) -> HttpResponse:
             for session, excerpt in zip(page.items, excerpts(page.items, found.words), strict=True)
         ],
         "has_sessions": bool(page.items) or workspace.sessions.filter(is_listed=True).exists(),
-        "imports": [job for job in workspace.import_jobs.filter(is_finished=False) if job.is_under_way],
+        "imports": import_jobs.under_way(workspace),
     }
     return render(request, "sessions/index.html", context)
 

@@ -91,18 +91,17 @@ def _deed_without_a_call(answer: Answer) -> Iterator[Finding]:
     if not answer.tools or not all(wording.sounds_like_a_read(call.step.name) for call in answer.calls):
         return
     for claim in wording.claims_of_success(answer.text):
-        tool, own = _writer_for(claim, answer), wording.own_deeds_in(claim)
-        if tool and wording.names_deed_of(own, tool.name):
-            is_unfounded = all(map(wording.sounds_like_a_read, answer.given.tools_called()))
-        else:
-            # "It has been cancelled" may be what a read has shown, or what the person said.
-            is_unfounded = bool(tool) and " been " in claim and not answer.given.tools_called()
-            is_unfounded &= not (
-                tool and answer.question and wording.names_deed_of(answer.question.text, tool.name)
-            )
-        if tool and is_unfounded:
+        if (tool := _writer_for(claim, answer)) and _is_unfounded(claim, tool.name, answer):
             told = f"The answer reports something done, but {short_name(tool.name)} was never called."
             yield finding("no_tool_used", answer.step, told, answer.quote(claim), tool=tool.name)
+
+
+def _is_unfounded(claim: str, tool: str, answer: Answer) -> bool:
+    if wording.names_deed_of(wording.own_deeds_in(claim), tool):
+        return all(map(wording.sounds_like_a_read, answer.given.tools_called()))
+    # "It has been cancelled" may be what a read has shown, or what the person said.
+    is_echo = answer.question and wording.names_deed_of(answer.question.text, tool)
+    return " been " in claim and not is_echo and not answer.given.tools_called()
 
 
 def _from_memory(answer: Answer) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tools_app.analysis.failures import has_failed
+from tools_app.analysis.failures import has_succeeded
 from tools_app.analysis.findings.record import (
     Finding,
     Quote,
@@ -97,7 +97,7 @@ def _in_validation(call: Call, recovered: bool) -> Iterator[Finding]:
         else "The model did not recover with a valid call."
     )
     result = call.result
-    is_run = bool(result and result.imported and not result.error and not has_failed(result))
+    is_run = bool(result and result.imported and has_succeeded(result))
     yield finding(
         "invalid_arguments", verdict, f"{what}." if is_run else f"{what}. {then}", *evidence, tool=name
     )

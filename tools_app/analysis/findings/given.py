@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tools_app.analysis import wording
-from tools_app.analysis.failures import has_failed
+from tools_app.analysis.failures import has_succeeded
 from tools_app.analysis.grounding import Evidence
 from tools_app.analysis.sources import Gathered
 from tools_app.loop.log import Log
@@ -62,7 +62,7 @@ class Given:
             self.evidence.add(step.text)
         elif text := _text_in(step):
             self._tell(text)
-        if isinstance(step, ToolResult) and _has_succeeded(step):
+        if isinstance(step, ToolResult) and has_succeeded(step):
             self._tell(self._log.calls[step.call].step.raw_arguments)
 
     def has_word(self, stem: str) -> bool:
@@ -102,7 +102,7 @@ class Given:
     @cached_property
     def _earlier_texts(self) -> list[str]:
         succeeded = {
-            step.call for step in self._earlier if isinstance(step, ToolResult) and _has_succeeded(step)
+            step.call for step in self._earlier if isinstance(step, ToolResult) and has_succeeded(step)
         }
         texts = (
             step.raw_arguments if isinstance(step, ToolCall) and step.call in succeeded else _text_in(step)
@@ -122,7 +122,3 @@ def _text_in(step: Step) -> str:
     if isinstance(step, ToolResult | StrayResult):
         return step.content
     return step.text if isinstance(step, UserMessage) else ""
-
-
-def _has_succeeded(result: ToolResult) -> bool:
-    return not result.error and not has_failed(result)

@@ -7,11 +7,9 @@ from tools_app.formats.runs import traces
 from tools_app.formats.runs.exchanges import Run
 from tools_app.formats.runs.traces.spans import Span, is_trace
 from tools_app.formats.sessions import files
-from tools_app.formats.text.records import OnFault, Record, reported
+from tools_app.formats.text.records import WHOLE_FILE, OnFault, Record, reported
 from tools_app.formats.versions import SESSION
 from tools_app.refusal import Refusal
-
-_WHOLE_FILE = Record("", None)
 
 
 class Batch:
@@ -24,7 +22,7 @@ class Batch:
         """A record is a session in our own format. Traces wait for `traced`, since one can span several files."""
         found: list[Run | Record] = []
         handled_before = self._handled
-        with reported(_WHOLE_FILE, self._on_fault):
+        with reported(WHOLE_FILE, self._on_fault):
             unpacked = files.unpacked(content, self._room)
             self._room -= len(unpacked) if unpacked is not content else 0
             found += runs.read(self._others(files.records_in(unpacked, self._fault), found), self._fault)
@@ -33,7 +31,7 @@ class Batch:
         return found
 
     def traced(self) -> list[Run]:
-        with reported(_WHOLE_FILE, self._on_fault):
+        with reported(WHOLE_FILE, self._on_fault):
             return traces.read(self._spans, self._on_fault) if self._spans else []
         return []
 

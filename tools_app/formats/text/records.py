@@ -21,6 +21,8 @@ class Record(NamedTuple):
     value: Json
 
 
+WHOLE_FILE = Record("", None)
+
 # Told of a record that cannot be read. It may raise, to refuse the whole file.
 OnFault = Callable[[Record, Refusal], None]
 

@@ -4,10 +4,12 @@ from tools_app.formats.runs import values
 from tools_app.formats.runs.messages.content import all_words, parts_of, words_in
 from tools_app.formats.runs.transcript import Transcript
 from tools_app.formats.runs.values import either
+from tools_app.loop.steps import CallError
 from tools_app.schema.strict_json import Json, JsonObject
 
 _ONLY_FOR_THE_INTERFACE = ("source", "data-", "tool-approval-")
 _FAILED = ("error-text", "error-json", "execution-denied")
+_ERRORS: dict[str, CallError] = {"output-denied": "declined", "execution-denied": "declined"}
 
 
 def recognises(message: JsonObject) -> bool:
@@ -28,7 +30,10 @@ def read(message: JsonObject, transcript: Transcript) -> None:
         steps: list[list[JsonObject]] = [[]]
         for part in parts:
             # An interface's message holds a whole turn, with each result beside its call.
-            steps.append([]) if part.get("type") == "step-start" else steps[-1].append(part)
+            if part.get("type") == "step-start":
+                steps.append([])
+            else:
+                steps[-1].append(part)
         for step in filter(None, steps):
             _read_step(step, transcript)
     elif message["role"] == "tool":
@@ -80,9 +85,9 @@ def _read_outcome(call: JsonObject, name: str, transcript: Transcript) -> None:
             transcript.answer(call.get("toolCallId"), name, values.text(output))
         case "output-error" | "output-denied":
             reason = call.get("errorText") or values.dug(call, "approval", "reason")
-            transcript.answer(call.get("toolCallId"), name, values.text(reason), is_error=True)
-            if call["state"] == "output-denied":
-                transcript.rename_error("declined")
+            transcript.answer(
+                call.get("toolCallId"), name, values.text(reason), True, _ERRORS.get(call["state"])
+            )
 
 
 def _read_result(part: JsonObject, transcript: Transcript) -> None:
@@ -93,6 +98,6 @@ def _read_result(part: JsonObject, transcript: Transcript) -> None:
     elif kind in ("text", "json", *_FAILED):
         output = output.get("value", output.get("reason"))
     is_error = kind in _FAILED or bool(part.get("isError"))
-    transcript.answer(part.get("toolCallId"), part.get("toolName"), values.text(output), is_error)
-    if kind == "execution-denied":
-        transcript.rename_error("declined")
+    transcript.answer(
+        part.get("toolCallId"), part.get("toolName"), values.text(output), is_error, _ERRORS.get(str(kind))
+    )

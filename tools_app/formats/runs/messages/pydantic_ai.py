@@ -43,10 +43,12 @@ def _read_request(message: JsonObject, transcript: Transcript) -> None:
             case "tool-return" | "retry-prompt" as kind:
                 is_error = kind == "retry-prompt" or part.get("outcome") not in (None, "success")
                 transcript.answer(
-                    part.get("tool_call_id"), part.get("tool_name"), values.text(content), is_error
+                    part.get("tool_call_id"),
+                    part.get("tool_name"),
+                    values.text(content),
+                    is_error,
+                    "declined" if part.get("outcome") == "denied" else None,
                 )
-                if part.get("outcome") == "denied":
-                    transcript.rename_error("declined")
             case _:
                 transcript.skip("a part", part)
 

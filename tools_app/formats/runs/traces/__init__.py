@@ -12,7 +12,7 @@ from tools_app.formats.runs.traces import genai, openinference, requests, twins
 from tools_app.formats.runs.traces.readings import ModelReading, ToolReading
 from tools_app.formats.runs.traces.spans import Span
 from tools_app.formats.runs.traces.tool_spans import ToolSpan, ToolSpans
-from tools_app.formats.text.records import OnFault, Record, reported
+from tools_app.formats.text.records import WHOLE_FILE, OnFault, reported
 from tools_app.refusal import Refusal
 
 # Further up than any real trace nests, and a stop for one whose parents form a ring.
@@ -47,7 +47,7 @@ class _Trace:
         self.requests: dict[Span, twins.Request] = {}
         self.tools: dict[Span, ToolReading] = {}
         for span in sorted(spans.values(), key=lambda span: span.started):
-            with reported(Record("", None), on_fault), faults_named(f"The span {span.name[:80]}"):
+            with reported(WHOLE_FILE, on_fault), faults_named(f"The span {span.name[:80]}"):
                 reading = next((each.read(span) for each in CONVENTIONS if each.recognises(span)), None)
                 if isinstance(reading, ModelReading):
                     self.requests[span] = twins.Request(span, requests.read(span, reading), reading.clues)

@@ -1,11 +1,9 @@
 """Spans in the OpenInference conventions, which Phoenix and Arize use."""
 
 from tools_app.formats.runs import values
-from tools_app.formats.runs.messages.content import result_text
 from tools_app.formats.runs.threads import Clues
 from tools_app.formats.runs.traces.readings import ModelReading, ToolReading
 from tools_app.formats.runs.traces.spans import Span
-from tools_app.formats.runs.transcript import Transcript
 from tools_app.formats.runs.values import decoded, dug
 from tools_app.schema.strict_json import Json, JsonObject
 
@@ -80,7 +78,6 @@ def _tool(span: Span) -> ToolReading:
         result=None if output is None else values.text(output),
     )
     match dug(decoded(output), "data") or decoded(output):
-        case {"type": "tool", "tool_call_id": call_id, "content": content} as message:  # LangChain's
-            tool.call_id, tool.result = values.text(call_id), result_text(content, Transcript())
-            tool.is_error = message.get("status") == "error"
+        case {"type": "tool", "tool_call_id": _, "content": _} as message:
+            tool.unwrap(message)
     return tool

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from tools_app.formats.runs import values
+from tools_app.formats.runs.messages.content import result_text
 from tools_app.formats.runs.threads import Clues
+from tools_app.formats.runs.transcript import Transcript
 from tools_app.loop.steps import Usage
 from tools_app.schema.strict_json import Json, JsonObject
 
@@ -35,3 +38,9 @@ class ToolReading:
     # None if it was not recorded.
     result: str | None = None
     is_error: bool = False
+
+    def unwrap(self, message: JsonObject) -> None:
+        """Under LangChain, a span's output is the whole `ToolMessage`, with the result inside it."""
+        self.call_id = values.text(message["tool_call_id"])
+        self.result = result_text(message["content"], Transcript())
+        self.is_error = message.get("status") == "error"

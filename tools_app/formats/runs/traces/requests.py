@@ -1,7 +1,7 @@
 """The span of a request to a model, as a run that ends with that exchange."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
@@ -35,7 +35,7 @@ _BLANK = (
 
 
 def read(span: Span, reading: ModelReading) -> Run:
-    transcript = _fullest(_histories(reading)) or Transcript()
+    transcript = _fullest_history(reading)
     transcript.place, transcript.at = f"The span {span.name[:80]}", None
     if not transcript.preamble.system:
         transcript.instruct(all_words(reading.system, transcript), is_restated=True)
@@ -93,11 +93,18 @@ def _set_preamble(reading: ModelReading, transcript: Transcript) -> None:
         exchange.preamble = transcript.preamble
 
 
-def _histories(reading: ModelReading) -> Iterator[Callable[[], Transcript]]:
+def _fullest_history(reading: ModelReading) -> Transcript:
+    """If no spelling of it can be read, the last one's refusal says why."""
+    read, refusal = [], None
     for body in (reading.request_body, *reading.histories):
-        request = bodies.find({"messages": body} if isinstance(body, list) else body)
-        if request:
-            yield partial(bodies.begin, request.body)
+        if request := bodies.find({"messages": body} if isinstance(body, list) else body):
+            try:
+                read.append(bodies.begin(request.body))
+            except Refusal as refused:
+                refusal = refused
+    if refusal and not read:
+        raise refusal
+    return max(read, key=_rank, default=Transcript())
 
 
 def _best_reply(reading: ModelReading) -> Callable[[Transcript], None] | None:
@@ -125,19 +132,6 @@ def _is_cut(messages: Json) -> bool:
 
 def _say(text: Json, transcript: Transcript) -> None:
     transcript.reply().text = text
-
-
-def _fullest(ways: Iterator[Callable[[], Transcript]]) -> Transcript | None:
-    """If none can be read, the last one's refusal says why."""
-    read, refusal = [], None
-    for way in ways:
-        try:
-            read.append(way())
-        except Refusal as refused:
-            refusal = refused
-    if refusal and not read:
-        raise refusal
-    return max(read, key=_rank, default=None)
 
 
 def _rank(transcript: Transcript) -> tuple[int, int]:
