@@ -168,6 +168,12 @@ def test_a_call_with_no_result_is_flagged_and_the_session_can_be_continued(api):
     assert len(session.sent_results()) == 2
 
 
+def test_an_error_is_known_however_long_its_message(api):
+    result = MESSAGES[4] | {"content": json.dumps({"message": "No. " * 100, "error": "down"})}
+
+    assert api.imported([*MESSAGES[:4], result]).read().errors == ["tool_error"] * 2
+
+
 def test_a_result_for_no_call_and_an_opening_by_the_model_are_kept(api):
     done = api.imported([{"role": "assistant", "content": "Hello."}, MESSAGES[4]]).read()
 

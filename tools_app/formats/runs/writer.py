@@ -198,7 +198,7 @@ def _settings(options: str) -> tuple[Settings, dict[str, object]]:
 
 def _error(result: Result) -> CallError | None:
     """Two of the APIs have no flag, so applications put an `error` in the content."""
-    content = values.decoded(result.content) if '"error"' in result.content[:200] else None
+    content = values.decoded(result.content) if '"error"' in result.content else None
     says_so = (
         isinstance(content, dict) and content.get("error") and content.keys() <= {"error", "message", "code"}
     )
