@@ -117,7 +117,7 @@ def add_reply(
             with_call_fault(tool_call(journal.log, call), journal.log.rounds[-1].setup, journal.controls)
         )
     if not reply.calls:
-        journal.add(_ending(reply))
+        journal.add(ending_of(reply))
 
 
 def tool_call(log: Log, proposed: ProposedCall) -> ToolCall:
@@ -131,6 +131,8 @@ def tool_call(log: Log, proposed: ProposedCall) -> ToolCall:
         name=proposed.name,
         raw_arguments=proposed.arguments,
         arguments=arguments,
+        injected=proposed.injected,
+        replaced=proposed.replaced,
     )
 
 
@@ -167,7 +169,7 @@ def _request(log: Log, prompt: Prompt) -> Request:
     )
 
 
-def _ending(reply: Reply) -> FinalAnswer | TurnError:
+def ending_of(reply: Reply) -> FinalAnswer | TurnError:
     if reply.promised_calls:
         message = f"The model stopped with the reason “{reply.stop_reason}”, but its reply holds no call."
         return TurnError(error="no_call", message=message)

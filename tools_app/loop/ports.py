@@ -8,7 +8,7 @@ from tools_app.loop.controls import Controls
 from tools_app.loop.history import Prompt
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Identity, OfferedTool, Setup
-from tools_app.loop.steps import CallError, Step, Usage
+from tools_app.loop.steps import CallError, CallFault, Step, Usage
 from tools_app.schema.strict_json import Json, JsonObject
 
 Channel = Literal["text", "reasoning", "arguments"]
@@ -20,6 +20,9 @@ class ProposedCall:
     id: str = ""
     name: str = ""
     arguments: str = ""
+    # The fault that was put into it, and the arguments that the model had sent.
+    injected: CallFault | None = None
+    replaced: str = ""
 
 
 @dataclass
@@ -34,6 +37,8 @@ class Reply:
     cost_usd: float | None = None
     native: Json = None
     wire: bytes = b""
+    # The server's name for it, by which a later request can go on from it.
+    id: str = ""
 
 
 @dataclass

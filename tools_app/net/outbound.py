@@ -82,8 +82,10 @@ async def request(
     seconds: float,
     max_bytes: int,
     may_reach_private: bool,
+    stall_seconds: float | None = None,
 ) -> AsyncIterator[Download]:
-    timeout = httpx2.Timeout(limits.STALL_SECONDS, connect=limits.CONNECT_SECONDS)
+    stall_seconds = stall_seconds or limits.STALL_SECONDS
+    timeout = httpx2.Timeout(stall_seconds, connect=limits.CONNECT_SECONDS)
     outgoing = httpx2.Request(method, url, content=content, extensions={"timeout": timeout.as_dict()})
     outgoing.headers.update({"user-agent": "tool-playground"})
     outgoing.headers.update(headers)
@@ -99,7 +101,7 @@ async def request(
     except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
         raise NetworkFailure("unreachable", f"Could not connect to {host}: {error}.") from None
     except httpx2.TimeoutException:
-        raise NetworkFailure("stalled", f"{host} sent nothing for {limits.STALL_SECONDS} s.") from None
+        raise NetworkFailure("stalled", f"{host} sent nothing for {stall_seconds} s.") from None
     except httpx2.HTTPError as error:
         raise NetworkFailure(
             "dropped", f"The connection to {host} broke off ({type(error).__name__})."

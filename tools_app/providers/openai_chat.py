@@ -95,6 +95,8 @@ class ChatReader(Reader):
         self.extras |= given(extra_content=message.get("extra_content"))
         for fragment in message.get("tool_calls") or []:
             self._read_fragment(fragment)
+        if message.get("function_call"):  # The answer to a request with `functions` in place of `tools`.
+            self._read_fragment({"function": message["function_call"]})
 
     def _read_content(self, content: Json) -> None:
         if not isinstance(content, list):
@@ -184,17 +186,21 @@ class OpenAIChat(Dialect):
             body |= given(
                 tool_choice=_tool_choice(prompt), parallel_tool_calls=None if settings.parallel else False
             )
-        # OpenAI has retired `max_tokens`, and other servers know nothing else.
-        is_openai = host == "api.openai.com" or host.endswith(".openai.azure.com")
-        limit_key = "max_completion_tokens" if is_openai else "max_tokens"
         return body | given(
-            **{limit_key: settings.max_tokens},
+            **{output_limit_key(setup.model): settings.max_tokens},
             temperature=settings.temperature,
             reasoning_effort=settings.reasoning_effort,
             stream=True,
             # Mistral reports usage unasked.
             stream_options=None if host == "api.mistral.ai" else {"include_usage": True},
         )
+
+
+def output_limit_key(model: ModelSpec) -> str:
+    """OpenAI has retired `max_tokens`, and other servers know nothing else."""
+    host = urlsplit(model.base_url).hostname or ""
+    is_openai = host == "api.openai.com" or host.endswith(".openai.azure.com")
+    return "max_completion_tokens" if is_openai else "max_tokens"
 
 
 def _messages(prompt: Prompt) -> Iterator[JsonObject]:

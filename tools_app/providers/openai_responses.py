@@ -56,6 +56,7 @@ class ResponsesReader(Reader):
             for part in item.get("summary") or item.get("content") or []
         ]
         return Reply(
+            id=str(self.response.get("id") or ""),
             text="".join(part.get("text") or "" for part in parts),
             reasoning="\n\n".join(part.get("text") or "" for part in thoughts),
             calls=[

@@ -4,6 +4,8 @@ import asyncio
 import json
 from dataclasses import dataclass, field
 
+import httpx2
+
 from tools_app import limits
 from tools_app.loop.history import Prompt
 from tools_app.loop.ports import OnDelta, Reply, TurnFailure
@@ -18,7 +20,7 @@ TRAILER_SECONDS = 2
 LISTING_SECONDS = 15
 
 # What a reader raises when the data has another shape than its API's.
-_WRONG_SHAPE = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
+WRONG_SHAPE = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 @dataclass
@@ -74,7 +76,7 @@ class RemoteProvider:
             raise TurnFailure(failure.kind, failure.message) from None
         try:
             return sorted(map(self._in_replies.text, self.dialect.model_names(json.loads(body))))
-        except _WRONG_SHAPE:
+        except WRONG_SHAPE:
             raise errors.not_the_api(download.response.status_code, self._in_errors.body(body), url) from None
 
     def _headers(self, url: str) -> dict[str, str]:
@@ -103,7 +105,7 @@ class RemoteProvider:
             raise TurnFailure("dropped", "The reply broke off before its end, so nothing in it was run.")
         try:
             return self._in_replies.reply(reader.finish())
-        except _WRONG_SHAPE:
+        except WRONG_SHAPE:
             raise errors.not_the_api(200, self._in_errors.body(received), url) from None
 
     async def _check_status(self, download: Download, url: str) -> None:
@@ -119,26 +121,28 @@ class RemoteProvider:
                 await _read_events(download, reader)
             else:
                 reader.read_whole(json.loads(await download.read()))
-        except _WRONG_SHAPE:
+        except WRONG_SHAPE:
             body = self._in_errors.body(download.body)
             raise errors.not_the_api(download.response.status_code, body, url) from None
 
 
 async def _read_events(download: Download, reader: Reader) -> None:
     async for event in download.events():
-        if event.data.strip() in ("", "[DONE]"):
-            continue
-        try:
-            data = json.loads(event.data)
-        except json.JSONDecodeError:
-            if event.event == "error":
-                raise errors.from_error(event.data) from None
-            raise TurnFailure(
-                "dropped", "The stream holds an event that is cut off or is not JSON."
-            ) from None
-        if event.event == "error":
-            raise errors.from_error(data.get("error") or data)
         was_complete = reader.is_complete
-        reader.read_event(data)
+        read_event(event, reader)
         if reader.is_complete and not was_complete:
             download.wait_at_most(TRAILER_SECONDS)
+
+
+def read_event(event: httpx2.ServerSentEvent, reader: Reader) -> None:
+    if event.data.strip() in ("", "[DONE]"):
+        return
+    try:
+        data = json.loads(event.data)
+    except json.JSONDecodeError:
+        if event.event == "error":
+            raise errors.from_error(event.data) from None
+        raise TurnFailure("dropped", "The stream holds an event that is cut off or is not JSON.") from None
+    if event.event == "error":
+        raise errors.from_error(data.get("error") or data)
+    reader.read_event(data)

@@ -1,0 +1,93 @@
+"""What the servers of all four APIs do, each in its own spelling."""
+
+import json
+import re
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator
+from typing import ClassVar
+
+from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt
+from tools_app.loop.ports import ProposedCall, Reply
+from tools_app.loop.setup import ModelSpec, Setup
+from tools_app.providers.dialect import Dialect
+from tools_app.refusal import Forbidden
+from tools_app.schema import strict_json
+from tools_app.schema.strict_json import BadJson, Json, JsonObject
+
+MAX_TEXT_CHUNKS = 20
+
+
+class Vendor(ABC):
+    dialect: ClassVar[Dialect]
+    # The path of a request for a reply. SDKs disagree on whether the version belongs to the base URL.
+    route: ClassVar[re.Pattern[str]]
+    # The same as a path under a model's base URL. Its fields are the route's groups.
+    path: ClassVar[str]
+    call_prefix: ClassVar[str] = "call_"
+
+    @abstractmethod
+    def error(self, status: int, code: str, message: str) -> JsonObject: ...
+
+    @abstractmethod
+    def whole(self, reply: Reply, model: str) -> JsonObject:
+        """The body of a reply that is not streamed. A real model's signatures are kept."""
+
+    @abstractmethod
+    def events(self, reply: Reply, model: str) -> Iterator[JsonObject]: ...
+
+    @abstractmethod
+    def confined(self, body: JsonObject, model: ModelSpec, most_tokens: int) -> JsonObject:
+        """A request that can cost no more than its own size and one reply of this model and length."""
+
+    def stream(self, reply: Reply, model: str) -> Iterator[bytes]:
+        for event in self.events(reply, model):
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            yield f"{name}data: {json.dumps(event)}\n\n".encode()
+
+    def as_history(self, reply: Reply) -> list[JsonObject]:
+        """A reply is spelled much as it is when it goes back in a request."""
+        calls = [
+            AnsweredCall(call.id, call.name, _as_object(call), call.arguments, "", is_error=False)
+            for call in reply.calls
+        ]
+        prompt = Prompt(Setup(model=ModelSpec(name="", api="")), [ModelTurn(reply.text, calls, reply.native)])
+        entries: list[JsonObject] = self.dialect.spell(prompt)[self.dialect.history_key]
+        return entries
+
+
+def new_id(prefix: str) -> str:
+    return prefix + secrets.token_hex(12)
+
+
+def pieces_of(text: str) -> list[str]:
+    words = re.findall(r"\s+|\S+\s*", text)
+    per_piece = len(words) // MAX_TEXT_CHUNKS + 1
+    return ["".join(words[start : start + per_piece]) for start in range(0, len(words), per_piece)]
+
+
+def only(holder: JsonObject, keys: Collection[str]) -> JsonObject:
+    return {key: value for key, value in holder.items() if key in keys}
+
+
+def at_most(most: int, *asked: Json) -> int:
+    return min([most, *(each for each in asked if type(each) is int and each > 0)])
+
+
+def require_kinds(parts: Json, *allowed: str | None) -> None:
+    """A picture, a file or a tool that the vendor runs costs more than the bytes that name it."""
+    for part in parts if isinstance(parts, list) else [parts]:
+        if isinstance(part, dict) and part.get("type") not in allowed:
+            raise not_lent(str(part.get("type")))
+
+
+def not_lent(what: str) -> Forbidden:
+    return Forbidden(f"A lent model takes text and function tools only, and this request has “{what[:60]}”.")
+
+
+def _as_object(call: ProposedCall) -> Json:
+    """Where an API has an object, broken arguments stand as the text that they are."""
+    try:
+        return strict_json.loads(call.arguments or "{}")
+    except BadJson:
+        return call.arguments
