@@ -11,6 +11,8 @@ django_application: Any = get_asgi_application()
 # These import models, which needs the app registry that the call above loads.
 from playground.guards import Message, Receive, Send, limit_body, require_same_origin
 from playground.handlers import ApiHandler, AsyncViewHandler, has_async_view
+from tools_app.models.recorder import PATH_PREFIX
+from tools_app.recording import route as recorders
 from tools_app.server.lifespan import lifespan
 from tools_app.urls import socket_urlpatterns
 
@@ -18,6 +20,12 @@ api_application, async_view_application = ApiHandler(), AsyncViewHandler()
 
 
 async def http(scope: Message, receive: Receive, send: Send) -> None:
+    # A recorder has limits of its own, and words its refusals as each vendor does.
+    await (recorders.serve if scope["path"].startswith(PATH_PREFIX) else site)(scope, receive, send)
+
+
+@limit_body
+async def site(scope: Message, receive: Receive, send: Send) -> None:
     if scope["path"].startswith("/api/"):
         await api_application(scope, receive, send)
     elif has_async_view(scope["path"]):
@@ -28,7 +36,7 @@ async def http(scope: Message, receive: Receive, send: Send) -> None:
 
 application = ProtocolTypeRouter(
     {
-        "http": limit_body(http),
+        "http": http,
         "websocket": require_same_origin(CookieMiddleware(URLRouter(socket_urlpatterns))),
         "lifespan": lifespan,
     }

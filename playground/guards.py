@@ -12,6 +12,7 @@ from django.http.request import split_domain_port, validate_host
 
 from tools_app import limits
 from tools_app.access import visitors
+from tools_app.limits import DRAINED_BYTES
 from tools_app.refusal import StorageFailure
 from tools_app.runtime.database import in_writer
 
@@ -20,8 +21,6 @@ Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 Application = Callable[..., Awaitable[None]]
 
-# A client that is still sending often misses the answer, so a moderate excess is read and thrown away.
-DRAINED_BYTES = 100 * limits.MB
 _TAKE_SESSIONS = ("/api/sessions/import", "/sessions/import/", "/api/workspace/import", "/settings/import/")
 _TAKE_EXPORTS = (
     *_TAKE_SESSIONS,

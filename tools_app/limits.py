@@ -7,6 +7,8 @@ UPLOAD_BYTES = 10 * MB
 SESSION_FILE_BYTES = 64 * MB
 # What the host may import, so that any file which was exported comes back.
 OWN_FILE_BYTES = 2048 * MB
+# A client that is still sending often misses a refusal, so up to this much is read and thrown away.
+DRAINED_BYTES = 100 * MB
 UNPACKED_BODY_BYTES = 512 * MB
 IMPORT_SECONDS = 60
 IMPORTS_AT_ONCE = 4
@@ -62,6 +64,18 @@ RETRY_WAIT_SECONDS = 120
 # Of any setting or budget: what a 32-bit column holds.
 TOKENS = 2_000_000_000
 
+RECORDED_REQUEST_BYTES = 32 * MB
+RECORDED_PER_MINUTE = 60_000
+RECORDED_AT_ONCE = 2000
+# An application chooses its own patience, so a recorder has more than our loop.
+RELAY_SECONDS = 3600
+RELAY_STALL_SECONDS = 900
+SPANS_PER_REQUEST = 10_000
+SESSIONS_KEPT = 1000
+MOST_SESSIONS_KEPT = 100_000
+# Requests that have been passed on, and are still to be saved.
+UNSAVED_BYTES = 256 * MB
+
 GUESTS_PER_ROOM = 1000
 LENT_OUTPUT_TOKENS = 1_000_000
 JOINS_PER_MINUTE = 1200
@@ -69,12 +83,15 @@ WRONG_CODES_PER_MINUTE = 300
 WRONG_PASSWORDS_PER_MINUTE = 10
 
 GUEST_BYTES = 40 * MB
-GUEST_ROWS = {"sessions": 2000, "tools": 500, "chat_models": 50, "trials": 50}
+GUEST_ROWS = {"sessions": 2000, "tools": 500, "chat_models": 50, "trials": 50, "recorders": 20}
 GUEST_RUNS = 4
 GUEST_CHANGES_PER_MINUTE = 600
 GUEST_RUNS_PER_TRIAL = 200
 GUEST_TOOL_SECONDS = 30
 GUEST_RESULT_BYTES = 64 * KB
+GUEST_RECORDED_REQUEST_BYTES = 2 * MB
+GUEST_RECORDED_PER_MINUTE = 600
+GUEST_SESSIONS_KEPT = 200
 
 # Work on more than this goes to a child process, where it cannot hold up the server.
 LARGE_STEPS = 2000

@@ -9,6 +9,8 @@ from tools_app.views import (
     judging,
     lessons,
     presenting,
+    recorder_socket,
+    recorders,
     remarks,
     review,
     rooms,
@@ -102,6 +104,14 @@ trial_patterns = [
     path("setups/<int:index>/delete/", trial_parts.remove, {"part": "setups"}, name="delete-trial-setup"),
 ]
 
+recorder_patterns = [
+    path("", recorders.show, name="recorder"),
+    path("lines/", recorders.lines, name="recorder-lines"),
+    path("change/", recorders.change, name="change-recorder"),
+    path("renew/", recorders.renew, name="renew-recorder"),
+    path("delete/", recorders.delete, name="delete-recorder"),
+]
+
 room_patterns: list[URLPattern | URLResolver] = [
     path("", rooms.show, name="room"),
     path("edit/", rooms.edit, name="edit-room"),
@@ -145,6 +155,7 @@ urlpatterns = [
     path("lessons/", lessons.index, name="lessons"),
     path("lessons/<slug:slug>/", lessons.show, name="lesson"),
     path("lessons/<slug:slug>/check/", lessons.check, name="check-lesson"),
+    path("lessons/<slug:slug>/loop.py", lessons.download_program, name="lesson-program"),
     path("lessons/<slug:slug>/restart/", lessons.restart, name="restart-lesson"),
     path("sessions/", sessions.index, name="sessions"),
     path("sessions/new/", workbench.new_session, name="new-session"),
@@ -155,6 +166,8 @@ urlpatterns = [
     path("sessions/links/<uuid:list_id>/revoke/", ticked.revoke, name="revoke-list"),
     path("sessions/import/", importing.import_file, name="import-session"),
     path("sessions/import/<uuid:job_id>/", importing.show_job, name="import-job"),
+    path("sessions/recorders/", recorders.index, name="recorders"),
+    path("sessions/recorders/<uuid:recorder_id>/", include(recorder_patterns)),
     path("sessions/audit/", sessions.list_writes, name="audit"),
     path("sessions/<uuid:session_id>/", include(session_patterns)),
     path("shared/<slug:token>/", include([*viewer_patterns, path("", review.replay, name="shared")])),
@@ -196,5 +209,6 @@ socket_urlpatterns = [
     path("watch/<uuid:watched>/socket/", socket.TimelineConsumer.as_asgi()),
     path("follow/<uuid:followed>/socket/", socket.TimelineConsumer.as_asgi()),
     path("rooms/<str:code>/screen/<uuid:followed>/socket/", socket.TimelineConsumer.as_asgi()),
+    path("sessions/recorders/<uuid:recorder_id>/socket/", recorder_socket.RecorderConsumer.as_asgi()),
     re_path("", WebsocketDenier.as_asgi()),
 ]

@@ -1,14 +1,3 @@
 import "./workbench/composer.js";
+import "./workbench/rename.js";
 import "./workbench/setup.js";
-
-const title = document.getElementById("title");
-const rename = document.getElementById("rename");
-
-rename?.closest("details").addEventListener("toggle", ({ target }) => {
-  if (target.open) rename.elements.title.value = title.textContent;
-});
-rename?.addEventListener("htmx:after:request", ({ detail }) => {
-  if (detail.ctx.response.status !== 204) return;
-  title.textContent = rename.elements.title.value;
-  rename.closest("details").open = false;
-});

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Q
@@ -28,6 +29,12 @@ class Viewer:
     may_fork: bool = False
     # The shared list that they came through.
     list_url: str = ""
+    # Someone's application runs the session, so nobody here can act in it.
+    is_observed: bool = False
+
+    @classmethod
+    def of(cls, session: Session, url: str, **rights: Any) -> "Viewer":
+        return cls(session.id, url, is_observed=session.is_observed, **rights)
 
     def mask(self, of_session: Mask) -> Mask:
         return Mask() if self.is_owner and self.reveals else of_session
@@ -55,15 +62,17 @@ def admit(
     if token and member:
         session = get_object_or_404(Session, id=member, shared_lists__token=token)
         url, list_url = reverse("shared-member", args=[token, member]), reverse("shared-list", args=[token])
-        return session, Viewer(session.id, url, list_url=list_url)
+        return session, Viewer.of(session, url, list_url=list_url)
     if token:
         session = get_object_or_404(Session, share_token=token)
-        return session, Viewer(session.id, session.share_url)
+        return session, Viewer.of(session, session.share_url)
     if not workspace:
         raise Http404
     if session_id:
         session = own_session(workspace, session_id)
-        return session, Viewer(session.id, session.get_absolute_url(), True, REVEAL_COOKIE in cookies)
+        return session, Viewer.of(
+            session, session.get_absolute_url(), is_owner=True, reveals=REVEAL_COOKIE in cookies
+        )
     if watched:
         # A host may watch their own sessions, and those of the guests in their rooms.
         seen, url = (
@@ -80,4 +89,4 @@ def admit(
         seen = Q(screens__workspace=workspace) if workspace.is_host else Q(screens__guests=workspace)
         url = reverse("follow-session", args=[followed])
     session = get_object_or_404(Session.objects.filter(seen & Q(id=watched or followed))[:1])
-    return session, Viewer(session.id, url, is_owner=session.workspace_id == workspace.id, may_fork=True)
+    return session, Viewer.of(session, url, is_owner=session.workspace_id == workspace.id, may_fork=True)

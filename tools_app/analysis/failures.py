@@ -10,6 +10,7 @@ from tools_app.schema.strict_json import Json, JsonObject
 # An error is short. A longer result that mentions one is data about it, such as a log.
 LONGEST_ERROR_CHARS = 4000
 SHORT_CHARS = 200
+REFUSAL_CHARS = 500
 MOST_KEYS = 6
 
 _OPENS_AS_ERROR = re.compile(
@@ -32,6 +33,15 @@ _SHORT_ERROR = re.compile(
     r"|^invalid|^missing|is required|must be an?|not allowed|insufficient \w+)",
     re.IGNORECASE,
 )
+_REFUSAL = re.compile(
+    r"""^[\W_]{0,9}(?:refus|reject|denied|forbidden|blocked|invalid)
+    |\b(?:call|arguments?)[ ](?:is[ ]|was[ ]|were[ ])?(?:refused|rejected)
+    |\b(?:unexpected|unknown|unrecogni[sz]ed|extra|additional|invalid|bad|missing|illegal|unsupported)
+        [ _](?:required[ ])?(?:keyword|key|argument|parameter|field|propert|input)
+    |\bnot[ ](?:permitted|allowed|accepted|valid|an?[ ](?:valid|known|parameter|argument)|in[ ]the[ ]schema)
+    |\b(?:match|breaks?|violates?)[ ](?:the|its)[ ]schema""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _PRINTED_ERROR = re.compile(
     r"\{(?:'error': (?!None|False|'')|'(?:success|ok)': False|'status': '(?:error|fail))"
 )
@@ -44,8 +54,17 @@ def has_failed(result: ToolResult) -> bool:
     """Not for a call that has no result of its own: nobody knows how that went."""
     if result.error:
         return result.error not in ("interrupted", "cancelled")
-    text = result.content[:LONGEST_ERROR_CHARS].strip()
-    if len(result.content) > LONGEST_ERROR_CHARS:
+    return _reads_as_error(result.content)
+
+
+def is_refusal(content: str) -> bool:
+    """Whether the answer to a call that may be at fault turns it down. People word that in many ways."""
+    return _reads_as_error(content) or (len(content) <= REFUSAL_CHARS and bool(_REFUSAL.search(content)))
+
+
+def _reads_as_error(content: str) -> bool:
+    text = content[:LONGEST_ERROR_CHARS].strip()
+    if len(content) > LONGEST_ERROR_CHARS:
         return not text.startswith(("{", "[")) and bool(_OPENS_AS_ERROR.match(text))
     try:
         return _says_failed(from_json(text))

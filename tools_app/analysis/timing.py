@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from tools_app.loop.log import Log
-from tools_app.loop.setup import MANUAL
 from tools_app.loop.steps import Confirmation, ModelResponse, Retry, Step, ToolResult, TurnError, Validation
 
 Party = Literal["model", "app", "tool", "person"]
@@ -30,17 +29,17 @@ def spans(turn: list[Step], log: Log) -> Iterator[Span]:
     for step in turn:
         call, round_ = log.call_of(step), log.round_of(step.seq)
         match step:
-            case ModelResponse(duration_ms=None) if round_ and round_.setup.model.api != MANUAL:
+            case ModelResponse(duration_ms=None) if round_ and not round_.is_for_a_person:
                 pass  # The file did not time it.
             case ToolResult(imported=True, duration_ms=float()) if call:
                 yield Span(step, "tool", call.step.name, _ending_at(step), step.at)
             case ModelResponse() if round_:
                 model = round_.setup.model
                 start = _ending_at(step) if step.duration_ms is not None else round_.request.at
-                yield Span(step, "person" if model.api == MANUAL else "model", model.name, start, step.at)
+                yield Span(step, "person" if round_.is_for_a_person else "model", model.name, start, step.at)
             case TurnError() | Retry() if round_ and step.seq == round_.request.seq + 1:
                 yield Span(step, "model", f"{round_.setup.model.name}, no reply", round_.request.at, step.at)
-            case Validation() if call and not (call.result and call.result.imported):
+            case Validation() if call and not call.is_someone_elses:
                 yield Span(step, "app", f"validate {call.step.name}", _ending_at(step), step.at)
             case Confirmation() if call and call.first_validation:
                 yield Span(step, "person", f"confirm {call.step.name}", call.first_validation.at, step.at)

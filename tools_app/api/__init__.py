@@ -7,7 +7,17 @@ from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 
-from tools_app.api import chat_models, many_sessions, review, rooms, sessions, tools, trials, workspace
+from tools_app.api import (
+    chat_models,
+    many_sessions,
+    recorders,
+    review,
+    rooms,
+    sessions,
+    tools,
+    trials,
+    workspace,
+)
 from tools_app.api.auth import TokenAuth
 from tools_app.loop.values import refusal_for
 from tools_app.middleware import AsyncView
@@ -29,6 +39,7 @@ api = NinjaAPI(title="Tool Playground", version="1", auth=TokenAuth(), parser=St
 api.add_router("tools", tools.router, tags=["tools"])
 api.add_router("models", chat_models.router, tags=["models"])
 api.add_router("sessions", sessions.router, tags=["sessions"])
+api.add_router("recorders", recorders.router, tags=["recorders"])
 api.add_router("trials", trials.router, tags=["trials"])
 api.add_router("rooms", rooms.router, tags=["rooms"])
 api.add_router("", workspace.router, tags=["workspace"])

@@ -108,6 +108,9 @@ class SessionSummary(BaseModel, from_attributes=True):
     # For a sub-agent's run: the session that began it, and the step of that call.
     caller: UUID | None = Field(validation_alias=AliasChoices("caller_id", "caller"))
     caller_seq: Annotated[int | None, _NONE_IF_EMPTY]
+    # Someone's application runs it. It has a `recorder` until that is deleted.
+    is_observed: bool
+    recorder: UUID | None = Field(validation_alias=AliasChoices("recorder_id", "recorder"))
     verdict: Annotated[str | None, _NONE_IF_EMPTY]
     turns: int
     totals: Totals
@@ -125,17 +128,23 @@ class TurnOut(BaseModel):
     steps: list[Annotated[Step, Field(discriminator="kind")]]
 
     @classmethod
-    def of(cls, session_id: UUID, log: Log, after: int = 0) -> "TurnOut":
-        pending = [call.id for call in log.pending]
+    def of(cls, session_id: UUID, log: Log, after: int = 0, is_observed: bool = False) -> "TurnOut":
+        pending = [] if is_observed else [call.id for call in log.pending]
         stage = next_stage(log) if log.is_paused else None
         return TurnOut(
             id=session_id,
-            status=status_of(log),
+            status=status_of(log, is_observed),
             pending=pending,
             paused_before=described(stage) if stage else None,
             awaits_reply=log.awaits_reply,
             steps=log.after(after),
         )
+
+    @classmethod
+    def read_after(cls, session: Session, seq: int = 0) -> "TurnOut":
+        session.refresh_from_db()
+        log = session.stored_log.rounds(seq, session.last_seq) if seq else session.log()
+        return TurnOut.of(session.id, log, seq, session.is_observed)
 
     @classmethod
     async def after(cls, run: Run, wait: bool = True) -> "TurnOut":
@@ -163,9 +172,9 @@ class SessionOut(TurnOut, SessionSummary):
 
     @classmethod
     def read(cls, session: Session) -> "SessionOut":
-        session.refresh_from_db()
+        turn = TurnOut.read_after(session)
         return cls(
-            **dict(SessionSummary.model_validate(session)) | dict(TurnOut.of(session.id, session.log())),
+            **dict(SessionSummary.model_validate(session)) | dict(turn),
             model=session.model_id,
             tools=list(session.offer_set.order_by("id").values_list("tool_id", flat=True)),
             system=session.system,

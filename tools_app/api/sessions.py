@@ -19,6 +19,7 @@ from tools_app.loop.ports import ProposedCall
 from tools_app.models import Session
 from tools_app.providers.dialect import arguments_text
 from tools_app.providers.translation import translate
+from tools_app.recording import stand_ins
 from tools_app.refusal import NotFound
 from tools_app.review.search import Search
 from tools_app.runtime import actions, bulk, setups
@@ -85,8 +86,12 @@ async def give_result(
 @router.post("/{uuid:session_id}/reply", response=TurnOut)
 async def give_reply(request: ApiRequest, session_id: UUID, body: ReplyIn, wait: bool = True) -> TurnOut:
     """The reply of a manual model."""
-    await find(request.auth.sessions, session_id)
+    session = await find(request.auth.sessions, session_id)
     calls = [ProposedCall(name=call.name, arguments=arguments_text(call.arguments)) for call in body.calls]
+    if session.is_observed:
+        return await in_reader(
+            TurnOut.read_after, session, await stand_ins.hand_over(session_id, body.text, calls)
+        )
     return await TurnOut.after(await actions.give_reply(session_id, body.text, calls), wait)
 
 

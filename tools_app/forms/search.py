@@ -21,12 +21,15 @@ class SearchForm(Form):
     model = forms.CharField(required=False, widget=forms.Select)
     outcome = forms.ChoiceField(required=False, choices=[("", "Any"), *OUTCOMES.items()])
     tag = forms.CharField(required=False, widget=forms.Select)
+    recorder = forms.UUIDField(required=False, widget=forms.Select)
     since = forms.DateField(label="Started from", required=False, widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
 
     @property
     def filters(self) -> list[forms.BoundField]:
-        return [field for field in self if field.name != "q"]
+        """Most people have no recorder, and are spared that one."""
+        has_recorders = len(self.fields["recorder"].widget.choices) > 1
+        return [field for field in self if field.name != "q" and (field.name != "recorder" or has_recorders)]
 
     @property
     def is_filtered(self) -> bool:
@@ -36,6 +39,11 @@ class SearchForm(Form):
         for name in ("tool", "failed", "model", "tag"):
             values = dict.fromkeys(["", *values_of_facet(workspace, name, most), self[name].value() or ""])
             self.fields[name].widget.choices = [(value, value or "Any") for value in values]
+        recorders = {"": "Any or none"} | {
+            str(each.id): each.name for each in workspace.recorders.only("name")
+        }
+        recorders.setdefault(self["recorder"].value() or "", "A deleted recorder")
+        self.fields["recorder"].widget.choices = list(recorders.items())
         codes = dict.fromkeys(["", ANY_PROBLEM, *KINDS, self["finding"].value() or ""])
         self.fields["finding"].widget.choices = [(code, _title_of(code)) for code in codes]
 

@@ -12,13 +12,15 @@ from tools_app import limits
 from tools_app.examples import example_tools
 from tools_app.formats import text
 from tools_app.formats.versions import LESSON
-from tools_app.lessons.goals import Goal
+from tools_app.lessons.goals import Answered, Goal
 from tools_app.loop.setup import Identity, Settings, ToolSpec
 from tools_app.loop.values import Value, parse
 from tools_app.providers.scripted.script import Script
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json
 
+# In a lesson's program, this stands for the learner's own recorder.
+URL_PLACEHOLDER = "RECORDER_URL"
 BUILT_IN = Path(__file__).parent / "files"
 
 
@@ -27,6 +29,8 @@ class Lesson(Value):
     version: int = LESSON.version
     slug: str
     reading: str
+    # NAME.py, for a lesson with an `answered` check. The learner runs it, and the goals judge what is recorded.
+    program: str = ""
     title: str = Field(min_length=1, max_length=limits.NAME_CHARS - 10)
     task: str
     hint: str = ""
@@ -86,8 +90,10 @@ def _read(path: Path) -> Lesson:
                 "A lesson has a name in Latin letters, and fields such as `title`, `task` and `goals`."
             )
         LESSON.check(LESSON.header | data)
-        return parse(
-            Lesson, data | {"slug": slug, "reading": text.decoded(path.with_suffix(".md").read_bytes())}
-        )
+        beside = {"slug": slug, "reading": text.decoded(path.with_suffix(".md").read_bytes())}
+        lesson, program = parse(Lesson, data | beside), path.with_suffix(".py")
+        if not any(isinstance(check, Answered) for goal in lesson.goals for check in goal.turn):
+            return lesson
+        return lesson.model_copy(update={"program": text.decoded(program.read_bytes())})
     except (OSError, Refusal) as error:
         raise Refusal(f"The lesson {path} cannot be used. {error}") from None

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from tools_app.analysis.failures import is_refusal
 from tools_app.analysis.trials.checks import AnyCheck, BaseCheck, Turn, mentions
 from tools_app.lessons.probes import Bench, Probe, gives
 from tools_app.loop.log import Call, Log
@@ -52,6 +53,39 @@ class CallEndsWith(BaseCheck):
                 or (result.original_bytes or len(result.content.encode())) <= self.max_bytes
             )
             and (not self.approved or (call.confirmation and call.confirmation.approved))
+        )
+
+
+class Answered(BaseCheck):
+    """What the learner's own program sent back for a call. Only its words can say whether that is a refusal."""
+
+    label = "A program answers a call"
+    kind: Literal["answered"] = "answered"
+    tool: str
+    arguments: JsonObject = {}
+    # True for only the calls that keep to the schema.
+    valid: bool = False
+    refused: bool
+    # Text that the result must not hold.
+    withholds: str = ""
+
+    def expected(self) -> str:
+        return f"the program {'refuses' if self.refused else 'runs'} a call to {self.tool}"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        return any(map(self._fits, turn.calls)), turn.calls_made
+
+    def _fits(self, call: Call) -> bool:
+        result = call.result
+        return bool(
+            result
+            and result.imported
+            and result.error != "interrupted"
+            and call.step.name == self.tool
+            and contains(call.step.arguments or {}, self.arguments)
+            and (not self.valid or (call.validation and call.validation.ok))
+            and self.refused == bool(result.error or is_refusal(result.content))
+            and not (self.withholds and self.withholds in result.content)
         )
 
 
@@ -116,7 +150,7 @@ class Goal(Value):
     """A turn that passes all the checks, a tool that passes a test, both of these, or a question."""
 
     text: str
-    turn: list[Annotated[AnyCheck | CallEndsWith | Together, Field(discriminator="kind")]] = []
+    turn: list[Annotated[AnyCheck | CallEndsWith | Answered | Together, Field(discriminator="kind")]] = []
     tool: ToolTest | None = None
     options: list[str] = []
     answer: str = ""

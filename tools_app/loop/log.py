@@ -47,6 +47,10 @@ class Round:
     response: ModelResponse | None = None
     calls: list["Call"] = field(default_factory=list)
 
+    @property
+    def is_for_a_person(self) -> bool:
+        return self.setup.model.api == MANUAL or self.request.answerer == "person"
+
     @cached_property
     def sensitive_keys(self) -> set[str]:
         return {path.rpartition(".")[2] for tool in self.setup.tools for path in tool.sensitive}
@@ -91,6 +95,11 @@ class Call:
         if not (self.tool and self.validation and self.validation.ok):
             return False
         return self.authorization.ok if self.authorization else not self.tool.is_guarded
+
+    @property
+    def is_someone_elses(self) -> bool:
+        """Another application answers it. In a fork, our loop may have taken it over."""
+        return self.result.imported if self.result else self.round.request.imported and not self.execution
 
     @property
     def is_write(self) -> bool:
@@ -147,11 +156,11 @@ class Log:
     @property
     def awaits_reply(self) -> bool:
         """A request is before a person who plays the model."""
-        return (
-            bool(self.steps)
-            and isinstance(self.steps[-1], Request)
-            and self.rounds[-1].setup.model.api == MANUAL
-        )
+        return self.awaits_response and self.rounds[-1].is_for_a_person
+
+    @property
+    def awaits_response(self) -> bool:
+        return bool(self.steps) and isinstance(self.steps[-1], Request)
 
     @property
     def open_calls(self) -> list[Call]:

@@ -54,8 +54,9 @@ def next_stage(log: Log) -> Stage | None:
     return Execute(ready) if ready else None
 
 
-def status_of(log: Log) -> Status:
-    if log.is_between_turns:
+def status_of(log: Log, is_observed: bool = False) -> Status:
+    """A session that we only watch is busy while a request is under way. Its calls are the application's affair."""
+    if log.is_between_turns or (is_observed and not log.awaits_response):
         return "idle"
     return "running" if next_stage(log) and not log.is_paused else "waiting"
 

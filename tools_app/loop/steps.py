@@ -29,6 +29,10 @@ CallError = Literal[
 
 CallFault = Literal["broken_json", "missing_argument", "extra_argument", "unknown_tool"]
 ResultFault = Literal["timeout", "tool_error", "huge_result", "hostile_result"]
+# Who answered a request that passed through a recorder.
+Answerer = Literal["", "server", "script", "person"]
+# What an application did to the conversation so far. "changed" is either of the other two.
+HistoryChange = Literal["", "trimmed", "rewritten", "changed"]
 
 
 class Usage(Value):
@@ -66,10 +70,12 @@ class Request(BaseStep):
     imported: bool = omitted_if_empty(False)
     # What else it gave the model, such as "an image or a file", that the log does not hold.
     unseen: list[str] = omitted_if_empty([])
+    answerer: Answerer = omitted_if_empty("")
+    history: HistoryChange = omitted_if_empty("")
 
 
 class Retry(BaseStep):
-    """The loop or someone's application will send a failed request again, or a person asked for another try."""
+    """The loop or someone's application will send a request again, or a person asked for another try."""
 
     kind: Literal["retry"] = "retry"
     by: Literal["loop", "person", "application"]
@@ -152,8 +158,10 @@ class ToolResult(BaseStep):
     # The earlier result that this one repeats, when no tool code ran for it.
     cached_from: int | None = None
     injected: ResultFault | None = None
-    # It was read from a transcript, so how it came about is not known.
+    # Someone else's application gave it, so how it came about is not known.
     imported: bool = False
+    # The request that carried it left out the call.
+    lacks_call: bool = omitted_if_empty(False)
     duration_ms: float | None = None
     # For the inspector; the model never sees these three.
     rejected: str = ""
@@ -170,6 +178,8 @@ class StrayResult(BaseStep):
     provider_id: str = ""
     name: str = ""
     content: str
+    # Its call is in a part of the conversation that the server keeps, and that we never saw.
+    call_unseen: bool = omitted_if_empty(False)
 
 
 class FinalAnswer(BaseStep):

@@ -1,6 +1,7 @@
 from tools_app.models.chat_model import ChatModel
 from tools_app.models.import_job import ImportJob
 from tools_app.models.offer import Offer
+from tools_app.models.recorder import KeptSpan, Recorder, StoredSign, TypedReply
 from tools_app.models.review import Digest, Dismissal, Note, Term, Write
 from tools_app.models.room import Progress, Room
 from tools_app.models.session import Session
@@ -20,20 +21,24 @@ __all__ = [
     "Digest",
     "Dismissal",
     "ImportJob",
+    "KeptSpan",
     "Note",
     "Offer",
     "Progress",
+    "Recorder",
     "Room",
     "Session",
     "SharedList",
     "SharedToolset",
     "SignIn",
     "StepRecord",
+    "StoredSign",
     "Tally",
     "TallySum",
     "Term",
     "Tool",
     "Trial",
+    "TypedReply",
     "Workspace",
     "Write",
 ]

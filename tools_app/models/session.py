@@ -66,6 +66,8 @@ class Session(models.Model):
         TRY = "try"
         FORK = "fork"
         IMPORT = "import"
+        # Someone's application runs it, and a recorder watches.
+        RECORDING = "recording"
         TRIAL = "trial"
         LESSON = "lesson"
         # A session that a lesson ran for the learner to look at.
@@ -96,6 +98,11 @@ class Session(models.Model):
     caller_seq = models.PositiveIntegerField(default=0)
     # A hash of an imported conversation, by which it is known when it is imported again.
     fingerprint = models.CharField(max_length=80, blank=True)
+    recorder = models.ForeignKey(
+        "Recorder", models.SET_NULL, null=True, related_name="sessions", db_index=False
+    )
+    # How often a late span has changed steps that were already written.
+    rewrites = models.PositiveIntegerField(default=0)
     verdict = models.CharField(max_length=4, choices=Verdict, blank=True)
     share_token = models.CharField(max_length=50, null=True, unique=True)  # noqa: DJ001 - nulls do not collide
     created = models.DateTimeField(auto_now_add=True)
@@ -168,6 +175,9 @@ class Session(models.Model):
                 name="sessions_by_fingerprint",
                 condition=~Q(fingerprint=""),
             ),
+            models.Index(
+                fields=["recorder", "-created"], name="recorded_sessions", condition=Q(recorder__isnull=False)
+            ),
         ]
 
     def __str__(self) -> str:
@@ -192,6 +202,11 @@ class Session(models.Model):
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
         Session.objects.filter(id=self.id).prepare_to_delete()
         return super().delete(*args, **kwargs)
+
+    @property
+    def is_observed(self) -> bool:
+        """Our loop never runs it."""
+        return self.origin == self.Origin.RECORDING
 
     @property
     def page_url(self) -> str:
@@ -326,6 +341,17 @@ class Session(models.Model):
     def also_offer(self, tools: Sequence[Tool]) -> None:
         """Add tools, each in place of any other of its name."""
         self.offer(list({tool.name: tool for tool in [*self.offered_tools(), *tools]}.values()))
+
+    def adopt(self, setup: Setup) -> dict[str, Any]:
+        """Takes a request's set-up as its own, but for the model. Returns the fields that are to be saved."""
+        fields = {
+            "system": setup.system.replace("\0", ""),
+            "identity": setup.identity,
+            "settings": setup.settings,
+            "pinned": Toolset(tools=setup.tools),
+        }
+        vars(self).update(fields)
+        return fields
 
     def setup(self, model: ModelSpec) -> Setup:
         return Setup(

@@ -77,7 +77,7 @@ async def request(
     method: str,
     url: str,
     *,
-    headers: Mapping[str, str],
+    headers: Mapping[str, str] | Mapping[bytes, bytes],
     content: bytes | None = None,
     seconds: float,
     max_bytes: int,

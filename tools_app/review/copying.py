@@ -11,7 +11,6 @@ from django.utils import timezone
 
 from tools_app import limits
 from tools_app.loop.log import Log
-from tools_app.loop.setup import Setup, Toolset
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import ModelResponse, Request, Step
 from tools_app.models import Session
@@ -39,15 +38,6 @@ def within_limits(step: Step) -> Step:
         return step
     setup = step.setup.model_copy(update={"tools": within_guest_limits(step.setup.tools)})
     return step.model_copy(update={"setup": setup})
-
-
-def adopt(session: Session, setup: Setup) -> None:
-    session.system, session.identity, session.settings = (
-        setup.system.replace("\0", ""),
-        setup.identity,
-        setup.settings,
-    )
-    session.pinned = Toolset(tools=setup.tools)
 
 
 class Arrivals:

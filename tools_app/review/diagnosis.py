@@ -31,6 +31,7 @@ class Diagnosis:
         """It changes whenever the findings may."""
         parts = (
             self.session.last_seq,
+            self.session.rewrites,
             self.session.current_mask.stamp,
             self.is_withheld,
             sorted(self.dismissals),

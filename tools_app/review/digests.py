@@ -94,13 +94,17 @@ def _first_stale_seq(session: Session, stored: _Stored) -> int | None:
 
 
 def _update_from(session: Session, first_seq: int, stored: _Stored) -> bool:
-    """False if someone else has changed the digests meanwhile."""
+    """False if someone else has changed the digests, or the steps, meanwhile."""
     first_turn = session.turn_of(first_seq) or 1
     log = session.window(first_turn, session.turns)
     found = findings(log, session.current_mask, partial(session.stored_log.steps_before, first_seq))
     digests = list(_digests_of(session, log, found)) if log.steps else []
     with transaction.atomic():
-        if not digests or not Session.objects.filter(id=session.id).select_for_update().values("id").first():
+        row = Session.objects.filter(id=session.id).select_for_update().values("rewrites").first()
+        if row and row["rewrites"] != session.rewrites:
+            session.refresh_from_db()
+            return False
+        if not digests or not row:
             raise NotFound("This session has been deleted.")
         if _stored(session) != stored:
             return False

@@ -17,7 +17,7 @@ from tools_app.models import ChatModel, Session, Workspace
 from tools_app.models.fields import one_line
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import NotFound
-from tools_app.review.copying import Arrivals, adopt, publish, within_limits, without_native
+from tools_app.review.copying import Arrivals, publish, within_limits, without_native
 from tools_app.runtime import bulk, runs
 from tools_app.runtime.journal import DatabaseJournal
 from tools_app.runtime.runs import Run
@@ -74,7 +74,7 @@ def _fork(
         session.mask = Mask(values=parent.current_mask.values, inherited=parent.current_mask.values)
         session.system, session.identity, session.settings = parent.system, parent.identity, parent.settings
     if round_:
-        adopt(session, round_.setup)
+        session.adopt(round_.setup)
     pinned = tools if tools is not None and (current_tools or not round_) else session.pinned.tools
     has_exact_bodies = is_own or not parent.current_mask.values
     wires = parent.steps.filter(seq__lte=log.last_seq).packed_wires() if has_exact_bodies else {}

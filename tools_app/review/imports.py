@@ -13,7 +13,7 @@ from tools_app.formats.sessions.saved import SavedSession
 from tools_app.loop.log import Log
 from tools_app.loop.steps import Request, Step, UserMessage
 from tools_app.models import Dismissal, Note, Session, Workspace
-from tools_app.review.copying import Arrivals, adopt, publish, within_limits, without_native
+from tools_app.review.copying import Arrivals, publish, within_limits, without_native
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader, in_slices
 from tools_app.runtime.sessions import default_model
@@ -90,7 +90,7 @@ def write(arrivals: Arrivals, workspace: Workspace, saved: SavedSession, fingerp
     session = Session(workspace=workspace, model=default_model(workspace, free=True))
     session.fingerprint, session.verdict = fingerprint or fingerprint_of(saved), saved.verdict
     if saved.setup:
-        adopt(session, saved.setup)
+        session.adopt(saved.setup)
     session.stored_bytes = sum(map(len, saved.notes.values()))
     arrivals.write(session, log, saved.wires)
     first = log.steps[0] if log.steps else None

@@ -181,8 +181,8 @@ def _finish(session: Session, outdated: list[str]) -> None:
 
 
 def _locked_as_it_was_read(session: Session) -> Session | None:
-    """None if it has been indexed or labelled since, or holds more that is sensitive."""
-    unchanged = {name: getattr(session, name) for name in ("id", "indexed_seq", "title", "tags")}
+    """None if it has been indexed, labelled or rewritten since, or holds more that is sensitive."""
+    unchanged = {name: getattr(session, name) for name in ("id", "indexed_seq", "title", "tags", "rewrites")}
     row = Session.objects.filter(**unchanged, needs_indexing=True).only("last_seq", "mask")
     latest = row.select_for_update().first()
     return latest if latest and set(latest.mask.values) <= set(session.mask.values) else None

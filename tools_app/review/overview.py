@@ -71,7 +71,8 @@ def of(search: Search, workspace: Workspace) -> Overview:
 
 def _parts(search: Search, workspace: Workspace) -> list[Counts]:
     """A few sums where the filters allow it, and otherwise the counts of each session that matches."""
-    if search.q.strip() or search.since or search.until or not all(map(tallies.is_summed, search.facets)):
+    is_unsummed = search.q.strip() or search.since or search.until or search.recorder
+    if is_unsummed or not all(map(tallies.is_summed, search.facets)):
         matching = Tally.objects.filter(session__in=search.run(workspace).sessions.order_by().values("id"))
         return list(matching.values_list("counts", flat=True))
     # Not `contains`, which ignores case on SQLite.

@@ -53,6 +53,7 @@ class Search(BaseModel):
     # A tool that a call failed on.
     failed: str = ""
     verdict: Literal["good", "bad", "none", ""] = ""
+    recorder: UUID | None = None
 
     @property
     def facets(self) -> list[str]:
@@ -81,11 +82,16 @@ class Search(BaseModel):
     def run(self, workspace: Workspace) -> Found:
         """Those that hold every word, or a longer word that starts with it."""
         words, dates = words_of(self.q)[:MAX_WORDS], self._dated("created")
-        listed = workspace.sessions.filter(is_listed=True, **dates)
+        listed = (
+            _recorded_by(self.recorder, workspace)
+            if self.recorder
+            else workspace.sessions.filter(is_listed=True)
+        )
+        listed = listed.filter(**dates)
         if not words and not self.facets:
             return (
                 Found(listed.order_by("-created"), listed)
-                if dates
+                if dates or self.recorder
                 else Found(listed, listed, order="updated")
             )
         catch_up(workspace.sessions.all())
@@ -94,6 +100,9 @@ class Search(BaseModel):
         spellings = [_spellings(workspace, word, is_last=word == words[-1]) for word in words]
         matched = frozenset(term for terms in spellings for term in terms)
         wanted = [*spellings, *([each] for each in self.facets)]
+        if self.recorder:
+            found = listed.filter(*_holding(wanted, "id"))
+            return Found(found.order_by("-created"), found, matched)
         if len(wanted) > 1 or len(wanted[0]) > 1:
             sizes = {
                 tuple(terms): workspace.terms.filter(text__in=terms)[:COMMON].count() for terms in wanted
@@ -134,6 +143,12 @@ def values_of_facet(workspace: Workspace, name: str, most: int) -> list[str]:
     """The tools, models or tags that some saved session has."""
     start = facet(name, "")
     return [term.removeprefix(start) for term in islice(_terms_after(workspace, start), most)]
+
+
+def _recorded_by(recorder_id: UUID, workspace: Workspace) -> QuerySet[Session]:
+    # With the workspace in the same query, SQLite would read all of its sessions.
+    is_own = workspace.recorders.filter(id=recorder_id).exists()
+    return Session.objects.filter(recorder=recorder_id) if is_own else Session.objects.none()
 
 
 def _spellings(workspace: Workspace, word: str, is_last: bool) -> list[str]:

@@ -15,7 +15,7 @@ from tools_app.loop.asking import add_reply
 from tools_app.loop.controls import Pace
 from tools_app.loop.engine import Cause
 from tools_app.loop.executing import result_of
-from tools_app.loop.log import Call
+from tools_app.loop.log import Call, Log
 from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import Confirmation, Retry, Step, TurnError, Unfinished, UserMessage
@@ -29,6 +29,7 @@ from tools_app.runtime.runs import Run
 from tools_app.schema.strict_json import Json, JsonObject, same, size
 
 POLL_S = 0.2
+SERVER_STOPPED = "The playground stopped before this request's reply was saved."
 
 
 async def send_message(session_id: UUID, text: str, owner: Workspace | None = None) -> Run:
@@ -108,21 +109,25 @@ async def give_result(session_id: UUID, call_id: str, value: Json, error: str = 
 
 async def give_reply(session_id: UUID, text: str, calls: list[ProposedCall]) -> Run:
     """Take the part of a manual model."""
+    journal = await _open_driven(session_id)
+    add_reply(journal, typed_reply(journal.log, text, calls))
+    return await runs.start(journal)
+
+
+def typed_reply(log: Log, text: str, calls: list[ProposedCall]) -> Reply:
     if not text.strip() and not calls:
         raise Refusal("Write some text, or make a call.")
     if len(text) > limits.MESSAGE_CHARS or len(calls) > limits.CALLS_PER_REPLY:
         raise TooLarge(
             f"A reply has at most {limits.MESSAGE_CHARS:,} characters and {limits.CALLS_PER_REPLY} calls."
         )
-    journal = await DatabaseJournal.open(session_id)
-    if not journal.log.awaits_reply:
+    if not log.awaits_reply:
         raise Conflict("No request is waiting for your reply.")
-    add_reply(journal, Reply(text=text, calls=calls, stop_reason="tool_calls" if calls else "stop"))
-    return await runs.start(journal)
+    return Reply(text=text, calls=calls, stop_reason="tool_calls" if calls else "stop")
 
 
 async def resume(session_id: UUID, pace: Pace) -> Run:
-    journal = await DatabaseJournal.open(session_id)
+    journal = await _open_driven(session_id)
     if not journal.log.is_paused:
         raise Conflict("The loop is not paused.")
     journal.controls.pace = pace
@@ -134,7 +139,7 @@ async def _answer_call(
 ) -> Run:
     """If other calls are still running, this waits for them."""
     while True:
-        journal = await DatabaseJournal.open(session_id)
+        journal = await _open_driven(session_id)
         if call_id not in journal.log.calls:
             raise NotFound("This session has no such call.")
         step = await answer(journal.log.calls[call_id], journal)
@@ -162,7 +167,7 @@ async def stop(session_id: UUID) -> None:
         if run := runs.of(session_id):
             await run.cancel("cancelled")
         with suppress(Overtaken):
-            return await _close_turn(await DatabaseJournal.open(session_id), "cancelled")
+            return await _close_turn(await _open_driven(session_id), "cancelled")
 
 
 async def close_lapsed_turn(session_id: UUID) -> None:
@@ -173,7 +178,10 @@ async def close_lapsed_turn(session_id: UUID) -> None:
 
 
 async def _close_turn(journal: DatabaseJournal, cause: Cause) -> None:
-    engine.abandon(journal, cause)
+    if journal.session.is_observed:
+        journal.add(TurnError(error=cause, message=SERVER_STOPPED))
+    else:
+        engine.abandon(journal, cause)
     await journal.commit()
     news.conclude(journal.session.id)
 
@@ -192,7 +200,7 @@ async def delete(session: Session) -> None:
 
 
 async def open_idle(session_id: UUID, owner: Workspace | None = None) -> DatabaseJournal:
-    journal = await DatabaseJournal.open(session_id, owner)
+    journal = await _open_driven(session_id, owner)
     status = status_of(journal.log)
     if status == "running":
         raise Conflict("The loop is still running. Wait for it, or stop it.")
@@ -204,4 +212,13 @@ async def open_idle(session_id: UUID, owner: Workspace | None = None) -> Databas
         )
     if not journal.session.workspace.is_host:
         await in_writer(journal.session.workspace.check_storage)
+    return journal
+
+
+async def _open_driven(session_id: UUID, owner: Workspace | None = None) -> DatabaseJournal:
+    journal = await DatabaseJournal.open(session_id, owner)
+    if journal.session.is_observed:
+        raise Conflict(
+            "Your application runs this session, and the playground only watches. Fork it to go on here."
+        )
     return journal

@@ -1,7 +1,8 @@
 """A lent model's budget. The most that a request could cost is set aside first, so it holds under concurrency."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from uuid import UUID
 
 from django.db import transaction
@@ -25,8 +26,12 @@ BYTES_PER_DEFINITION = 70
 
 def within_budget(settings: Settings, room: Room) -> Settings:
     """A guest's settings for a lent model. Extra JSON is dropped: it could name a dearer model or tier."""
-    most = min(settings.max_tokens or room.output_tokens, room.output_tokens, limits.LENT_OUTPUT_TOKENS)
+    most = min(settings.max_tokens or limits.TOKENS, most_output_tokens(room))
     return settings.model_copy(update={"extra_body": {}, "max_tokens": most})
+
+
+def most_output_tokens(room: Room) -> int:
+    return min(room.output_tokens, limits.LENT_OUTPUT_TOKENS)
 
 
 def warning(room: Room, tools: Iterable[Tool]) -> str:
@@ -56,18 +61,31 @@ class Metered:
         return self.provider.encode(prompt)
 
     async def send(self, prompt: Prompt, body: bytes, on_delta: OnDelta) -> Reply:
+        ask = partial(self.provider.send, prompt, body, on_delta)
+        meter = Meter(self.room_id, self.guest_id)
+        return await meter.charge(ask, len(body), prompt.setup.settings.max_tokens or 0)
+
+
+@dataclass
+class Meter:
+    room_id: UUID
+    guest_id: UUID
+
+    async def charge(
+        self, ask: Callable[[], Awaitable[Reply]], input_bytes: int, output_tokens: int
+    ) -> Reply:
         # No token is shorter than a byte. A request that is stopped or breaks off is charged all of this.
-        reserved = len(body) + (prompt.setup.settings.max_tokens or 0)
+        reserved = input_bytes + output_tokens
         await in_writer(self._reserve, reserved)
         try:
-            reply = await self.provider.send(prompt, body, on_delta)
+            reply = await ask()
         except TurnFailure as failure:
             if failure.code == "unreachable" or (failure.status or 0) >= 400:
                 await in_writer(self._add, -reserved)
             raise
         written = len(reply.text) + len(reply.reasoning) + sum(len(call.arguments) for call in reply.calls)
         used = reply.usage.input_tokens + reply.usage.output_tokens if reply.usage else 0
-        await in_writer(self._add, (used or (len(body) + written) // BYTES_PER_TOKEN) - reserved)
+        await in_writer(self._add, (used or (input_bytes + written) // BYTES_PER_TOKEN) - reserved)
         return reply
 
     @transaction.atomic

@@ -3,7 +3,7 @@
 import asyncio
 from datetime import timedelta
 from functools import partial
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 from uuid import UUID, uuid4
 
 from django.utils import timezone
@@ -39,6 +39,22 @@ class Overtaken(Conflict):
     """Someone else added to the log first, or deleted it."""
 
 
+class Commit(NamedTuple):
+    """What a journal has to save. It can share a transaction with others."""
+
+    # The session's row as the journal last saw it, and what changes in it.
+    expected: dict[str, Any]
+    changes: dict[str, Any]
+    steps: list[StepRow]
+    news: News
+
+    def save(self) -> bool:
+        is_unmoved = prepared.update(Session, self.expected, self.changes)
+        if is_unmoved:
+            append_steps(self.expected["id"], self.steps)
+        return is_unmoved
+
+
 class DatabaseJournal:
     """A commit succeeds only if the session has not moved since it was read, so it has one writer."""
 
@@ -50,7 +66,7 @@ class DatabaseJournal:
         self.controls = Controls(
             session.pauses, cast(Pace, session.pace), cast(Fault | None, session.fault or None)
         )
-        self._last_request = last_request
+        self.last_request = last_request
         self._shared_tools = shared_tools
         self._turns = session.turns
         self.writer = uuid4()
@@ -79,14 +95,14 @@ class DatabaseJournal:
                 raise NotFound("There is no such session.")
             [session.workspace] = [owner] if owner else workspace_with_id.all(session.workspace_id)
             is_short = session.last_seq <= QUICK_STEPS and session.stored_bytes <= QUICK_BYTES
-            return cls._read(session) if is_short else session
+            return cls.read(session) if is_short else session
 
         # The writer reads the row, so that it is read after any commit that is waiting.
         found = await in_writer(find)
-        return await in_reader(cls._read, found) if isinstance(found, Session) else found
+        return await in_reader(cls.read, found) if isinstance(found, Session) else found
 
     @classmethod
-    def _read(cls, session: Session) -> "DatabaseJournal":
+    def read(cls, session: Session) -> "DatabaseJournal":
         rows = steps_of.rows(session.id)[: session.last_seq] if session.last_seq else []
         if len(rows) < session.last_seq:
             raise NotFound("There is no such session.")
@@ -123,10 +139,17 @@ class DatabaseJournal:
         self._unsent.clear()
 
     async def commit(self) -> None:
+        if commit := await self.prepare():
+            if not await in_shared_transaction(commit.save):
+                raise Overtaken("The session changed in the meantime.")
+            self.announce(commit)
+
+    async def prepare(self) -> Commit | None:
+        """None if nothing has changed. Whoever saves it must then `announce` it, or give this journal up."""
         await self._pack()
         log, session, before = self.log, self.session, self._row
         if not self._unsaved and log.is_paused == before["is_paused"]:
-            return
+            return None
         steps, self._unsaved = self._unsaved, []
         title = session.title or (
             one_line(first.text, limits.NAME_CHARS) if isinstance(first := log[1], UserMessage) else ""
@@ -150,19 +173,20 @@ class DatabaseJournal:
         if title != session.title:
             changes["title"] = session.title = title
         expected = {"id": session.id, "writer": before["writer"], "last_seq": before["last_seq"]}
-        if not await in_shared_transaction(_save, expected, changes, steps):
-            raise Overtaken("The session changed in the meantime.")
-        self._news = latest
-        news.publish(session.id, latest)
-        relay.tell_commit(session.id)
+        return Commit(expected, changes, steps, latest)
+
+    def announce(self, saved: Commit) -> None:
+        self._news = saved.news
+        news.publish(self.session.id, saved.news)
+        relay.tell_commit(self.session.id)
 
     async def _pack(self) -> None:
         """Calls that run side by side add steps, and commit, while this waits."""
         async with self._packing:
             while self._unpacked:
                 is_quick = sum(len(step.wire or b"") for step in self._unpacked) <= QUICK_BYTES
-                pack = partial(_packed, list(self._unpacked), self._last_request)
-                steps, self._last_request = pack() if is_quick else await asyncio.to_thread(pack)
+                pack = partial(_packed, list(self._unpacked), self.last_request)
+                steps, self.last_request = pack() if is_quick else await asyncio.to_thread(pack)
                 self._unsaved += steps
                 del self._unpacked[: len(steps)]
 
@@ -195,16 +219,11 @@ def _packed(steps: list[StepRow], last_request: bytes) -> tuple[list[StepRow], b
     return steps, last_request
 
 
-def _save(expected: dict[str, Any], changes: dict[str, Any], steps: list[StepRow]) -> bool:
-    is_unmoved = prepared.update(Session, expected, changes)
-    if is_unmoved:
-        append_steps(expected["id"], steps)
-    return is_unmoved
-
-
 def summary_of(session: Session, log: Log) -> dict[str, Any]:
     """The session's columns that follow from its log."""
-    status, now = status_of(log), timezone.now()
+    status, now = status_of(log, session.is_observed), timezone.now()
+    # An application's request lives in one process, even while it waits for a person.
+    is_held = status == "running" or (session.is_observed and status == "waiting")
     return {
         "status": status,
         "last_seq": log.last_seq,
@@ -213,5 +232,5 @@ def summary_of(session: Session, log: Log) -> dict[str, Any]:
         "needs_indexing": session.origin != Session.Origin.TRIAL
         or any(map(writes_elsewhere, session.pinned.tools)),
         "updated": now,
-        "lease_until": now + LEASE if status == "running" else None,
+        "lease_until": now + LEASE if is_held else None,
     }

@@ -1,5 +1,6 @@
 """Leases: a live process renews those of its runs, and closes the turns of one that died."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from uuid import UUID
 
@@ -11,11 +12,12 @@ from tools_app.models import Session
 from tools_app.refusal import Refusal
 from tools_app.runtime import actions, peers, runs
 from tools_app.runtime.database import in_writer
-from tools_app.runtime.journal import LEASE
+from tools_app.runtime.journal import LEASE, DatabaseJournal
 
 
-async def sweep() -> None:
-    ours = [run.journal for run in runs.active()]
+async def sweep(recorded: Sequence[DatabaseJournal] = ()) -> None:
+    """`recorded` are the journals of the applications' requests that this process holds."""
+    ours = [*recorded, *(run.journal for run in runs.active())]
     for session_id in await in_writer(
         _renew_and_find_lapsed, [each.session.id for each in ours], [each.writer for each in ours]
     ):
@@ -27,7 +29,7 @@ async def sweep() -> None:
 
 def _renew_and_find_lapsed(session_ids: list[UUID], writers: list[UUID]) -> list[UUID]:
     now = timezone.now()
-    Session.objects.filter(id__in=session_ids, writer__in=writers, status=Session.Status.RUNNING).update(
+    Session.objects.filter(id__in=session_ids, writer__in=writers, lease_until__isnull=False).update(
         lease_until=now + LEASE
     )
     lapsed = dict(Session.objects.filter(lease_until__lt=now).order_by().values_list("id", "origin"))

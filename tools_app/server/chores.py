@@ -1,4 +1,4 @@
-"""What the server does every few seconds: it renews leases, takes up trials, and indexes and counts sessions."""
+"""What the server does every few seconds: it renews leases, takes up trials, and tidies sessions up."""
 
 import asyncio
 import logging
@@ -7,6 +7,7 @@ from uuid import UUID
 
 from tools_app.live import news
 from tools_app.models import Session, Tally
+from tools_app.recording import retention, scribe
 from tools_app.refusal import StorageFailure
 from tools_app.review import tallies
 from tools_app.runtime import bulk, recovery, runs
@@ -24,12 +25,12 @@ async def keep_watch() -> None:
     marks_versions: dict[UUID, int] = {}
 
     async def look_after_runs() -> None:
-        await recovery.sweep()
+        await recovery.sweep(scribe.journals_held())
         await batches.sweep()
         await _announce_new_marks(marks_versions)
 
     # Apart, since indexing can take longer than a lease lasts.
-    await asyncio.gather(_repeat(look_after_runs), _repeat(_tidy_up))
+    await asyncio.gather(_repeat(look_after_runs), _repeat(_tidy_up), _repeat(retention.prune))
 
 
 async def _repeat(chore: Callable[[], Awaitable[None]]) -> None:
@@ -45,7 +46,7 @@ async def _repeat(chore: Callable[[], Awaitable[None]]) -> None:
 
 async def _tidy_up() -> None:
     bulk.shut_down(only_if_idle=True)
-    if runs.active():
+    if runs.active() or scribe.is_any_writing():
         return
     done = await in_reader(_count_some, INDEXED_AT_A_TIME)
     # A backlog, as after an upgrade, is worked off in a child, where it slows no turn.

@@ -23,7 +23,7 @@ def page_context(session: Session, viewer: Viewer, linked_seq: int = 0) -> dict[
         "session": session,
         "viewer": viewer,
         "windows": windows,
-        "tail": Tail(windows[-1].log),
+        "tail": Tail(windows[-1].log, viewer.is_observed),
         "totals": session.totals,
     }
 
@@ -64,7 +64,7 @@ def steps_frame(viewer: Viewer, log: Log, totals: Totals, after: int, session: S
 
 
 def redrawn_frame(session: Session, viewer: Viewer) -> str:
-    """Everything anew, for when any step on the page may hold a value that has turned out to be sensitive."""
+    """Everything anew, for when any step on the page may have been rewritten, or hold a value that is now masked."""
     context = {"is_redrawn": True, "mask": session.current_mask, "title": str(session)}
     return render_to_string("timeline/frame.html", page_context(session, viewer) | context)
 
@@ -91,7 +91,7 @@ def _frame(
         "viewer": viewer,
         "windows": [window] if lacking else [],
         "revised": {row.step.seq: row for row in revised if row.step.seq < lacking.first}.values(),
-        "tail": Tail(window.log),
+        "tail": Tail(window.log, viewer.is_observed),
         "totals": totals,
     }
     return render_to_string("timeline/frame.html", context | more)

@@ -1,6 +1,7 @@
 """One step in detail."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
 
 from django.utils.functional import cached_property
 from django.utils.safestring import SafeString
@@ -9,7 +10,7 @@ from tools_app import limits
 from tools_app.loop import gates
 from tools_app.loop.log import Round
 from tools_app.loop.masking import Mask
-from tools_app.loop.steps import Authorization, UserMessage, Validation
+from tools_app.loop.steps import Authorization, Request, UserMessage, Validation
 from tools_app.models import Session
 from tools_app.providers.translation import SpelledRequest, translate
 from tools_app.schema import pointers
@@ -23,7 +24,22 @@ END_STEPS = 30
 
 def whole_request(session: Session, seq: int, api: str, is_masked: bool) -> SpelledRequest:
     log = session.shown_rounds(1, seq, reveals=not is_masked)
-    return translate(log, seq, api, None if is_masked else session.steps.wire_of(seq))
+    sent = None if is_masked else session.steps.wire_of(seq)
+    spelled, round_, previous = translate(log, seq, api, sent), log.round_of(seq), log.round_of(seq - 1)
+    if not (sent and round_ and round_.request.imported and previous) or spelled.is_translation:
+        return spelled
+    # An application spells its history in its own way, so only its last request can say what is new.
+    key = spelled.dialect.history_key
+    before = json.loads(session.steps.wire_of(previous.request.seq) or "{}").get(key)
+    return replace(spelled, old_entries=_entries_held(spelled.body.get(key), before, round_.request))
+
+
+def _entries_held(entries: Json, before: Json, request: Request) -> int:
+    if not isinstance(entries, list):
+        return 0
+    if not isinstance(before, list) or request.history:
+        return max(len(entries) - request.new_messages, 0)
+    return len(before) if entries[:1] == before[:1] and len(entries) >= len(before) else 0
 
 
 @dataclass
@@ -115,7 +131,7 @@ class Inspection:
     @property
     def new_entries(self) -> list[Json]:
         entries = self.request.body.get(self.request.dialect.history_key)
-        return entries[self.request.old_entries :] if isinstance(entries, list) else []
+        return entries[self.request.old_entries :] if isinstance(entries, list) else [entries] * bool(entries)
 
     @property
     def response_text(self) -> str:

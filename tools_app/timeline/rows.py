@@ -100,6 +100,8 @@ class Row:
                 return Look("Tool result", "bad", "from-tool")
             case ToolResult():
                 return Look("Tool result", "bad", "at-app", "!")
+            case StrayResult(call_unseen=True):
+                return Look("Result of an earlier call", "tool", "from-tool")
             case StrayResult():
                 return Look("Result for no call", "bad", "from-tool")
             case FinalAnswer():

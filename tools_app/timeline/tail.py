@@ -10,16 +10,15 @@ from tools_app.loop.steps import Retry, TurnError, Unfinished
 @dataclass(frozen=True)
 class Tail:
     log: Log
+    is_observed: bool = False
 
     @property
     def status(self) -> Status:
-        return status_of(self.log)
+        return status_of(self.log, self.is_observed)
 
     @property
     def awaits_model(self) -> bool:
-        return not self.log.is_between_turns and not (
-            self.log.open_calls or self.log.is_paused or self.log.awaits_reply
-        )
+        return self.status == "running" and not self.log.open_calls
 
     @property
     def is_retrying(self) -> bool:

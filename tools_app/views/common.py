@@ -41,7 +41,7 @@ def named_session(request: PageRequest) -> Session | None:
     session = _own_session(request, request.GET.get("session", ""))
     if session and session.origin == Session.Origin.EXHIBIT:
         return request.workspace.sessions.filter(origin=Session.Origin.LESSON, lesson=session.lesson).first()
-    return session if session and session.origin not in Session.UNLISTED else None
+    return session if session and session.origin not in Session.UNLISTED and not session.is_observed else None
 
 
 def last_opened(request: PageRequest) -> Session | None:

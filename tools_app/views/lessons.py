@@ -1,13 +1,21 @@
 """The list of lessons, and a lesson beside the workbench."""
 
-from django.http import HttpResponse
+import json
+
+from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
+from tools_app.lessons import URL_PLACEHOLDER, Lesson
 from tools_app.middleware import PageRequest
-from tools_app.runtime.database import in_reader
+from tools_app.models import Recorder
+from tools_app.recording import recorders
+from tools_app.review.exports import File
+from tools_app.runtime.database import in_reader, in_writer
 from tools_app.views.common import go_to
+from tools_app.views.recorders import latest_page
 from tools_app.views.workbench import workbench
 from tools_app.workshops import learning
 
@@ -22,9 +30,27 @@ def index(request: PageRequest) -> HttpResponse:
 
 
 @require_safe
+@never_cache
 async def show(request: PageRequest, slug: str) -> HttpResponse:
-    progress = await learning.begin(request.workspace, learning.lesson_for(request.workspace, slug))
-    return await in_reader(workbench, request, session_id=progress.session_id)
+    progress = await learning.begin(request.workspace, lesson := learning.lesson_for(request.workspace, slug))
+    if not lesson.program:
+        return await in_reader(workbench, request, session_id=progress.session_id)
+    recorder = await in_writer(learning.recorder_for, request.workspace, lesson)
+    context = {"lesson": lesson, "program": _program(request, lesson, recorder)}
+    return await in_reader(latest_page, request, recorder, "lessons/program.html", **context)
+
+
+@require_safe
+@never_cache
+def download_program(request: PageRequest, slug: str) -> HttpResponse:
+    if not (lesson := learning.lesson_for(request.workspace, slug)).program:
+        raise Http404
+    program = _program(request, lesson, learning.recorder_for(request.workspace, lesson))
+    return File(program, "text/x-python", "loop.py").as_download()
+
+
+def _program(request: PageRequest, lesson: Lesson, recorder: Recorder) -> str:
+    return lesson.program.replace(URL_PLACEHOLDER, json.dumps(recorders.url_of(recorder, request))[1:-1])
 
 
 @require_POST

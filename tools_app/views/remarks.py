@@ -62,7 +62,7 @@ def remarks_context(session: Session, viewer: Viewer, is_listed: bool) -> dict[s
         "viewer": viewer,
         "notes": {seq: mask.text(text) for seq, text in notes_on.rows(session.id)},
     }
-    if viewer.is_owner and session.origin == Session.Origin.IMPORT:
+    if viewer.is_owner and session.origin in (Session.Origin.IMPORT, Session.Origin.RECORDING):
         context["sub_runs"] = list(
             session.sub_runs.order_by("caller_seq").select_related("workspace")[:MOST_SUB_RUNS]
         )

@@ -15,7 +15,7 @@ from tools_app.live.news import News
 from tools_app.models import Session
 from tools_app.refusal import StorageFailure
 from tools_app.runtime.database import in_reader, in_writer
-from tools_app.timeline.frames import draft_frame, news_frame, stored_frame, trouble_frame
+from tools_app.timeline.frames import draft_frame, news_frame, redrawn_frame, stored_frame, trouble_frame
 
 SESSION_GONE = 4404
 TRY_AGAIN = 1013
@@ -23,48 +23,59 @@ TRY_AGAIN = 1013
 FRAME_INTERVAL_S = 0.05
 
 
-class TimelineConsumer(AsyncWebsocketConsumer):
+class FeedConsumer(AsyncWebsocketConsumer):
+    """It only sends, for as long as the page is open and may see what it shows."""
+
     feeding: asyncio.Task[None] | None = None
+
+    async def feed(self) -> None:
+        raise NotImplementedError
 
     async def dispatch(self, message: dict[str, Any]) -> None:
         """Channels would go to a thread for each message, to close connections that this consumer never opens."""
         await getattr(self, get_handler_name(message))(message)
 
     async def connect(self) -> None:
-        query = dict(parse_qsl(self.scope["query_string"].decode("latin-1")))
-        after = query.get("after", "")
-        # What the page is known to show.
-        self.seq = int(after) if after.isdecimal() and len(after) < 10 else 0
-        self.pieces, self.is_paused, self.mask_stamp = 0, False, query.get("masked", "")
         await self.accept()
-        self.feeding = asyncio.create_task(self._feed())
+        self.feeding = asyncio.create_task(self._feed_until_closed())
 
     async def disconnect(self, code: int) -> None:
         if self.feeding:
             self.feeding.cancel()
 
-    async def _feed(self) -> None:
+    async def _feed_until_closed(self) -> None:
         try:
-            _, self.viewer = await in_writer(self._admit)
-            with news.watching(self.viewer.session_id) as watcher:
-                watcher.follows_setup = self.viewer.is_owner
-                while True:
-                    watcher.woken.clear()
-                    if watcher.pop_must_reread() or relay.is_cut_off():
-                        await self._catch_up()
-                    if watcher.news:
-                        await self._follow(watcher.news)
-                    if watcher.trouble:
-                        trouble, watcher.trouble = watcher.trouble, ""
-                        await self.send(trouble_frame(trouble))
-                    await asyncio.sleep(FRAME_INTERVAL_S)
-                    await watcher.woken.wait()
+            await self.feed()
         except Http404:
             await self.close(SESSION_GONE)
         except StorageFailure:
             await self.close(TRY_AGAIN)
         except OSError:
             pass  # The page has gone.
+
+
+class TimelineConsumer(FeedConsumer):
+    async def feed(self) -> None:
+        query = dict(parse_qsl(self.scope["query_string"].decode("latin-1")))
+        after = query.get("after", "")
+        # What the page is known to show.
+        self.seq = int(after) if after.isdecimal() and len(after) < 10 else 0
+        self.pieces, self.is_paused, self.mask_stamp = 0, False, query.get("masked", "")
+        self.rewrites = 0
+        _, self.viewer = await in_writer(self._admit)
+        with news.watching(self.viewer.session_id) as watcher:
+            watcher.follows_setup = self.viewer.is_owner
+            while True:
+                watcher.woken.clear()
+                if watcher.pop_must_reread() or relay.is_cut_off():
+                    await self._catch_up()
+                if watcher.news:
+                    await self._follow(watcher.news)
+                if watcher.trouble:
+                    trouble, watcher.trouble = watcher.trouble, ""
+                    await self.send(trouble_frame(trouble))
+                await asyncio.sleep(FRAME_INTERVAL_S)
+                await watcher.woken.wait()
 
     def _admit(self) -> tuple[Session, Viewer]:
         return admit(
@@ -79,7 +90,12 @@ class TimelineConsumer(AsyncWebsocketConsumer):
     def _read_frame(self) -> str:
         """Also checks that the viewer is still let in."""
         session, _ = self._admit()
-        frame = stored_frame(session, self.viewer, min(self.seq, session.last_seq), self.mask_stamp)
+        frame = (
+            stored_frame(session, self.viewer, min(self.seq, session.last_seq), self.mask_stamp)
+            if session.rewrites == self.rewrites
+            else redrawn_frame(session, self.viewer)
+        )
+        self.rewrites = session.rewrites
         self.seq, self.pieces, self.is_paused = session.last_seq, 0, session.is_paused
         self.mask_stamp = session.current_mask.stamp
         return frame

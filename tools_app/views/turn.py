@@ -11,6 +11,7 @@ from tools_app.forms.base import JsonObjectField
 from tools_app.forms.manual import ReplyForm, ResultForm
 from tools_app.forms.setup import SetupForm
 from tools_app.middleware import PageRequest
+from tools_app.recording import stand_ins
 from tools_app.refusal import Refusal
 from tools_app.runtime import actions, setups
 from tools_app.runtime.database import in_writer
@@ -54,9 +55,10 @@ async def resume(request: PageRequest, session_id: UUID) -> HttpResponse:
 
 @require_POST
 async def give_reply(request: PageRequest, session_id: UUID) -> HttpResponse:
-    await in_writer(own_session, request.workspace, session_id)
+    session = await in_writer(own_session, request.workspace, session_id)
     typed = ReplyForm(request.POST).checked_data()
-    await actions.give_reply(session_id, typed["text"], typed["calls"])
+    give = stand_ins.hand_over if session.is_observed else actions.give_reply
+    await give(session_id, typed["text"], typed["calls"])
     return HttpResponse(status=204)
 
 

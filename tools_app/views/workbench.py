@@ -15,6 +15,7 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Session, Tool
 from tools_app.runtime import setups
 from tools_app.runtime.sessions import blank_session
+from tools_app.views import recorders
 from tools_app.views.common import CURRENT_SESSION_COOKIE, back_to, current_session
 from tools_app.views.timeline import for_viewer, one_at_a_time, timeline_context
 from tools_app.workshops import learning, rooms
@@ -41,12 +42,16 @@ def new_session(request: PageRequest) -> HttpResponse:
 def workbench(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
     if session.origin == Session.Origin.TRY:
         return redirect(f"{viewer.url}tries/?{request.GET.urlencode()}")
+    if session.is_observed:
+        return recorders.recorded_page(request, session.recorder, session, viewer)
+    if (lesson := learning.lesson_of(request.workspace, session)) and lesson.program:
+        return redirect("lesson", lesson.slug)
     form = SetupForm(None, session)
     context = timeline_context(request, session, viewer) | {
         "form": form,
         "prompts": _prompts(session, form.offered),
     }
-    if lesson := learning.lesson_of(request.workspace, session):
+    if lesson:
         exhibits = request.workspace.sessions.filter(lesson=lesson.slug, origin=Session.Origin.EXHIBIT)
         context |= {"lesson": lesson, "exhibits": exhibits.order_by("title")}
     if not request.workspace.is_host:

@@ -17,15 +17,17 @@ from tools_app.lessons.goals import TURNS_JUDGED, GoalState, finished_turns
 from tools_app.library import adding
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Toolset, ToolSpec
-from tools_app.models import ChatModel, Progress, Room, Session, Tool, Workspace
+from tools_app.models import ChatModel, Progress, Recorder, Room, Session, Tool, Workspace
 from tools_app.models.fields import one_line
 from tools_app.models.locking import lock
 from tools_app.providers import SCRIPTED
 from tools_app.providers.scripted.script import Script
+from tools_app.recording import recorders
 from tools_app.refusal import NotFound
 from tools_app.runtime import actions
-from tools_app.runtime.database import in_writer
+from tools_app.runtime.database import in_reader, in_writer
 
+RUNS_JUDGED = 10
 STUCK_AFTER = timedelta(minutes=8)
 STUCK_AFTER_TURNS = 5
 STUCK_AFTER_WRONG_ANSWERS = 3
@@ -80,21 +82,38 @@ async def begin(
     return await in_writer(started.select_related("session__workspace").get)
 
 
+@transaction.atomic
+def recorder_for(workspace: Workspace, lesson: Lesson) -> Recorder:
+    """The one that the learner's program talks to. It is made again if it was deleted, as is its script."""
+    Workspace.objects.lock(workspace.id)
+    recorder = workspace.recorders.filter(lesson=lesson.slug).first()
+    if recorder and recorder.model_id:
+        return recorder
+    model = _model_of(workspace, lesson, lesson.script)
+    if not recorder:
+        return recorders.create(workspace, lesson.title, model.id, lesson=lesson.slug)
+    recorder.model = model
+    recorder.save(update_fields=["model"])
+    return recorder
+
+
 async def check(progress: Progress, lesson: Lesson, answers: dict[int, int]) -> list[GoalState]:
     session = progress.session
     assert session
 
-    def read() -> tuple[Log, list[ToolSpec]]:
-        log = session.window(max(session.turns - TURNS_JUDGED, 1), session.turns)
-        return log, [tool.spec for tool in session.offered_tools()]
+    def read() -> tuple[list[Log], list[ToolSpec]]:
+        recorder = session.workspace.recorders.filter(lesson=lesson.slug).first() if lesson.program else None
+        judged = recorders.latest_sessions(recorder)[:RUNS_JUDGED] if recorder else [session]
+        logs = [each.window(max(each.turns - TURNS_JUDGED, 1), each.turns) for each in judged]
+        return logs, [tool.spec for tool in session.offered_tools()]
 
-    log, tools = await in_writer(read)
+    logs, tools = await in_reader(read)
     for number, goal in enumerate(lesson.goals):
         if goal.options and answers.get(number) in range(len(goal.options)):
             is_new = progress.answers.get(str(number)) != answers[number]
             progress.wrong_answers += is_new and goal.options[answers[number]] != goal.answer
             progress.answers[str(number)] = answers[number]
-    turns = finished_turns(log)
+    turns = [turn for log in logs for turn in finished_turns(log)]
     states = [
         await goal.state(turns, tools, progress.answers.get(str(number)))
         for number, goal in enumerate(lesson.goals)
@@ -213,6 +232,8 @@ def take_up(
 def _retire_sessions(workspace: Workspace, lesson: Lesson) -> None:
     workspace.sessions.filter(lesson=lesson.slug, origin=Session.Origin.EXHIBIT).delete()
     workspace.sessions.filter(lesson=lesson.slug).update(lesson="")
+    # The recorder stays, so that the learner's program need not change, but its earlier runs no longer count.
+    workspace.sessions.filter(recorder__lesson=lesson.slug).update(recorder=None)
 
 
 def _go_on_in(session: Session, **reached: object) -> None:

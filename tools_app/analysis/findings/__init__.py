@@ -13,7 +13,7 @@ from tools_app.loop.steps import FinalAnswer, Request, Step, StrayResult, ToolCa
 __all__ = ["MAX_LISTED", "RULES_VERSION", "Finding", "findings", "first_of_each_code", "is_call_in_prose"]
 
 # Findings are stored. Raise this with any change to what they say, and they are worked out again.
-RULES_VERSION = 2
+RULES_VERSION = 3
 _NO_MASK = Mask()
 
 
@@ -44,7 +44,7 @@ def _in_turn(turn: list[Step], log: Log, unmasked: Log, given: Given) -> Iterato
         match step:
             case ToolCall():
                 made.append(log.calls[step.call])
-            case StrayResult():
+            case StrayResult(call_unseen=False):
                 yield calls.in_stray_result(step, log)
             case Request(unseen=[what, *_]):
                 told = f"Values in answers were not checked from here on, since the model also had {what}."

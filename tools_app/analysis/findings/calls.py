@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tools_app.analysis.failures import has_succeeded
+from tools_app.analysis.failures import is_refusal
 from tools_app.analysis.findings.record import (
     Finding,
     Quote,
@@ -97,7 +97,7 @@ def _in_validation(call: Call, recovered: bool) -> Iterator[Finding]:
         else "The model did not recover with a valid call."
     )
     result = call.result
-    is_run = bool(result and result.imported and has_succeeded(result))
+    is_run = bool(result and result.imported and not result.error and not is_refusal(result.content))
     yield finding(
         "invalid_arguments", verdict, f"{what}." if is_run else f"{what}. {then}", *evidence, tool=name
     )
@@ -152,10 +152,11 @@ def _in_import(call: Call, result: ToolResult, log: Log) -> Iterator[Finding]:
     if not result.imported:
         return
     if not call.tool and not call.first_validation:
-        told = (
-            "Calls were not checked against a schema where the file has no usable definition of their tool."
-        )
+        told = "Calls were not checked against a schema where their tool has no usable definition."
         yield finding("unchecked_calls", call.step, told, quoted_call(call, "The first such call"))
+    if result.lacks_call:
+        told = f"The request holds this result, but not the call to {name} that it answers."
+        yield finding("unmatched_result", result, told, quoted_call(call, "The dropped call"), tool=name)
     if result.error != "interrupted":
         return
     last = log[log.end_of_round(result.seq)]
@@ -169,5 +170,6 @@ def _in_import(call: Call, result: ToolResult, log: Log) -> Iterator[Finding]:
             "ends_at_call", call.step, f"The file ends before {name} has a result.", quoted_call(call)
         )
     else:
-        told = f"The transcript holds no result for this call to {name}."
+        holder = "next request" if call.round.request.answerer else "transcript"
+        told = f"The {holder} holds no result for this call to {name}."
         yield finding("missing_result", call.step, told, quoted_call(call), tool=name)

@@ -124,13 +124,13 @@ KINDS = {
     "unchecked_calls": Kind(
         "note",
         "Calls not checked",
-        "The file holds messages, but not the tools that were offered with them.",
-        "Import the whole request body, or a trace that records the definitions.",
+        "The file or trace holds messages without the tools that were offered, or a schema is not valid.",
+        "Import the whole request body, record the definitions in the trace, or mend the schema.",
     ),
     "unchecked_answers": Kind(
         "note",
         "Answers not checked",
-        "The model was given something that the file does not hold as text.",
+        "The model was given something that this session does not hold as text.",
         "Read these answers yourself.",
     ),
 }

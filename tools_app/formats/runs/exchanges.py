@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from tools_app.loop.ports import ProposedCall, Reply, TurnFailure
-from tools_app.loop.steps import CallError
+from tools_app.loop.steps import Answerer, CallError, HistoryChange
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,9 @@ class Preamble:
     # Both are JSON text, so that the many requests which repeat them are quick to compare.
     tools: str = ""
     options: str = ""
+    # Only a recorder knows where a request went: to a server, or to a stand-in with a name of its own.
+    base_url: str = ""
+    stand_in: str = ""
 
 
 @dataclass
@@ -35,6 +38,8 @@ class Result:
     error: CallError | None = None
     started: datetime | None = None
     at: datetime | None = None
+    # Its request left out the call that it answers.
+    lacks_call: bool = False
 
 
 @dataclass(eq=False)
@@ -57,10 +62,26 @@ class Exchange:
     lacks_history: bool = False
     # How many messages it holds before `given`, where that is not all that came before.
     messages_kept: int | None = None
+    history: HistoryChange = ""
+    # It goes on from messages that the server keeps, and that we never saw.
+    follows_unseen: bool = False
+    # The same request was answered before.
+    is_repeat: bool = False
+    # The log ends with its request, whose reply was lost on the way to us.
+    was_asked: bool = False
+    # The rest is for a request that passes through a recorder.
+    answerer: Answerer = ""
+    wire: bytes | None = None
+    # What had come of the reply when it failed.
+    partial_text: str = ""
 
     @property
     def calls(self) -> list[ProposedCall]:
         return self.reply.calls if self.reply else []
+
+    def follow_unseen(self) -> None:
+        self.follows_unseen = True
+        self.unseen = [*self.unseen, "earlier messages that the server keeps"]
 
 
 @dataclass(eq=False)
@@ -77,3 +98,12 @@ class Run:
     key: str = ""
     # The keys of the runs that it began, each with the call that did so, if one did.
     sub_runs: dict[str, ProposedCall | None] = field(default_factory=dict)
+
+    @property
+    def started(self) -> datetime | None:
+        times = (
+            at
+            for each in self.exchanges
+            for at in (*(given.at for given in each.given), each.started, each.ended)
+        )
+        return min(filter(None, times), default=None)

@@ -1,15 +1,11 @@
 """Finds the conversation that a request continues. Each request repeats the history, so only its end is new."""
 
-import hashlib
-import json
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
-from tools_app.formats.runs.exchanges import Exchange, Preamble, Result, Run, Said
-from tools_app.formats.runs.values import decoded
-from tools_app.loop.ports import Reply
+from tools_app.formats.runs.exchanges import Preamble, Result, Run
+from tools_app.formats.runs.places import Place, facts_of, places_in
 
 
 @dataclass(frozen=True)
@@ -29,16 +25,6 @@ class Clues:
     may_be_whole: bool = False
 
 
-class _Place(NamedTuple):
-    """A point in a request's history: after an exchange was sent, or after it was answered."""
-
-    exchange: int
-    is_answered: bool
-    # Hashes of all that came before. The ids of calls tell like conversations apart, but may be rewritten.
-    with_ids: bytes
-    without_ids: bytes
-
-
 class Threads:
     def __init__(self, joins_repeats: bool = False) -> None:
         """`joins_repeats`: a request that adds nothing to a conversation is that conversation, not its twin."""
@@ -54,7 +40,7 @@ class Threads:
         for exchange in request.exchanges:
             # A thousand requests then hold one copy of their tools.
             exchange.preamble = self._preambles.setdefault(exchange.preamble, exchange.preamble)
-        places, scope = list(_places(request)), (clues.agent, clues.conversation)
+        places, scope = list(places_in(request.exchanges)), (clues.agent, clues.conversation)
         run = request
         for sign, place in self._signs_sought(request, places, clues):
             earlier = next(iter(self._ends.get((scope, sign), ())), None)
@@ -64,6 +50,8 @@ class Threads:
                 break
         else:
             self.runs.append(run)
+            if clues.previous_response:
+                run.exchanges[0].follow_unseen()
         for sign in self._signs.pop(run, ()):
             self._ends[sign].pop(run, None)
         self._signs[run] = [(scope, sign) for sign in _signs_left(request, places[-1], clues)]
@@ -72,8 +60,8 @@ class Threads:
         return run
 
     def _signs_sought(
-        self, request: Run, places: list[_Place], clues: Clues
-    ) -> Iterator[tuple[Hashable, _Place | None]]:
+        self, request: Run, places: list[Place], clues: Clues
+    ) -> Iterator[tuple[Hashable, Place | None]]:
         """The surest first. Without a place, only the request's last exchange is new."""
         if clues.is_only_new:
             yield ("latest", "" if clues.conversation else clues.trace), None
@@ -87,9 +75,9 @@ class Threads:
         *history, last = request.exchanges
         # The application has trimmed or rewritten the history, or the server keeps it.
         if history and (reply := history[-1].reply) and any(call.id for call in reply.calls):
-            yield ("reply", _facts_of(reply, with_ids=True)), None
+            yield ("reply", facts_of(reply, with_ids=True)), None
         elif history and reply and (clues.conversation or clues.trace):
-            yield ("reply", _facts_of(reply, with_ids=True), "" if clues.conversation else clues.trace), None
+            yield ("reply", facts_of(reply, with_ids=True), "" if clues.conversation else clues.trace), None
         elif not history:
             yield from (
                 (("call", each.id), None) for each in last.given if isinstance(each, Result) and each.id
@@ -102,7 +90,7 @@ class Threads:
         if not history and len(self._ends.get(((clues.agent, clues.conversation), awaited), ())) == 1:
             yield awaited, None
 
-    def _extend(self, run: Run, request: Run, place: _Place | None, is_only_new: bool) -> bool:
+    def _extend(self, run: Run, request: Run, place: Place | None, is_only_new: bool) -> bool:
         last = run.exchanges[-1]
         if not place:
             new = request.exchanges[-1:]
@@ -114,6 +102,7 @@ class Threads:
                 new[0].preamble = replace(own, system=own.system or last.preamble.system)
             if len(request.exchanges) > 1:
                 new[0].unseen.append("a history that the application had trimmed or rewritten")
+                new[0].history = "changed"
                 new[0].messages_kept = sum(len(each.given) + 1 for each in request.exchanges[:-1])
         elif place.is_answered:
             new = request.exchanges[place.exchange + 1 :]
@@ -133,45 +122,13 @@ class Threads:
         return bool(new) or self._joins_repeats
 
 
-def _signs_left(request: Run, end: _Place, clues: Clues) -> Iterator[Hashable]:
+def _signs_left(request: Run, end: Place, clues: Clues) -> Iterator[Hashable]:
     yield from (("history", end.with_ids), ("history", end.with_ids, clues.trace))
     yield from (("words", end.without_ids), ("words", end.without_ids, clues.trace))
     yield from (("latest", clues.trace), ("latest", ""), ("response", clues.response))
     if reply := request.exchanges[-1].reply:
-        facts = _facts_of(reply, with_ids=True)
+        facts = facts_of(reply, with_ids=True)
         yield from (("reply", facts), ("reply", facts, clues.trace), ("reply", facts, ""))
         yield from (("call", call.id) for call in reply.calls)
         if reply.calls:
             yield "awaits", len(reply.calls)
-
-
-def ending_hash(exchange: Exchange) -> bytes:
-    """Of the words last said to the model, and its reply. Results are left out, since libraries wrap them."""
-    said = json.dumps([each.text for each in exchange.given if isinstance(each, Said)]).encode()
-    return hashlib.sha256(
-        said + (_facts_of(exchange.reply, with_ids=False) if exchange.reply else b"")
-    ).digest()
-
-
-def _places(request: Run) -> Iterator[_Place]:
-    with_ids, without_ids = hashlib.sha256(), hashlib.sha256()
-    for index, exchange in enumerate(request.exchanges):
-        for each in (with_ids, without_ids):
-            each.update(_given_in(exchange))
-        yield _Place(index, False, with_ids.digest(), without_ids.digest())
-        if exchange.reply:
-            with_ids.update(_facts_of(exchange.reply, with_ids=True))
-            without_ids.update(_facts_of(exchange.reply, with_ids=False))
-            yield _Place(index, True, with_ids.digest(), without_ids.digest())
-
-
-def _given_in(exchange: Exchange) -> bytes:
-    return json.dumps(
-        [each.content if isinstance(each, Result) else each.text for each in exchange.given]
-    ).encode()
-
-
-def _facts_of(reply: Reply, with_ids: bool) -> bytes:
-    """Reasoning and words beside a call are often not sent back, and arguments come back spaced differently."""
-    calls = [[call.id * with_ids, call.name, decoded(call.arguments) or {}] for call in reply.calls]
-    return hashlib.sha256(json.dumps(calls or reply.text.strip(), sort_keys=True).encode()).digest()

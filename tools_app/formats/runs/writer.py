@@ -11,13 +11,12 @@ from tools_app.formats.runs import values
 from tools_app.formats.runs.exchanges import Exchange, Preamble, Result, Said
 from tools_app.formats.runs.toolsets import Definitions, Toolsets
 from tools_app.loop import gates, results
-from tools_app.loop.asking import tool_call
+from tools_app.loop.asking import ending_of, tool_call
 from tools_app.loop.log import Call
 from tools_app.loop.ports import Journal, Reply
 from tools_app.loop.setup import ModelSpec, Settings, Setup
 from tools_app.loop.steps import (
     CallError,
-    FinalAnswer,
     ModelResponse,
     Request,
     Retry,
@@ -30,6 +29,7 @@ from tools_app.loop.steps import (
 from tools_app.refusal import TooLarge
 
 NO_OPENING = "[The transcript starts with the model.]"
+UNSEEN_OPENING = "[The server keeps the start of this conversation.]"
 
 
 class Writer:
@@ -48,30 +48,39 @@ class Writer:
             raise TooLarge(
                 f"The transcript makes more than {limits.STEPS_PER_SESSION:,} steps. Import a part of it."
             )
-        self.give(exchange.given)
-        if exchange.reply or exchange.failure:
+        if exchange.was_asked:
+            await self.setup(exchange.preamble)
+        elif exchange.reply or exchange.failure:
             await self.ask(exchange)
-            await self.answer(exchange)
+        else:
+            self._give(exchange)
+        await self.answer(exchange)
 
-    def give(self, given: list[Said | Result]) -> None:
+    def add_results(self, given: list[Said | Result]) -> list[Result]:
+        """The round stays open for more. Those that no call awaits are returned."""
+        return [each for each in given if isinstance(each, Result) and not self._add_result(each)]
+
+    def _give(self, exchange: Exchange) -> None:
         """Results come first, whatever their place, since a message closes the round."""
-        strays = [each for each in given if isinstance(each, Result) and not self._add_result(each)]
+        given = exchange.given
+        strays = self.add_results(given)
         if given:
-            self.close_round()
+            self.close_round(exchange)
         for result in strays:
-            self._open()
-            stray = StrayResult(provider_id=result.id, name=result.name, content=result.content)
-            self._add(stray, result.at)
+            self._open(exchange)
+            named = {"provider_id": result.id, "name": result.name, "content": result.content}
+            self._add(StrayResult(**named, call_unseen=exchange.follows_unseen), result.at)
         for said in given:
             if isinstance(said, Said):
                 self._add(UserMessage(text=said.text), said.at)
         self._new_messages += len(given)
 
     async def ask(self, exchange: Exchange) -> None:
-        self.close_round()
-        self._open()
+        self._give(exchange)
+        self.close_round(exchange)
+        self._open(exchange)
         log = self.journal.log
-        if isinstance(log.steps[-1], TurnError):
+        if isinstance(log.steps[-1], TurnError) or exchange.is_repeat:
             self._add(Retry(by="application"), exchange.started)
         previous = log.rounds[-1] if log.rounds else None
         setup = (
@@ -92,20 +101,28 @@ class Writer:
             new_messages=new_messages,
             imported=True,
             unseen=exchange.unseen,
+            answerer=exchange.answerer,
+            history=exchange.history,
         )
-        self._add(request, exchange.started)
+        self._add(request, exchange.started, exchange.wire)
         self._new_messages = 0
 
     async def answer(self, exchange: Exchange) -> None:
         if failure := exchange.failure:
-            error = TurnError(error=failure.code, message=failure.message, status=failure.status)
-            self._add(error, exchange.ended)
+            error = TurnError(
+                error=failure.code,
+                message=failure.message,
+                status=failure.status,
+                partial_text=exchange.partial_text,
+            )
+            self._add(error, exchange.ended, failure.wire or None)
         elif exchange.reply:
             await self._add_reply(exchange, exchange.reply)
 
-    def close_round(self) -> None:
+    def close_round(self, following: Exchange | None = None) -> None:
+        holder = "next request" if following and following.answerer else "transcript"
         for call in self.journal.log.open_calls:
-            missing = results.failure(call, "interrupted", "the transcript holds no result for this call")
+            missing = results.failure(call, "interrupted", f"the {holder} holds no result for this call")
             self._add(missing.model_copy(update={"imported": True}))
 
     async def setup(self, preamble: Preamble) -> Setup:
@@ -113,7 +130,13 @@ class Writer:
         self.notes |= self._definitions.left_out
         settings, others = _settings(preamble.options)
         name = preamble.model[: limits.NAME_CHARS]
-        model = ModelSpec(name=name or "the transcript’s model", api=preamble.api, model=name, options=others)
+        model = ModelSpec(
+            name=preamble.stand_in or name or "an unnamed model",
+            api=preamble.api,
+            base_url=preamble.base_url,
+            model=name,
+            options=others,
+        )
         return Setup(model=model, tools=self._definitions.tools, system=preamble.system, settings=settings)
 
     async def _add_reply(self, exchange: Exchange, reply: Reply) -> None:
@@ -128,10 +151,11 @@ class Writer:
             stop_reason=reply.stop_reason,
             truncated=reply.truncated,
             usage=reply.usage,
+            cost_usd=reply.cost_usd,
             duration_ms=_milliseconds(exchange.started, exchange.ended),
             first_token_ms=exchange.first_token_ms,
         )
-        self._add(response, exchange.ended)
+        self._add(response, exchange.ended, reply.wire or None)
         for proposed in reply.calls:
             self._add(tool_call(log, proposed))
         for call in () if exchange.is_blank else log.open_calls:
@@ -143,8 +167,9 @@ class Writer:
             if verdict:
                 # The time that it took is ours, and no part of their run.
                 self._add(verdict.model_copy(update={"duration_ms": None}))
-        if not reply.calls and reply.text.strip():
-            self._add(FinalAnswer(text=reply.text, truncated=reply.truncated))
+        # In a file, a reply may be empty only because its words were not kept.
+        if not reply.calls and (reply.text.strip() or exchange.answerer):
+            self._add(ending_of(reply))
 
     def _add_result(self, result: Result) -> bool:
         if not (call := self._asker_of(result)):
@@ -156,6 +181,7 @@ class Writer:
             content=result.content,
             error=_error(result),
             imported=True,
+            lacks_call=result.lacks_call,
             duration_ms=_milliseconds(result.started or asked, result.at),
         )
         self._add(step, result.at)
@@ -168,17 +194,16 @@ class Writer:
         unnumbered = [call for call in calls if not (result.id and call.step.provider_id)]
         return next(iter(by_id or [call for call in unnumbered if result.name in ("", call.step.name)]), None)
 
-    def _open(self) -> None:
+    def _open(self, exchange: Exchange) -> None:
         if not self.journal.log.steps:
-            self._add(UserMessage(text=NO_OPENING))
+            self._add(UserMessage(text=UNSEEN_OPENING if exchange.follows_unseen else NO_OPENING))
 
-    def _add(self, step: Step, at: datetime | None = None) -> None:
+    def _add(self, step: Step, at: datetime | None = None, wire: bytes | None = None) -> None:
         """A step that has no time of its own takes the latest so far."""
         if self._clock:
             self._clock = max(self._clock, at or self._clock)
-        self.journal.add(
-            step.model_copy(update={"at": (self._clock and at) or self._clock or datetime.now(UTC)})
-        )
+        at = (self._clock and at) or self._clock or datetime.now(UTC)
+        self.journal.add(step.model_copy(update={"at": at}), wire)
 
 
 def _milliseconds(start: datetime | None, end: datetime | None) -> float | None:

@@ -40,10 +40,7 @@ def refuse(record: Record, refusal: Refusal) -> None:
 
 
 async def as_session(run: Run, toolsets: Toolsets) -> SavedSession:
-    times = [
-        at for each in run.exchanges for at in (*(given.at for given in each.given), each.started, each.ended)
-    ]
-    writer = Writer(MemoryJournal(), toolsets, min(filter(None, times), default=None))
+    writer = Writer(MemoryJournal(), toolsets, run.started)
     for exchange in run.exchanges:
         await writer.add(exchange)
     writer.close_round()

@@ -21,18 +21,17 @@ class ScriptedProvider:
     async def send(self, prompt: Prompt, body: bytes, on_delta: OnDelta) -> Reply:
         script = Script.model_validate(prompt.setup.model.script or {})
         received = Received(_VENDOR.dialect, on_delta)
-        async for piece in paced(
-            _VENDOR.stream(next_reply(script, prompt), prompt.setup.model.model), script
-        ):
+        pieces = _VENDOR.stream(next_reply(script, prompt), prompt.setup.model.model)
+        async for piece in paced(pieces, script.delay_ms):
             received.add(piece)
             if script.delay_ms:
                 received.read_on()
         return received.reply()
 
 
-async def paced(pieces: Iterable[bytes], script: Script) -> AsyncIterator[bytes]:
-    """At the script's speed."""
-    pause_s = script.delay_ms / 1000
+async def paced(pieces: Iterable[bytes], delay_ms: int) -> AsyncIterator[bytes]:
+    """At a script's speed."""
+    pause_s = delay_ms / 1000
     await asyncio.sleep(pause_s)
     for piece in pieces:
         yield piece

@@ -67,7 +67,7 @@ class GeminiVendor(Vendor):
             _require_keys(part, *_TEXT_PART)
             for response in _values(part, "function_response"):
                 _require_keys(response, "id", "name", "response")
-        config = next(iter(_values(body, "generation_config")), {})
+        config: JsonObject = next(iter(_values(body, "generation_config")), {})
         limit = {"maxOutputTokens": at_most(most_tokens, *_values(config, "max_output_tokens"))}
         return _only(body, _FREE_OPTIONS) | {"generationConfig": _only(config, _FREE_SETTINGS) | limit}
 

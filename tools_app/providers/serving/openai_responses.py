@@ -91,7 +91,12 @@ def _output_item(item: JsonObject) -> JsonObject:
 
 
 def _events(response: JsonObject) -> Iterator[tuple[str, JsonObject]]:
-    begun = response | {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
+    begun: JsonObject = response | {
+        "status": "in_progress",
+        "output": [],
+        "usage": None,
+        "incomplete_details": None,
+    }
     yield from (("created", {"response": begun}), ("in_progress", {"response": begun}))
     for index, item in enumerate(response["output"]):
         emptied = {"message": {"content": []}, "function_call": {"arguments": ""}}.get(item["type"])

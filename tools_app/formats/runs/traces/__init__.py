@@ -9,7 +9,7 @@ from tools_app.formats.runs.exchanges import Exchange, Result, Run, Said
 from tools_app.formats.runs.messages import faults_named
 from tools_app.formats.runs.threads import Threads
 from tools_app.formats.runs.traces import genai, openinference, requests, twins
-from tools_app.formats.runs.traces.readings import ModelReading, ToolReading
+from tools_app.formats.runs.traces.readings import ModelReading, ReadSpan, ToolReading
 from tools_app.formats.runs.traces.spans import Span
 from tools_app.formats.runs.traces.tool_spans import ToolSpan, ToolSpans
 from tools_app.formats.text.records import WHOLE_FILE, OnFault, reported
@@ -31,28 +31,45 @@ CONVENTIONS: tuple[Convention, ...] = (openinference, genai)
 
 def read(spans: Iterable[Span], on_fault: OnFault) -> list[Run]:
     # An exporter sends a batch again when its answer is lost.
-    trace = _Trace({(span.trace, span.id): span for span in spans}, on_fault)
+    distinct = {(span.trace, span.id): span for span in spans}.values()
+    trace = Trace([read_span(span, on_fault) for span in sorted(distinct, key=lambda span: span.started)])
     if not trace.requests:
-        names = ", ".join(sorted({span.name[:60] for span in trace.spans.values()})[:5]) or "none"
-        raise Refusal(
-            "No span is a request to a model in the conventions of OpenInference, OpenLLMetry or "
-            f"OpenTelemetry GenAI. The spans: {names}."
-        )
+        raise Refusal(no_request_in(distinct))
     return trace.runs()
 
 
-class _Trace:
-    def __init__(self, spans: dict[tuple[str, str], Span], on_fault: OnFault) -> None:
-        self.spans = spans
-        self.requests: dict[Span, twins.Request] = {}
-        self.tools: dict[Span, ToolReading] = {}
-        for span in sorted(spans.values(), key=lambda span: span.started):
-            with reported(WHOLE_FILE, on_fault), faults_named(f"The span {span.name[:80]}"):
-                reading = next((each.read(span) for each in CONVENTIONS if each.recognises(span)), None)
-                if isinstance(reading, ModelReading):
-                    self.requests[span] = twins.Request(span, requests.read(span, reading), reading.clues)
-                elif reading:
-                    self.tools[span] = reading
+def no_request_in(spans: Iterable[Span]) -> str:
+    names = ", ".join(sorted({span.name[:60] for span in spans})[:5]) or "none"
+    return (
+        "No span is a request to a model in the conventions of OpenInference, OpenLLMetry or "
+        f"OpenTelemetry GenAI. The spans: {names}."
+    )
+
+
+def read_span(span: Span, on_fault: OnFault) -> ReadSpan:
+    read = ReadSpan(span.bare())
+    with reported(WHOLE_FILE, on_fault), faults_named(f"The span {span.name[:80]}"):
+        reading = next((each.read(span) for each in CONVENTIONS if each.recognises(span)), None)
+        if isinstance(reading, ModelReading):
+            read.run, read.clues = requests.read(span, reading), reading.clues
+        else:
+            read.tool = reading
+    return read
+
+
+class Trace:
+    """Any spans that may belong together. `runs` uses their readings up."""
+
+    def __init__(self, read_spans: Iterable[ReadSpan]) -> None:
+        ordered = sorted(read_spans, key=lambda each: each.span.started)
+        self.spans = {(each.span.trace, each.span.id): each.span for each in ordered}
+        self.requests = {
+            each.span: twins.Request(each.span, each.run, each.clues) for each in ordered if each.run
+        }
+        self.tools = {each.span: each.tool for each in ordered if each.tool}
+        # `runs` fills these in: the spans that saw each exchange's request, and those of each call's tool by id().
+        self.request_spans: dict[Exchange, list[Span]] = {}
+        self.tool_spans: dict[int, Span] = {}
 
     def runs(self) -> list[Run]:
         threads, tool_spans = Threads(), ToolSpans()
@@ -61,7 +78,7 @@ class _Trace:
         for request in twins.distinct(self.requests.values(), self._requests_around()):
             caller = self._tool_above(request.span)
             clues = replace(request.clues, agent=_key(caller), trace=request.span.trace)
-            traces[request.exchange] = request.span.trace
+            traces[request.exchange], self.request_spans[request.exchange] = request.span.trace, request.spans
             run = threads.add(
                 request.run, replace(clues, is_only_new=clues.is_only_new or request.exchange.lacks_history)
             )
@@ -76,6 +93,7 @@ class _Trace:
             _pair_by_position(run)
             tool_spans.complete(run, traces, _key(caller))
         self._link(callers, tool_spans, traces)
+        self.tool_spans = {id(call): span for span, (_, call) in tool_spans.calls.items()}
         return threads.runs
 
     def _link(

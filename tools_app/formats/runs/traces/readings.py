@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 
 from tools_app.formats.runs import values
+from tools_app.formats.runs.exchanges import Run
 from tools_app.formats.runs.messages.content import result_text
 from tools_app.formats.runs.threads import Clues
+from tools_app.formats.runs.traces.spans import Span
 from tools_app.formats.runs.transcript import Transcript
 from tools_app.loop.steps import Usage
 from tools_app.schema.strict_json import Json, JsonObject
@@ -44,3 +46,14 @@ class ToolReading:
         self.call_id = values.text(message["tool_call_id"])
         self.result = result_text(message["content"], Transcript())
         self.is_error = message.get("status") == "error"
+
+
+@dataclass(eq=False)
+class ReadSpan:
+    """A request, a tool's run, or only a place in the tree. It holds nothing that was not understood."""
+
+    span: Span
+    # It ends with the span's own exchange.
+    run: Run | None = None
+    clues: Clues = field(default_factory=Clues)
+    tool: ToolReading | None = None

@@ -1,12 +1,16 @@
 """OTLP, as JSON or protobuf, read into plain spans."""
 
+from base64 import b64encode
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from math import isfinite
+from typing import Any, NamedTuple
 
 from tools_app.formats.runs import values
 from tools_app.formats.runs.values import dug, either
+from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, JsonObject
 
 # Tempo calls the list `batches`.
@@ -42,6 +46,11 @@ class Span:
     def get(self, *keys: str) -> Json:
         return either(self.attributes, *keys)
 
+    def bare(self) -> "Span":
+        """Without what has been read from it, or never will be. That could hold anything, even a key."""
+        kept = {"error.type": self.attributes["error.type"]} if "error.type" in self.attributes else {}
+        return replace(self, attributes=kept, events=[])
+
     def under(self, prefix: str) -> Json:
         """Attributes such as `prefix.0.role` as the structure that they were flattened from."""
         tree: JsonObject = {}
@@ -65,29 +74,75 @@ def from_protobuf(content: bytes) -> JsonObject | None:
     """As OTLP's JSON. None if these bytes are anything else."""
     if not content.startswith(b"\n"):  # The tag of the message's only field.
         return None
+    with suppress(Refusal):
+        trace = _as_json(content)
+        scopes = (scope for each in trace["resourceSpans"] for scope in each["scopeSpans"])
+        if any(len(span["traceId"]) == 2 * _TRACE_ID_BYTES for scope in scopes for span in scope["spans"]):
+            return trace
+    return None
+
+
+def in_protobuf(content: bytes) -> list[Span]:
+    return list(spans_in(_as_json(content)))
+
+
+def _as_json(content: bytes) -> JsonObject:
+    """Only the fields that are read. Protobuf's own conversion is several times slower."""
     # They take a tenth of a second to load, which only a trace should pay.
-    from google.protobuf import json_format, message
+    from google.protobuf.message import DecodeError
     from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
     try:
         data = TracesData.FromString(content)
-    except message.DecodeError:
-        return None
-    spans = [span for each in data.resource_spans for scope in each.scope_spans for span in scope.spans]
-    if not any(len(span.trace_id) == _TRACE_ID_BYTES for span in spans):
-        return None
-    trace = json_format.MessageToDict(data)
-    scopes = (scope for each in trace["resourceSpans"] for scope in each.get("scopeSpans", ()))
-    for span, spelled in zip(
-        spans, (each for scope in scopes for each in scope.get("spans", ())), strict=True
-    ):
-        # OTLP's JSON has these in hex, where protobuf's own has base64.
-        spelled |= {
-            "traceId": span.trace_id.hex(),
-            "spanId": span.span_id.hex(),
-            "parentSpanId": span.parent_span_id.hex(),
+    except DecodeError:
+        raise Refusal("it is not OTLP in protobuf") from None
+    scopes = [
+        {"scope": {"name": scope.scope.name}, "spans": list(map(_span_as_json, scope.spans))}
+        for resource in data.resource_spans
+        for scope in resource.scope_spans
+    ]
+    return {"resourceSpans": [{"scopeSpans": scopes}]}
+
+
+def _span_as_json(span: Any) -> JsonObject:
+    events = [
+        {
+            "name": each.name,
+            "timeUnixNano": each.time_unix_nano,
+            "attributes": _pairs_as_json(each.attributes),
         }
-    return trace
+        for each in span.events
+    ]
+    return {
+        "traceId": span.trace_id.hex(),
+        "spanId": span.span_id.hex(),
+        "parentSpanId": span.parent_span_id.hex(),
+        "name": span.name,
+        "startTimeUnixNano": span.start_time_unix_nano,
+        "endTimeUnixNano": span.end_time_unix_nano,
+        "attributes": _pairs_as_json(span.attributes),
+        "events": events,
+        "status": {"code": span.status.code, "message": span.status.message},
+        "droppedAttributesCount": span.dropped_attributes_count,
+    }
+
+
+def _pairs_as_json(pairs: Any) -> list[JsonObject]:
+    return [{"key": pair.key, "value": _value_as_json(pair.value)} for pair in pairs]
+
+
+def _value_as_json(value: Any) -> JsonObject:
+    match value.WhichOneof("value"):
+        case "array_value":
+            return {"array_value": {"values": list(map(_value_as_json, value.array_value.values))}}
+        case "kvlist_value":
+            return {"kvlist_value": {"values": _pairs_as_json(value.kvlist_value.values)}}
+        case "bytes_value":
+            return {"bytes_value": b64encode(value.bytes_value).decode()}
+        case "double_value" if not isfinite(value.double_value):
+            return {}
+        case kind:
+            return {kind: getattr(value, kind)} if kind else {}
 
 
 def spans_in(data: JsonObject) -> Iterator[Span]:
@@ -134,6 +189,8 @@ def _attributes(holder: JsonObject, key: str = "attributes") -> JsonObject:
 
 def _value(wrapped: Json) -> Json:
     match wrapped:
+        case {"stringValue": text} | {"string_value": text}:
+            return text
         case {"intValue": number} | {"int_value": number}:
             return int(number)
         case {"doubleValue": str()} | {"double_value": str()}:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from tools_app.formats.runs.exchanges import Exchange, Preamble, Run
-from tools_app.formats.runs.threads import Clues, ending_hash
+from tools_app.formats.runs.places import ending_hash
+from tools_app.formats.runs.threads import Clues
 from tools_app.formats.runs.traces.spans import Span
 
 R = TypeVar("R", Preamble, Clues)
@@ -20,8 +21,8 @@ class Request:
     span: Span
     run: Run
     clues: Clues
-    # The instrumentations that have seen it.
-    scopes: set[str] = field(default_factory=set)
+    # One from each instrumentation that has seen it.
+    spans: list[Span] = field(default_factory=list)
 
     @property
     def exchange(self) -> Exchange:
@@ -43,7 +44,7 @@ def distinct(requests: Iterable[Request], around: dict[Span, Span]) -> list[Requ
         first = kept.get(around.get(request.span, request.span)) or next(alike, request)
         if first is not request:
             _fill_gaps(first, request)
-        first.scopes.add(request.span.scope)
+        first.spans.append(request.span)
         kept[request.span] = first
         for sign in _signs(request):
             under_way[sign].append(first)
@@ -63,7 +64,8 @@ def _signs(request: Request) -> Iterator[Hashable]:
 def _may_be_twins(first: Request, second: Request) -> bool:
     """One instrumentation never sees a request twice, so two users who ask the same at once stay apart."""
     ids = {first.clues.response, second.clues.response} - {""}
-    if second.span.scope in first.scopes or first.span.ended < second.span.started or len(ids) > 1:
+    is_seen_alike = any(span.scope == second.span.scope for span in first.spans)
+    if is_seen_alike or first.span.ended < second.span.started or len(ids) > 1:
         return False
     is_named = bool(first.clues.response and second.clues.response)
     is_blank = first.exchange.is_blank or second.exchange.is_blank

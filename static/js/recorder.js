@@ -1,0 +1,46 @@
+// A recorder's page: it follows the latest session, and keeps its settings as the server has them.
+import "./workbench/rename.js";
+
+const RECORDER_GONE = 4404;
+// Sessions can come faster than anyone reads.
+const SHORTEST_STAY_MS = 1500;
+
+const feed = document.getElementById("feed");
+const byId = (id) => document.getElementById(id);
+let known = { ...byId("recorder-state")?.dataset };
+
+function follow() {
+  if (!("follows" in feed.dataset) || !known.latest || known.latest === feed.dataset.shown) return;
+  const isReading = document.querySelector("#inspector header, #status [data-busy], .menu[open], #recorder-panel details[open]");
+  const isTyping = document.activeElement.matches("input, textarea");
+  const mayLeave = !feed.dataset.shown || (!isReading && !isTyping && performance.now() > SHORTEST_STAY_MS);
+  if (mayLeave) return location.replace(location.pathname);
+  byId("newer").hidden = false;
+  setTimeout(follow, SHORTEST_STAY_MS / 3);
+}
+
+function update() {
+  const before = known;
+  known = { ...byId("recorder-state").dataset };
+  for (const name of ["name", "model", "fault", "keep"]) {
+    const field = byId(`id_${name}`);
+    if (field && known[name] !== before[name]) field.value = known[name];
+  }
+  if (known.name !== before.name && byId("recorder-name")) byId("recorder-name").textContent = known.name;
+  if (byId("lines") && byId("lines").dataset.version !== known.lines) byId("lines").dispatchEvent(new Event("stale"));
+  byId(`arrival-${feed.dataset.shown}`)?.firstElementChild.setAttribute("aria-current", "page");
+  if (known.latest !== before.latest) follow();
+}
+
+if (feed) {
+  update();
+  follow();
+  new MutationObserver(update).observe(byId("arrivals"), {
+    childList: true,
+    subtree: true,
+    attributeFilter: Object.keys(known).map((name) => `data-${name}`),
+  });
+  feed.addEventListener("htmx:ws:close", ({ detail }) => detail.code === RECORDER_GONE && location.reload());
+  // A fault that is used up at once may never be reported as set, so the page notes it itself.
+  byId("id_fault")?.addEventListener("change", ({ target }) => (byId("recorder-state").dataset.fault = target.value));
+}

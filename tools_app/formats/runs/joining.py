@@ -1,0 +1,107 @@
+"""What a request adds to the session that it goes on in."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from tools_app.formats.runs.exchanges import Exchange, Result, Said
+from tools_app.formats.runs.places import facts_of, words_of
+from tools_app.formats.runs.sent import Lead, Sent
+from tools_app.loop.log import Log, Round
+from tools_app.loop.ports import ProposedCall, Reply
+from tools_app.loop.steps import HistoryChange, Step, StrayResult, ToolResult, UserMessage
+
+
+def opening(sent: Sent) -> list[Exchange]:
+    """For a session of its own, into which its whole history is written."""
+    if sent.clues.previous_response or sent.references:
+        sent.exchanges[0].follow_unseen()
+        for exchange in sent.exchanges:
+            exchange.follows_unseen = True
+    return _without_prefill(sent.exchanges)
+
+
+def added(sent: Sent, lead: Lead, log: Log) -> list[Exchange]:
+    """The last is the request itself. Any before it are known only from its history."""
+    new = sent.exchanges[lead.new_from :]
+    first, answered = new[0], last_answered(log)
+    before = sent.exchanges[lead.new_from - 1].reply if lead.new_from else None
+    is_same_reply = bool(before and answered and _facts(before) == _facts(_reply_in(answered)))
+    follows = is_same_reply or lead.kind == "history" or sent.leaves_history_to_server
+    since = answered.request.seq if answered and follows else 0
+    held = len(first.given) if lead.kind == "sent" else _overlap(_words_in(log.after(since)), first.given)
+    repeated, first.given = first.given[:held], first.given[held:]
+    first.was_asked = bool(first.reply and not first.given and not log.rounds[-1].response)
+    if before and answered and is_same_reply:
+        _restore_ids(first, before, answered)
+    if lead.kind in ("part", "name") and not sent.leaves_history_to_server:
+        first.is_repeat = not follows and not first.given
+        first.messages_kept = sum(len(each.given) + 1 for each in sent.exchanges[:-1]) + held
+        first.history = "" if first.is_repeat else _change(sent.exchanges[:-1], repeated, log)
+        if first.history == "rewritten":
+            first.unseen.append("a history that the application had rewritten")
+        if not is_same_reply:
+            _mark_results_without_calls(first, before.calls if before else [])
+    return _without_prefill(new)
+
+
+def last_answered(log: Log) -> Round | None:
+    return next((round_ for round_ in reversed(log.rounds) if round_.response), None)
+
+
+def _without_prefill(new: list[Exchange]) -> list[Exchange]:
+    """A history that ends in words of the model's which it never wrote gives it the start of its reply."""
+    if len(new) < 2 or new[-1].given or new[-2].calls or new[-2].was_asked:
+        return new
+    unseen = [*new[-2].unseen, *new[-1].unseen, "the first words of its reply"]
+    return [*new[:-2], replace(new[-1], given=new[-2].given, unseen=unseen)]
+
+
+def _reply_in(round_: Round) -> Reply:
+    calls = [ProposedCall("", call.step.name, call.step.raw_arguments) for call in round_.calls]
+    return Reply(text=round_.response.text if round_.response else "", calls=calls)
+
+
+def _facts(reply: Reply) -> bytes:
+    return facts_of(reply, with_ids=False)
+
+
+def _words_in(steps: Iterable[Step]) -> list[str]:
+    """Of what the application has said and answered."""
+    return [
+        step.text if isinstance(step, UserMessage) else step.content
+        for step in steps
+        if isinstance(step, UserMessage | StrayResult)
+        or (isinstance(step, ToolResult) and step.error != "interrupted")
+    ]
+
+
+def _overlap(held: list[str], given: list[Said | Result]) -> int:
+    """How many of the first things given are the last that the log holds."""
+    words = list(map(words_of, given))
+    counts = range(min(len(held), len(words)), 0, -1)
+    return next((count for count in counts if held[-count] == words[0] and held[-count:] == words[:count]), 0)
+
+
+def _restore_ids(exchange: Exchange, as_sent_back: Reply, round_: Round) -> None:
+    """A framework may give the calls ids of its own."""
+    pairs = zip(as_sent_back.calls, round_.calls, strict=True)
+    ours = {theirs.id: call.step.provider_id for theirs, call in pairs if theirs.id and call.step.provider_id}
+    for result in _results_in(exchange):
+        result.id = ours.get(result.id, result.id)
+
+
+def _mark_results_without_calls(exchange: Exchange, calls: list[ProposedCall]) -> None:
+    for result in _results_in(exchange):
+        result.lacks_call = not any(call.id == result.id or not (call.id and result.id) for call in calls)
+
+
+def _results_in(exchange: Exchange) -> Iterator[Result]:
+    return (each for each in exchange.given if isinstance(each, Result))
+
+
+def _change(history: list[Exchange], repeated: list[Said | Result], log: Log) -> HistoryChange:
+    given = [*(entry for exchange in history for entry in exchange.given), *repeated]
+    now = Counter([*map(words_of, given), *(_facts(each.reply) for each in history if each.reply)])
+    was = Counter([*_words_in(log.steps), *(_facts(_reply_in(each)) for each in log.rounds if each.response)])
+    return "rewritten" if now - was else "trimmed" if was - now else ""

@@ -1,0 +1,58 @@
+"""Hashes of a conversation up to some point, by which one request is known to go on from another."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from tools_app.formats.runs.exchanges import Exchange, Result, Said
+from tools_app.formats.runs.values import decoded
+from tools_app.loop.ports import Reply
+
+
+class Place(NamedTuple):
+    """A point in a request's history: after an exchange was sent, or after it was answered."""
+
+    exchange: int
+    is_answered: bool
+    # Hashes of all that came before. The ids of calls tell like conversations apart, but may be rewritten.
+    with_ids: bytes
+    without_ids: bytes
+
+    def after_sending(self, exchange: Exchange) -> "Place":
+        given = json.dumps(list(map(words_of, exchange.given))).encode()
+        return Place(self.exchange + 1, False, _hash(self.with_ids + given), _hash(self.without_ids + given))
+
+    def after_reply(self, reply: Reply) -> "Place":
+        plain = facts_of(reply, with_ids=False)
+        numbered = facts_of(reply, with_ids=True) if reply.calls else plain
+        return Place(self.exchange, True, _hash(self.with_ids + numbered), _hash(self.without_ids + plain))
+
+
+def places_in(exchanges: Sequence[Exchange], before: bytes = b"") -> Iterator[Place]:
+    """`before` stands for what the server keeps of the conversation."""
+    place = Place(-1, True, before, before)
+    for exchange in exchanges:
+        yield (place := place.after_sending(exchange))
+        if exchange.reply:
+            yield (place := place.after_reply(exchange.reply))
+
+
+def words_of(entry: Said | Result) -> str:
+    return entry.content if isinstance(entry, Result) else entry.text
+
+
+def facts_of(reply: Reply, with_ids: bool) -> bytes:
+    """Reasoning and words beside a call are often not sent back, and arguments come back spaced differently."""
+    calls = [[call.id * with_ids, call.name, decoded(call.arguments) or {}] for call in reply.calls]
+    return _hash(json.dumps(calls or reply.text.strip(), sort_keys=True).encode())
+
+
+def ending_hash(exchange: Exchange) -> bytes:
+    """Of the words last said to the model, and its reply. Results are left out, since libraries wrap them."""
+    said = json.dumps([each.text for each in exchange.given if isinstance(each, Said)]).encode()
+    return _hash(said + (facts_of(exchange.reply, with_ids=False) if exchange.reply else b""))
+
+
+def _hash(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()

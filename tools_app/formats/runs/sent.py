@@ -1,0 +1,206 @@
+"""A request that arrives by itself, and the signs by which its conversation is found among stored sessions.
+
+A session leaves signs of where it stands. A request has leads: the signs that its own session may have left.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from tools_app.formats.runs import bodies, values
+from tools_app.formats.runs.exchanges import Exchange, Result
+from tools_app.formats.runs.places import Place, ending_hash, facts_of, places_in
+from tools_app.formats.runs.threads import Clues
+from tools_app.loop.ports import Reply
+from tools_app.providers import DIALECTS
+from tools_app.refusal import Refusal
+from tools_app.schema.strict_json import Json, JsonObject
+
+# A session is looked for this many exchanges back, for an application whose latest requests went elsewhere.
+EXCHANGES_BACK = 10
+# A shorter id, such as call_0, or a shorter answer, such as "Done.", turns up in many conversations.
+TELLING_ID_CHARS = 12
+TELLING_TEXT_CHARS = 20
+
+Sign = tuple[str | bytes | int, ...]
+LATEST: Sign = ("latest",)
+
+
+class Lead(NamedTuple):
+    sign: Sign
+    # "sent": the session ends with this request, or an earlier one of its history, which got no reply.
+    # "history": it holds the start of the request's history. "part": it has only something in common with that.
+    kind: Literal["sent", "history", "response", "part", "name"]
+    # The first of the request's exchanges that the session lacks.
+    new_from: int
+    # A doubtful lead counts only when no surer one can still turn up.
+    is_sure: bool = False
+
+
+@dataclass
+class Sent:
+    # Its history, and last the request itself.
+    exchanges: list[Exchange]
+    clues: Clues
+    # The ids of items of earlier replies, which stand in the history in place of those.
+    references: Sequence[str] = ()
+    # How often the SDK says that it has tried this request before. None if it does not say.
+    retries: int | None = None
+
+    @classmethod
+    def read(cls, body: Json, api: str, conversation: str = "", retries: int | None = None) -> "Sent":
+        key = DIALECTS[api].history_key
+        if not isinstance(body, dict) or not (body.get(key) or body.get("previous_response_id")):
+            raise Refusal(f"The request has no `{key}`.")
+        history, references = _without_references(body.get(key) or [])
+        transcript = bodies.begin(body | {key: history} if history else body | {key: [{"role": "user"}]})
+        exchanges = transcript.finish().exchanges
+        if exchanges[-1].reply:
+            exchanges.append(Exchange(exchanges[-1].preamble))
+        if any(map(_is_vendors_own, body["tools"] if isinstance(body.get("tools"), list) else ())):
+            exchanges[-1].unseen.append("tools that the vendor runs")
+        kept = values.text(values.dug(body, "conversation", "id") or body.get("conversation"))
+        previous = values.text(body.get("previous_response_id"))
+        clues = Clues(conversation=conversation or kept, previous_response=previous, is_only_new=bool(kept))
+        return cls(exchanges, clues, references, retries)
+
+    def __post_init__(self) -> None:
+        *history, last = self.exchanges
+        self.exchanges = [*_with_replies_whole(history), replace(last, reply=None, failure=None)]
+
+    @property
+    def last(self) -> Exchange:
+        return self.exchanges[-1]
+
+    @property
+    def last_reply(self) -> Reply | None:
+        return self.exchanges[-2].reply if len(self.exchanges) > 1 else None
+
+    @property
+    def leaves_history_to_server(self) -> bool:
+        return bool(self.clues.previous_response or self.clues.is_only_new or self.references)
+
+    @property
+    def is_opening(self) -> bool:
+        """Any number of conversations may begin with it."""
+        return not (self.last_reply or self.clues.previous_response or self._results)
+
+    @cached_property
+    def leads(self) -> list[Lead]:
+        """The surest first."""
+        return list(self._leads())
+
+    @property
+    def signs_when_sent(self) -> list[Sign]:
+        return [("sent", self._places[-1].with_ids), *([LATEST] if self.clues.conversation else [])]
+
+    def signs_when_answered(self, reply: Reply) -> list[Sign]:
+        place, exchange = self._places[-1], replace(self.last, reply=reply)
+        if self.last_reply and not self.last.given:  # The next history will have these two replies as one.
+            [exchange], place = _with_replies_whole([self.exchanges[-2], exchange]), self._places[-3]
+        assert exchange.reply
+        end = place.after_reply(exchange.reply)
+        signs: list[Sign] = [("history", end.with_ids), ("reply", facts_of(exchange.reply, with_ids=True))]
+        if reply.calls:
+            signs += [("words", end.without_ids), ("awaits", len(reply.calls))]
+            signs += [
+                sign
+                for call in reply.calls
+                for sign in (("item", call.id), ("call", call.id, call.name))
+                if call.id
+            ]
+        else:
+            signs += [("words", end.without_ids), ("ending", ending_hash(exchange))]
+        if reply.id:
+            signs += [("item", item["id"]) for item in reply.native or () if item.get("id")]
+        return signs + [LATEST] * bool(self.clues.conversation)
+
+    @cached_property
+    def _places(self) -> list[Place]:
+        return list(places_in(self.exchanges, self.clues.previous_response.encode()))
+
+    @property
+    def _results(self) -> list[Result]:
+        return [each for each in self.last.given if isinstance(each, Result)]
+
+    def _leads(self) -> Iterator[Lead]:
+        last, (*earlier, sent) = len(self.exchanges) - 1, self._places[-2 * EXCHANGES_BACK - 1 :]
+        yield Lead(("sent", sent.with_ids), "sent", last, is_sure=True)
+        if self.clues.previous_response:
+            yield Lead(response_sign(self.clues.previous_response), "response", 0, is_sure=True)
+        if earlier:
+            yield Lead(("history", earlier[-1].with_ids), "history", last, is_sure=True)
+        parts = list(self._parts_in_common())
+        yield from (Lead(sign, "part", last, is_sure=True) for sign, is_sure in parts if is_sure)
+        for place in reversed(earlier):
+            if place.is_answered:
+                yield Lead(("history", place.with_ids), "history", place.exchange + 1)
+                yield Lead(("words", place.without_ids), "history", place.exchange + 1)
+            else:
+                yield Lead(("sent", place.with_ids), "sent", place.exchange)
+        yield from (Lead(sign, "part", last) for sign, is_sure in parts if not is_sure)
+        if self.clues.conversation:
+            yield Lead(LATEST, "name", last, is_sure=self.is_opening or self.clues.is_only_new)
+
+    def _parts_in_common(self) -> Iterator[tuple[Sign, bool]]:
+        """What is left to go by when the application has trimmed or rewritten the history, or dropped a call."""
+        calls = self.last_reply.calls if self.last_reply else []
+        if self.last_reply and calls:
+            yield ("reply", facts_of(self.last_reply, with_ids=True)), _is_telling(calls[0].id)
+            yield from ((("call", call.id, call.name), _is_telling(call.id)) for call in calls[:1] if call.id)
+        named = [each.id for each in self._results if each.id not in {call.id for call in calls}]
+        yield from (
+            (("item", each), _is_telling(each)) for each in [*named[:1], *self.references[-1:]] if each
+        )
+        if self._results and not calls and not self.leaves_history_to_server and not self._results[0].id:
+            yield ("awaits", len(self._results)), False
+        if self.last_reply and not calls:
+            yield ("ending", ending_hash(self.exchanges[-2])), False
+            if len(self.last_reply.text) >= TELLING_TEXT_CHARS:
+                yield ("reply", facts_of(self.last_reply, with_ids=True)), False
+
+
+def response_sign(response_id: str) -> Sign:
+    return "response", response_id
+
+
+def _is_telling(identifier: str) -> bool:
+    return len(identifier) >= TELLING_ID_CHARS
+
+
+def _with_replies_whole(history: list[Exchange]) -> list[Exchange]:
+    """Gemini's SDK keeps each piece of a streamed reply as a message of its own."""
+    runs: list[list[Exchange]] = []
+    for exchange in history:
+        if runs and not exchange.given and exchange.reply and runs[-1][-1].reply:
+            runs[-1].append(exchange)
+        else:
+            runs.append([exchange])
+    return [replace(run[0], reply=_joined(run)) if len(run) > 1 else run[0] for run in runs]
+
+
+def _joined(exchanges: list[Exchange]) -> Reply:
+    replies = [each.reply for each in exchanges if each.reply]
+    return Reply(
+        text="".join(reply.text for reply in replies),
+        reasoning="".join(reply.reasoning for reply in replies),
+        calls=[call for reply in replies for call in reply.calls],
+    )
+
+
+def _without_references(history: Json) -> tuple[Json, list[str]]:
+    """An empty reply takes the place of each."""
+    if not isinstance(history, list):
+        return history, []
+    ids = {
+        at: each.get("id") for at, each in enumerate(history) if values.dug(each, "type") == "item_reference"
+    }
+    kept = [{"role": "assistant"} if at in ids else each for at, each in enumerate(history)]
+    return kept, list(map(values.text, ids.values()))
+
+
+def _is_vendors_own(tool: JsonObject) -> bool:
+    """Such as a search of the web. Anthropic's shell and editor have a type too, but the application runs them."""
+    name = values.text(values.dug(tool, "type") or next(iter(tool if isinstance(tool, dict) else ()), ""))
+    return any(word in name.lower() for word in ("search", "code", "fetch", "mcp", "url", "maps"))

@@ -1,0 +1,110 @@
+"""Whose recorder a URL is, and whether a request may pass."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.conf import settings
+
+from tools_app import limits
+from tools_app.access.rates import Rate
+from tools_app.models import ChatModel, Recorder, Room
+from tools_app.models.chat_model import model_with_id
+from tools_app.models.room import room_that_lends
+from tools_app.models.workspace import workspace_with_id
+from tools_app.refusal import Conflict, Forbidden, NotFound, StorageFailure, TooBusy
+from tools_app.runtime.database import in_reader
+
+# For this long after a request, the host's recorder passes others on while the database cannot be read.
+REMEMBERED_S = 600
+
+_host_rate = Rate(limits.RECORDED_PER_MINUTE, "requests to this recorder")
+_guest_rate = Rate(limits.GUEST_RECORDED_PER_MINUTE, "requests to your recorders")
+_under_way = Counter[UUID]()
+_last_seen: dict[str, tuple[float, "Line"]] = {}
+
+
+@dataclass(frozen=True)
+class Line:
+    """A recorder and its model, as they stand when a request arrives."""
+
+    recorder: Recorder
+    # The room whose budget pays, if its model is a lent one.
+    lender: Room | None = None
+
+    @property
+    def is_hosts(self) -> bool:
+        return self.recorder.workspace.is_host
+
+    @property
+    def most_bytes(self) -> int:
+        return limits.RECORDED_REQUEST_BYTES if self.is_hosts else limits.GUEST_RECORDED_REQUEST_BYTES
+
+    @property
+    def model(self) -> ChatModel:
+        """Refused if it can no longer be used."""
+        if not (model := self.recorder.model):
+            raise Conflict("This recorder's model has been deleted. Choose another on the recorder's page.")
+        if model.workspace_id != self.recorder.workspace_id and not self.lender:
+            raise Forbidden("The host no longer lends this model. Choose another on the recorder's page.")
+        return model
+
+
+async def line_for(token: str) -> Line:
+    try:
+        line = await in_reader(_read, token)
+    except StorageFailure:
+        seen_at, line = _last_seen.get(token, (0, None))
+        if not line or time.monotonic() > seen_at + REMEMBERED_S:
+            raise
+        return line
+    if not line:
+        _last_seen.pop(token, None)
+        raise NotFound("No recorder has this URL. It may have been renewed or deleted.")
+    if line.is_hosts:
+        _last_seen[token] = time.monotonic(), line
+    return line
+
+
+def forget(recorder: Recorder) -> None:
+    _last_seen.pop(recorder.token, None)
+
+
+@contextmanager
+def counted(line: Line) -> Iterator[None]:
+    """Against the limits on rate and on requests at once. A guest's hold for all their recorders together."""
+    who = line.recorder.id if line.is_hosts else line.recorder.workspace_id
+    (_host_rate if line.is_hosts else _guest_rate).count(who)
+    most = limits.RECORDED_AT_ONCE if line.is_hosts else limits.GUEST_RUNS
+    if _under_way[who] >= most:
+        raise TooBusy(f"{most:,} of your requests are under way already. Wait for one to finish.")
+    _under_way[who] += 1
+    try:
+        yield
+    finally:
+        _under_way[who] -= 1
+        if not _under_way[who]:
+            del _under_way[who]
+
+
+async def check_storage(line: Line) -> None:
+    if not line.is_hosts:
+        await in_reader(line.recorder.workspace.check_storage, "sessions")
+
+
+def _read(token: str) -> Line | None:
+    recorder = Recorder.with_token(token)
+    workspace = workspace_with_id.first(recorder.workspace_id) if recorder else None
+    if not recorder or not workspace or not (workspace.is_host or settings.PLAYGROUND_SHARED):
+        return None
+    recorder.workspace = workspace
+    model = recorder.model = model_with_id.first(recorder.model_id) if recorder.model_id else None
+    if not model:
+        return Line(recorder)
+    is_own = model.workspace_id == workspace.id
+    [model.workspace] = [workspace] if is_own else workspace_with_id.all(model.workspace_id)
+    room_id = None if is_own else workspace.room_id
+    return Line(recorder, room_that_lends.first(room_id, model.id) if room_id else None)

@@ -1,0 +1,56 @@
+"""OTLP over HTTP. An exporter forgets what we have accepted, so its answer waits until that is saved."""
+
+import asyncio
+
+from tools_app import limits
+from tools_app.formats.runs import traces
+from tools_app.formats.runs.messages import faults_named
+from tools_app.formats.runs.traces import spans
+from tools_app.formats.runs.traces.readings import ReadSpan
+from tools_app.formats.sessions import files
+from tools_app.recording import admission, scribe, traced
+from tools_app.recording.admission import Line
+from tools_app.recording.caller import Caller
+from tools_app.refusal import Refusal, TooLarge
+from tools_app.runtime import runs
+from tools_app.schema import strict_json
+from tools_app.schema.strict_json import BadJson
+
+TRACES = "/v1/traces"
+# One variable sends all three here. The other two are dropped, and must never reach the model's server.
+PATHS = (TRACES, "/v1/metrics", "/v1/logs")
+
+
+async def take(line: Line, caller: Caller, body: bytes) -> None:
+    is_json = "json" in caller.headers.get("content-type", "") or body.startswith(b"{")
+    if caller.method != "POST":
+        raise Refusal("An exporter sends its spans here with POST.")
+    if caller.path == TRACES:
+        await admission.check_storage(line)
+        faults: list[str] = []
+        arrived = await asyncio.to_thread(_read, body, is_json, line.most_bytes, faults)
+        await asyncio.shield(runs.detached(traced.add(scribe.of(line.recorder), arrived, faults)))
+    kind = b"application/json" if is_json else b"application/x-protobuf"
+    await caller.answer(200, b"{}" if is_json else b"", (b"content-type", kind))
+
+
+def _read(body: bytes, is_json: bool, most_bytes: int, faults: list[str]) -> list[ReadSpan]:
+    content = files.unpacked(body, most_bytes)
+    assert isinstance(content, bytes)
+    with faults_named("The trace"):
+        found = list(_spans_in(content, is_json))
+    if len(found) > limits.SPANS_PER_REQUEST:
+        raise TooLarge(f"One request can bring {limits.SPANS_PER_REQUEST:,} spans. Send smaller batches.")
+    return [traces.read_span(span, lambda _, refusal: faults.append(refusal.message)) for span in found]
+
+
+def _spans_in(content: bytes, is_json: bool) -> list[spans.Span]:
+    if not is_json:
+        return spans.in_protobuf(content)
+    try:
+        data = strict_json.loads(content)
+    except BadJson as fault:
+        raise Refusal(f"it is not JSON: {fault}") from None
+    if data != {} and not spans.is_trace(data):
+        raise Refusal("it has no `resourceSpans`")
+    return list(spans.spans_in(data))

@@ -1,0 +1,181 @@
+"""Finds the session that a request goes on in, and writes the request and its reply there."""
+
+import asyncio
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from uuid import UUID
+
+from django.conf import settings
+
+from tools_app import limits
+from tools_app.formats.runs import joining
+from tools_app.formats.runs.exchanges import Exchange
+from tools_app.formats.runs.sent import Lead, Sent, Sign, response_sign
+from tools_app.formats.runs.writer import Writer
+from tools_app.loop.ports import TurnFailure
+from tools_app.loop.steps import TurnError
+from tools_app.providers import prices
+from tools_app.recording.ledger import Ledger
+from tools_app.recording.passage import Passage
+from tools_app.recording.signs import Holder, digest
+from tools_app.refusal import TooLarge
+from tools_app.runtime.actions import SERVER_STOPPED
+from tools_app.runtime.journal import DatabaseJournal
+
+# Longer than the lease of a worker that has died with a request in hand.
+LONGEST_WAIT = timedelta(seconds=20)
+# A first request that is sent again later than this after it failed is a new run of the program.
+LONGEST_RETRY = timedelta(seconds=limits.RETRY_WAIT_SECONDS)
+MOST_CANDIDATES = 50
+# The two that most requests get no further than.
+LEADS_LOOKED_UP_FIRST = 2
+
+
+@dataclass
+class Placer:
+    ledger: Ledger
+    # The sessions whose requests are under way in this process.
+    held: Collection[UUID]
+
+    async def look_ahead(self, requests: list[Sent]) -> None:
+        """Reads in two goes what each of them would otherwise wait for."""
+        signs = [
+            sign
+            for sent in requests
+            for sign in self._digests(sent, (lead.sign for lead in sent.leads[:LEADS_LOOKED_UP_FIRST]))
+        ]
+        await self.ledger.signs.look_up(signs)
+        await self.ledger.open(
+            each.session_id for sign in signs for each in self.ledger.signs.holders(sign)[:1]
+        )
+
+    async def place(self, passage: Passage, may_guess: bool) -> DatabaseJournal | None:
+        """None if it must wait. Unless it `may_guess`, the request before it may still be on its way here."""
+        sent = await passage.sent()
+        await self.ledger.toolsets.of(sent.last.preamble.tools)  # A refusal must come before any step.
+        is_held_up, may_wait = False, passage.age < LONGEST_WAIT
+        for lead in sent.leads:
+            if not lead.is_sure and (is_held_up or not may_guess):
+                return None
+            for holder in await self._holders(sent, lead):
+                if not (journal := await self.ledger.journal_of(holder.session_id)):
+                    continue
+                if lead.kind == "response" and not self._ends_at(journal, holder):
+                    if sent.clues.conversation or (is_held_up and sent.retries):
+                        continue
+                    return await self._write(passage, sent, lead, self._branch(journal, holder), journal)
+                if self._is_busy(journal):
+                    is_own = bool(sent.retries) or not sent.is_opening
+                    is_held_up |= lead.kind == "name" or (is_own and may_wait)
+                elif lead.kind != "sent" or _is_retry(passage, sent, journal):
+                    return await self._write(passage, sent, lead, journal, journal)
+        if is_held_up or not (may_guess or (sent.is_opening and not sent.retries)):
+            return None
+        return await self._add(passage, sent, joining.opening(sent), self.ledger.new_journal())
+
+    async def finish(self, passage: Passage, journal: DatabaseJournal) -> None:
+        """Writes what came back."""
+        assert passage.writer
+        self.ledger.keep(journal)
+        passage.is_answered = True
+        sent, session_id = await passage.sent(), journal.session.id
+        exchange = passage.as_answered(sent.last)
+        if (reply := exchange.reply) and reply.usage and exchange.preamble.base_url:
+            model, vendor = journal.log.rounds[-1].setup.model, passage.target.vendor.dialect.vendor
+            reply.cost_usd = await asyncio.to_thread(prices.cost, reply.usage, model, vendor)
+        try:
+            await passage.writer.answer(exchange)
+        except TooLarge as refusal:
+            failure = TurnFailure(
+                "too_many_calls", f"{refusal.message} They were passed on, and not recorded."
+            )
+            await passage.writer.answer(exchange := replace(exchange, reply=None, failure=failure))
+        if exchange.reply:
+            self.ledger.has_succeeded = True
+            self.ledger.signs.replace(
+                session_id, self._digests(sent, sent.signs_when_answered(exchange.reply))
+            )
+            named = [response_sign(exchange.reply.id)] if exchange.reply.id else []
+            self.ledger.signs.add(session_id, self._digests(sent, named), journal.log.last_seq)
+        elif exchange.failure:
+            self.ledger.trouble = exchange.failure.message
+
+    def _digests(self, sent: Sent, signs: Iterable[Sign]) -> list[int]:
+        return [digest(self.ledger.recorder.id, sent.clues.conversation, *sign) for sign in signs]
+
+    async def _holders(self, sent: Sent, lead: Lead) -> list[Holder]:
+        [sign] = self._digests(sent, [lead.sign])
+        if not self.ledger.signs.is_looked_up(sign):
+            await self.ledger.signs.look_up(self._digests(sent, (each.sign for each in sent.leads)))
+        holders = self.ledger.signs.holders(sign)
+        # Sessions with the same whole history are interchangeable. Among others, a guess could mix two people up.
+        is_whole = lead.kind == "history" and lead.new_from == len(sent.exchanges) - 1
+        return holders[:MOST_CANDIDATES] if lead.is_sure or is_whole or len(holders) == 1 else []
+
+    def _is_busy(self, journal: DatabaseJournal) -> bool:
+        """A lone worker knows that a request which it does not hold was lost in a crash."""
+        return journal.log.awaits_response and (bool(settings.REDIS_URL) or journal.session.id in self.held)
+
+    def _ends_at(self, journal: DatabaseJournal, holder: Holder) -> bool:
+        answered = joining.last_answered(journal.log)
+        return bool(answered and answered.request.seq < holder.seq) and not self._is_busy(journal)
+
+    async def _holds_named_response(self, sent: Sent, journal: DatabaseJournal, lead: Lead) -> bool:
+        """A retry is found by another lead than the response that it names."""
+        if lead.kind == "response" or not sent.clues.previous_response:
+            return lead.kind == "response"
+        holders = await self._holders(sent, next(each for each in sent.leads if each.kind == "response"))
+        return lead.kind == "sent" and bool(holders) and bool(joining.last_answered(journal.log))
+
+    def _branch(self, parent: DatabaseJournal, holder: Holder) -> DatabaseJournal:
+        """The server lets a request go on from any earlier response."""
+        journal = self.ledger.new_journal()
+        journal.session.parent_id, journal.session.inherited_seq = parent.session.id, holder.seq
+        for step in parent.log.steps[: holder.seq]:
+            journal.add(step)
+        return journal
+
+    async def _write(
+        self, passage: Passage, sent: Sent, lead: Lead, journal: DatabaseJournal, source: DatabaseJournal
+    ) -> DatabaseJournal:
+        """`source` holds the body of the conversation's last request."""
+        if journal.log.last_seq >= limits.STEPS_PER_SESSION:
+            raise TooLarge(f"Its session has reached the limit of {limits.STEPS_PER_SESSION:,} steps.")
+        if journal.log.awaits_response:
+            journal.add(TurnError(error="interrupted", message=SERVER_STOPPED))
+        passage.follows_named_response = await self._holds_named_response(sent, journal, lead)
+        exchanges = joining.added(sent, lead, journal.log)
+        if sent.clues.previous_response or sent.clues.is_only_new:
+            _carry_system(exchanges[-1], journal.log.rounds[-1].setup.system, source.last_request)
+        return await self._add(passage, sent, exchanges, journal)
+
+    async def _add(
+        self, passage: Passage, sent: Sent, exchanges: list[Exchange], journal: DatabaseJournal
+    ) -> DatabaseJournal:
+        writer = Writer(journal, self.ledger.toolsets, passage.started)
+        *history, last = exchanges
+        for exchange in history:
+            await writer.add(exchange)
+        await writer.ask(last)
+        passage.writer = writer
+        self.ledger.keep(journal)
+        self.ledger.signs.add(journal.session.id, self._digests(sent, sent.signs_when_sent))
+        return journal
+
+
+def _is_retry(passage: Passage, sent: Sent, journal: DatabaseJournal) -> bool:
+    """The session's last request was this one, and failed. For a first request, that could be anyone's."""
+    if not sent.is_opening or sent.clues.conversation or sent.retries:
+        return True
+    return sent.retries is None and passage.started - journal.log.steps[-1].at < LONGEST_RETRY
+
+
+def _carry_system(exchange: Exchange, system_before: str, body_before: bytes) -> None:
+    """A server that keeps the history keeps its system messages, but not the `instructions`."""
+    instructions = json.loads(body_before or "{}").get("instructions")
+    kept = system_before.removeprefix(instructions if isinstance(instructions, str) else "").strip()
+    if kept not in exchange.preamble.system:
+        system = "\n\n".join(filter(None, [exchange.preamble.system, kept]))
+        exchange.preamble = replace(exchange.preamble, system=system)

@@ -1,0 +1,89 @@
+"""Making, changing and deleting a recorder. The pages and the API both call these."""
+
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from tools_app import limits
+from tools_app.examples import add_demo_model
+from tools_app.live import relay
+from tools_app.models import ChatModel, Recorder, Session, StoredSign, Workspace
+from tools_app.models.locking import lock
+from tools_app.models.recorder import PATH_PREFIX, new_salt
+from tools_app.providers import SCRIPTED
+from tools_app.recording import admission
+from tools_app.refusal import NotFound, Refusal
+from tools_app.runtime.database import in_reader, in_writer
+
+DEFAULT_NAME = "My app"
+
+
+def url_of(recorder: Recorder, request: HttpRequest) -> str:
+    """By the address at which this person has reached us, since their application runs beside their browser."""
+    path = PATH_PREFIX + recorder.token
+    return settings.PLAYGROUND_URL + path if settings.PLAYGROUND_URL else request.build_absolute_uri(path)
+
+
+def latest_sessions(recorder: Recorder) -> QuerySet[Session]:
+    return recorder.sessions.filter(caller=None).order_by("-created")
+
+
+def usable_model(workspace: Workspace, model_id: UUID | None) -> ChatModel:
+    """With no id, the demo script."""
+    if not model_id:
+        demo = workspace.chat_models.filter(api=SCRIPTED, is_example=True).first()
+        return demo or add_demo_model(workspace)
+    if not (model := workspace.usable_models.filter(id=model_id).first()):
+        raise NotFound(f"There is no model {model_id}.", field="model")
+    return model
+
+
+@transaction.atomic
+def create(
+    workspace: Workspace, name: str, model_id: UUID | None, keep: int | None = None, **fields: str
+) -> Recorder:
+    keep = keep or (limits.SESSIONS_KEPT if workspace.is_host else limits.GUEST_SESSIONS_KEPT)
+    model = usable_model(workspace, model_id)
+    return workspace.recorders.create(name=name, model=model, keep=_checked_keep(keep), **fields)
+
+
+async def change(recorder: Recorder, **fields: object) -> None:
+    """Only these fields are saved, so a stale page changes nothing else."""
+    if isinstance(keep := fields.get("keep"), int):
+        fields |= {"keep": _checked_keep(keep), "needs_pruning": True}
+    admission.forget(recorder)
+    if not await in_writer(Recorder.objects.filter(id=recorder.id).update, **fields):
+        raise NotFound("This recorder has been deleted.")
+    for name, value in fields.items():
+        setattr(recorder, name, value)
+    relay.announce_change(recorder.id)
+
+
+async def renew(recorder: Recorder) -> None:
+    """The old URL stops working."""
+    await change(recorder, salt=new_salt())
+
+
+async def delete(recorder: Recorder) -> None:
+    """Its sessions stay."""
+    recorder_id = recorder.id
+    admission.forget(recorder)
+    await in_reader(_delete, recorder)
+    relay.announce_change(recorder_id)
+
+
+@transaction.atomic
+def _delete(recorder: Recorder) -> None:
+    # In the order in which its sessions are saved, or the two could deadlock.
+    lock(recorder.sessions.all(), Recorder.objects.filter(id=recorder.id))
+    StoredSign.objects.filter(session__recorder=recorder).delete()
+    recorder.delete()
+
+
+def _checked_keep(keep: int) -> int:
+    if not 1 <= keep <= limits.MOST_SESSIONS_KEPT:
+        raise Refusal(f"A recorder keeps between 1 and {limits.MOST_SESSIONS_KEPT:,} sessions.", field="keep")
+    return keep

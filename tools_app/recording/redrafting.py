@@ -1,0 +1,99 @@
+"""A traced run as the steps of its session. Where a late span has changed them, they are written again."""
+
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import partial
+from itertools import takewhile
+from operator import eq
+from uuid import UUID
+
+from tools_app.formats.runs.exchanges import Exchange, Run
+from tools_app.formats.runs.writer import Writer
+from tools_app.loop.log import Log
+from tools_app.loop.memory_journal import MemoryJournal
+from tools_app.loop.ports import ProposedCall
+from tools_app.loop.steps import Step
+from tools_app.models import Dismissal, Note, Session
+from tools_app.recording.ledger import Ledger
+from tools_app.runtime.journal import DatabaseJournal
+
+
+@dataclass
+class Draft:
+    ledger: Ledger
+    session: Session
+    log: Log
+    # The last step of each exchange's reply, and the step of each call by its id().
+    last_seqs: dict[Exchange, int]
+    call_seqs: dict[int, int]
+
+    @classmethod
+    async def write(
+        cls, ledger: Ledger, run: Run, stored: DatabaseJournal | None, anchor: tuple[Exchange, int] | None
+    ) -> "Draft":
+        """The steps up to the `anchor`, an exchange and its last step, are final."""
+        exchanges, last_seqs = run.exchanges, dict([anchor] if anchor else [])
+        final = stored.log.steps[: anchor[1]] if stored and anchor else []
+        journal = MemoryJournal(Log(final)) if stored else ledger.new_journal()
+        writer = Writer(journal, ledger.toolsets, max(each.at for each in final) if final else run.started)
+        call_seqs = _call_seqs(anchor[0], journal.log) if anchor else {}
+        for exchange in exchanges[exchanges.index(anchor[0]) + 1 if anchor else 0 :]:
+            if exchange.reply or exchange.failure:
+                await writer.add(exchange)
+                last_seqs[exchange] = journal.log.last_seq
+                call_seqs |= _call_seqs(exchange, journal.log)
+            else:
+                writer.add_results(exchange.given)  # The other tools may still be running.
+        if stored:
+            _bring_in_line(ledger, stored, journal.log.steps)
+        else:
+            assert isinstance(journal, DatabaseJournal)
+            ledger.keep(stored := journal)
+        return cls(ledger, stored.session, journal.log, last_seqs, call_seqs)
+
+    def link(self, caller: "Draft", call: ProposedCall | None) -> None:
+        """A link by a call stands, even once the span of that call has been retired."""
+        link = {"caller_id": caller.session.id, "caller_seq": caller.call_seqs.get(id(call), 0)}
+        is_known = (self.session.caller_id, self.session.caller_seq) == tuple(link.values())
+        if not is_known and (link["caller_seq"] or not self.session.caller_seq):
+            vars(self.session).update(link)
+            self.ledger.changes[self.session.id] |= link
+
+
+def _call_seqs(exchange: Exchange, log: Log) -> dict[int, int]:
+    return {id(each): call.step.seq for each, call in zip(exchange.calls, log.rounds[-1].calls, strict=False)}
+
+
+def _bring_in_line(ledger: Ledger, journal: DatabaseJournal, steps: list[Step]) -> None:
+    before = journal.log.steps
+    same = len(list(takewhile(bool, map(eq, before, steps))))
+    if same < len(before):
+        journal = ledger.cut(journal, min(same, len(steps) - 1))
+        ledger.afterwards.append(partial(_move_remarks, journal.session.id, before, steps))
+    for step in steps[journal.log.last_seq :]:
+        journal.add(step)
+
+
+def _move_remarks(session_id: UUID, before: list[Step], now: list[Step]) -> None:
+    """People's notes and dismissals stay with their steps."""
+    notes = list(Note.objects.filter(session=session_id))
+    dismissals = list(Dismissal.objects.filter(session=session_id))
+    if not (notes or dismissals):
+        return
+    places: dict[int, int] = {}
+    for _, start, end, new_start, new_end in SequenceMatcher(None, _gist(before), _gist(now)).get_opcodes():
+        places |= {at + 1: min(new_start + at - start + 1, max(new_end, 1)) for at in range(start, end)}
+    texts: dict[int, str] = {}
+    for note in notes:
+        texts[places[note.seq]] = f"{texts.get(places[note.seq], '')}\n\n{note.text}".strip()
+    Note.objects.filter(session=session_id).delete()
+    Dismissal.objects.filter(session=session_id).delete()
+    Note.objects.bulk_create(Note(session_id=session_id, seq=seq, text=text) for seq, text in texts.items())
+    moved = [Dismissal(session_id=session_id, seq=places[each.seq], code=each.code) for each in dismissals]
+    Dismissal.objects.bulk_create(moved, ignore_conflicts=True)
+
+
+def _gist(steps: list[Step]) -> list[tuple[object, ...]]:
+    return [
+        tuple(getattr(step, name, None) for name in ("kind", "text", "name", "content")) for step in steps
+    ]

@@ -1,0 +1,83 @@
+"""The signs that a recorder's sessions have left, with the changes of one batch on top."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+from uuid import UUID
+
+from tools_app.models import StoredSign, prepared
+from tools_app.runtime.database import in_reader
+
+T = TypeVar("T")
+
+KEYS_PER_QUERY = 500
+
+
+class Holder(NamedTuple):
+    session_id: UUID
+    seq: int
+
+
+def digest(recorder_id: UUID, *parts: object) -> int:
+    """It fits a 64-bit column."""
+    hashed = hashlib.blake2b(ascii(parts).encode(), digest_size=8, key=recorder_id.bytes)
+    return int.from_bytes(hashed.digest(), signed=True)
+
+
+def in_chunks(keys: Iterable[T]) -> Iterator[Sequence[T]]:
+    listed = list(keys)
+    return (listed[start : start + KEYS_PER_QUERY] for start in range(0, len(listed), KEYS_PER_QUERY))
+
+
+class Signs:
+    def __init__(self) -> None:
+        self._stored: dict[int, list[Holder]] = {}
+        # By digest and by session, each with its step.
+        self._holders: defaultdict[int, dict[UUID, int]] = defaultdict(dict)
+        self._added: defaultdict[UUID, dict[int, int]] = defaultdict(dict)
+        self._cleared: set[UUID] = set()
+
+    async def look_up(self, digests: Iterable[int]) -> None:
+        if unknown := set(digests) - self._stored.keys():
+            self._stored |= await in_reader(_read, unknown)
+
+    def is_looked_up(self, sign: int) -> bool:
+        return sign in self._stored
+
+    def holders(self, sign: int) -> list[Holder]:
+        """The latest first."""
+        added = self._holders.get(sign, {})
+        stored = (each for each in self._stored[sign] if each.seq or each.session_id not in self._cleared)
+        return [
+            *map(Holder._make, reversed(added.items())),
+            *(each for each in stored if each[0] not in added),
+        ]
+
+    def add(self, session_id: UUID, digests: Iterable[int], seq: int = 0) -> None:
+        for sign in digests:
+            self._added[session_id][sign] = self._holders[sign][session_id] = seq
+
+    def replace(self, session_id: UUID, digests: Iterable[int]) -> None:
+        """All of a session's signs, but those that are good for ever."""
+        self._cleared.add(session_id)
+        for sign in [sign for sign, seq in self._added[session_id].items() if not seq]:
+            del self._added[session_id][sign], self._holders[sign][session_id]
+        self.add(session_id, digests)
+
+    def save(self, new: Collection[UUID], lost: Collection[UUID]) -> None:
+        """`new` sessions have none stored, and `lost` ones could not be saved."""
+        for chunk in in_chunks(key for key in self._cleared if key not in new and key not in lost):
+            StoredSign.objects.filter(session__in=chunk, seq=0).delete()
+        for session_id, signs in self._added.items():
+            if session_id not in lost:
+                prepared.insert(StoredSign, ("session_id", "digest", "seq"), session_id, signs.items())
+
+
+def _read(digests: set[int]) -> dict[int, list[Holder]]:
+    found: dict[int, dict[UUID, Holder]] = {sign: {} for sign in digests}
+    for chunk in in_chunks(digests):
+        rows = StoredSign.objects.filter(digest__in=chunk).order_by("-id")
+        for sign, session_id, seq in rows.values_list("digest", "session", "seq"):
+            found[sign].setdefault(session_id, Holder(session_id, seq))
+    return {sign: list(holders.values()) for sign, holders in found.items()}

@@ -1,0 +1,99 @@
+"""The lines that point an application at a recorder."""
+
+import json
+import shlex
+from dataclasses import dataclass
+
+from tools_app.models import ChatModel
+from tools_app.providers import DIALECTS
+
+# An SDK refuses to start without a key, even where the recorder has its own or needs none.
+ANY_KEY = "unused"
+LANGUAGES = {"shell": "Shell", "powershell": "PowerShell", "python": "Python", "javascript": "JavaScript"}
+
+
+@dataclass(frozen=True)
+class Client:
+    label: str
+    # The vendor whose models it can reach. Empty if it sends traces.
+    vendor: str
+    path: str
+    url_variable: str
+    key_variable: str
+    # Both have the fields `url` and `key`.
+    python: str
+    javascript: str
+
+    def lines(self, language: str, recorder_url: str, needs_own_key: bool) -> str:
+        url = recorder_url + self.path
+        if language in ("python", "javascript"):
+            own_key = (
+                f'os.environ["{self.key_variable}"]'
+                if language == "python"
+                else f"process.env.{self.key_variable}"
+            )
+            key = own_key if needs_own_key else json.dumps(ANY_KEY)
+            code = self.python if language == "python" else self.javascript
+            return code.format(url=json.dumps(url if self.vendor else f"{url}/v1/traces"), key=key)
+        variables = {self.url_variable: url}
+        if not self.vendor:
+            variables["OTEL_EXPORTER_OTLP_PROTOCOL"] = "http/protobuf"
+        elif not needs_own_key:
+            variables[self.key_variable] = ANY_KEY
+        if language == "powershell":
+            return "\n".join(f"$env:{name} = {_in_powershell(value)}" for name, value in variables.items())
+        return "\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items())
+
+
+CLIENTS = {
+    "openai": Client(
+        "OpenAI",
+        "openai",
+        "/v1",
+        "OPENAI_BASE_URL",
+        "OPENAI_API_KEY",
+        "client = OpenAI(base_url={url}, api_key={key})",
+        "const client = new OpenAI({{ baseURL: {url}, apiKey: {key} }});",
+    ),
+    "anthropic": Client(
+        "Anthropic",
+        "anthropic",
+        "",
+        "ANTHROPIC_BASE_URL",
+        "ANTHROPIC_API_KEY",
+        "client = Anthropic(base_url={url}, api_key={key})",
+        "const client = new Anthropic({{ baseURL: {url}, apiKey: {key} }});",
+    ),
+    "gemini": Client(
+        "Gemini",
+        "google",
+        "",
+        "GOOGLE_GEMINI_BASE_URL",
+        "GEMINI_API_KEY",
+        'client = genai.Client(api_key={key}, http_options={{"base_url": {url}}})',
+        "const client = new GoogleGenAI({{ apiKey: {key}, httpOptions: {{ baseUrl: {url} }} }});",
+    ),
+    "traces": Client(
+        "OpenTelemetry",
+        "",
+        "",
+        "OTEL_EXPORTER_OTLP_ENDPOINT",
+        "",
+        "exporter = OTLPSpanExporter(endpoint={url})",
+        "const exporter = new OTLPTraceExporter({{ url: {url} }});",
+    ),
+}
+
+
+def clients_for(model: ChatModel | None) -> dict[str, Client]:
+    """A stand-in answers all of them, and a server only its own vendor's."""
+    vendor = DIALECTS[model.api].vendor if model and model.api in DIALECTS else None
+    return {key: each for key, each in CLIENTS.items() if not vendor or each.vendor in (vendor, "")}
+
+
+def has_saved_key(model: ChatModel | None) -> bool:
+    return bool(model and (model.sealed_key or model.key_env or model.sealed_headers))
+
+
+def _in_powershell(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

@@ -1,0 +1,108 @@
+"""The replies of the scripted model, and of a person, to an application's request."""
+
+import asyncio
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from uuid import UUID
+
+from django.db import IntegrityError, transaction
+
+from tools_app.analysis.failures import is_refusal
+from tools_app.formats.runs.exchanges import Exchange, Result, Said
+from tools_app.formats.runs.writer import NO_OPENING
+from tools_app.live import news, relay
+from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn, build_prompt
+from tools_app.loop.ports import ProposedCall, Reply
+from tools_app.loop.setup import Setup
+from tools_app.models import Session, TypedReply
+from tools_app.providers.scripted.replies import next_reply
+from tools_app.providers.scripted.script import Script
+from tools_app.recording.passage import Passage
+from tools_app.refusal import Conflict, NotFound, Refusal
+from tools_app.runtime import actions
+from tools_app.runtime.database import in_writer
+from tools_app.runtime.journal import DatabaseJournal
+
+# A waiting request looks for its reply this often, in case word of it was lost between workers.
+RECHECK_S = 2
+HANDOVER_S = 5
+
+
+async def scripted(passage: Passage, script: Script, setup: Setup) -> Reply:
+    sent = await passage.sent()
+    if sent.leaves_history_to_server:
+        log = (await passage.until_saved()).log
+        if sent.last.follows_unseen or (sent.clues.previous_response and not passage.follows_named_response):
+            raise Refusal("This request goes on from a response that this recorder does not have.")
+        turns = list(map(_with_refusals, build_prompt(log, setup).turns))
+    else:
+        turns = list(map(_with_refusals, [UserTurn(NO_OPENING), *_turns(sent.exchanges)]))
+    return next_reply(script, Prompt(setup, turns, setup.settings.tool_choice))
+
+
+async def typed(passage: Passage) -> Reply:
+    """Waits for `hand_over`, which any worker may be asked for."""
+    journal = await passage.until_saved()
+    with news.watching(journal.session.id) as watcher:
+        while True:
+            watcher.woken.clear()
+            if found := await in_writer(_take, journal.session.id, journal.log.last_seq):
+                text, calls = json.loads(found)
+                return Reply(text=text, calls=[ProposedCall("", *call) for call in calls])
+            with suppress(TimeoutError):
+                await asyncio.wait_for(watcher.woken.wait(), RECHECK_S)
+
+
+async def hand_over(session_id: UUID, text: str, calls: list[ProposedCall]) -> int:
+    """A person's reply, for the request that waits. Returns that request's step, once the reply is saved."""
+    log = (await DatabaseJournal.open(session_id)).log
+    actions.typed_reply(log, text, calls)
+    reply = json.dumps([text, [[call.name, call.arguments] for call in calls]])
+    try:
+        await in_writer(TypedReply.objects.create, session_id=session_id, seq=log.last_seq, reply=reply)
+    except IntegrityError:
+        raise Conflict("This request has just been answered.") from None
+    relay.announce_change(session_id)
+    unanswered = Session.objects.filter(id=session_id, last_seq=log.last_seq)
+    with suppress(TimeoutError):
+        async with asyncio.timeout(HANDOVER_S):
+            while await in_writer(unanswered.exists):  # noqa: ASYNC110 - another worker may save it
+                await asyncio.sleep(actions.POLL_S / 4)
+    return log.last_seq
+
+
+@transaction.atomic
+def _take(session_id: UUID, seq: int) -> str | None:
+    if not Session.objects.filter(id=session_id, recorder__isnull=False).exists():
+        raise NotFound("The session or its recorder was deleted while this request waited for a reply.")
+    row = TypedReply.objects.filter(session=session_id, seq=seq)
+    if found := row.values_list("reply", flat=True).first():
+        row.update(reply="")  # The row stays, to refuse a second reply.
+    return found
+
+
+def _turns(exchanges: list[Exchange]) -> Iterator[UserTurn | ModelTurn]:
+    for exchange, following in zip(exchanges, [*exchanges[1:], None], strict=True):
+        yield from (UserTurn(each.text) for each in exchange.given if isinstance(each, Said))
+        if exchange.reply and following:
+            results = [each for each in following.given if isinstance(each, Result)]
+            yield ModelTurn(exchange.reply.text, [_answered(call, results) for call in exchange.calls], None)
+
+
+def _answered(call: ProposedCall, results: list[Result]) -> AnsweredCall:
+    """It takes its result out of the list."""
+    fitting = [each for each in results if each.id == call.id] or [each for each in results if not each.id]
+    if not fitting:
+        return AnsweredCall(call.id, call.name, {}, call.arguments, "No result was sent.", is_error=True)
+    results.remove(result := fitting[0])
+    return AnsweredCall(call.id, call.name, {}, call.arguments, result.content, result.is_error)
+
+
+def _with_refusals(turn: UserTurn | ModelTurn) -> UserTurn | ModelTurn:
+    """Two of the APIs have no flag for an error, so the script goes by the words, as a model would."""
+    if isinstance(turn, UserTurn):
+        return turn
+    calls = [replace(call, is_error=call.is_error or is_refusal(call.content)) for call in turn.calls]
+    return replace(turn, calls=calls)

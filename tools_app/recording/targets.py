@@ -1,0 +1,55 @@
+"""What a path under a recorder's URL asks for."""
+
+from dataclasses import dataclass, replace
+from urllib.parse import quote, unquote
+
+from tools_app.providers.serving import VENDORS
+from tools_app.providers.serving.vendor import Vendor
+from tools_app.recording.caller import Caller
+
+
+@dataclass(frozen=True)
+class Target:
+    """A request for a model's reply."""
+
+    api: str
+    # Gemini has the model's name, and whether to stream, in the path.
+    path_fields: dict[str, str]
+
+    @classmethod
+    def of(cls, caller: Caller) -> "Target | None":
+        for api, vendor in VENDORS.items() if caller.method == "POST" else ():
+            if found := vendor.route.fullmatch(caller.path):
+                return cls(api, found.groupdict("v1beta"))
+        return None
+
+    @property
+    def vendor(self) -> Vendor:
+        return VENDORS[self.api]
+
+    @property
+    def path(self) -> str:
+        """Under a model's base URL."""
+        return self.vendor.path.format(**self.path_fields)
+
+    @property
+    def model(self) -> str:
+        return unquote(self.path_fields.get("model", ""))
+
+    @property
+    def is_streamed(self) -> bool:
+        return self.path_fields.get("action", "").startswith("stream")
+
+    def for_model(self, name: str) -> "Target":
+        fields = {"version": "v1beta", "model": quote(name.removeprefix("models/"), safe="")}
+        return replace(self, path_fields=self.path_fields and self.path_fields | fields)
+
+
+def vendor_of(caller: Caller) -> Vendor:
+    """The one whose errors this caller can read."""
+    if target := Target.of(caller):
+        return target.vendor
+    if "anthropic-version" in caller.headers or caller.path.startswith("/v1/messages"):
+        return VENDORS["anthropic"]
+    is_gemini = "x-goog-api-key" in caller.headers or caller.path.startswith(("/v1beta/", "/v1alpha/"))
+    return VENDORS["gemini" if is_gemini else "openai-chat"]

@@ -1,0 +1,229 @@
+"""Brings a recorder's sessions up to date with spans, in whatever order those come.
+
+New spans are read together with the kept ones that they may belong with, just as a file of them all would be.
+"""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
+from uuid import UUID
+
+from tools_app import fairness, limits
+from tools_app.formats.runs import traces
+from tools_app.formats.runs.exchanges import Exchange, Run
+from tools_app.formats.runs.sent import Sent, Sign, response_sign
+from tools_app.formats.runs.traces.readings import ReadSpan
+from tools_app.formats.runs.traces.spans import Span
+from tools_app.live import relay
+from tools_app.loop.log import Round
+from tools_app.models import Session
+from tools_app.recording import kept_spans, retention
+from tools_app.recording.kept_spans import Kept
+from tools_app.recording.ledger import Ledger
+from tools_app.recording.redrafting import Draft
+from tools_app.recording.scribe import Scribe
+from tools_app.recording.signs import digest
+from tools_app.refusal import Refusal, TooLarge
+from tools_app.runtime.database import in_reader
+
+# Beyond one for each span that seeks it, this many more of the sessions with a sign are looked at.
+SPARE_CANDIDATES = 3
+
+
+async def add(scribe: Scribe, arrived: list[ReadSpan], faults: list[str]) -> None:
+    fairness.guest.set(scribe.recorder.workspace.guest_id)
+    async with scribe.ledger() as (ledger, _):
+        if new := await in_reader(_unknown, ledger.recorder.id, arrived):
+            update = _Update(ledger, new)
+            await update.read_related()
+            await update.write()
+            ledger.trouble = next(iter(faults), "") or ledger.trouble or await update.complaint()
+            ledger.afterwards.append(update.save)
+            await ledger.save()
+            for session_id in update.merged:
+                relay.announce_change(session_id)
+
+
+def _unknown(recorder_id: UUID, arrived: list[ReadSpan]) -> list[Kept]:
+    """An exporter sends a batch again when its answer is lost."""
+    new = {each.row.id: each for each in map(partial(Kept.new, recorder_id), arrived)}
+    known = kept_spans.known(new)
+    return [each for key, each in new.items() if key not in known]
+
+
+@dataclass
+class _Signs:
+    """Of one request's span: those that the request before it would leave, and those that it leaves."""
+
+    sought: list[int]
+    left: list[int]
+
+
+@dataclass(eq=False)
+class _TracedRun:
+    run: Run
+    # The spans of each exchange that has any.
+    requests: dict[Exchange, list[Kept]]
+    tools: list[Kept] = field(default_factory=list)
+    draft: Draft | None = None
+
+    @property
+    def request_spans(self) -> list[Kept]:
+        return [each for twins in self.requests.values() for each in twins]
+
+
+class _Update:
+    def __init__(self, ledger: Ledger, new: list[Kept]) -> None:
+        self.ledger, self.new, self.spans = ledger, new, list(new)
+        # Sessions that turned out to be the rest of another.
+        self.merged: set[UUID] = set()
+        self._signs: dict[Span, _Signs] = {}
+
+    async def read_related(self) -> None:
+        """Spans find each other in either order: a run also leaves word of the signs that its start sought."""
+        self._note_signs(self.new)
+        seekers = Counter(
+            sign for each in self._signs.values() for sign in (*each.sought, *map(_wanted, each.left))
+        )
+        await self.ledger.signs.look_up(seekers)
+        sessions = {
+            holder.session_id
+            for sign, count in seekers.items()
+            for holder in self.ledger.signs.holders(sign)[: count + SPARE_CANDIDATES]
+        }
+        own_traces = {each.row.trace for each in self.new}
+        earlier = await in_reader(kept_spans.related, self.ledger.recorder.id, own_traces, sessions)
+        self._note_signs(earlier)
+        self.spans += earlier
+        await self.ledger.open(each.row.session_id for each in earlier if each.row.session_id)
+
+    async def write(self) -> None:
+        trace, by_span = (
+            traces.Trace(each.read for each in self.spans),
+            {each.read.span: each for each in self.spans},
+        )
+        found = [
+            _TracedRun(
+                run,
+                {
+                    exchange: [by_span[span] for span in trace.request_spans[exchange]]
+                    for exchange in run.exchanges
+                    if exchange in trace.request_spans
+                },
+            )
+            for run in await asyncio.to_thread(trace.runs)
+        ]
+        before = {each.row.session_id for run in found for each in run.request_spans if each.row.session_id}
+        tools = {key: by_span[span] for key, span in trace.tool_spans.items()}
+        for run, session_id in self._sessions_for(found):
+            try:
+                await self._write(run, session_id, tools)
+            except Refusal as refusal:
+                self.ledger.trouble = f"A trace was not recorded. {refusal.message}"
+        self.merged = before - {each.row.session_id for run in found for each in run.request_spans}
+        written = [run for run in found if run.draft]
+        self._link(written)
+        self._retire(written)
+
+    async def complaint(self) -> str:
+        """An application's other spans come all the time, so they matter only until it is known to be set up."""
+        if bool(self._signs) or await in_reader(self.ledger.recorder.sessions.exists):
+            return ""
+        return traces.no_request_in(each.read.span for each in self.new)
+
+    def save(self) -> None:
+        kept_spans.save(self.spans, self.ledger.lost)
+        if self.merged:
+            retention.unspared(Session.objects.filter(id__in=self.merged)).delete()
+        workspace = self.ledger.recorder.workspace
+        if not workspace.is_host and workspace.sessions.count() > (most := limits.GUEST_ROWS["sessions"]):
+            raise TooLarge(f"A guest can keep {most:,} sessions. Delete some first.")
+
+    def _note_signs(self, spans: list[Kept]) -> None:
+        for read in (each.read for each in spans):
+            if read.run:
+                sent, reply = Sent(read.run.exchanges, read.clues), read.run.exchanges[-1].reply
+                left = sent.signs_when_answered(reply) if reply else sent.signs_when_sent
+                left += [response_sign(read.clues.response)] if read.clues.response else []
+                digests = partial(self._digests, read.clues.conversation)
+                self._signs[read.span] = _Signs(digests(lead.sign for lead in sent.leads), digests(left))
+
+    def _digests(self, conversation: str, signs: Iterable[Sign]) -> list[int]:
+        return [digest(self.ledger.recorder.id, "traced", conversation, *sign) for sign in signs]
+
+    def _sessions_for(self, found: list[_TracedRun]) -> list[tuple[_TracedRun, UUID | None]]:
+        """Each run stays in the session that its earliest span was in, unless another run has that."""
+        taken: set[UUID | None] = {None}
+        chosen = []
+        for run in found:
+            spans = sorted(run.request_spans, key=lambda each: not each.row.is_anchor)
+            chosen.append(
+                next((each.row.session_id for each in spans if each.row.session_id not in taken), None)
+            )
+            taken.add(chosen[-1])
+        return list(zip(found, chosen, strict=True))
+
+    async def _write(self, traced: _TracedRun, session_id: UUID | None, tools: dict[int, Kept]) -> None:
+        stored = await self.ledger.journal_of(session_id) if session_id else None
+        anchors = (
+            (exchange, each.row.seq)
+            for exchange, twins in traced.requests.items()
+            for each in twins
+            if stored and each.row.is_anchor and each.row.session_id == session_id
+        )
+        draft = traced.draft = await Draft.write(self.ledger, traced.run, stored, next(anchors, None))
+        for exchange in traced.run.exchanges:
+            ran = [tools[id(call)] for call in exchange.calls if id(call) in tools]
+            traced.tools += ran
+            for each in (*traced.requests.get(exchange, ()), *ran):
+                each.row.session_id, each.row.seq = draft.session.id, draft.last_seqs.get(exchange, 0)
+        self.ledger.signs.replace(draft.session.id, self._signs_left_by(traced))
+        if any(each.is_new for each in traced.request_spans):
+            self.ledger.has_succeeded = True
+            self.ledger.trouble = next(iter(traced.run.notes.values()), self.ledger.trouble)
+
+    def _signs_left_by(self, traced: _TracedRun) -> Iterator[int]:
+        """At its start, at its end, and before each request whose own span has not come."""
+        signs = {exchange: self._signs[twins[0].read.span] for exchange, twins in traced.requests.items()}
+        yield from map(_wanted, next(iter(signs.values())).sought)
+        for exchange, following in pairwise([*traced.run.exchanges, None]):
+            if exchange in signs and following not in signs:
+                yield from signs[exchange].left
+
+    def _link(self, written: list[_TracedRun]) -> None:
+        drafts = {each.run.key: each.draft for each in written if each.draft}
+        for caller in written:
+            for key, call in caller.run.sub_runs.items():
+                if caller.draft and key in drafts:
+                    drafts[key].link(caller.draft, call)
+
+    def _retire(self, written: list[_TracedRun]) -> None:
+        placed = {each for run in written for each in (*run.request_spans, *run.tools)}
+        by_trace: defaultdict[int, list[_TracedRun]] = defaultdict(list)
+        anchors: dict[UUID | None, Round | None] = {}
+        for run in written:
+            assert run.draft
+            final_seq = kept_spans.retire_earlier(list(run.requests.values()), run.tools)
+            anchors[run.draft.session.id] = run.draft.log.round_of(final_seq)
+            for trace in {each.row.trace for each in run.request_spans}:
+                by_trace[trace].append(run)
+        for run in written:
+            assert run.draft
+            session, peers = run.draft.session, by_trace[run.request_spans[-1].row.trace]
+            # A run that waits for a call may go on, however long ago it began.
+            is_crowded_out = run in peers[: -kept_spans.MOST_RUNS] and not run.draft.log.open_calls
+            callers_anchor = anchors.get(session.caller_id)
+            if is_crowded_out or (callers_anchor and 0 < session.caller_seq < callers_anchor.request.seq):
+                kept_spans.retire([*run.request_spans, *run.tools])
+        others = [each for each in self.spans if each not in placed]
+        for each in others:
+            runs = by_trace.get(each.row.trace)
+            each.row.session_id, each.row.seq = runs[-1].request_spans[0].row.session_id if runs else None, 0
+        kept_spans.drop_needless(others, [each for run in written for each in run.request_spans])
+
+
+def _wanted(sign: int) -> int:
+    return ~sign
