@@ -1,5 +1,6 @@
 """Whose recorder a URL is, and whether a request may pass."""
 
+import asyncio
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ REMEMBERED_S = 600
 _host_rate = Rate(limits.RECORDED_PER_MINUTE, "requests to this recorder")
 _guest_rate = Rate(limits.GUEST_RECORDED_PER_MINUTE, "requests to your recorders")
 _under_way = Counter[UUID]()
+_next_reads: dict[str, "asyncio.Task[Line | None]"] = {}
 _last_seen: dict[str, tuple[float, "Line"]] = {}
 
 
@@ -55,7 +57,9 @@ class Line:
 
 async def line_for(token: str) -> Line:
     try:
-        line = await in_reader(_read, token)
+        if token not in _next_reads:
+            _next_reads[token] = asyncio.create_task(_read_soon(token))
+        line = await asyncio.shield(_next_reads[token])
     except StorageFailure:
         seen_at, line = _last_seen.get(token, (0, None))
         if not line or time.monotonic() > seen_at + REMEMBERED_S:
@@ -93,6 +97,15 @@ def counted(line: Line) -> Iterator[None]:
 async def check_storage(line: Line) -> None:
     if not line.is_hosts:
         await in_reader(line.recorder.workspace.check_storage, "sessions")
+
+
+async def _read_soon(token: str) -> Line | None:
+    """Requests that arrive together share one read. None joins a read that has begun, which could be out of date."""
+    try:
+        await asyncio.sleep(0)
+    finally:
+        del _next_reads[token]
+    return await in_reader(_read, token)
 
 
 def _read(token: str) -> Line | None:

@@ -71,7 +71,7 @@ class Ledger:
         return shorter
 
     async def save(self) -> None:
-        journals = [journal for _, journal in sorted(self._journals.items()) if journal]
+        journals = list(filter(None, self._journals.values()))
         commits = {journal: commit for journal in journals if (commit := await journal.prepare())}
         if not (commits or self.trouble or self.afterwards):
             return
@@ -98,7 +98,7 @@ class Ledger:
     @transaction.atomic
     def _store(self, commits: dict[DatabaseJournal, Commit]) -> None:
         new = {each.session: commit for each, commit in commits.items() if each.session._state.adding}
-        for journal, commit in commits.items():
+        for journal, commit in sorted(commits.items(), key=lambda item: item[0].session.id):
             if journal.session not in new and not self._add_to(journal.session, commit):
                 self.lost.add(journal.session.id)
         # Sessions, then their workspace, then the recorder, as when a guest is removed, or the two could deadlock.

@@ -25,9 +25,9 @@ def digest(recorder_id: UUID, *parts: object) -> int:
     return int.from_bytes(hashed.digest(), signed=True)
 
 
-def in_chunks(keys: Iterable[T]) -> Iterator[Sequence[T]]:
-    listed = list(keys)
-    return (listed[start : start + KEYS_PER_QUERY] for start in range(0, len(listed), KEYS_PER_QUERY))
+def in_chunks(items: Iterable[T], size: int = KEYS_PER_QUERY) -> Iterator[Sequence[T]]:
+    listed = list(items)
+    return (listed[start : start + size] for start in range(0, len(listed), size))
 
 
 class Signs:

@@ -25,12 +25,13 @@ from tools_app.recording.kept_spans import Kept
 from tools_app.recording.ledger import Ledger
 from tools_app.recording.redrafting import Draft
 from tools_app.recording.scribe import Scribe
-from tools_app.recording.signs import digest
+from tools_app.recording.signs import digest, in_chunks
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.runtime.database import in_reader
 
 # Beyond one for each span that seeks it, this many more of the sessions with a sign are looked at.
 SPARE_CANDIDATES = 3
+WRITTEN_AT_ONCE = 32
 
 
 async def add(scribe: Scribe, arrived: list[ReadSpan], faults: list[str]) -> None:
@@ -118,11 +119,9 @@ class _Update:
         ]
         before = {each.row.session_id for run in found for each in run.request_spans if each.row.session_id}
         tools = {key: by_span[span] for key, span in trace.tool_spans.items()}
-        for run, session_id in self._sessions_for(found):
-            try:
-                await self._write(run, session_id, tools)
-            except Refusal as refusal:
-                self.ledger.trouble = f"A trace was not recorded. {refusal.message}"
+        # Side by side, so that one run is written while another's calls are validated in the child process.
+        for some in in_chunks(self._sessions_for(found), WRITTEN_AT_ONCE):
+            await asyncio.gather(*(self._write(run, session_id, tools) for run, session_id in some))
         self.merged = before - {each.row.session_id for run in found for each in run.request_spans}
         written = [run for run in found if run.draft]
         self._link(written)
@@ -174,7 +173,11 @@ class _Update:
             for each in twins
             if stored and each.row.is_anchor and each.row.session_id == session_id
         )
-        draft = traced.draft = await Draft.write(self.ledger, traced.run, stored, next(anchors, None))
+        try:
+            draft = traced.draft = await Draft.write(self.ledger, traced.run, stored, next(anchors, None))
+        except Refusal as refusal:
+            self.ledger.trouble = f"A trace was not recorded. {refusal.message}"
+            return
         for exchange in traced.run.exchanges:
             ran = [tools[id(call)] for call in exchange.calls if id(call) in tools]
             traced.tools += ran

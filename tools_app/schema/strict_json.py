@@ -63,7 +63,9 @@ def check(value: Json, depth: int = 0) -> None:
         raise BadJson(_TOO_DEEP)
     if isinstance(value, dict | list):
         for child in [*value, *value.values()] if isinstance(value, dict) else value:
-            check(child, depth + 1)
+            # Most values are plain text, for which a call would cost more than all the rest.
+            if not (type(child) is str and child.isascii() and depth < limits.JSON_DEPTH):
+                check(child, depth + 1)
     elif isinstance(value, float) and not math.isfinite(value):
         raise BadJson("a number is too large to represent")
     elif isinstance(value, str) and _SURROGATE.search(value):

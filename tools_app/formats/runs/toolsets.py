@@ -1,5 +1,6 @@
 """A file's tool definitions as mocks, under the names that its calls use."""
 
+import asyncio
 from dataclasses import dataclass, field
 
 from tools_app import limits
@@ -28,12 +29,14 @@ class Toolsets:
 
     def __init__(self) -> None:
         self._read: dict[str, Definitions] = {}
+        self._checking = asyncio.Lock()
 
     async def of(self, text: str) -> Definitions:
         if text not in self._read:
-            if len(self._read) >= REMEMBERED:
-                self._read.clear()
-            self._read[text] = await _checked(text) if text else Definitions()
+            async with self._checking:
+                if text not in self._read:
+                    found = await _checked(text) if text else Definitions()
+                    self._read = {text: found} | (self._read if len(self._read) < REMEMBERED else {})
         return self._read[text]
 
 

@@ -28,7 +28,7 @@ _OPTION_GROUPS = ("generationConfig", "generation_config", "inferenceConfig")
 
 
 def either(holder: JsonObject, *keys: str) -> Json:
-    return next((holder[key] for key in keys if holder.get(key)), None)
+    return next(filter(None, map(holder.get, keys)), None)
 
 
 def dug(value: Json, *path: str) -> Json:
@@ -74,7 +74,7 @@ def usage_in(counts: Json) -> Usage | None:
     named = {snake_case(key): value for key, value in counts.items()}
 
     def first(*paths: str) -> int:
-        return count(*(dug(named, *path.split(".")) for path in paths))
+        return count(*[dug(named, *path.split(".")) if "." in path else named.get(path) for path in paths])
 
     # Anthropic and Bedrock count these beside the input, and Gemini its thoughts beside the output.
     read = first("cache_read_input_tokens")

@@ -54,9 +54,10 @@ class Span:
     def under(self, prefix: str) -> Json:
         """Attributes such as `prefix.0.role` as the structure that they were flattened from."""
         tree: JsonObject = {}
+        start = f"{prefix}."
         for key, value in self.attributes.items():
-            if key.startswith(f"{prefix}."):
-                *path, last = key[len(prefix) + 1 :].split(".", _DEEPEST_KEY)
+            if key.startswith(start):
+                *path, last = key[len(start) :].split(".", _DEEPEST_KEY)
                 branch = tree
                 for name in path:
                     if not isinstance(branch.get(name), dict):
