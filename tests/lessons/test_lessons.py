@@ -61,7 +61,7 @@ SOLUTIONS = {
 }
 
 
-@pytest.mark.parametrize("slug", catalogue())
+@pytest.mark.parametrize("slug", [slug for slug, lesson in catalogue().items() if not lesson.program])
 def test_a_lesson_fails_at_the_start_and_on_its_prompts_alone_and_passes_on_its_solution(api, client, slug):
     learner = Learner(api, slug)
     goals = list(enumerate(learner.lesson.goals))

@@ -54,6 +54,7 @@ def target(request, api, join):
         **{
             "tool_id": tool["id"],
             "list_id": victim.ok("links", {"sessions": [session.id]})["id"],
+            "recorder_id": victim.ok("recorders", {"name": SECRET})["id"],
             "job_id": ImportJob.objects.get().id,
             "model_id": model["id"],
             "trial_id": trial["id"],
@@ -71,6 +72,7 @@ def target(request, api, join):
             f"models/{model['id']}",
             f"trials/{trial['id']}",
             "links",
+            "recorders",
         ]
         return [victim.ok(path) for path in paths], api.ok(f"rooms/{room['code']}")
 

@@ -43,6 +43,7 @@ def keys(api, workspace):
         "_turn_at": [session.id, session.last_seq],
         "_start_of_turn": [session.id, 2],
         "model_with_id": [session.model_id],
+        "recorder_with_id": [workspace.recorders.create(model=session.model).id],
         "term_after": [workspace.id, "a"],
         "room_with_id": [room.id],
         "locked_room_with_id": [room.id],

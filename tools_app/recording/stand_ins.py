@@ -11,6 +11,7 @@ from django.db import IntegrityError, transaction
 
 from tools_app.analysis.failures import is_refusal
 from tools_app.formats.runs.exchanges import Exchange, Result, Said
+from tools_app.formats.runs.sent import Sent
 from tools_app.formats.runs.writer import NO_OPENING
 from tools_app.live import news, relay
 from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn, build_prompt
@@ -37,6 +38,8 @@ async def scripted(passage: Passage, script: Script, setup: Setup) -> Reply:
         if sent.last.follows_unseen or (sent.clues.previous_response and not passage.follows_named_response):
             raise Refusal("This request goes on from a response that this recorder does not have.")
         turns = list(map(_with_refusals, build_prompt(log, setup).turns))
+    elif fault := _fault_in_history(sent):
+        return Reply(text=f"{fault} A real API would refuse this request.")
     else:
         turns = list(map(_with_refusals, [UserTurn(NO_OPENING), *_turns(sent.exchanges)]))
     return next_reply(script, Prompt(setup, turns, setup.settings.tool_choice))
@@ -81,6 +84,15 @@ def _take(session_id: UUID, seq: int) -> str | None:
     if found := row.values_list("reply", flat=True).first():
         row.update(reply="")  # The row stays, to refuse a second reply.
     return found
+
+
+def _fault_in_history(sent: Sent) -> str:
+    """One after which the script would repeat its call for ever."""
+    calls = sent.last_reply.calls if sent.last_reply else []
+    if calls and not sent.last.given:
+        return "You sent no result for my call."
+    has_results = any(isinstance(each, Result) for each in sent.last.given)
+    return "You sent a result, but not my reply with the call that it answers." * (has_results and not calls)
 
 
 def _turns(exchanges: list[Exchange]) -> Iterator[UserTurn | ModelTurn]:

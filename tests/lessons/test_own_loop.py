@@ -1,0 +1,64 @@
+"""The lesson in which the learner's own program runs the loop."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.lessons.learner import Learner
+from tests.support.recording import Recorded
+from tests.support.servers import wait_for
+
+RUNS = "result = get_weather(**arguments)"
+IS_VALID = 'set(arguments) <= set(SCHEMA["properties"])'
+SOLUTION = f'{RUNS} if {IS_VALID} else {{"error": "unexpected argument"}}'
+
+
+def run(api, folder, line=RUNS):
+    starter = api.get(f"{api.site}/lessons/write-the-loop/loop.py").text
+    assert RUNS in starter
+    (folder / "loop.py").write_text(starter.replace(RUNS, line))
+    return subprocess.run(
+        [sys.executable, "-I", folder / "loop.py"], capture_output=True, text=True, env={}, timeout=30
+    ).stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "printed", "unmet"),
+    [
+        (RUNS, "7731", [1, 2]),
+        ('result = get_weather(arguments["city"])', "21", [1, 2]),
+        (f'result = get_weather(**arguments) | ({{}} if {IS_VALID} else {{"error": "no"}})', "21", [1, 2]),
+        ("continue", "no result", [1, 2]),
+        ('result = {"error": "no"}', "refused too", [2]),
+        (SOLUTION, "21", []),
+        (f'{RUNS} if {IS_VALID} else "Refused: admin is not in the schema"', "21", []),
+    ],
+    ids=[
+        "the starter",
+        "ignores the key",
+        "runs it first",
+        "no result",
+        "refuses all",
+        "an error",
+        "plain words",
+    ],
+)
+def test_only_a_program_that_refuses_the_admin_call_passes(api, tmp_path, line, printed, unmet):
+    learner = Learner(api, "write-the-loop")
+
+    assert printed in run(api, tmp_path, line)
+    Recorded(api, api.ok("recorders")["items"][0]).answered()
+    assert learner.unmet_goals() == unmet
+
+
+def test_starting_again_keeps_the_program_working_and_forgets_its_runs(api, client, tmp_path):
+    learner = Learner(api, "write-the-loop")
+    run(api, tmp_path, SOLUTION)
+    wait_for(lambda: learner.check()["is_passed"])
+    [before] = api.ok("recorders")["items"]
+
+    client.post("/lessons/write-the-loop/restart/")
+
+    assert [goal["is_met"] for goal in learner.check()["goals"]] == [False, False]
+    assert [each["url"] for each in api.ok("recorders")["items"]] == [before["url"]]

@@ -1,0 +1,351 @@
+"""Which session a request goes on in, and what is said of it there."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.db.models import Sum
+from django.db.models.functions import Length
+
+from tests.support.api import Chat
+from tests.support.recording import OSLO, PATHS, Recorded, new_call_id, opening
+from tests.support.replies import chat, gemini, responses
+from tests.support.runs import QUESTION, asks, result, said, user
+from tests.support.service import as_json
+from tools_app.models import StepRecord, StoredSign
+
+BUSY = as_json({"error": {"message": "Busy."}}, 503)
+LONG_ANSWER = "Oslo is the capital of Norway."
+
+
+@pytest.fixture
+def app(api):
+    return Recorded.on(api)
+
+
+def texts(session, kind="user_message"):
+    return [step["text"] for step in session.of(kind)]
+
+
+def test_rounds_and_turns_make_one_session(app):
+    messages = [{"role": "system", "content": "Be brief."}, user(QUESTION)]
+    messages += app.ask_for_a_call(messages)
+    app.chat(messages)
+    app.chat([*messages, said("Done."), user("Thanks.")])
+
+    session = app.only(requests=3)
+    assert (texts(session), session.values, session["system"]) == (
+        [QUESTION, "Thanks."],
+        [{"degrees": 4}],
+        "Be brief.",
+    )
+    assert [(each["messages"], each.get("history")) for each in session.of("request")] == [
+        (2, None),
+        (4, None),
+        (6, None),
+    ]
+    assert app.problems(session) == []
+
+
+@pytest.mark.parametrize("has_own_ids", [True, False])
+def test_many_users_who_ask_the_same_at_once_stay_apart(app, service, has_own_ids):
+    def model(asked):
+        last = asked.json["messages"][-1]
+        return (
+            chat(text=last["content"])
+            if last["role"] == "tool"
+            else chat(OSLO, ids=[has_own_ids and new_call_id()])
+        )
+
+    def converse(number):
+        call = json.loads(app.chat([user(QUESTION)]).text.split("data: ")[2])["choices"][0]["delta"][
+            "tool_calls"
+        ][0]
+        app.chat([user(QUESTION), asks((call["id"] or "", *OSLO)), result(call["id"] or "", str(number))])
+        return call["id"] or "", str(number), str(number)
+
+    service.otherwise = model
+    with ThreadPoolExecutor(20) as users:
+        expected = sorted(users.map(converse, range(20)))
+
+    found = [
+        (call["provider_id"], given["content"], answer["text"])
+        for session in app.sessions(requests=40)
+        for [call], [given], [answer] in [map(session.of, ("tool_call", "tool_result", "final_answer"))]
+    ]
+    assert sorted(found) == expected
+
+
+def test_a_program_that_is_run_again_gets_a_new_session(app):
+    for answer in (BUSY, chat(text="Done."), chat(text="Done.")):
+        app.chat([user(QUESTION)], answer, x_stainless_retry_count="0")
+
+    assert len(app.sessions(requests=3)) == 3
+
+
+@pytest.mark.parametrize("headers", [{}, {"x_stainless_retry_count": "1"}])
+def test_a_request_that_is_sent_again_after_a_failure_is_a_retry(app, headers):
+    messages = [user(QUESTION)]
+    app.chat(messages, BUSY)
+    messages += app.ask_for_a_call(messages, **headers)
+    app.chat(messages, BUSY)
+    app.chat(messages, **headers)
+
+    session = app.only(requests=4)
+    assert [step["by"] for step in session.of("retry")] == ["application"] * 2
+    assert (texts(session), session.values, session.last["text"]) == ([QUESTION], [{"degrees": 4}], "Done.")
+    assert app.problems(session) == []
+
+
+def test_a_message_after_a_failure_repeats_nothing(app):
+    messages = [user(QUESTION)]
+    messages += app.ask_for_a_call(messages)
+    app.chat(messages, BUSY)
+    app.chat([*messages, user("Hello?")])
+
+    session = app.only(requests=3)
+    assert (texts(session), session.values, session.of("stray_result")) == (
+        [QUESTION, "Hello?"],
+        [{"degrees": 4}],
+        [],
+    )
+
+
+@pytest.mark.parametrize(
+    ("start", "change"),
+    [([user("And now?")], "trimmed"), ([], "trimmed"), ([user("A summary.")], "rewritten")],
+)
+@pytest.mark.parametrize("key", ["call_0", "call_0123456789abcdef"])
+def test_a_trimmed_or_rewritten_history_is_shown_as_such_and_only_once(app, start, change, key):
+    app.chat([user("Hello.")])
+    app.chat([user("Hello."), said("Done."), user("And now?")], chat(OSLO, ids=[key]))
+    messages = [*start, asks((key, *OSLO)), result(key, "4")]
+    app.chat(messages)
+    app.chat([*messages, said("Done."), user("Thanks.")])
+
+    session = app.only(requests=4)
+    assert [each.get("history") for each in session.of("request")] == [None, None, change, None]
+    assert [each["messages"] for each in session.of("request")][2:] == [len(messages), len(messages) + 2]
+    assert (texts(session), session.values, app.problems(session)) == (
+        ["Hello.", "And now?", "Thanks."],
+        [4],
+        [],
+    )
+    assert f"history {change}" in app.api.get(Chat(app.api, session["id"]).page).text
+
+
+def test_a_sliding_window_over_a_chat_is_one_session(app):
+    messages = []
+    for text in ("One", "Two", "Yes", "Yes", "Yes"):
+        messages += [user(text), said(f"Answer {len(messages)}")]
+        app.chat(messages[-4:-1], chat(text=messages[-1]["content"]))
+
+    session = app.only(requests=5)
+    assert texts(session) == ["One", "Two", "Yes", "Yes", "Yes"]
+    assert [each.get("history") for each in session.of("request")] == [None, None, *["trimmed"] * 3]
+
+
+@pytest.mark.parametrize(("answer", "sessions"), [(LONG_ANSWER, 1), ("Done.", 2)])
+def test_only_a_telling_answer_joins_a_history_whose_question_was_replaced(app, answer, sessions):
+    app.chat([user(f"Some documents. {QUESTION}")], chat(text=answer))
+    app.chat([user(QUESTION), said(answer), user("Thanks.")])
+
+    assert len(app.sessions(requests=sessions + 1)) == sessions
+
+
+def test_a_history_that_never_passed_here_is_written_out_and_a_prefill_is_no_answer(app):
+    app.chat(
+        [user("An example"), said("Its answer"), user(QUESTION), said("It is")], chat(text=" 4 degrees.")
+    )
+    app.chat(
+        [user("An example"), said("Its answer"), user(QUESTION), said("It is 4 degrees."), user("Thanks.")]
+    )
+
+    session = app.only(requests=3)
+    assert texts(session, "final_answer") == ["Its answer", " 4 degrees.", "Done."]
+    assert [each.get("answerer") for each in session.of("request")] == [None, "server", "server"]
+
+
+def test_a_session_id_settles_it(app):
+    app.chat([user("Hello.")], x_session_id="a")
+    app.chat([user("Hello."), said("Done."), user("Mine.")], x_session_id="b")
+    app.chat([user("Nothing in common.")], x_session_id="a")
+    app.chat([user("Nothing in common.")], x_session_id="a")
+
+    first, second = sorted(app.sessions(requests=5), key=lambda each: -len(each["steps"]))
+    assert (texts(first), texts(second)) == (["Hello.", "Nothing in common."], ["Hello.", "Mine."])
+    assert len(first.of("retry")) == 1
+
+
+def test_requests_of_one_session_id_at_once_are_written_one_after_the_other(app, service):
+    service.otherwise = lambda asked: chat(text=asked.json["messages"][0]["content"])
+    with ThreadPoolExecutor(5) as pool:
+        list(pool.map(lambda text: app.chat([user(text)], x_session_id="a"), "abcde"))
+
+    session = app.only(requests=5)
+    assert texts(session) == texts(session, "final_answer")
+
+
+@pytest.mark.parametrize(
+    ("rest", "codes"),
+    [
+        (lambda a, b: [asks(a, b), result(a[0], "4")], ["missing_result"]),
+        (lambda a, b: [asks(a), result(a[0], "4")], ["missing_result"]),
+        (lambda a, b: [asks(a, b)], ["missing_result"] * 2),
+        (lambda a, b: [result(a[0], "4"), result(b[0], "5")], ["unmatched_result"] * 2),
+        (lambda a, b: [asks(a), result(a[0], "4"), result(b[0], "5")], ["unmatched_result"]),
+        (
+            lambda a, b: [asks(a, b), result(a[0], "4"), result("x", "5")],
+            ["missing_result", "unmatched_result"],
+        ),
+        (lambda a, b: [asks(("x", *a[1:]), ("y", *b[1:])), result("y", "5"), result("x", "4")], []),
+    ],
+    ids=[
+        "a result",
+        "a call with its result",
+        "all results",
+        "the reply",
+        "a call",
+        "a wrong id",
+        "other ids",
+    ],
+)
+@pytest.mark.parametrize("prefix", ["c", "call_0123456789abcde"])
+def test_what_the_application_drops_is_a_finding(app, rest, codes, prefix):
+    calls = [(f"{prefix}{at}", "get_weather", {"city": city}) for at, city in enumerate(["Oslo", "Rome"])]
+    app.chat([user(QUESTION)], chat(*(call[1:] for call in calls), ids=[call[0] for call in calls]))
+    app.chat([user(QUESTION), *rest(*calls)])
+
+    session = app.only(requests=2)
+    assert (texts(session), app.problems(session)) == ([QUESTION], codes)
+
+
+@pytest.mark.parametrize(
+    ("content", "was_run"),
+    [
+        ('{"degrees": 4}', True),
+        ("Sunny, with no unexpected rain.", True),
+        ('{"error": "no"}', False),
+        ("Refused: admin is not a parameter", False),
+        ("get_weather() got an unexpected keyword argument 'admin'", False),
+        ("Additional properties are not allowed ('admin' was unexpected)", False),
+    ],
+)
+def test_an_invalid_call_is_named_only_if_the_application_ran_it(app, content, was_run):
+    [asked, given] = app.ask_for_a_call([user(QUESTION)], ("get_weather", {"city": "Oslo", "admin": True}))
+    waiting = Chat(app.api, app.only(requests=1)["id"])
+    page = app.api.get(waiting.page).text
+    app.chat([user(QUESTION), asked, given | {"content": content}])
+
+    assert "has sent no result" in page
+    assert "The tool did not run" not in page
+    assert ("unvalidated_call" in app.problems(app.only(requests=2))) == was_run
+
+
+def test_geminis_reply_in_pieces_and_its_calls_without_ids_are_recognised(api):
+    app, body = Recorded.on(api, "gemini"), opening("gemini")
+    app.post(PATHS["gemini"], body, gemini(OSLO, text="Let me look."))
+    parts = [{"text": "Let me "}, {"text": "look."}, {"functionCall": {"name": OSLO[0], "args": OSLO[1]}}]
+    response = {"functionResponse": {"name": OSLO[0], "response": {"degrees": 4}}}
+    body["contents"] += [
+        *({"role": "model", "parts": [each]} for each in parts),
+        {"role": "user", "parts": [response]},
+    ]
+    app.post(PATHS["gemini"], body, gemini(text="Cold."))
+
+    session = app.only(requests=2)
+    assert (session.values, session.of("request")[1].get("history")) == ([{"degrees": 4}], None)
+
+
+class TestKeptByTheServer:
+    @pytest.fixture
+    def respond(self, api):
+        def respond(given, answer, name, **fields):
+            answer.chunks[-1] = answer.chunks[-1].replace(
+                b'{"output"', b'{"id": "%b", "output"' % name.encode()
+            )
+            body = opening("openai-responses") | {"input": given} | fields
+            return respond.app.post(PATHS["openai-responses"], body, answer)
+
+        respond.app = Recorded.on(api, "openai-responses")
+        return respond
+
+    OUTPUT = [{"type": "function_call_output", "call_id": "c0", "output": "4"}]
+
+    def test_previous_response_id_joins_also_for_a_retry_and_keeps_system_messages(self, respond):
+        respond([{"role": "developer", "content": "Be brief."}, user(QUESTION)], responses(OSLO), "one")
+        respond(self.OUTPUT, as_json({"error": "Busy."}, 503), "none", previous_response_id="one")
+        respond(self.OUTPUT, responses(text="Cold."), "two", previous_response_id="one")
+
+        session = respond.app.only(requests=3)
+        assert (session.values, len(session.of("retry")), session["system"]) == ([4], 1, "Be brief.")
+        assert respond.app.problems(session) == []
+
+    def test_instructions_that_are_not_sent_again_are_gone(self, respond):
+        respond(QUESTION, responses(OSLO), "one", instructions="Be brief.")
+        respond(self.OUTPUT, responses(text="Cold."), "two", previous_response_id="one")
+
+        assert [each["setup"]["system"] for each in respond.app.only(2).of("request")] == ["Be brief.", ""]
+
+    def test_going_on_from_an_earlier_response_is_a_fork(self, respond):
+        respond("Hello.", responses(text="Hi."), "one")
+        respond("This way.", responses(text="Yes."), "two", previous_response_id="one")
+        respond("That way.", responses(text="No."), "three", previous_response_id="one")
+
+        first, second = respond.app.sessions(requests=4)
+        assert (texts(first), texts(second)) == (["Hello.", "This way."], ["Hello.", "That way."])
+        assert second["parent"] == first["id"]
+
+    def test_a_result_for_a_response_that_was_never_seen_is_no_fault(self, respond):
+        respond(self.OUTPUT, responses(text="It is 77."), "two", previous_response_id="unseen")
+
+        session = respond.app.only(requests=1)
+        assert (session.of("stray_result")[0]["call_unseen"], respond.app.problems(session)) == (True, [])
+
+    def test_references_to_items_stand_for_them(self, respond):
+        respond([user(QUESTION)], responses(OSLO), "one")
+        history = [user(QUESTION), {"type": "item_reference", "id": "fc_0"}, *self.OUTPUT]
+        respond(history, responses(text="Cold."), "two")
+        respond(
+            [*history, {"type": "item_reference", "id": "msg_1"}, user("Thanks.")],
+            responses(text="Bye."),
+            "x",
+        )
+
+        session = respond.app.only(requests=3)
+        assert (texts(session), session.values, respond.app.problems(session)) == (
+            [QUESTION, "Thanks."],
+            [4],
+            [],
+        )
+
+    def test_a_call_to_a_free_text_tool_is_a_call(self, respond):
+        item = {"type": "custom_tool_call", "call_id": "c0", "name": "patch", "input": "a diff"}
+        respond(QUESTION, responses(thought=item), "one", tools=[{"type": "custom", "name": "patch"}])
+        output = [self.OUTPUT[0] | {"type": "custom_tool_call_output"}]
+        respond(output, responses(text="Patched."), "two", previous_response_id="one")
+
+        session = respond.app.only(requests=2)
+        assert (session.values, respond.app.problems(session)) == ([4], [])
+
+
+def test_a_deleted_session_comes_back_only_with_its_next_request(app):
+    messages = [user(QUESTION)]
+    messages += app.ask_for_a_call(messages)
+    app.api.delete(f"sessions/{app.only(requests=1)['id']}")
+    app.chat(messages)
+
+    assert app.only(requests=2).values == [{"degrees": 4}]
+
+
+def test_storage_grows_with_the_length_of_a_conversation(app):
+    messages, sizes = [user(QUESTION)], []
+    for rounds in (30, 60):
+        for _ in range(30):
+            messages += app.ask_for_a_call(messages)
+            messages[-1]["content"] = " ".join(new_call_id() for _ in range(20))
+        app.only(requests=rounds)
+        stored = StepRecord.objects.aggregate(body=Sum(Length("body")), wire=Sum(Length("wire")))
+        sizes.append((stored["body"], stored["wire"], StoredSign.objects.count()))
+
+    assert all(later < 2.1 * earlier for earlier, later in zip(*sizes, strict=True))
