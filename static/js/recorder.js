@@ -26,7 +26,10 @@ function update() {
     const field = byId(`id_${name}`);
     if (field && known[name] !== before[name]) field.value = known[name];
   }
-  if (known.name !== before.name && byId("recorder-name")) byId("recorder-name").textContent = known.name;
+  if (known.name !== before.name && byId("recorder-name")) {
+    byId("recorder-name").textContent = known.name;
+    if (!feed.dataset.shown) byId("title").textContent = known.name;
+  }
   if (byId("lines") && byId("lines").dataset.version !== known.lines) byId("lines").dispatchEvent(new Event("stale"));
   byId(`arrival-${feed.dataset.shown}`)?.firstElementChild.setAttribute("aria-current", "page");
   if (known.latest !== before.latest) follow();

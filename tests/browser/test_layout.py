@@ -11,13 +11,14 @@ from playwright.sync_api import expect
 
 from tests.browser.helpers import button, last_answer
 from tests.support.api import schema
+from tests.support.recording import Recorded, two_rounds
 from tests.support.replies import chat
 from tests.support.runs import weather
 from tests.support.servers import ROOT, ProcessServer
 
 SIZES = [(360, 640), (1024, 700), (1280, 800)]
 LONG = "A title that goes on for much longer than there is room for beside the buttons of its page, and on"
-DOWNLOADS = ("export/", "wire/", "download/", "openapi.json")
+DOWNLOADS = ("export/", "wire/", "download/", "openapi.json", "loop.py")
 SMALLEST_TITLE_PX = 150
 
 # Names each control that is cut off by the window or lies under something else, once scrolled to.
@@ -115,11 +116,15 @@ def test_every_control_of_every_page_can_be_reached(new_context, product, produc
     ]
     listed = urlsplit(api.ok("links", {"sessions": [session.id, imported]})["url"]).path
 
+    waiting, recorded = Recorded(api, name=LONG), Recorded.on(api)
+    two_rounds(recorded, LONG)
+    recorded.answered()
+
     faults = crawl(guest, [shared, listed, "/sign-in/", f"/join/{room['code']}/"])[0]
     guest.goto(f"/join/{room['code']}/")
     guest.get_by_label("Your name").fill("Ann")
     button(guest, "Join").click()
-    for path in ("/follow/", "/settings/", "/lessons/identity/"):
+    for path in ("/follow/", "/settings/", "/lessons/identity/", "/lessons/write-the-loop/"):
         guest.goto(path)
         faults += faults_on(guest)
     host.goto(link)
@@ -133,6 +138,7 @@ def test_every_control_of_every_page_can_be_reached(new_context, product, produc
         *(f"/{session.path}/compare/?with={fork.id}", f"/{session.path}/compare/", "/sessions/?q=title"),
         *(f"/trials/{trial['id']}/", f"/tools/{pay['id']}/", "/models/new/?preset=scripted", "/models/new/"),
         *("/lessons/diagnose/", f"/{session.path}/case/", screen),
+        *(waiting.page, recorded.page, "/sessions/recorders/"),
         *("/sessions/?finding=any", f"/sessions/{imported}/review/?finding=any&step=9"),
     ]
     found, routes = crawl(host, starts)

@@ -44,7 +44,7 @@ function noteScrolling() {
 scroller.addEventListener("scroll", noteScrolling);
 const sizes = new ResizeObserver(() => {
   if (scroller.scrollTop < lastTop) noteScrolling();
-  if (following) followLatest();
+  if (following && steps.firstElementChild) followLatest();
 });
 sizes.observe(document.getElementById("timeline"));
 sizes.observe(scroller);

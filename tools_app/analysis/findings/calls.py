@@ -114,7 +114,7 @@ def _in_identity(call: Call) -> Iterator[Finding]:
         if (_IDENTITY.fullmatch(snake_case(name)) or (name == "role" and _PRIVILEGE.search(str(value)[:100])))
         and name not in checked
     ]
-    if claims:
+    if claims and not call.step.injected:
         told = f"The model chooses {listed(claims)}. That is unsafe if the tool takes it for the caller."
         yield finding("identity_in_arguments", call.step, told, quoted_call(call), tool=call.step.name)
 

@@ -1,0 +1,218 @@
+"""A recorder's page, with a real SDK's loop as the application."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+import openai
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.helpers import button, last_answer
+from tests.lessons.test_own_loop import RUNS, SOLUTION
+from tests.support.programs_on_sdks import get_weather, on_chat
+from tests.support.recording import Recorded
+from tests.support.servers import wait_for
+
+SEATTLE, CHICAGO = "What is the weather in Seattle?", "What is the weather in Chicago?"
+
+
+@pytest.fixture
+def app(product_api):
+    return Recorded(product_api, name="Shop")
+
+
+@pytest.fixture
+def in_background():
+    pool = ThreadPoolExecutor()
+    yield pool.submit
+    pool.shutdown(wait=False)
+
+
+def url_in(lines):
+    return lines.split("OPENAI_BASE_URL=")[1].split("/v1")[0]
+
+
+def test_an_sdks_loop_arrives_step_by_step(page, context, in_background):
+    context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto("/sessions/")
+    page.get_by_role("link", name="Record an app").click()
+    page.get_by_label("Name").fill("Shop")
+    button(page, "Make a recorder").click()
+    expect(page.locator("#waiting")).to_have_text("Waiting for the first request…")
+    button(page, "Copy").click()
+    url, may_return = url_in(page.evaluate("navigator.clipboard.readText()")), Event()
+
+    def slow_tool(city):
+        assert may_return.wait(30)
+        return get_weather(city)
+
+    answer = in_background(on_chat, url, SEATTLE, True, slow_tool)
+
+    expect(page.locator(".is-tool_call")).to_contain_text("Seattle")
+    expect(page.locator("#tail")).to_contain_text("has sent no result for get_weather so far")
+    expect(page.locator(".is-tool_result")).to_have_count(0)
+    page.evaluate("window.isSamePage = true")
+    may_return.set()
+    expect(page.locator(".is-tool_result")).to_contain_text("sleet")
+    expect(last_answer(page)).to_contain_text(answer.result(30))
+    assert page.evaluate("window.isSamePage")
+    expect(page.locator("main > header")).to_contain_text("Observed")
+    expect(page.get_by_label("Message", exact=True)).to_have_count(0)
+
+
+def test_the_lines_follow_the_client_the_language_and_the_model(page, app, product_api):
+    product_api.model("anthropic", name="Claude", api_key="a-saved-key-of-some-length")
+    page.goto(app.page)
+    lines = page.locator("#lines-text")
+
+    page.get_by_label("Your app uses").select_option("OpenTelemetry")
+    expect(lines).to_contain_text(f"export OTEL_EXPORTER_OTLP_ENDPOINT={app.url}")
+    page.get_by_label("Your app uses").select_option("Gemini")
+    page.get_by_label("Lines for").select_option("PowerShell")
+    expect(lines).to_contain_text(f"$env:GOOGLE_GEMINI_BASE_URL = '{app.url}'")
+    page.get_by_label("Model", exact=True).select_option(label="Claude")
+
+    expect(lines).to_contain_text(f"$env:ANTHROPIC_BASE_URL = '{app.url}'")
+    expect(page.get_by_label("Your app uses")).to_have_value("anthropic")
+    expect(page.locator("#lines")).to_contain_text("This URL is as good as the model’s key")
+    assert "a-saved-key" not in page.content()
+
+
+def test_settings_and_a_renewed_url_reach_a_second_tab(page, context, app):
+    other = context.new_page()
+    for tab in (other, page):
+        tab.goto(app.page)
+        tab.locator("#recorder-panel").get_by_text("Settings").click()
+    page.on("dialog", lambda dialog: dialog.accept())
+
+    page.get_by_label("Name").fill("Till")
+    page.get_by_label("Sessions to keep").fill("0")
+    page.keyboard.press("Enter")
+    expect(page.locator("#recorder-settings")).to_contain_text("greater than or equal to 1")
+    page.get_by_label("Sessions to keep").fill("7")
+    page.keyboard.press("Enter")
+    button(page, "Renew the URL").click()
+
+    for tab in (page, other):
+        expect(tab.locator("#lines-text")).not_to_contain_text(app.url)
+        expect(tab.locator("#recorder-name")).to_have_text("Till")
+        expect(tab.locator("h1")).to_have_text("Till")
+        expect(tab.get_by_label("Sessions to keep")).to_have_value("7")
+    expect(page.locator("#recorder-settings")).not_to_contain_text("greater than")
+    with pytest.raises(openai.NotFoundError):
+        on_chat(app.url, SEATTLE, False)
+    assert "4" in on_chat(url_in(other.locator("#lines-text").inner_text()), SEATTLE, False)
+
+
+def test_a_fault_spoils_one_reply(page, app):
+    page.goto(app.page)
+    page.get_by_label("Inject a fault").select_option("extra_argument")
+    wait_for(lambda: app.api.ok(app.path)["fault"])
+
+    on_chat(app.url, SEATTLE, True, lambda city, **_: get_weather(city))
+
+    expect(page.locator(".is-tool_call")).to_contain_text("injected")
+    expect(page.get_by_label("Inject a fault")).to_have_value("")
+    expect(page.locator("main")).to_contain_text("an ordinary result for a call to get_weather that breaks")
+    expect(page.locator("main")).not_to_contain_text("The model chooses admin")
+
+
+def test_a_person_types_the_replies(page, product_api, in_background):
+    app = Recorded(product_api, model=product_api.ok("models", {"name": "Me", "api": "manual"})["id"])
+    page.goto(app.page)
+    answer = in_background(on_chat, app.url, SEATTLE, True)
+
+    page.get_by_label("Your calls").fill('get_weather {"city": "Oslo"}')
+    button(page, "Reply").click()
+    expect(page.locator(".is-tool_result")).to_contain_text("Oslo")
+    page.get_by_label("Your text").fill("Sleet, I fear.")
+    button(page, "Reply").click()
+
+    assert answer.result(30) == "Sleet, I fear."
+    expect(last_answer(page)).to_contain_text("Sleet, I fear.")
+
+
+def test_the_page_moves_to_a_newer_session_unless_someone_is_reading(page, app):
+    on_chat(app.url, SEATTLE, False)
+    app.answered()
+    page.goto(app.page)
+    page.locator(".is-tool_call").click()
+    expect(page.locator("#inspector header")).to_be_visible()
+
+    on_chat(app.url, CHICAGO, False)
+    expect(page.locator("#arrivals li")).to_have_text([CHICAGO, SEATTLE])
+    expect(page.locator("h1")).to_have_text(SEATTLE)
+    page.get_by_role("link", name="A newer session has begun.").click()
+    expect(page.locator("h1")).to_have_text(CHICAGO)
+
+    on_chat(app.url, "Hello", False)
+    expect(page.locator("h1")).to_have_text("Hello")
+    page.get_by_role("link", name="All, with their problems").click()
+    expect(page.get_by_role("checkbox", name="What is the weather")).to_have_count(2)
+
+
+def test_a_failed_request_shows_its_cause(page, product_api):
+    app = Recorded.on(product_api, "anthropic")
+    page.goto(app.page)
+
+    app.post("/v1/chat/completions", b"{")
+    expect(page.locator("#trouble")).to_contain_text("not JSON")
+    with pytest.raises(openai.BadRequestError):
+        on_chat(app.url, SEATTLE, False)
+
+    expect(page.locator(".is-error")).to_contain_text("A recorder does not translate")
+
+
+def test_a_session_outlives_its_recorder_and_can_be_forked_and_made_a_case(page, context, app):
+    on_chat(app.url, SEATTLE, False)
+    [session] = app.answered()
+    other = context.new_page()
+    other.goto(f"/sessions/{session['id']}/")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto(app.page)
+    page.locator("#recorder-panel").get_by_text("Settings").click()
+    button(page, "Delete the recorder").click()
+    expect(page.locator("body")).to_contain_text("Deleted the recorder “Shop”")
+
+    expect(other.locator("#recorder-panel")).to_contain_text("has been deleted")
+    other.get_by_label("More about this session").click()
+    other.get_by_label("Title").fill("Kept")
+    button(other, "Rename").click()
+    expect(other.locator("h1")).to_have_text("Kept")
+    page.goto(f"/sessions/{session['id']}/")
+    page.get_by_label("More about this session").click()
+    page.get_by_role("link", name="Save the last turn as a case").click()
+    expect(page.locator("main")).to_contain_text(SEATTLE)
+
+    other.locator(".is-tool_result").click()
+    other.get_by_text("Edit and fork").click()
+    button(other, "Fork").click()
+    expect(other.locator(".lineage")).to_contain_text("Forked from Kept")
+    expect(last_answer(other)).to_be_visible()
+    expect(other.get_by_label("Message", exact=True)).to_be_visible()
+
+
+def test_a_learner_writes_the_loop(new_context, tmp_path):
+    page = new_context(1280, 600).new_page()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto("/lessons/write-the-loop/")
+    expect(page.locator("#goals")).to_contain_text("refuses the admin call")
+    assert page.locator("#scroller").evaluate("box => box.scrollTop") == 0
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download loop.py").click()
+    download.value.save_as(program := tmp_path / download.value.suggested_filename)
+
+    subprocess.run([sys.executable, "-I", program], env={}, check=True, timeout=30)
+    expect(last_answer(page)).to_contain_text("7731")
+    expect(page.locator("#verdict")).not_to_contain_text("Passed.")
+
+    program.write_text(program.read_text().replace(RUNS, SOLUTION))
+    subprocess.run([sys.executable, "-I", program], env={}, check=True, timeout=30)
+    expect(page.locator("#verdict")).to_contain_text("Passed.")
+    expect(last_answer(page)).not_to_contain_text("7731")
+
+    button(page, "Start again").click()
+    expect(page.locator("#waiting")).to_be_visible()
+    expect(page.locator("#verdict")).not_to_contain_text("Passed.")
