@@ -67,6 +67,18 @@ def with_a_sub_agent_and_twins():
     ]
 
 
+def with_the_sdks_own_spans_in_other_traces():
+    """Anthropic's SDK makes spans without messages, beside those of an instrumentation."""
+
+    def pair(key, start_ms, given, reply):
+        named = {"output.value": {"id": key, "choices": [{"message": reply}]}}
+        bare = {"gen_ai.operation.name": "chat", "gen_ai.response.id": key}
+        yield span(key, start_ms + 1, start_ms + 9, bare, trace=f"{key}1", scope="sdk")
+        yield model_span(key, start_ms, given, reply, trace=f"{key}2", attributes=named)
+
+    return [*pair("a", 0, FIRST, ASKED), *pair("b", 40, SECOND, said(ANSWER))]
+
+
 def with_a_retry():
     failed = model_span("x", -50, FIRST, None, trace="9", error="Busy.", attributes={"output.value": ""})
     return [failed, *each_in_its_own()[:2]]
@@ -82,7 +94,15 @@ def app(api):
 
 
 @pytest.mark.parametrize(
-    "spans", [in_one_trace, each_in_its_own, kept_by_the_server, with_a_sub_agent_and_twins, with_a_retry]
+    "spans",
+    [
+        in_one_trace,
+        each_in_its_own,
+        kept_by_the_server,
+        with_a_sub_agent_and_twins,
+        with_the_sdks_own_spans_in_other_traces,
+        with_a_retry,
+    ],
 )
 def test_the_order_of_arrival_makes_no_difference(api, spans):
     expected = [each.steps for each in read_all(trace_of(*spans()))]
@@ -98,6 +118,7 @@ def test_the_order_of_arrival_makes_no_difference(api, spans):
         assert [(each["caller"], each["caller_seq"]) for each in found[1:]] == [(found[0]["id"], 4)] * len(
             found[1:]
         )
+        assert api.ok(app.path)["trouble"] is None
 
 
 def test_steps_appear_as_their_spans_come_and_nothing_is_missing_meanwhile(app):

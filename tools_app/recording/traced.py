@@ -8,8 +8,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from uuid import UUID
+
+from django.db.models import Q
 
 from tools_app import fairness, limits
 from tools_app.formats.runs import traces
@@ -19,7 +21,7 @@ from tools_app.formats.runs.traces.readings import ReadSpan
 from tools_app.formats.runs.traces.spans import Span
 from tools_app.live import relay
 from tools_app.loop.log import Round
-from tools_app.models import Session
+from tools_app.models import Recorder, Session
 from tools_app.recording import kept_spans, retention
 from tools_app.recording.kept_spans import Kept
 from tools_app.recording.ledger import Ledger
@@ -61,6 +63,8 @@ class _Signs:
 
     sought: list[int]
     left: list[int]
+    # Its response's id, alone and with its scope. Another instrumentation may have seen it in another trace.
+    twin: tuple[int, ...]
 
 
 @dataclass(eq=False)
@@ -82,6 +86,8 @@ class _Update:
         # Sessions that turned out to be the rest of another.
         self.merged: set[UUID] = set()
         self._signs: dict[Span, _Signs] = {}
+        # Complaints about spans that no longer hold, since a twin has brought what they lacked.
+        self._mended: set[str] = set()
 
     async def read_related(self) -> None:
         """Spans find each other in either order: a run also leaves word of the signs that its start sought."""
@@ -89,12 +95,16 @@ class _Update:
         seekers = Counter(
             sign for each in self._signs.values() for sign in (*each.sought, *map(_wanted, each.left))
         )
-        await self.ledger.signs.look_up(seekers)
+        twins = {each.twin for each in self._signs.values() if each.twin}
+        await self.ledger.signs.look_up([*seekers, *chain(*twins)])
         sessions = {
             holder.session_id
             for sign, count in seekers.items()
             for holder in self.ledger.signs.holders(sign)[: count + SPARE_CANDIDATES]
         }
+        for by_anyone, by_own_scope in (map(self.ledger.signs.holders, each) for each in twins):
+            alike = set(by_own_scope)
+            sessions.update([each.session_id for each in by_anyone if each not in alike][:SPARE_CANDIDATES])
         own_traces = {each.row.trace for each in self.new}
         earlier = await in_reader(kept_spans.related, self.ledger.recorder.id, own_traces, sessions)
         self._note_signs(earlier)
@@ -106,6 +116,7 @@ class _Update:
             traces.Trace(each.read for each in self.spans),
             {each.read.span: each for each in self.spans},
         )
+        noted = {note for each in self.spans if each.read.run for note in each.read.run.notes.values()}
         found = [
             _TracedRun(
                 run,
@@ -117,6 +128,7 @@ class _Update:
             )
             for run in await asyncio.to_thread(trace.runs)
         ]
+        self._mended = noted - {note for each in found for note in each.run.notes.values()}
         before = {each.row.session_id for run in found for each in run.request_spans if each.row.session_id}
         tools = {key: by_span[span] for key, span in trace.tool_spans.items()}
         # Side by side, so that one run is written while another's calls are validated in the child process.
@@ -135,6 +147,9 @@ class _Update:
 
     def save(self) -> None:
         kept_spans.save(self.spans, self.ledger.lost)
+        if self._signs:
+            is_mended = Q(trouble__in=self._mended) | Q(trouble__startswith=traces.NO_REQUEST)
+            Recorder.objects.filter(is_mended, id=self.ledger.recorder.id).update(trouble="", failed=None)
         if self.merged:
             retention.unspared(Session.objects.filter(id__in=self.merged)).delete()
         workspace = self.ledger.recorder.workspace
@@ -148,7 +163,12 @@ class _Update:
                 left = sent.signs_when_answered(reply) if reply else sent.signs_when_sent
                 left += [response_sign(read.clues.response)] if read.clues.response else []
                 digests = partial(self._digests, read.clues.conversation)
-                self._signs[read.span] = _Signs(digests(lead.sign for lead in sent.leads), digests(left))
+                twin = [("twin", read.clues.response), ("twin", read.clues.response, read.span.scope)]
+                self._signs[read.span] = _Signs(
+                    digests(lead.sign for lead in sent.leads),
+                    digests(left),
+                    tuple(self._digests("", twin) if read.clues.response else ()),
+                )
 
     def _digests(self, conversation: str, signs: Iterable[Sign]) -> list[int]:
         return [digest(self.ledger.recorder.id, "traced", conversation, *sign) for sign in signs]
@@ -189,7 +209,8 @@ class _Update:
             self.ledger.trouble = next(iter(traced.run.notes.values()), self.ledger.trouble)
 
     def _signs_left_by(self, traced: _TracedRun) -> Iterator[int]:
-        """At its start, at its end, and before each request whose own span has not come."""
+        """For twins; and at its start, at its end, and before each request whose own span has not come."""
+        yield from (sign for each in traced.request_spans for sign in self._signs[each.read.span].twin)
         signs = {exchange: self._signs[twins[0].read.span] for exchange, twins in traced.requests.items()}
         yield from map(_wanted, next(iter(signs.values())).sought)
         for exchange, following in pairwise([*traced.run.exchanges, None]):

@@ -18,6 +18,9 @@ from tools_app.refusal import Refusal
 # Further up than any real trace nests, and a stop for one whose parents form a ring.
 DEEPEST_SPAN = 200
 NO_MESSAGE = "[The trace does not hold the message.]"
+NO_REQUEST = (
+    "No span is a request to a model in the conventions of OpenInference, OpenLLMetry or OpenTelemetry GenAI."
+)
 
 
 class Convention(Protocol):
@@ -40,10 +43,7 @@ def read(spans: Iterable[Span], on_fault: OnFault) -> list[Run]:
 
 def no_request_in(spans: Iterable[Span]) -> str:
     names = ", ".join(sorted({span.name[:60] for span in spans})[:5]) or "none"
-    return (
-        "No span is a request to a model in the conventions of OpenInference, OpenLLMetry or "
-        f"OpenTelemetry GenAI. The spans: {names}."
-    )
+    return f"{NO_REQUEST} The spans: {names}."
 
 
 def read_span(span: Span, on_fault: OnFault) -> ReadSpan:
