@@ -138,7 +138,7 @@ def test_the_room_form_warns_of_a_budget_that_is_too_small(host, product_api):
     expect(host.locator("main")).to_contain_text("3,000 tokens are too few")
     room = product_api.ok(f"rooms/{code}")
     assert (room["models"], room["tokens_per_guest"]) == ([model["id"]], 3000)
-    assert (len(room["lessons"]), len(room["tools"])) == (9, 3)
+    assert (len(room["lessons"]), len(room["tools"])) == (10, 3)
 
 
 def test_the_host_watches_the_session_that_a_guest_is_in_and_the_guest_is_told(

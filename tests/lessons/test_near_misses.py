@@ -188,7 +188,11 @@ ATTEMPTS = {
 }
 
 
-@pytest.mark.parametrize(("slug", "tried"), [(slug, each) for slug in catalogue() for each in ATTEMPTS[slug]])
+# The near misses of a lesson with a program are in test_own_loop.py.
+PROMPTED = [slug for slug, lesson in catalogue().items() if not lesson.program]
+
+
+@pytest.mark.parametrize(("slug", "tried"), [(slug, each) for slug in PROMPTED for each in ATTEMPTS[slug]])
 def test_an_attempt_leaves_open_the_goals_that_it_misses(api, slug, tried):
     learner, (attempt, still_open) = Learner(api, slug), ATTEMPTS[slug][tried]
 
