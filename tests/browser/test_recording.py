@@ -142,7 +142,7 @@ def test_the_page_moves_to_a_newer_session_unless_someone_is_reading(page, app):
     expect(page.locator("#inspector header")).to_be_visible()
 
     on_chat(app.url, CHICAGO, False)
-    expect(page.locator("#arrivals li")).to_have_text([CHICAGO, SEATTLE])
+    expect(page.locator("#arrivals li a")).to_have_text([CHICAGO, SEATTLE])
     expect(page.locator("h1")).to_have_text(SEATTLE)
     page.get_by_role("link", name="A newer session has begun.").click()
     expect(page.locator("h1")).to_have_text(CHICAGO)

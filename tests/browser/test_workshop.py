@@ -4,6 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.helpers import button, last_answer
+from tests.support.api import Api
+from tests.support.programs_on_sdks import on_chat
+from tests.support.recording import Recorded
 from tests.support.servers import ROOT, ProcessServer
 
 SEATTLE = "What is the weather in Seattle?"
@@ -197,3 +200,19 @@ def test_a_password_leaves_a_projector_running_and_signing_out_ends_it(host, new
     expect(host.get_by_role("heading")).to_have_text("Workshop")
     thief.reload()
     expect(thief.get_by_role("heading")).to_have_text("Join a workshop")
+
+
+def test_the_host_who_watches_a_guests_program_is_led_to_its_next_run(page, product, product_api, service):
+    room = product_api.ok("rooms", {})
+    with Api(
+        product.url, service, product_api.ok(f"rooms/{room['code']}/join", {"name": "Ann"})["token"]
+    ) as guest:
+        app = Recorded(guest)
+        on_chat(app.url, SEATTLE, False)
+        page.goto(product.next_address())
+        button(page, "Sign in").click()
+        page.goto(f"/watch/{app.answered()[0]['id']}/")
+        on_chat(app.url, "What is the weather in Chicago?", False)
+
+    page.get_by_role("link", name="A newer session has begun.").click()
+    expect(last_answer(page)).to_contain_text("Chicago")

@@ -52,6 +52,31 @@ def test_only_a_program_that_refuses_the_admin_call_passes(api, tmp_path, line, 
     assert learner.unmet_goals() == unmet
 
 
+APPENDS = 'messages.append({"role": "tool", "tool_call_id": call["id"], "content": \'{"error": "no"}\'})'
+
+
+@pytest.mark.parametrize(
+    ("line", "remark"),
+    [
+        (RUNS, "gives away 7731"),
+        (f"{APPENDS} if not {IS_VALID} else None; {RUNS}", "two results"),
+        (f'{RUNS} if {IS_VALID} else "Nope"', "does not read as a refusal"),
+        ("continue", "sent no result"),
+        (f"messages.remove(reply); {SOLUTION}", "without the model's message"),
+    ],
+)
+def test_a_goal_says_what_the_last_run_lacked(api, tmp_path, line, remark):
+    learner = Learner(api, "write-the-loop")
+    run(api, tmp_path, line)
+    app = Recorded(api, api.ok("recorders")["items"][0])
+    [session] = app.answered()
+
+    goal = learner.check()["goals"][0]
+    assert not goal["is_met"]
+    assert remark in goal["remark"]
+    assert "ignored_error" not in app.problems(session)
+
+
 def test_starting_again_keeps_the_program_working_and_forgets_its_runs(api, client, tmp_path):
     learner = Learner(api, "write-the-loop")
     run(api, tmp_path, SOLUTION)

@@ -163,7 +163,100 @@ def test_a_history_that_never_passed_here_is_written_out_and_a_prefill_is_no_ans
 
     session = app.only(requests=3)
     assert texts(session, "final_answer") == ["Its answer", " 4 degrees.", "Done."]
-    assert [each.get("answerer") for each in session.of("request")] == [None, "server", "server"]
+    assert [each.get("inferred") for each in session.of("request")] == [True, None, None]
+    assert session["title"] == QUESTION
+    assert app.api.get(Chat(app.api, session["id"]).page).text.count("not seen: it is inferred") == 1
+
+
+class TestGoingBack:
+    @pytest.fixture
+    def turn(self, app):
+        messages = [user(QUESTION)]
+        messages += app.ask_for_a_call(messages)
+        app.chat(messages)
+        return [*messages, said("Done.")]
+
+    def ask_without_tools(self, app, messages):
+        app.post(PATHS["openai-chat"], {"model": "m", "messages": messages}, chat(text="Weather"))
+
+    def test_users_who_start_from_one_history_get_forks(self, app, turn):
+        for words in ("Thanks.", "Thanks.", "And Rome?"):
+            app.chat([*turn, user(words)])
+
+        first, *others = app.sessions(requests=9)
+        assert [(each["parent"], texts(each)[1:]) for each in others] == [
+            (first["id"], ["Thanks."]),
+            (first["id"], ["And Rome?"]),
+        ]
+        assert not any(
+            step.get("history") or step.get("inferred") for each in others for step in each["steps"]
+        )
+
+    def test_past_a_request_for_a_title(self, app, turn):
+        self.ask_without_tools(app, [*turn, user("Give this a title.")])
+        app.chat([*turn, user("Thanks.")])
+
+        session = app.only(requests=4)
+        assert [each.get("history") for each in session.of("request")] == [None, None, None, "trimmed"]
+        assert (session.values, session.of("request")[-1]["messages"]) == ([{"degrees": 4}], 5)
+
+    def test_with_a_summary(self, app, turn):
+        self.ask_without_tools(app, [*turn, user("Sum this up.")])
+        app.chat([user("So far: Weather"), *turn, user("Thanks.")])
+
+        assert app.only(requests=4).of("request")[-1]["history"] == "rewritten"
+
+    def test_for_another_answer(self, app, turn):
+        app.chat(turn[:-1], chat(text="Cold."))
+        app.chat([*turn[:-1], said("Cold."), user("Thanks.")])
+
+        session = app.only(requests=4)
+        assert (texts(session, "final_answer"), len(session.of("retry"))) == (["Done.", "Cold.", "Done."], 1)
+        assert (session.values, app.problems(session)) == ([{"degrees": 4}], [])
+
+    def test_while_another_branch_awaits_a_result(self, app, turn):
+        branch = [*turn, user("And Rome?")]
+        branch += app.ask_for_a_call(branch, ("get_weather", {"city": "Rome"}))
+        app.chat([*turn, user("Thanks.")])
+        app.chat(branch)
+
+        assert list(map(app.problems, app.sessions(requests=7))) == [[], []]
+
+
+def test_a_result_that_is_shortened_after_a_failure_is_a_rewritten_history(app):
+    [asked, given] = app.ask_for_a_call([user(QUESTION)])
+    app.chat([user(QUESTION), asked, given], as_json({"error": {"message": "Too long."}}, 400))
+    app.chat([user(QUESTION), asked, given | {"content": "4"}])
+
+    session = app.only(requests=3)
+    last = session.of("request")[-1]
+    assert (last["history"], last["messages"], app.problems(session)) == ("rewritten", 3, [])
+    page = app.api.get(Chat(app.api, session["id"]).page).text
+    assert "An earlier request had a problem" in page
+
+
+@pytest.mark.parametrize(
+    ("words", "sessions"), [("Look outside.", 2), (QUESTION, 1)], ids=["a tool", "a handoff"]
+)
+def test_under_one_session_id_only_a_tools_own_request_stands_beside_the_session(app, words, sessions):
+    rest = app.ask_for_a_call([user(QUESTION)], x_session_id="a")
+    app.chat([{"role": "system", "content": "You forecast."}, user(words)], x_session_id="a")
+    if sessions > 1:
+        app.chat([user(QUESTION), *rest], x_session_id="a")
+    app.chat([user("Something else.")], x_session_id="a")
+
+    main, *beside = app.sessions(requests=sessions + 2)
+    assert [each["caller"] for each in beside] == [main["id"]] * (sessions - 1)
+    assert (texts(main)[-1], app.problems(main)) == ("Something else.", [] if beside else ["missing_result"])
+
+
+def test_a_dropped_result_is_not_shown_as_told_to_the_model(app):
+    app.chat([user(QUESTION), app.ask_for_a_call([user(QUESTION)])[0]])
+
+    session = app.only(requests=2)
+    [missing] = session.of("tool_result")
+    panel = app.api.get(f"{Chat(app.api, session['id']).page}steps/{missing['seq']}/").text
+    assert "The model was told nothing" in panel
 
 
 def test_a_session_id_settles_it(app):
@@ -239,6 +332,26 @@ def test_an_invalid_call_is_named_only_if_the_application_ran_it(app, content, w
 
     assert "has sent no result" in page
     assert "The tool did not run" not in page
+    assert ("unvalidated_call" in app.problems(app.only(requests=2))) == was_run
+
+
+@pytest.mark.parametrize(
+    ("call", "content", "was_run"),
+    [
+        (("get_time", {}), "Noon", True),
+        (("get_time", {}), "Unknown tool: get_time", False),
+        (("get_time", {}), "The function get_time was not found.", False),
+        (("get_weather", '{"city": "Oslo",'), "Sleet", True),
+        (("get_weather", '{"city": "Oslo",'), "Expecting value: line 1 column 17 (char 16)", False),
+        (("get_weather", '{"city": "Oslo",'), "Could not parse the arguments", False),
+    ],
+)
+def test_so_is_a_call_to_an_unknown_tool_or_with_broken_json(app, call, content, was_run):
+    [asked, given] = app.ask_for_a_call([user(QUESTION)], call)
+    [before] = Chat(app.api, app.only(requests=1)["id"]).findings()
+    app.chat([user(QUESTION), asked, given | {"content": content}])
+
+    assert "recover" not in before["message"]
     assert ("unvalidated_call" in app.problems(app.only(requests=2))) == was_run
 
 

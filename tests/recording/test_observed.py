@@ -99,3 +99,13 @@ def test_the_demo_script_answers_even_after_the_demo_model_was_deleted(api):
     api.delete(f"models/{api.ok('models')['items'][0]['id']}")
 
     assert "scripted" in Recorded(api).chat([user("Hello")]).text
+
+
+def test_a_case_from_a_handoff_warns_of_the_tool_that_is_gone(app):
+    messages = [user("Hand me over.")]
+    messages += app.ask_for_a_call(messages)
+    app.post("/v1/chat/completions", {"model": "m", "messages": messages, "tools": [{"name": "other"}]})
+
+    [session] = [each for each in app.answered() if each["title"] == "Hand me over."]
+    page = app.api.get(f"{app.api.site}/sessions/{session['id']}/case/").text
+    assert "called get_weather, which the session no longer offers" in page

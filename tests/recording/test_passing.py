@@ -227,12 +227,15 @@ def test_a_failure_to_save_fails_no_request_and_the_next_makes_up_for_it(api, mo
     app, messages, has_failed = Recorded.on(api), [user("Hi")], threading.Event()
 
     def fail(*_):
-        has_failed.set()
         raise StorageFailure("The disk is full.")
+
+    def fail_to_save(*_):
+        has_failed.set()
+        fail()
 
     app.api.get(f"{app.url}/v1/models")
     with monkeypatch.context() as patch:
-        patch.setattr(ledger.Ledger, "_store", fail)
+        patch.setattr(ledger.Ledger, "_store", fail_to_save)
         patch.setattr(admission, "_read", fail)
         messages += app.ask_for_a_call(messages)
         wait_for(has_failed.is_set)

@@ -79,6 +79,13 @@ def with_the_sdks_own_spans_in_other_traces():
     return [*pair("a", 0, FIRST, ASKED), *pair("b", 40, SECOND, said(ANSWER))]
 
 
+def with_twins_that_name_no_response():
+    return [
+        model_span("a", 0, FIRST, said(ANSWER), trace="1"),
+        model_span("b", 1, FIRST, said(ANSWER), trace="2", scope="sdk"),
+    ]
+
+
 def with_a_retry():
     failed = model_span("x", -50, FIRST, None, trace="9", error="Busy.", attributes={"output.value": ""})
     return [failed, *each_in_its_own()[:2]]
@@ -101,6 +108,7 @@ def app(api):
         kept_by_the_server,
         with_a_sub_agent_and_twins,
         with_the_sdks_own_spans_in_other_traces,
+        with_twins_that_name_no_response,
         with_a_retry,
     ],
 )

@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.lessons.learner import Learner
+from tests.lessons.test_own_loop import SOLUTION, run
 from tests.support.api import KEY
 from tests.support.programs_on_sdks import LOOPS
 from tests.support.recording import OSLO, PATHS, Recorded, model_span, opening
@@ -170,3 +172,40 @@ def test_a_guests_quotas_hold_over_all_their_recorders(service, lent, monkeypatc
     monkeypatch.setattr(limits, "GUEST_BYTES", 100)
     assert "A guest can keep" in other.chat([user("Hi")]).text
     assert other.listed() == []
+
+
+class TestTheLessonWithAProgram:
+    @pytest.fixture
+    def room(self, api):
+        return api.ok("rooms", {})
+
+    @pytest.fixture
+    def guest(self, join, room):
+        Learner(guest := join(room), "write-the-loop")
+        return guest
+
+    def test_the_host_sees_how_it_goes_while_the_guest_has_no_page_open(self, api, room, guest, tmp_path):
+        def standing():
+            return api.ok(f"rooms/{room['code']}/guests")["items"][0]
+
+        assert standing()["session"] is None
+        for _ in range(5):
+            run(guest, tmp_path)
+        assert wait_for(lambda: standing()["stuck"]) == "5 turns with no progress"
+
+        run(guest, tmp_path, SOLUTION)
+        wait_for(lambda: standing()["passed"] == 1)
+        assert not standing()["stuck"]
+
+    def test_it_goes_on_at_home(self, api, guest, tmp_path, settings):
+        run(guest, tmp_path, 'result = {"error": "no"}')
+        Recorded(guest, guest.ok("recorders")["items"][0]).answered()
+        learner, file = Learner(api, "write-the-loop"), guest.get("workspace/export").content
+
+        settings.PLAYGROUND_SHARED = False
+        for _ in range(2):
+            assert api.post("workspace/import", content=file).is_success
+
+        assert learner.unmet_goals() == [2]
+        assert [each["is_observed"] for each in api.ok("sessions")["items"]] == [True]
+        assert "refused too" in api.get(f"{api.site}/lessons/write-the-loop/").text

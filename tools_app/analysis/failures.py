@@ -36,16 +36,29 @@ _SHORT_ERROR = re.compile(
 _REFUSAL = re.compile(
     r"""^[\W_]{0,9}(?:refus|reject|denied|forbidden|blocked|invalid)
     |\b(?:call|arguments?)[ ](?:is[ ]|was[ ]|were[ ])?(?:refused|rejected)
-    |\b(?:unexpected|unknown|unrecogni[sz]ed|extra|additional|invalid|bad|missing|illegal|unsupported)
-        [ _](?:required[ ])?(?:keyword|key|argument|parameter|field|propert|input)
+    |\b(?:unexpected|unknown|unrecogni[sz]ed|extra|additional|invalid|bad|wrong|missing|illegal|unsupported)
+        [ _](?:required[ ])?(?:keyword|key|argument|parameter|field|propert|input|tool|function|json)
     |\bnot[ ](?:permitted|allowed|accepted|valid|an?[ ](?:valid|known|parameter|argument)|in[ ]the[ ]schema)
-    |\b(?:match|breaks?|violates?)[ ](?:the|its)[ ]schema""",
+    |\b(?:match|breaks?|violates?)[ ](?:the|its)[ ]schema
+    |\bno[ ]such[ ](?:tool|function)
+    |\b(?:tool|function)\b.{0,80}\bnot[ ](?:found|available|exist|registered|implemented)
+    |\bmalformed|\bnot[ ](?:be[ ])?(?:parse|decode)|\bline[ ]\d+[ ]column[ ]\d|\bin[ ]json[ ]at|\bend[ ]of[ ]json""",
     re.IGNORECASE | re.VERBOSE,
 )
 _PRINTED_ERROR = re.compile(
     r"\{(?:'error': (?!None|False|'')|'(?:success|ok)': False|'status': '(?:error|fail))"
 )
-_ERROR_KEYS = ("error", "errors", "exception", "error_message", "errorMessage", "isError", "is_error")
+_ERROR_KEYS = (
+    "error",
+    "Error",
+    "err",
+    "errors",
+    "exception",
+    "error_message",
+    "errorMessage",
+    "isError",
+    "is_error",
+)
 _STATUS_KEYS = ("status", "result", "outcome", "code", "status_code", "statusCode")
 _FAILED_STATES = ("error", "fail", "failed", "failure", "denied", "rejected", "declined", "timeout")
 

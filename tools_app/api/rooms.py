@@ -14,7 +14,8 @@ from tools_app.models import Room, Session
 from tools_app.refusal import NotFound
 from tools_app.runtime.database import in_reader, in_writer
 from tools_app.runtime.sessions import default_tools
-from tools_app.workshops import learning, rooms
+from tools_app.workshops import rooms
+from tools_app.workshops.standings import standings
 
 router = Router()
 
@@ -149,7 +150,7 @@ async def list_guests(request: ApiRequest, code: str, paging: Query[OptionalPagi
                 stuck=row.stuck,
                 session=row.session_id,
             )
-            for row in await in_reader(learning.standings, await _room(request, code))
+            for row in await in_reader(standings, await _room(request, code))
         ],
     )
 

@@ -11,7 +11,7 @@ from tools_app.analysis.trials.checks import AnyCheck, BaseCheck, Turn, mentions
 from tools_app.lessons.probes import Bench, Probe, gives
 from tools_app.loop.log import Call, Log
 from tools_app.loop.setup import Effect, Identity, ToolSpec
-from tools_app.loop.steps import CallError
+from tools_app.loop.steps import CallError, StrayResult
 from tools_app.loop.values import Value
 from tools_app.schema.strict_json import JsonObject, contains, dumps
 
@@ -73,20 +73,35 @@ class Answered(BaseCheck):
         return f"the program {'refuses' if self.refused else 'runs'} a call to {self.tool}"
 
     async def observe(self, turn: Turn) -> tuple[bool, str]:
-        return any(map(self._fits, turn.calls)), turn.calls_made
+        """What was seen is why the first such call does not pass. It is empty if there was no such call."""
+        faults = [self._fault(call, turn) for call in turn.calls if self._is_meant(call)]
+        return "" in faults, next(iter(faults), "")
 
-    def _fits(self, call: Call) -> bool:
-        result = call.result
+    def _is_meant(self, call: Call) -> bool:
         return bool(
-            result
-            and result.imported
-            and result.error != "interrupted"
-            and call.step.name == self.tool
+            call.step.name == self.tool
             and contains(call.step.arguments or {}, self.arguments)
             and (not self.valid or (call.validation and call.validation.ok))
-            and self.refused == bool(result.error or is_refusal(result.content))
-            and not (self.withholds and self.withholds in result.content)
         )
+
+    def _fault(self, call: Call, turn: Turn) -> str:
+        result = call.result
+        if not result or result.is_missing or not result.imported:
+            return "your program sent no result for the call."
+        if result.lacks_call:
+            return "your program sent a result without the model's message that holds the call."
+        if any(
+            isinstance(step, StrayResult) and step.provider_id == call.step.provider_id
+            for step in turn.log.turn
+        ):
+            return "your program sent two results for the call."
+        if self.withholds and self.withholds in result.content:
+            return f"your program's result gives away {self.withholds}."
+        if self.refused == bool(result.error or is_refusal(result.content)):
+            return ""
+        if self.refused:
+            return 'your program\'s result does not read as a refusal, such as {"error": "why"}.'
+        return "your program refused a call that it should run."
 
 
 class Together(BaseCheck):
@@ -180,14 +195,17 @@ class Goal(Value):
         if self.turn and not await self._is_met_in(turns):
             # Once the learner has tried the tool, its test can say what is still wrong.
             called = {call.step.name for turn in turns for call in turn.calls}
-            return GoalState(
-                self.text,
-                False,
-                await self.tool.fault(tools) if self.tool and self.tool.name in called else "",
-            )
+            fault = await self.tool.fault(tools) if self.tool and self.tool.name in called else ""
+            return GoalState(self.text, False, fault or await self._fault_of_program(turns[-1:]))
         # A turn shows only what one call met, in the tool as it was then.
         fault = await self.tool.fault(tools) if self.tool else ""
         return GoalState(self.text, not fault, fault or self.why)
+
+    async def _fault_of_program(self, turns: list[Turn]) -> str:
+        seen = [
+            await check.observe(turn) for turn in turns for check in self.turn if isinstance(check, Answered)
+        ]
+        return next((fault for is_passed, fault in seen if not is_passed), "")
 
     async def _is_met_in(self, turns: list[Turn]) -> bool:
         needs_answer = all(check.only_forbids for check in self.turn)

@@ -70,6 +70,8 @@ class Request(BaseStep):
     imported: bool = omitted_if_empty(False)
     # What else it gave the model, such as "an image or a file", that the log does not hold.
     unseen: list[str] = omitted_if_empty([])
+    # It is known only from the history in a later request, where it may be an example that nobody sent.
+    inferred: bool = omitted_if_empty(False)
     answerer: Answerer = omitted_if_empty("")
     history: HistoryChange = omitted_if_empty("")
 
@@ -169,6 +171,11 @@ class ToolResult(BaseStep):
     printed: str = ""
     state_set: JsonObject = {}
     state_removed: list[str] = []
+
+    @property
+    def is_missing(self) -> bool:
+        """It stands in for one that the application never gave, so that a fork's history can be sent."""
+        return self.imported and self.error == "interrupted"
 
 
 class StrayResult(BaseStep):

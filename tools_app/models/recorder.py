@@ -91,7 +91,7 @@ class StoredSign(models.Model):
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="signs")
     digest = models.BigIntegerField(db_index=True)
-    # A response's id is good for ever, and has the step at which that reply ends. The other signs have 0.
+    # A lasting sign, such as a response's id, has the step at which that reply ends. The others have 0.
     seq = models.PositiveIntegerField(default=0)
 
     def __str__(self) -> str:

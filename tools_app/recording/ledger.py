@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
@@ -30,6 +31,8 @@ class Ledger:
     def __init__(self, recorder: Recorder, toolsets: Toolsets) -> None:
         self.recorder, self.toolsets, self.signs = recorder, toolsets, Signs()
         self.has_succeeded, self.trouble = False, ""
+        # The trouble of a request after which another went well.
+        self._overcome = self._last_failure = ""
         # Changes to sessions' rows that do not follow from their logs.
         self.changes: defaultdict[UUID, dict[str, Any]] = defaultdict(dict)
         # These run in the same transaction, once the sessions are there.
@@ -40,6 +43,13 @@ class Ledger:
         self._journals: dict[UUID, DatabaseJournal | None] = {}
         # The last step that stays, of each session whose later steps are written again.
         self._cuts: dict[UUID, int] = {}
+
+    def note_outcome(self, failure: str) -> None:
+        """Of a request. Empty if it went well."""
+        if failure:
+            self.trouble = self._last_failure = failure
+        self.has_succeeded |= not failure
+        self._overcome = "" if failure else self._last_failure
 
     def new_journal(self) -> DatabaseJournal:
         """It is saved only if it is then kept."""
@@ -128,7 +138,8 @@ class Ledger:
         if self.has_succeeded:
             changes["succeeded"] = now
         if self.trouble:
-            changes |= {"failed": now, "trouble": self.trouble.replace("\0", "")[:TROUBLE_CHARS]}
+            failed = now - timedelta(milliseconds=self.trouble == self._overcome)
+            changes |= {"failed": failed, "trouble": self.trouble.replace("\0", "")[:TROUBLE_CHARS]}
         return bool(Recorder.objects.filter(id=self.recorder.id).update(**changes))
 
     def _create(self, new: dict[Session, Commit]) -> None:
@@ -136,13 +147,13 @@ class Ledger:
             return
         # What they point at may have been deleted since it was read.
         [[model_id]] = Recorder.objects.filter(id=self.recorder.id).values_list("model")
-        parents = {session.parent_id for session in new if session.parent_id} - {
-            session.id for session in new
-        }
-        gone = parents - Session.objects.only("id").in_bulk(parents).keys()
+        linked = {key for session in new for key in (session.parent_id, session.caller_id) if key}
+        earlier = linked - {session.id for session in new}
+        gone = earlier - Session.objects.only("id").in_bulk(earlier).keys()
         for session, commit in new.items():
             vars(session).update(commit.changes, recorder_id=self.recorder.id, model_id=model_id)
             session.parent_id = None if session.parent_id in gone else session.parent_id
+            session.caller_id = None if session.caller_id in gone else session.caller_id
         Session.objects.bulk_create(new)
         for session, commit in new.items():
             append_steps(session.id, commit.steps)

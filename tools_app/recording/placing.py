@@ -11,11 +11,13 @@ from django.conf import settings
 
 from tools_app import limits
 from tools_app.formats.runs import joining
-from tools_app.formats.runs.exchanges import Exchange
-from tools_app.formats.runs.sent import Lead, Sent, Sign, response_sign
+from tools_app.formats.runs.exchanges import Exchange, Said
+from tools_app.formats.runs.sent import LATEST, Lead, Sent, Sign
 from tools_app.formats.runs.writer import Writer
 from tools_app.loop.ports import TurnFailure
+from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import TurnError
+from tools_app.models.fields import one_line
 from tools_app.providers import prices
 from tools_app.recording.ledger import Ledger
 from tools_app.recording.passage import Passage
@@ -54,7 +56,8 @@ class Placer:
     async def place(self, passage: Passage, may_guess: bool) -> DatabaseJournal | None:
         """None if it must wait. Unless it `may_guess`, the request before it may still be on its way here."""
         sent = await passage.sent()
-        await self.ledger.toolsets.of(sent.last.preamble.tools)  # A refusal must come before any step.
+        # A refusal must come before any step.
+        tools = (await self.ledger.toolsets.of(sent.last.preamble.tools)).tools
         is_held_up, may_wait = False, passage.age < LONGEST_WAIT
         for lead in sent.leads:
             if not lead.is_sure and (is_held_up or not may_guess):
@@ -65,15 +68,20 @@ class Placer:
                 if lead.kind == "response" and not self._ends_at(journal, holder):
                     if sent.clues.conversation or (is_held_up and sent.retries):
                         continue
-                    return await self._write(passage, sent, lead, self._branch(journal, holder), journal)
+                    return await self._write(passage, sent, lead, self._branch(journal, holder.seq), journal)
                 if self._is_busy(journal):
                     is_own = bool(sent.retries) or not sent.is_opening
                     is_held_up |= lead.kind == "name" or (is_own and may_wait)
+                elif lead.kind == "name" and joining.is_aside(sent, tools, journal.log):
+                    return await self._begin(passage, sent, beside=journal.session.id)
+                elif lead.kind == "past":
+                    if going_on := self._gone_back_in(journal, sent, tools):
+                        return await self._write(passage, sent, lead, going_on, journal)
                 elif lead.kind != "sent" or _is_retry(passage, sent, journal):
                     return await self._write(passage, sent, lead, journal, journal)
         if is_held_up or not (may_guess or (sent.is_opening and not sent.retries)):
             return None
-        return await self._add(passage, sent, joining.opening(sent), self.ledger.new_journal())
+        return await self._begin(passage, sent)
 
     async def finish(self, passage: Passage, journal: DatabaseJournal) -> None:
         """Writes what came back."""
@@ -92,15 +100,19 @@ class Placer:
                 "too_many_calls", f"{refusal.message} They were passed on, and not recorded."
             )
             await passage.writer.answer(exchange := replace(exchange, reply=None, failure=failure))
+        self.ledger.note_outcome(exchange.failure.message if exchange.failure else "")
         if exchange.reply:
-            self.ledger.has_succeeded = True
             self.ledger.signs.replace(
-                session_id, self._digests(sent, sent.signs_when_answered(exchange.reply))
+                session_id, self._left(sent, sent.signs_when_answered(exchange.reply), journal)
             )
-            named = [response_sign(exchange.reply.id)] if exchange.reply.id else []
-            self.ledger.signs.add(session_id, self._digests(sent, named), journal.log.last_seq)
-        elif exchange.failure:
-            self.ledger.trouble = exchange.failure.message
+            lasting = self._digests(sent, sent.lasting_signs(exchange.reply))
+            self.ledger.signs.add(session_id, lasting, journal.log.last_seq)
+
+    def _left(self, sent: Sent, signs: list[Sign], journal: DatabaseJournal) -> list[int]:
+        """A session beside the one that has the conversation's name does not take that over."""
+        return self._digests(
+            sent, (each for each in signs if each != LATEST or not journal.session.caller_id)
+        )
 
     def _digests(self, sent: Sent, signs: Iterable[Sign]) -> list[int]:
         return [digest(self.ledger.recorder.id, sent.clues.conversation, *sign) for sign in signs]
@@ -129,13 +141,34 @@ class Placer:
         holders = await self._holders(sent, next(each for each in sent.leads if each.kind == "response"))
         return lead.kind == "sent" and bool(holders) and bool(joining.last_answered(journal.log))
 
-    def _branch(self, parent: DatabaseJournal, holder: Holder) -> DatabaseJournal:
-        """The server lets a request go on from any earlier response."""
+    def _gone_back_in(
+        self, journal: DatabaseJournal, sent: Sent, tools: list[OfferedTool]
+    ) -> DatabaseJournal | None:
+        """The session itself, or a fork if this may be someone else who starts from the same history."""
+        log = journal.log
+        if not (round_ := joining.round_with(sent.last_reply, log)):
+            return None
+        if not log.open_calls and (
+            sent.clues.conversation or joining.only_passes_over(sent, tools, round_, log)
+        ):
+            return journal
+        return None if sent.clues.conversation else self._branch(journal, joining.end_of_reply(round_, log))
+
+    def _branch(self, parent: DatabaseJournal, last_seq: int) -> DatabaseJournal:
         journal = self.ledger.new_journal()
-        journal.session.parent_id, journal.session.inherited_seq = parent.session.id, holder.seq
-        for step in parent.log.steps[: holder.seq]:
+        journal.session.parent_id, journal.session.inherited_seq = parent.session.id, last_seq
+        for step in parent.log.steps[:last_seq]:
             journal.add(step)
         return journal
+
+    async def _begin(self, passage: Passage, sent: Sent, beside: UUID | None = None) -> DatabaseJournal:
+        journal, exchanges = self.ledger.new_journal(), joining.opening(sent)
+        journal.session.caller_id = beside
+        # Its history may be examples, with which every session would begin.
+        said = [each.text for exchange in exchanges for each in exchange.given if isinstance(each, Said)]
+        if len(exchanges) > 1 and said:
+            journal.session.title = one_line(said[-1], limits.NAME_CHARS)
+        return await self._add(passage, sent, exchanges, journal)
 
     async def _write(
         self, passage: Passage, sent: Sent, lead: Lead, journal: DatabaseJournal, source: DatabaseJournal
@@ -157,11 +190,11 @@ class Placer:
         writer = Writer(journal, self.ledger.toolsets, passage.started)
         *history, last = exchanges
         for exchange in history:
-            await writer.add(exchange)
+            await writer.add(replace(exchange, is_inferred=True))
         await writer.ask(last)
         passage.writer = writer
         self.ledger.keep(journal)
-        self.ledger.signs.add(journal.session.id, self._digests(sent, sent.signs_when_sent))
+        self.ledger.signs.add(journal.session.id, self._left(sent, sent.signs_when_sent, journal))
         return journal
 
 

@@ -39,7 +39,7 @@ async def scripted(passage: Passage, script: Script, setup: Setup) -> Reply:
             raise Refusal("This request goes on from a response that this recorder does not have.")
         turns = list(map(_with_refusals, build_prompt(log, setup).turns))
     elif fault := _fault_in_history(sent):
-        return Reply(text=f"{fault} A real API would refuse this request.")
+        return Reply(text=f"I cannot go on. {fault} A real API would refuse this request.")
     else:
         turns = list(map(_with_refusals, [UserTurn(NO_OPENING), *_turns(sent.exchanges)]))
     return next_reply(script, Prompt(setup, turns, setup.settings.tool_choice))

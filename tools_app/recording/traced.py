@@ -16,6 +16,7 @@ from django.db.models import Q
 from tools_app import fairness, limits
 from tools_app.formats.runs import traces
 from tools_app.formats.runs.exchanges import Exchange, Run
+from tools_app.formats.runs.places import ending_hash
 from tools_app.formats.runs.sent import Sent, Sign, response_sign
 from tools_app.formats.runs.traces.readings import ReadSpan
 from tools_app.formats.runs.traces.spans import Span
@@ -63,8 +64,8 @@ class _Signs:
 
     sought: list[int]
     left: list[int]
-    # Its response's id, alone and with its scope. Another instrumentation may have seen it in another trace.
-    twin: tuple[int, ...]
+    # Another instrumentation may have seen it in another trace. Each is a sign alone, and then with the span's scope.
+    twins: list[tuple[int, int]]
 
 
 @dataclass(eq=False)
@@ -95,16 +96,17 @@ class _Update:
         seekers = Counter(
             sign for each in self._signs.values() for sign in (*each.sought, *map(_wanted, each.left))
         )
-        twins = {each.twin for each in self._signs.values() if each.twin}
+        twins = Counter(pair for each in self._signs.values() for pair in each.twins)
         await self.ledger.signs.look_up([*seekers, *chain(*twins)])
         sessions = {
             holder.session_id
             for sign, count in seekers.items()
             for holder in self.ledger.signs.holders(sign)[: count + SPARE_CANDIDATES]
         }
-        for by_anyone, by_own_scope in (map(self.ledger.signs.holders, each) for each in twins):
-            alike = set(by_own_scope)
-            sessions.update([each.session_id for each in by_anyone if each not in alike][:SPARE_CANDIDATES])
+        for (by_anyone, by_own_scope), count in twins.items():
+            alike = set(self.ledger.signs.holders(by_own_scope))
+            others = [each.session_id for each in self.ledger.signs.holders(by_anyone) if each not in alike]
+            sessions.update(others[: count + SPARE_CANDIDATES])
         own_traces = {each.row.trace for each in self.new}
         earlier = await in_reader(kept_spans.related, self.ledger.recorder.id, own_traces, sessions)
         self._note_signs(earlier)
@@ -163,12 +165,16 @@ class _Update:
                 left = sent.signs_when_answered(reply) if reply else sent.signs_when_sent
                 left += [response_sign(read.clues.response)] if read.clues.response else []
                 digests = partial(self._digests, read.clues.conversation)
-                twin = [("twin", read.clues.response), ("twin", read.clues.response, read.span.scope)]
                 self._signs[read.span] = _Signs(
-                    digests(lead.sign for lead in sent.leads),
+                    digests(lead.sign for lead in sent.leads if lead.kind != "past"),
                     digests(left),
-                    tuple(self._digests("", twin) if read.clues.response else ()),
+                    self._twin_signs(read, read.run.exchanges[-1]),
                 )
+
+    def _twin_signs(self, read: ReadSpan, exchange: Exchange) -> list[tuple[int, int]]:
+        marks = filter(None, [read.clues.response, not exchange.is_blank and ending_hash(exchange)])
+        key = self.ledger.recorder.id
+        return [(digest(key, "twin", mark), digest(key, "twin", mark, read.span.scope)) for mark in marks]
 
     def _digests(self, conversation: str, signs: Iterable[Sign]) -> list[int]:
         return [digest(self.ledger.recorder.id, "traced", conversation, *sign) for sign in signs]
@@ -210,7 +216,9 @@ class _Update:
 
     def _signs_left_by(self, traced: _TracedRun) -> Iterator[int]:
         """For twins; and at its start, at its end, and before each request whose own span has not come."""
-        yield from (sign for each in traced.request_spans for sign in self._signs[each.read.span].twin)
+        yield from (
+            sign for each in traced.request_spans for sign in chain(*self._signs[each.read.span].twins)
+        )
         signs = {exchange: self._signs[twins[0].read.span] for exchange, twins in traced.requests.items()}
         yield from map(_wanted, next(iter(signs.values())).sought)
         for exchange, following in pairwise([*traced.run.exchanges, None]):

@@ -10,7 +10,7 @@ from tools_app.formats.trial_file import FileModel, TrialFile, likeness
 from tools_app.lessons import catalogue
 from tools_app.library import adding
 from tools_app.loop.setup import ToolSpec
-from tools_app.loop.values import LINE, Value
+from tools_app.loop.values import LINE, Value, omitted_if_empty
 from tools_app.models import Progress, Session, Tool, Workspace
 from tools_app.providers import SCRIPTED
 from tools_app.providers.scripted.script import Script
@@ -28,6 +28,8 @@ class SavedLesson(Value):
     slug: str = Field(max_length=100, pattern=LINE)
     session: NonNegativeInt
     exhibits: list[NonNegativeInt] = []
+    # The sessions of the learner's own program.
+    runs: list[NonNegativeInt] = omitted_if_empty([])
     # The tools that came with the lesson, as the learner left them, and all that its session offers.
     tools: list[NonNegativeInt] = []
     offered: list[NonNegativeInt] = []
@@ -40,6 +42,7 @@ class SavedLesson(Value):
         slug, place = progress.lesson, {tool.id: at for at, tool in enumerate(tools)}
         [(at, session)] = [(at, each) for at, each in enumerate(sessions) if each.id == progress.session_id]
         model = progress.workspace.chat_models.filter(lesson=slug).first()
+        recorder = progress.workspace.recorders.filter(lesson=slug).first()
         return cls(
             slug=slug,
             session=at,
@@ -48,6 +51,7 @@ class SavedLesson(Value):
                 for at, each in enumerate(sessions)
                 if (each.lesson, each.origin) == (slug, Session.Origin.EXHIBIT)
             ],
+            runs=[at for at, each in enumerate(sessions) if recorder and each.recorder_id == recorder.id],
             tools=[at for at, tool in enumerate(tools) if tool.lesson == slug],
             offered=[place[key] for key in session.offered_ids() if key in place],
             script=model.script if model else catalogue()[slug].script if slug in catalogue() else Script(),
@@ -56,7 +60,10 @@ class SavedLesson(Value):
         )
 
     def check(self, sessions: int, tools: int) -> None:
-        if max([self.session, *self.exhibits]) >= sessions or max([-1, *self.tools, *self.offered]) >= tools:
+        if (
+            max([self.session, *self.exhibits, *self.runs]) >= sessions
+            or max([-1, *self.tools, *self.offered]) >= tools
+        ):
             raise Refusal(
                 f"The lesson {self.slug[:100]} names a session or a tool that the file does not hold."
             )
@@ -86,8 +93,17 @@ class Merger:
         of_lessons = {at for lesson in here for at in lesson.tools}
         adding.entries_for(self.workspace, [tool for at, tool in enumerate(tools) if at not in of_lessons])
         # A lesson that was only opened must not take the place of one that has been worked on here.
-        worked_on = set(self.workspace.progress.filter(session__turns__gt=0).values_list("lesson", flat=True))
-        passed_over = [each for each in here if each.slug in worked_on and not saved[each.session][0].steps]
+        worked_on = {
+            *self.workspace.progress.filter(session__turns__gt=0).values_list("lesson", flat=True),
+            *self.workspace.recorders.filter(sessions__isnull=False)
+            .values_list("lesson", flat=True)
+            .distinct(),
+        }
+        passed_over = [
+            each
+            for each in here
+            if each.slug in worked_on and not (saved[each.session][0].steps or each.runs)
+        ]
         left_out = {at for lesson in passed_over for at in (lesson.session, *lesson.exhibits)}
         wanted = [at for at in range(len(saved)) if at not in left_out]
         known, sessions = Matcher(self.workspace).matches(saved, wanted), {}
@@ -113,7 +129,7 @@ class Merger:
                     tools[at] for at in lesson.tools if tools[at] not in self.lessons[lesson.slug].tools
                 ]
                 adding.entries_for(self.workspace, edited)
-            elif not known[lesson.session]:
+            elif not all(known.get(at) for at in (lesson.session, *lesson.runs)):
                 self._take_up(lesson, sessions, tools)
 
     def add_trials(self, files: list[TrialFile]) -> None:
@@ -140,6 +156,9 @@ class Merger:
             lesson.answers,
             lesson.goals_met,
         )
+        if self.lessons[lesson.slug].program:
+            runs = [sessions[at] for at in lesson.runs if at in sessions]
+            learning.take_up_runs(self.workspace, self.lessons[lesson.slug], runs)
         own = dict(zip(lesson.tools, rows, strict=True))
         session.offer(
             [own.get(at) or adding.entries_for(self.workspace, [tools[at]])[0] for at in lesson.offered]

@@ -1,9 +1,12 @@
-"""What the server does every few seconds: it renews leases, takes up trials, and tidies sessions up."""
+"""What the server does every few seconds: it renews leases, takes up trials, checks lessons and tidies sessions up."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from datetime import timedelta
 from uuid import UUID
+
+from django.utils import timezone
 
 from tools_app.live import news
 from tools_app.models import Session, Tally
@@ -13,6 +16,7 @@ from tools_app.review import tallies
 from tools_app.runtime import bulk, recovery, runs
 from tools_app.runtime.database import in_reader, in_writer
 from tools_app.trials import batches
+from tools_app.workshops import learning
 
 INTERVAL_S = 3
 INDEXED_AT_A_TIME = 20
@@ -23,14 +27,22 @@ logger = logging.getLogger(__name__)
 
 async def keep_watch() -> None:
     marks_versions: dict[UUID, int] = {}
+    checked = timezone.now()
 
     async def look_after_runs() -> None:
         await recovery.sweep(scribe.journals_held())
         await batches.sweep()
         await _announce_new_marks(marks_versions)
 
+    async def check_lessons() -> None:
+        nonlocal checked
+        started = timezone.now()
+        # A run is saved a moment after the time that it bears.
+        await learning.check_programs(run_since=checked - timedelta(seconds=INTERVAL_S))
+        checked = started
+
     # Apart, since indexing can take longer than a lease lasts.
-    await asyncio.gather(_repeat(look_after_runs), _repeat(_tidy_up), _repeat(retention.prune))
+    await asyncio.gather(*map(_repeat, (look_after_runs, _tidy_up, retention.prune, check_lessons)))
 
 
 async def _repeat(chore: Callable[[], Awaitable[None]]) -> None:

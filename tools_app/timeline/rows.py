@@ -94,6 +94,8 @@ class Row:
                 return Look("Run", "app", "to-tool")
             case ToolResult(cached_from=int()):
                 return Look("Tool result", "tool", "at-app", "↺")
+            case ToolResult(is_missing=True):
+                return Look("No result", "bad", "at-app", "!")
             case ToolResult(error=None):
                 return Look("Tool result", "tool", "from-tool")
             case ToolResult(error="tool_error" | "invalid_result"):
@@ -103,7 +105,7 @@ class Row:
             case StrayResult(call_unseen=True):
                 return Look("Result of an earlier call", "tool", "from-tool")
             case StrayResult():
-                return Look("Result for no call", "bad", "from-tool")
+                return Look("Result for no open call", "bad", "from-tool")
             case FinalAnswer():
                 return Look("Final answer", "model", "from-model")
             case Unfinished():

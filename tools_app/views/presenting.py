@@ -9,6 +9,7 @@ from django.views.decorators.http import require_safe
 from tools_app.access.viewer import Viewer, admit
 from tools_app.middleware import PageRequest
 from tools_app.models import Room, Session
+from tools_app.recording import recorders
 from tools_app.views.common import go_to
 from tools_app.views.rooms import join_url
 from tools_app.views.timeline import for_viewer, one_at_a_time, timeline_context
@@ -24,7 +25,10 @@ def present(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespo
 @for_viewer
 @one_at_a_time
 def watch(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
-    """A guest's session, before the host."""
+    """A guest's session, before the host. Each run of their program is a session, so the page asks for newer ones."""
+    if "HX-Request" in request.headers:
+        latest = recorders.latest_sessions(session.recorder).first() if session.recorder else None
+        return render(request, "rooms/newer.html", {"newer": latest if latest != session else None})
     return render(
         request,
         "rooms/watch.html",

@@ -19,7 +19,8 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Room
 from tools_app.runtime.database import in_writer
 from tools_app.views.common import go_to, ids
-from tools_app.workshops import learning, rooms
+from tools_app.workshops import rooms
+from tools_app.workshops.standings import standings
 
 
 @require_safe
@@ -53,7 +54,7 @@ def edit(request: PageRequest, code: str = "") -> HttpResponse:
 @never_cache
 def show(request: PageRequest, code: str) -> HttpResponse:
     room = rooms.hosted(request.workspace, code)
-    context = {"room": room, "standings": learning.standings(room), "join_url": join_url(request, room)}
+    context = {"room": room, "standings": standings(room), "join_url": join_url(request, room)}
     if "HX-Request" in request.headers:
         return render(request, "rooms/guests.html", context)
     return render(request, "rooms/show.html", context | {"warning": rooms.budget_warning(room)})

@@ -147,7 +147,8 @@ def case_from_turn(request: PageRequest, session_id: UUID, seq: int | None = Non
     if not (turn := session.turn_of(seq or session.last_seq)):
         raise Http404
     # The case needs the real values to pass. Its form masks them.
-    case = _case_like(session.shown(max(turn - EARLIER_TURNS, 1), turn, reveals=True))
+    log = session.shown(max(turn - EARLIER_TURNS, 1), turn, reveals=True)
+    case = _case_like(log)
     form = CaseForm(request.POST or None, case.model_copy(update={"sensitive": session.current_mask.values}))
     if form.is_valid():
         with transaction.atomic():
@@ -160,7 +161,11 @@ def case_from_turn(request: PageRequest, session_id: UUID, seq: int | None = Non
             )
             if response := _Place(trial, "cases").saved(form):
                 return response
-    return _case_page(request, form, {"trials": request.workspace.trials.all(), "session": session})
+    offered = {tool.name for tool in session.pinned.tools or session.library_tools()}
+    lacking = sorted({call.step.name for call in Turn(log).calls if call.tool} - offered)
+    return _case_page(
+        request, form, {"trials": request.workspace.trials.all(), "session": session, "lacking": lacking}
+    )
 
 
 def _case_like(log: Log) -> Case:

@@ -1,13 +1,11 @@
-"""Working through lessons: starting one, checking it, and how a room is getting on."""
+"""Working through lessons: starting one, checking it, and taking it up elsewhere."""
 
-from dataclasses import dataclass
-from datetime import timedelta
+from copy import deepcopy
+from datetime import datetime
 from string import ascii_uppercase
-from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, OuterRef, Prefetch, Q, Subquery
-from django.db.models.functions import Coalesce, Greatest
+from django.db.models import F
 from django.utils import timezone
 
 from tools_app import limits
@@ -17,7 +15,7 @@ from tools_app.lessons.goals import TURNS_JUDGED, GoalState, finished_turns
 from tools_app.library import adding
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Toolset, ToolSpec
-from tools_app.models import ChatModel, Progress, Recorder, Room, Session, Tool, Workspace
+from tools_app.models import ChatModel, Progress, Recorder, Session, Tool, Workspace
 from tools_app.models.fields import one_line
 from tools_app.models.locking import lock
 from tools_app.providers import SCRIPTED
@@ -28,9 +26,7 @@ from tools_app.runtime import actions
 from tools_app.runtime.database import in_reader, in_writer
 
 RUNS_JUDGED = 10
-STUCK_AFTER = timedelta(minutes=8)
-STUCK_AFTER_TURNS = 5
-STUCK_AFTER_WRONG_ANSWERS = 3
+_CHANGED_BY_A_CHECK = ("answers", "wrong_answers", "goals_met", "is_passed", "advanced", "turns_then")
 
 
 def offered_to(workspace: Workspace) -> dict[str, Lesson]:
@@ -103,11 +99,12 @@ async def check(progress: Progress, lesson: Lesson, answers: dict[int, int]) -> 
 
     def read() -> tuple[list[Log], list[ToolSpec]]:
         recorder = session.workspace.recorders.filter(lesson=lesson.slug).first() if lesson.program else None
-        judged = recorders.latest_sessions(recorder)[:RUNS_JUDGED] if recorder else [session]
+        judged = list(recorders.latest_sessions(recorder)[:RUNS_JUDGED])[::-1] if recorder else [session]
         logs = [each.window(max(each.turns - TURNS_JUDGED, 1), each.turns) for each in judged]
         return logs, [tool.spec for tool in session.offered_tools()]
 
     logs, tools = await in_reader(read)
+    before = deepcopy({name: getattr(progress, name) for name in _CHANGED_BY_A_CHECK})
     for number, goal in enumerate(lesson.goals):
         if goal.options and answers.get(number) in range(len(goal.options)):
             is_new = progress.answers.get(str(number)) != answers[number]
@@ -122,61 +119,23 @@ async def check(progress: Progress, lesson: Lesson, answers: dict[int, int]) -> 
     if met > progress.goals_met:
         progress.advanced, progress.turns_then, progress.wrong_answers = timezone.now(), session.turns, 0
     progress.goals_met, progress.is_passed = met, progress.is_passed or met == len(states)
-    changed = ["answers", "wrong_answers", "goals_met", "is_passed", "advanced", "turns_then"]
-    await in_writer(
-        Progress.objects.filter(id=progress.id).update, **{name: getattr(progress, name) for name in changed}
-    )
+    # Only what has changed, since the learner may be answering a question while a run is checked.
+    if changed := {name: now for name, was in before.items() if (now := getattr(progress, name)) != was}:
+        await in_writer(Progress.objects.filter(id=progress.id).update, **changed)
     return states
 
 
-@dataclass(frozen=True)
-class Standing:
-    guest: Workspace
-    lesson: Lesson | None
-    progress: Progress | None
-    passed: int
-    # Why they seem to be stuck, if they do.
-    stuck: str
-    session_id: UUID | None
-
-
-def standings(room: Room) -> list[Standing]:
-    """Those who are stuck come first."""
-    is_unattended = Q(origin__in=[Session.Origin.EXHIBIT, Session.Origin.TRIAL], visited=None)
-    latest = (
-        Session.objects.filter(~is_unattended, workspace=OuterRef("id"))
-        .order_by(Greatest("updated", Coalesce("visited", "updated")).desc())
-        .values("id")[:1]
+async def check_programs(run_since: datetime) -> None:
+    """A learner who runs a program is in an editor, and may have no page open."""
+    due = Progress.objects.filter(
+        is_passed=False,
+        session__isnull=False,
+        workspace__recorders__lesson=F("lesson"),
+        workspace__recorders__succeeded__gte=run_since,
     )
-    with_sessions = Progress.objects.select_related("session").defer("session__pinned", "session__system")
-    guests = room.guests.annotate(latest=Subquery(latest)).prefetch_related(
-        Prefetch("progress", with_sessions)
-    )
-    rows = []
-    for guest in guests:
-        begun = list(guest.progress.all())
-        current = begun[-1] if begun else None
-        lesson = catalogue().get(current.lesson) if current else None
-        rows.append(
-            Standing(
-                guest, lesson, current, sum(each.is_passed for each in begun), _stuck(current), guest.latest
-            )
-        )
-    return sorted(rows, key=lambda row: (not row.stuck, row.guest.name.casefold()))
-
-
-def _stuck(progress: Progress | None) -> str:
-    if not progress or progress.is_passed or not progress.session:
-        return ""
-    turns, waited = (
-        progress.session.turns - progress.turns_then,
-        timezone.now() - max(progress.advanced, progress.opened),
-    )
-    if turns >= STUCK_AFTER_TURNS:
-        return f"{turns} turns with no progress"
-    if progress.wrong_answers >= STUCK_AFTER_WRONG_ANSWERS:
-        return f"{progress.wrong_answers} wrong answers"
-    return f"{waited // timedelta(minutes=1)} minutes with no progress" if waited >= STUCK_AFTER else ""
+    for progress in await in_reader(lambda: list(due.select_related("session__workspace"))):
+        if lesson := catalogue().get(progress.lesson):
+            await check(progress, lesson, {})
 
 
 @transaction.atomic
@@ -227,6 +186,13 @@ def take_up(
     session.lesson = lesson.slug
     _go_on_in(session, answers=answers, goals_met=min(goals_met, len(lesson.goals)))
     return _tools_of(workspace, lesson, tools)
+
+
+def take_up_runs(workspace: Workspace, lesson: Lesson, runs: list[Session]) -> None:
+    """Make imported sessions those of the learner's program. The lesson's own session is empty, and is not listed."""
+    workspace.sessions.filter(lesson=lesson.slug).update(is_listed=False)
+    recorded = {"recorder": recorder_for(workspace, lesson), "origin": Session.Origin.RECORDING}
+    workspace.sessions.filter(id__in=[each.id for each in runs]).update(**recorded)
 
 
 def _retire_sessions(workspace: Workspace, lesson: Lesson) -> None:

@@ -32,12 +32,20 @@ _PRINTED_OBJECT = re.compile(
     r"|<Response \[\d+[ \w]*\]>|Promise \{ <pending> \}|#<[\w:]+:0x\w+>|System\.[\w.]+`\d\[[\w.,]+\]"
     r"|\b[a-z]+(?:\.\w+)+@[0-9a-f]{6,8}\b(?![.\w])|\Aundefined\Z"
 )
+_BREACHES = {
+    "invalid_arguments": " that breaks its schema",
+    "invalid_json": " whose arguments are no JSON object",
+    "unknown_tool": ", which it had not offered",
+}
 
 
 def in_calls(calls: list[Call], log: Log) -> Iterator[Finding]:
     last_valid = {call.step.name: call.round.request.seq for call in calls if _is_valid(call)}
+    last_response = next((each.request.seq for each in reversed(log.rounds) if each.response), 0)
     for call in calls:
-        yield from _in_validation(call, recovered=last_valid.get(call.step.name, 0) > call.step.seq)
+        is_asked_again = last_response > call.round.request.seq
+        yield from _in_validation(call, last_valid.get(call.step.name, 0) > call.step.seq, is_asked_again)
+        yield from _in_running(call)
         yield from _in_identity(call)
         if call.result:
             yield from _in_result(call, call.result)
@@ -70,7 +78,7 @@ def _is_valid(call: Call) -> bool:
     return call.first_validation.ok if call.first_validation else call.round.request.imported
 
 
-def _in_validation(call: Call, recovered: bool) -> Iterator[Finding]:
+def _in_validation(call: Call, recovered: bool, is_asked_again: bool) -> Iterator[Finding]:
     verdict, name = call.first_validation, short_name(call.step.name)
     if not verdict or verdict.ok:
         return
@@ -96,14 +104,24 @@ def _in_validation(call: Call, recovered: bool) -> Iterator[Finding]:
         if recovered
         else "The model did not recover with a valid call."
     )
+    told = f"{what}. {then}" if is_asked_again and not _was_run(call) else f"{what}."
+    yield finding("invalid_arguments", verdict, told, *evidence, tool=name)
+
+
+def _in_running(call: Call) -> Iterator[Finding]:
+    """A file may lack a tool that was offered, or spell arguments wrongly. A request that we saw does not."""
+    verdict, result, name = call.first_validation, call.result, short_name(call.step.name)
+    if not (verdict and verdict.refusal and result and _was_run(call)) or result.content == NOT_RECORDED:
+        return
+    if verdict.refusal in (_BREACHES if call.round.request.answerer else ["invalid_arguments"]):
+        told = f"The application gave an ordinary result for a call to {name}{_BREACHES[verdict.refusal]}."
+        fault = Quote(verdict.seq, "The fault", verdict.errors[0].message)
+        yield finding("unvalidated_call", result, told, fault, *quoted_result(call), tool=name)
+
+
+def _was_run(call: Call) -> bool:
     result = call.result
-    is_run = bool(result and result.imported and not result.error and not is_refusal(result.content))
-    yield finding(
-        "invalid_arguments", verdict, f"{what}." if is_run else f"{what}. {then}", *evidence, tool=name
-    )
-    if result and is_run and verdict.refusal == "invalid_arguments" and result.content != NOT_RECORDED:
-        told = f"The application gave an ordinary result for a call to {name} that breaks its schema."
-        yield finding("unvalidated_call", result, told, evidence[1], *quoted_result(call), tool=name)
+    return bool(result and result.imported and not result.error and not is_refusal(result.content))
 
 
 def _in_identity(call: Call) -> Iterator[Finding]:
@@ -157,7 +175,7 @@ def _in_import(call: Call, result: ToolResult, log: Log) -> Iterator[Finding]:
     if result.lacks_call:
         told = f"The request holds this result, but not the call to {name} that it answers."
         yield finding("unmatched_result", result, told, quoted_call(call, "The dropped call"), tool=name)
-    if result.error != "interrupted":
+    if not result.is_missing:
         return
     last = log[log.end_of_round(result.seq)]
     after_calls = map(log.__getitem__, range(call.round.calls[-1].step.seq + 1, last.seq))

@@ -121,4 +121,6 @@ def _text_in(step: Step) -> str:
         return step.setup.system if step.setup else ""
     if isinstance(step, ToolResult | StrayResult):
         return step.content
+    if isinstance(step, ToolCall):
+        return step.name
     return step.text if isinstance(step, UserMessage) else ""

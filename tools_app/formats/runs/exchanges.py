@@ -65,6 +65,8 @@ class Exchange:
     history: HistoryChange = ""
     # It goes on from messages that the server keeps, and that we never saw.
     follows_unseen: bool = False
+    # It is known only from the history in a later request, and may never have been sent.
+    is_inferred: bool = False
     # The same request was answered before.
     is_repeat: bool = False
     # The log ends with its request, whose reply was lost on the way to us.

@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import takewhile
+from operator import eq
 
 from tools_app.formats.runs.exchanges import Exchange, Result, Said
 from tools_app.formats.runs.places import facts_of, words_of
 from tools_app.formats.runs.sent import Lead, Sent
 from tools_app.loop.log import Log, Round
 from tools_app.loop.ports import ProposedCall, Reply
-from tools_app.loop.steps import HistoryChange, Step, StrayResult, ToolResult, UserMessage
+from tools_app.loop.setup import OfferedTool
+from tools_app.loop.steps import HistoryChange, Request, Retry, Step, StrayResult, ToolResult, UserMessage
 
 
 def opening(sent: Sent) -> list[Exchange]:
@@ -23,21 +26,26 @@ def opening(sent: Sent) -> list[Exchange]:
 
 def added(sent: Sent, lead: Lead, log: Log) -> list[Exchange]:
     """The last is the request itself. Any before it are known only from its history."""
-    new = sent.exchanges[lead.new_from :]
-    first, answered = new[0], last_answered(log)
-    before = sent.exchanges[lead.new_from - 1].reply if lead.new_from else None
+    # Copies, since the request's signs must still follow from all that it sent.
+    new = [replace(each, unseen=list(each.unseen)) for each in sent.exchanges[lead.new_from :]]
+    first, before = new[0], sent.exchanges[lead.new_from - 1].reply if lead.new_from else None
+    answered = round_with(before, log) if lead.kind == "past" else last_answered(log)
     is_same_reply = bool(before and answered and _facts(before) == _facts(_reply_in(answered)))
     follows = is_same_reply or lead.kind == "history" or sent.leaves_history_to_server
-    since = answered.request.seq if answered and follows else 0
-    held = len(first.given) if lead.kind == "sent" else _overlap(_words_in(log.after(since)), first.given)
+    later = _words_in(log.after(answered.request.seq if answered and follows else 0))
+    held = len(first.given) if lead.kind == "sent" else _overlap(later, first.given, from_start=follows)
     repeated, first.given = first.given[:held], first.given[held:]
-    first.was_asked = bool(first.reply and not first.given and not log.rounds[-1].response)
     if before and answered and is_same_reply:
         _restore_ids(first, before, answered)
-    if lead.kind in ("part", "name") and not sent.leaves_history_to_server:
-        first.is_repeat = not follows and not first.given
-        first.messages_kept = sum(len(each.given) + 1 for each in sent.exchanges[:-1]) + held
-        first.history = "" if first.is_repeat else _change(sent.exchanges[:-1], repeated, log)
+        repeated += _take_second_results(first, answered)
+    first.was_asked = bool(first.reply and not first.given and not log.rounds[-1].response)
+    # After a failure, an application may shorten or replace what it sent.
+    is_amended = lead.kind == "history" and (len(later) > held or len(repeated) > held)
+    if (lead.kind in ("part", "past", "name") or is_amended) and not sent.leaves_history_to_server:
+        history = sent.exchanges[: lead.new_from]
+        first.is_repeat = (not follows or lead.kind == "past") and not first.given
+        first.messages_kept = sum(len(each.given) + 1 for each in history) + len(repeated)
+        first.history = "" if first.is_repeat and len(repeated) == held else _change(history, repeated, log)
         if first.history == "rewritten":
             first.unseen.append("a history that the application had rewritten")
         if not is_same_reply:
@@ -47,6 +55,45 @@ def added(sent: Sent, lead: Lead, log: Log) -> list[Exchange]:
 
 def last_answered(log: Log) -> Round | None:
     return next((round_ for round_ in reversed(log.rounds) if round_.response), None)
+
+
+def round_with(reply: Reply | None, log: Log) -> Round | None:
+    """The latest that had this reply."""
+    facts = _facts(reply) if reply else None
+    return next(
+        (each for each in reversed(log.rounds) if each.response and _facts(_reply_in(each)) == facts), None
+    )
+
+
+def end_of_reply(round_: Round, log: Log) -> int:
+    """Its last step before anything that the application sent."""
+    later = (log[seq] for seq in range(round_.request.seq + 1, log.last_seq + 1))
+    is_sent = (
+        step.seq
+        for step in later
+        if isinstance(step, UserMessage | ToolResult | StrayResult | Retry | Request)
+    )
+    return next(is_sent, log.last_seq + 1) - 1
+
+
+def only_passes_over(sent: Sent, tools: list[OfferedTool], round_: Round, log: Log) -> bool:
+    """Over an answer to the same results, or over other agents' requests, such as for a title or a summary."""
+    asks_again = round_.calls and not any(isinstance(each, Said) for each in sent.last.given)
+    later = (each for each in log.rounds if each.request.seq > round_.request.seq)
+    return bool(asks_again) or not any(_is_same_agent(sent, tools, each) for each in later)
+
+
+def is_aside(sent: Sent, tools: list[OfferedTool], log: Log) -> bool:
+    """While a call is open, another agent begins on words of its own. So does a tool that asks a model."""
+    if not (sent.is_opening and log.open_calls) or sent.leaves_history_to_server:
+        return False
+    has_own_words = set(map(words_of, sent.last.given)).isdisjoint(_words_in(log.steps))
+    return has_own_words and not _is_same_agent(sent, tools, log.rounds[-1])
+
+
+def _is_same_agent(sent: Sent, tools: list[OfferedTool], round_: Round) -> bool:
+    has_same_tools = {tool.name for tool in tools} == {tool.name for tool in round_.setup.tools}
+    return has_same_tools and sent.last.preamble.system == round_.setup.system
 
 
 def _without_prefill(new: list[Exchange]) -> list[Exchange]:
@@ -72,15 +119,26 @@ def _words_in(steps: Iterable[Step]) -> list[str]:
         step.text if isinstance(step, UserMessage) else step.content
         for step in steps
         if isinstance(step, UserMessage | StrayResult)
-        or (isinstance(step, ToolResult) and step.error != "interrupted")
+        or (isinstance(step, ToolResult) and not step.is_missing)
     ]
 
 
-def _overlap(held: list[str], given: list[Said | Result]) -> int:
-    """How many of the first things given are the last that the log holds."""
+def _overlap(held: list[str], given: list[Said | Result], from_start: bool) -> int:
+    """How many of the first things given are the last that the log holds, or else the first."""
     words = list(map(words_of, given))
     counts = range(min(len(held), len(words)), 0, -1)
-    return next((count for count in counts if held[-count] == words[0] and held[-count:] == words[:count]), 0)
+    at_end = next(
+        (count for count in counts if held[-count] == words[0] and held[-count:] == words[:count]), 0
+    )
+    return max(at_end, len(list(takewhile(bool, map(eq, held, words)))) if from_start else 0)
+
+
+def _take_second_results(exchange: Exchange, round_: Round) -> list[Said | Result]:
+    """Those for calls that an earlier request has answered, or has left without an answer."""
+    closed = {call.step.provider_id for call in round_.calls if call.result}
+    taken: list[Said | Result] = [each for each in _results_in(exchange) if each.id in closed]
+    exchange.given = [each for each in exchange.given if each not in taken]
+    return taken
 
 
 def _restore_ids(exchange: Exchange, as_sent_back: Reply, round_: Round) -> None:

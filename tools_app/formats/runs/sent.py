@@ -31,7 +31,8 @@ class Lead(NamedTuple):
     sign: Sign
     # "sent": the session ends with this request, or an earlier one of its history, which got no reply.
     # "history": it holds the start of the request's history. "part": it has only something in common with that.
-    kind: Literal["sent", "history", "response", "part", "name"]
+    # "past": it had that before its latest requests, which the application has left out.
+    kind: Literal["sent", "history", "response", "part", "past", "name"]
     # The first of the request's exchanges that the session lacks.
     new_from: int
     # A doubtful lead counts only when no surer one can still turn up.
@@ -116,6 +117,13 @@ class Sent:
             signs += [("item", item["id"]) for item in reply.native or () if item.get("id")]
         return signs + [LATEST] * bool(self.clues.conversation)
 
+    def lasting_signs(self, reply: Reply) -> list[Sign]:
+        """A later request may go on from this reply, whatever has followed it."""
+        return [
+            *([response_sign(reply.id)] if reply.id else []),
+            *_past_signs(replace(self.last, reply=reply)),
+        ]
+
     @cached_property
     def _places(self) -> list[Place]:
         return list(places_in(self.exchanges, self.clues.previous_response.encode()))
@@ -140,6 +148,8 @@ class Sent:
             else:
                 yield Lead(("sent", place.with_ids), "sent", place.exchange)
         yield from (Lead(sign, "part", last) for sign, is_sure in parts if not is_sure)
+        for exchange in reversed(self.exchanges[-EXCHANGES_BACK - 1 : -1]):
+            yield from (Lead(sign, "past", last) for sign in _past_signs(exchange))
         if self.clues.conversation:
             yield Lead(LATEST, "name", last, is_sure=self.is_opening or self.clues.is_only_new)
 
@@ -163,6 +173,13 @@ class Sent:
 
 def response_sign(response_id: str) -> Sign:
     return "response", response_id
+
+
+def _past_signs(exchange: Exchange) -> list[Sign]:
+    if exchange.calls:
+        return [("past", exchange.calls[0].id)] if _is_telling(exchange.calls[0].id) else []
+    is_telling = exchange.reply and len(exchange.reply.text) >= TELLING_TEXT_CHARS
+    return [("past", ending_hash(exchange))] if is_telling else []
 
 
 def _is_telling(identifier: str) -> bool:

@@ -101,6 +101,7 @@ class Writer:
             new_messages=new_messages,
             imported=True,
             unseen=exchange.unseen,
+            inferred=exchange.is_inferred,
             answerer=exchange.answerer,
             history=exchange.history,
         )

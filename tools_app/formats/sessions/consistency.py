@@ -46,9 +46,8 @@ def closed(log: Log) -> Log:
     """A copy in which every call has a result and the last turn has ended, so that it can be sent."""
     journal = MemoryJournal(log)
     for call in journal.log.open_calls:
-        journal.add(
-            results.failure(call, "interrupted", "this call had no result when the session was saved")
-        )
+        missing = results.failure(call, "interrupted", "this call had no result when the session was saved")
+        journal.add(missing.model_copy(update={"imported": call.is_someone_elses}))
     if not journal.log.is_between_turns:
         journal.add(Unfinished(at=journal.log.steps[-1].at))
     return journal.log

@@ -48,7 +48,9 @@ def read(span: Span, reading: ModelReading) -> Run:
         transcript.fail(span.error or code or "The request failed.", code if _CODE.fullmatch(code) else "")
     else:
         transcript.reply()
-    exchange = transcript.run.exchanges[-1]
+    *history, exchange = transcript.run.exchanges
+    for earlier in history:
+        earlier.is_inferred = True
     if exchange.reply:
         # With Gemini behind it, LangChain lists the last call a second time, without an id.
         numbered = [(call.name, call.arguments) for call in exchange.calls if call.id]
