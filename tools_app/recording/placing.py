@@ -146,7 +146,7 @@ class Placer:
     ) -> DatabaseJournal | None:
         """The session itself, or a fork if this may be someone else who starts from the same history."""
         log = journal.log
-        if not (round_ := joining.round_with(sent.last_reply, log)):
+        if not (round_ := joining.round_before(sent, log)):
             return None
         if not log.open_calls and (
             sent.clues.conversation or joining.only_passes_over(sent, tools, round_, log)

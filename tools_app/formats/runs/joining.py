@@ -1,14 +1,14 @@
 """What a request adds to the session that it goes on in."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from operator import eq
 
 from tools_app.formats.runs.exchanges import Exchange, Result, Said
 from tools_app.formats.runs.places import facts_of, words_of
-from tools_app.formats.runs.sent import Lead, Sent
+from tools_app.formats.runs.sent import EXCHANGES_BACK, Lead, Sent
 from tools_app.loop.log import Log, Round
 from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.setup import OfferedTool
@@ -29,7 +29,7 @@ def added(sent: Sent, lead: Lead, log: Log) -> list[Exchange]:
     # Copies, since the request's signs must still follow from all that it sent.
     new = [replace(each, unseen=list(each.unseen)) for each in sent.exchanges[lead.new_from :]]
     first, before = new[0], sent.exchanges[lead.new_from - 1].reply if lead.new_from else None
-    answered = round_with(before, log) if lead.kind == "past" else last_answered(log)
+    answered = round_before(sent, log) if lead.kind == "past" else last_answered(log)
     is_same_reply = bool(before and answered and _facts(before) == _facts(_reply_in(answered)))
     follows = is_same_reply or lead.kind == "history" or sent.leaves_history_to_server
     later = _words_in(log.after(answered.request.seq if answered and follows else 0))
@@ -57,12 +57,13 @@ def last_answered(log: Log) -> Round | None:
     return next((round_ for round_ in reversed(log.rounds) if round_.response), None)
 
 
-def round_with(reply: Reply | None, log: Log) -> Round | None:
-    """The latest that had this reply."""
-    facts = _facts(reply) if reply else None
-    return next(
-        (each for each in reversed(log.rounds) if each.response and _facts(_reply_in(each)) == facts), None
-    )
+def round_before(sent: Sent, log: Log) -> Round | None:
+    """The one with the last reply in the request's history. Of several alike, the replies before it decide."""
+    sought = [_facts(each.reply) for each in reversed(sent.exchanges[-EXCHANGES_BACK - 1 : -1]) if each.reply]
+    rounds = [each for each in reversed(log.rounds) if each.response]
+    held = [_facts(_reply_in(each)) for each in rounds]
+    fits = [_alike_at_start(held[at : at + len(sought)], sought) for at in range(len(held))]
+    return rounds[fits.index(max(fits))] if any(fits) else None
 
 
 def end_of_reply(round_: Round, log: Log) -> int:
@@ -130,7 +131,11 @@ def _overlap(held: list[str], given: list[Said | Result], from_start: bool) -> i
     at_end = next(
         (count for count in counts if held[-count] == words[0] and held[-count:] == words[:count]), 0
     )
-    return max(at_end, len(list(takewhile(bool, map(eq, held, words)))) if from_start else 0)
+    return max(at_end, _alike_at_start(held, words) if from_start else 0)
+
+
+def _alike_at_start(first: Sequence[object], second: Sequence[object]) -> int:
+    return len(list(takewhile(bool, map(eq, first, second))))
 
 
 def _take_second_results(exchange: Exchange, round_: Round) -> list[Said | Result]:
