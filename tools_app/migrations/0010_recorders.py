@@ -84,6 +84,7 @@ class Migration(migrations.Migration):
                 ("needs_pruning", models.BooleanField(default=False)),
                 ("lease_until", models.DateTimeField(null=True)),
                 ("unplaced", models.JSONField(default=dict)),
+                ("scopes", models.JSONField(default=list)),
                 (
                     "model",
                     models.ForeignKey(

@@ -47,6 +47,8 @@ class Recorder(models.Model):
     lease_until = models.DateTimeField(null=True)
     # For each worker, when the oldest request arrived that it has still to find a session for.
     unplaced = models.JSONField(default=dict)
+    # Digests of the latest instrumentations whose spans of requests it has taken.
+    scopes = models.JSONField(default=list)
 
     class Meta:
         ordering = ["-created"]

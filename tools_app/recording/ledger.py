@@ -36,7 +36,7 @@ class Ledger:
         # Changes to sessions' rows that do not follow from their logs.
         self.changes: defaultdict[UUID, dict[str, Any]] = defaultdict(dict)
         # These run in the same transaction, once the sessions are there.
-        self.afterwards: list[Callable[[], None]] = []
+        self.afterwards: list[Callable[[], object]] = []
         # The sessions that turned out to be deleted, or written by someone else.
         self.lost: set[UUID] = set()
         # None for a session that is gone.

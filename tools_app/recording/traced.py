@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, pairwise
+from itertools import pairwise
 from uuid import UUID
 
 from django.db.models import Q
@@ -35,6 +35,7 @@ from tools_app.runtime.database import in_reader
 # Beyond one for each span that seeks it, this many more of the sessions with a sign are looked at.
 SPARE_CANDIDATES = 3
 WRITTEN_AT_ONCE = 32
+MOST_SCOPES = 8
 
 
 async def add(scribe: Scribe, arrived: list[ReadSpan], faults: list[str]) -> None:
@@ -64,8 +65,9 @@ class _Signs:
 
     sought: list[int]
     left: list[int]
-    # Another instrumentation may have seen it in another trace. Each is a sign alone, and then with the span's scope.
-    twins: list[tuple[int, int]]
+    # What another instrumentation's span of this request has in common with it, even in another trace.
+    marks: list[str | bytes]
+    scope: int
 
 
 @dataclass(eq=False)
@@ -93,20 +95,22 @@ class _Update:
     async def read_related(self) -> None:
         """Spans find each other in either order: a run also leaves word of the signs that its start sought."""
         self._note_signs(self.new)
+        scopes = await self._scopes()
         seekers = Counter(
-            sign for each in self._signs.values() for sign in (*each.sought, *map(_wanted, each.left))
+            sign
+            for each in self._signs.values()
+            for sign in (
+                *each.sought,
+                *map(_wanted, each.left),
+                *self._twin_signs(each, [scope for scope in scopes if scope != each.scope]),
+            )
         )
-        twins = Counter(pair for each in self._signs.values() for pair in each.twins)
-        await self.ledger.signs.look_up([*seekers, *chain(*twins)])
+        await self.ledger.signs.look_up(seekers)
         sessions = {
             holder.session_id
             for sign, count in seekers.items()
             for holder in self.ledger.signs.holders(sign)[: count + SPARE_CANDIDATES]
         }
-        for (by_anyone, by_own_scope), count in twins.items():
-            alike = set(self.ledger.signs.holders(by_own_scope))
-            others = [each.session_id for each in self.ledger.signs.holders(by_anyone) if each not in alike]
-            sessions.update(others[: count + SPARE_CANDIDATES])
         own_traces = {each.row.trace for each in self.new}
         earlier = await in_reader(kept_spans.related, self.ledger.recorder.id, own_traces, sessions)
         self._note_signs(earlier)
@@ -165,16 +169,25 @@ class _Update:
                 left = sent.signs_when_answered(reply) if reply else sent.signs_when_sent
                 left += [response_sign(read.clues.response)] if read.clues.response else []
                 digests = partial(self._digests, read.clues.conversation)
+                last = read.run.exchanges[-1]
                 self._signs[read.span] = _Signs(
                     digests(lead.sign for lead in sent.leads if lead.kind != "past"),
                     digests(left),
-                    self._twin_signs(read, read.run.exchanges[-1]),
+                    list(filter(None, [read.clues.response, b"" if last.is_blank else ending_hash(last)])),
+                    digest(self.ledger.recorder.id, read.span.scope),
                 )
 
-    def _twin_signs(self, read: ReadSpan, exchange: Exchange) -> list[tuple[int, int]]:
-        marks = filter(None, [read.clues.response, not exchange.is_blank and ending_hash(exchange)])
-        key = self.ledger.recorder.id
-        return [(digest(key, "twin", mark), digest(key, "twin", mark, read.span.scope)) for mark in marks]
+    async def _scopes(self) -> list[int]:
+        """The recorder's, with those of the new spans. With only one, no twin is looked for."""
+        row = Recorder.objects.filter(id=self.ledger.recorder.id)
+        known = await in_reader(row.values_list("scopes", flat=True).first) or []
+        scopes = list(dict.fromkeys([*known, *(each.scope for each in self._signs.values())]))[-MOST_SCOPES:]
+        if scopes != known:
+            self.ledger.afterwards.append(partial(row.update, scopes=scopes))
+        return scopes
+
+    def _twin_signs(self, signs: _Signs, scopes: list[int]) -> list[int]:
+        return self._digests("", (("twin", mark, scope) for mark in signs.marks for scope in scopes))
 
     def _digests(self, conversation: str, signs: Iterable[Sign]) -> list[int]:
         return [digest(self.ledger.recorder.id, "traced", conversation, *sign) for sign in signs]
@@ -216,9 +229,8 @@ class _Update:
 
     def _signs_left_by(self, traced: _TracedRun) -> Iterator[int]:
         """For twins; and at its start, at its end, and before each request whose own span has not come."""
-        yield from (
-            sign for each in traced.request_spans for sign in chain(*self._signs[each.read.span].twins)
-        )
+        for own in (self._signs[each.read.span] for each in traced.request_spans):
+            yield from self._twin_signs(own, [own.scope])
         signs = {exchange: self._signs[twins[0].read.span] for exchange, twins in traced.requests.items()}
         yield from map(_wanted, next(iter(signs.values())).sought)
         for exchange, following in pairwise([*traced.run.exchanges, None]):

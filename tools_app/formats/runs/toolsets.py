@@ -6,11 +6,15 @@ from dataclasses import dataclass, field
 from tools_app import limits
 from tools_app.formats import tools as tool_files
 from tools_app.formats.tools import definitions
+from tools_app.loop import gates
+from tools_app.loop.log import Call
 from tools_app.loop.setup import OfferedTool
+from tools_app.loop.steps import Validation
 from tools_app.refusal import TooLarge
 from tools_app.schema import strict_json
 
 REMEMBERED = 50
+REMEMBERED_CALLS, REMEMBERED_ARGUMENT_CHARS = 200, 2000
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,23 @@ class Definitions:
     tools: list[OfferedTool] = field(default_factory=list)
     # Why each of the others was left out, by its name.
     left_out: dict[str, str] = field(default_factory=dict)
+    # The latest calls that were valid, by name and arguments. A late span has a whole run's calls judged again.
+    _passed: dict[tuple[str, str], Validation] = field(default_factory=dict)
+
+    async def verdict_on(self, call: Call) -> Validation | None:
+        """None if there is nothing to say. The time that it took is ours, and is left out."""
+        if not self.can_judge(call.step.name):
+            return gates.parse(call)
+        key, is_cut = (
+            (call.step.name, call.step.raw_arguments),
+            call.round.response and call.round.response.truncated,
+        )
+        verdict = self._passed[key] if key in self._passed and not is_cut else await gates.validate(call)
+        if verdict.ok and len(call.step.raw_arguments) <= REMEMBERED_ARGUMENT_CHARS:
+            self._passed[key] = verdict
+            if len(self._passed) > REMEMBERED_CALLS:
+                del self._passed[next(iter(self._passed))]
+        return verdict.model_copy(update={"call": call.id, "duration_ms": None})
 
     def can_judge(self, name: str) -> bool:
         """Without definitions, nobody can say that a tool was not offered."""

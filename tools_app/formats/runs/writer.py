@@ -10,7 +10,7 @@ from tools_app import limits
 from tools_app.formats.runs import values
 from tools_app.formats.runs.exchanges import Exchange, Preamble, Result, Said
 from tools_app.formats.runs.toolsets import Definitions, Toolsets
-from tools_app.loop import gates, results
+from tools_app.loop import results
 from tools_app.loop.asking import ending_of, tool_call
 from tools_app.loop.log import Call
 from tools_app.loop.ports import Journal, Reply
@@ -160,14 +160,8 @@ class Writer:
         for proposed in reply.calls:
             self._add(tool_call(log, proposed))
         for call in () if exchange.is_blank else log.open_calls:
-            verdict = (
-                await gates.validate(call)
-                if self._definitions.can_judge(call.step.name)
-                else gates.parse(call)
-            )
-            if verdict:
-                # The time that it took is ours, and no part of their run.
-                self._add(verdict.model_copy(update={"duration_ms": None}))
+            if verdict := await self._definitions.verdict_on(call):
+                self._add(verdict)
         # In a file, a reply may be empty only because its words were not kept.
         if not reply.calls and (reply.text.strip() or exchange.answerer):
             self._add(ending_of(reply))
