@@ -7,7 +7,7 @@ from tests.benchmarks.common import Figure, median_ms, product
 from tests.benchmarks.long_session import stored_kb
 from tests.support.recording import OSLO, PATHS, TOOLS, Recorded, model_span, new_call_id, tool_span
 from tests.support.replies import chat
-from tests.support.runs import asks, result, says, user
+from tests.support.runs import asks, result, said, user
 from tests.support.servers import wait_for
 
 USERS, CONVERSATIONS, TRACES, BATCH = 20, 500, 1000, 25
@@ -25,16 +25,17 @@ def take_a_turn(app, messages):
     assert app.chat(messages).is_success
     messages += [asks((key, *OSLO)), result(key, '{"degrees":4}')]
     assert app.chat(messages).is_success
-    messages.append(says("It is 4."))
+    messages.append(said("It is 4."))
 
 
 def trace(number):
+    """No two have the same words or arguments."""
     key, at, options = new_call_id(), number * 100, {"trace": str(number + 1)}
-    opening, call = [user(f"Question {number}")], asks((key, *OSLO))
+    opening, call = [user(f"Question {number}")], asks((key, "get_weather", {"city": f"Town {number}"}))
     return [
         model_span("1", at, opening, call, **options),
         tool_span("2", at + 20, key, "4", **options),
-        model_span("3", at + 40, [*opening, call, result(key, "4")], says("It is 4."), **options),
+        model_span("3", at + 40, [*opening, call, result(key, "4")], said("It is 4."), **options),
     ]
 
 

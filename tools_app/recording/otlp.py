@@ -27,11 +27,19 @@ async def take(line: Line, caller: Caller, body: bytes) -> None:
         raise Refusal("An exporter sends its spans here with POST.")
     if caller.path == TRACES:
         await admission.check_storage(line)
-        faults: list[str] = []
-        arrived = await asyncio.to_thread(_read, body, is_json, line.most_bytes, faults)
-        await asyncio.shield(runs.detached(traced.add(scribe.of(line.recorder), arrived, faults)))
+        await asyncio.shield(runs.detached(_save(line, body, is_json)))
     kind = b"application/json" if is_json else b"application/x-protobuf"
     await caller.answer(200, b"{}" if is_json else b"", (b"content-type", kind))
+
+
+async def _save(line: Line, body: bytes, is_json: bool) -> None:
+    writer, faults = scribe.of(line.recorder), list[str]()
+    writer.traces_in_hand += 1
+    try:
+        arrived = await asyncio.to_thread(_read, body, is_json, line.most_bytes, faults)
+        await traced.add(writer, arrived, faults)
+    finally:
+        writer.traces_in_hand -= 1
 
 
 def _read(body: bytes, is_json: bool, most_bytes: int, faults: list[str]) -> list[ReadSpan]:

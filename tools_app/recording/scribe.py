@@ -41,6 +41,7 @@ class Scribe:
         # In the order of their arrival, until their replies are saved.
         self._passages: list[Passage] = []
         self._bytes = 0
+        self.traces_in_hand = 0
         self._trouble = ""
         self._woken, self._pen = asyncio.Event(), asyncio.Lock()
         self._is_closing = False
@@ -86,7 +87,7 @@ class Scribe:
 
     @property
     def is_writing(self) -> bool:
-        return self._pen.locked() or self._woken.is_set()
+        return self._pen.locked() or self._woken.is_set() or self.traces_in_hand > 0
 
     async def _work(self) -> None:
         fairness.guest.set(self.recorder.workspace.guest_id)

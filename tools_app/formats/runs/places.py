@@ -3,11 +3,14 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from tools_app.formats.runs.exchanges import Exchange, Result, Said
 from tools_app.formats.runs.values import decoded
 from tools_app.loop.ports import Reply
+
+REMEMBERED_CHARS = 1000
 
 
 class Place(NamedTuple):
@@ -44,8 +47,20 @@ def words_of(entry: Said | Result) -> str:
 
 def facts_of(reply: Reply, with_ids: bool) -> bytes:
     """Reasoning and words beside a call are often not sent back, and arguments come back spaced differently."""
-    calls = [[call.id * with_ids, call.name, decoded(call.arguments) or {}] for call in reply.calls]
-    return _hash(json.dumps(calls or reply.text.strip(), sort_keys=True).encode())
+    calls = [(call.id * with_ids, call.name, _spelled_alike(call.arguments)) for call in reply.calls]
+    return _hash(ascii(calls or reply.text.strip()).encode())
+
+
+def _spelled_alike(arguments: str) -> str:
+    return (_remembered if len(arguments) <= REMEMBERED_CHARS else _respelled)(arguments)
+
+
+def _respelled(arguments: str) -> str:
+    return json.dumps(decoded(arguments) or {}, sort_keys=True)
+
+
+# Each request repeats all the calls before it.
+_remembered = lru_cache(4096)(_respelled)
 
 
 def ending_hash(exchange: Exchange) -> bytes:

@@ -71,10 +71,22 @@ def count(*values: Json) -> int:
 def usage_in(counts: Json) -> Usage | None:
     if not isinstance(counts, dict):
         return None
-    named = {snake_case(key): value for key, value in counts.items()}
+    named = {
+        key if key.islower() and key.isidentifier() else snake_case(key): value
+        for key, value in counts.items()
+        if value
+    }
+
+    named |= {
+        f"{group}.{key}": value
+        for group, parts in named.items()
+        if isinstance(parts, dict)
+        for key, value in parts.items()
+    }
 
     def first(*paths: str) -> int:
-        return count(*[dug(named, *path.split(".")) if "." in path else named.get(path) for path in paths])
+        found = [named[path] for path in paths if path in named]
+        return count(*found) if found else 0
 
     # Anthropic and Bedrock count these beside the input, and Gemini its thoughts beside the output.
     read = first("cache_read_input_tokens")

@@ -97,8 +97,11 @@ def _set_preamble(reading: ModelReading, transcript: Transcript) -> None:
 
 def _fullest_history(reading: ModelReading) -> Transcript:
     """If no spelling of it can be read, the last one's refusal says why."""
-    read, refusal = [], None
+    read: list[Transcript] = []
+    refusal = None
     for body in (reading.request_body, *reading.histories):
+        if read and isinstance(body, list) and _adds_nothing(body, read[0]):
+            continue
         if request := bodies.find({"messages": body} if isinstance(body, list) else body):
             try:
                 read.append(bodies.begin(request.body))
@@ -107,6 +110,20 @@ def _fullest_history(reading: ModelReading) -> Transcript:
     if refusal and not read:
         raise refusal
     return max(read, key=_rank, default=Transcript())
+
+
+def _adds_nothing(history: list[Json], read: Transcript) -> bool:
+    """Plain messages of Chat Completions can be counted, which is quicker than reading them."""
+    size = 0
+    for message in history:
+        match message:
+            case {"role": "system"}:
+                pass
+            case {"role": role, "content": str(text), "tool_calls": list(calls)}:
+                size += len(calls) + bool(text or role != "assistant")
+            case _:
+                return False
+    return read.size >= size and not read.run.notes
 
 
 def _best_reply(reading: ModelReading) -> Callable[[Transcript], None] | None:
