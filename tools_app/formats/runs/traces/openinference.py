@@ -29,7 +29,9 @@ def _model(span: Span) -> ModelReading:
         "cache_write_tokens": span.get("llm.token_count.prompt_details.cache_write"),
         "reasoning_tokens": span.get("llm.token_count.completion_details.reasoning"),
     }
-    tools = [decoded(dug(each, "tool", "json_schema")) for each in span.under("llm.tools")]
+    tools = (dug(request, "messages") and dug(request, "tools")) or [
+        decoded(dug(each, "tool", "json_schema")) for each in span.under("llm.tools")
+    ]
     return ModelReading(
         histories=[list(map(_message, span.under("llm.input_messages")))],
         replies=[list(map(_message, span.under("llm.output_messages")))],

@@ -141,6 +141,10 @@ def _best_reply(reading: ModelReading) -> Callable[[Transcript], None] | None:
         with suppress(Refusal):
             way(transcript := Transcript())
             tried[way] = _rank(transcript) if transcript.last and transcript.last.reply else None
+            if tried[way] and all(
+                isinstance(each, list) and _adds_nothing(each, transcript) for each in reading.replies
+            ):
+                break
     return max((way for way in tried if tried[way]), key=lambda way: tried[way] or (), default=None)
 
 
