@@ -60,9 +60,9 @@ class Span:
                 *path, last = key[len(start) :].split(".", _DEEPEST_KEY)
                 branch = tree
                 for name in path:
-                    if not isinstance(branch.get(name), dict):
-                        branch[name] = {}
-                    branch = branch[name]
+                    if type(child := branch.get(name)) is not dict:
+                        child = branch[name] = {}
+                    branch = child
                 branch.setdefault(last, value)
         return _with_lists(tree)
 

@@ -1,7 +1,7 @@
 """One request can be instrumented twice or more: by a framework, by a wrapper of the SDK, and by the SDK itself."""
 
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -29,24 +29,26 @@ class Request:
         return self.run.exchanges[-1]
 
 
-def distinct(requests: Iterable[Request], around: dict[Span, Span]) -> list[Request]:
+def distinct(requests: Collection[Request], around: dict[Span, Span]) -> list[Request]:
     """The requests come in the order of their starts. `around` has, for a span, the request's span that holds it."""
     inside: defaultdict[Span, list[Span]] = defaultdict(list)
     for span, outer in around.items():
         inside[outer].append(span)
     kept: dict[Span, Request] = {}
     under_way: defaultdict[Hashable, deque[Request]] = defaultdict(lambda: deque(maxlen=MOST_COMPARED))
+    has_several_scopes = len({request.span.scope for request in requests}) > 1
     for request in requests:
         scopes = [span.scope for span in inside[request.span]]
         if len(set(scopes)) < len(scopes):
             continue  # It is the sum of several requests, or of a client's own retries.
-        alike = (each for sign in _signs(request) for each in under_way[sign] if _may_be_twins(each, request))
+        signs = list(_signs(request)) if has_several_scopes else []
+        alike = (each for sign in signs for each in under_way[sign] if _may_be_twins(each, request))
         first = kept.get(around.get(request.span, request.span)) or next(alike, request)
         if first is not request:
             _fill_gaps(first, request)
         first.spans.append(request.span)
         kept[request.span] = first
-        for sign in _signs(request):
+        for sign in signs:
             under_way[sign].append(first)
     return list(dict.fromkeys(kept.values()))
 
