@@ -8,7 +8,7 @@ from django.db.models import Sum
 from django.db.models.functions import Length
 
 from tests.support.api import Chat
-from tests.support.recording import OSLO, PATHS, Recorded, new_call_id, opening
+from tests.support.recording import OSLO, PATHS, TOOLS, Recorded, new_call_id, opening
 from tests.support.replies import chat, gemini, responses
 from tests.support.runs import QUESTION, asks, result, said, user
 from tests.support.service import as_json
@@ -213,6 +213,20 @@ class TestGoingBack:
         session = app.only(requests=4)
         assert (texts(session, "final_answer"), len(session.of("retry"))) == (["Done.", "Cold.", "Done."], 1)
         assert (session.values, app.problems(session)) == ([{"degrees": 4}], [])
+        Chat(app.api, session["id"]).fork(session.of("user_message")[-1])
+        assert [each["content"] for each in app.api.service.asked[-1].json["messages"][3:]] == [
+            "Cold.",
+            "Thanks.",
+        ]
+
+    def test_for_a_whole_turn_again_under_a_session_id(self, app):
+        for _ in range(2):
+            app.chat(
+                [user(QUESTION), *app.ask_for_a_call([user(QUESTION)], x_session_id="a")], x_session_id="a"
+            )
+
+        session = app.only(requests=4)
+        assert (session.of("request")[2]["history"], app.problems(session)) == ("trimmed", [])
 
     def test_while_another_branch_awaits_a_result(self, app, turn):
         branch = [*turn, user("And Rome?")]
@@ -236,11 +250,14 @@ def test_a_result_that_is_shortened_after_a_failure_is_a_rewritten_history(app):
 
 
 @pytest.mark.parametrize(
-    ("words", "sessions"), [("Look outside.", 2), (QUESTION, 1)], ids=["a tool", "a handoff"]
+    ("words", "tools", "sessions"),
+    [("Look outside.", TOOLS, 2), (QUESTION, [], 2), (QUESTION, TOOLS, 1)],
+    ids=["a sub-agent", "a title", "a handoff"],
 )
-def test_under_one_session_id_only_a_tools_own_request_stands_beside_the_session(app, words, sessions):
+def test_under_one_session_id_only_a_side_request_stands_beside_the_session(app, words, tools, sessions):
     rest = app.ask_for_a_call([user(QUESTION)], x_session_id="a")
-    app.chat([{"role": "system", "content": "You forecast."}, user(words)], x_session_id="a")
+    messages = [{"role": "system", "content": "You forecast."}, user(words)]
+    app.post(PATHS["openai-chat"], {"model": "m", "messages": messages, "tools": tools}, x_session_id="a")
     if sessions > 1:
         app.chat([user(QUESTION), *rest], x_session_id="a")
     app.chat([user("Something else.")], x_session_id="a")
@@ -368,6 +385,35 @@ def test_geminis_reply_in_pieces_and_its_calls_without_ids_are_recognised(api):
 
     session = app.only(requests=2)
     assert (session.values, session.of("request")[1].get("history")) == ([{"degrees": 4}], None)
+
+
+def test_a_picture_in_a_reply_is_no_empty_reply_and_splits_nothing(api):
+    app, body = Recorded.on(api, "gemini"), opening("gemini")
+    picture = {"role": "model", "parts": [{"inlineData": {"mimeType": "image/png", "data": "AAAA"}}]}
+    app.post(PATHS["gemini"], body, as_json({"candidates": [{"content": picture, "finishReason": "STOP"}]}))
+    body["contents"] += [picture, {"role": "user", "parts": [{"text": "Thanks."}]}]
+    app.post(PATHS["gemini"], body, gemini(text="Bye."))
+
+    assert texts(app.only(requests=2), "final_answer") == ["[inlineData]", "Bye."]
+
+
+def test_a_pause_for_the_vendors_own_tool_is_no_answer_and_a_moved_cache_mark_is_not_new(api):
+    app, body = Recorded.on(api, "anthropic"), opening("anthropic") | {"stream": False}
+    search = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {"query": "Oslo"}}
+    paused = {"role": "assistant", "content": [{"type": "text", "text": "Searching."}, search]}
+    asked = {"type": "text", "text": QUESTION}
+    marked = {"role": "user", "content": [asked | {"cache_control": {"type": "ephemeral"}}]}
+    app.post(
+        PATHS["anthropic"], body | {"messages": [marked]}, as_json(paused | {"stop_reason": "pause_turn"})
+    )
+    answer = {"role": "assistant", "content": [{"type": "text", "text": "Cold."}], "stop_reason": "end_turn"}
+    app.post(PATHS["anthropic"], body | {"messages": [user([asked]), paused]}, as_json(answer))
+
+    session = app.only(requests=2)
+    assert texts(session, "final_answer") == ["Cold."]
+    assert "web_search" in session.of("model_response")[0]["reasoning"]
+    panel = api.get(f"{Chat(api, session['id']).page}steps/{session.of('request')[1]['seq']}/").text
+    assert ("Searching." in panel, QUESTION in panel) == (True, False)
 
 
 class TestKeptByTheServer:

@@ -242,7 +242,7 @@ def test_opentelemetrys_own_exporter_posts_to_it(app, monkeypatch, compression):
         (b'{"spans": []}', "application/json", "no `resourceSpans`"),
         (b'{"resourceSpans": [7]}', "application/json", "not in a shape"),
         (b"\n\xff\xff", "application/x-protobuf", "not OTLP in protobuf"),
-        (gzip.compress(b"{}")[:-3], "application/json", "damaged or cut off"),
+        (gzip.compress(b"{}", mtime=0)[:-3], "application/json", "damaged or cut off"),
     ],
 )
 def test_a_body_that_is_no_trace_is_refused_with_its_cause(app, body, kind, cause):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tools_app.loop.log import Call, Log, Round
 from tools_app.loop.setup import TOOL_CHOICE_MODES, Setup
-from tools_app.loop.steps import ModelResponse, UserMessage
+from tools_app.loop.steps import FinalAnswer, ModelResponse, Retry, UserMessage
 from tools_app.schema.strict_json import Json, JsonObject, dumps
 
 
@@ -58,6 +58,8 @@ def build_prompt(log: Log, setup: Setup) -> Prompt:
     for step in log.steps:
         if isinstance(step, UserMessage):
             turns.append(UserTurn(step.text))
+        elif isinstance(step, Retry) and turns and isinstance(log[step.seq - 1], FinalAnswer):
+            turns.pop()  # An application has thrown that answer away, and asked for another.
         elif isinstance(step, ModelResponse) and (step.text.strip() or rounds[step.seq].calls):
             round_ = rounds[step.seq]
             is_own = round_.setup.model.is_same_model(setup.model)

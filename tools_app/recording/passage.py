@@ -3,16 +3,14 @@
 import asyncio
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from tools_app import limits
-from tools_app.formats.runs import messages
 from tools_app.formats.runs.exchanges import Exchange
+from tools_app.formats.runs.other_parts import add_other_parts
 from tools_app.formats.runs.sent import Sent
-from tools_app.formats.runs.transcript import Transcript
 from tools_app.formats.runs.writer import Writer
 from tools_app.formats.sessions import files
 from tools_app.loop.ports import Channel, ProposedCall, Reply, TurnFailure
@@ -63,6 +61,7 @@ class Passage:
         self._breakage: TurnFailure | None = None
         self._reading: asyncio.TimerHandle | None = None
         self._text: list[str] = []
+        self._has_other_parts = False
         self._read: tuple[Json, Sent] | None = None
 
     @property
@@ -137,6 +136,7 @@ class Passage:
             ended=self.ended,
             first_token_ms=first_token_ms,
             partial_text="".join(self._text),
+            may_lack_words=self._has_other_parts,
         )
 
     @cached_property
@@ -188,7 +188,7 @@ class Passage:
         if not self._received:
             raise TurnFailure("dropped", "No reply came.")
         reply = self._received.reply()
-        _add_free_text_calls(reply, self.target.api)
+        self._has_other_parts = add_other_parts(reply, self.target.api)
         reply.wire = self._scrubber.body(reply.wire)
         reply = self._scrubber.reply(reply)
         for call, spoiled in zip(reply.calls, self.spoiled_calls, strict=False):
@@ -210,14 +210,3 @@ class Passage:
             self._text.append(text)
         if self.journal and not self.ended:
             self.journal.stream(channel, text)
-
-
-def _add_free_text_calls(reply: Reply, api: str) -> None:
-    """Our own loop never offers such tools, so the API's reader passes their calls over."""
-    items = reply.native if api == "openai-responses" else []
-    if any(item["type"] in ("custom_tool_call", "local_shell_call") for item in items):
-        with suppress(Refusal):
-            messages.read_reply(items, transcript := Transcript())
-            # The provider's own record leaves out the arguments of ordinary calls.
-            ordinary = {call.id: call for call in reply.calls}
-            reply.calls = [ordinary.get(call.id, call) for call in transcript.run.exchanges[-1].calls]

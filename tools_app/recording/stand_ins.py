@@ -91,8 +91,10 @@ def _fault_in_history(sent: Sent) -> str:
     calls = sent.last_reply.calls if sent.last_reply else []
     if calls and not sent.last.given:
         return "You sent no result for my call."
-    has_results = any(isinstance(each, Result) for each in sent.last.given)
-    return "You sent a result, but not my reply with the call that it answers." * (has_results and not calls)
+    results = [each for each in sent.last.given if isinstance(each, Result)]
+    if any(each.id and all(call.id and call.id != each.id for call in calls) for each in results if calls):
+        return "You sent a result with an id that none of my calls has."
+    return "You sent a result, but not my reply with the call that it answers." * bool(results and not calls)
 
 
 def _turns(exchanges: list[Exchange]) -> Iterator[UserTurn | ModelTurn]:

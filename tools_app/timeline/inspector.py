@@ -30,6 +30,8 @@ def whole_request(session: Session, seq: int, api: str, is_masked: bool) -> Spel
         return spelled
     # An application spells its history in its own way, so only its last request can say what is new.
     key = spelled.dialect.history_key
+    if spelled.body.get("previous_response_id") or spelled.body.get("conversation"):
+        return replace(spelled, old_entries=0)
     before = json.loads(session.steps.wire_of(previous.request.seq) or "{}").get(key)
     return replace(spelled, old_entries=_entries_held(spelled.body.get(key), before, round_.request))
 
@@ -39,7 +41,7 @@ def _entries_held(entries: Json, before: Json, request: Request) -> int:
         return 0
     if not isinstance(before, list) or request.history:
         return max(len(entries) - request.new_messages, 0)
-    return len(before) if entries[:1] == before[:1] and len(entries) >= len(before) else 0
+    return len(before) if len(entries) >= len(before) else 0
 
 
 @dataclass

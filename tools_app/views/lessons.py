@@ -71,6 +71,8 @@ async def check(request: PageRequest, slug: str) -> HttpResponse:
     context = {
         "goals": list(zip(lesson.goals, states, chosen, strict=True)),
         "is_done": all(state.is_met for state in states),
+        # On a phone the goals are folded away once a run is shown.
+        "lack": next((state.remark for state in states if lesson.program and not state.is_met), ""),
         "next_slug": next(iter(offered[offered.index(slug) + 1 :]), None),
     }
     return render(request, "lessons/goals.html", context)

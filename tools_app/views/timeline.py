@@ -108,7 +108,9 @@ def inspect(request: PageRequest, session: Session, viewer: Viewer, seq: int) ->
     it = Inspection(session, mask, Row(log[seq], log), request.GET.get("tab", ""), request.GET.get("api", ""))
     context = {"session": session, "viewer": viewer, "it": it, "step": log[seq], "call": it.row.call}
     if viewer.is_owner or viewer.may_fork:
-        context["fork"] = ForkForm(None, request.workspace, log[seq])
+        # An application names its model itself, and ours may be another.
+        usual_model = "The recorder’s, as it is saved" if session.is_observed else "The same"
+        context["fork"] = ForkForm(None, request.workspace, log[seq], usual_model)
     link = request.build_absolute_uri(f"{viewer.url}?step={seq}")
     return render(request, "inspector/panel.html", context | {"dialects": DIALECTS, "link": link})
 

@@ -87,9 +87,8 @@ def _in_validation(call: Call, recovered: bool, is_asked_again: bool) -> Iterato
         *(Quote(verdict.seq, "The fault", each.message) for each in verdict.errors[:2]),
     ]
     if verdict.refusal == "unknown_tool":
-        yield finding(
-            "unknown_tool", verdict, f"The model called {name}, which was not offered.", *evidence, tool=name
-        )
+        who = "The injected call names" if call.step.injected else "The model called"
+        yield finding("unknown_tool", verdict, f"{who} {name}, which was not offered.", *evidence, tool=name)
         return
     fields = list(
         dict.fromkeys(pointers.dotted(pointers.split(each.path)) for each in verdict.errors if each.path)

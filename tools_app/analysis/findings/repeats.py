@@ -21,6 +21,8 @@ _POLLING_WORDS = {"poll", "wait", "sleep", "click", "press", "scroll", "next", "
 def in_calls(calls: list[Call], unmasked: Log) -> Iterator[Finding]:
     seen: dict[str, Call] = {}
     for call in calls:
+        if call.round.request.history and call.position == 0:
+            seen.clear()  # The model may no longer have had the earlier calls.
         # Masking makes different arguments look alike, so repeats are told by the real ones.
         real = unmasked.calls[call.id].step
         sent = real.raw_arguments if real.arguments is None else real.arguments

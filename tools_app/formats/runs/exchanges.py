@@ -74,6 +74,8 @@ class Exchange:
     # The rest is for a request that passes through a recorder.
     answerer: Answerer = ""
     wire: bytes | None = None
+    # Its reply holds something else, such as a picture, so no words does not mean that it is empty.
+    may_lack_words: bool = False
     # What had come of the reply when it failed.
     partial_text: str = ""
 

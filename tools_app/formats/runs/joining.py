@@ -45,7 +45,9 @@ def added(sent: Sent, lead: Lead, log: Log) -> list[Exchange]:
         history = sent.exchanges[: lead.new_from]
         first.is_repeat = (not follows or lead.kind == "past") and not first.given
         first.messages_kept = sum(len(each.given) + 1 for each in history) + len(repeated)
-        first.history = "" if first.is_repeat and len(repeated) == held else _change(history, repeated, log)
+        as_many = first.messages_kept + bool(first.preamble.system) == log.rounds[-1].request.messages
+        is_same_again = first.is_repeat and as_many and len(repeated) == held
+        first.history = "" if is_same_again else _change(history, repeated, log)
         if first.history == "rewritten":
             first.unseen.append("a history that the application had rewritten")
         if not is_same_reply:
@@ -85,11 +87,13 @@ def only_passes_over(sent: Sent, tools: list[OfferedTool], round_: Round, log: L
 
 
 def is_aside(sent: Sent, tools: list[OfferedTool], log: Log) -> bool:
-    """While a call is open, another agent begins on words of its own. So does a tool that asks a model."""
-    if not (sent.is_opening and log.open_calls) or sent.leaves_history_to_server:
+    """While a call is open, another agent asks something: a tool does, or the application wants a title."""
+    has_results = any(isinstance(each, Result) for each in sent.last.given)
+    if not log.open_calls or has_results or sent.leaves_history_to_server:
         return False
-    has_own_words = set(map(words_of, sent.last.given)).isdisjoint(_words_in(log.steps))
-    return has_own_words and not _is_same_agent(sent, tools, log.rounds[-1])
+    # After a handoff, the next agent gets the same words, and has tools.
+    is_handed_over = tools and not set(map(words_of, sent.last.given)).isdisjoint(_words_in(log.steps))
+    return not is_handed_over and not _is_same_agent(sent, tools, log.rounds[-1])
 
 
 def _is_same_agent(sent: Sent, tools: list[OfferedTool], round_: Round) -> bool:

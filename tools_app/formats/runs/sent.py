@@ -176,9 +176,9 @@ def response_sign(response_id: str) -> Sign:
 
 
 def _past_signs(exchange: Exchange) -> list[Sign]:
-    if exchange.calls:
-        return [("past", exchange.calls[0].id)] if _is_telling(exchange.calls[0].id) else []
-    is_telling = exchange.reply and len(exchange.reply.text) >= TELLING_TEXT_CHARS
+    if exchange.calls and _is_telling(exchange.calls[0].id):
+        return [("past", exchange.calls[0].id)]
+    is_telling = exchange.calls or (exchange.reply and len(exchange.reply.text) >= TELLING_TEXT_CHARS)
     return [("past", ending_hash(exchange))] if is_telling else []
 
 

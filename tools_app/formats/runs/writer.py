@@ -163,7 +163,8 @@ class Writer:
             if verdict := await self._definitions.verdict_on(call):
                 self._add(verdict)
         # In a file, a reply may be empty only because its words were not kept.
-        if not reply.calls and (reply.text.strip() or exchange.answerer):
+        is_ending = reply.text.strip() or (exchange.answerer and not exchange.may_lack_words)
+        if is_ending and not reply.calls and reply.stop_reason != "pause_turn":
             self._add(ending_of(reply))
 
     def _add_result(self, result: Result) -> bool:
