@@ -126,7 +126,7 @@ def test_ticked_sessions_are_tagged_exported_shared_and_deleted(page, context, i
     button(page, "Revoke").click()
     expect(reader.locator("#offline")).to_have_text("This session is no longer available")
 
-    page.goto("/sessions/")
+    link(page, "Choose sessions").click()
     tick_two()
     page.once(
         "dialog",

@@ -20,7 +20,11 @@ LONG_ANSWER = "Oslo is the capital of Norway."
 
 @pytest.fixture
 def app(api):
-    return Recorded.on(api)
+    """Whatever a test has recorded must also come back from its export."""
+    yield (app := Recorded.on(api))
+    for session in app.listed():
+        steps = session.read()["steps"]
+        assert api.imported(session.export("json")).read()["steps"][: len(steps)] == steps
 
 
 def texts(session, kind="user_message"):
@@ -232,6 +236,7 @@ class TestGoingBack:
         branch = [*turn, user("And Rome?")]
         branch += app.ask_for_a_call(branch, ("get_weather", {"city": "Rome"}))
         app.chat([*turn, user("Thanks.")])
+        app.sessions(requests=6)
         app.chat(branch)
 
         assert list(map(app.problems, app.sessions(requests=7))) == [[], []]
