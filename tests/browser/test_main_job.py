@@ -87,6 +87,7 @@ def test_sessions_are_renamed_and_deleted(page, product_api):
     page.goto(session.page)
 
     page.get_by_label("More about this session").click()
+    expect(page.get_by_label("Title")).to_have_value("First title")
     page.get_by_label("Title").fill("Second title")
     button(page, "Rename").click()
     expect(page.locator("h1")).to_have_text("Second title")

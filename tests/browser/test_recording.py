@@ -178,6 +178,7 @@ def test_a_session_outlives_its_recorder_and_can_be_forked_and_made_a_case(page,
 
     expect(other.locator("#recorder-panel")).to_contain_text("has been deleted")
     other.get_by_label("More about this session").click()
+    expect(other.get_by_label("Title")).to_have_value(SEATTLE)
     other.get_by_label("Title").fill("Kept")
     button(other, "Rename").click()
     expect(other.locator("h1")).to_have_text("Kept")
