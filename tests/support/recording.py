@@ -135,3 +135,7 @@ def tool_span(key, start_ms, call_id, output, name="get_weather", took_ms=7, **o
 def two_rounds(app, question=QUESTION):
     messages = [user(question)]
     app.chat([*messages, *app.ask_for_a_call(messages)])
+
+
+def texts(session, kind="user_message"):
+    return [step["text"] for step in session.of(kind)]

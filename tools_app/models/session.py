@@ -323,6 +323,9 @@ class Session(models.Model):
     def library_tools(self) -> list[OfferedTool]:
         return [OfferedTool(**dict(spec), id=str(key)) for key, spec in specs_offered_in.rows(self.id)]
 
+    def tools_in_force(self) -> list[OfferedTool]:
+        return self.pinned.tools or self.library_tools()
+
     def offered_ids(self) -> list[uuid.UUID]:
         return [key for [key] in ids_offered_in.rows(self.id)]
 
@@ -356,7 +359,7 @@ class Session(models.Model):
     def setup(self, model: ModelSpec) -> Setup:
         return Setup(
             model=model,
-            tools=self.pinned.tools or self.library_tools(),
+            tools=self.tools_in_force(),
             system=self.system,
             identity=self.identity,
             settings=self.settings,

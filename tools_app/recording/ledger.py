@@ -138,7 +138,8 @@ class Ledger:
         if self.has_succeeded:
             changes["succeeded"] = now
         if self.trouble:
-            failed = now - timedelta(milliseconds=self.trouble == self._overcome)
+            # The page compares the two times, and both requests are saved at once.
+            failed = now - timedelta(milliseconds=1) if self.trouble == self._overcome else now
             changes |= {"failed": failed, "trouble": self.trouble.replace("\0", "")[:TROUBLE_CHARS]}
         return bool(Recorder.objects.filter(id=self.recorder.id).update(**changes))
 

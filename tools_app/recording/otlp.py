@@ -34,12 +34,9 @@ async def take(line: Line, caller: Caller, body: bytes) -> None:
 
 async def _save(line: Line, body: bytes, is_json: bool) -> None:
     writer, faults = scribe.of(line.recorder), list[str]()
-    writer.traces_in_hand += 1
-    try:
+    with writer.taking_traces():
         arrived = await asyncio.to_thread(_read, body, is_json, line.most_bytes, faults)
         await traced.add(writer, arrived, faults)
-    finally:
-        writer.traces_in_hand -= 1
 
 
 def _read(body: bytes, is_json: bool, most_bytes: int, faults: list[str]) -> list[ReadSpan]:

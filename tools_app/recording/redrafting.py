@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import partial
-from itertools import takewhile
-from operator import eq
 from uuid import UUID
 
 from tools_app.formats.runs.exchanges import Exchange, Run
+from tools_app.formats.runs.joining import alike_at_start
 from tools_app.formats.runs.writer import Writer
 from tools_app.loop.log import Log
 from tools_app.loop.memory_journal import MemoryJournal
@@ -66,7 +65,7 @@ def _call_seqs(exchange: Exchange, log: Log) -> dict[int, int]:
 
 def _bring_in_line(ledger: Ledger, journal: DatabaseJournal, steps: list[Step]) -> None:
     before = journal.log.steps
-    same = len(list(takewhile(bool, map(eq, before, steps))))
+    same = alike_at_start(before, steps)
     if same < len(before):
         journal = ledger.cut(journal, min(same, len(steps) - 1))
         ledger.afterwards.append(partial(_move_remarks, journal.session.id, before, steps))

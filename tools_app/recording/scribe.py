@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from datetime import timedelta
 from uuid import UUID
 
@@ -41,7 +41,7 @@ class Scribe:
         # In the order of their arrival, until their replies are saved.
         self._passages: list[Passage] = []
         self._bytes = 0
-        self.traces_in_hand = 0
+        self._traces_in_hand = 0
         self._trouble = ""
         self._woken, self._pen = asyncio.Event(), asyncio.Lock()
         self._is_closing = False
@@ -75,6 +75,15 @@ class Scribe:
             finally:
                 turn.unplaced_here = next((each.started for each in self._passages if not each.writer), None)
 
+    @contextmanager
+    def taking_traces(self) -> Iterator[None]:
+        """Reading them counts as writing, so that indexing does not begin between an exporter's batches."""
+        self._traces_in_hand += 1
+        try:
+            yield
+        finally:
+            self._traces_in_hand -= 1
+
     async def close(self) -> None:
         self._is_closing = True
         self.wake()
@@ -87,7 +96,7 @@ class Scribe:
 
     @property
     def is_writing(self) -> bool:
-        return self._pen.locked() or self._woken.is_set() or self.traces_in_hand > 0
+        return self._pen.locked() or self._woken.is_set() or self._traces_in_hand > 0
 
     async def _work(self) -> None:
         fairness.guest.set(self.recorder.workspace.guest_id)

@@ -91,17 +91,18 @@ def _fault_in_history(sent: Sent) -> str:
     calls = sent.last_reply.calls if sent.last_reply else []
     if calls and not sent.last.given:
         return "You sent no result for my call."
-    results = [each for each in sent.last.given if isinstance(each, Result)]
-    if any(each.id and all(call.id and call.id != each.id for call in calls) for each in results if calls):
+    if sent.last.results and not calls:
+        return "You sent a result, but not my reply with the call that it answers."
+    if any(each.id and all(call.id and call.id != each.id for call in calls) for each in sent.last.results):
         return "You sent a result with an id that none of my calls has."
-    return "You sent a result, but not my reply with the call that it answers." * bool(results and not calls)
+    return ""
 
 
 def _turns(exchanges: list[Exchange]) -> Iterator[UserTurn | ModelTurn]:
     for exchange, following in zip(exchanges, [*exchanges[1:], None], strict=True):
         yield from (UserTurn(each.text) for each in exchange.given if isinstance(each, Said))
         if exchange.reply and following:
-            results = [each for each in following.given if isinstance(each, Result)]
+            results = following.results
             yield ModelTurn(exchange.reply.text, [_answered(call, results) for call in exchange.calls], None)
 
 

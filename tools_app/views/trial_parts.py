@@ -161,7 +161,7 @@ def case_from_turn(request: PageRequest, session_id: UUID, seq: int | None = Non
             )
             if response := _Place(trial, "cases").saved(form):
                 return response
-    offered = {tool.name for tool in session.pinned.tools or session.library_tools()}
+    offered = {tool.name for tool in session.tools_in_force()}
     lacking = sorted({call.step.name for call in Turn(log).calls if call.tool} - offered)
     return _case_page(
         request, form, {"trials": request.workspace.trials.all(), "session": session, "lacking": lacking}

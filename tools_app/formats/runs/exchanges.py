@@ -83,6 +83,10 @@ class Exchange:
     def calls(self) -> list[ProposedCall]:
         return self.reply.calls if self.reply else []
 
+    @property
+    def results(self) -> list[Result]:
+        return [each for each in self.given if isinstance(each, Result)]
+
     def follow_unseen(self) -> None:
         self.follows_unseen = True
         self.unseen = [*self.unseen, "earlier messages that the server keeps"]

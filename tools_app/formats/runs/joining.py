@@ -1,7 +1,7 @@
 """What a request adds to the session that it goes on in."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from operator import eq
@@ -64,19 +64,19 @@ def round_before(sent: Sent, log: Log) -> Round | None:
     sought = [_facts(each.reply) for each in reversed(sent.exchanges[-EXCHANGES_BACK - 1 : -1]) if each.reply]
     rounds = [each for each in reversed(log.rounds) if each.response]
     held = [_facts(_reply_in(each)) for each in rounds]
-    fits = [_alike_at_start(held[at : at + len(sought)], sought) for at in range(len(held))]
+    fits = [alike_at_start(held[at : at + len(sought)], sought) for at in range(len(held))]
     return rounds[fits.index(max(fits))] if any(fits) else None
 
 
 def end_of_reply(round_: Round, log: Log) -> int:
     """Its last step before anything that the application sent."""
     later = (log[seq] for seq in range(round_.request.seq + 1, log.last_seq + 1))
-    is_sent = (
+    sent_at = (
         step.seq
         for step in later
         if isinstance(step, UserMessage | ToolResult | StrayResult | Retry | Request)
     )
-    return next(is_sent, log.last_seq + 1) - 1
+    return next(sent_at, log.last_seq + 1) - 1
 
 
 def only_passes_over(sent: Sent, tools: list[OfferedTool], round_: Round, log: Log) -> bool:
@@ -88,8 +88,7 @@ def only_passes_over(sent: Sent, tools: list[OfferedTool], round_: Round, log: L
 
 def is_aside(sent: Sent, tools: list[OfferedTool], log: Log) -> bool:
     """While a call is open, another agent asks something: a tool does, or the application wants a title."""
-    has_results = any(isinstance(each, Result) for each in sent.last.given)
-    if not log.open_calls or has_results or sent.leaves_history_to_server:
+    if not log.open_calls or sent.last.results or sent.leaves_history_to_server:
         return False
     # After a handoff, the next agent gets the same words, and has tools.
     is_handed_over = tools and not set(map(words_of, sent.last.given)).isdisjoint(_words_in(log.steps))
@@ -135,17 +134,17 @@ def _overlap(held: list[str], given: list[Said | Result], from_start: bool) -> i
     at_end = next(
         (count for count in counts if held[-count] == words[0] and held[-count:] == words[:count]), 0
     )
-    return max(at_end, _alike_at_start(held, words) if from_start else 0)
+    return max(at_end, alike_at_start(held, words) if from_start else 0)
 
 
-def _alike_at_start(first: Sequence[object], second: Sequence[object]) -> int:
+def alike_at_start(first: Sequence[object], second: Sequence[object]) -> int:
     return len(list(takewhile(bool, map(eq, first, second))))
 
 
 def _take_second_results(exchange: Exchange, round_: Round) -> list[Said | Result]:
     """Those for calls that an earlier request has answered, or has left without an answer."""
     closed = {call.step.provider_id for call in round_.calls if call.result}
-    taken: list[Said | Result] = [each for each in _results_in(exchange) if each.id in closed]
+    taken: list[Said | Result] = [each for each in exchange.results if each.id in closed]
     exchange.given = [each for each in exchange.given if each not in taken]
     return taken
 
@@ -154,17 +153,13 @@ def _restore_ids(exchange: Exchange, as_sent_back: Reply, round_: Round) -> None
     """A framework may give the calls ids of its own."""
     pairs = zip(as_sent_back.calls, round_.calls, strict=True)
     ours = {theirs.id: call.step.provider_id for theirs, call in pairs if theirs.id and call.step.provider_id}
-    for result in _results_in(exchange):
+    for result in exchange.results:
         result.id = ours.get(result.id, result.id)
 
 
 def _mark_results_without_calls(exchange: Exchange, calls: list[ProposedCall]) -> None:
-    for result in _results_in(exchange):
+    for result in exchange.results:
         result.lacks_call = not any(call.id == result.id or not (call.id and result.id) for call in calls)
-
-
-def _results_in(exchange: Exchange) -> Iterator[Result]:
-    return (each for each in exchange.given if isinstance(each, Result))
 
 
 def _change(history: list[Exchange], repeated: list[Said | Result], log: Log) -> HistoryChange:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from tools_app.formats.runs import bodies, values
-from tools_app.formats.runs.exchanges import Exchange, Result
+from tools_app.formats.runs.exchanges import Exchange
 from tools_app.formats.runs.places import Place, ending_hash, facts_of, places_in
 from tools_app.formats.runs.threads import Clues
 from tools_app.loop.ports import Reply
@@ -85,7 +85,7 @@ class Sent:
     @property
     def is_opening(self) -> bool:
         """Any number of conversations may begin with it."""
-        return not (self.last_reply or self.clues.previous_response or self._results)
+        return not (self.last_reply or self.clues.previous_response or self.last.results)
 
     @cached_property
     def leads(self) -> list[Lead]:
@@ -128,10 +128,6 @@ class Sent:
     def _places(self) -> list[Place]:
         return list(places_in(self.exchanges, self.clues.previous_response.encode()))
 
-    @property
-    def _results(self) -> list[Result]:
-        return [each for each in self.last.given if isinstance(each, Result)]
-
     def _leads(self) -> Iterator[Lead]:
         last, (*earlier, sent) = len(self.exchanges) - 1, self._places[-2 * EXCHANGES_BACK - 1 :]
         yield Lead(("sent", sent.with_ids), "sent", last, is_sure=True)
@@ -159,12 +155,17 @@ class Sent:
         if self.last_reply and calls:
             yield ("reply", facts_of(self.last_reply, with_ids=True)), _is_telling(calls[0].id)
             yield from ((("call", call.id, call.name), _is_telling(call.id)) for call in calls[:1] if call.id)
-        named = [each.id for each in self._results if each.id not in {call.id for call in calls}]
+        named = [each.id for each in self.last.results if each.id not in {call.id for call in calls}]
         yield from (
             (("item", each), _is_telling(each)) for each in [*named[:1], *self.references[-1:]] if each
         )
-        if self._results and not calls and not self.leaves_history_to_server and not self._results[0].id:
-            yield ("awaits", len(self._results)), False
+        if (
+            self.last.results
+            and not calls
+            and not self.leaves_history_to_server
+            and not self.last.results[0].id
+        ):
+            yield ("awaits", len(self.last.results)), False
         if self.last_reply and not calls:
             yield ("ending", ending_hash(self.exchanges[-2])), False
             if len(self.last_reply.text) >= TELLING_TEXT_CHARS:

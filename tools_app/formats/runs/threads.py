@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
-from tools_app.formats.runs.exchanges import Preamble, Result, Run
+from tools_app.formats.runs.exchanges import Preamble, Run
 from tools_app.formats.runs.places import Place, facts_of, places_in
 
 
@@ -79,14 +79,12 @@ class Threads:
         elif history and reply and (clues.conversation or clues.trace):
             yield ("reply", facts_of(reply, with_ids=True), "" if clues.conversation else clues.trace), None
         elif not history:
-            yield from (
-                (("call", each.id), None) for each in last.given if isinstance(each, Result) and each.id
-            )
+            yield from ((("call", each.id), None) for each in last.results if each.id)
         for place in reversed(places):
             yield ("words", place.without_ids, clues.trace), place
             yield ("words", place.without_ids), place
         # Results alone must answer something, so one conversation that awaits as many is theirs.
-        awaited = ("awaits", sum(isinstance(each, Result) for each in last.given))
+        awaited = ("awaits", len(last.results))
         if not history and len(self._ends.get(((clues.agent, clues.conversation), awaited), ())) == 1:
             yield awaited, None
 

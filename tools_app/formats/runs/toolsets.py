@@ -29,10 +29,8 @@ class Definitions:
         """None if there is nothing to say. The time that it took is ours, and is left out."""
         if not self.can_judge(call.step.name):
             return gates.parse(call)
-        key, is_cut = (
-            (call.step.name, call.step.raw_arguments),
-            call.round.response and call.round.response.truncated,
-        )
+        key = call.step.name, call.step.raw_arguments
+        is_cut = call.round.response and call.round.response.truncated
         verdict = self._passed[key] if key in self._passed and not is_cut else await gates.validate(call)
         if verdict.ok and len(call.step.raw_arguments) <= REMEMBERED_ARGUMENT_CHARS:
             self._passed[key] = verdict

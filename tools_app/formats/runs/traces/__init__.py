@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Protocol
 
-from tools_app.formats.runs.exchanges import Exchange, Result, Run, Said
+from tools_app.formats.runs.exchanges import Exchange, Run, Said
 from tools_app.formats.runs.messages import faults_named
 from tools_app.formats.runs.threads import Threads
 from tools_app.formats.runs.traces import genai, openinference, requests, twins
@@ -146,7 +146,7 @@ def _key(span: Span | None) -> str:
 def _pair_by_position(run: Run) -> None:
     """For the Responses API, OpenLLMetry gives a call its item's id (`fc…`), and the result the call's own."""
     for exchange, following in pairwise(run.exchanges):
-        results = [each for each in following.given if isinstance(each, Result)]
+        results = following.results
         is_item = [call.id.startswith("fc") for call in exchange.calls]
         if (
             all(is_item)

@@ -60,9 +60,9 @@ class Span:
                 *path, last = key[len(start) :].split(".", _DEEPEST_KEY)
                 branch = tree
                 for name in path:
-                    if type(child := branch.get(name)) is not dict:
-                        child = branch[name] = {}
-                    branch = child
+                    if not isinstance(branch.get(name), dict):
+                        branch[name] = {}
+                    branch = branch[name]
                 branch.setdefault(last, value)
         return _with_lists(tree)
 
@@ -206,6 +206,6 @@ def _value(wrapped: Json) -> Json:
 def _with_lists(tree: Json) -> Json:
     if not isinstance(tree, dict):
         return tree
-    if "" not in tree and (keys := "".join(tree)).isdecimal() and keys.isascii():
+    if tree and all(key.isascii() and key.isdecimal() for key in tree):
         return [_with_lists(tree[key]) for key in sorted(tree, key=lambda key: (len(key), key))]
-    return {key: _with_lists(child) if type(child) is dict else child for key, child in tree.items()}
+    return {key: _with_lists(child) for key, child in tree.items()}

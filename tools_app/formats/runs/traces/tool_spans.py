@@ -50,7 +50,7 @@ class ToolSpans:
         self, run: Run, exchange: Exchange, following: Exchange, nearby: list[ToolSpan]
     ) -> None:
         assert exchange.started
-        results = [each for each in following.given if isinstance(each, Result)]
+        results = following.results
         # A request that holds its messages shows what the application really sent back, which may be nothing.
         is_only_record = following.lacks_history or not following.started
         for call in exchange.calls:
