@@ -46,17 +46,25 @@ def main() -> None:
 
 def _run(program: str, arguments: list[str]) -> None:
     # Not setdefault: a Django developer's shell may well name another project's settings.
-    os.environ["DJANGO_SETTINGS_MODULE"] = "playground.settings"
+    _override("DJANGO_SETTINGS_MODULE", "playground.settings")
     with ExitStack() as stack:
         if arguments[0] == "trial":
             # A trial from a file neither needs nor touches anyone's saved data.
             os.environ["PLAYGROUND_HOME"] = stack.enter_context(
                 TemporaryDirectory(ignore_cleanup_errors=True)
             )
-            os.environ["DATABASE_URL"] = os.environ["REDIS_URL"] = ""
+            _override("DATABASE_URL", "")
+            _override("REDIS_URL", "")
         try:
             # Django would hold this error back, and then fail with another.
             import_module("playground.settings")
         except ImproperlyConfigured as error:
             sys.exit(f"Tool Playground cannot start. {error}")
         execute_from_command_line([program, *arguments])
+
+
+def _override(name: str, value: str) -> None:
+    """The tools of `--tools` get the shell's own value back."""
+    if os.environ.get(name, value) != value:
+        os.environ[f"PLAYGROUND_SHELL_{name}"] = os.environ[name]
+    os.environ[name] = value

@@ -23,7 +23,10 @@ DEBUG = env.bool("PLAYGROUND_DEBUG", default=False)
 PLAYGROUND_SHARED: bool = env.bool("PLAYGROUND_SHARED", default=False)
 PLAYGROUND_LAN_URL: str = env.str("PLAYGROUND_LAN_URL", default="")
 PLAYGROUND_LESSONS: str = env.str("PLAYGROUND_LESSONS", default="")
+# The first two can each name several, separated as in PATH.
 PLAYGROUND_MCP_CONFIG: str = env.str("PLAYGROUND_MCP_CONFIG", default="")
+PLAYGROUND_TOOLS: str = env.str("PLAYGROUND_TOOLS", default="")
+PLAYGROUND_PYTHON: str = env.str("PLAYGROUND_PYTHON", default="")
 # The address that a proxy serves it under.
 PLAYGROUND_URL: str = env.str("PLAYGROUND_URL", default="").rstrip("/")
 

@@ -17,6 +17,7 @@ from tools_app.views import (
     sessions,
     site,
     socket,
+    sources,
     ticked,
     timeline,
     tool_editor,
@@ -39,6 +40,7 @@ viewer_patterns = [
     path("steps/<int:seq>/", timeline.inspect),
     path("steps/<int:seq>/wire/", timeline.wire),
     path("steps/<int:seq>/curl/", timeline.curl),
+    path("pictures/<slug:picture_id>/", timeline.show_picture),
     path("time/", review.timing),
 ]
 
@@ -112,6 +114,13 @@ recorder_patterns = [
     path("delete/", recorders.delete, name="delete-recorder"),
 ]
 
+source_patterns = [
+    path("sync/", sources.sync, name="sync-source"),
+    path("use/", sources.use, name="use-source"),
+    path("instructions/", sources.add_instructions, name="add-instructions"),
+    path("remove/", sources.remove, name="remove-source"),
+]
+
 room_patterns: list[URLPattern | URLResolver] = [
     path("", rooms.show, name="room"),
     path("edit/", rooms.edit, name="edit-room"),
@@ -181,6 +190,8 @@ urlpatterns = [
     path("tools/picked/", tools.act_on_picked, name="picked-tools"),
     path("tools/import/", tool_import.from_file, name="import-tools"),
     path("tools/import/mcp/", tool_import.from_mcp, name="import-mcp"),
+    path("tools/sources/", sources.index, name="sources"),
+    path("tools/sources/<uuid:source_id>/", include(source_patterns)),
     path("tools/editor/advice/", tool_editor.advise, name="advise"),
     path("tools/editor/parameters/", tool_editor.sync_parameters, name="sync-parameters"),
     path("tools/editor/source/", tool_editor.check_source, name="check-source"),

@@ -1,6 +1,6 @@
 import { codeEditor } from "./code-editor.js";
 import { parameterNames } from "./parameters.js";
-import "./rows.js";
+import "./policy.js";
 
 const form = document.getElementById("tool-form");
 const status = document.getElementById("source-status");
@@ -27,12 +27,9 @@ function showKind(kind) {
 
 form.addEventListener("change", ({ target }) => {
   if (target.name === "kind") showKind(target.value);
-  if (target.name === "effect") form.elements.confirm.checked = target.value === "write";
   if (target.name === "http-method") {
     form.elements.effect.value = ["GET", "HEAD"].includes(target.value) ? "read" : "write";
     form.elements.confirm.checked = form.elements.effect.value === "write";
   }
   if (target.name === "name" && form.elements.kind.value === "python") checkSource();
 });
-
-document.querySelector('[aria-invalid="true"]')?.focus();

@@ -45,9 +45,11 @@ def _pairs(before: Setup, after: Setup) -> Iterator[Change]:
 
 
 def _pairs_of_tools(before: list[OfferedTool], after: list[OfferedTool]) -> Iterator[Change]:
-    old, new = (
-        {tool.name: tool.model_dump(exclude={"id", "prompts"}) for tool in each} for each in (before, after)
-    )
+    apart: Json = {"id": True, "prompts": True, "implementation": {"version", "place"}}
+    old, new = ({tool.name: tool.model_dump(exclude=apart) for tool in each} for each in (before, after))
+    versions = _versions_in(before)
+    for source, version in _versions_in(after).items():
+        yield Change(f"the code of {source}", versions.get(source, version), version, "version")
     for name, tool in new.items():
         if name in old:
             yield from (Change(name, old[name][part], tool[part], part) for part in tool)
@@ -56,3 +58,9 @@ def _pairs_of_tools(before: list[OfferedTool], after: list[OfferedTool]) -> Iter
     yield from (Change(f"{name} removed", "offered", "not offered") for name in old if name not in new)
     if is_reordered(list(old), list(new)):
         yield Change("the order of the tools", list(old), list(new))
+
+
+def _versions_in(tools: list[OfferedTool]) -> dict[str, str]:
+    """By the name of each source."""
+    parts = (tool.implementation for tool in tools if tool.version)
+    return {each.get("module") or each.get("server", ""): each["version"] for each in parts}

@@ -14,6 +14,7 @@ from tools_app.api import (
     review,
     rooms,
     sessions,
+    sources,
     tools,
     trials,
     workspace,
@@ -37,6 +38,7 @@ class StrictParser(Parser):
 # The interactive docs page is off because it loads its scripts from another site.
 api = NinjaAPI(title="Tool Playground", version="1", auth=TokenAuth(), parser=StrictParser(), docs_url=None)
 api.add_router("tools", tools.router, tags=["tools"])
+api.add_router("sources", sources.router, tags=["tools"])
 api.add_router("models", chat_models.router, tags=["models"])
 api.add_router("sessions", sessions.router, tags=["sessions"])
 api.add_router("recorders", recorders.router, tags=["recorders"])

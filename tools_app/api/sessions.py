@@ -15,8 +15,10 @@ from tools_app.api.session_bodies import (
     SessionSummary,
     TurnOut,
 )
+from tools_app.loop.log import Log
+from tools_app.loop.pictures import media_type_of
 from tools_app.loop.ports import ProposedCall
-from tools_app.models import Session
+from tools_app.models import Session, picture
 from tools_app.providers.dialect import arguments_text
 from tools_app.providers.translation import translate
 from tools_app.recording import stand_ins
@@ -130,6 +132,15 @@ async def wire(request: ApiRequest, session_id: UUID, seq: int) -> HttpResponse:
     return HttpResponse(body, content_type="text/plain; charset=utf-8")
 
 
+@router.get("/{uuid:session_id}/pictures/{slug:picture_id}")
+async def get_picture(request: ApiRequest, session_id: UUID, picture_id: str) -> HttpResponse:
+    """The bytes of a picture that a step names."""
+    session = await find(request.auth.sessions, session_id)
+    if not (data := (await in_reader(picture.data_of, session.id, [picture_id])).get(picture_id)):
+        raise NotFound("This session has no such picture.")
+    return HttpResponse(data, content_type=media_type_of(data))
+
+
 @router.get("/{uuid:session_id}/steps/{int:seq}/translation")
 async def translation(request: ApiRequest, session_id: UUID, seq: int, api: str) -> object:
     """A request as another API would spell it."""
@@ -138,5 +149,7 @@ async def translation(request: ApiRequest, session_id: UUID, seq: int, api: str)
 
 
 def _translation(session: Session, seq: int, api: str) -> object:
-    spelled = translate(session.steps.filter(seq__lte=seq).log(), seq, api)
+    spelled = translate(
+        Log(picture.with_data(session.id, session.steps.filter(seq__lte=seq).parsed())), seq, api
+    )
     return {"api": api, "url": spelled.url, "body": spelled.body, "curl": spelled.curl}

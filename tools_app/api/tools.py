@@ -15,14 +15,26 @@ from tools_app.formats.tools import Imported
 from tools_app.formats.tools.export import WHOLE, export
 from tools_app.library import adding, tries
 from tools_app.loop.setup import Identity, OfferedTool
-from tools_app.loop.values import Value, parse
+from tools_app.loop.values import Value, omitted_if_empty, parse
 from tools_app.models import Tool
-from tools_app.refusal import NotFound
 from tools_app.runtime.database import in_writer
 from tools_app.schema.editor import advice
 from tools_app.schema.strict_json import JsonObject, dumps
+from tools_app.sources import actions
 
 router = Router()
+
+
+class LibraryTool(OfferedTool):
+    """These two fields, like `id`, are ignored when it is sent back."""
+
+    # The id of the source that it follows, and whether that has dropped it.
+    source: UUID | None = omitted_if_empty(None)
+    gone: bool = omitted_if_empty(False)
+
+    @classmethod
+    def of(cls, tool: Tool) -> "LibraryTool":
+        return cls(**dict(tool.offered()), source=tool.source_id, gone=tool.is_gone)
 
 
 class Remark(BaseModel):
@@ -31,7 +43,7 @@ class Remark(BaseModel):
 
 
 class ImportOut(BaseModel):
-    tools: list[OfferedTool]
+    tools: list[LibraryTool]
     problems: list[Remark]
     notes: list[Remark]
 
@@ -41,6 +53,8 @@ class McpIn(Value):
     server: str = ""
     headers: dict[str, str] = {}
     pick: list[str] | None = None
+    # Restart or reconnect the server first.
+    sync: bool = False
 
 
 class ExportQuery(BaseModel):
@@ -53,13 +67,13 @@ class TryIn(Value):
     identity: Identity | None = None
 
 
-@router.get("", response=Page[OfferedTool])
+@router.get("", response=Page[LibraryTool])
 async def list_tools(request: ApiRequest, paging: Query[Paging]) -> object:
-    return await page_of(request.auth.tools.all(), paging, Tool.offered)
+    return await page_of(request.auth.tools.all(), paging, LibraryTool.of)
 
 
-@router.post("", response={201: OfferedTool})
-async def create_tool(request: ApiRequest, body: OfferedTool) -> object:
+@router.post("", response={201: LibraryTool})
+async def create_tool(request: ApiRequest, body: LibraryTool) -> object:
     return Status(201, await _save(Tool(workspace=request.auth), body))
 
 
@@ -71,11 +85,9 @@ async def import_tools(request: ApiRequest, base_url: str = "") -> ImportOut:
 
 @router.post("/mcp", response=ImportOut)
 async def import_from_mcp(request: ApiRequest, body: McpIn) -> ImportOut:
-    server = parse(Mcp, {"kind": "mcp", **body.model_dump(exclude={"pick"})})
-    found = await adding.listed_by(server, request.auth)
-    for name in set(body.pick or []) - {each.name for each in found}:
-        raise NotFound(f"The server has no tool {name}.")
-    return await _added(request, [each for each in found if body.pick is None or each.name in body.pick])
+    server = parse(Mcp, {"kind": "mcp", **body.model_dump(exclude={"pick", "sync"})})
+    synced = await actions.add_server(request.auth, server, body.pick, body.sync)
+    return _report(synced.found, synced.tools)
 
 
 @router.get("/export")
@@ -84,13 +96,13 @@ async def export_tools(request: ApiRequest, query: Query[ExportQuery]) -> object
     return export(await in_writer(lambda: [tool.spec for tool in tools]), query.format)
 
 
-@router.get("/{uuid:tool_id}", response=OfferedTool)
-async def get_tool(request: ApiRequest, tool_id: UUID) -> OfferedTool:
-    return (await find(request.auth.tools, tool_id)).offered()
+@router.get("/{uuid:tool_id}", response=LibraryTool)
+async def get_tool(request: ApiRequest, tool_id: UUID) -> LibraryTool:
+    return LibraryTool.of(await find(request.auth.tools, tool_id))
 
 
-@router.put("/{uuid:tool_id}", response=OfferedTool)
-async def replace_tool(request: ApiRequest, tool_id: UUID, body: OfferedTool) -> OfferedTool:
+@router.put("/{uuid:tool_id}", response=LibraryTool)
+async def replace_tool(request: ApiRequest, tool_id: UUID, body: LibraryTool) -> LibraryTool:
     return await _save(await find(request.auth.tools, tool_id), body)
 
 
@@ -120,8 +132,12 @@ async def try_tool(request: ApiRequest, tool_id: UUID, body: TryIn) -> TurnOut:
 
 async def _added(request: ApiRequest, found: list[Imported]) -> ImportOut:
     tools = await in_writer(adding.add_tools, request.auth, [each.spec for each in found if each.spec])
+    return _report(found, tools)
+
+
+def _report(found: list[Imported], tools: list[Tool]) -> ImportOut:
     return ImportOut(
-        tools=[tool.offered() for tool in tools],
+        tools=list(map(LibraryTool.of, tools)),
         problems=[
             Remark(name=each.name, message=f"{each.name}: {each.problem}") for each in found if each.problem
         ],
@@ -129,9 +145,13 @@ async def _added(request: ApiRequest, found: list[Imported]) -> ImportOut:
     )
 
 
-async def _save(tool: Tool, body: OfferedTool) -> OfferedTool:
+async def _save(tool: Tool, body: LibraryTool) -> LibraryTool:
     """The body may carry an `id`, which is ignored, so that what was read can be sent back."""
     await check_tool(body.spec)
-    tool.define(body.spec)
-    await in_writer(tool.save)
-    return tool.offered()
+
+    def save() -> None:
+        tool.define(body.spec)
+        tool.save()
+
+    await in_writer(save)
+    return LibraryTool.of(tool)

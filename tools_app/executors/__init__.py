@@ -5,6 +5,7 @@ from tools_app.executors.http import Http
 from tools_app.executors.manual import Manual
 from tools_app.executors.mcp import Mcp
 from tools_app.executors.mock import Mock
+from tools_app.executors.projects import Project
 from tools_app.executors.python import Python
 
 KINDS: dict[str, type[Implementation]] = {
@@ -13,4 +14,5 @@ KINDS: dict[str, type[Implementation]] = {
     "http": Http,
     "mcp": Mcp,
     "manual": Manual,
+    "project": Project,
 }

@@ -23,6 +23,16 @@ class Implementation(Value):
     def uses_state(self) -> bool:
         return False
 
+    @property
+    def needs_access(self) -> bool:
+        """Whether it runs only with what its entry in the library grants it."""
+        return False
+
+    @property
+    def started_source(self) -> str:
+        """The name of the source that it runs in, if that is one which the host named at start."""
+        return ""
+
     async def check(self, tool: ToolSpec) -> None:
         """Raise a Refusal for a fault that can be found when the tool is saved."""
 

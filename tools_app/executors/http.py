@@ -12,6 +12,7 @@ from tools_app.executors.http_messages import MAX_QUOTED_CHARS as MAX_QUOTED_CHA
 from tools_app.executors.http_messages import PLACEHOLDER as PLACEHOLDER
 from tools_app.executors.remote import Remote, check_header_name
 from tools_app.executors.scrubbing import secrets_among_headers
+from tools_app.loop.pictures import Album, media_type_of
 from tools_app.loop.ports import Invocation, Outcome, ToolFailure
 from tools_app.loop.setup import ToolSpec
 from tools_app.loop.values import Value
@@ -125,6 +126,9 @@ class Http(Remote):
         try:
             download = await self._fetch(how, invocation)
             response, body = download.response, bytes(download.body)
+            if response.is_success and _is_picture(download.media_type, body):
+                album = Album()
+                return Outcome(album.add(body), pictures=album.pictures)
             value = read_reply(how, response.status_code, body, response.encoding, secrets)
         except NetworkFailure as failure:
             raise ToolFailure(failure.message) from None
@@ -156,3 +160,9 @@ class Http(Remote):
         for problem in verdict.problems:
             raise ToolFailure(f"the reply came, but its JMESPath expression failed: {problem.message[:300]}")
         return verdict.value
+
+
+def _is_picture(media_type: str, body: bytes) -> bool:
+    """SVG is text, which a model can read."""
+    is_labelled = media_type.startswith("image/") and "svg" not in media_type
+    return bool(body) and (is_labelled or (not media_type.startswith("text/") and bool(media_type_of(body))))

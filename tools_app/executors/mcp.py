@@ -1,20 +1,22 @@
-"""A tool on an MCP server, through the official SDK, which is imported late because that takes a second."""
+"""A tool on an MCP server."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from importlib import import_module
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
-import httpx2
 from pydantic import Field
 
-from tools_app import limits
-from tools_app.executors import mcp_servers
+from tools_app.executors import loading, mcp_servers, mcp_sessions
 from tools_app.executors.exporting import PARTS, VariableFor, from_environment
+from tools_app.executors.loading import Listing, LoadFailure
+from tools_app.executors.mcp_config import Server
+from tools_app.executors.mcp_connection import Connection, SessionEnded
 from tools_app.executors.mcp_results import value_of
+from tools_app.executors.mcp_servers import ServerLoader
 from tools_app.executors.remote import Remote
-from tools_app.executors.scrubbing import scrubbed, secrets_among_headers, secrets_among_settings
+from tools_app.executors.scrubbing import scrubbed, secrets_among_headers
+from tools_app.loop.pictures import Album
 from tools_app.loop.ports import Access, Invocation, Outcome, ToolFailure
 from tools_app.loop.setup import ToolSpec
 from tools_app.net import outbound
@@ -23,7 +25,7 @@ from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, JsonObject
 
 if TYPE_CHECKING:
-    from mcp import Client
+    from mcp.types import CallToolResult
 
 LISTING_SECONDS = 60
 
@@ -36,6 +38,12 @@ class Mcp(Remote):
     server: str = ""
     # Its name on the server, where that is not ours.
     tool: str = Field(default="", max_length=500)
+    # Of a command's script, when the tool was last listed.
+    version: str = Field(default="", max_length=64)
+
+    @property
+    def started_source(self) -> str:
+        return self.server
 
     async def check(self, tool: ToolSpec) -> None:
         self.check_address()
@@ -48,92 +56,76 @@ class Mcp(Remote):
         self.check_headers()
 
     async def run(self, invocation: Invocation) -> Outcome:
-        async with self._connected(invocation.access) as client:
-            result = await client.call_tool(self.tool or invocation.tool.name, invocation.arguments)
-        value = value_of(result)
+        server, secrets = self.reached_with(invocation.access)
+        name = self.tool or invocation.tool.name
+        if server.command:
+            result = await mcp_servers.loader_of(self.server).call(name, invocation)
+        else:
+            result = await _call_in_session(server, secrets, name, invocation)
+        album = Album()
+        value = value_of(result, album.add)
         try:
             strict_json.check(value)
         except BadJson as fault:
             raise ToolFailure(f"the server's result cannot be used: {fault}") from None
-        value = scrubbed(value, self._secrets(invocation.access))
+        value = scrubbed(value, secrets)
         if result.is_error:
-            raise ToolFailure(value if isinstance(value, str) else strict_json.dumps(value))
-        return Outcome(value)
+            raise ToolFailure(
+                value if isinstance(value, str) else strict_json.dumps(value), pictures=album.pictures
+            )
+        return Outcome(value, pictures=album.pictures)
 
     def exported(self, tool: ToolSpec, variable_for: VariableFor) -> str:
         url = repr(self.url) if self.url else from_environment(variable_for(tool.name, "url"))
         return self._exported_call([url, repr(self.tool or tool.name)], tool, variable_for)
 
     async def list_tools(self, access: Access) -> list[JsonObject]:
+        return (await self.listing(access)).definitions
+
+    async def listing(self, access: Access) -> Listing:
         self.check_address()
-        found: list[JsonObject] = []
-        cursor = None
         try:
-            async with asyncio.timeout(LISTING_SECONDS), self._connected(access) as client:
-                while len(found) <= limits.TOOLS_PER_IMPORT:
-                    page = await client.list_tools(cursor=cursor)
-                    found += [
-                        tool.model_dump(mode="json", by_alias=True, exclude_unset=True) for tool in page.tools
-                    ]
-                    if not (cursor := page.next_cursor):
-                        break
+            server, secrets = self.reached_with(access)
+            if self.server:
+                (loader := mcp_servers.loader_of(self.server)).ask()
+                return await loader.latest()
+            connection = Connection(server, secrets, "listing", access.may_reach_private)
+            try:
+                async with asyncio.timeout(LISTING_SECONDS):
+                    return await connection.list_tools()
+            finally:
+                await connection.close()
         except TimeoutError:
             raise Refusal(f"The MCP server did not list its tools within {LISTING_SECONDS} s.") from None
+        except LoadFailure as failure:
+            raise Refusal(f"No tools were listed. {failure}") from None
         except ToolFailure as failure:
-            raise Refusal(f"No tools were listed: {failure.message}.") from None
-        return found
+            raise Refusal(f"No tools were listed: {failure.message.rstrip('.')}.") from None
 
-    @asynccontextmanager
-    async def _connected(self, access: Access) -> AsyncIterator["Client"]:
-        if self.server and not (access.may_use_configured_servers and self.server in mcp_servers.configured):
-            raise ToolFailure(
-                f"there is no MCP server named {self.server}; the host names them with --mcp-config"
-            )
-        named = mcp_servers.configured.get(self.server)
-        url, headers = (named.url, named.headers) if named else self.with_secrets(self.url, access)
-        sdk, statuses = await asyncio.to_thread(import_module, "mcp"), list[int]()
-        try:
-            if named and named.command:
-                yield await mcp_servers.client_of(self.server)
-            else:
-                async with _over_http(url, headers, access, statuses) as client:
-                    yield client
-        except Exception as error:
-            cause = _innermost(error)
-            if not isinstance(cause, sdk.MCPError) or cause.code == sdk.types.CONNECTION_CLOSED:
-                await mcp_servers.forget(self.server)
-            said = scrubbed(str(cause) or type(cause).__name__, self._secrets(access)).rstrip(".")
-            status = f" (HTTP {statuses[-1]})" if statuses and statuses[-1] >= 300 else ""
-            raise ToolFailure(f"the MCP server could not be used{status}: {said}") from None
-
-    def _secrets(self, access: Access) -> list[str]:
-        named = mcp_servers.configured.get(self.server)
-        configured = (
-            [*secrets_among_settings(named.headers), *secrets_among_settings(named.env)] if named else []
+    def reached_with(self, access: Access) -> tuple[Server, list[str]]:
+        """The server with its real headers, and the secrets to keep out of whatever it says."""
+        if not self.server:
+            url, headers = self.with_secrets(self.url, access)
+            return Server(url=url, headers=headers), secrets_among_headers(access.secrets)
+        if access.may_use_configured_servers and (named := mcp_servers.configured.get(self.server)):
+            return named, named.secrets
+        if access.may_use_configured_servers and (entry := mcp_servers.entries.get(self.server)):
+            raise ToolFailure(f"the MCP server {self.server} was not started. {entry.problem}")
+        raise ToolFailure(
+            f"there is no MCP server named {self.server}; the host names them with --mcp-config"
         )
-        return [*secrets_among_headers(access.secrets), *configured]
 
 
-@asynccontextmanager
-async def _over_http(
-    url: str, headers: dict[str, str], access: Access, statuses: list[int]
-) -> AsyncIterator["Client"]:
-    from mcp import Client
-    from mcp.client.streamable_http import streamable_http_client
+async def _call_in_session(
+    server: Server, secrets: list[str], name: str, invocation: Invocation
+) -> "CallToolResult":
+    async def call() -> "CallToolResult":
+        connection = mcp_sessions.connection_for(server, secrets, invocation.access)
+        if isinstance(loader := loading.loaders.get(invocation.access.source_key), ServerLoader):
+            connection.on_list_changed = partial(loader.hear_of_change_on, connection)
+        return await connection.call(name, invocation.arguments, invocation.trail)
 
-    # The SDK reports a refusal without its status, which is the part that helps.
-    async def note(response: httpx2.Response) -> None:
-        if response.request.method == "POST":
-            statuses.append(response.status_code)
-
-    async with outbound.client(
-        headers, max_bytes=limits.TOOL_OUTPUT_BYTES, may_reach_private=access.may_reach_private
-    ) as http:
-        http.event_hooks["response"].append(note)
-        transport = streamable_http_client(url, http_client=http, max_sse_event_size=None)
-        async with Client(transport, validate_tool_results=False, cache=None) as client:
-            yield client
-
-
-def _innermost(error: BaseException) -> BaseException:
-    return _innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+    with suppress(SessionEnded):
+        return await call()
+    # Its messages show the refusal, and then the new session's handshake.
+    return await call()

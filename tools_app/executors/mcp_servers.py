@@ -1,94 +1,162 @@
-"""The MCP servers that the host named on the command line. Nothing else can start a process."""
+"""The MCP servers that we stay connected to. Only the host's config files can name one that runs as a command."""
 
 import asyncio
-import contextvars
+import hashlib
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
-from pydantic import ConfigDict, model_validator
-
-from tools_app.loop.values import Value, parse
+from tools_app.executors import loading, mcp_config, mcp_sessions
+from tools_app.executors.loading import Listing, Loader, LoadFailure
+from tools_app.executors.mcp_config import Entry
+from tools_app.executors.mcp_config import Server as Server
+from tools_app.executors.mcp_connection import Connection
+from tools_app.loop.ports import Invocation, ToolFailure
 from tools_app.refusal import Refusal
-from tools_app.schema import strict_json
-from tools_app.schema.strict_json import BadJson
 
 if TYPE_CHECKING:
     from mcp import Client
+    from mcp.types import CallToolResult
 
-
-class Server(Value):
-    # Each application that reads this file has keys of its own.
-    model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
-
-    command: str = ""
-    args: list[str] = []
-    env: dict[str, str] = {}
-    cwd: str | None = None
-    url: str = ""
-    headers: dict[str, str] = {}
-
-    @model_validator(mode="after")
-    def _can_be_reached(self) -> Self:
-        if not (self.command or self.url):
-            raise ValueError("a server needs a command or a url")
-        return self
-
-
-class _Process:
-    """A stdio server, kept between calls since it may hold state. The SDK wants one task to open and close it."""
-
-    def __init__(self, server: Server) -> None:
-        self.client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
-        self.closing = asyncio.Event()
-        self.task = asyncio.create_task(self._keep(server), context=contextvars.Context())
-
-    async def _keep(self, server: Server) -> None:
-        from mcp import Client, StdioServerParameters
-
-        command = StdioServerParameters(
-            command=server.command, args=server.args, env=server.env, cwd=server.cwd
-        )
-        try:
-            async with Client(command, validate_tool_results=False, cache=None) as client:
-                self.client.set_result(client)
-                await self.closing.wait()
-        except Exception as error:
-            if not self.client.done():
-                self.client.set_exception(error)
-
-    async def end(self) -> None:
-        self.closing.set()
-        if not self.client.done():
-            self.task.cancel()
-        await asyncio.wait([self.task])
-
-
+# Every entry of the files, and those of them that can be started.
+entries: dict[str, Entry] = {}
 configured: dict[str, Server] = {}
-_processes: dict[str, _Process] = {}
+
+
+class ServerLoader(Loader):
+    def __init__(self, name: str, server: Server | None, secrets: list[str] | None = None) -> None:
+        """With `secrets` it is a server that was given by its URL, and otherwise the config's of that name."""
+        super().__init__(name, server.address if server else "")
+        self.server, self._secrets = server, secrets
+        self._connection: Connection | None = None
+        # A session's connection on which the list has changed, since each session may have its own.
+        self._changed_on: Connection | None = None
+        self._files: dict[str, str] = {}
+
+    @property
+    def output(self) -> str:
+        return self._connection.output if self._connection else ""
+
+    @property
+    def is_behind(self) -> bool:
+        # A request does not wait while we try a server that is down.
+        return super().is_behind and not (self.failure and self.keeps_trying and not self._is_asked.is_set())
+
+    async def load(self, restart: bool) -> Listing:
+        if restart and self._secrets is None:
+            self._read_entry_again()
+        if not (server := self.server):
+            raise LoadFailure(entries[self.name].problem, needs_an_edit=True)
+        self.keeps_trying, self.address = not server.command, server.address
+        self.files.take_as_read(scripts := server.scripts)
+        files = await asyncio.to_thread(_hashes_of, scripts) if scripts else {}
+        if (
+            restart
+            or files != self._files
+            or self.failure
+            or not (self._connection and self._connection.is_open)
+        ):
+            await self._connect(server)
+            self._files = files
+        connection, self._changed_on = self._changed_on or self._connection, None
+        assert connection
+        try:
+            return replace(await connection.list_tools(), files=files)
+        except ToolFailure as failure:
+            raise LoadFailure(
+                f"{failure.message[0].upper()}{failure.message[1:]}.", detail=self.output
+            ) from None
+        except asyncio.CancelledError:
+            self._files = {"": "It may be hanging."}
+            raise
+
+    async def unload(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            await asyncio.shield(connection.close())
+
+    async def client(self) -> "Client":
+        await self.latest()
+        assert self._connection
+        return await self._connection.client()
+
+    async def call(self, name: str, invocation: Invocation) -> "CallToolResult":
+        """Of a server that runs as a command. All sessions share its one process."""
+        await self.ready_for(invocation)
+        if not (connection := self._connection):
+            raise ToolFailure(f"{self.name} is being restarted, so the call did not run")
+        result = await connection.call(name, invocation.arguments, invocation.trail)
+        # A server on the version of 2026 drops the notice of a change if it sends it the older way, as many do.
+        if connection.is_open and (await connection.client()).session.discover_result:
+            self.ask()
+        return result
+
+    def hear_of_change_on(self, connection: Connection) -> None:
+        self._changed_on = connection
+        self.ask()
+
+    async def _connect(self, server: Server) -> None:
+        await self.unload()
+        self._changed_on = None
+        self._connection = connection = Connection(server, self._secrets or server.secrets, "following")
+        connection.on_list_changed = self.ask
+        connection.life.add_done_callback(lambda _: self._hear_of_end(connection))
+
+    def _hear_of_end(self, connection: Connection) -> None:
+        if connection is not self._connection or self.failure:
+            return
+        if connection.child:
+            message = f"Its process {connection.child.ending}. The next call or save starts it again."
+            self.fail(LoadFailure(message, detail=self.output))
+        elif not self.is_loading:
+            self.ask()
+
+    def _read_entry_again(self) -> None:
+        if old := entries.get(self.name):
+            try:
+                missing = Entry(old.file, problem=f"It is no longer in {old.file}.")
+                _enter(self.name, mcp_config.read(old.file).get(self.name, missing))
+            except Refusal as refusal:
+                _enter(self.name, Entry(old.file, problem=refusal.message))
+            self.server = configured.get(self.name)
+
+
+def key_of(name: str) -> str:
+    return f"mcp:{name}"
 
 
 def configure(path: Path) -> None:
-    try:
-        config = strict_json.loads(path.read_bytes())
-    except (OSError, BadJson) as error:
-        raise Refusal(f"{path} cannot be read: {error}.") from None
-    servers = config.get("mcpServers", config.get("servers")) if isinstance(config, dict) else None
-    if not isinstance(servers, dict):
-        raise Refusal(f'{path} has no "mcpServers" object.')
-    configured.update({name: parse(Server, entry, "mcpServers", name) for name, entry in servers.items()})
+    for name, entry in mcp_config.read(path).items():
+        _enter(name, entry)
+
+
+def loader_of(name: str) -> ServerLoader:
+    loader = loading.loaders.get(key_of(name))
+    if not isinstance(loader, ServerLoader):
+        loader = loading.loaders[key_of(name)] = ServerLoader(name, configured.get(name))
+    return loader
 
 
 async def client_of(name: str) -> "Client":
-    if name not in _processes:
-        _processes[name] = _Process(configured[name])
-    return await asyncio.shield(_processes[name].client)
+    return await loader_of(name).client()
 
 
 async def forget(name: str) -> None:
     """End a server, so that the next call starts it afresh."""
-    if process := _processes.pop(name, None):
-        await process.end()
+    if loader := loading.loaders.get(key_of(name)):
+        await loader.stop()
 
 
 async def shut_down() -> None:
-    await asyncio.gather(*map(forget, list(_processes)))
+    await asyncio.gather(mcp_sessions.shut_down(), *map(forget, list(configured)))
+
+
+def _enter(name: str, entry: Entry) -> None:
+    entries[name] = entry
+    configured.pop(name, None)
+    if entry.server:
+        configured[name] = entry.server
+
+
+def _hashes_of(paths: list[Path]) -> dict[str, str]:
+    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest()[:12] for path in paths if path.is_file()}

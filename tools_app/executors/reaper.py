@@ -1,21 +1,25 @@
-"""Ends the sandbox's busy workers when the server dies without the chance to end them itself.
+"""Ends our child processes when the server dies without the chance to end them itself.
 
-An idle worker exits when its pipe closes, but a busy one does not look at its pipe until its time is up. So this
-file also runs as a small process, which is told who is busy and ends them when its own pipe closes.
+An idle one exits when its pipe closes, but a busy one does not look at its pipe. So this file also runs as a small
+process, which is told whom to watch and ends them when its own pipe closes.
 """
 
 import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+
+GRACE_S = 0.5
 
 _reaper: subprocess.Popen[bytes] | None = None
 
 
 @contextmanager
 def watching(pid: int) -> Iterator[None]:
+    """A negative number stands for a process group."""
     global _reaper
     if not _reaper or _reaper.poll() is not None:
         shut_down()
@@ -51,9 +55,16 @@ def main() -> None:
     busy: set[int] = set()
     for line in sys.stdin:
         (busy.add if line.startswith("+") else busy.discard)(int(line[1:]))
-    for pid in busy:
+    _signal(busy, signal.SIGTERM)
+    if groups := {pid for pid in busy if pid < 0}:
+        time.sleep(GRACE_S)
+        _signal(groups, signal.SIGKILL)
+
+
+def _signal(pids: set[int], number: int) -> None:
+    for pid in pids:
         with suppress(OSError):
-            os.kill(pid, signal.SIGTERM)
+            os.kill(pid, number)
 
 
 if __name__ == "__main__":

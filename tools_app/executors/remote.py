@@ -36,6 +36,10 @@ class Remote(Implementation):
     secret_headers: list[str] = []
 
     @property
+    def needs_access(self) -> bool:
+        return True
+
+    @property
     def origin(self) -> tuple[str, str]:
         return urlsplit(self.url)[:2]
 

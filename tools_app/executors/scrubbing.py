@@ -33,6 +33,17 @@ def secrets_among_settings(settings: Mapping[str, str]) -> list[str]:
     return [secret for name, value in settings.items() for secret in _secrets_in(name, value)]
 
 
+def secrets_among_variables(variables: Mapping[str, str]) -> list[str]:
+    """A whole environment is full of ids that look random, so here only names and passwords in URLs count."""
+    return secrets_among_settings(
+        {
+            name: value
+            for name, value in variables.items()
+            if _CREDENTIAL_NAME.fullmatch(name) or "://" in value
+        }
+    )
+
+
 def scrubbed(value: Json, secrets: list[str]) -> Json:
     """Servers echo a credential whole, without its scheme or cookie name, or percent-encoded."""
     parts = [

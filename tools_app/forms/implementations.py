@@ -39,6 +39,8 @@ class ImplementationForm(Form):
     noun: ClassVar[str] = "implementation"
     # Whether the editor's advice reads it while it is being typed.
     gets_advice: ClassVar[bool] = False
+    # Otherwise only a tool that is of this kind already shows it.
+    can_be_chosen: ClassVar[bool] = True
 
     def __init__(self, data: QueryDict | None, tool: Tool, saved: JsonObject) -> None:
         """`saved` is the tool's implementation if that is of this kind, and otherwise empty."""
@@ -249,6 +251,17 @@ class ManualForm(ImplementationForm):
     kind = "manual"
     label = "You type the result"
     template_name = "tools/kinds/manual.html"
+
+
+class ProjectForm(ImplementationForm):
+    kind = "project"
+    label = "Your project"
+    noun = "link to your project"
+    can_be_chosen = False
+    template_name = "tools/kinds/project.html"
+
+    def implementation(self) -> JsonObject:
+        return dict(self.initial)
 
 
 class JsonForm(ImplementationForm):

@@ -17,7 +17,7 @@ from tools_app import limits
 from tools_app.forms.base import Form, JsonObjectField, TextField, code_area, textarea
 from tools_app.loop import faults
 from tools_app.loop.setup import TOOL_CHOICE_MODES, Identity, ToolSpec
-from tools_app.models import ChatModel, Session, Tool, Workspace
+from tools_app.models import ChatModel, Session, Source, Tool, Workspace
 from tools_app.models.offer import check_offerable
 from tools_app.providers import efforts_offered
 from tools_app.refusal import Refusal
@@ -58,6 +58,7 @@ class SetupForm(Form):
 
     tool_choice = forms.CharField(max_length=limits.NAME_CHARS, widget=forms.Select)
     strict = forms.BooleanField(label="Strict mode", required=False)
+    text_only = forms.BooleanField(label="Send no pictures", required=False)
     max_tokens = forms.IntegerField(
         label="Output limit (tokens)", required=False, min_value=1, max_value=limits.TOKENS
     )
@@ -78,7 +79,9 @@ class SetupForm(Form):
         assert isinstance(model_field, forms.ModelChoiceField)
         model_field.empty_label = None if session.model_id else "Choose a model"
         model_field.queryset = session.workspace.usable_models.filter(Q(lesson="") | Q(id=session.model_id))
-        self.specs: Sequence[ToolSpec] = session.pinned.tools or [tool.spec for tool in self.offered]
+        self.specs: Sequence[ToolSpec] = session.pinned.tools or [
+            tool.spec for tool in self.offered if not tool.is_gone
+        ]
         roles = [role for tool in self.specs for role in tool.roles]
         self._offer("role", [Identity().role, *roles, session.identity.role])
         self._offer(
@@ -123,6 +126,16 @@ class SetupForm(Form):
         """Why the model's API would refuse a request, said before one is sent."""
         model = self.session.model
         return setup_warnings(model.api, self.specs, self.session.settings.strict) if model else []
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        """Of the offered tools."""
+        keys = {tool.source_id for tool in self.offered if tool.source_id}
+        return list(Source.objects.filter(id__in=keys)) if keys else []
+
+    @property
+    def sources_with_instructions(self) -> list[Source]:
+        return [source for source in self.sources if source.has_instructions_for(self.session.system)]
 
     @property
     def theirs(self) -> dict[str, str]:

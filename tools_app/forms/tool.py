@@ -40,15 +40,15 @@ BLANK = ToolSpec(name="", implementation={"kind": "mock", "default": {"ok": True
 
 
 class ToolForm(Editor):
+    page = "tools/edit.html"
+
     name = forms.CharField(widget=code_input("get_weather"), help_text="A verb and its object.")
     description = TextField(
         max_length=limits.DESCRIPTION_CHARS,
         widget=textarea(2),
         help_text="The model chooses a tool by this text: say what it does and when to use it.",
     )
-    kind = forms.ChoiceField(
-        choices=lambda: [(form.kind, form.label) for form in forms_of_kinds()], widget=forms.RadioSelect
-    )
+    kind = forms.ChoiceField(widget=forms.RadioSelect)
     effect = forms.ChoiceField(
         choices=[("read", "Read: changes nothing"), ("write", "Write: has side effects")],
         widget=forms.RadioSelect,
@@ -100,7 +100,9 @@ class ToolForm(Editor):
                 data, tool, spec.implementation if spec.implementation["kind"] == form.kind else {}
             )
             for form in forms_of_kinds()
+            if form.can_be_chosen or form.kind == spec.implementation["kind"]
         }
+        self.fields["kind"].choices = [(form.kind, form.label) for form in self.kinds.values()]  # type: ignore[attr-defined]
 
     @property
     def chosen(self) -> ImplementationForm | None:

@@ -49,7 +49,7 @@ def _kept_secret(imported: Imported, headers: dict[str, str]) -> Imported:
 
 class McpImportForm(Form):
     url = forms.CharField(
-        label="URL of a streamable HTTP server",
+        label="URL of the server",
         required=False,
         widget=code_input("http://127.0.0.1:8000/mcp"),
     )
@@ -61,7 +61,9 @@ class McpImportForm(Form):
         self.servers = list(mcp_servers.configured) if workspace.is_host else []
         self.fields["server"].widget.choices = [("", "none"), *((name, name) for name in self.servers)]
 
-    async def read(self, workspace: Workspace) -> list[Imported]:
+    def chosen(self) -> Mcp:
         data = self.checked_data()
-        server = parse(Mcp, {"kind": "mcp", **data, **all_secret(data["headers"])})
-        return await adding.listed_by(server, workspace)
+        return parse(Mcp, {"kind": "mcp", **data, **all_secret(data["headers"])})
+
+    async def read(self, workspace: Workspace) -> list[Imported]:
+        return await adding.listed_by(self.chosen(), workspace)

@@ -245,7 +245,7 @@ class OptionsForm(Form):
     name = forms.CharField(max_length=limits.NAME_CHARS)
     repeat = forms.IntegerField(label="Repeats", min_value=1, max_value=limits.RUNS_PER_TRIAL)
     concurrency = forms.IntegerField(label="At once", min_value=1, max_value=limits.TRIAL_CONCURRENCY)
-    real_writes = forms.BooleanField(label="HTTP and MCP writes really run", required=False)
+    real_writes = forms.BooleanField(label="HTTP, MCP and project writes really run", required=False)
 
     def __init__(self, data: QueryDict | None, trial: Trial, only: Collection[str] = ()) -> None:
         self.trial = trial

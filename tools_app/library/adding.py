@@ -13,6 +13,7 @@ from tools_app.loop.setup import ToolSpec
 from tools_app.models import ChatModel, Tool, Workspace
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import Refusal
+from tools_app.schema.strict_json import JsonObject
 
 
 @transaction.atomic
@@ -61,7 +62,13 @@ def _headers_from_environment(model: FileModel) -> dict[str, str]:
 
 
 async def listed_by(server: Mcp, workspace: Workspace) -> list[Imported]:
-    candidates = tool_files.distinct(definitions.find(await server.list_tools(workspace.access)))
+    return await tools_of(server, await server.list_tools(workspace.access))
+
+
+async def tools_of(server: Mcp, listed: list[JsonObject]) -> list[Imported]:
+    """A server says what a tool is. It has no say in how the tool runs here, or in its policy."""
+    plain = [{key: part for key, part in each.items() if key != "implementation"} for each in listed]
+    candidates = tool_files.distinct(definitions.find(plain))
     for candidate in candidates:
         candidate.fields["implementation"] = server.model_dump(exclude_defaults=True) | {
             "tool": candidate.name

@@ -3,7 +3,6 @@
 from django.db import transaction
 
 from tools_app.executors.checks import implementation_of
-from tools_app.executors.remote import Remote
 from tools_app.formats.tools.candidate import legal_name
 from tools_app.library import adding
 from tools_app.loop.setup import OfferedTool, ToolSpec
@@ -24,10 +23,8 @@ def library_entries(session: Session) -> list[Tool]:
 
 
 def foreign_remote_tools(session: Session) -> list[OfferedTool]:
-    """In the library they could reach private addresses, so only an outright request puts them there."""
-    return [
-        tool for tool in session.pinned.tools if not tool.id and isinstance(implementation_of(tool), Remote)
-    ]
+    """In the library they could reach private addresses and sources, so only an outright request puts them there."""
+    return [tool for tool in session.pinned.tools if not tool.id and implementation_of(tool).needs_access]
 
 
 def unpin(session: Session) -> None:

@@ -8,6 +8,7 @@ from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.setup import Identity
 from tools_app.loop.steps import UserMessage
 from tools_app.models import Session, Tool
+from tools_app.refusal import Conflict
 from tools_app.runtime import actions, runs
 from tools_app.runtime.database import in_writer
 from tools_app.runtime.environment import SessionEnvironment
@@ -33,6 +34,8 @@ def start_afresh(tool: Tool) -> Session:
 
 
 async def call(tool: Tool, raw_arguments: str, identity: Identity | None) -> Run:
+    if tool.is_gone:
+        raise Conflict(f"{tool.name} is no longer in its source, so it cannot be run.")
     session = await in_writer(session_for, tool, identity)
     journal = await actions.open_idle(session.id)
     journal.add(UserMessage(text=f"Try {tool.name}."))

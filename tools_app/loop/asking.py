@@ -27,7 +27,8 @@ async def ask_model(journal: Journal, environment: Environment) -> None:
     try:
         setup, provider = await environment.current()
         prepare = partial(_prepared, journal.log, setup, provider)
-        prompt, body = await asyncio.to_thread(prepare) if journal.log.last_seq > LONG_HISTORY else prepare()
+        is_long = journal.log.last_seq > LONG_HISTORY or journal.log.pictures
+        prompt, body = await asyncio.to_thread(prepare) if is_long else prepare()
     except TurnFailure as failure:
         journal.add(TurnError(error=failure.code, message=failure.message))
         return None
@@ -55,7 +56,7 @@ async def ask_model(journal: Journal, environment: Environment) -> None:
 
 
 def _prepared(log: Log, setup: Setup, provider: Provider) -> tuple[Prompt, bytes]:
-    prompt = build_prompt(log, setup)
+    prompt = build_prompt(log, setup, is_for_sending=True)
     _check_sendable(log, prompt)
     return prompt, provider.encode(prompt)
 
@@ -166,6 +167,7 @@ def _request(log: Log, prompt: Prompt) -> Request:
         tool_choice=prompt.tool_choice,
         messages=prompt.message_count,
         new_messages=new_messages,
+        pictures_left_out=prompt.pictures_left_out,
     )
 
 

@@ -41,7 +41,8 @@ def abandon(journal: Journal, cause: Cause, message: str = "", partial_text: str
     for call in log.open_calls:
         if call.execution and not call.awaits_result:
             told = f"{event} while this call was running; whether it took effect is unknown"
-            journal.add(results.failure(call, cause, told))
+            left_behind = call.trail.fields if call.trail else {}
+            journal.add(results.failure(call, cause, told).model_copy(update=left_behind))
     if log.is_between_turns or (cause == "interrupted" and status_of(log) == "waiting"):
         return
     log.is_paused = False

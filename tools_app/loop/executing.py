@@ -10,8 +10,9 @@ from tools_app.loop import faults, judging, results
 from tools_app.loop.controls import Controls
 from tools_app.loop.gates import elapsed_ms
 from tools_app.loop.log import Call
-from tools_app.loop.ports import Environment, Executor, Invocation, Journal, Outcome, ToolFailure
+from tools_app.loop.ports import Clock, Environment, Executor, Invocation, Journal, Outcome, ToolFailure
 from tools_app.loop.steps import Execution, ToolResult
+from tools_app.loop.trail import Trail
 from tools_app.schema import validation
 from tools_app.schema.strict_json import Json, JsonObject, dumps, same
 
@@ -67,6 +68,7 @@ def _cached(call: Call, journal: Journal) -> ToolResult | None:
                 content=result.content,
                 original_bytes=result.original_bytes,
                 cached_from=result.seq,
+                pictures=result.pictures,
             )
     return None
 
@@ -75,19 +77,23 @@ async def _result(call: Call, executor: Executor, environment: Environment, jour
     assert call.tool
     assert call.execution
     identity, key = call.round.setup.identity, call.execution.idempotency_key
-    started, state = time.perf_counter(), journal.log.state
+    started, state, clock = time.perf_counter(), journal.log.state, Clock()
+    call.trail = trail = Trail()
     try:
         access = await environment.access(call.tool)
         outcome = await _run_in_time(
-            executor, Invocation(call.tool, call.arguments, identity, key, state, access)
+            executor, Invocation(call.tool, call.arguments, identity, key, state, access, trail, clock)
         )
     except ToolFailure as failure:
         result = results.failure(call, failure.code, failure.message)
         details: JsonObject = {"traceback": failure.traceback, "printed": failure.printed}
+        details["pictures"] = list(failure.pictures)
     else:
         result = await result_of(call, outcome.value, journal.controls)
         details = {"printed": outcome.printed, **_state_changes(state, outcome.state)}
-    return result.model_copy(update={"duration_ms": elapsed_ms(started), **details})
+        details["pictures"] = [] if result.error else list(outcome.pictures)
+    duration_ms = elapsed_ms(started + clock.stopped_s)
+    return result.model_copy(update={"duration_ms": duration_ms, **details, **trail.fields})
 
 
 async def result_of(call: Call, value: Json, controls: Controls) -> ToolResult:
@@ -110,7 +116,7 @@ async def result_of(call: Call, value: Json, controls: Controls) -> ToolResult:
 async def _run_in_time(executor: Executor, invocation: Invocation) -> Outcome:
     tool = invocation.tool
     try:
-        async with asyncio.timeout(tool.timeout_s):
+        async with asyncio.timeout(tool.timeout_s) as invocation.clock.deadline:
             return await executor.run(invocation)
     except TimeoutError:
         caveat = "; whether it took effect is unknown" if tool.effect == "write" else ""

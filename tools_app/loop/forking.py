@@ -127,6 +127,9 @@ def _edited_result(call: Call, step: ToolResult, edit: JsonObject) -> Step:
     assert isinstance(changed, ToolResult)
     bounded = results.success(call, changed.content)
     cleared = {"injected": None, "cached_from": None, "rejected": ""}
+    # A result that a person has rewritten is their text alone.
+    pictures = step.pictures if changed.content == step.content else []
     return changed.model_copy(
-        update={"content": bounded.content, "original_bytes": bounded.original_bytes} | cleared
+        update={"content": bounded.content, "original_bytes": bounded.original_bytes, "pictures": pictures}
+        | cleared
     )

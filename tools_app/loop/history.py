@@ -1,10 +1,13 @@
 """The conversation as a model is to see it, before any one API spells it out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tools_app import limits
 from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.pictures import Picture
 from tools_app.loop.setup import TOOL_CHOICE_MODES, Setup
-from tools_app.loop.steps import FinalAnswer, ModelResponse, Retry, UserMessage
+from tools_app.loop.steps import FinalAnswer, ModelResponse, Retry, ToolResult, UserMessage
 from tools_app.schema.strict_json import Json, JsonObject, dumps
 
 
@@ -16,11 +19,18 @@ class AnsweredCall:
     arguments_text: str
     content: str
     is_error: bool
+    pictures: Sequence[Picture] = ()
+
+    @property
+    def caption(self) -> str:
+        """For an API in which its pictures cannot be part of the result."""
+        return f"What {self.name} returned as an image, in call {self.id}:"
 
 
 @dataclass(frozen=True)
 class UserTurn:
     text: str
+    pictures: Sequence[Picture] = ()
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,7 @@ class Prompt:
     setup: Setup
     turns: list[UserTurn | ModelTurn]
     tool_choice: str = "auto"
+    pictures_left_out: int = 0
 
     @property
     def forced_tool(self) -> str | None:
@@ -49,7 +60,9 @@ class Prompt:
         return bool(self.setup.system) + len(self.turns) + results
 
 
-def build_prompt(log: Log, setup: Setup) -> Prompt:
+def build_prompt(log: Log, setup: Setup, is_for_sending: bool = False) -> Prompt:
+    """One that is only shown can do without the bytes of its pictures."""
+    pictures = _pictures_sent(log, setup, is_for_sending)
     rounds = {round_.response.seq: round_ for round_ in log.rounds if round_.response}
     turns: list[UserTurn | ModelTurn] = []
     used_ids: set[str] = set()
@@ -57,24 +70,47 @@ def build_prompt(log: Log, setup: Setup) -> Prompt:
     same_preamble = {seq: _preamble(earlier) == preamble for seq, earlier in log.setups.items()}
     for step in log.steps:
         if isinstance(step, UserMessage):
-            turns.append(UserTurn(step.text))
+            turns.append(UserTurn(step.text, pictures.get(step.seq, ())))
         elif isinstance(step, Retry) and turns and isinstance(log[step.seq - 1], FinalAnswer):
             turns.pop()  # An application has thrown that answer away, and asked for another.
         elif isinstance(step, ModelResponse) and (step.text.strip() or rounds[step.seq].calls):
             round_ = rounds[step.seq]
             is_own = round_.setup.model.is_same_model(setup.model)
-            calls = [_answered(call, _wire_id(call, is_own, used_ids)) for call in round_.calls]
+            calls = [_answered(call, _wire_id(call, is_own, used_ids), pictures) for call in round_.calls]
             native = step.native if is_own else None
             turns.append(ModelTurn(step.text, calls, native, same_preamble[round_.request.setup_seq]))
-    return Prompt(setup, turns, _tool_choice(log, setup))
+    left_out = len(_given(log)) - sum(map(len, pictures.values()))
+    return Prompt(setup, turns, _tool_choice(log, setup), left_out)
 
 
 def lone_reply(round_: Round, setup: Setup) -> Prompt:
     """One reply and its results, as they would go back to the model that wrote it."""
     assert round_.response
     used_ids: set[str] = set()
-    calls = [_answered(call, _wire_id(call, True, used_ids)) for call in round_.calls]
+    calls = [_answered(call, _wire_id(call, True, used_ids), {}) for call in round_.calls]
     return Prompt(setup, [UserTurn("…"), ModelTurn(round_.response.text, calls, round_.response.native)])
+
+
+def latest_pictures(log: Log) -> list[tuple[int, Picture]]:
+    """As many as one request may hold, each with its step. The text still says where the earlier ones stood."""
+    latest = _given(log)[-limits.PICTURES_PER_REQUEST :]
+    while sum(picture.size for _, picture in latest) > limits.PICTURE_BYTES_PER_REQUEST:
+        del latest[0]
+    return latest
+
+
+def _given(log: Log) -> list[tuple[int, Picture]]:
+    steps = (step for step in log.steps if isinstance(step, UserMessage | ToolResult)) if log.pictures else ()
+    return [(step.seq, picture) for step in steps for picture in step.pictures]
+
+
+def _pictures_sent(log: Log, setup: Setup, needs_bytes: bool) -> dict[int, list[Picture]]:
+    sent: dict[int, list[Picture]] = {}
+    for seq, picture in () if setup.settings.text_only else latest_pictures(log):
+        is_taken = (setup.model.api, picture.media_type) != ("gemini", "image/gif")
+        if is_taken and (picture.data if needs_bytes else picture.id):
+            sent.setdefault(seq, []).append(picture)
+    return sent
 
 
 def _preamble(setup: Setup) -> str:
@@ -95,7 +131,7 @@ def _wire_id(call: Call, is_own: bool, used: set[str]) -> str:
     return chosen
 
 
-def _answered(call: Call, wire_id: str) -> AnsweredCall:
+def _answered(call: Call, wire_id: str, pictures: dict[int, list[Picture]]) -> AnsweredCall:
     assert call.result
     arguments, text = call.step.arguments, call.step.raw_arguments
     if arguments is None:
@@ -109,6 +145,7 @@ def _answered(call: Call, wire_id: str) -> AnsweredCall:
         arguments_text=text if text.strip() else "{}",
         content=call.result.content,
         is_error=call.result.error is not None,
+        pictures=pictures.get(call.result.seq, ()),
     )
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import assert_never
 
 from tools_app.loop.judging import without_defaults
+from tools_app.loop.pictures import Picture
 from tools_app.loop.setup import MANUAL, OfferedTool, Setup
 from tools_app.loop.steps import (
     Authorization,
@@ -27,6 +28,7 @@ from tools_app.loop.steps import (
     UserMessage,
     Validation,
 )
+from tools_app.loop.trail import Trail
 from tools_app.loop.values import Value
 from tools_app.schema.strict_json import JsonObject
 
@@ -71,6 +73,8 @@ class Call:
     confirmation: Confirmation | None = None
     execution: Execution | None = None
     result: ToolResult | None = None
+    # Only while it runs, and only in that process.
+    trail: Trail | None = None
 
     @property
     def id(self) -> str:
@@ -134,6 +138,7 @@ class Log:
         self.rounds: list[Round] = []
         self.calls: dict[str, Call] = {}
         self.state: JsonObject = {}
+        self.pictures: list[Picture] = []
         self._turn_start = 0
         for step in steps:
             self.append(step)
@@ -275,4 +280,5 @@ class Log:
                 pass
             case _:
                 assert_never(step)
+        self.pictures += getattr(step, "pictures", ())
         self.steps.append(step)

@@ -21,7 +21,7 @@ from tools_app.loop.marks import (
 )
 from tools_app.loop.setup import Setup, ToolSpec
 from tools_app.loop.spotting import UNMISTAKABLE, Spotter, Text, replaced
-from tools_app.loop.steps import ModelResponse, Request, Retry, Step, ToolCall
+from tools_app.loop.steps import ModelResponse, Pictured, Request, Retry, Step, ToolCall
 from tools_app.loop.unmasking import restored
 from tools_app.loop.values import Value
 from tools_app.schema import strict_json
@@ -43,6 +43,7 @@ STRUCTURAL = frozenset(
         *("messages", "new_messages", "status", "attempt", "delay_s", "usage", "cost_usd", "original_bytes"),
         *("duration_ms", "first_token_ms", "timeout_s", "max_result_bytes", "cache_s"),
         *("max_rounds", "retries", "max_tokens", "temperature"),
+        *("version", "direction", "after_ms", "traffic_left_out", "pictures_left_out"),
     }
 )
 # The keywords of a schema that hold someone's words or values, and not its shape.
@@ -188,6 +189,8 @@ class Mask(Value):
         paths = paths_in(call, self.marks) if call else []
         if arguments := getattr(step, "arguments", None):
             done["arguments"] = self.value(blanked(arguments, paths))
+        if isinstance(step, Pictured):
+            done["pictures"] = [each.model_copy(update={"id": "", "data": b""}) for each in step.pictures]
         if isinstance(step, ToolCall):
             done |= {"name": step.name} if call and call.tool else {}
             if paths:

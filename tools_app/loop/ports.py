@@ -1,14 +1,18 @@
 """What the loop needs from the world: a model, a way to run tools, and somewhere to keep steps."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from tools_app.loop.controls import Controls
 from tools_app.loop.history import Prompt
 from tools_app.loop.log import Log
+from tools_app.loop.pictures import Picture
 from tools_app.loop.setup import Identity, OfferedTool, Setup
 from tools_app.loop.steps import CallError, CallFault, Step, Usage
+from tools_app.loop.trail import Trail
 from tools_app.schema.strict_json import Json, JsonObject
 
 Channel = Literal["text", "reasoning", "arguments"]
@@ -39,6 +43,7 @@ class Reply:
     wire: bytes = b""
     # The server's name for it, by which a later request can go on from it.
     id: str = ""
+    pictures: Sequence[Picture] = ()
 
 
 @dataclass
@@ -66,7 +71,34 @@ class Access:
     # The values of its secret headers, by lower-case name.
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
     may_reach_private: bool = False
+    # The MCP servers and Python tools that the host named at start.
     may_use_configured_servers: bool = False
+    # Calls with the same one share their session on an MCP server.
+    session_id: str = ""
+    # The source that its entry in the library follows.
+    source_key: str = ""
+
+
+@dataclass
+class Clock:
+    """What a call's timeout is measured by."""
+
+    deadline: asyncio.Timeout | None = None
+    stopped_s: float = 0
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        """For a wait that is no part of the call, as while its source is being loaded."""
+        now = asyncio.get_running_loop().time
+        since, due = now(), self.deadline.when() if self.deadline else None
+        if self.deadline:
+            self.deadline.reschedule(None)
+        try:
+            yield
+        finally:
+            self.stopped_s += now() - since
+            if self.deadline and due:
+                self.deadline.reschedule(due + now() - since)
 
 
 @dataclass(frozen=True)
@@ -77,6 +109,8 @@ class Invocation:
     idempotency_key: str
     state: JsonObject
     access: Access = field(default_factory=Access)
+    trail: Trail = field(default_factory=Trail)
+    clock: Clock = field(default_factory=Clock)
 
 
 @dataclass(frozen=True)
@@ -85,6 +119,7 @@ class Outcome:
     # The session's state after the call, if the tool has any use for it.
     state: JsonObject | None = None
     printed: str = ""
+    pictures: Sequence[Picture] = ()
 
 
 @dataclass
@@ -93,6 +128,7 @@ class ToolFailure(Exception):
     code: CallError = "tool_error"
     traceback: str = ""
     printed: str = ""
+    pictures: Sequence[Picture] = ()
 
 
 class Executor(Protocol):

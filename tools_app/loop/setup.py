@@ -50,6 +50,11 @@ class ToolSpec(Value):
         return bool(self.roles or self.rules)
 
     @property
+    def version(self) -> str:
+        """Of its source's code, where we can see that."""
+        return str(self.implementation.get("version", ""))
+
+    @property
     def is_manual(self) -> bool:
         return self.implementation.get("kind") == MANUAL
 
@@ -61,7 +66,7 @@ class OfferedTool(ToolSpec):
 
     @property
     def spec(self) -> ToolSpec:
-        return ToolSpec(**{name: value for name, value in self if name != "id"})
+        return ToolSpec(**{name: getattr(self, name) for name in ToolSpec.model_fields})
 
 
 class Toolset(Value):
@@ -83,6 +88,8 @@ class Settings(Value):
     temperature: float | None = Field(default=None, ge=0, le=2)
     reasoning_effort: str | None = Field(default=None, pattern=r"^[a-z]{1,20}$")
     extra_body: JsonObject = {}
+    # For a model that takes no pictures.
+    text_only: bool = omitted_if_empty(False)
 
 
 class ModelSpec(Value):

@@ -3,12 +3,15 @@
 This is the stored format: a new field needs a default, and no field may change its meaning.
 """
 
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field, TypeAdapter
 
+from tools_app.loop.pictures import Picture
 from tools_app.loop.setup import Setup
+from tools_app.loop.trail import Message
 from tools_app.loop.values import Value, omitted_if_empty
 from tools_app.schema.strict_json import Json, JsonObject
 from tools_app.schema.validation import Problem
@@ -52,7 +55,13 @@ class BaseStep(Value):
     edited: bool = False
 
 
-class UserMessage(BaseStep):
+class Pictured(BaseStep):
+    """A step that can hold pictures beside its text."""
+
+    pictures: list[Picture] = omitted_if_empty([])
+
+
+class UserMessage(Pictured):
     kind: Literal["user_message"] = "user_message"
     text: str
 
@@ -74,6 +83,8 @@ class Request(BaseStep):
     inferred: bool = omitted_if_empty(False)
     answerer: Answerer = omitted_if_empty("")
     history: HistoryChange = omitted_if_empty("")
+    # Pictures in the conversation so far that it does not hold.
+    pictures_left_out: int = omitted_if_empty(0)
 
 
 class Retry(BaseStep):
@@ -87,7 +98,7 @@ class Retry(BaseStep):
     delay_s: float = 0
 
 
-class ModelResponse(BaseStep):
+class ModelResponse(Pictured):
     kind: Literal["model_response"] = "model_response"
     text: str = ""
     reasoning: str = ""
@@ -150,7 +161,7 @@ class Execution(BaseStep):
     idempotency_key: str
 
 
-class ToolResult(BaseStep):
+class ToolResult(Pictured):
     kind: Literal["tool_result"] = "tool_result"
     call: str
     error: CallError | None = None
@@ -165,10 +176,14 @@ class ToolResult(BaseStep):
     # The request that carried it left out the call.
     lacks_call: bool = omitted_if_empty(False)
     duration_ms: float | None = None
-    # For the inspector; the model never sees these three.
+    # The version of a source's code that ran.
+    version: str = omitted_if_empty("")
+    # For the inspector; the model never sees these.
     rejected: str = ""
     traceback: str = ""
     printed: str = ""
+    traffic: list[Message] = omitted_if_empty([])
+    traffic_left_out: int = omitted_if_empty(0)
     state_set: JsonObject = {}
     state_removed: list[str] = []
 
@@ -178,7 +193,7 @@ class ToolResult(BaseStep):
         return self.imported and self.error == "interrupted"
 
 
-class StrayResult(BaseStep):
+class StrayResult(Pictured):
     """Someone's application sent a result that no open call was waiting for."""
 
     kind: Literal["stray_result"] = "stray_result"
@@ -214,3 +229,15 @@ CallStep = ToolCall | Validation | Authorization | Confirmation | Execution | To
 Step = UserMessage | Request | Retry | ModelResponse | CallStep | StrayResult | Ending
 
 STEP: TypeAdapter[Step] = TypeAdapter(Annotated[Step, Field(discriminator="kind")])
+
+
+def pictures_in(steps: Iterable[Step]) -> list[Picture]:
+    return [picture for step in steps if isinstance(step, Pictured) for picture in step.pictures]
+
+
+def with_picture_data(step: Step, data: Mapping[str, bytes]) -> Step:
+    """Each of its pictures gets the bytes under its id, or none."""
+    if not (isinstance(step, Pictured) and step.pictures):
+        return step
+    pictures = [each.model_copy(update={"data": data.get(each.id, b"")}) for each in step.pictures]
+    return step.model_copy(update={"pictures": pictures})

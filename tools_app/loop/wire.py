@@ -1,14 +1,58 @@
 """Request bodies as differences. Each repeats the history, so whole copies would grow quadratically."""
 
+import base64
 import json
+import re
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping
+from contextlib import suppress
+
+from tools_app import limits
+from tools_app.loop.pictures import BASE64_OPENING, id_of
+from tools_app.refusal import TooLarge
 
 ANCHOR_BYTES = 256
 MAX_SPLITS = 4
 
 # Replace `length` bytes at `start` of the previous body with the text.
 Splice = tuple[int, int, str]
+
+
+_PICTURE = re.compile(rf'(?<=[",])(?:{BASE64_OPENING})[\w+/-]*+=*+(?=")'.encode())
+# JSON never holds a raw NUL, so no text in a body can pass for this. The dash says: in URL-safe base64.
+_PICTURE_MARK = re.compile(rb"\0(-?)([0-9a-f]{64})\0")
+
+
+def without_pictures(body: bytes, stored: Container[str]) -> bytes:
+    """With a mark in place of each picture that is stored apart."""
+
+    def marked(found: re.Match[bytes]) -> bytes:
+        with suppress(ValueError):
+            data, dash = base64.urlsafe_b64decode(found[0]), b"-" * (b"_" in found[0] or b"-" in found[0])
+            if (key := id_of(data)) in stored and _in_base64(data, dash) == found[0]:
+                return b"\0%b%b\0" % (dash, key.encode())
+        return found[0]
+
+    return _PICTURE.sub(marked, body) if stored else body
+
+
+def pictures_named_in(body: bytes) -> list[str]:
+    return [key.decode() for _, key in _PICTURE_MARK.findall(body)]
+
+
+def with_pictures(body: bytes, data: Mapping[str, bytes]) -> bytes:
+    """Exactly as it was, given the bytes of all its pictures. Words stand for any of the others."""
+    if sum(len(data.get(key, b"")) for key in pictures_named_in(body)) > limits.RECORDED_REQUEST_BYTES:
+        raise TooLarge("This body holds more pictures than any request can.")
+
+    def filled(mark: re.Match[bytes]) -> bytes:
+        return _in_base64(data[key], mark[1]) if (key := mark[2].decode()) in data else b"<a picture>"
+
+    return _PICTURE_MARK.sub(filled, body)
+
+
+def _in_base64(data: bytes, is_url_safe: bytes) -> bytes:
+    return base64.urlsafe_b64encode(data) if is_url_safe else base64.b64encode(data)
 
 
 def pack_request(previous: bytes, body: bytes) -> bytes:

@@ -1,6 +1,7 @@
 from tools_app.models.chat_model import ChatModel
 from tools_app.models.import_job import ImportJob
 from tools_app.models.offer import Offer
+from tools_app.models.picture import StoredPicture
 from tools_app.models.recorder import KeptSpan, Recorder, StoredSign, TypedReply
 from tools_app.models.review import Digest, Dismissal, Note, Term, Write
 from tools_app.models.room import Progress, Room
@@ -8,6 +9,7 @@ from tools_app.models.session import Session
 from tools_app.models.shared_list import SharedList
 from tools_app.models.shared_toolset import SharedToolset
 from tools_app.models.sign_in import SignIn
+from tools_app.models.source import Source
 from tools_app.models.step import StepRecord
 from tools_app.models.tally import Tally, TallySum
 from tools_app.models.tool import Tool
@@ -31,7 +33,9 @@ __all__ = [
     "SharedList",
     "SharedToolset",
     "SignIn",
+    "Source",
     "StepRecord",
+    "StoredPicture",
     "StoredSign",
     "Tally",
     "TallySum",

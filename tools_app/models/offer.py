@@ -26,7 +26,9 @@ class Offer(models.Model):
 
 
 specs_offered_in = Prepared(
-    lambda key: Tool.objects.filter(offer__session=key).order_by("offer__id").values_list("id", "spec"),
+    lambda key: (
+        Tool.objects.filter(offer__session=key, is_gone=False).order_by("offer__id").values_list("id", "spec")
+    ),
     uuid.UUID,
 )
 ids_offered_in = Prepared(

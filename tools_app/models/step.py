@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import NamedTuple
 from uuid import UUID
 
@@ -5,9 +6,10 @@ from django.db import models
 
 from tools_app.loop import wire
 from tools_app.loop.log import Log
+from tools_app.loop.pictures import Picture
 from tools_app.loop.setup import Toolset
-from tools_app.loop.steps import Step
-from tools_app.models import prepared
+from tools_app.loop.steps import Step, pictures_in
+from tools_app.models import picture, prepared
 from tools_app.models.prepared import Prepared
 from tools_app.models.session import Session
 from tools_app.models.shared_toolset import body_of, step_from
@@ -32,13 +34,16 @@ class StepQuerySet(models.QuerySet["StepRecord"]):
         differences = self.filter(kind="request", wire__isnull=False).values_list("wire", flat=True)
         return wire.unpack_request(bytes(difference or b"") for difference in differences)
 
-    def wire_of(self, seq: int) -> bytes | None:
+    def wire_of(self, seq: int, fills_pictures: bool = True) -> bytes | None:
         record = self.filter(seq=seq).only("session", "kind", "wire").first()
         if not record or record.wire is None:
             return None
         if record.kind == "request":
-            return self.filter(seq__lte=seq).last_request_body()
-        return wire.unpack_response(bytes(record.wire))
+            body = self.filter(seq__lte=seq).last_request_body()
+        else:
+            body = wire.unpack_response(bytes(record.wire))
+        named = wire.pictures_named_in(body) if fills_pictures else []
+        return wire.with_pictures(body, picture.data_of(record.session_id, named))
 
 
 class StepRecord(models.Model):
@@ -70,18 +75,21 @@ class StepRow(NamedTuple):
     kind: str
     body: str
     wire: bytes | None
+    pictures: Sequence[Picture] = ()
 
     @classmethod
     def of(cls, step: Step, turn: int, packed_wire: bytes | None, shared: Toolset | None = None) -> "StepRow":
-        return cls(step.seq, turn, step.kind, body_of(step, shared), packed_wire)
+        return cls(step.seq, turn, step.kind, body_of(step, shared), packed_wire, pictures_in([step]))
 
     @property
     def size(self) -> int:
-        return len(self.body) + len(self.wire or b"")
+        return len(self.body) + len(self.wire or b"") + sum(each.size for each in self.pictures)
 
 
 def append_steps(session_id: UUID, rows: list[StepRow]) -> None:
-    prepared.insert(StepRecord, ("session_id", *StepRow._fields), session_id, rows)
+    prepared.insert(StepRecord, ("session_id", *StepRow._fields[:-1]), session_id, [row[:-1] for row in rows])
+    if pictures := [each for row in rows for each in row.pictures]:
+        picture.keep(session_id, pictures)
 
 
 # Each step's body, and a request's packed wire: the next is stored as a difference from them.

@@ -10,11 +10,15 @@ from tools_app.loop.ports import Access
 from tools_app.loop.setup import OfferedTool, ToolSpec
 from tools_app.models import secrets
 from tools_app.models.fields import ValueField, one_line
+from tools_app.models.source import Source
 from tools_app.models.workspace import Workspace
 from tools_app.net.outbound import SECRET
 from tools_app.providers.dialect import given
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import dumps, loads
+
+_AS_LAST_LISTED = ("version", "place")
+_LEADING_TO_A_TOOL = ("kind", "server", "url", "tool")
 
 
 class Tool(models.Model):
@@ -27,6 +31,12 @@ class Tool(models.Model):
     sealed_headers = models.TextField(blank=True)
     # The host's tool that this is a guest's copy of. It uses that one's secrets and reach until it is changed.
     lender = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    # What it follows, and its name there. One that the source has dropped is kept, and offered to no model.
+    source = models.ForeignKey(Source, models.CASCADE, null=True, related_name="tools")
+    name_in_source = models.CharField(max_length=500, blank=True)
+    is_gone = models.BooleanField(default=False)
+    # A hash of each field as the source last gave it, by which a change there is told from an edit here.
+    as_listed = models.JSONField(default=dict)
     lesson = models.CharField(max_length=100, blank=True)
     is_example = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
@@ -66,6 +76,11 @@ class Tool(models.Model):
     def is_lent(self) -> bool:
         return self.lender_id is not None
 
+    @property
+    def is_defined_in_code(self) -> bool:
+        """Only its policy can be edited here."""
+        return self.source_id is not None and self.kind == "project"
+
     def summarize(self) -> "Tool":
         self.name, self.effect, self.kind = self.spec.name, self.spec.effect, self.spec.implementation["kind"]
         self.summary = one_line(self.spec.description, 300)
@@ -75,7 +90,12 @@ class Tool(models.Model):
         return OfferedTool(**dict(self.spec), id=str(self.id))
 
     def duplicate(self) -> "Tool":
-        return self.workspace.tools.create(spec=self.spec, sealed_headers=self.sealed_headers)
+        """The copy of a source's tool calls the same code, but keeps a definition of its own."""
+        implementation = {
+            key: part for key, part in self.spec.implementation.items() if key not in _AS_LAST_LISTED
+        }
+        spec = self.spec.model_copy(update={"implementation": implementation})
+        return self.workspace.tools.create(spec=spec, sealed_headers=self.sealed_headers)
 
     def define(self, spec: ToolSpec) -> None:
         """Take on a checked spec, and seal its secrets. A placeholder keeps the saved value, for its server only."""
@@ -83,6 +103,8 @@ class Tool(models.Model):
             if spec == self.spec:
                 return
             self.lender = None
+        if self.source_id:
+            spec = self._within_its_source(spec)
         remote, sealed, headers = implementation_of(spec), {}, {}
         if isinstance(remote, Remote) and (remote := remote.with_keys_out_of_the_url()).headers:
             kept = self.access_for(spec).secrets if SECRET in remote.headers.values() else {}
@@ -109,7 +131,30 @@ class Tool(models.Model):
         is_host = self.workspace.is_host
         is_its_server = self.sealed_headers and _origin(version) == _origin(self.spec)
         headers = loads(secrets.unseal(self.sealed_headers)) if is_its_server else {}
-        return Access(headers, may_reach_private=is_host, may_use_configured_servers=is_host)
+        # Another project's file may be running under the same name.
+        is_running = not self.source or self.source.status != "stopped"
+        return Access(
+            headers, is_host, is_host and is_running, source_key=self.source.key if self.source else ""
+        )
+
+    def _within_its_source(self, spec: ToolSpec) -> ToolSpec:
+        saved = self.spec
+        if self.is_defined_in_code:
+            for field in ("name", "description", "parameters", "strict", "implementation"):
+                if _gist(getattr(spec, field)) != _gist(getattr(saved, field)):
+                    raise Refusal(
+                        f"The {field} of {saved.name} comes from {self.source}, and is different there now. "
+                        "Change it in the code, or duplicate the tool to try another.",
+                        field=field,
+                    )
+            return spec.model_copy(
+                update={"parameters": saved.parameters, "implementation": saved.implementation}
+            )
+        if any(spec.implementation.get(key) != saved.implementation.get(key) for key in _LEADING_TO_A_TOOL):
+            self.source, self.name_in_source, self.is_gone, self.as_listed = None, "", False, {}
+            return spec
+        version = given(version=saved.implementation.get("version"))
+        return spec.model_copy(update={"implementation": spec.implementation | version})
 
     def _lent_access(self, version: ToolSpec) -> Access:
         """Asked of the room's own tool at each call, so that the host can change a secret or take it back."""
@@ -128,3 +173,10 @@ class Tool(models.Model):
 def _origin(tool: ToolSpec) -> tuple[str, str] | None:
     implementation = implementation_of(tool)
     return implementation.origin if isinstance(implementation, Remote) else None
+
+
+def _gist(field: object) -> object:
+    """A tool that was read before the last save of its code can still be sent back."""
+    if not isinstance(field, dict):
+        return field
+    return {key: part for key, part in field.items() if key not in _AS_LAST_LISTED}

@@ -88,6 +88,10 @@ class Workspace(models.Model):
             for number, (_, key) in enumerate(tools, 1)
         }
 
+    @cached_property
+    def source_names(self) -> dict[uuid.UUID, str]:
+        return dict(self.sources.values_list("id", "name"))
+
     @transaction.atomic
     def follow_marks_of(self, saved: dict[str, ToolSpec], former_name: str = "") -> None:
         row = Workspace.objects.filter(id=self.id)
@@ -125,6 +129,7 @@ _bytes_kept = Prepared(
             F("sessions__stored_bytes") + Coalesce(Length("sessions__pinned"), 0) + Length("sessions__system")
         ),
         _sum_over(Length("tools__spec")),
+        _sum_over(Length("sources__state")),
         _sum_over(Length("recorders__spans__packed")),
         _sum_over(Length("trials__plan") + Coalesce(Length("trials__batches__plan"), 0)),
     ),

@@ -4,6 +4,7 @@ It uses a bare transport: a client would share cookies between users, and send a
 """
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -117,13 +118,15 @@ class _CappedTransport(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         response = await self.inner.handle_async_request(request)
         headers = {name: value for name, value in response.headers.items() if name != "content-encoding"}
-        return httpx2.Response(
-            response.status_code, headers=headers, stream=_Capped(response, self.max_bytes)
-        )
+        # A stream of events that stays open has no whole size. Its reader limits each event.
+        is_events = response.headers.get("content-type", "").startswith("text/event-stream")
+        stays_open = is_events and request.method == "GET" and response.status_code == 200
+        stream = _Capped(response, math.inf if stays_open else self.max_bytes)
+        return httpx2.Response(response.status_code, headers=headers, stream=stream)
 
 
 class _Capped(httpx2.AsyncByteStream):
-    def __init__(self, response: httpx2.Response, max_bytes: int) -> None:
+    def __init__(self, response: httpx2.Response, max_bytes: float) -> None:
         self.response, self.max_bytes = response, max_bytes
 
     async def __aiter__(self) -> AsyncIterator[bytes]:

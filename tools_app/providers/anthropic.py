@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn
+from tools_app.loop.pictures import Picture
 from tools_app.loop.ports import Channel, OnDelta, ProposedCall, Reply
 from tools_app.loop.setup import ModelSpec, Setup, ToolSpec
 from tools_app.loop.steps import Usage
@@ -145,11 +146,11 @@ class Anthropic(Dialect):
 def _messages(prompt: Prompt) -> Iterator[JsonObject]:
     for turn in prompt.turns:
         if isinstance(turn, UserTurn):
-            yield {"role": "user", "content": turn.text}
+            yield {"role": "user", "content": _content(turn.text, turn.pictures)}
         else:
             yield {"role": "assistant", "content": _blocks(turn)}
             if turn.calls:
-                yield {"role": "user", "content": list(map(_result_block, turn.calls))}
+                yield {"role": "user", "content": _results(turn.calls)}
 
 
 def _blocks(turn: ModelTurn) -> list[JsonObject]:
@@ -171,9 +172,25 @@ def _blocks(turn: ModelTurn) -> list[JsonObject]:
 
 
 def _result_block(call: AnsweredCall) -> JsonObject:
-    return given(
-        type="tool_result", tool_use_id=call.id, content=call.content, is_error=call.is_error or None
-    )
+    # The API refuses a failed result that holds anything but text.
+    content = _content(call.content, () if call.is_error else call.pictures)
+    return given(type="tool_result", tool_use_id=call.id, content=content, is_error=call.is_error or None)
+
+
+def _results(calls: list[AnsweredCall]) -> list[JsonObject]:
+    failed = (call for call in calls if call.is_error and call.pictures)
+    return [
+        *map(_result_block, calls),
+        *(block for call in failed for block in _content(call.caption, call.pictures)),
+    ]
+
+
+def _content(text: str, pictures: Sequence[Picture]) -> Json:
+    images = [
+        {"type": "image", "source": {"type": "base64", "media_type": each.media_type, "data": each.base64}}
+        for each in pictures
+    ]
+    return [{"type": "text", "text": text}, *images] if images else text
 
 
 def _tool_choice(prompt: Prompt) -> JsonObject | None:

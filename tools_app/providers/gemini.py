@@ -6,6 +6,7 @@ from itertools import groupby
 from urllib.parse import quote
 
 from tools_app.loop.history import ModelTurn, Prompt, UserTurn
+from tools_app.loop.pictures import Picture
 from tools_app.loop.ports import OnDelta, ProposedCall, Reply
 from tools_app.loop.setup import ModelSpec, ToolSpec
 from tools_app.loop.steps import Usage
@@ -156,12 +157,17 @@ class Gemini(Dialect):
 def _contents(prompt: Prompt) -> Iterator[JsonObject]:
     for turn in prompt.turns:
         if isinstance(turn, UserTurn):
-            yield {"role": "user", "parts": [{"text": turn.text}]}
+            yield {"role": "user", "parts": [{"text": turn.text}, *_inline(turn.pictures)]}
         else:
-            yield from _exchange(turn)
+            yield from _exchange(turn, is_older=bool(re.search(_BUDGETED, prompt.setup.model.model, re.I)))
 
 
-def _exchange(turn: ModelTurn) -> Iterator[JsonObject]:
+def _inline(pictures: Sequence[Picture]) -> list[JsonObject]:
+    return [{"inlineData": {"mimeType": each.media_type, "data": each.base64}} for each in pictures]
+
+
+def _exchange(turn: ModelTurn, is_older: bool) -> Iterator[JsonObject]:
+    """Before Gemini 3, a function's response cannot hold pictures, so they follow in a message of their own."""
     calls = iter(turn.calls)
     parts, responses = [], []
     for part in turn.native or _foreign_parts(turn):
@@ -171,11 +177,15 @@ def _exchange(turn: ModelTurn) -> Iterator[JsonObject]:
             head = given(id=call.id if "id" in part["functionCall"] else None, name=call.name)
             part = part | {"functionCall": head | {"args": call.arguments}}
             outcome = {"error" if call.is_error else "output": call.content}
-            responses.append({"functionResponse": head | {"response": outcome}})
+            pictures = None if is_older else _inline(call.pictures) or None
+            responses.append({"functionResponse": head | given(response=outcome, parts=pictures)})
         parts.append(part)
     yield {"role": "model", "parts": parts}
     if responses:
         yield {"role": "user", "parts": responses}
+    if pictured := [call for call in turn.calls if call.pictures and is_older]:
+        captioned = [part for call in pictured for part in ({"text": call.caption}, *_inline(call.pictures))]
+        yield {"role": "user", "parts": captioned}
 
 
 def _foreign_parts(turn: ModelTurn) -> Iterator[JsonObject]:

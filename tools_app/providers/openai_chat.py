@@ -1,11 +1,12 @@
 """OpenAI Chat Completions, and the many servers that imitate it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from tools_app.loop.history import ModelTurn, Prompt, UserTurn
+from tools_app.loop.pictures import Picture
 from tools_app.loop.ports import OnDelta, ProposedCall, Reply
 from tools_app.loop.setup import ModelSpec, ToolSpec
 from tools_app.loop.steps import Usage
@@ -209,11 +210,23 @@ def _messages(prompt: Prompt) -> Iterator[JsonObject]:
     no_reasoning = {"reasoning_content": ""} if _wants_reasoning_back(prompt) else {}
     for turn in prompt.turns:
         if isinstance(turn, UserTurn):
-            yield {"role": "user", "content": turn.text}
+            yield {
+                "role": "user",
+                "content": _parts(turn.text, turn.pictures) if turn.pictures else turn.text,
+            }
         else:
             yield _assistant_message(turn, no_reasoning)
             for call in turn.calls:
                 yield {"role": "tool", "tool_call_id": call.id, "content": call.content}
+            # A tool's message can hold only text.
+            if pictured := [call for call in turn.calls if call.pictures]:
+                parts = [part for call in pictured for part in _parts(call.caption, call.pictures)]
+                yield {"role": "user", "content": parts}
+
+
+def _parts(text: str, pictures: Sequence[Picture]) -> list[JsonObject]:
+    images = ({"type": "image_url", "image_url": {"url": each.data_url}} for each in pictures)
+    return [{"type": "text", "text": text}, *images]
 
 
 def _wants_reasoning_back(prompt: Prompt) -> bool:

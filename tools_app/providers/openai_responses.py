@@ -1,8 +1,9 @@
 """OpenAI Responses, used statelessly: every output item goes back with the next request."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn
+from tools_app.loop.pictures import Picture
 from tools_app.loop.ports import Channel, OnDelta, ProposedCall, Reply
 from tools_app.loop.setup import ModelSpec, ToolSpec
 from tools_app.loop.steps import Usage
@@ -131,11 +132,17 @@ class OpenAIResponses(Dialect):
 def _input(prompt: Prompt) -> Iterator[JsonObject]:
     for turn in prompt.turns:
         if isinstance(turn, UserTurn):
-            yield {"role": "user", "content": turn.text}
+            yield {"role": "user", "content": _content(turn.text, turn.pictures)}
         else:
             yield from _own_items(turn) if turn.native else _plain_items(turn)
             for call in turn.calls:
-                yield {"type": "function_call_output", "call_id": call.id, "output": call.content}
+                output = _content(call.content, call.pictures)
+                yield {"type": "function_call_output", "call_id": call.id, "output": output}
+
+
+def _content(text: str, pictures: Sequence[Picture]) -> Json:
+    images = [{"type": "input_image", "image_url": each.data_url, "detail": "auto"} for each in pictures]
+    return [{"type": "input_text", "text": text}, *images] if images else text
 
 
 def _own_items(turn: ModelTurn) -> list[JsonObject]:

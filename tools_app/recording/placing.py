@@ -14,6 +14,7 @@ from tools_app.formats.runs import joining
 from tools_app.formats.runs.exchanges import Exchange, Said
 from tools_app.formats.runs.sent import LATEST, Lead, Sent, Sign
 from tools_app.formats.runs.writer import Writer
+from tools_app.loop import wire
 from tools_app.loop.ports import TurnFailure
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import TurnError
@@ -207,7 +208,7 @@ def _is_retry(passage: Passage, sent: Sent, journal: DatabaseJournal) -> bool:
 
 def _carry_system(exchange: Exchange, system_before: str, body_before: bytes) -> None:
     """A server that keeps the history keeps its system messages, but not the `instructions`."""
-    instructions = json.loads(body_before or "{}").get("instructions")
+    instructions = json.loads(wire.with_pictures(body_before, {}) or "{}").get("instructions")
     kept = system_before.removeprefix(instructions if isinstance(instructions, str) else "").strip()
     if kept not in exchange.preamble.system:
         system = "\n\n".join(filter(None, [exchange.preamble.system, kept]))

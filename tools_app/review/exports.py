@@ -21,7 +21,7 @@ from tools_app.loop.log import Log
 from tools_app.loop.masking import Mask
 from tools_app.loop.setup import ModelSpec, Setup
 from tools_app.loop.steps import UserMessage
-from tools_app.models import Session, Trial
+from tools_app.models import Session, Trial, picture
 from tools_app.providers import DIALECTS, SCRIPTED
 from tools_app.providers.presets import preset_at
 from tools_app.refusal import Refusal
@@ -102,7 +102,9 @@ def as_saved(
         if with_links
         else {},
     )
-    return replace(around_the_log.masked(session.current_mask), steps=log.steps)
+    return replace(
+        around_the_log.masked(session.current_mask), steps=picture.with_data(session.id, log.steps)
+    )
 
 
 def _model_of(session: Session, log: Log) -> ModelSpec:
@@ -143,7 +145,8 @@ def _standalone(session: Session, log: Log, whole: SavedSession) -> str:
         "totals": session.totals,
         "style": mark_safe(style),
         "script": mark_safe(script),
-        "policy": f"default-src 'none'; style-src {_hash_source(style)}; script-src {_hash_source(script)}",
+        "policy": "default-src 'none'; img-src data:; "
+        f"style-src {_hash_source(style)}; script-src {_hash_source(script)}",
     }
     return render_to_string("review/standalone.html", context)
 

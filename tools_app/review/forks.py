@@ -13,7 +13,7 @@ from tools_app.loop.masking import Mask
 from tools_app.loop.setup import OfferedTool, Toolset
 from tools_app.loop.steps import Request, Step, UserMessage
 from tools_app.loop.values import parse
-from tools_app.models import ChatModel, Session, Workspace
+from tools_app.models import ChatModel, Session, Workspace, picture
 from tools_app.models.fields import one_line
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import NotFound
@@ -62,6 +62,8 @@ def _fork(
     round_ = original.round_of(at + isinstance(original[at], UserMessage))
     tools = _current_tools(parent) if is_own else None
     log = branch(original, at, edit, tools if current_tools else None)
+    if not is_own:
+        log = Log(picture.with_data(parent.id, log.steps))
     if not workspace.is_host:
         log = Log(map(within_limits, log.steps))
     session = Session(

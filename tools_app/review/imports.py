@@ -11,7 +11,7 @@ from tools_app.formats import sessions as session_files
 from tools_app.formats.sessions import files
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.loop.log import Log
-from tools_app.loop.steps import Request, Step, UserMessage
+from tools_app.loop.steps import Request, Step, UserMessage, pictures_in
 from tools_app.models import Dismissal, Note, Session, Workspace
 from tools_app.review.copying import Arrivals, publish, within_limits, without_native
 from tools_app.runtime import bulk
@@ -80,6 +80,7 @@ def fingerprint_of(saved: SavedSession) -> str:
     for step in saved.steps:
         setup = step.setup if isinstance(step, Request) else None
         facts = [getattr(step, name, None) for name in _IDENTIFYING]
+        facts += [each.id for each in pictures_in([step])]
         digest.update(repr([facts, setup and (setup.system, setup.model.model, len(setup.tools))]).encode())
     return digest.hexdigest()
 

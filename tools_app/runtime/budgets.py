@@ -25,9 +25,12 @@ BYTES_PER_DEFINITION = 70
 
 
 def within_budget(settings: Settings, room: Room) -> Settings:
-    """A guest's settings for a lent model. Extra JSON is dropped: it could name a dearer model or tier."""
+    """A guest's settings for a lent model.
+
+    Extra JSON is dropped, since it could name a dearer model or tier. So are pictures, which cost more than their size.
+    """
     most = min(settings.max_tokens or limits.TOKENS, most_output_tokens(room))
-    return settings.model_copy(update={"extra_body": {}, "max_tokens": most})
+    return settings.model_copy(update={"extra_body": {}, "max_tokens": most, "text_only": True})
 
 
 def most_output_tokens(room: Room) -> int:

@@ -1,13 +1,13 @@
 """Gives the loop a session's model and tools, as they stand at each request, or as its trial began."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tools_app import limits
+from tools_app.executors import loading
 from tools_app.executors.checks import implementation_of
-from tools_app.executors.remote import Remote
 from tools_app.loop.ports import Access, Executor, Provider, ToolFailure, TurnFailure
 from tools_app.loop.setup import OfferedTool, Setup
-from tools_app.models import ChatModel, Session
+from tools_app.models import ChatModel, Session, Source
 from tools_app.models.chat_model import model_with_id
 from tools_app.models.room import room_that_lends
 from tools_app.models.session import setup_of_session
@@ -24,16 +24,22 @@ class SessionEnvironment:
     session: Session
 
     async def current(self) -> tuple[Setup, Provider]:
+        if any(loader.is_behind for loader in list(loading.loaders.values())):
+            # So that a request which follows a save offers the tools as they were saved.
+            keys = Source.objects.filter(tools__offer__session=self.session.id).values_list("key", flat=True)
+            for key in await in_writer(lambda: set(keys)):
+                if loader := loading.loaders.get(key):
+                    await loader.settled()
         return await in_writer(self._read)
 
     def executor(self, tool: OfferedTool) -> Executor:
         return implementation_of(tool)
 
     async def access(self, tool: OfferedTool) -> Access:
-        if not isinstance(implementation_of(tool), Remote):
+        if not implementation_of(tool).needs_access:
             return Access()
         try:
-            return await in_writer(self._access, tool)
+            return replace(await in_writer(self._access, tool), session_id=str(self.session.id))
         except Refusal as refusal:
             raise ToolFailure(refusal.message) from None
 
@@ -41,8 +47,11 @@ class SessionEnvironment:
         workspace = self.session.workspace
         if not tool.id:
             return Access()  # An imported tool gets no secrets and no private addresses.
-        entry = workspace.tools.filter(id=tool.id).first()
-        return entry.access_for(tool) if entry else workspace.access
+        entry = workspace.tools.select_related("source").filter(id=tool.id).first()
+        if entry:
+            return entry.access_for(tool)
+        # Its source may have been removed, and another project may be running under that name.
+        return Access() if tool.implementation["kind"] == "project" else workspace.access
 
     def _read(self) -> tuple[Setup, Provider]:
         setup, model = self._as_its_trial_began() or self._as_it_stands()

@@ -14,13 +14,14 @@ from tools_app.live import news, relay
 from tools_app.live.news import News, Piece
 from tools_app.loop import wire
 from tools_app.loop.controls import Controls, Fault, Pace
+from tools_app.loop.history import latest_pictures
 from tools_app.loop.log import Log
 from tools_app.loop.mask_keeper import MaskKeeper
 from tools_app.loop.ports import Channel
 from tools_app.loop.setup import Toolset
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import Step, UserMessage
-from tools_app.models import Session, Workspace, prepared
+from tools_app.models import Session, Workspace, picture, prepared
 from tools_app.models.fields import one_line
 from tools_app.models.session import session_with_id
 from tools_app.models.shared_toolset import step_from, toolset_with_id
@@ -95,19 +96,25 @@ class DatabaseJournal:
                 raise NotFound("There is no such session.")
             [session.workspace] = [owner] if owner else workspace_with_id.all(session.workspace_id)
             is_short = session.last_seq <= QUICK_STEPS and session.stored_bytes <= QUICK_BYTES
-            return cls.read(session) if is_short else session
+            return cls.read(session, is_driven=True) if is_short else session
 
         # The writer reads the row, so that it is read after any commit that is waiting.
         found = await in_writer(find)
-        return await in_reader(cls.read, found) if isinstance(found, Session) else found
+        return await in_reader(cls.read, found, is_driven=True) if isinstance(found, Session) else found
 
     @classmethod
-    def read(cls, session: Session) -> "DatabaseJournal":
+    def read(cls, session: Session, is_driven: bool = False) -> "DatabaseJournal":
+        """`is_driven`: our loop may make a request of it, for which it needs the bytes of its latest pictures."""
         rows = steps_of.rows(session.id)[: session.last_seq] if session.last_seq else []
         if len(rows) < session.last_seq:
             raise NotFound("There is no such session.")
         toolset_id = session.shared_toolset_id
         log = Log((step_from(body, toolset_id) for body, _ in rows), is_paused=session.is_paused)
+        if log.pictures and is_driven:
+            log = Log(
+                picture.with_data(session.id, log.steps, (each for _, each in latest_pictures(log))),
+                is_paused=log.is_paused,
+            )
         log.inherited_seq = session.inherited_seq
         requests = (bytes(packed) for _, packed in rows if packed)
         return cls(
@@ -185,7 +192,8 @@ class DatabaseJournal:
         async with self._packing:
             while self._unpacked:
                 is_quick = sum(len(step.wire or b"") for step in self._unpacked) <= QUICK_BYTES
-                pack = partial(_packed, list(self._unpacked), self.last_request)
+                pictures = {each.id for each in self.log.pictures}
+                pack = partial(_packed, list(self._unpacked), self.last_request, pictures)
                 steps, self.last_request = pack() if is_quick else await asyncio.to_thread(pack)
                 self._unsaved += steps
                 del self._unpacked[: len(steps)]
@@ -206,16 +214,16 @@ class DatabaseJournal:
             news.extend_draft(self.session.id, self._news, pieces)
 
 
-def _packed(steps: list[StepRow], last_request: bytes) -> tuple[list[StepRow], bytes]:
+def _packed(steps: list[StepRow], last_request: bytes, pictures: set[str]) -> tuple[list[StepRow], bytes]:
     """Also gives the last request, from which the next is stored as a difference."""
     for at, step in enumerate(steps):
-        if step.wire is not None and step.kind == "request":
-            steps[at], last_request = (
-                step._replace(wire=wire.pack_request(last_request, step.wire)),
-                step.wire,
-            )
-        elif step.wire is not None:
-            steps[at] = step._replace(wire=wire.pack_response(step.wire))
+        if step.wire is None:
+            continue
+        body = wire.without_pictures(step.wire, pictures)
+        if step.kind == "request":
+            steps[at], last_request = step._replace(wire=wire.pack_request(last_request, body)), body
+        else:
+            steps[at] = step._replace(wire=wire.pack_response(body))
     return steps, last_request
 
 

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from tools_app.live import relay
 from tools_app.models import Session
+from tools_app.models.source import changes_of_sources
 from tools_app.runtime.database import in_writer
 from tools_app.schema.typed_text import lines
 
@@ -31,7 +32,10 @@ def version_of(value: Any) -> str:
 
 def whole_version(session: Session, values: dict[str, Any] | None = None) -> str:
     pinned = [tool.name for tool in session.pinned.tools]
-    return version_of((*map(version_of, (values or values_of(session)).values()), *pinned))
+    sources = changes_of_sources.rows(session.workspace_id)
+    return version_of(
+        (*map(version_of, (values or values_of(session)).values()), *pinned, *map(tuple, sources))
+    )
 
 
 async def changed(session: Session) -> None:

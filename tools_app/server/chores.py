@@ -9,12 +9,13 @@ from uuid import UUID
 from django.utils import timezone
 
 from tools_app.live import news
-from tools_app.models import Session, Tally
+from tools_app.models import Session, Tally, picture
 from tools_app.recording import retention, scribe
 from tools_app.refusal import StorageFailure
 from tools_app.review import tallies
 from tools_app.runtime import bulk, recovery, runs
 from tools_app.runtime.database import in_reader, in_writer
+from tools_app.sources import following
 from tools_app.trials import batches
 from tools_app.workshops import learning
 
@@ -42,7 +43,9 @@ async def keep_watch() -> None:
         checked = started
 
     # Apart, since indexing can take longer than a lease lasts.
-    await asyncio.gather(*map(_repeat, (look_after_runs, _tidy_up, retention.prune, check_lessons)))
+    await asyncio.gather(
+        *map(_repeat, (look_after_runs, _tidy_up, retention.prune, check_lessons, following.keep_up))
+    )
 
 
 async def _repeat(chore: Callable[[], Awaitable[None]]) -> None:
@@ -60,6 +63,7 @@ async def _tidy_up() -> None:
     bulk.shut_down(only_if_idle=True)
     if runs.active() or scribe.is_any_writing():
         return
+    await in_reader(picture.forget_unused)
     done = await in_reader(_count_some, INDEXED_AT_A_TIME)
     # A backlog, as after an upgrade, is worked off in a child, where it slows no turn.
     while done >= INDEXED_AT_A_TIME:

@@ -5,18 +5,18 @@ import gc
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 
-from tools_app.executors import mcp_servers, sandbox
+from tools_app.executors import sandbox
 from tools_app.net import outbound
 from tools_app.recording import scribe
 from tools_app.refusal import StorageFailure
 from tools_app.runtime import bulk, database, peers, runs
 from tools_app.schema import validation
 from tools_app.server import chores
+from tools_app.sources import following
 from tools_app.trials import batches
 
 Message = dict[str, Any]
@@ -29,8 +29,7 @@ SWITCH_INTERVAL_S = 0.0005
 @asynccontextmanager
 async def running() -> AsyncIterator[None]:
     validation.warm_up()
-    if settings.PLAYGROUND_MCP_CONFIG:
-        mcp_servers.configure(Path(settings.PLAYGROUND_MCP_CONFIG))
+    await following.start()
     background = [chores.keep_watch(), *([peers.listen(settings.REDIS_URL)] if settings.REDIS_URL else [])]
     _quieten_collector()
     sys.setswitchinterval(SWITCH_INTERVAL_S)
@@ -47,9 +46,8 @@ async def running() -> AsyncIterator[None]:
         # A library can swallow a cancellation, and that must not keep the process alive.
         await asyncio.wait(tasks, timeout=CHORE_PATIENCE_S)
         bulk.shut_down()
-        await asyncio.gather(
-            sandbox.shut_down(), mcp_servers.shut_down(), outbound.shut_down(), database.shut_down()
-        )
+        await following.shut_down()
+        await asyncio.gather(sandbox.shut_down(), outbound.shut_down(), database.shut_down())
         validation.shut_down()
 
 

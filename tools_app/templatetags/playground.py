@@ -27,6 +27,7 @@ register.filter("json", markup.json_html)
 register.filter("markdown", markup.markdown_html)
 register.filter("reading", markup.reading_html)
 register.filter("shortened", markup.shortened)
+register.filter("difference", markup.difference_html)
 register.filter("pretty", strict_json.pretty)
 register.filter("proposal", rows.proposal_html)
 register.filter("letter", rows.letter_of)
@@ -72,6 +73,17 @@ def namesake(context: template.Context, tool: Tool) -> str:
     number = context["request"].workspace.namesakes.get(tool.id)
     html = ' <span class="tag" title="One of several tools of this name, made {} UTC">#{}</span>'
     return format_html(html, f"{tool.created:%d %b, %H:%M}", number) if number else ""
+
+
+@register.simple_tag(takes_context=True)
+def source_tags(context: template.Context, tool: Tool) -> str:
+    """The name of its source, and whether that has dropped it."""
+    if not tool.source_id:
+        return ""
+    name = context["request"].workspace.source_names.get(tool.source_id, "")
+    gone = ' <span class="tag bad" title="No longer in its source, so no model is offered it">gone</span>'
+    html = ' <span class="tag from" title="From {0}">{0}</span>' + gone * tool.is_gone
+    return format_html(html, name)
 
 
 @register.simple_tag(takes_context=True)

@@ -8,23 +8,28 @@ from django.utils.safestring import SafeString
 
 from tools_app import limits
 from tools_app.loop import gates
-from tools_app.loop.log import Round
+from tools_app.loop.log import Log, Round
 from tools_app.loop.masking import Mask
-from tools_app.loop.steps import Authorization, Request, UserMessage, Validation
-from tools_app.models import Session
+from tools_app.loop.steps import Authorization, Request, ToolResult, UserMessage, Validation
+from tools_app.models import Session, picture
 from tools_app.providers.translation import SpelledRequest, translate
 from tools_app.schema import pointers
 from tools_app.schema.strict_json import Json
 from tools_app.timeline.markup import BLOCK_MARK, MAX_SHOWN_CHARS, json_html, shortened
 from tools_app.timeline.rows import Row, offending_paths
+from tools_app.timeline.traffic import Line, line_of
 
 WHOLE_REQUEST_STEPS = 400
 END_STEPS = 30
 
 
-def whole_request(session: Session, seq: int, api: str, is_masked: bool) -> SpelledRequest:
+def whole_request(
+    session: Session, seq: int, api: str, is_masked: bool, fills_pictures: bool = False
+) -> SpelledRequest:
     log = session.shown_rounds(1, seq, reveals=not is_masked)
-    sent = None if is_masked else session.steps.wire_of(seq)
+    if fills_pictures and log.pictures:
+        log = Log(picture.with_data(session.id, log.steps), log.setups)
+    sent = None if is_masked else session.steps.wire_of(seq, fills_pictures)
     spelled, round_, previous = translate(log, seq, api, sent), log.round_of(seq), log.round_of(seq - 1)
     if not (sent and round_ and round_.request.imported and previous) or spelled.is_translation:
         return spelled
@@ -32,7 +37,7 @@ def whole_request(session: Session, seq: int, api: str, is_masked: bool) -> Spel
     key = spelled.dialect.history_key
     if spelled.body.get("previous_response_id") or spelled.body.get("conversation"):
         return replace(spelled, old_entries=0)
-    before = json.loads(session.steps.wire_of(previous.request.seq) or "{}").get(key)
+    before = json.loads(session.steps.wire_of(previous.request.seq, fills_pictures=False) or "{}").get(key)
     return replace(spelled, old_entries=_entries_held(spelled.body.get(key), before, round_.request))
 
 
@@ -118,6 +123,10 @@ class Inspection:
         bytes_before = self.session.stored_bytes * seq // self.session.last_seq
         return seq > WHOLE_REQUEST_STEPS or (seq > END_STEPS and bytes_before > limits.LARGE_BYTES)
 
+    @cached_property
+    def has_pictures(self) -> bool:
+        return self.session.pictures.exists()
+
     @property
     def has_exact_request(self) -> bool:
         assert self.round
@@ -137,7 +146,7 @@ class Inspection:
 
     @property
     def response_text(self) -> str:
-        body = self.session.steps.wire_of(self.response_seq or 0) or b""
+        body = self.session.steps.wire_of(self.response_seq or 0, fills_pictures=False) or b""
         return shortened(body.decode(errors="replace"), MAX_SHOWN_CHARS)
 
     @property
@@ -176,6 +185,11 @@ class Inspection:
             )
             for problem in self.row.step.errors
         ]
+
+    @property
+    def traffic(self) -> list[Line]:
+        assert isinstance(self.row.step, ToolResult)
+        return list(map(line_of, self.row.step.traffic))
 
     @property
     def policy(self) -> list[str]:

@@ -16,6 +16,7 @@ from tools_app.loop.steps import (
     Execution,
     FinalAnswer,
     ModelResponse,
+    Pictured,
     Request,
     Retry,
     Step,
@@ -65,6 +66,16 @@ class Row:
     @property
     def changed(self) -> str:
         return ", ".join(subjects(self.changes))
+
+    @property
+    def ran_other_version(self) -> bool:
+        """Than the one that its request offered."""
+        ran, tool = getattr(self.step, "version", ""), self.call and self.call.tool
+        return bool(ran and tool and tool.version and ran != tool.version)
+
+    @property
+    def has_pictures(self) -> bool:
+        return isinstance(self.step, Pictured) and bool(self.step.pictures)
 
     @property
     def injected(self) -> str:

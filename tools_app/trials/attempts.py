@@ -9,6 +9,7 @@ from django.db import transaction
 from tools_app import limits
 from tools_app.analysis.trials.checks import Turn, outcomes_of
 from tools_app.analysis.trials.plans import NO_TOOL, Case, FixedSetup, Report
+from tools_app.executors import mcp_sessions
 from tools_app.executors.checks import writes_elsewhere
 from tools_app.loop.log import Log
 from tools_app.loop.setup import OfferedTool, Toolset
@@ -70,6 +71,8 @@ async def _play(session: Session, case: Case, is_wanted: Callable[[], bool]) -> 
     except asyncio.CancelledError:
         await asyncio.shield(actions.stop(session.id))
         raise
+    finally:
+        mcp_sessions.end_of_session(session.id)
     return run.journal.log
 
 

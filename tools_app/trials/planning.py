@@ -43,6 +43,10 @@ def fixed_setups(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:
                 f"{missing} of the set-up “{name}” is not in the library. Open the set-up and save it to {remedy}."
             )
         check_offerable(tools)
+        for gone in (tool for tool in tools if tool.is_gone):
+            raise NotFound(
+                f"{gone.name} is no longer in {gone.source}. Bring it back, or take it out of the set-up “{name}”."
+            )
         fields = {key: getattr(setup, key) for key in ("id", "system", "identity", "settings")}
         offered = [tool.offered() for tool in tools]
         yield FixedSetup(name=name, model=model.spec, model_id=model.id, tools=offered, **fields), model

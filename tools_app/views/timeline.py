@@ -13,8 +13,9 @@ from django.views.decorators.http import require_POST, require_safe
 
 from tools_app.access.viewer import REVEAL_COOKIE, ROUTE_ARGUMENTS, Viewer, admit
 from tools_app.forms.fork import ForkForm
+from tools_app.loop.pictures import media_type_of
 from tools_app.middleware import PageRequest
-from tools_app.models import Session
+from tools_app.models import Session, picture
 from tools_app.providers import DIALECTS
 from tools_app.refusal import Refusal
 from tools_app.review.exports import File
@@ -126,6 +127,15 @@ def wire(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> Ht
 
 
 @for_viewer
+def show_picture(request: PageRequest, session: Session, viewer: Viewer, picture_id: str) -> HttpResponse:
+    if viewer.mask(session.current_mask).values:
+        raise Refusal("This session holds sensitive values, and a picture cannot be masked.")
+    if not (data := picture.data_of(session.id, [picture_id]).get(picture_id)):
+        raise Http404
+    return HttpResponse(data, content_type=media_type_of(data))
+
+
+@for_viewer
 def curl(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> HttpResponse:
     is_masked, api = bool(viewer.mask(session.current_mask).values), request.GET.get("api", "")
     command = bulk.call(session.is_large, _curl, session, seq, api, is_masked)
@@ -133,7 +143,7 @@ def curl(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> Ht
 
 
 def _curl(session: Session, seq: int, api: str, is_masked: bool) -> str:
-    return whole_request(session, seq, api, is_masked).curl
+    return whole_request(session, seq, api, is_masked, fills_pictures=True).curl
 
 
 @require_POST

@@ -1,5 +1,7 @@
 """What the tool editor asks while a person types. Nothing here is saved."""
 
+from typing import Any
+
 from asgiref.sync import async_to_sync
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -45,9 +47,11 @@ def check_source(request: PageRequest) -> HttpResponse:
 @require_POST
 def advise(request: PageRequest) -> HttpResponse:
     form = ToolForm(request.POST, Tool(workspace=request.workspace))
-    tool, has_schema = form.draft(), form.parameters.is_valid()
+    return render(request, "tools/advice.html", advice_on(form.draft(), form.parameters.is_valid()))
+
+
+def advice_on(tool: ToolSpec, has_schema: bool = True) -> dict[str, Any]:
     faults = async_to_sync(mismatches.find)(tool) if has_schema else []
     found = advice.advise(tool.name, tool.description, tool.parameters, tool.effect, tool.confirm)
     strict = advice.strict_mode_faults(tool.parameters) if has_schema else {}
-    context = {"mismatches": faults, "advice": faults + found, "strict": strict}
-    return render(request, "tools/advice.html", context)
+    return {"mismatches": faults, "advice": faults + found, "strict": strict}

@@ -13,6 +13,7 @@ from tools_app.loop.setup import ToolSpec
 from tools_app.middleware import PageRequest
 from tools_app.refusal import Conflict, Refusal
 from tools_app.runtime.database import in_writer
+from tools_app.sources import actions
 from tools_app.views.common import go_to, onward, use_tools
 
 
@@ -40,7 +41,16 @@ async def _import(request: PageRequest, form: FileImportForm | McpImportForm, te
     if not kept <= ready.keys():
         raise Conflict("The source has changed since this preview. Preview it again.")
     specs = [each.spec for key, each in ready.items() if key in kept and each.spec]
-    return await in_writer(_save, request, specs)
+    if isinstance(form, FileImportForm):
+        return await in_writer(_save, request, specs)
+    synced = await actions.add_server(
+        request.workspace, form.chosen(), [spec.name for spec in specs], is_sync=True
+    )
+    if request.POST["then"] == "use":
+        return await in_writer(use_tools, request, synced.tools, alone=True)
+    count = len(synced.tools)
+    messages.success(request, f"Added or updated {count} tool{pluralize(count)} from {synced.source}.")
+    return go_to(request, onward(request, reverse("tools")))
 
 
 @transaction.atomic

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -13,6 +14,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app.formats.tools.export import SHAPES, export
+from tools_app.forms.policy import PolicyForm
 from tools_app.forms.tool import ToolForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Tool
@@ -22,6 +24,7 @@ from tools_app.review.exports import File
 from tools_app.schema.strict_json import pretty
 from tools_app.trials import planning
 from tools_app.views.common import after_saving, go_to, ids, named_session, onward, row_to_edit, use_tools
+from tools_app.views.tool_editor import advice_on
 from tools_app.workshops import learning
 
 PAGE_SIZE = 50
@@ -34,7 +37,8 @@ def index(request: PageRequest) -> HttpResponse:
     page = Paginator(tools.defer("spec").order_by("name", "created"), PAGE_SIZE).get_page(
         request.GET.get("page")
     )
-    context = {"page": page, "query": query, "shapes": SHAPES}
+    source = request.workspace.sources.filter(id__in=ids(request.GET.getlist("source"))).first()
+    context = {"page": page, "query": query, "shapes": SHAPES, "source": source}
     return render(
         request, "tools/index.html", context | {"in_trials": planning.used_by_trials(request.workspace)}
     )
@@ -44,7 +48,7 @@ def index(request: PageRequest) -> HttpResponse:
 def edit(request: PageRequest, tool_id: UUID | None = None) -> HttpResponse:
     saved = row_to_edit(request, request.workspace.tools.all(), tool_id) if tool_id else None
     tool = saved or Tool(workspace=request.workspace)
-    form = ToolForm(request.POST or None, tool)
+    form = (PolicyForm if tool.is_defined_in_code else ToolForm)(request.POST or None, tool)
     form.warn_if_deleted()
     if form.is_bound and form.save():
         if request.POST.get("then") == "use":
@@ -54,7 +58,9 @@ def edit(request: PageRequest, tool_id: UUID | None = None) -> HttpResponse:
         return after_saving(request, tool.name, reverse("tools"))
     lesson = learning.lesson_of(request.workspace, named_session(request))
     context = {"form": form, "tool": saved, "lesson": lesson}
-    return render(request, "tools/edit.html", context, status=422 if form.is_bound else 200)
+    if tool.is_defined_in_code:
+        context |= advice_on(tool.spec)
+    return render(request, form.page, context, status=422 if form.is_bound else 200)
 
 
 @require_POST
@@ -84,6 +90,10 @@ def act_on_picked(request: PageRequest) -> HttpResponse:
     if shape := request.POST.get("format"):
         content = pretty(export([tool.spec for tool in picked], shape))
         return File(content, "application/json", f"tools-{shape}.json").as_download()
+    if (effect := request.POST.get("effect")) in ("read", "write"):
+        count = _set_effect(picked, effect)
+        messages.success(request, f"Set {count:,} tool{pluralize(count)} to {effect}.")
+        return HttpResponse(status=204, headers={"HX-Refresh": "true"})
     if request.POST.get("action") != "delete":
         return use_tools(request, list(picked.defer("spec")), alone=True)
     count = picked.count()
@@ -96,5 +106,18 @@ def act_on_picked(request: PageRequest) -> HttpResponse:
     return go_to(request, onward(request, reverse("tools")))
 
 
+@transaction.atomic
+def _set_effect(tools: QuerySet[Tool], effect: str) -> int:
+    """A tool that has the effect already keeps its own confirmation."""
+    for tool in tools.exclude(effect=effect).select_for_update():
+        tool.define(
+            tool.spec.model_copy(update={"effect": effect, "confirm": effect == "write", "cache_s": 0})
+        )
+        tool.save(follows_marks=False)
+    return tools.count()
+
+
 def _matching(request: PageRequest, query: str) -> QuerySet[Tool]:
-    return request.workspace.tools.filter(Q(name__icontains=query) | Q(summary__icontains=query), lesson="")
+    tools = request.workspace.tools.filter(Q(name__icontains=query) | Q(summary__icontains=query), lesson="")
+    sources = ids((request.POST or request.GET).getlist("source"))
+    return tools.filter(source__in=sources) if sources else tools

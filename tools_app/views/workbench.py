@@ -87,6 +87,11 @@ def _prompts(session: Session, tools: list[Tool]) -> list[str]:
     ordered = [tool for tool in reversed(tools) if not (tool.is_example or tool.lesson)] + [
         tool for tool in tools if tool.is_example or tool.lesson
     ]
-    prompts = [prompt for tool in ordered for prompt in tool.spec.prompts or [f"Call {tool.name}"]]
+    prompts = [
+        prompt
+        for tool in ordered
+        if not tool.is_gone
+        for prompt in tool.spec.prompts or [f"Call {tool.name}"]
+    ]
     rules = session.model.script.rules if session.model and session.model.is_scripted else []
     return list(dict.fromkeys([*prompts, *(rule.example for rule in rules if rule.example)]))[:MAX_PROMPTS]

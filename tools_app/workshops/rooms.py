@@ -17,6 +17,7 @@ from tools_app import limits
 from tools_app.access import visitors
 from tools_app.access.rates import Rate
 from tools_app.examples import add_demo_model
+from tools_app.executors.checks import implementation_of
 from tools_app.live import relay
 from tools_app.models import ChatModel, Room, Session, Tool, Workspace
 from tools_app.models.fields import one_line
@@ -56,10 +57,9 @@ def showable(room: Room) -> QuerySet[Session]:
 @transaction.atomic
 def save(room: Room, tools: Sequence[Tool], models: Sequence[ChatModel]) -> Room:
     for tool in tools:
-        if tool.spec.implementation.get("server"):
-            raise Refusal(
-                f"{tool.name} uses a server from --mcp-config, which guests cannot use.", field="tools"
-            )
+        if implementation_of(tool.spec).started_source:
+            flag = "code from --tools" if tool.kind == "project" else "a server from --mcp-config"
+            raise Refusal(f"{tool.name} uses {flag}, which guests cannot use.", field="tools")
     if len(tools) > limits.GUEST_ROWS["tools"] // 2:
         raise Refusal(f"A room starts with at most {limits.GUEST_ROWS['tools'] // 2} tools.", field="tools")
     room.save(update_fields=None if room._state.adding else ["name", "is_locked", "lessons", *Room.BUDGETS])
@@ -100,7 +100,7 @@ def join(room: Room, name: str, address: str, attempt: str = "") -> tuple[Worksp
     guest = room.guests.create(name=_unlike_the_others(room, name), token_digest=visitors.digest(token))
     Tool.objects.bulk_create(
         Tool(workspace=guest, spec=tool.spec, lender=tool, is_example=True).summarize()
-        for tool in room.tools.all()
+        for tool in room.tools.filter(is_gone=False)
     )
     add_demo_model(guest)
     return guest, token

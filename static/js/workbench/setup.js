@@ -15,7 +15,7 @@ const partOf = (name, within = form) => within.querySelector(`.field-${name}`);
 const versionOf = (name, within = form) => within.elements[`version-${name}`];
 const valuesOf = (name) => new FormData(form).getAll(name);
 const remember = () => sessionStorage.setItem(storageKey, JSON.stringify([...unsaved]));
-const optionsIn = (part) => [...part.querySelectorAll("option, [type=checkbox], code")].map((each) => [each.value, each.textContent]).sort().join();
+const optionsIn = (part) => [...part.querySelectorAll("option, [type=checkbox], code, .tag")].map((each) => [each.value, each.textContent]).sort().join();
 
 function note(name) {
   unsaved.set(name, { version: unsaved.get(name)?.version ?? versionOf(name).value, values: valuesOf(name) });
@@ -60,7 +60,9 @@ function adopt(answer, sent) {
   form.dataset.version = fresh.dataset.version;
   for (const id of ["prompts", "setup-advice"]) {
     const [shown, next] = [document, answer].map((page) => page.getElementById(id));
-    if (shown.innerHTML !== next.innerHTML) shown.replaceChildren(...next.childNodes);
+    if (shown.innerHTML === next.innerHTML) continue;
+    shown.replaceChildren(...next.childNodes);
+    htmx.process(shown);
   }
   remember();
 }

@@ -8,7 +8,16 @@ from tools_app.analysis.findings.misplaced import is_call_in_prose
 from tools_app.analysis.findings.record import MAX_LISTED, Finding, finding
 from tools_app.loop.log import Call, Log
 from tools_app.loop.masking import Mask
-from tools_app.loop.steps import FinalAnswer, Request, Step, StrayResult, ToolCall, TurnError, UserMessage
+from tools_app.loop.steps import (
+    FinalAnswer,
+    Request,
+    Step,
+    StrayResult,
+    ToolCall,
+    ToolResult,
+    TurnError,
+    UserMessage,
+)
 
 __all__ = ["MAX_LISTED", "RULES_VERSION", "Finding", "findings", "first_of_each_code", "is_call_in_prose"]
 
@@ -41,6 +50,9 @@ def _in_turn(turn: list[Step], log: Log, unmasked: Log, given: Given) -> Iterato
     made: list[Call] = []
     answered = 0
     for step in turn:
+        if isinstance(step, UserMessage | ToolResult) and step.pictures:
+            told = "Values in answers were not checked from here on, since they may come from a picture."
+            yield finding("unchecked_answers", step, told)
         match step:
             case ToolCall():
                 made.append(log.calls[step.call])

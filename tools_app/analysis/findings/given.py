@@ -11,7 +11,16 @@ from tools_app.analysis.grounding import Evidence
 from tools_app.analysis.sources import Gathered
 from tools_app.loop.log import Log
 from tools_app.loop.masking import Mask
-from tools_app.loop.steps import FinalAnswer, Request, Step, StrayResult, ToolCall, ToolResult, UserMessage
+from tools_app.loop.steps import (
+    FinalAnswer,
+    Request,
+    Step,
+    StrayResult,
+    ToolCall,
+    ToolResult,
+    UserMessage,
+    pictures_in,
+)
 from tools_app.schema.strict_json import dumps
 
 # Gives the steps of some kinds from the turns before a log.
@@ -29,6 +38,7 @@ class _Facts:
     answers: deque[str] = field(default_factory=lambda: deque(maxlen=ANSWERS_RECALLED))
 
     def add(self, step: Step) -> None:
+        self.is_partly_unseen |= bool(pictures_in([step]))
         match step:
             case ToolResult() | StrayResult():
                 self.has_results = True

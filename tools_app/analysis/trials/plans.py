@@ -115,7 +115,7 @@ S = TypeVar("S", bound=Value)
 class BasePlan(Value, Generic[S]):
     repeat: int = Field(default=1, ge=1, le=limits.RUNS_PER_TRIAL)
     concurrency: int = Field(default=4, ge=1, le=limits.TRIAL_CONCURRENCY)
-    # Whether HTTP and MCP writes really run.
+    # Whether the writes of HTTP, MCP and a project's tools really run.
     real_writes: bool = False
     setups: list[S] = Field(default=[], max_length=limits.SETUPS_PER_TRIAL)
     cases: list[Case] = Field(default=[], max_length=limits.CASES_PER_TRIAL)

@@ -1,8 +1,10 @@
 """Someone else's run in one plain form, whatever wrote it. Readers make these, and the writer makes steps of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from tools_app.loop.pictures import Picture
 from tools_app.loop.ports import ProposedCall, Reply, TurnFailure
 from tools_app.loop.steps import Answerer, CallError, HistoryChange
 
@@ -26,6 +28,7 @@ class Preamble:
 class Said:
     text: str
     at: datetime | None = None
+    pictures: Sequence[Picture] = ()
 
 
 @dataclass
@@ -40,6 +43,7 @@ class Result:
     at: datetime | None = None
     # Its request left out the call that it answers.
     lacks_call: bool = False
+    pictures: Sequence[Picture] = ()
 
 
 @dataclass(eq=False)

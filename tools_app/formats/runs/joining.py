@@ -120,7 +120,7 @@ def _facts(reply: Reply) -> bytes:
 def _words_in(steps: Iterable[Step]) -> list[str]:
     """Of what the application has said and answered."""
     return [
-        step.text if isinstance(step, UserMessage) else step.content
+        words_of(step)
         for step in steps
         if isinstance(step, UserMessage | StrayResult)
         or (isinstance(step, ToolResult) and not step.is_missing)

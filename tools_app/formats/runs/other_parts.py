@@ -23,7 +23,7 @@ def add_other_parts(reply: Reply, api: str) -> bool:
         )
         messages.read_reply(parts if api == "openai-responses" else [message], transcript := Transcript())
         if whole := transcript.last and transcript.last.reply:
-            reply.text, reply.reasoning = whole.text, whole.reasoning
+            reply.text, reply.reasoning, reply.pictures = whole.text, whole.reasoning, whole.pictures
             if len(whole.calls) > len(reply.calls):
                 # The provider's own record leaves out the arguments of ordinary calls.
                 ordinary = {call.id: call for call in reply.calls}

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tools_app.formats.runs.exchanges import Exchange, Result, Said
 from tools_app.formats.runs.values import decoded
 from tools_app.loop.ports import Reply
+from tools_app.loop.steps import StrayResult, ToolResult, UserMessage
 
 REMEMBERED_CHARS = 1000
 
@@ -41,8 +42,10 @@ def places_in(exchanges: Sequence[Exchange], before: bytes = b"") -> Iterator[Pl
             yield (place := place.after_reply(exchange.reply))
 
 
-def words_of(entry: Said | Result) -> str:
-    return entry.content if isinstance(entry, Result) else entry.text
+def words_of(entry: Said | Result | UserMessage | ToolResult | StrayResult) -> str:
+    """With the ids of its pictures, since the same words about another picture are another conversation."""
+    text = entry.content if isinstance(entry, Result | ToolResult | StrayResult) else entry.text
+    return text + "".join(each.id for each in entry.pictures) if entry.pictures else text
 
 
 def facts_of(reply: Reply, with_ids: bool) -> bytes:

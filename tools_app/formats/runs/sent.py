@@ -204,6 +204,7 @@ def _joined(exchanges: list[Exchange]) -> Reply:
         text="".join(reply.text for reply in replies),
         reasoning="".join(reply.reasoning for reply in replies),
         calls=[call for reply in replies for call in reply.calls],
+        pictures=[picture for reply in replies for picture in reply.pictures],
     )
 
 

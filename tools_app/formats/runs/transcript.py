@@ -6,8 +6,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 
+from tools_app import limits
 from tools_app.formats.runs import values
 from tools_app.formats.runs.exchanges import Exchange, Preamble, Result, Run, Said
+from tools_app.loop.pictures import Picture, bytes_in
 from tools_app.loop.ports import ProposedCall, Reply, TurnFailure
 from tools_app.loop.steps import CallError, Usage
 from tools_app.providers.dialect import arguments_text
@@ -17,6 +19,7 @@ from tools_app.schema.strict_json import Json, dumps
 # Each change stores the prompt again, so keeping all of them would take quadratic room.
 LATER_INSTRUCTIONS = 20
 SAMPLE_CHARS = 200
+UNSEEN_MEDIA = "an image or a file"
 MOST_NOTES = 30
 _NAMING_KEYS = ("type", "kind", "part_kind", "role", "name")
 
@@ -33,6 +36,8 @@ class Transcript:
         self._opening_system, self._restated_system = preamble.system, ""
         self._later_system: deque[str] = deque(maxlen=LATER_INSTRUCTIONS)
         self._last_at: datetime | None = None
+        # Of the message that is being read, each with the word that marks its place in the text.
+        self._pictures: list[tuple[str, Picture]] = []
 
     @property
     def last(self) -> Exchange | None:
@@ -67,12 +72,28 @@ class Transcript:
 
     def say(self, text: str) -> None:
         if text:
-            self._give(Said(text, self.at))
+            self._give(Said(text, self.at, self._pictures_in(text)))
 
     def answer(
         self, call_id: Json, name: Json, content: str, is_error: bool = False, error: CallError | None = None
     ) -> None:
-        self._give(Result(values.text(call_id), values.text(name), content, is_error, error, at=self.at))
+        result = Result(values.text(call_id), values.text(name), content, is_error, error, at=self.at)
+        result.pictures = self._pictures_in(content)
+        self._give(result)
+
+    def show(self, part: Json, word: str) -> None:
+        """A picture goes with the text that its `word` ends up in. Of other media, only the word stays."""
+        if len(self._pictures) < limits.PICTURES_PER_STEP and (picture := Picture.of(bytes_in(part))):
+            self._pictures.append((word, picture))
+        else:
+            self.hide(UNSEEN_MEDIA)
+
+    def end_message(self) -> None:
+        if self._pictures and self.last and (reply := self.last.reply) and not self._next.given:
+            reply.pictures = [*reply.pictures, *self._pictures_in(reply.text)]
+        if self._pictures:
+            self._pictures.clear()
+            self.hide(UNSEEN_MEDIA)
 
     def cancel_open_calls(self, content: str) -> None:
         answered = {each.id for each in self._next.given if isinstance(each, Result)}
@@ -157,6 +178,13 @@ class Transcript:
             if (old := exchange.preamble).api != self.preamble.api:
                 exchange.preamble = spoken.setdefault(old, replace(old, api=self.preamble.api))
         return self.run
+
+    def _pictures_in(self, text: str) -> list[Picture]:
+        """Takes the latest, as many as the text has words for."""
+        count = sum(text.count(word) for word in dict(self._pictures))
+        start = max(len(self._pictures) - count, 0)
+        taken, self._pictures = self._pictures[start:], self._pictures[:start]
+        return [picture for _, picture in taken]
 
     def _give(self, entry: Said | Result) -> None:
         self._next.given.append(entry)

@@ -69,10 +69,12 @@ class Writer:
         for result in strays:
             self._open(exchange)
             named = {"provider_id": result.id, "name": result.name, "content": result.content}
-            self._add(StrayResult(**named, call_unseen=exchange.follows_unseen), result.at)
+            self._add(
+                StrayResult(**named, pictures=result.pictures, call_unseen=exchange.follows_unseen), result.at
+            )
         for said in given:
             if isinstance(said, Said):
-                self._add(UserMessage(text=said.text), said.at)
+                self._add(UserMessage(text=said.text, pictures=said.pictures), said.at)
         self._new_messages += len(given)
 
     async def ask(self, exchange: Exchange) -> None:
@@ -155,6 +157,7 @@ class Writer:
             cost_usd=reply.cost_usd,
             duration_ms=_milliseconds(exchange.started, exchange.ended),
             first_token_ms=exchange.first_token_ms,
+            pictures=reply.pictures,
         )
         self._add(response, exchange.ended, reply.wire or None)
         for proposed in reply.calls:
@@ -178,6 +181,7 @@ class Writer:
             error=_error(result),
             imported=True,
             lacks_call=result.lacks_call,
+            pictures=result.pictures,
             duration_ms=_milliseconds(result.started or asked, result.at),
         )
         self._add(step, result.at)

@@ -35,5 +35,5 @@ async def read_with_sub_runs(source: bytes | str) -> list[SavedSession]:
 def as_request(log: Log, setup: Setup, api: str) -> JsonObject:
     """The whole conversation, as the body of a request that could go on from it."""
     setup = setup if api == spoken_api(setup.model) else moved_to(setup, api)
-    body = DIALECTS[api].spell(build_prompt(closed(log), setup))
+    body = DIALECTS[api].spell(build_prompt(closed(log), setup, is_for_sending=True))
     return {key: value for key, value in body.items() if key not in ("stream", "stream_options")}

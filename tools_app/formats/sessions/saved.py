@@ -16,9 +16,10 @@ from tools_app.formats.sessions.consistency import check_steps, closed
 from tools_app.formats.versions import SESSION
 from tools_app.loop.log import Log
 from tools_app.loop.masking import MASK, Mask
+from tools_app.loop.pictures import Picture, bytes_in
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.loop.stages import status_of
-from tools_app.loop.steps import Request, Step
+from tools_app.loop.steps import Request, Step, pictures_in, with_picture_data
 from tools_app.loop.values import Value, omitted_if_empty, parse
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject, dumps
@@ -74,20 +75,26 @@ class _File(Value):
     )
     key: str = omitted_if_empty("")
     sub_runs: dict[str, int] = omitted_if_empty({})
+    # In base64, by the ids that steps and bodies name them by.
+    pictures: dict[str, str] = omitted_if_empty({})
 
 
 def write(saved: SavedSession) -> JsonObject:
     wires = {seq: base64.b64encode(packed).decode() for seq, packed in saved.wires.items()}
-    return _File(**SESSION.header, **vars(saved) | {"wires": wires}).model_dump(mode="json")
+    pictures = {each.id: each.base64 for each in pictures_in(saved.steps) if each.data}
+    return _File(**SESSION.header, **vars(saved) | {"wires": wires}, pictures=pictures).model_dump(
+        mode="json"
+    )
 
 
 async def read(data: JsonObject) -> SavedSession:
     SESSION.check(data)
     file = parse(_File, data)
+    pictures = _pictures(file)
     steps = [
         step.model_copy(update={"setup": _disowned(step.setup)})
         if isinstance(step, Request) and step.setup
-        else step
+        else with_picture_data(step, pictures)
         for step in file.steps
     ]
     setup = file.setup and _disowned(file.setup)
@@ -104,8 +111,19 @@ async def read(data: JsonObject) -> SavedSession:
     log = log if status_of(log) == "waiting" and not is_masked else closed(log)
     wires = await asyncio.to_thread(_wires, file.wires, log)
     read = {"steps": log.steps, "setup": setup, "wires": wires}
-    kept: dict[str, Any] = {name: read.get(name, value) for name, value in file if name not in SESSION.header}
+    kept: dict[str, Any] = {
+        name: read.get(name, value) for name, value in file if name not in (*SESSION.header, "pictures")
+    }
     return SavedSession(**kept)
+
+
+def _pictures(file: _File) -> dict[str, bytes]:
+    read = {key: Picture.of(bytes_in(text)) for key, text in file.pictures.items()}
+    for named in pictures_in(file.steps):
+        found = read.get(named.id)
+        if named.id in read and (not found or found.model_dump() != named.model_dump()):
+            raise Refusal("A picture in the file is not the one that its step names, so the file is damaged.")
+    return {key: found.data for key, found in read.items() if found}
 
 
 def _disowned(setup: Setup) -> Setup:

@@ -13,12 +13,13 @@ import uvicorn
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import OperationalError, connection
+from django.urls import reverse
 from uvicorn.supervisors import Multiprocess
 
 from tools_app.access.visitors import sign_in_path
 from tools_app.examples import ensure_host_workspace
-from tools_app.executors import mcp_servers
 from tools_app.lessons import catalogue
+from tools_app.management.options import add_sources, set_for_workers, use_sources
 from tools_app.refusal import Refusal
 from tools_app.schema import validation
 
@@ -44,20 +45,18 @@ class Command(BaseCommand):
             "--workers", type=int, default=1, help="above 1 it needs DATABASE_URL and REDIS_URL"
         )
         parser.add_argument("--lessons", type=Path, metavar="FOLDER", help="lessons of your own")
-        parser.add_argument("--mcp-config", type=Path, metavar="FILE", help='a JSON file with "mcpServers"')
+        add_sources(parser)
 
     def handle(self, *args: str, host: str | None, port: int | None, shared: bool, **options: Any) -> None:
         workers = _checked_workers(options["workers"])
         host = host or ("0.0.0.0" if shared else "127.0.0.1")
         if shared or host not in LOOPBACK_HOSTS or settings.PLAYGROUND_URL:
-            _set("PLAYGROUND_SHARED", True)
+            set_for_workers("PLAYGROUND_SHARED", True)
             settings.ALLOWED_HOSTS = ["*"]
         try:
-            if options["mcp_config"]:
-                _set("PLAYGROUND_MCP_CONFIG", str(options["mcp_config"].absolute()))
-                mcp_servers.configure(options["mcp_config"])
+            has_sources = use_sources(options)
             if options["lessons"]:
-                _set("PLAYGROUND_LESSONS", str(options["lessons"].absolute()))
+                set_for_workers("PLAYGROUND_LESSONS", str(options["lessons"].absolute()))
                 catalogue()
         except Refusal as refusal:
             raise CommandError(refusal.message) from None
@@ -80,7 +79,7 @@ class Command(BaseCommand):
         # uvicorn passes a signal on once it has shut down, and that is no failure.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with _listen(host, port) as listener, suppress(KeyboardInterrupt):
-            page = self._announce(host, listener.getsockname()[1])
+            page = self._announce(host, listener.getsockname()[1], has_sources)
             connection.close()
             if not options["no_browser"]:
                 threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
@@ -89,12 +88,14 @@ class Command(BaseCommand):
             else:
                 Multiprocess(config, [listener]).run()
 
-    def _announce(self, host: str, port: int) -> str:
+    def _announce(self, host: str, port: int, has_sources: bool) -> str:
         """Returns the page for the host to open."""
         own = settings.PLAYGROUND_URL or _url("localhost" if host in EVERY_ADDRESS else host, port)
         address = page = own + "/"
         if settings.PLAYGROUND_SHARED:
-            _set("PLAYGROUND_LAN_URL", _url(_lan_address() if host in EVERY_ADDRESS else host, port))
+            set_for_workers(
+                "PLAYGROUND_LAN_URL", _url(_lan_address() if host in EVERY_ADDRESS else host, port)
+            )
             address, page = (
                 (settings.PLAYGROUND_URL or settings.PLAYGROUND_LAN_URL) + "/",
                 own + sign_in_path(),
@@ -102,6 +103,9 @@ class Command(BaseCommand):
         self.stdout.write(f"Tool Playground is at {address} (Ctrl+C stops it)")
         if settings.PLAYGROUND_SHARED:
             self.stdout.write(f"Sign in as the host, once, at {page}")
+        if has_sources:
+            self.stdout.write(f"Your tools are at {own}{reverse('sources')}")
+            page = page if settings.PLAYGROUND_SHARED else own + reverse("sources")
         self.stdout.write(f"Data is in {settings.PLAYGROUND_HOME}")
         if settings.PLAYGROUND_SHARED and hasattr(os, "geteuid") and os.geteuid() == 0:
             self.stdout.write(
@@ -134,11 +138,6 @@ def _prepare_database() -> None:
             connection.cursor().execute("SELECT pg_advisory_unlock_all()")
     except OperationalError as error:
         raise CommandError(f"The database cannot be used: {error}") from None
-
-
-def _set(name: str, value: str | bool) -> None:
-    setattr(settings, name, value)
-    os.environ[name] = str(value)
 
 
 def _url(host: str, port: int) -> str:

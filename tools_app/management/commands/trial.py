@@ -10,13 +10,14 @@ from django.core.management import BaseCommand, CommandError, call_command
 
 from tools_app.analysis.trials.grid import Grid
 from tools_app.analysis.trials.verdict import Standing, Verdict
-from tools_app.executors import mcp_servers
 from tools_app.formats import junit, trial_file
+from tools_app.management.options import add_sources, use_sources
 from tools_app.models import Batch, Workspace
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
 from tools_app.runtime.database import in_writer
 from tools_app.server import lifespan
+from tools_app.sources import following
 from tools_app.trials import batches, planning
 
 BELOW_THE_RATE, COULD_NOT_RUN = 1, 2
@@ -39,7 +40,7 @@ class Command(BaseCommand):
             help="for each set-up, as 0.9 or 90%%; default: 1",
         )
         parser.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML here")
-        parser.add_argument("--mcp-config", type=Path, metavar="FILE", help='a JSON file with "mcpServers"')
+        add_sources(parser)
 
     def handle(self, *args: str, file: Path, min_pass_rate: float, **options: Any) -> None:
         report = options["junit"]
@@ -47,8 +48,7 @@ class Command(BaseCommand):
             # At once, so that a run which is killed leaves no earlier report, and a bad path costs no tokens.
             _save(report, junit.write_error(file.name, "The trial did not finish."))
             call_command("migrate", verbosity=0, skip_checks=True)
-            if options["mcp_config"]:
-                mcp_servers.configure(options["mcp_config"])
+            use_sources(options)
             name, grid = asyncio.run(self._run(file.read_bytes()))
             _save(report, junit.write(name, grid, min_pass_rate))
         except Exception as error:
@@ -67,6 +67,7 @@ class Command(BaseCommand):
     async def _run(self, content: bytes) -> tuple[str, Grid]:
         async with lifespan.running():
             file = await trial_file.read(content)
+            await following.require_loaded(tool for setup in file.setups for tool in setup.tools)
             workspace, _ = await in_writer(Workspace.objects.get_or_create, is_host=True)
             batch = await batches.start(
                 await in_writer(planning.from_file, workspace, file, reads_environment=True)

@@ -43,6 +43,7 @@ def read_reply(messages: list[Json], transcript: Transcript) -> None:
 def read(message: JsonObject, transcript: Transcript) -> None:
     if reader := _reader_of(message):
         reader.read(message, transcript)
+        transcript.end_message()
     else:
         transcript.skip("an entry", message)
 

@@ -119,4 +119,5 @@ def _read_gemini_result(part: JsonObject, transcript: Transcript) -> None:
     if isinstance(response, dict) and len(response) == 1 and response.keys() <= {"output", "error"}:
         [response] = response.values()
     content = response if isinstance(response, str) else dumps(response)
+    content = "\n".join(filter(None, [content, all_words(part.get("parts"), transcript)]))
     transcript.answer(part.get("id"), part.get("name"), content, is_error)

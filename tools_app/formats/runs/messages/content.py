@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tools_app.formats.runs.transcript import Transcript
 from tools_app.formats.runs.values import either
+from tools_app.loop.pictures import bytes_in
 from tools_app.schema.strict_json import Json, JsonObject, dumps
 
 _TEXT_TYPES = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
@@ -29,7 +30,7 @@ def words_in(part: JsonObject, transcript: Transcript) -> str:
     if (text := _text_in(part)) is not None:
         return text
     if medium := _medium_of(part):
-        transcript.hide("an image or a file")
+        transcript.show(part, f"[{medium}]")
         return f"[{medium}]"
     if part.keys() - _SILENT_KEYS:
         transcript.skip("a part", part)
@@ -47,6 +48,14 @@ def result_text(content: Json, transcript: Transcript) -> str:
         return content or ""
     is_parts = isinstance(content, list) and content and all(map(_is_content_block, content))
     return all_words(content, transcript) if is_parts else dumps(content)
+
+
+def data_with_pictures(content: Json, transcript: Transcript) -> Json:
+    """A result that is data, alone or in a list, with a word in place of each picture."""
+    if isinstance(content, list):
+        return [data_with_pictures(item, transcript) for item in content]
+    is_picture = isinstance(content, dict) and _medium_of(content) and bytes_in(content)
+    return words_in(content, transcript) if is_picture else content
 
 
 def text_of(content: Json) -> str:
@@ -71,4 +80,6 @@ def _is_content_block(value: Json) -> bool:
     if not isinstance(value, dict) or "type" not in value or len(value) > _MOST_KEYS_OF_A_BLOCK:
         return False
     is_known = value["type"] in _TEXT_TYPES or _medium_of(value)
-    return bool(is_known and value.keys() & _PAYLOAD_KEYS) and isinstance(value.get("source", {}), dict)
+    return bool(is_known and (value.keys() & _PAYLOAD_KEYS or bytes_in(value))) and isinstance(
+        value.get("source", {}), dict
+    )

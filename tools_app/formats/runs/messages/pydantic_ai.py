@@ -1,7 +1,7 @@
 """pydantic-ai's requests and responses, from `all_messages_json()` or printed."""
 
 from tools_app.formats.runs import values
-from tools_app.formats.runs.messages.content import all_words, parts_of, words_in
+from tools_app.formats.runs.messages.content import all_words, data_with_pictures, parts_of, words_in
 from tools_app.formats.runs.transcript import Transcript
 from tools_app.formats.runs.values import either
 from tools_app.formats.text.python_literals import class_of
@@ -45,7 +45,7 @@ def _read_request(message: JsonObject, transcript: Transcript) -> None:
                 transcript.answer(
                     part.get("tool_call_id"),
                     part.get("tool_name"),
-                    values.text(content),
+                    values.text(data_with_pictures(content, transcript)),
                     is_error,
                     "declined" if part.get("outcome") == "denied" else None,
                 )

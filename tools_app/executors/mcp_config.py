@@ -1,0 +1,201 @@
+"""A file of MCP servers, as Claude Desktop, Claude Code, Cursor and VS Code write it."""
+
+import io
+import json
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import ConfigDict, model_validator
+
+from tools_app.executors.scrubbing import scrubbed, secrets_among_settings
+from tools_app.loop.values import Value, parse
+from tools_app.net import outbound
+from tools_app.refusal import Refusal
+from tools_app.schema.strict_json import Json, JsonObject, map_strings
+
+_VARIABLE = re.compile(r"\$\{([^{}]*)\}")
+_EDITORS_FOLDERS = (".vscode", ".cursor")
+_TRANSPORTS = ("", "stdio", "http", "streamablehttp", "sse")
+_SHELLS = ("sh", "bash", "zsh", "dash")
+_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".php", ".go", ".jar", ".dll")
+
+
+class Server(Value):
+    # Each application that reads this file has keys of its own.
+    model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
+
+    command: str = ""
+    args: list[str] = []
+    env: dict[str, str] = {}
+    cwd: str | None = None
+    url: str = ""
+    headers: dict[str, str] = {}
+    type: str = ""
+    # What the file's variables were filled in with, by their names.
+    filled_in: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _can_be_reached(self) -> Self:
+        if not (self.command or self.url):
+            raise ValueError("a server needs a command or a url")
+        return self
+
+    @property
+    def secrets(self) -> list[str]:
+        options = dict(zip(self.args, self.args[1:], strict=False))
+        flags = {name: value for name, value in options.items() if name.startswith("-") and "=" not in name}
+        unnamed = {
+            str(at): text for at, text in enumerate([self.url, *self.args]) if "=" in text or "://" in text
+        }
+        groups = (self.headers, self.env, self.filled_in, flags, unnamed)
+        return [secret for group in groups for secret in secrets_among_settings(group)]
+
+    @property
+    def address(self) -> str:
+        return str(
+            scrubbed(shlex.join([self.command, *self.args]) if self.command else self.url, self.secrets)
+        )
+
+    @property
+    def scripts(self) -> list[Path]:
+        """The files of code that its command names. A database among its arguments would restart it at each call."""
+        options = dict(zip(self.args, self.args[1:], strict=False))
+        folder = Path(self.cwd or "", options.get("--directory", "")).absolute()
+        stem = options.get("-m", "").replace(".", "/")
+        named = [re.sub(r"(?<=\.py):\w+$", "", each) for each in self.args] + [
+            f"{stem}.py",
+            f"{stem}/__main__.py",
+        ] * bool(stem)
+        scripts = [folder / each for each in named if _is_script(folder / each)]
+        is_own_program = os.sep in self.command and not self.args and (folder / self.command).is_file()
+        return scripts + [folder / self.command] * (is_own_program or self.command.endswith(_SCRIPTS))
+
+
+def _is_script(path: Path) -> bool:
+    # An argument can be a whole program, which is too long for a file's name.
+    with suppress(OSError, ValueError):
+        return path.suffix in _SCRIPTS and path.is_file()
+    return False
+
+
+@dataclass(frozen=True)
+class Entry:
+    file: Path
+    server: Server | None = None
+    # Why it cannot be started.
+    problem: str = ""
+
+
+def read(path: Path) -> dict[str, Entry]:
+    import json5
+
+    try:
+        config = json5.loads(_text_of(path))
+    except (OSError, ValueError, RecursionError) as error:
+        reason = re.sub(r"^<string>:(\d+) (.*)", r"line \1: \2", str(error))
+        raise Refusal(f"{path} cannot be read: {reason}.") from None
+    holder = config.get("mcp", config) if isinstance(config, dict) else None
+    servers = holder.get("mcpServers", holder.get("servers")) if isinstance(holder, dict) else None
+    if not isinstance(servers, dict) or not isinstance(holder, dict):
+        raise Refusal(f'{path} has no "mcpServers" or "servers" object.')
+    return {name: _entry(path.absolute(), fields, holder.get("inputs")) for name, fields in servers.items()}
+
+
+def _text_of(path: Path) -> str:
+    content = path.read_bytes()
+    return content.decode(json.detect_encoding(content))
+
+
+def _entry(file: Path, fields: Json, inputs: Json) -> Entry:
+    try:
+        return Entry(file, _server(file, fields, inputs if isinstance(inputs, list) else []))
+    except Refusal as refusal:
+        return Entry(file, problem=refusal.message)
+
+
+def _server(file: Path, fields: Json, inputs: list[Json]) -> Server:
+    if not isinstance(fields, dict):
+        raise Refusal("Its entry is not an object.")
+    if fields.get("disabled") is True or fields.get("enabled") is False:
+        raise Refusal("It is switched off in the file.")
+    transport = re.sub(r"[-_]", "", str(fields.get("type") or fields.get("transport") or "")).lower()
+    if transport not in _TRANSPORTS:
+        raise Refusal(f"Its type is “{transport[:40]}”. Only stdio, http and sse are supported.")
+    is_editors = file.parent.name in _EDITORS_FOLDERS
+    folder = file.parents[is_editors]
+    variables = _Variables(folder, inputs)
+    from_file = (
+        _read_env_file(folder / Path(variables.fill(str(name))).expanduser())
+        if (name := fields.get("envFile"))
+        else {}
+    )
+    variables.known = from_file | variables.known
+    env = fields.get("env") or {}
+    if isinstance(env, dict):
+        texts = {
+            name: str(value).lower() if isinstance(value, bool) else value for name, value in env.items()
+        }
+        env = from_file | variables.fill({name: value for name, value in texts.items() if value is not None})
+        variables.known |= {name: str(value) for name, value in env.items()}
+    variables.leaves_unset = Path(str(fields.get("command"))).name in _SHELLS
+    given: JsonObject = {key: fields[key] for key in ("command", "args", "cwd", "headers") if fields.get(key)}
+    given = variables.fill(given | {"url": fields.get("url") or fields.get("serverUrl") or ""})
+    if is_editors:
+        given["cwd"] = str(folder / str(given.get("cwd", "")))
+    server = parse(Server, given | {"env": env, "type": transport, "filled_in": variables.used})
+    if not server.command:
+        outbound.check_url(re.sub(r"//[^/@]*@", "//", server.url), "url")
+    return server
+
+
+def _read_env_file(path: Path) -> dict[str, str]:
+    from dotenv import dotenv_values
+
+    try:
+        values = dotenv_values(stream=io.StringIO(_text_of(path), newline=None))
+    except (OSError, ValueError) as error:
+        raise Refusal(f"Its envFile {path} cannot be read: {getattr(error, 'strerror', error)}.") from None
+    return {name: value for name, value in values.items() if value is not None}
+
+
+class _Variables:
+    def __init__(self, folder: Path, inputs: list[Json]) -> None:
+        self.known: dict[str, str] = dict(os.environ)
+        self.used: dict[str, str] = {}
+        # A shell's script has variables of its own.
+        self.leaves_unset = False
+        self._inputs = {str(each.get("id")): each.get("default") for each in inputs if isinstance(each, dict)}
+        self._built_in: Mapping[str, str] = {
+            **dict.fromkeys(("workspaceFolder", "workspaceRoot"), str(folder)),
+            **dict.fromkeys(("pathSeparator", "/"), os.sep),
+            "workspaceFolderBasename": folder.name,
+            "userHome": str(Path.home()),
+        }
+
+    def fill(self, value: Json) -> Json:
+        if isinstance(value, dict):
+            return {key: self.fill(child) for key, child in value.items()}
+        return map_strings(value, lambda text: _VARIABLE.sub(self._value_of, text))
+
+    def _value_of(self, found: re.Match[str]) -> str:
+        name, has_default, default = found[1].removeprefix("env:").partition(":-")
+        if name in self._built_in:
+            return self._built_in[name]
+        if name.startswith("input:"):
+            # An editor would ask. Here the answer comes from a variable of that name.
+            asked = name.removeprefix("input:")
+            name, default = re.sub(r"\W", "_", asked).upper(), self._inputs.get(asked)
+            has_default = "" if default is None else ":-"
+        if name in self.known and (self.known[name] or not has_default):
+            return self.used.setdefault(name, self.known[name])
+        if has_default or self.leaves_unset:
+            return str(default) if has_default else found[0]
+        if not name.isidentifier():
+            raise Refusal(f"It uses {found[0][:80]}, which only its editor knows.")
+        raise Refusal(f"It uses {found[0][:80]}. Set the variable {name} before you start the playground.")

@@ -1,0 +1,1 @@
+"""Sources of tools: starting them, and keeping the library as they have it."""

@@ -1,0 +1,129 @@
+"""What a person or a program can do with a source. The pages and the API both come through here."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import F
+
+from tools_app import limits
+from tools_app.executors import mcp_servers, mcp_sessions
+from tools_app.executors.loading import Listing, LoadFailure
+from tools_app.executors.mcp import Mcp
+from tools_app.formats.tools import Imported
+from tools_app.models import Session, Source, Tool, Workspace
+from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
+from tools_app.runtime.database import in_writer
+from tools_app.sources import by_url, definitions, following, syncing
+from tools_app.sources.syncing import Sync, name_in_source
+
+
+@dataclass(frozen=True)
+class Synced:
+    source: Source
+    # What was asked for, and the library's entries for it.
+    found: list[Imported]
+    tools: list[Tool]
+
+
+async def sync(source: Source, restart: bool = False, wanted: Collection[str] = ()) -> Synced:
+    """Its tools become as it has them now. `wanted` are brought back if they were deleted or left out."""
+    if source.status == "stopped":
+        raise Conflict(source.trouble)
+    source, listing = await _listed(source, restart)
+    found = await definitions.tools_in(listing, source)
+    synced = await in_writer(_applied, Sync(source, wanted, overwrites=True), listing, found, found)
+    await following.tell_pages(source)
+    return synced
+
+
+async def add_server(
+    workspace: Workspace, server: Mcp, pick: Collection[str] | None = None, is_sync: bool = False
+) -> Synced:
+    """A server that is a source already is updated in place. `pick` holds our names for the tools to add."""
+    server.check_address()
+    if server.server:
+        source, listing = await _configured(workspace, server, restart=is_sync)
+    else:
+        source = await in_writer(by_url.source_at, workspace, server, is_sync)
+        assert source.server
+        listing = await source.server.listing(source.access)
+    found = await definitions.tools_in(listing, source)
+    for name in set(pick or ()) - {each.name for each in found}:
+        raise NotFound(f"The server has no tool {name}.")
+    picked = [each for each in found if pick is None or each.name in pick]
+    only_updates = is_sync and pick is None and not source._state.adding
+    wanted = () if only_updates else {name_in_source(each.spec) for each in picked if each.spec}
+
+    @transaction.atomic
+    def save() -> Synced:
+        saved = by_url.saved(source, restarts=is_sync) if source.server else source
+        return _applied(Sync(saved, wanted, adds_new=pick is None, overwrites=True), listing, found, picked)
+
+    synced = await in_writer(save)
+    await following.restart(synced.source)
+    await following.tell_pages(synced.source)
+    return synced
+
+
+async def remove(source: Source) -> None:
+    """With its tools. Past sessions keep their record of them."""
+    if source.is_named_at_start and source.loader:
+        raise Conflict(f"{source} was named at start. Start the playground without it, and then remove it.")
+    await following.stop(source.key)
+    mcp_sessions.end(lambda key: key.source_key == source.key)
+    await in_writer(source.delete)
+    await following.tell_pages(source)
+
+
+@transaction.atomic
+def add_instructions(source: Source, session: Session) -> None:
+    """A second time changes nothing."""
+    row = Session.objects.select_for_update(no_key=True).filter(id=session.id)
+    system, instructions = row.values_list("system", flat=True).get(), source.state.instructions
+    if not instructions:
+        raise Conflict(f"{source} no longer has instructions.")
+    if source.has_instructions_for(system):
+        session.system = "\n\n".join(filter(None, [system.rstrip(), instructions]))
+        if len(session.system) > limits.MESSAGE_CHARS:
+            raise TooLarge(f"A system prompt has at most {limits.MESSAGE_CHARS:,} characters.")
+        row.update(system=session.system)
+
+
+async def _listed(source: Source, restart: bool) -> tuple[Source, Listing]:
+    if restart:
+        await following.restart(source := await in_writer(_restarted, source))
+    elif source.loader:
+        source.loader.ask()
+    if source.loader:
+        try:
+            return source, await source.loader.latest()
+        except LoadFailure as failure:
+            raise Refusal(f"No tools were listed. {failure}") from None
+    assert source.server
+    try:
+        return source, await source.server.listing(source.access)
+    except Refusal as refusal:
+        await in_writer(syncing.note_failure, source, LoadFailure(refusal.message))
+        raise
+
+
+async def _configured(workspace: Workspace, server: Mcp, restart: bool) -> tuple[Source, Listing]:
+    rows = workspace.sources.select_related("workspace").filter(key=mcp_servers.key_of(server.server))
+    source = await in_writer(rows.first)
+    if not source or not source.loader:
+        raise Refusal(f"There is no MCP server named {server.server}. The host names them with --mcp-config.")
+    return await _listed(source, restart)
+
+
+def _applied(job: Sync, listing: Listing, found: list[Imported], shown: list[Imported]) -> Synced:
+    tools = job.apply(listing, found)
+    names = [name_in_source(each.spec) for each in shown if each.spec]
+    return Synced(job.source, shown, [tools[name] for name in names if name in tools])
+
+
+def _restarted(source: Source) -> Source:
+    rows = Source.objects.filter(id=source.id)
+    if not rows.update(restarts=F("restarts") + 1):
+        raise NotFound("This source has been removed.")
+    return rows.select_related("workspace").get()

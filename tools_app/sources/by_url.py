@@ -1,0 +1,77 @@
+"""The source for an MCP server that is given by its URL, with its headers."""
+
+import uuid
+from urllib.parse import urlsplit
+
+from django.db.models import F
+
+from tools_app.executors.checks import implementation_of
+from tools_app.executors.mcp import Mcp
+from tools_app.loop.setup import ToolSpec
+from tools_app.models import Source, Tool, Workspace
+from tools_app.models.source import SourceState
+from tools_app.refusal import Refusal
+
+
+def source_at(workspace: Workspace, server: Mcp, is_sync: bool) -> Source:
+    """Not saved yet. Without `is_sync`, other headers make another source, since they may be another user's."""
+    sealing = Tool(workspace=workspace)
+    sealing.define(ToolSpec(name="server", implementation=server.model_dump(exclude_defaults=True)))
+    sealed = implementation_of(sealing.spec)
+    assert isinstance(sealed, Mcp)
+    key, address = uuid.uuid4(), urlsplit(sealed.url)
+    new = Source(id=key, workspace=workspace, kind=Source.Kind.URL, key=f"url:{key}", server=sealed)
+    new.name = (address.netloc + address.path.removesuffix("/").removesuffix("/mcp"))[:60]
+    new.sealed_headers, new.state = sealing.sealed_headers, SourceState(address=sealed.url)
+    there = [
+        each
+        for each in workspace.sources.filter(kind=new.kind)
+        if each.server and each.server.url == sealed.url
+    ]
+    if same := next((each for each in there if _has_same_headers(each, new)), None):
+        return same
+    if not (there and is_sync):
+        return new
+    if sealed.headers:
+        there[0].server, there[0].sealed_headers = sealed, new.sealed_headers
+    return there[0]
+
+
+def _has_same_headers(first: Source, second: Source) -> bool:
+    assert first.server
+    assert second.server
+    try:
+        return (first.server.headers, first.access.secrets) == (second.server.headers, second.access.secrets)
+    except Refusal:
+        return False
+
+
+def saved(source: Source, restarts: bool) -> Source:
+    """New headers go to its tools too."""
+    Workspace.objects.lock(source.workspace_id)
+    if source._state.adding:
+        # Another tab may have added it meanwhile.
+        for other in source.workspace.sources.filter(kind=source.kind, name=source.name):
+            if other.server == source.server and _has_same_headers(other, source):
+                return other
+        source.workspace.check_storage(adding="sources")
+        source.save()
+        return source
+    assert source.server
+    rows = Source.objects.filter(id=source.id)
+    if rows.exclude(sealed_headers=source.sealed_headers, server=source.server).exists():
+        restarts, headers = (
+            True,
+            source.server.model_dump(
+                include={"headers", "plain_headers", "secret_headers"}, exclude_defaults=True
+            ),
+        )
+        for tool in source.tools.all():
+            kept = {
+                key: part for key, part in tool.spec.implementation.items() if not key.endswith("headers")
+            }
+            tool.spec = tool.spec.model_copy(update={"implementation": kept | headers})
+            tool.sealed_headers = source.sealed_headers
+            tool.save(follows_marks=False)
+    rows.update(server=source.server, sealed_headers=source.sealed_headers, restarts=F("restarts") + restarts)
+    return source

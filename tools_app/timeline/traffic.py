@@ -1,0 +1,32 @@
+"""An MCP call's messages, each as a line in words."""
+
+import json
+from typing import NamedTuple
+
+from tools_app.executors.http_styles import as_text
+from tools_app.loop.trail import Message
+
+
+class Line(NamedTuple):
+    message: Message
+    title: str
+    gist: str = ""
+
+
+def line_of(message: Message) -> Line:
+    try:
+        body = json.loads(message.text)
+    except ValueError:
+        return Line(message, "a long message")
+    match body:
+        case {"method": "notifications/message", "params": {"level": level, "data": data}}:
+            return Line(message, f"log, {level}", as_text(data))
+        case {"method": "notifications/progress", "params": {"progress": int(done) | float(done)} as told}:
+            total = told.get("total")
+            share = f"{done:g} of {total:g}" if isinstance(total, int | float) else f"{done:g}"
+            return Line(message, "progress", f"{share} {told.get('message') or ''}".strip())
+        case {"method": method}:
+            return Line(message, str(method))
+        case {"error": {"message": said}}:
+            return Line(message, "error", str(said))
+    return Line(message, "result")
