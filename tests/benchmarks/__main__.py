@@ -6,7 +6,8 @@ from importlib import import_module
 
 NAMES = [
     *("turns", "guests", "viewers", "page_weight", "long_session", "many_sessions", "overview"),
-    *("long_turn", "big_results", "masked_calls", "big_jobs", "big_trial", "recording", "memory", "faults"),
+    *("long_turn", "big_results", "masked_calls", "big_jobs", "big_trial", "recording"),
+    *("reloading", "memory", "faults"),
 ]
 
 os.environ |= {"PLAYGROUND_TOKEN": "token-for-benchmarks", "DATABASE_URL": "", "REDIS_URL": ""}

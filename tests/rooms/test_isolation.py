@@ -9,8 +9,9 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from tests.support.api import Api
+from tests.support.pictures import encoded, png
 from tests.support.replies import chat
-from tools_app.models import Batch, ImportJob
+from tools_app.models import Batch, ImportJob, Session, Source, StoredPicture
 from tools_app.urls import socket_urlpatterns
 
 SECRET = "victims-own-words"
@@ -47,6 +48,9 @@ def target(request, api, join):
     session = victim.demo(**setup)
     [call] = session.turn(text=SECRET)["pending"]
     victim.upload("sessions/import?many=true", [{"role": "user", "content": SECRET}])
+    pictured = victim.imported([{"role": "user", "content": [{"type": "image", "data": encoded(png())}]}])
+    owner = Session.objects.get(id=session.id).workspace_id
+    StoredPicture.objects.get().sessions.add(session.id)
     guest_id = api.ok(f"rooms/{room['code']}/join", {"name": SECRET})["id"]
     values = {
         **dict.fromkeys(["session_id", "watched", "followed", "other_id", "member"], session.id),
@@ -55,6 +59,10 @@ def target(request, api, join):
             "tool_id": tool["id"],
             "list_id": victim.ok("links", {"sessions": [session.id]})["id"],
             "recorder_id": victim.ok("recorders", {"name": SECRET})["id"],
+            "source_id": Source.objects.create(
+                workspace_id=owner, kind="python", key="python:a", name=SECRET
+            ).id,
+            "picture_id": pictured.read()["steps"][0]["pictures"][0]["id"],
             "job_id": ImportJob.objects.get().id,
             "model_id": model["id"],
             "trial_id": trial["id"],
@@ -73,6 +81,7 @@ def target(request, api, join):
             f"trials/{trial['id']}",
             "links",
             "recorders",
+            "sources",
         ]
         return [victim.ok(path) for path in paths], api.ok(f"rooms/{room['code']}")
 

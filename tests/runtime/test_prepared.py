@@ -49,6 +49,7 @@ def keys(api, workspace):
         "locked_room_with_id": [room.id],
         "room_that_lends": [room.id, session.model_id],
         "_bytes_kept": [workspace.id],
+        "changes_of_sources": [workspace.sources.create(kind="python", key="a").workspace_id],
         "_host": [],
         "workspace_with_id": [workspace.id],
         "guest_with_digest": [guest.token_digest],

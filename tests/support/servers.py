@@ -35,8 +35,8 @@ def free_port():
 
 
 class ThreadServer:
-    def __init__(self, application="playground.asgi:application"):
-        self.listener = socket.create_server(("127.0.0.1", 0))
+    def __init__(self, application="playground.asgi:application", port=0):
+        self.listener = socket.create_server(("127.0.0.1", port))
         self.listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://127.0.0.1:{self.listener.getsockname()[1]}"
         config = uvicorn.Config(application, log_config=None, lifespan="on", timeout_graceful_shutdown=2)
