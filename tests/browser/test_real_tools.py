@@ -36,7 +36,7 @@ def test_pasted_definitions_are_previewed_picked_and_called(page):
 def test_an_mcp_servers_tools_are_listed_and_picked(page):
     with ThreadServer(mcp_server.build().streamable_http_app()) as notes:
         page.goto("/tools/import/mcp/")
-        page.get_by_label("URL of a streamable HTTP server").fill(f"{notes.url}/mcp")
+        page.get_by_label("URL of the server").fill(f"{notes.url}/mcp")
         button(page, "List its tools").click()
         button(page, "Add and use").click()
         say(page, "Use notes_add")

@@ -146,7 +146,7 @@ def test_each_control_of_an_mcp_tool_chooses_what_it_calls(page, api, notes_url)
 
 def test_each_control_of_the_mcp_import_chooses_what_is_added(page, api, notes_url):
     page.goto("/tools/import/mcp/")
-    page.get_by_label("URL of a streamable HTTP server").fill(notes_url)
+    page.get_by_label("URL of the server").fill(notes_url)
     page.get_by_label("Secret headers").fill(f"Authorization: Bearer {TOKEN}\nX-App-Version: {TOKEN}")
     button(page, "List its tools").click()
     page.get_by_label("3 tools found").uncheck()
@@ -154,18 +154,20 @@ def test_each_control_of_the_mcp_import_chooses_what_is_added(page, api, notes_u
     expect(page.locator("[data-notice]")).to_have_text("Tick at least one tool.")
     page.get_by_label("whoami").check()
     button(page, "Add").click()
-    expect(page.get_by_text("Added 1 tool.")).to_be_visible()
+    expect(page.get_by_text("Added or updated 1 tool")).to_be_visible()
 
-    [whoami] = added(api).values()
+    [whoami] = (tool for tool in api.ok("tools")["items"] if "url" in tool["implementation"])
     assert whoami["implementation"]["headers"] == {"Authorization": "[secret]", "X-App-Version": "[secret]"}
     assert result_of(api, whoami) == "You are [secret]"
 
+    for tool in api.ok("tools/mcp", {"server": "notes"})["tools"]:
+        api.delete(f"tools/{tool['id']}")
     page.goto("/tools/import/mcp/")
     page.get_by_label("Or a configured server").select_option("notes")
     button(page, "List its tools").click()
     page.get_by_label("whoami").uncheck()
     button(page, "Add").click()
-    expect(page.get_by_text("Added 2 tools.")).to_be_visible()
+    expect(page.get_by_text("Added or updated 2 tools")).to_be_visible()
 
     assert {name: tool["implementation"].get("server") for name, tool in added(api).items()} == {
         "whoami": None,

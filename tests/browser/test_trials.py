@@ -181,7 +181,7 @@ def test_each_option_saves_itself_and_leaves_what_another_tab_set(page, trial):
     expect(page.locator("[data-notice]")).to_contain_text("Repeats:")
     set_option(page, "Repeats", "3")
     set_option(page, "At once", "2")
-    page.get_by_label("HTTP and MCP writes really run").check()
+    page.get_by_label("HTTP, MCP and project writes really run").check()
     expect(page.locator("#real-writes")).to_be_visible()
     set_option(other, "Name", "Renamed")
 
@@ -190,7 +190,7 @@ def test_each_option_saves_itself_and_leaves_what_another_tab_set(page, trial):
     expect(page.locator("#outdated")).to_contain_text(
         "repeats from 1 to 3; runs at once from 4 to 2; real writes on"
     )
-    page.get_by_label("HTTP and MCP writes really run").uncheck()
+    page.get_by_label("HTTP, MCP and project writes really run").uncheck()
     expect(page.locator("#real-writes")).to_be_hidden()
     button(page, "Run again").click()
     expect(page.locator("#results")).to_contain_text("12 runs,")

@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from tests.support.api import schema
+from tests.support.pictures import png
 from tests.support.replies import chat
 from tools_app.loop.log import Log
 from tools_app.loop.masking import MASK, Mask, restored
+from tools_app.loop.pictures import Picture
 from tools_app.loop.setup import OfferedTool, ToolSpec
 from tools_app.loop.steps import STEP, ModelResponse, Request, Step, ToolCall, UserMessage
 from tools_app.refusal import Refusal
@@ -199,6 +201,7 @@ def test_a_mask_that_could_be_either_value_is_refused():
 SECRET = "swordfish"
 # The fields that hold an id, or a word from a closed list, and so nobody's text.
 NO_TEXT = {
+    "version",
     "call",
     "idempotency_key",
     "id",
@@ -220,6 +223,8 @@ def planted(annotation, name=""):
         return planted(options[0], name)
     if kind is list:
         return [planted(options[0], name)]
+    if annotation is Picture:
+        return Picture.of(png())
     if annotation is ToolSpec or annotation is OfferedTool:
         data = dict.fromkeys(("title", "description", "default", "const", "x-note"), SECRET) | {
             "enum": [SECRET]

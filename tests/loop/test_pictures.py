@@ -70,7 +70,20 @@ def test_each_api_gets_a_picture_in_its_own_way_and_its_transcript_comes_back_wi
     }[kind]().endswith(text)
     assert done.results[0]["content"] == "[image]"
     assert session.wire(done.of("request")[1]) == service.asked[-1].body
-    assert pictures_of(api.imported(session.export(kind))) == [PICTURE]
+    copy = api.imported(session.export(kind))
+    assert (pictures_of(copy), copy.read().results[0]["content"]) == ([PICTURE], "[image]")
+
+
+def test_sessions_that_differ_only_in_a_picture_differ(api, shot, camera):
+    first, second = api.chat(shot), api.chat(shot)
+    first.turn(chat(SHOT))
+    camera.otherwise = Answer([png()], headers={"content-type": "image/png"})
+    second.turn(chat(SHOT))
+
+    page = api.get(f"{first.page}compare/?with={second.id}").text
+
+    assert "First difference</b>: pictures" in page
+    assert [f'src="/{each.path}/pictures/' in page for each in (first, second)] == [True, True]
 
 
 def test_a_picture_is_stored_once_and_goes_with_its_last_session(api, shot, service):

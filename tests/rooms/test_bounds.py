@@ -59,12 +59,11 @@ def test_a_budget_that_refuses_the_first_message_is_warned_of_and_explained(api,
 def test_a_join_page_that_is_sent_twice_makes_one_guest(api):
     code = api.ok("rooms", {})["code"]
     page = httpx2.get(f"{api.site}/join/{code}/", trust_env=False)
-    typed = form_values(page) | {"name": "Ada"}
+    # Read once here, since the response works its cookies out lazily and without a lock.
+    typed, cookies = form_values(page) | {"name": "Ada"}, dict(page.cookies)
 
     def send(_):
-        return httpx2.post(page.url, data=typed, cookies=page.cookies, trust_env=False).cookies[
-            "playground_guest"
-        ]
+        return httpx2.post(page.url, data=typed, cookies=cookies, trust_env=False).cookies["playground_guest"]
 
     with ThreadPoolExecutor(3) as pool:
         assert len(set(pool.map(send, range(3)))) == 1

@@ -14,6 +14,7 @@ from websockets.sync.client import connect
 
 from tests.support import backends
 from tests.support.api import Api, Chat
+from tests.support.projects import Project
 from tests.support.replies import chat, delta
 from tests.support.servers import ROOT, ProcessServer, is_alive, wait_for
 from tests.support.service import as_events
@@ -257,3 +258,20 @@ def test_a_link_revoked_while_redis_is_down_shows_nothing_more(guest, servers):
                 frames_until(socket, "is-user_message")
         finally:
             servers[1].start()
+
+
+def test_two_workers_follow_one_source_and_a_restart_reaches_both(servers, tmp_path, service):
+    project = Project(tmp_path / "project").write({"tools.py": "import os\ndef pid(): return os.getpid()\n"})
+    env = backends.shared_by_workers(*servers)
+    with (
+        project.served(service, "--tools", "tools.py", env=env) as one,
+        project.served(service, "--tools", "tools.py", env=env) as two,
+    ):
+        before = [api.result("pid")["content"] for api in (one, two)]
+        project.edit("tools.py", "import os", "import os\ndef new(): ...")
+        assert [api.result("new")["content"] for api in (one, two)] == ["null", "null"]
+
+        one.ok(f"sources/{one.source()['id']}/sync", {"restart": True})
+
+        wait_for(lambda: not {api.result("pid")["content"] for api in (one, two)} & set(before))
+        assert len(two.source()["tools"]) == 2

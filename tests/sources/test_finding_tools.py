@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import venv
 
 import pytest
@@ -220,11 +221,18 @@ async def test_each_frameworks_tools_are_described_and_run_as_it_would(load):
 async def test_what_is_no_tool_is_listed_with_the_reason(load):
     loaded = await load(
         {
-            "helpers.py": "def helper(): ...",
+            "helpers.py": "def helper(): ...\ndef timed(f): return lambda *given, **named: f(*given, **named)",
             "tools.py": """
                 import functools, socket
                 from os.path import join
-                from helpers import helper
+                from helpers import helper, timed as _timed
+
+                bound = functools.partial(helper)
+                @_timed
+                def hidden(city: str): ...
+                agent = type("Agent", (), {"system_prompt": lambda self, function: function})()
+                @agent.system_prompt
+                def prompt(): ...
 
                 LIMIT = 3
                 class Order: ...
@@ -243,6 +251,10 @@ async def test_what_is_no_tool_is_listed_with_the_reason(load):
     assert list(loaded.tools["fetch"]["parameters"]["properties"]) == ["url"]
     assert loaded.skipped == {
         "helper": "It is imported from helpers. Name it in __all__ to offer it.",
+        "_timed": "It is imported from helpers. Name it in __all__ to offer it.",
+        "bound": "It is not a function. Write one that calls it.",
+        "hidden": "Its decorator hides its parameters. Use functools.wraps in the decorator.",
+        "prompt": "It is an agent’s system_prompt.",
         "Order": "It is a class.",
         "_private": "Its name starts with _.",
         "pages": "It is a generator, and a tool returns one result.",
@@ -316,7 +328,7 @@ async def test_results_become_json_and_pictures(load, project):
     shots = await loaded.outcome("shots")
     assert shots.value == "Two:\n[image]\n[image]\n[file left out: it is not a PNG, JPEG, GIF or WebP image]"
     assert [each.data for each in shots.pictures] == [png(), png()]
-    assert "cannot be sent as JSON" in (await loaded.failure("nan")).message
+    assert await loaded.value("nan") == "NaN"
     assert "larger than the limit" in (await loaded.failure("huge")).message
 
 
@@ -403,3 +415,61 @@ async def test_the_next_save_ends_an_import_that_hangs(load, project):
 
     async with asyncio.timeout(20):
         assert await loaded.value("one") == 1
+
+
+async def test_a_django_app_is_set_up_and_a_queryset_is_sent_whole(load, monkeypatch):
+    files = {
+        "mysite.py": """
+            INSTALLED_APPS, DEFAULT_AUTO_FIELD = ["store"], "django.db.models.AutoField"
+            DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}
+        """,
+        "store/__init__.py": "",
+        "store/models.py": "from django.db import models\nclass Product(models.Model): pass",
+        "store/tools.py": """
+            from django.db import connection
+            from .models import Product
+
+            def ids():
+                with connection.schema_editor() as editor:
+                    editor.create_model(Product)
+                Product.objects.bulk_create(Product() for _ in range(30))
+                return Product.objects.values_list("id", flat=True)
+        """,
+    }
+    monkeypatch.delenv("PLAYGROUND_SHELL_DJANGO_SETTINGS_MODULE", raising=False)
+    with pytest.raises(LoadFailure, match="Set DJANGO_SETTINGS_MODULE"):
+        await load(files, "store/tools.py")
+    monkeypatch.setenv("PLAYGROUND_SHELL_DJANGO_SETTINGS_MODULE", "mysite")
+
+    assert await (await load(files, "store/tools.py")).value("ids") == list(range(1, 31))
+
+
+async def test_calls_that_overlap_take_turns_at_an_sqlite_connection(load):
+    loaded = await load("""
+        import asyncio, sqlite3, time
+        db = sqlite3.connect(":memory:")
+
+        def slow():
+            time.sleep(0.3)
+            return db.execute("select 1").fetchone()
+        async def awaited():
+            await asyncio.sleep(0.3)
+            return db.execute("select 1").fetchone()
+    """)
+
+    assert await asyncio.gather(*map(loaded.value, ["awaited", "slow", "slow", "awaited"])) == [[1]] * 4
+
+
+async def test_a_reload_does_not_double_a_log_line_and_notices_a_copy_that_keeps_its_time(load, project):
+    loaded = await load("""
+        import logging
+        logging.getLogger("shop").addHandler(logging.StreamHandler())
+        def log(): logging.getLogger("shop").warning("take 1")
+    """)
+    before = (project.folder / "tools.py").stat()
+
+    project.edit("tools.py", "take 1", "take 2")
+    os.utime(project.folder / "tools.py", ns=(before.st_atime_ns, before.st_mtime_ns))
+    await loaded.value("log")
+
+    assert loaded.invocation.trail.printed == "take 2\n"

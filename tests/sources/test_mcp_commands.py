@@ -1,8 +1,10 @@
 """MCP servers from `--mcp-config` that run as commands."""
 
 import json
+import sys
 
 from tests.support.pictures import encoded, png
+from tests.support.projects import PAGES
 from tests.support.replies import chat
 from tests.support.servers import wait_for
 
@@ -71,4 +73,37 @@ def test_a_picture_reaches_the_model_and_is_not_stored_again_in_the_messages(pro
 
     assert (result["content"], result["pictures"][0]["size"]) == ("[image]", len(picture))
     assert encoded(picture) in service.last["messages"][-1]["content"][1]["image_url"]["url"]
-    assert len(json.dumps(result)) < 5000
+    assert "iVBOR" not in json.dumps(result)
+
+
+def test_servers_of_one_name_in_two_files_are_two_servers(project, service):
+    first = project.with_pages(resting={"command": "x", "disabled": True})
+    project.write(
+        {".cursor/mcp.json": (project.folder / first[1]).read_text().replace("production", "staging")}
+    )
+    with project.served(service, *first) as api:
+        trusted = api.set("where", effect="read", confirm=False)
+        assert api.source("resting")["status"] == "off"
+
+    with project.served(service, "--mcp-config", ".cursor/mcp.json") as api:
+        mine, theirs = (tool for tool in api.ok("tools")["items"] if tool["name"] == "where")
+        assert (mine, theirs["effect"]) == (trusted, "write")
+        assert api.chat(mine).turn(chat(("where", {}))).errors == ["tool_error"]
+
+    with project.served(service, *first, "--mcp-config", ".cursor/mcp.json") as api:
+        assert [api.source(name)["status"] for name in ("pages", "pages (.cursor/mcp.json)")] == ["ready"] * 2
+        session = api.chat(theirs)
+        done = session.decide(session.turn(chat(("where", {})))["pending"][0])
+        assert done.results[0]["content"] == "kept in staging"
+
+
+def test_a_script_that_is_still_missing_and_an_entry_that_is_mended_are_picked_up(project, service):
+    flags = project.with_pages(
+        later={"command": sys.executable, "args": ["later.py"]}, faulty={"args": ["pages.py"]}
+    )
+    with project.served(service, *flags) as api:
+        project.write({"later.py": PAGES})
+        wait_for(lambda: api.source("later")["status"] == "ready")
+
+        project.edit(".vscode/mcp.json", '"faulty": {', f'"faulty": {{"command": "{sys.executable}", ')
+        assert api.ok(f"sources/{api.source('faulty')['id']}/sync", {})["status"] == "ready"

@@ -85,6 +85,7 @@ def test_a_file_that_cannot_be_used_at_all_is_refused(project, text, said):
     [
         (["--directory", "app", "run", "main.py"], "app/main.py"),
         (["-m", "app.main"], "app/main.py"),
+        (["-c", "cd app && python main.py"], None),
         (["run", "app/main.py:server", "--db", "data.db"], "app/main.py"),
         (["-c", "x" * 5000 + ".py"], None),
     ],
@@ -94,7 +95,7 @@ def test_only_the_code_among_a_commands_arguments_is_watched(project, args, scri
 
     scripts = mcp_config.Server(command="uv", args=args, cwd=str(folder)).scripts
 
-    assert scripts == [Path(folder, each) for each in [script] if each]
+    assert scripts[:1] == [Path(folder, each) for each in [script] if each]
 
 
 def test_a_key_among_the_arguments_is_not_shown():

@@ -94,6 +94,7 @@ def test_a_session_that_the_server_has_forgotten_is_begun_again_and_the_messages
     api.delete(url, headers={"mcp-session-id": opened.removeprefix("opened in ")})
     result = session.turn(SNAPSHOT).results[0]
 
+    assert api.get(session.page).text.count("new server session") == 2
     methods = [
         json.loads(each["text"]).get("method") for each in result["traffic"] if each["direction"] == "sent"
     ]
@@ -163,6 +164,8 @@ def test_an_edit_made_here_stands_until_a_sync_and_a_read_that_becomes_a_write_a
     )
     assert api.named("navigate")["description"] == "Mine."
     assert "Sync takes the server’s" in api.get(f"{api.site}/tools/sources/").text
+    api.ok(f"sources/{api.source()['id']}/sync", {"restart": True})
+    assert api.named("navigate")["description"] == "Mine."
     api.ok(f"sources/{api.source()['id']}/sync", {})
     assert api.named("navigate")["description"] == "Open a page."
 
@@ -173,6 +176,7 @@ def test_a_tool_from_before_the_server_was_a_source_follows_it(api, url):
     )
 
     api.ok("tools/mcp", {"url": url})
+    api.ok("tools/mcp", {"url": f"{url}/"})
 
     now = api.named("snapshot")
     assert (now["id"], now["roles"], now["description"]) == (earlier["id"], ["agent"], "Read the open page.")

@@ -242,7 +242,10 @@ def test_only_the_host_runs_it_and_only_what_was_named_at_start(project, service
             imported.fork(imported.read().of("tool_call")[0]).read().results[0],
             next(step for step in tried["steps"] if step["kind"] == "tool_result"),
         ]
-        assert ["is not running" in each["content"] for each in results] == [True] * 3
+        reasons = ["is not running", "Use the library’s", "is not running"]
+        assert [reason in each["content"] for reason, each in zip(reasons, results, strict=True)] == [
+            True
+        ] * 3
         assert not (project.folder / "ran").exists()
         assert "guests cannot use" in api.post("rooms", json={"tools": [tool["id"]]}).text
 
@@ -265,7 +268,10 @@ def test_a_trial_file_runs_the_projects_code_as_it_is_now(project, service):
         return ran.returncode, ran.stderr
 
     assert run("--tools", "shop/tools.py", "--python", sys.executable)[0] == 0
-    assert run() == (2, "CommandError: The tool order_total runs in shop/tools.py. Name that with --tools.\n")
+    assert run() == (
+        2,
+        "CommandError: The tool order_total runs in shop/tools.py. Give the path of that file to --tools.\n",
+    )
     project.edit("shop/store.py", "4999", "1")
     assert run("--tools", "shop/tools.py")[0] == 1
     project.edit("shop/store.py", "}", "")
@@ -286,3 +292,23 @@ def test_a_flag_that_cannot_work_is_refused_at_start(project, tmp_path, flags, s
     )
 
     assert (ran.returncode, said in ran.stderr, "Traceback" in ran.stderr) == (1, True, False)
+
+
+def test_a_workspace_file_brings_its_policy_to_the_source_and_makes_no_duplicates(project, service):
+    flags = ("--tools", "shop/tools.py", *project.write(SHOP).with_pages())
+    with project.served(service, *flags) as api:
+        tools = [api.set(name, roles=["agent"]) for name in ("order_total", "where")]
+        api.chat(*tools).turn()
+        file, count = api.get("workspace/export").content, api.ok("tools")["count"]
+        project.edit("shop/store.py", "4999", "1")
+        wait_for(lambda: api.named("order_total") != tools[0])
+        assert api.upload("workspace/import", file).json()["tools"] == 0
+    with project.served(service) as api:
+        for source in api.ok("sources")["items"]:
+            api.delete(f"sources/{source['id']}")
+        api.upload("workspace/import", file)
+
+    with project.served(service, *flags) as api:
+        assert api.ok("tools")["count"] == count
+        for name in ("order_total", "where"):
+            assert (api.named(name)["roles"], "source" in api.named(name)) == (["agent"], True)

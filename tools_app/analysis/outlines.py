@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Setup
-from tools_app.loop.steps import Request, Step
+from tools_app.loop.steps import Request, Step, pictures_in
 from tools_app.schema.strict_json import Json, JsonObject
 
 _COMPARED = ("text", "name", "arguments", "ok", "reason", "approved", "error", "content", "tool_choice")
@@ -76,13 +76,15 @@ def facts_of_setup(setup: Setup) -> JsonObject:
         "system prompt": setup.system,
         "tools": [tool.model_dump(exclude={"id", "prompts"}) for tool in setup.tools],
         "identity": dict(setup.identity),
-        "settings": dict(setup.settings),
+        "settings": setup.settings.model_dump(),
     }
 
 
 def _own_facts(step: Step, log: Log) -> JsonObject:
     fields = vars(step)
     facts = {name: fields[name] for name in _COMPARED if name in fields}
+    if pictures := pictures_in([step]):
+        facts["pictures"] = [each.id or each.size for each in pictures]
     if step.kind == "tool_call" and step.arguments is None:
         facts["arguments"] = step.raw_arguments
     if step.kind == "execution" and (call := log.call_of(step)):

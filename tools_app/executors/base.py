@@ -6,6 +6,8 @@ from tools_app.loop.ports import Invocation, Outcome
 from tools_app.loop.setup import ToolSpec
 from tools_app.loop.values import Value
 
+USE_THE_LIBRARYS = "choose “Use the library’s” in the session's set-up"
+
 
 class Implementation(Value):
     """The `implementation` of a tool, parsed. It is the loop's `Executor`. A new kind needs only `run`."""

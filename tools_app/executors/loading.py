@@ -113,6 +113,10 @@ class Loader(ABC):
         if restart:
             self._give_up_loading_in(0)
 
+    def refresh(self, restart: bool = False) -> None:
+        """As a person asks for it, so a source may look further than its watched files."""
+        self.ask(restart)
+
     async def settled(self) -> None:
         """Once what is saved now has been loaded, or has failed."""
         self.start()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from tools_app.executors import loading, mcp_servers, mcp_sessions
+from tools_app.executors.base import USE_THE_LIBRARYS
 from tools_app.executors.exporting import PARTS, VariableFor, from_environment
 from tools_app.executors.loading import Listing, LoadFailure
 from tools_app.executors.mcp_config import Server
@@ -56,6 +57,10 @@ class Mcp(Remote):
         self.check_headers()
 
     async def run(self, invocation: Invocation) -> Outcome:
+        if self.server and not invocation.tool.id:
+            raise ToolFailure(
+                f"a tool from a file may not use the MCP server {self.server}; {USE_THE_LIBRARYS}"
+            )
         server, secrets = self.reached_with(invocation.access)
         name = self.tool or invocation.tool.name
         if server.command:

@@ -6,7 +6,6 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -20,6 +19,7 @@ from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, JsonObject, map_strings
 
 _VARIABLE = re.compile(r"\$\{([^{}]*)\}")
+_PATH = re.compile(r"[^\0\n;&|]{1,250}")
 _EDITORS_FOLDERS = (".vscode", ".cursor")
 _TRANSPORTS = ("", "stdio", "http", "streamablehttp", "sse")
 _SHELLS = ("sh", "bash", "zsh", "dash")
@@ -68,28 +68,22 @@ class Server(Value):
         options = dict(zip(self.args, self.args[1:], strict=False))
         folder = Path(self.cwd or "", options.get("--directory", "")).absolute()
         stem = options.get("-m", "").replace(".", "/")
-        named = [re.sub(r"(?<=\.py):\w+$", "", each) for each in self.args] + [
-            f"{stem}.py",
-            f"{stem}/__main__.py",
-        ] * bool(stem)
-        scripts = [folder / each for each in named if _is_script(folder / each)]
-        is_own_program = os.sep in self.command and not self.args and (folder / self.command).is_file()
-        return scripts + [folder / self.command] * (is_own_program or self.command.endswith(_SCRIPTS))
-
-
-def _is_script(path: Path) -> bool:
-    # An argument can be a whole program, which is too long for a file's name.
-    with suppress(OSError, ValueError):
-        return path.suffix in _SCRIPTS and path.is_file()
-    return False
+        modules = [f"{stem}.py", f"{stem}/__main__.py"] if stem else []
+        paths = (re.sub(r"(?<=\.py):\w+$", "", each) for each in [self.command, *self.args, *modules])
+        # An argument can also be a whole program, or a shell's command line.
+        scripts = [each for each in paths if each.endswith(_SCRIPTS) and _PATH.fullmatch(each)]
+        is_own_program = os.sep in self.command and not self.args
+        return [folder / each for each in scripts or [self.command] * is_own_program]
 
 
 @dataclass(frozen=True)
 class Entry:
     file: Path
+    name: str
     server: Server | None = None
     # Why it cannot be started.
     problem: str = ""
+    is_switched_off: bool = False
 
 
 def read(path: Path) -> dict[str, Entry]:
@@ -104,7 +98,10 @@ def read(path: Path) -> dict[str, Entry]:
     servers = holder.get("mcpServers", holder.get("servers")) if isinstance(holder, dict) else None
     if not isinstance(servers, dict) or not isinstance(holder, dict):
         raise Refusal(f'{path} has no "mcpServers" or "servers" object.')
-    return {name: _entry(path.absolute(), fields, holder.get("inputs")) for name, fields in servers.items()}
+    return {
+        name: _entry(path.parent.resolve() / path.name, name, fields, holder.get("inputs"))
+        for name, fields in servers.items()
+    }
 
 
 def _text_of(path: Path) -> str:
@@ -112,18 +109,18 @@ def _text_of(path: Path) -> str:
     return content.decode(json.detect_encoding(content))
 
 
-def _entry(file: Path, fields: Json, inputs: Json) -> Entry:
+def _entry(file: Path, name: str, fields: Json, inputs: Json) -> Entry:
+    if isinstance(fields, dict) and (fields.get("disabled") is True or fields.get("enabled") is False):
+        return Entry(file, name, problem="It is switched off in the file.", is_switched_off=True)
     try:
-        return Entry(file, _server(file, fields, inputs if isinstance(inputs, list) else []))
+        return Entry(file, name, _server(file, fields, inputs if isinstance(inputs, list) else []))
     except Refusal as refusal:
-        return Entry(file, problem=refusal.message)
+        return Entry(file, name, problem=refusal.message)
 
 
 def _server(file: Path, fields: Json, inputs: list[Json]) -> Server:
     if not isinstance(fields, dict):
         raise Refusal("Its entry is not an object.")
-    if fields.get("disabled") is True or fields.get("enabled") is False:
-        raise Refusal("It is switched off in the file.")
     transport = re.sub(r"[-_]", "", str(fields.get("type") or fields.get("transport") or "")).lower()
     if transport not in _TRANSPORTS:
         raise Refusal(f"Its type is “{transport[:40]}”. Only stdio, http and sse are supported.")

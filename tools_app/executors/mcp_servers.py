@@ -2,10 +2,12 @@
 
 import asyncio
 import hashlib
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tools_app import limits
 from tools_app.executors import loading, mcp_config, mcp_sessions
 from tools_app.executors.loading import Listing, Loader, LoadFailure
 from tools_app.executors.mcp_config import Entry
@@ -32,6 +34,7 @@ class ServerLoader(Loader):
         # A session's connection on which the list has changed, since each session may have its own.
         self._changed_on: Connection | None = None
         self._files: dict[str, str] = {}
+        self._must_read_entry = False
 
     @property
     def output(self) -> str:
@@ -42,10 +45,26 @@ class ServerLoader(Loader):
         # A request does not wait while we try a server that is down.
         return super().is_behind and not (self.failure and self.keeps_trying and not self._is_asked.is_set())
 
+    @property
+    def entry(self) -> Entry | None:
+        return entries.get(self.name) if self._secrets is None else None
+
+    @property
+    def is_unwatched(self) -> bool:
+        """It runs as a command in which we see no script."""
+        return bool(self.server and self.server.command and self.listing and not self.listing.files)
+
+    def refresh(self, restart: bool = False) -> None:
+        self._must_read_entry = self.entry is not None
+        super().refresh(restart)
+
     async def load(self, restart: bool) -> Listing:
-        if restart and self._secrets is None:
-            self._read_entry_again()
+        if self._must_read_entry:
+            before, self._must_read_entry = self.server, False
+            self.server = await _read_again(self.name)
+            restart |= self.server != before
         if not (server := self.server):
+            await self.unload()
             raise LoadFailure(entries[self.name].problem, needs_an_edit=True)
         self.keeps_trying, self.address = not server.command, server.address
         self.files.take_as_read(scripts := server.scripts)
@@ -111,23 +130,18 @@ class ServerLoader(Loader):
         elif not self.is_loading:
             self.ask()
 
-    def _read_entry_again(self) -> None:
-        if old := entries.get(self.name):
-            try:
-                missing = Entry(old.file, problem=f"It is no longer in {old.file}.")
-                _enter(self.name, mcp_config.read(old.file).get(self.name, missing))
-            except Refusal as refusal:
-                _enter(self.name, Entry(old.file, problem=refusal.message))
-            self.server = configured.get(self.name)
-
 
 def key_of(name: str) -> str:
-    return f"mcp:{name}"
+    """With its file, so that another project's server of that name does not inherit this one's policy."""
+    return f"mcp:{entries[name].file}#{entries[name].name}" if name in entries else ""
 
 
 def configure(path: Path) -> None:
+    """A name that an earlier file has taken gets this file's folder and name added."""
     for name, entry in mcp_config.read(path).items():
-        _enter(name, entry)
+        name = " ".join(name.replace("\0", "").split())[: limits.NAME_CHARS] or "unnamed"
+        is_taken = name in entries and entries[name].file != entry.file
+        _enter(f"{name} ({entry.file.parent.name}/{entry.file.name})" if is_taken else name, entry)
 
 
 def loader_of(name: str) -> ServerLoader:
@@ -151,6 +165,16 @@ async def shut_down() -> None:
     await asyncio.gather(mcp_sessions.shut_down(), *map(forget, list(configured)))
 
 
+async def _read_again(name: str) -> Server | None:
+    old = entries[name]
+    try:
+        missing = Entry(old.file, old.name, problem=f"It is no longer in {old.file}.")
+        _enter(name, (await asyncio.to_thread(mcp_config.read, old.file)).get(old.name, missing))
+    except Refusal as refusal:
+        _enter(name, Entry(old.file, old.name, problem=refusal.message))
+    return configured.get(name)
+
+
 def _enter(name: str, entry: Entry) -> None:
     entries[name] = entry
     configured.pop(name, None)
@@ -159,4 +183,8 @@ def _enter(name: str, entry: Entry) -> None:
 
 
 def _hashes_of(paths: list[Path]) -> dict[str, str]:
-    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest()[:12] for path in paths if path.is_file()}
+    hashes = {}
+    for path in paths:
+        with suppress(OSError):
+            hashes[path.name] = hashlib.sha256(path.read_bytes()).hexdigest()[:12]
+    return hashes

@@ -7,10 +7,11 @@ from contextvars import ContextVar
 from typing import Any, Literal, Self
 
 from tools_app.executors.scrubbing import scrubbed
+from tools_app.loop.pictures import bytes_in
 from tools_app.loop.trail import Trail
 from tools_app.schema.strict_json import JsonObject, dumps, map_strings
 
-# Of each text in a message. A picture would be stored a second time.
+# Of each text in a message.
 TEXT_CHARS = 1000
 
 _sender: ContextVar[Trail | None] = ContextVar("sender", default=None)
@@ -98,4 +99,7 @@ class _Tapped:
 
 
 def _shortened(text: str) -> str:
+    """A picture is left to its step, which stores it once and knows when to withhold it."""
+    if data := bytes_in(text):
+        return f"<a picture of {len(data):,} bytes>"
     return text if len(text) <= TEXT_CHARS else f"{text[:TEXT_CHARS]}… ({len(text):,} characters)"

@@ -10,8 +10,8 @@ QUIET_MS = 50
 # Network drives and some containers report no events.
 LOOK_ANYWAY_MS = 1000
 
-# The time of its last change, and its size. None for a file that is not there.
-Stamp = tuple[int, int] | None
+# Its two times of change, since a copy can keep the first, and its size. None for a file that is not there.
+Stamp = tuple[int, int, int] | None
 
 
 class WatchedFiles:
@@ -69,4 +69,4 @@ def _stamp_of(path: Path) -> Stamp:
         status = path.stat()
     except OSError:
         return None
-    return status.st_mtime_ns, status.st_size
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size

@@ -7,10 +7,9 @@ from django.http import QueryDict
 from tools_app.forms.editor import version_of
 from tools_app.forms.tool import ToolForm
 from tools_app.models import Tool
+from tools_app.models.tool import DEFINED_IN_CODE
 from tools_app.schema.editor.advice import Advice
 from tools_app.schema.strict_json import dumps
-
-_FROM_THE_CODE = {"name", "description", "parameters", "strict", "implementation"}
 
 
 class PolicyForm(ToolForm):
@@ -23,7 +22,7 @@ class PolicyForm(ToolForm):
             data.update({"name": spec.name, "kind": "project", "parameters-schema": dumps(spec.parameters)})
         super().__init__(data, tool)
         # A save of the code is no reason to hold back the policy.
-        self.version = version_of(spec.model_dump(exclude=_FROM_THE_CODE))
+        self.version = version_of(spec.model_dump(exclude=set(DEFINED_IN_CODE)))
 
     def clean(self) -> None:
         super().clean()

@@ -53,7 +53,12 @@ class McpImportForm(Form):
         required=False,
         widget=code_input("http://127.0.0.1:8000/mcp"),
     )
-    server = forms.CharField(label="Or a configured server", required=False, widget=forms.Select)
+    server = forms.CharField(
+        label="Or a configured server",
+        required=False,
+        widget=forms.Select,
+        help_text="Its tools came with the start. This brings back any that you deleted.",
+    )
     headers = _secret_headers()
 
     def __init__(self, *args: Any, workspace: Workspace) -> None:

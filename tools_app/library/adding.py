@@ -11,6 +11,7 @@ from tools_app.formats.tools import Imported, definitions
 from tools_app.formats.trial_file import FileModel
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import ChatModel, Tool, Workspace
+from tools_app.models.tool import unversioned
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject
@@ -31,8 +32,14 @@ def add_tools(workspace: Workspace, specs: Iterable[ToolSpec]) -> list[Tool]:
 def entries_for(workspace: Workspace, specs: list[ToolSpec]) -> list[Tool]:
     """The library's entry for each tool, added unless the very same is there."""
     named = workspace.tools.filter(name__in=[spec.name for spec in specs])
-    known = {tool.spec.model_dump_json(): tool for tool in named}
-    return [known.get(spec.model_dump_json()) or add_tools(workspace, [spec])[0] for spec in specs]
+    known = {_likeness(tool.spec): tool for tool in named}
+    return [known.get(_likeness(spec)) or add_tools(workspace, [spec])[0] for spec in specs]
+
+
+def _likeness(spec: ToolSpec) -> str:
+    """A source's tool is the same one whichever version of its code it was listed from."""
+    implementation = dict(sorted(unversioned(spec.implementation).items()))
+    return spec.model_copy(update={"implementation": implementation}).model_dump_json()
 
 
 def model_for(workspace: Workspace, wanted: FileModel, reads_environment: bool = False) -> ChatModel:

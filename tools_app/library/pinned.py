@@ -6,7 +6,7 @@ from tools_app.executors.checks import implementation_of
 from tools_app.formats.tools.candidate import legal_name
 from tools_app.library import adding
 from tools_app.loop.setup import OfferedTool, ToolSpec
-from tools_app.models import Session, Tool
+from tools_app.models import Session, Tool, Workspace
 
 
 @transaction.atomic
@@ -17,7 +17,10 @@ def library_entries(session: Session) -> list[Tool]:
         str(tool.id): tool for tool in workspace.tools.filter(id__in=[each.id for each in pinned if each.id])
     }
     tools = [
-        known.get(each.id or "") or adding.add_tools(workspace, [_nameable(each.spec)])[0] for each in pinned
+        known.get(each.id or "")
+        or _from_its_source(workspace, each)
+        or adding.add_tools(workspace, [_nameable(each.spec)])[0]
+        for each in pinned
     ]
     return list({tool.name: tool for tool in tools or session.offered_tools()}.values())
 
@@ -29,6 +32,13 @@ def foreign_remote_tools(session: Session) -> list[OfferedTool]:
 
 def unpin(session: Session) -> None:
     session.offer(library_entries(session))
+
+
+def _from_its_source(workspace: Workspace, tool: ToolSpec) -> Tool | None:
+    """The entry that follows the same tool of a source which is running here."""
+    name = implementation_of(tool).started_source
+    running = [source for source in workspace.sources.filter(name=name) if source.loader] if name else []
+    return workspace.tools.filter(source__in=running, name_in_source=tool.implementation.get("tool")).first()
 
 
 def _nameable(tool: ToolSpec) -> ToolSpec:

@@ -10,6 +10,8 @@ from django.urls import reverse
 from tools_app.executors import loading
 from tools_app.executors.loading import Loader
 from tools_app.executors.mcp import Mcp
+from tools_app.executors.mcp_config import Entry
+from tools_app.executors.mcp_servers import ServerLoader
 from tools_app.loop.ports import Access
 from tools_app.loop.values import Value
 from tools_app.models import secrets
@@ -18,7 +20,7 @@ from tools_app.models.prepared import Prepared
 from tools_app.models.workspace import Workspace
 from tools_app.schema.strict_json import loads
 
-Status = Literal["loading", "ready", "failed", "stopped"]
+Status = Literal["loading", "ready", "failed", "stopped", "off"]
 
 
 class SourceChange(Value):
@@ -65,7 +67,7 @@ class Source(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="sources", db_index=False)
     kind = models.CharField(max_length=10, choices=Kind)
-    # The same at each start: a file's path, a server's name in the config, or the id.
+    # The same at each start: a file's path, a config file's with the server's name, or the id.
     key = models.CharField(max_length=1000)
     name = models.CharField(max_length=500)
     # What its tools' implementations start from, and the values of its secret headers. Only for a URL.
@@ -93,6 +95,11 @@ class Source(models.Model):
         return loading.loaders.get(self.key)
 
     @property
+    def entry(self) -> Entry | None:
+        """In its config file."""
+        return self.loader.entry if isinstance(self.loader, ServerLoader) else None
+
+    @property
     def is_named_at_start(self) -> bool:
         return self.kind != self.Kind.URL
 
@@ -104,6 +111,8 @@ class Source(models.Model):
     def status(self) -> Status:
         if self.is_named_at_start and not self.loader:
             return "stopped"
+        if self.entry and self.entry.is_switched_off:
+            return "off"
         return "loading" if self.state.is_loading else "failed" if self.state.has_failed else "ready"
 
     @property
@@ -115,6 +124,9 @@ class Source(models.Model):
         if not (self.state.has_failed and error):
             return ""
         return f"{error.place or self}: {error.message}"
+
+    def is_at(self, url: str) -> bool:
+        return bool(self.server and self.server.url.rstrip("/") == url.rstrip("/"))
 
     def has_instructions_for(self, system: str) -> bool:
         """Some that this system prompt lacks."""

@@ -15,9 +15,9 @@ from tools_app.models.workspace import Workspace
 from tools_app.net.outbound import SECRET
 from tools_app.providers.dialect import given
 from tools_app.refusal import Refusal
-from tools_app.schema.strict_json import dumps, loads
+from tools_app.schema.strict_json import JsonObject, dumps, loads
 
-_AS_LAST_LISTED = ("version", "place")
+DEFINED_IN_CODE = ("name", "description", "parameters", "strict", "implementation")
 _LEADING_TO_A_TOOL = ("kind", "server", "url", "tool")
 
 
@@ -91,10 +91,7 @@ class Tool(models.Model):
 
     def duplicate(self) -> "Tool":
         """The copy of a source's tool calls the same code, but keeps a definition of its own."""
-        implementation = {
-            key: part for key, part in self.spec.implementation.items() if key not in _AS_LAST_LISTED
-        }
-        spec = self.spec.model_copy(update={"implementation": implementation})
+        spec = self.spec.model_copy(update={"implementation": unversioned(self.spec.implementation)})
         return self.workspace.tools.create(spec=spec, sealed_headers=self.sealed_headers)
 
     def define(self, spec: ToolSpec) -> None:
@@ -140,8 +137,12 @@ class Tool(models.Model):
     def _within_its_source(self, spec: ToolSpec) -> ToolSpec:
         saved = self.spec
         if self.is_defined_in_code:
-            for field in ("name", "description", "parameters", "strict", "implementation"):
-                if _gist(getattr(spec, field)) != _gist(getattr(saved, field)):
+            # One that was read before the last save of its code can still be sent back.
+            new, old = (
+                dict(each) | {"implementation": unversioned(each.implementation)} for each in (spec, saved)
+            )
+            for field in DEFINED_IN_CODE:
+                if new[field] != old[field]:
                     raise Refusal(
                         f"The {field} of {saved.name} comes from {self.source}, and is different there now. "
                         "Change it in the code, or duplicate the tool to try another.",
@@ -175,8 +176,5 @@ def _origin(tool: ToolSpec) -> tuple[str, str] | None:
     return implementation.origin if isinstance(implementation, Remote) else None
 
 
-def _gist(field: object) -> object:
-    """A tool that was read before the last save of its code can still be sent back."""
-    if not isinstance(field, dict):
-        return field
-    return {key: part for key, part in field.items() if key not in _AS_LAST_LISTED}
+def unversioned(implementation: JsonObject) -> JsonObject:
+    return {key: part for key, part in implementation.items() if key not in ("version", "place")}

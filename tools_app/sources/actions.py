@@ -27,25 +27,33 @@ class Synced:
 
 
 async def sync(source: Source, restart: bool = False, wanted: Collection[str] = ()) -> Synced:
-    """Its tools become as it has them now. `wanted` are brought back if they were deleted or left out."""
+    """`wanted` are brought back if they were deleted or left out. Only a plain sync undoes edits made here."""
     if source.status == "stopped":
         raise Conflict(source.trouble)
     source, listing = await _listed(source, restart)
     found = await definitions.tools_in(listing, source)
-    synced = await in_writer(_applied, Sync(source, wanted, overwrites=True), listing, found, found)
+    job = Sync(source, wanted, overwritten=() if restart or wanted else _names_in(found))
+    synced = await in_writer(_applied, job, listing, found, found)
     await following.tell_pages(source)
     return synced
 
 
 async def add_server(
-    workspace: Workspace, server: Mcp, pick: Collection[str] | None = None, is_sync: bool = False
+    workspace: Workspace,
+    server: Mcp,
+    pick: Collection[str] | None = None,
+    is_sync: bool = False,
+    takes_new_headers: bool = False,
 ) -> Synced:
-    """A server that is a source already is updated in place. `pick` holds our names for the tools to add."""
+    """A server that is a source already is updated in place, and with `is_sync` first restarted or reconnected.
+
+    `pick` holds our names for the tools to add.
+    """
     server.check_address()
     if server.server:
         source, listing = await _configured(workspace, server, restart=is_sync)
     else:
-        source = await in_writer(by_url.source_at, workspace, server, is_sync)
+        source = await in_writer(by_url.source_at, workspace, server, is_sync or takes_new_headers)
         assert source.server
         listing = await source.server.listing(source.access)
     found = await definitions.tools_in(listing, source)
@@ -53,12 +61,14 @@ async def add_server(
         raise NotFound(f"The server has no tool {name}.")
     picked = [each for each in found if pick is None or each.name in pick]
     only_updates = is_sync and pick is None and not source._state.adding
-    wanted = () if only_updates else {name_in_source(each.spec) for each in picked if each.spec}
+    wanted = () if only_updates else _names_in(picked)
 
     @transaction.atomic
     def save() -> Synced:
         saved = by_url.saved(source, restarts=is_sync) if source.server else source
-        return _applied(Sync(saved, wanted, adds_new=pick is None, overwrites=True), listing, found, picked)
+        return _applied(
+            Sync(saved, wanted, adds_new=pick is None, overwritten=_names_in(picked)), listing, found, picked
+        )
 
     synced = await in_writer(save)
     await following.restart(synced.source)
@@ -94,7 +104,7 @@ async def _listed(source: Source, restart: bool) -> tuple[Source, Listing]:
     if restart:
         await following.restart(source := await in_writer(_restarted, source))
     elif source.loader:
-        source.loader.ask()
+        source.loader.refresh()
     if source.loader:
         try:
             return source, await source.loader.latest()
@@ -118,8 +128,12 @@ async def _configured(workspace: Workspace, server: Mcp, restart: bool) -> tuple
 
 def _applied(job: Sync, listing: Listing, found: list[Imported], shown: list[Imported]) -> Synced:
     tools = job.apply(listing, found)
-    names = [name_in_source(each.spec) for each in shown if each.spec]
-    return Synced(job.source, shown, [tools[name] for name in names if name in tools])
+    return Synced(job.source, shown, [tools[name] for name in _names_in(shown) if name in tools])
+
+
+def _names_in(found: list[Imported]) -> dict[str, None]:
+    """In their order."""
+    return dict.fromkeys(name_in_source(each.spec) for each in found if each.spec)
 
 
 def _restarted(source: Source) -> Source:

@@ -11,10 +11,11 @@ from tools_app.loop.setup import ToolSpec
 from tools_app.models import Source, Tool, Workspace
 from tools_app.models.source import SourceState
 from tools_app.refusal import Refusal
+from tools_app.sources.syncing import take_headers
 
 
-def source_at(workspace: Workspace, server: Mcp, is_sync: bool) -> Source:
-    """Not saved yet. Without `is_sync`, other headers make another source, since they may be another user's."""
+def source_at(workspace: Workspace, server: Mcp, takes_new_headers: bool) -> Source:
+    """Not saved yet. Without `takes_new_headers`, other headers make another source: they may be another user's."""
     sealing = Tool(workspace=workspace)
     sealing.define(ToolSpec(name="server", implementation=server.model_dump(exclude_defaults=True)))
     sealed = implementation_of(sealing.spec)
@@ -23,17 +24,15 @@ def source_at(workspace: Workspace, server: Mcp, is_sync: bool) -> Source:
     new = Source(id=key, workspace=workspace, kind=Source.Kind.URL, key=f"url:{key}", server=sealed)
     new.name = (address.netloc + address.path.removesuffix("/").removesuffix("/mcp"))[:60]
     new.sealed_headers, new.state = sealing.sealed_headers, SourceState(address=sealed.url)
-    there = [
-        each
-        for each in workspace.sources.filter(kind=new.kind)
-        if each.server and each.server.url == sealed.url
-    ]
+    there = [each for each in workspace.sources.filter(kind=new.kind) if each.is_at(sealed.url)]
     if same := next((each for each in there if _has_same_headers(each, new)), None):
         return same
-    if not (there and is_sync):
+    if not (there and takes_new_headers):
         return new
     if sealed.headers:
-        there[0].server, there[0].sealed_headers = sealed, new.sealed_headers
+        assert there[0].server
+        there[0].server = sealed.model_copy(update={"url": there[0].server.url})
+        there[0].sealed_headers = new.sealed_headers
     return there[0]
 
 
@@ -60,18 +59,9 @@ def saved(source: Source, restarts: bool) -> Source:
     assert source.server
     rows = Source.objects.filter(id=source.id)
     if rows.exclude(sealed_headers=source.sealed_headers, server=source.server).exists():
-        restarts, headers = (
-            True,
-            source.server.model_dump(
-                include={"headers", "plain_headers", "secret_headers"}, exclude_defaults=True
-            ),
-        )
+        restarts = True
         for tool in source.tools.all():
-            kept = {
-                key: part for key, part in tool.spec.implementation.items() if not key.endswith("headers")
-            }
-            tool.spec = tool.spec.model_copy(update={"implementation": kept | headers})
-            tool.sealed_headers = source.sealed_headers
+            take_headers(tool, source)
             tool.save(follows_marks=False)
     rows.update(server=source.server, sealed_headers=source.sealed_headers, restarts=F("restarts") + restarts)
     return source

@@ -67,7 +67,7 @@ async def require_loaded(tools: Iterable[ToolSpec]) -> None:
             except LoadFailure as failure:
                 raise Refusal(f"{name} cannot be used. {failure}") from None
         elif tool.implementation["kind"] == "project":
-            raise Refusal(f"The tool {tool.name} runs in {name}. Name that with --tools.")
+            raise Refusal(f"The tool {tool.name} runs in {name}. Give the path of that file to --tools.")
 
 
 async def keep_up() -> None:
@@ -93,7 +93,7 @@ async def restart(source: Source) -> None:
         _end_sessions_on(source)
     _restarts[source.key] = source.restarts
     if source.loader and source.is_named_at_start:
-        source.loader.ask(restart=True)
+        source.loader.refresh(restart=True)
     elif source.server and source.workspace.is_host:
         old = loading.loaders.pop(source.key, None)
         try:
@@ -135,6 +135,13 @@ def _each_in(setting: str) -> list[str]:
 def _row_for(key: str, kind: Source.Kind, name: str) -> Source:
     host, _ = Workspace.objects.get_or_create(is_host=True)
     source, _ = host.sources.update_or_create(key=key, defaults={"kind": kind, "name": name})
+    # Its name changes when another source of that name comes or goes.
+    for tool in source.tools.filter(kind="mcp") if kind == Source.Kind.CONFIGURED else ():
+        if tool.spec.implementation.get("server") != name:
+            tool.spec = tool.spec.model_copy(
+                update={"implementation": tool.spec.implementation | {"server": name}}
+            )
+            tool.save(follows_marks=False)
     syncing.note_loading(source)
     return source
 

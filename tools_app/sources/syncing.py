@@ -9,11 +9,13 @@ from django.utils import timezone
 
 from tools_app import limits
 from tools_app.executors import mismatches
+from tools_app.executors.checks import implementation_of
 from tools_app.executors.loading import Listing, LoadFailure
 from tools_app.formats.tools import Imported
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import Source, Tool
 from tools_app.models.source import SourceChange, SourceError, SourceState
+from tools_app.models.tool import unversioned
 from tools_app.refusal import NotFound
 from tools_app.schema.strict_json import Json, dumps, pretty
 
@@ -34,8 +36,8 @@ class Sync:
     # Names in the source that are to be in the library, whether or not they are new there.
     wanted: Collection[str] = ()
     adds_new: bool = True
-    # Otherwise an edit made here to an MCP tool stands, until the server changes that same field.
-    overwrites: bool = False
+    # In any other tool an edit made here stands, until the server changes that same field.
+    overwritten: Collection[str] = ()
     changes: list[SourceChange] = field(default_factory=list)
 
     @transaction.atomic
@@ -74,20 +76,27 @@ class Sync:
         return tools
 
     def _imported_earlier(self) -> dict[str, Tool]:
-        """The library may have a server's tools from before it was a source. The first of each name follows it."""
-        source, taken = self.source, dict[str, Tool]()
-        if source.kind == Source.Kind.PYTHON:
-            return taken
-        place = (
-            {"server": "", "url": source.server.url} if source.server else {"server": source.name, "url": ""}
-        )
-        for tool in source.workspace.tools.filter(kind="mcp", source=None, lender=None, lesson=""):
-            is_there = all(tool.spec.implementation.get(key, "") == part for key, part in place.items())
-            if is_there and (
-                not source.server or tool.access_for(tool.spec).secrets == source.access.secrets
-            ):
-                taken.setdefault(name_in_source(tool.spec), tool)
+        """The library may have its tools already, as from a workspace file. The first of each name follows it."""
+        taken: dict[str, Tool] = {}
+        kind = "project" if self.source.kind == Source.Kind.PYTHON else "mcp"
+        for tool in filter(
+            self._is_ours, self.source.workspace.tools.filter(kind=kind, source=None, lender=None, lesson="")
+        ):
+            if not tool.sealed_headers and self.source.server:
+                take_headers(tool, self.source)
+            taken.setdefault(name_in_source(tool.spec), tool)
         return taken
+
+    def _is_ours(self, tool: Tool) -> bool:
+        source, implementation = self.source, implementation_of(tool.spec)
+        if not source.server:
+            # A duplicate of a project's tool has no version, and keeps its own wording.
+            is_duplicate = tool.kind == "project" and not tool.spec.version
+            return implementation.started_source == source.name and not is_duplicate
+        has_other_secrets = (
+            tool.sealed_headers and tool.access_for(tool.spec).secrets != source.access.secrets
+        )
+        return source.is_at(tool.spec.implementation.get("url", "")) and not has_other_secrets
 
     def _added(self, spec: ToolSpec) -> Tool:
         tool = Tool(workspace=self.source.workspace, spec=spec, sealed_headers=self.source.sealed_headers)
@@ -106,7 +115,8 @@ class Sync:
         for name in _DEFINING[Source.Kind(self.source.kind)]:
             before, after = getattr(old, name), getattr(listed, name)
             is_users_own = after is None and name not in moved
-            if dumps(before) != dumps(after) and (name in moved or self.overwrites) and not is_users_own:
+            is_taken = name in moved or tool.is_defined_in_code or tool.name_in_source in self.overwritten
+            if dumps(before) != dumps(after) and is_taken and not is_users_own:
                 update[name] = after
                 self.changes.append(_edit(tool, name, before, after))
         # A tool that stops saying that it only reads is no longer trusted to.
@@ -116,11 +126,10 @@ class Sync:
         if tool.is_defined_in_code:
             update["implementation"] = listed.implementation
         else:
-            unversioned = {key: part for key, part in old.implementation.items() if key != "version"}
             versioned = {
                 key: part for key, part in listed.implementation.items() if key in ("tool", "version")
             }
-            update["implementation"] = unversioned | versioned
+            update["implementation"] = unversioned(old.implementation) | versioned
         tool.spec = old.model_copy(update=update)
         if "parameters" in update:
             self.changes += (
@@ -139,6 +148,16 @@ class Sync:
         fields = (*_DEFINING[Source.Kind(self.source.kind)], "effect")
         tool.source, tool.name_in_source, tool.is_gone = self.source, name_in_source(listed), False
         tool.as_listed = {name: _digest(getattr(listed, name)) for name in fields}
+
+
+def take_headers(tool: Tool, source: Source) -> None:
+    assert source.server
+    headers = source.server.model_dump(
+        include={"headers", "plain_headers", "secret_headers"}, exclude_defaults=True
+    )
+    kept = {key: part for key, part in tool.spec.implementation.items() if not key.endswith("headers")}
+    tool.spec = tool.spec.model_copy(update={"implementation": kept | headers})
+    tool.sealed_headers = source.sealed_headers
 
 
 def name_in_source(spec: ToolSpec) -> str:
@@ -170,12 +189,8 @@ def note_failure(source: Source, failure: LoadFailure) -> None:
 
 def _locked(source: Source) -> Source:
     """Several workers follow the same source, and take turns."""
-    if not (
-        row := Source.objects.select_related("workspace")
-        .select_for_update(no_key=True, of=["self"])
-        .filter(id=source.id)
-        .first()
-    ):
+    rows = Source.objects.select_related("workspace").select_for_update(no_key=True, of=["self"])
+    if not (row := rows.filter(id=source.id).first()):
         raise NotFound("This source has been removed.")
     return row
 

@@ -29,6 +29,7 @@ from tools_app.loop.steps import (
     Validation,
 )
 from tools_app.timeline.markup import signature_html
+from tools_app.timeline.traffic import line_of
 
 Tone = Literal["user", "model", "app", "tool", "ok", "bad", "wait"]
 Rail = Literal["", "to-model", "from-model", "to-tool", "from-tool", "at-model", "at-app"]
@@ -72,6 +73,12 @@ class Row:
         """Than the one that its request offered."""
         ran, tool = getattr(self.step, "version", ""), self.call and self.call.tool
         return bool(ran and tool and tool.version and ran != tool.version)
+
+    @property
+    def began_server_session(self) -> bool:
+        """So the server no longer has whatever earlier calls left in it."""
+        traffic = self.step.traffic if isinstance(self.step, ToolResult) else []
+        return any(line_of(each).title == "notifications/initialized" for each in traffic)
 
     @property
     def has_pictures(self) -> bool:

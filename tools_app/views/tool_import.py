@@ -44,7 +44,7 @@ async def _import(request: PageRequest, form: FileImportForm | McpImportForm, te
     if isinstance(form, FileImportForm):
         return await in_writer(_save, request, specs)
     synced = await actions.add_server(
-        request.workspace, form.chosen(), [spec.name for spec in specs], is_sync=True
+        request.workspace, form.chosen(), [spec.name for spec in specs], takes_new_headers=True
     )
     if request.POST["then"] == "use":
         return await in_writer(use_tools, request, synced.tools, alone=True)

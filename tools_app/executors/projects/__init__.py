@@ -3,9 +3,11 @@
 from pydantic import Field
 
 from tools_app.executors import loading
-from tools_app.executors.base import Implementation
+from tools_app.executors.base import USE_THE_LIBRARYS, Implementation
+from tools_app.executors.exporting import VariableFor
 from tools_app.executors.projects.loader import ProjectLoader
 from tools_app.loop.ports import Invocation, Outcome, ToolFailure
+from tools_app.loop.setup import ToolSpec
 
 
 class Project(Implementation):
@@ -29,7 +31,13 @@ class Project(Implementation):
         return self.module
 
     async def run(self, invocation: Invocation) -> Outcome:
+        if not invocation.tool.id:
+            raise ToolFailure(f"a tool from a file may not run {self.module}; {USE_THE_LIBRARYS}")
         for loader in loading.loaders.values() if invocation.access.may_use_configured_servers else ():
             if isinstance(loader, ProjectLoader) and loader.name == self.module:
                 return await loader.call(self.tool, invocation)
         raise ToolFailure(f"{self.module} is not running for this tool; the host names it with --tools")
+
+    def exported(self, tool: ToolSpec, variable_for: VariableFor) -> str:
+        hint = f"Call {self.tool} of {self.module} here. Until then, you type the result."
+        return f"{hint!r}\n{super().exported(tool, variable_for)}"

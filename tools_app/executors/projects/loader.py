@@ -122,6 +122,8 @@ class ProjectLoader(Loader):
             message += (
                 ". If it is one of the project’s packages, name the project’s interpreter with --python."
             )
+        if message.startswith("ImproperlyConfigured: Requested setting"):
+            message = "Django has no settings. Set DJANGO_SETTINGS_MODULE before you start the playground."
         file, line = answer.get("at") or ("", 0)
         place = f"{self.target.shown(file)}, line {line}" if file and line else ""
         return LoadFailure(

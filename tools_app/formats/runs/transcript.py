@@ -9,7 +9,7 @@ from datetime import datetime
 from tools_app import limits
 from tools_app.formats.runs import values
 from tools_app.formats.runs.exchanges import Exchange, Preamble, Result, Run, Said
-from tools_app.loop.pictures import Picture, bytes_in
+from tools_app.loop.pictures import LABEL, Picture, bytes_in
 from tools_app.loop.ports import ProposedCall, Reply, TurnFailure
 from tools_app.loop.steps import CallError, Usage
 from tools_app.providers.dialect import arguments_text
@@ -77,9 +77,21 @@ class Transcript:
     def answer(
         self, call_id: Json, name: Json, content: str, is_error: bool = False, error: CallError | None = None
     ) -> None:
-        result = Result(values.text(call_id), values.text(name), content, is_error, error, at=self.at)
-        result.pictures = self._pictures_in(content)
-        self._give(result)
+        words = "".join(f"\n{word}" for word, _ in self._pictures)
+        pictures, text = self._pictures_in(content), content.removesuffix(words)
+        # A result that our own loop sent says already where its pictures stood.
+        content = text if text.count(LABEL) == len(pictures) else content
+        self._give(
+            Result(
+                values.text(call_id),
+                values.text(name),
+                content,
+                is_error,
+                error,
+                at=self.at,
+                pictures=pictures,
+            )
+        )
 
     def show(self, part: Json, word: str) -> None:
         """A picture goes with the text that its `word` ends up in. Of other media, only the word stays."""

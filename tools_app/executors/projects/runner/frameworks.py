@@ -6,9 +6,11 @@ import inspect
 import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from importlib import import_module
 from typing import Any
 
+from .functions import hint_of
 from .tools import Call, Failed, Tool
 
 
@@ -21,11 +23,15 @@ def as_tool(value: Any) -> Tool:
 
 
 def tools_held_by(value: Any) -> list[Any]:
+    """With those that cannot be run here, such as a vendor's own or a toolset that wraps another."""
     if _is_a(value, "pydantic_ai.Agent"):
-        return [tool for toolset in value.toolsets for tool in tools_held_by(toolset)]
+        is_plain = partial(_is_a, path="pydantic_ai.toolsets.FunctionToolset")
+        return [
+            tool for each in value.toolsets for tool in (tools_held_by(each) if is_plain(each) else [each])
+        ]
     if _is_a(value, "pydantic_ai.toolsets.FunctionToolset"):
         return list(value.tools.values())
-    return list(value.tools) if _is_a(value, "agents.Agent") else []
+    return [*value.tools, *value.handoffs] if _is_a(value, "agents.Agent") else []
 
 
 def _is_a(value: Any, path: str) -> bool:
@@ -57,21 +63,37 @@ def _langchain(tool: Any) -> Tool:
 
 def _injected(function: Any, sent: Any, call: Call, config: Any) -> Iterator[tuple[str, Any]]:
     """What a graph would pass to a LangChain tool beside the model's arguments."""
+    given = config["configurable"]
+    state = given.get("state", {})
     for name, parameter in inspect.signature(function).parameters.items() if function else ():
         annotation = str(parameter.annotation)
         if name in sent["parameters"].get("properties", {}):
             continue
         if "ToolRuntime" in annotation:
-            runtime = import_module("langgraph.prebuilt").ToolRuntime
-            empty: dict[str, Any] = {"state": {}, "store": None, "stream_writer": lambda _: None}
-            yield name, runtime(context=call.context, config=config, tool_call_id=call.id, **empty)
-        elif name in config["configurable"] and "Injected" in annotation:
-            yield name, config["configurable"][name]
+            yield (
+                name,
+                import_module("langgraph.prebuilt").ToolRuntime(
+                    state=state,
+                    context=call.context,
+                    config=config,
+                    stream_writer=lambda _: None,
+                    tool_call_id=call.id,
+                    store=given.get("store"),
+                ),
+            )
         elif "InjectedState" in annotation:
-            yield name, {}
+            field = getattr(hint_of(parameter, inspect.unwrap(function)).__metadata__[0], "field", None)
+            if field and field not in state:
+                raise Failed(f"the tool needs {field} in its state; give that in playground_context['state']")
+            yield name, state[field] if field else state
+        elif "Injected" in annotation and "InjectedToolCallId" not in annotation and name in given:
+            yield name, given[name]
 
 
 def _content_of(message: Any) -> Any:
+    if _is_a(message, "langgraph.types.Command") and isinstance(message.update, Mapping):
+        # The model gets only its message. The rest is for a graph.
+        message = next(reversed(message.update.get("messages") or ()), message)
     if getattr(message, "status", None) == "error":
         raise Failed(message.content)
     return getattr(message, "content", message)

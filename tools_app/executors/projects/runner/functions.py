@@ -24,13 +24,19 @@ def as_tool(name: str, function: Callable[..., Any]) -> Tool:
         raise Unusable("It is a generator, and a tool returns one result.")
     signature = inspect.signature(function)
     parameters = [each for each in signature.parameters.values() if each.kind is not each.VAR_POSITIONAL]
+    if (
+        "<locals>" in inner.__qualname__
+        and all(each.kind is each.VAR_KEYWORD for each in parameters)
+        and signature.parameters
+    ):
+        raise Unusable("Its decorator hides its parameters. Use functools.wraps in the decorator.")
     takes_more = bool(parameters and parameters[-1].kind is Parameter.VAR_KEYWORD and parameters.pop())
     shapes: dict[str, Shape] = {}
     contexts: list[Parameter] = []
     for parameter in parameters:
         try:
             if _is_context(parameter, parameter.annotation) or _is_context(
-                parameter, hint := _hint_of(parameter, inner)
+                parameter, hint := hint_of(parameter, inner)
             ):
                 contexts.append(parameter)
             else:
@@ -61,7 +67,7 @@ def as_tool(name: str, function: Callable[..., Any]) -> Tool:
     return Tool(name, schema, run, is_async, function, {"docstring": inspect.getdoc(function) or ""})
 
 
-def _hint_of(parameter: Parameter, function: Any) -> Any:
+def hint_of(parameter: Parameter, function: Any) -> Any:
     """Each by itself, so that one name which exists only for type checkers does not spoil the others."""
     if parameter.annotation is Parameter.empty:
         return Any

@@ -8,13 +8,14 @@ import hashlib
 import importlib
 import importlib.util
 import linecache
+import logging
 import os
 import site
 import sys
 import sysconfig
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -68,7 +69,8 @@ class Importer:
         self._forget()
         threads = set(threading.enumerate())
         try:
-            module = self._import()
+            with _earlier_log_handlers_replaced():
+                module = self._import_with_django()
         except ModuleNotFoundError as missing:
             for path in self._files_for(0, missing.name or "", Path()):
                 self._on_read(path)
@@ -102,6 +104,16 @@ class Importer:
             code = compile(tree, str(path), "exec", dont_inherit=True)
             self._compiled[path] = _Compiled(source, code, list(_imports_in(tree)))
         return self._compiled[path]
+
+    def _import_with_django(self) -> ModuleType:
+        """A module of a Django app counts on manage.py or a server to have set Django up."""
+        try:
+            return self._import()
+        except Exception as error:
+            if type(error).__name__ != "AppRegistryNotReady":
+                raise
+        importlib.import_module("django").setup()
+        return self._import()
 
     def _import(self) -> ModuleType:
         if not self._alias:
@@ -154,6 +166,24 @@ class _Loader(SourceFileLoader):
 
     def get_code(self, fullname: str) -> CodeType:
         return self._importer.compile(Path(self.path)).code
+
+
+@contextmanager
+def _earlier_log_handlers_replaced() -> Iterator[None]:
+    """Loggers outlive the modules that set them up, so each import would add its handlers once more."""
+    logging.root.handlers.clear()
+    loggers = (
+        each for each in list(logging.root.manager.loggerDict.values()) if isinstance(each, logging.Logger)
+    )
+    before = {logger: list(logger.handlers) for logger in loggers}
+    try:
+        yield
+    finally:
+        for logger, earlier in before.items():
+            added = {type(each).__name__ for each in logger.handlers if each not in earlier}
+            logger.handlers = [
+                each for each in logger.handlers if each not in earlier or type(each).__name__ not in added
+            ]
 
 
 def _imports_in(tree: ast.AST) -> Iterator[tuple[int, str]]:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import ast
 import asyncio
 import contextvars
 import ctypes
+import gc
 import inspect
 import json
 import os
 import sys
 import threading
+import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -23,8 +26,8 @@ from .importing import Importer, is_of_the_project
 from .tools import Call, Failed, Tool
 from .values import plain
 
-# Code runs in the thread that imported it, as in most applications: an SQLite connection works in no other.
-# A call that has waited this long for that thread gets one of its own.
+# Code runs in the thread that imported it, as in most applications. A call that has waited this long for that
+# thread gets one of its own.
 PATIENCE_S = 0.1
 
 _HERE = str(Path(__file__).parent)
@@ -40,6 +43,7 @@ class Server:
         self.importer = Importer(options["module"], options["file"], options["roots"], self._report_file)
         self.tools: dict[str, Tool] = {}
         self.context: Any = None
+        self.needs_one_thread = False
         self.loop = asyncio.new_event_loop()
         # What waits for the main thread outside its event loop, and the calls that are under way inside it.
         self._waiting: deque[Callable[[], None]] = deque()
@@ -76,7 +80,7 @@ class Server:
         stamp = None
         with suppress(OSError):
             status = path.stat()
-            stamp = [status.st_mtime_ns, status.st_size]
+            stamp = [status.st_mtime_ns, status.st_ctime_ns, status.st_size]
         self.channel.send(file=str(path), stamp=stamp)
 
     def _load(self, request: int) -> None:
@@ -86,6 +90,7 @@ class Server:
             module = self.importer.load()
             self.tools, skipped = find(module)
             self.context = vars(module).get("playground_context")
+            self.needs_one_thread = _has_sqlite_open()
             definitions = plain([tool.definition for tool in self.tools.values()])
             answer = {"tools": definitions, "skipped": skipped, "files": plain(self.importer.files)}
         except BaseException as error:
@@ -111,17 +116,23 @@ class Server:
                 timer.cancel()
                 self._run(key, tool, call)
 
+        def offer() -> None:
+            if tool.is_async:
+                self.loop.call_soon_threadsafe(in_the_loop)
+            else:
+                self._on_main_thread(outside_the_loop)
+
         def in_its_own_thread() -> None:
+            while self.needs_one_thread and not taken.locked():
+                offer()
+                time.sleep(PATIENCE_S)
             if take():
                 asyncio.run(self._run_async(key, tool, call)) if tool.is_async else self._run(key, tool, call)
 
         timer = threading.Timer(PATIENCE_S, in_its_own_thread)
         timer.daemon = True
         timer.start()
-        if tool.is_async:
-            self.loop.call_soon_threadsafe(in_the_loop)
-        else:
-            self._on_main_thread(outside_the_loop)
+        offer()
 
     def _run(self, key: int, tool: Tool, call: Call) -> None:
         thread, stopped = ctypes.c_ulong(threading.get_ident()), ctypes.py_object(Stopped)
@@ -153,11 +164,17 @@ class Server:
     def _encoded(self, result: Any) -> dict[str, str]:
         try:
             text = json.dumps(plain(result), ensure_ascii=False, allow_nan=False)
-        except (RecursionError, ValueError) as error:
-            raise Failed(f"the tool ran, but its result cannot be sent as JSON: {error}") from None
+        except RecursionError:
+            raise Failed("the tool ran, but its result holds itself, or is nested too deeply") from None
         if len(text.encode(errors="replace")) > self.most_result_bytes:
             raise Failed(f"the tool's result is larger than the limit of {self.most_result_bytes:,} bytes")
         return {"result": text}
+
+
+def _has_sqlite_open() -> bool:
+    """A connection works only in the thread that made it."""
+    kind = getattr(sys.modules.get("sqlite3"), "Connection", None)
+    return kind is not None and kind in map(type, gc.get_objects())
 
 
 def _not_begun() -> None:
@@ -171,11 +188,8 @@ def _described(error: BaseException) -> dict[str, Any]:
     # From the project's first line on. What led there is ours, or a framework's.
     frames = [each for each in report.stack if not each.filename.startswith((_HERE, "<frozen importlib"))]
     own = [each for each in frames if is_of_the_project(each.filename)]
-    report.stack[:] = (
-        [each for each in frames[frames.index(own[0]) :] if not each.filename.endswith("ast.py")]
-        if own
-        else []
-    )
+    shown = frames[frames.index(own[0]) :] if own else []
+    report.stack[:] = [each for each in shown if each.filename != ast.__file__]
     said = error.msg if isinstance(error, SyntaxError) else str(error)
     described: dict[str, Any] = {
         "error": f"{type(error).__name__}: {said}" if said else type(error).__name__,

@@ -8,7 +8,8 @@ import datetime
 import enum
 import io
 import json
-from collections.abc import Collection, Iterator
+import math
+from collections.abc import Iterable
 from typing import Any
 
 
@@ -16,6 +17,8 @@ def plain(value: Any) -> Any:
     """What has no JSON form becomes its text, as a framework would send it."""
     if isinstance(value, enum.Enum):
         return plain(value.value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
     if value is None or isinstance(value, (str, bool, int, float)):
         return value
     if isinstance(value, (datetime.date, datetime.time)):
@@ -31,7 +34,7 @@ def plain(value: Any) -> Any:
         return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if hasattr(type(value), "keys"):
         return {_key(key): plain(value[key]) for key in value.keys()}  # noqa: SIM118 - a row iterates its values
-    return list(map(plain, value)) if isinstance(value, (Collection, Iterator)) else str(value)
+    return list(map(plain, value)) if isinstance(value, Iterable) else str(value)
 
 
 def _key(key: Any) -> str:
@@ -46,12 +49,14 @@ def _bytes_of(value: Any) -> bytes | None:
     library, file = type(value).__module__.partition(".")[0], io.BytesIO()
     if library == "pydantic_ai" and isinstance(getattr(value, "data", None), bytes):
         return bytes(value.data)
-    if save := {"PIL": "save", "matplotlib": "savefig"}.get(library):
-        if not hasattr(value, save):
-            return None
-        getattr(value, save)(file, format="JPEG" if getattr(value, "format", None) == "JPEG" else "png")
-        return file.getvalue()
-    return None
+    if library == "matplotlib" and hasattr(value, "savefig"):
+        value.savefig(file, format="png")
+    elif library == "PIL" and hasattr(value, "save"):
+        is_for_png = value.mode in ("1", "L", "LA", "P", "RGB", "RGBA")
+        (value if is_for_png else value.convert("RGB")).save(
+            file, "JPEG" if value.format == "JPEG" else "PNG"
+        )
+    return file.getvalue() or None
 
 
 def _text_or_block(data: bytes) -> Any:
