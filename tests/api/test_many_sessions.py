@@ -2,9 +2,11 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import pytest
+from django.db import IntegrityError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -166,7 +168,13 @@ def test_a_dismissed_finding_is_kept_but_not_counted_and_travels_with_its_sessio
 
 def test_sessions_saved_under_older_rules_are_counted_in_the_background(api, workspace):
     many(api, *(weather(f"Town {number}", answer="It is 99.") for number in range(45)))
-    TallySum.objects.all().delete()
+
+    def has_forgotten_the_sums():
+        # A round of chores that began during the import may still be counting.
+        with suppress(IntegrityError):
+            return TallySum.objects.all().delete()
+
+    wait_for(has_forgotten_the_sums)
     workspace.terms.filter(text__startswith="finding:").delete()
     workspace.sessions.update(tallied_rules=0)
 

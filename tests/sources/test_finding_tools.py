@@ -473,3 +473,23 @@ async def test_a_reload_does_not_double_a_log_line_and_notices_a_copy_that_keeps
     await loaded.value("log")
 
     assert loaded.invocation.trail.printed == "take 2\n"
+
+
+async def test_a_wrapped_toolsets_tools_have_the_names_that_its_model_sees(load):
+    loaded = await load("""
+        from pydantic_ai import Agent, FunctionToolset
+
+        weather, date = FunctionToolset(), FunctionToolset()
+
+        @weather.tool_plain
+        def now(city: str): return f"rain in {city}"
+        date.add_function(lambda: "Monday", name="now")
+
+        agent = Agent(toolsets=[weather.prefixed("weather"), date.renamed({"today": "now"})])
+    """)
+
+    assert (list(loaded.tools), list(loaded.skipped)) == (["weather_now", "today"], ["now"])
+    assert [await loaded.value("weather_now", city="Oslo"), await loaded.value("today")] == [
+        "rain in Oslo",
+        "Monday",
+    ]

@@ -91,7 +91,9 @@ def test_servers_of_one_name_in_two_files_are_two_servers(project, service):
         assert api.chat(mine).turn(chat(("where", {}))).errors == ["tool_error"]
 
     with project.served(service, *first, "--mcp-config", ".cursor/mcp.json") as api:
-        assert [api.source(name)["status"] for name in ("pages", "pages (.cursor/mcp.json)")] == ["ready"] * 2
+        assert [api.source(name)["status"] for name in ("pages", "pages (project/.cursor/mcp.json)")] == [
+            "ready"
+        ] * 2
         session = api.chat(theirs)
         done = session.decide(session.turn(chat(("where", {})))["pending"][0])
         assert done.results[0]["content"] == "kept in staging"

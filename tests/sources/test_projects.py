@@ -150,11 +150,14 @@ def test_ids_outlast_a_restart_and_another_project_gets_its_own(project, service
         tool = api.set("order_total", effect="read", confirm=False)
     with project.served(service, "--tools", "shop.tools") as api:
         assert api.named("order_total") == tool
+        copy = api.ok("tools", tool | {"description": "Another wording."})
+        assert api.chat(copy).turn(TOTAL).values == [4999]
     with project.served(service, "--tools", "other/shop/tools.py") as api:
         old, new = api.ok("sources")["items"]
         assert (old["status"], new["status"]) == ("stopped", "ready")
         assert api.ok(f"tools/{new['tools'][0]}")["effect"] == "write"
-        assert "is not running" in api.chat(tool).turn(TOTAL).results[0]["content"]
+        for each in (tool, copy):
+            assert "project/shop/tools.py" in api.chat(each).turn(TOTAL).results[0]["content"]
         assert api.delete(f"sources/{old['id']}").status_code == 204
         assert api.get(f"tools/{tool['id']}").status_code == 404
 
@@ -260,6 +263,10 @@ def test_a_trial_file_runs_the_projects_code_as_it_is_now(project, service):
         setup = {"model": model["id"], "tools": [api.set("order_total", effect="read", confirm=False)["id"]]}
         case = {"message": "Total?", "checks": [{"kind": "answer_contains", "text": "4999"}]}
         trial = api.ok("trials", {"setups": [setup], "cases": [case]})
+        project.edit("shop/store.py", "}", ";")
+        wait_for(lambda: api.source()["status"] == "failed")
+        assert "shop/store.py, line 1" in api.post("trials", json={"setups": [setup], "cases": [case]}).text
+        project.edit("shop/store.py", ";", "}")
         project.write({"trial.yaml": api.get(f"trials/{trial['id']}/export").text})
 
     def run(*flags):

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.schema.strict_json import Json, dumps
 
+# The version of a source's code is compared once for all its tools.
+NOT_COMPARED: Json = {"id": True, "prompts": True, "implementation": {"version", "place"}}
+
 
 @dataclass(frozen=True)
 class Change:
@@ -45,10 +48,11 @@ def _pairs(before: Setup, after: Setup) -> Iterator[Change]:
 
 
 def _pairs_of_tools(before: list[OfferedTool], after: list[OfferedTool]) -> Iterator[Change]:
-    apart: Json = {"id": True, "prompts": True, "implementation": {"version", "place"}}
-    old, new = ({tool.name: tool.model_dump(exclude=apart) for tool in each} for each in (before, after))
-    versions = _versions_in(before)
-    for source, version in _versions_in(after).items():
+    old, new = (
+        {tool.name: tool.model_dump(exclude=NOT_COMPARED) for tool in each} for each in (before, after)
+    )
+    versions = versions_in(before)
+    for source, version in versions_in(after).items():
         yield Change(f"the code of {source}", versions.get(source, version), version, "version")
     for name, tool in new.items():
         if name in old:
@@ -60,7 +64,7 @@ def _pairs_of_tools(before: list[OfferedTool], after: list[OfferedTool]) -> Iter
         yield Change("the order of the tools", list(old), list(new))
 
 
-def _versions_in(tools: list[OfferedTool]) -> dict[str, str]:
+def versions_in(tools: list[OfferedTool]) -> dict[str, str]:
     """By the name of each source."""
     parts = (tool.implementation for tool in tools if tool.version)
     return {each.get("module") or each.get("server", ""): each["version"] for each in parts}

@@ -8,6 +8,7 @@ from zlib import crc32
 
 from pydantic_core import to_json
 
+from tools_app.analysis.changes import NOT_COMPARED, versions_in
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Setup
 from tools_app.loop.steps import Request, Step, pictures_in
@@ -71,10 +72,11 @@ def facts_of(step: Step, log: Log) -> JsonObject:
 
 
 def facts_of_setup(setup: Setup) -> JsonObject:
-    return {
+    versions = versions_in(setup.tools)
+    return ({"the tools’ code": versions} if versions else {}) | {
         "model": [setup.model.name, setup.model.model],
         "system prompt": setup.system,
-        "tools": [tool.model_dump(exclude={"id", "prompts"}) for tool in setup.tools],
+        "tools": [tool.model_dump(exclude=NOT_COMPARED) for tool in setup.tools],
         "identity": dict(setup.identity),
         "settings": setup.settings.model_dump(),
     }

@@ -126,9 +126,11 @@ class Http(Remote):
         try:
             download = await self._fetch(how, invocation)
             response, body = download.response, bytes(download.body)
-            if response.is_success and _is_picture(download.media_type, body):
-                album = Album()
-                return Outcome(album.add(body), pictures=album.pictures)
+            if _is_picture(download.media_type, body):
+                if response.is_success:
+                    album = Album()
+                    return Outcome(album.add(body), pictures=album.pictures)
+                body = b""
             value = read_reply(how, response.status_code, body, response.encoding, secrets)
         except NetworkFailure as failure:
             raise ToolFailure(failure.message) from None

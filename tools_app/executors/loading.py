@@ -52,6 +52,8 @@ class LoadFailure(Exception):
     detail: str = ""
     # Only an edit can mend it, so a call does not try again.
     needs_an_edit: bool = False
+    # It had loaded, and its process ended later.
+    is_a_crash: bool = False
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message}" if self.place else self.message
@@ -154,10 +156,11 @@ class Loader(ABC):
         self.listing = None
         await self._finish()
 
-    def fail(self, failure: LoadFailure) -> None:
-        """Between loads, as when its process ends."""
+    def hear_of_crash(self, ending: str) -> None:
+        """Started again unasked, it might do the same for ever."""
         if self._tasks and not self.is_loading:
-            self.failure = failure
+            message = f"Its process {ending}. The next call or save starts it again."
+            self.failure = LoadFailure(message, detail=self.output, is_a_crash=True)
             self._reporting = asyncio.create_task(self._report())
 
     def _hear_of_save(self) -> None:
@@ -224,6 +227,10 @@ class Loader(ABC):
 
 # This process's, by the keys of their sources.
 loaders: dict[str, Loader] = {}
+
+
+def key_of_running(name: str) -> str:
+    return next((key for key, loader in loaders.items() if loader.name == name), "")
 
 
 async def shut_down() -> None:

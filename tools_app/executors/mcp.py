@@ -57,6 +57,8 @@ class Mcp(Remote):
         self.check_headers()
 
     async def run(self, invocation: Invocation) -> Outcome:
+        if self.server and invocation.access.source_key not in ("", mcp_servers.key_of(self.server)):
+            raise ToolFailure(f"the name {self.server} now stands for another file's server")
         if self.server and not invocation.tool.id:
             raise ToolFailure(
                 f"a tool from a file may not use the MCP server {self.server}; {USE_THE_LIBRARYS}"

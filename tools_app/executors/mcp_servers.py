@@ -125,8 +125,7 @@ class ServerLoader(Loader):
         if connection is not self._connection or self.failure:
             return
         if connection.child:
-            message = f"Its process {connection.child.ending}. The next call or save starts it again."
-            self.fail(LoadFailure(message, detail=self.output))
+            self.hear_of_crash(connection.child.ending)
         elif not self.is_loading:
             self.ask()
 
@@ -137,11 +136,11 @@ def key_of(name: str) -> str:
 
 
 def configure(path: Path) -> None:
-    """A name that an earlier file has taken gets this file's folder and name added."""
+    """A name that an earlier file has taken gets the end of this file's path added."""
     for name, entry in mcp_config.read(path).items():
         name = " ".join(name.replace("\0", "").split())[: limits.NAME_CHARS] or "unnamed"
         is_taken = name in entries and entries[name].file != entry.file
-        _enter(f"{name} ({entry.file.parent.name}/{entry.file.name})" if is_taken else name, entry)
+        _enter(f"{name} ({Path(*entry.file.parts[-3:]).as_posix()})" if is_taken else name, entry)
 
 
 def loader_of(name: str) -> ServerLoader:

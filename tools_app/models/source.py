@@ -125,6 +125,12 @@ class Source(models.Model):
             return ""
         return f"{error.place or self}: {error.message}"
 
+    @property
+    def is_unusable(self) -> bool:
+        """Not merely crashed, in which case the next call starts it again."""
+        failure = self.loader and self.loader.failure
+        return self.status == "stopped" or bool(failure and not failure.is_a_crash)
+
     def is_at(self, url: str) -> bool:
         return bool(self.server and self.server.url.rstrip("/") == url.rstrip("/"))
 

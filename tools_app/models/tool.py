@@ -4,6 +4,7 @@ from typing import Any
 from django.db import models, transaction
 from django.urls import reverse
 
+from tools_app.executors import loading
 from tools_app.executors.checks import acts_elsewhere, implementation_of
 from tools_app.executors.remote import Remote
 from tools_app.loop.ports import Access
@@ -37,6 +38,8 @@ class Tool(models.Model):
     is_gone = models.BooleanField(default=False)
     # A hash of each field as the source last gave it, by which a change there is told from an edit here.
     as_listed = models.JSONField(default=dict)
+    # Of a tool that follows no source but calls one: which it was, since another project's may have the same name.
+    source_key = models.CharField(max_length=1000, blank=True)
     lesson = models.CharField(max_length=100, blank=True)
     is_example = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
@@ -81,6 +84,13 @@ class Tool(models.Model):
         """Only its policy can be edited here."""
         return self.source_id is not None and self.kind == "project"
 
+    @property
+    def _started_key(self) -> str:
+        """Of the one source from the command line that it may call. Empty if any of the right name will do."""
+        if self.source:
+            return self.source.key if self.source.is_named_at_start else ""
+        return self.source_key
+
     def summarize(self) -> "Tool":
         self.name, self.effect, self.kind = self.spec.name, self.spec.effect, self.spec.implementation["kind"]
         self.summary = one_line(self.spec.description, 300)
@@ -92,7 +102,9 @@ class Tool(models.Model):
     def duplicate(self) -> "Tool":
         """The copy of a source's tool calls the same code, but keeps a definition of its own."""
         spec = self.spec.model_copy(update={"implementation": unversioned(self.spec.implementation)})
-        return self.workspace.tools.create(spec=spec, sealed_headers=self.sealed_headers)
+        return self.workspace.tools.create(
+            spec=spec, sealed_headers=self.sealed_headers, source_key=self._started_key
+        )
 
     def define(self, spec: ToolSpec) -> None:
         """Take on a checked spec, and seal its secrets. A placeholder keeps the saved value, for its server only."""
@@ -103,6 +115,9 @@ class Tool(models.Model):
         if self.source_id:
             spec = self._within_its_source(spec)
         remote, sealed, headers = implementation_of(spec), {}, {}
+        if not self.source_key or remote.started_source != implementation_of(self.spec).started_source:
+            name = remote.started_source
+            self.source_key = loading.key_of_running(name) if name and self.workspace.is_host else ""
         if isinstance(remote, Remote) and (remote := remote.with_keys_out_of_the_url()).headers:
             kept = self.access_for(spec).secrets if SECRET in remote.headers.values() else {}
             for name, value in remote.headers.items():
@@ -128,11 +143,15 @@ class Tool(models.Model):
         is_host = self.workspace.is_host
         is_its_server = self.sealed_headers and _origin(version) == _origin(self.spec)
         headers = loads(secrets.unseal(self.sealed_headers)) if is_its_server else {}
-        # Another project's file may be running under the same name.
-        is_running = not self.source or self.source.status != "stopped"
-        return Access(
-            headers, is_host, is_host and is_running, source_key=self.source.key if self.source else ""
-        )
+        if (
+            (key := self._started_key)
+            and key not in loading.loaders
+            and implementation_of(version).started_source
+        ):
+            raise Refusal(
+                f"its source is not running: the playground was started without {key.partition(':')[2]}"
+            )
+        return Access(headers, is_host, is_host, source_key=self.source.key if self.source else key)
 
     def _within_its_source(self, spec: ToolSpec) -> ToolSpec:
         saved = self.spec

@@ -63,5 +63,7 @@ def saved(source: Source, restarts: bool) -> Source:
         for tool in source.tools.all():
             take_headers(tool, source)
             tool.save(follows_marks=False)
-    rows.update(server=source.server, sealed_headers=source.sealed_headers, restarts=F("restarts") + restarts)
+    rows.update(
+        server=source.server, sealed_headers=source.sealed_headers, restarts=F("restarts") + int(restarts)
+    )
     return source

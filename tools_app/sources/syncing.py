@@ -92,7 +92,8 @@ class Sync:
         if not source.server:
             # A duplicate of a project's tool has no version, and keeps its own wording.
             is_duplicate = tool.kind == "project" and not tool.spec.version
-            return implementation.started_source == source.name and not is_duplicate
+            is_anothers = tool.source_key not in ("", source.key)
+            return implementation.started_source == source.name and not (is_duplicate or is_anothers)
         has_other_secrets = (
             tool.sealed_headers and tool.access_for(tool.spec).secrets != source.access.secrets
         )

@@ -12,7 +12,7 @@ from django.utils import timezone
 from tools_app import limits
 from tools_app.analysis.trials.plan_changes import changes
 from tools_app.analysis.trials.plans import FixedPlan, FixedSetup, LibrarySetup
-from tools_app.executors.checks import writes_elsewhere
+from tools_app.executors.checks import implementation_of, writes_elsewhere
 from tools_app.executors.remote import variable_for
 from tools_app.formats.tools.candidate import drafted_mock
 from tools_app.formats.trial_file import FileModel, FileSetup, TrialFile
@@ -43,10 +43,6 @@ def fixed_setups(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:
                 f"{missing} of the set-up “{name}” is not in the library. Open the set-up and save it to {remedy}."
             )
         check_offerable(tools)
-        for gone in (tool for tool in tools if tool.is_gone):
-            raise NotFound(
-                f"{gone.name} is no longer in {gone.source}. Bring it back, or take it out of the set-up “{name}”."
-            )
         fields = {key: getattr(setup, key) for key in ("id", "system", "identity", "settings")}
         offered = [tool.offered() for tool in tools]
         yield FixedSetup(name=name, model=model.spec, model_id=model.id, tools=offered, **fields), model
@@ -95,7 +91,9 @@ def runnable_plan(trial: Trial) -> FixedPlan:
         raise Refusal("A trial needs at least one set-up and one case.")
     if not trial.workspace.is_host and trial.plan.run_count > limits.GUEST_RUNS_PER_TRIAL:
         raise TooLarge(f"A guest's trial makes at most {limits.GUEST_RUNS_PER_TRIAL} runs.")
-    return _fixed_plan(trial)
+    plan = _fixed_plan(trial)
+    _require_sources(trial.workspace, [tool for setup in plan.setups for tool in setup.tools])
+    return plan
 
 
 def changes_since(batch: Batch, trial: Trial) -> list[str]:
@@ -180,6 +178,20 @@ def from_file(workspace: Workspace, file: TrialFile, reads_environment: bool = F
 def _fixed_plan(trial: Trial) -> FixedPlan:
     setups = [_unattended(setup, trial.plan.real_writes) for setup, _ in fixed_setups(trial)]
     return FixedPlan(**dict(trial.plan) | {"setups": setups})
+
+
+def _require_sources(workspace: Workspace, tools: list[OfferedTool]) -> None:
+    """Calls that fail for want of their source would be counted against the model."""
+    really_run = {tool.id for tool in tools if implementation_of(tool).started_source}
+    followed = workspace.tools.filter(id__in={tool.id for tool in tools}, source__isnull=False)
+    for tool in followed.select_related("source").defer("spec"):
+        assert tool.source
+        if tool.is_gone:
+            raise Conflict(
+                f"{tool.name} is no longer in {tool.source}. Bring it back, or untick it in the set-up."
+            )
+        if str(tool.id) in really_run and tool.source.is_unusable:
+            raise Conflict(f"The trial cannot call {tool.name}. {tool.source.trouble}")
 
 
 def _fixed_as_named(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:

@@ -109,7 +109,7 @@ def act_on_picked(request: PageRequest) -> HttpResponse:
 @transaction.atomic
 def _set_effect(tools: QuerySet[Tool], effect: str) -> int:
     """A tool that has the effect already keeps its own confirmation."""
-    for tool in tools.exclude(effect=effect).select_for_update():
+    for tool in tools.exclude(effect=effect).select_for_update(of=["self"]):
         tool.define(
             tool.spec.model_copy(update={"effect": effect, "confirm": effect == "write", "cache_s": 0})
         )
@@ -118,6 +118,7 @@ def _set_effect(tools: QuerySet[Tool], effect: str) -> int:
 
 
 def _matching(request: PageRequest, query: str) -> QuerySet[Tool]:
-    tools = request.workspace.tools.filter(Q(name__icontains=query) | Q(summary__icontains=query), lesson="")
+    has_words = Q(name__icontains=query) | Q(summary__icontains=query) | Q(source__name__icontains=query)
+    tools = request.workspace.tools.filter(has_words, lesson="")
     sources = ids((request.POST or request.GET).getlist("source"))
     return tools.filter(source__in=sources) if sources else tools

@@ -33,8 +33,11 @@ class Project(Implementation):
     async def run(self, invocation: Invocation) -> Outcome:
         if not invocation.tool.id:
             raise ToolFailure(f"a tool from a file may not run {self.module}; {USE_THE_LIBRARYS}")
+        key = invocation.access.source_key
         for loader in loading.loaders.values() if invocation.access.may_use_configured_servers else ():
-            if isinstance(loader, ProjectLoader) and loader.name == self.module:
+            if isinstance(loader, ProjectLoader) and (
+                loader.target.key == key if key else loader.name == self.module
+            ):
                 return await loader.call(self.tool, invocation)
         raise ToolFailure(f"{self.module} is not running for this tool; the host names it with --tools")
 

@@ -110,9 +110,7 @@ class ProjectLoader(Loader):
         if process is not self._process or self.is_loading:
             return
         if process.has_crashed and not process.is_busy:
-            # Started again unasked, it might do the same for ever.
-            message = f"Its process {process.child.ending}. The next call or save starts it again."
-            self.fail(LoadFailure(message, detail=self.output))
+            self.hear_of_crash(process.child.ending)
         elif not self.failure:
             self.ask()
 

@@ -15,53 +15,76 @@ from . import frameworks, functions
 from .importing import is_of_the_project
 from .tools import Tool, Unusable
 
-_CANNOT_RUN = "Only function tools can be run here, and no toolset that wraps or connects to another."
+_CANNOT_RUN = "Only a function tool of LangChain, pydantic-ai or the OpenAI Agents SDK can be run here."
 _AGENTS_HOOK = re.compile(r"(?:@.*\n)*@\w+\.(system_prompt|instructions|output_validator|toolset)\b")
 
 
 def find(module: ModuleType) -> tuple[dict[str, Tool], dict[str, str]]:
     """The tools by their names, and the reason for each thing that is skipped."""
-    tools: dict[str, Tool] = {}
-    skipped: dict[str, str] = {}
-    named = {name: value for name, value in vars(module).items() if not name.startswith("__")}
-    made: dict[int, Tool] = {}
-    for name, each in ((name, each) for name, value in named.items() for each in _tool_objects(value)):
+    finder = _Finder(module)
+    held = {name: list(finder.tools_in(name)) for name in finder.named}
+    for name in finder.named:
+        for tool in held[name] or finder.function_named(name):
+            if finder.tools.setdefault(tool.name, tool).code is not tool.code:
+                finder.skipped[name] = f"Another tool is named {tool.name} too."
+    return finder.tools, finder.skipped
+
+
+class _Finder:
+    def __init__(self, module: ModuleType) -> None:
+        self.module = module
+        self.named = {name: value for name, value in vars(module).items() if not name.startswith("__")}
+        self.tools: dict[str, Tool] = {}
+        self.skipped: dict[str, str] = {}
+        inner = [leaf for value in self.named.values() for leaf in frameworks.toolsets_inside(value)]
+        self._inner_toolsets = set(map(id, inner))
+        # By the id of each function that a framework's tool runs: the reason why it is no second tool.
+        self._taken = {
+            id(tool.function): "It is offered through the toolset that holds it."
+            for leaf in inner
+            for tool in getattr(leaf, "tools", {}).values()
+        }
+
+    def tools_in(self, name: str) -> Iterator[Tool]:
+        """A framework's tool, or those in a list, a dict, an agent or a toolset."""
+        value, context = self.named[name], self.named.get("playground_context")
+        members = (
+            value.values() if type(value) is dict else value if type(value) in (list, tuple) else [value]
+        )
         try:
-            if id(each) not in made:
-                made[id(each)] = frameworks.as_tool(each)
+            for member in (each for each in members if id(each) not in self._inner_toolsets):
+                for each in (
+                    [member] if frameworks.is_tool(member) else frameworks.tools_held_by(member, context)
+                ):
+                    if frameworks.is_tool(each):
+                        yield (tool := frameworks.as_tool(each))
+                        self._taken[id(tool.code)] = f"It is the code of the tool {tool.name}." * (
+                            tool.name != _name_of(tool.code)
+                        )
+                    else:
+                        self.skipped[name if each is value else f"{name}: {type(each).__name__}"] = (
+                            _CANNOT_RUN
+                        )
         except Exception as error:
-            skipped[getattr(each, "name", name)] = f"Its framework cannot describe it: {error}"
-    wrapped = {id(tool.code): tool.name for tool in made.values()}
+            self.skipped[name] = f"Its framework cannot describe it: {error}"
 
-    def add(name: str, tool: Tool) -> None:
-        if tools.setdefault(tool.name, tool).code is not tool.code:
-            skipped[name] = f"Another tool is named {tool.name} too."
-
-    for name, value in named.items():
-        for each in _tool_objects(value):
-            if id(each) in made:
-                add(name, made.pop(id(each)))
-        for each in frameworks.tools_held_by(value):
-            if not frameworks.is_tool(each):
-                skipped[f"{name}: {type(each).__name__}"] = _CANNOT_RUN
-        if id(value) in wrapped:
-            if wrapped[id(value)] != name and _is_function(value) and not frameworks.is_tool(value):
-                skipped[name] = f"It is the code of the tool {wrapped[id(value)]}."
-        elif reason := _why_not(name, value, module):
-            skipped[name] = reason
-        elif _is_function(value) and _is_own(name, value, module):
+    def function_named(self, name: str) -> list[Tool]:
+        """Empty if it is none, or is skipped."""
+        value = self.named[name]
+        reason = self._taken.get(id(value)) if _is_function(value) else None
+        if reason is None and not (reason := _why_not(name, value, self.module)):
             try:
-                add(name, functions.as_tool(name, value))
+                if _is_function(value) and _is_own(name, value, self.module):
+                    return [functions.as_tool(name, value)]
             except Unusable as unusable:
-                skipped[name] = str(unusable)
-    return tools, skipped
+                reason = str(unusable)
+        if reason:
+            self.skipped.setdefault(name, reason)
+        return []
 
 
-def _tool_objects(value: Any) -> Iterator[Any]:
-    """It, or those in a list, a dict, an agent or a toolset."""
-    members = value.values() if type(value) is dict else value if type(value) in (list, tuple) else [value]
-    for each in members:
-        yield from filter(frameworks.is_tool, [each, *frameworks.tools_held_by(each)])
+def _name_of(code: Any) -> str:
+    return getattr(code, "__name__", "")
 
 
 def _why_not(name: str, value: Any, module: ModuleType) -> str:
@@ -71,8 +94,7 @@ def _why_not(name: str, value: Any, module: ModuleType) -> str:
         is_ours = _is_in_the_project(value.func if kind is partial else value)
         return "It is not a function. Write one that calls it." if is_ours else ""
     if not (_is_function(value) or issubclass(kind, type)):
-        is_known = frameworks.is_tool(value) or frameworks.tools_held_by(value)
-        return _CANNOT_RUN if kind.__name__.endswith(("Tool", "Toolset")) and not is_known else ""
+        return _CANNOT_RUN if kind.__name__.endswith("Tool") else ""
     if not _is_own(name, value, module):
         if value.__module__ == module.__name__:
             return "It is not in the module’s __all__."

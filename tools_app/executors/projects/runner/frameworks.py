@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import inspect
 import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -15,23 +15,39 @@ from .tools import Call, Failed, Tool
 
 
 def is_tool(value: Any) -> bool:
-    return any(_is_a(value, kind) for kind in _KINDS)
+    return type(value) is Tool or any(_is_a(value, kind) for kind in _KINDS)
 
 
 def as_tool(value: Any) -> Tool:
+    if isinstance(value, Tool):
+        return value
     return next(adapt(value) for kind, adapt in _KINDS.items() if _is_a(value, kind))
 
 
-def tools_held_by(value: Any) -> list[Any]:
-    """With those that cannot be run here, such as a vendor's own or a toolset that wraps another."""
+def tools_held_by(value: Any, context: Any = None) -> list[Any]:
+    """With those that cannot be run here, such as a vendor's own or a toolset on a server."""
     if _is_a(value, "pydantic_ai.Agent"):
-        is_plain = partial(_is_a, path="pydantic_ai.toolsets.FunctionToolset")
-        return [
-            tool for each in value.toolsets for tool in (tools_held_by(each) if is_plain(each) else [each])
-        ]
-    if _is_a(value, "pydantic_ai.toolsets.FunctionToolset"):
-        return list(value.tools.values())
+        return [tool for each in value.toolsets for tool in tools_held_by(each, context)]
+    if _is_a(value, "pydantic_ai.toolsets.AbstractToolset"):
+        is_local = all(_is_a(each, "pydantic_ai.toolsets.FunctionToolset") for each in leaves_of(value))
+        if not is_local:
+            return [value]
+        return list(value.tools.values()) if hasattr(value, "tools") else _wrapped_tools(value, context)
     return [*value.tools, *value.handoffs] if _is_a(value, "agents.Agent") else []
+
+
+def leaves_of(toolset: Any) -> list[Any]:
+    leaves: list[Any] = []
+    toolset.apply(leaves.append)
+    return leaves
+
+
+def toolsets_inside(value: Any) -> list[Any]:
+    """Those whose tools it offers in its own way, such as under other names."""
+    if _is_a(value, "pydantic_ai.Agent"):
+        return [leaf for each in value.toolsets for leaf in toolsets_inside(each)]
+    is_toolset = _is_a(value, "pydantic_ai.toolsets.AbstractToolset")
+    return [leaf for leaf in leaves_of(value) if leaf is not value] if is_toolset else []
 
 
 def _is_a(value: Any, path: str) -> bool:
@@ -94,33 +110,51 @@ def _content_of(message: Any) -> Any:
     if _is_a(message, "langgraph.types.Command") and isinstance(message.update, Mapping):
         # The model gets only its message. The rest is for a graph.
         message = next(reversed(message.update.get("messages") or ()), message)
+        if isinstance(message, Mapping):
+            return message.get("content", message)
     if getattr(message, "status", None) == "error":
         raise Failed(message.content)
     return getattr(message, "content", message)
 
 
 def _pydantic_ai(tool: Any) -> Tool:
-    sent, schema = tool.tool_def, tool.function_schema
+    schema = tool.function_schema
+    return _of_pydantic_ai(tool.tool_def, schema.validator, schema.call, tool.function)
 
+
+def _wrapped_tools(toolset: Any, context: Any) -> list[Tool]:
+    """A toolset that prefixes, renames or filters others says what its tools are only when it is asked."""
+
+    def adapted(name: str, tool: Any) -> Tool:
+        def call(arguments: Any, run_context: Any) -> Any:
+            return toolset.call_tool(name, arguments, run_context, tool)
+
+        return _of_pydantic_ai(tool.tool_def, tool.args_validator, call, None)
+
+    return [adapted(*each) for each in asyncio.run(toolset.get_tools(_run_context(context))).items()]
+
+
+def _run_context(deps: Any, **more: str) -> Any:
+    model, usage = (
+        import_module("pydantic_ai.models.test").TestModel(),
+        import_module("pydantic_ai.usage").RunUsage(),
+    )
+    return import_module("pydantic_ai").RunContext(deps=deps, model=model, usage=usage, **more)
+
+
+def _of_pydantic_ai(sent: Any, validator: Any, invoke: Callable[[Any, Any], Any], code: Any) -> Tool:
     async def run(call: Call) -> Any:
-        context = import_module("pydantic_ai").RunContext(
-            deps=call.context,
-            model=import_module("pydantic_ai.models.test").TestModel(),
-            usage=import_module("pydantic_ai.usage").RunUsage(),
-            tool_name=sent.name,
-            tool_call_id=call.id,
-        )
-        result = await schema.call(schema.validator.validate_json(json.dumps(call.arguments)), context)
+        context = _run_context(call.context, tool_name=sent.name, tool_call_id=call.id)
+        result = await invoke(validator.validate_json(json.dumps(call.arguments)), context)
         if not _is_a(result, "pydantic_ai.messages.ToolReturn"):
             return result
         more = [result.content] if isinstance(result.content, str) else result.content
         return [result.return_value, *more] if more else result.return_value
 
     details = {"description": sent.description or "", "strict": bool(sent.strict)}
-    is_read = getattr(getattr(sent, "annotations", None), "read_only", None)
-    if is_read and not getattr(tool, "requires_approval", False):
+    if getattr(getattr(sent, "annotations", None), "read_only", None) and sent.kind != "unapproved":
         details["effect"] = "read"
-    return Tool(sent.name, sent.parameters_json_schema, run, True, tool.function, details)
+    return Tool(sent.name, sent.parameters_json_schema, run, True, code, details)
 
 
 def _agents(tool: Any) -> Tool:
