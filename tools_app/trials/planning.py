@@ -12,6 +12,7 @@ from django.utils import timezone
 from tools_app import limits
 from tools_app.analysis.trials.plan_changes import changes
 from tools_app.analysis.trials.plans import FixedPlan, FixedSetup, LibrarySetup
+from tools_app.executors.base import USE_THE_LIBRARYS
 from tools_app.executors.checks import implementation_of, writes_elsewhere
 from tools_app.executors.remote import variable_for
 from tools_app.formats.tools.candidate import drafted_mock
@@ -135,8 +136,7 @@ def reopen(batch: Batch) -> None:
 def setup_of(session: Session) -> LibrarySetup:
     if foreign := pinned.foreign_remote_tools(session):
         raise Refusal(
-            f"{foreign[0].name} came from elsewhere and calls a server. "
-            "If you trust it, choose “Use the library’s” in the session's set-up first."
+            f"{foreign[0].name} came from elsewhere and calls a server. If you trust it, {USE_THE_LIBRARYS} first."
         )
     return LibrarySetup(
         model=session.model_id,

@@ -47,26 +47,28 @@ class _Finder:
 
     def tools_in(self, name: str) -> Iterator[Tool]:
         """A framework's tool, or those in a list, a dict, an agent or a toolset."""
-        value, context = self.named[name], self.named.get("playground_context")
+        value = self.named[name]
+        try:
+            for each in self._held_by(value):
+                if not frameworks.is_tool(each):
+                    self.skipped[name if each is value else f"{name}: {type(each).__name__}"] = _CANNOT_RUN
+                    continue
+                tool = frameworks.as_tool(each)
+                is_renamed = tool.name != getattr(tool.code, "__name__", "")
+                self._taken[id(tool.code)] = f"It is the code of the tool {tool.name}." if is_renamed else ""
+                yield tool
+        except Exception as error:
+            self.skipped[name] = f"Its framework cannot describe it: {error}"
+
+    def _held_by(self, value: Any) -> Iterator[Any]:
         members = (
             value.values() if type(value) is dict else value if type(value) in (list, tuple) else [value]
         )
-        try:
-            for member in (each for each in members if id(each) not in self._inner_toolsets):
-                for each in (
-                    [member] if frameworks.is_tool(member) else frameworks.tools_held_by(member, context)
-                ):
-                    if frameworks.is_tool(each):
-                        yield (tool := frameworks.as_tool(each))
-                        self._taken[id(tool.code)] = f"It is the code of the tool {tool.name}." * (
-                            tool.name != _name_of(tool.code)
-                        )
-                    else:
-                        self.skipped[name if each is value else f"{name}: {type(each).__name__}"] = (
-                            _CANNOT_RUN
-                        )
-        except Exception as error:
-            self.skipped[name] = f"Its framework cannot describe it: {error}"
+        for member in members:
+            if frameworks.is_tool(member):
+                yield member
+            elif id(member) not in self._inner_toolsets:
+                yield from frameworks.tools_held_by(member, self.named.get("playground_context"))
 
     def function_named(self, name: str) -> list[Tool]:
         """Empty if it is none, or is skipped."""
@@ -81,10 +83,6 @@ class _Finder:
         if reason:
             self.skipped.setdefault(name, reason)
         return []
-
-
-def _name_of(code: Any) -> str:
-    return getattr(code, "__name__", "")
 
 
 def _why_not(name: str, value: Any, module: ModuleType) -> str:
