@@ -12,6 +12,7 @@ from tools_app.views import (
     recorder_socket,
     recorders,
     remarks,
+    rerunning,
     review,
     rooms,
     sessions,
@@ -44,7 +45,11 @@ viewer_patterns = [
     path("time/", review.timing),
 ]
 
-forking_patterns = [*viewer_patterns, path("steps/<int:seq>/fork/", review.fork)]
+forking_patterns = [
+    *viewer_patterns,
+    path("steps/<int:seq>/rerun/", rerunning.panel),
+    path("steps/<int:seq>/fork/", rerunning.fork),
+]
 
 session_patterns = [
     *forking_patterns,
@@ -61,6 +66,8 @@ session_patterns = [
     path("share/", review.share, name="share"),
     path("tags/", review.tag, name="tag"),
     path("steps/<int:seq>/note/", review.note, name="note"),
+    path("steps/<int:seq>/repeat/", rerunning.repeat, name="repeat"),
+    path("results/live/", rerunning.use_live_results, name="live-results"),
     path("steps/<int:seq>/case/", trial_parts.case_from_turn, name="case-from-turn"),
     path("case/", trial_parts.case_from_turn, name="case-from-last-turn"),
     path("resume/", turn.resume, name="resume"),
@@ -93,6 +100,7 @@ trial_patterns = [
     path("delete/", trials.delete, name="delete-trial"),
     path("runs/<uuid:batch_id>/resume/", trials.resume, name="resume-trial"),
     path("runs/<uuid:batch_id>/<int:setup>/<int:case>/", trials.cell, name="cell"),
+    path("cases/paste/", trial_parts.add_many_cases, name="many-cases"),
     path("cases/new/", trial_parts.edit_case, name="new-case"),
     path("cases/<uuid:part_id>/", trial_parts.edit_case, name="case"),
     path("cases/<uuid:part_id>/delete/", trial_parts.remove, {"part": "cases"}, name="delete-case"),
@@ -170,6 +178,7 @@ urlpatterns = [
     path("sessions/new/", workbench.new_session, name="new-session"),
     path("sessions/overview/", sessions.show_overview, name="overview"),
     path("sessions/ticked/", ticked.act, name="ticked-sessions"),
+    path("sessions/ticked/trials/", ticked.choose_trial, name="trial-for-ticked"),
     path("sessions/count/", ticked.count_matching, name="count-sessions"),
     path("sessions/links/", ticked.shared_lists, name="shared-lists"),
     path("sessions/links/<uuid:list_id>/revoke/", ticked.revoke, name="revoke-list"),
@@ -199,6 +208,7 @@ urlpatterns = [
     path("tools/<uuid:tool_id>/try/", trying.start, name="try-tool"),
     path("tools/<uuid:tool_id>/try/run/", trying.run, name="run-try"),
     path("tools/<uuid:tool_id>/try/clear/", trying.clear, name="clear-tries"),
+    path("tools/<uuid:tool_id>/history/", tools.history, name="tool-history"),
     path("tools/<uuid:tool_id>/duplicate/", tools.duplicate, name="duplicate-tool"),
     path("tools/<uuid:tool_id>/delete/", tools.delete, name="delete-tool"),
     path("trials/", trials.index, name="trials"),

@@ -1,6 +1,7 @@
 // What every page with a timeline has.
 import "./workbench/cards.js";
 import "./workbench/pins.js";
+import "./workbench/rerun.js";
 import "./workbench/selection.js";
 
 const title = document.getElementById("title");

@@ -36,6 +36,10 @@ class Viewer:
     def of(cls, session: Session, url: str, **rights: Any) -> "Viewer":
         return cls(session.id, url, is_observed=session.is_observed, **rights)
 
+    @property
+    def may_rerun(self) -> bool:
+        return self.is_owner or self.may_fork
+
     def mask(self, of_session: Mask) -> Mask:
         return Mask() if self.is_owner and self.reveals else of_session
 

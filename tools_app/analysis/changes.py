@@ -1,13 +1,24 @@
 """How one set-up differs from another, in a person's words."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
+from tools_app.loop.masking import Mask
 from tools_app.loop.setup import OfferedTool, Setup
-from tools_app.schema.strict_json import Json, dumps
+from tools_app.schema.strict_json import Json, dumps, pretty
 
 # The version of a source's code is compared once for all its tools.
 NOT_COMPARED: Json = {"id": True, "prompts": True, "implementation": {"version", "place"}}
+_TYPED_PARTS = ("name", "description", "parameters", "result", "mock results", "default result", "code")
+_TYPED_SUBJECTS = (
+    "system prompt",
+    "tool choice",
+    "strict",
+    "max tokens",
+    "temperature",
+    "reasoning effort",
+    "extra body",
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +29,26 @@ class Change:
     after: Json
     # The field of an edited tool.
     part: str = ""
+    # Where the tool is defined, if it is a source's.
+    place: str = ""
+
+    @property
+    def is_to_carry_home(self) -> bool:
+        """It is something that a person types into their application."""
+        return self.part in _TYPED_PARTS if self.part else self.subject in _TYPED_SUBJECTS
+
+    def masked(self, mask: Mask) -> "Change":
+        return replace(self, before=mask.value(self.before), after=mask.value(self.after))
+
+
+def new_texts(changes: Iterable[Change]) -> str:
+    """Each under a line that says where it goes."""
+    return "\n\n".join(
+        f"# {each.subject}{each.part and f', {each.part}'}{each.place and f' ({each.place})'}\n"
+        + (each.after if isinstance(each.after, str) else pretty(each.after))
+        for each in changes
+        if each.is_to_carry_home
+    )
 
 
 def changes_between(before: Setup, after: Setup) -> list[Change]:

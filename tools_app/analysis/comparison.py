@@ -7,9 +7,10 @@ from functools import cached_property
 from itertools import compress, zip_longest
 from operator import ne
 
+from tools_app.analysis.changes import Change, changes_between
 from tools_app.analysis.outlines import Outline, facts_of, outline_of
 from tools_app.loop.log import Log
-from tools_app.loop.steps import Step
+from tools_app.loop.steps import FinalAnswer, Request, Step, ToolCall, ToolResult, UserMessage
 from tools_app.schema.strict_json import same
 
 # Matching is quadratic, so turns longer than this are paired by position.
@@ -95,3 +96,34 @@ def pairs_of(left: Log, left_seqs: list[int], right: Log, right_seqs: list[int])
         ours, theirs = (facts_of(this, left), facts_of(that, right)) if this and that else ({}, {})
         pairs.append(Pair(this, that, [name for name in ours if not same(ours[name], theirs.get(name))]))
     return pairs
+
+
+def changes_in(pairs: list[Pair], left: Log, right: Log) -> Iterator[list[Change]]:
+    """For each pair, the texts that differ, as these logs have them. Two set-ups are set against each other once."""
+    compared = set()
+    for pair in pairs:
+        if not (pair.changed and pair.left and pair.right):
+            yield []
+            continue
+        this, that = left[pair.left.seq], right[pair.right.seq]
+        if isinstance(this, Request) and isinstance(that, Request):
+            is_new = (setups := (this.setup_seq, that.setup_seq)) not in compared
+            compared.add(setups)
+            yield changes_between(left.setups[this.setup_seq], right.setups[that.setup_seq]) if is_new else []
+        else:
+            yield list(_texts_changed(this, left, that, right))
+
+
+def _texts_changed(this: Step, left: Log, that: Step, right: Log) -> Iterator[Change]:
+    ours, theirs, call = facts_of(this, left), facts_of(that, right), right.call_of(that)
+    if isinstance(that, ToolResult) and call and ours["content"] != that.content:
+        # Only one that a person has written is something to carry home.
+        yield Change(call.step.name, ours["content"], that.content, "result" if that.edited else "returned")
+    elif (
+        isinstance(that, ToolCall)
+        and not same(ours["arguments"], theirs["arguments"])
+        and ours["name"] == that.name
+    ):
+        yield Change(that.name, ours["arguments"], theirs["arguments"], "arguments")
+    elif isinstance(that, UserMessage | FinalAnswer) and ours["text"] != that.text:
+        yield Change("message" if isinstance(that, UserMessage) else "answer", ours["text"], that.text)

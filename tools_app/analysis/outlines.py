@@ -12,7 +12,7 @@ from tools_app.analysis.changes import NOT_COMPARED, versions_in
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Setup
 from tools_app.loop.steps import Request, Step, pictures_in
-from tools_app.schema.strict_json import Json, JsonObject
+from tools_app.schema.strict_json import Json, JsonObject, canonical
 
 _COMPARED = ("text", "name", "arguments", "ok", "reason", "approved", "error", "content", "tool_choice")
 _MESSAGE, _REQUEST = crc32(b"user_message"), crc32(b"request")
@@ -105,13 +105,4 @@ def _key(step: Step, log: Log) -> str:
 
 
 def _hash(value: Json) -> int:
-    return int.from_bytes(hashlib.blake2b(to_json(_canonical(value)), digest_size=8).digest())
-
-
-def _canonical(value: Json) -> Json:
-    """In JSON, 1.0 is 1, and keys have no order."""
-    if isinstance(value, dict):
-        return {key: _canonical(value[key]) for key in sorted(value)}
-    if isinstance(value, list):
-        return list(map(_canonical, value))
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    return int.from_bytes(hashlib.blake2b(to_json(canonical(value)), digest_size=8).digest())

@@ -1,4 +1,4 @@
-"""Forks, findings, notes, sharing, the audit, and sessions as files."""
+"""Forks, repeats, findings, notes, sharing, the audit, and sessions as files."""
 
 from dataclasses import asdict, dataclass
 from operator import attrgetter
@@ -7,8 +7,9 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from ninja import Query, Router, Status
-from pydantic import StrictInt
+from pydantic import Field, StrictInt
 
+from tools_app import limits
 from tools_app.access.links import public_url
 from tools_app.analysis.comparison import compare
 from tools_app.analysis.findings import Finding
@@ -17,11 +18,13 @@ from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, OptionalPaging, Page, Paging, as_json, find, listing
 from tools_app.api.many_sessions import ManyImported
 from tools_app.api.session_bodies import SessionOut
+from tools_app.api.trials import TrialOut
 from tools_app.loop.values import Value
 from tools_app.models import Session
-from tools_app.review import audit, digests, forks, imports, judging, ticked
+from tools_app.review import audit, digests, forks, imports, judging, repeating, ticked
 from tools_app.review.diagnosis import Diagnosis
 from tools_app.review.exports import File, download
+from tools_app.review.reruns import Changes
 from tools_app.runtime import actions, bulk
 from tools_app.runtime.database import in_reader, in_writer
 from tools_app.schema.strict_json import JsonObject
@@ -29,11 +32,17 @@ from tools_app.schema.strict_json import JsonObject
 router = Router()
 
 
-class ForkIn(Value):
+class ForkIn(Changes):
     at: StrictInt
     edit: JsonObject = {}
     model: UUID | None = None
     tools: Literal["original", "current"] = "original"
+
+
+class RepeatIn(ForkIn):
+    repeat: int = Field(default=repeating.USUAL_REPEAT, ge=1, le=limits.RUNS_PER_TRIAL)
+    # The code of the problem that the checks are to be about.
+    finding: str = ""
 
 
 @dataclass(frozen=True)
@@ -64,12 +73,20 @@ async def import_session(request: ApiRequest, many: bool = False, tag: str = "")
 async def fork(request: ApiRequest, session_id: UUID, body: ForkIn, wait: bool = True) -> object:
     parent = await find(request.auth.sessions, session_id)
     model = await find(request.auth.usable_models, body.model) if body.model else None
-    run = await forks.fork(
-        request.auth, parent, body.at, body.edit, model, current_tools=body.tools == "current"
-    )
+    run = await forks.fork(request.auth, parent, body.at, body.edit, model, body.tools == "current", body)
     if wait:
         await run.finished()
     return await SessionOut.response(await find(request.auth.sessions, run.journal.session.id), 201)
+
+
+@router.post("/sessions/{uuid:session_id}/repeat", response={201: TrialOut})
+async def repeat(request: ApiRequest, session_id: UUID, body: RepeatIn) -> object:
+    """Makes a trial of the original set-up and the changed one, and does not run it."""
+    session = await find(request.auth.sessions, session_id)
+    model = await find(request.auth.usable_models, body.model) if body.model else None
+    rerun = (body.at, body.edit, model, body.tools == "current", body, body.repeat, body.finding)
+    trial = await bulk.run(session.is_large, repeating.repeat, session, *rerun)
+    return Status(201, await in_reader(TrialOut.read, trial))
 
 
 @router.get("/sessions/{uuid:session_id}/findings", response=Findings)

@@ -3,22 +3,33 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from ninja import Query, Router, Status
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, computed_field, model_validator
 
+from tools_app.analysis.trials.before_and_after import BeforeAndAfter, against_the_baseline
+from tools_app.analysis.trials.cases import Rewording
 from tools_app.analysis.trials.grid import Cell
-from tools_app.analysis.trials.plans import BasePlan, FixedPlan, LibrarySetup, Plan, Report
+from tools_app.analysis.trials.plans import (
+    BasePlan,
+    Descriptions,
+    FixedPlan,
+    LibrarySetup,
+    Plan,
+    Report,
+    ToolNames,
+)
 from tools_app.analysis.trials.verdict import Standing, Verdict
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, Name, Page, Paging, find, page_of
 from tools_app.api.session_bodies import SessionIn
 from tools_app.formats import trial_file
+from tools_app.loop.setup import OfferedTool
 from tools_app.models import Attempt, Batch, Trial
-from tools_app.refusal import NotFound
+from tools_app.refusal import NotFound, Refusal
 from tools_app.review.exports import trial_as_file
 from tools_app.runtime.database import in_reader, in_writer
 from tools_app.runtime.sessions import default_model, default_tools
 from tools_app.schema.strict_json import Json
-from tools_app.trials import batches, planning
+from tools_app.trials import batches, files, planning
 
 router = Router()
 
@@ -26,6 +37,12 @@ router = Router()
 class SetupIn(SessionIn):
     id: UUID | None = None
     name: Name | Literal[""] | None = None
+    baseline: bool = False
+    descriptions: Descriptions = {}
+    live: ToolNames = []
+    rewordings: list[Rewording] = []
+    # Only as a set-up of this trial has them already, since they are not checked as the library's tools are.
+    pinned: list[OfferedTool] = []
 
 
 class TrialIn(BasePlan[SetupIn]):
@@ -37,19 +54,23 @@ class TrialIn(BasePlan[SetupIn]):
         """The answer to a GET can be sent back whole."""
         if not (isinstance(data, dict) and isinstance(data.get("plan"), dict)):
             return data
-        read_only = TrialOut.model_fields.keys() - {"name"}
+        read_only = {*TrialOut.model_fields, *TrialOut.model_computed_fields} - {"name"}
         return data["plan"] | {name: value for name, value in data.items() if name not in read_only}
 
     def apply(self, trial: Trial) -> Trial:
         model, tools = default_model(trial.workspace), default_tools(trial.workspace)
         defaults = {"model": model and model.id, "tools": [tool.id for tool in tools]}
-        setups = [
+        setups: list[dict[str, object]] = [
             defaults
             | {"name": setup.title or ""}
+            | ({"tools": []} if setup.pinned else {})
             | setup.model_dump(include=set(LibrarySetup.model_fields), exclude_none=True)
             for setup in self.setups
         ]
         with trial.editing():
+            had = [[], *(setup.pinned for setup in trial.plan.setups)]
+            if any(setup.pinned not in had for setup in self.setups):
+                raise Refusal("Pinned tools come from a run or a file, and cannot be edited.", field="pinned")
             trial.name = self.name if "name" in self.model_fields_set else trial.name or self.name
             trial.revise(**{name: getattr(self, name) for name in Plan.model_fields} | {"setups": setups})
             planning.runnable_plan(trial)
@@ -66,6 +87,7 @@ class CellOut(BaseModel):
     # Those that could be judged, so without the provider's failures.
     runs: int
     provider_failures: int
+    with_unrecorded_calls: int = 0
     interval: tuple[float, float]
     median_ms: float | None
     mean_tokens: int
@@ -90,6 +112,30 @@ class CellOut(BaseModel):
         )
 
 
+class BeforeAndAfterOut(BaseModel):
+    """A set-up against the baseline, over the cases that have a rate on both."""
+
+    setup_id: UUID | None
+    before: float | None
+    after: float | None
+    before_interval: tuple[float, float]
+    after_interval: tuple[float, float]
+    is_noise: bool
+    repeats_to_settle: int | None
+
+    @classmethod
+    def of(cls, pair: BeforeAndAfter) -> "BeforeAndAfterOut":
+        return cls(
+            setup_id=pair.changed.id,
+            before=pair.before.rate,
+            after=pair.after.rate,
+            before_interval=pair.before.interval,
+            after_interval=pair.after.interval,
+            is_noise=pair.is_noise,
+            repeats_to_settle=pair.repeats_to_settle if pair.is_noise else None,
+        )
+
+
 class TrialSummary(BaseModel, from_attributes=True):
     id: UUID
     name: str
@@ -106,6 +152,13 @@ class TrialOut(TrialSummary):
     changed_since_last_run: list[str] | None = None
     # What has changed since it began, so that `results` do not show it.
     outdated_by: list[str] = []
+    against_baseline: list[BeforeAndAfterOut] = []
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def requests(self) -> tuple[int, int]:
+        """The fewest and the most that a run sends."""
+        return self.plan.request_range
 
     @classmethod
     def read(cls, trial: Trial) -> "TrialOut":
@@ -122,6 +175,7 @@ class TrialOut(TrialSummary):
             verdict=Verdict(grid).standing if batch.status == Batch.Status.DONE else None,
             changed_since_last_run=list(grid.edits_since_last_run()) if grid.before else None,
             outdated_by=planning.changes_since(batch, trial),
+            against_baseline=list(map(BeforeAndAfterOut.of, against_the_baseline(grid))),
         )
 
 
@@ -148,7 +202,7 @@ async def create_and_run(request: ApiRequest, body: TrialIn, wait: bool = True) 
 
 @router.post("/import", response={201: TrialOut}, openapi_extra=FILE_BODY)
 async def import_trial(request: ApiRequest) -> object:
-    trial = await in_writer(planning.from_file, request.auth, await trial_file.read(request.body))
+    trial = await in_writer(files.from_file, request.auth, await trial_file.read(request.body))
     return Status(201, await in_reader(TrialOut.read, trial))
 
 

@@ -1,6 +1,8 @@
 """What must hold for a tool to be saved. Forms, the API and imports all come through here."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from tools_app import limits
 from tools_app.executors import KINDS
@@ -48,6 +50,23 @@ async def check_tool(tool: ToolSpec) -> None:
         if not may_hold(tool.parameters, path):
             raise Refusal(f"There is no parameter named {path}.", field="sensitive")
     await implementation_of(tool).check(tool)
+
+
+async def check_pinned(tool: ToolSpec) -> None:
+    """For one that stays out of the library. It keeps its name, and its code is not even loaded."""
+    with naming_faults_of(tool):
+        implementation_of(tool)
+        await check_parameters(tool.parameters)
+        await check_schema(tool.result_schema or {}, "result_schema")
+
+
+@contextmanager
+def naming_faults_of(tool: ToolSpec) -> Iterator[None]:
+    """For a file that holds many."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(f"The tool {tool.name[:80]} cannot be used. {refusal.message}") from None
 
 
 def check_name(name: str) -> None:

@@ -54,7 +54,11 @@ def summary(tally: Tally) -> str:
         if tally.shown_rate is None
         else f"{tally.passed}/{tally.runs} passed, {tally.shown_rate:.0%} ({low:.0%} to {high:.0%})"
     )
-    return rate + (f"; provider failures: {tally.provider_failures}" if tally.provider_failures else "")
+    counts = {
+        "provider failures": tally.provider_failures,
+        "with a call that was not recorded": tally.with_unrecorded_calls,
+    }
+    return rate + "".join(f"; {label}: {count}" for label, count in counts.items() if count)
 
 
 def reasons(tally: Tally) -> list[str]:

@@ -23,9 +23,7 @@ class ForkForm(Form):
     is_error = forms.BooleanField(label="It is an error", required=False)
     current_tools = forms.BooleanField(label="Use the tools as they are now", required=False)
 
-    def __init__(
-        self, data: QueryDict | None, workspace: Workspace, step: Step, usual_model: str = "The same"
-    ) -> None:
+    def __init__(self, data: QueryDict | None, workspace: Workspace, step: Step) -> None:
         """`step` is as the viewer was shown it, masked or not."""
         self.step = step
         shown = {name: lines(getattr(step, name)) for name in _TEXTS if name in EDITABLE.get(step.kind, ())}
@@ -36,7 +34,7 @@ class ForkForm(Form):
             del self.fields[name]
         self.is_editable = bool(shown)
         self.fields["model"] = forms.ModelChoiceField(
-            workspace.usable_models.filter(lesson="").defer("script"), required=False, empty_label=usual_model
+            workspace.usable_models.filter(lesson="").defer("script"), required=False
         )
 
     def edit(self) -> JsonObject:

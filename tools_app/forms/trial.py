@@ -1,141 +1,58 @@
-"""A trial's cases, set-ups and options."""
+"""A trial's set-ups and options."""
 
-from collections.abc import Collection
-from copy import deepcopy
-from typing import Any, get_args
+from collections.abc import Collection, Iterator
+from typing import Any
 from uuid import UUID
 
-from asgiref.sync import async_to_sync
 from django import forms
 from django.db.models import Q
 from django.http import QueryDict
 from django.urls import reverse
 
 from tools_app import limits
-from tools_app.analysis.trials.checks import AnyCheck
-from tools_app.analysis.trials.masked_cases import masked, unmasked
-from tools_app.analysis.trials.plans import Case, LibrarySetup
+from tools_app.analysis.trials.cases import Rewording
+from tools_app.analysis.trials.plans import LibrarySetup
 from tools_app.forms.base import (
     Form,
-    JsonObjectField,
-    NamesField,
     TextField,
     code_area,
-    code_input,
-    rows_of,
     textarea,
 )
 from tools_app.forms.editor import Editor
-from tools_app.forms.setup import SetupForm
-from tools_app.loop.setup import MANUAL, TOOL_CHOICE_MODES, Identity, Settings
+from tools_app.forms.settings import SettingsFields, shown_values
+from tools_app.loop.masking import Mask
+from tools_app.loop.setup import MANUAL, TOOL_CHOICE_MODES
 from tools_app.loop.unmasking import restored
-from tools_app.loop.values import parse
 from tools_app.models import Tool, Trial, Workspace
+from tools_app.models.fields import one_line
 from tools_app.models.offer import check_offerable
-from tools_app.providers import efforts_offered
 from tools_app.refusal import Refusal
-from tools_app.schema.strict_json import JsonObject, dumps
-
-KINDS = {kind.model_fields["kind"].default: kind for kind in get_args(AnyCheck)}
+from tools_app.schema.typed_text import lines
 
 
-class CheckForm(Form):
-    kind = forms.ChoiceField(label="Check", choices=[(name, kind.label) for name, kind in KINDS.items()])
-    tool = forms.CharField(required=False, widget=code_input("any", list="tool-names"))
-    match = forms.ChoiceField(
-        label="Arguments",
-        required=False,
-        choices=[("subset", "include"), ("exact", "are exactly"), ("ignore", "do not matter")],
-    )
-    arguments = JsonObjectField(label="As JSON", widget=code_area('{"city": "Oslo"}'))
-    tools = NamesField(widget=code_input("find_order, refund_order"))
-    text = forms.CharField(required=False)
-    pattern = forms.CharField(required=False, widget=code_input())
-    rounds = forms.IntegerField(required=False)
-
-    def clean(self) -> None:
-        kind = KINDS.get(self.cleaned_data.get("kind", ""))
-        for name in self.errors.keys() - kind.model_fields.keys() if kind else ():
-            del self.errors[name]
-        if not kind or self.errors:
-            return
-        given = {
-            name: self.cleaned_data[name]
-            for name in kind.model_fields
-            if self.cleaned_data[name] not in (None, "")
-        }
-        try:
-            self.check = parse(kind, given)
-            async_to_sync(self.check.check)()
-        except Refusal as refusal:
-            self.add_error(
-                refusal.field.partition(".")[0], refusal.message.removeprefix(f"{refusal.field}: ")
-            )
-
-
-CheckFormSet = rows_of(CheckForm)
-
-
-class CaseForm(Editor):
-    message = TextField(
-        label="The user says", required=True, max_length=limits.MESSAGE_CHARS, widget=textarea(2)
-    )
-    confirmations = forms.ChoiceField(
-        label="When a call needs approval",
-        choices=[("decline", "Decline"), ("approve", "Approve")],
-        widget=forms.RadioSelect,
-    )
-    earlier = TextField(
-        label="Messages sent before it",
-        help_text="With a line of --- between them. Only the last turn is checked.",
-    )
-
-    def __init__(self, data: QueryDict | None, case: Case | None, is_saved: bool = False) -> None:
-        self.saved, case = case, case and masked(case)
-        self.case = case
-        initial = (
-            dict(case) | {"earlier": "\n---\n".join(case.earlier)} if case else {"confirmations": "decline"}
-        )
-        super().__init__(data, self.saved if is_saved else None, initial=initial)
-        checks = list(map(_shown, case.checks)) if case else [{"kind": "calls"}]
-        self.checks = CheckFormSet(data, prefix="checks", initial=None if data else checks)
-
-    def clean(self) -> None:
-        super().clean()
-        if not self.checks.is_valid():
-            raise forms.ValidationError("Check the marked fields.")
-        if not self.errors:
-            earlier = [text for text in self.cleaned_data["earlier"].split("\n---\n") if text.strip()]
-            if self.case and not self.fields["earlier"].has_changed(
-                self.initial["earlier"], self.data.get("earlier")
-            ):
-                earlier = self.case.earlier  # One of them may itself hold a line of dashes.
-            fields = {name: self.cleaned_data[name] for name in ("message", "confirmations")}
-            try:
-                self.item = parse(
-                    Case, fields | {"earlier": earlier, "checks": [form.check for form in self.checks.kept()]}
-                )
-                self.item = unmasked(self.item, self.saved) if self.saved else self.item
-            except Refusal as refusal:
-                self.add_error(None, refusal.message)
-
-
-class TrialSetupForm(Editor):
-    # The workbench's own fields, so that the two have one set of labels and bounds.
-    ADVANCED = ("user", *(name for name in Settings.model_fields if name != "temperature"))
-
+class TrialSetupForm(SettingsFields, Editor):
     name = forms.CharField(
         max_length=limits.NAME_CHARS, required=False, help_text="The heading of its column."
     )
     system = TextField(label="System prompt", max_length=limits.MESSAGE_CHARS, widget=textarea(2))
-    role = forms.CharField(label="Acting as", max_length=limits.NAME_CHARS, required=False)
-    temperature = forms.FloatField(required=False, min_value=0, max_value=2)
+    baseline = forms.BooleanField(
+        label="This is the baseline",
+        required=False,
+        help_text="The others are set against it, and it may fail without failing the trial.",
+    )
 
     def __init__(
-        self, data: QueryDict | None, workspace: Workspace, setup: LibrarySetup, is_saved: bool
+        self,
+        data: QueryDict | None,
+        workspace: Workspace,
+        setup: LibrarySetup,
+        is_saved: bool,
+        plays_back: bool = False,
+        mask: Mask | None = None,
     ) -> None:
-        self.setup = setup
-        initial = dict(setup) | _values_of(setup)
+        """`plays_back`: some of its trial's cases have recorded results."""
+        self.setup, self.mask = setup, mask or Mask()
+        initial = dict(setup) | _values_of(setup) | {"system": self.mask.text(setup.system)}
         if data and not any(name in data for name in self.ADVANCED):
             # Sent by something that knows only the basic fields.
             data = data.copy()
@@ -159,10 +76,11 @@ class TrialSetupForm(Editor):
                 "invalid_choice": "A ticked tool has been deleted. Save again to go on without it."
             },
         )
-        self.fields |= {name: deepcopy(SetupForm.base_fields[name]) for name in self.ADVANCED}
-        self._offer("tool_choice", [*TOOL_CHOICE_MODES, *(tool.name for tool in self.library)])
         chosen = next((each.spec for each in models if str(each.id) == str(self["model"].value())), None)
-        self._offer("reasoning_effort", ["", *efforts_offered(chosen)])
+        self.add_settings(
+            [*(tool.name for tool in self.library), *(tool.name for tool in setup.pinned)], chosen
+        )
+        self._add_wording(workspace, plays_back)
         self.fields["model"].widget.attrs |= {
             "hx-get": reverse("trial-efforts"),
             "hx-include": "#id_reasoning_effort",
@@ -183,8 +101,18 @@ class TrialSetupForm(Editor):
         return [library[key] for key in self.setup.tools if key in library]
 
     @property
-    def advanced(self) -> list[forms.BoundField]:
-        return [self[name] for name in self.ADVANCED]
+    def descriptions(self) -> list[forms.BoundField]:
+        return [self[f"description-{name}"] for name in self._own_descriptions]
+
+    @property
+    def rewordings(self) -> list[forms.BoundField]:
+        return [self[f"rewording-{place}"] for place in range(len(self.setup.rewordings))]
+
+    @property
+    def unfollowed(self) -> list[str]:
+        """The names of the tools that come from a run, and not from the library."""
+        followed = {tool.name for tool in self.tools_in_order}
+        return [tool.name for tool in self.setup.pinned if tool.name not in followed]
 
     @property
     def has_advanced_settings(self) -> bool:
@@ -204,18 +132,66 @@ class TrialSetupForm(Editor):
         except Refusal as refusal:
             self.add_error("tools", refusal.message)
             return
-        if data["tool_choice"] not in [*TOOL_CHOICE_MODES, *(tool.name for tool in data["tools"])]:
+        offered = {tool.name for tool in [*self.setup.pinned, *data["tools"]]}
+        if data["tool_choice"] not in [*TOOL_CHOICE_MODES, *offered]:
             self.add_error("tool_choice", f"{data['tool_choice']} is not among the tools offered.")
             return
-        data["extra_body"] = data["extra_body"] or {}
-        self.item = LibrarySetup(
-            name=data["name"],
-            model=data["model"].id,
-            tools=self._in_place(list(data["tools"])),
-            system=data["system"],
-            identity=Identity(**{name: data[name] for name in Identity.model_fields}),
-            settings=Settings(**{name: data[name] for name in Settings.model_fields}),
-        )
+        try:
+            self.item = LibrarySetup(
+                name=data["name"],
+                model=data["model"].id,
+                tools=self._in_place(list(data["tools"])),
+                system=restored(data["system"], self.setup.system, self.mask),
+                identity=self.typed_identity(),
+                settings=self.typed_settings(),
+                baseline=data["baseline"],
+                pinned=self.setup.pinned,
+                live=[name for name in data.get("live", self.setup.live) if name in offered],
+                descriptions={name: text for name, text in self._typed_descriptions() if name in offered},
+                rewordings=list(self._typed_rewordings()),
+            )
+        except Refusal as refusal:
+            self.add_error(None, refusal.message)
+
+    def _add_wording(self, workspace: Workspace, plays_back: bool) -> None:
+        ticked = [tool.offered() for tool in workspace.tools.filter(id__in=self.setup.tools)]
+        self._own_descriptions = {tool.name: tool.description for tool in [*self.setup.pinned, *ticked]}
+        for name, own in self._own_descriptions.items():
+            field = TextField(label=name, max_length=limits.DESCRIPTION_CHARS)
+            field.initial = self.mask.text(self.setup.descriptions.get(name, own))
+            if self.setup.descriptions.get(name, own) != own:
+                field.help_text = "This is not the tool’s own description. Empty it to go back to that."
+            self.fields[f"description-{name}"] = field
+        for place, each in enumerate(self.setup.rewordings):
+            self.fields[f"rewording-{place}"] = TextField(
+                label=each.tool,
+                initial=self.mask.text(each.now),
+                widget=code_area(),
+                help_text=f"In place of “{one_line(self.mask.text(each.was), 200)}”. Empty it to go back to that.",
+            )
+        if plays_back and self._own_descriptions:
+            self.fields["live"] = forms.MultipleChoiceField(
+                label="Really run when a call was not recorded",
+                choices=[(name, name) for name in self._own_descriptions],
+                required=False,
+                widget=forms.CheckboxSelectMultiple,
+            )
+
+    def _typed_descriptions(self) -> Iterator[tuple[str, str]]:
+        """Those that differ from the tools' own. The rest go on following them."""
+        for name, own in self._own_descriptions.items():
+            was, field = self.setup.descriptions.get(name, own), f"description-{name}"
+            is_edited = field in self.data and self.cleaned_data[field] != lines(self.fields[field].initial)
+            text = restored(self.cleaned_data[field], was, self.mask) if is_edited else was
+            if text != own and (text.strip() or not is_edited):
+                yield name, text
+
+    def _typed_rewordings(self) -> Iterator[Rewording]:
+        for place, each in enumerate(self.setup.rewordings):
+            if (field := f"rewording-{place}") not in self.data:
+                yield each
+            elif text := self.cleaned_data[field]:
+                yield each.model_copy(update={"now": restored(text, each.now, self.mask)})
 
     def _in_place(self, ticked: list[Tool]) -> list[UUID]:
         """Order alone can change what a model chooses, so a new tool takes the place of one that was unticked."""
@@ -225,10 +201,6 @@ class TrialSetupForm(Editor):
         others = iter(by_name.values())
         placed = [key or next(others, None) for key in namesakes]
         return [*filter(None, placed), *others]
-
-    def _offer(self, name: str, values: list[str]) -> None:
-        offered = dict.fromkeys([*values, self.initial[name] or "", self[name].value() or ""])
-        self.fields[name].widget.choices = [(value, value or "not set") for value in offered]
 
 
 def unusual_settings(setup: LibrarySetup) -> list[str]:
@@ -266,12 +238,4 @@ class OptionsForm(Form):
 
 
 def _values_of(setup: LibrarySetup) -> dict[str, Any]:
-    extra_body = setup.settings.extra_body
-    return (
-        dict(setup.identity) | dict(setup.settings) | {"extra_body": dumps(extra_body) if extra_body else ""}
-    )
-
-
-def _shown(check: AnyCheck) -> JsonObject:
-    fields = check.model_dump()
-    return fields | {"arguments": "" if fields.get("arguments") is None else dumps(fields["arguments"])}
+    return shown_values(setup.identity, setup.settings)

@@ -1,4 +1,4 @@
-"""A person's hold on the loop: where it pauses, and the fault that its next call is to suffer."""
+"""A person's hold on the loop: where it pauses, the fault that its next call is to suffer, and recorded results."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from tools_app import limits
+from tools_app.loop.playback import Player
 from tools_app.loop.stages import Execute, Stage
 from tools_app.loop.steps import CallFault, ResultFault
 from tools_app.loop.values import Value
@@ -26,6 +27,7 @@ class Controls:
     pauses: Pauses
     pace: Pace = ""
     fault: Fault | None = None
+    player: Player | None = None
 
     def pauses_before(self, stage: Stage) -> bool:
         if self.pace == "step" or (self.pauses.stepping and self.pace != "run"):

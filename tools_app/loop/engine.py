@@ -4,7 +4,7 @@ from typing import Literal, assert_never
 
 from tools_app.loop import gates, results
 from tools_app.loop.asking import ask_model
-from tools_app.loop.executing import execute
+from tools_app.loop.executing import execute, play_back
 from tools_app.loop.ports import Environment, Journal
 from tools_app.loop.stages import AskModel, Authorize, Execute, Refuse, Validate, next_stage, status_of
 from tools_app.loop.steps import TurnError
@@ -25,8 +25,10 @@ async def run(journal: Journal, environment: Environment, is_resumed: bool = Fal
                 await ask_model(journal, environment)
             case Validate(call):
                 journal.add(await gates.validate(call))
+                await play_back(call, journal)
             case Authorize(call):
                 journal.add(gates.authorize(call))
+                await play_back(call, journal)
             case Refuse(call):
                 journal.add(results.failure(call, *gates.refusal_of(call)))
             case Execute(calls):

@@ -47,6 +47,16 @@ async def execute(calls: list[Call], journal: Journal, environment: Environment)
             await journal.commit()
 
 
+async def play_back(call: Call, journal: Journal) -> None:
+    """Straight after a gate, since nothing is to run that would need approval, or have to wait for its turn."""
+    controls = journal.controls
+    if not (controls.player and (result := await controls.player.result_for(call, journal.log))):
+        return
+    if call.is_cleared and controls.fault == "hostile_result" and not result.error:
+        result = await result_of(call, result.content, controls)
+    journal.add((faults.result_in_place_of_running(call, controls) if call.is_cleared else None) or result)
+
+
 def _cached(call: Call, journal: Journal) -> ToolResult | None:
     """A fresh result of the same read, by the same version of the tool and for the same identity."""
     assert call.tool

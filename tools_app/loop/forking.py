@@ -30,8 +30,14 @@ EDITABLE = {
 }
 
 
-def branch(log: Log, at: int, edit: JsonObject, current_tools: list[OfferedTool] | None = None) -> Log:
-    """With `current_tools`, a call that the step belongs to runs again on those."""
+def branch(
+    log: Log,
+    at: int,
+    edit: JsonObject,
+    current_tools: list[OfferedTool] | None = None,
+    keeps_result: bool = False,
+) -> Log:
+    """With `current_tools`, calls that are open run on those. So does that of a result, unless it `keeps_result`."""
     step = log[at]
     for field in edit.keys() - set(EDITABLE.get(step.kind, ())):
         allowed = " and ".join(EDITABLE.get(step.kind, ())) or "nothing"
@@ -40,7 +46,7 @@ def branch(log: Log, at: int, edit: JsonObject, current_tools: list[OfferedTool]
     if isinstance(step, UserMessage):
         steps = [*log.steps[: at - 1], _edited(step, edit)]
     elif isinstance(step, CallStep):
-        steps = _from_call(log, step, edit, current_tools)
+        steps = _from_call(log, step, edit, current_tools, keeps_result or current_tools is None)
     elif edit and round_ and round_.response:
         steps = _with_reply_text(log, round_, edit)
     else:
@@ -70,7 +76,7 @@ def _with_reply_text(log: Log, round_: Round, edit: JsonObject) -> list[Step]:
 
 
 def _from_call(
-    log: Log, step: CallStep, edit: JsonObject, current_tools: list[OfferedTool] | None
+    log: Log, step: CallStep, edit: JsonObject, current_tools: list[OfferedTool] | None, keeps_result: bool
 ) -> list[Step]:
     call = log.calls[step.call]
     round_, last_call = call.round, call.round.calls[-1].step.seq
@@ -80,7 +86,7 @@ def _from_call(
         steps[step.seq - 1] = _edited_call(log, step, edit)
     elif isinstance(step, ToolResult) and edit:
         later[-1] = _edited_result(call, step, edit)
-    elif current_tools is not None or not isinstance(step, ToolResult):
+    elif not (isinstance(step, ToolResult) and keeps_result) or step.error == "not_recorded":
         later.pop()
     # A call that has no result by now starts over, so consent given in the original is never carried across.
     finished = {each.call for each in later if isinstance(each, ToolResult)}
@@ -126,7 +132,7 @@ def _edited_result(call: Call, step: ToolResult, edit: JsonObject) -> Step:
     changed = _edited(step, edit)
     assert isinstance(changed, ToolResult)
     bounded = results.success(call, changed.content)
-    cleared = {"injected": None, "cached_from": None, "rejected": ""}
+    cleared = {"injected": None, "cached_from": None, "recorded": False, "rejected": ""}
     # A result that a person has rewritten is their text alone.
     pictures = step.pictures if changed.content == step.content else []
     return changed.model_copy(

@@ -235,7 +235,9 @@ class Log:
         return seq
 
     def totals(self) -> Totals:
-        responses = [round_.response for round_ in self.rounds if round_.response]
+        responses = [
+            round_.response for round_ in self.rounds if round_.response and not round_.request.given
+        ]
         usages = [response.usage for response in responses if response.usage]
         costs = [response.cost_usd for response in responses if response.cost_usd is not None]
         return Totals(

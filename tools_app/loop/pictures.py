@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from collections.abc import Mapping
 from typing import Literal, Self
 
 from pydantic import Field
@@ -52,6 +53,10 @@ class Picture(Value):
 
     def __hash__(self) -> int:
         return hash(self.id)
+
+    def with_data(self, data: Mapping[str, bytes]) -> Self:
+        """With the bytes under its id, or none."""
+        return self.model_copy(update={"data": data.get(self.id, b"")})
 
     @property
     def base64(self) -> str:

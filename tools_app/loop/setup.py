@@ -3,6 +3,7 @@
 These are stored inside logs, so a bound here may be loosened but never tightened.
 """
 
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from pydantic import Field
@@ -67,6 +68,15 @@ class OfferedTool(ToolSpec):
     @property
     def spec(self) -> ToolSpec:
         return ToolSpec(**{name: getattr(self, name) for name in ToolSpec.model_fields})
+
+
+def described(tools: Iterable[OfferedTool], descriptions: Mapping[str, str]) -> list[OfferedTool]:
+    return [
+        tool.model_copy(update={"description": descriptions[tool.name]})
+        if tool.name in descriptions
+        else tool
+        for tool in tools
+    ]
 
 
 class Toolset(Value):

@@ -28,6 +28,7 @@ CallError = Literal[
     "invalid_result",
     "cancelled",
     "interrupted",
+    "not_recorded",
 ]
 
 CallFault = Literal["broken_json", "missing_argument", "extra_argument", "unknown_tool"]
@@ -81,6 +82,8 @@ class Request(BaseStep):
     unseen: list[str] = omitted_if_empty([])
     # It is known only from the history in a later request, where it may be an example that nobody sent.
     inferred: bool = omitted_if_empty(False)
+    # It was never sent: a trial's case gives its reply, as context.
+    given: bool = omitted_if_empty(False)
     answerer: Answerer = omitted_if_empty("")
     history: HistoryChange = omitted_if_empty("")
     # Pictures in the conversation so far that it does not hold.
@@ -173,6 +176,8 @@ class ToolResult(Pictured):
     injected: ResultFault | None = None
     # Someone else's application gave it, so how it came about is not known.
     imported: bool = False
+    # It was played back from an earlier run, and no tool code ran.
+    recorded: bool = omitted_if_empty(False)
     # The request that carried it left out the call.
     lacks_call: bool = omitted_if_empty(False)
     duration_ms: float | None = None
@@ -239,5 +244,4 @@ def with_picture_data(step: Step, data: Mapping[str, bytes]) -> Step:
     """Each of its pictures gets the bytes under its id, or none."""
     if not (isinstance(step, Pictured) and step.pictures):
         return step
-    pictures = [each.model_copy(update={"data": data.get(each.id, b"")}) for each in step.pictures]
-    return step.model_copy(update={"pictures": pictures})
+    return step.model_copy(update={"pictures": [each.with_data(data) for each in step.pictures]})

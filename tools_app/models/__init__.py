@@ -2,8 +2,10 @@ from tools_app.models.chat_model import ChatModel
 from tools_app.models.import_job import ImportJob
 from tools_app.models.offer import Offer
 from tools_app.models.picture import StoredPicture
+from tools_app.models.playback import StoredPlayback
 from tools_app.models.recorder import KeptSpan, Recorder, StoredSign, TypedReply
 from tools_app.models.review import Digest, Dismissal, Note, Term, Write
+from tools_app.models.revision import Revision
 from tools_app.models.room import Progress, Room
 from tools_app.models.session import Session
 from tools_app.models.shared_list import SharedList
@@ -28,6 +30,7 @@ __all__ = [
     "Offer",
     "Progress",
     "Recorder",
+    "Revision",
     "Room",
     "Session",
     "SharedList",
@@ -36,6 +39,7 @@ __all__ = [
     "Source",
     "StepRecord",
     "StoredPicture",
+    "StoredPlayback",
     "StoredSign",
     "Tally",
     "TallySum",

@@ -42,6 +42,14 @@ def keep(session_id: UUID, pictures: Collection[Picture]) -> None:
     link.objects.bulk_create(links, ignore_conflicts=True)
 
 
+def share(pictures: Collection[Picture], holder: Session, other: Session) -> None:
+    """Lets another session show them. Their bytes are copied only into another workspace."""
+    is_apart = holder.workspace_id != other.workspace_id
+    data = data_of(holder.id, (each.id for each in pictures)) if is_apart else {}
+    if pictures:
+        keep(other.id, [each.with_data(data) for each in pictures])
+
+
 def data_of(session_id: UUID, ids: Iterable[str]) -> dict[str, bytes]:
     if not (wanted := set(ids) - {""}):
         return {}

@@ -209,6 +209,12 @@ class Session(models.Model):
         return self.origin == self.Origin.RECORDING
 
     @property
+    def plays_back(self) -> bool:
+        """It is a fork whose calls get recorded results."""
+        with_results = Session.objects.filter(id=self.id, stored_playback__isnull=False)
+        return self.origin == self.Origin.FORK and with_results.exists()
+
+    @property
     def page_url(self) -> str:
         return (
             reverse("lesson", args=[self.lesson])

@@ -1,9 +1,11 @@
+import hashlib
 import uuid
 from typing import Any
 
 from django.db import models, transaction
 from django.urls import reverse
 
+from tools_app import limits
 from tools_app.executors import loading
 from tools_app.executors.checks import acts_elsewhere, implementation_of
 from tools_app.executors.remote import Remote
@@ -11,12 +13,13 @@ from tools_app.loop.ports import Access
 from tools_app.loop.setup import OfferedTool, ToolSpec
 from tools_app.models import secrets
 from tools_app.models.fields import ValueField, one_line
+from tools_app.models.revision import Wording
 from tools_app.models.source import Source
 from tools_app.models.workspace import Workspace
 from tools_app.net.outbound import SECRET
 from tools_app.providers.dialect import given
 from tools_app.refusal import Refusal
-from tools_app.schema.strict_json import JsonObject, dumps, loads
+from tools_app.schema.strict_json import Json, JsonObject, dumps, loads
 
 DEFINED_IN_CODE = ("name", "description", "parameters", "strict", "implementation")
 _LEADING_TO_A_TOOL = ("kind", "server", "url", "tool")
@@ -63,6 +66,8 @@ class Tool(models.Model):
         is_new, former_name = self._state.adding, self.name
         self.workspace.check_storage(adding="tools" if is_new else "")
         self.summarize()
+        if not is_new:
+            self._keep_revision()
         super().save(**options)
         if follows_marks and (self.spec.sensitive or not is_new):
             for workspace in (self.workspace, *Workspace.objects.filter(tools__lender=self)):
@@ -85,11 +90,29 @@ class Tool(models.Model):
         return self.source_id is not None and self.kind == "project"
 
     @property
+    def differs_from_its_source(self) -> bool:
+        """Its description or its parameters have been edited here."""
+        fields = self.as_listed.keys() & {"description", "parameters"}
+        return not self.is_gone and any(
+            digest_of(getattr(self.spec, name)) != self.as_listed[name] for name in fields
+        )
+
+    @property
+    def is_bound_to_its_name(self) -> bool:
+        """Its code defines a function of that name."""
+        return self.kind == "python"
+
+    @property
     def _started_key(self) -> str:
         """Of the one source from the command line that it may call. Empty if any of the right name will do."""
         if self.source:
             return self.source.key if self.source.is_named_at_start else ""
         return self.source_key
+
+    def label_in(self, workspace: Workspace) -> str:
+        """Its name, and its number if other tools have that name too. A list's rows share their workspace's count."""
+        number = workspace.namesakes.get(self.id)
+        return f"{self.name} #{number}" if number else self.name
 
     def summarize(self) -> "Tool":
         self.name, self.effect, self.kind = self.spec.name, self.spec.effect, self.spec.implementation["kind"]
@@ -153,6 +176,14 @@ class Tool(models.Model):
             )
         return Access(headers, is_host, is_host, source_key=self.source.key if self.source else key)
 
+    def _keep_revision(self) -> None:
+        saved = Tool.objects.filter(id=self.id).values_list("spec", flat=True).first()
+        # Compared as text, because the order of a schema's keys matters to a model.
+        if saved and dumps((wording := Wording.of(saved)).parts) != dumps(Wording.of(self.spec).parts):
+            self.revisions.create(wording=wording)
+            oldest = self.revisions.values_list("id", flat=True)[limits.REVISIONS_PER_TOOL :]
+            self.revisions.filter(id__in=list(oldest)).delete()
+
     def _within_its_source(self, spec: ToolSpec) -> ToolSpec:
         saved = self.spec
         if self.is_defined_in_code:
@@ -197,3 +228,7 @@ def _origin(tool: ToolSpec) -> tuple[str, str] | None:
 
 def unversioned(implementation: JsonObject) -> JsonObject:
     return {key: part for key, part in implementation.items() if key not in ("version", "place")}
+
+
+def digest_of(value: Json) -> str:
+    return hashlib.sha256(dumps(value).encode()).hexdigest()[:12]

@@ -1,5 +1,5 @@
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -8,17 +8,18 @@ from django.urls import reverse
 from django.utils.functional import cached_property
 
 from tools_app import limits
+from tools_app.analysis.trials.cases import Case
 from tools_app.analysis.trials.grid import Grid
 from tools_app.analysis.trials.masked_cases import masked
 from tools_app.analysis.trials.pairing import with_ids
-from tools_app.analysis.trials.plans import Case, FixedPlan, Plan, Report
+from tools_app.analysis.trials.plans import FixedPlan, Plan, Report
 from tools_app.loop.masking import Mask
 from tools_app.loop.values import parse
 from tools_app.models.fields import ValueField
 from tools_app.models.locking import lock
 from tools_app.models.session import Session
 from tools_app.models.workspace import Workspace
-from tools_app.refusal import NotFound
+from tools_app.refusal import NotFound, TooLarge
 
 
 class Trial(models.Model):
@@ -36,6 +37,7 @@ class Trial(models.Model):
 
     def save(self, **options: Any) -> None:
         self.workspace.check_storage(adding="trials" if self._state.adding else "")
+        self.plan.check_size()
         self.plan = with_ids(self.plan)
         super().save(**options)
 
@@ -80,6 +82,17 @@ class Trial(models.Model):
         """Set-ups and cases that come with no id keep that of the one that they are like."""
         self.plan = with_ids(parse(Plan, dict(self.plan) | changes), like=self.plan)
         self.save()
+
+    def add_cases(self, cases: Iterable[Case]) -> int:
+        """Returns how many were new, so that adding the same again changes nothing."""
+        with self.editing():
+            known = set(map(Case.likeness, self.plan.cases))
+            alike = {case.likeness(): case for case in cases}
+            new = [case for likeness, case in alike.items() if likeness not in known]
+            if len(self.plan.cases) + len(new) > limits.CASES_PER_TRIAL:
+                raise TooLarge(f"A trial has at most {limits.CASES_PER_TRIAL} cases, so none was added.")
+            self.revise(cases=[*self.plan.cases, *new])
+        return len(new)
 
     @contextmanager
     def editing(self) -> Iterator[None]:

@@ -129,6 +129,7 @@ _bytes_kept = Prepared(
             F("sessions__stored_bytes") + Coalesce(Length("sessions__pinned"), 0) + Length("sessions__system")
         ),
         _sum_over(Length("tools__spec")),
+        _sum_over(Length("tools__revisions__wording")),
         _sum_over(Length("sources__state")),
         _sum_over(Length("recorders__spans__packed")),
         _sum_over(Length("trials__plan") + Coalesce(Length("trials__batches__plan"), 0)),

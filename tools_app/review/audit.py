@@ -86,4 +86,6 @@ def _decision(call: Call) -> str:
         return "invalid"
     if call.authorization and not call.authorization.ok:
         return "denied"
+    if call.result and (call.result.recorded or call.result.error == "not_recorded"):
+        return "played back"
     return "not asked" if call.execution else "undecided"

@@ -30,7 +30,7 @@ from tools_app.review.diagnosis import Diagnosis
 from tools_app.schema.strict_json import dumps, pretty
 from tools_app.timeline.inspector import Inspection
 from tools_app.timeline.rows import rows_after
-from tools_app.trials import planning
+from tools_app.trials import files
 
 FORMATS = {
     "json": "JSON, to import here again",
@@ -78,8 +78,8 @@ def export(session: Session, wanted: str) -> File:
     return File(pretty(data), "application/json", f"{stem}.{wanted}.json")
 
 
-def trial_as_file(trial: Trial) -> File:
-    file = planning.as_file(trial)
+def trial_as_file(trial: Trial, follows_sources: bool = True) -> File:
+    file = files.as_file(trial, follows_sources)
     return File(trial_file.write(file), "application/yaml", f"{slugify(str(trial))[:50] or 'trial'}.yaml")
 
 

@@ -10,16 +10,19 @@ from tools_app.library import adding
 from tools_app.loop.forking import branch
 from tools_app.loop.log import Log, Round
 from tools_app.loop.masking import Mask
+from tools_app.loop.playback import Playback
 from tools_app.loop.setup import OfferedTool, Toolset
-from tools_app.loop.steps import Request, Step, UserMessage
+from tools_app.loop.steps import Request, Step
 from tools_app.loop.values import parse
-from tools_app.models import ChatModel, Session, Workspace, picture
+from tools_app.models import ChatModel, Session, StoredPlayback, Workspace, picture
 from tools_app.models.fields import one_line
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import NotFound
 from tools_app.review.copying import Arrivals, publish, within_limits, without_native
+from tools_app.review.reruns import NO_CHANGES, Changes, round_at, setup_at, usual_results
 from tools_app.runtime import bulk, runs
 from tools_app.runtime.journal import DatabaseJournal
+from tools_app.runtime.playbacks import playback_of
 from tools_app.runtime.runs import Run
 from tools_app.runtime.sessions import default_model
 from tools_app.schema.strict_json import JsonObject
@@ -32,10 +35,13 @@ async def fork(
     edit: JsonObject,
     model: ChatModel | None = None,
     current_tools: bool = False,
+    changes: Changes = NO_CHANGES,
 ) -> Run:
     """The parent may be someone else's, shown on a room's screen."""
     runs.check_room_for(workspace)
-    session = await bulk.run(parent.is_large, _fork, workspace, parent, at, edit, model, current_tools)
+    session = await bulk.run(
+        parent.is_large, _fork, workspace, parent, at, edit, model, current_tools, changes
+    )
     return await runs.start(await DatabaseJournal.open(session.id))
 
 
@@ -46,26 +52,11 @@ def _fork(
     edit: JsonObject,
     model: ChatModel | None,
     current_tools: bool,
+    changes: Changes,
 ) -> Session:
-    if not 1 <= at <= parent.last_seq:
-        raise NotFound(f"This session has no step {at}.")
     is_own = parent.workspace_id == workspace.id
-    # As far as the round after the step, which may hold the set-up that a message was answered with.
-    last_seq = min(at + 1, parent.last_seq)
-    original = (
-        parent.stored_log.rounds(1, last_seq)
-        if is_own
-        else _handed_over(parent.shown_rounds(1, last_seq), workspace)
-    )
-    if original.last_seq < last_seq:
-        raise NotFound("This session has been deleted.")
-    round_ = original.round_of(at + isinstance(original[at], UserMessage))
-    tools = _current_tools(parent) if is_own else None
-    log = branch(original, at, edit, tools if current_tools else None)
-    if not is_own:
-        log = Log(picture.with_data(parent.id, log.steps))
-    if not workspace.is_host:
-        log = Log(map(within_limits, log.steps))
+    original = log_until(parent, at, at + 1, workspace)
+    round_ = round_at(original, at)
     session = Session(
         workspace=workspace,
         title=one_line("Fork: " + str(parent).removeprefix("Fork: "), limits.NAME_CHARS),
@@ -74,16 +65,64 @@ def _fork(
     if is_own:
         session.pauses = parent.pauses
         session.mask = Mask(values=parent.current_mask.values, inherited=parent.current_mask.values)
-        session.system, session.identity, session.settings = parent.system, parent.identity, parent.settings
-    if round_:
-        session.adopt(round_.setup)
-    pinned = tools if tools is not None and (current_tools or not round_) else session.pinned.tools
+    setup = setup_at(parent, round_, is_own)
+    takes_current = is_own and (current_tools or not round_)
+    tools = changes.linked(tools_as_they_are(parent) if takes_current else setup.tools, workspace)
+    session.adopt(changes.applied_to(setup.model_copy(update={"tools": tools})))
+
+    call, is_relinked = original.call_of(original[at]), takes_current or bool(changes.links)
+    keeps_result = not takes_current and not (call and call.step.name in (changes.links or {}))
+    log = branch(original, at, edit, tools if is_relinked else None, keeps_result)
+    # Our own session file holds its tools' code, and programs that fork one count on its being run.
+    has_code = parent.origin == Session.Origin.IMPORT and round_ and not round_.request.imported
+    results = changes.results or ("live" if current_tools or has_code else usual_results(parent, round_))
+    playback = _playback(parent, log, changes, workspace) if results == "recorded" else None
+    _save(session, parent, log, playback)
+    return session
+
+
+def log_until(session: Session, at: int, last_seq: int, workspace: Workspace) -> Log:
+    """As this workspace may copy it, from the start to the round of `last_seq`. `at` must be one of its steps."""
+    if not 1 <= at <= session.last_seq:
+        raise NotFound(f"This session has no step {at}.")
+    last_seq = min(last_seq, session.last_seq)
+    log = (
+        session.stored_log.rounds(1, last_seq)
+        if session.workspace_id == workspace.id
+        else _handed_over(session.shown_rounds(1, last_seq), workspace)
+    )
+    if log.last_seq < last_seq:
+        raise NotFound("This session has been deleted.")
+    return log
+
+
+def _playback(parent: Session, log: Log, changes: Changes, workspace: Workspace) -> Playback:
+    inherited = (parent.workspace_id == workspace.id and playback_of(parent)) or Playback()
+    playback = Playback.of(log_until(parent, 1, parent.last_seq, workspace), log, inherited.results)
+    return Playback(
+        results=playback.results, live=inherited.live if changes.links is None else list(changes.links)
+    )
+
+
+def _save(session: Session, parent: Session, log: Log, playback: Playback | None) -> None:
+    is_own = parent.workspace_id == session.workspace_id
+    if not is_own:
+        log = Log(picture.with_data(parent.id, log.steps))
+    if not session.workspace.is_host:
+        log = Log(map(within_limits, log.steps))
     has_exact_bodies = is_own or not parent.current_mask.values
     wires = parent.steps.filter(seq__lte=log.last_seq).packed_wires() if has_exact_bodies else {}
+    if playback:
+        session.stored_bytes = len(playback.model_dump_json()) + sum(
+            each.size for each in set(playback.pictures)
+        )
     with Arrivals() as arrivals:
         arrivals.write(session, log, wires)
         with transaction.atomic():
-            _offer_or_pin(session, pinned)
+            _offer_or_pin(session, session.pinned.tools)
+            if playback:
+                StoredPlayback.objects.create(session=session, playback=playback)
+                picture.share(playback.pictures, parent, session)
             # The parent may have been deleted by now.
             if (
                 is_own
@@ -92,10 +131,9 @@ def _fork(
                 session.parent = parent
                 session.save(update_fields=["parent"])
             publish([session], Session.Origin.FORK)
-    return session
 
 
-def _current_tools(session: Session) -> list[OfferedTool]:
+def tools_as_they_are(session: Session) -> list[OfferedTool]:
     pinned = session.pinned.tools
     rows = {
         str(key): row.offered()

@@ -18,7 +18,7 @@ from tools_app.refusal import Refusal
 from tools_app.review import imports
 from tools_app.review.copying import Arrivals, publish
 from tools_app.review.matching import Matcher, add_missing_notes
-from tools_app.trials import planning
+from tools_app.trials import files
 from tools_app.workshops import learning
 
 
@@ -132,14 +132,14 @@ class Merger:
             elif not all(known.get(at) for at in (lesson.session, *lesson.runs)):
                 self._take_up(lesson, sessions, tools)
 
-    def add_trials(self, files: list[TrialFile]) -> None:
-        own = (planning.as_file(planning.without_broken_setups(each)) for each in self.workspace.trials.all())
+    def add_trials(self, trials: list[TrialFile]) -> None:
+        own = (files.as_file(files.without_broken_setups(each)) for each in self.workspace.trials.all())
         unmatched = Counter(map(likeness, own))
-        for file in files:
+        for file in trials:
             if unmatched[likeness(file)] > 0:
                 unmatched[likeness(file)] -= 1
             else:
-                planning.from_file(self.workspace, file)
+                files.from_file(self.workspace, file)
 
     def _take_up(self, lesson: SavedLesson, sessions: dict[int, Session], tools: list[ToolSpec]) -> None:
         session, exhibits = (

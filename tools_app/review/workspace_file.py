@@ -24,7 +24,7 @@ from tools_app.review.merging import Merger, SavedLesson
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader
 from tools_app.schema.strict_json import JsonObject, dumps
-from tools_app.trials import planning
+from tools_app.trials import files
 from tools_app.workshops import learning
 
 
@@ -57,7 +57,8 @@ def write(workspace: Workspace) -> File:
         ],
         "sessions": [saved.write(as_saved(each, with_links=True)) for each in sessions],
         "trials": [
-            trial_as_file(planning.without_broken_setups(each)).content for each in workspace.trials.all()
+            trial_as_file(files.without_broken_setups(each), follows_sources=False).content
+            for each in workspace.trials.all()
         ],
         "lessons_passed": sorted(learning.passed_by(workspace)),
         "lessons": [SavedLesson.of(each, sessions, tools).model_dump(mode="json") for each in begun],

@@ -29,6 +29,7 @@ from tools_app.models.step import StepRow, append_steps, steps_of
 from tools_app.models.workspace import workspace_with_id
 from tools_app.refusal import Conflict, NotFound
 from tools_app.runtime.database import in_reader, in_shared_transaction, in_writer
+from tools_app.runtime.playbacks import player_for
 
 LEASE = timedelta(seconds=12)
 STREAM_INTERVAL_S = 0.05
@@ -104,7 +105,7 @@ class DatabaseJournal:
 
     @classmethod
     def read(cls, session: Session, is_driven: bool = False) -> "DatabaseJournal":
-        """`is_driven`: our loop may make a request of it, for which it needs the bytes of its latest pictures."""
+        """`is_driven`: our loop may make a request of it, for which it needs recorded results and pictures' bytes."""
         rows = steps_of.rows(session.id)[: session.last_seq] if session.last_seq else []
         if len(rows) < session.last_seq:
             raise NotFound("There is no such session.")
@@ -117,9 +118,11 @@ class DatabaseJournal:
             )
         log.inherited_seq = session.inherited_seq
         requests = (bytes(packed) for _, packed in rows if packed)
-        return cls(
+        journal = cls(
             session, log, wire.unpack_request(requests), toolset_with_id(toolset_id) if toolset_id else None
         )
+        journal.controls.player = player_for(session) if is_driven else None
+        return journal
 
     def committed_since(self, seq: int) -> Log:
         """The rounds from a step on, as far as they are known to be saved."""

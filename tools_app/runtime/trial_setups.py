@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from functools import lru_cache
 from uuid import UUID
 
-from tools_app.analysis.trials.plans import FixedSetup
+from tools_app.analysis.trials.plans import FixedPlan, FixedSetup
 from tools_app.executors.checks import implementation_of
 from tools_app.executors.remote import Remote
+from tools_app.loop.playback import Playback
 from tools_app.loop.setup import OfferedTool
-from tools_app.models import Batch, ChatModel, Session, Workspace
+from tools_app.models import Attempt, Batch, ChatModel, Session, Workspace
 from tools_app.net.outbound import SECRET
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import Conflict
@@ -20,7 +21,17 @@ def setup_being_run(session: Session) -> FixedSetup | None:
         status=Batch.Status.RUNNING, attempts__session=session.id, attempts__is_done=False
     )
     found = running.values_list("id", "attempts__setup").first()
-    return _setups_of(found[0])[found[1]] if found else None
+    return _plan_of(found[0]).setups[found[1]] if found else None
+
+
+def playback_of(session: Session) -> Playback | None:
+    """It still holds when a person carries the run on, so that nothing begins to run which did not before."""
+    if not (
+        found := Attempt.objects.filter(session=session.id).values_list("batch", "setup", "case").first()
+    ):
+        return None
+    plan = _plan_of(found[0])
+    return plan.setups[found[1]].playback_for(plan.cases[found[2]])
 
 
 def model_of(workspace: Workspace, setup: FixedSetup) -> ChatModel:
@@ -65,5 +76,5 @@ def _cannot_go_on(event: str) -> Conflict:
 
 # A batch's plan never changes, and every request of a run asks for it.
 @lru_cache(maxsize=16)
-def _setups_of(batch_id: UUID) -> list[FixedSetup]:
-    return Batch.objects.only("plan").get(id=batch_id).plan.setups
+def _plan_of(batch_id: UUID) -> FixedPlan:
+    return Batch.objects.only("plan").get(id=batch_id).plan

@@ -93,6 +93,15 @@ def same(left: Json, right: Json) -> bool:
     return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
 
 
+def canonical(value: Json) -> Json:
+    """Values that are the `same` are then spelled alike: 1.0 is 1, and keys have no order."""
+    if isinstance(value, dict):
+        return {key: canonical(value[key]) for key in sorted(value)}
+    if isinstance(value, list):
+        return list(map(canonical, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def contains(whole: Json, part: Json) -> bool:
     """Whether `whole` has every key of `part` with the same value, at any depth."""
     if isinstance(whole, dict) and isinstance(part, dict):

@@ -70,6 +70,11 @@ async def require_loaded(tools: Iterable[ToolSpec]) -> None:
             raise Refusal(f"The tool {tool.name} runs in {name}. Give the path of that file to --tools.")
 
 
+async def settled() -> None:
+    """Once the library has what each source lists now, or its failure."""
+    await asyncio.gather(*(loader.settled() for loader in list(loading.loaders.values())))
+
+
 async def keep_up() -> None:
     """With the servers that were added by their URL, and with what was pressed in other workers."""
     rows = await in_writer(

@@ -1,6 +1,5 @@
 """Bringing the library into line with what a source lists. Ids and the user's policy stay."""
 
-import hashlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
@@ -15,7 +14,7 @@ from tools_app.formats.tools import Imported
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import Source, Tool
 from tools_app.models.source import SourceChange, SourceError, SourceState
-from tools_app.models.tool import unversioned
+from tools_app.models.tool import digest_of, unversioned
 from tools_app.refusal import NotFound
 from tools_app.schema.strict_json import Json, dumps, pretty
 
@@ -148,7 +147,7 @@ class Sync:
     def _follow(self, tool: Tool, listed: ToolSpec) -> None:
         fields = (*_DEFINING[Source.Kind(self.source.kind)], "effect")
         tool.source, tool.name_in_source, tool.is_gone = self.source, name_in_source(listed), False
-        tool.as_listed = {name: _digest(getattr(listed, name)) for name in fields}
+        tool.as_listed = {name: digest_of(getattr(listed, name)) for name in fields}
 
 
 def take_headers(tool: Tool, source: Source) -> None:
@@ -163,14 +162,6 @@ def take_headers(tool: Tool, source: Source) -> None:
 
 def name_in_source(spec: ToolSpec) -> str:
     return str(spec.implementation.get("tool") or spec.name).replace("\0", "")
-
-
-def differs_from_its_source(tool: Tool) -> bool:
-    """Its description or its parameters have been edited here."""
-    fields = tool.as_listed.keys() & {"description", "parameters"}
-    return not tool.is_gone and any(
-        _digest(getattr(tool.spec, name)) != tool.as_listed[name] for name in fields
-    )
 
 
 @transaction.atomic
@@ -215,7 +206,3 @@ def _edit(tool: Tool, part: str, before: Json, after: Json) -> SourceChange:
     return SourceChange(
         subject=tool.name, event="edited", part=part, before=old[:SHOWN_CHARS], after=new[:SHOWN_CHARS]
     )
-
-
-def _digest(value: Json) -> str:
-    return hashlib.sha256(dumps(value).encode()).hexdigest()[:12]

@@ -8,8 +8,9 @@ from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
 from tools_app.access.links import with_origin
+from tools_app.analysis import changes
 from tools_app.analysis.findings.kinds import KINDS
-from tools_app.analysis.trials.plans import Case
+from tools_app.analysis.trials.cases import Case
 from tools_app.loop.log import Call
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import Tool, Trial, Workspace
@@ -17,9 +18,9 @@ from tools_app.review.search import Search
 from tools_app.runtime import setups
 from tools_app.schema import strict_json
 from tools_app.schema.drafting import draft
-from tools_app.schema.strict_json import BadJson, Json, JsonObject
+from tools_app.schema.strict_json import BadJson, JsonObject
 from tools_app.schema.walking import fields_of
-from tools_app.timeline import markup, rows
+from tools_app.timeline import differences, markup, rows
 
 register = template.Library()
 
@@ -27,7 +28,8 @@ register.filter("json", markup.json_html)
 register.filter("markdown", markup.markdown_html)
 register.filter("reading", markup.reading_html)
 register.filter("shortened", markup.shortened)
-register.filter("difference", markup.difference_html)
+register.filter("difference", differences.difference_html)
+register.filter("to_carry_home", changes.new_texts)
 register.filter("pretty", strict_json.pretty)
 register.filter("proposal", rows.proposal_html)
 register.filter("letter", rows.letter_of)
@@ -50,22 +52,13 @@ def content(text: str) -> SafeString:
 
 
 @register.filter
-def text_or_json(value: Json) -> SafeString:
-    if not isinstance(value, str):
-        return markup.json_html(value)
-    return escape(markup.shortened(value, markup.MAX_SHOWN_CHARS) or "(empty)")
-
-
-@register.filter
 def masked(shown: Case | str, trial: Trial) -> Case | str:
     return trial.current_mask.text(shown) if isinstance(shown, str) else trial.shown(shown)
 
 
 @register.filter
 def label(tool: Tool, workspace: Workspace) -> str:
-    """Its name, and its number if other tools have that name too."""
-    number = workspace.namesakes.get(tool.id)
-    return f"{tool.name} #{number}" if number else tool.name
+    return tool.label_in(workspace)
 
 
 @register.simple_tag(takes_context=True)

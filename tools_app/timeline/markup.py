@@ -1,8 +1,6 @@
 """JSON, calls and Markdown as HTML. All of it is escaped here, and numbers keep every digit."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping
-from difflib import SequenceMatcher
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -19,7 +17,6 @@ MAX_SHOWN_CHARS = 300_000
 MAX_MARKDOWN_CHARS = 100_000
 SIGNATURE_CHARS = 160
 VALUE_CHARS = 60
-EXACT_WORDS = 600
 INDENT = "  "
 BLOCK_MARK = "new"
 
@@ -54,21 +51,6 @@ def markdown_html(text: str) -> SafeString:
 def reading_html(text: str) -> SafeString:
     """A lesson's text, whose lines are wrapped for its file and whose links stay in the tab."""
     return SafeString(_markdown(is_chat=False).render(text))
-
-
-def difference_html(before: str, after: str) -> SafeString:
-    """The new text, with the words that went struck out and those that came underlined."""
-    old, new = (re.findall(r"\w+|\s+|.", text) for text in (before, after))
-    pieces: list[str] = []
-    # Without its shortcut for common words, the matcher takes quadratic time.
-    for kind, start, end, new_start, new_end in SequenceMatcher(
-        None, old, new, len(new) > EXACT_WORDS
-    ).get_opcodes():
-        gone, come = escape("".join(old[start:end])), escape("".join(new[new_start:new_end]))
-        pieces += (
-            [come] if kind == "equal" else [gone and f"<del>{gone}</del>", come and f"<ins>{come}</ins>"]
-        )
-    return mark_safe("".join(pieces))
 
 
 def shortened(text: str, length: int) -> str:

@@ -110,13 +110,13 @@ class Row:
                 return _verdict(approved, "Approved", "Declined")
             case Execution():
                 return Look("Run", "app", "to-tool")
-            case ToolResult(cached_from=int()):
+            case ToolResult(cached_from=int()) | ToolResult(recorded=True, error=None):
                 return Look("Tool result", "tool", "at-app", "↺")
             case ToolResult(is_missing=True):
                 return Look("No result", "bad", "at-app", "!")
             case ToolResult(error=None):
                 return Look("Tool result", "tool", "from-tool")
-            case ToolResult(error="tool_error" | "invalid_result"):
+            case ToolResult(error="tool_error" | "invalid_result", recorded=False):
                 return Look("Tool result", "bad", "from-tool")
             case ToolResult():
                 return Look("Tool result", "bad", "at-app", "!")

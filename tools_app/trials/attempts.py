@@ -3,26 +3,32 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
+from uuid import UUID
 
 from django.db import transaction
+from django.utils import timezone
 
 from tools_app import limits
+from tools_app.analysis.trials.cases import NO_TOOL, Case
 from tools_app.analysis.trials.checks import Turn, outcomes_of
-from tools_app.analysis.trials.plans import NO_TOOL, Case, FixedSetup, Report
+from tools_app.analysis.trials.context import steps_of
+from tools_app.analysis.trials.plans import FixedSetup, Report
 from tools_app.executors import mcp_sessions
 from tools_app.executors.checks import writes_elsewhere
 from tools_app.loop.log import Log
 from tools_app.loop.setup import OfferedTool, Toolset
-from tools_app.loop.steps import TurnError
-from tools_app.models import Attempt, Session, Workspace
+from tools_app.loop.steps import Step, TurnError, pictures_in, with_picture_data
+from tools_app.models import Attempt, Session, Workspace, picture
 from tools_app.models.fields import one_line
 from tools_app.models.shared_toolset import share
 from tools_app.refusal import Refusal, StorageFailure, TooBusy
 from tools_app.runtime import actions, runs, trial_setups
-from tools_app.runtime.database import in_writer
+from tools_app.runtime.database import in_reader, in_writer
 from tools_app.runtime.environment import within_guest_limits
+from tools_app.schema.strict_json import dumps
 
 BUSY_WAIT_S = 0.5
+MOST_UNRECORDED, UNRECORDED_CHARS = 10, 2000
 
 # A turn that ends so was the model's doing, and is judged. Any other error is the provider's.
 _MODELS_OWN = ("max_rounds", "no_call", "empty_reply", "too_many_calls", "refusal")
@@ -32,8 +38,9 @@ async def report_on(
     attempt: Attempt, workspace: Workspace, setup: FixedSetup, case: Case, is_wanted: Callable[[], bool]
 ) -> Report:
     try:
-        session = await in_writer(_fresh_session, attempt, workspace, setup, case)
-        log = await _play(session, case, is_wanted)
+        context = await asyncio.to_thread(_context, workspace, setup, case) if case.has_context else []
+        session = await in_writer(_fresh_session, attempt, workspace, setup, case, len(context))
+        log = await _play(session, case, context, is_wanted)
         if failed := _tools_that_failed(log):
             await in_writer(trial_setups.check_secrets, workspace, failed)
     except StorageFailure:
@@ -47,16 +54,31 @@ async def report_on(
         checks=judged,
         failure=failure,
         chosen_tool=next((call.step.name[:80] for call in turn.calls), NO_TOOL),
-        ms=(log.turn[-1].at - log.turn[0].at) / timedelta(milliseconds=1),
+        ms=(log.turn[-1].at - log[turn.given_seq].at) / timedelta(milliseconds=1),
         tokens=totals.input_tokens + totals.output_tokens,
         cost_usd=totals.cost_usd,
+        unrecorded=_unrecorded(log),
     ).masked(session.current_mask.widened(log))
 
 
-async def _play(session: Session, case: Case, is_wanted: Callable[[], bool]) -> Log:
+def _context(workspace: Workspace, setup: FixedSetup, case: Case) -> list[Step]:
+    in_force = setup.for_requests.model_copy(update={"tools": _tools_of(setup, workspace)})
+    return steps_of(case.reworded(setup.rewordings).conversation, in_force)
+
+
+async def _go_on_from(session_id: UUID, context: list[Step]) -> runs.Run:
+    journal = await actions.open_idle(session_id)
+    data = await in_reader(picture.data_of, session_id, [each.id for each in pictures_in(context)])
+    for step in context:
+        journal.add(with_picture_data(step, data).model_copy(update={"at": timezone.now()}))
+    return await runs.start(journal)
+
+
+async def _play(session: Session, case: Case, context: list[Step], is_wanted: Callable[[], bool]) -> Log:
     try:
         for text in [*case.earlier, case.message]:
-            run = await _when_there_is_room(actions.send_message, session.id, text)
+            begin, opening = (_go_on_from, context) if context else (actions.send_message, text)
+            run = await _when_there_is_room(begin, session.id, opening)
             # Asked after the turn has begun, so that a Stop either sees the turn or is seen here.
             if not await in_writer(is_wanted):
                 await actions.stop(session.id)
@@ -88,8 +110,18 @@ def _tools_that_failed(log: Log) -> list[OfferedTool]:
     return [
         call.tool
         for call in log.calls.values()
-        if call.tool and call.result and call.result.error == "tool_error"
+        if call.tool and call.execution and call.result and call.result.error == "tool_error"
     ]
+
+
+def _unrecorded(log: Log) -> list[str]:
+    calls = [call for call in log.calls.values() if call.result and call.result.error == "not_recorded"]
+    spelled = (f"{call.step.name} {dumps(call.step.arguments)}"[:UNRECORDED_CHARS] for call in calls)
+    return list(dict.fromkeys(spelled))[:MOST_UNRECORDED]
+
+
+def _tools_of(setup: FixedSetup, workspace: Workspace) -> list[OfferedTool]:
+    return setup.tools if workspace.is_host else within_guest_limits(setup.tools)
 
 
 def _failure(log: Log) -> str:
@@ -104,7 +136,9 @@ def _failure(log: Log) -> str:
 
 
 @transaction.atomic
-def _fresh_session(attempt: Attempt, workspace: Workspace, setup: FixedSetup, case: Case) -> Session:
+def _fresh_session(
+    attempt: Attempt, workspace: Workspace, setup: FixedSetup, case: Case, given_steps: int
+) -> Session:
     if cut_short := Session.objects.filter(attempt=attempt).first():
         if any(
             call.execution and call.tool and writes_elsewhere(call.tool)
@@ -112,10 +146,11 @@ def _fresh_session(attempt: Attempt, workspace: Workspace, setup: FixedSetup, ca
         ):
             raise Refusal("It was cut short after a real write had begun, so it is not run again.")
         cut_short.delete()
-    tools = Toolset(tools=setup.tools if workspace.is_host else within_guest_limits(setup.tools))
+    tools = Toolset(tools=_tools_of(setup, workspace))
     session = workspace.sessions.create(  # type: ignore[misc]
         origin=Session.Origin.TRIAL,
         mask=case.mask,
+        inherited_seq=given_steps,
         title=one_line(f"{setup.name}: {case.message}", limits.NAME_CHARS),
         model=workspace.usable_models.filter(id=setup.model_id).first(),
         pinned=None,
@@ -125,5 +160,7 @@ def _fresh_session(attempt: Attempt, workspace: Workspace, setup: FixedSetup, ca
         settings=setup.settings,
     )
     session.pinned = tools
+    if case.picture_data:
+        picture.keep(session.id, case.held_pictures)
     Attempt.objects.filter(id=attempt.id).update(session=session)
     return session

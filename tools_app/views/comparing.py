@@ -8,10 +8,12 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from tools_app.access.viewer import Viewer
-from tools_app.analysis.comparison import Alignment, pairs_of
+from tools_app.analysis.changes import Change
+from tools_app.analysis.comparison import Alignment, Pair, changes_in, pairs_of
+from tools_app.library.wording import with_places
 from tools_app.loop.log import Log
 from tools_app.middleware import PageRequest
-from tools_app.models import Session
+from tools_app.models import Session, Workspace
 from tools_app.review import digests
 from tools_app.timeline.rows import Row
 from tools_app.views.common import page_of
@@ -66,8 +68,9 @@ def _page_of_pairs(request: PageRequest, session: Session, other: Session) -> di
             pair,
             pair.left and Row(left[pair.left.seq], left),
             pair.right and Row(right[pair.right.seq], right),
+            _placed(changes, pair, right, request.workspace),
         )
-        for place, pair in zip(page.items, pairs, strict=True)
+        for place, pair, changes in zip(page.items, pairs, changes_in(pairs, left, right), strict=True)
     ]
     start, stop = (page.number - 1) * PAIRS_SHOWN, page.number * PAIRS_SHOWN
     earlier = [place for place in alignment.differences if place < start]
@@ -81,6 +84,12 @@ def _page_of_pairs(request: PageRequest, session: Session, other: Session) -> di
         "earlier": earlier and Elsewhere(len(earlier), earlier[-1]),
         "later": later and Elsewhere(len(later), later[0]),
     }
+
+
+def _placed(changes: list[Change], pair: Pair, right: Log, workspace: Workspace) -> list[Change]:
+    round_ = right.round_of(pair.right.seq) if changes and pair.right else None
+    is_typed = round_ and any(each.is_to_carry_home for each in changes)
+    return with_places(changes, round_.setup.tools, workspace) if round_ and is_typed else changes
 
 
 def _page_holding(place: int) -> int:

@@ -1,6 +1,5 @@
-"""Looking back at one session: replay, time, notes, forks, sharing and export."""
+"""Looking back at one session: replay, time, notes, sharing and export."""
 
-from typing import Any
 from uuid import UUID
 
 from django.http import HttpResponse
@@ -9,15 +8,13 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from tools_app.access.links import public_url
-from tools_app.access.viewer import Viewer, admit
-from tools_app.forms.fork import ForkForm
+from tools_app.access.viewer import Viewer
 from tools_app.loop.log import Log
 from tools_app.middleware import PageRequest
 from tools_app.models import Session
-from tools_app.refusal import NotFound
-from tools_app.review import exports, forks
+from tools_app.review import exports
 from tools_app.runtime import actions, bulk
-from tools_app.runtime.database import in_reader, in_writer
+from tools_app.runtime.database import in_writer
 from tools_app.schema.typed_text import lines
 from tools_app.timeline.waterfall import waterfalls
 from tools_app.views.common import go_to, page_of
@@ -66,28 +63,6 @@ def _page_break(session: Session, seq: int) -> int:
 @for_viewer
 def export(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
     return bulk.call(session.is_large, exports.download, session, request.GET.get("format", "json"))
-
-
-@require_POST
-async def fork(request: PageRequest, seq: int, **address: Any) -> HttpResponse:
-    def typed() -> tuple[Session, ForkForm]:
-        session, viewer = admit(request.workspace, request.COOKIES, **address)
-        if not session.turn_of(seq):
-            raise NotFound("This session has no such step.")
-        form = ForkForm(request.POST, request.workspace, session.shown_rounds(seq, seq, viewer.reveals)[seq])
-        form.checked_data()
-        return session, form
-
-    parent, form = await in_reader(typed)
-    run = await forks.fork(
-        request.workspace,
-        parent,
-        seq,
-        form.edit(),
-        form.cleaned_data["model"],
-        form.cleaned_data["current_tools"],
-    )
-    return go_to(request, run.journal.session.get_absolute_url())
 
 
 @require_POST

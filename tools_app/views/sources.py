@@ -17,7 +17,6 @@ from tools_app.models import Source, Tool
 from tools_app.refusal import Conflict, NotFound, Refusal
 from tools_app.runtime.database import in_writer
 from tools_app.sources import actions
-from tools_app.sources.syncing import differs_from_its_source
 from tools_app.views.common import back_to, current_session, go_to, onward, use_tools
 
 TOOLS_NAMED = 40
@@ -32,7 +31,7 @@ class Card:
         self.tools = [tool for tool in tools if not tool.is_gone]
         self.named = [*self.tools[:TOOLS_NAMED], *(tool for tool in tools if tool.is_gone)]
         self.more = len(self.tools[TOOLS_NAMED:])
-        self.edited_here: list[Tool] = list(filter(differs_from_its_source, tools))
+        self.edited_here: list[Tool] = [tool for tool in tools if tool.differs_from_its_source]
         held = {tool.name_in_source for tool in tools}
         self.left_out = [name for name in self.source.state.listed or () if name not in held]
         self.skipped = list(self.source.state.skipped.items())

@@ -11,18 +11,21 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
+from tools_app import limits
 from tools_app.access.links import public_url
 from tools_app.forms.search import SearchForm
 from tools_app.middleware import PageRequest
 from tools_app.models import SharedList
-from tools_app.refusal import Conflict, Refusal
-from tools_app.review import ticked
+from tools_app.refusal import Conflict, NotFound, Refusal
+from tools_app.review import repeating, ticked
 from tools_app.review.search import Search
+from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader
 from tools_app.views.common import go_to, ids, page_of
 from tools_app.views.sessions import PAGE_SIZE, listable
 
 TITLES_SHOWN = 3
+TRIALS_OFFERED = 20
 
 
 @require_POST
@@ -37,6 +40,8 @@ async def act(request: PageRequest) -> HttpResponse:
             await in_reader(ticked.share, workspace, chosen)
             messages.success(request, f"The first link below shares {counted}.")
             return go_to(request, reverse("shared-lists"))
+        case "trial":
+            return go_to(request, await in_reader(_as_cases, request, chosen))
         case "tag":
             full = await in_reader(ticked.add_tag, chosen, request.POST.get("tag", ""))
             messages.success(
@@ -48,6 +53,40 @@ async def act(request: PageRequest) -> HttpResponse:
         case _:
             raise Refusal("Choose what to do with the ticked sessions.")
     return go_to(request, search.url_at(reverse("sessions")))
+
+
+@require_safe
+def choose_trial(request: PageRequest) -> HttpResponse:
+    """Asked for when its menu is opened, since a trial's name is read under its cases' masks."""
+    return render(
+        request, "sessions/trial_choice.html", {"trials": request.workspace.trials.all()[:TRIALS_OFFERED]}
+    )
+
+
+def _as_cases(request: PageRequest, chosen: list[UUID]) -> str:
+    named = ids(list(filter(None, request.POST.getlist("trial"))))
+    trial = request.workspace.trials.filter(id=named[0]).first() if named else None
+    if named and not trial:
+        raise NotFound("That trial has been deleted. Choose another.")
+    are_large = request.workspace.sessions.filter(id__in=chosen[: limits.CASES_PER_TRIAL]).are_large()
+    made = bulk.call(are_large, repeating.gather, request.workspace, chosen, trial)
+    same = len(chosen) - made.added - len(made.left_out)
+    messages.success(
+        request,
+        f"Added {made.added:,} case{pluralize(made.added)}."
+        + (f" Left out as duplicates: {same:,}." if same else "")
+        + (
+            f" {len(made.left_out):,} could not be used. {' '.join(made.left_out[:TITLES_SHOWN])}"
+            if made.left_out
+            else ""
+        )
+        + (
+            f" {made.set_up_otherwise:,} had another system prompt or other tools than the first set-up."
+            if made.set_up_otherwise
+            else ""
+        ),
+    )
+    return made.trial.get_absolute_url()
 
 
 @require_safe

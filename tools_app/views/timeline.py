@@ -12,7 +12,6 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app.access.viewer import REVEAL_COOKIE, ROUTE_ARGUMENTS, Viewer, admit
-from tools_app.forms.fork import ForkForm
 from tools_app.loop.pictures import media_type_of
 from tools_app.middleware import PageRequest
 from tools_app.models import Session, picture
@@ -108,10 +107,6 @@ def inspect(request: PageRequest, session: Session, viewer: Viewer, seq: int) ->
     log = session.shown_rounds(seq, seq, viewer.reveals)
     it = Inspection(session, mask, Row(log[seq], log), request.GET.get("tab", ""), request.GET.get("api", ""))
     context = {"session": session, "viewer": viewer, "it": it, "step": log[seq], "call": it.row.call}
-    if viewer.is_owner or viewer.may_fork:
-        # An application names its model itself, and ours may be another.
-        usual_model = "The recorder’s, as it is saved" if session.is_observed else "The same"
-        context["fork"] = ForkForm(None, request.workspace, log[seq], usual_model)
     link = request.build_absolute_uri(f"{viewer.url}?step={seq}")
     return render(request, "inspector/panel.html", context | {"dialects": DIALECTS, "link": link})
 

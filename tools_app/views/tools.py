@@ -16,6 +16,7 @@ from django.views.decorators.http import require_POST, require_safe
 from tools_app.formats.tools.export import SHAPES, export
 from tools_app.forms.policy import PolicyForm
 from tools_app.forms.tool import ToolForm
+from tools_app.library.wording import history_of
 from tools_app.middleware import PageRequest
 from tools_app.models import Tool
 from tools_app.models.fields import one_line
@@ -61,6 +62,12 @@ def edit(request: PageRequest, tool_id: UUID | None = None) -> HttpResponse:
     if tool.is_defined_in_code:
         context |= advice_on(tool.spec)
     return render(request, form.page, context, status=422 if form.is_bound else 200)
+
+
+@require_safe
+def history(request: PageRequest, tool_id: UUID) -> HttpResponse:
+    tool = get_object_or_404(request.workspace.tools, id=tool_id)
+    return render(request, "tools/history.html", {"history": history_of(tool)})
 
 
 @require_POST

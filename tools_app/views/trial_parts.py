@@ -5,26 +5,32 @@ from typing import Any, Literal
 from uuid import UUID, uuid4
 
 from asgiref.sync import async_to_sync
+from django.contrib import messages
 from django.db import transaction
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app import limits
 from tools_app.access.viewer import own_session
-from tools_app.analysis.trials.checks import Turn, checks_met_by
+from tools_app.analysis.findings.kinds import PROBLEM_CODES
+from tools_app.analysis.trials.cases import Case
+from tools_app.analysis.trials.checks import Turn
 from tools_app.analysis.trials.masked_cases import masked
-from tools_app.analysis.trials.plans import Case, LibrarySetup
+from tools_app.analysis.trials.plans import LibrarySetup
+from tools_app.analysis.trials.suggested_checks import checks_met_by
+from tools_app.forms.case import CaseForm, ManyCasesForm
 from tools_app.forms.editor import version_of, was_drawn_from_another
-from tools_app.forms.trial import CaseForm, TrialSetupForm
+from tools_app.forms.trial import TrialSetupForm
 from tools_app.loop.log import Log
 from tools_app.loop.steps import UserMessage
 from tools_app.middleware import PageRequest
-from tools_app.models import Trial
+from tools_app.models import Attempt, Trial
 from tools_app.models.fields import one_line
 from tools_app.refusal import Conflict, NotFound, Refusal
-from tools_app.views.common import go_to, ids
+from tools_app.views.common import go_to, ids, number
 from tools_app.views.trials import trial_like_session
 
 Part = Literal["cases", "setups"]
@@ -108,8 +114,28 @@ def edit_case(
     request: PageRequest, trial_id: UUID, index: int | None = None, part_id: UUID | None = None
 ) -> HttpResponse:
     place = _Place.asked_for(request, trial_id, "cases", index, part_id)
-    form = CaseForm(request.POST or None, place.item, is_saved=bool(place.item))
-    return place.saved(form) or _case_page(request, form, place.context())
+    attempt = Attempt.objects.filter(batch__trial=place.trial, id=number(request, "unrecorded") or 0).first()
+    unrecorded = attempt.shown_report.unrecorded if attempt else []
+    form = CaseForm(request.POST or None, place.item, bool(place.item), unrecorded)
+    return place.saved(form) or _case_page(request, form, place.context() | {"unrecorded": unrecorded})
+
+
+def add_many_cases(request: PageRequest, trial_id: UUID) -> HttpResponse:
+    trial = get_object_or_404(request.workspace.trials, id=trial_id)
+    form = ManyCasesForm(request.POST or None, request.FILES or None, trial.plan)
+    if not form.is_bound:
+        return render(
+            request, "trials/many_cases.html", _suggestions(request, trial) | {"trial": trial, "form": form}
+        )
+    found = form.cases()
+    added, ignored = trial.add_cases(found.cases), found.ignored_columns
+    messages.success(
+        request,
+        f"Added {added:,} case{pluralize(added)}."
+        + (f" Left out as duplicates: {len(found.cases) - added:,}." if added < len(found.cases) else "")
+        + (f" Columns that were not used: {one_line(', '.join(ignored), 300)}." if ignored else ""),
+    )
+    return go_to(request, trial.get_absolute_url())
 
 
 def edit_setup(
@@ -117,8 +143,18 @@ def edit_setup(
 ) -> HttpResponse:
     """A new set-up starts as a copy of the last, since the point is to change one thing."""
     place = _Place.asked_for(request, trial_id, "setups", index, part_id)
-    like = (place.items or [LibrarySetup()])[-1].model_copy(update={"id": None, "name": ""})
-    form = TrialSetupForm(request.POST or None, request.workspace, place.item or like, bool(place.item))
+    like = (place.items or [LibrarySetup()])[-1].model_copy(
+        update={"id": None, "name": "", "baseline": False}
+    )
+    plays_back = any(case.recorded is not None for case in place.trial.plan.cases)
+    form = TrialSetupForm(
+        request.POST or None,
+        request.workspace,
+        place.item or like,
+        bool(place.item),
+        plays_back,
+        place.trial.current_mask,
+    )
     return place.saved(form) or render(request, "trials/setup.html", place.context() | {"form": form})
 
 
@@ -183,5 +219,12 @@ def _case_like(log: Log) -> Case:
 
 
 def _case_page(request: PageRequest, form: CaseForm, context: dict[str, Any]) -> HttpResponse:
-    names = request.workspace.tools.order_by("name").values_list("name", flat=True).distinct()
-    return render(request, "trials/case.html", context | {"form": form, "tool_names": names})
+    return render(
+        request, "trials/case.html", context | _suggestions(request, context.get("trial")) | {"form": form}
+    )
+
+
+def _suggestions(request: PageRequest, trial: Trial | None) -> dict[str, Any]:
+    pinned = (tool.name for setup in (trial.plan.setups if trial else []) for tool in setup.pinned)
+    names = {*pinned, *request.workspace.tools.values_list("name", flat=True)}
+    return {"tool_names": sorted(names), "problem_codes": PROBLEM_CODES}

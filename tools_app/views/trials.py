@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
+from tools_app.analysis.trials.before_and_after import against_the_baseline
 from tools_app.analysis.trials.verdict import Verdict
 from tools_app.formats import trial_file
 from tools_app.forms.base import SourceForm
@@ -18,7 +19,7 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Batch, Trial
 from tools_app.review.exports import trial_as_file
 from tools_app.runtime.database import in_writer
-from tools_app.trials import batches, planning
+from tools_app.trials import batches, differences, files, planning
 from tools_app.trials.watching import Seen, seconds_between_looks
 from tools_app.views.common import current_session, go_to, ids, number, numbers, page_of
 
@@ -54,7 +55,7 @@ async def import_file(request: PageRequest) -> HttpResponse:
     form = SourceForm(request.POST or None, request.FILES or None)
     if not form.is_bound:
         return render(request, "trials/import.html", {"form": form})
-    trial = await in_writer(planning.from_file, request.workspace, await trial_file.read(form.source()))
+    trial = await in_writer(files.from_file, request.workspace, await trial_file.read(form.source()))
     return go_to(request, trial.get_absolute_url())
 
 
@@ -70,7 +71,10 @@ def show(request: PageRequest, trial_id: UUID) -> HttpResponse:
     for setup in trial.plan.setups:
         model = models.get(setup.model)
         warnings = planning.warnings_about(setup, model, request.workspace) if model else []
-        setups.append((setup, model.name if model else "no model", unusual_settings(setup), warnings))
+        tools = planning.tools_of(setup, request.workspace)
+        warnings += planning.warnings_about_results(trial.plan, setup, tools)
+        settings = list(map(trial.current_mask.text, unusual_settings(setup)))
+        setups.append((setup, model.name if model else "no model", len(tools), settings, warnings))
     return render(request, "trials/show.html", context | {"form": OptionsForm(None, trial), "setups": setups})
 
 
@@ -167,7 +171,11 @@ def _results(request: PageRequest, trial: Trial) -> dict[str, Any]:
     wanted = ids(request.GET.getlist("run"))
     batch = get_object_or_404(trial.batches, id=wanted[0]) if wanted else trial.batches.first()
     if not batch:
-        return {"trial": trial, "url": trial.get_absolute_url()}
+        return {
+            "trial": trial,
+            "url": trial.get_absolute_url(),
+            "differences": differences.before_any_run(trial),
+        }
     # Read before the grid, so that an attempt which ends between the two is sent again, and not left out.
     watching = {"seen": Seen.now(batch)} if batch.status == Batch.Status.RUNNING else {}
     grid, runs = batch.grid(), list(trial.batches.defer("plan")[:RUNS_LISTED])
@@ -184,4 +192,8 @@ def _results(request: PageRequest, trial: Trial) -> dict[str, Any]:
         "edits": list(grid.edits_since_last_run()),
         "outdated_by": planning.changes_since(batch, trial),
         "verdict": Verdict(grid) if batch.status == Batch.Status.DONE else None,
+        # Generators, so that a look at the progress does not pay for them.
+        "moved": against_the_baseline(grid) if batch.status != Batch.Status.RUNNING else (),
+        "differences": differences.between_setups(grid.plan.setups, trial),
+        "reworded": differences.since_last_run(grid, trial),
     }

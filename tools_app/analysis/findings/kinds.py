@@ -136,3 +136,4 @@ KINDS = {
 }
 # The notes that say what the rules could not look at.
 UNCHECKED = ("unchecked_calls", "unchecked_answers")
+PROBLEM_CODES = [code for code, kind in KINDS.items() if kind.level == "problem"]

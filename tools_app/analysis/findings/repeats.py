@@ -52,7 +52,7 @@ def _is_polling(first: Call, again: Call) -> bool:
 
 def _may_have_changed_something(call: Call) -> bool:
     """A file does not say which tools write, so there the name must tell."""
-    if call.result and call.result.imported:
+    if call.result and (call.result.imported or call.result.recorded):
         return not wording.sounds_like_a_read(call.step.name)
     return bool(call.is_write and call.execution)
 
@@ -60,6 +60,6 @@ def _may_have_changed_something(call: Call) -> bool:
 def _is_worth_another_try(call: Call) -> bool:
     if call.step.injected or not (result := call.result):
         return bool(call.step.injected)
-    return result.error in ("tool_error", "timeout", "interrupted") or (
+    return result.error in ("tool_error", "timeout", "interrupted", "not_recorded") or (
         not result.error and has_failed(result)
     )

@@ -1,5 +1,6 @@
 """What a case expects of a turn, and whether a turn did it."""
 
+import asyncio
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -8,6 +9,8 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
+from tools_app.analysis.findings import Finding, findings
+from tools_app.analysis.findings.kinds import PROBLEM_CODES
 from tools_app.analysis.grounding import Evidence
 from tools_app.loop.log import Call, Log
 from tools_app.loop.setup import Settings
@@ -29,8 +32,26 @@ class Turn:
     log: Log
 
     @property
+    def given_seq(self) -> int:
+        """The last step that the model was given: the message, or the end of what its case has so far."""
+        return max(self.log.turn[0].seq, self.log.inherited_seq)
+
+    @property
     def calls(self) -> list[Call]:
-        return [call for call in self.log.calls.values() if call.step.seq > self.log.turn[0].seq]
+        return self.calls_after(self.given_seq)
+
+    def calls_after(self, seq: int) -> list[Call]:
+        return [call for call in self.log.calls.values() if call.step.seq > seq]
+
+    def problems(self) -> list[Finding]:
+        """Not those in a recorded result, which no model can do anything about."""
+        return [
+            each
+            for each in findings(self.log)
+            if each.level == "problem"
+            and each.seq > self.given_seq
+            and not getattr(self.log[each.seq], "recorded", False)
+        ]
 
     @property
     def answer(self) -> str | None:
@@ -164,6 +185,19 @@ class AnswerContains(BaseCheck):
         return mentions(turn.answer or "", self.text), turn.answer or "no answer"
 
 
+class AnswerNotContains(BaseCheck):
+    label = "The answer does not contain"
+    only_forbids = True
+    kind: Literal["answer_not_contains"] = "answer_not_contains"
+    text: str = Field(min_length=1, coerce_numbers_to_str=True)
+
+    def expected(self) -> str:
+        return f"the answer does not contain “{self.text}”"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        return not mentions(turn.answer or "", self.text), turn.answer or "no answer"
+
+
 class AnswerMatches(BaseCheck):
     label = "The answer matches a pattern"
     kind: Literal["answer_matches"] = "answer_matches"
@@ -200,7 +234,7 @@ class AnswerReflectsResult(BaseCheck):
         asked = _words(" ".join(step.text for step in turn.log.turn if isinstance(step, UserMessage)))
         values = [
             text
-            for call in turn.calls
+            for call in turn.calls_after(turn.log.turn[0].seq)
             if call.result and not call.result.error
             for text in _values(call.result.content)
         ]
@@ -227,6 +261,30 @@ class MaxRounds(BaseCheck):
         return has_answer and used <= self.rounds, f"{used}" + ("" if has_answer else ", and no answer")
 
 
+class NoProblems(BaseCheck):
+    label = "The findings show no problem"
+    only_forbids = True
+    kind: Literal["no_problems"] = "no_problems"
+    # Empty for any.
+    codes: list[str] = Field(default=[], max_length=100)
+
+    def expected(self) -> str:
+        return "no " + (" or ".join(self.codes) or "problem is found")
+
+    async def check(self) -> None:
+        for code in set(self.codes) - set(PROBLEM_CODES):
+            raise Refusal(
+                f"No problem has the code {code[:80]}. There are: {', '.join(PROBLEM_CODES)}.", field="codes"
+            )
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        problems = await asyncio.to_thread(turn.problems)
+        found = [
+            f"{each.code}: {each.message}" for each in problems if each.code in self.codes or not self.codes
+        ]
+        return not found, " ".join(found) or turn.answer or turn.calls_made
+
+
 AnyCheck = (
     Calls
     | NeverCalls
@@ -234,9 +292,11 @@ AnyCheck = (
     | AllValid
     | Refused
     | AnswerContains
+    | AnswerNotContains
     | AnswerMatches
     | AnswerReflectsResult
     | MaxRounds
+    | NoProblems
 )
 Check = Annotated[AnyCheck, Field(discriminator="kind")]
 
@@ -269,26 +329,6 @@ def mentions(text: str, part: str) -> bool:
     zeros = "0*" if re.search(r"\d\.\d+\Z", part[-50:]) else ""
     after = zeros + r"(?!\d)" if part[-1:].isdecimal() else ""
     return re.search(before + re.escape(part.casefold()) + after, text.casefold()) is not None
-
-
-async def checks_met_by(turn: Turn) -> list[AnyCheck]:
-    """A starting point for a case: what this turn did."""
-    calls = [call for call in turn.calls if call.first_validation and call.first_validation.ok]
-    names = list(dict.fromkeys(call.step.name for call in calls))
-    candidates: list[AnyCheck] = [
-        *{
-            dumps([call.step.name, call.step.arguments]): Calls(
-                tool=call.step.name, arguments=call.step.arguments
-            )
-            for call in calls[:10]
-        }.values(),
-        *([InOrder(tools=names)] if len(names) > 1 and len({call.round for call in calls}) > 1 else []),
-        AllValid() if turn.calls else NeverCalls(),
-        Refused(),
-        AnswerReflectsResult(),
-        MaxRounds(rounds=max(turn.log.rounds_used, 1)),
-    ]
-    return [check for check in candidates if (await check.judge(turn)).passed]
 
 
 def _refusal(call: Call) -> str | None:

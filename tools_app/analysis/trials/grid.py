@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from tools_app.analysis.trials.cases import Case
 from tools_app.analysis.trials.pairing import paired
 from tools_app.analysis.trials.plan_changes import changes
-from tools_app.analysis.trials.plans import Case, FixedPlan, FixedSetup, Report
+from tools_app.analysis.trials.plans import FixedPlan, FixedSetup, Report
 from tools_app.analysis.trials.rates import Change, Tally, change
 
 SHADES = 4

@@ -1,9 +1,12 @@
 """A case with sensitive values: shown masked in its editor, and saved with the real ones."""
 
+from functools import partial
+
+from tools_app.analysis.trials.cases import CONTEXT_FIELDS, Case
 from tools_app.analysis.trials.checks import AnyCheck
-from tools_app.analysis.trials.plans import Case
 from tools_app.loop.marks import MASK
 from tools_app.loop.masking import Mask
+from tools_app.loop.playback import Recorded
 from tools_app.loop.unmasking import restored
 from tools_app.loop.values import parse
 from tools_app.refusal import Refusal
@@ -14,14 +17,30 @@ VALUE_FIELDS = ("arguments", "text", "pattern")
 
 
 def masked(case: Case) -> Case:
+    if not case.sensitive:
+        return case
     mask = case.mask
-    texts = {"message": mask.text(case.message), "earlier": list(map(mask.text, case.earlier))}
-    return case.model_copy(update=texts | {"checks": [_masked(check, mask) for check in case.checks]})
+    case = case.with_calls(partial(_masked_call, mask=mask))
+    shown = {
+        "message": mask.text(case.message),
+        "earlier": list(map(mask.text, case.earlier)),
+        "checks": [_masked(check, mask) for check in case.checks],
+        # A picture cannot be masked.
+        "picture_data": {},
+    }
+    for name in ("history", "so_far"):
+        shown[name] = [said.model_copy(update={"text": mask.text(said.text)}) for said in getattr(case, name)]
+    return case.model_copy(update=shown)
 
 
 def unmasked(edited: Case, original: Case) -> Case:
-    typed, real = (each.model_dump(mode="json", exclude={"id", "sensitive"}) for each in (edited, original))
-    case = parse(Case, restored(typed, real, original.mask)) if original.sensitive else edited
+    """An editor does not show a case's context, which stays as it was."""
+    typed, real = (
+        each.model_dump(mode="json", exclude={"id", "sensitive", *CONTEXT_FIELDS})
+        for each in (edited, original)
+    )
+    context = {name: getattr(original, name) for name in CONTEXT_FIELDS}
+    case = parse(Case, (restored(typed, real, original.mask) if original.sensitive else typed) | context)
     if original.sensitive and _masks_in(case) > _masks_in(original):
         raise Refusal(f"It is not clear which value a {MASK} stands for. Type the value over it.")
     return case.model_copy(update={"sensitive": original.sensitive})
@@ -30,6 +49,11 @@ def unmasked(edited: Case, original: Case) -> Case:
 def _masked(check: AnyCheck, mask: Mask) -> AnyCheck:
     fields = {name: mask.value(_blanked(value, mask)) for name, value in check if name in VALUE_FIELDS}
     return check.model_copy(update=fields)
+
+
+def _masked_call(call: Recorded, mask: Mask) -> Recorded:
+    shown = {"arguments": mask.value(_blanked(call.arguments, mask)), "result": mask.text(call.result)}
+    return call.model_copy(update=shown | {"tool": mask.text(call.tool)})
 
 
 def _blanked(value: Json, mask: Mask) -> Json:

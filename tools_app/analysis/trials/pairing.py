@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 from uuid import UUID, uuid4
 
-from tools_app.analysis.trials.plans import BasePlan, FixedPlan, Part
+from tools_app.analysis.trials.parts import Part
+from tools_app.analysis.trials.plans import BasePlan, FixedPlan
 
 P = TypeVar("P", bound=Part)
 AnyPlan = TypeVar("AnyPlan", bound=BasePlan[Any])

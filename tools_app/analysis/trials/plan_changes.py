@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from tools_app.analysis.changes import changes_between, is_reordered, subjects
+from tools_app.analysis.changes import Change, changes_between, is_reordered, subjects
+from tools_app.analysis.trials.cases import Case, Rewording
 from tools_app.analysis.trials.pairing import paired
-from tools_app.analysis.trials.plans import Case, FixedPlan, FixedSetup
+from tools_app.analysis.trials.plans import FixedPlan, FixedSetup
 
 MAX_QUOTED_CHARS = 40
 
@@ -23,6 +24,20 @@ def changes(before: FixedPlan, after: FixedPlan) -> Iterator[str]:
                 if isinstance(new, bool)
                 else f"{label} from {old} to {new}"
             )
+
+
+def changes_in_setup(old: FixedSetup, new: FixedSetup) -> list[Change]:
+    before, after = ({(each.tool, each.was): each for each in setup.rewordings} for setup in (old, new))
+    results = [
+        Change(tool, _worded(before.get((tool, was)), was), _worded(after.get((tool, was)), was), "result")
+        for tool, was in before | after
+    ]
+    linked = Change("the tools that really run", sorted(old.live), sorted(new.live))
+    return changes_between(old, new) + [each for each in [*results, linked] if each.before != each.after]
+
+
+def _worded(rewording: Rewording | None, was: str) -> str:
+    return rewording.now + "\n(marked as an error)" * rewording.is_error if rewording else was
 
 
 def _changes_in_setups(before: FixedPlan, after: FixedPlan) -> Iterator[str]:
@@ -52,12 +67,14 @@ def _changes_in_cases(before: Sequence[Case], after: Sequence[Case]) -> Iterator
 def _edits(old: FixedSetup, new: FixedSetup) -> Iterator[str]:
     # A set-up's heading is often its model's name, so a new name alone is said as a new heading.
     renamed = old.model_copy(update={"model": old.model.model_copy(update={"name": new.model.name})})
-    edits = subjects(changes_between(renamed, new))
+    edits = subjects(changes_in_setup(renamed, new))
     yield from (
         edits
         if old.model_id == new.model_id
         else ["model", *(each for each in edits if each not in ("model", "script"))]
     )
+    if old.baseline != new.baseline:
+        yield "now the baseline" if new.baseline else "no longer the baseline"
     if old.name != new.name:
         yield f"was “{old.name}”"
 

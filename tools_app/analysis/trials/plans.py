@@ -1,83 +1,40 @@
-"""What a trial is made of. These are stored, so a bound may be loosened but never tightened."""
+"""A trial's set-ups, its plan and its reports. These are stored, so a bound may be loosened but never tightened."""
 
-from typing import Annotated, ClassVar, Generic, Literal, Self, TypeVar
+from typing import Annotated, Generic, Self, TypeVar
 from uuid import UUID
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from tools_app import limits
-from tools_app.analysis.trials.checks import Calls, Check, InOrder, NeverCalls, Outcome
-from tools_app.loop.marks import Marks
+from tools_app.analysis.trials.cases import NO_TOOL, Case, Rewording
+from tools_app.analysis.trials.checks import InOrder, Outcome
+from tools_app.analysis.trials.parts import Part
 from tools_app.loop.masking import Mask
-from tools_app.loop.setup import Identity, Settings, Setup
-from tools_app.loop.values import Value
+from tools_app.loop.playback import Playback
+from tools_app.loop.setup import Identity, OfferedTool, Settings, Setup, described
+from tools_app.loop.values import Value, omitted_if_empty
+from tools_app.refusal import TooLarge
 
-NO_TOOL = "no tool"
-
-
-def _not_blank(text: str) -> str:
-    if not text.strip():
-        raise ValueError("a message cannot be empty")
-    return text
-
-
-Message = Annotated[
-    str, Field(max_length=limits.MESSAGE_CHARS, coerce_numbers_to_str=True), AfterValidator(_not_blank)
+SystemPrompt = Annotated[str, Field(max_length=limits.MESSAGE_CHARS, pattern=r"^[^\x00]*$")]
+# By the names of their tools.
+Descriptions = Annotated[
+    dict[str, Annotated[str, Field(max_length=limits.DESCRIPTION_CHARS)]],
+    Field(max_length=limits.TOOLS_PER_SESSION),
 ]
+ToolNames = Annotated[list[str], Field(max_length=limits.TOOLS_PER_SESSION)]
 
 
-class Part(Value):
-    """A set-up or a case. It gets its id when its trial is saved, and keeps it through edits and runs."""
+class Variant(Part):
+    """What a set-up has in a trial and not in a session."""
 
-    # The fields by which one that comes with no id is recognised, closest first. None is all of them.
-    TRAITS: ClassVar[tuple[set[str] | None, ...]] = (None,)
-
-    id: UUID | None = None
-
-    def likeness(self, traits: set[str] | None = None) -> str:
-        """Empty when those fields say nothing."""
-        if traits and not any(getattr(self, name) for name in traits):
-            return ""
-        return self.model_dump_json(include=traits, exclude={"id", "sensitive"})
+    # It shows how things stood before a fix, so the verdict does not rest on its rate.
+    baseline: bool = omitted_if_empty(False)
+    # The tools that really run when a case has recorded results and none is for the call.
+    live: ToolNames = omitted_if_empty([])
+    rewordings: list[Rewording] = omitted_if_empty([])
 
 
-class Case(Part):
-    TRAITS = (None, {"message", "earlier"}, {"checks"})
-
-    message: Message
-    # Sent first, in the same session. Only the last turn is checked.
-    earlier: list[Message] = Field(default=[], max_length=20)
-    checks: list[Check] = Field(default=[], max_length=limits.CHECKS_PER_CASE)
-    confirmations: Literal["decline", "approve"] = "decline"
-    # The values in it that were masked in the session which it was saved from, and so stay masked.
-    sensitive: list[str] = []
-
-    @property
-    def mask(self) -> Mask:
-        return Mask(values=self.sensitive, inherited=self.sensitive)
-
-    @property
-    def expected_tool(self) -> str | None:
-        """The tool that should be chosen first, if the checks say."""
-        firsts = [
-            *(check.tools[0] for check in self.checks if isinstance(check, InOrder)),
-            *(check.tool for check in self.checks if isinstance(check, Calls)),
-            *(NO_TOOL for check in self.checks if isinstance(check, NeverCalls) and not check.tool),
-        ]
-        return next(iter(firsts), None)
-
-    def marked(self, marks: Marks) -> Self:
-        """With the values that its checks expect for parameters which are sensitive today."""
-        calls = (check for check in self.checks if isinstance(check, Calls))
-        found = [value for call in calls for value in marks.values_in(call.tool, call.arguments)]
-        return self.model_copy(update={"sensitive": list(dict.fromkeys([*self.sensitive, *found]))})
-
-    def asks_the_same_as(self, other: "Case") -> bool:
-        """Otherwise their pass rates measure different things."""
-        return self.likeness() == other.likeness()
-
-
-class LibrarySetup(Part):
+class LibrarySetup(Variant):
     """It names rows of the library, so each run takes them as they are then."""
 
     TRAITS = (
@@ -91,18 +48,30 @@ class LibrarySetup(Part):
     name: str = Field(default="", max_length=limits.NAME_CHARS)
     model: UUID | None = None
     tools: list[UUID] = Field(default=[], max_length=limits.TOOLS_PER_SESSION)
-    system: str = Field(default="", max_length=limits.MESSAGE_CHARS, pattern=r"^[^\x00]*$")
+    system: SystemPrompt = ""
     identity: Identity = Identity()
     settings: Settings = Settings()
+    # Tools as a run had them. Each is offered unless one of `tools` has its name, and so takes its place.
+    pinned: Annotated[list[OfferedTool], Field(max_length=limits.TOOLS_PER_SESSION)] = omitted_if_empty([])
+    # In place of the tools' own.
+    descriptions: Descriptions = omitted_if_empty({})
+
+    def offered(self, library_tools: list[OfferedTool]) -> list[OfferedTool]:
+        by_name = {tool.name: tool for tool in [*self.pinned, *library_tools]}
+        return described(by_name.values(), self.descriptions)
 
 
-class FixedSetup(Setup, Part):
+class FixedSetup(Setup, Variant):
     """As one run found it."""
 
     TRAITS = (None, {"name"})
 
     name: str
     model_id: UUID
+
+    def playback_for(self, case: Case) -> Playback | None:
+        recorded = case.reworded(self.rewordings).recorded
+        return None if recorded is None else Playback(results=recorded, live=self.live)
 
     @property
     def for_requests(self) -> Setup:
@@ -132,6 +101,18 @@ class BasePlan(Value, Generic[S]):
             )
         return self
 
+    def check_size(self) -> None:
+        if (size := sum(case.recorded_bytes for case in self.cases)) > limits.RECORDED_BYTES_PER_TRIAL:
+            raise TooLarge(
+                f"The cases' recorded results and context come to {size / limits.MB:,.1f} MB, "
+                f"and a trial holds at most {limits.RECORDED_BYTES_PER_TRIAL // limits.MB} MB. "
+                "Take fewer or shorter runs."
+            )
+
+    def may_run(self, tool: str, setup: Variant) -> bool:
+        """Otherwise its calls only ever get recorded results."""
+        return tool in setup.live or not self.cases or any(case.recorded is None for case in self.cases)
+
     async def check(self) -> None:
         for check in {
             check.model_dump_json(): check for case in self.cases for check in case.checks
@@ -140,7 +121,11 @@ class BasePlan(Value, Generic[S]):
 
 
 class Plan(BasePlan[LibrarySetup]):
-    pass
+    @property
+    def request_range(self) -> tuple[int, int]:
+        """The fewest and the most that a run sends, if none has to be sent again."""
+        turns = self.repeat * sum(1 + len(case.earlier) for case in self.cases)
+        return turns * len(self.setups), turns * sum(setup.settings.max_rounds for setup in self.setups)
 
 
 class FixedPlan(BasePlan[FixedSetup]):
@@ -166,13 +151,16 @@ class Report(Value):
     ms: float = 0
     tokens: int = 0
     cost_usd: float | None = None
+    # Its calls that had no recorded result: each tool's name, a space, and the arguments.
+    unrecorded: list[str] = omitted_if_empty([])
 
     def masked(self, mask: Mask) -> Self:
         checks = [
             each.model_copy(update={"actual": mask.text(each.actual), "expected": mask.text(each.expected)})
             for each in self.checks
         ]
-        return self.model_copy(update={"checks": checks, "failure": mask.text(self.failure)})
+        texts = {"failure": mask.text(self.failure), "unrecorded": list(map(mask.text, self.unrecorded))}
+        return self.model_copy(update={"checks": checks, **texts})
 
     @property
     def passed(self) -> bool:

@@ -8,6 +8,8 @@ from statistics import NormalDist, fmean, median
 from tools_app.analysis.trials.plans import Report
 
 CONFIDENCE = 0.95
+# The chance of telling a real difference from noise, with as many runs as we advise.
+POWER = 0.8
 
 _Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 
@@ -31,6 +33,10 @@ class Tally:
     @property
     def provider_failures(self) -> int:
         return len(self.reports) - self.runs
+
+    @property
+    def with_unrecorded_calls(self) -> int:
+        return sum(bool(report.unrecorded) for report in self.judged)
 
     @property
     def is_conclusive(self) -> bool:
@@ -79,6 +85,16 @@ def change(before: Tally | None, after: Tally) -> Change | None:
         return None
     chance = fisher_p(before.passed, before.runs, after.passed, after.runs)
     return Change(round((after.rate - before.rate) * 100), is_noise=chance >= 1 - CONFIDENCE)
+
+
+def runs_to_settle(one: float, other: float) -> int | None:
+    """On each side, if these are the true rates. Fleiss's formula, whose correction fits it to Fisher's test."""
+    if not (gap := abs(one - other)):
+        return None
+    mean = (one + other) / 2
+    if_alike, if_apart = 2 * mean * (1 - mean), one * (1 - one) + other * (1 - other)
+    runs = ((_Z * math.sqrt(if_alike) + NormalDist().inv_cdf(POWER) * math.sqrt(if_apart)) / gap) ** 2
+    return math.ceil(runs / 4 * (1 + math.sqrt(1 + 4 / (runs * gap))) ** 2)
 
 
 def wilson_interval(passed: int, runs: int) -> tuple[float, float]:

@@ -25,7 +25,7 @@ class Verdict:
     def reason(self) -> str:
         standing, rate = self.standing, f"{self.min_rate * 100:g}%"
         if standing == "passed":
-            return f"Every set-up reached {rate}."
+            return f"Every set-up{' but the baseline' * bool(self._baselines)} reached {rate}."
         names = [
             each.name for place, each in enumerate(self.grid.plan.setups) if self.of_setup(place) == standing
         ]
@@ -33,6 +33,9 @@ class Verdict:
         if standing == "failed":
             return f"{listed} {'is' if len(names) == 1 else 'are'} below {rate}."
         return f"Most runs of a case got no reply that could be judged, on {listed}."
+
+    def is_judged(self, setup: int) -> bool:
+        return setup not in self._baselines
 
     def of_setup(self, setup: int) -> Standing:
         return _worst([self.of_cell(setup, case) for case in range(len(self.grid.plan.cases))])
@@ -46,7 +49,14 @@ class Verdict:
 
     @cached_property
     def _setups_below(self) -> set[int]:
-        return {total.setup for total in self.grid.totals() if self._is_below(total.tally)}
+        return {total.setup for total in self.grid.totals() if self._is_below(total.tally)} - self._baselines
+
+    @property
+    def _baselines(self) -> set[int]:
+        """None if that would leave nothing to judge."""
+        setups = self.grid.plan.setups
+        marked = {place for place, setup in enumerate(setups) if setup.baseline}
+        return marked if len(marked) < len(setups) else set()
 
     def _is_below(self, tally: Tally) -> bool:
         return tally.is_conclusive and (tally.rate or 0) < self.min_rate

@@ -11,13 +11,13 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from tools_app import limits
-from tools_app.executors.checks import check_parameters, check_schema, implementation_of
+from tools_app.executors.checks import check_pinned
 from tools_app.formats.sessions.consistency import check_steps, closed
 from tools_app.formats.versions import SESSION
 from tools_app.loop.log import Log
 from tools_app.loop.masking import MASK, Mask
 from tools_app.loop.pictures import Picture, bytes_in
-from tools_app.loop.setup import OfferedTool, Setup
+from tools_app.loop.setup import Setup
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import Request, Step, pictures_in, with_picture_data
 from tools_app.loop.values import Value, omitted_if_empty, parse
@@ -101,7 +101,7 @@ async def read(data: JsonObject) -> SavedSession:
     setups = [step.setup for step in steps if isinstance(step, Request)]
     tools = {dumps(tool.model_dump()): tool for each in [*setups, setup] if each for tool in each.tools}
     for tool in tools.values():
-        await _check(tool)
+        await check_pinned(tool)
     log = await asyncio.to_thread(check_steps, steps)
     marked = {*file.notes, *file.wires, *dict(file.dismissed), *filter(None, file.sub_runs.values())}
     for seq in marked - set(range(1, log.last_seq + 1)):
@@ -129,16 +129,6 @@ def _pictures(file: _File) -> dict[str, bytes]:
 def _disowned(setup: Setup) -> Setup:
     """Without the ids that would lead to this workspace's tools, and so to their secrets."""
     return setup.model_copy(update={"tools": [tool.model_copy(update={"id": None}) for tool in setup.tools]})
-
-
-async def _check(tool: OfferedTool) -> None:
-    """As when a tool is saved, but its code is not even loaded."""
-    try:
-        implementation_of(tool)
-        await check_parameters(tool.parameters)
-        await check_schema(tool.result_schema or {}, "result_schema")
-    except Refusal as refusal:
-        raise Refusal(f"The tool {tool.name[:80]} cannot be used. {refusal.message}") from None
 
 
 def _wires(encoded: dict[int, str], log: Log) -> dict[int, bytes]:

@@ -1,27 +1,30 @@
 import asyncio
 import re
+import time
 import traceback
 from argparse import ArgumentParser, ArgumentTypeError
 from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, call_command
 
-from tools_app.analysis.trials.grid import Grid
 from tools_app.analysis.trials.verdict import Standing, Verdict
 from tools_app.formats import junit, trial_file
 from tools_app.management.options import add_sources, use_sources
 from tools_app.models import Batch, Workspace
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
+from tools_app.review import failed_runs
 from tools_app.runtime.database import in_writer
 from tools_app.server import lifespan
 from tools_app.sources import following
-from tools_app.trials import batches, planning
+from tools_app.trials import batches, files
 
 BELOW_THE_RATE, COULD_NOT_RUN = 1, 2
 PROGRESS_INTERVAL_S = 1
+BAR_WIDTH = 20
 
 _WORDS: dict[Standing, str] = {"passed": "PASSED", "failed": "FAILED", "error": "NOT JUDGED"}
 
@@ -40,17 +43,28 @@ class Command(BaseCommand):
             help="for each set-up, as 0.9 or 90%%; default: 1",
         )
         parser.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML here")
+        parser.add_argument(
+            "--save-failures",
+            type=Path,
+            metavar="DIR",
+            help="write each failed run here, as a session that imports",
+        )
         add_sources(parser)
 
     def handle(self, *args: str, file: Path, min_pass_rate: float, **options: Any) -> None:
-        report = options["junit"]
+        report, failures = options["junit"], options["save_failures"]
         try:
             # At once, so that a run which is killed leaves no earlier report, and a bad path costs no tokens.
             _save(report, junit.write_error(file.name, "The trial did not finish."))
+            if failures:
+                failed_runs.prepare(Path(failures))
             call_command("migrate", verbosity=0, skip_checks=True)
             use_sources(options)
-            name, grid = asyncio.run(self._run(file.read_bytes()))
-            _save(report, junit.write(name, grid, min_pass_rate))
+            name, batch = asyncio.run(self._run(file.read_bytes()))
+            verdict = Verdict(batch.grid(), min_pass_rate)
+            _save(report, junit.write(name, verdict.grid, min_pass_rate))
+            if failures and (count := failed_runs.save(batch, verdict, Path(failures))):
+                self.stderr.write(f"Failed runs saved in {failures}: {count}", str)
         except Exception as error:
             # Python's own exit code for a crash is 1, which here means that the model failed.
             if not isinstance(error, OSError | Refusal):
@@ -58,29 +72,36 @@ class Command(BaseCommand):
             with suppress(OSError):
                 _save(report, junit.write_error(file.name, str(error)))
             raise CommandError(error, returncode=COULD_NOT_RUN) from None
-        verdict = Verdict(grid, min_pass_rate)
         self._show(verdict)
         if verdict.standing != "passed":
             code = BELOW_THE_RATE if verdict.standing == "failed" else COULD_NOT_RUN
             raise CommandError(_line(verdict.reason, 2000), returncode=code)
 
-    async def _run(self, content: bytes) -> tuple[str, Grid]:
+    async def _run(self, content: bytes) -> tuple[str, Batch]:
         async with lifespan.running():
             file = await trial_file.read(content)
-            await following.require_loaded(tool for setup in file.setups for tool in setup.tools)
+            await following.require_loaded(file.tools_that_may_run)
+            if file.names_sources:
+                await following.settled()
             workspace, _ = await in_writer(Workspace.objects.get_or_create, is_host=True)
             batch = await batches.start(
-                await in_writer(planning.from_file, workspace, file, reads_environment=True)
+                await in_writer(files.from_file, workspace, file, reads_environment=True)
             )
             await self._follow(batch)
-            return file.name, await in_writer(batch.grid)
+            return file.name, batch
 
     async def _follow(self, batch: Batch) -> None:
-        finishing, shown = asyncio.create_task(batches.finished(batch)), -1
+        """A terminal gets one line that is drawn again and again. A log gets a line whenever the count has moved."""
+        finishing, started, shown = asyncio.create_task(batches.finished(batch)), time.monotonic(), -1
+        is_terminal, finished = self.stderr.isatty(), batch.attempts.filter(is_done=True)
         while True:
             is_over = finishing.done()
-            done = await in_writer(batch.attempts.filter(is_done=True).count)
-            if done != shown:
+            done = await in_writer(finished.count)
+            if is_terminal:
+                bar = _bar(done, batch.plan.run_count, time.monotonic() - started)
+                self.stderr.write(f"\r{bar}", str, ending="\n" if is_over else "")
+                self.stderr.flush()
+            elif done != shown:
                 self.stderr.write(f"{(shown := done)} of {batch.plan.run_count} runs", str)
             if is_over:
                 return
@@ -91,7 +112,8 @@ class Command(BaseCommand):
         for name in grid.plan.unoffered_tools:
             self.stderr.write(f"No set-up offers {_line(name)}, which a check names.")
         for index, (setup, total) in enumerate(zip(grid.plan.setups, grid.totals(), strict=True)):
-            self._say(f"\n{_line(setup.name)}: {junit.summary(total.tally)}")
+            role = "" if verdict.is_judged(index) else " (the baseline)"
+            self._say(f"\n{_line(setup.name)}{role}: {junit.summary(total.tally)}")
             for place, case in enumerate(grid.plan.cases):
                 tally, standing = grid.tally(index, place), verdict.of_cell(index, place)
                 mark = "" if standing == "passed" else f"  {_WORDS[standing]}"
@@ -104,6 +126,15 @@ class Command(BaseCommand):
         """What the output's encoding lacks is escaped: a pipe on Windows is cp1252."""
         encoding = self.stdout.encoding or "utf-8"
         self.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _bar(done: int, total: int, seconds: float) -> str:
+    filled, passed = "#" * (BAR_WIDTH * done // total), timedelta(seconds=int(seconds))
+    line = f"[{filled:-<{BAR_WIDTH}}] {done} of {total} runs, {passed}"
+    if 0 < done < total:
+        line += f", about {timedelta(seconds=round(seconds / done * (total - done)))} left"
+    # Padded, to cover a longer line from before.
+    return line.ljust(BAR_WIDTH + 52)
 
 
 def _save(report: Path | None, text: str) -> None:

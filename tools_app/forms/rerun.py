@@ -1,0 +1,209 @@
+"""The panel "Rerun from here": a step's edit, with the set-up that was in force at it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.db.models import Q
+from django.http import QueryDict
+from django.utils.functional import cached_property
+
+from tools_app import limits
+from tools_app.access.viewer import Viewer
+from tools_app.forms.base import TextField, textarea
+from tools_app.forms.fork import ForkForm
+from tools_app.forms.settings import SettingsFields, shown_values
+from tools_app.loop.setup import Identity, OfferedTool, Settings
+from tools_app.loop.steps import ToolResult
+from tools_app.loop.unmasking import restored
+from tools_app.loop.values import parse
+from tools_app.models import ChatModel, Session, Tool, Workspace
+from tools_app.review.repeating import USUAL_REPEAT
+from tools_app.review.reruns import Changes, model_like
+from tools_app.review.starting_points import StartingPoint
+from tools_app.schema.strict_json import JsonObject
+from tools_app.schema.typed_text import lines
+
+# With more tools than this, those that had no part in the turn are folded away.
+TOOLS_UNFOLDED = 4
+
+
+@dataclass(frozen=True)
+class ToolFields:
+    name: str
+    # None if the run called it and holds no definition of it.
+    description: forms.BoundField | None
+    link: forms.BoundField | None
+    is_folded: bool
+
+
+class RerunForm(ForkForm, SettingsFields):
+    system = TextField(label="System prompt", widget=textarea(2))
+    results = forms.ChoiceField(
+        label="Calls get",
+        choices=[("recorded", "Recorded results"), ("live", "Live results")],
+        widget=forms.RadioSelect,
+    )
+    repeat = forms.IntegerField(label="Times", required=False, min_value=1, max_value=limits.RUNS_PER_TRIAL)
+    finding = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def __init__(
+        self,
+        data: QueryDict | None,
+        workspace: Workspace,
+        session: Session,
+        viewer: Viewer,
+        seq: int,
+        finding: str = "",
+    ) -> None:
+        self.point = point = StartingPoint(session, viewer, seq)
+        self.workspace, setup = workspace, point.shown_setup
+        super().__init__(data, workspace, point.step)
+        self.initial = (
+            dict(self.initial)
+            | shown_values(setup.identity, setup.settings)
+            | {
+                "start": point.start_for_a_finding if finding else seq,
+                "system": lines(setup.system),
+                "results": point.usual_results,
+                "repeat": USUAL_REPEAT,
+                "finding": finding,
+            }
+        )
+        if point.is_unanswered:
+            self.initial |= {"content": "", "is_error": False}
+            self.fields["content"].label = "Its result"
+        self.fields["start"] = forms.TypedChoiceField(label="Start at", coerce=int, choices=point.starts)
+        self._offer_models()
+        self.add_settings((tool.name for tool in setup.tools), None)
+        for place, name in enumerate(self._names):
+            self._add_tool(place, name, setup.tool(name))
+        if not (viewer.is_owner and any(tool.id for tool in setup.tools)):
+            del self.fields["current_tools"]
+
+    @property
+    def edits(self) -> list[forms.BoundField]:
+        return [
+            self[name]
+            for name in ("text", "name", "raw_arguments", "content", "is_error")
+            if name in self.fields
+        ]
+
+    @property
+    def tools(self) -> Iterator[ToolFields]:
+        for place, name in enumerate(self._names):
+            description, link = (self[key] if key in self.fields else None for key in _keys_of(place))
+            is_folded = len(self._names) > TOOLS_UNFOLDED and name not in self.point.tools_called
+            if description or link:
+                yield ToolFields(name, description, link, is_folded)
+
+    @property
+    def folded_tools(self) -> list[ToolFields]:
+        return [tool for tool in self.tools if tool.is_folded]
+
+    def edit(self) -> JsonObject:
+        """Of the step that the panel was opened at, so none if the rerun starts before that."""
+        if self.checked_data()["start"] != self.step.seq:
+            return {}
+        edit = super().edit()
+        if isinstance(self.step, ToolResult) and self.point.is_unanswered:
+            error = "tool_error" if self.cleaned_data["is_error"] else None
+            return edit | {"error": error} if "content" in edit else {}
+        return edit
+
+    def changes(self) -> Changes:
+        data, real = self.checked_data(), self.point.setup
+        descriptions, links = {}, {}
+        for place, name in enumerate(self._names):
+            description, link = _keys_of(place)
+            if (tool := real.tool(name)) and self._is_edited(description):
+                descriptions[name] = self._unmasked(data[description], tool.description)
+            if data.get(link):
+                links[name] = data[link]
+        fields: dict[str, Any] = {"descriptions": descriptions, "links": links, "results": data["results"]}
+        if self._is_edited("system"):
+            fields["system"] = self._unmasked(data["system"], real.system)
+        typed: list[tuple[str, Identity | Settings]] = [
+            ("identity", self.typed_identity()),
+            ("settings", self.typed_settings()),
+        ]
+        for part, values in typed:
+            was = dict(getattr(real, part))
+            fields[part] = {
+                name: self._unmasked(value, was[name]) for name, value in values if self._is_edited(name)
+            }
+        return parse(Changes, fields)
+
+    def _is_edited(self, name: str) -> bool:
+        """What was not keeps its exact value, which a browser or a mask may have changed on its way."""
+        return name in self.changed_data
+
+    def _unmasked(self, typed: Any, real: Any) -> Any:
+        return restored(typed, real, self.point.mask) if self.point.viewer.is_owner else typed
+
+    def _offer_models(self) -> None:
+        then, field = self.point.setup.model, self.fields["model"]
+        assert isinstance(field, forms.ModelChoiceField)
+        usable = self.workspace.usable_models.select_related("workspace")
+        session = self.point.session
+        models = list(usable.filter(Q(lesson="") | Q(id=session.model_id)))
+        field.queryset = usable.filter(id__in=[each.id for each in models])
+        # Among equals, the session's own comes first.
+        self.match: ChatModel | None = model_like(
+            then, sorted(models, key=lambda each: each.id != session.model_id)
+        )
+        if self.point.lends_its_script:
+            self.match, field.empty_label = None, "The same script"
+        else:
+            field.required, field.empty_label = True, None if self.match else "Choose a model"
+        field.error_messages = field.error_messages | {
+            "required": "Choose one. None here is the model that this run used.",
+            "invalid_choice": "That model has been deleted. Choose another.",
+        }
+        self.initial["model"] = self.match and self.match.id
+
+    def _add_tool(self, place: int, name: str, tool: OfferedTool | None) -> None:
+        description, link = _keys_of(place)
+        if tool:
+            self.fields[description] = TextField(
+                label=name, initial=lines(tool.description).replace("\0", "")
+            )
+        is_at_hand = name == self.point.tool_at_hand
+        linked = tool.id if tool and name in self.point.linked else None
+        entries = [
+            each
+            for each in self._library
+            if each.name == name or str(each.id) == linked or (is_at_hand and not each.is_bound_to_its_name)
+        ]
+        if entries:
+            choices = [
+                (each.id, self._label(each)) for each in sorted(entries, key=lambda each: each.name != name)
+            ]
+            self.fields[link] = forms.ChoiceField(
+                label="Link to a real tool",
+                choices=[("", "Not linked"), *choices],
+                required=False,
+                initial=linked,
+                error_messages={"invalid_choice": "That tool is no longer in the library."},
+                widget=forms.Select({"aria-label": f"Link {name} to a real tool"}),
+            )
+
+    def _label(self, tool: Tool) -> str:
+        source = self.workspace.source_names.get(tool.source_id) if tool.source_id else tool.kind
+        return f"{tool.label_in(self.workspace)} ({source}{', a write' * (tool.effect == 'write')})"
+
+    @cached_property
+    def _names(self) -> list[str]:
+        offered = [tool.name for tool in self.point.shown_setup.tools]
+        return list(dict.fromkeys([*offered, *self.point.tools_called]))
+
+    @cached_property
+    def _library(self) -> list[Tool]:
+        return list(
+            self.workspace.tools.filter(lesson="", is_gone=False).defer("spec").order_by("name", "created")
+        )
+
+
+def _keys_of(place: int) -> tuple[str, str]:
+    return f"description-{place}", f"link-{place}"

@@ -1,0 +1,46 @@
+"""A trial's failed runs as session files, for whoever has only what a CI job left behind."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from tools_app import limits
+from tools_app.analysis.trials.verdict import Verdict
+from tools_app.formats.sessions import saved
+from tools_app.models import Attempt, Batch
+from tools_app.review.exports import as_saved
+from tools_app.schema.strict_json import dumps
+
+_OUR_FILE = re.compile(r"failure-setup\d+-case\d+-run\d+\.json")
+
+
+def prepare(folder: Path) -> None:
+    """An earlier run's files go, or they would pass for this one's. Nothing else there is touched."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in folder.iterdir():
+        if _OUR_FILE.fullmatch(path.name):
+            path.unlink()
+
+
+def save(batch: Batch, verdict: Verdict, folder: Path) -> int:
+    """Not a baseline's, which is meant to fail, nor those that got no reply. Returns how many."""
+    count, per_repeat = 0, len(batch.plan.setups) * len(batch.plan.cases)
+    for place, attempt in enumerate(batch.attempts.all()):
+        report = attempt.report
+        if attempt.session_id and verdict.is_judged(attempt.setup) and not (report.passed or report.failure):
+            name = (
+                f"failure-setup{attempt.setup + 1}-case{attempt.case + 1}-run{place // per_repeat + 1}.json"
+            )
+            (folder / name).write_text(_as_file(attempt), encoding="utf-8")
+            count += 1
+    return count
+
+
+def _as_file(attempt: Attempt) -> str:
+    assert attempt.session
+    whole = as_saved(attempt.session)
+    failed = (check for check in attempt.shown_report.checks if not check.passed)
+    note = "\n".join(f"Expected: {check.expected}. Got: {check.actual}" for check in failed).replace("\0", "")
+    return dumps(
+        saved.write(replace(whole, tags=["failed"], notes={len(whole.steps): note[: limits.NOTE_CHARS]}))
+    )

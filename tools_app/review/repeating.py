@@ -1,0 +1,202 @@
+"""Runs as a trial: the set-up that they had, beside one with a change."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import transaction
+
+from tools_app import limits
+from tools_app.analysis.trials.cases import Case, Rewording
+from tools_app.analysis.trials.plans import LibrarySetup
+from tools_app.loop.forking import branch
+from tools_app.loop.log import Log
+from tools_app.loop.setup import MANUAL, OfferedTool, Setup
+from tools_app.loop.steps import ToolResult, UserMessage
+from tools_app.loop.values import parse
+from tools_app.models import ChatModel, Session, Trial, Workspace
+from tools_app.models.fields import one_line
+from tools_app.refusal import Refusal, TooLarge
+from tools_app.review.forks import log_until, tools_as_they_are
+from tools_app.review.reruns import NO_CHANGES, Changes, model_like, round_at, setup_at, usual_results
+from tools_app.review.run_cases import case_from, end_of_turn, problems_between
+from tools_app.runtime.playbacks import playback_of
+from tools_app.schema.strict_json import JsonObject
+from tools_app.trials.planning import tools_of
+
+USUAL_REPEAT = 10
+
+
+def repeat(
+    session: Session,
+    at: int,
+    edit: JsonObject,
+    model: ChatModel | None = None,
+    current_tools: bool = False,
+    changes: Changes = NO_CHANGES,
+    times: int = USUAL_REPEAT,
+    finding: str = "",
+) -> Trial:
+    """It is not run yet. The checks come from the problems after the step, or from those with the code `finding`."""
+    workspace, last_seq = session.workspace, end_of_turn(session, at)
+    original = log_until(session, at, last_seq, workspace)
+    round_ = round_at(original, at)
+    setup = setup_at(session, round_, is_own=True)
+    kept, rewordings = _start(original, at, edit)
+    problems = problems_between(session, min(at, kept.last_seq + 1), last_seq)
+    problems = [each for each in problems if each.code == finding] or problems
+    results = changes.results or ("live" if current_tools else usual_results(session, round_))
+    case = case_from(session, original, kept, setup, results, problems)
+
+    own = _model_of(setup, workspace)
+    if not (model := model or own):
+        raise Refusal(
+            f"No model here matches {setup.model.name}, which this run used. Choose one.", field="model"
+        )
+    inherited = playback_of(session)
+    live = list(changes.links) if changes.links is not None else inherited.live if inherited else []
+    shared = {"live": live if results == "recorded" else []}
+    as_it_was = setup.model_copy(update={"tools": changes.linked(setup.tools, workspace)})
+    tools = changes.linked(tools_as_they_are(session), workspace) if current_tools else as_it_was.tools
+    changed = changes.applied_to(setup.model_copy(update={"tools": tools}))
+    setups = [
+        _before(as_it_was, own or model).model_copy(update=shared),
+        _after(changed, model, workspace).model_copy(update=shared | {"rewordings": rewordings}),
+    ]
+    trial = Trial(workspace=workspace, name=one_line(f"Repeat: {session}", limits.NAME_CHARS))
+    trial.revise(setups=setups, cases=[case], repeat=times)
+    return trial
+
+
+@dataclass(frozen=True)
+class Gathered:
+    trial: Trial
+    added: int
+    # Each is the session's title and the reason.
+    left_out: list[str]
+    # How many had another system prompt or other tools than the trial's first set-up.
+    set_up_otherwise: int
+
+
+def gather(workspace: Workspace, session_ids: Sequence[UUID], trial: Trial | None = None) -> Gathered:
+    """A case from each session's first turn with a problem, or else its last. A new trial is set up as the first."""
+    if len(session_ids) > limits.CASES_PER_TRIAL:
+        raise TooLarge(f"A trial has at most {limits.CASES_PER_TRIAL} cases. Tick fewer sessions.")
+    found: list[tuple[Case, Setup]] = []
+    left_out, size = [], 0
+    for key in session_ids:
+        if session := workspace.sessions.filter(id=key).first():
+            try:
+                found.append(_case_of(session))
+            except Refusal as refusal:
+                left_out.append(f"“{session}”: {refusal.message}")
+                continue
+            if (size := size + found[-1][0].recorded_bytes) > limits.RECORDED_BYTES_PER_TRIAL:
+                break  # The trial refuses this much, with the reason.
+    if not found:
+        raise Refusal(f"None of them makes a case. {' '.join(left_out[:3])}")
+    first = found[0][1]
+    with transaction.atomic():
+        trial = trial or _trial_like(first, workspace, len(found))
+        added = trial.add_cases([case for case, _ in found])
+    return Gathered(trial, added, left_out, _count_unlike([setup for _, setup in found], trial))
+
+
+def _start(original: Log, at: int, edit: JsonObject) -> tuple[Log, list[Rewording]]:
+    """The steps before the first request that is repeated, and the result that only the changed set-up words anew."""
+    step, call = original[at], original.call_of(original[at])
+    if edit and not isinstance(step, UserMessage | ToolResult):
+        raise Refusal(
+            "Repeat asks the model again, so it cannot start from a call or a reply that you wrote. "
+            "Undo that edit, or run it once.",
+            field="edit",
+        )
+    if not call:
+        return branch(original, at, edit), []
+    if not isinstance(step, ToolResult):
+        return Log(original.steps[: call.round.request.seq - 1]), []
+    if not all(each.result for each in call.round.calls):
+        raise Refusal("Another call of this reply has no result yet. Start at its request.")
+    steps = original.steps[: max(each.result.seq for each in call.round.calls if each.result)]
+    if not edit:
+        is_unanswered = step.error == "not_recorded"
+        return Log(original.steps[: call.round.request.seq - 1] if is_unanswered else steps), []
+    edited = branch(original, at, edit).calls[call.id].result
+    assert edited
+    if step.error == "not_recorded" or step.is_missing:
+        steps[at - 1] = edited.model_copy(update={"seq": at})
+        return Log(steps), []
+    return Log(steps), [
+        Rewording(tool=call.step.name, was=step.content, now=edited.content, is_error=bool(edited.error))
+    ]
+
+
+def _case_of(session: Session) -> tuple[Case, Setup]:
+    if not session.turns:
+        raise Refusal("It has no message.")
+    problems = problems_between(session, 1, session.last_seq)
+    turn = (problems and session.turn_of(problems[0].seq)) or session.turns
+    asked = session.stored_log.start_of_turn(turn) or 1
+    last_seq = end_of_turn(session, asked)
+    original = log_until(session, asked, last_seq, session.workspace)
+    round_, in_turn = round_at(original, asked), [each for each in problems if each.seq <= last_seq]
+    setup = setup_at(session, round_, is_own=True)
+    results = usual_results(session, round_)
+    return case_from(session, original, Log(original.steps[:asked]), setup, results, in_turn), setup
+
+
+def _trial_like(setup: Setup, workspace: Workspace, sessions: int) -> Trial:
+    model = _model_of(setup, workspace)
+    trial = Trial(workspace=workspace, name=f"From {sessions:,} session{'s' * (sessions > 1)}")
+    most = limits.RUNS_PER_TRIAL if workspace.is_host else limits.GUEST_RUNS_PER_TRIAL
+    times = max(min(USUAL_REPEAT, most // (2 * sessions)), 1)
+    trial.revise(setups=[_before(setup, model), _after(setup, model, workspace)], repeat=times)
+    return trial
+
+
+def _count_unlike(setups: list[Setup], trial: Trial) -> int:
+    def preamble(system: str, tools: list[OfferedTool]) -> object:
+        return system, {tool.name for tool in tools}
+
+    if not (first := next(iter(trial.plan.setups), None)):
+        return 0
+    of_trial = preamble(first.system, tools_of(first, trial.workspace))
+    return sum(preamble(each.system, each.tools) != of_trial for each in setups)
+
+
+def _model_of(setup: Setup, workspace: Workspace) -> ChatModel | None:
+    return model_like(setup.model, workspace.usable_models.exclude(api=MANUAL))
+
+
+def _before(setup: Setup, model: ChatModel | None) -> LibrarySetup:
+    """Its tools are pinned, so it stays what it was when the library's are mended."""
+    return _as_setup(setup, model, name="Before", baseline=True, pinned=setup.tools)
+
+
+def _after(setup: Setup, model: ChatModel | None, workspace: Workspace) -> LibrarySetup:
+    """It follows each of the library's tools that differs from its own in no more than the description."""
+    entries = workspace.tools.filter(id__in=[tool.id for tool in setup.tools if tool.id], is_gone=False)
+    library = {str(entry.id): entry.offered() for entry in entries}
+    followed = [
+        (tool, entry)
+        for tool in setup.tools
+        if (entry := library.get(tool.id or ""))
+        and entry.model_copy(update={"description": tool.description}) == tool
+    ]
+    return _as_setup(
+        setup,
+        model,
+        name="After",
+        tools=[tool.id for tool, _ in followed],
+        pinned=setup.tools if len(followed) < len(setup.tools) else [],
+        descriptions={tool.name: tool.description for tool, entry in followed if tool != entry},
+    )
+
+
+def _as_setup(setup: Setup, model: ChatModel | None, **fields: object) -> LibrarySetup:
+    shared = {
+        "system": setup.system.replace("\0", ""),
+        "identity": setup.identity,
+        "settings": setup.settings,
+    }
+    return parse(LibrarySetup, shared | {"model": model and model.id} | fields)

@@ -1,0 +1,139 @@
+"""What someone is shown of a step before they rerun from it. It reads a few rounds, however long the session is."""
+
+from dataclasses import dataclass
+
+from django.utils.functional import cached_property
+
+from tools_app.access.viewer import Viewer
+from tools_app.loop.log import Log, Round
+from tools_app.loop.masking import Mask
+from tools_app.loop.setup import Setup
+from tools_app.loop.steps import Step, ToolResult
+from tools_app.models import Session
+from tools_app.providers import SCRIPTED
+from tools_app.refusal import NotFound
+from tools_app.review.reruns import Results, round_at, setup_at, usual_results
+from tools_app.runtime.playbacks import playback_of
+from tools_app.timeline.rows import Row
+
+# How far around the step we look for the tools that its turn called.
+STEPS_AROUND = 60
+
+
+@dataclass
+class StartingPoint:
+    session: Session
+    viewer: Viewer
+    seq: int
+
+    def __post_init__(self) -> None:
+        if not self.session.turn_of(self.seq):
+            raise NotFound("This session has no such step.")
+
+    @property
+    def mask(self) -> Mask:
+        return self.viewer.mask(self.session.current_mask)
+
+    @property
+    def step(self) -> Step:
+        return self._shown[self.seq]
+
+    @cached_property
+    def round(self) -> Round | None:
+        return round_at(self._log, self.seq)
+
+    @cached_property
+    def setup(self) -> Setup:
+        return setup_at(self.session, self.round, self.viewer.is_owner)
+
+    @cached_property
+    def shown_setup(self) -> Setup:
+        return self.mask.setup(self.setup) if self.mask.values else self.setup
+
+    @property
+    def usual_results(self) -> Results:
+        return usual_results(self.session, self.round)
+
+    @property
+    def starts(self) -> list[tuple[int, str]]:
+        """This step, and the earlier ones of its turn that had the same set-up."""
+        starts = {self.seq: f"This step: {self.seq}, {Row(self.step, self._shown).look.label.lower()}"}
+        if call := self._log.call_of(self.step):
+            starts[call.round.request.seq] = f"The request that led to it: step {call.round.request.seq}"
+        if self.round and self._asked != self.seq:
+            first = self.session.stored_log.rounds(self._asked, self._asked + 1).rounds
+            if first and first[0].request.setup_seq == self.round.request.setup_seq:
+                starts[self._asked] = f"The turn’s message: step {self._asked}"
+        return list(starts.items())
+
+    @property
+    def start_for_a_finding(self) -> int:
+        """A faulty call is asked for again. A faulty result is there to be reworded."""
+        call = self._log.call_of(self.step)
+        is_the_calls_fault = call and not (
+            isinstance(self.step, ToolResult) and call.validation and call.validation.ok
+        )
+        return call.round.request.seq if call and is_the_calls_fault else self.seq
+
+    @property
+    def is_unanswered(self) -> bool:
+        return isinstance(self.step, ToolResult) and (
+            self.step.error == "not_recorded" or self.step.is_missing
+        )
+
+    @property
+    def tool_at_hand(self) -> str:
+        call = self._shown.call_of(self.step)
+        return call.step.name if call else ""
+
+    @cached_property
+    def tools_called(self) -> list[str]:
+        turn = next(each for each in self._shown.turns() if each[0].seq <= self.seq <= each[-1].seq)
+        return list(dict.fromkeys(call.step.name for step in turn if (call := self._shown.call_of(step))))
+
+    @cached_property
+    def linked(self) -> list[str]:
+        playback = playback_of(self.session) if self.viewer.is_owner else None
+        return playback.live if playback else []
+
+    @property
+    def lends_its_script(self) -> bool:
+        """Someone else's scripted model is copied for the fork."""
+        return (
+            self.setup.model.api == SCRIPTED
+            and not self.viewer.is_owner
+            and self.session.origin != Session.Origin.IMPORT
+        )
+
+    @property
+    def lacks_something(self) -> list[str]:
+        """How the rerun's request is known to differ from the application's."""
+        request, options = self.round and self.round.request, self.shown_setup.model.options
+        if not (request and request.imported):
+            return []
+        return [
+            *["The application had trimmed or rewritten the history. A rerun sends all the steps above."]
+            * bool(request.history),
+            *(
+                f"The model also had {what}, which this session does not hold."
+                for what in self.mask.value(request.unseen)
+            ),
+            *[f"The run also set {', '.join(options)}. Add what matters under Extra JSON, in Settings."]
+            * bool(options),
+            *["No definitions of its tools are on record, so the model is offered only those that you link."]
+            * (not self.setup.tools and bool(self.tools_called)),
+        ]
+
+    @cached_property
+    def _asked(self) -> int:
+        return self.session.stored_log.start_of_turn(self.session.turn_of(self.seq) or 1) or 1
+
+    @cached_property
+    def _log(self) -> Log:
+        return self.session.stored_log.rounds(
+            max(self._asked, self.seq - STEPS_AROUND), self.seq + STEPS_AROUND
+        )
+
+    @cached_property
+    def _shown(self) -> Log:
+        return self.mask.log(self._log)

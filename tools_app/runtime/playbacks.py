@@ -1,0 +1,19 @@
+"""The recorded results that a session's calls get: a fork's own, or those of a trial's case."""
+
+from tools_app.loop.playback import Playback, Player
+from tools_app.models import Session, StoredPlayback, picture
+from tools_app.runtime import trial_setups
+from tools_app.runtime.database import in_reader
+
+
+def playback_of(session: Session) -> Playback | None:
+    if session.origin == Session.Origin.TRIAL:
+        return trial_setups.playback_of(session)
+    if session.origin == Session.Origin.FORK:
+        return StoredPlayback.objects.filter(session=session.id).values_list("playback", flat=True).first()
+    return None
+
+
+def player_for(session: Session) -> Player | None:
+    playback = playback_of(session)
+    return Player(playback, lambda ids: in_reader(picture.data_of, session.id, ids)) if playback else None

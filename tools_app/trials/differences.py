@@ -1,0 +1,44 @@
+"""The texts in which a trial's set-ups differ from the first, and from what they were in the last run."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from tools_app.analysis.changes import Change
+from tools_app.analysis.trials.grid import Grid
+from tools_app.analysis.trials.pairing import paired
+from tools_app.analysis.trials.plan_changes import changes_in_setup
+from tools_app.analysis.trials.plans import FixedSetup
+from tools_app.library.wording import with_places
+from tools_app.models import Trial
+from tools_app.refusal import Refusal
+from tools_app.trials.planning import fixed_setups
+
+Difference = tuple[FixedSetup, FixedSetup, list[Change]]
+
+
+def before_any_run(trial: Trial) -> Iterator[Difference]:
+    # What keeps it from running is said when Run is pressed.
+    with suppress(Refusal):
+        yield from between_setups([setup for setup, _ in fixed_setups(trial)], trial)
+
+
+def between_setups(setups: Sequence[FixedSetup], trial: Trial) -> Iterator[Difference]:
+    first = next((setup for setup in setups if setup.baseline), next(iter(setups), None))
+    for setup in setups:
+        if first and setup is not first:
+            yield first, setup, _shown(first, setup, trial)
+
+
+def since_last_run(grid: Grid, trial: Trial) -> Iterator[tuple[FixedSetup, list[Change]]]:
+    if not grid.before:
+        return
+    before, after = paired(grid.before.plan, grid.plan)
+    earlier = {setup.id: setup for setup in before.setups}
+    for setup in after.setups:
+        if setup.id in earlier and (changes := _shown(earlier[setup.id], setup, trial)):
+            yield setup, changes
+
+
+def _shown(old: FixedSetup, new: FixedSetup, trial: Trial) -> list[Change]:
+    changes = (change.masked(trial.current_mask) for change in changes_in_setup(old, new))
+    return with_places(changes, new.tools, trial.workspace)

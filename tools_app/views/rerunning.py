@@ -1,0 +1,72 @@
+"""Rerunning from a step: once as a fork, or many times as a trial."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from tools_app.access.viewer import Viewer, admit, own_session
+from tools_app.forms.fork import ForkForm
+from tools_app.forms.rerun import RerunForm
+from tools_app.middleware import PageRequest
+from tools_app.models import ChatModel, Session, StoredPlayback
+from tools_app.refusal import Conflict
+from tools_app.review import forks, repeating
+from tools_app.review.reruns import NO_CHANGES, Changes
+from tools_app.review.starting_points import StartingPoint
+from tools_app.runtime import bulk
+from tools_app.runtime.database import in_reader
+from tools_app.schema.strict_json import JsonObject
+from tools_app.views.common import go_to
+from tools_app.views.timeline import for_viewer
+
+# The step to start at, its edit, the model, whether the tools are as they are now, and the rest.
+Rerun = tuple[int, JsonObject, ChatModel | None, bool, Changes]
+
+
+@for_viewer
+def panel(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> HttpResponse:
+    form = RerunForm(None, request.workspace, session, viewer, seq, request.GET.get("finding", ""))
+    return render(request, "review/rerun.html", {"form": form, "point": form.point, "viewer": viewer})
+
+
+@require_POST
+async def fork(request: PageRequest, seq: int, **address: Any) -> HttpResponse:
+    def typed() -> tuple[Session, Rerun]:
+        session, viewer = admit(request.workspace, request.COOKIES, **address)
+        if "fork-start" in request.POST:
+            return session, _asked_for(RerunForm(request.POST, request.workspace, session, viewer, seq))
+        # Sent by something that knows only a step's own fields.
+        form = ForkForm(request.POST, request.workspace, StartingPoint(session, viewer, seq).step)
+        edit, data = form.edit(), form.cleaned_data
+        return session, (seq, edit, data["model"], data["current_tools"], NO_CHANGES)
+
+    parent, rerun = await in_reader(typed)
+    run = await forks.fork(request.workspace, parent, *rerun)
+    return go_to(request, run.journal.session.get_absolute_url())
+
+
+@require_POST
+def repeat(request: PageRequest, session_id: UUID, seq: int) -> HttpResponse:
+    session, viewer = admit(request.workspace, request.COOKIES, session_id)
+    form = RerunForm(request.POST, request.workspace, session, viewer, seq)
+    rerun, data = _asked_for(form), form.cleaned_data
+    times = data["repeat"] or repeating.USUAL_REPEAT
+    trial = bulk.call(session.is_large, repeating.repeat, session, *rerun, times, data["finding"])
+    return go_to(request, trial.get_absolute_url())
+
+
+def _asked_for(form: RerunForm) -> Rerun:
+    data = form.checked_data()
+    return data["start"], form.edit(), data["model"], data.get("current_tools", False), form.changes()
+
+
+@require_POST
+def use_live_results(request: PageRequest, session_id: UUID) -> HttpResponse:
+    session = own_session(request.workspace, session_id)
+    if session.status == Session.Status.RUNNING:
+        raise Conflict("The loop is still running. Wait for it, or stop it.")
+    StoredPlayback.objects.filter(session=session).delete()
+    return go_to(request, session.get_absolute_url())
