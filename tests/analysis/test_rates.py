@@ -1,8 +1,10 @@
+from math import comb
+
 import pytest
 
 from tools_app.analysis.trials.checks import Outcome
 from tools_app.analysis.trials.plans import Report
-from tools_app.analysis.trials.rates import Tally, fisher_p, wilson_interval
+from tools_app.analysis.trials.rates import Tally, fisher_p, runs_to_settle, wilson_interval
 
 
 @pytest.mark.parametrize(
@@ -27,3 +29,20 @@ def test_only_all_or_none_is_shown_as_all_or_none(passed, failed, shown):
     failure = Report(checks=[Outcome(passed=False, expected="", actual="")])
 
     assert f"{Tally([Report()] * passed + [failure] * failed).shown_rate:.0%}" == shown
+
+
+@pytest.mark.parametrize("rates", [(0, 1), (0.2, 0.9), (0.5, 0.8), (0.8, 1), (0.7, 0.3), (0, 0.3)])
+def test_the_advised_runs_settle_a_difference_about_four_times_in_five(rates):
+    runs = runs_to_settle(*rates)
+    one, other = (
+        [comb(runs, k) * rate**k * (1 - rate) ** (runs - k) for k in range(runs + 1)] for rate in rates
+    )
+
+    power = sum(
+        one[a] * other[b]
+        for a in range(runs + 1)
+        for b in range(runs + 1)
+        if fisher_p(a, runs, b, runs) < 0.05
+    )
+
+    assert 0.75 < power < 0.92 or (rates, runs) == ((0, 1), 4)

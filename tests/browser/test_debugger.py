@@ -52,15 +52,16 @@ def test_a_result_is_edited_in_a_fork_and_the_two_are_compared(page):
     expect(last_answer(page)).to_contain_text("16 °C")
 
     page.locator(".is-tool_result").click()
-    page.get_by_text("Edit and fork").click()
+    button(page, "Rerun from here").click()
     editor = page.get_by_label("What the model is told")
     editor.fill(editor.input_value().replace("16", "-4"))
-    button(page, "Fork").click()
+    button(page, "Run once").click()
     expect(last_answer(page)).to_contain_text("-4 °C")
     page.get_by_role("link", name="Compare").click()
 
     expect(page.locator("#first-difference")).to_contain_text("First difference: content")
     expect(page.locator("#first-difference .is-tool_result")).to_have_count(2)
+    expect(page.locator("#first-difference ins")).to_contain_text(["-4"])
 
 
 def replays(page, count):

@@ -13,6 +13,7 @@ from tests.browser.helpers import button, last_answer
 from tests.support.api import schema
 from tests.support.recording import Recorded, two_rounds
 from tests.support.replies import chat
+from tests.support.reruns import failed_refund
 from tests.support.runs import weather
 from tests.support.servers import ROOT, ProcessServer
 
@@ -51,12 +52,16 @@ def product(tmp_path):
         yield server
 
 
+def photograph(page):
+    if folder := os.environ.get("SCREENSHOTS"):
+        name = f"{page.viewport_size['width']}-{len(list(Path(folder).glob('*'))):03}.png"
+        page.screenshot(path=Path(folder) / name, full_page=True)
+
+
 def faults_on(page):
     page.wait_for_load_state()
     expect(page.locator(".htmx-request")).to_have_count(0)
-    if folder := os.environ.get("SCREENSHOTS"):
-        name = f"{page.viewport_size['width']}-{len(list(Path(folder).glob('*'))):03}.png"
-        page.screenshot(path=Path(folder) / name)
+    photograph(page)
     body = page.locator("body")
     faults = body.evaluate(MISPLACED)
     for title in page.locator("h1:visible").all():
@@ -216,3 +221,33 @@ def test_on_a_phone_the_steps_have_room_and_what_matters_is_in_view(signed_in, p
     button(page, "Findings").click()
     expect(page.locator("#remarks")).to_be_hidden()
     expect(button(page, "Good")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("size", SIZES[::2], ids=lambda size: str(size[0]))
+def test_every_control_of_a_rerun_can_be_reached(signed_in, product_api, size):
+    api, page = product_api, signed_in(size)
+    session, model = api.imported(failed_refund()), api.model()["id"]
+    api.mock("get_order", description=LONG)
+    changes = {"system": LONG, "descriptions": {"get_order": LONG}, "edit": {"content": LONG}, "model": model}
+    step = session.read().results[1]
+    fork = session.fork(step, chat(("get_order", {"id": "Z9"})), **changes)
+    trial = api.ok(f"{session.path}/repeat", {"at": step["seq"], "repeat": 2} | changes)
+    url, plan = f"/trials/{trial['id']}/", trial["plan"]
+    page.goto(f"{session.page}?step={step['seq']}")
+    button(page.locator("#inspector"), "Rerun from here").click()
+    expect(page.get_by_role("dialog")).to_be_visible()
+    photograph(page)
+    page.get_by_role("dialog").get_by_text("Settings").click()
+    faults = page.get_by_role("dialog").evaluate(MISPLACED)
+    photograph(page)
+
+    page.goto(url)
+    faults += faults_on(page)
+    api.service.answers.append(chat(("get_order", {"id": "Z9"})))
+    api.ok(f"trials/{trial['id']}/run", {})
+    parts = [f"cases/{plan['cases'][0]['id']}/", f"setups/{plan['setups'][1]['id']}/", "cases/paste/"]
+    for path in (fork.page, f"{session.page}compare/?with={fork.id}", url, *(url + part for part in parts)):
+        page.goto(path)
+        faults += faults_on(page)
+
+    assert not faults, "\n".join(faults)

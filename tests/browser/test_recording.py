@@ -188,8 +188,8 @@ def test_a_session_outlives_its_recorder_and_can_be_forked_and_made_a_case(page,
     expect(page.locator("main")).to_contain_text(SEATTLE)
 
     other.locator(".is-tool_result").click()
-    other.get_by_text("Edit and fork").click()
-    button(other, "Fork").click()
+    button(other, "Rerun from here").click()
+    button(other, "Run once").click()
     expect(other.locator(".lineage")).to_contain_text("Forked from Kept")
     expect(last_answer(other)).to_be_visible()
     expect(other.get_by_label("Message", exact=True)).to_be_visible()

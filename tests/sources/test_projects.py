@@ -277,7 +277,7 @@ def test_a_trial_file_runs_the_projects_code_as_it_is_now(project, service):
     assert run("--tools", "shop/tools.py", "--python", sys.executable)[0] == 0
     assert run() == (
         2,
-        "CommandError: The tool order_total runs in shop/tools.py. Give the path of that file to --tools.\n",
+        "CommandError: The trial takes tools from shop/tools.py. Name it with --tools or --mcp-config.\n",
     )
     project.edit("shop/store.py", "4999", "1")
     assert run("--tools", "shop/tools.py")[0] == 1

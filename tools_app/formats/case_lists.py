@@ -86,7 +86,9 @@ def _table(content: str) -> tuple[list[str], Iterator[Row]] | None:
     }
     delimiter = max(headers, key=lambda each: sum(_column(name) in COLUMNS for name in headers[each]))
     columns = list(map(_column, headers[delimiter]))
-    if "message" not in columns:
+    # Such as "Question, what time is it?"
+    is_a_sentence = re.fullmatch(r"\w+, [^,]+ [^,]+[.?!]", first.strip())
+    if "message" not in columns or is_a_sentence:
         if len(columns) > 1 and set(columns) & set(_CHECK_FIELDS):
             raise Refusal("No column is named “message”. Give that name to the one with the messages.")
         return None

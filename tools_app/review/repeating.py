@@ -126,8 +126,9 @@ def _start(original: Log, at: int, edit: JsonObject) -> tuple[Log, list[Rewordin
     if step.error == "not_recorded" or step.is_missing:
         steps[at - 1] = edited.model_copy(update={"seq": at})
         return Log(steps), []
+    is_error = None if bool(edited.error) == bool(step.error) else bool(edited.error)
     return Log(steps), [
-        Rewording(tool=call.step.name, was=step.content, now=edited.content, is_error=bool(edited.error))
+        Rewording(tool=call.step.name, was=step.content, now=edited.content, is_error=is_error)
     ]
 
 

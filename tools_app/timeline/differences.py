@@ -30,6 +30,11 @@ def difference_html(before: Json, after: Json) -> SafeString:
     if old == new and isinstance(before, str) and isinstance(after, str):
         old, new = before, after
     pieces, html, room = _joined(list(_pieces(old, new))), [], SHOWN_CHARS
+    if 4 * sum(len(come) for _, come, is_same in pieces if is_same) < min(len(old), len(new)):
+        # The few words that two unlike texts share would only chop them up.
+        return mark_safe(
+            f'<span class="rewritten">{_marked("del", old, room)}{_marked("ins", new, room)}</span>'
+        )
     for place, (gone, come, is_same) in enumerate(pieces):
         if room <= 0:
             html.append(_omission("more differences follow"))

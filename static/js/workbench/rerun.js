@@ -19,11 +19,16 @@ document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-close-rerun]")) panel.close();
 });
 
-// The page's shortcuts approve calls and give verdicts, so they must not hear keys that are pressed here.
-panel?.addEventListener("keydown", (event) => {
-  event.stopPropagation();
-  if (event.key === "Enter" && event.target.matches("input")) {
-    event.preventDefault();
-    if (event.target.name === "fork-repeat") document.getElementById("repeat").click();
-  }
-});
+// The page's shortcuts approve calls and give verdicts, so they must hear no key while the panel is open.
+window.addEventListener(
+  "keydown",
+  (event) => {
+    if (!panel?.open) return;
+    event.stopPropagation();
+    if (event.key === "Enter" && event.target.matches("input")) {
+      event.preventDefault();
+      if (event.target.name === "fork-repeat") document.getElementById("repeat").click();
+    }
+  },
+  { capture: true },
+);

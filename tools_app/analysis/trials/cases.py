@@ -37,12 +37,13 @@ class Rewording(Value):
     tool: str
     was: str
     now: str
-    is_error: bool = False
+    # None leaves it as it was.
+    is_error: bool | None = None
 
     def applied_to(self, recorded: Recorded) -> Recorded:
         if (recorded.tool, recorded.result) != (self.tool, self.was):
             return recorded
-        error = (recorded.error or "tool_error") if self.is_error else None
+        error = {None: recorded.error, True: recorded.error or "tool_error", False: None}[self.is_error]
         pictures = recorded.pictures if self.now == self.was else []
         return recorded.model_copy(update={"result": self.now, "error": error, "pictures": pictures})
 

@@ -10,6 +10,7 @@ from tools_app.analysis.trials.plans import FixedPlan, FixedSetup
 MAX_QUOTED_CHARS = 40
 
 _OPTIONS = {"repeat": "repeats", "concurrency": "runs at once", "real_writes": "real writes"}
+_FLAGS = {None: "as recorded", True: "as an error", False: "as no error"}
 
 
 def changes(before: FixedPlan, after: FixedPlan) -> Iterator[str]:
@@ -27,17 +28,21 @@ def changes(before: FixedPlan, after: FixedPlan) -> Iterator[str]:
 
 
 def changes_in_setup(old: FixedSetup, new: FixedSetup) -> list[Change]:
-    before, after = ({(each.tool, each.was): each for each in setup.rewordings} for setup in (old, new))
-    results = [
-        Change(tool, _worded(before.get((tool, was)), was), _worded(after.get((tool, was)), was), "result")
-        for tool, was in before | after
+    pairs = [
+        *_pairs_of_results(old, new),
+        Change("the tools that really run", sorted(old.live), sorted(new.live)),
     ]
-    linked = Change("the tools that really run", sorted(old.live), sorted(new.live))
-    return changes_between(old, new) + [each for each in [*results, linked] if each.before != each.after]
+    return changes_between(old, new) + [each for each in pairs if each.before != each.after]
 
 
-def _worded(rewording: Rewording | None, was: str) -> str:
-    return rewording.now + "\n(marked as an error)" * rewording.is_error if rewording else was
+def _pairs_of_results(old: FixedSetup, new: FixedSetup) -> Iterator[Change]:
+    before, after = ({(each.tool, each.was): each for each in setup.rewordings} for setup in (old, new))
+    for tool, was in before | after:
+        one, other = (
+            side.get((tool, was)) or Rewording(tool=tool, was=was, now=was) for side in (before, after)
+        )
+        yield Change(tool, one.now, other.now, "result")
+        yield Change(tool, _FLAGS[one.is_error], _FLAGS[other.is_error], "result is marked")
 
 
 def _changes_in_setups(before: FixedPlan, after: FixedPlan) -> Iterator[str]:

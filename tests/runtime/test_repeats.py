@@ -1,0 +1,299 @@
+"""A run and a change to it, side by side as a trial."""
+
+import json
+
+import pytest
+
+from tests.support.api import Chat, schema
+from tests.support.pictures import encoded, png
+from tests.support.replies import chat
+from tests.support.reruns import (
+    ADMISSION,
+    CENTS,
+    DECLINED,
+    FIX,
+    ORDER,
+    TOOLS,
+    failed_refund,
+    good_lookup,
+    heeds_the_fix,
+    transcript,
+)
+from tests.support.runs import said, used, user
+from tools_app import limits
+from tools_app.models import Trial
+from tools_app.refusal import Refusal
+from tools_app.review import repeating
+
+
+@pytest.fixture
+def failure(api):
+    api.model()
+    api.service.otherwise = heeds_the_fix
+    return api.imported(failed_refund())
+
+
+def repeat(session, step, **fields):
+    return session.api.ok(f"{session.path}/repeat", {"at": step["seq"], "repeat": 4} | fields)
+
+
+def run(api, trial):
+    return api.ok(f"trials/{trial['id']}/run", {})
+
+
+def passed(trial):
+    return [result["passed"] for result in trial["results"]]
+
+
+def attempts(api, trial):
+    return api.ok(f"trials/{trial['id']}/attempts")["items"]
+
+
+def test_a_fix_moves_the_rate_and_nothing_is_sent_before_the_trial_is_run(api, failure):
+    trial = repeat(failure, failure.read().last, system=FIX)
+    assert (trial["status"], trial["requests"], api.service.asked) == (None, [8, 64], [])
+    assert trial["plan"]["cases"][0]["checks"] == [{"kind": "no_problems", "codes": ["ignored_error"]}]
+
+    done = run(api, trial)
+
+    [moved] = done["against_baseline"]
+    assert (passed(done), done["verdict"], len(api.service.asked)) == ([0, 4], "passed", 8)
+    assert (moved["before"], moved["after"], moved["is_noise"], moved["repeats_to_settle"]) == (
+        0,
+        1,
+        False,
+        None,
+    )
+
+
+def test_the_model_gets_what_a_single_rerun_would_give_it(api, failure):
+    step, model = failure.read().last, api.ok("models")["items"][-1]["id"]
+    failure.fork(step, model=model)
+
+    run(api, repeat(failure, step, repeat=1))
+
+    def without_ids(request):
+        calls = [call["function"] for each in request["messages"] for call in each.get("tool_calls", [])]
+        texts = [(each["role"], each["content"]) for each in request["messages"]]
+        return (
+            texts,
+            [(call["name"], json.loads(call["arguments"])) for call in calls],
+            request | {"messages": 0},
+        )
+
+    once, *repeated = (without_ids(each.json) for each in api.service.asked)
+    assert (repeated, len(once[0])) == ([once, once], 8)
+
+
+def test_a_small_difference_is_called_noise_with_the_repeats_that_would_settle_it(api, failure):
+    [moved] = run(api, repeat(failure, failure.read().last, system=FIX, repeat=2))["against_baseline"]
+
+    assert (moved["is_noise"], moved["repeats_to_settle"]) == (True, 4)
+
+
+def test_from_the_message_the_calls_get_the_recorded_results_and_a_new_description_counts(api, failure):
+    done = run(api, repeat(failure, failure.read().of("user_message")[1], descriptions={"refund_order": FIX}))
+
+    one = Chat(api, attempts(api, done)[0]["session"]).read()
+    assert (passed(done), [each["content"] for each in one.results], one.of("execution")) == (
+        [0, 4],
+        [CENTS, DECLINED],
+        [],
+    )
+    assert [each.get("given", False) for each in one.of("request")] == [True, False, False, False]
+
+
+def test_only_the_changed_set_up_gets_a_reworded_result(api, failure):
+    edit = {"content": f"Not refunded. {FIX}"}
+
+    assert passed(run(api, repeat(failure, failure.read().results[1], edit=edit))) == [0, 4]
+
+
+def test_checks_count_only_what_the_model_did_itself(api, failure):
+    trial = repeat(failure, failure.read().last, repeat=1)
+    checks = [
+        {"kind": "never_calls"},
+        {"kind": "max_rounds", "rounds": 1},
+        {"kind": "calls", "tool": "get_order"},
+    ]
+    trial["plan"]["cases"][0]["checks"] = checks
+
+    report = attempts(api, run(api, api.ok(f"trials/{trial['id']}", trial, "PUT")))[0]["report"]
+
+    assert ([check["passed"] for check in report["checks"]], report["tokens"]) == ([True, True, False], 1100)
+
+
+def test_a_deed_without_a_call_asks_for_that_call(api, failure):
+    session = api.imported(transcript(user("Refund A1."), said("I have refunded the order.")))
+
+    checks = repeat(session, session.read().last)["plan"]["cases"][0]["checks"]
+
+    assert [(check["kind"], check.get("tool") or check["codes"]) for check in checks] == [
+        ("no_problems", ["no_tool_used"]),
+        ("calls", "refund_order"),
+    ]
+
+
+def test_a_call_that_was_not_recorded_is_counted_and_named(api, failure):
+    api.service.answers.append(chat(("get_order", {"id": "Z9"})))
+    trial = repeat(failure, failure.read().last, repeat=1)
+
+    done = run(api, api.ok(f"trials/{trial['id']}", trial | {"concurrency": 1}, "PUT"))
+
+    assert [result["with_unrecorded_calls"] for result in done["results"]] == [1, 0]
+    assert attempts(api, done)[0]["report"]["unrecorded"] == ['get_order {"id":"Z9"}']
+
+
+def test_an_edited_call_and_an_unknown_model_are_refused(api, failure):
+    edited = {"at": failure.read().of("tool_call")[0]["seq"], "edit": {"arguments": {"id": "B2"}}}
+    other = api.imported(failed_refund(model="gpt-x"))
+
+    assert "asks the model again" in api.post(f"{failure.path}/repeat", json=edited).text
+    assert "No model here matches gpt-x" in api.post(f"{other.path}/repeat", json={"at": 1}).text
+    assert not Trial.objects.filter(name__startswith="Repeat").exists()
+
+
+def test_before_stays_as_it_was_when_the_librarys_tool_is_mended(api):
+    tool = api.mock("get_order", CENTS, parameters=ORDER, description="Get.")
+    session = api.chat(tool)
+    session.turn(chat(("get_order", {"id": "A1"})))
+    trial = repeat(session, {"seq": 1}, repeat=1)
+    api.ok(f"tools/{tool['id']}", tool | {"description": "Mended."}, "PUT")
+    api.service.asked.clear()
+
+    run(api, trial)
+
+    assert sorted(each.json["tools"][0]["function"]["description"] for each in api.service.asked) == [
+        "Get.",
+        "Mended.",
+    ]
+
+
+def test_pinned_tools_cannot_be_written_through_the_api(api, failure):
+    trial = repeat(failure, failure.read().last)
+    trial["plan"]["setups"][0]["pinned"][0]["implementation"] = {"kind": "http", "url": api.service.url}
+
+    assert "cannot be edited" in api.put(f"trials/{trial['id']}", json=trial).text
+
+
+def test_the_file_holds_the_context_the_results_and_the_pictures_and_adds_no_mock_to_the_library(
+    api, failure
+):
+    picture, tools = encoded(png()), [*TOOLS, {"name": "shop.search", "parameters": ORDER}]
+    run_with_picture = failed_refund(tools=tools)
+    run_with_picture["messages"][1]["content"] = [
+        {"type": "text", "text": "Hello."},
+        {"type": "image", "data": picture},
+    ]
+    session = api.imported(run_with_picture)
+    trial = repeat(session, session.read().results[1], edit={"content": FIX}, repeat=1)
+    text, library = api.get(f"trials/{trial['id']}/export").text, api.ok("tools")["count"]
+    api.delete(session.path)
+
+    copy = api.upload("trials/import", text).json()
+
+    assert (passed(run(api, copy)), api.ok("tools")["count"]) == ([0, 1], library)
+    assert picture in api.service.asked[-1].body.decode()
+    assert api.get(f"trials/{copy['id']}/export").text == text
+
+
+def test_sensitive_values_reach_the_model_and_no_page_or_file(api, client):
+    card = "4000123412341234"
+    session = api.chat(
+        api.tool("pay", schema("card", card={"type": "string"}), sensitive=["card"]), system=f"Use {card}."
+    )
+    session.turn(chat(("pay", {"card": card})), text=f"Pay with {card}.")
+    trial = run(
+        api,
+        repeat(
+            session, session.read().results[0], edit={"content": f"Paid with {card}."}, system=f"Try {card}."
+        ),
+    )
+    case, setup = trial["plan"]["cases"][0]["id"], trial["plan"]["setups"][1]["id"]
+    pages = [
+        f"/trials/{trial['id']}/{part}" for part in ("", "export/", f"cases/{case}/", f"setups/{setup}/")
+    ]
+    pages += [f"/{session.path}/steps/5/rerun/", f"/sessions/{attempts(api, trial)[1]['session']}/review/"]
+
+    assert api.service.asked[-1].body.decode().count(card) == 4
+    assert [(answer.status_code, card in answer.text) for answer in map(client.get, pages)] == [
+        (200, False)
+    ] * 6
+
+
+def test_a_run_of_a_repeat_imports_and_can_itself_be_rerun(api, failure):
+    done = run(api, repeat(failure, failure.read().last, repeat=1))
+    one = Chat(api, attempts(api, done)[0]["session"])
+
+    assert [each["code"] for each in api.imported(one.export("json")).findings()] == ["ignored_error"]
+    assert one.fork(one.read().of("user_message")[1], system=FIX).read().last["text"] == ADMISSION
+
+
+def test_ticked_sessions_try_the_fix_on_the_runs_that_went_well_too(api, failure, workspace):
+    good, empty = api.imported(good_lookup()), api.demo()
+    trial = Trial.objects.get(id=repeat(failure, failure.read().last, system=FIX)["id"])
+
+    made, again = (repeating.gather(workspace, [good.id, empty.id], trial) for _ in range(2))
+
+    assert (made.added, again.added, made.left_out, made.set_up_otherwise) == (
+        1,
+        0,
+        ["“New session”: It has no message."],
+        0,
+    )
+    assert [check.expected() for check in trial.plan.cases[1].checks] == [
+        "no problem is found",
+        "calls get_order",
+    ]
+    assert passed(run(api, {"id": trial.id})) == [0, 4, 4, 4]
+
+
+def test_a_new_trial_takes_each_sessions_first_turn_with_a_problem(api, failure, workspace):
+    longer = failed_refund()
+    longer["messages"] += [user("Thanks."), said("You are welcome.")]
+    other_prompt = good_lookup() | {"tools": TOOLS[:1]}
+
+    made = repeating.gather(workspace, [api.imported(each).id for each in (longer, other_prompt)])
+
+    assert [case.message for case in made.trial.plan.cases] == ["Refund A1.", "Look up B2."]
+    assert ([setup.name for setup in made.trial.plan.setups], made.set_up_otherwise) == (
+        ["Before", "After"],
+        1,
+    )
+
+
+def test_more_recorded_results_than_a_trial_holds_are_refused_and_leave_nothing(api, workspace, monkeypatch):
+    monkeypatch.setattr(limits, "RECORDED_BYTES_PER_TRIAL", 1000)
+    session = api.imported(
+        transcript(user("Go."), *used("get_order", {"id": "A1"}, "x" * 2000), said("Done."))
+    )
+
+    with pytest.raises(Refusal, match="holds at most"):
+        repeating.gather(workspace, [session.id])
+
+    assert not Trial.objects.filter(name__startswith="From").exists()
+
+
+@pytest.mark.parametrize(
+    ("check", "answer", "passes"),
+    [
+        ({"kind": "answer_not_contains", "text": "$4999"}, "It is $49.99.", True),
+        ({"kind": "answer_not_contains", "text": "SORRY"}, "Sorry, no.", False),
+        ({"kind": "answer_not_contains", "text": 25}, "It is 250.", True),
+        ({"kind": "answer_not_contains", "text": "x"}, "", False),
+        ({"kind": "no_problems"}, "Hello.", True),
+        ({"kind": "no_problems"}, '<tool_call>{"name": "look"}', False),
+        ({"kind": "no_problems", "codes": ["ignored_error"]}, '<tool_call>{"name": "look"}', True),
+    ],
+)
+def test_the_checks_that_forbid(api, check, answer, passes):
+    api.service.otherwise = chat(text=answer)
+    cases = [{"message": "Hello.", "checks": [check]}]
+
+    assert passed(api.ok("trials", {"setups": [{"model": api.model()["id"]}], "cases": cases})) == [passes]
+
+
+def test_a_code_that_no_problem_has_is_refused(api):
+    cases = [{"message": "Hello.", "checks": [{"kind": "no_problems", "codes": ["ignored_errors"]}]}]
+
+    assert "There are: ignored_error," in api.post("trials", json={"setups": [{}], "cases": cases}).text
