@@ -5,6 +5,8 @@ from django.test import Client
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
+from tests.support.api import Chat, schema
+from tests.support.forms import form_values
 from tests.support.replies import chat
 from tests.support.servers import wait_for
 from tests.support.service import as_events
@@ -232,6 +234,32 @@ def test_a_fork_of_the_screen_follows_the_hosts_script(api, join):
 
     model = guest.ok(forked.headers["location"].strip("/"))["model"]
     assert guest.ok(f"models/{model}")["script"]["rules"][0]["replies"][0]["text"] == "From the script."
+
+
+def test_a_guest_reruns_the_screen_on_its_results_and_gets_no_masked_value(api, join):
+    card, model = "4000123412341234", api.model()["id"]
+    room = api.ok("rooms", {"models": [model]})
+    tools = [
+        api.tool("pay", schema("card", card={"type": "string"}), sensitive=["card"]),
+        api.mock("look", "Sunny."),
+    ]
+    session = api.chat(*tools, model=model, system=f"Use {card}.")
+    session.turn(chat(("pay", {"card": card}), ("look", {})))
+    api.ok(f"rooms/{room['code']}/screen", {"session": session.id}, "PUT")
+    guest, step = join(room), f"{api.site}/follow/{session.id}/steps/1"
+    panel = guest.get(f"{step}/rerun/")
+    typed = form_values(panel)
+    typed |= {"fork-system": typed["fork-system"] + " Be brief.", "fork-results": "recorded"}
+    api.service.answers.append(chat(("look", {})))
+
+    fork = Chat(guest, guest.post(f"{step}/fork/", data=typed).headers["location"].split("/")[2])
+
+    fork.until("final_answer")
+    assert (card in panel.text, "Repeat" in panel.text, card in api.service.asked[-1].body.decode()) == (
+        False,
+    ) * 3
+    assert (fork.sent_results(), fork.read().of("execution")) == (["Sunny."], [])
+    assert api.service.last["messages"][0]["content"].endswith("Be brief.")
 
 
 def test_the_sign_in_link_works_once_and_then_a_password_does(workspace):

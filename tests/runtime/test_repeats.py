@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.api import Chat, schema
+from tests.support.forms import form_values
 from tests.support.pictures import encoded, png
 from tests.support.replies import chat
 from tests.support.reruns import (
@@ -221,6 +222,26 @@ def test_sensitive_values_reach_the_model_and_no_page_or_file(api, client):
     ] * 6
 
 
+def test_its_case_and_its_set_ups_come_through_their_editors_unchanged(api, client):
+    card = "4000123412341234"
+    pay = api.tool(
+        "pay", schema("card", card={"type": "string"}), sensitive=["card"], description="Pay.\r\nNow."
+    )
+    session = api.chat(pay, system=f"Use {card}.")
+    session.turn(chat(("pay", {"card": card})), text=f"Pay with {card}.")
+    changes = {"edit": {"content": f"Paid with {card}."}, "descriptions": {"pay": f"Pay, as with {card}."}}
+    trial = repeat(
+        session, session.read().results[0], results="recorded", links={"pay": pay["id"]}, **changes
+    )
+
+    for part in ("cases", "setups"):
+        for each in trial["plan"][part]:
+            url = f"/trials/{trial['id']}/{part}/{each['id']}/"
+            assert client.post(url, form_values(client.get(url))).status_code == 302
+
+    assert api.ok(f"trials/{trial['id']}")["plan"] == trial["plan"]
+
+
 def test_a_run_of_a_repeat_imports_and_can_itself_be_rerun(api, failure):
     done = run(api, repeat(failure, failure.read().last, repeat=1))
     one = Chat(api, attempts(api, done)[0]["session"])
@@ -260,6 +281,15 @@ def test_a_new_trial_takes_each_sessions_first_turn_with_a_problem(api, failure,
         ["Before", "After"],
         1,
     )
+
+
+def test_a_turn_of_an_import_that_is_saved_as_a_case_has_its_results_and_its_model(api, failure, client):
+    url = f"/{failure.path}/case/"
+
+    trial = api.ok(client.post(url, form_values(client.get(url))).url.strip("/"))
+
+    assert [each["result"] for each in trial["plan"]["cases"][0]["recorded"]] == [CENTS, DECLINED]
+    assert trial["plan"]["setups"][0]["model"] == api.ok("models")["items"][-1]["id"]
 
 
 def test_more_recorded_results_than_a_trial_holds_are_refused_and_leave_nothing(api, workspace, monkeypatch):

@@ -1,5 +1,5 @@
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils.functional import cached_property
 
 from tools_app import limits
-from tools_app.analysis.trials.cases import Case
+from tools_app.analysis.trials.cases import Case, check_size
 from tools_app.analysis.trials.grid import Grid
 from tools_app.analysis.trials.masked_cases import masked
 from tools_app.analysis.trials.pairing import with_ids
@@ -37,7 +37,7 @@ class Trial(models.Model):
 
     def save(self, **options: Any) -> None:
         self.workspace.check_storage(adding="trials" if self._state.adding else "")
-        self.plan.check_size()
+        check_size(self.plan.cases)
         self.plan = with_ids(self.plan)
         super().save(**options)
 
@@ -83,8 +83,9 @@ class Trial(models.Model):
         self.plan = with_ids(parse(Plan, dict(self.plan) | changes), like=self.plan)
         self.save()
 
-    def add_cases(self, cases: Iterable[Case]) -> int:
+    def add_cases(self, cases: Sequence[Case]) -> int:
         """Returns how many were new, so that adding the same again changes nothing."""
+        check_size(cases)
         with self.editing():
             known = set(map(Case.likeness, self.plan.cases))
             alike = {case.likeness(): case for case in cases}

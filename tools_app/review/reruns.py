@@ -90,6 +90,17 @@ def usual_results(session: Session, round_: Round | None) -> Results:
     return "recorded" if is_observed or session.plays_back or has_recorded_case else "live"
 
 
+def model_meant_by(session: Session) -> UUID | None:
+    """An import that nobody has carried on is on the scripted model only for want of a choice."""
+    is_as_imported = session.origin == Session.Origin.IMPORT and session.last_seq == session.inherited_seq
+    if is_as_imported and session.model and session.model.is_scripted:
+        last = session.stored_log.rounds(session.last_seq, session.last_seq)
+        then = last.setup_before(session.last_seq + 1)
+        if then and (alike := model_like(then.model, session.workspace.usable_models)):
+            return alike.id
+    return session.model_id
+
+
 def model_like(then: ModelSpec, models: Iterable[ChatModel]) -> ChatModel | None:
     """The first of the closest, or none rather than a model that is merely there."""
     candidates = [(each, each.spec) for each in models]

@@ -53,10 +53,10 @@ def case_from(
         "confirmations": "approve" if was_approved else "decline",
         "sensitive": session.current_mask.values,
     }
-    return _with_pictures(parse(Case, fields), session)
+    return with_pictures(parse(Case, fields), session)
 
 
-def _with_pictures(case: Case, session: Session) -> Case:
+def with_pictures(case: Case, session: Session) -> Case:
     if sum(each.size for each in case.named_pictures) > limits.RECORDED_BYTES_PER_TRIAL:
         raise TooLarge(
             f"Its pictures are more than the {limits.RECORDED_BYTES_PER_TRIAL // limits.MB} MB that a trial holds."

@@ -1,4 +1,4 @@
-"""What someone is shown of a step before they rerun from it. It reads a few rounds, however long the session is."""
+"""What someone is shown of a step before they rerun from it."""
 
 from dataclasses import dataclass
 

@@ -25,11 +25,14 @@ from tools_app.forms.case import CaseForm, ManyCasesForm
 from tools_app.forms.editor import version_of, was_drawn_from_another
 from tools_app.forms.trial import TrialSetupForm
 from tools_app.loop.log import Log
+from tools_app.loop.playback import Playback
 from tools_app.loop.steps import UserMessage
 from tools_app.middleware import PageRequest
 from tools_app.models import Attempt, Trial
 from tools_app.models.fields import one_line
 from tools_app.refusal import Conflict, NotFound, Refusal
+from tools_app.review.reruns import usual_results
+from tools_app.review.run_cases import with_pictures
 from tools_app.views.common import go_to, ids, number
 from tools_app.views.trials import trial_like_session
 
@@ -184,7 +187,9 @@ def case_from_turn(request: PageRequest, session_id: UUID, seq: int | None = Non
         raise Http404
     # The case needs the real values to pass. Its form masks them.
     log = session.shown(max(turn - EARLIER_TURNS, 1), turn, reveals=True)
-    case = _case_like(log)
+    case, round_ = _case_like(log), log.rounds[-1] if log.rounds else None
+    if usual_results(session, round_) == "recorded":
+        case = with_pictures(case.model_copy(update={"recorded": Playback.of(log, Log()).results}), session)
     form = CaseForm(request.POST or None, case.model_copy(update={"sensitive": session.current_mask.values}))
     if form.is_valid():
         with transaction.atomic():

@@ -18,6 +18,7 @@ from tools_app.forms.trial import OptionsForm, unusual_settings
 from tools_app.middleware import PageRequest
 from tools_app.models import Batch, Trial
 from tools_app.review.exports import trial_as_file
+from tools_app.review.reruns import model_meant_by
 from tools_app.runtime.database import in_writer
 from tools_app.trials import batches, differences, files, planning
 from tools_app.trials.watching import Seen, seconds_between_looks
@@ -35,7 +36,8 @@ def trial_like_session(request: PageRequest, name: str, session_id: UUID | None 
         else current_session(request)
     )
     trial = Trial(workspace=request.workspace, name=name)
-    trial.revise(setups=[planning.setup_of(session)], repeat=NEW_REPEAT)
+    setup = planning.setup_of(session).model_copy(update={"model": model_meant_by(session)})
+    trial.revise(setups=[setup], repeat=NEW_REPEAT)
     return trial
 
 

@@ -1,6 +1,7 @@
 """A case of a trial. It is stored, so a bound may be loosened but never tightened."""
 
 from collections.abc import Callable, Iterable
+from itertools import accumulate
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -14,6 +15,7 @@ from tools_app.loop.masking import Mask
 from tools_app.loop.pictures import Picture, bytes_in
 from tools_app.loop.playback import Recorded
 from tools_app.loop.values import Value, omitted_if_empty
+from tools_app.refusal import TooLarge
 
 NO_TOOL = "no tool"
 
@@ -157,3 +159,13 @@ class Case(Part):
     def asks_the_same_as(self, other: "Case") -> bool:
         """Otherwise their pass rates measure different things."""
         return self.likeness() == other.likeness()
+
+
+def check_size(cases: Iterable[Case]) -> None:
+    if any(
+        size > limits.RECORDED_BYTES_PER_TRIAL for size in accumulate(case.recorded_bytes for case in cases)
+    ):
+        raise TooLarge(
+            f"A trial holds at most {limits.RECORDED_BYTES_PER_TRIAL // limits.MB} MB of recorded results and context, "
+            "and these cases have more. Take fewer or shorter runs."
+        )

@@ -13,7 +13,6 @@ from tools_app.loop.masking import Mask
 from tools_app.loop.playback import Playback
 from tools_app.loop.setup import Identity, OfferedTool, Settings, Setup, described
 from tools_app.loop.values import Value, omitted_if_empty
-from tools_app.refusal import TooLarge
 
 SystemPrompt = Annotated[str, Field(max_length=limits.MESSAGE_CHARS, pattern=r"^[^\x00]*$")]
 # By the names of their tools.
@@ -100,14 +99,6 @@ class BasePlan(Value, Generic[S]):
                 f"this makes {self.run_count:,} runs, and the limit is {limits.RUNS_PER_TRIAL:,}"
             )
         return self
-
-    def check_size(self) -> None:
-        if (size := sum(case.recorded_bytes for case in self.cases)) > limits.RECORDED_BYTES_PER_TRIAL:
-            raise TooLarge(
-                f"The cases' recorded results and context come to {size / limits.MB:,.1f} MB, "
-                f"and a trial holds at most {limits.RECORDED_BYTES_PER_TRIAL // limits.MB} MB. "
-                "Take fewer or shorter runs."
-            )
 
     def may_run(self, tool: str, setup: Variant) -> bool:
         """Otherwise its calls only ever get recorded results."""
