@@ -74,7 +74,10 @@ def test_once_asks_for_a_model_keeps_the_draft_and_compare_shows_the_words(page,
     button(panel, "Run once").click()
     expect(panel.get_by_role("alert")).to_contain_text("None here is the model that this run used")
     page.keyboard.press("Escape")
+    page.reload()
     button(page.locator("#inspector"), "Rerun from here").click()
+    expect(panel.get_by_label("Temperature")).to_have_value("0.1")
+    panel.get_by_label("times").fill("0")
     panel.get_by_label("Model").select_option(label="Mine")
     button(panel, "Run once").click()
 
@@ -104,6 +107,8 @@ def test_a_call_that_was_not_recorded_gets_a_typed_result_or_a_real_tool(page, a
 
     page.locator(".lineage a").first.click()
     button(page, "Type its result, or link the tool").click()
+    button(panel, "Start over").click()
+    expect(panel.get_by_label("Its result")).to_have_value("")
     panel.get_by_label("Link get_order to a real tool").select_option(label="find (mock)")
     button(panel, "Run once").click()
     expect(page.locator(".is-tool_result")).to_contain_text("From the shop.")
@@ -111,6 +116,30 @@ def test_a_call_that_was_not_recorded_gets_a_typed_result_or_a_real_tool(page, a
     page.once("dialog", lambda asked: asked.accept())
     button(page, "Use live results").click()
     expect(page.locator("#playback")).to_have_count(0)
+
+
+def test_the_panel_shows_the_description_that_it_will_send_and_can_start_over(page, api):
+    tool = api.mock("look", description="Old words.")
+    session = api.chat(tool)
+    session.turn()
+    api.ok(f"tools/{tool['id']}", tool | {"description": "New words."}, "PUT")
+    panel = open_panel(page, session, session.read().last)
+    panel.get_by_label("System prompt").fill("A slip.")
+    button(panel, "Close").click()
+    button(page.locator("#inspector"), "Rerun from here").click()
+    button(panel, "Start over").click()
+    expect(panel.get_by_label("System prompt")).not_to_have_value("A slip.")
+
+    panel.get_by_label("Use the tools as they are now").check()
+
+    expect(panel.get_by_label("look", exact=True)).to_have_value("New words.")
+    panel.get_by_label("look", exact=True).fill("Old words.")
+    button(panel, "Run once").click()
+    expect(page.locator(".lineage")).to_be_visible()
+    expect(last_answer(page)).to_be_visible()
+    assert [each.json["tools"][0]["function"]["description"] for each in api.service.asked] == [
+        "Old words."
+    ] * 2
 
 
 def test_keys_in_the_panel_give_no_verdict_and_start_nothing(page, api):
@@ -132,7 +161,7 @@ def test_ticked_and_pasted_cases_join_the_trial_of_a_fix(page, api):
     page.goto("/sessions/")
     page.get_by_role("checkbox", name="Look up B2.").check()
     page.locator("#ticked").get_by_text("Trial", exact=True).click()
-    page.get_by_label("The trial to add them to").select_option(label="Repeat: Hello.")
+    page.get_by_label("The trial to add them to").select_option(index=1)
     button(page, "Add as cases").click()
     expect(page.get_by_role("status").first).to_have_text("Added 1 case.")
 
@@ -169,7 +198,7 @@ def test_a_trials_unrecorded_call_is_typed_into_its_case_and_its_wording_is_edit
     button(page.locator(".recorded").nth(1), "Remove this result").click()
     button(page, "Save").click()
     expect(page.locator(".parts")).to_contain_text(
-        "2 recorded results · after earlier turns · goes on after its calls"
+        "2 recorded results · with earlier turns · starts in mid-turn"
     )
 
     page.locator(".parts").get_by_role("link", name="After").click()

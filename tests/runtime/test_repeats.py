@@ -21,6 +21,7 @@ from tests.support.reruns import (
     transcript,
 )
 from tests.support.runs import said, used, user
+from tests.support.service import Service, as_json
 from tools_app import limits
 from tools_app.models import Trial
 from tools_app.refusal import Refusal
@@ -110,6 +111,69 @@ def test_only_the_changed_set_up_gets_a_reworded_result(api, failure):
     assert passed(run(api, repeat(failure, failure.read().results[1], edit=edit))) == [0, 4]
 
 
+@pytest.mark.parametrize("is_in_the_result", [False, True])
+def test_a_fix_that_was_tried_once_is_set_against_the_run_before_it(api, failure, client, is_in_the_result):
+    model, result = api.ok("models")["items"][-1]["id"], failure.read().results[1]
+    fix = {"edit": {"content": f"Failed. {FIX}"}} if is_in_the_result else {"system": FIX}
+    tried = failure.fork(result, model=model, **fix)
+    again = tried.fork(tried.read().last)
+
+    from_the_end, step = repeat(again, again.read().last), f"/{again.path}/steps/{again.read().last['seq']}"
+    typed = form_values(client.get(f"{step}/rerun/")) | {"fork-start": 5, "fork-repeat": 4}
+    from_the_message = api.ok(client.post(f"{step}/repeat/", typed).url.strip("/"))
+
+    assert from_the_end["plan"]["cases"][0]["checks"] == [{"kind": "no_problems", "codes": ["ignored_error"]}]
+    assert from_the_end["name"] == f"Refund A1. · {'a result' if is_in_the_result else 'system prompt'}"
+    assert [passed(run(api, each)) for each in (from_the_end, from_the_message)] == [[0, 4]] * 2
+
+
+def test_with_live_results_a_write_elsewhere_gets_what_it_got_and_never_a_made_up_success(api):
+    with Service() as shop:
+        shop.otherwise = as_json({"error": "card_declined"}, 402)
+        refund = api.tool(
+            "refund_order",
+            ORDER,
+            implementation={"kind": "http", "url": shop.url},
+            effect="write",
+            confirm=False,
+        )
+        session = api.chat(api.mock("get_order", CENTS, parameters=ORDER), refund)
+        api.service.otherwise = heeds_the_fix
+        session.turn(text="Refund A1.")
+
+        done = run(api, repeat(session, {"seq": 1}, system=FIX, results="live"))
+
+        one = Chat(api, attempts(api, done)[0]["session"]).read()
+        assert ([each.get("recorded", False) for each in one.results], len(shop.asked)) == ([False, True], 1)
+        assert passed(done) == [0, 4]
+
+
+def test_the_page_says_what_would_make_the_rates_mislead(api, failure, client):
+    how = {"kind": "http", "url": api.service.url}
+    asking, writing = (
+        api.tool("get_order", ORDER, implementation=how, effect="write", confirm=each)["id"]
+        for each in (True, False)
+    )
+    undefined = api.imported(failed_refund(tools=[]))
+
+    def page(session, **changes):
+        return client.get(f"/trials/{repeat(session, {'seq': 5}, **changes)['id']}/").text
+
+    assert "caveat" not in page(failure)
+    assert "needs approval, which a case declines" in page(failure, links={"get_order": asking})
+    assert "get_order gets a made-up success" in page(failure, links={"get_order": writing})
+    assert "refund_order gets a made-up result" in page(failure, results="live")
+    assert "get_order or refund_order, which no set-up offers" in page(undefined)
+
+
+def test_no_repeats_are_advised_for_two_set_ups_that_are_the_same(api, failure):
+    api.service.answers.append(chat(text=ADMISSION))
+
+    [moved] = run(api, repeat(failure, failure.read().last))["against_baseline"]
+
+    assert (moved["before"] != moved["after"], moved["repeats_to_settle"]) == (True, None)
+
+
 def test_checks_count_only_what_the_model_did_itself(api, failure):
     trial = repeat(failure, failure.read().last, repeat=1)
     checks = [
@@ -151,7 +215,7 @@ def test_an_edited_call_and_an_unknown_model_are_refused(api, failure):
 
     assert "asks the model again" in api.post(f"{failure.path}/repeat", json=edited).text
     assert "No model here matches gpt-x" in api.post(f"{other.path}/repeat", json={"at": 1}).text
-    assert not Trial.objects.filter(name__startswith="Repeat").exists()
+    assert not Trial.objects.filter(name__contains=" · ").exists()
 
 
 def test_before_stays_as_it_was_when_the_librarys_tool_is_mended(api):

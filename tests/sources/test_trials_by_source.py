@@ -67,21 +67,21 @@ def test_the_command_fails_when_only_a_docstring_got_worse(project, service, com
 
         assert (ran.returncode, "0/2 passed" in ran.stdout) == (1, True)
         files = sorted(folder.iterdir())
-        assert [path.name for path in files] == [f"failure-setup1-case1-run{run}.json" for run in (1, 2)]
+        assert [path.name for path in files] == [f"trial-setup1-case1-run{run}.json" for run in (1, 2)]
         session = api.imported(files[0].read_bytes())
         assert session.read().of("request")[0]["setup"]["tools"][0]["description"] == WORSE
         assert "Expected: the answer contains “4999”. Got: I do not know." in session.export("json")
 
         wait_for(lambda: api.named("order_total")["description"] == WORSE)
         history = api.get(f"{api.site}/tools/{setup['tools'][0]}/history/").text
-        assert ("<ins>Do something</ins>" in history, "(shop/tools.py:3)" in history) == (True, True)
+        assert (f"<ins>{WORSE}</ins>" in history, "(shop/tools.py:3)" in history) == (True, True)
         copy = api.upload("trials/import", text).json()
         assert copy["plan"]["setups"][0]["tools"] == setup["tools"]
 
-    (folder / "notes.txt").write_text("Mine.")
+    (folder / "other-setup1-case1-run1.json").write_text("Mine.")
     project.edit("shop/tools.py", WORSE, GOOD)
     assert command(*FLAGS, "--save-failures", folder).returncode == 0
-    assert [path.name for path in folder.iterdir()] == ["notes.txt"]
+    assert [path.name for path in folder.iterdir()] == ["other-setup1-case1-run1.json"]
 
 
 def test_recorded_results_in_the_file_take_the_place_of_the_code(project, service, command):
@@ -90,6 +90,14 @@ def test_recorded_results_in_the_file_take_the_place_of_the_code(project, servic
     write_trial(project, service, {"source": "tools.py"}, case={"recorded": recorded})
 
     assert command(*FLAGS).returncode == 0
+
+
+def test_the_command_says_when_the_codes_descriptions_are_not_what_it_tests(project, service, command):
+    write_trial(project, service, {"source": "tools.py"}, descriptions={"order_total": GOOD})
+    assert "its own description of order_total" in command(*FLAGS).stderr
+
+    write_trial(project, service, {"name": "order_total", "implementation": {"kind": "mock"}})
+    assert "names no tool by its source" in command(*FLAGS).stderr
 
 
 def test_a_server_of_a_config_file_is_a_source_too(project, service, command):

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tools_app.loop.masking import Mask
-from tools_app.loop.setup import OfferedTool, Setup
+from tools_app.loop.setup import MANUAL, ModelSpec, OfferedTool, Setup
+from tools_app.providers import SCRIPTED
 from tools_app.schema.strict_json import Json, dumps, pretty
 
 # The version of a source's code is compared once for all its tools.
 NOT_COMPARED: Json = {"id": True, "prompts": True, "implementation": {"version", "place"}}
+WHERE_THE_MODEL_IS = "the model’s name or server"
 _TYPED_PARTS = ("name", "description", "parameters", "result", "mock results", "default result", "code")
 _TYPED_SUBJECTS = (
     "system prompt",
@@ -45,7 +47,13 @@ def new_texts(changes: Iterable[Change]) -> str:
     """Each under a line that says where it goes."""
     return "\n\n".join(
         f"# {each.subject}{each.part and f', {each.part}'}{each.place and f' ({each.place})'}\n"
-        + (each.after if isinstance(each.after, str) else pretty(each.after))
+        + (
+            each.after
+            if isinstance(each.after, str)
+            else "(not set)"
+            if each.after is None
+            else pretty(each.after)
+        )
         for each in changes
         if each.is_to_carry_home
     )
@@ -66,9 +74,10 @@ def is_reordered(old: Sequence[object], new: Sequence[object]) -> bool:
 
 
 def _pairs(before: Setup, after: Setup) -> Iterator[Change]:
-    old, new = (each.model.model_dump(exclude={"script"}, exclude_defaults=True) for each in (before, after))
-    yield Change("model", old, new)
-    if old == new:
+    is_one_model = is_the_same_model(before.model, after.model)
+    if not is_one_model:
+        yield Change("model", _in_words(before.model), _in_words(after.model))
+    if _in_words(before.model) == _in_words(after.model):
         yield Change("script", before.model.script, after.model.script)
     yield Change("system prompt", before.system, after.system)
     yield from _pairs_of_tools(before.tools, after.tools)
@@ -76,6 +85,19 @@ def _pairs(before: Setup, after: Setup) -> Iterator[Change]:
     yield Change("role", before.identity.role, after.identity.role)
     for name, value in after.settings:
         yield Change(name.replace("_", " "), getattr(before.settings, name), value)
+    yield Change("the request’s other options", before.model.options, after.model.options)
+    if is_one_model:
+        yield Change(WHERE_THE_MODEL_IS, _in_words(before.model), _in_words(after.model))
+
+
+def is_the_same_model(one: ModelSpec, other: ModelSpec) -> bool:
+    """Though it may be saved under another name, or be on another server."""
+    return one.model == other.model and one.model not in ("", SCRIPTED, MANUAL)
+
+
+def _in_words(model: ModelSpec) -> str:
+    parts = [model.model, model.api, model.base_url]
+    return f"{model.name} ({', '.join(dict.fromkeys(part for part in parts if part and part != model.name))})"
 
 
 def _pairs_of_tools(before: list[OfferedTool], after: list[OfferedTool]) -> Iterator[Change]:

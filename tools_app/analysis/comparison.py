@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import compress, zip_longest
 from operator import ne
 
-from tools_app.analysis.changes import Change, changes_between
+from tools_app.analysis.changes import WHERE_THE_MODEL_IS, Change, changes_between, is_the_same_model
 from tools_app.analysis.outlines import Outline, facts_of, outline_of
 from tools_app.loop.log import Log
 from tools_app.loop.steps import FinalAnswer, Request, Step, ToolCall, ToolResult, UserMessage
@@ -94,7 +94,15 @@ def pairs_of(left: Log, left_seqs: list[int], right: Log, right_seqs: list[int])
     for one, other in zip(left_seqs, right_seqs, strict=True):
         this, that = left[one] if one else None, right[other] if other else None
         ours, theirs = (facts_of(this, left), facts_of(that, right)) if this and that else ({}, {})
-        pairs.append(Pair(this, that, [name for name in ours if not same(ours[name], theirs.get(name))]))
+        changed = [name for name in ours if not same(ours[name], theirs.get(name))]
+        if (
+            "model" in changed
+            and isinstance(this, Request)
+            and isinstance(that, Request)
+            and is_the_same_model(left.setups[this.setup_seq].model, right.setups[that.setup_seq].model)
+        ):
+            changed = [*(name for name in changed if name != "model"), WHERE_THE_MODEL_IS]
+        pairs.append(Pair(this, that, changed))
     return pairs
 
 

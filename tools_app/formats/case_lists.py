@@ -72,7 +72,12 @@ async def read(source: bytes | str, shared: dict[str, Any], is_csv: bool = False
 def _decoded(source: bytes) -> str:
     if source.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise Refusal("This is a spreadsheet’s own format. Save it as CSV, or copy its cells and paste them.")
-    return text.decoded(source)
+    try:
+        return text.decoded(source)
+    except Refusal as refusal:
+        raise Refusal(
+            f"{refusal.message} In Excel, that is “CSV UTF-8”. Or copy the cells and paste them."
+        ) from None
 
 
 def _table(content: str) -> tuple[list[str], Iterator[Row]] | None:

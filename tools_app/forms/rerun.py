@@ -14,11 +14,12 @@ from tools_app.access.viewer import Viewer
 from tools_app.forms.base import TextField, textarea
 from tools_app.forms.fork import ForkForm
 from tools_app.forms.settings import SettingsFields, shown_values
-from tools_app.loop.setup import Identity, OfferedTool, Settings
+from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import ToolResult
 from tools_app.loop.unmasking import restored
 from tools_app.loop.values import parse
 from tools_app.models import ChatModel, Session, Tool, Workspace
+from tools_app.models.fields import one_line
 from tools_app.review.repeating import USUAL_REPEAT
 from tools_app.review.reruns import Changes, model_like
 from tools_app.review.starting_points import StartingPoint
@@ -27,6 +28,7 @@ from tools_app.schema.typed_text import lines
 
 # With more tools than this, those that had no part in the turn are folded away.
 TOOLS_UNFOLDED = 4
+MOST_FREELY_LINKED = 8
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class RerunForm(ForkForm, SettingsFields):
         choices=[("recorded", "Recorded results"), ("live", "Live results")],
         widget=forms.RadioSelect,
     )
-    repeat = forms.IntegerField(label="Times", required=False, min_value=1, max_value=limits.RUNS_PER_TRIAL)
+    repeat = forms.IntegerField(label="Repeats", required=False, min_value=1, max_value=limits.RUNS_PER_TRIAL)
     finding = forms.CharField(required=False, widget=forms.HiddenInput)
 
     def __init__(
@@ -78,8 +80,11 @@ class RerunForm(ForkForm, SettingsFields):
         self._offer_models()
         self.add_settings((tool.name for tool in setup.tools), None)
         for place, name in enumerate(self._names):
-            self._add_tool(place, name, setup.tool(name))
-        if not (viewer.is_owner and any(tool.id for tool in setup.tools)):
+            self._add_tool(place, name, point.setup.tool(name))
+        self.fields[
+            "current_tools"
+        ].help_text = f"Changed since this step: {one_line(', '.join(point.tools_changed_since), 300)}."
+        if not (point.tools_changed_since or self.is_bound):
             del self.fields["current_tools"]
 
     @property
@@ -113,31 +118,44 @@ class RerunForm(ForkForm, SettingsFields):
         return edit
 
     def changes(self) -> Changes:
-        data, real = self.checked_data(), self.point.setup
+        """What makes the set-up at the start into the one that the panel shows."""
+        data = self.checked_data()
+        shown, start = self.point.setup_at(self.step.seq), self.point.setup_at(data["start"])
+        if data["current_tools"]:
+            shown, start = (
+                each.model_copy(update={"tools": self.point.current_tools}) for each in (shown, start)
+            )
         descriptions, links = {}, {}
         for place, name in enumerate(self._names):
             description, link = _keys_of(place)
-            if (tool := real.tool(name)) and self._is_edited(description):
-                descriptions[name] = self._unmasked(data[description], tool.description)
+            if (tool := shown.tool(name)) and (then := start.tool(name)) and description in data:
+                is_edited = data[description] != self._shown(tool.description)
+                text = self._unmasked(data[description], tool.description) if is_edited else tool.description
+                descriptions |= {name: text} if text != then.description else {}
             if data.get(link):
                 links[name] = data[link]
-        fields: dict[str, Any] = {"descriptions": descriptions, "links": links, "results": data["results"]}
-        if self._is_edited("system"):
-            fields["system"] = self._unmasked(data["system"], real.system)
-        typed: list[tuple[str, Identity | Settings]] = [
-            ("identity", self.typed_identity()),
-            ("settings", self.typed_settings()),
-        ]
-        for part, values in typed:
-            was = dict(getattr(real, part))
-            fields[part] = {
-                name: self._unmasked(value, was[name]) for name, value in values if self._is_edited(name)
-            }
-        return parse(Changes, fields)
+        system = self._value("system", data["system"], shown.system)
+        fields = {
+            "system": None if system == start.system else system,
+            "identity": {
+                name: self._value(name, typed, getattr(shown.identity, name))
+                for name, typed in self.typed_identity()
+            },
+            "settings": {
+                name: self._value(name, typed, getattr(shown.settings, name))
+                for name, typed in self.typed_settings()
+            },
+        }
+        return parse(
+            Changes, fields | {"descriptions": descriptions, "links": links, "results": data["results"]}
+        )
 
-    def _is_edited(self, name: str) -> bool:
-        """What was not keeps its exact value, which a browser or a mask may have changed on its way."""
-        return name in self.changed_data
+    def _value(self, name: str, typed: Any, real: Any) -> Any:
+        """What was not edited keeps its exact value, which a browser or a mask may have changed on its way."""
+        return self._unmasked(typed, real) if name in self.changed_data else real
+
+    def _shown(self, description: str) -> str:
+        return lines(self.point.mask.text(description)).replace("\0", "")
 
     def _unmasked(self, typed: Any, real: Any) -> Any:
         return restored(typed, real, self.point.mask) if self.point.viewer.is_owner else typed
@@ -166,10 +184,11 @@ class RerunForm(ForkForm, SettingsFields):
     def _add_tool(self, place: int, name: str, tool: OfferedTool | None) -> None:
         description, link = _keys_of(place)
         if tool:
-            self.fields[description] = TextField(
-                label=name, initial=lines(tool.description).replace("\0", "")
-            )
-        is_at_hand = name == self.point.tool_at_hand
+            field = self.fields[description] = TextField(label=name, initial=self._shown(tool.description))
+            if (now := self._current.get(name, tool.description)) != tool.description:
+                field.widget.attrs["data-current"] = self._shown(now)
+        # A list of the whole library for each of hundreds of tools would be too much to draw.
+        is_at_hand = name in self.point.tools_called[-MOST_FREELY_LINKED:]
         linked = tool.id if tool and name in self.point.linked else None
         entries = [
             each
@@ -186,7 +205,13 @@ class RerunForm(ForkForm, SettingsFields):
                 required=False,
                 initial=linked,
                 error_messages={"invalid_choice": "That tool is no longer in the library."},
-                widget=forms.Select({"aria-label": f"Link {name} to a real tool"}),
+                # One from the library is live without a link.
+                widget=forms.Select(
+                    {
+                        "aria-label": f"Link {name} to a real tool",
+                        "class": "if-recorded" * bool(tool and tool.id and not linked),
+                    }
+                ),
             )
 
     def _label(self, tool: Tool) -> str:
@@ -197,6 +222,10 @@ class RerunForm(ForkForm, SettingsFields):
     def _names(self) -> list[str]:
         offered = [tool.name for tool in self.point.shown_setup.tools]
         return list(dict.fromkeys([*offered, *self.point.tools_called]))
+
+    @cached_property
+    def _current(self) -> dict[str, str]:
+        return {tool.name: tool.description for tool in self.point.current_tools}
 
     @cached_property
     def _library(self) -> list[Tool]:

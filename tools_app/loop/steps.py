@@ -197,6 +197,11 @@ class ToolResult(Pictured):
         """It stands in for one that the application never gave, so that a fork's history can be sent."""
         return self.imported and self.error == "interrupted"
 
+    @property
+    def is_unanswered(self) -> bool:
+        """Nobody knows what the tool would have said."""
+        return self.is_missing or self.error == "not_recorded"
+
 
 class StrayResult(Pictured):
     """Someone's application sent a result that no open call was waiting for."""

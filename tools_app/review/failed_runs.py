@@ -8,29 +8,28 @@ from tools_app import limits
 from tools_app.analysis.trials.verdict import Verdict
 from tools_app.formats.sessions import saved
 from tools_app.models import Attempt, Batch
+from tools_app.refusal import Refusal
 from tools_app.review.exports import as_saved
 from tools_app.schema.strict_json import dumps
 
-_OUR_FILE = re.compile(r"failure-setup\d+-case\d+-run\d+\.json")
 
-
-def prepare(folder: Path) -> None:
-    """An earlier run's files go, or they would pass for this one's. Nothing else there is touched."""
+def prepare(folder: Path, stem: str) -> None:
+    """An earlier run's files of this trial go, or they would pass for this one's. Nothing else there is touched."""
+    if folder.is_file():
+        raise Refusal(f"--save-failures takes a folder, and {folder} is a file.")
     folder.mkdir(parents=True, exist_ok=True)
     for path in folder.iterdir():
-        if _OUR_FILE.fullmatch(path.name):
+        if re.fullmatch(re.escape(stem) + r"-setup\d+-case\d+-run\d+\.json", path.name):
             path.unlink()
 
 
-def save(batch: Batch, verdict: Verdict, folder: Path) -> int:
+def save(batch: Batch, verdict: Verdict, folder: Path, stem: str) -> int:
     """Not a baseline's, which is meant to fail, nor those that got no reply. Returns how many."""
     count, per_repeat = 0, len(batch.plan.setups) * len(batch.plan.cases)
     for place, attempt in enumerate(batch.attempts.all()):
         report = attempt.report
         if attempt.session_id and verdict.is_judged(attempt.setup) and not (report.passed or report.failure):
-            name = (
-                f"failure-setup{attempt.setup + 1}-case{attempt.case + 1}-run{place // per_repeat + 1}.json"
-            )
+            name = f"{stem}-setup{attempt.setup + 1}-case{attempt.case + 1}-run{place // per_repeat + 1}.json"
             (folder / name).write_text(_as_file(attempt), encoding="utf-8")
             count += 1
     return count

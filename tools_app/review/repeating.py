@@ -7,8 +7,10 @@ from uuid import UUID
 from django.db import transaction
 
 from tools_app import limits
+from tools_app.analysis.changes import changes_between, subjects
 from tools_app.analysis.trials.cases import Case, Rewording
 from tools_app.analysis.trials.plans import LibrarySetup
+from tools_app.executors.checks import writes_elsewhere
 from tools_app.loop.forking import branch
 from tools_app.loop.log import Log
 from tools_app.loop.setup import MANUAL, OfferedTool, Setup
@@ -17,9 +19,10 @@ from tools_app.loop.values import parse
 from tools_app.models import ChatModel, Session, Trial, Workspace
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal, TooLarge
+from tools_app.review.first_runs import FirstRun
 from tools_app.review.forks import log_until, tools_as_they_are
 from tools_app.review.reruns import NO_CHANGES, Changes, model_like, round_at, setup_at, usual_results
-from tools_app.review.run_cases import case_from, end_of_turn, problems_between
+from tools_app.review.run_cases import case_from, end_of_turn, problems_between, with_live_results
 from tools_app.runtime.playbacks import playback_of
 from tools_app.schema.strict_json import JsonObject
 from tools_app.trials.planning import tools_of
@@ -39,33 +42,51 @@ def repeat(
 ) -> Trial:
     """It is not run yet. The checks come from the problems after the step, or from those with the code `finding`."""
     workspace, last_seq = session.workspace, end_of_turn(session, at)
-    original = log_until(session, at, last_seq, workspace)
-    round_ = round_at(original, at)
+    log = log_until(session, at, last_seq, workspace)
+    round_ = round_at(log, at)
     setup = setup_at(session, round_, is_own=True)
-    kept, rewordings = _start(original, at, edit)
-    problems = problems_between(session, min(at, kept.last_seq + 1), last_seq)
+    first = FirstRun.of(session, log, setup, at)
+    kept, reworded = _start(first.log, at, edit)
+    problems = [*first.problems, *problems_between(session, min(at, kept.last_seq + 1), last_seq)]
     problems = [each for each in problems if each.code == finding] or problems
-    results = changes.results or ("live" if current_tools else usual_results(session, round_))
-    case = case_from(session, original, kept, setup, results, problems)
 
-    own = _model_of(setup, workspace)
-    if not (model := model or own):
+    own = _model_of(first.setup, workspace)
+    if not (model := model or _model_of(setup, workspace)):
         raise Refusal(
             f"No model here matches {setup.model.name}, which this run used. Choose one.", field="model"
         )
-    inherited = playback_of(session)
-    live = list(changes.links) if changes.links is not None else inherited.live if inherited else []
-    shared = {"live": live if results == "recorded" else []}
-    as_it_was = setup.model_copy(update={"tools": changes.linked(setup.tools, workspace)})
-    tools = changes.linked(tools_as_they_are(session), workspace) if current_tools else as_it_was.tools
-    changed = changes.applied_to(setup.model_copy(update={"tools": tools}))
+    if changes.links is None and (inherited := playback_of(session)):
+        links = {tool.name: UUID(tool.id) for tool in setup.tools if tool.id and tool.name in inherited.live}
+        changes = changes.model_copy(update={"links": links})
+    before = first.setup.model_copy(
+        update={"model": setup.model, "tools": changes.linked(first.setup.tools, workspace)}
+    )
+    tools = changes.linked(tools_as_they_are(session) if current_tools else setup.tools, workspace)
+    after = changes.applied_to(setup.model_copy(update={"tools": tools}))
+
+    case = case_from(session, first.log, kept, setup, problems)
+    live = list(changes.links or ())
+    if (changes.results or ("live" if current_tools else usual_results(session, round_))) == "live":
+        case, live = with_live_results(case, [*before.tools, *after.tools])
+    rewordings = list({(each.tool, each.was): each for each in [*first.rewordings, *reworded]}.values())
     setups = [
-        _before(as_it_was, own or model).model_copy(update=shared),
-        _after(changed, model, workspace).model_copy(update=shared | {"rewordings": rewordings}),
+        _before(before, own or model).model_copy(update={"live": live}),
+        _after(after, model, workspace).model_copy(update={"live": live, "rewordings": rewordings}),
     ]
-    trial = Trial(workspace=workspace, name=one_line(f"Repeat: {session}", limits.NAME_CHARS))
+    changed = (
+        subjects(changes_between(before, after))
+        + ["a result"] * bool(rewordings)
+        + ["model"] * (model != (own or model))
+    )
+    trial = Trial(workspace=workspace, name=_name(case, changed))
     trial.revise(setups=setups, cases=[case], repeat=times)
     return trial
+
+
+def _name(case: Case, changed: list[str]) -> str:
+    """One failure is repeated with one fix after another, so its message alone would not tell them apart."""
+    message = one_line(case.mask.text(case.message), limits.NAME_CHARS // 2)
+    return one_line(f"{message} · {', '.join(changed) or 'unchanged'}", limits.NAME_CHARS)
 
 
 @dataclass(frozen=True)
@@ -119,17 +140,13 @@ def _start(original: Log, at: int, edit: JsonObject) -> tuple[Log, list[Rewordin
         raise Refusal("Another call of this reply has no result yet. Start at its request.")
     steps = original.steps[: max(each.result.seq for each in call.round.calls if each.result)]
     if not edit:
-        is_unanswered = step.error == "not_recorded"
-        return Log(original.steps[: call.round.request.seq - 1] if is_unanswered else steps), []
+        return Log(original.steps[: call.round.request.seq - 1] if step.is_unanswered else steps), []
     edited = branch(original, at, edit).calls[call.id].result
     assert edited
-    if step.error == "not_recorded" or step.is_missing:
+    if step.is_unanswered:
         steps[at - 1] = edited.model_copy(update={"seq": at})
         return Log(steps), []
-    is_error = None if bool(edited.error) == bool(step.error) else bool(edited.error)
-    return Log(steps), [
-        Rewording(tool=call.step.name, was=step.content, now=edited.content, is_error=is_error)
-    ]
+    return Log(steps), [Rewording.of(call.step.name, step, edited)]
 
 
 def _case_of(session: Session) -> tuple[Case, Setup]:
@@ -142,8 +159,10 @@ def _case_of(session: Session) -> tuple[Case, Setup]:
     original = log_until(session, asked, last_seq, session.workspace)
     round_, in_turn = round_at(original, asked), [each for each in problems if each.seq <= last_seq]
     setup = setup_at(session, round_, is_own=True)
-    results = usual_results(session, round_)
-    return case_from(session, original, Log(original.steps[:asked]), setup, results, in_turn), setup
+    case = case_from(session, original, Log(original.steps[:asked]), setup, in_turn)
+    # A trial would make up a write's result, and the recorded one is the better guess.
+    is_live = usual_results(session, round_) == "live" and not any(map(writes_elsewhere, setup.tools))
+    return with_live_results(case, setup.tools)[0] if is_live else case, setup
 
 
 def _trial_like(setup: Setup, workspace: Workspace, sessions: int) -> Trial:

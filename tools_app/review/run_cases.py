@@ -6,15 +6,15 @@ from tools_app.analysis.trials.cases import Case
 from tools_app.analysis.trials.checks import Turn
 from tools_app.analysis.trials.context import conversation_in
 from tools_app.analysis.trials.suggested_checks import checks_against
+from tools_app.executors.checks import writes_elsewhere
 from tools_app.loop.log import Log
 from tools_app.loop.playback import Playback
-from tools_app.loop.setup import Setup
+from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.loop.values import parse
 from tools_app.models import Session, picture
 from tools_app.refusal import TooLarge
 from tools_app.review import digests
 from tools_app.review.diagnosis import Diagnosis
-from tools_app.review.reruns import Results
 from tools_app.runtime.playbacks import playback_of
 
 
@@ -30,9 +30,7 @@ def problems_between(session: Session, first_seq: int, last_seq: int) -> list[Fi
     return [each for each in found if each.level == "problem"]
 
 
-def case_from(
-    session: Session, original: Log, kept: Log, setup: Setup, results: Results, problems: list[Finding]
-) -> Case:
+def case_from(session: Session, original: Log, kept: Log, setup: Setup, problems: list[Finding]) -> Case:
     """The model is to go on from `kept`, the start of `original`, which ends with that turn."""
     conversation = conversation_in(kept, setup)
     asked = max(place for place, said in enumerate(conversation) if said.role == "user")
@@ -46,7 +44,7 @@ def case_from(
         "message": conversation[asked].text,
         "pictures": conversation[asked].pictures,
         "so_far": conversation[asked + 1 :],
-        "recorded": Playback.of(original, kept, inherited.results).results if results == "recorded" else None,
+        "recorded": Playback.of(original, kept, inherited.results).results,
         "checks": checks_against(
             problems, turn, went_wrong=bool(problems) or session.verdict == Session.Verdict.BAD
         ),
@@ -54,6 +52,18 @@ def case_from(
         "sensitive": session.current_mask.values,
     }
     return with_pictures(parse(Case, fields), session)
+
+
+def with_live_results(case: Case, tools: list[OfferedTool]) -> tuple[Case, list[str]]:
+    """Also the tools that are then live. A write elsewhere keeps its recorded result, or a trial would make one up."""
+    writes = {tool.name for tool in tools if writes_elsewhere(tool)}
+    recorded = [each for each in case.recorded or [] if each.tool in writes] if writes else None
+    case = case.model_copy(update={"recorded": recorded})
+    named = {each.id for each in case.named_pictures}
+    case = case.model_copy(
+        update={"picture_data": {key: data for key, data in case.picture_data.items() if key in named}}
+    )
+    return case, list(dict.fromkeys(tool.name for tool in tools if writes and tool.name not in writes))
 
 
 def with_pictures(case: Case, session: Session) -> Case:

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from django.utils.functional import cached_property
 
 from tools_app.access.viewer import Viewer
+from tools_app.analysis.changes import changes_between, subjects
 from tools_app.loop.log import Log, Round
 from tools_app.loop.masking import Mask
-from tools_app.loop.setup import Setup
+from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.loop.steps import Step, ToolResult
 from tools_app.models import Session
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import NotFound
+from tools_app.review.first_runs import forked_from
+from tools_app.review.forks import tools_as_they_are
 from tools_app.review.reruns import Results, round_at, setup_at, usual_results
 from tools_app.runtime.playbacks import playback_of
 from tools_app.timeline.rows import Row
@@ -56,15 +59,21 @@ class StartingPoint:
 
     @property
     def starts(self) -> list[tuple[int, str]]:
-        """This step, and the earlier ones of its turn that had the same set-up."""
+        """This step, and the earlier ones of its turn that had the same tools."""
         starts = {self.seq: f"This step: {self.seq}, {Row(self.step, self._shown).look.label.lower()}"}
         if call := self._log.call_of(self.step):
             starts[call.round.request.seq] = f"The request that led to it: step {call.round.request.seq}"
-        if self.round and self._asked != self.seq:
-            first = self.session.stored_log.rounds(self._asked, self._asked + 1).rounds
-            if first and first[0].request.setup_seq == self.round.request.setup_seq:
-                starts[self._asked] = f"The turn’s message: step {self._asked}"
+        if self._asked != self.seq and _names_in(self.setup_at(self._asked)) == _names_in(self.setup):
+            starts[self._asked] = f"The turn’s message: step {self._asked}"
         return list(starts.items())
+
+    def setup_at(self, start: int) -> Setup:
+        """As a rerun of this viewer's would take it over."""
+        log = (
+            self._log if start >= self._log.steps[0].seq else self.session.stored_log.rounds(start, start + 1)
+        )
+        setup = setup_at(self.session, round_at(log, start), self.viewer.is_owner)
+        return setup if self.viewer.is_owner or not self.mask.values else self.mask.setup(setup)
 
     @property
     def start_for_a_finding(self) -> int:
@@ -77,14 +86,24 @@ class StartingPoint:
 
     @property
     def is_unanswered(self) -> bool:
-        return isinstance(self.step, ToolResult) and (
-            self.step.error == "not_recorded" or self.step.is_missing
+        return isinstance(self.step, ToolResult) and self.step.is_unanswered
+
+    @cached_property
+    def current_tools(self) -> list[OfferedTool]:
+        return tools_as_they_are(self.session) if self.viewer.is_owner else self.setup.tools
+
+    @cached_property
+    def tools_changed_since(self) -> list[str]:
+        now = self.setup.model_copy(update={"tools": self.current_tools})
+        has_library_tools = any(tool.id for tool in self.current_tools)
+        return (
+            list(map(self.mask.text, subjects(changes_between(self.setup, now)))) if has_library_tools else []
         )
 
     @property
-    def tool_at_hand(self) -> str:
-        call = self._shown.call_of(self.step)
-        return call.step.name if call else ""
+    def is_in_a_fork(self) -> bool:
+        """Of another answer to this turn."""
+        return bool(forked_from(self.session, self.seq))
 
     @cached_property
     def tools_called(self) -> list[str]:
@@ -137,3 +156,7 @@ class StartingPoint:
     @cached_property
     def _shown(self) -> Log:
         return self.mask.log(self._log)
+
+
+def _names_in(setup: Setup) -> list[str]:
+    return [tool.name for tool in setup.tools]

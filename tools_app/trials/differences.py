@@ -1,7 +1,6 @@
 """The texts in which a trial's set-ups differ from the first, and from what they were in the last run."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from tools_app.analysis.changes import Change
 from tools_app.analysis.trials.grid import Grid
@@ -10,16 +9,8 @@ from tools_app.analysis.trials.plan_changes import changes_in_setup
 from tools_app.analysis.trials.plans import FixedSetup
 from tools_app.library.wording import with_places
 from tools_app.models import Trial
-from tools_app.refusal import Refusal
-from tools_app.trials.planning import fixed_setups
 
 Difference = tuple[FixedSetup, FixedSetup, list[Change]]
-
-
-def before_any_run(trial: Trial) -> Iterator[Difference]:
-    # What keeps it from running is said when Run is pressed.
-    with suppress(Refusal):
-        yield from between_setups([setup for setup, _ in fixed_setups(trial)], trial)
 
 
 def between_setups(setups: Sequence[FixedSetup], trial: Trial) -> Iterator[Difference]:

@@ -15,7 +15,6 @@ from tools_app.formats.tools.candidate import drafted_mock
 from tools_app.library import pinned
 from tools_app.loop.setup import MANUAL, OfferedTool, Setup
 from tools_app.models import Attempt, Batch, ChatModel, Session, Tool, Trial, Workspace
-from tools_app.models.fields import one_line
 from tools_app.models.locking import lock
 from tools_app.models.offer import check_offerable
 from tools_app.providers import DIALECTS
@@ -56,18 +55,6 @@ def warnings_about(setup: LibrarySetup, model: ChatModel, workspace: Workspace) 
         if sent != wanted:
             warnings.append(f"This model has no reasoning effort “{wanted}”, so it is sent “{sent}”.")
     return warnings
-
-
-def warnings_about_results(plan: Plan, setup: LibrarySetup, tools: list[OfferedTool]) -> list[str]:
-    made_up = [
-        tool.name
-        for tool in tools
-        if not tool.id and tool.implementation["kind"] == "mock" and plan.may_run(tool.name, setup)
-    ]
-    told = (
-        "These came with a run as mocks, and make up what is not recorded. Tick the real tools in the set-up"
-    )
-    return [f"{told}: {one_line(', '.join(made_up), 200)}."] if made_up else []
 
 
 def tools_of(setup: LibrarySetup, workspace: Workspace) -> list[OfferedTool]:

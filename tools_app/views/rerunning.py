@@ -37,7 +37,9 @@ async def fork(request: PageRequest, seq: int, **address: Any) -> HttpResponse:
     def typed() -> tuple[Session, Rerun]:
         session, viewer = admit(request.workspace, request.COOKIES, **address)
         if "fork-start" in request.POST:
-            return session, _asked_for(RerunForm(request.POST, request.workspace, session, viewer, seq))
+            whole = RerunForm(request.POST, request.workspace, session, viewer, seq)
+            del whole.fields["repeat"]
+            return session, _asked_for(whole)
         # Sent by something that knows only a step's own fields.
         form = ForkForm(request.POST, request.workspace, StartingPoint(session, viewer, seq).step)
         edit, data = form.edit(), form.cleaned_data
@@ -60,7 +62,7 @@ def repeat(request: PageRequest, session_id: UUID, seq: int) -> HttpResponse:
 
 def _asked_for(form: RerunForm) -> Rerun:
     data = form.checked_data()
-    return data["start"], form.edit(), data["model"], data.get("current_tools", False), form.changes()
+    return data["start"], form.edit(), data["model"], data["current_tools"], form.changes()
 
 
 @require_POST

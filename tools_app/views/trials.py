@@ -17,10 +17,12 @@ from tools_app.forms.base import SourceForm
 from tools_app.forms.trial import OptionsForm, unusual_settings
 from tools_app.middleware import PageRequest
 from tools_app.models import Batch, Trial
+from tools_app.refusal import Refusal
 from tools_app.review.exports import trial_as_file
 from tools_app.review.reruns import model_meant_by
 from tools_app.runtime.database import in_writer
 from tools_app.trials import batches, differences, files, planning
+from tools_app.trials.caveats import caveats_of
 from tools_app.trials.watching import Seen, seconds_between_looks
 from tools_app.views.common import current_session, go_to, ids, number, numbers, page_of
 
@@ -74,7 +76,6 @@ def show(request: PageRequest, trial_id: UUID) -> HttpResponse:
         model = models.get(setup.model)
         warnings = planning.warnings_about(setup, model, request.workspace) if model else []
         tools = planning.tools_of(setup, request.workspace)
-        warnings += planning.warnings_about_results(trial.plan, setup, tools)
         settings = list(map(trial.current_mask.text, unusual_settings(setup)))
         setups.append((setup, model.name if model else "no model", len(tools), settings, warnings))
     return render(request, "trials/show.html", context | {"form": OptionsForm(None, trial), "setups": setups})
@@ -173,11 +174,9 @@ def _results(request: PageRequest, trial: Trial) -> dict[str, Any]:
     wanted = ids(request.GET.getlist("run"))
     batch = get_object_or_404(trial.batches, id=wanted[0]) if wanted else trial.batches.first()
     if not batch:
-        return {
-            "trial": trial,
-            "url": trial.get_absolute_url(),
-            "differences": differences.before_any_run(trial),
-        }
+        return {"trial": trial, "url": trial.get_absolute_url(), "caveats": caveats_of(trial)} | _preview(
+            trial
+        )
     # Read before the grid, so that an attempt which ends between the two is sent again, and not left out.
     watching = {"seen": Seen.now(batch)} if batch.status == Batch.Status.RUNNING else {}
     grid, runs = batch.grid(), list(trial.batches.defer("plan")[:RUNS_LISTED])
@@ -195,7 +194,21 @@ def _results(request: PageRequest, trial: Trial) -> dict[str, Any]:
         "outdated_by": planning.changes_since(batch, trial),
         "verdict": Verdict(grid) if batch.status == Batch.Status.DONE else None,
         # Generators, so that a look at the progress does not pay for them.
+        "caveats": caveats_of(trial),
+        "unoffered_tools": grid.plan.unoffered_tools,
         "moved": against_the_baseline(grid) if batch.status != Batch.Status.RUNNING else (),
         "differences": differences.between_setups(grid.plan.setups, trial),
         "reworded": differences.since_last_run(grid, trial),
+    }
+
+
+def _preview(trial: Trial) -> dict[str, Any]:
+    """Of a trial that has never been run."""
+    try:
+        plan = planning.runnable_plan(trial)
+    except Refusal as refusal:
+        return {"obstacle": refusal.message}
+    return {
+        "unoffered_tools": plan.unoffered_tools,
+        "differences": differences.between_setups(plan.setups, trial),
     }

@@ -1,22 +1,57 @@
-// The panel "Rerun from here". What is typed in it stays until it is opened at another step.
+// The panel "Rerun from here". The tab remembers what was typed at each step, since one fix is tried after another.
 
 const panel = document.getElementById("rerun");
 const sessionUrl = document.getElementById("main").dataset.url;
 
-async function open({ rerun: seq, finding = "" }) {
-  const url = `${sessionUrl}steps/${seq}/rerun/?${new URLSearchParams({ finding })}`;
-  if (panel.dataset.url !== url) {
-    panel.replaceChildren();
-    await htmx.ajax("GET", url, { source: panel, target: panel });
-    panel.dataset.url = panel.firstElementChild ? url : "";
+let opened = null;
+const draftKey = () => `rerun ${sessionUrl} ${opened.rerun}`;
+const draft = () => JSON.parse(sessionStorage.getItem(draftKey()) ?? "{}");
+const valueOf = (field) => (field.type === "checkbox" ? field.checked : field.value);
+
+function remember(field) {
+  sessionStorage.setItem(draftKey(), JSON.stringify({ ...draft(), [field.name]: valueOf(field) }));
+}
+
+function restore() {
+  for (const [name, value] of Object.entries(draft())) {
+    const field = panel.querySelector("form").elements[name];
+    const isGone = !field || (field.options && ![...field.options].some((option) => option.value === value));
+    if (isGone || valueOf(field) === value) continue;
+    field[field.type === "checkbox" ? "checked" : "value"] = value;
+    field.closest?.("details")?.toggleAttribute("open", true);
+    document.getElementById("draft").hidden = false;
   }
-  if (panel.firstElementChild && !panel.open) panel.showModal();
+}
+
+async function open({ rerun, finding = "" }) {
+  const shown = panel.firstElementChild;
+  await htmx.ajax("GET", `${sessionUrl}steps/${rerun}/rerun/?${new URLSearchParams({ finding })}`, { source: panel, target: panel });
+  if (panel.firstElementChild === shown) return panel.close();
+  opened = { rerun, finding };
+  restore();
+  if (!panel.open) panel.showModal();
 }
 
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-rerun]");
   if (button) open(button.dataset);
   if (target.closest("[data-close-rerun]")) panel.close();
+  if (target.closest("[data-forget-draft]")) {
+    sessionStorage.removeItem(draftKey());
+    open(opened);
+  }
+});
+
+panel?.addEventListener("input", ({ target }) => {
+  remember(target);
+  if (target.name !== "fork-current_tools") return;
+  // The descriptions that are shown are those that will be sent.
+  for (const field of panel.querySelectorAll("[data-current]")) {
+    const [from, to] = target.checked ? [field.defaultValue, field.dataset.current] : [field.dataset.current, field.defaultValue];
+    if (field.value !== from) continue;
+    field.value = to;
+    remember(field);
+  }
 });
 
 // The page's shortcuts approve calls and give verdicts, so they must hear no key while the panel is open.

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tools_app.analysis.trials.grid import Grid
+from tools_app.analysis.trials.plan_changes import changes_in_setup
 from tools_app.analysis.trials.plans import FixedSetup
 from tools_app.analysis.trials.rates import Change, Tally, change, runs_to_settle
 from tools_app.providers import SCRIPTED
@@ -31,6 +32,10 @@ class BeforeAndAfter:
         return change(self.before, self.after)
 
     @property
+    def is_unchanged(self) -> bool:
+        return not changes_in_setup(self.baseline, self.changed)
+
+    @property
     def is_noise(self) -> bool:
         return not self.change or self.change.is_noise
 
@@ -40,8 +45,8 @@ class BeforeAndAfter:
 
     @property
     def repeats_to_settle(self) -> int | None:
-        """To two figures, since it rests on rates that are themselves unsure. None if they are equal."""
-        if not (runs := runs_to_settle(self.before.rate or 0, self.after.rate or 0)):
+        """To two figures, since it rests on rates that are themselves unsure. None if there is nothing to settle."""
+        if self.is_unchanged or not (runs := runs_to_settle(self.before.rate or 0, self.after.rate or 0)):
             return None
         repeats = max(math.ceil(runs / len(self.pairs)), self.repeat + 1)
         unit: int = 10 ** max(len(str(repeats)) - 2, 0)

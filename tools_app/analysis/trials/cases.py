@@ -14,6 +14,7 @@ from tools_app.loop.marks import Marks
 from tools_app.loop.masking import Mask
 from tools_app.loop.pictures import Picture, bytes_in
 from tools_app.loop.playback import Recorded
+from tools_app.loop.steps import ToolResult
 from tools_app.loop.values import Value, omitted_if_empty
 from tools_app.refusal import TooLarge
 
@@ -41,6 +42,11 @@ class Rewording(Value):
     now: str
     # None leaves it as it was.
     is_error: bool | None = None
+
+    @classmethod
+    def of(cls, tool: str, was: ToolResult, now: ToolResult) -> Self:
+        is_error = None if bool(now.error) == bool(was.error) else bool(now.error)
+        return cls(tool=tool, was=was.content, now=now.content, is_error=is_error)
 
     def applied_to(self, recorded: Recorded) -> Recorded:
         if (recorded.tool, recorded.result) != (self.tool, self.was):

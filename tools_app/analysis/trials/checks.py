@@ -269,7 +269,7 @@ class NoProblems(BaseCheck):
     codes: list[str] = Field(default=[], max_length=100)
 
     def expected(self) -> str:
-        return "no " + (" or ".join(self.codes) or "problem is found")
+        return "no " + (", no ".join(self.codes) or "problem is found")
 
     async def check(self) -> None:
         for code in set(self.codes) - set(PROBLEM_CODES):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tools_app.analysis.changes import Change, changes_between, is_reordered, subjects
+from tools_app.analysis.changes import WHERE_THE_MODEL_IS, Change, changes_between, is_reordered, subjects
 from tools_app.analysis.trials.cases import Case, Rewording
 from tools_app.analysis.trials.pairing import paired
 from tools_app.analysis.trials.plans import FixedPlan, FixedSetup
@@ -76,7 +76,7 @@ def _edits(old: FixedSetup, new: FixedSetup) -> Iterator[str]:
     yield from (
         edits
         if old.model_id == new.model_id
-        else ["model", *(each for each in edits if each not in ("model", "script"))]
+        else ["model", *(each for each in edits if each not in ("model", "script", WHERE_THE_MODEL_IS))]
     )
     if old.baseline != new.baseline:
         yield "now the baseline" if new.baseline else "no longer the baseline"

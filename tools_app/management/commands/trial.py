@@ -3,6 +3,7 @@ import re
 import time
 import traceback
 from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
@@ -12,6 +13,7 @@ from django.core.management import BaseCommand, CommandError, call_command
 
 from tools_app.analysis.trials.verdict import Standing, Verdict
 from tools_app.formats import junit, trial_file
+from tools_app.formats.trial_file import FromSource, TrialFile
 from tools_app.management.options import add_sources, use_sources
 from tools_app.models import Batch, Workspace
 from tools_app.models.fields import one_line
@@ -47,7 +49,7 @@ class Command(BaseCommand):
             "--save-failures",
             type=Path,
             metavar="DIR",
-            help="write each failed run here, as a session that imports",
+            help="write each failed run here, as a session that imports, in place of this file's last ones",
         )
         add_sources(parser)
 
@@ -57,13 +59,13 @@ class Command(BaseCommand):
             # At once, so that a run which is killed leaves no earlier report, and a bad path costs no tokens.
             _save(report, junit.write_error(file.name, "The trial did not finish."))
             if failures:
-                failed_runs.prepare(Path(failures))
+                failed_runs.prepare(Path(failures), file.stem)
             call_command("migrate", verbosity=0, skip_checks=True)
-            use_sources(options)
-            name, batch = asyncio.run(self._run(file.read_bytes()))
+            has_sources = use_sources(options)
+            name, batch = asyncio.run(self._run(file.read_bytes(), has_sources))
             verdict = Verdict(batch.grid(), min_pass_rate)
             _save(report, junit.write(name, verdict.grid, min_pass_rate))
-            if failures and (count := failed_runs.save(batch, verdict, Path(failures))):
+            if failures and (count := failed_runs.save(batch, verdict, Path(failures), file.stem)):
                 self.stderr.write(f"Failed runs saved in {failures}: {count}", str)
         except Exception as error:
             # Python's own exit code for a crash is 1, which here means that the model failed.
@@ -77,12 +79,14 @@ class Command(BaseCommand):
             code = BELOW_THE_RATE if verdict.standing == "failed" else COULD_NOT_RUN
             raise CommandError(_line(verdict.reason, 2000), returncode=code)
 
-    async def _run(self, content: bytes) -> tuple[str, Batch]:
+    async def _run(self, content: bytes, has_sources: bool = False) -> tuple[str, Batch]:
         async with lifespan.running():
             file = await trial_file.read(content)
             await following.require_loaded(file.tools_that_may_run)
             if file.names_sources:
                 await following.settled()
+            for remark in _what_sources_cannot_change(file) if has_sources else ():
+                self.stderr.write(_line(remark, 500))
             workspace, _ = await in_writer(Workspace.objects.get_or_create, is_host=True)
             batch = await batches.start(
                 await in_writer(files.from_file, workspace, file, reads_environment=True)
@@ -126,6 +130,17 @@ class Command(BaseCommand):
         """What the output's encoding lacks is escaped: a pipe on Windows is cp1252."""
         encoding = self.stdout.encoding or "utf-8"
         self.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _what_sources_cannot_change(file: TrialFile) -> Iterator[str]:
+    if not file.names_sources:
+        yield "This file names no tool by its source, so a description that changes in the code changes nothing here."
+    for setup in file.setups:
+        if setup.descriptions and any(isinstance(tool, FromSource) for tool in setup.tools):
+            yield (
+                f"The file has its own description of {', '.join(setup.descriptions)}, so the code's is not tested. "
+                "Once the code has it, take it out of `descriptions`."
+            )
 
 
 def _bar(done: int, total: int, seconds: float) -> str:

@@ -1,0 +1,46 @@
+"""What would make a trial's rates say something other than they seem to."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tools_app.analysis.trials.plans import LibrarySetup, Plan
+from tools_app.executors.checks import writes_elsewhere
+from tools_app.loop.setup import OfferedTool
+from tools_app.models import Trial
+from tools_app.models.fields import one_line
+from tools_app.trials.planning import tools_of
+
+_DECLINED = (
+    "A call to {} that was not recorded needs approval, which a case declines, so it does not run. "
+    "If the tool only reads, set its effect in the library, and repeat again. Otherwise approve in the case."
+)
+_WRITE = (
+    "A call to {} gets a made-up success, since it counts as a write. "
+    "If the tool only reads, set its effect in the library. To let writes run, see Options."
+)
+_MOCK = "A call to {} gets a made-up result, since it came with a run as a mock. Tick the real tool in the set-up."
+_NOT_OFFERED = "A case has a result for {}, which no set-up offers, so the model is not told of that tool."
+
+
+def caveats_of(trial: Trial) -> Iterator[str]:
+    plan, offered = trial.plan, set[str]()
+    concerned: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for setup in plan.setups:
+        for tool in tools_of(setup, trial.workspace):
+            offered.add(tool.name)
+            concerned[_caveat(tool, setup, plan)][tool.name] = None
+    recorded = (each.tool for case in plan.cases for each in case.recorded or [])
+    concerned[_NOT_OFFERED] = {name: None for name in recorded if name not in offered}
+    for caveat, names in concerned.items():
+        if caveat and names:
+            yield caveat.format(trial.current_mask.text(one_line(" or ".join(names), 200)))
+
+
+def _caveat(tool: OfferedTool, setup: LibrarySetup, plan: Plan) -> str:
+    if not plan.cases or not plan.may_run(tool.name, setup):
+        return ""
+    if tool.confirm and all(case.confirmations == "decline" for case in plan.cases):
+        return _DECLINED if tool.name in setup.live else ""
+    if writes_elsewhere(tool) and not plan.real_writes:
+        return _WRITE
+    return _MOCK if not tool.id and tool.implementation["kind"] == "mock" else ""
