@@ -190,7 +190,7 @@ def test_a_session_outlives_its_recorder_and_can_be_forked_and_made_a_case(page,
     other.locator(".is-tool_result").click()
     button(other, "Rerun from here").click()
     button(other, "Run once").click()
-    expect(other.locator(".lineage")).to_contain_text("Forked from Kept")
+    expect(other.locator(".lineage").first).to_contain_text("Forked from Kept")
     expect(last_answer(other)).to_be_visible()
     expect(other.get_by_label("Message", exact=True)).to_be_visible()
 

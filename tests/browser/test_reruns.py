@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.helpers import button, last_answer
+from tests.support.api import schema
 from tests.support.replies import chat
 from tests.support.reruns import ADMISSION, FIX, ORDER, failed_refund, good_lookup, heeds_the_fix
 
@@ -140,6 +141,29 @@ def test_the_panel_shows_the_description_that_it_will_send_and_can_start_over(pa
     assert [each.json["tools"][0]["function"]["description"] for each in api.service.asked] == [
         "Old words."
     ] * 2
+
+
+def test_a_draft_with_revealed_values_goes_when_they_are_masked_and_an_unasked_write_is_named(page, api):
+    card = "4000123412341234"
+    session = api.chat(
+        api.tool(
+            "pay", schema("card", card={"type": "string"}), sensitive=["card"], effect="write", confirm=False
+        )
+    )
+    result = session.turn(chat(("pay", {"card": card}))).results[0]
+    page.goto(session.page)
+    button(page, "Reveal values").click()
+    expect(button(page, "Mask values")).to_be_visible()
+    panel = open_panel(page, session, result)
+    panel.get_by_label("What the model is told").fill(f"Paid with {card}.")
+    expect(panel).to_contain_text("pay will run unasked")
+    button(panel, "Close").click()
+    button(page, "Mask values").click()
+    expect(button(page, "Reveal values")).to_be_visible()
+
+    panel = open_panel(page, session, result)
+
+    assert card not in panel.get_by_label("What the model is told").input_value()
 
 
 def test_keys_in_the_panel_give_no_verdict_and_start_nothing(page, api):

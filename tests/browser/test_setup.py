@@ -130,9 +130,7 @@ def test_a_change_made_while_the_server_is_down_is_marked_and_then_used(page, pr
     expect(page.locator(".unsaved")).to_have_count(0)
     changed = page.locator(".is-request", has_text="changed: system prompt")
     changed.click()
-    expect(page.locator("#inspector")).to_contain_text(
-        "Before (empty) Now Typed offline.", use_inner_text=True
-    )
+    expect(page.locator("#inspector ins")).to_have_text("Typed offline.")
 
 
 def test_a_prompt_typed_just_before_a_reload_is_kept(page, product_api):

@@ -20,7 +20,7 @@ def test_from_a_session_to_a_case_to_a_grid_and_back(page):
     button(page, "Save").click()
     page.get_by_role("link", name="Add a set-up").click()
     page.get_by_label("Name").fill("No lookup")
-    page.get_by_label("get_order_status").uncheck()
+    page.get_by_role("checkbox", name="get_order_status").uncheck()
     button(page, "Save").click()
     expect(page.locator("#size")).to_contain_text("10 runs")
 

@@ -67,9 +67,9 @@ def test_a_host_and_two_guests_one_on_a_phone(page, product, new_context):
     assert screen.locator("main").bounding_box()["width"] > 1000
 
     ann.locator(".is-tool_call").click()
-    ann.get_by_text("Fork into your workspace").click()
+    button(ann, "Rerun from here").click()
     ann.get_by_label("Arguments").fill('{"city": "Chicago"}')
-    button(ann, "Fork").click()
+    button(ann, "Run once").click()
     expect(last_answer(ann)).to_contain_text("21 °C")
 
     host.goto(room_page)

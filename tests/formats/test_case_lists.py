@@ -17,6 +17,8 @@ async def read(source, is_csv=False):
     "saved",
     [
         CLEAN,
+        f"```csv\n{CLEAN}```",
+        f"Our cases,,\n# Exported today\n\n{CLEAN}",
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace("\n", "\r").encode(),
         'sep=;\nMessage;Calls;Answer contains\nOslo, please;look;4\n"Two\nlines; Ærø";;\n;;\n',
@@ -84,7 +86,7 @@ async def test_each_column_makes_its_check():
         ("text,calls\nHello,look", "No column is named"),
         ("message,prompt\nHello,Hi", "Two columns"),
         ("Hello\tlook\nHi\tpay", "Row 1 has several columns"),
-        ("message,max_rounds\nHi,many", "Row 2: .*rounds"),
+        ("message,max_rounds\nHi,many", "Row 2: max_rounds: Input should be"),
         ("message,answer_matches\nHi,(", "Row 2: .*regular expression"),
         ("message,calls,arguments\nHi,look,{city}", "Row 2: the arguments cannot be read"),
         ("message\nÆrø".encode("cp1252"), "Line 2 is not UTF-8"),

@@ -189,6 +189,9 @@ def test_a_recorded_picture_is_sent_again(api, rerun):
     fork.turn(chat(("get_order", A1)))
 
     assert picture in api.service.asked[-1].body.decode()
+    for content, is_sent in [("Look: [image]", True), ("Nothing to see.", False)]:
+        fork.fork(fork.read().results[0], edit={"content": content})
+        assert (picture in api.service.asked[-1].body.decode()) == is_sent
 
 
 def test_a_fault_can_be_injected_into_a_recorded_result(api, rerun):

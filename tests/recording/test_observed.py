@@ -27,7 +27,8 @@ def test_our_loop_never_runs_it_and_a_fork_is_ours(app, service):
     assert {(each.status_code, "only watches" in each.text) for each in refusals} == {(409, True)}
     assert session.read() == before
     assert (fork["is_observed"], fork["recorder"], fork.last["text"]) == (False, None, "Done.")
-    assert "execution" in fork.kinds
+    assert (fork.errors, fork.of("execution")) == (["not_recorded"], [])
+    assert session.fork(call, results="live").read().of("execution")
     assert 'id="composer"' not in app.api.get(session.page).text
 
 

@@ -166,6 +166,18 @@ def test_the_page_says_what_would_make_the_rates_mislead(api, failure, client):
     assert "get_order or refund_order, which no set-up offers" in page(undefined)
 
 
+def test_the_page_says_when_a_description_has_lost_its_tool_or_a_value_its_place(api, client):
+    tool = api.mock("look")
+    session = api.chat(tool)
+    session.turn(text="My pin is ••••.")
+    trial = repeat(session, {"seq": 1}, descriptions={"look": "New."})
+    api.ok(f"tools/{tool['id']}", tool | {"name": "peek"}, "PUT")
+
+    page = client.get(f"/trials/{trial['id']}/").text
+
+    assert ("a description for look, but no longer" in page, "Type a test value" in page) == (True, True)
+
+
 def test_no_repeats_are_advised_for_two_set_ups_that_are_the_same(api, failure):
     api.service.answers.append(chat(text=ADMISSION))
 

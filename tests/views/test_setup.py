@@ -43,7 +43,8 @@ def test_a_request_says_what_changed_also_at_the_top_of_a_window(client, api):
 
     assert re.findall("changed: ([^<]+)", client.get(f"/{session.path}/").text) == ["look, more added, role"]
     assert re.search(
-        "(?s)description.*Old words.*New words", client.get(f"/{session.path}/steps/{seq}/").text
+        "(?s)description.*<del>Old</del><ins>New</ins> words",
+        client.get(f"/{session.path}/steps/{seq}/").text,
     )
 
 

@@ -15,6 +15,8 @@ from tools_app.loop.values import parse
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.schema.strict_json import BadJson, JsonObject
 
+MOST_TITLE_ROWS = 10
+
 _DELIMITERS = ",;\t"
 _ALIASES = {
     **dict.fromkeys(("messages", "prompt", "input", "question", "user_message"), "message"),
@@ -47,9 +49,8 @@ class CaseList:
 
 async def read(source: bytes | str, shared: dict[str, Any], is_csv: bool = False) -> CaseList:
     """`shared`: fields for every case. A row's checks are added to its."""
-    content = re.sub(r"\r\n?", "\n", source if isinstance(source, str) else _decoded(source)).removeprefix(
-        "\ufeff"
-    )
+    content = source if isinstance(source, str) else _decoded(source)
+    content = text.tidied(content) if content.strip("\ufeff \t\r\n") else ""
     try:
         header, rows = _table(content) or (["message"], _lines(content, is_csv))
         cases: list[Case] = []
@@ -59,7 +60,7 @@ async def read(source: bytes | str, shared: dict[str, Any], is_csv: bool = False
             try:
                 cases.append(await _case(cells, shared))
             except Refusal as refusal:
-                raise Refusal(f"Row {number}: {refusal.message}") from None
+                raise Refusal(f"Row {number}: {_by_its_column(refusal.message)}") from None
     except csv.Error as fault:
         raise Refusal(
             f"This cannot be read as CSV: {fault}. Look for a quotation mark that is not closed."
@@ -67,6 +68,10 @@ async def read(source: bytes | str, shared: dict[str, Any], is_csv: bool = False
     if not cases:
         raise Refusal("There is no message in this.")
     return CaseList(cases, [name.strip() for name in header if name.strip() and _column(name) not in COLUMNS])
+
+
+def _by_its_column(message: str) -> str:
+    return re.sub(r"^checks\.\d+\.(\w+)\.\w+", r"\1", message)
 
 
 def _decoded(source: bytes) -> str:
@@ -84,6 +89,7 @@ def _table(content: str) -> tuple[list[str], Iterator[Row]] | None:
     """None if no row names the columns."""
     declared = re.match(r'\s*"?sep=(.)"?\n', content)
     body = content[declared.end() :] if declared else content
+    body = _without_titles(body)
     first = next((line for line in body.split("\n") if line.strip(_DELIMITERS + " ")), "")
     headers = {
         each: next(csv.reader([first], delimiter=each, skipinitialspace=True), [])
@@ -105,6 +111,16 @@ def _table(content: str) -> tuple[list[str], Iterator[Row]] | None:
     rows = _rows(body, delimiter if len(columns) > 1 else "\t")
     next(rows)
     return headers[delimiter], (_under(columns, number, cells) for number, cells in rows)
+
+
+def _without_titles(body: str) -> str:
+    """Lines above a row that is plainly the header are blanked, so that every row keeps its number."""
+    lines = body.split("\n")
+    for place, line in enumerate(lines[:MOST_TITLE_ROWS]):
+        columns = {_column(name.strip('" ')) for name in re.split(f"[{_DELIMITERS}]", line)}
+        if "message" in columns and columns & set(_CHECK_FIELDS):
+            return "\n" * place + "\n".join(lines[place:])
+    return body
 
 
 def _lines(content: str, is_csv: bool) -> Iterator[Row]:

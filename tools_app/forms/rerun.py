@@ -125,7 +125,7 @@ class RerunForm(ForkForm, SettingsFields):
             shown, start = (
                 each.model_copy(update={"tools": self.point.current_tools}) for each in (shown, start)
             )
-        descriptions, links = {}, {}
+        descriptions, links = dict[str, str](), dict[str, str]()
         for place, name in enumerate(self._names):
             description, link = _keys_of(place)
             if (tool := shown.tool(name)) and (then := start.tool(name)) and description in data:

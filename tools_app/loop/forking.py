@@ -5,6 +5,7 @@ from tools_app.loop import results
 from tools_app.loop.asking import tool_call
 from tools_app.loop.log import Call, Log, Round
 from tools_app.loop.memory_journal import MemoryJournal
+from tools_app.loop.pictures import kept_by_an_edit
 from tools_app.loop.ports import ProposedCall
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import (
@@ -44,7 +45,9 @@ def branch(
         raise Refusal(f"A {step.kind} step lets you edit {allowed}, not {field}.", field="edit")
     round_ = log.round_of(at)
     if isinstance(step, UserMessage):
-        steps = [*log.steps[: at - 1], _edited(step, edit)]
+        message = _edited(step, edit)
+        pictures = kept_by_an_edit(step.pictures, step.text, edit.get("text", step.text))
+        steps = [*log.steps[: at - 1], message.model_copy(update={"pictures": pictures})]
     elif isinstance(step, CallStep):
         steps = _from_call(log, step, edit, current_tools, keeps_result or current_tools is None)
     elif edit and round_ and round_.response:
@@ -133,8 +136,7 @@ def _edited_result(call: Call, step: ToolResult, edit: JsonObject) -> Step:
     assert isinstance(changed, ToolResult)
     bounded = results.success(call, changed.content)
     cleared = {"injected": None, "cached_from": None, "recorded": False, "rejected": ""}
-    # A result that a person has rewritten is their text alone.
-    pictures = step.pictures if changed.content == step.content else []
+    pictures = kept_by_an_edit(step.pictures, step.content, bounded.content)
     return changed.model_copy(
         update={"content": bounded.content, "original_bytes": bounded.original_bytes, "pictures": pictures}
         | cleared

@@ -102,6 +102,11 @@ class Album:
         return "\n".join(texts) if all(isinstance(text, str) for text in texts) else items
 
 
+def kept_by_an_edit(pictures: list[Picture], was: str, now: str) -> list[Picture]:
+    """All or none, since every label reads the same. A text that lost one no longer says which picture is which."""
+    return pictures if now == was or now.count(LABEL) >= max(was.count(LABEL), 1) else []
+
+
 def id_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 

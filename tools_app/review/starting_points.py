@@ -6,6 +6,7 @@ from django.utils.functional import cached_property
 
 from tools_app.access.viewer import Viewer
 from tools_app.analysis.changes import changes_between, subjects
+from tools_app.executors.checks import acts_elsewhere
 from tools_app.loop.log import Log, Round
 from tools_app.loop.masking import Mask
 from tools_app.loop.setup import OfferedTool, Setup
@@ -55,7 +56,14 @@ class StartingPoint:
 
     @property
     def usual_results(self) -> Results:
-        return usual_results(self.session, self.round)
+        """Someone else's servers and projects are not ours to call."""
+        is_out_of_reach = not self.viewer.is_owner and any(map(acts_elsewhere, self.setup.tools))
+        return "recorded" if is_out_of_reach else usual_results(self.session, self.round)
+
+    @property
+    def unasked_writes(self) -> list[str]:
+        tools = [*self.setup.tools, *self.current_tools]
+        return list(dict.fromkeys(tool.name for tool in tools if tool.effect == "write" and not tool.confirm))
 
     @property
     def starts(self) -> list[tuple[int, str]]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tools_app.analysis.trials.plans import LibrarySetup, Plan
+from tools_app.analysis.trials.plans import HOLDS_MASKS, LibrarySetup, Plan
 from tools_app.executors.checks import writes_elsewhere
 from tools_app.loop.setup import OfferedTool
 from tools_app.models import Trial
@@ -20,17 +20,24 @@ _WRITE = (
 )
 _MOCK = "A call to {} gets a made-up result, since it came with a run as a mock. Tick the real tool in the set-up."
 _NOT_OFFERED = "A case has a result for {}, which no set-up offers, so the model is not told of that tool."
+_UNUSED = (
+    "A set-up has a description for {}, but no longer a tool of that name, so the description is not sent."
+)
 
 
 def caveats_of(trial: Trial) -> Iterator[str]:
     plan, offered = trial.plan, set[str]()
     concerned: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for setup in plan.setups:
-        for tool in tools_of(setup, trial.workspace):
+        tools = tools_of(setup, trial.workspace)
+        concerned[_UNUSED] |= dict.fromkeys(setup.descriptions.keys() - {tool.name for tool in tools})
+        for tool in tools:
             offered.add(tool.name)
             concerned[_caveat(tool, setup, plan)][tool.name] = None
     recorded = (each.tool for case in plan.cases for each in case.recorded or [])
     concerned[_NOT_OFFERED] = {name: None for name in recorded if name not in offered}
+    if plan.holds_masks:
+        yield HOLDS_MASKS
     for caveat, names in concerned.items():
         if caveat and names:
             yield caveat.format(trial.current_mask.text(one_line(" or ".join(names), 200)))

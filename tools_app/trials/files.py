@@ -8,7 +8,7 @@ from django.db import transaction
 
 from tools_app.analysis.trials.plans import LibrarySetup
 from tools_app.executors.remote import variable_for
-from tools_app.formats.trial_file import FileModel, FileSetup, TrialFile
+from tools_app.formats.trial_file import FileModel, FileSetup, FromSource, TrialFile
 from tools_app.library import adding, by_source
 from tools_app.loop.setup import MANUAL, OfferedTool, ToolSpec
 from tools_app.models import ChatModel, Tool, Trial, Workspace
@@ -21,12 +21,21 @@ from tools_app.trials.planning import fixed_setups
 
 def as_file(trial: Trial, follows_sources: bool = False) -> TrialFile:
     """`follows_sources`: a source's tool is only named, so that each run reads it from the code."""
-    setups = []
-    for given, (fixed, model) in zip(trial.plan.setups, fixed_setups(trial), strict=True):
+    setups, undescribed = [], [each.model_copy(update={"descriptions": {}}) for each in trial.plan.setups]
+    for given, (fixed, model) in zip(
+        trial.plan.setups, fixed_setups(_with_setups(trial, undescribed)), strict=True
+    ):
         # An unnamed set-up gets no name, so that its heading still follows its model.
         named = fixed.model_copy(update={"name": given.name})
         setup = FileSetup.of(named, model.key_variable, list(model.shown_headers))
-        setups.append(_naming_sources(setup, given, trial.workspace) if follows_sources else setup)
+        # One that its tool has by now is left out, or later changes to a source would not count.
+        descriptions = {
+            name: text
+            for name, text in given.descriptions.items()
+            if (tool := fixed.tool(name)) and text != tool.description
+        }
+        tools = _naming_sources(setup, given, trial.workspace) if follows_sources else setup.tools
+        setups.append(setup.model_copy(update={"descriptions": descriptions, "tools": tools}))
     cases = [case.marked(trial.workspace.marks) for case in trial.plan.cases]
     name = re.sub(r"[\x00-\x1f]", " ", trial.name) or "Trial"
     return TrialFile.of(name, dict(trial.plan) | {"setups": setups, "cases": cases})
@@ -34,17 +43,11 @@ def as_file(trial: Trial, follows_sources: bool = False) -> TrialFile:
 
 def without_broken_setups(trial: Trial) -> Trial:
     """An unsaved copy. A file cannot hold a set-up whose tool or model was deleted, or whose model is a person."""
-
-    def keeping(setups: list[LibrarySetup]) -> Trial:
-        return Trial(
-            workspace=trial.workspace, name=trial.name, plan=trial.plan.model_copy(update={"setups": setups})
-        )
-
     whole = []
     for setup in trial.plan.setups:
         with suppress(Refusal):
-            whole += [setup for _, model in fixed_setups(keeping([setup])) if model.api != MANUAL]
-    return keeping(whole)
+            whole += [setup for _, model in fixed_setups(_with_setups(trial, [setup])) if model.api != MANUAL]
+    return _with_setups(trial, whole)
 
 
 @transaction.atomic
@@ -62,21 +65,20 @@ def from_file(workspace: Workspace, file: TrialFile, reads_environment: bool = F
     return trial
 
 
-def _naming_sources(setup: FileSetup, given: LibrarySetup, workspace: Workspace) -> FileSetup:
+def _with_setups(trial: Trial, setups: list[LibrarySetup]) -> Trial:
+    return Trial(
+        workspace=trial.workspace, name=trial.name, plan=trial.plan.model_copy(update={"setups": setups})
+    )
+
+
+def _naming_sources(
+    setup: FileSetup, given: LibrarySetup, workspace: Workspace
+) -> list[ToolSpec | FromSource]:
     followed = {tool.name: tool for tool in by_source.nameable(workspace, given.tools)}
-    tools = [
-        by_source.naming(followed[tool.name])
-        if isinstance(tool, ToolSpec) and tool.name in followed
-        else tool
-        for tool in setup.tools
+    return [
+        by_source.naming(followed[tool.name]) if tool.name in followed else tool
+        for tool in setup.defined_tools
     ]
-    # One that the code has by now is left out, or later changes to the code would not count.
-    descriptions = {
-        name: text
-        for name, text in given.descriptions.items()
-        if name in followed and text != followed[name].spec.description
-    }
-    return setup.model_copy(update={"tools": tools, "descriptions": descriptions})
 
 
 def _tools_for(workspace: Workspace, setup: FileSetup, is_for_the_command: bool) -> dict[str, object]:

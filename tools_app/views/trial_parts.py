@@ -120,7 +120,10 @@ def edit_case(
     attempt = Attempt.objects.filter(batch__trial=place.trial, id=number(request, "unrecorded") or 0).first()
     unrecorded = attempt.shown_report.unrecorded if attempt else []
     form = CaseForm(request.POST or None, place.item, bool(place.item), unrecorded)
-    return place.saved(form) or _case_page(request, form, place.context() | {"unrecorded": unrecorded})
+    live = sorted({name for setup in place.trial.plan.setups for name in setup.live})
+    return place.saved(form) or _case_page(
+        request, form, place.context() | {"unrecorded": unrecorded, "live": live}
+    )
 
 
 def add_many_cases(request: PageRequest, trial_id: UUID) -> HttpResponse:

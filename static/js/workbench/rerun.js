@@ -5,11 +5,14 @@ const sessionUrl = document.getElementById("main").dataset.url;
 
 let opened = null;
 const draftKey = () => `rerun ${sessionUrl} ${opened.rerun}`;
-const draft = () => JSON.parse(sessionStorage.getItem(draftKey()) ?? "{}");
+// What was typed while sensitive values were revealed must not outlast the page.
+const inMemory = {};
+const drafts = () => (panel.querySelector("[data-revealed]") ? inMemory : sessionStorage);
+const draft = () => JSON.parse(drafts()[draftKey()] ?? "{}");
 const valueOf = (field) => (field.type === "checkbox" ? field.checked : field.value);
 
 function remember(field) {
-  sessionStorage.setItem(draftKey(), JSON.stringify({ ...draft(), [field.name]: valueOf(field) }));
+  drafts()[draftKey()] = JSON.stringify({ ...draft(), [field.name]: valueOf(field) });
 }
 
 function restore() {
@@ -37,7 +40,7 @@ document.addEventListener("click", ({ target }) => {
   if (button) open(button.dataset);
   if (target.closest("[data-close-rerun]")) panel.close();
   if (target.closest("[data-forget-draft]")) {
-    sessionStorage.removeItem(draftKey());
+    delete drafts()[draftKey()];
     open(opened);
   }
 });

@@ -12,7 +12,7 @@ from tools_app.analysis.trials.context import Said
 from tools_app.analysis.trials.parts import Part
 from tools_app.loop.marks import Marks
 from tools_app.loop.masking import Mask
-from tools_app.loop.pictures import Picture, bytes_in
+from tools_app.loop.pictures import Picture, bytes_in, kept_by_an_edit
 from tools_app.loop.playback import Recorded
 from tools_app.loop.steps import ToolResult
 from tools_app.loop.values import Value, omitted_if_empty
@@ -52,7 +52,7 @@ class Rewording(Value):
         if (recorded.tool, recorded.result) != (self.tool, self.was):
             return recorded
         error = {None: recorded.error, True: recorded.error or "tool_error", False: None}[self.is_error]
-        pictures = recorded.pictures if self.now == self.was else []
+        pictures = kept_by_an_edit(recorded.pictures, self.was, self.now)
         return recorded.model_copy(update={"result": self.now, "error": error, "pictures": pictures})
 
 

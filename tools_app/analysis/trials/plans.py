@@ -9,10 +9,15 @@ from tools_app import limits
 from tools_app.analysis.trials.cases import NO_TOOL, Case, Rewording
 from tools_app.analysis.trials.checks import InOrder, Outcome
 from tools_app.analysis.trials.parts import Part
-from tools_app.loop.masking import Mask
+from tools_app.loop.masking import MASK, Mask
 from tools_app.loop.playback import Playback
 from tools_app.loop.setup import Identity, OfferedTool, Settings, Setup, described
 from tools_app.loop.values import Value, omitted_if_empty
+
+HOLDS_MASKS = (
+    f"A case or a set-up holds {MASK} in place of a sensitive value, and the model is sent that. "
+    "Type a test value over it."
+)
 
 SystemPrompt = Annotated[str, Field(max_length=limits.MESSAGE_CHARS, pattern=r"^[^\x00]*$")]
 # By the names of their tools.
@@ -99,6 +104,12 @@ class BasePlan(Value, Generic[S]):
                 f"this makes {self.run_count:,} runs, and the limit is {limits.RUNS_PER_TRIAL:,}"
             )
         return self
+
+    @property
+    def holds_masks(self) -> bool:
+        return MASK in self.model_dump_json(
+            include={"cases": True, "setups": {"__all__": {"system", "descriptions", "rewordings"}}}
+        )
 
     def may_run(self, tool: str, setup: Variant) -> bool:
         """Otherwise its calls only ever get recorded results."""

@@ -11,6 +11,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, call_command
 
+from tools_app.analysis.trials.plans import HOLDS_MASKS
 from tools_app.analysis.trials.verdict import Standing, Verdict
 from tools_app.formats import junit, trial_file
 from tools_app.formats.trial_file import FromSource, TrialFile
@@ -85,7 +86,7 @@ class Command(BaseCommand):
             await following.require_loaded(file.tools_that_may_run)
             if file.names_sources:
                 await following.settled()
-            for remark in _what_sources_cannot_change(file) if has_sources else ():
+            for remark in _remarks_on(file, has_sources):
                 self.stderr.write(_line(remark, 500))
             workspace, _ = await in_writer(Workspace.objects.get_or_create, is_host=True)
             batch = await batches.start(
@@ -132,8 +133,10 @@ class Command(BaseCommand):
         self.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
-def _what_sources_cannot_change(file: TrialFile) -> Iterator[str]:
-    if not file.names_sources:
+def _remarks_on(file: TrialFile, has_sources: bool) -> Iterator[str]:
+    if file.holds_masks:
+        yield HOLDS_MASKS
+    if has_sources and not file.names_sources:
         yield "This file names no tool by its source, so a description that changes in the code changes nothing here."
     for setup in file.setups:
         if setup.descriptions and any(isinstance(tool, FromSource) for tool in setup.tools):
