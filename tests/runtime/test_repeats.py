@@ -22,10 +22,11 @@ from tests.support.reruns import (
 )
 from tests.support.runs import said, used, user
 from tests.support.service import Service, as_json
+from tests.support.trials import passed
 from tools_app import limits
 from tools_app.models import Trial
 from tools_app.refusal import Refusal
-from tools_app.review import repeating
+from tools_app.review import gathering
 
 
 @pytest.fixture
@@ -41,10 +42,6 @@ def repeat(session, step, **fields):
 
 def run(api, trial):
     return api.ok(f"trials/{trial['id']}/run", {})
-
-
-def passed(trial):
-    return [result["passed"] for result in trial["results"]]
 
 
 def attempts(api, trial):
@@ -330,7 +327,7 @@ def test_ticked_sessions_try_the_fix_on_the_runs_that_went_well_too(api, failure
     good, empty = api.imported(good_lookup()), api.demo()
     trial = Trial.objects.get(id=repeat(failure, failure.read().last, system=FIX)["id"])
 
-    made, again = (repeating.gather(workspace, [good.id, empty.id], trial) for _ in range(2))
+    made, again = (gathering.gather(workspace, [good.id, empty.id], trial) for _ in range(2))
 
     assert (made.added, again.added, made.left_out, made.set_up_otherwise) == (
         1,
@@ -350,7 +347,7 @@ def test_a_new_trial_takes_each_sessions_first_turn_with_a_problem(api, failure,
     longer["messages"] += [user("Thanks."), said("You are welcome.")]
     other_prompt = good_lookup() | {"tools": TOOLS[:1]}
 
-    made = repeating.gather(workspace, [api.imported(each).id for each in (longer, other_prompt)])
+    made = gathering.gather(workspace, [api.imported(each).id for each in (longer, other_prompt)])
 
     assert [case.message for case in made.trial.plan.cases] == ["Refund A1.", "Look up B2."]
     assert ([setup.name for setup in made.trial.plan.setups], made.set_up_otherwise) == (
@@ -375,31 +372,6 @@ def test_more_recorded_results_than_a_trial_holds_are_refused_and_leave_nothing(
     )
 
     with pytest.raises(Refusal, match="holds at most"):
-        repeating.gather(workspace, [session.id])
+        gathering.gather(workspace, [session.id])
 
     assert not Trial.objects.filter(name__startswith="From").exists()
-
-
-@pytest.mark.parametrize(
-    ("check", "answer", "passes"),
-    [
-        ({"kind": "answer_not_contains", "text": "$4999"}, "It is $49.99.", True),
-        ({"kind": "answer_not_contains", "text": "SORRY"}, "Sorry, no.", False),
-        ({"kind": "answer_not_contains", "text": 25}, "It is 250.", True),
-        ({"kind": "answer_not_contains", "text": "x"}, "", False),
-        ({"kind": "no_problems"}, "Hello.", True),
-        ({"kind": "no_problems"}, '<tool_call>{"name": "look"}', False),
-        ({"kind": "no_problems", "codes": ["ignored_error"]}, '<tool_call>{"name": "look"}', True),
-    ],
-)
-def test_the_checks_that_forbid(api, check, answer, passes):
-    api.service.otherwise = chat(text=answer)
-    cases = [{"message": "Hello.", "checks": [check]}]
-
-    assert passed(api.ok("trials", {"setups": [{"model": api.model()["id"]}], "cases": cases})) == [passes]
-
-
-def test_a_code_that_no_problem_has_is_refused(api):
-    cases = [{"message": "Hello.", "checks": [{"kind": "no_problems", "codes": ["ignored_errors"]}]}]
-
-    assert "There are: ignored_error," in api.post("trials", json={"setups": [{}], "cases": cases}).text

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.replies import chat
 from tests.support.service import as_json
-from tests.support.trials import CALLS_LOOK, OSLO, body
+from tests.support.trials import CALLS_LOOK, OSLO, body, passed
 
 
 @pytest.mark.parametrize(
@@ -141,3 +141,28 @@ def test_an_answer_does_not_contain_part_of_a_number(api, text, answer, passes):
     trial = api.ok("trials", body(api, {"kind": "answer_contains", "text": text}))
 
     assert trial["results"][0]["passed"] == passes
+
+
+@pytest.mark.parametrize(
+    ("check", "answer", "passes"),
+    [
+        ({"kind": "answer_not_contains", "text": "$4999"}, "It is $49.99.", True),
+        ({"kind": "answer_not_contains", "text": "SORRY"}, "Sorry, no.", False),
+        ({"kind": "answer_not_contains", "text": 25}, "It is 250.", True),
+        ({"kind": "answer_not_contains", "text": "x"}, "", False),
+        ({"kind": "no_problems"}, "Hello.", True),
+        ({"kind": "no_problems"}, '<tool_call>{"name": "look"}', False),
+        ({"kind": "no_problems", "codes": ["ignored_error"]}, '<tool_call>{"name": "look"}', True),
+    ],
+)
+def test_the_checks_that_forbid(api, check, answer, passes):
+    api.service.otherwise = chat(text=answer)
+    cases = [{"message": "Hello.", "checks": [check]}]
+
+    assert passed(api.ok("trials", {"setups": [{"model": api.model()["id"]}], "cases": cases})) == [passes]
+
+
+def test_a_code_that_no_problem_has_is_refused(api):
+    cases = [{"message": "Hello.", "checks": [{"kind": "no_problems", "codes": ["ignored_errors"]}]}]
+
+    assert "There are: ignored_error," in api.post("trials", json={"setups": [{}], "cases": cases}).text

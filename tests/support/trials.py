@@ -23,3 +23,7 @@ def ids_of(trial, part):
 
 def points(trial):
     return [result["change_points"] for result in trial["results"]]
+
+
+def passed(trial):
+    return [result["passed"] for result in trial["results"]]

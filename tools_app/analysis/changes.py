@@ -43,17 +43,17 @@ class Change:
         return replace(self, before=mask.value(self.before), after=mask.value(self.after))
 
 
+def as_text(value: Json) -> str:
+    if value is None:
+        return "(not set)"
+    return value if isinstance(value, str) else pretty(value)
+
+
 def new_texts(changes: Iterable[Change]) -> str:
     """Each under a line that says where it goes."""
     return "\n\n".join(
         f"# {each.subject}{each.part and f', {each.part}'}{each.place and f' ({each.place})'}\n"
-        + (
-            each.after
-            if isinstance(each.after, str)
-            else "(not set)"
-            if each.after is None
-            else pretty(each.after)
-        )
+        + as_text(each.after)
         for each in changes
         if each.is_to_carry_home
     )

@@ -12,7 +12,7 @@ from tools_app import limits
 from tools_app.api.common import Name, as_json
 from tools_app.loop.controls import Fault, Pauses
 from tools_app.loop.log import Log, Totals
-from tools_app.loop.setup import Identity, Settings
+from tools_app.loop.setup import Identity, Settings, SystemPrompt
 from tools_app.loop.stages import Status, described, next_stage, status_of
 from tools_app.loop.steps import Step
 from tools_app.loop.values import Value
@@ -33,7 +33,7 @@ class SessionIn(Value):
     title: Name | None = None
     model: UUID | None = None
     tools: list[UUID] | None = Field(default=None, max_length=limits.TOOLS_PER_SESSION)
-    system: str | None = Field(default=None, max_length=limits.MESSAGE_CHARS, pattern=r"^[^\x00]*$")
+    system: SystemPrompt | None = None
     identity: Identity | None = None
     settings: Settings | None = None
     tags: list[str] | None = None

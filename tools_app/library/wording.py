@@ -19,20 +19,17 @@ def with_places(
     changes, ids = list(changes), {tool.name: tool.id for tool in tools}
     names = {each.subject for each in changes if each.part} & ids.keys()
     followed = workspace.tools.filter(source__isnull=False, is_gone=False).select_related("source")
-    by_id = (
-        {str(tool.id): tool for tool in followed.filter(id__in=filter(None, map(ids.get, names)))}
-        if names
-        else {}
-    )
+    known = {name: key for name in names if (key := ids[name])}
     namesakes = defaultdict(list)
-    for tool in followed.filter(name__in=[name for name in names if not ids[name]]) if names else ():
+    for tool in followed.filter(name__in=names - known.keys()):
         namesakes[tool.name].append(tool)
     places = {
         name: f"a tool of this name is in {place_of(alike[0])}"
         for name, alike in namesakes.items()
         if not alike[1:]
     }
-    places |= {name: place_of(by_id[key]) for name in names if (key := ids[name]) in by_id and key}
+    by_id = {str(tool.id): place_of(tool) for tool in followed.filter(id__in=known.values())}
+    places |= {name: by_id.get(key, "") for name, key in known.items()}
     return [replace(each, place=places.get(each.subject, "")) if each.part else each for each in changes]
 
 

@@ -12,7 +12,7 @@ from tools_app import limits
 from tools_app.loop import results
 from tools_app.loop.log import Call, Log
 from tools_app.loop.pictures import Picture
-from tools_app.loop.steps import CallError, ToolResult
+from tools_app.loop.steps import CallError, ToolResult, with_picture_data
 from tools_app.loop.values import Value, omitted_if_empty
 from tools_app.schema.strict_json import JsonObject, canonical, dumps
 
@@ -120,7 +120,7 @@ class Player:
         if not result.pictures:
             return result
         data = await self.read_pictures([each.id for each in result.pictures])
-        return result.model_copy(update={"pictures": [each.with_data(data) for each in result.pictures]})
+        return with_picture_data(result, data)
 
 
 def _spellings(call: Call) -> list[JsonObject | str]:

@@ -4,7 +4,7 @@ These are stored inside logs, so a bound here may be loosened but never tightene
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -16,6 +16,8 @@ from tools_app.loop.values import Value, omitted_if_empty
 from tools_app.schema.strict_json import JsonObject
 
 Effect = Literal["read", "write"]
+# As a person may set it. One that came with a run can be longer.
+SystemPrompt = Annotated[str, Field(max_length=limits.MESSAGE_CHARS, pattern=r"^[^\x00]*$")]
 
 # The API of a model, or the kind of a tool, whose part a person takes.
 MANUAL = "manual"

@@ -5,7 +5,7 @@ This is the stored format: a new field needs a default, and no field may change 
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar, cast
 
 from pydantic import AwareDatetime, Field, TypeAdapter
 
@@ -237,6 +237,7 @@ class Unfinished(BaseStep):
 Ending = FinalAnswer | TurnError | Unfinished
 CallStep = ToolCall | Validation | Authorization | Confirmation | Execution | ToolResult
 Step = UserMessage | Request | Retry | ModelResponse | CallStep | StrayResult | Ending
+S = TypeVar("S", bound=Step)
 
 STEP: TypeAdapter[Step] = TypeAdapter(Annotated[Step, Field(discriminator="kind")])
 
@@ -245,8 +246,8 @@ def pictures_in(steps: Iterable[Step]) -> list[Picture]:
     return [picture for step in steps if isinstance(step, Pictured) for picture in step.pictures]
 
 
-def with_picture_data(step: Step, data: Mapping[str, bytes]) -> Step:
+def with_picture_data(step: S, data: Mapping[str, bytes]) -> S:
     """Each of its pictures gets the bytes under its id, or none."""
     if not (isinstance(step, Pictured) and step.pictures):
         return step
-    return step.model_copy(update={"pictures": [each.with_data(data) for each in step.pictures]})
+    return cast(S, step.model_copy(update={"pictures": [each.with_data(data) for each in step.pictures]}))

@@ -1,31 +1,25 @@
-"""Runs as a trial: the set-up that they had, beside one with a change."""
+"""A run as a trial: the set-up that it had, beside one with a change."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from uuid import UUID
-
-from django.db import transaction
 
 from tools_app import limits
 from tools_app.analysis.changes import changes_between, subjects
 from tools_app.analysis.trials.cases import Case, Rewording
 from tools_app.analysis.trials.plans import LibrarySetup
-from tools_app.executors.checks import writes_elsewhere
 from tools_app.loop.forking import branch
 from tools_app.loop.log import Log
-from tools_app.loop.setup import MANUAL, OfferedTool, Setup
+from tools_app.loop.setup import MANUAL, Setup
 from tools_app.loop.steps import ToolResult, UserMessage
 from tools_app.loop.values import parse
 from tools_app.models import ChatModel, Session, Trial, Workspace
 from tools_app.models.fields import one_line
-from tools_app.refusal import Refusal, TooLarge
+from tools_app.refusal import Refusal
 from tools_app.review.first_runs import FirstRun
 from tools_app.review.forks import log_until, tools_as_they_are
 from tools_app.review.reruns import NO_CHANGES, Changes, model_like, round_at, setup_at, usual_results
 from tools_app.review.run_cases import case_from, end_of_turn, problems_between, with_live_results
 from tools_app.runtime.playbacks import playback_of
 from tools_app.schema.strict_json import JsonObject
-from tools_app.trials.planning import tools_of
 
 USUAL_REPEAT = 10
 
@@ -50,8 +44,8 @@ def repeat(
     problems = [*first.problems, *problems_between(session, min(at, kept.last_seq + 1), last_seq)]
     problems = [each for each in problems if each.code == finding] or problems
 
-    own = _model_of(first.setup, workspace)
-    if not (model := model or _model_of(setup, workspace)):
+    own = model_for_a_trial(first.setup, workspace)
+    if not (model := model or model_for_a_trial(setup, workspace)):
         raise Refusal(
             f"No model here matches {setup.model.name}, which this run used. Choose one.", field="model"
         )
@@ -70,8 +64,8 @@ def repeat(
         case, live = with_live_results(case, [*before.tools, *after.tools])
     rewordings = list({(each.tool, each.was): each for each in [*first.rewordings, *reworded]}.values())
     setups = [
-        _before(before, own or model).model_copy(update={"live": live}),
-        _after(after, model, workspace).model_copy(update={"live": live, "rewordings": rewordings}),
+        before_setup(before, own or model).model_copy(update={"live": live}),
+        after_setup(after, model, workspace).model_copy(update={"live": live, "rewordings": rewordings}),
     ]
     changed = (
         subjects(changes_between(before, after))
@@ -87,40 +81,6 @@ def _name(case: Case, changed: list[str]) -> str:
     """One failure is repeated with one fix after another, so its message alone would not tell them apart."""
     message = one_line(case.mask.text(case.message), limits.NAME_CHARS // 2)
     return one_line(f"{message} · {', '.join(changed) or 'unchanged'}", limits.NAME_CHARS)
-
-
-@dataclass(frozen=True)
-class Gathered:
-    trial: Trial
-    added: int
-    # Each is the session's title and the reason.
-    left_out: list[str]
-    # How many had another system prompt or other tools than the trial's first set-up.
-    set_up_otherwise: int
-
-
-def gather(workspace: Workspace, session_ids: Sequence[UUID], trial: Trial | None = None) -> Gathered:
-    """A case from each session's first turn with a problem, or else its last. A new trial is set up as the first."""
-    if len(session_ids) > limits.CASES_PER_TRIAL:
-        raise TooLarge(f"A trial has at most {limits.CASES_PER_TRIAL} cases. Tick fewer sessions.")
-    found: list[tuple[Case, Setup]] = []
-    left_out, size = [], 0
-    for key in session_ids:
-        if session := workspace.sessions.filter(id=key).first():
-            try:
-                found.append(_case_of(session))
-            except Refusal as refusal:
-                left_out.append(f"“{session}”: {refusal.message}")
-                continue
-            if (size := size + found[-1][0].recorded_bytes) > limits.RECORDED_BYTES_PER_TRIAL:
-                break  # The trial refuses this much, with the reason.
-    if not found:
-        raise Refusal(f"None of them makes a case. {' '.join(left_out[:3])}")
-    first = found[0][1]
-    with transaction.atomic():
-        trial = trial or _trial_like(first, workspace, len(found))
-        added = trial.add_cases([case for case, _ in found])
-    return Gathered(trial, added, left_out, _count_unlike([setup for _, setup in found], trial))
 
 
 def _start(original: Log, at: int, edit: JsonObject) -> tuple[Log, list[Rewording]]:
@@ -149,51 +109,16 @@ def _start(original: Log, at: int, edit: JsonObject) -> tuple[Log, list[Rewordin
     return Log(steps), [Rewording.of(call.step.name, step, edited)]
 
 
-def _case_of(session: Session) -> tuple[Case, Setup]:
-    if not session.turns:
-        raise Refusal("It has no message.")
-    problems = problems_between(session, 1, session.last_seq)
-    turn = (problems and session.turn_of(problems[0].seq)) or session.turns
-    asked = session.stored_log.start_of_turn(turn) or 1
-    last_seq = end_of_turn(session, asked)
-    original = log_until(session, asked, last_seq, session.workspace)
-    round_, in_turn = round_at(original, asked), [each for each in problems if each.seq <= last_seq]
-    setup = setup_at(session, round_, is_own=True)
-    case = case_from(session, original, Log(original.steps[:asked]), setup, in_turn)
-    # A trial would make up a write's result, and the recorded one is the better guess.
-    is_live = usual_results(session, round_) == "live" and not any(map(writes_elsewhere, setup.tools))
-    return with_live_results(case, setup.tools)[0] if is_live else case, setup
-
-
-def _trial_like(setup: Setup, workspace: Workspace, sessions: int) -> Trial:
-    model = _model_of(setup, workspace)
-    trial = Trial(workspace=workspace, name=f"From {sessions:,} session{'s' * (sessions > 1)}")
-    most = limits.RUNS_PER_TRIAL if workspace.is_host else limits.GUEST_RUNS_PER_TRIAL
-    times = max(min(USUAL_REPEAT, most // (2 * sessions)), 1)
-    trial.revise(setups=[_before(setup, model), _after(setup, model, workspace)], repeat=times)
-    return trial
-
-
-def _count_unlike(setups: list[Setup], trial: Trial) -> int:
-    def preamble(system: str, tools: list[OfferedTool]) -> object:
-        return system, {tool.name for tool in tools}
-
-    if not (first := next(iter(trial.plan.setups), None)):
-        return 0
-    of_trial = preamble(first.system, tools_of(first, trial.workspace))
-    return sum(preamble(each.system, each.tools) != of_trial for each in setups)
-
-
-def _model_of(setup: Setup, workspace: Workspace) -> ChatModel | None:
+def model_for_a_trial(setup: Setup, workspace: Workspace) -> ChatModel | None:
     return model_like(setup.model, workspace.usable_models.exclude(api=MANUAL))
 
 
-def _before(setup: Setup, model: ChatModel | None) -> LibrarySetup:
+def before_setup(setup: Setup, model: ChatModel | None) -> LibrarySetup:
     """Its tools are pinned, so it stays what it was when the library's are mended."""
     return _as_setup(setup, model, name="Before", baseline=True, pinned=setup.tools)
 
 
-def _after(setup: Setup, model: ChatModel | None, workspace: Workspace) -> LibrarySetup:
+def after_setup(setup: Setup, model: ChatModel | None, workspace: Workspace) -> LibrarySetup:
     """It follows each of the library's tools that differs from its own in no more than the description."""
     entries = workspace.tools.filter(id__in=[tool.id for tool in setup.tools if tool.id], is_gone=False)
     library = {str(entry.id): entry.offered() for entry in entries}

@@ -1,5 +1,6 @@
 """What someone is shown of a step before they rerun from it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from django.utils.functional import cached_property
@@ -132,24 +133,18 @@ class StartingPoint:
             and self.session.origin != Session.Origin.IMPORT
         )
 
-    @property
-    def lacks_something(self) -> list[str]:
+    def lacks_something(self) -> Iterator[str]:
         """How the rerun's request is known to differ from the application's."""
-        request, options = self.round and self.round.request, self.shown_setup.model.options
-        if not (request and request.imported):
-            return []
-        return [
-            *["The application had trimmed or rewritten the history. A rerun sends all the steps above."]
-            * bool(request.history),
-            *(
-                f"The model also had {what}, which this session does not hold."
-                for what in self.mask.value(request.unseen)
-            ),
-            *[f"The run also set {', '.join(options)}. Add what matters under Extra JSON, in Settings."]
-            * bool(options),
-            *["No definitions of its tools are on record, so the model is offered only those that you link."]
-            * (not self.setup.tools and bool(self.tools_called)),
-        ]
+        if not (self.round and (request := self.round.request).imported):
+            return
+        if request.history:
+            yield "The application had trimmed or rewritten the history. A rerun sends all the steps above."
+        for what in self.mask.value(request.unseen):
+            yield f"The model also had {what}, which this session does not hold."
+        if options := self.shown_setup.model.options:
+            yield f"The run also set {', '.join(options)}. Add what matters under Extra JSON, in Settings."
+        if self.tools_called and not self.setup.tools:
+            yield "No definitions of its tools are on record, so the model is offered only those that you link."
 
     @cached_property
     def _asked(self) -> int:

@@ -8,6 +8,7 @@ from itertools import takewhile
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
+from tools_app.analysis.changes import as_text
 from tools_app.loop.values import UNSPACED
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json
@@ -49,7 +50,7 @@ def difference_html(before: Json, after: Json) -> SafeString:
 
 def _readable(value: Json) -> str:
     if not isinstance(value, str):
-        return "(not set)" if value is None else strict_json.pretty(value)
+        return as_text(value)
     try:
         return strict_json.pretty(strict_json.loads(value)) if value.startswith(("{", "[")) else value
     except BadJson:

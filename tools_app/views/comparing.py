@@ -87,9 +87,10 @@ def _page_of_pairs(request: PageRequest, session: Session, other: Session) -> di
 
 
 def _placed(changes: list[Change], pair: Pair, right: Log, workspace: Workspace) -> list[Change]:
-    round_ = right.round_of(pair.right.seq) if changes and pair.right else None
-    is_typed = round_ and any(each.is_to_carry_home for each in changes)
-    return with_places(changes, round_.setup.tools, workspace) if round_ and is_typed else changes
+    round_ = pair.right and right.round_of(pair.right.seq)
+    if round_ and any(each.is_to_carry_home for each in changes):
+        return with_places(changes, round_.setup.tools, workspace)
+    return changes
 
 
 def _page_holding(place: int) -> int:

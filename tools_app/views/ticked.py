@@ -17,7 +17,7 @@ from tools_app.forms.search import SearchForm
 from tools_app.middleware import PageRequest
 from tools_app.models import SharedList
 from tools_app.refusal import Conflict, NotFound, Refusal
-from tools_app.review import repeating, ticked
+from tools_app.review import gathering, ticked
 from tools_app.review.search import Search
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader
@@ -69,7 +69,7 @@ def _as_cases(request: PageRequest, chosen: list[UUID]) -> str:
     if named and not trial:
         raise NotFound("That trial has been deleted. Choose another.")
     are_large = request.workspace.sessions.filter(id__in=chosen[: limits.CASES_PER_TRIAL]).are_large()
-    made = bulk.call(are_large, repeating.gather, request.workspace, chosen, trial)
+    made = bulk.call(are_large, gathering.gather, request.workspace, chosen, trial)
     same = len(chosen) - made.added - len(made.left_out)
     messages.success(
         request,

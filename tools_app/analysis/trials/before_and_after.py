@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tools_app.analysis.trials.grid import Grid
 from tools_app.analysis.trials.plan_changes import changes_in_setup
 from tools_app.analysis.trials.plans import FixedSetup
-from tools_app.analysis.trials.rates import Change, Tally, change, runs_to_settle
+from tools_app.analysis.trials.rates import Change, Tally, change, comparable, pooled, runs_to_settle
 from tools_app.providers import SCRIPTED
 
 
@@ -21,11 +21,11 @@ class BeforeAndAfter:
 
     @property
     def before(self) -> Tally:
-        return Tally([report for before, _ in self.pairs for report in before.reports])
+        return pooled(before for before, _ in self.pairs)
 
     @property
     def after(self) -> Tally:
-        return Tally([report for _, after in self.pairs for report in after.reports])
+        return pooled(after for _, after in self.pairs)
 
     @property
     def change(self) -> Change | None:
@@ -64,6 +64,6 @@ def against_the_baseline(grid: Grid) -> Iterator[BeforeAndAfter]:
     first = next((place for place, setup in enumerate(setups) if setup.baseline), None)
     for place, setup in enumerate(setups):
         if first is not None and not setup.baseline:
-            pairs = [(grid.tally(first, case), grid.tally(place, case)) for case in cases]
-            if comparable := [pair for pair in pairs if all(each.is_conclusive for each in pair)]:
-                yield BeforeAndAfter(setups[first], setup, comparable, grid.plan.repeat)
+            pairs = comparable((grid.tally(first, case), grid.tally(place, case)) for case in cases)
+            if pairs:
+                yield BeforeAndAfter(setups[first], setup, pairs, grid.plan.repeat)

@@ -8,7 +8,7 @@ from tools_app.analysis.trials.cases import Case
 from tools_app.analysis.trials.pairing import paired
 from tools_app.analysis.trials.plan_changes import changes
 from tools_app.analysis.trials.plans import FixedPlan, FixedSetup, Report
-from tools_app.analysis.trials.rates import Change, Tally, change
+from tools_app.analysis.trials.rates import Change, Tally, change, comparable, pooled
 
 SHADES = 4
 
@@ -55,7 +55,7 @@ class Grid:
 
     @property
     def whole(self) -> Tally:
-        return _pooled(self.tallies.values())
+        return pooled(self.tallies.values())
 
     def rows(self) -> list[tuple[Case, list[Cell]]]:
         return [self.row(case) for case in range(len(self.plan.cases))]
@@ -100,7 +100,7 @@ class Grid:
         against, cases_against = (
             _compared([self.tally(0, each) for each in cases], ours) if setup else (None, None)
         )
-        return Cell(setup, case, _pooled(ours), since, against, cases_since, cases_against)
+        return Cell(setup, case, pooled(ours), since, against, cases_since, cases_against)
 
 
 def _places_in(last: FixedPlan, plan: FixedPlan) -> tuple[dict[int, int], dict[int, int]]:
@@ -119,10 +119,6 @@ def _places_in(last: FixedPlan, plan: FixedPlan) -> tuple[dict[int, int], dict[i
 
 def _compared(theirs: list[Tally], ours: list[Tally]) -> tuple[Change | None, int | None]:
     """Over the cases that have a rate on both sides, and how many those are if some were left out."""
-    pairs = [pair for pair in zip(theirs, ours, strict=True) if all(each.is_conclusive for each in pair)]
-    found = change(_pooled(one for one, _ in pairs), _pooled(other for _, other in pairs))
+    pairs = comparable(zip(theirs, ours, strict=True))
+    found = change(pooled(one for one, _ in pairs), pooled(other for _, other in pairs))
     return found, len(pairs) if found and len(pairs) < len(ours) else None
-
-
-def _pooled(tallies: Iterable[Tally]) -> Tally:
-    return Tally([report for tally in tallies for report in tally.reports])

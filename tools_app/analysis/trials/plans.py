@@ -11,7 +11,7 @@ from tools_app.analysis.trials.checks import InOrder, Outcome
 from tools_app.analysis.trials.parts import Part
 from tools_app.loop.masking import MASK, Mask
 from tools_app.loop.playback import Playback
-from tools_app.loop.setup import Identity, OfferedTool, Settings, Setup, described
+from tools_app.loop.setup import Identity, OfferedTool, Settings, Setup, SystemPrompt, described
 from tools_app.loop.values import Value, omitted_if_empty
 
 HOLDS_MASKS = (
@@ -19,7 +19,6 @@ HOLDS_MASKS = (
     "Type a test value over it."
 )
 
-SystemPrompt = Annotated[str, Field(max_length=limits.MESSAGE_CHARS, pattern=r"^[^\x00]*$")]
 # By the names of their tools.
 Descriptions = Annotated[
     dict[str, Annotated[str, Field(max_length=limits.DESCRIPTION_CHARS)]],

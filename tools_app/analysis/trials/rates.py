@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from statistics import NormalDist, fmean, median
 
@@ -72,6 +73,15 @@ class Tally:
     @property
     def chosen(self) -> Counter[str]:
         return Counter(report.chosen_tool for report in self.judged)
+
+
+def pooled(tallies: Iterable[Tally]) -> Tally:
+    return Tally([report for tally in tallies for report in tally.reports])
+
+
+def comparable(pairs: Iterable[tuple[Tally, Tally]]) -> list[tuple[Tally, Tally]]:
+    """Those that have a rate on both sides."""
+    return [pair for pair in pairs if all(each.is_conclusive for each in pair)]
 
 
 @dataclass(frozen=True)
