@@ -6,11 +6,12 @@ import time
 from collections import Counter
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from tools_app import limits
 from tools_app.loop.faults import with_call_fault
 from tools_app.loop.gates import elapsed_ms, read_arguments
-from tools_app.loop.history import Prompt, build_prompt
+from tools_app.loop.history import Prompt, next_prompt
 from tools_app.loop.log import Log
 from tools_app.loop.ports import Channel, Environment, Journal, ProposedCall, Provider, Reply, TurnFailure
 from tools_app.loop.setup import Setup
@@ -23,7 +24,21 @@ LONGEST_BACKOFF_S = 8
 LONG_HISTORY = 1000
 
 
+class Question(NamedTuple):
+    """A request that is in the log, and is ready to be sent."""
+
+    provider: Provider
+    prompt: Prompt
+    body: bytes
+
+
 async def ask_model(journal: Journal, environment: Environment) -> None:
+    if question := await put_question(journal, environment):
+        await get_reply(journal, question)
+
+
+async def put_question(journal: Journal, environment: Environment) -> Question | None:
+    """Adds the request, or the error that prevents one. It has no effect outside the log."""
     try:
         setup, provider = await environment.current()
         prepare = partial(_prepared, journal.log, setup, provider)
@@ -33,9 +48,11 @@ async def ask_model(journal: Journal, environment: Environment) -> None:
         journal.add(TurnError(error=failure.code, message=failure.message))
         return None
     add_request(journal, prompt, body)
-    if journal.log.awaits_reply:
-        return None
+    return None if journal.log.awaits_reply else Question(provider, prompt, body)
 
+
+async def get_reply(journal: Journal, question: Question) -> None:
+    provider, prompt, body = question
     attempt = 1
     while True:
         await journal.commit()
@@ -43,7 +60,7 @@ async def ask_model(journal: Journal, environment: Environment) -> None:
         try:
             return await exchange.complete(provider, prompt, body)
         except TurnFailure as failure:
-            delay = _retry_delay(failure, attempt, setup.settings.retries)
+            delay = _retry_delay(failure, attempt, prompt.setup.settings.retries)
             if delay is None:
                 return exchange.give_up(failure)
             retry = Retry(
@@ -56,7 +73,7 @@ async def ask_model(journal: Journal, environment: Environment) -> None:
 
 
 def _prepared(log: Log, setup: Setup, provider: Provider) -> tuple[Prompt, bytes]:
-    prompt = build_prompt(log, setup, is_for_sending=True)
+    prompt = next_prompt(log, setup)
     _check_sendable(log, prompt)
     return prompt, provider.encode(prompt)
 
@@ -154,7 +171,9 @@ def _check_sendable(log: Log, prompt: Prompt) -> None:
 def _request(log: Log, prompt: Prompt) -> Request:
     previous = log.rounds[-1] if log.rounds else None
     # Compared as text, because the order of a schema's keys matters to a model.
-    if previous and previous.setup.model_dump_json() == prompt.setup.model_dump_json():
+    if previous and (
+        previous.setup is prompt.setup or previous.setup.model_dump_json() == prompt.setup.model_dump_json()
+    ):
         setup, setup_seq = None, previous.request.setup_seq
     else:
         setup, setup_seq = prompt.setup, log.last_seq + 1

@@ -1,7 +1,8 @@
 """The conversation as a model is to see it, before any one API spells it out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from tools_app import limits
 from tools_app.loop.log import Call, Log, Round
@@ -43,44 +44,98 @@ class ModelTurn:
     has_same_preamble: bool = True
 
 
+@dataclass
+class Spelling:
+    """The first turns of a history as one API spells them, so that the next request need only add its new ones."""
+
+    turns: int = 0
+    # The messages as JSON, each after a comma.
+    messages: bytes = b""
+    # What else the messages depend on, as `Dialect.style` gave it.
+    style: Json = None
+
+
 @dataclass(frozen=True)
 class Prompt:
     setup: Setup
     turns: list[UserTurn | ModelTurn]
     tool_choice: str = "auto"
     pictures_left_out: int = 0
+    spelling: Spelling | None = field(default=None, compare=False, repr=False)
 
     @property
     def forced_tool(self) -> str | None:
         return None if self.tool_choice in TOOL_CHOICE_MODES else self.tool_choice
 
-    @property
+    @cached_property
     def message_count(self) -> int:
         results = sum(len(turn.calls) for turn in self.turns if isinstance(turn, ModelTurn))
         return bool(self.setup.system) + len(self.turns) + results
 
 
+@dataclass
+class History:
+    """A log's steps as turns for one model, system prompt and set of tools. It can read on as the log grows."""
+
+    setup: Setup
+    read_seq: int = 0
+    turns: list[UserTurn | ModelTurn] = field(default_factory=list)
+    used_ids: set[str] = field(default_factory=set)
+    spelling: Spelling = field(default_factory=Spelling)
+    # By the step that holds the set-up.
+    same_preamble: dict[int, bool] = field(default_factory=dict)
+
+    @cached_property
+    def preamble(self) -> str:
+        return _preamble(self.setup)
+
+    def holds_for(self, setup: Setup) -> bool:
+        return setup is self.setup or (
+            setup.model.is_same_model(self.setup.model) and _preamble(setup) == self.preamble
+        )
+
+    def read_on(self, log: Log, pictures: dict[int, list[Picture]]) -> None:
+        for seq in log.setups.keys() - self.same_preamble.keys():
+            self.same_preamble[seq] = (earlier := log.setups[seq]) is self.setup or _preamble(
+                earlier
+            ) == self.preamble
+        for step in log.after(self.read_seq):
+            if isinstance(step, UserMessage):
+                self.turns.append(UserTurn(step.text, pictures.get(step.seq, ())))
+            elif isinstance(step, Retry) and self.turns and isinstance(log[step.seq - 1], FinalAnswer):
+                self.turns.pop()  # An application has thrown that answer away, and asked for another.
+                self.spelling = Spelling()
+            elif isinstance(step, ModelResponse) and (round_ := log.round_of(step.seq)):
+                self._add_reply(step, round_, pictures)
+        self.read_seq = log.last_seq
+
+    def _add_reply(self, reply: ModelResponse, round_: Round, pictures: dict[int, list[Picture]]) -> None:
+        if reply.text.strip() or round_.calls:
+            is_own = round_.setup.model.is_same_model(self.setup.model)
+            calls = [
+                _answered(call, _wire_id(call, is_own, self.used_ids), pictures) for call in round_.calls
+            ]
+            native = reply.native if is_own else None
+            self.turns.append(
+                ModelTurn(reply.text, calls, native, self.same_preamble[round_.request.setup_seq])
+            )
+
+
 def build_prompt(log: Log, setup: Setup, is_for_sending: bool = False) -> Prompt:
     """One that is only shown can do without the bytes of its pictures."""
-    pictures = _pictures_sent(log, setup, is_for_sending)
-    rounds = {round_.response.seq: round_ for round_ in log.rounds if round_.response}
-    turns: list[UserTurn | ModelTurn] = []
-    used_ids: set[str] = set()
-    preamble = _preamble(setup)
-    same_preamble = {seq: _preamble(earlier) == preamble for seq, earlier in log.setups.items()}
-    for step in log.steps:
-        if isinstance(step, UserMessage):
-            turns.append(UserTurn(step.text, pictures.get(step.seq, ())))
-        elif isinstance(step, Retry) and turns and isinstance(log[step.seq - 1], FinalAnswer):
-            turns.pop()  # An application has thrown that answer away, and asked for another.
-        elif isinstance(step, ModelResponse) and (step.text.strip() or rounds[step.seq].calls):
-            round_ = rounds[step.seq]
-            is_own = round_.setup.model.is_same_model(setup.model)
-            calls = [_answered(call, _wire_id(call, is_own, used_ids), pictures) for call in round_.calls]
-            native = step.native if is_own else None
-            turns.append(ModelTurn(step.text, calls, native, same_preamble[round_.request.setup_seq]))
+    history, pictures = History(setup), _pictures_sent(log, setup, is_for_sending)
+    history.read_on(log, pictures)
     left_out = len(_given(log)) - sum(map(len, pictures.values()))
-    return Prompt(setup, turns, _tool_choice(log, setup), left_out)
+    return Prompt(setup, history.turns, _tool_choice(log, setup), left_out)
+
+
+def next_prompt(log: Log, setup: Setup) -> Prompt:
+    """The same, for the loop's next request. It reads only the steps that have come since the last one."""
+    if log.pictures:  # Only the latest are sent, so a new one can change an earlier turn.
+        return build_prompt(log, setup, is_for_sending=True)
+    history = log.history = log.history if log.history and log.history.holds_for(setup) else History(setup)
+    history.read_on(log, {})
+    return Prompt(setup, list(history.turns), _tool_choice(log, setup), spelling=history.spelling)
 
 
 def lone_reply(round_: Round, setup: Setup) -> Prompt:

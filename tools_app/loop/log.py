@@ -1,10 +1,11 @@
 """A session's steps, and everything that can be read off them."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import assert_never
+from functools import cached_property, reduce
+from operator import add
+from typing import TYPE_CHECKING, assert_never
 
 from tools_app.loop.judging import without_defaults
 from tools_app.loop.pictures import Picture
@@ -17,6 +18,7 @@ from tools_app.loop.steps import (
     Execution,
     FinalAnswer,
     ModelResponse,
+    Pictured,
     Request,
     Retry,
     Step,
@@ -32,12 +34,31 @@ from tools_app.loop.trail import Trail
 from tools_app.loop.values import Value
 from tools_app.schema.strict_json import JsonObject
 
+if TYPE_CHECKING:
+    from tools_app.loop.history import History
+
 
 class Totals(Value):
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = None
     unpriced_responses: int = 0
+
+    def plus(self, rounds: Sequence["Round"]) -> "Totals":
+        responses = [round_.response for round_ in rounds if round_.response and not round_.request.given]
+        if not responses:
+            return self
+        usages = [response.usage for response in responses if response.usage]
+        costs = [response.cost_usd for response in responses if response.cost_usd is not None]
+        return Totals(
+            input_tokens=self.input_tokens + sum(usage.input_tokens for usage in usages),
+            output_tokens=self.output_tokens + sum(usage.output_tokens for usage in usages),
+            cost_usd=reduce(add, costs, self.cost_usd or 0.0) if costs else self.cost_usd,
+            unpriced_responses=self.unpriced_responses + len(responses) - len(costs),
+        )
+
+
+_NO_TOTALS = Totals()
 
 
 @dataclass(eq=False)
@@ -139,6 +160,9 @@ class Log:
         self.calls: dict[str, Call] = {}
         self.state: JsonObject = {}
         self.pictures: list[Picture] = []
+        # What the last request made of the steps, for the next to go on from.
+        self.history: History | None = None
+        self._totalled = 0, _NO_TOTALS
         self._turn_start = 0
         for step in steps:
             self.append(step)
@@ -235,17 +259,11 @@ class Log:
         return seq
 
     def totals(self) -> Totals:
-        responses = [
-            round_.response for round_ in self.rounds if round_.response and not round_.request.given
-        ]
-        usages = [response.usage for response in responses if response.usage]
-        costs = [response.cost_usd for response in responses if response.cost_usd is not None]
-        return Totals(
-            input_tokens=sum(usage.input_tokens for usage in usages),
-            output_tokens=sum(usage.output_tokens for usage in usages),
-            cost_usd=sum(costs) if costs else None,
-            unpriced_responses=len(responses) - len(costs),
-        )
+        # Only the last round can still change, so the others are added up once.
+        count, totals = self._totalled
+        settled = self.rounds[count:-1]
+        count, totals = self._totalled = count + len(settled), totals.plus(settled)
+        return totals.plus(self.rounds[count:])
 
     def append(self, step: Step) -> None:
         match step:
@@ -282,5 +300,6 @@ class Log:
                 pass
             case _:
                 assert_never(step)
-        self.pictures += getattr(step, "pictures", ())
+        if isinstance(step, Pictured):
+            self.pictures += step.pictures
         self.steps.append(step)

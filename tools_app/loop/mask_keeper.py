@@ -25,12 +25,19 @@ class MaskKeeper:
         self._batches: list[tuple[list[Step], Text]] = []
 
     def current(self) -> Mask:
-        log, known = self._log, set(self._mask.values)
-        recent = log.rounds_between(self._covered_seq + 1, log.last_seq)
-        if new := [value for value in sensitive_texts(recent, self._mask.marks) if value not in known]:
+        if new := self._new_values():
             self._mask = self._mask.including(new, self._steps_holding(Mask(values=new)))
-        self._covered_seq = log.last_seq
+        self._covered_seq = self._log.last_seq
         return self._mask
+
+    def _new_values(self) -> list[str]:
+        log, marks, known = self._log, self._mask.marks, set(self._mask.values)
+        if not (
+            marks.entries or any(tool.sensitive for setup in log.setups.values() for tool in setup.tools)
+        ):
+            return []
+        recent = log.rounds_between(self._covered_seq + 1, log.last_seq)
+        return [value for value in sensitive_texts(recent, marks) if value not in known]
 
     def _steps_holding(self, values: Mask) -> list[int] | None:
         """The earlier steps that hold these values, such as the message that gave one. None if there are many."""

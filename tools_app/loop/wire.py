@@ -83,9 +83,9 @@ def _compressed(data: bytes) -> bytes:
 
 
 def _splices(old: bytes, new: bytes, offset: int, splits: int) -> list[Splice]:
-    head = _longest(min(len(old), len(new)), lambda count: old.startswith(new[:count]))
+    head = _longest(min(len(old), len(new)), lambda known, count: old.startswith(new[known:count], known))
     old, new, offset = old[head:], new[head:], offset + head
-    tail = _longest(min(len(old), len(new)), lambda count: old.endswith(new[len(new) - count :]))
+    tail = _longest(min(len(old), len(new)), lambda _, count: old.endswith(new[len(new) - count :]))
     old, new = old[: len(old) - tail], new[: len(new) - tail]
     if splits and len(old) > 4 * ANCHOR_BYTES:
         # A change at each end, such as a new system prompt and a new message, leaves the middle in place.
@@ -97,9 +97,10 @@ def _splices(old: bytes, new: bytes, offset: int, splits: int) -> list[Splice]:
     return [(offset, len(old), new.decode("latin-1"))] if old or new else []
 
 
-def _longest(most: int, matches: Callable[[int], bool]) -> int:
+def _longest(most: int, matches: Callable[[int, int], bool]) -> int:
+    """`matches` is given a count that is known to match, and a greater one to try."""
     least = 0
     while least < most:
         middle = (least + most + 1) // 2
-        least, most = (middle, most) if matches(middle) else (least, middle - 1)
+        least, most = (middle, most) if matches(least, middle) else (least, middle - 1)
     return least

@@ -3,16 +3,20 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
-from tools_app.loop.history import Prompt
+from tools_app.loop.history import ModelTurn, Prompt, UserTurn
 from tools_app.loop.ports import Channel, OnDelta, Reply
 from tools_app.loop.setup import ModelSpec, Setup, ToolSpec
 from tools_app.schema.strict_json import Json, JsonObject, dumps
 
 # Every reasoning effort that some API has, from least to most.
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+
+# A history with fewer turns is quicker to spell whole.
+LONG_TURNS = 20
 
 # Azure's own hosts, but for its v1 API, which takes a key as OpenAI does.
 _AZURE = re.compile(
@@ -73,6 +77,15 @@ class Dialect(ABC):
     def spell(self, prompt: Prompt) -> JsonObject:
         """The body, with the options that vary between requests last, where they are cheap to store."""
 
+    def messages(self, prompt: Prompt, turns: Sequence[UserTurn | ModelTurn]) -> Iterator[JsonObject]:
+        """Some of the prompt's turns, as items of the body's history."""
+        bare = Prompt(prompt.setup.model_copy(update={"system": ""}), list(turns))
+        yield from self.spell(bare)[self.history_key]
+
+    def style(self, prompt: Prompt) -> Json:
+        """Whatever about one turn changes how the others are spelled."""
+        return None
+
     def definitions(self, tools: Sequence[ToolSpec], strict: bool = False) -> list[JsonObject]:
         """A request's `tools`."""
         return [self.definition(tool, strict) for tool in tools]
@@ -113,7 +126,22 @@ class Dialect(ABC):
         return _patched(self.spell(prompt), prompt.setup.settings.extra_body)
 
     def encode(self, prompt: Prompt) -> bytes:
-        return json.dumps(self.body(prompt)).encode()
+        """`body` as JSON. Of a long history, only the turns that the last request lacked are spelled out."""
+        spelling, key = prompt.spelling, self.history_key
+        if not spelling or len(prompt.turns) < LONG_TURNS or key in prompt.setup.settings.extra_body:
+            return json.dumps(self.body(prompt)).encode()
+        if spelling.style != (style := self.style(prompt)):
+            spelling.turns, spelling.messages, spelling.style = 0, b"", style
+        new = self.messages(prompt, prompt.turns[spelling.turns :])
+        spelling.messages += b"".join(b", " + json.dumps(message).encode() for message in new)
+        spelling.turns = len(prompt.turns)
+        # With no turns, the body's history holds at most a system message.
+        body = self.body(replace(prompt, turns=[]))
+        members = {name: json.dumps(value).encode() for name, value in body.items()}
+        members[key] = b"[%b]" % (members[key][1:-1] + spelling.messages).removeprefix(b", ")
+        return b"{%b}" % b", ".join(
+            b"%b: %b" % (json.dumps(name).encode(), text) for name, text in members.items()
+        )
 
 
 def endpoint(base_url: str, path: str, query: str = "") -> str:

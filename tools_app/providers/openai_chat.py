@@ -182,7 +182,8 @@ class OpenAIChat(Dialect):
         body: JsonObject = {"model": setup.model.model}
         if setup.tools:
             body["tools"] = self.definitions(setup.tools, settings.strict)
-        body["messages"] = list(_messages(prompt))
+        system = [{"role": "system", "content": setup.system}] if setup.system else []
+        body["messages"] = [*system, *self.messages(prompt, prompt.turns)]
         if setup.tools:
             body |= given(
                 tool_choice=_tool_choice(prompt), parallel_tool_calls=None if settings.parallel else False
@@ -196,32 +197,32 @@ class OpenAIChat(Dialect):
             stream_options=None if host == "api.mistral.ai" else {"include_usage": True},
         )
 
+    def messages(self, prompt: Prompt, turns: Sequence[UserTurn | ModelTurn]) -> Iterator[JsonObject]:
+        defaults = self.style(prompt)
+        for turn in turns:
+            if isinstance(turn, UserTurn):
+                yield {
+                    "role": "user",
+                    "content": _parts(turn.text, turn.pictures) if turn.pictures else turn.text,
+                }
+            else:
+                yield _assistant_message(turn, defaults)
+                for call in turn.calls:
+                    yield {"role": "tool", "tool_call_id": call.id, "content": call.content}
+                # A tool's message can hold only text.
+                if pictured := [call for call in turn.calls if call.pictures]:
+                    parts = [part for call in pictured for part in _parts(call.caption, call.pictures)]
+                    yield {"role": "user", "content": parts}
+
+    def style(self, prompt: Prompt) -> JsonObject:
+        return {"reasoning_content": ""} if _wants_reasoning_back(prompt) else {}
+
 
 def output_limit_key(model: ModelSpec) -> str:
     """OpenAI has retired `max_tokens`, and other servers know nothing else."""
     host = urlsplit(model.base_url).hostname or ""
     is_openai = host == "api.openai.com" or host.endswith(".openai.azure.com")
     return "max_completion_tokens" if is_openai else "max_tokens"
-
-
-def _messages(prompt: Prompt) -> Iterator[JsonObject]:
-    if prompt.setup.system:
-        yield {"role": "system", "content": prompt.setup.system}
-    no_reasoning = {"reasoning_content": ""} if _wants_reasoning_back(prompt) else {}
-    for turn in prompt.turns:
-        if isinstance(turn, UserTurn):
-            yield {
-                "role": "user",
-                "content": _parts(turn.text, turn.pictures) if turn.pictures else turn.text,
-            }
-        else:
-            yield _assistant_message(turn, no_reasoning)
-            for call in turn.calls:
-                yield {"role": "tool", "tool_call_id": call.id, "content": call.content}
-            # A tool's message can hold only text.
-            if pictured := [call for call in turn.calls if call.pictures]:
-                parts = [part for call in pictured for part in _parts(call.caption, call.pictures)]
-                yield {"role": "user", "content": parts}
 
 
 def _parts(text: str, pictures: Sequence[Picture]) -> list[JsonObject]:

@@ -10,6 +10,7 @@ from tools_app import limits
 from tools_app.loop.history import Prompt
 from tools_app.loop.ports import OnDelta, Reply, TurnFailure
 from tools_app.net import outbound
+from tools_app.net.addresses import is_local
 from tools_app.net.outbound import Download, NetworkFailure
 from tools_app.providers import errors, prices
 from tools_app.providers.dialect import Dialect, Reader
@@ -53,7 +54,7 @@ class RemoteProvider:
         finally:
             stream.close()
         reply.wire = self._in_replies.body(received)
-        if reply.usage:
+        if reply.usage and not is_local(prompt.setup.model.base_url):
             reply.cost_usd = await asyncio.to_thread(
                 prices.cost, reply.usage, prompt.setup.model, self.dialect.vendor
             )

@@ -22,9 +22,8 @@ class Scrubber:
 
     def text(self, text: str) -> str:
         """Text that is safe to keep: no secret, and no half of a character that was split between chunks."""
-        return outbound.scrub(
-            text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"), self.secrets
-        )
+        whole = text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return outbound.scrub(whole, self.secrets)
 
     def body(self, body: bytes | bytearray) -> bytes:
         return outbound.scrub(body.decode("latin-1"), self.secrets).encode("latin-1")
