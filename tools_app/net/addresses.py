@@ -4,6 +4,7 @@ import asyncio
 import socket
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Any
 from urllib.parse import urlsplit
@@ -34,6 +35,7 @@ def is_public(text: str) -> bool:
     return address.is_global and not address.is_multicast and not any(address in each for each in _SPECIAL)
 
 
+@lru_cache(maxsize=64)
 def is_loopback(host: str) -> bool:
     """Whether a URL's host is this machine, as far as its spelling shows. No name is resolved."""
     if address := _spelled_address(host):
@@ -41,6 +43,7 @@ def is_loopback(host: str) -> bool:
     return f".{host}".removesuffix(".").endswith(".localhost")
 
 
+@lru_cache(maxsize=64)
 def is_local(url: str) -> bool:
     """Whether a server is on this machine or its own network, as far as its URL shows."""
     host = urlsplit(url).hostname or ""

@@ -8,6 +8,7 @@ import math
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 from weakref import WeakKeyDictionary
 
@@ -23,6 +24,8 @@ SHORTEST_SECRET = 8
 
 # A pool for each reach, so that a guest is never handed a connection that the host opened.
 _transports: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[bool, Transport]] = WeakKeyDictionary()
+
+_parsed = lru_cache(maxsize=32)(httpx2.URL)
 
 
 @dataclass
@@ -58,6 +61,7 @@ class Download:
 
         headers = {"content-type": "text/event-stream"}
         copy = httpx2.Response(200, headers=headers, content=closed_off(), request=self.response.request)
+        copy.encoding = "utf-8"
         return httpx2.EventSource(copy, max_event_size=None)
 
     def wait_at_most(self, seconds: float) -> None:
@@ -86,9 +90,9 @@ async def request(
     stall_seconds: float | None = None,
 ) -> AsyncIterator[Download]:
     stall_seconds = stall_seconds or limits.STALL_SECONDS
-    timeout = httpx2.Timeout(stall_seconds, connect=limits.CONNECT_SECONDS)
-    outgoing = httpx2.Request(method, url, content=content, extensions={"timeout": timeout.as_dict()})
-    outgoing.headers.update({"user-agent": "tool-playground"})
+    timeouts = {"connect": limits.CONNECT_SECONDS, "read": stall_seconds, "write": stall_seconds}
+    outgoing = httpx2.Request(method, _parsed(url), content=content, extensions={"timeout": timeouts})
+    outgoing.headers["user-agent"] = "tool-playground"
     outgoing.headers.update(headers)
     host = outgoing.url.netloc.decode()
     try:
@@ -150,7 +154,7 @@ def client(headers: Mapping[str, str], *, max_bytes: int, may_reach_private: boo
 
 def check_url(url: str, field: str) -> httpx2.URL:
     try:
-        parsed = httpx2.URL(url)
+        parsed = _parsed(url)
         has_host = bool(parsed.host) and "%" not in parsed.host and 0 < (parsed.port or 80) < 65536
     except (httpx2.InvalidURL, UnicodeError) as error:
         raise Refusal(f"This is not a URL: {error}", field=field) from None
@@ -175,4 +179,6 @@ async def shut_down() -> None:
 
 def _transport(may_reach_private: bool) -> Transport:
     transports = _transports.setdefault(asyncio.get_running_loop(), {})
-    return transports.setdefault(may_reach_private, Transport(may_reach_private))
+    if may_reach_private not in transports:
+        transports[may_reach_private] = Transport(may_reach_private)
+    return transports[may_reach_private]
