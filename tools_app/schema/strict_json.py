@@ -14,6 +14,7 @@ Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _TOO_DEEP = f"it is nested more than {limits.JSON_DEPTH} levels deep"
 
 
@@ -73,7 +74,7 @@ def check(value: Json, depth: int = 0) -> None:
 
 
 def dumps(value: Json) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _COMPACT.encode(value)
 
 
 def pretty(value: Json) -> str:

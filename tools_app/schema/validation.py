@@ -16,6 +16,7 @@ from queue import Empty, LifoQueue
 from pydantic import BaseModel
 
 from tools_app import fairness, limits
+from tools_app.schema import plain
 from tools_app.schema.strict_json import Json, JsonObject
 from tools_app.schema.walking import subschemas
 
@@ -40,6 +41,8 @@ class Verdict(BaseModel, frozen=True):
 
 async def validate(schema: JsonObject, value: Json, subject: str = "the arguments") -> Verdict:
     """Judge a value. A valid one comes back with the schema's defaults filled in."""
+    if verdict := plain.passed(schema, value):
+        return Verdict(**verdict)
     return await _ask({"job": "validate", "schema": schema, "value": value, "subject": subject})
 
 
