@@ -1,5 +1,6 @@
 """The `tool-playground` command: Django's management commands, with `serve` as the default."""
 
+import gc
 import os
 import sys
 from contextlib import ExitStack
@@ -45,6 +46,8 @@ def main() -> None:
 
 
 def _run(program: str, arguments: list[str]) -> None:
+    # Starting up makes many objects and little garbage.
+    gc.set_threshold(50_000)
     # Not setdefault: a Django developer's shell may well name another project's settings.
     _override("DJANGO_SETTINGS_MODULE", "playground.settings")
     with ExitStack() as stack:

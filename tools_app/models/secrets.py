@@ -2,12 +2,15 @@
 
 import base64
 from functools import cache
+from typing import TYPE_CHECKING
 
-from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
 from tools_app.refusal import Refusal
+
+if TYPE_CHECKING:
+    from cryptography.fernet import Fernet
 
 
 def seal(secret: str) -> str:
@@ -15,8 +18,12 @@ def seal(secret: str) -> str:
 
 
 def unseal(sealed: str) -> str:
+    if not sealed:
+        return ""
+    from cryptography.fernet import InvalidToken
+
     try:
-        return _cipher(settings.SECRET_KEY).decrypt(sealed).decode() if sealed else ""
+        return _cipher(settings.SECRET_KEY).decrypt(sealed).decode()
     except InvalidToken:
         raise Refusal(
             "The saved key cannot be read, because the secret key has changed. Enter it again."
@@ -24,7 +31,9 @@ def unseal(sealed: str) -> str:
 
 
 @cache
-def _cipher(secret_key: str) -> Fernet:
+def _cipher(secret_key: str) -> "Fernet":
+    from cryptography.fernet import Fernet  # It takes 6 MB, and a local model needs no key.
+
     return Fernet(
         base64.urlsafe_b64encode(salted_hmac("stored secrets", "", secret_key, algorithm="sha256").digest())
     )
