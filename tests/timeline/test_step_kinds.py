@@ -11,11 +11,12 @@ from tools_app.loop.steps import Step
 KINDS = {kind.model_fields["kind"].default for kind in get_args(Step)}
 
 
-@pytest.mark.parametrize("name", ["timeline/row.html", "inspector/explanation.html"])
-def test_each_kind_has_a_branch(name):
-    assert set(re.findall(r'step\.kind == "(\w+)"', get_template(name).template.source)) == KINDS
+def test_each_kind_has_an_explanation():
+    source = get_template("inspector/explanation.html").template.source
+    assert set(re.findall(r'step\.kind == "(\w+)"', source)) == KINDS
 
 
 @pytest.mark.parametrize("kind", sorted(KINDS))
-def test_each_kind_has_its_details(kind):
-    assert get_template(f"inspector/steps/{kind}.html").template.source.strip()
+@pytest.mark.parametrize("folder", ["timeline/rows", "inspector/steps"])
+def test_each_kind_has_its_row_and_its_details(folder, kind):
+    assert get_template(f"{folder}/{kind}.html").template.source.strip()

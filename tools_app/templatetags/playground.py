@@ -20,7 +20,7 @@ from tools_app.schema import strict_json
 from tools_app.schema.drafting import draft
 from tools_app.schema.strict_json import BadJson, JsonObject
 from tools_app.schema.walking import fields_of
-from tools_app.timeline import differences, markup, rows
+from tools_app.timeline import differences, drawing, markup, rows
 
 register = template.Library()
 
@@ -32,8 +32,14 @@ register.filter("difference", differences.difference_html)
 register.filter("to_carry_home", changes.new_texts)
 register.filter("pretty", strict_json.pretty)
 register.filter("proposal", rows.proposal_html)
-register.filter("letter", rows.letter_of)
+register.filter("lettered", drawing.letter_html)
+duration = register.filter("duration", markup.duration)
 register.filter("setup_version", setups.whole_version)
+
+
+@register.simple_tag(takes_context=True)
+def draw(context: template.Context, row: rows.Row, elsewhere: str = "") -> SafeString:
+    return drawing.row_html(row, context.get("viewer"), elsewhere)
 
 
 @register.filter
@@ -93,15 +99,6 @@ def error_message(text: str) -> str:
         return str(strict_json.loads(text)["message"])
     except (BadJson, LookupError, TypeError):
         return text
-
-
-@register.filter
-def duration(milliseconds: float | str | None) -> str:
-    if not isinstance(milliseconds, int | float):
-        return ""
-    if milliseconds < 1:
-        return "<1 ms"
-    return f"{milliseconds:.0f} ms" if milliseconds < 999.5 else f"{milliseconds / 1000:.1f} s"
 
 
 @register.filter

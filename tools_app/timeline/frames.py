@@ -16,6 +16,9 @@ from tools_app.timeline.rows import Row
 from tools_app.timeline.tail import Tail
 from tools_app.timeline.windows import Gap, ReadRounds, window_in, windows_of_page
 
+# A template takes ten times longer to find that a name is missing than that it is empty.
+_NO_EXTRAS = dict.fromkeys(("is_redrawn", "title", "mask", "session"))
+
 
 def page_context(session: Session, viewer: Viewer, linked_seq: int = 0) -> dict[str, Any]:
     windows = windows_of_page(session.last_seq, linked_seq, reader_of(session, viewer))
@@ -94,7 +97,7 @@ def _frame(
         "tail": Tail(window.log, viewer.is_observed),
         "totals": totals,
     }
-    return render_to_string("timeline/frame.html", context | more)
+    return render_to_string("timeline/frame.html", _NO_EXTRAS | context | more)
 
 
 def _refused_calls(rows: list[Row]) -> Iterator[Row]:

@@ -57,6 +57,14 @@ def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def duration(milliseconds: float | str | None) -> str:
+    if not isinstance(milliseconds, int | float):
+        return ""
+    if milliseconds < 1:
+        return "<1 ms"
+    return f"{milliseconds:.0f} ms" if milliseconds < 999.5 else f"{milliseconds / 1000:.1f} s"
+
+
 def _json(value: Json, pointer: str, marks: Mapping[str, str], depth: int) -> Iterator[str]:
     if not isinstance(value, dict | list) or not value:
         yield f'<span class="json-{type_of(value)}">{escape(dumps(value))}</span>'

@@ -85,6 +85,12 @@ class Row:
         return isinstance(self.step, Pictured) and bool(self.step.pictures)
 
     @property
+    def duration_ms(self) -> float | None:
+        return (
+            self.step.duration_ms if isinstance(self.step, ModelResponse | Validation | ToolResult) else None
+        )
+
+    @property
     def injected(self) -> str:
         fault = self.step.injected if isinstance(self.step, ToolCall | ToolResult) else None
         return faults.LABELS[fault] if fault else ""

@@ -1,6 +1,7 @@
 """What is shown below the last row: work in progress, and whatever needs a person."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from tools_app.loop.log import Call, Log, Round
 from tools_app.loop.stages import Status, described, next_stage, status_of
@@ -12,13 +13,18 @@ class Tail:
     log: Log
     is_observed: bool = False
 
-    @property
+    @cached_property
     def status(self) -> Status:
         return status_of(self.log, self.is_observed)
 
     @property
     def awaits_model(self) -> bool:
         return self.status == "running" and not self.log.open_calls
+
+    @property
+    def needs_more(self) -> bool:
+        """Than the row for a model that is being waited for."""
+        return self.can_retry or not (self.awaits_model or self.log.is_between_turns)
 
     @property
     def is_retrying(self) -> bool:

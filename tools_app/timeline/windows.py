@@ -1,7 +1,7 @@
 """The part of a long log that a page holds: some rows, and gaps that can be filled on demand."""
 
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 
 from tools_app.loop.log import Log
 from tools_app.timeline.rows import Row
@@ -54,7 +54,8 @@ class Window:
 
 def window_in(gap: Gap, at: int, read: ReadRounds) -> Window:
     """The gap, with the steps around one of them filled in."""
-    first, last = astuple(gap.around(at))
+    filled = gap.around(at)
+    first, last = filled.first, filled.last
     log = read(first, last)
     rows = [Row(log[seq], log) for seq in range(first, last + 1)]
     return Window(Gap(gap.first, first - 1), rows, Gap(last + 1, gap.last), log)
