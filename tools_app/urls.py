@@ -52,6 +52,7 @@ forking_patterns = [
 ]
 
 session_patterns = [
+    path("messages/", turn.send_message, name="send-message"),
     *forking_patterns,
     path("", workbench.workbench, name="session"),
     path("setup/", workbench.setup, name="setup"),
@@ -75,7 +76,6 @@ session_patterns = [
     path("calls/<str:call>/result/", turn.give_result, name="give-result"),
     path("reveal/", timeline.toggle_reveal, name="reveal"),
     path("tries/", trying.show, name="tries"),
-    path("messages/", turn.send_message, name="send-message"),
     path("calls/<str:call>/", turn.decide, name="decide"),
     path("stop/", turn.stop, name="stop"),
     path("retry/", turn.retry, name="retry"),
@@ -149,6 +149,8 @@ watch_patterns = [
 ]
 
 urlpatterns = [
+    # First, since every turn asks for these.
+    path("sessions/<uuid:session_id>/", include(session_patterns)),
     path("", workbench.home, name="home"),
     path("healthz", site.health),
     path("settings/", site.show_settings, name="settings"),
@@ -187,7 +189,6 @@ urlpatterns = [
     path("sessions/recorders/", recorders.index, name="recorders"),
     path("sessions/recorders/<uuid:recorder_id>/", include(recorder_patterns)),
     path("sessions/audit/", sessions.list_writes, name="audit"),
-    path("sessions/<uuid:session_id>/", include(session_patterns)),
     path("shared/<slug:token>/", include([*viewer_patterns, path("", review.replay, name="shared")])),
     path("lists/<slug:token>/", ticked.show_shared, name="shared-list"),
     path(

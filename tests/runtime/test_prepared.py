@@ -31,6 +31,7 @@ def keys(api, workspace):
     made.turn()
     session = Session.objects.get(id=made.id)
     session.note(2, "A note")
+    made.findings()
     session.dismissals.create(seq=2, code="a_code")
     indexing.catch_up(Session.objects.all())
     room = workspace.rooms.create()
@@ -38,8 +39,11 @@ def keys(api, workspace):
     guest = Workspace.objects.create(room=room, token_digest="a digest")
     of_session = ["session_with_id", "setup_of_session", "steps_of", "notes_on", "dismissals_in"]
     of_session += ["specs_offered_in", "ids_offered_in", "tools_offered_in"]
+    of_session += ["extent_of_digests", "digested_notes", "locked_rewrites_of"]
     return dict.fromkeys(of_session, (session.id,)) | {
         "_bodies": [session.id, 2, 5],
+        "digest_from": [session.id, 1],
+        "digested_problems": [session.id, 1],
         "_turn_at": [session.id, session.last_seq],
         "_start_of_turn": [session.id, 2],
         "model_with_id": [session.model_id],
@@ -57,7 +61,10 @@ def keys(api, workspace):
 
 
 def loaded_fields(instance):
-    return {name: value for name, value in vars(instance).items() if name != "_state"}
+    """With those of the rows that it was joined to."""
+    fields = {name: value for name, value in vars(instance).items() if name != "_state"}
+    links = [field for field in instance._meta.fields if field.is_relation and field.is_cached(instance)]
+    return fields | {link.name: loaded_fields(getattr(instance, link.name)) for link in links}
 
 
 def test_each_query_gives_what_its_queryset_gives(keys):
@@ -82,6 +89,12 @@ def test_a_key_that_matches_nothing_finds_nothing(keys):
     assert QUERIES["guest_with_digest"].first("' OR ''='") is None
 
 
+def test_a_join_that_finds_nothing_leaves_its_link_empty(workspace):
+    session = workspace.sessions.create()
+
+    assert QUERIES["setup_of_session"].first(session.id).model is None
+
+
 def test_each_write_stores_what_the_orm_stores(workspace):
     ours, stock = workspace.sessions.create(), workspace.sessions.create()
     changes = {
@@ -92,20 +105,19 @@ def test_each_write_stores_what_the_orm_stores(workspace):
         "updated": ours.created,
         "lease_until": None,
     }
-    columns, rows = (
-        ("seq", "turn", "kind", "body", "wire"),
-        [(1, 1, "a", "é%s", b"\0\xff"), (2, 1, "b", "", None)],
-    )
+    columns = ("seq", "turn", "kind", "body", "wire")
+    *rows, last = (1, 1, "a", "é%s", b"\0\xff"), (2, 1, "b", "", None), (3, 1, "c", "%s", b"\xff")
 
     assert not prepared.update(Session, {"id": ours.id, "last_seq": 1}, {"system": "Never."})
     assert prepared.update(Session, {"id": ours.id, "last_seq": 0}, changes)
     prepared.increase(Session, ours.id, turns=2, stored_bytes=3)
     prepared.insert(StepRecord, ("session_id", *columns), ours.id, rows)
+    prepared.create(StepRecord, {"session": ours.id, **dict(zip(columns, last, strict=True))})
     Session.objects.filter(id=stock.id).update(
         **changes, turns=F("turns") + 2, stored_bytes=F("stored_bytes") + 3
     )
     StepRecord.objects.bulk_create(
-        StepRecord(session=stock, **dict(zip(columns, row, strict=True))) for row in rows
+        StepRecord(session=stock, **dict(zip(columns, row, strict=True))) for row in [*rows, last]
     )
 
     def stored(session):

@@ -67,6 +67,17 @@ def test_a_message_an_approval_and_a_viewer_each_land_on_another_worker(guest):
     assert shown == [list(range(1, done.last["seq"] + 1))] * 2
 
 
+def test_a_worker_does_not_go_on_from_a_log_that_another_has_added_to(guest):
+    here, there = guest
+
+    for text, session in zip("abcd", [here, here, there, here], strict=True):
+        there.change(system=f"Before {text}.")
+        session.turn(text=text)
+
+    said = [message["content"] for message in here.api.service.last["messages"]]
+    assert said == ["Before d.", "a", "Done.", "b", "Done.", "c", "Done.", "d"]
+
+
 def test_streamed_text_reaches_a_viewer_on_another_worker(guest):
     here, there = guest
     first, second = here.api.service.gate(), here.api.service.gate()

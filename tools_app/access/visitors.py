@@ -18,7 +18,6 @@ from tools_app import fairness, limits
 from tools_app.access.rates import Rate
 from tools_app.live import relay
 from tools_app.models import SignIn, Workspace
-from tools_app.models.room import room_with_id
 from tools_app.models.secrets import host_token
 from tools_app.models.workspace import guest_with_digest
 
@@ -82,10 +81,7 @@ async def _close_their_sockets() -> None:
 
 
 def _guest(token: str) -> Workspace | None:
-    guest = guest_with_digest.first(digest(token)) if token else None
-    if guest and guest.room_id:
-        guest.room = room_with_id.first(guest.room_id)
-    return guest
+    return guest_with_digest.first(digest(token)) if token else None
 
 
 def _is_signed_in(cookies: Mapping[str, str]) -> bool:

@@ -1,6 +1,7 @@
 """Fan-out to open pages. A watcher reads only the latest news, so a slow one delays nobody."""
 
 import asyncio
+import time
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -55,9 +56,12 @@ class Watcher:
 
 _watchers: dict[UUID, set[Watcher]] = {}
 _in_progress: dict[UUID, News] = {}
+_last_published = 0.0
 
 
 def publish(session_id: UUID, news: News) -> None:
+    global _last_published
+    _last_published = time.monotonic()
     _in_progress[session_id] = news
     _wake(session_id, news)
 
@@ -72,6 +76,10 @@ def joined(pieces: list[Piece]) -> list[Piece]:
     return [
         (channel, "".join(text for _, text in run)) for channel, run in groupby(pieces, key=itemgetter(0))
     ]
+
+
+def seconds_since_any() -> float:
+    return time.monotonic() - _last_published
 
 
 def watched() -> list[UUID]:

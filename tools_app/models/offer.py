@@ -2,11 +2,13 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from django.db import models
 
 from tools_app import limits
+from tools_app.loop.setup import OfferedTool
 from tools_app.models.prepared import Prepared
 from tools_app.models.tool import Tool
 from tools_app.refusal import Refusal
@@ -37,6 +39,11 @@ ids_offered_in = Prepared(
 tools_offered_in = Prepared(
     lambda key: Tool.objects.filter(offer__session=key).order_by("offer__id"), uuid.UUID
 )
+
+
+def as_offered(specs: Iterable[Sequence[Any]]) -> list[OfferedTool]:
+    """Rows of `specs_offered_in`."""
+    return [OfferedTool(**vars(spec), id=str(key)) for key, spec in specs]
 
 
 def check_offerable(tools: Sequence[Tool]) -> None:

@@ -1,8 +1,10 @@
 """Queries that every turn makes, compiled once. The ORM takes ten times longer to build one than SQLite to run it."""
 
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
+from itertools import groupby, pairwise
+from operator import attrgetter
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from django.db import connections
@@ -13,33 +15,49 @@ from django.db.models.expressions import Col
 M = TypeVar("M", bound=Model)
 
 Key = uuid.UUID | int | str
+StoredRow = tuple[Any, ...]
 
 _PLACEHOLDER = 0x1234_5678
 
 
-class _Select(NamedTuple):
+class _Table(NamedTuple):
+    """Where one model's columns are in a row."""
+
     model: Any
+    names: list[str]
+    columns: slice
+
+
+class _Select(NamedTuple):
     sql: str
     parameters: Sequence[Any]
     # Which key goes in place of each placeholder.
     keys: dict[Key, int]
-    names: list[str]
+    tables: list[_Table]
     converters: dict[int, Any]
 
 
 class Prepared(Generic[M]):
-    """A queryset that depends on a few keys, whose types follow it."""
+    """A queryset that depends on a few keys, whose types follow it. `related` is one path for `select_related`."""
 
-    def __init__(self, query: Callable[..., QuerySet[M, Any]], *kinds: type[Key]) -> None:
-        self.query, self.kinds = query, kinds
+    def __init__(self, query: Callable[..., QuerySet[M, Any]], *kinds: type[Key], related: str = "") -> None:
+        self.query: Callable[..., QuerySet[M, Any]] = (
+            (lambda *keys: query(*keys).select_related(related)) if related else query
+        )
+        self.kinds, self.links = kinds, related.split("__") if related else []
 
     def all(self, *keys: Key) -> list[M]:
-        return [self._select.model.from_db("default", self._select.names, row) for row in self.rows(*keys)]
+        return list(map(self.instance_from, self.stored(*keys)))
 
     def first(self, *keys: Key) -> M | None:
         return next(iter(self.all(*keys)), None)
 
     def rows(self, *keys: Key) -> list[list[Any]]:
+        rows = self.stored(*keys)
+        return list(map(self.row_from if self._select.converters else list, rows))
+
+    def stored(self, *keys: Key) -> list[StoredRow]:
+        """The rows as the database gives them. They are cheap to compare with earlier ones."""
         select, database = self._select, connections["default"]
         parameters = [
             _stored(keys[select.keys[each]], database) if each in select.keys else each
@@ -47,12 +65,26 @@ class Prepared(Generic[M]):
         ]
         with database.cursor() as cursor:
             cursor.execute(select.sql, parameters)
-            rows = [list(row) for row in cursor.fetchall()]
-        for row in rows:
-            for position, (functions, column) in select.converters.items():
-                for convert in functions:
-                    row[position] = convert(row[position], column, database)
-        return rows
+            return cast(list[StoredRow], cursor.fetchall())
+
+    def row_from(self, stored: StoredRow) -> list[Any]:
+        row, database = list(stored), connections["default"]
+        for position, (functions, column) in self._select.converters.items():
+            for convert in functions:
+                row[position] = convert(row[position], column, database)
+        return row
+
+    def instance_from(self, stored: StoredRow) -> M:
+        row = self.row_from(stored)
+        # A table's first column is its id, which is null where a join found nothing.
+        chain = [
+            model.from_db("default", names, row[columns])
+            for model, names, columns in self._select.tables
+            if row[columns.start] is not None
+        ]
+        for link, (holder, related) in zip(self.links, pairwise(chain), strict=False):
+            setattr(holder, link, related)
+        return cast(M, chain[0])
 
     @cached_property
     def _select(self) -> _Select:
@@ -66,8 +98,15 @@ class Prepared(Generic[M]):
         keys = {_stored(each, compiler.connection): index for index, each in enumerate(placeholders)}
         assert keys.keys() <= set(parameters), "A key must reach the database as it was given."
         columns = [column for column, *_ in compiler.select]
-        names = [column.target.attname for column in columns if isinstance(column, Col)]
-        return _Select(queryset.model, sql, parameters, keys, names, compiler.get_converters(columns))
+        tables = list(_tables([column.target for column in columns if isinstance(column, Col)]))
+        return _Select(sql, parameters, keys, tables, compiler.get_converters(columns))
+
+
+def _tables(fields: list[Any]) -> Iterator[_Table]:
+    start = 0
+    for model, own in groupby(fields, attrgetter("model")):
+        names = [field.attname for field in own]
+        yield _Table(model, names, slice(start, start := start + len(names)))
 
 
 def update(model: type[Model], expected: dict[str, Any], changes: dict[str, Any]) -> bool:
@@ -75,11 +114,17 @@ def update(model: type[Model], expected: dict[str, Any], changes: dict[str, Any]
     sql, fields = _update_statement(model, tuple(changes), tuple(expected))
     values, database = [*changes.values(), *expected.values()], connections["default"]
     with database.cursor() as cursor:
-        cursor.execute(
-            sql,
-            [field.get_db_prep_save(value, database) for field, value in zip(fields, values, strict=True)],
-        )
+        cursor.execute(sql, _for_saving(fields, values, database))
         return bool(cursor.rowcount)
+
+
+def create(model: type[Model], values: dict[str, Any]) -> None:
+    """`objects.create(**values)`, where those are all of its columns but for an id that the database chooses."""
+    fields: list[Any] = [model._meta.get_field(name) for name in values]
+    database = connections["default"]
+    with database.cursor() as cursor:
+        sql = _insert_statement(model, tuple(field.column for field in fields))
+        cursor.execute(sql, _for_saving(fields, values.values(), database))
 
 
 def increase(model: type[Model], key: uuid.UUID, **amounts: int) -> None:
@@ -95,13 +140,23 @@ def increase(model: type[Model], key: uuid.UUID, **amounts: int) -> None:
 
 def insert(model: type[Model], columns: Sequence[str], key: uuid.UUID, rows: Iterable[Sequence[Any]]) -> None:
     """`bulk_create` without the instances. The first column is `key`; the rest are numbers, text or bytes."""
-    names, slots = ", ".join(f'"{column}"' for column in columns), ", ".join(["%s"] * len(columns))
     database = connections["default"]
+    stored = _stored(key, database)
     with database.cursor() as cursor:
-        cursor.executemany(
-            f'INSERT INTO "{model._meta.db_table}" ({names}) VALUES ({slots})',
-            [(_stored(key, database), *row) for row in rows],
-        )
+        cursor.executemany(_insert_statement(model, tuple(columns)), [(stored, *row) for row in rows])
+
+
+def _for_saving(fields: Iterable[Any], values: Iterable[Any], database: BaseDatabaseWrapper) -> list[Any]:
+    return [
+        value if type(value) in (str, int, bool) else field.get_db_prep_save(value, database)
+        for field, value in zip(fields, values, strict=True)
+    ]
+
+
+@cache
+def _insert_statement(model: type[Model], columns: tuple[str, ...]) -> str:
+    names, slots = ", ".join(f'"{column}"' for column in columns), ", ".join(["%s"] * len(columns))
+    return f'INSERT INTO "{model._meta.db_table}" ({names}) VALUES ({slots})'
 
 
 @cache

@@ -122,6 +122,19 @@ class Write(models.Model):
 
 notes_on = Prepared(lambda key: Note.objects.filter(session=key).values_list("seq", "text"), UUID)
 dismissals_in = Prepared(lambda key: Dismissal.objects.filter(session=key).values_list("seq", "code"), UUID)
+extent_of_digests = Prepared(
+    lambda key: (
+        Digest.objects.filter(session=key)
+        .reverse()
+        .values_list("last_seq", "rules_version", "mask_stamp")[:1]
+    ),
+    UUID,
+)
+digest_from = Prepared(lambda key, seq: Digest.objects.filter(session=key, first_seq=seq), UUID, int)
+digested_notes = Prepared(lambda key: Digest.objects.filter(session=key).values_list("notes"), UUID)
+digested_problems = Prepared(
+    lambda key, seq: Digest.objects.filter(session=key, first_seq=seq).values_list("findings"), UUID, int
+)
 term_after = Prepared(
     lambda key, text: (
         Term.objects.filter(workspace=key, text__gt=text).order_by("text").values_list("text")[:1]

@@ -93,10 +93,15 @@ class Progress(models.Model):
         return self.lesson
 
 
+_USED = ("requests_used", "tokens_used")
+
 room_with_id = Prepared(lambda key: Room.objects.filter(id=key).order_by(), uuid.UUID)
 locked_room_with_id = Prepared(
-    lambda key: Room.objects.select_for_update().filter(id=key).order_by(), uuid.UUID
+    lambda key: Room.objects.select_for_update().filter(id=key).only(*Room.BUDGETS, *_USED).order_by(),
+    uuid.UUID,
 )
 room_that_lends = Prepared(
-    lambda key, model: Room.objects.filter(id=key, lent_models=model).order_by(), uuid.UUID, uuid.UUID
+    lambda key, model: Room.objects.filter(id=key, lent_models=model).only("output_tokens").order_by(),
+    uuid.UUID,
+    uuid.UUID,
 )

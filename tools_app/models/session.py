@@ -19,7 +19,14 @@ from tools_app.loop.unmasking import restored
 from tools_app.models.chat_model import ChatModel
 from tools_app.models.fields import ValueField, as_tags, one_line
 from tools_app.models.locking import lock
-from tools_app.models.offer import Offer, check_offerable, ids_offered_in, specs_offered_in, tools_offered_in
+from tools_app.models.offer import (
+    Offer,
+    as_offered,
+    check_offerable,
+    ids_offered_in,
+    specs_offered_in,
+    tools_offered_in,
+)
 from tools_app.models.prepared import Prepared
 from tools_app.models.shared_toolset import SharedToolset, toolset_with_id
 from tools_app.models.stored_log import StoredLog
@@ -327,7 +334,7 @@ class Session(models.Model):
         return self.window(1, self.turns)
 
     def library_tools(self) -> list[OfferedTool]:
-        return [OfferedTool(**dict(spec), id=str(key)) for key, spec in specs_offered_in.rows(self.id)]
+        return as_offered(specs_offered_in.rows(self.id))
 
     def tools_in_force(self) -> list[OfferedTool]:
         return self.pinned.tools or self.library_tools()
@@ -362,10 +369,10 @@ class Session(models.Model):
         vars(self).update(fields)
         return fields
 
-    def setup(self, model: ModelSpec) -> Setup:
+    def setup(self, model: ModelSpec, library_tools: list[OfferedTool] | None = None) -> Setup:
         return Setup(
             model=model,
-            tools=self.tools_in_force(),
+            tools=self.tools_in_force() if library_tools is None else self.pinned.tools or library_tools,
             system=self.system,
             identity=self.identity,
             settings=self.settings,
@@ -375,11 +382,21 @@ class Session(models.Model):
 session_with_id = Prepared(
     lambda key: Session.objects.filter(id=key).defer("created", "updated").order_by(), uuid.UUID
 )
+locked_rewrites_of = Prepared(
+    lambda key: Session.objects.filter(id=key).select_for_update().order_by().values_list("rewrites"),
+    uuid.UUID,
+)
+_SETUP_FIELDS = ("pinned", "shared_toolset", "system", "identity", "settings")
+_MODEL_FIELDS = (
+    *("name", "api", "base_url", "model", "script"),
+    *("sealed_key", "key_env", "sealed_headers", "workspace__is_host"),
+)
 setup_of_session = Prepared(
     lambda key: (
         Session.objects.filter(id=key)
-        .only("model", "pinned", "shared_toolset", "system", "identity", "settings")
+        .only(*_SETUP_FIELDS, *(f"model__{name}" for name in _MODEL_FIELDS))
         .order_by()
     ),
     uuid.UUID,
+    related="model__workspace",
 )

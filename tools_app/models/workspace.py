@@ -48,6 +48,9 @@ class Workspace(models.Model):
 
     objects = WorkspaceManager()
 
+    # A guest's, as `check_storage` last found it.
+    bytes_left = 0
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["is_host"], condition=Q(is_host=True), name="one_host")
@@ -113,7 +116,9 @@ class Workspace(models.Model):
             return
         if adding and getattr(self, adding).count() >= (most := limits.GUEST_ROWS[adding]):
             raise TooLarge(f"A guest can keep {most:,} {adding.removeprefix('chat_')}. Delete some first.")
-        if sum(size or 0 for sizes in _bytes_kept.rows(self.id) for size in sizes) > limits.GUEST_BYTES:
+        kept = sum(size or 0 for sizes in _bytes_kept.rows(self.id) for size in sizes)
+        self.bytes_left = limits.GUEST_BYTES - kept
+        if self.bytes_left < 0:
             raise TooLarge(
                 f"A guest can keep {limits.GUEST_BYTES // limits.MB} MB. Delete some sessions or tools first."
             )
@@ -138,4 +143,6 @@ _bytes_kept = Prepared(
 )
 _host = Prepared(lambda: Workspace.objects.filter(is_host=True))
 workspace_with_id = Prepared(lambda key: Workspace.objects.filter(id=key), uuid.UUID)
-guest_with_digest = Prepared(lambda digest: Workspace.objects.filter(token_digest=digest), str)
+guest_with_digest = Prepared(
+    lambda digest: Workspace.objects.filter(token_digest=digest), str, related="room"
+)

@@ -12,7 +12,7 @@ from django.utils.functional import cached_property
 from tools_app.analysis.findings import Finding, first_of_each_code
 from tools_app.analysis.findings.kinds import UNCHECKED
 from tools_app.models import Digest, Session
-from tools_app.models.review import dismissals_in
+from tools_app.models.review import digested_notes, digested_problems, dismissals_in
 from tools_app.workshops import learning
 
 
@@ -85,7 +85,10 @@ class Diagnosis:
 
     def all_within(self, spans: list[range]) -> list[Finding]:
         starts = {start for span in spans for start in Digest.starts_for(span)}
-        found = chain(_findings_in(self._digests.filter(first_seq__in=starts)), self._all_notes)
+        rows = (
+            [] if self.is_withheld else (digested_problems.rows(self.session.id, start) for start in starts)
+        )
+        found = chain(*(listed.items for [listed] in chain.from_iterable(rows)), self._all_notes)
         return sorted(
             (each for each in found if any(each.seq in span for span in spans)), key=attrgetter("seq")
         )
@@ -109,8 +112,8 @@ class Diagnosis:
 
     @cached_property
     def _all_notes(self) -> list[Finding]:
-        stored = [] if self.is_withheld else self.session.digests.values_list("notes", flat=True)
-        return first_of_each_code(note for listed in stored for note in listed.items)
+        stored = [] if self.is_withheld else digested_notes.rows(self.session.id)
+        return first_of_each_code(note for [listed] in stored for note in listed.items)
 
     @property
     def _digests(self) -> QuerySet[Digest]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from functools import partial
 from threading import Lock
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import transaction
@@ -16,11 +16,14 @@ from tools_app.analysis.findings import RULES_VERSION, Finding, findings, first_
 from tools_app.analysis.outlines import Outline
 from tools_app.loop.log import Log
 from tools_app.loop.steps import ToolCall
-from tools_app.models import Digest, Session
-from tools_app.models.review import CallList, FindingList
+from tools_app.models import Digest, Session, prepared
+from tools_app.models.review import CallList, FindingList, digest_from, extent_of_digests
+from tools_app.models.session import locked_rewrites_of
 from tools_app.refusal import NotFound
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader
+
+Fields = dict[str, Any]
 
 # So that ten people who open one session start one job.
 _under_way: dict[UUID, Future[None]] = {}
@@ -79,8 +82,8 @@ def _catch_up(session: Session) -> Future[None] | None:
 
 
 def _stored(session: Session) -> _Stored:
-    last = session.digests.values_list("last_seq", "rules_version", "mask_stamp").last()
-    return _Stored(*last) if last else _Stored(0, RULES_VERSION, "")
+    last = extent_of_digests.rows(session.id)
+    return _Stored(*last[0]) if last else _Stored(0, RULES_VERSION, "")
 
 
 def _first_stale_seq(session: Session, stored: _Stored) -> int | None:
@@ -100,20 +103,24 @@ def _update_from(session: Session, first_seq: int, stored: _Stored) -> bool:
     found = findings(log, session.current_mask, partial(session.stored_log.steps_before, first_seq))
     digests = list(_digests_of(session, log, found)) if log.steps else []
     with transaction.atomic():
-        row = Session.objects.filter(id=session.id).select_for_update().values("rewrites").first()
-        if row and row["rewrites"] != session.rewrites:
+        row = locked_rewrites_of.rows(session.id)
+        if row and row != [[session.rewrites]]:
             session.refresh_from_db()
             return False
         if not digests or not row:
             raise NotFound("This session has been deleted.")
         if _stored(session) != stored:
             return False
-        session.digests.filter(first_seq__gte=digests[0].first_seq).delete()
-        Digest.objects.bulk_create(digests)
+        if stored.last_seq > log.last_seq:
+            session.digests.filter(first_seq__gt=log.last_seq).delete()
+        for place, contents in digests:
+            if not (place["first_seq"] <= stored.last_seq and prepared.update(Digest, place, contents)):
+                prepared.create(Digest, place | contents)
     return True
 
 
-def _digests_of(session: Session, log: Log, found: list[Finding]) -> Iterator[Digest]:
+def _digests_of(session: Session, log: Log, found: list[Finding]) -> Iterator[tuple[Fields, Fields]]:
+    """The fields that say which digest it is, and the others."""
     first_seq = log.steps[0].seq
     for start in Digest.starts_for(range(first_seq, log.last_seq + 1)):
         end = min(start + Digest.STEPS - 1, log.last_seq)
@@ -125,20 +132,19 @@ def _digests_of(session: Session, log: Log, found: list[Finding]) -> Iterator[Di
             for step in steps
             if isinstance(step, ToolCall)
         ]
-        if start < first_seq and (begun := session.digests.filter(first_seq=start).first()):
+        if start < first_seq and (begun := digest_from.first(session.id, start)):
             own = [each for each in (*begun.findings.items, *begun.notes.items) if each.seq < first_seq] + own
             calls = [call for call in begun.calls.items if call.seq < first_seq] + calls
             outline = outlines.first_of(bytes(begun.outline), first_seq - start) + outline
         problems = [finding for finding in own if finding.level == "problem"]
-        yield Digest(
-            session=session,
-            first_seq=start,
-            last_seq=end,
-            rules_version=RULES_VERSION,
-            mask_stamp=session.current_mask.stamp,
-            finding_count=len(problems),
-            findings=FindingList(items=problems),
-            notes=FindingList(items=first_of_each_code(each for each in own if each.level == "note")),
-            calls=CallList(items=calls),
-            outline=outline,
-        )
+        contents = {
+            "last_seq": end,
+            "rules_version": RULES_VERSION,
+            "mask_stamp": session.current_mask.stamp,
+            "finding_count": len(problems),
+            "findings": FindingList(items=problems),
+            "notes": FindingList(items=first_of_each_code(each for each in own if each.level == "note")),
+            "calls": CallList(items=calls),
+            "outline": outline,
+        }
+        yield {"session": session.id, "first_seq": start}, contents

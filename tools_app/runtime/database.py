@@ -12,9 +12,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from queue import SimpleQueue
-from threading import Thread
-from typing import Any, ParamSpec, TypeVar
+from threading import Event, Thread
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
+from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, transaction
 
 from tools_app.refusal import Refusal, StorageFailure
@@ -24,6 +25,7 @@ T = TypeVar("T")
 
 READERS = 8
 LONGEST_PAUSE_S = 0.1
+LONGEST_STANDSTILL_S = 0.02
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +51,15 @@ class _Job:
             self.outcome.get_loop().call_soon_threadsafe(unless_cancelled)
 
 
-_jobs: SimpleQueue[_Job] = SimpleQueue()
+class _Batch(NamedTuple):
+    jobs: list[_Job]
+    done: Event
+
+
+_batches: SimpleQueue[_Batch] = SimpleQueue()
+_latest: _Batch | None = None
+# The jobs that each event loop has asked for in its present pass.
+_gathered: dict[asyncio.AbstractEventLoop, list[_Job]] = {}
 _readers = ThreadPoolExecutor(READERS, thread_name_prefix="reader")
 
 
@@ -114,9 +124,27 @@ def as_refusal(error: BaseException) -> Refusal | None:
 
 def _queue(work: Callable[[], T], shares_transaction: bool) -> asyncio.Future[T]:
     _start_thread()
-    outcome = asyncio.get_running_loop().create_future()
-    _jobs.put(_Job(work, outcome, shares_transaction))
+    loop = asyncio.get_running_loop()
+    if loop not in _gathered:
+        _gathered[loop] = []
+        loop.call_soon(_hand_over, loop)
+    outcome = loop.create_future()
+    _gathered[loop].append(_Job(work, outcome, shares_transaction))
     return outcome
+
+
+def _hand_over(loop: asyncio.AbstractEventLoop) -> None:
+    """With SQLite, the loop stands still for a moment while the writer works.
+
+    They cannot run Python side by side anyway, and SQLite gives up the interpreter lock several times in each query.
+    Passing it back and forth took a fifth of a turn's time.
+    """
+    global _latest
+    is_idle = not _latest or _latest.done.is_set()
+    batch = _latest = _Batch(_gathered.pop(loop), Event())
+    _batches.put(batch)
+    if is_idle and "sqlite" in settings.DATABASES["default"]["ENGINE"]:
+        batch.done.wait(LONGEST_STANDSTILL_S)
 
 
 @cache
@@ -126,11 +154,14 @@ def _start_thread() -> None:
 
 def _serve() -> None:
     while True:
-        waiting = [_jobs.get(), *(_jobs.get() for _ in range(_jobs.qsize()))]
+        batches = [_batches.get(), *(_batches.get() for _ in range(_batches.qsize()))]
+        waiting = [job for batch in batches for job in batch.jobs]
         _commit_together([job for job in waiting if job.shares_transaction])
         for job in waiting:
             if not job.shares_transaction:
                 job.run()
+        for batch in batches:
+            batch.done.set()
 
 
 def _commit_together(jobs: list[_Job]) -> None:

@@ -8,23 +8,36 @@ from tools_app.executors.checks import implementation_of
 from tools_app.loop.ports import Access, Executor, Provider, ToolFailure, TurnFailure
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.models import ChatModel, Session, Source
-from tools_app.models.chat_model import model_with_id
+from tools_app.models.offer import as_offered, specs_offered_in
+from tools_app.models.prepared import StoredRow
 from tools_app.models.room import room_that_lends
 from tools_app.models.session import setup_of_session
-from tools_app.models.workspace import workspace_with_id
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import Refusal
 from tools_app.runtime import trial_setups
 from tools_app.runtime.budgets import Metered, within_budget
 from tools_app.runtime.database import in_writer
+from tools_app.runtime.recent_logs import Reading
+
+# How much a guest's session may grow between two checks of their storage.
+UNCHECKED_BYTES = 100 * limits.KB
 
 
 @dataclass
 class SessionEnvironment:
     session: Session
+    last_read: Reading | None = None
+
+    def __post_init__(self) -> None:
+        self._unchecked_until = self.session.stored_bytes + UNCHECKED_BYTES
+
+    @property
+    def must_wait(self) -> bool:
+        """Some source is being loaded again, which can take seconds."""
+        return any(loader.is_behind for loader in list(loading.loaders.values()))
 
     async def current(self) -> tuple[Setup, Provider]:
-        if any(loader.is_behind for loader in list(loading.loaders.values())):
+        if self.must_wait:
             # So that a request which follows a save offers the tools as they were saved.
             keys = Source.objects.filter(tools__offer__session=self.session.id).values_list("key", flat=True)
             for key in await in_writer(lambda: set(keys)):
@@ -74,33 +87,42 @@ class SessionEnvironment:
             raise TurnFailure("setup", refusal.message) from None
 
     def _as_it_stands(self) -> tuple[Setup, ChatModel]:
-        session = setup_of_session.first(self.session.id)
-        model = model_with_id.first(session.model_id) if session and session.model_id else None
-        if model:
-            is_own = model.workspace_id == self.session.workspace_id
-            [model.workspace] = (
-                [self.session.workspace] if is_own else workspace_with_id.all(model.workspace_id)
-            )
+        stored = (setup_of_session.stored(self.session.id), specs_offered_in.stored(self.session.id))
+        if not (self.last_read and self.last_read.stored == stored):
+            self.last_read = Reading(stored, *self._made_from(*stored))
+        return self.last_read.setup, self.last_read.model
+
+    def _made_from(self, sessions: list[StoredRow], specs: list[StoredRow]) -> tuple[Setup, ChatModel]:
+        session = setup_of_session.instance_from(sessions[0]) if sessions else None
+        model = session.model if session else None
         if self.session.origin == Session.Origin.TRY:
             # With no rules, the scripted model only reports each result.
             model = model or ChatModel(name="a stand-in for the model", api=SCRIPTED, model=SCRIPTED)
         if not session or not model:
             raise TurnFailure("setup", "This session has no model. Choose one and retry.")
-        return session.setup(model.spec), model
+        return session.setup(model.spec, as_offered(map(specs_offered_in.row_from, specs))), model
 
-    def _for_guest(self, setup: Setup, provider: Provider, model: ChatModel) -> tuple[Setup, Provider]:
+    def _check_storage(self) -> None:
+        """Adding up a workspace is slow, so it is skipped while the last sum left ample room."""
         guest = self.session.workspace
+        if guest.bytes_left > limits.GUEST_BYTES // 2 and self.session.stored_bytes < self._unchecked_until:
+            return
         try:
             guest.check_storage()
         except Refusal as refusal:
             raise TurnFailure("storage", refusal.message) from None
-        setup = setup.model_copy(update={"tools": within_guest_limits(setup.tools)})
+        self._unchecked_until = self.session.stored_bytes + UNCHECKED_BYTES
+
+    def _for_guest(self, setup: Setup, provider: Provider, model: ChatModel) -> tuple[Setup, Provider]:
+        guest = self.session.workspace
+        self._check_storage()
+        tools = within_guest_limits(setup.tools)
         if model._state.adding or model.workspace_id == guest.id:
-            return setup, provider
+            return setup.model_copy(update={"tools": tools}), provider
         room = room_that_lends.first(guest.room_id, model.id) if guest.room_id else None
         if not room:
             raise TurnFailure("setup", "The host no longer lends this model. Choose another and retry.")
-        setup = setup.model_copy(update={"settings": within_budget(setup.settings, room)})
+        setup = setup.model_copy(update={"tools": tools, "settings": within_budget(setup.settings, room)})
         return setup, Metered(provider, room.id, guest.id)
 
 

@@ -28,10 +28,12 @@ from tools_app.models.shared_toolset import step_from, toolset_with_id
 from tools_app.models.step import StepRow, append_steps, steps_of
 from tools_app.models.workspace import workspace_with_id
 from tools_app.refusal import Conflict, NotFound
+from tools_app.runtime import recent_logs
 from tools_app.runtime.database import in_reader, in_shared_transaction, in_writer
 from tools_app.runtime.playbacks import player_for
+from tools_app.runtime.recent_logs import Reading
 
-LEASE = timedelta(seconds=12)
+LEASE, FRESH = timedelta(seconds=12), timedelta(seconds=1)
 STREAM_INTERVAL_S = 0.05
 # Up to these, reading a log or packing a body takes less time than handing it to another thread.
 QUICK_STEPS, QUICK_BYTES = 100, 100 * limits.KB
@@ -69,6 +71,7 @@ class DatabaseJournal:
             session.pauses, cast(Pace, session.pace), cast(Fault | None, session.fault or None)
         )
         self.last_request = last_request
+        self.last_reading: Reading | None = None
         self._shared_tools = shared_tools
         self._turns = session.turns
         self.writer = uuid4()
@@ -96,6 +99,10 @@ class DatabaseJournal:
             if not session or (owner and owner.id != session.workspace_id):
                 raise NotFound("There is no such session.")
             [session.workspace] = [owner] if owner else workspace_with_id.all(session.workspace_id)
+            if recent := recent_logs.take(session):
+                journal = cls._of(session, recent.log, recent.last_request, is_driven=True)
+                journal.last_reading = recent.reading
+                return journal
             is_short = session.last_seq <= QUICK_STEPS and session.stored_bytes <= QUICK_BYTES
             return cls.read(session, is_driven=True) if is_short else session
 
@@ -110,19 +117,23 @@ class DatabaseJournal:
         if len(rows) < session.last_seq:
             raise NotFound("There is no such session.")
         toolset_id = session.shared_toolset_id
-        log = Log((step_from(body, toolset_id) for body, _ in rows), is_paused=session.is_paused)
+        log = Log(step_from(body, toolset_id) for body, _ in rows)
         if log.pictures and is_driven:
-            log = Log(
-                picture.with_data(session.id, log.steps, (each for _, each in latest_pictures(log))),
-                is_paused=log.is_paused,
-            )
-        log.inherited_seq = session.inherited_seq
-        requests = (bytes(packed) for _, packed in rows if packed)
-        journal = cls(
-            session, log, wire.unpack_request(requests), toolset_with_id(toolset_id) if toolset_id else None
-        )
+            log = Log(picture.with_data(session.id, log.steps, (each for _, each in latest_pictures(log))))
+        last_request = wire.unpack_request(bytes(packed) for _, packed in rows if packed)
+        return cls._of(session, log, last_request, is_driven)
+
+    @classmethod
+    def _of(cls, session: Session, log: Log, last_request: bytes, is_driven: bool) -> "DatabaseJournal":
+        log.is_paused, log.inherited_seq = session.is_paused, session.inherited_seq
+        toolset_id = session.shared_toolset_id
+        journal = cls(session, log, last_request, toolset_with_id(toolset_id) if toolset_id else None)
         journal.controls.player = player_for(session) if is_driven else None
         return journal
+
+    def hand_on(self, reading: Reading | None) -> None:
+        """After its last commit. The session's next journal in this process goes on with the same log."""
+        recent_logs.keep(self.session, self.log, self.last_request, reading, self._row["writer"])
 
     def committed_since(self, seq: int) -> Log:
         """The rounds from a step on, as far as they are known to be saved."""
@@ -173,6 +184,12 @@ class DatabaseJournal:
             "writer": self.writer,
             "pace": "" if log.is_between_turns else self.controls.pace,
         }
+        # An indexed column is slow to change, and these two can well be a moment old while a turn runs.
+        if (
+            self._row["status"] == before.get("status") == "running"
+            and self._row["updated"] - before["updated"] < FRESH
+        ):
+            self._row |= {name: before[name] for name in ("updated", "lease_until")}
         changes = {name: value for name, value in self._row.items() if (name, value) not in before.items()}
         # Always written, since the indexer may have cleared the flag after this journal's last commit.
         changes["needs_indexing"] = self._row["needs_indexing"]

@@ -4,13 +4,17 @@ import asyncio
 import contextvars
 import logging
 from collections.abc import Coroutine, Iterable
+from contextlib import suppress
 from typing import Any, TypeVar
 from uuid import UUID
 
 from tools_app import fairness, limits
 from tools_app.live import news
-from tools_app.loop import engine
+from tools_app.loop import asking, engine
+from tools_app.loop.asking import Question
 from tools_app.loop.engine import Cause
+from tools_app.loop.stages import AskModel
+from tools_app.loop.steps import UserMessage
 from tools_app.models import Session, Workspace
 from tools_app.refusal import StorageFailure, TooBusy
 from tools_app.runtime.database import in_writer
@@ -27,13 +31,21 @@ _starting: list[UUID] = []
 
 
 class Run:
-    def __init__(self, journal: DatabaseJournal, first_seq: int, is_resumed: bool) -> None:
+    def __init__(
+        self,
+        journal: DatabaseJournal,
+        first_seq: int,
+        is_resumed: bool,
+        question: Question | None = None,
+        environment: SessionEnvironment | None = None,
+    ) -> None:
         self.journal = journal
+        self._environment = environment or SessionEnvironment(journal.session)
         self.first_seq = first_seq
         self.is_overtaken = False
         self._cause: Cause = "interrupted"
         # Only the work is ever cancelled, so the closing steps are always written.
-        self._work = detached(self._drive(is_resumed))
+        self._work = detached(self._drive(is_resumed, question))
         self._supervisor = detached(self._supervise())
         _runs[journal.session.id] = self
 
@@ -47,9 +59,11 @@ class Run:
         self._work.cancel()
         await asyncio.shield(self._supervisor)
 
-    async def _drive(self, is_resumed: bool) -> None:
+    async def _drive(self, is_resumed: bool, question: Question | None) -> None:
         fairness.guest.set(self.journal.session.workspace.guest_id)
-        await engine.run(self.journal, SessionEnvironment(self.journal.session), is_resumed)
+        if question:
+            await asking.get_reply(self.journal, question)
+        await engine.run(self.journal, self._environment, is_resumed)
 
     async def _supervise(self) -> StorageFailure | None:
         session_id = self.journal.session.id
@@ -57,6 +71,9 @@ class Run:
             await asyncio.wait([self._work])
             self._close_if_unfinished()
             await self.journal.commit()
+            # Work that was cut short may have left a thread that is still reading the log.
+            if not (self._work.cancelled() or self._work.exception()):
+                self.journal.hand_on(self._environment.last_read)
         except Overtaken:
             self.is_overtaken = True
             news.announce_change(session_id)
@@ -88,15 +105,28 @@ async def start(journal: DatabaseJournal, is_resumed: bool = False) -> Run:
     async def claim() -> Run:
         check_room_for(journal.session.workspace)
         first_seq = journal.committed_seq + 1
+        environment = SessionEnvironment(journal.session, journal.last_reading)
         journal.log.is_paused = False
         _starting.append(journal.session.workspace_id)
         try:
+            question = None if is_resumed else await _question_ahead(journal, environment)
             await journal.commit()
         finally:
             _starting.remove(journal.session.workspace_id)
-        return Run(journal, first_seq, is_resumed)
+        return Run(journal, first_seq, is_resumed, question, environment)
 
     return await asyncio.shield(detached(claim()))
+
+
+async def _question_ahead(journal: DatabaseJournal, environment: SessionEnvironment) -> Question | None:
+    """A message shares its commit with the request that follows it, unless that would keep it from being shown."""
+    log = journal.log
+    is_slow = environment.must_wait or log.pictures or log.last_seq > asking.LONG_HISTORY
+    if is_slow or not isinstance(log.turn[-1], UserMessage) or journal.controls.pauses_before(AskModel()):
+        return None
+    with suppress(Exception):  # The run meets it again, and says so in the log.
+        return await asking.put_question(journal, environment)
+    return None
 
 
 async def give_up_overtaken(session_ids: Iterable[UUID]) -> None:

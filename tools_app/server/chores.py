@@ -13,15 +13,16 @@ from tools_app.models import Session, Tally, picture
 from tools_app.recording import retention, scribe
 from tools_app.refusal import StorageFailure
 from tools_app.review import tallies
-from tools_app.runtime import bulk, recovery, runs
+from tools_app.runtime import bulk, recent_logs, recovery, runs
 from tools_app.runtime.database import in_reader, in_writer
 from tools_app.sources import following
 from tools_app.trials import batches
 from tools_app.workshops import learning
 
 INTERVAL_S = 3
-INDEXED_AT_A_TIME = 20
-BACKLOG_AT_A_TIME = 100
+QUIET_S = 1
+INDEXED_AT_A_TIME = 10
+BACKLOG, BACKLOG_AT_A_TIME = 300, 100
 
 logger = logging.getLogger(__name__)
 
@@ -61,13 +62,21 @@ async def _repeat(chore: Callable[[], Awaitable[None]]) -> None:
 
 async def _tidy_up() -> None:
     bulk.shut_down(only_if_idle=True)
-    if runs.active() or scribe.is_any_writing():
+    recent_logs.forget_old()
+    if not _is_quiet():
         return
     await in_reader(picture.forget_unused)
-    done = await in_reader(_count_some, INDEXED_AT_A_TIME)
+    for _ in range(BACKLOG // INDEXED_AT_A_TIME):
+        if await in_reader(_count_some, INDEXED_AT_A_TIME) < INDEXED_AT_A_TIME or not _is_quiet():
+            return
     # A backlog, as after an upgrade, is worked off in a child, where it slows no turn.
-    while done >= INDEXED_AT_A_TIME:
-        done = await bulk.run(True, _count_some, BACKLOG_AT_A_TIME)
+    while await bulk.run(True, _count_some, BACKLOG_AT_A_TIME) >= INDEXED_AT_A_TIME:
+        pass
+
+
+def _is_quiet() -> bool:
+    """A busy server has moments with no run too, so some time must have passed since the last step."""
+    return not (runs.active() or scribe.is_any_writing()) and news.seconds_since_any() > QUIET_S
 
 
 def _count_some(most: int) -> int:

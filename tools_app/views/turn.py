@@ -20,7 +20,8 @@ from tools_app.schema.strict_json import dumps
 
 @require_POST
 async def send_message(request: PageRequest, session_id: UUID) -> HttpResponse:
-    await _adopt_setup(request, session_id)
+    if "max_rounds" in request.POST:
+        await _adopt_setup(request, session_id)
     text = request.POST.get("prompt") or request.POST.get("text", "")
     await actions.send_message(session_id, text.replace("\r\n", "\n"), request.workspace)
     return HttpResponse(status=204)
