@@ -5,7 +5,7 @@ import sys
 from importlib import import_module
 
 NAMES = [
-    *("turns", "guests", "viewers", "page_weight", "long_session", "many_sessions", "overview"),
+    *("turns", "guests", "guest_cpu", "viewers", "page_weight", "long_session", "many_sessions", "overview"),
     *("long_turn", "big_results", "masked_calls", "big_jobs", "big_trial", "recording"),
     *("reloading", "memory", "faults"),
 ]

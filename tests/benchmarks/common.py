@@ -2,7 +2,7 @@ import statistics
 import sys
 import time
 from collections import deque
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -39,9 +39,9 @@ def instant_model(asked):
 
 
 @contextmanager
-def product(*flags):
+def product(*flags, checkout=ROOT):
     """A new server, its API, and the set-up of a session in which a model calls a mock tool and then answers."""
-    command = [sys.executable, ROOT / "manage.py", "serve", *flags]
+    command = [sys.executable, checkout / "manage.py", "serve", *flags]
     with (
         TemporaryDirectory() as home,
         Service() as service,
@@ -73,6 +73,16 @@ def milliseconds(work, *arguments):
 
 def median_ms(work, repeats=25):
     return statistics.median(milliseconds(work) for _ in range(repeats))
+
+
+def cpu_ms(server):
+    """So far, with its child processes, living and ended."""
+    process, spent = psutil.Process(server.process.pid), 0
+    for each in [process, *process.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            times = each.cpu_times()
+            spent += times.user + times.system + times.children_user + times.children_system
+    return spent * 1000
 
 
 def megabytes(server):
