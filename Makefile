@@ -3,16 +3,20 @@ BIN := .venv/bin
 
 .PHONY: run install test test-postgres test-real bench lint requirements
 
-run: install
+run: .venv/servable
 	$(BIN)/python manage.py serve $(ARGS)
 
 install: .venv/installed
 
-.venv/installed: requirements.txt pyproject.toml
+# As constraints, the pins choose versions and install nothing that serving does not need.
+.venv/servable: requirements.txt pyproject.toml
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -r requirements.txt
-	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.txt --editable .
+	touch $@
+
+.venv/installed: .venv/servable
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement requirements.txt
 	touch $@
 
 test: install
