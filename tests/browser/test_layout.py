@@ -1,4 +1,4 @@
-"""Every page, on a phone, a small laptop and a larger one: each control is inside the window and uncovered."""
+"""Every page, on a phone and two laptops, light and dark: each control can be reached, and axe-core finds nothing."""
 
 import os
 import sys
@@ -9,6 +9,7 @@ import pytest
 from django.urls import resolve
 from playwright.sync_api import expect
 
+from tests.browser.accessibility import violations_on
 from tests.browser.helpers import button, last_answer
 from tests.support.api import schema
 from tests.support.recording import Recorded, two_rounds
@@ -63,7 +64,7 @@ def faults_on(page):
     expect(page.locator(".htmx-request")).to_have_count(0)
     photograph(page)
     body = page.locator("body")
-    faults = body.evaluate(MISPLACED)
+    faults = violations_on(page) + body.evaluate(MISPLACED)
     for title in page.locator("h1:visible").all():
         if title.evaluate(f"h1 => h1.clientWidth < Math.min(h1.scrollWidth, {SMALLEST_TITLE_PX})"):
             faults.append("the title has no room")
@@ -76,7 +77,16 @@ def faults_on(page):
     )
     if (toggle := page.locator("#toggle-setup")).is_visible():
         toggle.click()
-    return [f"{page.url}: {fault}" for fault in dict.fromkeys([*faults, *body.evaluate(MISPLACED)])]
+    faults += body.evaluate(MISPLACED) + faults_in_the_dark(page)
+    return [f"{page.url}: {fault}" for fault in dict.fromkeys(faults)]
+
+
+def faults_in_the_dark(page):
+    page.emulate_media(color_scheme="dark")
+    photograph(page)
+    faults = violations_on(page)
+    page.emulate_media(color_scheme="light")
+    return faults
 
 
 def crawl(page, paths):
@@ -238,8 +248,7 @@ def test_every_control_of_a_rerun_can_be_reached(signed_in, product_api, size):
     expect(page.get_by_role("dialog")).to_be_visible()
     photograph(page)
     page.get_by_role("dialog").get_by_text("Settings").click()
-    faults = page.get_by_role("dialog").evaluate(MISPLACED)
-    photograph(page)
+    faults = page.get_by_role("dialog").evaluate(MISPLACED) + violations_on(page) + faults_in_the_dark(page)
 
     page.goto(url)
     faults += faults_on(page)

@@ -1,3 +1,6 @@
+import shlex
+import subprocess
+
 from playwright.sync_api import expect
 
 from tests.browser.helpers import button, expect_steps, last_answer, say, type_over
@@ -25,6 +28,20 @@ def test_a_newcomer_sees_a_whole_loop_after_one_click(page):
     ]
     expect(page.locator("#steps .what > b")).to_have_text(labels)
     expect(page).to_have_title("What is the weather in Seattle? · Tool Playground")
+
+
+def test_the_first_screen_leads_a_developer_to_their_own_application(page, tmp_path):
+    for link, heading in [
+        ("Record it", "Record an app"),
+        ("import its logs", "Import"),
+        ("use its tools", "Tools"),
+    ]:
+        page.goto("/")
+        page.get_by_role("link", name=link).click()
+        expect(page.locator("h1")).to_contain_text(heading)
+
+    command = shlex.split(page.locator("#sources pre").inner_text())[0]
+    assert subprocess.check_output([command, "--version"], cwd=tmp_path).startswith(b"tool-playground")
 
 
 def test_register_a_tool_chat_approve_reload_and_reopen(page, service):

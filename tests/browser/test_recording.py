@@ -183,14 +183,14 @@ def test_a_session_outlives_its_recorder_and_can_be_forked_and_made_a_case(page,
     button(other, "Rename").click()
     expect(other.locator("h1")).to_have_text("Kept")
     page.goto(f"/sessions/{session['id']}/")
-    page.get_by_label("More about this session").click()
-    page.get_by_role("link", name="Save the last turn as a case").click()
+    page.locator(".is-final_answer").click()
+    page.get_by_role("link", name="Save this turn as a case").click()
     expect(page.locator("main")).to_contain_text(SEATTLE)
 
     other.locator(".is-tool_result").click()
     button(other, "Rerun from here").click()
     button(other, "Run once").click()
-    expect(other.locator(".lineage").first).to_contain_text("Forked from Kept")
+    expect(other.locator(".lineage").first).to_contain_text("A rerun of Kept")
     expect(last_answer(other)).to_be_visible()
     expect(other.get_by_label("Message", exact=True)).to_be_visible()
 

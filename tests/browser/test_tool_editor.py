@@ -257,7 +257,7 @@ def test_every_control_of_try_it_shapes_the_call(page, product_api):
         [{"note": "raw"}, "ann", "porter"],
     ]
     earlier = page.url
-    button(page, "Start afresh").click()
+    button(page, "Start again").click()
     expect(page).not_to_have_url(earlier)
     assert sent(page, product_api)["steps"] == []
 

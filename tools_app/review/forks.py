@@ -59,7 +59,7 @@ def _fork(
     round_ = round_at(original, at)
     session = Session(
         workspace=workspace,
-        title=one_line("Fork: " + str(parent).removeprefix("Fork: "), limits.NAME_CHARS),
+        title=one_line("Rerun: " + str(parent).removeprefix("Rerun: "), limits.NAME_CHARS),
         model=model or _model_in_force(workspace, parent, round_),
     )
     if is_own:

@@ -219,6 +219,6 @@ async def _open_driven(session_id: UUID, owner: Workspace | None = None) -> Data
     journal = await DatabaseJournal.open(session_id, owner)
     if journal.session.is_observed:
         raise Conflict(
-            "Your application runs this session, and the playground only watches. Fork it to go on here."
+            "Your application runs this session, and the playground only watches. Rerun it to go on here."
         )
     return journal

@@ -1,3 +1,6 @@
+import shlex
+import shutil
+import sysconfig
 from datetime import datetime, timedelta
 
 from django import template
@@ -40,6 +43,13 @@ register.filter("setup_version", setups.whole_version)
 @register.simple_tag(takes_context=True)
 def draw(context: template.Context, row: rows.Row, elsewhere: str = "") -> SafeString:
     return drawing.row_html(row, context.get("viewer"), elsewhere)
+
+
+@register.simple_tag
+def command() -> str:
+    """What starts the playground from any folder. After `make run`, it is in `.venv` and not on the PATH."""
+    script = shutil.which("tool-playground", path=sysconfig.get_path("scripts"))
+    return shlex.quote(script) if script and not shutil.which("tool-playground") else "tool-playground"
 
 
 @register.filter

@@ -1,0 +1,17 @@
+"""What axe-core finds on a page, by all the rules that it has switched on."""
+
+from pathlib import Path
+
+AXE = (Path(__file__).parent / "vendor/axe-core/axe.min.js").read_text(encoding="utf-8")
+
+VIOLATIONS = """async () => {
+  const { violations } = await axe.run({ resultTypes: ["violations"], preload: false });
+  return violations.flatMap(({ id, nodes }) =>
+    nodes.map((node) => `${id} at ${node.target}: ${node.failureSummary.split("\\n")[1]?.trim()}`));
+}"""
+
+
+def violations_on(page):
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE)
+    return page.evaluate(VIOLATIONS)
