@@ -1,4 +1,7 @@
-"""Two workers under load, while workers are killed, Redis and PostgreSQL restart, and sockets are dropped."""
+"""Two workers under load, while workers are killed, Redis and PostgreSQL restart, and sockets are dropped.
+
+The load is turns that call an HTTP tool and a project's tool, whose file is saved meanwhile, and `outside_load.py`.
+"""
 
 import itertools
 import os
@@ -17,10 +20,13 @@ import psutil
 from websockets.exceptions import WebSocketException
 
 from tests.benchmarks.common import ANSWER, Figure, instant_model
+from tests.benchmarks.outside_load import OutsideLoad
 from tests.support import backends
-from tests.support.api import Api, Chat, Steps
+from tests.support.api import Chat, Steps
+from tests.support.projects import Project, SourcesApi
+from tests.support.recording import OSLO, new_call_id
 from tests.support.replies import chat
-from tests.support.servers import ProcessServer, is_alive
+from tests.support.servers import is_alive
 from tests.support.service import Service, as_json
 from tests.support.sockets import watch
 
@@ -29,19 +35,25 @@ USERS, WATCHERS, SESSIONS = 4, 3, 60
 # A lease, a sweep, and some slack.
 RECOVERY_S = 25
 ROW = re.compile(r'id="step-(\d+)" class="[^"]* is-(\w+)" data-seq="\d+" data-at="([^"]+)"')
+LEDGER = """
+def book(payment: int):
+    with open("booked.txt", "a") as file:
+        print(payment, file=file)
+"""
 
 
 class Storm:
-    def __init__(self, apis):
-        self.apis, self.is_over = apis, threading.Event()
+    def __init__(self, apis, project):
+        self.apis, self.project, self.is_over = apis, project, threading.Event()
         # What any client was shown of each session, as a step's number, kind and time.
         self.shown, self.statuses = defaultdict(set), Counter()
         self.payments = itertools.count()
         host = apis[0]
         host.service.otherwise = self.answer
         pay = {"kind": "http", "method": "POST", "url": f"{host.service.url}/pay"}
-        tools = [host.tool("pay", implementation=pay, effect="write"), host.tool("look")]
-        setup = {"model": host.model()["id"], "tools": [tool["id"] for tool in tools]}
+        tools = [host.tool("pay", implementation=pay, effect="write"), host.tool("look"), host.named("book")]
+        self.model = host.model()["id"]
+        setup = {"model": self.model, "tools": [tool["id"] for tool in tools]}
         self.sessions = [host.demo(**setup).id for _ in range(SESSIONS)]
 
     def answer(self, asked):
@@ -51,7 +63,14 @@ class Storm:
             return as_json({"paid": True})
         if instant_model(asked) is ANSWER:
             return ANSWER
-        return chat(("look", {}), ("pay", {"payment": next(self.payments)}))
+        if "x-session-id" in asked.headers:
+            return chat(OSLO, ids=[new_call_id()])
+        payment = {"payment": next(self.payments)}
+        return chat(("look", {}), ("pay", payment), ("book", payment))
+
+    def edit(self, dice):
+        while not self.is_over.wait(dice.uniform(1, 5)):
+            self.project.edit("ledger.py", "def book", "# Saved.\ndef book")
 
     def use(self, dice):
         while not self.is_over.is_set():
@@ -100,11 +119,15 @@ def measure():
             stack.enter_context, [backends.Postgres(), backends.Redis(), Service()]
         )
         env = backends.shared_by_workers(postgres, redis) | {"PLAYGROUND_SHARED": "false"}
-        home = Path(stack.enter_context(TemporaryDirectory()))
-        workers = [stack.enter_context(ProcessServer(home, env=env)) for _ in range(2)]
-        storm = Storm([stack.enter_context(Api(worker.url, service)) for worker in workers])
-        with ThreadPoolExecutor(USERS + WATCHERS) as pool:
-            parts = [storm.use] * USERS + [storm.look_on] * WATCHERS
+        project = Project(Path(stack.enter_context(TemporaryDirectory())) / "project").write(
+            {"ledger.py": LEDGER}
+        )
+        workers = [stack.enter_context(project.playground("--tools", "ledger.py", env=env)) for _ in range(2)]
+        storm = Storm([stack.enter_context(SourcesApi(worker.url, service)) for worker in workers], project)
+        outside = OutsideLoad(storm, storm.model)
+        parts = [storm.use] * USERS + [storm.look_on] * WATCHERS + [storm.edit]
+        parts += [outside.converse, outside.converse, outside.send_traces, outside.import_files]
+        with ThreadPoolExecutor(len(parts)) as pool:
             load = [pool.submit(part, random.Random(f"{SEED} {n}")) for n, part in enumerate(parts)]
             try:
                 orphans = wreak(random.Random(SEED), workers, postgres, redis)
@@ -112,8 +135,10 @@ def measure():
                 storm.is_over.set()
         for each in load:
             each.result()
+        outside.go_on(random.Random(SEED))
         time.sleep(RECOVERY_S)
         yield from judge(storm, service)
+        yield from outside.judge()
         yield Figure("child processes left", sum(map(is_alive, orphans)), most=0)
 
 
@@ -143,18 +168,22 @@ def judge(storm, service):
     )
     results = Counter(step["call"] for step in whole.of("tool_result"))
     paid = [asked for asked in service.asked if asked.path == "/pay" and asked.body]
+    booked = (storm.project.folder / "booked.txt").read_text().split()
     intents = {step["idempotency_key"] for step in whole.of("execution")}
 
     yield Figure("turns", len(whole.of("user_message")))
     yield Figure("turns interrupted", sum(step["error"] == "interrupted" for step in whole.of("error")))
-    yield Figure("writes received", len(paid))
+    yield Figure("writes received over HTTP", len(paid))
+    yield Figure("writes made by the project's tool", len(booked))
     yield Figure("steps seen on sockets", storm.statuses["rows on sockets"])
     yield Figure(
         "shown steps missing",
         sum(len(storm.shown[key] - marks(log["steps"])) for key, log in logs.items()),
         most=0,
     )
-    yield Figure("writes run twice", len(paid) - len({asked.body for asked in paid}), most=0)
+    yield Figure(
+        "writes run twice", len(paid + booked) - len({*(asked.body for asked in paid), *booked}), most=0
+    )
     yield Figure(
         "writes with no saved intent",
         sum(asked.headers["idempotency-key"].strip('"') not in intents for asked in paid),
