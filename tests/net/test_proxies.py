@@ -6,9 +6,10 @@ import socket
 import httpx2
 import pytest
 
-from tests.support.api import KEY
+from tests.support.api import KEY, Api
 from tests.support.proxy import Proxy, name_proxies, serve_tls
 from tests.support.replies import chat
+from tests.support.servers import ProcessServer
 from tests.support.service import Service, as_json
 from tools_app.net.proxies import proxy_for
 
@@ -66,13 +67,14 @@ def test_a_model_and_a_tool_are_reached_through_the_proxy_and_loopback_is_not(ap
     ]
 
 
-def test_https_is_tunnelled_so_the_proxy_gets_its_password_and_not_the_key(api, monkeypatch, tmp_path):
+def test_https_is_tunnelled_so_the_proxy_gets_its_password_and_not_the_key(service, monkeypatch, tmp_path):
     vendor = Service()
     monkeypatch.setenv("SSL_CERT_FILE", str(serve_tls(vendor, "model.test", tmp_path)))
     with vendor, Proxy(vendor) as proxy:
         name_proxies(monkeypatch, HTTPS_PROXY=f"http://ann:p%40ss@{proxy.address}")
-        trusted = api.chat(model=api.model(base_url="https://model.test/v1")["id"]).turn().last
-        misnamed = api.chat(model=api.model(base_url="https://other.test/v1")["id"]).turn().last
+        with ProcessServer(tmp_path / "home") as server, Api(server.url, service) as api:
+            trusted = api.chat(model=api.model(base_url="https://model.test/v1")["id"]).turn().last
+            misnamed = api.chat(model=api.model(base_url="https://other.test/v1")["id"]).turn().last
 
     [asked], head = vendor.asked, proxy.heads[0]
     assert (trusted["text"], asked.headers["authorization"]) == ("Done.", f"Bearer {KEY}")

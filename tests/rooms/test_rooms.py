@@ -126,7 +126,8 @@ def test_a_guests_runs_and_storage_are_limited(api, join, monkeypatch):
     assert sorted(answer.status_code for answer in answers) == [200] * limits.GUEST_RUNS + [429] * 3
 
     monkeypatch.setattr(limits, "GUEST_BYTES", 100_000)
-    assert sessions[0].turn(text="x" * 99_000).last["error"] == "storage"
+    sessions[0].change(tools=[guest.mock("big", "y" * 9000)["id"]])
+    assert sessions[0].turn(text="big " + "x" * 99_000).last["error"] == "storage"
     assert guest.post("sessions", json={}).status_code == 413
     guest.delete(sessions[0].path)
     assert guest.post("sessions", json={}).status_code == 201
