@@ -54,8 +54,9 @@ async def running() -> AsyncIterator[None]:
 def _quieten_collector() -> None:
     """At its defaults, the garbage collector takes a sixth of a busy server's time."""
     gc.freeze()
-    # A log is a cycle that often outlives one collection, so the older generations must not wait long.
-    gc.set_threshold(20_000, 1, 10)
+    # A log's rounds and calls refer to each other, and live long enough that only a full collection frees them.
+    # Python still skips that until the oldest generation has grown by a quarter.
+    gc.set_threshold(10_000, 0, 0)
 
 
 async def lifespan(
