@@ -44,6 +44,18 @@ def test_the_first_screen_leads_a_developer_to_their_own_application(page, tmp_p
     assert subprocess.check_output([command, "--version"], cwd=tmp_path).startswith(b"tool-playground")
 
 
+def test_no_prompt_is_suggested_that_needs_a_tool_which_is_not_offered(page):
+    page.goto("/")
+    expect(page.locator("#prompts")).to_contain_text("Sneak an admin flag")
+
+    page.get_by_role("checkbox", name="get_weather").uncheck()
+
+    expect(page.locator("#prompts")).not_to_contain_text("Sneak an admin flag")
+    say(page, "Hello")
+    expect(last_answer(page)).to_contain_text("Call an unknown tool")
+    expect(last_answer(page)).not_to_contain_text("Sneak")
+
+
 def test_register_a_tool_chat_approve_reload_and_reopen(page, service):
     page.goto("/")
     page.get_by_role("link", name="New tool").click()

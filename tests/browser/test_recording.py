@@ -34,6 +34,18 @@ def url_in(lines):
     return lines.split("OPENAI_BASE_URL=")[1].split("/v1")[0]
 
 
+def test_adding_a_model_comes_back_to_the_new_recorder_with_it(page, service):
+    page.goto("/sessions/recorders/")
+    page.get_by_role("link", name="add a model").click()
+    page.get_by_role("link", name="llama.cpp").click()
+    page.get_by_label("Base URL").fill(f"{service.url}/v1")
+    page.get_by_label("Model", exact=True).fill("small")
+    button(page, "Save and use").click()
+    button(page, "Make a recorder").click()
+
+    expect(page.locator("#lines")).to_contain_text("small has no saved key")
+
+
 def test_an_sdks_loop_arrives_step_by_step(page, context, in_background):
     context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.goto("/sessions/")
@@ -58,7 +70,7 @@ def test_an_sdks_loop_arrives_step_by_step(page, context, in_background):
     expect(page.locator(".is-tool_result")).to_contain_text("sleet")
     expect(last_answer(page)).to_contain_text(answer.result(30))
     assert page.evaluate("window.isSamePage")
-    expect(page.locator("main > header")).to_contain_text("Observed")
+    expect(page.locator("main > header")).to_contain_text("Recorded")
     expect(page.get_by_label("Message", exact=True)).to_have_count(0)
 
 
@@ -76,7 +88,7 @@ def test_the_lines_follow_the_client_the_language_and_the_model(page, app, produ
 
     expect(lines).to_contain_text(f"$env:ANTHROPIC_BASE_URL = '{app.url}'")
     expect(page.get_by_label("Your app uses")).to_have_value("anthropic")
-    expect(page.locator("#lines")).to_contain_text("This URL is as good as the model’s key")
+    expect(page.locator("#lines")).to_contain_text("on your key")
     assert "a-saved-key" not in page.content()
 
 

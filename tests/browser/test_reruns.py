@@ -7,6 +7,7 @@ from tests.browser.helpers import button, last_answer
 from tests.support.api import schema
 from tests.support.replies import chat
 from tests.support.reruns import ADMISSION, FIX, ORDER, failed_refund, good_lookup, heeds_the_fix
+from tests.support.servers import ROOT
 
 
 @pytest.fixture
@@ -41,6 +42,7 @@ def test_an_imported_failure_leads_to_a_rate_before_and_after(page, api):
     panel = page.get_by_role("dialog")
     expect(panel.get_by_label("Model").locator(":checked")).to_have_text("Mine")
     expect(panel.get_by_label("Recorded results")).to_be_checked()
+    expect(panel.get_by_label("What the model is told")).to_be_visible()
     panel.get_by_label("System prompt").fill(f"Help with orders. {FIX}")
     panel.get_by_label("times").fill("2")
     button(panel, "Repeat").click()
@@ -108,7 +110,7 @@ def test_a_call_that_was_not_recorded_gets_a_typed_result_or_a_real_tool(page, a
 
     page.locator(".lineage a").first.click()
     button(page, "Type its result, or link the tool").click()
-    button(panel, "Start over").click()
+    button(panel, "Discard them").click()
     expect(panel.get_by_label("Its result")).to_have_value("")
     panel.get_by_label("Link get_order to a real tool").select_option(label="find (mock)")
     button(panel, "Run once").click()
@@ -128,7 +130,7 @@ def test_the_panel_shows_the_description_that_it_will_send_and_can_start_over(pa
     panel.get_by_label("System prompt").fill("A slip.")
     button(panel, "Close").click()
     button(page.locator("#inspector"), "Rerun from here").click()
-    button(panel, "Start over").click()
+    button(panel, "Discard them").click()
     expect(panel.get_by_label("System prompt")).not_to_have_value("A slip.")
 
     panel.get_by_label("Use the tools as they are now").check()
@@ -164,6 +166,15 @@ def test_a_draft_with_revealed_values_goes_when_they_are_masked_and_an_unasked_w
     panel = open_panel(page, session, result)
 
     assert card not in panel.get_by_label("What the model is told").input_value()
+
+
+def test_a_failure_in_words_is_tagged_and_a_tool_that_was_never_called_can_be_linked(page, api):
+    session = api.imported((ROOT / "docs/cancelled-order.json").read_bytes())
+
+    panel = open_panel(page, session, session.read().results[0])
+
+    expect(page.locator(".is-tool_result .tag")).to_have_text("reads as an error")
+    expect(panel.get_by_label("Link get_order to a real tool")).to_contain_text("get_order_status")
 
 
 def test_keys_in_the_panel_give_no_verdict_and_start_nothing(page, api):

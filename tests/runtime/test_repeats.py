@@ -120,7 +120,9 @@ def test_a_fix_that_was_tried_once_is_set_against_the_run_before_it(api, failure
     from_the_message = api.ok(client.post(f"{step}/repeat/", typed).url.strip("/"))
 
     assert from_the_end["plan"]["cases"][0]["checks"] == [{"kind": "no_problems", "codes": ["ignored_error"]}]
-    assert from_the_end["name"] == f"Refund A1. · {'a result' if is_in_the_result else 'system prompt'}"
+    assert (
+        from_the_end["name"] == f"Refund A1. · changed: {'a result' if is_in_the_result else 'system prompt'}"
+    )
     assert [passed(run(api, each)) for each in (from_the_end, from_the_message)] == [[0, 4]] * 2
 
 

@@ -188,7 +188,8 @@ class RerunForm(ForkForm, SettingsFields):
             if (now := self._current.get(name, tool.description)) != tool.description:
                 field.widget.attrs["data-current"] = self._shown(now)
         # A list of the whole library for each of hundreds of tools would be too much to draw.
-        is_at_hand = name in self.point.tools_called[-MOST_FREELY_LINKED:]
+        are_few = len(self._names) <= MOST_FREELY_LINKED
+        is_at_hand = are_few or name in self.point.tools_called[-MOST_FREELY_LINKED:]
         linked = tool.id if tool and name in self.point.linked else None
         entries = [
             each
@@ -201,7 +202,7 @@ class RerunForm(ForkForm, SettingsFields):
             ]
             self.fields[link] = forms.ChoiceField(
                 label="Link to a real tool",
-                choices=[("", "Not linked"), *choices],
+                choices=[("", "Not linked to a real tool"), *choices],
                 required=False,
                 initial=linked,
                 error_messages={"invalid_choice": "That tool is no longer in the library."},

@@ -120,7 +120,9 @@ class Source(models.Model):
         """Why its tools cannot be called now, if they cannot."""
         error = self.state.last_error
         if self.status == "stopped":
-            return f"{self} is not running: the playground was started without it. Name it with {self.flag}."
+            return (
+                f"{self} is not running: the playground was started without it. Restart it with {self.flag}."
+            )
         if not (self.state.has_failed and error):
             return ""
         return f"{error.place or self}: {error.message}"

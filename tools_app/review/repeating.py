@@ -80,7 +80,8 @@ def repeat(
 def _name(case: Case, changed: list[str]) -> str:
     """One failure is repeated with one fix after another, so its message alone would not tell them apart."""
     message = one_line(case.mask.text(case.message), limits.NAME_CHARS // 2)
-    return one_line(f"{message} · {', '.join(changed) or 'unchanged'}", limits.NAME_CHARS)
+    change = f"changed: {', '.join(changed)}" if changed else "unchanged"
+    return one_line(f"{message} · {change}", limits.NAME_CHARS)
 
 
 def _start(original: Log, at: int, edit: JsonObject) -> tuple[Log, list[Rewording]]:

@@ -8,6 +8,7 @@ from typing import Literal, assert_never
 from django.utils.safestring import SafeString
 
 from tools_app.analysis.changes import Change, changes_between, subjects
+from tools_app.analysis.failures import has_failed
 from tools_app.loop import faults
 from tools_app.loop.log import Call, Log, Round
 from tools_app.loop.steps import (
@@ -79,6 +80,15 @@ class Row:
         """So the server no longer has whatever earlier calls left in it."""
         traffic = self.step.traffic if isinstance(self.step, ToolResult) else []
         return any(line_of(each).title == "notifications/initialized" for each in traffic)
+
+    @property
+    def reads_as_error(self) -> bool:
+        """An application can often report a failure only in words, which the overview counts as an error too."""
+        return (
+            isinstance(step := self.step, ToolResult)
+            and (step.imported or step.recorded)
+            and has_failed(step)
+        )
 
     @property
     def has_pictures(self) -> bool:

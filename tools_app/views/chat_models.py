@@ -93,6 +93,8 @@ def _edit_script(request: PageRequest, model: ChatModel) -> HttpResponse:
 
 
 def _after_saving(request: PageRequest, model: ChatModel) -> HttpResponse:
+    if request.GET.get("for") == "recorder":
+        return go_to(request, reverse("recorders", query={"model": model.id}))
     if request.POST.get("then") == "use":
         session = current_session(request)
         session.model = model

@@ -32,6 +32,7 @@ def index(request: PageRequest) -> HttpResponse:
             request, recorders.create(workspace, typed["name"], typed["model"].id).get_absolute_url()
         )
     form = RecorderForm(None, workspace)
+    form.initial["model"] = request.GET.get("model")
     page = page_of(request, workspace.recorders.select_related("model"), PAGE_SIZE)
     return render(request, "recorders/index.html", {"form": form, "page": page})
 

@@ -93,5 +93,8 @@ def _prompts(session: Session, tools: list[Tool]) -> list[str]:
         if not tool.is_gone
         for prompt in tool.spec.prompts or [f"Call {tool.name}"]
     ]
-    rules = session.model.script.rules if session.model and session.model.is_scripted else []
-    return list(dict.fromkeys([*prompts, *(rule.example for rule in rules if rule.example)]))[:MAX_PROMPTS]
+    if session.model and session.model.is_scripted:
+        script, offered = session.model.script, {tool.name for tool in session.pinned.tools or tools}
+        # A lesson's prompt may be waiting for a tool that the learner has yet to write.
+        prompts += [rule.example for rule in script.rules] if session.lesson else script.examples_for(offered)
+    return list(dict.fromkeys(filter(None, prompts)))[:MAX_PROMPTS]

@@ -33,6 +33,11 @@ class Finding:
     tool: str = ""
     evidence: list[Quote] = field(default_factory=list)
 
+    @property
+    def seq_to_fix(self) -> int:
+        """An ignored error is shown at the answer, but it is the failed result that can be reworded."""
+        return self.evidence[0].seq if self.code == "ignored_error" and self.evidence else self.seq
+
 
 def finding(code: str, step: Step, message: str, *evidence: Quote, tool: str | None = None) -> Finding:
     kind = KINDS[code]

@@ -96,7 +96,7 @@ def _improvised(script: Script, prompt: Prompt, message: str, rounds: list[list[
     if prompt.setup.tools:
         names = ", ".join(f"`{tool.name}`" for tool in prompt.setup.tools[:MAX_SUGGESTIONS])
         lines.append(f"Name a tool ({names}) and I will call it with the values that you type after it.")
-    if examples := [rule.example for rule in script.rules if rule.example][:MAX_SUGGESTIONS]:
+    if examples := script.examples_for({tool.name for tool in prompt.setup.tools})[:MAX_SUGGESTIONS]:
         lines.append("\n\nYou could also try:\n" + "\n".join(f"- {example}" for example in examples))
     return Reply(text=" ".join(lines))
 

@@ -1,5 +1,6 @@
 """The stored form of a script. `docs/models.md` describes it for users."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
@@ -42,7 +43,15 @@ class ScriptRule(Value):
     example: str = ""
     replies: list[ScriptedReply] = Field(min_length=1)
 
+    def works_with(self, offered: Collection[str]) -> bool:
+        """A rule with no reply for a success may well call an unknown tool on purpose."""
+        called = (call.tool for reply in self.replies if not reply.needs for call in reply.calls)
+        return all(reply.when != "ok" for reply in self.replies) or all(tool in offered for tool in called)
+
 
 class Script(Value):
     delay_ms: int = Field(default=0, ge=0, le=60_000)
     rules: list[ScriptRule] = []
+
+    def examples_for(self, offered: Collection[str]) -> list[str]:
+        return [rule.example for rule in self.rules if rule.example and rule.works_with(offered)]
