@@ -21,5 +21,6 @@ document.addEventListener("htmx:after:swap", () => {
   if (only && !second && !field("model").value) {
     only.selected = true;
     field("model").value = only.value;
+    document.getElementById("test-problem").textContent = "";
   }
 });

@@ -22,6 +22,7 @@ document.addEventListener("htmx:before:request", ({ detail }) => {
   noticeFor(detail.ctx.sourceElement).textContent = "";
 });
 document.addEventListener("htmx:response:error", ({ detail }) => {
+  if (detail.ctx.response.status === 403 && detail.ctx.sourceElement.matches("[data-needs-room]")) return location.reload();
   if (detail.ctx.response.headers.has("HX-Retarget")) return; // The answer has a place of its own.
   noticeFor(detail.ctx.sourceElement).textContent = messageOf(detail.ctx);
 });
@@ -29,6 +30,15 @@ document.addEventListener("htmx:error", ({ detail }) => {
   if (detail.error?.name === "AbortError") return;
   noticeFor(detail.ctx?.sourceElement).textContent = "The server cannot be reached. Nothing you typed is lost.";
 });
+
+// A button loses the focus when it is disabled for its request.
+let lastFocused = null;
+document.addEventListener("focusin", ({ target }) => (lastFocused = target));
+document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
+  if (!ctx.sourceElement.matches("[hx-disable]") || !ctx.sourceElement.contains(lastFocused)) return;
+  setTimeout(() => document.activeElement === document.body && lastFocused.focus({ preventScroll: true }));
+});
+
 toast.addEventListener("click", () => (toast.textContent = ""));
 
 // Plain HTTP on a LAN has no clipboard API.
@@ -43,7 +53,6 @@ async function copy(text) {
 }
 
 document.addEventListener("click", async ({ target }) => {
-
   const button = target.closest("[data-copy]");
   if (!button) return;
   await copy(document.getElementById(button.dataset.copy).textContent);

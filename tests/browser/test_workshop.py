@@ -166,6 +166,61 @@ def test_the_host_watches_the_session_that_a_guest_is_in_and_the_guest_is_told(
     expect(guest.locator("#on-screen")).to_be_empty()
 
 
+@pytest.fixture
+def room(product_api):
+    return f"rooms/{product_api.ok('rooms', {})['code']}"
+
+
+@pytest.fixture
+def guest(new_context, room):
+    page = new_context(1280, 800).new_page()
+    page.goto(f"/{room.replace('rooms', 'join')}/")
+    page.get_by_label("Your name").fill("Bo")
+    button(page, "Join").click()
+    expect(page.get_by_role("link", name="The five stages")).to_be_visible()
+    return page
+
+
+def test_options_that_the_arrow_keys_pass_are_no_wrong_answers(host, guest, room):
+    guest.get_by_role("link", name="The five stages").click()
+    right = guest.get_by_role("radio", name="Your application")
+    right.focus()
+    for key in ["ArrowDown", "ArrowUp"] * 4:
+        guest.keyboard.press(key)
+        guest.wait_for_timeout(100)
+    expect(guest.locator("#goals .met")).to_have_count(0)
+
+    guest.keyboard.press("Enter")
+
+    expect(guest.locator("#goals .met")).to_contain_text("Your application")
+    host.goto(f"/{room}/")
+    expect(host.locator("#guests")).to_contain_text("1 of")
+
+
+def test_the_host_sees_that_a_session_is_on_the_screen_and_a_guests_rerun_outlasts_that(
+    host, guest, room, product_api
+):
+    host.goto("/")
+    button(host, SEATTLE).click()
+    host.get_by_label("More about this session").click()
+    button(host, "Put on the screen").click()
+    expect(host.locator("#on-screen")).to_contain_text("This session is on the screen")
+    guest.goto("/follow/")
+    guest.locator("#step-1").click()
+    button(guest, "Rerun from here").click()
+    guest.get_by_label("System prompt").fill("Mine.")
+
+    button(host, "Take it off").click()
+
+    expect(host.locator("#on-screen")).to_be_empty()
+    expect(guest.get_by_role("dialog")).to_contain_text("can no longer be rerun")
+    expect(guest.get_by_label("System prompt")).to_have_value("Mine.")
+    button(guest.get_by_role("dialog"), "Close").click()
+    expect(guest.locator("h1")).to_have_text("Nothing is on the screen")
+    product_api.delete(room)
+    expect(guest.locator("h1")).to_have_text("Join a workshop")
+
+
 def test_a_password_leaves_a_projector_running_and_signing_out_ends_it(host, new_context, product_api):
     session, projector = product_api.demo(), host.context.new_page()
     projector.goto(f"/watch/{session.id}/present/")

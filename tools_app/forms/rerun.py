@@ -172,7 +172,7 @@ class RerunForm(ForkForm, SettingsFields):
             then, sorted(models, key=lambda each: each.id != session.model_id)
         )
         if self.point.lends_its_script:
-            self.match, field.empty_label = None, "The same script"
+            self.match, field.empty_label = None, "A copy of the script that it used"
         else:
             field.required, field.empty_label = True, None if self.match else "Choose a model"
         field.error_messages = field.error_messages | {

@@ -25,6 +25,11 @@ form.addEventListener("htmx:after:request", ({ target, detail: { ctx } }) => {
   sessionStorage.setItem(draftKey, box.value);
 });
 
+// A browser leaves a focused prompt where it is if even a sliver of it shows.
+form.addEventListener("focusin", ({ target }) => {
+  if (target.matches(".chip:focus-visible")) target.scrollIntoView({ block: "nearest", inline: "nearest" });
+});
+
 // A refusal to send during a turn is out of date once that ends.
 const status = document.getElementById("status");
 let wasRunning = Boolean(status.querySelector(".app"));

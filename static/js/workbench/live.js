@@ -58,13 +58,20 @@ new MutationObserver((changes) => {
   });
 }).observe(steps, { childList: true });
 
+function followTheScreen() {
+  const panel = document.querySelector("#rerun[open]");
+  if (!panel) return location.replace(location.pathname);
+  panel.querySelector("[data-notice]").textContent = "The host has taken this session off the screen, so it can no longer be rerun. Copy anything that you want to keep, and close this to follow along.";
+  panel.addEventListener("close", followTheScreen);
+}
+
 main.addEventListener("htmx:ws:before:connection", ({ detail: { connection } }) => {
   const masked = main.querySelector("[data-masked]")?.dataset.masked ?? "";
   connection.url = `${connection.url.split("?")[0]}?after=${steps.lastElementChild?.dataset.seq ?? 0}&masked=${masked}`;
 });
 main.addEventListener("htmx:ws:after:connection", () => (offline.hidden = true));
 main.addEventListener("htmx:ws:close", ({ detail: { code } }) => {
-  if (code === SESSION_GONE && main.querySelector("[data-follows-screen]")) return location.replace(location.pathname);
+  if (code === SESSION_GONE && main.querySelector("[data-follows-screen]")) return followTheScreen();
   offline.textContent = code === SESSION_GONE ? "This session is no longer available" : "Reconnecting…";
   offline.hidden = false;
 });
