@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel
 
@@ -16,13 +17,15 @@ from tools_app.schema.strict_json import dumps
 STEPS_SEARCHED_TOGETHER = 20
 MOST_STEPS_LISTED = 20
 
+# What a log's steps say, gathered when a new value is first looked for in them. A log can outlast its keeper.
+_batches_of: WeakKeyDictionary[Log, list[tuple[list[Step], Text]]] = WeakKeyDictionary()
+
 
 class MaskKeeper:
     def __init__(self, mask: Mask, log: Log) -> None:
         """`mask` must already hold every sensitive value in `log`."""
         self._mask, self._log, self._covered_seq = mask, log, log.last_seq
-        # What the covered steps say, gathered when a new value is first looked for in them.
-        self._batches: list[tuple[list[Step], Text]] = []
+        self._batches = _batches_of.setdefault(log, [])
 
     def current(self) -> Mask:
         if new := self._new_values():
