@@ -17,4 +17,14 @@ goals.addEventListener("keydown", (event) => {
 });
 // An arrow key makes a click too, with a count of 0.
 document.addEventListener("click", ({ detail }) => detail && settle());
-goals.addEventListener("change", (event) => isBrowsing && event.stopPropagation(), { capture: true });
+goals.addEventListener(
+  "change",
+  (event) => {
+    if (!isBrowsing) return;
+    event.stopPropagation();
+    const question = event.target.closest("fieldset");
+    question.nextElementSibling?.remove();
+    question.after(Object.assign(document.createElement("p"), { className: "help", textContent: "Press Enter to answer." }));
+  },
+  { capture: true },
+);

@@ -189,10 +189,12 @@ def test_options_that_the_arrow_keys_pass_are_no_wrong_answers(host, guest, room
         guest.keyboard.press(key)
         guest.wait_for_timeout(100)
     expect(guest.locator("#goals .met")).to_have_count(0)
+    expect(guest.get_by_text("Press Enter to answer.")).to_be_visible()
 
     guest.keyboard.press("Enter")
 
     expect(guest.locator("#goals .met")).to_contain_text("Your application")
+    expect(guest.get_by_text("Press Enter to answer.")).to_have_count(0)
     host.goto(f"/{room}/")
     expect(host.locator("#guests")).to_contain_text("1 of")
 
@@ -215,10 +217,26 @@ def test_the_host_sees_that_a_session_is_on_the_screen_and_a_guests_rerun_outlas
     expect(host.locator("#on-screen")).to_be_empty()
     expect(guest.get_by_role("dialog")).to_contain_text("can no longer be rerun")
     expect(guest.get_by_label("System prompt")).to_have_value("Mine.")
+    expect(button(guest, "Run once")).to_have_count(0)
     button(guest.get_by_role("dialog"), "Close").click()
     expect(guest.locator("h1")).to_have_text("Nothing is on the screen")
     product_api.delete(room)
     expect(guest.locator("h1")).to_have_text("Join a workshop")
+
+
+def test_a_lesson_that_the_host_starts_again_stays_on_the_screen(host, guest):
+    host.goto("/lessons/five-stages/")
+    button(host, SEATTLE).click()
+    expect(last_answer(host)).to_be_visible()
+    button(host, "Put on the screen").click()
+    expect(host.locator("#on-screen")).to_contain_text("on the screen of Workshop")
+    guest.goto("/follow/")
+    expect(last_answer(guest)).to_be_visible()
+
+    button(host, "Start again").click()
+
+    expect(guest.get_by_text("Its steps appear here")).to_be_visible()
+    expect(button(host, "Take it off")).to_be_visible()
 
 
 def test_a_password_leaves_a_projector_running_and_signing_out_ends_it(host, new_context, product_api):

@@ -17,7 +17,7 @@ from tools_app.runtime.database import in_reader, in_writer
 from tools_app.views.common import go_to
 from tools_app.views.recorders import latest_page
 from tools_app.views.workbench import workbench
-from tools_app.workshops import learning
+from tools_app.workshops import learning, rooms
 
 
 @require_safe
@@ -80,5 +80,10 @@ async def check(request: PageRequest, slug: str) -> HttpResponse:
 
 @require_POST
 async def restart(request: PageRequest, slug: str) -> HttpResponse:
-    await learning.begin(request.workspace, learning.lesson_for(request.workspace, slug), afresh=True)
+    lesson = learning.lesson_for(request.workspace, slug)
+    own = request.workspace.sessions.filter(lesson=slug)
+    showing = await in_writer(lambda: list(request.workspace.rooms.filter(on_screen__in=own)))
+    progress = await learning.begin(request.workspace, lesson, afresh=True)
+    for room in showing:
+        await rooms.put_on_screen(room, await in_writer(lambda: progress.session))
     return go_to(request, reverse("lesson", args=[slug]))

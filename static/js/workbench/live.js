@@ -61,7 +61,8 @@ new MutationObserver((changes) => {
 function followTheScreen() {
   const panel = document.querySelector("#rerun[open]");
   if (!panel) return location.replace(location.pathname);
-  panel.querySelector("[data-notice]").textContent = "The host has taken this session off the screen, so it can no longer be rerun. Copy anything that you want to keep, and close this to follow along.";
+  panel.querySelector("[data-notice]").textContent = "The host has changed what is on the screen, so this can no longer be rerun from here. Copy anything that you want to keep, and close this to follow along.";
+  panel.querySelectorAll("footer :is(.row, .help)").forEach((part) => part.remove());
   panel.addEventListener("close", followTheScreen);
 }
 
