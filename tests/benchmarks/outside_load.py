@@ -12,7 +12,7 @@ from tests.benchmarks.common import Figure
 from tests.benchmarks.recording import trace
 from tests.support.api import Chat
 from tests.support.recording import Recorded
-from tests.support.runs import asks, result, said, trace_of, user, weather
+from tests.support.runs import as_lines, asks, result, said, trace_of, user, weather
 
 TURNS, IMPORTED_AT_ONCE = 3, 40
 
@@ -67,8 +67,7 @@ class OutsideLoad:
 
     def import_files(self, dice):
         while not self.storm.is_over.is_set():
-            lines = (json.dumps(weather(f"Town {self.files}.{n}")) for n in range(IMPORTED_AT_ONCE))
-            text = "\n".join(lines)
+            text = as_lines(*(weather(f"Town {self.files}.{n}") for n in range(IMPORTED_AT_ONCE)))
             self.until_answered(
                 dice, lambda api, text=text: api.upload("sessions/import?many=true&tag=bulk", text)
             )

@@ -16,6 +16,7 @@ from tests.support import backends
 from tests.support.api import Api, Chat
 from tests.support.projects import Project
 from tests.support.replies import chat, delta
+from tests.support.runs import as_lines, weather
 from tests.support.servers import ROOT, ProcessServer, is_alive, wait_for
 from tests.support.service import as_events
 from tests.support.sockets import appended_steps, frames_until, watch
@@ -151,6 +152,20 @@ def test_workers_go_on_after_the_database_restarts(guest, servers):
         assert set(statuses) <= {200, 302, 503}
         assert session.turn().last["text"] == "Done."
     assert guest[1].read()["steps"][: len(before)] == before
+
+
+def test_an_import_that_the_database_cuts_short_says_so_and_can_be_sent_again(workers, servers, service):
+    count, path = 90, "sessions/import?many=true&tag=cut"
+    lines = as_lines(*(weather(f"Town {number}") for number in range(count)))
+    with Api(workers[0].url, service) as api, ThreadPoolExecutor(1) as thread:
+        cut = thread.submit(api.upload, path, lines)
+        wait_for(lambda: api.ok("sessions?tag=cut")["count"])
+        servers[0].stop()
+        servers[0].start()
+
+        assert cut.result().status_code == 503, cut.result().json().get("problems")
+        wait_for(lambda: api.upload(path, lines).is_success)
+        assert api.ok("sessions?tag=cut")["count"] == api.ok("sessions?q=town")["count"] == count
 
 
 def test_one_command_starts_several_workers_and_sigterm_ends_them_all(servers, tmp_path, service):

@@ -17,7 +17,7 @@ from tools_app.api.common import Page, Paging, as_json, find, page_of
 from tools_app.api.session_bodies import SessionSummary
 from tools_app.loop.values import Value
 from tools_app.models import ImportJob, SharedList
-from tools_app.refusal import NotFound
+from tools_app.refusal import NotFound, StorageFailure
 from tools_app.review import import_jobs, overview, ticked
 from tools_app.review.import_jobs import Upload
 from tools_app.review.overview import FindingCount, ToolCount
@@ -73,7 +73,10 @@ class LinkOut(BaseModel):
 
 async def import_many(request: ApiRequest, tag: str) -> HttpResponse:
     job, task = await import_jobs.start(request.auth, [Upload("", request.body)], tag)
-    return await as_json(False, _imported, job, await asyncio.shield(task), status=201)
+    outcome = await asyncio.shield(task)
+    if isinstance(outcome, StorageFailure):
+        raise outcome
+    return await as_json(False, _imported, job, outcome, status=201)
 
 
 @router.get("/findings", response=OverviewOut)

@@ -35,8 +35,12 @@ PROBLEMS_KEPT = 1000
 REPORT_EVERY_S = 0.5
 
 logger = logging.getLogger(__name__)
+
+# The ids of the sessions, new or not, in the files' order; or the failure after which it is worth trying again.
+Outcome = list[UUID] | StorageFailure
+
 # The event loop itself keeps no task alive.
-_tasks: set[asyncio.Task[list[UUID]]] = set()
+_tasks: set[asyncio.Task[Outcome]] = set()
 
 
 class Upload(NamedTuple):
@@ -47,8 +51,8 @@ class Upload(NamedTuple):
 
 async def start(
     workspace: Workspace, uploads: list[Upload], tag: str
-) -> tuple[ImportJob, asyncio.Task[list[UUID]]]:
-    """The task gives the ids of the sessions, new or not, in the files' order. It goes on if nobody waits for it."""
+) -> tuple[ImportJob, asyncio.Task[Outcome]]:
+    """The task goes on if nobody waits for it."""
     job = await in_reader(_new_job, workspace, len(uploads), ticked.one_tag(tag))
     task = asyncio.create_task(_watched(job, uploads))
     _tasks.add(task)
@@ -69,7 +73,7 @@ def _new_job(workspace: Workspace, file_count: int, tag: str) -> ImportJob:
     return workspace.import_jobs.create(tag=tag, report=ImportReport(files=file_count))
 
 
-async def _watched(job: ImportJob, uploads: list[Upload]) -> list[UUID]:
+async def _watched(job: ImportJob, uploads: list[Upload]) -> Outcome:
     try:
         return await bulk.run_async(_is_large(uploads), _run, job, uploads)
     except Exception as error:
@@ -78,7 +82,7 @@ async def _watched(job: ImportJob, uploads: list[Upload]) -> list[UUID]:
         await in_reader(
             _end_with, job, error.message if isinstance(error, Refusal) else "The server met an error."
         )
-        return []
+        return error if isinstance(error, StorageFailure) else []
 
 
 def _is_large(uploads: list[Upload]) -> bool:
