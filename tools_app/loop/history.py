@@ -91,14 +91,15 @@ class History:
 
     def holds_for(self, setup: Setup) -> bool:
         return setup is self.setup or (
-            setup.model.is_same_model(self.setup.model) and _preamble(setup) == self.preamble
+            setup.model.is_same_model(self.setup.model) and self._shares_preamble(setup)
         )
+
+    def _shares_preamble(self, setup: Setup) -> bool:
+        return setup is self.setup or _preamble(setup) == self.preamble
 
     def read_on(self, log: Log, pictures: dict[int, list[Picture]]) -> None:
         for seq in log.setups.keys() - self.same_preamble.keys():
-            self.same_preamble[seq] = (earlier := log.setups[seq]) is self.setup or _preamble(
-                earlier
-            ) == self.preamble
+            self.same_preamble[seq] = self._shares_preamble(log.setups[seq])
         for step in log.after(self.read_seq):
             if isinstance(step, UserMessage):
                 self.turns.append(UserTurn(step.text, pictures.get(step.seq, ())))
