@@ -89,7 +89,7 @@ def test_a_duplicate_is_told_apart_exported_used_and_deleted_on_a_phone(new_cont
 def test_an_editor_goes_back_to_the_session_that_it_was_opened_from(page, context, product_api):
     mine, other = product_api.demo(tools=[]), product_api.demo(tools=[])
     page.goto(mine.page)
-    page.get_by_role("link", name="Tools").click()
+    page.get_by_role("link", name="Tools", exact=True).click()
     page.get_by_role("link", name="New tool").click()
     context.new_page().goto(other.page)
     page.get_by_label("Name", exact=True).fill("ping")
