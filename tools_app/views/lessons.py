@@ -85,5 +85,5 @@ async def restart(request: PageRequest, slug: str) -> HttpResponse:
     showing = await in_writer(lambda: list(request.workspace.rooms.filter(on_screen__in=own)))
     progress = await learning.begin(request.workspace, lesson, afresh=True)
     for room in showing:
-        await rooms.put_on_screen(room, await in_writer(lambda: progress.session))
+        await rooms.put_on_screen(room, progress.session)
     return go_to(request, reverse("lesson", args=[slug]))

@@ -20,7 +20,8 @@ from tools_app.schema.strict_json import dumps
 
 @require_POST
 async def send_message(request: PageRequest, session_id: UUID) -> HttpResponse:
-    if "max_rounds" in request.POST:
+    # The other actions also rely on this call to check who owns the session. This one checks that itself.
+    if _brings_setup(request):
         await _adopt_setup(request, session_id)
     text = request.POST.get("prompt") or request.POST.get("text", "")
     await actions.send_message(session_id, text.replace("\r\n", "\n"), request.workspace)
@@ -79,10 +80,14 @@ async def stop(request: PageRequest, session_id: UUID) -> HttpResponse:
     return HttpResponse(status=204)
 
 
+def _brings_setup(request: PageRequest) -> bool:
+    return "max_rounds" in request.POST
+
+
 async def _adopt_setup(request: PageRequest, session_id: UUID) -> None:
     """Our pages save the set-up before they act, but it may also come along with the action."""
     session = await in_writer(own_session, request.workspace, session_id)
-    if "max_rounds" in request.POST and await in_writer(SetupForm.differs, request.POST, session):
+    if _brings_setup(request) and await in_writer(SetupForm.differs, request.POST, session):
         form = await in_writer(SetupForm.apply, request.POST, request.workspace, session_id)
         await setups.changed(session)
         if form.problems:
