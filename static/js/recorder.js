@@ -1,4 +1,5 @@
 // A recorder's page: it follows the latest session, and keeps its settings as the server has them.
+import { ifStaying } from "./leaving.js";
 import "./workbench/rename.js";
 
 const RECORDER_GONE = 4404;
@@ -16,7 +17,7 @@ function follow() {
   const mayLeave = !feed.dataset.shown || (!isReading && !isTyping && performance.now() > SHORTEST_STAY_MS);
   if (mayLeave) return location.replace(location.pathname);
   byId("newer").hidden = false;
-  setTimeout(follow, SHORTEST_STAY_MS / 3);
+  setTimeout(ifStaying, SHORTEST_STAY_MS / 3, follow);
 }
 
 function update() {
@@ -32,7 +33,7 @@ function update() {
   }
   if (byId("lines") && byId("lines").dataset.version !== known.lines) byId("lines").dispatchEvent(new Event("stale"));
   byId(`arrival-${feed.dataset.shown}`)?.firstElementChild.setAttribute("aria-current", "page");
-  if (known.latest !== before.latest) follow();
+  if (known.latest !== before.latest) ifStaying(follow);
 }
 
 if (feed) {
@@ -43,7 +44,7 @@ if (feed) {
     subtree: true,
     attributeFilter: Object.keys(known).map((name) => `data-${name}`),
   });
-  feed.addEventListener("htmx:ws:close", ({ detail }) => detail.code === RECORDER_GONE && location.reload());
+  feed.addEventListener("htmx:ws:close", ({ detail }) => detail.code === RECORDER_GONE && ifStaying(() => location.reload()));
   // A fault that is used up at once may never be reported as set, so the page notes it itself.
   byId("id_fault")?.addEventListener("change", ({ target }) => (byId("recorder-state").dataset.fault = target.value));
 }

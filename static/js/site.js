@@ -1,6 +1,7 @@
 // What every page has: error notices, copy buttons, list filters and searches.
 
 import "./guards.js";
+import "./leaving.js";
 import "./menus.js";
 
 const toast = document.getElementById("toast");

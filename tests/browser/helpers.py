@@ -1,4 +1,18 @@
+from contextlib import contextmanager
+
 from playwright.sync_api import expect
+
+
+@contextmanager
+def slowly(page, address):
+    """The server has answered at once, but the page gets the answer only after the block."""
+    held = []
+    page.route(address, lambda route: held.append((route, route.fetch())), times=1)
+    yield
+    # Long enough for the page to act on what it has heard meanwhile.
+    page.wait_for_timeout(1000)
+    [(route, response)] = held
+    route.fulfill(response=response)
 
 
 def button(scope, name):

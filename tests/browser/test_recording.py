@@ -9,7 +9,7 @@ import openai
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.helpers import button, last_answer
+from tests.browser.helpers import button, last_answer, slowly
 from tests.lessons.test_own_loop import RUNS, SOLUTION
 from tests.support.programs_on_sdks import get_weather, on_chat
 from tests.support.recording import Recorded
@@ -186,7 +186,7 @@ def test_a_session_outlives_its_recorder_and_can_be_forked_and_made_a_case(page,
     page.goto(app.page)
     page.locator("#recorder-panel").get_by_text("Settings").click()
     button(page, "Delete the recorder").click()
-    expect(page.locator("body")).to_contain_text("Deleted the recorder “Shop”")
+    expect(button(page, "Make a recorder")).to_be_visible()
 
     expect(other.locator("#recorder-panel")).to_contain_text("has been deleted")
     other.get_by_label("More about this session").click()
@@ -205,6 +205,42 @@ def test_a_session_outlives_its_recorder_and_can_be_forked_and_made_a_case(page,
     expect(other.locator(".lineage").first).to_contain_text("A rerun of Kept")
     expect(last_answer(other)).to_be_visible()
     expect(other.get_by_label("Message", exact=True)).to_be_visible()
+
+
+@pytest.mark.parametrize("late", ["**/delete/", "**/sessions/recorders/"])
+def test_deleting_a_recorder_leads_to_the_list_though_its_page_hears_of_it_first(page, app, late):
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto(app.page)
+    page.locator("#recorder-panel").get_by_text("Settings").click()
+
+    with slowly(page, late):
+        button(page, "Delete the recorder").click(no_wait_after=True)
+
+    expect(button(page, "Make a recorder")).to_be_visible()
+    expect(page.locator("body")).to_contain_text("Deleted the recorder “Shop”")
+
+
+def test_a_new_session_does_not_call_back_someone_who_is_leaving(page, app):
+    page.goto(app.page)
+
+    with slowly(page, "**/lessons/"):
+        page.get_by_role("link", name="Lessons").click(no_wait_after=True)
+        on_chat(app.url, SEATTLE, False)
+
+    expect(page.get_by_role("link", name="The five stages")).to_be_visible()
+
+
+def test_the_page_still_follows_after_a_link_that_only_downloads(page, app):
+    on_chat(app.url, SEATTLE, False)
+    app.answered()
+    page.goto(app.page)
+    page.route("**/lessons/", lambda route: route.fulfill(headers={"content-disposition": "attachment"}))
+    with page.expect_download():
+        page.get_by_role("link", name="Lessons").click()
+
+    on_chat(app.url, CHICAGO, False)
+
+    expect(page.locator("h1")).to_have_text(CHICAGO)
 
 
 def test_a_learner_writes_the_loop(new_context, tmp_path):

@@ -3,7 +3,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.helpers import button, last_answer
+from tests.browser.helpers import button, last_answer, slowly
 from tests.support.api import Api
 from tests.support.programs_on_sdks import on_chat
 from tests.support.recording import Recorded
@@ -222,6 +222,24 @@ def test_the_host_sees_that_a_session_is_on_the_screen_and_a_guests_rerun_outlas
     expect(guest.locator("h1")).to_have_text("Nothing is on the screen")
     product_api.delete(room)
     expect(guest.locator("h1")).to_have_text("Join a workshop")
+
+
+@pytest.mark.parametrize("was_shown", [True, False])
+def test_a_change_on_the_screen_does_not_call_back_a_guest_who_is_leaving(
+    guest, room, product_api, was_shown
+):
+    session = product_api.demo()
+    before, after = (session.id, None) if was_shown else (None, session.id)
+    product_api.ok(f"{room}/screen", {"session": before}, "PUT")
+    guest.goto("/follow/")
+
+    with slowly(guest, "**/lessons/"):
+        guest.get_by_role("link", name="Lessons", exact=True).click(no_wait_after=True)
+        product_api.ok(f"{room}/screen", {"session": after}, "PUT")
+        if not was_shown:
+            guest.wait_for_event("response", lambda response: "hx-redirect" in response.headers)
+
+    expect(guest.get_by_role("link", name="The five stages")).to_be_visible()
 
 
 def test_a_lesson_that_the_host_starts_again_stays_on_the_screen(host, guest):

@@ -1,5 +1,7 @@
 // The socket's side of the timeline: say which step we have, and keep the newest in view.
 
+import { ifStaying } from "../leaving.js";
+
 const NEAR_END_PX = 40;
 const MOST_STAGGERED = 6;
 const SESSION_GONE = 4404;
@@ -72,7 +74,7 @@ main.addEventListener("htmx:ws:before:connection", ({ detail: { connection } }) 
 });
 main.addEventListener("htmx:ws:after:connection", () => (offline.hidden = true));
 main.addEventListener("htmx:ws:close", ({ detail: { code } }) => {
-  if (code === SESSION_GONE && main.querySelector("[data-follows-screen]")) return followTheScreen();
+  if (code === SESSION_GONE && main.querySelector("[data-follows-screen]")) return ifStaying(followTheScreen);
   offline.textContent = code === SESSION_GONE ? "This session is no longer available" : "Reconnecting…";
   offline.hidden = false;
 });
