@@ -120,13 +120,13 @@ class Mask(Value):
         if not self.values:
             return text
         text = self._without_cut_off(text) if "…" in text else text
-        if not (spans := self._spotter.spans(text)):
-            return text
         if text.startswith(("{", "[")):
+            if not self._spotter.finds_any(Text(text)):
+                return text
             # JSON stays JSON, even where the value was a number.
             with suppress(BadJson):
                 return dumps(self.value(strict_json.loads(text), keeps_names=False))
-        return replaced(text, spans, MASK)
+        return replaced(text, self._spotter.spans(text), MASK)
 
     def changes(self, text: Text) -> bool:
         is_cut = "…" in text.original and self._without_cut_off(text.original) != text.original

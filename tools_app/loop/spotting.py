@@ -47,7 +47,8 @@ class Text:
 
 class Spotter:
     def __init__(self, values: Iterable[str]) -> None:
-        spelled = [_spellings(value) for value in values if len(value) >= SHORTEST_TRACED]
+        self._values = {value for value in values if len(value) >= SHORTEST_TRACED}
+        spelled = list(map(_spellings, self._values))
         self._forms = _Needles(form for forms, _ in spelled for form in forms)
         self._numbers = _Needles(number for _, number in spelled if number)
 
@@ -56,6 +57,8 @@ class Spotter:
 
     def spans(self, text: str) -> list[Span]:
         """In order. Values that overlap make one span."""
+        if text in self._values:
+            return [(0, len(text))]
         return _merged(self._whole(Text(text))) if len(text) >= SHORTEST_TRACED else []
 
     def cut_numbers(self, text: str) -> Iterator[Span]:
