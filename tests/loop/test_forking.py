@@ -31,6 +31,13 @@ def test_a_fork_from_any_step_ends_well_and_spares_the_original(original):
     assert original.read() == before
 
 
+@pytest.mark.parametrize("title", ["Counting", "Rerun: Counting", "Fork: Counting"])
+def test_a_forks_title_has_one_prefix(api, original, title):
+    api.ok(original.path, {"title": title}, "PATCH")
+
+    assert original.fork(original.read().last).read()["title"] == "Rerun: Counting"
+
+
 def test_an_edited_message_is_asked_afresh_with_the_state_of_that_step(api, original):
     fork = original.fork(original.read().of("user_message")[1], chat(("count", {})), edit={"text": "Other"})
 

@@ -59,7 +59,7 @@ def _fork(
     round_ = round_at(original, at)
     session = Session(
         workspace=workspace,
-        title=one_line("Rerun: " + str(parent).removeprefix("Rerun: "), limits.NAME_CHARS),
+        title=one_line(_title_after(parent), limits.NAME_CHARS),
         model=model or _model_in_force(workspace, parent, round_),
     )
     if is_own:
@@ -140,6 +140,11 @@ def tools_as_they_are(session: Session) -> list[OfferedTool]:
         for key, row in session.workspace.tools.in_bulk([each.id for each in pinned if each.id]).items()
     }
     return [rows.get(tool.id or "", tool) for tool in pinned] or session.library_tools()
+
+
+def _title_after(parent: Session) -> str:
+    # Stored reruns can have either prefix.
+    return "Rerun: " + str(parent).removeprefix("Rerun: ").removeprefix("Fork: ")
 
 
 def _model_in_force(workspace: Workspace, parent: Session, round_: Round | None) -> ChatModel | None:
