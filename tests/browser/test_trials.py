@@ -202,12 +202,15 @@ def test_a_run_is_stopped_and_resumed(api, page, trial):
     button(page, "Run again").click()
     wait_for(lambda: not api.service.answers)
 
+    expect(button(page, "Stop")).to_be_visible()
+    expect(button(page, "Run again")).to_be_hidden()
     button(page, "Stop").click()
     expect(page.locator(".progress")).to_contain_text("0 of 4, stopped")
     button(page, "Resume").click()
 
     expect(page.locator("#verdict")).to_contain_text("passed")
     expect(page.locator("#changed")).to_have_text("Changed since the last run: nothing.")
+    expect(button(page, "Run again")).to_be_visible()
 
 
 def test_a_trial_is_downloaded_imported_made_and_deleted(api, page, trial):
