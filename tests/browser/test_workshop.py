@@ -222,6 +222,10 @@ def test_the_host_sees_that_a_session_is_on_the_screen_and_a_guests_rerun_outlas
     expect(guest.locator("h1")).to_have_text("Nothing is on the screen")
     product_api.delete(room)
     expect(guest.locator("h1")).to_have_text("Join a workshop")
+    expect(guest.get_by_text("Your earlier workspace is not here")).to_be_visible()
+    guest.context.clear_cookies()
+    guest.reload()
+    expect(guest.get_by_text("Your earlier workspace is not here")).to_have_count(0)
 
 
 @pytest.mark.parametrize("was_shown", [True, False])

@@ -54,7 +54,8 @@ def join(request: PageRequest, code: str = "") -> HttpResponse:
                 samesite="Lax",
             )
             return response
-    return render(request, "entrance/join.html", {"form": form})
+    was_turned_away = "next" in request.GET and not visitor and visitors.GUEST_COOKIE in request.COOKIES
+    return render(request, "entrance/join.html", {"form": form, "was_turned_away": was_turned_away})
 
 
 @public
