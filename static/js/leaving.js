@@ -1,7 +1,7 @@
 // A navigation cancels any that is under way, so a page that moves on by itself gives way to its reader.
 
 // A download, or a question about unsaved edits, can keep the page after all.
-const LONGEST_LEAVING_MS = 8000;
+const LONGEST_LEAVING_MS = 10_000;
 const LOOK_AGAIN_MS = 200;
 
 const actions = new Set();

@@ -20,6 +20,11 @@ function follow() {
   setTimeout(ifStaying, SHORTEST_STAY_MS / 3, follow);
 }
 
+// The confirmation goes to the first tab that loads a page, which should be the one that deleted the recorder.
+function moveOnAfterDeletion() {
+  setTimeout(ifStaying, SHORTEST_STAY_MS, () => location.replace(feed.dataset.afterDeletion + location.search));
+}
+
 function update() {
   const before = known;
   known = { ...byId("recorder-state").dataset };
@@ -44,7 +49,7 @@ if (feed) {
     subtree: true,
     attributeFilter: Object.keys(known).map((name) => `data-${name}`),
   });
-  feed.addEventListener("htmx:ws:close", ({ detail }) => detail.code === RECORDER_GONE && ifStaying(() => location.reload()));
+  feed.addEventListener("htmx:ws:close", ({ detail }) => detail.code === RECORDER_GONE && moveOnAfterDeletion());
   // A fault that is used up at once may never be reported as set, so the page notes it itself.
   byId("id_fault")?.addEventListener("change", ({ target }) => (byId("recorder-state").dataset.fault = target.value));
 }

@@ -10,7 +10,7 @@ def slowly(page, address):
     page.route(address, lambda route: held.append((route, route.fetch())), times=1)
     yield
     # Long enough for the page to act on what it has heard meanwhile.
-    page.wait_for_timeout(1000)
+    page.wait_for_timeout(2000)
     [(route, response)] = held
     route.fulfill(response=response)
 

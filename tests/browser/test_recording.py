@@ -220,6 +220,19 @@ def test_deleting_a_recorder_leads_to_the_list_though_its_page_hears_of_it_first
     expect(page.locator("body")).to_contain_text("Deleted the recorder “Shop”")
 
 
+@pytest.mark.parametrize(("asked", "heading"), [([], "Record an app"), ([SEATTLE], SEATTLE)])
+def test_the_page_of_a_recorder_that_is_deleted_elsewhere_leads_to_what_is_left(page, app, asked, heading):
+    for question in asked:
+        on_chat(app.url, question, False)
+        app.answered()
+    page.goto(app.page)
+
+    app.api.delete(app.path)
+
+    expect(page).not_to_have_url(app.page)
+    expect(page.locator("h1")).to_have_text(heading)
+
+
 def test_a_new_session_does_not_call_back_someone_who_is_leaving(page, app):
     page.goto(app.page)
 
@@ -240,7 +253,7 @@ def test_the_page_still_follows_after_a_link_that_only_downloads(page, app):
 
     on_chat(app.url, CHICAGO, False)
 
-    expect(page.locator("h1")).to_have_text(CHICAGO)
+    expect(page.locator("h1")).to_have_text(CHICAGO, timeout=30_000)
 
 
 def test_a_learner_writes_the_loop(new_context, tmp_path):
