@@ -5,6 +5,8 @@ import "./workbench/rename.js";
 const RECORDER_GONE = 4404;
 // Sessions can come faster than anyone reads.
 const SHORTEST_STAY_MS = 1500;
+// The confirmation goes to the first tab that loads a page, which should be the one that deleted the recorder.
+const DELETERS_HEAD_START_MS = 1500;
 
 const feed = document.getElementById("feed");
 const byId = (id) => document.getElementById(id);
@@ -20,9 +22,8 @@ function follow() {
   setTimeout(ifStaying, SHORTEST_STAY_MS / 3, follow);
 }
 
-// The confirmation goes to the first tab that loads a page, which should be the one that deleted the recorder.
 function moveOnAfterDeletion() {
-  setTimeout(ifStaying, SHORTEST_STAY_MS, () => location.replace(feed.dataset.afterDeletion + location.search));
+  setTimeout(ifStaying, DELETERS_HEAD_START_MS, () => location.replace(feed.dataset.afterDeletion + location.search));
 }
 
 function update() {

@@ -187,6 +187,7 @@ def test_a_session_outlives_its_recorder_and_can_be_forked_and_made_a_case(page,
     page.locator("#recorder-panel").get_by_text("Settings").click()
     button(page, "Delete the recorder").click()
     expect(button(page, "Make a recorder")).to_be_visible()
+    expect(page.locator("body")).to_contain_text("Deleted the recorder “Shop”")
 
     expect(other.locator("#recorder-panel")).to_contain_text("has been deleted")
     other.get_by_label("More about this session").click()

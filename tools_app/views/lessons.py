@@ -82,6 +82,7 @@ async def check(request: PageRequest, slug: str) -> HttpResponse:
 async def restart(request: PageRequest, slug: str) -> HttpResponse:
     lesson = learning.lesson_for(request.workspace, slug)
     own = request.workspace.sessions.filter(lesson=slug)
+    # Read first: starting again deletes the exhibits, and a room would forget that it showed one.
     showing = await in_writer(lambda: list(request.workspace.rooms.filter(on_screen__in=own)))
     progress = await learning.begin(request.workspace, lesson, afresh=True)
     for room in showing:
