@@ -1,4 +1,4 @@
-"""Writes `files/` with the first release: `python -m tests.released.make CHECKOUT_OF_a46cef8`.
+"""Stores data with a release, in a folder named after it: `python -m tests.released.make CHECKOUT RELEASE`.
 
 The files stand for what users have stored, so they are made once and then never changed.
 """
@@ -12,20 +12,27 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.support.api import Api, schema
+from tests.support.api import schema
+from tests.support.pictures import data_url, png
+from tests.support.projects import SHOP, Project, SourcesApi
+from tests.support.recording import Recorded, model_span, two_rounds
 from tests.support.replies import chat
-from tests.support.servers import ProcessServer
+from tests.support.reruns import FIX, failed_refund, good_lookup, heeds_the_fix, transcript
+from tests.support.runs import as_lines, said, user
+from tests.support.servers import ProcessServer, wait_for
 from tests.support.service import Service
 
-FILES = Path(__file__).parent / "files"
+FIRST = "a46cef8"
+# Stands in the files for the folder of the project whose tools were followed.
+PROJECT = "/path/to/project"
 TOKEN = "token-of-the-first-release"
 HEADER = "Bearer a-header-only-for-tests"
 CARD = "4000123412341234"
 TEXT = {"type": "string"}
 
 
-def fill(api):
-    """Returns the ids by which tests find what was made."""
+def fill(api, files):
+    """Makes what every release can store. Returns the API's answers, by which tests find and check it."""
     waiting = api.demo(identity={"role": "support_manager"}, tags=["refunds"])
     waiting.turn(text="What is the weather in Seattle?")
     waiting.turn(text="Refund $12 on order A100.")
@@ -47,11 +54,11 @@ def fill(api):
 
     room = api.ok("rooms", {"name": "Class", "models": [keyed.read()["model"]]})
     token = api.ok(f"rooms/{room['code']}/join", {"name": "Ada"})["token"]
-    with Api(api.site, api.service, token) as guest:
+    with SourcesApi(api.site, api.service, token) as guest:
         lesson = guest.ok("lessons/identity/check", {"answers": {"2": 1}})["session"]
         guest.ok(f"sessions/{lesson}/messages", {"text": "I am ada. Refund order A100."})
         guest.ok("lessons/identity/check", {})
-        (FILES / "guest-workspace.json").write_bytes(guest.get("workspace/export").content)
+        (files / "guest-workspace.json").write_bytes(guest.get("workspace/export").content)
 
     for name, path in {
         "session.json": f"{waiting.path}/export",
@@ -59,7 +66,7 @@ def fill(api):
         "trial.yaml": f"trials/{trial['id']}/export",
         "workspace.json": "workspace/export",
     }.items():
-        (FILES / name).write_bytes(api.get(path).raise_for_status().content)
+        (files / name).write_bytes(api.get(path).raise_for_status().content)
     sessions = {"waiting": waiting, "fork": fork, "keyed": keyed}
     return {
         "sessions": {name: session.read() for name, session in sessions.items()},
@@ -72,19 +79,75 @@ def fill(api):
     }
 
 
-def main(checkout):
-    command = (sys.executable, checkout / "manage.py", "serve", "--shared", "--host", "127.0.0.1")
+def fill_with_outside_runs(api, files):
+    """Makes what the first release lacks: a source, a recorder, imports, a picture and a repeat."""
+    api.set("order_total", effect="read", confirm=False, timeout_s=7)
+    sourced = api.chat(api.named("order_total"))
+    sourced.turn(chat(("order_total", {"order_id": "A1"})))
+
+    app = Recorded.on(api, name="Shop")
+    two_rounds(app)
+    app.trace(model_span("a", 0, [user("Traced?")], said("Yes.")))
+    recorded = app.sessions(requests=3)
+
+    photo = [
+        {"type": "text", "text": "What is this?"},
+        {"type": "image_url", "image_url": {"url": data_url(png())}},
+    ]
+    pictured = api.imported(transcript(user(photo), said("Noise.")))
+    api.upload("sessions/import?many=true&tag=lookups", as_lines(good_lookup("B2"), good_lookup("C3")))
+
+    api.service.otherwise = heeds_the_fix
+    failure = api.imported(failed_refund())
+    last = failure.read().last
+    rerun = failure.fork(last, model=sourced.read()["model"], system=FIX)
+    repeat = api.ok(f"{failure.path}/repeat", {"at": last["seq"], "system": FIX, "repeat": 2})
+    repeat = api.ok(f"trials/{repeat['id']}/run", {})
+    failure.change(verdict="bad")
+    api.put(f"{failure.path}/steps/{last['seq']}/dismissed/ignored_error").raise_for_status()
+    link = api.ok("links", {"sessions": [failure.id, pictured.id]})["url"].removeprefix(api.site)
+
+    (files / "pictured.json").write_text(pictured.export("json"), "utf-8")
+    (files / "repeat.yaml").write_bytes(api.get(f"trials/{repeat['id']}/export").raise_for_status().content)
+    many = api.post(
+        "sessions/export", json={"sessions": [each["id"] for each in [*recorded, failure.read()]]}
+    )
+    (files / "sessions.jsonl").write_bytes(many.raise_for_status().content)
+    sessions = {"sourced": sourced, "pictured": pictured, "failure": failure, "rerun": rerun}
+    return {
+        "sessions": {name: session.read() for name, session in sessions.items()}
+        | dict(zip(("recorded", "traced"), recorded, strict=True)),
+        "recorder": api.ok(app.path),
+        "source": api.source(),
+        "repeat": repeat,
+        "link": link,
+    }
+
+
+def main(checkout, release):
+    (files := Path(__file__).parent / release).mkdir()
     os.environ |= {"PLAYGROUND_TOKEN": TOKEN, "DATABASE_URL": "", "REDIS_URL": ""}
-    with TemporaryDirectory() as home, Service() as service:
-        with ProcessServer(home, command, cwd=checkout) as server, Api(server.url, service) as api:
-            (FILES / "contents.json").write_text(json.dumps(fill(api), indent=1) + "\n")
-        with closing(sqlite3.connect(Path(home) / "playground.sqlite3")) as database:
-            (FILES / "database.sql").write_text("\n".join(database.iterdump()) + "\n", "utf-8")
-        shutil.copy(Path(home) / "secret-key", FILES)
-    (FILES / "lessons").mkdir(exist_ok=True)
+    with TemporaryDirectory() as folder, Service() as service:
+        home, project = Path(folder) / "home", Project(Path(folder) / "project").write(SHOP).folder
+        command = [sys.executable, checkout / "manage.py", "serve", "--shared", "--host", "127.0.0.1"]
+        command += [] if release == FIRST else ["--tools", "shop/tools.py"]
+        env = {"PYTHONPATH": str(checkout)}
+        with ProcessServer(home, command, env, project) as server, SourcesApi(server.url, service) as api:
+            outside = {} if release == FIRST else fill_with_outside_runs(api, files)
+            contents = fill(api, files)
+            contents = outside | contents | {"sessions": contents["sessions"] | outside.get("sessions", {})}
+            (files / "contents.json").write_text(json.dumps(contents, indent=1) + "\n")
+            if outside:
+                wait_for(lambda: not api.ok("findings")["not_yet_counted"])
+        with closing(sqlite3.connect(home / "playground.sqlite3")) as database:
+            (files / "database.sql").write_text("\n".join(database.iterdump()) + "\n", "utf-8")
+        for path in files.iterdir():
+            path.write_bytes(path.read_bytes().replace(bytes(project), PROJECT.encode()))
+        shutil.copy(home / "secret-key", files)
+    (files / "lessons").mkdir()
     for path in (checkout / "tools_app/lessons/files").glob("0[56]-*"):
-        shutil.copy(path, FILES / "lessons" / f"old-{path.name[3:]}")
+        shutil.copy(path, files / "lessons" / f"old-{path.name[3:]}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute())
+    main(Path(sys.argv[1]).absolute(), sys.argv[2])

@@ -1,43 +1,69 @@
-"""What users stored with the first release opens whole. `make.py` wrote the files with it."""
+"""What users stored with a release opens whole. `make.py` wrote each folder with the release of its name."""
 
 import json
+import re
 import shutil
 import sqlite3
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import httpx2
 import pytest
 import yaml
 
-from tests.released.make import CARD, FILES, HEADER, TOKEN
+from tests.released.make import CARD, FIRST, HEADER, PROJECT, TOKEN
 from tests.support.api import KEY, Api, Chat
+from tests.support.pictures import png
+from tests.support.projects import SHOP, Project, SourcesApi
+from tests.support.recording import Recorded
 from tests.support.replies import chat
+from tests.support.reruns import heeds_the_fix
+from tests.support.runs import said, user
 from tests.support.servers import ROOT, ProcessServer, wait_for
 from tests.support.service import Service, as_json
+from tests.support.trials import passed
 from tools_app.schema.strict_json import contains
 
-THEN = json.loads((FILES / "contents.json").read_text())
+RELEASES = [FIRST, "32ce68c"]
+
+
+@pytest.fixture(scope="module", params=RELEASES)
+def files(request):
+    return Path(__file__).parent / request.param
 
 
 @pytest.fixture(scope="module")
-def upgraded(tmp_path_factory):
+def then(files):
+    """What the release's API answered."""
+    return json.loads((files / "contents.json").read_text())
+
+
+def after_the_first_release(test):
+    return pytest.mark.parametrize("files", RELEASES[1:], indirect=True)(test)
+
+
+@pytest.fixture(scope="module")
+def upgraded(files, then, tmp_path_factory):
     """Today's product, started on that database."""
-    home = tmp_path_factory.mktemp("home")
-    shutil.copy(FILES / "secret-key", home)
-    command = (sys.executable, ROOT / "manage.py", "serve", "--shared", "--host", "127.0.0.1")
+    home, project = tmp_path_factory.mktemp("home"), Project(tmp_path_factory.mktemp("project")).write(SHOP)
+    shutil.copy(files / "secret-key", home)
+    command = [sys.executable, ROOT / "manage.py", "serve", "--shared", "--host", "127.0.0.1"]
+    command += ["--lessons", files / "lessons", *(["--tools", "shop/tools.py"] if "source" in then else [])]
     env = {"DATABASE_URL": "", "REDIS_URL": "", "PLAYGROUND_TOKEN": TOKEN}
     with Service() as service:
         with closing(sqlite3.connect(home / "playground.sqlite3")) as database:
-            database.executescript((FILES / "database.sql").read_text("utf-8"))
-            for table, column in [("chatmodel", "base_url"), ("tool", "spec")]:
+            dump = (files / "database.sql").read_text("utf-8")
+            database.executescript(dump.replace(PROJECT, str(project.folder)))
+            for table, column in [("chatmodel", "base_url"), ("tool", "spec"), ("batch", "plan")]:
                 moved = f"UPDATE tools_app_{table} SET {column} = replace({column}, ?, ?)"
-                database.execute(moved, [THEN["service"], service.url])
+                database.execute(moved, [then["service"], service.url])
             database.commit()
         with (
-            ProcessServer(home, (*command, "--lessons", FILES / "lessons"), env) as server,
-            Api(server.url, service, TOKEN) as api,
+            ProcessServer(home, command, env, project.folder) as server,
+            SourcesApi(server.url, service, TOKEN) as api,
         ):
+            api.sessions = {name: Chat(api, each["id"]) for name, each in then["sessions"].items()}
             yield api
 
 
@@ -50,15 +76,11 @@ def holds(now, then):
     return contains(now, then)
 
 
-def session_named(api, name):
-    return Chat(api, THEN["sessions"][name]["id"])
-
-
-def test_sessions_and_tools_read_as_they_did(upgraded):
-    for name, then in THEN["sessions"].items():
-        assert holds(session_named(upgraded, name).read(), then)
-    tools = upgraded.get("tools").text.replace(upgraded.service.url, THEN["service"])
-    assert holds(json.loads(tools)["items"], THEN["tools"])
+def test_sessions_and_tools_read_as_they_did(upgraded, then):
+    for name, session in then["sessions"].items():
+        assert holds(upgraded.sessions[name].read(), session)
+    tools = upgraded.get("tools").text.replace(upgraded.service.url, then["service"])
+    assert holds(json.loads(tools)["items"], then["tools"])
 
 
 def test_its_sessions_come_into_the_overview(upgraded):
@@ -68,56 +90,56 @@ def test_its_sessions_come_into_the_overview(upgraded):
     assert "get_weather" in [tool["name"] for tool in overview["tools"]]
 
 
-def test_a_shared_link_still_opens(upgraded):
-    assert "Seattle" in httpx2.get(upgraded.site + THEN["shared"], trust_env=False).text
+def test_a_shared_link_still_opens(upgraded, then):
+    assert "Seattle" in httpx2.get(upgraded.site + then["shared"], trust_env=False).text
 
 
-def test_a_waiting_approval_can_be_given(upgraded):
-    [call] = THEN["sessions"]["waiting"]["pending"]
-    assert session_named(upgraded, "waiting").decide(call).values[0]["refunded_cents"] == 1200
+def test_a_waiting_approval_can_be_given(upgraded, then):
+    [call] = then["sessions"]["waiting"]["pending"]
+    assert upgraded.sessions["waiting"].decide(call).values[0]["refunded_cents"] == 1200
 
 
 def test_a_saved_key_and_a_secret_header_are_still_sent(upgraded):
-    session_named(upgraded, "keyed").turn(chat(("list_orders", {})), as_json([]), chat(text="None."))
+    upgraded.sessions["keyed"].turn(chat(("list_orders", {})), as_json([]), chat(text="None."))
     sent = [asked.headers["authorization"] for asked in upgraded.service.asked[-3:]]
     assert sent == [f"Bearer {KEY}", HEADER, f"Bearer {KEY}"]
 
 
 def test_a_rule_that_was_saved_with_a_number_denies_the_same_text(upgraded):
-    done = session_named(upgraded, "keyed").turn(chat(("cancel_order", {"order_id": "10042"})))
+    done = upgraded.sessions["keyed"].turn(chat(("cancel_order", {"order_id": "10042"})))
     assert done.errors == ["denied"]
 
 
 def test_a_value_that_was_marked_after_its_call_is_masked(upgraded):
-    assert CARD not in session_named(upgraded, "keyed").export("json") + upgraded.get("workspace/export").text
+    assert CARD not in upgraded.sessions["keyed"].export("json") + upgraded.get("workspace/export").text
     assert upgraded.ok(f"sessions?q={CARD}")["count"] == 0
 
 
-def test_a_trial_keeps_its_results_and_runs_again(upgraded):
-    path = f"trials/{THEN['trial']['id']}"
-    assert holds(upgraded.ok(path), THEN["trial"])
+def test_a_trial_keeps_its_results_and_runs_again(upgraded, then):
+    path = f"trials/{then['trial']['id']}"
+    assert holds(upgraded.ok(path), then["trial"])
     again = upgraded.ok(f"{path}/run", {})["results"]
     assert [(each["passed"], each["change_points"]) for each in again] == [
-        (each["passed"], 0) for each in THEN["trial"]["results"]
+        (each["passed"], 0) for each in then["trial"]["results"]
     ]
 
 
-def test_a_room_and_its_guest_go_on(upgraded):
-    assert holds(upgraded.ok(f"rooms/{THEN['room']['code']}"), THEN["room"])
-    with Api(upgraded.site, upgraded.service, THEN["guest"]["token"]) as guest:
+def test_a_room_and_its_guest_go_on(upgraded, then):
+    assert holds(upgraded.ok(f"rooms/{then['room']['code']}"), then["room"])
+    with Api(upgraded.site, upgraded.service, then["guest"]["token"]) as guest:
         lesson = guest.ok("lessons/identity/check", {})
-    assert lesson["session"] == THEN["guest"]["lesson"]
+    assert lesson["session"] == then["guest"]["lesson"]
     assert sum(goal["is_met"] for goal in lesson["goals"]) == 2
 
 
-def test_a_teachers_lesson_files_load(upgraded):
+def test_a_teachers_lesson_files_load(upgraded, files):
     goals = upgraded.ok("lessons/old-confirm-a-write/check", {})["goals"]
-    written = yaml.safe_load((FILES / "lessons/old-confirm-a-write.yaml").read_text("utf-8"))["goals"]
+    written = yaml.safe_load((files / "lessons/old-confirm-a-write.yaml").read_text("utf-8"))["goals"]
     assert [goal["text"] for goal in goals] == [goal["text"] for goal in written]
 
 
-def test_a_session_file_imports_whole(api):
-    then = json.loads((FILES / "session.json").read_text("utf-8"))
+def test_a_session_file_imports_whole(api, files):
+    then = json.loads((files / "session.json").read_text("utf-8"))
     now = json.loads(api.imported(json.dumps(then)).export("json"))
     for setup in filter(None, [then["setup"], *(step.get("setup") for step in then["steps"])]):
         for tool in setup["tools"]:
@@ -125,20 +147,22 @@ def test_a_session_file_imports_whole(api):
     assert holds(now, then)
 
 
-def test_a_tools_file_imports_whole(api):
-    then = json.loads((FILES / "tools.json").read_text("utf-8"))
+def test_a_tools_file_imports_whole(api, files):
+    then = json.loads((files / "tools.json").read_text("utf-8"))
     assert holds(api.upload("tools/import", then).json()["tools"], then["tools"])
 
 
-def test_a_trial_file_imports_whole(api):
-    then = (FILES / "trial.yaml").read_text("utf-8")
+@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("*/*.yaml")), ids=lambda path: path.stem)
+def test_a_trial_file_imports_whole(api, path):
+    then = path.read_text("utf-8")
     now = api.get(f"trials/{api.upload('trials/import', then).json()['id']}/export").text
-    assert holds(yaml.safe_load(now), yaml.safe_load(then))
+    # An uploaded file may not choose which variable is sent as a key.
+    assert holds(yaml.safe_load(now), yaml.safe_load(re.sub(r" +key_env: .*\n", "", then)))
 
 
 @pytest.mark.parametrize("name", ["workspace.json", "guest-workspace.json"])
-def test_a_workspace_file_imports_whole_and_once(api, name):
-    then = json.loads((FILES / name).read_text("utf-8"))
+def test_a_workspace_file_imports_whole_and_once(api, name, files):
+    then = json.loads((files / name).read_text("utf-8"))
     for _ in range(2):
         api.upload("workspace/import", then).raise_for_status()
     now = api.ok("workspace/export")
@@ -151,3 +175,58 @@ def test_a_workspace_file_imports_whole_and_once(api, name):
     assert {each["name"] for each in then["models"]} <= {each["name"] for each in now["models"]}
     names = [yaml.safe_load(trial)["name"] for trial in now["trials"]]
     assert all(names.count(yaml.safe_load(trial)["name"]) == 1 for trial in then["trials"])
+
+
+@after_the_first_release
+def test_a_source_is_followed_again_and_its_tool_keeps_its_id_and_policy(upgraded, then):
+    source = wait_for(lambda: (found := upgraded.source())["status"] == "ready" and found)
+    done = upgraded.sessions["sourced"].turn(chat(("order_total", {"order_id": "A1"})))
+
+    assert (source["id"], source["version"]) == (then["source"]["id"], then["source"]["version"])
+    assert (done.values, upgraded.named("order_total")["timeout_s"]) == ([4999], 7)
+
+
+@after_the_first_release
+def test_a_recorder_keeps_its_url_and_its_conversation_goes_on(upgraded, then):
+    app, recorded = Recorded(upgraded, then["recorder"]), upgraded.sessions["recorded"]
+    sent = json.loads(recorded.wire(recorded.read().of("request")[-1]))["messages"]
+
+    app.chat([*sent, said("Done."), user("And tomorrow?")], chat(text="The same."))
+
+    assert [each["turns"] for each in app.sessions(requests=4) if each["id"] == recorded.id] == [2]
+
+
+@after_the_first_release
+def test_a_picture_keeps_its_bytes_in_the_database_and_in_a_file(upgraded, api, files):
+    for session in (upgraded.sessions["pictured"], api.imported((files / "pictured.json").read_bytes())):
+        [picture] = session.read().of("user_message")[0]["pictures"]
+        assert session.api.get(f"{session.path}/pictures/{picture['id']}").content == png()
+
+
+@after_the_first_release
+def test_an_import_keeps_its_tag_verdict_dismissal_and_link(upgraded, then):
+    [finding] = [each for each in upgraded.sessions["failure"].findings() if each["code"] == "ignored_error"]
+
+    assert (finding["dismissed"], upgraded.sessions["failure"].read()["verdict"]) == (True, "bad")
+    assert upgraded.ok("sessions?tag=lookups")["count"] == 2
+    assert "What is this?" in httpx2.get(upgraded.site + then["link"], trust_env=False).text
+
+
+@after_the_first_release
+def test_a_repeat_keeps_its_rates_and_runs_again_on_its_recorded_results(upgraded, then, monkeypatch):
+    path = f"trials/{then['repeat']['id']}"
+    assert holds(upgraded.ok(path), then["repeat"])
+    monkeypatch.setattr(upgraded.service, "otherwise", heeds_the_fix)
+
+    assert passed(upgraded.ok(f"{path}/run", {})) == passed(then["repeat"]) == [0, 2]
+
+
+@after_the_first_release
+def test_a_file_of_many_sessions_imports_whole(api, files):
+    lines = (files / "sessions.jsonl").read_text("utf-8")
+    added = [each["id"] for each in api.upload("sessions/import?many=true", lines).json()["items"]]
+
+    def steps_in(lines):
+        return sorted((json.loads(line)["steps"] for line in lines.splitlines()), key=len)
+
+    assert holds(steps_in(api.post("sessions/export", json={"sessions": added}).text), steps_in(lines))
