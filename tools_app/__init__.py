@@ -1,3 +1,0 @@
-from tools_app import moved
-
-moved.install()

@@ -1,17 +1,10 @@
+import functools
 import uuid
 
 import django.db.models.deletion
+import django.utils.crypto
 import django.utils.timezone
 from django.db import migrations, models
-
-import tools_app.analysis.plans
-import tools_app.loop.controls
-import tools_app.loop.log
-import tools_app.loop.masking
-import tools_app.loop.setup
-import tools_app.models.fields
-import tools_app.models.room
-import tools_app.providers.scripted.script
 
 
 class Migration(migrations.Migration):
@@ -27,7 +20,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
                 ),
-                ("plan", tools_app.models.fields.ValueField("tools_app.analysis.plans.FixedPlan")),
+                ("plan", models.TextField()),
                 (
                     "status",
                     models.CharField(
@@ -40,9 +33,7 @@ class Migration(migrations.Migration):
                 ("driver", models.UUIDField(null=True)),
                 ("lease_until", models.DateTimeField(db_index=True, null=True)),
             ],
-            options={
-                "ordering": ["-created"],
-            },
+            options={"ordering": ["-created"]},
         ),
         migrations.CreateModel(
             name="ChatModel",
@@ -57,20 +48,12 @@ class Migration(migrations.Migration):
                 ("model", models.CharField(blank=True, max_length=200)),
                 ("sealed_key", models.TextField(blank=True)),
                 ("key_env", models.CharField(blank=True, max_length=200)),
-                (
-                    "script",
-                    tools_app.models.fields.ValueField(
-                        "tools_app.providers.scripted.script.Script",
-                        default=tools_app.providers.scripted.script.Script,
-                    ),
-                ),
+                ("script", models.TextField()),
                 ("lesson", models.CharField(blank=True, max_length=100)),
                 ("is_example", models.BooleanField(default=False)),
                 ("created", models.DateTimeField(auto_now_add=True)),
             ],
-            options={
-                "ordering": ["created", "id"],
-            },
+            options={"ordering": ["created", "id"]},
         ),
         migrations.CreateModel(
             name="Trial",
@@ -80,17 +63,10 @@ class Migration(migrations.Migration):
                     models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
                 ),
                 ("name", models.CharField(max_length=100)),
-                (
-                    "plan",
-                    tools_app.models.fields.ValueField(
-                        "tools_app.analysis.plans.Plan", default=tools_app.analysis.plans.Plan
-                    ),
-                ),
+                ("plan", models.TextField()),
                 ("created", models.DateTimeField(auto_now_add=True)),
             ],
-            options={
-                "ordering": ["-created"],
-            },
+            options={"ordering": ["-created"]},
         ),
         migrations.CreateModel(
             name="Session",
@@ -123,31 +99,11 @@ class Migration(migrations.Migration):
                 ("share_token", models.CharField(max_length=50, null=True, unique=True)),
                 ("created", models.DateTimeField(auto_now_add=True)),
                 ("updated", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "pinned",
-                    tools_app.models.fields.ValueField(
-                        "tools_app.loop.setup.Toolset", default=tools_app.loop.setup.Toolset
-                    ),
-                ),
+                ("pinned", models.TextField()),
                 ("system", models.TextField(blank=True)),
-                (
-                    "identity",
-                    tools_app.models.fields.ValueField(
-                        "tools_app.loop.setup.Identity", default=tools_app.loop.setup.Identity
-                    ),
-                ),
-                (
-                    "settings",
-                    tools_app.models.fields.ValueField(
-                        "tools_app.loop.setup.Settings", default=tools_app.loop.setup.Settings
-                    ),
-                ),
-                (
-                    "pauses",
-                    tools_app.models.fields.ValueField(
-                        "tools_app.loop.controls.Pauses", default=tools_app.loop.controls.Pauses
-                    ),
-                ),
+                ("identity", models.TextField()),
+                ("settings", models.TextField()),
+                ("pauses", models.TextField()),
                 ("fault", models.CharField(blank=True, max_length=20)),
                 ("pace", models.CharField(blank=True, max_length=10)),
                 ("is_paused", models.BooleanField(default=False)),
@@ -161,18 +117,8 @@ class Migration(migrations.Migration):
                 ),
                 ("last_seq", models.PositiveIntegerField(default=0)),
                 ("turns", models.PositiveIntegerField(default=0)),
-                (
-                    "totals",
-                    tools_app.models.fields.ValueField(
-                        "tools_app.loop.log.Totals", default=tools_app.loop.log.Totals
-                    ),
-                ),
-                (
-                    "mask",
-                    tools_app.models.fields.ValueField(
-                        "tools_app.loop.masking.Mask", default=tools_app.loop.masking.Mask
-                    ),
-                ),
+                ("totals", models.TextField()),
+                ("mask", models.TextField()),
                 ("stored_bytes", models.BigIntegerField(default=0)),
                 ("is_listed", models.BooleanField(default=False)),
                 ("indexed_seq", models.PositiveIntegerField(default=0)),
@@ -198,9 +144,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "ordering": ["-updated"],
-            },
+            options={"ordering": ["-updated"]},
         ),
         migrations.CreateModel(
             name="Offer",
@@ -229,12 +173,7 @@ class Migration(migrations.Migration):
                 ("setup", models.PositiveIntegerField()),
                 ("case", models.PositiveIntegerField()),
                 ("is_done", models.BooleanField(default=False)),
-                (
-                    "report",
-                    tools_app.models.fields.ValueField(
-                        "tools_app.analysis.plans.Report", default=tools_app.analysis.plans.Report
-                    ),
-                ),
+                ("report", models.TextField()),
                 (
                     "batch",
                     models.ForeignKey(
@@ -253,9 +192,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "ordering": ["id"],
-            },
+            options={"ordering": ["id"]},
         ),
         migrations.CreateModel(
             name="Tool",
@@ -264,7 +201,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
                 ),
-                ("spec", tools_app.models.fields.ValueField("tools_app.loop.setup.ToolSpec")),
+                ("spec", models.TextField()),
                 ("sealed_headers", models.TextField(blank=True)),
                 ("lesson", models.CharField(blank=True, max_length=100)),
                 ("is_example", models.BooleanField(default=False)),
@@ -284,9 +221,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "ordering": ["created", "id"],
-            },
+            options={"ordering": ["created", "id"]},
         ),
         migrations.AddField(
             model_name="session",
@@ -303,7 +238,16 @@ class Migration(migrations.Migration):
                     models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
                 ),
                 ("name", models.CharField(max_length=100)),
-                ("code", models.CharField(default=tools_app.models.room.new_code, max_length=6, unique=True)),
+                (
+                    "code",
+                    models.CharField(
+                        default=functools.partial(
+                            django.utils.crypto.get_random_string, 6, "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
+                        ),
+                        max_length=6,
+                        unique=True,
+                    ),
+                ),
                 ("is_locked", models.BooleanField(default=False)),
                 ("created", models.DateTimeField(auto_now_add=True)),
                 ("lessons", models.JSONField(default=list)),
@@ -329,9 +273,7 @@ class Migration(migrations.Migration):
                 ),
                 ("tools", models.ManyToManyField(blank=True, related_name="rooms", to="tools_app.tool")),
             ],
-            options={
-                "ordering": ["-created"],
-            },
+            options={"ordering": ["-created"]},
         ),
         migrations.AddField(
             model_name="offer",
@@ -463,9 +405,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "ordering": ["opened"],
-            },
+            options={"ordering": ["opened"]},
         ),
         migrations.AddField(
             model_name="chatmodel",
@@ -506,9 +446,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "ordering": ["-at"],
-            },
+            options={"ordering": ["-at"]},
         ),
         migrations.CreateModel(
             name="Note",
@@ -621,8 +559,7 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
-            model_name="write",
-            index=models.Index(fields=["workspace", "-at"], name="recent_writes"),
+            model_name="write", index=models.Index(fields=["workspace", "-at"], name="recent_writes")
         ),
         migrations.AddConstraint(
             model_name="write",

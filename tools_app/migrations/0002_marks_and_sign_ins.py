@@ -1,8 +1,5 @@
 from django.db import migrations, models
 
-import tools_app.loop.marks
-import tools_app.models.fields
-
 
 class Migration(migrations.Migration):
     dependencies = [("tools_app", "0001_initial")]
@@ -26,8 +23,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             "workspace",
             "marks",
-            tools_app.models.fields.ValueField(
-                "tools_app.loop.marks.Marks", default=tools_app.loop.marks.Marks
-            ),
+            models.TextField(default='{"version":0,"entries":[]}'),
+            preserve_default=False,
         ),
     ]

@@ -5,7 +5,5 @@ class Migration(migrations.Migration):
     dependencies = [("tools_app", "0003_marks_of_saved_tools")]
 
     operations = [
-        migrations.AddField(
-            model_name="chatmodel", name="sealed_headers", field=models.TextField(blank=True)
-        ),
+        migrations.AddField(model_name="chatmodel", name="sealed_headers", field=models.TextField(blank=True))
     ]

@@ -97,4 +97,4 @@ def _write(apps: Any, table: str, key: object, plan: Any) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [("tools_app", "0004_model_headers")]
-    operations = [migrations.RunPython(add_ids, remove_ids)]
+    operations = [migrations.RunPython(add_ids, remove_ids, elidable=True)]

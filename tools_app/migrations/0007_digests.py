@@ -3,19 +3,13 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-import tools_app.models.fields
-
 
 class Migration(migrations.Migration):
-    dependencies = [
-        ("tools_app", "0006_terms_in_byte_order"),
-    ]
+    dependencies = [("tools_app", "0006_terms_in_byte_order")]
 
     operations = [
         migrations.AddField(
-            model_name="session",
-            name="indexed_mask",
-            field=models.CharField(blank=True, max_length=30),
+            model_name="session", name="indexed_mask", field=models.CharField(blank=True, max_length=30)
         ),
         migrations.AlterField(
             model_name="session",
@@ -50,7 +44,7 @@ class Migration(migrations.Migration):
                 ("rules_version", models.PositiveIntegerField()),
                 ("mask_stamp", models.CharField(blank=True, max_length=30)),
                 ("finding_count", models.PositiveIntegerField()),
-                ("findings", tools_app.models.fields.ValueField("tools_app.models.review.FindingList")),
+                ("findings", models.TextField()),
                 ("outline", models.BinaryField()),
                 (
                     "session",

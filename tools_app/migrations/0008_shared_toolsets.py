@@ -3,28 +3,17 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-import tools_app.loop.setup
-import tools_app.models.fields
-
 
 class Migration(migrations.Migration):
-    dependencies = [
-        ("tools_app", "0007_digests"),
-    ]
+    dependencies = [("tools_app", "0007_digests")]
 
     operations = [
-        migrations.AlterField(
-            model_name="session",
-            name="pinned",
-            field=tools_app.models.fields.ValueField(
-                "tools_app.loop.setup.Toolset", default=tools_app.loop.setup.Toolset, null=True
-            ),
-        ),
+        migrations.AlterField(model_name="session", name="pinned", field=models.TextField(null=True)),
         migrations.CreateModel(
             name="SharedToolset",
             fields=[
                 ("id", models.UUIDField(editable=False, primary_key=True, serialize=False)),
-                ("toolset", tools_app.models.fields.ValueField("tools_app.loop.setup.Toolset")),
+                ("toolset", models.TextField()),
                 (
                     "trial",
                     models.ForeignKey(

@@ -5,35 +5,18 @@ import uuid
 import django.db.models.deletion
 from django.db import migrations, models
 
-import tools_app.models.fields
-import tools_app.models.source
-
 
 class Migration(migrations.Migration):
-    dependencies = [
-        ("tools_app", "0010_recorders"),
-    ]
+    dependencies = [("tools_app", "0010_recorders")]
 
     operations = [
+        migrations.AddField(model_name="tool", name="as_listed", field=models.JSONField(default=dict)),
+        migrations.AddField(model_name="tool", name="is_gone", field=models.BooleanField(default=False)),
         migrations.AddField(
-            model_name="tool",
-            name="as_listed",
-            field=models.JSONField(default=dict),
+            model_name="tool", name="name_in_source", field=models.CharField(blank=True, max_length=500)
         ),
         migrations.AddField(
-            model_name="tool",
-            name="is_gone",
-            field=models.BooleanField(default=False),
-        ),
-        migrations.AddField(
-            model_name="tool",
-            name="name_in_source",
-            field=models.CharField(blank=True, max_length=500),
-        ),
-        migrations.AddField(
-            model_name="tool",
-            name="source_key",
-            field=models.CharField(blank=True, max_length=1000),
+            model_name="tool", name="source_key", field=models.CharField(blank=True, max_length=1000)
         ),
         migrations.CreateModel(
             name="Source",
@@ -50,14 +33,9 @@ class Migration(migrations.Migration):
                 ),
                 ("key", models.CharField(max_length=1000)),
                 ("name", models.CharField(max_length=500)),
-                ("server", tools_app.models.fields.ValueField("tools_app.executors.mcp.Mcp", null=True)),
+                ("server", models.TextField(null=True)),
                 ("sealed_headers", models.TextField(blank=True)),
-                (
-                    "state",
-                    tools_app.models.fields.ValueField(
-                        "tools_app.models.source.SourceState", default=tools_app.models.source.SourceState
-                    ),
-                ),
+                ("state", models.TextField()),
                 ("restarts", models.PositiveIntegerField(default=0)),
                 ("created", models.DateTimeField(auto_now_add=True)),
                 ("updated", models.DateTimeField(auto_now=True)),
@@ -71,9 +49,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "ordering": ["created", "name"],
-            },
+            options={"ordering": ["created", "name"]},
         ),
         migrations.AddField(
             model_name="tool",

@@ -3,13 +3,9 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-import tools_app.models.fields
-
 
 class Migration(migrations.Migration):
-    dependencies = [
-        ("tools_app", "0011_sources_and_pictures"),
-    ]
+    dependencies = [("tools_app", "0011_sources_and_pictures")]
 
     operations = [
         migrations.CreateModel(
@@ -25,7 +21,7 @@ class Migration(migrations.Migration):
                         to="tools_app.session",
                     ),
                 ),
-                ("playback", tools_app.models.fields.ValueField("tools_app.loop.playback.Playback")),
+                ("playback", models.TextField()),
             ],
         ),
         migrations.CreateModel(
@@ -37,7 +33,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("wording", tools_app.models.fields.ValueField("tools_app.models.revision.Wording")),
+                ("wording", models.TextField()),
                 ("replaced", models.DateTimeField(auto_now_add=True)),
                 (
                     "tool",
@@ -48,8 +44,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "ordering": ["-id"],
-            },
+            options={"ordering": ["-id"]},
         ),
     ]

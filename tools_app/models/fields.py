@@ -3,7 +3,6 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from django.db import models
-from django.utils.module_loading import import_string
 
 from tools_app import limits
 from tools_app.loop.values import Value
@@ -36,16 +35,21 @@ class ValueField(_TextField[V]):
     Not a JSONField: PostgreSQL's jsonb reorders keys, which matter to a model, and refuses NUL.
     """
 
-    def __init__(self, kind: type[V] | str, **options: Any) -> None:
-        self.kind: type[V] = import_string(kind) if isinstance(kind, str) else kind
+    def __init__(self, kind: type[V], **options: Any) -> None:
+        self.kind = kind
         super().__init__(**options)
 
     def get_internal_type(self) -> str:
         return "TextField"
 
     def deconstruct(self) -> Any:
-        name, path, _, options = super().deconstruct()
-        return name, path, [f"{self.kind.__module__}.{self.kind.__name__}"], options
+        """Describes it to migrations as plain text, so that its class can move or change without one."""
+        name, _, _, options = super().deconstruct()
+        options.pop("default", None)
+        return name, "django.db.models.TextField", [], options
+
+    def clone(self) -> Any:
+        return models.TextField(**self.deconstruct()[3])
 
     def from_db_value(self, text: str | None, *_: object) -> V | None:
         return self.to_python(text)

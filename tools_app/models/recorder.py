@@ -1,6 +1,7 @@
 """A recorder, and what is kept beside its sessions so that a request or a span finds its own."""
 
 import uuid
+from functools import partial
 from secrets import token_hex
 from typing import Any
 
@@ -17,10 +18,7 @@ from tools_app.models.workspace import Workspace
 
 PATH_PREFIX = "/r/"
 _ID_BYTES = _PROOF_BYTES = 16
-
-
-def new_salt() -> str:
-    return token_hex(16)
+new_salt = partial(token_hex, 16)
 
 
 class Recorder(models.Model):

@@ -1,8 +1,9 @@
-import secrets
 import uuid
+from functools import partial
 
 from django.db import models
 from django.urls import reverse
+from django.utils.crypto import get_random_string
 
 from tools_app import limits
 from tools_app.models.chat_model import ChatModel
@@ -14,10 +15,7 @@ from tools_app.models.workspace import Workspace
 # Nothing that could be taken for something else on a projector.
 _CODE_ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 CODE_CHARS = 6
-
-
-def new_code() -> str:
-    return "".join(secrets.choice(_CODE_ALPHABET) for _ in range(CODE_CHARS))
+new_code = partial(get_random_string, CODE_CHARS, _CODE_ALPHABET)
 
 
 class Room(models.Model):

@@ -1,5 +1,6 @@
 import uuid
 from collections.abc import Sequence
+from functools import partial
 from secrets import token_urlsafe
 from typing import Any, Self
 
@@ -34,9 +35,7 @@ from tools_app.models.tool import Tool
 from tools_app.models.workspace import Workspace
 from tools_app.refusal import NotFound, TooLarge
 
-
-def new_share_token() -> str:
-    return token_urlsafe(24)
+new_share_token = partial(token_urlsafe, 24)
 
 
 class SessionQuerySet(models.QuerySet["Session"]):

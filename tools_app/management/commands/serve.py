@@ -11,7 +11,7 @@ from typing import Any
 
 import uvicorn
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError
+from django.core.management import BaseCommand, CommandError, call_command
 from django.db import OperationalError, connection
 from django.urls import reverse
 from uvicorn.supervisors import Multiprocess
@@ -22,7 +22,6 @@ from tools_app.lessons import catalogue
 from tools_app.management.options import add_sources, set_for_workers, use_sources
 from tools_app.refusal import Refusal
 from tools_app.schema import validation
-from tools_app.server import tables
 
 # Not 8000: the user's own Django site or a vLLM server is likely to be there.
 DEFAULT_PORT = 8765
@@ -133,7 +132,7 @@ def _prepare_database() -> None:
         if connection.vendor == "postgresql":
             # Servers that start together take turns.
             connection.cursor().execute("SELECT pg_advisory_lock(hashtext('tool-playground'))")
-        tables.prepare()
+        call_command("migrate", verbosity=0, skip_checks=True)
         ensure_host_workspace()
         if connection.vendor == "postgresql":
             connection.cursor().execute("SELECT pg_advisory_unlock_all()")
