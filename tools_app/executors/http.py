@@ -7,9 +7,14 @@ from pydantic import Field, field_validator
 
 from tools_app import limits
 from tools_app.executors.exporting import PARTS, VariableFor, literal
-from tools_app.executors.http_messages import FORM, MULTIPART, FailedExchange, read_reply, request_for
-from tools_app.executors.http_messages import MAX_QUOTED_CHARS as MAX_QUOTED_CHARS
-from tools_app.executors.http_messages import PLACEHOLDER as PLACEHOLDER
+from tools_app.executors.http_messages import (
+    FORM,
+    MULTIPART,
+    PLACEHOLDER,
+    FailedExchange,
+    read_reply,
+    request_for,
+)
 from tools_app.executors.remote import Remote, check_header_name
 from tools_app.executors.scrubbing import secrets_among_headers
 from tools_app.loop.pictures import Album, media_type_of

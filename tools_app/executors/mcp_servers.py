@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 from tools_app import limits
 from tools_app.executors import loading, mcp_config, mcp_sessions
 from tools_app.executors.loading import Listing, Loader, LoadFailure
-from tools_app.executors.mcp_config import Entry
-from tools_app.executors.mcp_config import Server as Server
+from tools_app.executors.mcp_config import Entry, Server
 from tools_app.executors.mcp_connection import Connection
 from tools_app.loop.ports import Invocation, ToolFailure
 from tools_app.refusal import Refusal

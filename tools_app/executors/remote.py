@@ -8,10 +8,7 @@ from pydantic import Field
 
 from tools_app.executors.base import Implementation
 from tools_app.executors.exporting import VariableFor, from_environment, literal
-from tools_app.executors.http_messages import HEADER_VALUE as HEADER_VALUE
-from tools_app.executors.http_messages import with_own_headers
-from tools_app.executors.scrubbing import SHORTEST_SECRET as SHORTEST_SECRET
-from tools_app.executors.scrubbing import scrubbed as scrubbed
+from tools_app.executors.http_messages import HEADER_VALUE, with_own_headers
 from tools_app.loop.ports import Access, ToolFailure
 from tools_app.loop.setup import ToolSpec
 from tools_app.net.outbound import SECRET

@@ -16,7 +16,8 @@ from tools_app.formats import text
 from tools_app.formats.text import yaml_values
 from tools_app.formats.tools.export import whole
 from tools_app.formats.versions import TRIAL
-from tools_app.loop.masking import Mask, sensitive_values, without_sensitive
+from tools_app.loop.marks import sensitive_values, without_sensitive
+from tools_app.loop.masking import Mask
 from tools_app.loop.setup import OfferedTool, ToolSpec
 from tools_app.loop.values import LINE, Value, parse
 from tools_app.providers import SCRIPTED

@@ -5,7 +5,7 @@ from django.http import QueryDict
 
 from tools_app.forms.base import Form, TextField, code_area, code_input
 from tools_app.loop.forking import EDITABLE
-from tools_app.loop.masking import MASK
+from tools_app.loop.marks import MASK
 from tools_app.loop.steps import Step, ToolResult
 from tools_app.models import Workspace
 from tools_app.refusal import Refusal

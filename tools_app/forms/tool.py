@@ -25,9 +25,7 @@ from tools_app.forms.base import (
 from tools_app.forms.editor import Editor, version_of
 from tools_app.forms.implementations import ImplementationForm, MockForm, forms_of_kinds
 from tools_app.forms.parameters import ParametersForm
-from tools_app.forms.rule import RuleForm as RuleForm
-from tools_app.forms.rule import RuleFormSet as RuleFormSet
-from tools_app.forms.rule import shown_rule
+from tools_app.forms.rule import RuleFormSet, shown_rule
 from tools_app.forms.secret_fields import WITHHELD
 from tools_app.loop.setup import MANUAL, ToolSpec
 from tools_app.loop.values import parse

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from tools_app import limits
 from tools_app.loop.faults import with_call_fault
-from tools_app.loop.gates import elapsed_ms, read_arguments
+from tools_app.loop.gates import elapsed_ms
 from tools_app.loop.history import Prompt, next_prompt
+from tools_app.loop.judging import read_arguments
 from tools_app.loop.log import Log
 from tools_app.loop.ports import Channel, Environment, Journal, ProposedCall, Provider, Reply, TurnFailure
 from tools_app.loop.setup import Setup

@@ -4,11 +4,10 @@ import time
 from functools import partial
 
 from tools_app.loop import judging
-from tools_app.loop.judging import MAX_TOOLS_LISTED as MAX_TOOLS_LISTED
-from tools_app.loop.judging import read_arguments as read_arguments
+from tools_app.loop.judging import read_arguments
 from tools_app.loop.log import Call
-from tools_app.loop.masking import MASK
-from tools_app.loop.setup import Rule
+from tools_app.loop.marks import MASK
+from tools_app.loop.rules import Rule
 from tools_app.loop.steps import Authorization, CallError, Validation
 from tools_app.schema import pointers, strict_json, validation
 from tools_app.schema.strict_json import BadJson

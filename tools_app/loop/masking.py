@@ -16,19 +16,14 @@ from tools_app.loop.marks import (
     blanked,
     paths_in,
     sensitive_texts,
-    sensitive_values,
-    without_sensitive,
 )
 from tools_app.loop.setup import Setup, ToolSpec
 from tools_app.loop.spotting import UNMISTAKABLE, Spotter, Text, replaced
 from tools_app.loop.steps import ModelResponse, Pictured, Request, Retry, Step, ToolCall
-from tools_app.loop.unmasking import restored
 from tools_app.loop.values import Value
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps
 from tools_app.schema.walking import subschemas
-
-__all__ = ["MASK", "Mask", "restored", "sensitive_values", "without_sensitive"]
 
 R = TypeVar("R", bound=BaseModel)
 T = TypeVar("T", bound=ToolSpec)

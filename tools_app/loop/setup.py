@@ -9,9 +9,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tools_app import limits
-from tools_app.loop.rules import Comparison as Comparison
-from tools_app.loop.rules import Rule as Rule
-from tools_app.loop.rules import in_force
+from tools_app.loop.rules import Rule, in_force
 from tools_app.loop.values import Value, omitted_if_empty
 from tools_app.schema.strict_json import JsonObject
 

@@ -9,7 +9,8 @@ from django.urls import reverse
 
 from tools_app import limits
 from tools_app.executors.http import Http
-from tools_app.executors.remote import HEADER_VALUE, check_header_name
+from tools_app.executors.http_messages import HEADER_VALUE
+from tools_app.executors.remote import check_header_name
 from tools_app.loop.ports import Provider
 from tools_app.loop.setup import MANUAL, ModelSpec
 from tools_app.models import secrets

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from tools_app.loop.gates import read_arguments
 from tools_app.loop.history import Prompt, UserTurn
+from tools_app.loop.judging import read_arguments
 from tools_app.loop.ports import Reply, TurnFailure
 from tools_app.loop.setup import ModelSpec, OfferedTool, Setup
 from tools_app.providers.errors import ExplainedFailure

@@ -13,7 +13,6 @@ from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from tools_app.access.links import public_url as public_url
 from tools_app.access.links import with_origin
 from tools_app.library import pinned
 from tools_app.middleware import PageRequest

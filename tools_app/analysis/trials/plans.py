@@ -9,7 +9,8 @@ from tools_app import limits
 from tools_app.analysis.trials.cases import NO_TOOL, Case, Rewording
 from tools_app.analysis.trials.checks import InOrder, Outcome
 from tools_app.analysis.trials.parts import Part
-from tools_app.loop.masking import MASK, Mask
+from tools_app.loop.marks import MASK
+from tools_app.loop.masking import Mask
 from tools_app.loop.playback import Playback
 from tools_app.loop.setup import Identity, OfferedTool, Settings, Setup, SystemPrompt, described
 from tools_app.loop.values import Value, omitted_if_empty

@@ -15,7 +15,8 @@ from tools_app.executors.checks import check_pinned
 from tools_app.formats.sessions.consistency import check_steps, closed
 from tools_app.formats.versions import SESSION
 from tools_app.loop.log import Log
-from tools_app.loop.masking import MASK, Mask
+from tools_app.loop.marks import MASK
+from tools_app.loop.masking import Mask
 from tools_app.loop.pictures import Picture, bytes_in
 from tools_app.loop.setup import Setup
 from tools_app.loop.stages import status_of

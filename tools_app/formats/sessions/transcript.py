@@ -4,7 +4,6 @@ from tools_app import limits
 from tools_app.formats import runs
 from tools_app.formats.runs.exchanges import Run, Said
 from tools_app.formats.runs.toolsets import Toolsets
-from tools_app.formats.runs.writer import NO_OPENING as NO_OPENING
 from tools_app.formats.runs.writer import Writer
 from tools_app.formats.sessions.consistency import closed
 from tools_app.formats.sessions.saved import SavedSession

@@ -5,10 +5,7 @@ from typing import get_args
 
 from tools_app.executors.http import Method
 from tools_app.formats.tools.candidate import Candidate
-from tools_app.formats.tools.openapi.access import NO_SERVER as NO_SERVER
 from tools_app.formats.tools.openapi.operation import Operation
-from tools_app.formats.tools.openapi.schemas import PASSWORD_DEPTH as PASSWORD_DEPTH
-from tools_app.formats.tools.openapi.schemas import PASSWORD_FIELDS as PASSWORD_FIELDS
 from tools_app.formats.tools.openapi.schemas import why_not_found
 from tools_app.refusal import Refusal
 from tools_app.schema import pointers

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urljoin, urlsplit
 
-from tools_app.executors.http import PLACEHOLDER
+from tools_app.executors.http_messages import PLACEHOLDER
 from tools_app.formats.tools.legal_schema import Note
 from tools_app.formats.tools.openapi.schemas import followed
 from tools_app.schema.strict_json import JsonObject

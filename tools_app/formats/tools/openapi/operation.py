@@ -3,8 +3,8 @@
 import re
 
 from tools_app import limits
-from tools_app.executors.http import JSON_MEDIA_TYPE, PLACEHOLDER, STYLES
-from tools_app.executors.http_messages import FORM, MULTIPART, WITHOUT_BODY
+from tools_app.executors.http import JSON_MEDIA_TYPE, STYLES
+from tools_app.executors.http_messages import FORM, MULTIPART, PLACEHOLDER, WITHOUT_BODY
 from tools_app.executors.remote import SET_BY_US
 from tools_app.formats.tools.candidate import Candidate, legal_name
 from tools_app.formats.tools.openapi import access, schemas, swagger
