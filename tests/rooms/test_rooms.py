@@ -15,6 +15,7 @@ from tools_app.access.rates import Rate
 from tools_app.access.visitors import sign_in_path
 from tools_app.lessons import catalogue
 from tools_app.models import Session, Tool, Trial, Workspace
+from tools_app.models.room import passed_by
 from tools_app.workshops import learning, rooms
 
 
@@ -187,7 +188,7 @@ def test_passed_lessons_go_home_too(api, join, workspace):
 
     api.upload("workspace/import", guest.get("workspace/export").content).raise_for_status()
 
-    assert learning.passed_by(workspace) == {slug}
+    assert passed_by(workspace) == {slug}
 
 
 def test_a_trial_whose_tool_was_deleted_still_goes_home_with_its_cases(api, join):

@@ -18,7 +18,7 @@ from tools_app.api.session_bodies import SessionSummary
 from tools_app.loop.values import Value
 from tools_app.models import ImportJob, SharedList
 from tools_app.refusal import NotFound, StorageFailure
-from tools_app.review import import_jobs, overview, ticked
+from tools_app.review import exports, import_jobs, overview, ticked
 from tools_app.review.import_jobs import Upload
 from tools_app.review.overview import FindingCount, ToolCount
 from tools_app.review.search import Search
@@ -93,7 +93,7 @@ async def tag_sessions(request: ApiRequest, body: TagIn) -> object:
 
 @router.post("/sessions/export")
 async def export_sessions(request: ApiRequest, body: SessionsIn) -> HttpResponse:
-    return await ticked.export(await body.own(request))
+    return await exports.export_many(await body.own(request))
 
 
 @router.post("/sessions/delete", response={204: None})

@@ -8,21 +8,13 @@ from pydantic import BaseModel, computed_field, model_validator
 from tools_app.analysis.trials.before_and_after import BeforeAndAfter, against_the_baseline
 from tools_app.analysis.trials.cases import Rewording
 from tools_app.analysis.trials.grid import Cell
-from tools_app.analysis.trials.plans import (
-    BasePlan,
-    Descriptions,
-    FixedPlan,
-    LibrarySetup,
-    Plan,
-    Report,
-    ToolNames,
-)
+from tools_app.analysis.trials.plans import BasePlan, FixedPlan, LibrarySetup, Plan, Report, ToolNames
 from tools_app.analysis.trials.verdict import Standing, Verdict
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, Name, Page, Paging, find, page_of
 from tools_app.api.session_bodies import SessionIn
 from tools_app.formats import trial_file
-from tools_app.loop.setup import OfferedTool
+from tools_app.loop.setup import Descriptions, OfferedTool
 from tools_app.models import Attempt, Batch, Trial
 from tools_app.refusal import NotFound, Refusal
 from tools_app.review.exports import trial_as_file

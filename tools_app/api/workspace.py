@@ -10,6 +10,7 @@ from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, OptionalPaging, Page, listing
 from tools_app.lessons.goals import GoalState
 from tools_app.loop.values import Value
+from tools_app.models.room import passed_by
 from tools_app.review import workspace_file
 from tools_app.runtime.database import in_writer
 from tools_app.workshops import learning
@@ -46,7 +47,7 @@ async def import_workspace(request: ApiRequest) -> dict[str, int]:
 
 @router.get("/lessons", response=Page[LessonSummary])
 async def list_lessons(request: ApiRequest, paging: Query[OptionalPaging]) -> object:
-    passed = await in_writer(learning.passed_by, request.auth)
+    passed = await in_writer(passed_by, request.auth)
     lessons = learning.offered_to(request.auth).values()
     return listing(
         paging,

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from tools_app import limits
 from tools_app.analysis.trials.cases import Case
@@ -13,6 +13,7 @@ from tools_app.analysis.trials.masked_cases import VALUE_FIELDS, masked
 from tools_app.analysis.trials.plans import BasePlan, FixedSetup, LibrarySetup
 from tools_app.executors.checks import LEGAL_NAME, check_pinned, check_tool, naming_faults_of
 from tools_app.formats import text
+from tools_app.formats.model_file import FileModel
 from tools_app.formats.text import yaml_values
 from tools_app.formats.tools.export import whole
 from tools_app.formats.versions import TRIAL
@@ -20,9 +21,7 @@ from tools_app.loop.marks import sensitive_values, without_sensitive
 from tools_app.loop.masking import Mask
 from tools_app.loop.setup import OfferedTool, ToolSpec
 from tools_app.loop.values import LINE, Value, parse
-from tools_app.providers import SCRIPTED
 from tools_app.providers.keys import header_variable
-from tools_app.providers.scripted.script import Script
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, JsonObject
 
@@ -37,23 +36,6 @@ POLICY = (
     "cache_s",
     "result_schema",
 )
-
-
-class FileModel(Value):
-    name: str = Field(default="", max_length=limits.NAME_CHARS, pattern=LINE)
-    api: str
-    base_url: str = Field(default="", max_length=2000)
-    model: str = Field(default="", max_length=limits.NAME_CHARS * 2, pattern=LINE)
-    key_env: str = ""
-    # For each secret header, the variable that holds its value.
-    header_env: dict[str, str] = {}
-    script: Script = Script()
-
-    @model_validator(mode="after")
-    def _is_named(self) -> Self:
-        if self.api != SCRIPTED and not self.model:
-            raise ValueError("name the `model` that the server should use")
-        return self
 
 
 class FromSource(Value):

@@ -7,8 +7,8 @@ from django.db import transaction
 
 from tools_app.executors.mcp import Mcp
 from tools_app.formats import tools as tool_files
+from tools_app.formats.model_file import FileModel
 from tools_app.formats.tools import Imported, definitions
-from tools_app.formats.trial_file import FileModel
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import ChatModel, Tool, Workspace
 from tools_app.models.tool import unversioned

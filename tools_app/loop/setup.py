@@ -126,3 +126,10 @@ class Setup(Value):
 
     def tool(self, name: str) -> OfferedTool | None:
         return next((tool for tool in self.tools if tool.name == name), None)
+
+
+# By the names of their tools.
+Descriptions = Annotated[
+    dict[str, Annotated[str, Field(max_length=limits.DESCRIPTION_CHARS)]],
+    Field(max_length=limits.TOOLS_PER_SESSION),
+]

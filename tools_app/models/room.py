@@ -104,3 +104,7 @@ room_that_lends = Prepared(
     uuid.UUID,
     uuid.UUID,
 )
+
+
+def passed_by(workspace: Workspace) -> set[str]:
+    return set(workspace.progress.filter(is_passed=True).values_list("lesson", flat=True))

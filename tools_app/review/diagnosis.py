@@ -13,7 +13,7 @@ from tools_app.analysis.findings import Finding, first_of_each_code
 from tools_app.analysis.findings.kinds import UNCHECKED
 from tools_app.models import Digest, Session
 from tools_app.models.review import digested_notes, digested_problems, dismissals_in
-from tools_app.workshops import learning
+from tools_app.models.room import passed_by
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Diagnosis:
 
     @classmethod
     def of(cls, session: Session) -> "Diagnosis":
-        return cls(session, learning.is_unsolved_exhibit(session))
+        return cls(session, is_unsolved_exhibit(session))
 
     @property
     def version(self) -> str:
@@ -123,3 +123,8 @@ class Diagnosis:
 def _findings_in(digests: QuerySet[Digest]) -> Iterator[Finding]:
     for listed in digests.values_list("findings", flat=True):
         yield from listed.items
+
+
+def is_unsolved_exhibit(session: Session) -> bool:
+    """Its findings would give the lesson's answers away."""
+    return session.origin == Session.Origin.EXHIBIT and session.lesson not in passed_by(session.workspace)

@@ -2,9 +2,11 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
+from uuid import UUID
 
 from django.contrib.staticfiles import finders
 from django.http import HttpResponse
@@ -13,6 +15,7 @@ from django.utils.http import content_disposition_header
 from django.utils.safestring import mark_safe
 from django.utils.text import slugify
 
+from tools_app import limits
 from tools_app.access.viewer import Viewer
 from tools_app.formats import trial_file
 from tools_app.formats.sessions import as_request, otlp, program, saved
@@ -24,9 +27,12 @@ from tools_app.loop.steps import UserMessage
 from tools_app.models import Session, Trial, picture
 from tools_app.providers import DIALECTS, SCRIPTED
 from tools_app.providers.presets import preset_at
-from tools_app.refusal import Refusal
+from tools_app.refusal import Refusal, TooLarge
 from tools_app.review import digests
 from tools_app.review.diagnosis import Diagnosis
+from tools_app.review.ticked import READ_AT_A_TIME, in_batches
+from tools_app.runtime import bulk
+from tools_app.runtime.database import in_reader
 from tools_app.schema.strict_json import dumps, pretty
 from tools_app.timeline.inspector import Inspection
 from tools_app.timeline.rows import rows_after
@@ -153,3 +159,24 @@ def _standalone(session: Session, log: Log, whole: SavedSession) -> str:
 
 def _hash_source(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+async def export_many(ids: Sequence[UUID]) -> HttpResponse:
+    """Our own session files, one a line."""
+    return await bulk.run(await in_reader(_are_large, ids), _export_many, ids)
+
+
+def _are_large(ids: Sequence[UUID]) -> bool:
+    return len(ids) > READ_AT_A_TIME or Session.objects.filter(id__in=ids).are_large()
+
+
+def _export_many(ids: Sequence[UUID]) -> HttpResponse:
+    lines, room = [], limits.OWN_FILE_BYTES
+    # The oldest first, so that they are listed in the same order where they are imported.
+    for batch in in_batches(ids[::-1]):
+        found = Session.objects.prefetch_related("workspace").in_bulk(batch)
+        for session in filter(None, map(found.get, batch)):
+            lines.append(f"{dumps(saved.write(as_saved(session, with_links=True)))}\n")
+            if (room := room - len(lines[-1].encode())) < 0:
+                raise TooLarge("These sessions are too large for one file. Export fewer.")
+    return File("".join(lines), "application/jsonl", "sessions.jsonl").as_download()

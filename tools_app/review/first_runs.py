@@ -7,25 +7,9 @@ from tools_app.analysis.findings import Finding
 from tools_app.analysis.trials.cases import Rewording
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Setup
-from tools_app.loop.steps import UserMessage
 from tools_app.models import Session
-from tools_app.review.forks import log_until
+from tools_app.review.forks import forked_from, log_until
 from tools_app.review.run_cases import end_of_turn, problems_between
-
-
-def forked_from(session: Session, seq: int) -> tuple[Session, int] | None:
-    """The session in which a step's turn was first answered, if it is another, and the last step that they share."""
-    turn, first, shared = session.turn_of(seq), session, session.last_seq
-    while first.origin == Session.Origin.FORK and first.parent and first.turn_of(first.inherited_seq) == turn:
-        if _message_of(first, turn) != _message_of(first.parent, turn):
-            break  # That one answered another question.
-        first, shared = first.parent, min(shared, first.inherited_seq)
-    return None if first is session else (first, shared)
-
-
-def _message_of(session: Session, turn: int | None) -> list[str]:
-    seq = session.stored_log.start_of_turn(turn or 1) or 1
-    return [step.text for step in session.stored_log.steps(seq, seq) if isinstance(step, UserMessage)]
 
 
 @dataclass(frozen=True)

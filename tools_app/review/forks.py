@@ -5,14 +5,14 @@ from uuid import UUID
 from django.db import transaction
 
 from tools_app import limits
-from tools_app.formats.trial_file import FileModel
+from tools_app.formats.model_file import FileModel
 from tools_app.library import adding
 from tools_app.loop.forking import branch
 from tools_app.loop.log import Log, Round
 from tools_app.loop.masking import Mask
 from tools_app.loop.playback import Playback
 from tools_app.loop.setup import OfferedTool, Toolset
-from tools_app.loop.steps import Request, Step
+from tools_app.loop.steps import Request, Step, UserMessage
 from tools_app.loop.values import parse
 from tools_app.models import ChatModel, Session, StoredPlayback, Workspace, picture
 from tools_app.models.fields import one_line
@@ -195,3 +195,18 @@ def _handed_over(log: Log, workspace: Workspace) -> Log:
         return step.model_copy(update={"setup": step.setup.model_copy(update={"tools": tools})})
 
     return Log(map(rebound, log.steps))
+
+
+def forked_from(session: Session, seq: int) -> tuple[Session, int] | None:
+    """The session in which a step's turn was first answered, if it is another, and the last step that they share."""
+    turn, first, shared = session.turn_of(seq), session, session.last_seq
+    while first.origin == Session.Origin.FORK and first.parent and first.turn_of(first.inherited_seq) == turn:
+        if _message_of(first, turn) != _message_of(first.parent, turn):
+            break  # That one answered another question.
+        first, shared = first.parent, min(shared, first.inherited_seq)
+    return None if first is session else (first, shared)
+
+
+def _message_of(session: Session, turn: int | None) -> list[str]:
+    seq = session.stored_log.start_of_turn(turn or 1) or 1
+    return [step.text for step in session.stored_log.steps(seq, seq) if isinstance(step, UserMessage)]

@@ -5,8 +5,9 @@ from typing import Self
 
 from pydantic import Field, NonNegativeInt
 
+from tools_app.formats.model_file import FileModel
 from tools_app.formats.sessions.saved import SavedSession
-from tools_app.formats.trial_file import FileModel, TrialFile, likeness
+from tools_app.formats.trial_file import TrialFile, likeness
 from tools_app.lessons import catalogue
 from tools_app.library import adding
 from tools_app.loop.setup import ToolSpec

@@ -8,9 +8,17 @@ from uuid import UUID
 from pydantic import Field
 
 from tools_app import limits
-from tools_app.analysis.trials.plans import Descriptions
 from tools_app.loop.log import Log, Round
-from tools_app.loop.setup import Identity, ModelSpec, OfferedTool, Settings, Setup, SystemPrompt, described
+from tools_app.loop.setup import (
+    Descriptions,
+    Identity,
+    ModelSpec,
+    OfferedTool,
+    Settings,
+    Setup,
+    SystemPrompt,
+    described,
+)
 from tools_app.loop.steps import UserMessage
 from tools_app.loop.values import Value
 from tools_app.models import ChatModel, Session, Workspace

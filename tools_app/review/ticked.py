@@ -7,19 +7,15 @@ from collections.abc import Iterator, Sequence
 from uuid import UUID
 
 from django.db import transaction
-from django.http import HttpResponse
 
 from tools_app import limits
-from tools_app.formats.sessions import saved
 from tools_app.live import relay
 from tools_app.models import Session, SharedList, Tally, Workspace
 from tools_app.models.fields import as_tags
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.review import indexing, tallies
-from tools_app.review.exports import File, as_saved
-from tools_app.runtime import bulk, runs
+from tools_app.runtime import runs
 from tools_app.runtime.database import in_reader, in_slices, in_writer
-from tools_app.schema.strict_json import dumps
 
 READ_AT_A_TIME = 500
 WRITTEN_AT_A_TIME = 100
@@ -30,7 +26,10 @@ def existing(workspace: Workspace, ids: Sequence[UUID]) -> list[UUID]:
     """Each once, without any that have been deleted or are someone else's."""
     listed = Session.objects.filter(is_listed=True).order_by().values_list("id", "workspace")
     there = {
-        key for batch in _batches(ids) for key, owner in listed.filter(id__in=batch) if owner == workspace.id
+        key
+        for batch in in_batches(ids)
+        for key, owner in listed.filter(id__in=batch)
+        if owner == workspace.id
     }
     return [key for key in dict.fromkeys(ids) if key in there]
 
@@ -61,11 +60,6 @@ def add_tag(ids: Sequence[UUID], text: str) -> int:
     return full
 
 
-async def export(ids: Sequence[UUID]) -> HttpResponse:
-    """Our own session files, one a line."""
-    return await bulk.run(await in_reader(_are_large, ids), _export, ids)
-
-
 async def delete(workspace: Workspace, ids: Sequence[UUID]) -> None:
     for session_id in ids:
         if run := runs.of(session_id):
@@ -82,7 +76,7 @@ def share(workspace: Workspace, ids: Sequence[UUID]) -> SharedList:
         raise TooLarge(f"A workspace can have {limits.SHARED_LISTS} links to lists. Revoke some first.")
     with transaction.atomic():
         shared = workspace.shared_lists.create()
-        for batch in _batches(ids):
+        for batch in in_batches(ids):
             shared.sessions.add(*Session.objects.filter(id__in=batch).only("id"))
     return shared
 
@@ -94,27 +88,11 @@ async def revoke(shared: SharedList) -> None:
         relay.announce_change(session_id)
 
 
-def _are_large(ids: Sequence[UUID]) -> bool:
-    return len(ids) > READ_AT_A_TIME or Session.objects.filter(id__in=ids).are_large()
-
-
-def _export(ids: Sequence[UUID]) -> HttpResponse:
-    lines, room = [], limits.OWN_FILE_BYTES
-    # The oldest first, so that they are listed in the same order where they are imported.
-    for batch in _batches(ids[::-1]):
-        found = Session.objects.prefetch_related("workspace").in_bulk(batch)
-        for session in filter(None, map(found.get, batch)):
-            lines.append(f"{dumps(saved.write(as_saved(session, with_links=True)))}\n")
-            if (room := room - len(lines[-1].encode())) < 0:
-                raise TooLarge("These sessions are too large for one file. Export fewer.")
-    return File("".join(lines), "application/jsonl", "sessions.jsonl").as_download()
-
-
 def _delete(workspace: Workspace, ids: Sequence[UUID]) -> None:
     for batch in in_slices(ids, lambda _: 1, DELETED_AT_A_TIME):
         Session.objects.filter(id__in=batch).delete()
         tallies.forget_deleted(Tally.objects.filter(sum__workspace=workspace))
 
 
-def _batches(ids: Sequence[UUID]) -> Iterator[Sequence[UUID]]:
+def in_batches(ids: Sequence[UUID]) -> Iterator[Sequence[UUID]]:
     return (ids[start : start + READ_AT_A_TIME] for start in range(0, len(ids), READ_AT_A_TIME))

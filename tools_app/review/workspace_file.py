@@ -9,14 +9,15 @@ from pydantic import Field
 from tools_app import limits
 from tools_app.executors.checks import check_tool
 from tools_app.formats import text, trial_file
+from tools_app.formats.model_file import FileModel
 from tools_app.formats.sessions import saved
 from tools_app.formats.tools.export import whole
-from tools_app.formats.trial_file import FileModel
 from tools_app.formats.versions import WORKSPACE
 from tools_app.library import adding
 from tools_app.loop.setup import MANUAL, ToolSpec
 from tools_app.loop.values import Value, parse
 from tools_app.models import Session, Workspace
+from tools_app.models.room import passed_by
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.review.copying import Arrivals
 from tools_app.review.exports import File, as_saved, trial_as_file
@@ -60,7 +61,7 @@ def write(workspace: Workspace) -> File:
             trial_as_file(files.without_broken_setups(each), follows_sources=False).content
             for each in workspace.trials.all()
         ],
-        "lessons_passed": sorted(learning.passed_by(workspace)),
+        "lessons_passed": sorted(passed_by(workspace)),
         "lessons": [SavedLesson.of(each, sessions, tools).model_dump(mode="json") for each in begun],
     }
     file = File(dumps(WORKSPACE.header | content), "application/json", "playground-workspace.json")

@@ -8,7 +8,8 @@ from django.db import transaction
 
 from tools_app.analysis.trials.plans import LibrarySetup
 from tools_app.executors.remote import variable_for
-from tools_app.formats.trial_file import FileModel, FileSetup, FromSource, TrialFile
+from tools_app.formats.model_file import FileModel
+from tools_app.formats.trial_file import FileSetup, FromSource, TrialFile
 from tools_app.library import adding, by_source
 from tools_app.loop.setup import MANUAL, OfferedTool, ToolSpec
 from tools_app.models import ChatModel, Tool, Trial, Workspace

@@ -17,7 +17,7 @@ from tools_app.forms.search import SearchForm
 from tools_app.middleware import PageRequest
 from tools_app.models import SharedList
 from tools_app.refusal import Conflict, NotFound, Refusal
-from tools_app.review import gathering, ticked
+from tools_app.review import exports, gathering, ticked
 from tools_app.review.search import Search
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader
@@ -35,7 +35,7 @@ async def act(request: PageRequest) -> HttpResponse:
     counted = f"{len(chosen):,} session{pluralize(len(chosen))}"
     match request.POST.get("action"):
         case "export":
-            return await ticked.export(chosen)
+            return await exports.export_many(chosen)
         case "share":
             await in_reader(ticked.share, workspace, chosen)
             messages.success(request, f"The first link below shares {counted}.")

@@ -44,21 +44,12 @@ def lesson_of(workspace: Workspace, session: Session | None) -> Lesson | None:
     return offered_to(workspace).get(session.lesson) if session and session.lesson else None
 
 
-def passed_by(workspace: Workspace) -> set[str]:
-    return set(workspace.progress.filter(is_passed=True).values_list("lesson", flat=True))
-
-
 def credit(workspace: Workspace, slugs: list[str]) -> None:
     """For lessons that were passed elsewhere."""
     passed = {"is_passed": True}
     new = passed | dict.fromkeys(["opened", "advanced"], timezone.now())
     for slug in offered_to(workspace).keys() & slugs:
         workspace.progress.update_or_create(lesson=slug, defaults=passed, create_defaults=new)
-
-
-def is_unsolved_exhibit(session: Session) -> bool:
-    """Its findings would give the lesson's answers away."""
-    return session.origin == Session.Origin.EXHIBIT and session.lesson not in passed_by(session.workspace)
 
 
 async def begin(

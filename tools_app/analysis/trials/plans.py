@@ -12,7 +12,7 @@ from tools_app.analysis.trials.parts import Part
 from tools_app.loop.marks import MASK
 from tools_app.loop.masking import Mask
 from tools_app.loop.playback import Playback
-from tools_app.loop.setup import Identity, OfferedTool, Settings, Setup, SystemPrompt, described
+from tools_app.loop.setup import Descriptions, Identity, OfferedTool, Settings, Setup, SystemPrompt, described
 from tools_app.loop.values import Value, omitted_if_empty
 
 HOLDS_MASKS = (
@@ -20,11 +20,6 @@ HOLDS_MASKS = (
     "Type a test value over it."
 )
 
-# By the names of their tools.
-Descriptions = Annotated[
-    dict[str, Annotated[str, Field(max_length=limits.DESCRIPTION_CHARS)]],
-    Field(max_length=limits.TOOLS_PER_SESSION),
-]
 ToolNames = Annotated[list[str], Field(max_length=limits.TOOLS_PER_SESSION)]
 
 
