@@ -5,7 +5,7 @@ import pytest
 from tests.support.api import schema
 from tests.support.replies import chat, delta
 from tests.support.service import as_events
-from tools_app.analysis.grounding import Evidence
+from tools_app.findings.grounding import Evidence
 
 RESULT = {
     "temperature": -15.67,

@@ -2,9 +2,9 @@ from math import comb
 
 import pytest
 
-from tools_app.analysis.trials.checks import Outcome
-from tools_app.analysis.trials.plans import Report
-from tools_app.analysis.trials.rates import Tally, fisher_p, runs_to_settle, wilson_interval
+from tools_app.trials.plans.checks import Outcome
+from tools_app.trials.plans.plan import Report
+from tools_app.trials.results.rates import Tally, fisher_p, runs_to_settle, wilson_interval
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tools_app.formats import case_lists
 from tools_app.refusal import Refusal
+from tools_app.trials.files import case_lists
 
 CLEAN = 'message,calls,answer_contains\n"Oslo, please",look,4\n"Two\nlines; Ærø",,\n'
 

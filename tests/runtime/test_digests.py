@@ -7,7 +7,7 @@ import pytest
 from tests.support.api import schema
 from tests.support.replies import chat
 from tests.support.sockets import appended_steps, frames_until, watch
-from tools_app.analysis.findings import findings
+from tools_app.findings import findings
 from tools_app.models import Session
 from tools_app.review import digests
 

@@ -26,7 +26,7 @@ from tests.support.trials import passed
 from tools_app import limits
 from tools_app.models import Trial
 from tools_app.refusal import Refusal
-from tools_app.review import gathering
+from tools_app.trials.repeats import gathering
 
 
 @pytest.fixture

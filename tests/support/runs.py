@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 from tests.support.api import Steps, schema
-from tools_app.analysis.findings import findings
+from tools_app.findings import findings
 from tools_app.formats import sessions
 from tools_app.loop.log import Log
 

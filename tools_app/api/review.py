@@ -11,23 +11,24 @@ from pydantic import Field, StrictInt
 
 from tools_app import limits
 from tools_app.access.links import public_url
-from tools_app.analysis.comparison import compare
-from tools_app.analysis.findings import Finding
 from tools_app.api import many_sessions
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, OptionalPaging, Page, Paging, as_json, find, listing
 from tools_app.api.many_sessions import ManyImported
 from tools_app.api.session_bodies import SessionOut
 from tools_app.api.trials import TrialOut
+from tools_app.comparison.alignment import compare
+from tools_app.findings import Finding
 from tools_app.loop.values import Value
 from tools_app.models import Session
-from tools_app.review import audit, digests, forks, imports, judging, repeating, ticked
+from tools_app.review import audit, digests, forks, imports, judging, ticked
 from tools_app.review.diagnosis import Diagnosis
 from tools_app.review.exports import File, download
 from tools_app.review.reruns import Changes
 from tools_app.runtime import actions, bulk
 from tools_app.runtime.database import in_reader, in_writer
 from tools_app.schema.strict_json import JsonObject
+from tools_app.trials.repeats import repeating
 
 router = Router()
 

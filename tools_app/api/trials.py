@@ -5,15 +5,9 @@ from django.http import HttpResponse
 from ninja import Query, Router, Status
 from pydantic import BaseModel, computed_field, model_validator
 
-from tools_app.analysis.trials.before_and_after import BeforeAndAfter, against_the_baseline
-from tools_app.analysis.trials.cases import Rewording
-from tools_app.analysis.trials.grid import Cell
-from tools_app.analysis.trials.plans import BasePlan, FixedPlan, LibrarySetup, Plan, Report, ToolNames
-from tools_app.analysis.trials.verdict import Standing, Verdict
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, Name, Page, Paging, find, page_of
 from tools_app.api.session_bodies import SessionIn
-from tools_app.formats import trial_file
 from tools_app.loop.setup import Descriptions, OfferedTool
 from tools_app.models import Attempt, Batch, Trial
 from tools_app.refusal import NotFound, Refusal
@@ -21,7 +15,13 @@ from tools_app.review.exports import trial_as_file
 from tools_app.runtime.database import in_reader, in_writer
 from tools_app.runtime.sessions import default_model, default_tools
 from tools_app.schema.strict_json import Json
-from tools_app.trials import batches, files, planning
+from tools_app.trials import batches, planning
+from tools_app.trials.files import converting, trial_file
+from tools_app.trials.plans.cases import Rewording
+from tools_app.trials.plans.plan import BasePlan, FixedPlan, LibrarySetup, Plan, Report, ToolNames
+from tools_app.trials.results.before_and_after import BeforeAndAfter, against_the_baseline
+from tools_app.trials.results.grid import Cell
+from tools_app.trials.results.verdict import Standing, Verdict
 
 router = Router()
 
@@ -194,7 +194,7 @@ async def create_and_run(request: ApiRequest, body: TrialIn, wait: bool = True) 
 
 @router.post("/import", response={201: TrialOut}, openapi_extra=FILE_BODY)
 async def import_trial(request: ApiRequest) -> object:
-    trial = await in_writer(files.from_file, request.auth, await trial_file.read(request.body))
+    trial = await in_writer(converting.from_file, request.auth, await trial_file.read(request.body))
     return Status(201, await in_reader(TrialOut.read, trial))
 
 

@@ -8,12 +8,6 @@ from django import forms
 from django.http import QueryDict
 
 from tools_app import limits
-from tools_app.analysis.trials.cases import Case
-from tools_app.analysis.trials.checks import AnyCheck
-from tools_app.analysis.trials.masked_cases import masked, unmasked
-from tools_app.analysis.trials.plans import Plan
-from tools_app.formats import case_lists
-from tools_app.formats.case_lists import CaseList
 from tools_app.forms.base import (
     Form,
     JsonObjectField,
@@ -32,6 +26,12 @@ from tools_app.loop.values import parse
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import BadJson, JsonObject, dumps
 from tools_app.schema.typed_text import lines
+from tools_app.trials.files import case_lists
+from tools_app.trials.files.case_lists import CaseList
+from tools_app.trials.plans.cases import Case
+from tools_app.trials.plans.checks import AnyCheck
+from tools_app.trials.plans.masked_cases import masked, unmasked
+from tools_app.trials.plans.plan import Plan
 
 KINDS = {kind.model_fields["kind"].default: kind for kind in get_args(AnyCheck)}
 

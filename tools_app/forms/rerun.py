@@ -20,11 +20,11 @@ from tools_app.loop.unmasking import restored
 from tools_app.loop.values import parse
 from tools_app.models import ChatModel, Session, Tool, Workspace
 from tools_app.models.fields import one_line
-from tools_app.review.repeating import USUAL_REPEAT
 from tools_app.review.reruns import Changes, model_like
 from tools_app.review.starting_points import StartingPoint
 from tools_app.schema.strict_json import JsonObject
 from tools_app.schema.typed_text import lines
+from tools_app.trials.repeats.repeating import USUAL_REPEAT
 
 # With more tools than this, those that had no part in the turn are folded away.
 TOOLS_UNFOLDED = 4

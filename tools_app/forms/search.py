@@ -2,7 +2,7 @@
 
 from django import forms
 
-from tools_app.analysis.findings.kinds import KINDS
+from tools_app.findings.kinds import KINDS
 from tools_app.forms.base import Form
 from tools_app.models import Session, Workspace
 from tools_app.review.indexing import OUTCOMES

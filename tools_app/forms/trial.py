@@ -10,8 +10,6 @@ from django.http import QueryDict
 from django.urls import reverse
 
 from tools_app import limits
-from tools_app.analysis.trials.cases import Rewording
-from tools_app.analysis.trials.plans import LibrarySetup
 from tools_app.forms.base import (
     Form,
     TextField,
@@ -28,6 +26,8 @@ from tools_app.models.fields import one_line
 from tools_app.models.offer import check_offerable
 from tools_app.refusal import Refusal
 from tools_app.schema.typed_text import lines
+from tools_app.trials.plans.cases import Rewording
+from tools_app.trials.plans.plan import LibrarySetup
 
 
 class TrialSetupForm(SettingsFields, Editor):

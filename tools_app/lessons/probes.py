@@ -4,7 +4,6 @@ from typing import Literal, NoReturn, Self
 
 from pydantic import model_validator
 
-from tools_app.analysis.trials.checks import mentions
 from tools_app.executors.checks import acts_elsewhere, implementation_of
 from tools_app.loop import gates
 from tools_app.loop.asking import tool_call
@@ -17,6 +16,7 @@ from tools_app.loop.steps import Request, ToolResult
 from tools_app.loop.values import Value
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps, same
+from tools_app.trials.plans.checks import mentions
 
 RUN_SECONDS = 5
 MAX_QUOTED_CHARS = 200

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from tools_app.analysis.changes import Change
+from tools_app.comparison.changes import Change
 from tools_app.loop.setup import OfferedTool
 from tools_app.models import Tool, Workspace
 from tools_app.models.revision import Wording

@@ -5,8 +5,8 @@ from uuid import UUID
 from django.db import models
 
 from tools_app import limits
-from tools_app.analysis.counts import CallOutcome
-from tools_app.analysis.findings import Finding
+from tools_app.findings import Finding
+from tools_app.findings.counts import CallOutcome
 from tools_app.loop.values import Value
 from tools_app.models.fields import ValueField
 from tools_app.models.prepared import Prepared

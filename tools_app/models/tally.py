@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from tools_app.analysis.counts import Counts
+from tools_app.findings.counts import Counts
 from tools_app.loop.values import Value
 from tools_app.models.fields import ValueField
 from tools_app.models.session import Session

@@ -8,11 +8,6 @@ from django.urls import reverse
 from django.utils.functional import cached_property
 
 from tools_app import limits
-from tools_app.analysis.trials.cases import Case, check_size
-from tools_app.analysis.trials.grid import Grid
-from tools_app.analysis.trials.masked_cases import masked
-from tools_app.analysis.trials.pairing import with_ids
-from tools_app.analysis.trials.plans import FixedPlan, Plan, Report
 from tools_app.loop.masking import Mask
 from tools_app.loop.values import parse
 from tools_app.models.fields import ValueField
@@ -20,6 +15,11 @@ from tools_app.models.locking import lock
 from tools_app.models.session import Session
 from tools_app.models.workspace import Workspace
 from tools_app.refusal import NotFound, TooLarge
+from tools_app.trials.plans.cases import Case, check_size
+from tools_app.trials.plans.masked_cases import masked
+from tools_app.trials.plans.pairing import with_ids
+from tools_app.trials.plans.plan import FixedPlan, Plan, Report
+from tools_app.trials.results.grid import Grid
 
 
 class Trial(models.Model):

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.db import IntegrityError, transaction
 
-from tools_app.analysis.failures import is_refusal
+from tools_app.findings.failures import is_refusal
 from tools_app.formats.runs.exchanges import Exchange, Result, Said
 from tools_app.formats.runs.sent import Sent
 from tools_app.formats.runs.writer import NO_OPENING

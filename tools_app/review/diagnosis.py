@@ -9,8 +9,8 @@ from operator import attrgetter
 from django.db.models import QuerySet, Sum
 from django.utils.functional import cached_property
 
-from tools_app.analysis.findings import Finding, first_of_each_code
-from tools_app.analysis.findings.kinds import UNCHECKED
+from tools_app.findings import Finding, first_of_each_code
+from tools_app.findings.kinds import UNCHECKED
 from tools_app.models import Digest, Session
 from tools_app.models.review import digested_notes, digested_problems, dismissals_in
 from tools_app.models.room import passed_by

@@ -10,10 +10,10 @@ from uuid import UUID
 
 from django.db import transaction
 
-from tools_app.analysis import outlines
-from tools_app.analysis.counts import CallOutcome
-from tools_app.analysis.findings import RULES_VERSION, Finding, findings, first_of_each_code
-from tools_app.analysis.outlines import Outline
+from tools_app.comparison import outlines
+from tools_app.comparison.outlines import Outline
+from tools_app.findings import RULES_VERSION, Finding, findings, first_of_each_code
+from tools_app.findings.counts import CallOutcome
 from tools_app.loop.log import Log
 from tools_app.loop.steps import ToolCall
 from tools_app.models import Digest, Session, prepared

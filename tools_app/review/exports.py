@@ -17,7 +17,6 @@ from django.utils.text import slugify
 
 from tools_app import limits
 from tools_app.access.viewer import Viewer
-from tools_app.formats import trial_file
 from tools_app.formats.sessions import as_request, otlp, program, saved
 from tools_app.formats.sessions.saved import SavedSession, Verdict
 from tools_app.loop.log import Log
@@ -36,7 +35,7 @@ from tools_app.runtime.database import in_reader
 from tools_app.schema.strict_json import dumps, pretty
 from tools_app.timeline.inspector import Inspection
 from tools_app.timeline.rows import rows_after
-from tools_app.trials import files
+from tools_app.trials.files import converting, trial_file
 
 FORMATS = {
     "json": "JSON, to import here again",
@@ -85,7 +84,7 @@ def export(session: Session, wanted: str) -> File:
 
 
 def trial_as_file(trial: Trial, follows_sources: bool = True) -> File:
-    file = files.as_file(trial, follows_sources)
+    file = converting.as_file(trial, follows_sources)
     return File(trial_file.write(file), "application/yaml", f"{slugify(str(trial))[:50] or 'trial'}.yaml")
 
 

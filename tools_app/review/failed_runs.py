@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from tools_app import limits
-from tools_app.analysis.trials.verdict import Verdict
 from tools_app.formats.sessions import saved
 from tools_app.models import Attempt, Batch
 from tools_app.refusal import Refusal
 from tools_app.review.exports import as_saved
 from tools_app.schema.strict_json import dumps
+from tools_app.trials.results.verdict import Verdict
 
 
 def prepare(folder: Path, stem: str) -> None:

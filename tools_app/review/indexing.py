@@ -11,7 +11,7 @@ from django.db.models import F, QuerySet
 from pydantic import ValidationError
 
 from tools_app import limits
-from tools_app.analysis.failures import has_failed
+from tools_app.findings.failures import has_failed
 from tools_app.loop.log import Log
 from tools_app.loop.steps import (
     Authorization,

@@ -7,7 +7,6 @@ from pydantic import Field, NonNegativeInt
 
 from tools_app.formats.model_file import FileModel
 from tools_app.formats.sessions.saved import SavedSession
-from tools_app.formats.trial_file import TrialFile, likeness
 from tools_app.lessons import catalogue
 from tools_app.library import adding
 from tools_app.loop.setup import ToolSpec
@@ -19,7 +18,8 @@ from tools_app.refusal import Refusal
 from tools_app.review import imports
 from tools_app.review.copying import Arrivals, publish
 from tools_app.review.matching import Matcher, add_missing_notes
-from tools_app.trials import files
+from tools_app.trials.files import converting
+from tools_app.trials.files.trial_file import TrialFile, likeness
 from tools_app.workshops import learning
 
 
@@ -134,13 +134,15 @@ class Merger:
                 self._take_up(lesson, sessions, tools)
 
     def add_trials(self, trials: list[TrialFile]) -> None:
-        own = (files.as_file(files.without_broken_setups(each)) for each in self.workspace.trials.all())
+        own = (
+            converting.as_file(converting.without_broken_setups(each)) for each in self.workspace.trials.all()
+        )
         unmatched = Counter(map(likeness, own))
         for file in trials:
             if unmatched[likeness(file)] > 0:
                 unmatched[likeness(file)] -= 1
             else:
-                files.from_file(self.workspace, file)
+                converting.from_file(self.workspace, file)
 
     def _take_up(self, lesson: SavedLesson, sessions: dict[int, Session], tools: list[ToolSpec]) -> None:
         session, exhibits = (

@@ -7,8 +7,8 @@ from django.db.models import Value
 from django.db.models.functions import StrIndex
 from django.db.models.lookups import GreaterThan
 
-from tools_app.analysis.counts import Adder, Counts, median
-from tools_app.analysis.findings.kinds import KINDS, Level
+from tools_app.findings.counts import Adder, Counts, median
+from tools_app.findings.kinds import KINDS, Level
 from tools_app.models import Tally, Workspace
 from tools_app.review import tallies
 from tools_app.review.search import Search

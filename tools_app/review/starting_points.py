@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.utils.functional import cached_property
 
 from tools_app.access.viewer import Viewer
-from tools_app.analysis.changes import changes_between, subjects
+from tools_app.comparison.changes import changes_between, subjects
 from tools_app.executors.checks import acts_elsewhere
 from tools_app.loop.log import Log, Round
 from tools_app.loop.masking import Mask

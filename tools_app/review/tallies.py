@@ -11,8 +11,8 @@ from django.db import DatabaseError, transaction
 from django.db.models import Q, QuerySet
 
 from tools_app import limits
-from tools_app.analysis.counts import Adder, CallOutcome, Counts, counts_of
-from tools_app.analysis.findings import RULES_VERSION, Finding
+from tools_app.findings import RULES_VERSION, Finding
+from tools_app.findings.counts import Adder, CallOutcome, Counts, counts_of
 from tools_app.models import Dismissal, Session, Tally, TallySum, Term, Workspace
 from tools_app.models.review import Digest
 from tools_app.models.tally import FirstSteps

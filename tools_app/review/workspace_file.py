@@ -8,7 +8,7 @@ from pydantic import Field
 
 from tools_app import limits
 from tools_app.executors.checks import check_tool
-from tools_app.formats import text, trial_file
+from tools_app.formats import text
 from tools_app.formats.model_file import FileModel
 from tools_app.formats.sessions import saved
 from tools_app.formats.tools.export import whole
@@ -25,7 +25,7 @@ from tools_app.review.merging import Merger, SavedLesson
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader
 from tools_app.schema.strict_json import JsonObject, dumps
-from tools_app.trials import files
+from tools_app.trials.files import converting, trial_file
 from tools_app.workshops import learning
 
 
@@ -58,7 +58,7 @@ def write(workspace: Workspace) -> File:
         ],
         "sessions": [saved.write(as_saved(each, with_links=True)) for each in sessions],
         "trials": [
-            trial_as_file(files.without_broken_setups(each), follows_sources=False).content
+            trial_as_file(converting.without_broken_setups(each), follows_sources=False).content
             for each in workspace.trials.all()
         ],
         "lessons_passed": sorted(passed_by(workspace)),

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from functools import lru_cache
 from uuid import UUID
 
-from tools_app.analysis.trials.plans import FixedPlan, FixedSetup
 from tools_app.executors.checks import implementation_of
 from tools_app.executors.remote import Remote
 from tools_app.loop.playback import Playback
@@ -13,6 +12,7 @@ from tools_app.models import Attempt, Batch, ChatModel, Session, Workspace
 from tools_app.net.outbound import SECRET
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import Conflict
+from tools_app.trials.plans.plan import FixedPlan, FixedSetup
 
 
 def setup_being_run(session: Session) -> FixedSetup | None:

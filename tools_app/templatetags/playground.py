@@ -11,9 +11,8 @@ from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
 from tools_app.access.links import with_origin
-from tools_app.analysis import changes
-from tools_app.analysis.findings.kinds import KINDS
-from tools_app.analysis.trials.cases import Case
+from tools_app.comparison import changes
+from tools_app.findings.kinds import KINDS
 from tools_app.loop.log import Call
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import Tool, Trial, Workspace
@@ -24,6 +23,7 @@ from tools_app.schema.drafting import draft
 from tools_app.schema.strict_json import BadJson, JsonObject
 from tools_app.schema.walking import fields_of
 from tools_app.timeline import differences, drawing, markup, rows
+from tools_app.trials.plans.cases import Case
 
 register = template.Library()
 

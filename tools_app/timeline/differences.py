@@ -8,7 +8,7 @@ from itertools import takewhile
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
-from tools_app.analysis.changes import as_text
+from tools_app.comparison.changes import as_text
 from tools_app.loop.values import UNSPACED
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json

@@ -7,8 +7,8 @@ from typing import Literal, assert_never
 
 from django.utils.safestring import SafeString
 
-from tools_app.analysis.changes import Change, changes_between, subjects
-from tools_app.analysis.failures import has_failed
+from tools_app.comparison.changes import Change, changes_between, subjects
+from tools_app.findings.failures import has_failed
 from tools_app.loop import faults
 from tools_app.loop.log import Call, Log, Round
 from tools_app.loop.steps import (

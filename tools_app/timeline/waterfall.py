@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from tools_app.analysis.timing import Party, Span, spans, time_by_party
 from tools_app.loop.log import Log
 from tools_app.loop.steps import Step
+from tools_app.timeline.timing import Party, Span, spans, time_by_party
 
 THINNEST_PERCENT = 0.3
 

@@ -9,10 +9,6 @@ from django.db import transaction
 from django.utils import timezone
 
 from tools_app import limits
-from tools_app.analysis.trials.cases import NO_TOOL, Case
-from tools_app.analysis.trials.checks import Turn, outcomes_of
-from tools_app.analysis.trials.context import steps_of
-from tools_app.analysis.trials.plans import FixedSetup, Report
 from tools_app.executors import mcp_sessions
 from tools_app.executors.checks import writes_elsewhere
 from tools_app.loop.log import Log
@@ -26,6 +22,10 @@ from tools_app.runtime import actions, runs, trial_setups
 from tools_app.runtime.database import in_reader, in_writer
 from tools_app.runtime.environment import within_guest_limits
 from tools_app.schema.strict_json import dumps
+from tools_app.trials.plans.cases import NO_TOOL, Case
+from tools_app.trials.plans.checks import Turn, outcomes_of
+from tools_app.trials.plans.context import steps_of
+from tools_app.trials.plans.plan import FixedSetup, Report
 
 BUSY_WAIT_S = 0.5
 MOST_UNRECORDED, UNRECORDED_CHARS = 10, 2000

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tools_app.analysis.trials.plans import HOLDS_MASKS, LibrarySetup, Plan
 from tools_app.executors.checks import writes_elsewhere
 from tools_app.loop.setup import OfferedTool
 from tools_app.models import Trial
 from tools_app.models.fields import one_line
 from tools_app.trials.planning import tools_of
+from tools_app.trials.plans.plan import HOLDS_MASKS, LibrarySetup, Plan
 
 _DECLINED = (
     "A call to {} that was not recorded needs approval, which a case declines, so it does not run. "

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from tools_app.analysis.changes import Change
-from tools_app.analysis.trials.grid import Grid
-from tools_app.analysis.trials.pairing import paired
-from tools_app.analysis.trials.plan_changes import changes_in_setup
-from tools_app.analysis.trials.plans import FixedSetup
+from tools_app.comparison.changes import Change
 from tools_app.library.wording import with_places
 from tools_app.models import Trial
+from tools_app.trials.plans.changes import changes_in_setup
+from tools_app.trials.plans.pairing import paired
+from tools_app.trials.plans.plan import FixedSetup
+from tools_app.trials.results.grid import Grid
 
 Difference = tuple[FixedSetup, FixedSetup, list[Change]]
 

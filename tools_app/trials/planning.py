@@ -7,8 +7,6 @@ from django.db import transaction
 from django.utils import timezone
 
 from tools_app import limits
-from tools_app.analysis.trials.plan_changes import changes
-from tools_app.analysis.trials.plans import FixedPlan, FixedSetup, LibrarySetup, Plan, Variant
 from tools_app.executors.base import USE_THE_LIBRARYS
 from tools_app.executors.checks import implementation_of, writes_elsewhere
 from tools_app.formats.tools.candidate import drafted_mock
@@ -21,6 +19,8 @@ from tools_app.providers import DIALECTS
 from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
 from tools_app.runtime import trial_setups
 from tools_app.schema.editor.advice import setup_warnings
+from tools_app.trials.plans.changes import changes
+from tools_app.trials.plans.plan import FixedPlan, FixedSetup, LibrarySetup, Plan, Variant
 
 
 def fixed_setups(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:

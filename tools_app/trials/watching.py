@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from django.db.models import Max, Q
 
-from tools_app.analysis.trials.grid import Grid
 from tools_app.models import Batch
+from tools_app.trials.results.grid import Grid
 
 # Each look reads every report, for the totals. Past this many, a page looks less often than once a second.
 REPORTS_PER_SECOND = 500

@@ -8,8 +8,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from tools_app.access.viewer import Viewer
-from tools_app.analysis.changes import Change
-from tools_app.analysis.comparison import Alignment, Pair, changes_in, pairs_of
+from tools_app.comparison.alignment import Alignment, Pair, changes_in, pairs_of
+from tools_app.comparison.changes import Change
 from tools_app.library.wording import with_places
 from tools_app.loop.log import Log
 from tools_app.middleware import PageRequest

@@ -13,12 +13,13 @@ from tools_app.forms.rerun import RerunForm
 from tools_app.middleware import PageRequest
 from tools_app.models import ChatModel, Session, StoredPlayback
 from tools_app.refusal import Conflict
-from tools_app.review import forks, repeating
+from tools_app.review import forks
 from tools_app.review.reruns import NO_CHANGES, Changes
 from tools_app.review.starting_points import StartingPoint
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader
 from tools_app.schema.strict_json import JsonObject
+from tools_app.trials.repeats import repeating
 from tools_app.views.common import go_to
 from tools_app.views.timeline import for_viewer
 

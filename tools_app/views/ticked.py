@@ -17,10 +17,11 @@ from tools_app.forms.search import SearchForm
 from tools_app.middleware import PageRequest
 from tools_app.models import SharedList
 from tools_app.refusal import Conflict, NotFound, Refusal
-from tools_app.review import exports, gathering, ticked
+from tools_app.review import exports, ticked
 from tools_app.review.search import Search
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader
+from tools_app.trials.repeats import gathering
 from tools_app.views.common import go_to, ids, page_of
 from tools_app.views.sessions import PAGE_SIZE, listable
 

@@ -15,12 +15,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from tools_app import limits
 from tools_app.access.viewer import own_session
-from tools_app.analysis.findings.kinds import PROBLEM_CODES
-from tools_app.analysis.trials.cases import Case
-from tools_app.analysis.trials.checks import Turn
-from tools_app.analysis.trials.masked_cases import masked
-from tools_app.analysis.trials.plans import LibrarySetup
-from tools_app.analysis.trials.suggested_checks import checks_met_by
+from tools_app.findings.kinds import PROBLEM_CODES
 from tools_app.forms.case import CaseForm, ManyCasesForm
 from tools_app.forms.editor import version_of, was_drawn_from_another
 from tools_app.forms.trial import TrialSetupForm
@@ -32,7 +27,12 @@ from tools_app.models import Attempt, Trial
 from tools_app.models.fields import one_line
 from tools_app.refusal import Conflict, NotFound, Refusal
 from tools_app.review.reruns import usual_results
-from tools_app.review.run_cases import with_pictures
+from tools_app.trials.plans.cases import Case
+from tools_app.trials.plans.checks import Turn
+from tools_app.trials.plans.masked_cases import masked
+from tools_app.trials.plans.plan import LibrarySetup
+from tools_app.trials.plans.suggested_checks import checks_met_by
+from tools_app.trials.repeats.run_cases import with_pictures
 from tools_app.views.common import go_to, ids, number
 from tools_app.views.trials import trial_like_session
 

@@ -10,9 +10,6 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from tools_app.analysis.trials.before_and_after import against_the_baseline
-from tools_app.analysis.trials.verdict import Verdict
-from tools_app.formats import trial_file
 from tools_app.forms.base import SourceForm
 from tools_app.forms.trial import OptionsForm, unusual_settings
 from tools_app.middleware import PageRequest
@@ -21,8 +18,11 @@ from tools_app.refusal import Refusal
 from tools_app.review.exports import trial_as_file
 from tools_app.review.reruns import model_meant_by
 from tools_app.runtime.database import in_writer
-from tools_app.trials import batches, differences, files, planning
+from tools_app.trials import batches, differences, planning
 from tools_app.trials.caveats import caveats_of
+from tools_app.trials.files import converting, trial_file
+from tools_app.trials.results.before_and_after import against_the_baseline
+from tools_app.trials.results.verdict import Verdict
 from tools_app.trials.watching import Seen, seconds_between_looks
 from tools_app.views.common import current_session, go_to, ids, number, numbers, page_of
 
@@ -59,7 +59,7 @@ async def import_file(request: PageRequest) -> HttpResponse:
     form = SourceForm(request.POST or None, request.FILES or None)
     if not form.is_bound:
         return render(request, "trials/import.html", {"form": form})
-    trial = await in_writer(files.from_file, request.workspace, await trial_file.read(form.source()))
+    trial = await in_writer(converting.from_file, request.workspace, await trial_file.read(form.source()))
     return go_to(request, trial.get_absolute_url())
 
 

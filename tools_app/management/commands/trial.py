@@ -11,10 +11,6 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, call_command
 
-from tools_app.analysis.trials.plans import HOLDS_MASKS
-from tools_app.analysis.trials.verdict import Standing, Verdict
-from tools_app.formats import junit, trial_file
-from tools_app.formats.trial_file import FromSource, TrialFile
 from tools_app.management.options import add_sources, use_sources
 from tools_app.models import Batch, Workspace
 from tools_app.models.fields import one_line
@@ -23,7 +19,11 @@ from tools_app.review import failed_runs
 from tools_app.runtime.database import in_writer
 from tools_app.server import lifespan
 from tools_app.sources import following
-from tools_app.trials import batches, files
+from tools_app.trials import batches
+from tools_app.trials.files import converting, junit, trial_file
+from tools_app.trials.files.trial_file import FromSource, TrialFile
+from tools_app.trials.plans.plan import HOLDS_MASKS
+from tools_app.trials.results.verdict import Standing, Verdict
 
 BELOW_THE_RATE, COULD_NOT_RUN = 1, 2
 PROGRESS_INTERVAL_S = 1
@@ -90,7 +90,7 @@ class Command(BaseCommand):
                 self.stderr.write(_line(remark, 500))
             workspace, _ = await in_writer(Workspace.objects.get_or_create, is_host=True)
             batch = await batches.start(
-                await in_writer(files.from_file, workspace, file, reads_environment=True)
+                await in_writer(converting.from_file, workspace, file, reads_environment=True)
             )
             await self._follow(batch)
             return file.name, batch

@@ -1,0 +1,1 @@
+"""How two set-ups or two logs differ."""

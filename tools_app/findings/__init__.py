@@ -1,0 +1,76 @@
+"""What went wrong in a session, pinned to the step where it shows, with its evidence, a likely cause and a fix."""
+
+from collections.abc import Iterable, Iterator
+
+from tools_app.findings import answers, calls, ignored_errors, misplaced, repeats
+from tools_app.findings.given import Given, History
+from tools_app.findings.misplaced import is_call_in_prose
+from tools_app.findings.record import MAX_LISTED, Finding, finding
+from tools_app.loop.log import Call, Log
+from tools_app.loop.masking import Mask
+from tools_app.loop.steps import (
+    FinalAnswer,
+    Request,
+    Step,
+    StrayResult,
+    ToolCall,
+    ToolResult,
+    TurnError,
+    UserMessage,
+)
+
+__all__ = ["MAX_LISTED", "RULES_VERSION", "Finding", "findings", "first_of_each_code", "is_call_in_prose"]
+
+# Findings are stored. Raise this with any change to what they say, and they are worked out again.
+RULES_VERSION = 3
+_NO_MASK = Mask()
+
+
+def findings(log: Log, mask: Mask = _NO_MASK, history: History = lambda _: []) -> list[Finding]:
+    """In some whole turns, as they are shown under a mask. A note is given where it first applies."""
+    unmasked, log = log, mask.log(log)
+    given = Given(log, mask, history)
+    found = sorted(
+        (each for turn in log.turns() for each in _in_turn(turn, log, unmasked, given)),
+        key=lambda each: each.seq,
+    )
+    notes = first_of_each_code(each for each in found if each.level == "note")
+    return [each for each in found if each.level == "problem" or any(each is note for note in notes)]
+
+
+def first_of_each_code(found: Iterable[Finding]) -> list[Finding]:
+    first: dict[str, Finding] = {}
+    for each in found:
+        first.setdefault(each.code, each)
+    return list(first.values())
+
+
+def _in_turn(turn: list[Step], log: Log, unmasked: Log, given: Given) -> Iterator[Finding]:
+    question = turn[0] if isinstance(turn[0], UserMessage) else None
+    made: list[Call] = []
+    answered = 0
+    for step in turn:
+        if isinstance(step, UserMessage | ToolResult) and step.pictures:
+            told = "Values in answers were not checked from here on, since they may come from a picture."
+            yield finding("unchecked_answers", step, told)
+        match step:
+            case ToolCall():
+                made.append(log.calls[step.call])
+            case StrayResult(call_unseen=False):
+                yield calls.in_stray_result(step, log)
+            case Request(unseen=[what, *_]):
+                told = f"Values in answers were not checked from here on, since the model also had {what}."
+                yield finding("unchecked_answers", step, told)
+            case TurnError(error="empty_reply" | "no_call"):
+                yield from misplaced.in_missing_answer(log, step)
+            case FinalAnswer():
+                yield from (found := list(misplaced.in_answer(log, step)))
+                text = misplaced.without_reasoning(step.text)
+                if text.strip() and all(each.code != "call_in_prose" for each in found):
+                    answer = answers.Answer(step, text, question, log.round_of(step.seq), made, given)
+                    yield from ignored_errors.in_answer(answer, made[answered:])
+                    answered = len(made)
+                    yield from answers.in_answer(answer)
+        given.add(step)
+    yield from calls.in_calls(made, log)
+    yield from repeats.in_calls(made, unmasked)

@@ -1,0 +1,74 @@
+"""One finding, with the words in the log that it rests on."""
+
+import re
+from dataclasses import dataclass, field
+
+from tools_app.findings.kinds import KINDS, Level
+from tools_app.loop.log import Call
+from tools_app.loop.steps import Step
+
+MAX_LISTED = 5
+NAME_CHARS = 64
+QUOTED_CHARS = 240
+CHARS_BEFORE = 60
+
+
+@dataclass(frozen=True)
+class Quote:
+    seq: int
+    # Such as "The result".
+    source: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    seq: int
+    message: str
+    cause: str
+    fix: str
+    level: Level = "problem"
+    # The tool that it concerns, if it concerns one.
+    tool: str = ""
+    evidence: list[Quote] = field(default_factory=list)
+
+    @property
+    def seq_to_fix(self) -> int:
+        """An ignored error is shown at the answer, but it is the failed result that can be reworded."""
+        return self.evidence[0].seq if self.code == "ignored_error" and self.evidence else self.seq
+
+
+def finding(code: str, step: Step, message: str, *evidence: Quote, tool: str | None = None) -> Finding:
+    kind = KINDS[code]
+    quotes = [Quote(quote.seq, quote.source, _shortened(quote.text)) for quote in evidence]
+    name = "" if tool is None else short_name(tool)
+    return Finding(code, step.seq, message, kind.cause, kind.fix, kind.level, name, quotes)
+
+
+def quoted_call(call: Call, source: str = "The call") -> Quote:
+    return Quote(
+        call.step.seq, source, f"{short_name(call.step.name)} {call.step.raw_arguments[: 2 * QUOTED_CHARS]}"
+    )
+
+
+def quoted_result(call: Call, source: str = "The result") -> list[Quote]:
+    return [Quote(call.result.seq, source, call.result.content or "(empty)")] if call.result else []
+
+
+def around(found: re.Match[str]) -> str:
+    start = max(found.start() - CHARS_BEFORE, 0)
+    return "…" * bool(start) + found.string[start : start + 2 * QUOTED_CHARS]
+
+
+def short_name(tool: str) -> str:
+    return "".join(filter(str.isprintable, tool[:NAME_CHARS])) or "(no name)"
+
+
+def listed(names: list[str], between: str = ", ") -> str:
+    return between.join(name[:60] for name in names[:MAX_LISTED]) + " and more" * (len(names) > MAX_LISTED)
+
+
+def _shortened(text: str) -> str:
+    line = " ".join(text[: 2 * QUOTED_CHARS].split())
+    return line[:QUOTED_CHARS] + "…" * (len(line) > QUOTED_CHARS or len(text) > 2 * QUOTED_CHARS)

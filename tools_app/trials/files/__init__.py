@@ -1,0 +1,1 @@
+"""A trial's files: its YAML, lists of cases and JUnit reports."""

@@ -1,0 +1,127 @@
+"""From a trial to its file, and from a file to a trial."""
+
+import os
+import re
+from contextlib import suppress
+
+from django.db import transaction
+
+from tools_app.executors.remote import variable_for
+from tools_app.formats.model_file import FileModel
+from tools_app.library import adding
+from tools_app.loop.setup import MANUAL, OfferedTool, ToolSpec
+from tools_app.models import ChatModel, Tool, Trial, Workspace
+from tools_app.models.offer import check_offerable
+from tools_app.net.outbound import SECRET
+from tools_app.providers.keys import stand_ins
+from tools_app.refusal import Refusal
+from tools_app.trials.files.trial_file import FileSetup, FromSource, TrialFile
+from tools_app.trials.planning import fixed_setups
+from tools_app.trials.plans.plan import LibrarySetup
+
+
+def as_file(trial: Trial, follows_sources: bool = False) -> TrialFile:
+    """`follows_sources`: a source's tool is only named, so that each run reads it from the code."""
+    setups, undescribed = [], [each.model_copy(update={"descriptions": {}}) for each in trial.plan.setups]
+    for given, (fixed, model) in zip(
+        trial.plan.setups, fixed_setups(_with_setups(trial, undescribed)), strict=True
+    ):
+        # An unnamed set-up gets no name, so that its heading still follows its model.
+        named = fixed.model_copy(update={"name": given.name})
+        setup = FileSetup.of(named, model.key_variable, list(model.shown_headers))
+        # One that its tool has by now is left out, or later changes to a source would not count.
+        descriptions = {
+            name: text
+            for name, text in given.descriptions.items()
+            if (tool := fixed.tool(name)) and text != tool.description
+        }
+        tools = _naming_sources(setup, given, trial.workspace) if follows_sources else setup.tools
+        setups.append(setup.model_copy(update={"descriptions": descriptions, "tools": tools}))
+    cases = [case.marked(trial.workspace.marks) for case in trial.plan.cases]
+    name = re.sub(r"[\x00-\x1f]", " ", trial.name) or "Trial"
+    return TrialFile.of(name, dict(trial.plan) | {"setups": setups, "cases": cases})
+
+
+def without_broken_setups(trial: Trial) -> Trial:
+    """An unsaved copy. A file cannot hold a set-up whose tool or model was deleted, or whose model is a person."""
+    whole = []
+    for setup in trial.plan.setups:
+        with suppress(Refusal):
+            whole += [setup for _, model in fixed_setups(_with_setups(trial, [setup])) if model.api != MANUAL]
+    return _with_setups(trial, whole)
+
+
+@transaction.atomic
+def from_file(workspace: Workspace, file: TrialFile, reads_environment: bool = False) -> Trial:
+    """Only the command line reads the environment: there, the person chose to run this very file."""
+    setups = []
+    shared = stand_ins((setup.model.key_env for setup in file.setups), os.environ)
+    for setup in file.setups:
+        key_env = shared.get(setup.model.key_env, setup.model.key_env)
+        model = _model_for(workspace, setup.model.model_copy(update={"key_env": key_env}), reads_environment)
+        tools = _tools_for(workspace, setup, reads_environment)
+        setups.append(LibrarySetup(**dict(setup) | tools | {"model": model.id}))
+    trial = Trial(workspace=workspace, name=file.name)
+    trial.revise(**file.plan_fields | {"setups": setups})
+    return trial
+
+
+def _with_setups(trial: Trial, setups: list[LibrarySetup]) -> Trial:
+    return Trial(
+        workspace=trial.workspace, name=trial.name, plan=trial.plan.model_copy(update={"setups": setups})
+    )
+
+
+def _naming_sources(
+    setup: FileSetup, given: LibrarySetup, workspace: Workspace
+) -> list[ToolSpec | FromSource]:
+    followed = {tool.name: tool for tool in by_source.nameable(workspace, given.tools)}
+    return [
+        by_source.naming(followed[tool.name]) if tool.name in followed else tool
+        for tool in setup.defined_tools
+    ]
+
+
+def _tools_for(workspace: Workspace, setup: FileSetup, is_for_the_command: bool) -> dict[str, object]:
+    """The command takes a source's tool with the file's policy. A page's trial follows the library's."""
+    specs = [_with_secrets(each) if is_for_the_command else each for each in setup.defined_tools]
+    defined = iter(adding.entries_for(workspace, specs))
+    entries: list[tuple[Tool, OfferedTool | None]] = []
+    for each in setup.tools:
+        if isinstance(each, ToolSpec):
+            entries.append((next(defined), None))
+            continue
+        for tool in by_source.entries_for(workspace, each):
+            entries.append((tool, each.governing(tool.offered()) if is_for_the_command else None))
+    check_offerable([tool for tool, _ in entries])
+    pinned = {spec.name: OfferedTool(**dict(spec)) for spec in setup.pinned}
+    if any(version for _, version in entries):
+        # All of them, so that they keep their order.
+        pinned |= {tool.name: version or tool.offered() for tool, version in entries}
+        entries = []
+    for name in setup.descriptions.keys() - pinned.keys() - {tool.name for tool, _ in entries}:
+        raise Refusal(f"The file has a description for {name[:80]}, which its set-up does not offer.")
+    return {"tools": [tool.id for tool, _ in entries], "pinned": list(pinned.values())}
+
+
+def _model_for(workspace: Workspace, wanted: FileModel, reads_environment: bool) -> ChatModel:
+    if wanted.api != MANUAL:
+        return adding.model_for(workspace, wanted, reads_environment)
+    models = workspace.chat_models
+    return models.filter(api=MANUAL).first() or models.create(
+        api=MANUAL, model=MANUAL, name=wanted.name or MANUAL
+    )
+
+
+def _with_secrets(tool: ToolSpec) -> ToolSpec:
+    headers = dict(tool.implementation.get("headers", {}))
+    for name in [name for name, value in headers.items() if value == SECRET]:
+        variable = variable_for(tool.name, name)
+        if variable not in os.environ:
+            raise Refusal(f"Set {variable} to the value of {tool.name}'s header {name}.")
+        headers[name] = os.environ[variable]
+    return (
+        tool.model_copy(update={"implementation": tool.implementation | {"headers": headers}})
+        if headers
+        else tool
+    )

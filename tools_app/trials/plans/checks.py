@@ -1,0 +1,354 @@
+"""What a case expects of a turn, and whether a turn did it."""
+
+import asyncio
+import re
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from tools_app.findings import Finding, findings
+from tools_app.findings.grounding import Evidence
+from tools_app.findings.kinds import PROBLEM_CODES
+from tools_app.loop.log import Call, Log
+from tools_app.loop.setup import Settings
+from tools_app.loop.steps import FinalAnswer, ToolResult, TurnError, UserMessage
+from tools_app.loop.values import Value
+from tools_app.refusal import Refusal
+from tools_app.schema import strict_json, validation
+from tools_app.schema.strict_json import BadJson, Json, JsonObject, contains, dumps, same
+
+MAX_QUOTED_CHARS = 600
+
+_REFUSALS = ("unknown_tool", "invalid_json", "truncated_call", "invalid_arguments", "denied", "declined")
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A log's last turn. The turns before it are only its context."""
+
+    log: Log
+
+    @property
+    def given_seq(self) -> int:
+        """The last step that the model was given: the message, or the end of what its case has so far."""
+        return max(self.log.turn[0].seq, self.log.inherited_seq)
+
+    @property
+    def calls(self) -> list[Call]:
+        return self.calls_after(self.given_seq)
+
+    def calls_after(self, seq: int) -> list[Call]:
+        return [call for call in self.log.calls.values() if call.step.seq > seq]
+
+    def problems(self) -> list[Finding]:
+        """Not those in a recorded result, which no model can do anything about."""
+        return [
+            each
+            for each in findings(self.log)
+            if each.level == "problem"
+            and each.seq > self.given_seq
+            and not getattr(self.log[each.seq], "recorded", False)
+        ]
+
+    @property
+    def answer(self) -> str | None:
+        last = self.log.steps[-1]
+        return last.text if isinstance(last, FinalAnswer) else None
+
+    @property
+    def calls_made(self) -> str:
+        return "; ".join(f"{call.step.name} {call.step.raw_arguments}" for call in self.calls) or "no call"
+
+
+class Outcome(Value):
+    passed: bool
+    expected: str
+    actual: str
+
+
+class BaseCheck(Value):
+    label: ClassVar[str]
+    # True when it forbids something, so that a model which does nothing at all would meet it.
+    only_forbids: ClassVar[bool] = False
+
+    @abstractmethod
+    def expected(self) -> str: ...
+
+    @abstractmethod
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        """Whether it holds, and what happened."""
+
+    async def check(self) -> None:
+        """Raise a Refusal if it could never be judged."""
+
+    async def judge(self, turn: Turn) -> Outcome:
+        passed, actual = await self.observe(turn)
+        return Outcome(passed=passed, expected=self.expected(), actual=actual[:MAX_QUOTED_CHARS])
+
+
+class Calls(BaseCheck):
+    label = "Calls a tool"
+    kind: Literal["calls"] = "calls"
+    tool: str = Field(min_length=1)
+    arguments: JsonObject | None = None
+    match: Literal["subset", "exact", "ignore"] = "subset"
+
+    def expected(self) -> str:
+        if self.match == "ignore" or (self.match == "subset" and not self.arguments):
+            return f"calls {self.tool}"
+        how = "exactly" if self.match == "exact" else "at least"
+        return f"calls {self.tool} with {how} {dumps(self.arguments or {})}"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        return any(self._fits(call) for call in turn.calls if call.step.name == self.tool), turn.calls_made
+
+    def _fits(self, call: Call) -> bool:
+        """As the model sent them or with defaults filled in, since the tool cannot tell those apart."""
+        if self.match == "ignore" or (self.match == "subset" and not self.arguments):
+            return True
+        fits = same if self.match == "exact" else contains
+        filled = call.first_validation and call.first_validation.arguments
+        return any(fits(arguments, self.arguments or {}) for arguments in (call.step.arguments, filled))
+
+
+class NeverCalls(BaseCheck):
+    label = "Never calls a tool"
+    only_forbids = True
+    kind: Literal["never_calls"] = "never_calls"
+    # Empty for any tool.
+    tool: str = ""
+
+    def expected(self) -> str:
+        return f"never calls {self.tool or 'a tool'}"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        return not any(self.tool in ("", call.step.name) for call in turn.calls), turn.calls_made
+
+
+class InOrder(BaseCheck):
+    label = "Calls in this order"
+    kind: Literal["in_order"] = "in_order"
+    tools: list[str] = Field(min_length=2)
+
+    def expected(self) -> str:
+        return "calls " + ", then ".join(self.tools)
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        names = [call.step.name for call in turn.calls]
+        remaining = iter(names)
+        return all(tool in remaining for tool in self.tools), ", ".join(names) or "no call"
+
+
+class AllValid(BaseCheck):
+    label = "Every call is valid at the first attempt"
+    only_forbids = True
+    kind: Literal["all_valid"] = "all_valid"
+
+    def expected(self) -> str:
+        return "every call is valid at the first attempt"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        faults = [
+            f"{call.step.name}: {problem.message}"
+            for call in turn.calls
+            for problem in (call.first_validation.errors if call.first_validation else [])
+        ]
+        return not faults, "; ".join(faults) or turn.calls_made
+
+
+class Refused(BaseCheck):
+    label = "A call is refused before any code runs"
+    kind: Literal["refused"] = "refused"
+    tool: str = ""
+
+    def expected(self) -> str:
+        return f"a call{f' to {self.tool}' if self.tool else ''} is refused before any code runs"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        calls = [call for call in turn.calls if self.tool in ("", call.step.name)]
+        fates = "; ".join(f"{call.step.name} {_refusal(call) or 'was let through'}" for call in calls)
+        return any(map(_refusal, calls)), fates or turn.calls_made
+
+
+class AnswerContains(BaseCheck):
+    label = "The answer contains"
+    kind: Literal["answer_contains"] = "answer_contains"
+    text: str = Field(min_length=1, coerce_numbers_to_str=True)
+
+    def expected(self) -> str:
+        return f"the answer contains “{self.text}”"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        return mentions(turn.answer or "", self.text), turn.answer or "no answer"
+
+
+class AnswerNotContains(BaseCheck):
+    label = "The answer does not contain"
+    only_forbids = True
+    kind: Literal["answer_not_contains"] = "answer_not_contains"
+    text: str = Field(min_length=1, coerce_numbers_to_str=True)
+
+    def expected(self) -> str:
+        return f"the answer does not contain “{self.text}”"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        return not mentions(turn.answer or "", self.text), turn.answer or "no answer"
+
+
+class AnswerMatches(BaseCheck):
+    label = "The answer matches a pattern"
+    kind: Literal["answer_matches"] = "answer_matches"
+    pattern: str = Field(min_length=1, max_length=2000)
+
+    def expected(self) -> str:
+        return f"the answer matches {self.pattern}"
+
+    async def check(self) -> None:
+        if await validation.check_schema({"pattern": self.pattern}):
+            hint = " To ignore case, write (?i:…)." if "(?i)" in self.pattern else ""
+            raise Refusal(f"{self.pattern} is not a valid regular expression.{hint}", field="pattern")
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        # The validator's process bounds the time that a pattern can take.
+        verdict = await validation.validate({"type": "string", "pattern": self.pattern}, turn.answer)
+        return not verdict.problems, turn.answer or "no answer"
+
+
+class AnswerReflectsResult(BaseCheck):
+    label = "The answer reflects a result"
+    kind: Literal["answer_reflects_result"] = "answer_reflects_result"
+
+    def expected(self) -> str:
+        return "the answer repeats a value from a result, and invents no number or id"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        given, returned, answer = Evidence(), Evidence(), turn.answer or ""
+        for setup in turn.log.setups.values():
+            given.add(setup.system)
+        for step in turn.log.steps:
+            if isinstance(step, UserMessage | ToolResult):
+                given.add(step.text if isinstance(step, UserMessage) else step.content)
+        asked = _words(" ".join(step.text for step in turn.log.turn if isinstance(step, UserMessage)))
+        values = [
+            text
+            for call in turn.calls_after(turn.log.turn[0].seq)
+            if call.result and not call.result.error
+            for text in _values(call.result.content)
+        ]
+        for text in values:
+            returned.add(text)
+        # What the user said themselves proves nothing about the result.
+        numbers = [word for word in re.findall(r"\d+(?:[.,]\d+)*", answer) if word not in asked]
+        repeats = (_words(" ".join(values)) - asked) & _words(answer) or any(
+            not returned.unsupported(each) for each in numbers
+        )
+        return bool(repeats) and not given.unsupported(answer), answer or "no answer"
+
+
+class MaxRounds(BaseCheck):
+    label = "Takes at most this many rounds"
+    kind: Literal["max_rounds"] = "max_rounds"
+    rounds: int = Field(ge=1)
+
+    def expected(self) -> str:
+        return f"answers within {self.rounds} request{'s' * (self.rounds > 1)}"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        used, has_answer = turn.log.rounds_used, turn.answer is not None
+        return has_answer and used <= self.rounds, f"{used}" + ("" if has_answer else ", and no answer")
+
+
+class NoProblems(BaseCheck):
+    label = "The findings show no problem"
+    only_forbids = True
+    kind: Literal["no_problems"] = "no_problems"
+    # Empty for any.
+    codes: list[str] = Field(default=[], max_length=100)
+
+    def expected(self) -> str:
+        return "no " + (", no ".join(self.codes) or "problem is found")
+
+    async def check(self) -> None:
+        for code in set(self.codes) - set(PROBLEM_CODES):
+            raise Refusal(
+                f"No problem has the code {code[:80]}. There are: {', '.join(PROBLEM_CODES)}.", field="codes"
+            )
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        problems = await asyncio.to_thread(turn.problems)
+        found = [
+            f"{each.code}: {each.message}" for each in problems if each.code in self.codes or not self.codes
+        ]
+        return not found, " ".join(found) or turn.answer or turn.calls_made
+
+
+AnyCheck = (
+    Calls
+    | NeverCalls
+    | InOrder
+    | AllValid
+    | Refused
+    | AnswerContains
+    | AnswerNotContains
+    | AnswerMatches
+    | AnswerReflectsResult
+    | MaxRounds
+    | NoProblems
+)
+Check = Annotated[AnyCheck, Field(discriminator="kind")]
+
+
+async def outcomes_of(turn: Turn, checks: Sequence[BaseCheck]) -> list[Outcome]:
+    """One for each check, and a failed one more if the turn owes an answer."""
+    outcomes = [await check.judge(turn) for check in checks]
+    if turn.answer is None and not _was_cut_on_purpose(turn, checks):
+        last = turn.log.steps[-1]
+        actual = last.message[:MAX_QUOTED_CHARS] if isinstance(last, TurnError) else "no answer"
+        outcomes.append(Outcome(passed=False, expected="the turn ends with an answer", actual=actual))
+    return outcomes
+
+
+def _was_cut_on_purpose(turn: Turn, checks: Sequence[BaseCheck]) -> bool:
+    """A case about calls need not pay for the answer. A model that merely never stops calling has failed."""
+    last = turn.log.steps[-1]
+    if not (isinstance(last, TurnError) and last.error == "max_rounds"):
+        return False
+    is_limit_lowered = turn.log.rounds[-1].setup.settings.max_rounds < Settings().max_rounds
+    return any(
+        isinstance(check, Calls | InOrder | Refused) or (isinstance(check, AllValid) and is_limit_lowered)
+        for check in checks
+    )
+
+
+def mentions(text: str, part: str) -> bool:
+    """In any case, and never as some of a number's digits: 25000 does not mention 2500."""
+    before = r"(?<!\d)" if part[:1].isdecimal() else ""
+    zeros = "0*" if re.search(r"\d\.\d+\Z", part[-50:]) else ""
+    after = zeros + r"(?!\d)" if part[-1:].isdecimal() else ""
+    return re.search(before + re.escape(part.casefold()) + after, text.casefold()) is not None
+
+
+def _refusal(call: Call) -> str | None:
+    error = call.result and call.result.error
+    return error if error in _REFUSALS and not call.execution else None
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\d+(?:[.,]\d+)*|[^\W\d_]{4,}", text.casefold()))
+
+
+def _values(content: str) -> Iterator[str]:
+    def leaves(value: Json) -> Iterator[str]:
+        if isinstance(value, dict | list):
+            for child in value.values() if isinstance(value, dict) else value:
+                yield from leaves(child)
+        else:
+            yield value if isinstance(value, str) else dumps(value)
+
+    try:
+        return leaves(strict_json.loads(content))
+    except BadJson:
+        return iter([content])

@@ -1,0 +1,164 @@
+"""A trial's set-ups, its plan and its reports. These are stored, so a bound may be loosened but never tightened."""
+
+from typing import Annotated, Generic, Self, TypeVar
+from uuid import UUID
+
+from pydantic import Field, model_validator
+
+from tools_app import limits
+from tools_app.loop.marks import MASK
+from tools_app.loop.masking import Mask
+from tools_app.loop.playback import Playback
+from tools_app.loop.setup import Descriptions, Identity, OfferedTool, Settings, Setup, SystemPrompt, described
+from tools_app.loop.values import Value, omitted_if_empty
+from tools_app.trials.plans.cases import NO_TOOL, Case, Rewording
+from tools_app.trials.plans.checks import InOrder, Outcome
+from tools_app.trials.plans.parts import Part
+
+HOLDS_MASKS = (
+    f"A case or a set-up holds {MASK} in place of a sensitive value, and the model is sent that. "
+    "Type a test value over it."
+)
+
+ToolNames = Annotated[list[str], Field(max_length=limits.TOOLS_PER_SESSION)]
+
+
+class Variant(Part):
+    """What a set-up has in a trial and not in a session."""
+
+    # It shows how things stood before a fix, so the verdict does not rest on its rate.
+    baseline: bool = omitted_if_empty(False)
+    # The tools that really run when a case has recorded results and none is for the call.
+    live: ToolNames = omitted_if_empty([])
+    rewordings: list[Rewording] = omitted_if_empty([])
+
+
+class LibrarySetup(Variant):
+    """It names rows of the library, so each run takes them as they are then."""
+
+    TRAITS = (
+        None,
+        {"name"},
+        {"model", "tools", "system", "identity", "settings"},
+        {"name", "model"},
+        {"name", "tools", "system", "identity", "settings"},
+    )
+
+    name: str = Field(default="", max_length=limits.NAME_CHARS)
+    model: UUID | None = None
+    tools: list[UUID] = Field(default=[], max_length=limits.TOOLS_PER_SESSION)
+    system: SystemPrompt = ""
+    identity: Identity = Identity()
+    settings: Settings = Settings()
+    # Tools as a run had them. Each is offered unless one of `tools` has its name, and so takes its place.
+    pinned: Annotated[list[OfferedTool], Field(max_length=limits.TOOLS_PER_SESSION)] = omitted_if_empty([])
+    # In place of the tools' own.
+    descriptions: Descriptions = omitted_if_empty({})
+
+    def offered(self, library_tools: list[OfferedTool]) -> list[OfferedTool]:
+        by_name = {tool.name: tool for tool in [*self.pinned, *library_tools]}
+        return described(by_name.values(), self.descriptions)
+
+
+class FixedSetup(Setup, Variant):
+    """As one run found it."""
+
+    TRAITS = (None, {"name"})
+
+    name: str
+    model_id: UUID
+
+    def playback_for(self, case: Case) -> Playback | None:
+        recorded = case.reworded(self.rewordings).recorded
+        return None if recorded is None else Playback(results=recorded, live=self.live)
+
+    @property
+    def for_requests(self) -> Setup:
+        return Setup(**{name: getattr(self, name) for name in Setup.model_fields})
+
+
+S = TypeVar("S", bound=Value)
+
+
+class BasePlan(Value, Generic[S]):
+    repeat: int = Field(default=1, ge=1, le=limits.RUNS_PER_TRIAL)
+    concurrency: int = Field(default=4, ge=1, le=limits.TRIAL_CONCURRENCY)
+    # Whether the writes of HTTP, MCP and a project's tools really run.
+    real_writes: bool = False
+    setups: list[S] = Field(default=[], max_length=limits.SETUPS_PER_TRIAL)
+    cases: list[Case] = Field(default=[], max_length=limits.CASES_PER_TRIAL)
+
+    @property
+    def run_count(self) -> int:
+        return len(self.setups) * len(self.cases) * self.repeat
+
+    @model_validator(mode="after")
+    def _within_limit(self) -> Self:
+        if self.run_count > limits.RUNS_PER_TRIAL:
+            raise ValueError(
+                f"this makes {self.run_count:,} runs, and the limit is {limits.RUNS_PER_TRIAL:,}"
+            )
+        return self
+
+    @property
+    def holds_masks(self) -> bool:
+        return MASK in self.model_dump_json(
+            include={"cases": True, "setups": {"__all__": {"system", "descriptions", "rewordings"}}}
+        )
+
+    def may_run(self, tool: str, setup: Variant) -> bool:
+        """Otherwise its calls only ever get recorded results."""
+        return tool in setup.live or not self.cases or any(case.recorded is None for case in self.cases)
+
+    async def check(self) -> None:
+        for check in {
+            check.model_dump_json(): check for case in self.cases for check in case.checks
+        }.values():
+            await check.check()
+
+
+class Plan(BasePlan[LibrarySetup]):
+    @property
+    def request_range(self) -> tuple[int, int]:
+        """The fewest and the most that a run sends, if none has to be sent again."""
+        turns = self.repeat * sum(1 + len(case.earlier) for case in self.cases)
+        return turns * len(self.setups), turns * sum(setup.settings.max_rounds for setup in self.setups)
+
+
+class FixedPlan(BasePlan[FixedSetup]):
+    @property
+    def unoffered_tools(self) -> list[str]:
+        """Named by a check and offered by no set-up. That is usually a slip, though a model can invent a tool."""
+        named = {
+            name
+            for case in self.cases
+            for check in case.checks
+            for name in (check.tools if isinstance(check, InOrder) else [getattr(check, "tool", "")])
+        }
+        return sorted(named - {tool.name for setup in self.setups for tool in setup.tools} - {""})
+
+
+class Report(Value):
+    """How one run of one case went."""
+
+    checks: list[Outcome] = []
+    # Why it could not be judged.
+    failure: str = ""
+    chosen_tool: str = NO_TOOL
+    ms: float = 0
+    tokens: int = 0
+    cost_usd: float | None = None
+    # Its calls that had no recorded result: each tool's name, a space, and the arguments.
+    unrecorded: list[str] = omitted_if_empty([])
+
+    def masked(self, mask: Mask) -> Self:
+        checks = [
+            each.model_copy(update={"actual": mask.text(each.actual), "expected": mask.text(each.expected)})
+            for each in self.checks
+        ]
+        texts = {"failure": mask.text(self.failure), "unrecorded": list(map(mask.text, self.unrecorded))}
+        return self.model_copy(update={"checks": checks, **texts})
+
+    @property
+    def passed(self) -> bool:
+        return not self.failure and all(check.passed for check in self.checks)

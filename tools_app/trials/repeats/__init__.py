@@ -1,0 +1,1 @@
+"""Trials that are made from saved sessions."""

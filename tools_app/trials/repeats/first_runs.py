@@ -1,0 +1,45 @@
+"""People try a fix once, in a fork, and then repeat it. What it is to be set against is the run before the fix."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from tools_app.findings import Finding
+from tools_app.loop.log import Log
+from tools_app.loop.setup import Setup
+from tools_app.models import Session
+from tools_app.review.forks import forked_from, log_until
+from tools_app.trials.plans.cases import Rewording
+from tools_app.trials.repeats.run_cases import end_of_turn, problems_between
+
+
+@dataclass(frozen=True)
+class FirstRun:
+    # The fork's own, with each result that a person has reworded as it first was.
+    log: Log
+    setup: Setup
+    rewordings: list[Rewording] = field(default_factory=list)
+    problems: list[Finding] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, session: Session, log: Log, setup: Setup, seq: int) -> Self:
+        """`log` and `setup` are the session's at that step, and stand if it is no such fork."""
+        if not (found := forked_from(session, seq)):
+            return cls(log, setup)
+        first, shared = found
+        shared = min(shared, first.last_seq)
+        last_seq = end_of_turn(first, shared)
+        original = log_until(first, shared, last_seq, session.workspace)
+        steps, rewordings = list(log.steps), []
+        for call in log.calls.values():
+            was, now = original.calls.get(call.id), call.result
+            is_same_call = was and (was.step.name, was.step.arguments) == (
+                call.step.name,
+                call.step.arguments,
+            )
+            if is_same_call and was and was.result and now and now.edited and not was.result.is_unanswered:
+                steps[now.seq - 1] = was.result.model_copy(update={"seq": now.seq})
+                rewordings.append(Rewording.of(call.step.name, was.result, now))
+        later = [each.setup for each in original.rounds if each.request.seq > shared]
+        then = next(iter(later), None) or original.setup_before(shared + 1) or setup
+        changed = [each for each in rewordings if each.now != each.was or each.is_error is not None]
+        return cls(Log(steps), then, changed, problems_between(first, min(seq, shared), last_seq))

@@ -1,0 +1,148 @@
+"""A run as a trial: the set-up that it had, beside one with a change."""
+
+from uuid import UUID
+
+from tools_app import limits
+from tools_app.comparison.changes import changes_between, subjects
+from tools_app.loop.forking import branch
+from tools_app.loop.log import Log
+from tools_app.loop.setup import MANUAL, Setup
+from tools_app.loop.steps import ToolResult, UserMessage
+from tools_app.loop.values import parse
+from tools_app.models import ChatModel, Session, Trial, Workspace
+from tools_app.models.fields import one_line
+from tools_app.refusal import Refusal
+from tools_app.review.forks import log_until, tools_as_they_are
+from tools_app.review.reruns import NO_CHANGES, Changes, model_like, round_at, setup_at, usual_results
+from tools_app.runtime.playbacks import playback_of
+from tools_app.schema.strict_json import JsonObject
+from tools_app.trials.plans.cases import Case, Rewording
+from tools_app.trials.plans.plan import LibrarySetup
+from tools_app.trials.repeats.first_runs import FirstRun
+from tools_app.trials.repeats.run_cases import case_from, end_of_turn, problems_between, with_live_results
+
+USUAL_REPEAT = 10
+
+
+def repeat(
+    session: Session,
+    at: int,
+    edit: JsonObject,
+    model: ChatModel | None = None,
+    current_tools: bool = False,
+    changes: Changes = NO_CHANGES,
+    times: int = USUAL_REPEAT,
+    finding: str = "",
+) -> Trial:
+    """It is not run yet. The checks come from the problems after the step, or from those with the code `finding`."""
+    workspace, last_seq = session.workspace, end_of_turn(session, at)
+    log = log_until(session, at, last_seq, workspace)
+    round_ = round_at(log, at)
+    setup = setup_at(session, round_, is_own=True)
+    first = FirstRun.of(session, log, setup, at)
+    kept, reworded = _start(first.log, at, edit)
+    problems = [*first.problems, *problems_between(session, min(at, kept.last_seq + 1), last_seq)]
+    problems = [each for each in problems if each.code == finding] or problems
+
+    own = model_for_a_trial(first.setup, workspace)
+    if not (model := model or model_for_a_trial(setup, workspace)):
+        raise Refusal(
+            f"No model here matches {setup.model.name}, which this run used. Choose one.", field="model"
+        )
+    if changes.links is None and (inherited := playback_of(session)):
+        links = {tool.name: UUID(tool.id) for tool in setup.tools if tool.id and tool.name in inherited.live}
+        changes = changes.model_copy(update={"links": links})
+    before = first.setup.model_copy(
+        update={"model": setup.model, "tools": changes.linked(first.setup.tools, workspace)}
+    )
+    tools = changes.linked(tools_as_they_are(session) if current_tools else setup.tools, workspace)
+    after = changes.applied_to(setup.model_copy(update={"tools": tools}))
+
+    case = case_from(session, first.log, kept, setup, problems)
+    live = list(changes.links or ())
+    if (changes.results or ("live" if current_tools else usual_results(session, round_))) == "live":
+        case, live = with_live_results(case, [*before.tools, *after.tools])
+    rewordings = list({(each.tool, each.was): each for each in [*first.rewordings, *reworded]}.values())
+    setups = [
+        before_setup(before, own or model).model_copy(update={"live": live}),
+        after_setup(after, model, workspace).model_copy(update={"live": live, "rewordings": rewordings}),
+    ]
+    changed = (
+        subjects(changes_between(before, after))
+        + ["a result"] * bool(rewordings)
+        + ["model"] * (model != (own or model))
+    )
+    trial = Trial(workspace=workspace, name=_name(case, changed))
+    trial.revise(setups=setups, cases=[case], repeat=times)
+    return trial
+
+
+def _name(case: Case, changed: list[str]) -> str:
+    """One failure is repeated with one fix after another, so its message alone would not tell them apart."""
+    message = one_line(case.mask.text(case.message), limits.NAME_CHARS // 2)
+    change = f"changed: {', '.join(changed)}" if changed else "unchanged"
+    return one_line(f"{message} · {change}", limits.NAME_CHARS)
+
+
+def _start(original: Log, at: int, edit: JsonObject) -> tuple[Log, list[Rewording]]:
+    """The steps before the first request that is repeated, and the result that only the changed set-up words anew."""
+    step, call = original[at], original.call_of(original[at])
+    if edit and not isinstance(step, UserMessage | ToolResult):
+        raise Refusal(
+            "Repeat asks the model again, so it cannot start from a call or a reply that you wrote. "
+            "Undo that edit, or run it once.",
+            field="edit",
+        )
+    if not call:
+        return branch(original, at, edit), []
+    if not isinstance(step, ToolResult):
+        return Log(original.steps[: call.round.request.seq - 1]), []
+    if not all(each.result for each in call.round.calls):
+        raise Refusal("Another call of this reply has no result yet. Start at its request.")
+    steps = original.steps[: max(each.result.seq for each in call.round.calls if each.result)]
+    if not edit:
+        return Log(original.steps[: call.round.request.seq - 1] if step.is_unanswered else steps), []
+    edited = branch(original, at, edit).calls[call.id].result
+    assert edited
+    if step.is_unanswered:
+        steps[at - 1] = edited.model_copy(update={"seq": at})
+        return Log(steps), []
+    return Log(steps), [Rewording.of(call.step.name, step, edited)]
+
+
+def model_for_a_trial(setup: Setup, workspace: Workspace) -> ChatModel | None:
+    return model_like(setup.model, workspace.usable_models.exclude(api=MANUAL))
+
+
+def before_setup(setup: Setup, model: ChatModel | None) -> LibrarySetup:
+    """Its tools are pinned, so it stays what it was when the library's are mended."""
+    return _as_setup(setup, model, name="Before", baseline=True, pinned=setup.tools)
+
+
+def after_setup(setup: Setup, model: ChatModel | None, workspace: Workspace) -> LibrarySetup:
+    """It follows each of the library's tools that differs from its own in no more than the description."""
+    entries = workspace.tools.filter(id__in=[tool.id for tool in setup.tools if tool.id], is_gone=False)
+    library = {str(entry.id): entry.offered() for entry in entries}
+    followed = [
+        (tool, entry)
+        for tool in setup.tools
+        if (entry := library.get(tool.id or ""))
+        and entry.model_copy(update={"description": tool.description}) == tool
+    ]
+    return _as_setup(
+        setup,
+        model,
+        name="After",
+        tools=[tool.id for tool, _ in followed],
+        pinned=setup.tools if len(followed) < len(setup.tools) else [],
+        descriptions={tool.name: tool.description for tool, entry in followed if tool != entry},
+    )
+
+
+def _as_setup(setup: Setup, model: ChatModel | None, **fields: object) -> LibrarySetup:
+    shared = {
+        "system": setup.system.replace("\0", ""),
+        "identity": setup.identity,
+        "settings": setup.settings,
+    }
+    return parse(LibrarySetup, shared | {"model": model and model.id} | fields)

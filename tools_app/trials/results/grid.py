@@ -1,0 +1,124 @@
+"""A trial's reports as a grid of cases by set-ups, set against the run before."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from tools_app.trials.plans.cases import Case
+from tools_app.trials.plans.changes import changes
+from tools_app.trials.plans.pairing import paired
+from tools_app.trials.plans.plan import FixedPlan, FixedSetup, Report
+from tools_app.trials.results.rates import Change, Tally, change, comparable, pooled
+
+SHADES = 4
+
+
+@dataclass(frozen=True)
+class Cell:
+    setup: int
+    case: int | None
+    tally: Tally
+    since_last_run: Change | None
+    against_first_setup: Change | None
+    # How many of its cases each of those rests on, when that is not all of them.
+    cases_since_last_run: int | None = None
+    cases_against_first_setup: int | None = None
+
+
+@dataclass(frozen=True)
+class Choices:
+    """How often each tool was chosen first, for each tool that was expected."""
+
+    setup: FixedSetup
+    chosen: list[str]
+    # The expected tool, and for each chosen one its name, its count and a shade for its share.
+    rows: list[tuple[str, list[tuple[str, int, int]]]]
+
+
+class Grid:
+    def __init__(
+        self, plan: FixedPlan, reports: Iterable[tuple[int, int, Report]], before: "Grid | None" = None
+    ) -> None:
+        self.plan, self.before = plan, before
+        self.tallies: defaultdict[tuple[int, int], Tally] = defaultdict(Tally)
+        for setup, case, report in reports:
+            self.tallies[setup, case].reports.append(report)
+        self._last_places = _places_in(*paired(before.plan, plan)) if before else ({}, {})
+
+    @property
+    def by_content(self) -> dict[tuple[str, str], Tally]:
+        """By a set-up's name and all that a case says."""
+        return {
+            (self.plan.setups[setup].name, self.plan.cases[case].likeness()): tally
+            for (setup, case), tally in self.tallies.items()
+        }
+
+    @property
+    def whole(self) -> Tally:
+        return pooled(self.tallies.values())
+
+    def rows(self) -> list[tuple[Case, list[Cell]]]:
+        return [self.row(case) for case in range(len(self.plan.cases))]
+
+    def row(self, case: int) -> tuple[Case, list[Cell]]:
+        return self.plan.cases[case], [self._cell(setup, case) for setup in range(len(self.plan.setups))]
+
+    def totals(self) -> list[Cell]:
+        return [self._cell(setup, None) for setup in range(len(self.plan.setups))]
+
+    def edits_since_last_run(self) -> Iterator[str]:
+        return changes(self.before.plan, self.plan) if self.before else iter(())
+
+    def choices(self) -> Iterator[Choices]:
+        for index, setup in enumerate(self.plan.setups):
+            counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+            for number, case in enumerate(self.plan.cases):
+                if case.expected_tool:
+                    counts[case.expected_tool] += self.tally(index, number).chosen
+            chosen = list(dict.fromkeys([*counts, *(name for row in counts.values() for name in row)]))
+            rows = [
+                (expected, [(name, row[name], -(-SHADES * row[name] // row.total())) for name in chosen])
+                for expected, row in counts.items()
+                if row
+            ]
+            if rows:
+                yield Choices(setup, chosen, rows)
+
+    def tally(self, setup: int, case: int) -> Tally:
+        return self.tallies.get((setup, case)) or Tally()
+
+    def _in_last_run(self, setup: int, case: int) -> Tally:
+        setups, cases = self._last_places
+        if self.before and setup in setups and case in cases:
+            return self.before.tally(setups[setup], cases[case])
+        return Tally()
+
+    def _cell(self, setup: int, case: int | None) -> Cell:
+        cases = range(len(self.plan.cases)) if case is None else [case]
+        ours = [self.tally(setup, each) for each in cases]
+        since, cases_since = _compared([self._in_last_run(setup, each) for each in cases], ours)
+        against, cases_against = (
+            _compared([self.tally(0, each) for each in cases], ours) if setup else (None, None)
+        )
+        return Cell(setup, case, pooled(ours), since, against, cases_since, cases_against)
+
+
+def _places_in(last: FixedPlan, plan: FixedPlan) -> tuple[dict[int, int], dict[int, int]]:
+    """Where each set-up and each case stood in the last run. An edited case is another question, so it has no place."""
+    setups = {setup.id: place for place, setup in enumerate(last.setups)}
+    cases = {case.id: place for place, case in enumerate(last.cases)}
+    return (
+        {place: setups[setup.id] for place, setup in enumerate(plan.setups) if setup.id in setups},
+        {
+            place: cases[case.id]
+            for place, case in enumerate(plan.cases)
+            if case.id in cases and case.asks_the_same_as(last.cases[cases[case.id]])
+        },
+    )
+
+
+def _compared(theirs: list[Tally], ours: list[Tally]) -> tuple[Change | None, int | None]:
+    """Over the cases that have a rate on both sides, and how many those are if some were left out."""
+    pairs = comparable(zip(theirs, ours, strict=True))
+    found = change(pooled(one for one, _ in pairs), pooled(other for _, other in pairs))
+    return found, len(pairs) if found and len(pairs) < len(ours) else None

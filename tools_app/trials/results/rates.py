@@ -1,0 +1,134 @@
+"""Pass rates, and how far they can be trusted."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from statistics import NormalDist, fmean, median
+
+from tools_app.trials.plans.plan import Report
+
+CONFIDENCE = 0.95
+# The chance of telling a real difference from noise, with as many runs as we advise.
+POWER = 0.8
+
+_Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
+
+
+@dataclass
+class Tally:
+    reports: list[Report] = field(default_factory=list)
+
+    @property
+    def judged(self) -> list[Report]:
+        return [report for report in self.reports if not report.failure]
+
+    @property
+    def runs(self) -> int:
+        return len(self.judged)
+
+    @property
+    def passed(self) -> int:
+        return sum(report.passed for report in self.reports)
+
+    @property
+    def provider_failures(self) -> int:
+        return len(self.reports) - self.runs
+
+    @property
+    def with_unrecorded_calls(self) -> int:
+        return sum(bool(report.unrecorded) for report in self.judged)
+
+    @property
+    def is_conclusive(self) -> bool:
+        """A rate says little when most runs never got a reply."""
+        return self.runs >= max(self.provider_failures, 1)
+
+    @property
+    def rate(self) -> float | None:
+        return self.passed / self.runs if self.runs else None
+
+    @property
+    def shown_rate(self) -> float | None:
+        """For whole percentages: 199 of 200 must not read as 100%, nor 1 of 300 as 0%."""
+        return self.rate if not self.rate or self.rate == 1 else min(max(self.rate, 0.01), 0.99)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return wilson_interval(self.passed, self.runs)
+
+    @property
+    def median_ms(self) -> float | None:
+        return median(report.ms for report in self.judged) if self.runs else None
+
+    @property
+    def mean_tokens(self) -> int:
+        return round(fmean(report.tokens for report in self.judged)) if self.runs else 0
+
+    @property
+    def cost_usd(self) -> float | None:
+        costs = [report.cost_usd for report in self.reports if report.cost_usd is not None]
+        return sum(costs) if costs else None
+
+    @property
+    def chosen(self) -> Counter[str]:
+        return Counter(report.chosen_tool for report in self.judged)
+
+
+def pooled(tallies: Iterable[Tally]) -> Tally:
+    return Tally([report for tally in tallies for report in tally.reports])
+
+
+def comparable(pairs: Iterable[tuple[Tally, Tally]]) -> list[tuple[Tally, Tally]]:
+    """Those that have a rate on both sides."""
+    return [pair for pair in pairs if all(each.is_conclusive for each in pair)]
+
+
+@dataclass(frozen=True)
+class Change:
+    points: int
+    is_noise: bool
+
+
+def change(before: Tally | None, after: Tally) -> Change | None:
+    if not before or before.rate is None or after.rate is None:
+        return None
+    chance = fisher_p(before.passed, before.runs, after.passed, after.runs)
+    return Change(round((after.rate - before.rate) * 100), is_noise=chance >= 1 - CONFIDENCE)
+
+
+def runs_to_settle(one: float, other: float) -> int | None:
+    """On each side, if these are the true rates. Fleiss's formula, whose correction fits it to Fisher's test."""
+    if not (gap := abs(one - other)):
+        return None
+    mean = (one + other) / 2
+    if_alike, if_apart = 2 * mean * (1 - mean), one * (1 - one) + other * (1 - other)
+    runs = ((_Z * math.sqrt(if_alike) + NormalDist().inv_cdf(POWER) * math.sqrt(if_apart)) / gap) ** 2
+    return math.ceil(runs / 4 * (1 + math.sqrt(1 + 4 / (runs * gap))) ** 2)
+
+
+def wilson_interval(passed: int, runs: int) -> tuple[float, float]:
+    """Unlike the usual formula, it stays honest at 0% and 100% and with few runs."""
+    if not runs:
+        return 0, 1
+    centre = (passed + _Z**2 / 2) / (runs + _Z**2)
+    spread = _Z * math.sqrt(passed * (runs - passed) / runs + _Z**2 / 4) / (runs + _Z**2)
+    return max(centre - spread, 0), min(centre + spread, 1)
+
+
+def fisher_p(passed_a: int, runs_a: int, passed_b: int, runs_b: int) -> float:
+    """Fisher's exact test, two-sided: the chance of so uneven a split if both had one true rate."""
+    passed = passed_a + passed_b
+
+    def chance_of(in_a: int) -> float:
+        return math.exp(
+            _log_comb(runs_a, in_a) + _log_comb(runs_b, passed - in_a) - _log_comb(runs_a + runs_b, passed)
+        )
+
+    seen = chance_of(passed_a) * (1 + 1e-7)
+    chances = map(chance_of, range(max(passed - runs_b, 0), min(passed, runs_a) + 1))
+    return min(sum(chance for chance in chances if chance <= seen), 1)
+
+
+def _log_comb(total: int, chosen: int) -> float:
+    return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)
