@@ -7,7 +7,7 @@ from tests.support.api import KEY, schema
 from tests.support.forms import form_values
 from tests.support.replies import APIS, chat, reply
 from tests.support.service import Service
-from tools_app.review.exports import FORMATS
+from tools_app.transfer.exports import FORMATS
 
 CITY = schema("city", city={"type": "string"})
 WEATHER = {"type": "function", "function": {"name": "weather.now", "parameters": CITY}}

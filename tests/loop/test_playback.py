@@ -9,7 +9,7 @@ from tests.support.reruns import CENTS, DECLINED, ORDER, failed_refund, transcri
 from tests.support.runs import said, used, user
 from tools_app.loop.setup import ModelSpec
 from tools_app.models import ChatModel
-from tools_app.review.reruns import model_like
+from tools_app.reruns.rerun import model_like
 
 A1, B2, FIRST_REQUEST = {"id": "A1"}, {"id": "B2"}, {"seq": 2}
 

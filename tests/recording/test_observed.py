@@ -6,7 +6,7 @@ from tests.support.api import Chat
 from tests.support.recording import Recorded, two_rounds
 from tests.support.runs import QUESTION, user
 from tests.support.servers import wait_for
-from tools_app.review.exports import FORMATS
+from tools_app.transfer.exports import FORMATS
 
 
 @pytest.fixture

@@ -18,11 +18,12 @@ from tools_app.api.session_bodies import SessionSummary
 from tools_app.loop.values import Value
 from tools_app.models import ImportJob, SharedList
 from tools_app.refusal import NotFound, StorageFailure
-from tools_app.review import exports, import_jobs, overview, ticked
-from tools_app.review.import_jobs import Upload
+from tools_app.review import overview, selection
 from tools_app.review.overview import FindingCount, ToolCount
 from tools_app.review.search import Search
 from tools_app.runtime.database import in_reader
+from tools_app.transfer import exports, import_jobs
+from tools_app.transfer.import_jobs import Upload
 
 router = Router()
 
@@ -49,7 +50,7 @@ class SessionsIn(Value):
 
     async def own(self, request: ApiRequest) -> list[UUID]:
         """All of them, or a 404."""
-        found = await in_reader(ticked.existing, request.auth, self.sessions)
+        found = await in_reader(selection.existing, request.auth, self.sessions)
         for missing in set(self.sessions) - set(found):
             raise NotFound(f"There is no session {missing}.")
         return found
@@ -88,7 +89,7 @@ async def count_findings(request: ApiRequest, search: Query[Search]) -> object:
 @router.post("/sessions/tag")
 async def tag_sessions(request: ApiRequest, body: TagIn) -> object:
     chosen = await body.own(request)
-    return {"tagged": len(chosen) - await in_reader(ticked.add_tag, chosen, body.tag)}
+    return {"tagged": len(chosen) - await in_reader(selection.add_tag, chosen, body.tag)}
 
 
 @router.post("/sessions/export")
@@ -98,13 +99,13 @@ async def export_sessions(request: ApiRequest, body: SessionsIn) -> HttpResponse
 
 @router.post("/sessions/delete", response={204: None})
 async def delete_sessions(request: ApiRequest, body: SessionsIn) -> object:
-    await ticked.delete(request.auth, await body.own(request))
+    await selection.delete(request.auth, await body.own(request))
     return Status(204, None)
 
 
 @router.post("/links", response={201: LinkOut})
 async def share_sessions(request: ApiRequest, body: SessionsIn) -> object:
-    shared = await in_reader(ticked.share, request.auth, await body.own(request))
+    shared = await in_reader(selection.share, request.auth, await body.own(request))
     return Status(201, await in_reader(LinkOut.of, request, shared))
 
 
@@ -115,7 +116,7 @@ async def list_links(request: ApiRequest, paging: Query[Paging]) -> object:
 
 @router.delete("/links/{uuid:list_id}", response={204: None})
 async def revoke_link(request: ApiRequest, list_id: UUID) -> object:
-    await ticked.revoke(await find(request.auth.shared_lists, list_id))
+    await selection.revoke(await find(request.auth.shared_lists, list_id))
     return Status(204, None)
 
 

@@ -21,13 +21,15 @@ from tools_app.comparison.alignment import compare
 from tools_app.findings import Finding
 from tools_app.loop.values import Value
 from tools_app.models import Session
-from tools_app.review import audit, digests, forks, imports, judging, ticked
+from tools_app.reruns import forks
+from tools_app.reruns.rerun import Changes
+from tools_app.review import audit, digests, judging, selection
 from tools_app.review.diagnosis import Diagnosis
-from tools_app.review.exports import File, download
-from tools_app.review.reruns import Changes
 from tools_app.runtime import actions, bulk
 from tools_app.runtime.database import in_reader, in_writer
 from tools_app.schema.strict_json import JsonObject
+from tools_app.transfer import imports
+from tools_app.transfer.exports import File, download
 from tools_app.trials.repeats import repeating
 
 router = Router()
@@ -65,8 +67,8 @@ async def import_session(request: ApiRequest, many: bool = False, tag: str = "")
     if many:
         return await many_sessions.import_many(request, tag)
     session = await imports.add(request.auth, request.body)
-    if ticked.one_tag(tag):
-        await in_reader(ticked.add_tag, [session.id], tag)
+    if selection.one_tag(tag):
+        await in_reader(selection.add_tag, [session.id], tag)
     return await SessionOut.response(session, 201)
 
 

@@ -11,10 +11,10 @@ from tools_app.api.session_bodies import SessionIn
 from tools_app.loop.setup import Descriptions, OfferedTool
 from tools_app.models import Attempt, Batch, Trial
 from tools_app.refusal import NotFound, Refusal
-from tools_app.review.exports import trial_as_file
 from tools_app.runtime.database import in_reader, in_writer
 from tools_app.runtime.sessions import default_model, default_tools
 from tools_app.schema.strict_json import Json
+from tools_app.transfer.exports import trial_as_file
 from tools_app.trials import batches, planning
 from tools_app.trials.files import converting, trial_file
 from tools_app.trials.plans.cases import Rewording

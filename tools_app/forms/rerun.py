@@ -20,8 +20,8 @@ from tools_app.loop.unmasking import restored
 from tools_app.loop.values import parse
 from tools_app.models import ChatModel, Session, Tool, Workspace
 from tools_app.models.fields import one_line
-from tools_app.review.reruns import Changes, model_like
-from tools_app.review.starting_points import StartingPoint
+from tools_app.reruns.rerun import Changes, model_like
+from tools_app.reruns.starting_points import StartingPoint
 from tools_app.schema.strict_json import JsonObject
 from tools_app.schema.typed_text import lines
 from tools_app.trials.repeats.repeating import USUAL_REPEAT

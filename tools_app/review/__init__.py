@@ -1,1 +1,1 @@
-"""Looking back at sessions: forks, findings, search, the audit, and files in and out."""
+"""Looking back at sessions: findings, search, the overview, verdicts and the audit."""

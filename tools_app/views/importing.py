@@ -11,8 +11,8 @@ from django.views.decorators.http import require_safe
 from tools_app.forms.session_import import SessionImportForm
 from tools_app.middleware import PageRequest
 from tools_app.models import ImportJob
-from tools_app.review import import_jobs
 from tools_app.runtime.database import in_reader
+from tools_app.transfer import import_jobs
 from tools_app.views.common import go_to
 
 # A small import ends within this, and shows no progress at all.

@@ -12,8 +12,8 @@ from tools_app.lessons import URL_PLACEHOLDER, Lesson
 from tools_app.middleware import PageRequest
 from tools_app.models import Recorder
 from tools_app.recording import recorders
-from tools_app.review.exports import File
 from tools_app.runtime.database import in_reader, in_writer
+from tools_app.transfer.exports import File
 from tools_app.views.common import go_to
 from tools_app.views.recorders import latest_page
 from tools_app.views.workbench import workbench

@@ -13,9 +13,9 @@ from tools_app.forms.rerun import RerunForm
 from tools_app.middleware import PageRequest
 from tools_app.models import ChatModel, Session, StoredPlayback
 from tools_app.refusal import Conflict
-from tools_app.review import forks
-from tools_app.review.reruns import NO_CHANGES, Changes
-from tools_app.review.starting_points import StartingPoint
+from tools_app.reruns import forks
+from tools_app.reruns.rerun import NO_CHANGES, Changes
+from tools_app.reruns.starting_points import StartingPoint
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader
 from tools_app.schema.strict_json import JsonObject

@@ -12,11 +12,11 @@ from tools_app.access.viewer import Viewer
 from tools_app.loop.log import Log
 from tools_app.middleware import PageRequest
 from tools_app.models import Session
-from tools_app.review import exports
 from tools_app.runtime import actions, bulk
 from tools_app.runtime.database import in_writer
 from tools_app.schema.typed_text import lines
 from tools_app.timeline.waterfall import waterfalls
+from tools_app.transfer import exports
 from tools_app.views.common import go_to, page_of
 from tools_app.views.judging import place_in_list
 from tools_app.views.remarks import remarks_context

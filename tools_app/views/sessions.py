@@ -15,11 +15,12 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Session
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
-from tools_app.review import audit, import_jobs, overview, tallies
+from tools_app.review import audit, overview, tallies
 from tools_app.review.excerpts import excerpts
-from tools_app.review.exports import File
 from tools_app.runtime import actions
 from tools_app.runtime.database import in_reader, in_writer
+from tools_app.transfer import import_jobs
+from tools_app.transfer.exports import File
 from tools_app.views.common import go_to, page_of
 
 PAGE_SIZE = 50

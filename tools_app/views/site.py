@@ -13,8 +13,8 @@ from tools_app.access.visitors import GUEST_COOKIE
 from tools_app.forms.base import SourceForm
 from tools_app.middleware import PageRequest, public
 from tools_app.models.secrets import host_token
-from tools_app.review import workspace_file
 from tools_app.runtime.database import in_reader
+from tools_app.transfer import workspace_file
 from tools_app.views.common import go_to
 
 

@@ -17,13 +17,13 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Session, picture
 from tools_app.providers import DIALECTS
 from tools_app.refusal import Refusal
-from tools_app.review.exports import File
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader
 from tools_app.timeline.frames import page_context, reader_of
 from tools_app.timeline.inspector import Inspection, whole_request
 from tools_app.timeline.rows import Row
 from tools_app.timeline.windows import STEPS_SHOWN, Gap, window_in
+from tools_app.transfer.exports import File
 from tools_app.views.common import number
 
 REVEAL_SECONDS = 600

@@ -21,8 +21,8 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Tool
 from tools_app.models.fields import one_line
 from tools_app.refusal import Conflict, Refusal
-from tools_app.review.exports import File
 from tools_app.schema.strict_json import pretty
+from tools_app.transfer.exports import File
 from tools_app.trials import planning
 from tools_app.views.common import after_saving, go_to, ids, named_session, onward, row_to_edit, use_tools
 from tools_app.views.tool_editor import advice_on

@@ -26,7 +26,7 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Attempt, Trial
 from tools_app.models.fields import one_line
 from tools_app.refusal import Conflict, NotFound, Refusal
-from tools_app.review.reruns import usual_results
+from tools_app.reruns.rerun import usual_results
 from tools_app.trials.plans.cases import Case
 from tools_app.trials.plans.checks import Turn
 from tools_app.trials.plans.masked_cases import masked

@@ -15,9 +15,9 @@ from tools_app.forms.trial import OptionsForm, unusual_settings
 from tools_app.middleware import PageRequest
 from tools_app.models import Batch, Trial
 from tools_app.refusal import Refusal
-from tools_app.review.exports import trial_as_file
-from tools_app.review.reruns import model_meant_by
+from tools_app.reruns.rerun import model_meant_by
 from tools_app.runtime.database import in_writer
+from tools_app.transfer.exports import trial_as_file
 from tools_app.trials import batches, differences, planning
 from tools_app.trials.caveats import caveats_of
 from tools_app.trials.files import converting, trial_file

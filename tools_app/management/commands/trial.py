@@ -15,10 +15,10 @@ from tools_app.management.options import add_sources, use_sources
 from tools_app.models import Batch, Workspace
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
-from tools_app.review import failed_runs
 from tools_app.runtime.database import in_writer
 from tools_app.server import lifespan
 from tools_app.sources import following
+from tools_app.transfer import failed_runs
 from tools_app.trials import batches
 from tools_app.trials.files import converting, junit, trial_file
 from tools_app.trials.files.trial_file import FromSource, TrialFile

@@ -7,7 +7,7 @@ from tools_app.findings import Finding
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Setup
 from tools_app.models import Session
-from tools_app.review.forks import forked_from, log_until
+from tools_app.reruns.forks import forked_from, log_until
 from tools_app.trials.plans.cases import Rewording
 from tools_app.trials.repeats.run_cases import end_of_turn, problems_between
 

@@ -12,8 +12,8 @@ from tools_app.loop.log import Log
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.models import Session, Trial, Workspace
 from tools_app.refusal import Refusal, TooLarge
-from tools_app.review.forks import log_until
-from tools_app.review.reruns import round_at, setup_at, usual_results
+from tools_app.reruns.forks import log_until
+from tools_app.reruns.rerun import round_at, setup_at, usual_results
 from tools_app.trials.planning import tools_of
 from tools_app.trials.plans.cases import Case
 from tools_app.trials.repeats.repeating import USUAL_REPEAT, after_setup, before_setup, model_for_a_trial

@@ -12,8 +12,8 @@ from tools_app.loop.values import parse
 from tools_app.models import ChatModel, Session, Trial, Workspace
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
-from tools_app.review.forks import log_until, tools_as_they_are
-from tools_app.review.reruns import NO_CHANGES, Changes, model_like, round_at, setup_at, usual_results
+from tools_app.reruns.forks import log_until, tools_as_they_are
+from tools_app.reruns.rerun import NO_CHANGES, Changes, model_like, round_at, setup_at, usual_results
 from tools_app.runtime.playbacks import playback_of
 from tools_app.schema.strict_json import JsonObject
 from tools_app.trials.plans.cases import Case, Rewording

@@ -13,7 +13,7 @@ from tools_app.formats.sessions.saved import SavedSession
 from tools_app.loop.log import Log
 from tools_app.loop.steps import Request, Step, UserMessage, pictures_in
 from tools_app.models import Dismissal, Note, Session, Workspace
-from tools_app.review.copying import Arrivals, publish, within_limits, without_native
+from tools_app.review.arrivals import Arrivals, publish, within_limits, without_native
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader, in_slices
 from tools_app.runtime.sessions import default_model

@@ -15,8 +15,8 @@ from tools_app.loop.steps import Step, ToolResult
 from tools_app.models import Session
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import NotFound
-from tools_app.review.forks import forked_from, tools_as_they_are
-from tools_app.review.reruns import Results, round_at, setup_at, usual_results
+from tools_app.reruns.forks import forked_from, tools_as_they_are
+from tools_app.reruns.rerun import Results, round_at, setup_at, usual_results
 from tools_app.runtime.playbacks import playback_of
 from tools_app.timeline.rows import Row
 

@@ -15,9 +15,9 @@ from tools_app.models import Progress, Session, Tool, Workspace
 from tools_app.providers import SCRIPTED
 from tools_app.providers.scripted.script import Script
 from tools_app.refusal import Refusal
-from tools_app.review import imports
-from tools_app.review.copying import Arrivals, publish
-from tools_app.review.matching import Matcher, add_missing_notes
+from tools_app.review.arrivals import Arrivals, publish
+from tools_app.transfer import imports
+from tools_app.transfer.matching import Matcher, add_missing_notes
 from tools_app.trials.files import converting
 from tools_app.trials.files.trial_file import TrialFile, likeness
 from tools_app.workshops import learning

@@ -23,11 +23,12 @@ from tools_app.formats.text.records import Record
 from tools_app.models import ImportJob, Session, Workspace
 from tools_app.models.import_job import ImportReport
 from tools_app.refusal import Refusal, StorageFailure, TooBusy, TooLarge
-from tools_app.review import imports, tallies, ticked
-from tools_app.review.copying import Arrivals, publish
-from tools_app.review.matching import Matcher, add_missing_notes
+from tools_app.review import selection, tallies
+from tools_app.review.arrivals import Arrivals, publish
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader
+from tools_app.transfer import imports
+from tools_app.transfer.matching import Matcher, add_missing_notes
 
 JOBS_KEPT = 20
 LARGE_LINES = 100
@@ -53,7 +54,7 @@ async def start(
     workspace: Workspace, uploads: list[Upload], tag: str
 ) -> tuple[ImportJob, asyncio.Task[Outcome]]:
     """The task goes on if nobody waits for it."""
-    job = await in_reader(_new_job, workspace, len(uploads), ticked.one_tag(tag))
+    job = await in_reader(_new_job, workspace, len(uploads), selection.one_tag(tag))
     task = asyncio.create_task(_watched(job, uploads))
     _tasks.add(task)
     task.add_done_callback(_tasks.discard)
@@ -218,7 +219,7 @@ class _Importer:
     def _report(self, is_finished: bool = False) -> None:
         """What it counts is by then tagged, and can be searched and filtered."""
         if self.job.tag:
-            ticked.add_tag(self._unreported, self.job.tag)
+            selection.add_tag(self._unreported, self.job.tag)
         tallies.catch_up(Session.objects.filter(id__in=self._unreported))
         self._unreported = []
         main = self.ids.keys() - self._links.sub_runs if is_finished else set()

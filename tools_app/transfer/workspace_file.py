@@ -19,12 +19,12 @@ from tools_app.loop.values import Value, parse
 from tools_app.models import Session, Workspace
 from tools_app.models.room import passed_by
 from tools_app.refusal import Refusal, TooLarge
-from tools_app.review.copying import Arrivals
-from tools_app.review.exports import File, as_saved, trial_as_file
-from tools_app.review.merging import Merger, SavedLesson
+from tools_app.review.arrivals import Arrivals
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader
 from tools_app.schema.strict_json import JsonObject, dumps
+from tools_app.transfer.exports import File, as_saved, trial_as_file
+from tools_app.transfer.merging import Merger, SavedLesson
 from tools_app.trials.files import converting, trial_file
 from tools_app.workshops import learning
 

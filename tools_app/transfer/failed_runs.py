@@ -8,8 +8,8 @@ from tools_app import limits
 from tools_app.formats.sessions import saved
 from tools_app.models import Attempt, Batch
 from tools_app.refusal import Refusal
-from tools_app.review.exports import as_saved
 from tools_app.schema.strict_json import dumps
+from tools_app.transfer.exports import as_saved
 from tools_app.trials.results.verdict import Verdict
 
 

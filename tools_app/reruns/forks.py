@@ -18,8 +18,8 @@ from tools_app.models import ChatModel, Session, StoredPlayback, Workspace, pict
 from tools_app.models.fields import one_line
 from tools_app.providers import SCRIPTED
 from tools_app.refusal import NotFound
-from tools_app.review.copying import Arrivals, publish, within_limits, without_native
-from tools_app.review.reruns import NO_CHANGES, Changes, round_at, setup_at, usual_results
+from tools_app.reruns.rerun import NO_CHANGES, Changes, round_at, setup_at, usual_results
+from tools_app.review.arrivals import Arrivals, publish, within_limits, without_native
 from tools_app.runtime import bulk, runs
 from tools_app.runtime.journal import DatabaseJournal
 from tools_app.runtime.playbacks import playback_of

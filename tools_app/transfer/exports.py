@@ -29,7 +29,7 @@ from tools_app.providers.presets import preset_at
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.review import digests
 from tools_app.review.diagnosis import Diagnosis
-from tools_app.review.ticked import READ_AT_A_TIME, in_batches
+from tools_app.review.selection import READ_AT_A_TIME, in_batches
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader
 from tools_app.schema.strict_json import dumps, pretty

@@ -17,10 +17,11 @@ from tools_app.forms.search import SearchForm
 from tools_app.middleware import PageRequest
 from tools_app.models import SharedList
 from tools_app.refusal import Conflict, NotFound, Refusal
-from tools_app.review import exports, ticked
+from tools_app.review import selection
 from tools_app.review.search import Search
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader
+from tools_app.transfer import exports
 from tools_app.trials.repeats import gathering
 from tools_app.views.common import go_to, ids, page_of
 from tools_app.views.sessions import PAGE_SIZE, listable
@@ -38,18 +39,18 @@ async def act(request: PageRequest) -> HttpResponse:
         case "export":
             return await exports.export_many(chosen)
         case "share":
-            await in_reader(ticked.share, workspace, chosen)
+            await in_reader(selection.share, workspace, chosen)
             messages.success(request, f"The first link below shares {counted}.")
             return go_to(request, reverse("shared-lists"))
         case "trial":
             return go_to(request, await in_reader(_as_cases, request, chosen))
         case "tag":
-            full = await in_reader(ticked.add_tag, chosen, request.POST.get("tag", ""))
+            full = await in_reader(selection.add_tag, chosen, request.POST.get("tag", ""))
             messages.success(
                 request, f"Tagged {counted}" + (f", but for {full:,} with too many tags." if full else ".")
             )
         case "delete":
-            await ticked.delete(workspace, chosen)
+            await selection.delete(workspace, chosen)
             messages.success(request, f"Deleted {counted}.")
         case _:
             raise Refusal("Choose what to do with the ticked sessions.")
@@ -100,7 +101,7 @@ def count_matching(request: PageRequest) -> HttpResponse:
 def _chosen(request: PageRequest, search: Search) -> list[UUID]:
     if "matching" not in request.POST:
         named = ids(request.POST.getlist("session"))
-        if not (existing := ticked.existing(request.workspace, named)):
+        if not (existing := selection.existing(request.workspace, named)):
             raise Refusal("Those sessions no longer exist." if named else "Tick at least one session.")
         return existing
     matching = list(search.run(request.workspace).sessions.values_list("id", flat=True))
@@ -122,7 +123,7 @@ def shared_lists(request: PageRequest) -> HttpResponse:
 
 @require_POST
 async def revoke(request: PageRequest, list_id: UUID) -> HttpResponse:
-    await ticked.revoke(await in_reader(get_object_or_404, request.workspace.shared_lists, id=list_id))
+    await selection.revoke(await in_reader(get_object_or_404, request.workspace.shared_lists, id=list_id))
     messages.success(request, "The link no longer works.")
     return go_to(request, reverse("shared-lists"))
 

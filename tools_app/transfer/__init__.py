@@ -1,0 +1,1 @@
+"""Sessions and whole workspaces, imported from files and exported to them."""
