@@ -11,9 +11,9 @@ from django.http import parse_cookie
 from django.http.request import split_domain_port, validate_host
 
 from tools_app import limits
-from tools_app.access import visitors
 from tools_app.limits import DRAINED_BYTES
 from tools_app.refusal import StorageFailure
+from tools_app.runtime.access import visitors
 from tools_app.runtime.database import in_writer
 
 Message = dict[str, Any]

@@ -10,7 +10,7 @@ from tests.support.api import Api
 from tests.support.backends import new_database
 from tests.support.servers import ProcessServer, ThreadServer, wait_for
 from tests.support.service import Service
-from tools_app.examples import ensure_host_workspace
+from tools_app.library.examples import ensure_host_workspace
 from tools_app.models import Workspace
 from tools_app.schema import validation
 

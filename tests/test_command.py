@@ -45,7 +45,7 @@ def test_a_command_has_its_own_help(command):
 def test_the_documented_django_commands_run(command, tmp_path):
     file = str(tmp_path / "playground.jsonl")
     command("migrate")
-    command("shell", "-c", "from tools_app.examples import ensure_host_workspace as make; make()")
+    command("shell", "-c", "from tools_app.library.examples import ensure_host_workspace as make; make()")
     command("dumpdata", "auth.user", "tools_app", "--format", "jsonl", "--output", file)
 
     command("migrate", home="other")

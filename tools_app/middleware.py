@@ -8,9 +8,9 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.decorators import async_only_middleware
 
-from tools_app.access import visitors
 from tools_app.models import Workspace
 from tools_app.refusal import Forbidden, Refusal
+from tools_app.runtime.access import visitors
 from tools_app.runtime.database import as_refusal, in_writer
 
 V = TypeVar("V")

@@ -1,7 +1,7 @@
 """Works through a lesson over the API."""
 
 from tests.support.api import Chat
-from tools_app.lessons import catalogue
+from tools_app.workshops.lessons import catalogue
 
 
 class Learner:

@@ -3,7 +3,7 @@ from django.core.management import CommandError, call_command
 
 from tests.lessons.learner import Learner
 from tests.support.api import Chat, schema
-from tools_app.lessons import catalogue
+from tools_app.workshops.lessons import catalogue
 
 
 def write_a_tool(learner):

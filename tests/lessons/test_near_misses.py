@@ -5,7 +5,7 @@ import pytest
 from tests.lessons.learner import Learner
 from tests.support.api import schema
 from tests.support.replies import chat
-from tools_app.lessons import catalogue
+from tools_app.workshops.lessons import catalogue
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
 GUESTS, AREA = WHOLE | {"minimum": 1, "maximum": 8}, {"enum": ["inside", "terrace"]}

@@ -7,7 +7,7 @@ from tests.support.replies import chat, delta
 from tests.support.servers import wait_for
 from tests.support.service import as_events
 from tools_app import limits
-from tools_app.live import news
+from tools_app.runtime.live import news
 
 
 def order_of_events(done):

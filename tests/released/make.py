@@ -145,7 +145,7 @@ def main(checkout, release):
             path.write_bytes(path.read_bytes().replace(bytes(project), PROJECT.encode()))
         shutil.copy(home / "secret-key", files)
     (files / "lessons").mkdir()
-    for path in (checkout / "tools_app/lessons/files").glob("0[56]-*"):
+    for path in checkout.glob("tools_app/**/lessons/files/0[56]-*"):
         shutil.copy(path, files / "lessons" / f"old-{path.name[3:]}")
 
 

@@ -11,8 +11,8 @@ from tests.support.forms import form_values
 from tests.support.replies import chat
 from tests.support.runs import as_lines, weather
 from tools_app import limits
-from tools_app.access.visitors import sign_in_path
 from tools_app.models import Room, StepRecord
+from tools_app.runtime.access.visitors import sign_in_path
 
 
 @pytest.fixture

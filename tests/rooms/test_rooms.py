@@ -11,12 +11,12 @@ from tests.support.replies import chat
 from tests.support.servers import wait_for
 from tests.support.service import as_events
 from tools_app import limits
-from tools_app.access.rates import Rate
-from tools_app.access.visitors import sign_in_path
-from tools_app.lessons import catalogue
 from tools_app.models import Session, Tool, Trial, Workspace
 from tools_app.models.room import passed_by
+from tools_app.runtime.access.rates import Rate
+from tools_app.runtime.access.visitors import sign_in_path
 from tools_app.workshops import learning, rooms
+from tools_app.workshops.lessons import catalogue
 
 
 def lending(api, **budgets):

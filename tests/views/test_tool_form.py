@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.forms import form_values, invalid_fields, with_rows
-from tools_app.examples import ensure_host_workspace
+from tools_app.library.examples import ensure_host_workspace
 from tools_app.loop.rules import Rule
 from tools_app.loop.setup import ToolSpec
 

@@ -1,8 +1,8 @@
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
-from tools_app.access import visitors
 from tools_app.models import Workspace
+from tools_app.runtime.access import visitors
 from tools_app.runtime.database import in_writer
 
 

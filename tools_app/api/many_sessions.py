@@ -11,7 +11,6 @@ from ninja import Query, Router, Status
 from pydantic import BaseModel, Field
 
 from tools_app import limits
-from tools_app.access.links import public_url
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import Page, Paging, as_json, find, page_of
 from tools_app.api.session_bodies import SessionSummary
@@ -21,6 +20,7 @@ from tools_app.refusal import NotFound, StorageFailure
 from tools_app.review import overview, selection
 from tools_app.review.overview import FindingCount, ToolCount
 from tools_app.review.search import Search
+from tools_app.runtime.access.links import public_url
 from tools_app.runtime.database import in_reader
 from tools_app.transfer import exports, import_jobs
 from tools_app.transfer.import_jobs import Upload

@@ -10,7 +10,6 @@ from ninja import Query, Router, Status
 from pydantic import Field, StrictInt
 
 from tools_app import limits
-from tools_app.access.links import public_url
 from tools_app.api import many_sessions
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, OptionalPaging, Page, Paging, as_json, find, listing
@@ -26,6 +25,7 @@ from tools_app.reruns.rerun import Changes
 from tools_app.review import audit, digests, judging, selection
 from tools_app.review.diagnosis import Diagnosis
 from tools_app.runtime import actions, bulk
+from tools_app.runtime.access.links import public_url
 from tools_app.runtime.database import in_reader, in_writer
 from tools_app.schema.strict_json import JsonObject
 from tools_app.transfer import imports

@@ -8,13 +8,13 @@ from pydantic import BaseModel, Field
 
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import Name, OptionalPaging, Page, Paging, find, listing, page_of
-from tools_app.lessons import catalogue
+from tools_app.library.sessions import default_tools
 from tools_app.loop.values import Value
 from tools_app.models import Room, Session
 from tools_app.refusal import NotFound
 from tools_app.runtime.database import in_reader, in_writer
-from tools_app.runtime.sessions import default_tools
 from tools_app.workshops import rooms
+from tools_app.workshops.lessons import catalogue
 from tools_app.workshops.standings import standings
 
 router = Router()

@@ -10,6 +10,7 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, StrictBool
 
 from tools_app import limits
 from tools_app.api.common import Name, as_json
+from tools_app.library.sessions import default_model, default_tools
 from tools_app.loop.controls import Fault, Pauses
 from tools_app.loop.log import Log, Totals
 from tools_app.loop.setup import Identity, Settings, SystemPrompt
@@ -21,7 +22,6 @@ from tools_app.refusal import NotFound
 from tools_app.review import judging
 from tools_app.runtime.journal import DatabaseJournal
 from tools_app.runtime.runs import Run
-from tools_app.runtime.sessions import default_model, default_tools
 from tools_app.schema.strict_json import Json, JsonObject
 
 _NONE_IF_EMPTY = BeforeValidator(lambda value: value or None)

@@ -6,12 +6,12 @@ from pydantic import BaseModel
 
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import Page, Paging, find, page_of
+from tools_app.library.sources import actions
 from tools_app.loop.values import Value
 from tools_app.models import Source
 from tools_app.models import source as source_model
 from tools_app.models.source import SourceChange, SourceError
 from tools_app.runtime.database import in_writer
-from tools_app.sources import actions
 
 router = Router()
 

@@ -14,13 +14,13 @@ from tools_app.formats import tools as tool_files
 from tools_app.formats.tools import Imported
 from tools_app.formats.tools.export import WHOLE, export
 from tools_app.library import adding, tries
+from tools_app.library.sources import actions
 from tools_app.loop.setup import Identity, OfferedTool
 from tools_app.loop.values import Value, omitted_if_empty, parse
 from tools_app.models import Tool
 from tools_app.runtime.database import in_writer
 from tools_app.schema.editor import advice
 from tools_app.schema.strict_json import JsonObject, dumps
-from tools_app.sources import actions
 
 router = Router()
 

@@ -8,11 +8,11 @@ from pydantic import BaseModel, computed_field, model_validator
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, Name, Page, Paging, find, page_of
 from tools_app.api.session_bodies import SessionIn
+from tools_app.library.sessions import default_model, default_tools
 from tools_app.loop.setup import Descriptions, OfferedTool
 from tools_app.models import Attempt, Batch, Trial
 from tools_app.refusal import NotFound, Refusal
 from tools_app.runtime.database import in_reader, in_writer
-from tools_app.runtime.sessions import default_model, default_tools
 from tools_app.schema.strict_json import Json
 from tools_app.transfer.exports import trial_as_file
 from tools_app.trials import batches, planning

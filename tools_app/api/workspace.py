@@ -8,12 +8,12 @@ from pydantic import BaseModel
 
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, OptionalPaging, Page, listing
-from tools_app.lessons.goals import GoalState
 from tools_app.loop.values import Value
 from tools_app.models.room import passed_by
 from tools_app.runtime.database import in_writer
 from tools_app.transfer import workspace_file
 from tools_app.workshops import learning
+from tools_app.workshops.lessons.goals import GoalState
 
 router = Router()
 

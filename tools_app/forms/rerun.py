@@ -10,7 +10,6 @@ from django.http import QueryDict
 from django.utils.functional import cached_property
 
 from tools_app import limits
-from tools_app.access.viewer import Viewer
 from tools_app.forms.base import TextField, textarea
 from tools_app.forms.fork import ForkForm
 from tools_app.forms.settings import SettingsFields, shown_values
@@ -22,6 +21,7 @@ from tools_app.models import ChatModel, Session, Tool, Workspace
 from tools_app.models.fields import one_line
 from tools_app.reruns.rerun import Changes, model_like
 from tools_app.reruns.starting_points import StartingPoint
+from tools_app.runtime.access.viewer import Viewer
 from tools_app.schema.strict_json import JsonObject
 from tools_app.schema.typed_text import lines
 from tools_app.trials.repeats.repeating import USUAL_REPEAT

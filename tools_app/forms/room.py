@@ -5,13 +5,13 @@ from django.http import QueryDict
 from tools_app import limits
 from tools_app.forms.base import Form
 from tools_app.forms.editor import Editor
-from tools_app.lessons import catalogue
+from tools_app.library.sessions import default_tools
 from tools_app.loop.setup import MANUAL
 from tools_app.models import Room
 from tools_app.refusal import Refusal
 from tools_app.runtime import budgets
-from tools_app.runtime.sessions import default_tools
 from tools_app.workshops import rooms
+from tools_app.workshops.lessons import catalogue
 
 
 def _budget(name: str, label: str) -> forms.IntegerField:

@@ -8,8 +8,8 @@ from typing import Any
 
 from django.conf import settings
 
+from tools_app.library.sources import following
 from tools_app.refusal import Refusal
-from tools_app.sources import following
 
 
 def add_sources(parser: ArgumentParser) -> None:

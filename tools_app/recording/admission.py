@@ -11,12 +11,12 @@ from uuid import UUID
 from django.conf import settings
 
 from tools_app import limits
-from tools_app.access.rates import Rate
 from tools_app.models import ChatModel, Recorder, Room
 from tools_app.models.chat_model import model_with_id
 from tools_app.models.room import room_that_lends
 from tools_app.models.workspace import workspace_with_id
 from tools_app.refusal import Conflict, Forbidden, NotFound, StorageFailure, TooBusy
+from tools_app.runtime.access.rates import Rate
 from tools_app.runtime.database import in_reader
 
 # For this long after a request, the host's recorder passes others on while the database cannot be read.

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import cast
 
-from tools_app.live import relay
 from tools_app.loop.asking import tool_call
 from tools_app.loop.controls import Controls, Fault, Pauses
 from tools_app.loop.faults import with_call_fault
@@ -12,6 +11,7 @@ from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.setup import Setup
 from tools_app.models import Recorder
 from tools_app.runtime.database import in_writer
+from tools_app.runtime.live import relay
 
 
 async def spoiled(reply: Reply, recorder: Recorder, setup: Setup) -> Reply | None:

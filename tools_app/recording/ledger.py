@@ -12,7 +12,6 @@ from django.utils import timezone
 
 from tools_app import limits
 from tools_app.formats.runs.toolsets import Toolsets
-from tools_app.live import news, relay
 from tools_app.loop.log import Log
 from tools_app.loop.steps import UserMessage
 from tools_app.models import Recorder, Session, Workspace, prepared
@@ -23,6 +22,7 @@ from tools_app.recording.signs import Signs
 from tools_app.refusal import NotFound
 from tools_app.runtime.database import in_reader, in_writer
 from tools_app.runtime.journal import Commit, DatabaseJournal
+from tools_app.runtime.live import news, relay
 
 TROUBLE_CHARS = 1000
 

@@ -8,8 +8,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from tools_app import limits
-from tools_app.examples import add_demo_model
-from tools_app.live import relay
+from tools_app.library.examples import add_demo_model
 from tools_app.models import ChatModel, Recorder, Session, StoredSign, Workspace
 from tools_app.models.locking import lock
 from tools_app.models.recorder import PATH_PREFIX, new_salt
@@ -17,6 +16,7 @@ from tools_app.providers import SCRIPTED
 from tools_app.recording import admission
 from tools_app.refusal import NotFound, Refusal
 from tools_app.runtime.database import in_reader, in_writer
+from tools_app.runtime.live import relay
 
 DEFAULT_NAME = "My app"
 

@@ -5,11 +5,11 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
-from tools_app.live import relay
 from tools_app.models import Note, Recorder, Room, Session, SharedList
 from tools_app.models.locking import lock
 from tools_app.recording import kept_spans
 from tools_app.runtime.database import in_reader, in_slices
+from tools_app.runtime.live import relay
 
 DELETED_AT_A_TIME = 50
 

@@ -11,7 +11,6 @@ from django.conf import settings
 
 from tools_app import fairness, limits
 from tools_app.formats.runs.toolsets import Toolsets
-from tools_app.live import news
 from tools_app.models import Recorder
 from tools_app.recording.ledger import Ledger
 from tools_app.recording.passage import Passage
@@ -20,6 +19,7 @@ from tools_app.recording.turns import WritingTurn, writing_turn
 from tools_app.refusal import Refusal, StorageFailure
 from tools_app.runtime import runs
 from tools_app.runtime.journal import DatabaseJournal
+from tools_app.runtime.live import news
 
 # What happens within this time after one batch is saved together in the next.
 GATHER_S = 0.05

@@ -13,7 +13,6 @@ from tools_app.findings.failures import is_refusal
 from tools_app.formats.runs.exchanges import Exchange, Result, Said
 from tools_app.formats.runs.sent import Sent
 from tools_app.formats.runs.writer import NO_OPENING
-from tools_app.live import news, relay
 from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn, build_prompt
 from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.setup import Setup
@@ -25,6 +24,7 @@ from tools_app.refusal import Conflict, NotFound, Refusal
 from tools_app.runtime import actions
 from tools_app.runtime.database import in_writer
 from tools_app.runtime.journal import DatabaseJournal
+from tools_app.runtime.live import news, relay
 
 # A waiting request looks for its reply this often, in case word of it was lost between workers.
 RECHECK_S = 2

@@ -20,7 +20,6 @@ from tools_app.formats.runs.places import ending_hash
 from tools_app.formats.runs.sent import Sent, Sign, response_sign
 from tools_app.formats.runs.traces.readings import ReadSpan
 from tools_app.formats.runs.traces.spans import Span
-from tools_app.live import relay
 from tools_app.loop.log import Round
 from tools_app.models import Recorder, Session
 from tools_app.recording import kept_spans, retention
@@ -31,6 +30,7 @@ from tools_app.recording.scribe import Scribe
 from tools_app.recording.signs import digest, in_chunks
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.runtime.database import in_reader
+from tools_app.runtime.live import relay
 
 # Beyond one for each span that seeks it, this many more of the sessions with a sign are looked at.
 SPARE_CANDIDATES = 3

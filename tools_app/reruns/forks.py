@@ -7,6 +7,7 @@ from django.db import transaction
 from tools_app import limits
 from tools_app.formats.model_file import FileModel
 from tools_app.library import adding
+from tools_app.library.sessions import default_model
 from tools_app.loop.forking import branch
 from tools_app.loop.log import Log, Round
 from tools_app.loop.masking import Mask
@@ -24,7 +25,6 @@ from tools_app.runtime import bulk, runs
 from tools_app.runtime.journal import DatabaseJournal
 from tools_app.runtime.playbacks import playback_of
 from tools_app.runtime.runs import Run
-from tools_app.runtime.sessions import default_model
 from tools_app.schema.strict_json import JsonObject
 
 

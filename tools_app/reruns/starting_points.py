@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from django.utils.functional import cached_property
 
-from tools_app.access.viewer import Viewer
 from tools_app.comparison.changes import changes_between, subjects
 from tools_app.executors.checks import acts_elsewhere
 from tools_app.loop.log import Log, Round
@@ -17,6 +16,7 @@ from tools_app.providers import SCRIPTED
 from tools_app.refusal import NotFound
 from tools_app.reruns.forks import forked_from, tools_as_they_are
 from tools_app.reruns.rerun import Results, round_at, setup_at, usual_results
+from tools_app.runtime.access.viewer import Viewer
 from tools_app.runtime.playbacks import playback_of
 from tools_app.timeline.rows import Row
 

@@ -9,13 +9,13 @@ from uuid import UUID
 from django.db import transaction
 
 from tools_app import limits
-from tools_app.live import relay
 from tools_app.models import Session, SharedList, Tally, Workspace
 from tools_app.models.fields import as_tags
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.review import indexing, tallies
 from tools_app.runtime import runs
 from tools_app.runtime.database import in_reader, in_slices, in_writer
+from tools_app.runtime.live import relay
 
 READ_AT_A_TIME = 500
 WRITTEN_AT_A_TIME = 100

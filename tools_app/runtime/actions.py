@@ -9,7 +9,6 @@ from uuid import UUID
 from django.utils import timezone
 
 from tools_app import limits
-from tools_app.live import news, relay
 from tools_app.loop import engine, gates, results
 from tools_app.loop.asking import add_reply
 from tools_app.loop.controls import Pace
@@ -25,6 +24,7 @@ from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
 from tools_app.runtime import runs
 from tools_app.runtime.database import in_writer
 from tools_app.runtime.journal import DatabaseJournal, Overtaken
+from tools_app.runtime.live import news, relay
 from tools_app.runtime.runs import Run
 from tools_app.schema.strict_json import Json, JsonObject, same, size
 

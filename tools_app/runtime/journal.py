@@ -10,8 +10,6 @@ from django.utils import timezone
 
 from tools_app import limits
 from tools_app.executors.checks import writes_elsewhere
-from tools_app.live import news, relay
-from tools_app.live.news import News, Piece
 from tools_app.loop import wire
 from tools_app.loop.controls import Controls, Fault, Pace
 from tools_app.loop.history import latest_pictures
@@ -30,6 +28,8 @@ from tools_app.models.workspace import workspace_with_id
 from tools_app.refusal import Conflict, NotFound
 from tools_app.runtime import recent_logs
 from tools_app.runtime.database import in_reader, in_shared_transaction, in_writer
+from tools_app.runtime.live import news, relay
+from tools_app.runtime.live.news import News, Piece
 from tools_app.runtime.playbacks import player_for
 from tools_app.runtime.recent_logs import Reading
 

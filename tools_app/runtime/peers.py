@@ -4,12 +4,12 @@ import asyncio
 from contextlib import suppress
 from uuid import UUID
 
-from tools_app.live import news, relay
-from tools_app.live.news import News
 from tools_app.models import Session
 from tools_app.refusal import StorageFailure
 from tools_app.runtime import runs
 from tools_app.runtime.database import in_writer
+from tools_app.runtime.live import news, relay
+from tools_app.runtime.live.news import News
 from tools_app.schema.strict_json import JsonObject
 
 # A watcher that lacks more than this reads the database for itself.

@@ -7,12 +7,12 @@ from uuid import UUID
 from django.conf import settings
 from django.utils import timezone
 
-from tools_app.live import news
 from tools_app.models import Session
 from tools_app.refusal import Refusal
 from tools_app.runtime import actions, peers, runs
 from tools_app.runtime.database import in_writer
 from tools_app.runtime.journal import LEASE, DatabaseJournal
+from tools_app.runtime.live import news
 
 
 async def sweep(recorded: Sequence[DatabaseJournal] = ()) -> None:

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from tools_app import fairness, limits
-from tools_app.live import news
 from tools_app.loop import asking, engine
 from tools_app.loop.asking import Question
 from tools_app.loop.engine import Cause
@@ -20,6 +19,7 @@ from tools_app.refusal import StorageFailure, TooBusy
 from tools_app.runtime.database import in_writer
 from tools_app.runtime.environment import SessionEnvironment
 from tools_app.runtime.journal import DatabaseJournal, Overtaken
+from tools_app.runtime.live import news
 
 T = TypeVar("T")
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-from tools_app.live import relay
 from tools_app.models import Session
 from tools_app.models.source import changes_of_sources
 from tools_app.runtime.database import in_writer
+from tools_app.runtime.live import relay
 from tools_app.schema.typed_text import lines
 
 

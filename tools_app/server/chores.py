@@ -8,14 +8,14 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from tools_app.live import news
+from tools_app.library.sources import following
 from tools_app.models import Session, Tally, picture
 from tools_app.recording import retention, scribe
 from tools_app.refusal import StorageFailure
 from tools_app.review import tallies
 from tools_app.runtime import bulk, recent_logs, recovery, runs
 from tools_app.runtime.database import in_reader, in_writer
-from tools_app.sources import following
+from tools_app.runtime.live import news
 from tools_app.trials import batches
 from tools_app.workshops import learning
 

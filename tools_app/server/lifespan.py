@@ -10,13 +10,13 @@ from typing import Any
 from django.conf import settings
 
 from tools_app.executors import sandbox
+from tools_app.library.sources import following
 from tools_app.net import outbound
 from tools_app.recording import scribe
 from tools_app.refusal import StorageFailure
 from tools_app.runtime import bulk, database, peers, runs
 from tools_app.schema import validation
 from tools_app.server import chores
-from tools_app.sources import following
 from tools_app.trials import batches
 
 Message = dict[str, Any]

@@ -10,7 +10,6 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
-from tools_app.access.links import with_origin
 from tools_app.comparison import changes
 from tools_app.findings.kinds import KINDS
 from tools_app.loop.log import Call
@@ -18,6 +17,7 @@ from tools_app.loop.setup import ToolSpec
 from tools_app.models import Tool, Trial, Workspace
 from tools_app.review.search import Search
 from tools_app.runtime import setups
+from tools_app.runtime.access.links import with_origin
 from tools_app.schema import strict_json
 from tools_app.schema.drafting import draft
 from tools_app.schema.strict_json import BadJson, JsonObject

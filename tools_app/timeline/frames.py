@@ -7,11 +7,11 @@ from typing import Any
 from django.template.loader import render_to_string
 from django.utils.html import format_html
 
-from tools_app.access.viewer import Viewer
-from tools_app.live.news import News, Piece, joined
 from tools_app.loop.log import Log, Totals
 from tools_app.loop.steps import Authorization, Validation
 from tools_app.models import Session
+from tools_app.runtime.access.viewer import Viewer
+from tools_app.runtime.live.news import News, Piece, joined
 from tools_app.timeline.rows import Row
 from tools_app.timeline.tail import Tail
 from tools_app.timeline.windows import Gap, ReadRounds, window_in, windows_of_page

@@ -16,7 +16,6 @@ from django.utils.safestring import mark_safe
 from django.utils.text import slugify
 
 from tools_app import limits
-from tools_app.access.viewer import Viewer
 from tools_app.formats.sessions import as_request, otlp, program, saved
 from tools_app.formats.sessions.saved import SavedSession, Verdict
 from tools_app.loop.log import Log
@@ -31,6 +30,7 @@ from tools_app.review import digests
 from tools_app.review.diagnosis import Diagnosis
 from tools_app.review.selection import READ_AT_A_TIME, in_batches
 from tools_app.runtime import bulk
+from tools_app.runtime.access.viewer import Viewer
 from tools_app.runtime.database import in_reader
 from tools_app.schema.strict_json import dumps, pretty
 from tools_app.timeline.inspector import Inspection

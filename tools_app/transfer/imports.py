@@ -10,13 +10,13 @@ from tools_app import limits
 from tools_app.formats import sessions as session_files
 from tools_app.formats.sessions import files
 from tools_app.formats.sessions.saved import SavedSession
+from tools_app.library.sessions import default_model
 from tools_app.loop.log import Log
 from tools_app.loop.steps import Request, Step, UserMessage, pictures_in
 from tools_app.models import Dismissal, Note, Session, Workspace
 from tools_app.review.arrivals import Arrivals, publish, within_limits, without_native
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader, in_slices
-from tools_app.runtime.sessions import default_model
 
 NOTES_PER_SLICE = 200
 _IDENTIFYING = ("kind", "text", "provider_id", "name", "raw_arguments", "content", "duration_ms")

@@ -7,7 +7,6 @@ from pydantic import Field, NonNegativeInt
 
 from tools_app.formats.model_file import FileModel
 from tools_app.formats.sessions.saved import SavedSession
-from tools_app.lessons import catalogue
 from tools_app.library import adding
 from tools_app.loop.setup import ToolSpec
 from tools_app.loop.values import LINE, Value, omitted_if_empty
@@ -21,6 +20,7 @@ from tools_app.transfer.matching import Matcher, add_missing_notes
 from tools_app.trials.files import converting
 from tools_app.trials.files.trial_file import TrialFile, likeness
 from tools_app.workshops import learning
+from tools_app.workshops.lessons import catalogue
 
 
 class SavedLesson(Value):

@@ -13,13 +13,13 @@ from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from tools_app.access.links import with_origin
 from tools_app.library import pinned
+from tools_app.library.sessions import blank_session
 from tools_app.middleware import PageRequest
 from tools_app.models import Session, Tool
 from tools_app.models.offer import check_offerable
 from tools_app.runtime import setups
-from tools_app.runtime.sessions import blank_session
+from tools_app.runtime.access.links import with_origin
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")

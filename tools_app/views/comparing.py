@@ -7,7 +7,6 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from tools_app.access.viewer import Viewer
 from tools_app.comparison.alignment import Alignment, Pair, changes_in, pairs_of
 from tools_app.comparison.changes import Change
 from tools_app.library.wording import with_places
@@ -15,6 +14,7 @@ from tools_app.loop.log import Log
 from tools_app.middleware import PageRequest
 from tools_app.models import Session, Workspace
 from tools_app.review import digests
+from tools_app.runtime.access.viewer import Viewer
 from tools_app.timeline.rows import Row
 from tools_app.views.common import page_of
 from tools_app.views.timeline import for_viewer, one_at_a_time

@@ -12,11 +12,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from tools_app import limits
-from tools_app.access import visitors
-from tools_app.access.rates import Rate
 from tools_app.forms.room import JoinForm
 from tools_app.middleware import PageRequest, public
 from tools_app.refusal import Forbidden, Refusal
+from tools_app.runtime.access import visitors
+from tools_app.runtime.access.rates import Rate
 from tools_app.workshops import rooms
 
 GUEST_COOKIE_SECONDS = 90 * 24 * 3600

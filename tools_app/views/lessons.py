@@ -8,7 +8,6 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from tools_app.lessons import URL_PLACEHOLDER, Lesson
 from tools_app.middleware import PageRequest
 from tools_app.models import Recorder
 from tools_app.recording import recorders
@@ -18,6 +17,7 @@ from tools_app.views.common import go_to
 from tools_app.views.recorders import latest_page
 from tools_app.views.workbench import workbench
 from tools_app.workshops import learning, rooms
+from tools_app.workshops.lessons import URL_PLACEHOLDER, Lesson
 
 
 @require_safe

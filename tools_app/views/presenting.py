@@ -6,10 +6,10 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from tools_app.access.viewer import Viewer, admit
 from tools_app.middleware import PageRequest
 from tools_app.models import Room, Session
 from tools_app.recording import recorders
+from tools_app.runtime.access.viewer import Viewer, admit
 from tools_app.views.common import go_to
 from tools_app.views.rooms import join_url
 from tools_app.views.timeline import for_viewer, one_at_a_time, timeline_context

@@ -6,9 +6,9 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
 
-from tools_app.access import visitors
-from tools_app.live import news
+from tools_app.runtime.access import visitors
 from tools_app.runtime.database import in_reader
+from tools_app.runtime.live import news
 from tools_app.views.recorders import arrivals_context
 from tools_app.views.socket import FeedConsumer
 

@@ -10,11 +10,11 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from tools_app.access.viewer import Viewer, admit
 from tools_app.forms.recorder import LinesForm, RecorderForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Recorder, Session
 from tools_app.recording import recorders
+from tools_app.runtime.access.viewer import Viewer, admit
 from tools_app.runtime.database import in_reader, in_writer
 from tools_app.views.common import go_to, page_of
 from tools_app.views.timeline import timeline_context

@@ -6,13 +6,13 @@ from typing import Any
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import render
 
-from tools_app.access.viewer import Viewer
 from tools_app.middleware import PageRequest
 from tools_app.models import Session
 from tools_app.models.review import notes_on
 from tools_app.refusal import Conflict, NotFound
 from tools_app.review import digests
 from tools_app.review.diagnosis import Diagnosis
+from tools_app.runtime.access.viewer import Viewer
 from tools_app.views.common import number
 from tools_app.views.timeline import for_viewer, in_reader_thread
 

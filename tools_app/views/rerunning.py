@@ -7,7 +7,6 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from tools_app.access.viewer import Viewer, admit, own_session
 from tools_app.forms.fork import ForkForm
 from tools_app.forms.rerun import RerunForm
 from tools_app.middleware import PageRequest
@@ -17,6 +16,7 @@ from tools_app.reruns import forks
 from tools_app.reruns.rerun import NO_CHANGES, Changes
 from tools_app.reruns.starting_points import StartingPoint
 from tools_app.runtime import bulk
+from tools_app.runtime.access.viewer import Viewer, admit, own_session
 from tools_app.runtime.database import in_reader
 from tools_app.schema.strict_json import JsonObject
 from tools_app.trials.repeats import repeating

@@ -7,12 +7,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from tools_app.access.links import public_url
-from tools_app.access.viewer import Viewer
 from tools_app.loop.log import Log
 from tools_app.middleware import PageRequest
 from tools_app.models import Session
 from tools_app.runtime import actions, bulk
+from tools_app.runtime.access.links import public_url
+from tools_app.runtime.access.viewer import Viewer
 from tools_app.runtime.database import in_writer
 from tools_app.schema.typed_text import lines
 from tools_app.timeline.waterfall import waterfalls

@@ -11,15 +11,15 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from tools_app.access import visitors
-from tools_app.access.links import public_url
 from tools_app.forms.room import RoomForm
-from tools_app.lessons import catalogue
 from tools_app.middleware import PageRequest
 from tools_app.models import Room
+from tools_app.runtime.access import visitors
+from tools_app.runtime.access.links import public_url
 from tools_app.runtime.database import in_writer
 from tools_app.views.common import go_to, ids
 from tools_app.workshops import rooms
+from tools_app.workshops.lessons import catalogue
 from tools_app.workshops.standings import standings
 
 

@@ -12,7 +12,6 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app import limits
-from tools_app.access.links import public_url
 from tools_app.forms.search import SearchForm
 from tools_app.middleware import PageRequest
 from tools_app.models import SharedList
@@ -20,6 +19,7 @@ from tools_app.refusal import Conflict, NotFound, Refusal
 from tools_app.review import selection
 from tools_app.review.search import Search
 from tools_app.runtime import bulk
+from tools_app.runtime.access.links import public_url
 from tools_app.runtime.database import in_reader
 from tools_app.transfer import exports
 from tools_app.trials.repeats import gathering

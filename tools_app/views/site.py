@@ -9,10 +9,10 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from tools_app.access.visitors import GUEST_COOKIE
 from tools_app.forms.base import SourceForm
 from tools_app.middleware import PageRequest, public
 from tools_app.models.secrets import host_token
+from tools_app.runtime.access.visitors import GUEST_COOKIE
 from tools_app.runtime.database import in_reader
 from tools_app.transfer import workspace_file
 from tools_app.views.common import go_to

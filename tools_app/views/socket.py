@@ -8,13 +8,13 @@ from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.http import Http404
 
-from tools_app.access import visitors
-from tools_app.access.viewer import Viewer, admit
-from tools_app.live import news, relay
-from tools_app.live.news import News
 from tools_app.models import Session
 from tools_app.refusal import StorageFailure
+from tools_app.runtime.access import visitors
+from tools_app.runtime.access.viewer import Viewer, admit
 from tools_app.runtime.database import in_reader, in_writer
+from tools_app.runtime.live import news, relay
+from tools_app.runtime.live.news import News
 from tools_app.timeline.frames import draft_frame, news_frame, redrawn_frame, stored_frame, trouble_frame
 
 SESSION_GONE = 4404

@@ -12,11 +12,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app.forms.editor import version_of
+from tools_app.library.sources import actions
 from tools_app.middleware import PageRequest
 from tools_app.models import Source, Tool
 from tools_app.refusal import Conflict, NotFound, Refusal
 from tools_app.runtime.database import in_writer
-from tools_app.sources import actions
 from tools_app.views.common import back_to, current_session, go_to, onward, use_tools
 
 TOOLS_NAMED = 40

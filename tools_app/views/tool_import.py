@@ -9,11 +9,11 @@ from django.urls import reverse
 
 from tools_app.forms.tool_import import FileImportForm, McpImportForm
 from tools_app.library import adding
+from tools_app.library.sources import actions
 from tools_app.loop.setup import ToolSpec
 from tools_app.middleware import PageRequest
 from tools_app.refusal import Conflict, Refusal
 from tools_app.runtime.database import in_writer
-from tools_app.sources import actions
 from tools_app.views.common import go_to, onward, use_tools
 
 

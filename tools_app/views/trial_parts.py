@@ -14,7 +14,6 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app import limits
-from tools_app.access.viewer import own_session
 from tools_app.findings.kinds import PROBLEM_CODES
 from tools_app.forms.case import CaseForm, ManyCasesForm
 from tools_app.forms.editor import version_of, was_drawn_from_another
@@ -27,6 +26,7 @@ from tools_app.models import Attempt, Trial
 from tools_app.models.fields import one_line
 from tools_app.refusal import Conflict, NotFound, Refusal
 from tools_app.reruns.rerun import usual_results
+from tools_app.runtime.access.viewer import own_session
 from tools_app.trials.plans.cases import Case
 from tools_app.trials.plans.checks import Turn
 from tools_app.trials.plans.masked_cases import masked

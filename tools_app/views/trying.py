@@ -7,12 +7,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from tools_app.access.viewer import Viewer
 from tools_app.forms.trying import TryForm
 from tools_app.library import tries
 from tools_app.loop.setup import Identity
 from tools_app.middleware import PageRequest
 from tools_app.models import Session
+from tools_app.runtime.access.viewer import Viewer
 from tools_app.runtime.database import in_writer
 from tools_app.views.common import onward
 from tools_app.views.timeline import for_viewer, timeline_context

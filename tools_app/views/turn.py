@@ -6,7 +6,6 @@ from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
-from tools_app.access.viewer import own_session
 from tools_app.forms.base import JsonObjectField
 from tools_app.forms.manual import ReplyForm, ResultForm
 from tools_app.forms.setup import SetupForm
@@ -14,6 +13,7 @@ from tools_app.middleware import PageRequest
 from tools_app.recording import stand_ins
 from tools_app.refusal import Refusal
 from tools_app.runtime import actions, setups
+from tools_app.runtime.access.viewer import own_session
 from tools_app.runtime.database import in_writer
 from tools_app.schema.strict_json import dumps
 

@@ -8,13 +8,13 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from tools_app.access.viewer import Viewer, own_session
 from tools_app.forms.setup import SetupForm
 from tools_app.library import pinned
+from tools_app.library.sessions import blank_session
 from tools_app.middleware import PageRequest
 from tools_app.models import Session, Tool
 from tools_app.runtime import setups
-from tools_app.runtime.sessions import blank_session
+from tools_app.runtime.access.viewer import Viewer, own_session
 from tools_app.views import recorders
 from tools_app.views.common import CURRENT_SESSION_COOKIE, back_to, current_session
 from tools_app.views.timeline import for_viewer, one_at_a_time, timeline_context

@@ -10,8 +10,6 @@ from django.utils import timezone
 
 from tools_app import limits
 from tools_app.executors.checks import check_tool
-from tools_app.lessons import Lesson, catalogue
-from tools_app.lessons.goals import TURNS_JUDGED, GoalState, finished_turns
 from tools_app.library import adding
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Toolset, ToolSpec
@@ -24,6 +22,8 @@ from tools_app.recording import recorders
 from tools_app.refusal import NotFound
 from tools_app.runtime import actions
 from tools_app.runtime.database import in_reader, in_writer
+from tools_app.workshops.lessons import Lesson, catalogue
+from tools_app.workshops.lessons.goals import TURNS_JUDGED, GoalState, finished_turns
 
 RUNS_JUDGED = 10
 _CHANGED_BY_A_CHECK = ("answers", "wrong_answers", "goals_met", "is_passed", "advanced", "turns_then")

@@ -14,17 +14,17 @@ from django.shortcuts import get_object_or_404
 from django.utils.crypto import salted_hmac
 
 from tools_app import limits
-from tools_app.access import visitors
-from tools_app.access.rates import Rate
-from tools_app.examples import add_demo_model
 from tools_app.executors.checks import implementation_of
-from tools_app.live import relay
+from tools_app.library.examples import add_demo_model
 from tools_app.models import ChatModel, Room, Session, Tool, Workspace
 from tools_app.models.fields import one_line
 from tools_app.models.locking import lock
 from tools_app.refusal import Conflict, Forbidden, NotFound, Refusal
 from tools_app.runtime import budgets, runs
+from tools_app.runtime.access import visitors
+from tools_app.runtime.access.rates import Rate
 from tools_app.runtime.database import in_writer
+from tools_app.runtime.live import relay
 from tools_app.trials import batches
 
 NAME_CHARS = 40

@@ -8,8 +8,8 @@ from django.db.models import Count, F, OuterRef, Prefetch, Q, Subquery
 from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
 
-from tools_app.lessons import Lesson, catalogue
 from tools_app.models import Progress, Room, Session, Workspace
+from tools_app.workshops.lessons import Lesson, catalogue
 
 STUCK_AFTER = timedelta(minutes=8)
 STUCK_AFTER_TURNS = 5

@@ -16,12 +16,12 @@ from django.db import OperationalError, connection
 from django.urls import reverse
 from uvicorn.supervisors import Multiprocess
 
-from tools_app.access.visitors import sign_in_path
-from tools_app.examples import ensure_host_workspace
-from tools_app.lessons import catalogue
+from tools_app.library.examples import ensure_host_workspace
 from tools_app.management.options import add_sources, set_for_workers, use_sources
 from tools_app.refusal import Refusal
+from tools_app.runtime.access.visitors import sign_in_path
 from tools_app.schema import validation
+from tools_app.workshops.lessons import catalogue
 
 # Not 8000: the user's own Django site or a vLLM server is likely to be there.
 DEFAULT_PORT = 8765

@@ -11,13 +11,13 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, call_command
 
+from tools_app.library.sources import following
 from tools_app.management.options import add_sources, use_sources
 from tools_app.models import Batch, Workspace
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
 from tools_app.runtime.database import in_writer
 from tools_app.server import lifespan
-from tools_app.sources import following
 from tools_app.transfer import failed_runs
 from tools_app.trials import batches
 from tools_app.trials.files import converting, junit, trial_file

@@ -9,8 +9,8 @@ from uuid import UUID, uuid4
 
 from django.conf import settings
 
-from tools_app.live import news
-from tools_app.live.news import Piece
+from tools_app.runtime.live import news
+from tools_app.runtime.live.news import Piece
 from tools_app.schema.strict_json import JsonObject
 
 CHANNEL = "tool-playground"

@@ -15,11 +15,11 @@ from django.urls import reverse
 from django.utils.crypto import constant_time_compare
 
 from tools_app import fairness, limits
-from tools_app.access.rates import Rate
-from tools_app.live import relay
 from tools_app.models import SignIn, Workspace
 from tools_app.models.secrets import host_token
 from tools_app.models.workspace import guest_with_digest
+from tools_app.runtime.access.rates import Rate
+from tools_app.runtime.live import relay
 
 GUEST_COOKIE = "playground_guest"
 HOST_USERNAME = "host"

@@ -7,11 +7,11 @@ from django.db.models import F
 
 from tools_app.executors.checks import implementation_of
 from tools_app.executors.mcp import Mcp
+from tools_app.library.sources.syncing import take_headers
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import Source, Tool, Workspace
 from tools_app.models.source import SourceState
 from tools_app.refusal import Refusal
-from tools_app.sources.syncing import take_headers
 
 
 def source_at(workspace: Workspace, server: Mcp, takes_new_headers: bool) -> Source:

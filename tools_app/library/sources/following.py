@@ -15,14 +15,14 @@ from tools_app.executors.loading import Listing, Loader, LoadFailure
 from tools_app.executors.mcp_servers import ServerLoader
 from tools_app.executors.projects.loader import ProjectLoader
 from tools_app.executors.projects.locating import locate_all
-from tools_app.live import news
+from tools_app.library.sources import definitions, syncing
+from tools_app.library.sources.syncing import Sync
 from tools_app.loop.ports import ToolFailure
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import Session, Source, Workspace
 from tools_app.refusal import NotFound, Refusal
 from tools_app.runtime.database import in_writer
-from tools_app.sources import definitions, syncing
-from tools_app.sources.syncing import Sync
+from tools_app.runtime.live import news
 
 # How often each source had been restarted when this process last looked.
 _restarts: dict[str, int] = {}

@@ -7,13 +7,13 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from tools_app.findings.failures import is_refusal
-from tools_app.lessons.probes import Bench, Probe, gives
 from tools_app.loop.log import Call, Log
 from tools_app.loop.setup import Effect, Identity, ToolSpec
 from tools_app.loop.steps import CallError, StrayResult
 from tools_app.loop.values import Value
 from tools_app.schema.strict_json import JsonObject, contains, dumps
 from tools_app.trials.plans.checks import AnyCheck, BaseCheck, Turn, mentions
+from tools_app.workshops.lessons.probes import Bench, Probe, gives
 
 TURNS_JUDGED = 30
 

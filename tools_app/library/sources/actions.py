@@ -11,11 +11,11 @@ from tools_app.executors import mcp_servers, mcp_sessions
 from tools_app.executors.loading import Listing, LoadFailure
 from tools_app.executors.mcp import Mcp
 from tools_app.formats.tools import Imported
+from tools_app.library.sources import by_url, definitions, following, syncing
+from tools_app.library.sources.syncing import Sync, name_in_source
 from tools_app.models import Session, Source, Tool, Workspace
 from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
 from tools_app.runtime.database import in_writer
-from tools_app.sources import by_url, definitions, following, syncing
-from tools_app.sources.syncing import Sync, name_in_source
 
 
 @dataclass(frozen=True)
