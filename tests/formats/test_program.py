@@ -11,9 +11,9 @@ from tests.support.programs import VENDOR_KEYS, plain_reply, results_in, run_pro
 from tests.support.replies import APIS, chat
 from tests.support.servers import ThreadServer
 from tests.support.service import Service, as_json
+from tools_app.apis.keys import server_variable
 from tools_app.formats.sessions import program
 from tools_app.loop.setup import ModelSpec, OfferedTool, Setup
-from tools_app.providers.keys import server_variable
 
 HOSTILE = "\"\"\"'''\\\nimport sys; sys.exit(9) # $imports {x}"
 

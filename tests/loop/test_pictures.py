@@ -18,8 +18,8 @@ from tests.support.runs import user
 from tests.support.servers import wait_for
 from tests.support.service import Answer, Service
 from tools_app import limits
+from tools_app.apis import DIALECTS
 from tools_app.models import Session, StoredPicture
-from tools_app.providers import DIALECTS
 
 SHOT = ("shot", {})
 PICTURE = png(side=100)

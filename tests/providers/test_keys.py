@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from tests.support.proxy import Proxy, name_proxies
+from tools_app.apis.keys import key_variable_for, server_variable, stand_ins
 from tools_app.loop.setup import ModelSpec
-from tools_app.providers.keys import key_variable_for, server_variable, stand_ins
 
 
 def variable(base_url, api="openai-chat"):

@@ -6,11 +6,11 @@ import pytest
 
 from tests.support.replies import APIS, delta, reply
 from tests.support.service import as_events
+from tools_app.apis import DIALECTS
+from tools_app.apis.dialect import LONG_TURNS
 from tools_app.loop.history import build_prompt
 from tools_app.loop.log import Log
 from tools_app.models import Session
-from tools_app.providers import DIALECTS
-from tools_app.providers.dialect import LONG_TURNS
 
 
 def grow(session, dialect):

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from tests.support.api import schema
-from tools_app.providers.scripted import phrases
-from tools_app.providers.scripted.script import Script
+from tools_app.apis.scripted import phrases
+from tools_app.apis.scripted.script import Script
 
 
 @pytest.fixture(autouse=True)

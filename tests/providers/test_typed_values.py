@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from tests.support.api import schema
 from tools_app import limits
+from tools_app.apis.scripted.typed_values import calls_named
 from tools_app.loop.setup import ToolSpec
-from tools_app.providers.scripted.typed_values import calls_named
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
 SCHEMAS = {

@@ -8,9 +8,9 @@ from tests.providers.test_requests import check_with_sdk
 from tests.providers.test_round_trip import THOUGHTS
 from tests.support.replies import APIS, chat, delta, fragment
 from tests.support.service import as_events, as_json
+from tools_app.apis import DIALECTS
 from tools_app.loop.history import ModelTurn, Prompt, UserTurn
 from tools_app.loop.setup import ModelSpec, Settings, Setup
-from tools_app.providers import DIALECTS
 
 ADAPTIVE = {"type": "adaptive", "display": "summarized"}
 

@@ -18,8 +18,8 @@ from tests.support.runs import user
 from tests.support.servers import free_port, wait_for
 from tests.support.service import Answer, as_events, as_json
 from tools_app import limits
+from tools_app.apis.serving import VENDORS
 from tools_app.loop.ports import ProposedCall, Reply
-from tools_app.providers.serving import VENDORS
 from tools_app.recording import admission, ledger
 from tools_app.refusal import StorageFailure
 

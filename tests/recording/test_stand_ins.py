@@ -15,9 +15,9 @@ from tests.support.replies import APIS, chat, gemini, responses
 from tests.support.replies import anthropic as anthropic_reply
 from tests.support.runs import result, user
 from tests.support.servers import wait_for
-from tools_app.providers import DIALECTS
-from tools_app.providers.received import Received
-from tools_app.providers.serving import VENDORS
+from tools_app.apis import DIALECTS
+from tools_app.apis.received import Received
+from tools_app.apis.serving import VENDORS
 
 
 @pytest.fixture

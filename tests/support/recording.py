@@ -9,9 +9,9 @@ from tests.support.api import Chat
 from tests.support.replies import chat
 from tests.support.runs import DEFINITION, QUESTION, asks, result, span, trace_of, user
 from tests.support.servers import wait_for
+from tools_app.apis import DIALECTS
 from tools_app.loop.history import Prompt, UserTurn
 from tools_app.loop.setup import ModelSpec, OfferedTool, Setup
-from tools_app.providers import DIALECTS
 
 OWN_KEY = "the-applications-own-key"
 TOOLS = [{"type": "function", "function": DEFINITION}]

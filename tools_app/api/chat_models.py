@@ -5,13 +5,13 @@ from pydantic import BaseModel, Field
 
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import Name, OptionalPaging, Page, Paging, find, listing, page_of
+from tools_app.apis import DIALECTS, SCRIPTED
+from tools_app.apis.probe import Diagnosis, probe
+from tools_app.apis.scripted.script import Script
 from tools_app.loop.ports import TurnFailure
 from tools_app.loop.setup import MANUAL
 from tools_app.loop.values import LINE
 from tools_app.models import ChatModel, Workspace
-from tools_app.providers import DIALECTS, SCRIPTED
-from tools_app.providers.probe import Diagnosis, probe
-from tools_app.providers.scripted.script import Script
 from tools_app.refusal import Refusal
 from tools_app.runtime.database import in_writer
 

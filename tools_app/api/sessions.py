@@ -15,12 +15,12 @@ from tools_app.api.session_bodies import (
     SessionSummary,
     TurnOut,
 )
+from tools_app.apis.dialect import arguments_text
+from tools_app.apis.translation import translate
 from tools_app.loop.log import Log
 from tools_app.loop.pictures import media_type_of
 from tools_app.loop.ports import ProposedCall
 from tools_app.models import Session, picture
-from tools_app.providers.dialect import arguments_text
-from tools_app.providers.translation import translate
 from tools_app.recording import stand_ins
 from tools_app.refusal import NotFound
 from tools_app.review.search import Search

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from tools_app.apis import SCRIPTED
 from tools_app.loop.masking import Mask
 from tools_app.loop.setup import MANUAL, ModelSpec, OfferedTool, Setup
-from tools_app.providers import SCRIPTED
 from tools_app.schema.strict_json import Json, dumps, pretty
 
 # The version of a source's code is compared once for all its tools.

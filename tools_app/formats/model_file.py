@@ -5,9 +5,9 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from tools_app import limits
+from tools_app.apis import SCRIPTED
+from tools_app.apis.scripted.script import Script
 from tools_app.loop.values import LINE, Value
-from tools_app.providers import SCRIPTED
-from tools_app.providers.scripted.script import Script
 
 
 class FileModel(Value):

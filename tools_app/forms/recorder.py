@@ -5,12 +5,12 @@ from typing import Any, get_args
 from django import forms
 
 from tools_app import limits
+from tools_app.apis import DIALECTS
 from tools_app.forms.base import Form
 from tools_app.loop import faults
 from tools_app.loop.steps import CallFault
 from tools_app.models import ChatModel, Recorder, Workspace
 from tools_app.models.fields import one_line
-from tools_app.providers import DIALECTS
 from tools_app.recording import snippets
 from tools_app.recording.recorders import DEFAULT_NAME
 

@@ -6,6 +6,7 @@ from django import forms
 from django.http import QueryDict
 
 from tools_app import limits
+from tools_app.apis.scripted.script import Script, ScriptedReply, ScriptRule
 from tools_app.forms.base import Form, LinesField, TextField, code_area, code_input
 from tools_app.forms.calls import read_calls, show_calls
 from tools_app.forms.editor import Editor
@@ -13,7 +14,6 @@ from tools_app.forms.ordered_rows import ordered_rows_of
 from tools_app.loop.ports import ProposedCall
 from tools_app.loop.values import parse
 from tools_app.models import ChatModel
-from tools_app.providers.scripted.script import Script, ScriptedReply, ScriptRule
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject
 

@@ -6,12 +6,12 @@ from django import forms
 from django.http import QueryDict
 
 from tools_app import limits
+from tools_app.apis import DIALECTS
+from tools_app.apis.presets import Preset
 from tools_app.forms.base import HeadersField, code_input
 from tools_app.forms.editor import Editor
 from tools_app.models import ChatModel
 from tools_app.models.fields import one_line
-from tools_app.providers import DIALECTS
-from tools_app.providers.presets import Preset
 from tools_app.refusal import Refusal
 
 

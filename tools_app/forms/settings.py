@@ -7,10 +7,10 @@ from typing import Any
 from django import forms
 
 from tools_app import limits
+from tools_app.apis import efforts_offered
 from tools_app.forms.base import Form
 from tools_app.forms.setup import SetupForm
 from tools_app.loop.setup import TOOL_CHOICE_MODES, Identity, ModelSpec, Settings
-from tools_app.providers import efforts_offered
 from tools_app.schema.strict_json import dumps
 
 

@@ -14,12 +14,12 @@ from django.utils.datastructures import MultiValueDict
 from django.utils.functional import cached_property
 
 from tools_app import limits
+from tools_app.apis import efforts_offered
 from tools_app.forms.base import Form, JsonObjectField, TextField, code_area, textarea
 from tools_app.loop import faults
 from tools_app.loop.setup import TOOL_CHOICE_MODES, Identity, ToolSpec
 from tools_app.models import ChatModel, Session, Source, Tool, Workspace
 from tools_app.models.offer import check_offerable
-from tools_app.providers import efforts_offered
 from tools_app.refusal import Refusal
 from tools_app.runtime import setups
 from tools_app.schema.editor.advice import setup_warnings

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
+from tools_app.apis import SCRIPTED
 from tools_app.executors.mcp import Mcp
 from tools_app.formats import tools as tool_files
 from tools_app.formats.model_file import FileModel
@@ -12,7 +13,6 @@ from tools_app.formats.tools import Imported, definitions
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import ChatModel, Tool, Workspace
 from tools_app.models.tool import unversioned
-from tools_app.providers import SCRIPTED
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from django.db import transaction
 from django.db.models import Case, When
 
+from tools_app.apis import SCRIPTED
 from tools_app.library.examples import SYSTEM_PROMPT
 from tools_app.models import ChatModel, Session, Tool, Workspace
-from tools_app.providers import SCRIPTED
 from tools_app.runtime.setups import values_of
 
 UNUSED_COMPARED = 20

@@ -8,6 +8,12 @@ from django.db import models
 from django.urls import reverse
 
 from tools_app import limits
+from tools_app.apis import DIALECTS, SCRIPTED
+from tools_app.apis.keys import server_variable
+from tools_app.apis.manual import ManualProvider
+from tools_app.apis.remote import RemoteProvider
+from tools_app.apis.scripted import ScriptedProvider
+from tools_app.apis.scripted.script import Script
 from tools_app.executors.http import Http
 from tools_app.executors.http_messages import HEADER_VALUE
 from tools_app.executors.remote import check_header_name
@@ -18,12 +24,6 @@ from tools_app.models.fields import ValueField
 from tools_app.models.prepared import Prepared
 from tools_app.models.workspace import Workspace
 from tools_app.net.outbound import SECRET, check_url
-from tools_app.providers import DIALECTS, SCRIPTED
-from tools_app.providers.keys import server_variable
-from tools_app.providers.manual import ManualProvider
-from tools_app.providers.remote import RemoteProvider
-from tools_app.providers.scripted import ScriptedProvider
-from tools_app.providers.scripted.script import Script
 from tools_app.refusal import Refusal, TooLarge
 
 MAX_HEADERS = 20

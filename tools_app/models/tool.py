@@ -6,6 +6,7 @@ from django.db import models, transaction
 from django.urls import reverse
 
 from tools_app import limits
+from tools_app.apis.dialect import given
 from tools_app.executors import loading
 from tools_app.executors.checks import acts_elsewhere, implementation_of
 from tools_app.executors.remote import Remote
@@ -17,7 +18,6 @@ from tools_app.models.revision import Wording
 from tools_app.models.source import Source
 from tools_app.models.workspace import Workspace
 from tools_app.net.outbound import SECRET
-from tools_app.providers.dialect import given
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, JsonObject, dumps, loads
 

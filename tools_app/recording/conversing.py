@@ -4,6 +4,11 @@ import json
 from collections.abc import Iterable
 from contextlib import suppress
 
+from tools_app.apis import DIALECTS
+from tools_app.apis.received import EVENT_STREAM, Received
+from tools_app.apis.remote import WRONG_SHAPE
+from tools_app.apis.scripted import paced
+from tools_app.apis.vendor import new_id
 from tools_app.formats.runs import joining
 from tools_app.formats.runs.writer import Writer
 from tools_app.loop.memory_journal import MemoryJournal
@@ -11,11 +16,6 @@ from tools_app.loop.ports import Reply, TurnFailure
 from tools_app.loop.setup import Setup
 from tools_app.models import ChatModel
 from tools_app.net.outbound import Download, NetworkFailure
-from tools_app.providers import DIALECTS
-from tools_app.providers.received import EVENT_STREAM, Received
-from tools_app.providers.remote import WRONG_SHAPE
-from tools_app.providers.scripted import paced
-from tools_app.providers.serving.vendor import new_id
 from tools_app.recording import faults, scribe, stand_ins
 from tools_app.recording.admission import Line
 from tools_app.recording.caller import Caller, HungUp

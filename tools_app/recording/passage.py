@@ -8,6 +8,9 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from tools_app import limits
+from tools_app.apis import SCRIPTED
+from tools_app.apis.received import Received
+from tools_app.apis.scrubbing import ScrubbedStream, Scrubber
 from tools_app.formats.runs.exchanges import Exchange
 from tools_app.formats.runs.other_parts import add_other_parts
 from tools_app.formats.runs.sent import Sent
@@ -18,9 +21,6 @@ from tools_app.loop.setup import MANUAL
 from tools_app.loop.steps import Answerer, Usage
 from tools_app.models import Recorder
 from tools_app.net.outbound import SECRET
-from tools_app.providers import SCRIPTED
-from tools_app.providers.received import Received
-from tools_app.providers.scrubbing import ScrubbedStream, Scrubber
 from tools_app.recording.targets import Target
 from tools_app.refusal import Refusal, StorageFailure
 from tools_app.runtime.journal import QUICK_BYTES, STREAM_INTERVAL_S, DatabaseJournal

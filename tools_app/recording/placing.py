@@ -10,6 +10,7 @@ from uuid import UUID
 from django.conf import settings
 
 from tools_app import limits
+from tools_app.apis import prices
 from tools_app.formats.runs import joining
 from tools_app.formats.runs.exchanges import Exchange, Said
 from tools_app.formats.runs.sent import LATEST, Lead, Sent, Sign
@@ -19,7 +20,6 @@ from tools_app.loop.ports import TurnFailure
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import TurnError
 from tools_app.models.fields import one_line
-from tools_app.providers import prices
 from tools_app.recording.ledger import Ledger
 from tools_app.recording.passage import Passage
 from tools_app.recording.signs import Holder, digest

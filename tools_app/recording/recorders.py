@@ -8,11 +8,11 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from tools_app import limits
+from tools_app.apis import SCRIPTED
 from tools_app.library.examples import add_demo_model
 from tools_app.models import ChatModel, Recorder, Session, StoredSign, Workspace
 from tools_app.models.locking import lock
 from tools_app.models.recorder import PATH_PREFIX, new_salt
-from tools_app.providers import SCRIPTED
 from tools_app.recording import admission
 from tools_app.refusal import NotFound, Refusal
 from tools_app.runtime.database import in_reader, in_writer

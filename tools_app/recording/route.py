@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from tools_app import fairness
+from tools_app.apis import DIALECTS
 from tools_app.net.outbound import NetworkFailure
-from tools_app.providers import DIALECTS
 from tools_app.recording import admission, otlp, scribe
 from tools_app.recording.admission import Line
 from tools_app.recording.caller import Caller, HungUp, Message

@@ -4,8 +4,8 @@ import json
 import shlex
 from dataclasses import dataclass
 
+from tools_app.apis import DIALECTS
 from tools_app.models import ChatModel
-from tools_app.providers import DIALECTS
 
 # An SDK refuses to start without a key, even where the recorder has its own or needs none.
 ANY_KEY = "unused"

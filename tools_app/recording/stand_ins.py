@@ -9,6 +9,8 @@ from uuid import UUID
 
 from django.db import IntegrityError, transaction
 
+from tools_app.apis.scripted.replies import next_reply
+from tools_app.apis.scripted.script import Script
 from tools_app.findings.failures import is_refusal
 from tools_app.formats.runs.exchanges import Exchange, Result, Said
 from tools_app.formats.runs.sent import Sent
@@ -17,8 +19,6 @@ from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn, bu
 from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.setup import Setup
 from tools_app.models import Session, TypedReply
-from tools_app.providers.scripted.replies import next_reply
-from tools_app.providers.scripted.script import Script
 from tools_app.recording.passage import Passage
 from tools_app.refusal import Conflict, NotFound, Refusal
 from tools_app.runtime import actions

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from urllib.parse import quote, unquote
 
-from tools_app.providers.serving import VENDORS
-from tools_app.providers.serving.vendor import Vendor
+from tools_app.apis.serving import VENDORS
+from tools_app.apis.vendor import Vendor
 from tools_app.recording.caller import Caller
 
 

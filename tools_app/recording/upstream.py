@@ -5,11 +5,11 @@ from contextlib import AbstractAsyncContextManager
 from urllib.parse import parse_qsl, unquote
 
 from tools_app import limits
+from tools_app.apis.dialect import endpoint
+from tools_app.apis.scrubbing import Scrubber
 from tools_app.models import ChatModel
 from tools_app.net import outbound
 from tools_app.net.outbound import Download
-from tools_app.providers.dialect import endpoint
-from tools_app.providers.scrubbing import Scrubber
 from tools_app.recording.caller import Caller, Header
 from tools_app.refusal import NotFound
 

@@ -5,6 +5,7 @@ from uuid import UUID
 from django.db import transaction
 
 from tools_app import limits
+from tools_app.apis import SCRIPTED
 from tools_app.formats.model_file import FileModel
 from tools_app.library import adding
 from tools_app.library.sessions import default_model
@@ -17,7 +18,6 @@ from tools_app.loop.steps import Request, Step, UserMessage
 from tools_app.loop.values import parse
 from tools_app.models import ChatModel, Session, StoredPlayback, Workspace, picture
 from tools_app.models.fields import one_line
-from tools_app.providers import SCRIPTED
 from tools_app.refusal import NotFound
 from tools_app.reruns.rerun import NO_CHANGES, Changes, round_at, setup_at, usual_results
 from tools_app.review.arrivals import Arrivals, publish, within_limits, without_native

@@ -8,6 +8,7 @@ from uuid import UUID
 from pydantic import Field
 
 from tools_app import limits
+from tools_app.apis import SCRIPTED
 from tools_app.loop.log import Log, Round
 from tools_app.loop.setup import (
     Descriptions,
@@ -22,7 +23,6 @@ from tools_app.loop.setup import (
 from tools_app.loop.steps import UserMessage
 from tools_app.loop.values import Value
 from tools_app.models import ChatModel, Session, Workspace
-from tools_app.providers import SCRIPTED
 from tools_app.refusal import NotFound, Refusal
 from tools_app.runtime.playbacks import playback_of
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.utils.functional import cached_property
 
+from tools_app.apis import SCRIPTED
 from tools_app.comparison.changes import changes_between, subjects
 from tools_app.executors.checks import acts_elsewhere
 from tools_app.loop.log import Log, Round
@@ -12,7 +13,6 @@ from tools_app.loop.masking import Mask
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.loop.steps import Step, ToolResult
 from tools_app.models import Session
-from tools_app.providers import SCRIPTED
 from tools_app.refusal import NotFound
 from tools_app.reruns.forks import forked_from, tools_as_they_are
 from tools_app.reruns.rerun import Results, round_at, setup_at, usual_results

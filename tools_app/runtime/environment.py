@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tools_app import limits
+from tools_app.apis import SCRIPTED
 from tools_app.executors import loading
 from tools_app.executors.checks import implementation_of
 from tools_app.loop.ports import Access, Executor, Provider, ToolFailure, TurnFailure
@@ -12,7 +13,6 @@ from tools_app.models.offer import as_offered, specs_offered_in
 from tools_app.models.prepared import StoredRow
 from tools_app.models.room import room_that_lends
 from tools_app.models.session import setup_of_session
-from tools_app.providers import SCRIPTED
 from tools_app.refusal import Refusal
 from tools_app.runtime import trial_setups
 from tools_app.runtime.budgets import Metered, within_budget

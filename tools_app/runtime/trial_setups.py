@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from functools import lru_cache
 from uuid import UUID
 
+from tools_app.apis import SCRIPTED
 from tools_app.executors.checks import implementation_of
 from tools_app.executors.remote import Remote
 from tools_app.loop.playback import Playback
 from tools_app.loop.setup import OfferedTool
 from tools_app.models import Attempt, Batch, ChatModel, Session, Workspace
 from tools_app.net.outbound import SECRET
-from tools_app.providers import SCRIPTED
 from tools_app.refusal import Conflict
 from tools_app.trials.plans.plan import FixedPlan, FixedSetup
 

@@ -7,12 +7,12 @@ from django.utils.functional import cached_property
 from django.utils.safestring import SafeString
 
 from tools_app import limits
+from tools_app.apis.translation import SpelledRequest, translate
 from tools_app.loop import gates
 from tools_app.loop.log import Log, Round
 from tools_app.loop.masking import Mask
 from tools_app.loop.steps import Authorization, Request, ToolResult, UserMessage, Validation
 from tools_app.models import Session, picture
-from tools_app.providers.translation import SpelledRequest, translate
 from tools_app.schema import pointers
 from tools_app.schema.strict_json import Json
 from tools_app.timeline.markup import BLOCK_MARK, MAX_SHOWN_CHARS, json_html, shortened

@@ -16,6 +16,8 @@ from django.utils.safestring import mark_safe
 from django.utils.text import slugify
 
 from tools_app import limits
+from tools_app.apis import DIALECTS, SCRIPTED
+from tools_app.apis.presets import preset_at
 from tools_app.formats.sessions import as_request, otlp, program, saved
 from tools_app.formats.sessions.saved import SavedSession, Verdict
 from tools_app.loop.log import Log
@@ -23,8 +25,6 @@ from tools_app.loop.masking import Mask
 from tools_app.loop.setup import ModelSpec, Setup
 from tools_app.loop.steps import UserMessage
 from tools_app.models import Session, Trial, picture
-from tools_app.providers import DIALECTS, SCRIPTED
-from tools_app.providers.presets import preset_at
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.review import digests
 from tools_app.review.diagnosis import Diagnosis

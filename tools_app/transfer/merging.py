@@ -5,14 +5,14 @@ from typing import Self
 
 from pydantic import Field, NonNegativeInt
 
+from tools_app.apis import SCRIPTED
+from tools_app.apis.scripted.script import Script
 from tools_app.formats.model_file import FileModel
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.library import adding
 from tools_app.loop.setup import ToolSpec
 from tools_app.loop.values import LINE, Value, omitted_if_empty
 from tools_app.models import Progress, Session, Tool, Workspace
-from tools_app.providers import SCRIPTED
-from tools_app.providers.scripted.script import Script
 from tools_app.refusal import Refusal
 from tools_app.review.arrivals import Arrivals, publish
 from tools_app.transfer import imports

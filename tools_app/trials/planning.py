@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from tools_app import limits
+from tools_app.apis import DIALECTS
 from tools_app.executors.base import USE_THE_LIBRARYS
 from tools_app.executors.checks import implementation_of, writes_elsewhere
 from tools_app.formats.tools.candidate import drafted_mock
@@ -15,7 +16,6 @@ from tools_app.loop.setup import MANUAL, OfferedTool, Setup
 from tools_app.models import Attempt, Batch, ChatModel, Session, Tool, Trial, Workspace
 from tools_app.models.locking import lock
 from tools_app.models.offer import check_offerable
-from tools_app.providers import DIALECTS
 from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
 from tools_app.runtime import trial_setups
 from tools_app.schema.editor.advice import setup_warnings

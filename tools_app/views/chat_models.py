@@ -8,16 +8,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from tools_app.apis import SCRIPTED
+from tools_app.apis.presets import PRESETS, Preset
+from tools_app.apis.probe import diagnose, probe
+from tools_app.apis.scripted.script import Script
 from tools_app.forms.script import ScriptForm
 from tools_app.forms.server import ServerForm
 from tools_app.loop.ports import TurnFailure
 from tools_app.loop.setup import MANUAL
 from tools_app.middleware import PageRequest
 from tools_app.models import ChatModel
-from tools_app.providers import SCRIPTED
-from tools_app.providers.presets import PRESETS, Preset
-from tools_app.providers.probe import diagnose, probe
-from tools_app.providers.scripted.script import Script
 from tools_app.runtime.database import in_writer
 from tools_app.trials import planning
 from tools_app.views.common import after_saving, back_to, current_session, go_to, onward, row_to_edit

@@ -11,10 +11,10 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
+from tools_app.apis import DIALECTS
 from tools_app.loop.pictures import media_type_of
 from tools_app.middleware import PageRequest
 from tools_app.models import Session, picture
-from tools_app.providers import DIALECTS
 from tools_app.refusal import Refusal
 from tools_app.runtime import bulk
 from tools_app.runtime.access.viewer import REVEAL_COOKIE, ROUTE_ARGUMENTS, Viewer, admit

@@ -9,6 +9,8 @@ from django.db.models import F
 from django.utils import timezone
 
 from tools_app import limits
+from tools_app.apis import SCRIPTED
+from tools_app.apis.scripted.script import Script
 from tools_app.executors.checks import check_tool
 from tools_app.library import adding
 from tools_app.loop.log import Log
@@ -16,8 +18,6 @@ from tools_app.loop.setup import Toolset, ToolSpec
 from tools_app.models import ChatModel, Progress, Recorder, Session, Tool, Workspace
 from tools_app.models.fields import one_line
 from tools_app.models.locking import lock
-from tools_app.providers import SCRIPTED
-from tools_app.providers.scripted.script import Script
 from tools_app.recording import recorders
 from tools_app.refusal import NotFound
 from tools_app.runtime import actions

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from tools_app.apis import DIALECTS
 from tools_app.formats.runs import bodies, values
 from tools_app.formats.runs.exchanges import Exchange
 from tools_app.formats.runs.places import Place, ending_hash, facts_of, places_in
 from tools_app.formats.runs.threads import Clues
 from tools_app.loop.ports import Reply
-from tools_app.providers import DIALECTS
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, JsonObject
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 from datetime import datetime
 
 from tools_app import limits
+from tools_app.apis.dialect import arguments_text
 from tools_app.formats.runs import values
 from tools_app.formats.runs.exchanges import Exchange, Preamble, Result, Run, Said
 from tools_app.loop.pictures import LABEL, Picture, bytes_in
 from tools_app.loop.ports import ProposedCall, Reply, TurnFailure
 from tools_app.loop.steps import CallError, Usage
-from tools_app.providers.dialect import arguments_text
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, dumps
 

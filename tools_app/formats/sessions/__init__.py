@@ -2,6 +2,8 @@
 
 import asyncio
 
+from tools_app.apis import DIALECTS, spoken_api
+from tools_app.apis.translation import moved_to
 from tools_app.formats.sessions import files, saved, transcript
 from tools_app.formats.sessions.consistency import closed
 from tools_app.formats.sessions.saved import SavedSession
@@ -9,8 +11,6 @@ from tools_app.formats.versions import SESSION
 from tools_app.loop.history import build_prompt
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Setup
-from tools_app.providers import DIALECTS, spoken_api
-from tools_app.providers.translation import moved_to
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tools_app.apis import DIALECTS
 from tools_app.loop import results
 from tools_app.loop.history import Prompt, UserTurn, lone_reply
 from tools_app.loop.log import Log
@@ -19,7 +20,6 @@ from tools_app.loop.steps import (
     Unfinished,
     UserMessage,
 )
-from tools_app.providers import DIALECTS
 from tools_app.refusal import Refusal
 
 

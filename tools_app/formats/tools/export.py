@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from tools_app.apis import DIALECTS
+from tools_app.apis.dialect import given
 from tools_app.formats.versions import TOOLS
 from tools_app.loop.setup import ToolSpec
-from tools_app.providers import DIALECTS
-from tools_app.providers.dialect import given
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, JsonObject
 

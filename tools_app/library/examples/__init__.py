@@ -7,10 +7,10 @@ from typing import Any
 import yaml
 from django.db import transaction
 
+from tools_app.apis import SCRIPTED
+from tools_app.apis.scripted.script import Script
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import ChatModel, Trial, Workspace
-from tools_app.providers import SCRIPTED
-from tools_app.providers.scripted.script import Script
 
 SYSTEM_PROMPT = "Use a tool whenever the answer depends on live data."
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from django.db import transaction
 
+from tools_app.apis.keys import stand_ins
 from tools_app.executors.remote import variable_for
 from tools_app.formats.model_file import FileModel
 from tools_app.library import adding
@@ -13,7 +14,6 @@ from tools_app.loop.setup import MANUAL, OfferedTool, ToolSpec
 from tools_app.models import ChatModel, Tool, Trial, Workspace
 from tools_app.models.offer import check_offerable
 from tools_app.net.outbound import SECRET
-from tools_app.providers.keys import stand_ins
 from tools_app.refusal import Refusal
 from tools_app.trials.files.trial_file import FileSetup, FromSource, TrialFile
 from tools_app.trials.planning import fixed_setups

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, field_validator
 
 from tools_app import limits
+from tools_app.apis.keys import header_variable
 from tools_app.executors.checks import LEGAL_NAME, check_pinned, check_tool, naming_faults_of
 from tools_app.formats import text
 from tools_app.formats.model_file import FileModel
@@ -17,7 +18,6 @@ from tools_app.loop.marks import sensitive_values, without_sensitive
 from tools_app.loop.masking import Mask
 from tools_app.loop.setup import OfferedTool, ToolSpec
 from tools_app.loop.values import LINE, Value, parse
-from tools_app.providers.keys import header_variable
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, JsonObject
 from tools_app.trials.plans.cases import Case

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tools_app.providers import SCRIPTED
+from tools_app.apis import SCRIPTED
 from tools_app.trials.plans.changes import changes_in_setup
 from tools_app.trials.plans.plan import FixedSetup
 from tools_app.trials.results.grid import Grid

@@ -9,12 +9,12 @@ from django.utils.text import slugify
 from pydantic import Field, ValidationInfo, field_validator
 
 from tools_app import limits
+from tools_app.apis.scripted.script import Script
 from tools_app.formats import text
 from tools_app.formats.versions import LESSON
 from tools_app.library.examples import example_tools
 from tools_app.loop.setup import Identity, Settings, ToolSpec
 from tools_app.loop.values import Value, parse
-from tools_app.providers.scripted.script import Script
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json
 from tools_app.workshops.lessons.goals import Answered, Goal

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator
 from datetime import datetime
 from typing import NamedTuple, get_args
 
+from tools_app.apis.dialect import arguments_text
 from tools_app.formats.runs.exchanges import Exchange, Result, Run
 from tools_app.formats.runs.traces.readings import ToolReading
 from tools_app.formats.runs.traces.spans import Span
@@ -13,7 +14,6 @@ from tools_app.formats.runs.values import decoded
 from tools_app.loop.ports import ProposedCall
 from tools_app.loop.results import NOT_RECORDED
 from tools_app.loop.steps import CallError
-from tools_app.providers.dialect import arguments_text
 
 
 class ToolSpan(NamedTuple):

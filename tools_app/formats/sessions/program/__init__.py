@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
+from tools_app.apis import DIALECTS, spoken_api
+from tools_app.apis.translation import MODEL_PLACEHOLDER
 from tools_app.executors import KINDS
 from tools_app.executors.exporting import PARTS, literal
 from tools_app.formats.sessions.program.bundling import Bundle
 from tools_app.formats.sessions.program.tools import Functions
 from tools_app.formats.sessions.program.variables import Variables
 from tools_app.loop.setup import OfferedTool, Setup
-from tools_app.providers import DIALECTS, spoken_api
-from tools_app.providers.translation import MODEL_PLACEHOLDER
 from tools_app.schema.strict_json import JsonObject
 
 _LOOPS = {

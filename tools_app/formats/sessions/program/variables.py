@@ -1,10 +1,10 @@
 """The environment variables that an exported program reads. Each holds one secret, for one server."""
 
+from tools_app.apis import DIALECTS, spoken_api
+from tools_app.apis.keys import header_variable, key_variable_for
+from tools_app.apis.presets import PRESETS, preset_at
 from tools_app.executors.remote import variable_for
 from tools_app.loop.setup import ModelSpec
-from tools_app.providers import DIALECTS, spoken_api
-from tools_app.providers.keys import header_variable, key_variable_for
-from tools_app.providers.presets import PRESETS, preset_at
 
 
 class Variables:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from tools_app.apis.dialect import arguments_text
 from tools_app.formats.sessions.program.parts.gates import answer_call, sendable
 from tools_app.formats.sessions.program.parts.openai_client import connect
 from tools_app.formats.sessions.program.parts.session import MAX_ROUNDS, MODEL, SYSTEM, TOOLS
-from tools_app.providers.dialect import arguments_text
 from tools_app.schema.strict_json import dumps
 
 

@@ -1,11 +1,11 @@
 """The models that can answer. A new API is one file and one line in this table."""
 
+from tools_app.apis.anthropic.client import Anthropic
+from tools_app.apis.dialect import EFFORTS, Dialect
+from tools_app.apis.gemini.client import Gemini
+from tools_app.apis.openai_chat.client import OpenAIChat
+from tools_app.apis.openai_responses.client import OpenAIResponses
 from tools_app.loop.setup import ModelSpec
-from tools_app.providers.anthropic import Anthropic
-from tools_app.providers.dialect import EFFORTS, Dialect
-from tools_app.providers.gemini import Gemini
-from tools_app.providers.openai_chat import OpenAIChat
-from tools_app.providers.openai_responses import OpenAIResponses
 
 SCRIPTED = "scripted"
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
+from tools_app.apis.scripted import phrases
+from tools_app.apis.scripted.placeholders import Unfilled, fill
+from tools_app.apis.scripted.script import Script, ScriptedReply, ScriptRule
+from tools_app.apis.scripted.typed_values import TypedCall, call_from, calls_named
 from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn
 from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.setup import ToolSpec
-from tools_app.providers.scripted import phrases
-from tools_app.providers.scripted.placeholders import Unfilled, fill
-from tools_app.providers.scripted.script import Script, ScriptedReply, ScriptRule
-from tools_app.providers.scripted.typed_values import TypedCall, call_from, calls_named
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json, JsonObject
 from tools_app.schema.walking import fields_of

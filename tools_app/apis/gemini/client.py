@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from urllib.parse import quote
 
+from tools_app.apis import errors
+from tools_app.apis.dialect import Dialect, Reader, arguments_text, endpoint, given
 from tools_app.loop.history import ModelTurn, Prompt, UserTurn
 from tools_app.loop.pictures import Picture
 from tools_app.loop.ports import OnDelta, ProposedCall, Reply
 from tools_app.loop.setup import ModelSpec, ToolSpec
 from tools_app.loop.steps import Usage
-from tools_app.providers import errors
-from tools_app.providers.dialect import Dialect, Reader, arguments_text, endpoint, given
 from tools_app.schema.strict_json import Json, JsonObject
 
 # Gemini 3 refuses a call with no signature; this is the documented stand-in for one it did not make.

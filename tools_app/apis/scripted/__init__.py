@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable
 
+from tools_app.apis.openai_chat.server import ChatVendor
+from tools_app.apis.received import Received
+from tools_app.apis.scripted.replies import next_reply
+from tools_app.apis.scripted.script import Script
+from tools_app.apis.vendor import MAX_TEXT_CHUNKS
 from tools_app.loop.history import Prompt
 from tools_app.loop.ports import OnDelta, Reply
-from tools_app.providers.received import Received
-from tools_app.providers.scripted.replies import next_reply
-from tools_app.providers.scripted.script import Script
-from tools_app.providers.serving.openai_chat import ChatVendor
-from tools_app.providers.serving.vendor import MAX_TEXT_CHUNKS
 
 _VENDOR = ChatVendor()
 

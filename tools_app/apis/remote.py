@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 import httpx2
 
 from tools_app import limits
+from tools_app.apis import errors, prices
+from tools_app.apis.dialect import Dialect, Reader
+from tools_app.apis.scrubbing import ScrubbedStream, Scrubber
 from tools_app.loop.history import Prompt
 from tools_app.loop.ports import OnDelta, Reply, TurnFailure
 from tools_app.net import outbound
 from tools_app.net.addresses import is_local
 from tools_app.net.outbound import Download, NetworkFailure
-from tools_app.providers import errors, prices
-from tools_app.providers.dialect import Dialect, Reader
-from tools_app.providers.scrubbing import ScrubbedStream, Scrubber
 
 # Usage can follow the end of a reply, but a server that then holds the line open is not waited for.
 TRAILER_SECONDS = 2

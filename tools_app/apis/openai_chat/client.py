@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from tools_app.apis import errors
+from tools_app.apis.dialect import Dialect, Reader, arguments_text, endpoint, given
+from tools_app.apis.presets import PRESETS, preset_at
 from tools_app.loop.history import ModelTurn, Prompt, UserTurn
 from tools_app.loop.pictures import Picture
 from tools_app.loop.ports import OnDelta, ProposedCall, Reply
 from tools_app.loop.setup import ModelSpec, ToolSpec
 from tools_app.loop.steps import Usage
-from tools_app.providers import errors
-from tools_app.providers.dialect import Dialect, Reader, arguments_text, endpoint, given
-from tools_app.providers.presets import PRESETS, preset_at
 from tools_app.schema.strict_json import Json, JsonObject
 
 

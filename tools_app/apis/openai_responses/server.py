@@ -4,20 +4,12 @@ import re
 import time
 from collections.abc import Iterator
 
+from tools_app.apis.openai_chat.server import openai_error
+from tools_app.apis.openai_responses.client import OpenAIResponses
+from tools_app.apis.vendor import Vendor, at_most, new_id, not_lent, only, pieces_of, require_kinds
 from tools_app.loop.ports import Reply
 from tools_app.loop.setup import ModelSpec
 from tools_app.loop.steps import Usage
-from tools_app.providers.openai_responses import OpenAIResponses
-from tools_app.providers.serving.openai_chat import openai_error
-from tools_app.providers.serving.vendor import (
-    Vendor,
-    at_most,
-    new_id,
-    not_lent,
-    only,
-    pieces_of,
-    require_kinds,
-)
 from tools_app.schema.strict_json import JsonObject
 
 _FREE_OPTIONS = (

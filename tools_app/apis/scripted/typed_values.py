@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from tools_app import limits
+from tools_app.apis.scripted import prose
 from tools_app.loop.setup import ToolSpec
-from tools_app.providers.scripted import prose
 from tools_app.schema import strict_json, typed_text
 from tools_app.schema.drafting import draft
 from tools_app.schema.strict_json import BadJson, Json, JsonObject

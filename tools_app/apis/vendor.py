@@ -7,10 +7,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from typing import ClassVar
 
+from tools_app.apis.dialect import Dialect
 from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt
 from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.setup import ModelSpec, Setup
-from tools_app.providers.dialect import Dialect
 from tools_app.refusal import Forbidden
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json, JsonObject

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from tools_app.apis.anthropic.client import Anthropic
+from tools_app.apis.dialect import arguments_text
+from tools_app.apis.vendor import Vendor, at_most, new_id, only, pieces_of, require_kinds
 from tools_app.loop.ports import Reply
 from tools_app.loop.setup import ModelSpec
 from tools_app.loop.steps import Usage
-from tools_app.providers.anthropic import Anthropic
-from tools_app.providers.dialect import arguments_text
-from tools_app.providers.serving.vendor import Vendor, at_most, new_id, only, pieces_of, require_kinds
 from tools_app.schema.strict_json import JsonObject
 
 _ERROR_TYPES = {

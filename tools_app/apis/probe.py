@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from tools_app.apis.errors import ExplainedFailure
+from tools_app.apis.remote import RemoteProvider
 from tools_app.loop.history import Prompt, UserTurn
 from tools_app.loop.judging import read_arguments
 from tools_app.loop.ports import Reply, TurnFailure
 from tools_app.loop.setup import ModelSpec, OfferedTool, Setup
-from tools_app.providers.errors import ExplainedFailure
-from tools_app.providers.remote import RemoteProvider
 from tools_app.schema.strict_json import BadJson
 
 _QUESTION = "What is the weather in Oslo? Use the tool."

@@ -4,11 +4,11 @@ import re
 import time
 from collections.abc import Iterator
 
+from tools_app.apis.dialect import given
+from tools_app.apis.openai_chat.client import OpenAIChat, output_limit_key
+from tools_app.apis.vendor import Vendor, at_most, new_id, only, pieces_of, require_kinds
 from tools_app.loop.ports import Reply
 from tools_app.loop.setup import ModelSpec
-from tools_app.providers.dialect import given
-from tools_app.providers.openai_chat import OpenAIChat, output_limit_key
-from tools_app.providers.serving.vendor import Vendor, at_most, new_id, only, pieces_of, require_kinds
 from tools_app.schema.strict_json import JsonObject
 
 _FREE_OPTIONS = (

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import urlsplit
 
+from tools_app.apis import DIALECTS
+from tools_app.apis.presets import preset_at
 from tools_app.loop.setup import ModelSpec
 from tools_app.net.addresses import is_local
-from tools_app.providers import DIALECTS
-from tools_app.providers.presets import preset_at
 
 SHARED_VARIABLE = "MODEL_API_KEY"
 

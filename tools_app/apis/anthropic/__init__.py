@@ -1,0 +1,1 @@
+"""Anthropic's Messages API: `client.py` asks a server, and `server.py` answers as one."""

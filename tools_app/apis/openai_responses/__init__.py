@@ -1,0 +1,1 @@
+"""OpenAI's Responses API: `client.py` asks a server, and `server.py` answers as one."""
