@@ -15,6 +15,7 @@ from tools_app.models import ChatModel, Tool, Trial, Workspace
 from tools_app.models.offer import check_offerable
 from tools_app.net.outbound import SECRET
 from tools_app.refusal import Refusal
+from tools_app.trials.files import by_source
 from tools_app.trials.files.trial_file import FileSetup, FromSource, TrialFile
 from tools_app.trials.planning import fixed_setups
 from tools_app.trials.plans.plan import LibrarySetup
