@@ -1,7 +1,7 @@
 """Django's own middleware, run on the event loop.
 
 Django changes thread for each of their hooks, in case one uses the database. With sessions and messages in
-cookies, none does.
+cookies, none does. `docs/performance.md` says what this gains.
 """
 
 from typing import Any
@@ -13,7 +13,11 @@ from django.middleware import common, csrf
 
 
 class OnTheLoop:
-    async def __acall__(self: Any, request: HttpRequest) -> Any:
+    """Calls a middleware's two documented hooks in turn, with no change of thread."""
+
+    sync_capable = False
+
+    async def __call__(self: Any, request: HttpRequest) -> Any:
         response = self.process_request(request) or await self.get_response(request)
         return self.process_response(request, response)
 

@@ -33,7 +33,6 @@ from tools_app.views import (
 
 # What anyone who may see a session can ask for, under whichever address lets them in.
 viewer_patterns = [
-    path("turns/before/<int:before>/", timeline.earlier_turns),
     path("pins/", remarks.pins),
     path("findings/", remarks.more_findings),
     path("problem/", remarks.problem),
@@ -70,7 +69,6 @@ session_patterns = [
     path("steps/<int:seq>/repeat/", rerunning.repeat, name="repeat"),
     path("results/live/", rerunning.use_live_results, name="live-results"),
     path("steps/<int:seq>/case/", trial_parts.case_from_turn, name="case-from-turn"),
-    path("case/", trial_parts.case_from_turn, name="case-from-last-turn"),
     path("resume/", turn.resume, name="resume"),
     path("reply/", turn.give_reply, name="give-reply"),
     path("calls/<str:call>/result/", turn.give_result, name="give-result"),
@@ -107,11 +105,6 @@ trial_patterns = [
     path("setups/new/", trial_parts.edit_setup, name="new-trial-setup"),
     path("setups/<uuid:part_id>/", trial_parts.edit_setup, name="trial-setup"),
     path("setups/<uuid:part_id>/delete/", trial_parts.remove, {"part": "setups"}, name="delete-trial-setup"),
-    # By place, for bookmarks and programs. The pages link by id.
-    path("cases/<int:index>/", trial_parts.edit_case, name="case"),
-    path("cases/<int:index>/delete/", trial_parts.remove, {"part": "cases"}, name="delete-case"),
-    path("setups/<int:index>/", trial_parts.edit_setup, name="trial-setup"),
-    path("setups/<int:index>/delete/", trial_parts.remove, {"part": "setups"}, name="delete-trial-setup"),
 ]
 
 recorder_patterns = [

@@ -152,7 +152,7 @@ def test_every_control_of_every_page_can_be_reached(new_context, product, produc
         *("/", f"/{session.path}/", f"/{session.path}/?step=4", f"/{session.path}/review/?step=2", "/tools/"),
         *(f"/{session.path}/compare/?with={fork.id}", f"/{session.path}/compare/", "/sessions/?q=title"),
         *(f"/trials/{trial['id']}/", f"/tools/{pay['id']}/", "/models/new/?preset=scripted", "/models/new/"),
-        *("/lessons/diagnose/", f"/{session.path}/case/", screen),
+        *("/lessons/diagnose/", session.case_page, screen),
         *(waiting.page, recorded.page, "/sessions/recorders/"),
         *("/sessions/?finding=any", f"/sessions/{imported}/review/?finding=any&step=9"),
     ]

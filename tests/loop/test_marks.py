@@ -42,7 +42,7 @@ def leaks(api, session):
     views = [
         f"{step}?tab={tab}" for step in steps for tab in ("details", "schema", "request", "response", "data")
     ]
-    views += ["", "pins/", "time/", "turns/before/9/", *(f"{step}wire/" for step in steps)]
+    views += ["", "pins/", "time/", "steps/", *(f"{step}wire/" for step in steps)]
     urls = [
         *(page + view for page in (shared, session.page) for view in views),
         *(f"{session.page}{view}" for view in ("review/", "case/", f"compare/?with={session.id}")),
@@ -125,8 +125,8 @@ def test_a_title_and_tags_that_are_saved_while_masked_keep_their_values(api, cli
 
 def test_a_case_saved_while_masked_passes_and_stays_masked(api, client, service, workspace, pay, paid):
     change(api, pay, sensitive=["card"])
-    form = client.get(f"{paid.page}case/")
-    client.post(f"{paid.page}case/", form_values(form) | {"message": f"Please pay with {MASK}."})
+    form = client.get(paid.case_page)
+    client.post(paid.case_page, form_values(form) | {"message": f"Please pay with {MASK}."})
     trial = workspace.trials.first()
     editor = f"{trial.get_absolute_url()}cases/0/"
     client.post(editor, form_values(client.get(editor)) | {"confirmations": "approve"})
@@ -188,8 +188,8 @@ def test_a_mark_covers_a_trials_reports_and_the_setups_in_its_file(api, client, 
 def test_a_cases_editor_masks_a_short_value_and_keeps_it(api, client, workspace):
     session = api.chat(api.mock("unlock", sensitive=["pin"]))
     session.turn(chat(("unlock", {"pin": "77"})))
-    typed = form_values(client.get(f"{session.page}case/"))
-    client.post(f"{session.page}case/", typed)
+    typed = form_values(client.get(session.case_page))
+    client.post(session.case_page, typed)
     assert json.loads(typed["checks-0-arguments"]) == {"pin": MASK}
     assert workspace.trials.first().plan.cases[0].checks[0].arguments == {"pin": "77"}
 
@@ -217,7 +217,7 @@ def test_a_reader_that_waits_to_store_a_mask_does_not_block_the_writer_that_it_w
 def test_a_case_saved_before_the_mark_is_masked_too_and_after_its_tool_is_deleted(
     api, client, workspace, pay, paid
 ):
-    client.post(f"{paid.page}case/", form_values(client.get(f"{paid.page}case/")))
+    client.post(paid.case_page, form_values(client.get(paid.case_page)))
     trial = workspace.trials.first()
     api.ok(f"trials/{trial.id}/run", {})
     change(api, pay, sensitive=["card"])
@@ -230,7 +230,7 @@ def test_a_case_saved_before_the_mark_is_masked_too_and_after_its_tool_is_delete
         editor,
         f"{page}setups/0/",
         f"{page}runs/{trial.batches.get().id}/0/0/",
-        f"{paid.page}case/",
+        paid.case_page,
     ]
     texts = [*(client.get(path).text for path in shown), *api.ok("workspace/export")["trials"]]
     client.post(editor, form_values(client.get(editor)))

@@ -108,5 +108,5 @@ def test_a_case_from_a_handoff_warns_of_the_tool_that_is_gone(app):
     app.post("/v1/chat/completions", {"model": "m", "messages": messages, "tools": [{"name": "other"}]})
 
     [session] = [each for each in app.answered() if each["title"] == "Hand me over."]
-    page = app.api.get(f"{app.api.site}/sessions/{session['id']}/case/").text
+    page = app.api.get(Chat(app.api, session["id"]).case_page).text
     assert "called get_weather, which the session no longer offers" in page

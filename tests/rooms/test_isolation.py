@@ -9,6 +9,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from tests.support.api import Api
+from tests.support.forms import form_values
 from tests.support.pictures import encoded, png
 from tests.support.replies import chat
 from tools_app.models import Batch, ImportJob, Session, Source, StoredPicture
@@ -54,7 +55,7 @@ def target(request, api, join):
     guest_id = api.ok(f"rooms/{room['code']}/join", {"name": SECRET})["id"]
     values = {
         **dict.fromkeys(["session_id", "watched", "followed", "other_id", "member"], session.id),
-        **dict.fromkeys(["index", "setup", "case"], 0),
+        **dict.fromkeys(["setup", "case"], 0),
         **{
             "tool_id": tool["id"],
             "list_id": victim.ok("links", {"sessions": [session.id]})["id"],
@@ -206,7 +207,12 @@ def test_a_fork_of_the_screen_is_masked_and_carries_neither_model_nor_secret(api
     guest, asked = join(room), len(api.service.asked)
     api.ok(f"rooms/{room['code']}/screen", {"session": session.id}, "PUT")
 
-    fields = {"fork-name": "pay", "fork-raw_arguments": "{}"}
+    panel = form_values(guest.get(f"{api.site}/follow/{session.id}/steps/4/rerun/"))
+    fields = panel | {
+        "fork-raw_arguments": "{}",
+        "fork-results": "live",
+        "fork-model": guest.ok("models")["items"][0]["id"],
+    }
     path = (
         guest.post(f"{api.site}/follow/{session.id}/steps/4/fork/", data=fields)
         .headers["location"]

@@ -232,7 +232,10 @@ def test_a_fork_of_the_screen_follows_the_hosts_script(api, join):
     api.ok(f"rooms/{room['code']}/screen", {"session": session.id}, "PUT")
     guest = join(room)
 
-    forked = guest.post(f"{api.site}/follow/{session.id}/steps/1/fork/", data={"fork-text": "Again"})
+    step = f"{api.site}/follow/{session.id}/steps/1"
+    forked = guest.post(
+        f"{step}/fork/", data=form_values(guest.get(f"{step}/rerun/")) | {"fork-text": "Again"}
+    )
 
     model = guest.ok(forked.headers["location"].strip("/"))["model"]
     assert guest.ok(f"models/{model}")["script"]["rules"][0]["replies"][0]["text"] == "From the script."

@@ -49,7 +49,6 @@ def keys(api, workspace):
         "model_with_id": [session.model_id],
         "recorder_with_id": [workspace.recorders.create(model=session.model).id],
         "term_after": [workspace.id, "a"],
-        "room_with_id": [room.id],
         "locked_room_with_id": [room.id],
         "room_that_lends": [room.id, session.model_id],
         "_bytes_kept": [workspace.id],

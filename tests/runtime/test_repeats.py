@@ -359,7 +359,7 @@ def test_a_new_trial_takes_each_sessions_first_turn_with_a_problem(api, failure,
 
 
 def test_a_turn_of_an_import_that_is_saved_as_a_case_has_its_results_and_its_model(api, failure, client):
-    url = f"/{failure.path}/case/"
+    url = failure.case_page
 
     trial = api.ok(client.post(url, form_values(client.get(url))).url.strip("/"))
 

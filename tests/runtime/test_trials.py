@@ -85,8 +85,8 @@ def test_a_bad_trial_is_refused_and_leaves_nothing(api, change, told):
 
 def test_a_case_opens_and_saves_unchanged_and_a_bad_check_is_marked(client, workspace):
     trial = workspace.trials.get()
-    for index in range(len(trial.plan.cases)):
-        url = f"{trial.get_absolute_url()}cases/{index}/"
+    for case in trial.plan.cases:
+        url = f"{trial.get_absolute_url()}cases/{case.id}/"
         assert client.post(url, form_values(client.get(url))).status_code == 302
     assert workspace.trials.get().plan == trial.plan
 

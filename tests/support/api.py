@@ -110,6 +110,11 @@ class Chat:
         self.api, self.id, self.path = api, session_id, f"sessions/{session_id}"
         self.page = f"{api.site}/{self.path}/"
 
+    @property
+    def case_page(self):
+        """Where its last turn is saved as a trial's case."""
+        return f"{self.page}steps/{self.read().last['seq']}/case/"
+
     def read(self):
         return Steps(self.api.ok(self.path))
 

@@ -56,14 +56,6 @@ def test_a_gap_that_makes_no_sense_is_no_error(client, long, query):
     assert all(1 <= seq <= LAST for seq in shown_steps(response))
 
 
-def test_the_released_route_for_earlier_turns_still_gives_them(client, api):
-    session = api.chat()
-    session.turn()
-    session.turn()
-
-    assert shown_steps(client.get(f"/{session.path}/turns/before/2/")) == [1, 2, 3, 4]
-
-
 def test_next_and_previous_problem_go_through_every_finding_and_wrap_around(client, long):
     seqs = sorted({finding["seq"] for finding in long.findings()})
 

@@ -20,17 +20,6 @@ def test_a_whole_stale_form_changes_only_what_was_changed_in_it(client, api):
     )
 
 
-def test_a_form_without_versions_is_a_whole_setup(client, api):
-    session = api.chat()
-    values = {
-        key: value
-        for key, value in form_values(client.get(f"/{session.path}/")).items()
-        if "version" not in key
-    }
-    client.post(f"/{session.path}/setup/", values | {"system": "Whole."})
-    assert session.read()["system"] == "Whole."
-
-
 def test_a_request_says_what_changed_also_at_the_top_of_a_window(client, api):
     tool = api.mock("look", description="Old words.")
     session = api.chat(tool)

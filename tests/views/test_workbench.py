@@ -39,14 +39,12 @@ def test_one_bad_setting_is_named_and_the_others_are_kept(client, api):
     values = form_values(client.get(f"/{session.path}/")) | {
         "system": "Kept",
         "extra_body": "{oops",
-        "text": "Hi",
     }
 
     changed = client.post(f"/{session.path}/setup/", values)
-    sent = client.post(f"/{session.path}/messages/", values, headers={"HX-Request": "true"})
 
     assert "line 1, column 2" in changed.text
-    assert (sent.status_code, session.read()["steps"], session.read()["system"]) == (422, [], "Kept")
+    assert session.read()["system"] == "Kept"
 
 
 def test_every_view_of_every_kind_of_step_renders_hostile_text_as_text(client, api):

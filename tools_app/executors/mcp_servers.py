@@ -149,10 +149,6 @@ def loader_of(name: str) -> ServerLoader:
     return loader
 
 
-async def client_of(name: str) -> "Client":
-    return await loader_of(name).client()
-
-
 async def forget(name: str) -> None:
     """End a server, so that the next call starts it afresh."""
     if loader := loading.loaders.get(key_of(name)):

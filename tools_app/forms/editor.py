@@ -20,8 +20,6 @@ def was_drawn_from_another(data: Mapping[str, Any], version: str) -> bool:
 class Editor(Form):
     """The page carries the version that it was drawn from, so it is warned once and can then overwrite."""
 
-    second_save = "replace that with what is here"
-
     def __init__(self, data: QueryDict | None, saved: object, **options: Any) -> None:
         super().__init__(data, **options)
         self.version = version_of(saved)
@@ -35,7 +33,7 @@ class Editor(Form):
             self.add_error(
                 None,
                 "This was changed elsewhere after you opened it. Open it in a new tab to see how, "
-                f"or save again to {self.second_save}.",
+                "or save again to replace that with what is here.",
             )
 
     def warn_if_deleted(self) -> None:

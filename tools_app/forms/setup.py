@@ -10,7 +10,6 @@ from django.db import transaction
 from django.db.models import Q
 from django.http import QueryDict
 from django.shortcuts import get_object_or_404
-from django.utils.datastructures import MultiValueDict
 from django.utils.functional import cached_property
 
 from tools_app import limits
@@ -90,15 +89,6 @@ class SetupForm(Form):
         efforts = efforts_offered(session.model.spec if session.model else None)
         self._offer("reasoning_effort", ["", *efforts, settings.reasoning_effort or ""])
 
-    @classmethod
-    def differs(cls, data: QueryDict, session: Session) -> bool:
-        """`has_changed`, without the cost of building the form."""
-        saved = _shown(setups.values_of(session))
-        return any(
-            field.has_changed(saved[name], field.widget.value_from_datadict(data, MultiValueDict(), name))
-            for name, field in cls.base_fields.items()
-        )
-
     @property
     def versions(self) -> dict[str, str]:
         return {name: setups.version_of(self.saved[name]) for name in self.fields}
@@ -169,9 +159,9 @@ class SetupForm(Form):
         return [tool.name for tool in self.specs if tool.name in (self.cleaned_data["breakpoints"] or [])]
 
     def clean(self) -> None:
-        """Leaves only the changes. Data with no versions at all is taken as a whole set-up."""
+        """Keeps only the fields that were changed, and notes those that were also changed elsewhere."""
         seen = {name: self.data[key] for name in self.fields if (key := f"version-{name}") in self.data}
-        for name in self.fields.keys() - seen.keys() if seen else ():
+        for name in self.fields.keys() - seen.keys():
             self.cleaned_data.pop(name, None)
             self.errors.pop(name, None)
         for name in seen.keys() & self.cleaned_data.keys():

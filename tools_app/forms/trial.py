@@ -219,10 +219,10 @@ class OptionsForm(Form):
     concurrency = forms.IntegerField(label="At once", min_value=1, max_value=limits.TRIAL_CONCURRENCY)
     real_writes = forms.BooleanField(label="HTTP, MCP and project writes really run", required=False)
 
-    def __init__(self, data: QueryDict | None, trial: Trial, only: Collection[str] = ()) -> None:
+    def __init__(self, data: QueryDict | None, trial: Trial, only: Collection[str] | None = None) -> None:
         self.trial = trial
         super().__init__(data, initial=dict(trial.plan) | {"name": str(trial)})
-        self.fields = {name: field for name, field in self.fields.items() if not only or name in only}
+        self.fields = {name: field for name, field in self.fields.items() if only is None or name in only}
         # Each saves itself alone, so that an older tab does not undo what a newer one set.
         for name, field in self.fields.items():
             url = reverse("trial-options", args=[trial.id], query={"only": name})

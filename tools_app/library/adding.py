@@ -50,7 +50,7 @@ def model_for(workspace: Workspace, wanted: FileModel, reads_environment: bool =
         key_env, headers = (
             (wanted.key_env, _headers_from_environment(wanted)) if reads_environment else (None, None)
         )
-        model.point_at(wanted.api, wanted.base_url, key_env=key_env, headers=headers)
+        model.point_at(wanted.api, wanted.base_url, None, key_env, headers)
         model.api_key()
     alike = workspace.usable_models.filter(name=model.name)
     if reads_environment:

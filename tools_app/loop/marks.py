@@ -32,7 +32,7 @@ class Marks(Value):
     version: int = 0
     entries: list[Mark] = []
 
-    def following(self, saved: Mapping[str, ToolSpec], deleted: Container[str] = ()) -> "Marks":
+    def following(self, saved: Mapping[str, ToolSpec], deleted: Container[str]) -> "Marks":
         """After tools are saved, by id. A mark stays when its parameter is renamed: old calls use the old name."""
         taken_back = {
             mark

@@ -4,14 +4,11 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from statistics import fmean
-from typing import TYPE_CHECKING
 
 from tools_app.loop.marks import MASK
+from tools_app.loop.masking import Mask
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, dumps, same
-
-if TYPE_CHECKING:
-    from tools_app.loop.masking import Mask
 
 # The most items of an edited list that are matched with their originals, which takes quadratic time.
 MOST_COMPARED = 300
@@ -19,7 +16,7 @@ MOST_COMPARED = 300
 _PIECE = re.compile(rf"{MASK}|\w+|\W")
 
 
-def restored(edited: Json, original: Json, mask: "Mask | None" = None) -> Json:
+def restored(edited: Json, original: Json, mask: Mask) -> Json:
     """An edit, with the real value wherever a mask was left standing. `mask` is the one that it was shown under."""
     if MASK not in dumps(edited):
         return edited
@@ -32,12 +29,12 @@ def restored(edited: Json, original: Json, mask: "Mask | None" = None) -> Json:
         ]
     if not isinstance(edited, str):
         return edited
-    if mask and isinstance(original, str) and MASK in (shown := mask.text(original)):
+    if isinstance(original, str) and MASK in (shown := mask.text(original)):
         return original if edited == shown else _refilled(edited, shown, mask.hidden_in(original))
-    return original if edited == MASK or not mask else edited
+    return original if edited == MASK else edited
 
 
-def _originals(edited: list[Json], original: list[Json], mask: "Mask | None") -> Iterator[Json]:
+def _originals(edited: list[Json], original: list[Json], mask: Mask) -> Iterator[Json]:
     """What each item was. Items may have been moved, added or removed, so one is known by what it shows."""
     is_as_long = len(edited) == len(original)
     unmoved = {
@@ -63,7 +60,7 @@ def _originals(edited: list[Json], original: list[Json], mask: "Mask | None") ->
             raise _unclear()
 
 
-def _likeness(edited: Json, original: Json, mask: "Mask | None") -> float:
+def _likeness(edited: Json, original: Json, mask: Mask) -> float:
     """From 0 to 1, which is for an item that was left as it was shown."""
     if isinstance(edited, dict) and isinstance(original, dict) and edited:
         return fmean(_likeness(child, original.get(key), mask) for key, child in edited.items())
@@ -71,7 +68,7 @@ def _likeness(edited: Json, original: Json, mask: "Mask | None") -> float:
         return fmean(_likeness(item, before, mask) for item, before in zip(edited, original, strict=False))
     if not isinstance(edited, str) or MASK not in edited:
         return float(same(edited, original))
-    shown = mask.value(original) if mask else MASK
+    shown = mask.value(original)
     if edited in (MASK, shown) or not isinstance(shown, str):
         # A value that is too short to be traced is masked all the same.
         return 1 if edited == shown else 0.5

@@ -126,9 +126,9 @@ class ChatModel(models.Model):
         self,
         api: str,
         base_url: str,
-        api_key: str | None = None,
-        key_env: str | None = None,
-        headers: dict[str, str] | None = None,
+        api_key: str | None,
+        key_env: str | None,
+        headers: dict[str, str] | None,
     ) -> None:
         """Set the server. None keeps the saved key or headers, which never follow a change of URL."""
         if api not in DIALECTS:

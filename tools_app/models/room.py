@@ -93,8 +93,6 @@ class Progress(models.Model):
 
 _USED = ("requests_used", "tokens_used")
 
-# Unused here, but a released name.
-room_with_id = Prepared(lambda key: Room.objects.filter(id=key).order_by(), uuid.UUID)
 locked_room_with_id = Prepared(
     lambda key: Room.objects.select_for_update().filter(id=key).only(*Room.BUDGETS, *_USED).order_by(),
     uuid.UUID,

@@ -165,9 +165,9 @@ def check_url(url: str, field: str) -> httpx2.URL:
     return parsed
 
 
-def scrub(text: str, secrets: Iterable[str], shortest: int = SHORTEST_SECRET) -> str:
+def scrub(text: str, secrets: Iterable[str]) -> str:
     for secret in secrets:
-        if len(secret) >= shortest:
+        if len(secret) >= SHORTEST_SECRET:
             text = text.replace(secret, SECRET)
     return text
 

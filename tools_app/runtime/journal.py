@@ -140,11 +140,6 @@ class DatabaseJournal:
         return self._news.rounds(seq, self._news.seq)
 
     @property
-    def committed(self) -> Log:
-        """The latest turn, as far as it is known to be saved."""
-        return self._news.turn
-
-    @property
     def committed_seq(self) -> int:
         return self._news.seq
 

@@ -36,11 +36,11 @@ class Run:
         journal: DatabaseJournal,
         first_seq: int,
         is_resumed: bool,
-        question: Question | None = None,
-        environment: SessionEnvironment | None = None,
+        question: Question | None,
+        environment: SessionEnvironment,
     ) -> None:
         self.journal = journal
-        self._environment = environment or SessionEnvironment(journal.session)
+        self._environment = environment
         self.first_seq = first_seq
         self.is_overtaken = False
         self._cause: Cause = "interrupted"

@@ -46,9 +46,7 @@ def stored_frame(session: Session, viewer: Viewer, after: int, mask_stamp: str) 
     )
 
 
-def news_frame(
-    viewer: Viewer, latest: News, after: int, changed: Sequence[int] = (), has_new_mask: bool = False
-) -> str:
+def news_frame(viewer: Viewer, latest: News, after: int, changed: Sequence[int], has_new_mask: bool) -> str:
     """The same from memory. `changed` are steps on the page that hold a value which has just been masked."""
 
     def read(first_seq: int, last_seq: int) -> Log:
@@ -59,11 +57,6 @@ def news_frame(
     if changed or not after:
         context["title"] = latest.mask.text(latest.title)
     return _frame(viewer, read, Gap(after + 1, latest.seq), latest.totals, changed, context)
-
-
-def steps_frame(viewer: Viewer, log: Log, totals: Totals, after: int, session: Session | None = None) -> str:
-    """The same from a log that is masked already."""
-    return _frame(viewer, lambda *_: log, Gap(after + 1, log.last_seq), totals, (), {"session": session})
 
 
 def redrawn_frame(session: Session, viewer: Viewer) -> str:

@@ -152,8 +152,8 @@ class Row:
                 assert_never(self.step)
 
 
-def rows_after(log: Log, seq: int = 0) -> list[Row]:
-    return [Row(step, log) for step in log.after(seq)]
+def rows_of(log: Log) -> list[Row]:
+    return [Row(step, log) for step in log.steps]
 
 
 def letter_of(call: Call) -> str:

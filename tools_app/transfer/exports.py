@@ -34,7 +34,7 @@ from tools_app.runtime.access.viewer import Viewer
 from tools_app.runtime.database import in_reader
 from tools_app.schema.strict_json import dumps, pretty
 from tools_app.timeline.inspector import Inspection
-from tools_app.timeline.rows import rows_after
+from tools_app.timeline.rows import rows_of
 from tools_app.trials.files import converting, trial_file
 
 FORMATS = {
@@ -142,7 +142,7 @@ def _standalone(session: Session, log: Log, whole: SavedSession) -> str:
     context = {
         "title": whole.title or "Session",
         "viewer": Viewer(session.id, url=""),
-        "inspections": [Inspection(session, Mask(), row) for row in rows_after(log)],
+        "inspections": [Inspection(session, Mask(), row) for row in rows_of(log)],
         "diagnosis": diagnosis,
         "findings": diagnosis.within([range(1, log.last_seq + 1)]),
         "listed": found,

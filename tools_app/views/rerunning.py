@@ -7,14 +7,12 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from tools_app.forms.fork import ForkForm
 from tools_app.forms.rerun import RerunForm
 from tools_app.middleware import PageRequest
 from tools_app.models import ChatModel, Session, StoredPlayback
 from tools_app.refusal import Conflict
 from tools_app.reruns import forks
-from tools_app.reruns.rerun import NO_CHANGES, Changes
-from tools_app.reruns.starting_points import StartingPoint
+from tools_app.reruns.rerun import Changes
 from tools_app.runtime import bulk
 from tools_app.runtime.access.viewer import Viewer, admit, own_session
 from tools_app.runtime.database import in_reader
@@ -37,14 +35,9 @@ def panel(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> H
 async def fork(request: PageRequest, seq: int, **address: Any) -> HttpResponse:
     def typed() -> tuple[Session, Rerun]:
         session, viewer = admit(request.workspace, request.COOKIES, **address)
-        if "fork-start" in request.POST:
-            whole = RerunForm(request.POST, request.workspace, session, viewer, seq)
-            del whole.fields["repeat"]
-            return session, _asked_for(whole)
-        # Sent by something that knows only a step's own fields.
-        form = ForkForm(request.POST, request.workspace, StartingPoint(session, viewer, seq).step)
-        edit, data = form.edit(), form.cleaned_data
-        return session, (seq, edit, data["model"], data["current_tools"], NO_CHANGES)
+        form = RerunForm(request.POST, request.workspace, session, viewer, seq)
+        del form.fields["repeat"]
+        return session, _asked_for(form)
 
     parent, rerun = await in_reader(typed)
     run = await forks.fork(request.workspace, parent, *rerun)

@@ -84,17 +84,7 @@ def more_steps(request: PageRequest, session: Session, viewer: Viewer) -> HttpRe
     gap = Gap(
         number(request, "first") or 1, min(number(request, "last") or session.last_seq, session.last_seq)
     )
-    return _filled(request, session, viewer, gap, number(request, "at") or gap.last)
-
-
-@for_viewer
-@one_at_a_time
-def earlier_turns(request: PageRequest, session: Session, viewer: Viewer, before: int) -> HttpResponse:
-    first_seq = session.stored_log.start_of_turn(min(before, session.turns + 1)) or session.last_seq + 1
-    return _filled(request, session, viewer, Gap(1, first_seq - 1), first_seq)
-
-
-def _filled(request: PageRequest, session: Session, viewer: Viewer, gap: Gap, at: int) -> HttpResponse:
+    at = number(request, "at") or gap.last
     windows = [window_in(gap, at, reader_of(session, viewer))] if gap else []
     return render(request, "timeline/window.html", {"windows": windows})
 

@@ -51,20 +51,10 @@ class _Place:
     trial: Trial
     part: Part
     id: UUID | None = None
-    # It was asked for by its position, which another may have taken since the page was drawn.
-    is_by_position: bool = False
 
     @classmethod
-    def asked_for(
-        cls, request: PageRequest, trial_id: UUID, part: Part, index: int | None, part_id: UUID | None
-    ) -> "_Place":
-        place = cls(
-            get_object_or_404(request.workspace.trials, id=trial_id), part, part_id, index is not None
-        )
-        if index is not None:
-            if index >= len(place.items):
-                raise Http404
-            place.id = place.items[index].id
+    def asked_for(cls, request: PageRequest, trial_id: UUID, part: Part, part_id: UUID | None) -> "_Place":
+        place = cls(get_object_or_404(request.workspace.trials, id=trial_id), part, part_id)
         if place.is_gone and request.method != "POST":
             raise NotFound(f"This {_NOUNS[part]} has been deleted.")
         return place
@@ -83,8 +73,6 @@ class _Place:
         return bool(self.id and not self.item)
 
     def saved(self, form: CaseForm | TrialSetupForm) -> HttpResponse | None:
-        if self.is_by_position and form.is_stale:
-            form.second_save, self.id = f"add this as another {_NOUNS[self.part]}", None
         if not form.is_valid():
             return None
         try:
@@ -113,10 +101,8 @@ class _Place:
         }
 
 
-def edit_case(
-    request: PageRequest, trial_id: UUID, index: int | None = None, part_id: UUID | None = None
-) -> HttpResponse:
-    place = _Place.asked_for(request, trial_id, "cases", index, part_id)
+def edit_case(request: PageRequest, trial_id: UUID, part_id: UUID | None = None) -> HttpResponse:
+    place = _Place.asked_for(request, trial_id, "cases", part_id)
     attempt = Attempt.objects.filter(batch__trial=place.trial, id=number(request, "unrecorded") or 0).first()
     unrecorded = attempt.shown_report.unrecorded if attempt else []
     form = CaseForm(request.POST or None, place.item, bool(place.item), unrecorded)
@@ -144,11 +130,9 @@ def add_many_cases(request: PageRequest, trial_id: UUID) -> HttpResponse:
     return go_to(request, trial.get_absolute_url())
 
 
-def edit_setup(
-    request: PageRequest, trial_id: UUID, index: int | None = None, part_id: UUID | None = None
-) -> HttpResponse:
+def edit_setup(request: PageRequest, trial_id: UUID, part_id: UUID | None = None) -> HttpResponse:
     """A new set-up starts as a copy of the last, since the point is to change one thing."""
-    place = _Place.asked_for(request, trial_id, "setups", index, part_id)
+    place = _Place.asked_for(request, trial_id, "setups", part_id)
     like = (place.items or [LibrarySetup()])[-1].model_copy(
         update={"id": None, "name": "", "baseline": False}
     )
@@ -172,11 +156,9 @@ def efforts(request: PageRequest) -> HttpResponse:
 
 
 @require_POST
-def remove(
-    request: PageRequest, trial_id: UUID, part: Part, index: int | None = None, part_id: UUID | None = None
-) -> HttpResponse:
+def remove(request: PageRequest, trial_id: UUID, part: Part, part_id: UUID) -> HttpResponse:
     """Deleting by id what is gone already is no error."""
-    place = _Place.asked_for(request, trial_id, part, index, part_id)
+    place = _Place.asked_for(request, trial_id, part, part_id)
     with place.trial.editing():
         if was_drawn_from_another(request.POST, version_of(place.item)):
             raise Conflict("The trial was changed elsewhere, so nothing was deleted. Open it again.")
@@ -184,9 +166,9 @@ def remove(
     return go_to(request, place.trial.get_absolute_url())
 
 
-def case_from_turn(request: PageRequest, session_id: UUID, seq: int | None = None) -> HttpResponse:
+def case_from_turn(request: PageRequest, session_id: UUID, seq: int) -> HttpResponse:
     session = own_session(request.workspace, session_id)
-    if not (turn := session.turn_of(seq or session.last_seq)):
+    if not (turn := session.turn_of(seq)):
         raise Http404
     # The case needs the real values to pass. Its form masks them.
     log = session.shown(max(turn - EARLIER_TURNS, 1), turn, reveals=True)

@@ -99,7 +99,7 @@ def progress(request: PageRequest, trial_id: UUID) -> HttpResponse:
 @require_POST
 def change_options(request: PageRequest, trial_id: UUID) -> HttpResponse:
     trial = _with_options(request, trial_id)
-    saved = request.GET.getlist("only") or list(OptionsForm.base_fields)
+    saved = request.GET.getlist("only")
     response = render(request, "trials/options_changed.html", {"trial": trial, "saved": saved})
     response["HX-Trigger"] = "options-changed"
     return response

@@ -8,11 +8,10 @@ from django.views.decorators.http import require_POST
 
 from tools_app.forms.base import JsonObjectField
 from tools_app.forms.manual import ReplyForm, ResultForm
-from tools_app.forms.setup import SetupForm
 from tools_app.middleware import PageRequest
 from tools_app.recording import stand_ins
 from tools_app.refusal import Refusal
-from tools_app.runtime import actions, setups
+from tools_app.runtime import actions
 from tools_app.runtime.access.viewer import own_session
 from tools_app.runtime.database import in_writer
 from tools_app.schema.strict_json import dumps
@@ -20,9 +19,6 @@ from tools_app.schema.strict_json import dumps
 
 @require_POST
 async def send_message(request: PageRequest, session_id: UUID) -> HttpResponse:
-    # The other actions also rely on this call to check who owns the session. This one checks that itself.
-    if _brings_setup(request):
-        await _adopt_setup(request, session_id)
     text = request.POST.get("prompt") or request.POST.get("text", "")
     await actions.send_message(session_id, text.replace("\r\n", "\n"), request.workspace)
     return HttpResponse(status=204)
@@ -30,7 +26,7 @@ async def send_message(request: PageRequest, session_id: UUID) -> HttpResponse:
 
 @require_POST
 async def retry(request: PageRequest, session_id: UUID) -> HttpResponse:
-    await _adopt_setup(request, session_id)
+    await in_writer(own_session, request.workspace, session_id)
     await actions.retry(session_id)
     return HttpResponse(status=204)
 
@@ -50,7 +46,7 @@ async def decide(request: PageRequest, session_id: UUID, call: str) -> HttpRespo
 
 @require_POST
 async def resume(request: PageRequest, session_id: UUID) -> HttpResponse:
-    await _adopt_setup(request, session_id)
+    await in_writer(own_session, request.workspace, session_id)
     await actions.resume(session_id, "run" if request.POST.get("pace") == "run" else "step")
     return HttpResponse(status=204)
 
@@ -78,17 +74,3 @@ async def stop(request: PageRequest, session_id: UUID) -> HttpResponse:
     await in_writer(own_session, request.workspace, session_id)
     await actions.stop(session_id)
     return HttpResponse(status=204)
-
-
-def _brings_setup(request: PageRequest) -> bool:
-    return "max_rounds" in request.POST
-
-
-async def _adopt_setup(request: PageRequest, session_id: UUID) -> None:
-    """Our pages save the set-up before they act, but it may also come along with the action."""
-    session = await in_writer(own_session, request.workspace, session_id)
-    if _brings_setup(request) and await in_writer(SetupForm.differs, request.POST, session):
-        form = await in_writer(SetupForm.apply, request.POST, request.workspace, session_id)
-        await setups.changed(session)
-        if form.problems:
-            raise Refusal(f"Nothing was sent. {form.problems[0]}")

@@ -22,7 +22,7 @@ class Excerpts:
             for name in set(_names_set(statement, imported)):
                 self.setters.setdefault(name, []).append(statement)
 
-    def source_of(self, function: Function, without: Collection[str] = ()) -> str:
+    def source_of(self, function: Function, without: Collection[str]) -> str:
         """Its decorators and annotations need nothing here. `without` names parameters to take out."""
         needed: set[ast.stmt] = {function}
         unread: list[ast.stmt] = [function]

@@ -46,14 +46,6 @@ class Grid:
         self._last_places = _places_in(*paired(before.plan, plan)) if before else ({}, {})
 
     @property
-    def by_content(self) -> dict[tuple[str, str], Tally]:
-        """By a set-up's name and all that a case says."""
-        return {
-            (self.plan.setups[setup].name, self.plan.cases[case].likeness()): tally
-            for (setup, case), tally in self.tallies.items()
-        }
-
-    @property
     def whole(self) -> Tally:
         return pooled(self.tallies.values())
 

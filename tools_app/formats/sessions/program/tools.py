@@ -9,7 +9,6 @@ from collections import Counter
 
 from tools_app.executors.checks import implementation_of
 from tools_app.executors.python import Python, function_name
-from tools_app.executors.remote import variable_for
 from tools_app.formats.sessions.program.variables import Variables
 from tools_app.formats.text import python_literals
 from tools_app.formats.tools.annotations import names_bound_by
@@ -18,8 +17,8 @@ from tools_app.schema.strict_json import BadJson
 
 
 class Functions:
-    def __init__(self, tools: list[ToolSpec], reserved: set[str], variables: Variables | None = None) -> None:
-        self.variable_for = variables.for_tool if variables else variable_for
+    def __init__(self, tools: list[ToolSpec], reserved: set[str], variables: Variables) -> None:
+        self.variable_for = variables.for_tool
         self.taken = reserved | set(dir(builtins)) | set(keyword.kwlist)
         self.names: dict[str, str] = {}
         modules = {tool.name: _module_of(tool) for tool in tools}
