@@ -1,6 +1,6 @@
 """Forks, repeats, findings, notes, sharing, the audit, and sessions as files."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from operator import attrgetter
 from typing import Literal
 from uuid import UUID
@@ -19,9 +19,9 @@ from tools_app.api.trials import TrialOut
 from tools_app.comparison.alignment import compare
 from tools_app.findings import Finding
 from tools_app.loop.values import Value
-from tools_app.models import Session
+from tools_app.models import Session, Workspace
 from tools_app.reruns import forks
-from tools_app.reruns.rerun import Changes
+from tools_app.reruns.rerun import Changes, Rerun
 from tools_app.review import audit, digests, judging, selection
 from tools_app.review.diagnosis import Diagnosis
 from tools_app.runtime import actions, bulk
@@ -40,6 +40,11 @@ class ForkIn(Changes):
     edit: JsonObject = {}
     model: UUID | None = None
     tools: Literal["original", "current"] = "original"
+
+    async def rerun(self, workspace: Workspace, session_id: UUID) -> Rerun:
+        session = await find(workspace.sessions, session_id)
+        model = await find(workspace.usable_models, self.model) if self.model else None
+        return Rerun(workspace, session, self.at, self.edit, model, self.tools == "current", self)
 
 
 class RepeatIn(ForkIn):
@@ -74,9 +79,7 @@ async def import_session(request: ApiRequest, many: bool = False, tag: str = "")
 
 @router.post("/sessions/{uuid:session_id}/fork", response={201: SessionOut})
 async def fork(request: ApiRequest, session_id: UUID, body: ForkIn, wait: bool = True) -> object:
-    parent = await find(request.auth.sessions, session_id)
-    model = await find(request.auth.usable_models, body.model) if body.model else None
-    run = await forks.fork(request.auth, parent, body.at, body.edit, model, body.tools == "current", body)
+    run = await forks.fork(replace(await body.rerun(request.auth, session_id), runs_imported_code=True))
     if wait:
         await run.finished()
     return await SessionOut.response(await find(request.auth.sessions, run.journal.session.id), 201)
@@ -85,10 +88,8 @@ async def fork(request: ApiRequest, session_id: UUID, body: ForkIn, wait: bool =
 @router.post("/sessions/{uuid:session_id}/repeat", response={201: TrialOut})
 async def repeat(request: ApiRequest, session_id: UUID, body: RepeatIn) -> object:
     """Makes a trial of the original set-up and the changed one, and does not run it."""
-    session = await find(request.auth.sessions, session_id)
-    model = await find(request.auth.usable_models, body.model) if body.model else None
-    rerun = (body.at, body.edit, model, body.tools == "current", body, body.repeat, body.finding)
-    trial = await bulk.run(session.is_large, repeating.repeat, session, *rerun)
+    rerun = await body.rerun(request.auth, session_id)
+    trial = await bulk.run(rerun.session.is_large, repeating.repeat, rerun, body.repeat, body.finding)
     return Status(201, await in_reader(TrialOut.read, trial))
 
 

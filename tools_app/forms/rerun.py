@@ -11,15 +11,15 @@ from django.utils.functional import cached_property
 
 from tools_app import limits
 from tools_app.forms.base import TextField, textarea
-from tools_app.forms.fork import ForkForm
 from tools_app.forms.settings import SettingsFields, shown_values
+from tools_app.forms.step_edit import StepEditForm
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import ToolResult
 from tools_app.loop.unmasking import restored
 from tools_app.loop.values import parse
 from tools_app.models import ChatModel, Session, Tool, Workspace
 from tools_app.models.fields import one_line
-from tools_app.reruns.rerun import Changes, model_like
+from tools_app.reruns.rerun import Changes, Rerun, model_like
 from tools_app.reruns.starting_points import StartingPoint
 from tools_app.runtime.access.viewer import Viewer
 from tools_app.schema.strict_json import JsonObject
@@ -40,7 +40,9 @@ class ToolFields:
     is_folded: bool
 
 
-class RerunForm(ForkForm, SettingsFields):
+class RerunForm(StepEditForm, SettingsFields):
+    model = forms.ModelChoiceField(ChatModel.objects.none(), required=False)
+    current_tools = forms.BooleanField(label="Use the tools as they are now", required=False)
     system = TextField(label="System prompt", widget=textarea(2))
     results = forms.ChoiceField(
         label="Calls get",
@@ -61,14 +63,14 @@ class RerunForm(ForkForm, SettingsFields):
     ) -> None:
         self.point = point = StartingPoint(session, viewer, seq)
         self.workspace, setup = workspace, point.shown_setup
-        super().__init__(data, workspace, point.step)
+        super().__init__(data, point.step)
         self.initial = (
             dict(self.initial)
             | shown_values(setup.identity, setup.settings)
             | {
                 "start": point.start_for_a_finding if finding else seq,
                 "system": lines(setup.system),
-                "results": point.usual_results,
+                "results": Rerun(workspace, session, seq).results,
                 "repeat": USUAL_REPEAT,
                 "finding": finding,
             }
@@ -107,6 +109,18 @@ class RerunForm(ForkForm, SettingsFields):
     def folded_tools(self) -> list[ToolFields]:
         return [tool for tool in self.tools if tool.is_folded]
 
+    def rerun(self) -> Rerun:
+        data = self.checked_data()
+        return Rerun(
+            self.workspace,
+            self.point.session,
+            data["start"],
+            self.edit(),
+            data["model"],
+            data["current_tools"],
+            self._changes(),
+        )
+
     def edit(self) -> JsonObject:
         """Of the step that the panel was opened at, so none if the rerun starts before that."""
         if self.checked_data()["start"] != self.step.seq:
@@ -117,7 +131,7 @@ class RerunForm(ForkForm, SettingsFields):
             return edit | {"error": error} if "content" in edit else {}
         return edit
 
-    def changes(self) -> Changes:
+    def _changes(self) -> Changes:
         """What makes the set-up at the start into the one that the panel shows."""
         data = self.checked_data()
         shown, start = self.point.setup_at(self.step.seq), self.point.setup_at(data["start"])

@@ -19,64 +19,48 @@ from tools_app.loop.values import parse
 from tools_app.models import ChatModel, Session, StoredPlayback, Workspace, picture
 from tools_app.models.fields import one_line
 from tools_app.refusal import NotFound
-from tools_app.reruns.rerun import NO_CHANGES, Changes, round_at, setup_at, usual_results
+from tools_app.reruns.rerun import Changes, Rerun, round_at, setup_at
 from tools_app.review.arrivals import Arrivals, publish, within_limits, without_native
 from tools_app.runtime import bulk, runs
 from tools_app.runtime.journal import DatabaseJournal
 from tools_app.runtime.playbacks import playback_of
 from tools_app.runtime.runs import Run
-from tools_app.schema.strict_json import JsonObject
 
 
-async def fork(
-    workspace: Workspace,
-    parent: Session,
-    at: int,
-    edit: JsonObject,
-    model: ChatModel | None = None,
-    current_tools: bool = False,
-    changes: Changes = NO_CHANGES,
-) -> Run:
-    """The parent may be someone else's, shown on a room's screen."""
-    runs.check_room_for(workspace)
-    session = await bulk.run(
-        parent.is_large, _fork, workspace, parent, at, edit, model, current_tools, changes
-    )
+async def fork(rerun: Rerun) -> Run:
+    """Copies the session up to the rerun's step, and starts the loop in the copy."""
+    runs.check_room_for(rerun.workspace)
+    session = await bulk.run(rerun.session.is_large, _fork, rerun)
     return await runs.start(await DatabaseJournal.open(session.id))
 
 
-def _fork(
-    workspace: Workspace,
-    parent: Session,
-    at: int,
-    edit: JsonObject,
-    model: ChatModel | None,
-    current_tools: bool,
-    changes: Changes,
-) -> Session:
-    is_own = parent.workspace_id == workspace.id
+def _fork(rerun: Rerun) -> Session:
+    workspace, parent, at, changes, is_own = (
+        rerun.workspace,
+        rerun.session,
+        rerun.at,
+        rerun.changes,
+        rerun.is_own,
+    )
     original = log_until(parent, at, at + 1, workspace)
     round_ = round_at(original, at)
     session = Session(
         workspace=workspace,
         title=one_line(_title_after(parent), limits.NAME_CHARS),
-        model=model or _model_in_force(workspace, parent, round_),
+        model=rerun.model or _model_in_force(workspace, parent, round_),
     )
     if is_own:
         session.pauses = parent.pauses
         session.mask = Mask(values=parent.current_mask.values, inherited=parent.current_mask.values)
     setup = setup_at(parent, round_, is_own)
-    takes_current = is_own and (current_tools or not round_)
+    takes_current = is_own and (rerun.current_tools or not round_)
     tools = changes.linked(tools_as_they_are(parent) if takes_current else setup.tools, workspace)
     session.adopt(changes.applied_to(setup.model_copy(update={"tools": tools})))
 
     call, is_relinked = original.call_of(original[at]), takes_current or bool(changes.links)
     keeps_result = not takes_current and not (call and call.step.name in (changes.links or {}))
-    log = branch(original, at, edit, tools if is_relinked else None, keeps_result)
-    # Our own session file holds its tools' code, and programs that fork one count on its being run.
-    has_code = parent.origin == Session.Origin.IMPORT and round_ and not round_.request.imported
-    results = changes.results or ("live" if current_tools or has_code else usual_results(parent, round_))
-    playback = _playback(parent, log, changes, workspace) if results == "recorded" else None
+    log = branch(original, at, rerun.edit, tools if is_relinked else None, keeps_result)
+    playback = _playback(parent, log, changes, workspace) if rerun.results == "recorded" else None
     _save(session, parent, log, playback)
     return session
 

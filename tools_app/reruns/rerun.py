@@ -1,14 +1,17 @@
-"""What a rerun changes in the set-up of the run that it starts from. A fork and a repeat both ask here."""
+"""What a rerun asks for, and what follows from that. A fork, a repeat and the panel all ask here."""
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 from uuid import UUID
 
+from django.utils.functional import cached_property
 from pydantic import Field
 
 from tools_app import limits
 from tools_app.apis import SCRIPTED
+from tools_app.executors.checks import acts_elsewhere
 from tools_app.loop.log import Log, Round
 from tools_app.loop.setup import (
     Descriptions,
@@ -25,6 +28,7 @@ from tools_app.loop.values import Value
 from tools_app.models import ChatModel, Session, Workspace
 from tools_app.refusal import NotFound, Refusal
 from tools_app.runtime.playbacks import playback_of
+from tools_app.schema.strict_json import JsonObject
 
 Results = Literal["live", "recorded"]
 
@@ -33,7 +37,7 @@ _AROUND_A_NAME = re.compile(r"^.*/|[-@:](\d{4}-?\d\d-?\d\d|latest)$")
 
 
 class Changes(Value):
-    """Whatever is left out stays as it was."""
+    """What a rerun changes in the set-up. Whatever is left out stays as it was."""
 
     system: SystemPrompt | None = None
     descriptions: Descriptions = {}
@@ -75,11 +79,48 @@ class Changes(Value):
         )
 
 
-NO_CHANGES = Changes()
+@dataclass(frozen=True)
+class Rerun:
+    """A request to go on from a step of a session, with some changes."""
+
+    # The workspace that it runs in. The session may be someone else's, shown on a room's screen.
+    workspace: Workspace
+    session: Session
+    at: int
+    # New values for fields of that step.
+    edit: JsonObject = field(default_factory=dict)
+    model: ChatModel | None = None
+    # Use the tools as they are now, and not as they were at that step.
+    current_tools: bool = False
+    changes: Changes = field(default_factory=Changes)
+    # Our own session file holds its tools' code. A fork by the API runs it, unless it asks for recorded results.
+    runs_imported_code: bool = False
+
+    @property
+    def is_own(self) -> bool:
+        return self.session.workspace_id == self.workspace.id
+
+    @cached_property
+    def results(self) -> Results:
+        """Whether its calls really run, or get the results that the session has on record."""
+        if self.changes.results:
+            return self.changes.results
+        if self.current_tools:
+            return "live"
+        session = self.session
+        round_ = round_at(session.stored_log.rounds(self.at, self.at + 1), self.at)
+        # A run that we only watched has no tools here, and someone else's servers are not ours to call.
+        if round_ and (
+            round_.request.imported or (not self.is_own and any(map(acts_elsewhere, round_.setup.tools)))
+        ):
+            return "recorded"
+        if session.origin == Session.Origin.IMPORT:
+            return "live" if round_ and self.runs_imported_code else "recorded"
+        return "recorded" if playback_of(session) else "live"
 
 
 def round_at(log: Log, seq: int) -> Round | None:
-    """The one whose set-up a rerun starts with. For a message, that is the round which answered it."""
+    """The round whose set-up a rerun starts with. For a message, that is the round which answered it."""
     return log.round_of(seq + isinstance(log[seq], UserMessage))
 
 
@@ -89,13 +130,6 @@ def setup_at(session: Session, round_: Round | None, is_own: bool) -> Setup:
         return round_.setup
     model = session.model.spec if is_own and session.model else ModelSpec(name="", api="")
     return session.setup(model) if is_own else Setup(model=model)
-
-
-def usual_results(session: Session, round_: Round | None) -> Results:
-    """A run that we only watched has no tools here that could give a real result."""
-    is_observed = session.origin == Session.Origin.IMPORT or (round_ and round_.request.imported)
-    has_recorded_case = session.origin == Session.Origin.TRIAL and playback_of(session)
-    return "recorded" if is_observed or session.plays_back or has_recorded_case else "live"
 
 
 def model_meant_by(session: Session) -> UUID | None:

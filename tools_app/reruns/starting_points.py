@@ -7,7 +7,6 @@ from django.utils.functional import cached_property
 
 from tools_app.apis import SCRIPTED
 from tools_app.comparison.changes import changes_between, subjects
-from tools_app.executors.checks import acts_elsewhere
 from tools_app.loop.log import Log, Round
 from tools_app.loop.masking import Mask
 from tools_app.loop.setup import OfferedTool, Setup
@@ -15,7 +14,7 @@ from tools_app.loop.steps import Step, ToolResult
 from tools_app.models import Session
 from tools_app.refusal import NotFound
 from tools_app.reruns.forks import forked_from, tools_as_they_are
-from tools_app.reruns.rerun import Results, round_at, setup_at, usual_results
+from tools_app.reruns.rerun import round_at, setup_at
 from tools_app.runtime.access.viewer import Viewer
 from tools_app.runtime.playbacks import playback_of
 from tools_app.timeline.rows import Row
@@ -53,12 +52,6 @@ class StartingPoint:
     @cached_property
     def shown_setup(self) -> Setup:
         return self.mask.setup(self.setup) if self.mask.values else self.setup
-
-    @property
-    def usual_results(self) -> Results:
-        """Someone else's servers and projects are not ours to call."""
-        is_out_of_reach = not self.viewer.is_owner and any(map(acts_elsewhere, self.setup.tools))
-        return "recorded" if is_out_of_reach else usual_results(self.session, self.round)
 
     @property
     def unasked_writes(self) -> list[str]:

@@ -9,20 +9,16 @@ from django.views.decorators.http import require_POST
 
 from tools_app.forms.rerun import RerunForm
 from tools_app.middleware import PageRequest
-from tools_app.models import ChatModel, Session, StoredPlayback
+from tools_app.models import Session, StoredPlayback
 from tools_app.refusal import Conflict
 from tools_app.reruns import forks
-from tools_app.reruns.rerun import Changes
+from tools_app.reruns.rerun import Rerun
 from tools_app.runtime import bulk
 from tools_app.runtime.access.viewer import Viewer, admit, own_session
 from tools_app.runtime.database import in_reader
-from tools_app.schema.strict_json import JsonObject
 from tools_app.trials.repeats import repeating
 from tools_app.views.common import go_to
 from tools_app.views.timeline import for_viewer
-
-# The step to start at, its edit, the model, whether the tools are as they are now, and the rest.
-Rerun = tuple[int, JsonObject, ChatModel | None, bool, Changes]
 
 
 @for_viewer
@@ -33,14 +29,13 @@ def panel(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> H
 
 @require_POST
 async def fork(request: PageRequest, seq: int, **address: Any) -> HttpResponse:
-    def typed() -> tuple[Session, Rerun]:
+    def typed() -> Rerun:
         session, viewer = admit(request.workspace, request.COOKIES, **address)
         form = RerunForm(request.POST, request.workspace, session, viewer, seq)
         del form.fields["repeat"]
-        return session, _asked_for(form)
+        return form.rerun()
 
-    parent, rerun = await in_reader(typed)
-    run = await forks.fork(request.workspace, parent, *rerun)
+    run = await forks.fork(await in_reader(typed))
     return go_to(request, run.journal.session.get_absolute_url())
 
 
@@ -48,15 +43,10 @@ async def fork(request: PageRequest, seq: int, **address: Any) -> HttpResponse:
 def repeat(request: PageRequest, session_id: UUID, seq: int) -> HttpResponse:
     session, viewer = admit(request.workspace, request.COOKIES, session_id)
     form = RerunForm(request.POST, request.workspace, session, viewer, seq)
-    rerun, data = _asked_for(form), form.cleaned_data
+    rerun, data = form.rerun(), form.cleaned_data
     times = data["repeat"] or repeating.USUAL_REPEAT
-    trial = bulk.call(session.is_large, repeating.repeat, session, *rerun, times, data["finding"])
+    trial = bulk.call(session.is_large, repeating.repeat, rerun, times, data["finding"])
     return go_to(request, trial.get_absolute_url())
-
-
-def _asked_for(form: RerunForm) -> Rerun:
-    data = form.checked_data()
-    return data["start"], form.edit(), data["model"], data["current_tools"], form.changes()
 
 
 @require_POST

@@ -25,7 +25,7 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Attempt, Trial
 from tools_app.models.fields import one_line
 from tools_app.refusal import Conflict, NotFound, Refusal
-from tools_app.reruns.rerun import usual_results
+from tools_app.reruns.rerun import Rerun
 from tools_app.runtime.access.viewer import own_session
 from tools_app.trials.plans.cases import Case
 from tools_app.trials.plans.checks import Turn
@@ -172,8 +172,8 @@ def case_from_turn(request: PageRequest, session_id: UUID, seq: int) -> HttpResp
         raise Http404
     # The case needs the real values to pass. Its form masks them.
     log = session.shown(max(turn - EARLIER_TURNS, 1), turn, reveals=True)
-    case, round_ = _case_like(log), log.rounds[-1] if log.rounds else None
-    if usual_results(session, round_) == "recorded":
+    case, last_request = _case_like(log), log.rounds[-1].request.seq if log.rounds else seq
+    if Rerun(request.workspace, session, last_request).results == "recorded":
         case = with_pictures(case.model_copy(update={"recorded": Playback.of(log, Log()).results}), session)
     form = CaseForm(request.POST or None, case.model_copy(update={"sensitive": session.current_mask.values}))
     if form.is_valid():

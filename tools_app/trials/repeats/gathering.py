@@ -13,7 +13,7 @@ from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.models import Session, Trial, Workspace
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.reruns.forks import log_until
-from tools_app.reruns.rerun import round_at, setup_at, usual_results
+from tools_app.reruns.rerun import Rerun, round_at, setup_at
 from tools_app.trials.planning import tools_of
 from tools_app.trials.plans.cases import Case
 from tools_app.trials.repeats.repeating import USUAL_REPEAT, after_setup, before_setup, model_for_a_trial
@@ -66,7 +66,9 @@ def _case_of(session: Session) -> tuple[Case, Setup]:
     setup = setup_at(session, round_, is_own=True)
     case = case_from(session, original, Log(original.steps[:asked]), setup, in_turn)
     # A trial would make up a write's result, and the recorded one is the better guess.
-    is_live = usual_results(session, round_) == "live" and not any(map(writes_elsewhere, setup.tools))
+    is_live = Rerun(session.workspace, session, asked).results == "live" and not any(
+        map(writes_elsewhere, setup.tools)
+    )
     return with_live_results(case, setup.tools)[0] if is_live else case, setup
 
 

@@ -9,11 +9,11 @@ from tools_app.loop.log import Log
 from tools_app.loop.setup import MANUAL, Setup
 from tools_app.loop.steps import ToolResult, UserMessage
 from tools_app.loop.values import parse
-from tools_app.models import ChatModel, Session, Trial, Workspace
+from tools_app.models import ChatModel, Trial, Workspace
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
 from tools_app.reruns.forks import log_until, tools_as_they_are
-from tools_app.reruns.rerun import NO_CHANGES, Changes, model_like, round_at, setup_at, usual_results
+from tools_app.reruns.rerun import Rerun, model_like, round_at, setup_at
 from tools_app.runtime.playbacks import playback_of
 from tools_app.schema.strict_json import JsonObject
 from tools_app.trials.plans.cases import Case, Rewording
@@ -24,28 +24,22 @@ from tools_app.trials.repeats.run_cases import case_from, end_of_turn, problems_
 USUAL_REPEAT = 10
 
 
-def repeat(
-    session: Session,
-    at: int,
-    edit: JsonObject,
-    model: ChatModel | None = None,
-    current_tools: bool = False,
-    changes: Changes = NO_CHANGES,
-    times: int = USUAL_REPEAT,
-    finding: str = "",
-) -> Trial:
-    """It is not run yet. The checks come from the problems after the step, or from those with the code `finding`."""
-    workspace, last_seq = session.workspace, end_of_turn(session, at)
+def repeat(rerun: Rerun, times: int, finding: str) -> Trial:
+    """Makes the trial, and does not run it.
+
+    Its checks come from the problems after the step, or from those with the code `finding`.
+    """
+    workspace, session, at, changes = rerun.workspace, rerun.session, rerun.at, rerun.changes
+    last_seq = end_of_turn(session, at)
     log = log_until(session, at, last_seq, workspace)
-    round_ = round_at(log, at)
-    setup = setup_at(session, round_, is_own=True)
+    setup = setup_at(session, round_at(log, at), is_own=True)
     first = FirstRun.of(session, log, setup, at)
-    kept, reworded = _start(first.log, at, edit)
+    kept, reworded = _start(first.log, at, rerun.edit)
     problems = [*first.problems, *problems_between(session, min(at, kept.last_seq + 1), last_seq)]
     problems = [each for each in problems if each.code == finding] or problems
 
     own = model_for_a_trial(first.setup, workspace)
-    if not (model := model or model_for_a_trial(setup, workspace)):
+    if not (model := rerun.model or model_for_a_trial(setup, workspace)):
         raise Refusal(
             f"No model here matches {setup.model.name}, which this run used. Choose one.", field="model"
         )
@@ -55,12 +49,12 @@ def repeat(
     before = first.setup.model_copy(
         update={"model": setup.model, "tools": changes.linked(first.setup.tools, workspace)}
     )
-    tools = changes.linked(tools_as_they_are(session) if current_tools else setup.tools, workspace)
+    tools = changes.linked(tools_as_they_are(session) if rerun.current_tools else setup.tools, workspace)
     after = changes.applied_to(setup.model_copy(update={"tools": tools}))
 
     case = case_from(session, first.log, kept, setup, problems)
     live = list(changes.links or ())
-    if (changes.results or ("live" if current_tools else usual_results(session, round_))) == "live":
+    if rerun.results == "live":
         case, live = with_live_results(case, [*before.tools, *after.tools])
     rewordings = list({(each.tool, each.was): each for each in [*first.rewordings, *reworded]}.values())
     setups = [

@@ -1,4 +1,4 @@
-"""Editing one step, or none, and going on from it in a new session."""
+"""The fields in which a rerun edits the step that it starts from."""
 
 from django import forms
 from django.http import QueryDict
@@ -7,7 +7,6 @@ from tools_app.forms.base import Form, TextField, code_area, code_input
 from tools_app.loop.forking import EDITABLE
 from tools_app.loop.marks import MASK
 from tools_app.loop.steps import Step, ToolResult
-from tools_app.models import Workspace
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject
 from tools_app.schema.typed_text import lines
@@ -15,15 +14,14 @@ from tools_app.schema.typed_text import lines
 _TEXTS = ("text", "name", "raw_arguments", "content")
 
 
-class ForkForm(Form):
+class StepEditForm(Form):
     text = TextField()
     name = TextField(label="Tool", widget=code_input())
     raw_arguments = TextField(label="Arguments", widget=code_area())
     content = TextField(label="What the model is told", widget=code_area())
     is_error = forms.BooleanField(label="It is an error", required=False)
-    current_tools = forms.BooleanField(label="Use the tools as they are now", required=False)
 
-    def __init__(self, data: QueryDict | None, workspace: Workspace, step: Step) -> None:
+    def __init__(self, data: QueryDict | None, step: Step) -> None:
         """`step` is as the viewer was shown it, masked or not."""
         self.step = step
         shown = {name: lines(getattr(step, name)) for name in _TEXTS if name in EDITABLE.get(step.kind, ())}
@@ -33,9 +31,6 @@ class ForkForm(Form):
         for name in {*_TEXTS, *([] if isinstance(step, ToolResult) else ["is_error"])} - shown.keys():
             del self.fields[name]
         self.is_editable = bool(shown)
-        self.fields["model"] = forms.ModelChoiceField(
-            workspace.usable_models.filter(lesson="").defer("script"), required=False
-        )
 
     def edit(self) -> JsonObject:
         data = self.checked_data()
