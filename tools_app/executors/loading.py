@@ -1,7 +1,6 @@
 """Keeping a source of tools running, and loading it again whenever it changes."""
 
 import asyncio
-import contextvars
 import hashlib
 import logging
 from abc import ABC, abstractmethod
@@ -9,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from tools_app import limits
+from tools_app import limits, tasks
 from tools_app.executors.watching import WatchedFiles
 from tools_app.loop.ports import Invocation, ToolFailure
 from tools_app.schema.strict_json import JsonObject
@@ -107,7 +106,7 @@ class Loader(ABC):
         if not self._tasks:
             self._is_asked.set()
             work = (self._keep_loaded(), self.files.watch(self._hear_of_save))
-            self._tasks = [asyncio.create_task(each, context=contextvars.Context()) for each in work]
+            self._tasks = list(map(tasks.start, work))
 
     def ask(self, restart: bool = False) -> None:
         self._must_restart |= restart
@@ -161,7 +160,7 @@ class Loader(ABC):
         if self._tasks and not self.is_loading:
             message = f"Its process {ending}. The next call or save starts it again."
             self.failure = LoadFailure(message, detail=self.output, is_a_crash=True)
-            self._reporting = asyncio.create_task(self._report())
+            tasks.start(self._report())
 
     def _hear_of_save(self) -> None:
         self.ask()

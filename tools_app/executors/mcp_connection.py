@@ -1,14 +1,13 @@
 """An open connection to an MCP server, through the official SDK, which is imported late because that takes a second."""
 
 import asyncio
-import contextvars
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
-from tools_app import limits
+from tools_app import limits, tasks
 from tools_app.executors import mcp_transports
 from tools_app.executors.children import Child
 from tools_app.executors.loading import Listing
@@ -52,7 +51,7 @@ class Connection:
         self._has_opened = asyncio.Event()
         self._statuses: list[int] = []
         self._fault: str | None = None
-        self.life = asyncio.create_task(self._live(), context=contextvars.Context())
+        self.life = tasks.start(self._live())
 
     @property
     def is_open(self) -> bool:
@@ -175,14 +174,14 @@ class Connection:
         client = Client(
             self._transport(is_sse), mode=mode, log_level="debug", validate_tool_results=False, cache=None
         )
-        async with client, AsyncExitStack() as stack, asyncio.TaskGroup() as tasks:
+        async with client, AsyncExitStack() as stack, asyncio.TaskGroup() as group:
             listening = None
             if self._purpose == "following" and client.session.discover_result:
                 # From the version of 2026 on, a server tells only those who have asked.
                 with suppress(Exception):
                     async with asyncio.timeout(CLOSING_S):
                         changes = await stack.enter_async_context(client.listen(tools_list_changed=True))
-                    listening = tasks.create_task(self._listen(changes))
+                    listening = group.create_task(self._listen(changes))
             self._client, self._fault = client, None
             self._has_opened.set()
             await self.tap.is_closed.wait()

@@ -1,12 +1,11 @@
 """Sessions on HTTP servers. Each lasts for a playground session, since a server may keep a page open in it."""
 
-import asyncio
 import time
 from collections.abc import Callable
 from typing import NamedTuple
 from uuid import UUID
 
-from tools_app import fairness, limits
+from tools_app import fairness, limits, tasks
 from tools_app.executors.mcp_config import Server
 from tools_app.executors.mcp_connection import Connection
 from tools_app.loop.ports import Access
@@ -22,7 +21,7 @@ class Key(NamedTuple):
 
 
 _open: dict[Key, Connection] = {}
-_closing: set[asyncio.Task[None]] = set()
+_closing = tasks.Registry[Connection, Key]()
 
 
 def connection_for(server: Server, secrets: list[str], access: Access) -> Connection:
@@ -44,8 +43,8 @@ def session_ids() -> set[UUID]:
 
 def end(is_meant: Callable[[Key], bool]) -> None:
     for key in list(filter(is_meant, _open)):
-        _closing.add(task := asyncio.create_task(_open.pop(key).close()))
-        task.add_done_callback(_closing.discard)
+        connection = _open.pop(key)
+        _closing.start(connection, key, connection.close())
 
 
 def end_of_session(session_id: UUID) -> None:
@@ -59,4 +58,4 @@ def end_idle() -> None:
 
 async def shut_down() -> None:
     end(lambda _: True)
-    await asyncio.gather(*_closing)
+    await _closing.wait(_closing.owners())

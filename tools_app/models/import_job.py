@@ -1,5 +1,4 @@
 import uuid
-from datetime import timedelta
 
 from django.db import models
 from django.urls import reverse
@@ -8,11 +7,9 @@ from django.utils import timezone
 from tools_app import limits
 from tools_app.loop.values import Value
 from tools_app.models.fields import ValueField
+from tools_app.models.lease import Leased
 from tools_app.models.workspace import Workspace
 from tools_app.refusal import Refusal
-
-# A job reports between conversations, and one conversation has a deadline.
-LONGEST_SILENCE = timedelta(seconds=3 * limits.IMPORT_SECONDS)
 
 
 class ImportReport(Value):
@@ -40,7 +37,7 @@ class ImportReport(Value):
         return self.kept + self.refused
 
 
-class ImportJob(models.Model):
+class ImportJob(Leased):
     """How far an import of many conversations has come. Any worker can show it."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
@@ -58,11 +55,6 @@ class ImportJob(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("import-job", args=[self.id])
-
-    @property
-    def is_under_way(self) -> bool:
-        """False also if its process was ended."""
-        return not self.is_finished and timezone.now() - self.updated < LONGEST_SILENCE
 
     def check_outcome(self) -> None:
         """An import that kept nothing, for one reason, is refused with it."""

@@ -12,6 +12,7 @@ from django.utils.http import urlsafe_base64_decode, urlsafe_base64_encode
 
 from tools_app import limits
 from tools_app.models.chat_model import ChatModel
+from tools_app.models.lease import Leased
 from tools_app.models.prepared import Prepared
 from tools_app.models.session import Session
 from tools_app.models.workspace import Workspace
@@ -21,7 +22,7 @@ _ID_BYTES = _PROOF_BYTES = 16
 new_salt = partial(token_hex, 16)
 
 
-class Recorder(models.Model):
+class Recorder(Leased):
     """An address at which someone's own application reaches a model, or leaves its traces."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
@@ -41,8 +42,6 @@ class Recorder(models.Model):
     trouble = models.TextField(blank=True)
     needs_pruning = models.BooleanField(default=False)
 
-    # Of several workers, one at a time writes its sessions.
-    lease_until = models.DateTimeField(null=True)
     # For each worker, when the oldest request arrived that it has still to find a session for.
     unplaced = models.JSONField(default=dict)
     # Digests of the latest instrumentations whose spans of requests it has taken.

@@ -19,6 +19,7 @@ from tools_app.loop.setup import Identity, ModelSpec, OfferedTool, Settings, Set
 from tools_app.loop.unmasking import restored
 from tools_app.models.chat_model import ChatModel
 from tools_app.models.fields import ValueField, as_tags, one_line
+from tools_app.models.lease import Leased
 from tools_app.models.locking import lock
 from tools_app.models.offer import (
     Offer,
@@ -58,7 +59,7 @@ class SessionQuerySet(models.QuerySet["Session"]):
         return super().delete()
 
 
-class Session(models.Model):
+class Session(Leased):
     """A log's owner, and the set-up for its next request. Past set-ups are in the log itself."""
 
     class Status(models.TextChoices):
@@ -155,8 +156,6 @@ class Session(models.Model):
 
     # The id of the journal that committed last. Another that read the log before that is refused its commit.
     writer = models.UUIDField(default=uuid.uuid4)
-    # Renewed by whichever process is running the loop; once it lapses, that process is taken for dead.
-    lease_until = models.DateTimeField(null=True, db_index=True)
 
     objects = SessionQuerySet.as_manager()
 

@@ -11,6 +11,7 @@ from tools_app import limits
 from tools_app.loop.masking import Mask
 from tools_app.loop.values import parse
 from tools_app.models.fields import ValueField
+from tools_app.models.lease import Leased
 from tools_app.models.locking import lock
 from tools_app.models.session import Session
 from tools_app.models.workspace import Workspace
@@ -108,7 +109,7 @@ class Trial(models.Model):
             yield
 
 
-class Batch(models.Model):
+class Batch(Leased):
     """One press of Run: every case on every set-up, as they stood then."""
 
     class Status(models.TextChoices):
@@ -121,9 +122,8 @@ class Batch(models.Model):
     plan: ValueField[FixedPlan] = ValueField(FixedPlan)
     status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)
     created = models.DateTimeField(auto_now_add=True)
-    # The task that is running it. Once the lease lapses, any process may take it over.
+    # The task that holds its lease.
     driver = models.UUIDField(null=True)
-    lease_until = models.DateTimeField(null=True, db_index=True)
 
     class Meta:
         ordering = ["-created"]

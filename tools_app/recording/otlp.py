@@ -2,7 +2,7 @@
 
 import asyncio
 
-from tools_app import limits
+from tools_app import limits, tasks
 from tools_app.formats.runs import traces
 from tools_app.formats.runs.messages import faults_named
 from tools_app.formats.runs.traces import spans
@@ -12,7 +12,6 @@ from tools_app.recording import admission, scribe, traced
 from tools_app.recording.admission import Line
 from tools_app.recording.caller import Caller
 from tools_app.refusal import Refusal, TooLarge
-from tools_app.runtime import runs
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson
 
@@ -27,7 +26,7 @@ async def take(line: Line, caller: Caller, body: bytes) -> None:
         raise Refusal("An exporter sends its spans here with POST.")
     if caller.path == TRACES:
         await admission.check_storage(line)
-        await asyncio.shield(runs.detached(_save(line, body, is_json)))
+        await asyncio.shield(tasks.start(_save(line, body, is_json)))
     kind = b"application/json" if is_json else b"application/x-protobuf"
     await caller.answer(200, b"{}" if is_json else b"", (b"content-type", kind))
 

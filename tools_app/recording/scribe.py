@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.conf import settings
 
-from tools_app import fairness, limits
+from tools_app import fairness, limits, tasks
 from tools_app.formats.runs.toolsets import Toolsets
 from tools_app.models import Recorder
 from tools_app.recording.ledger import Ledger
@@ -17,7 +17,6 @@ from tools_app.recording.passage import Passage
 from tools_app.recording.placing import LONGEST_WAIT, Placer
 from tools_app.recording.turns import WritingTurn, writing_turn
 from tools_app.refusal import Refusal, StorageFailure
-from tools_app.runtime import runs
 from tools_app.runtime.journal import DatabaseJournal
 from tools_app.runtime.live import news
 
@@ -32,7 +31,7 @@ LAST_WORDS_S = 5
 
 logger = logging.getLogger(__name__)
 
-_scribes: dict[UUID, "Scribe"] = {}
+_scribes = tasks.Registry[UUID, "Scribe"]()
 
 
 class Scribe:
@@ -45,7 +44,7 @@ class Scribe:
         self._trouble = ""
         self._woken, self._pen = asyncio.Event(), asyncio.Lock()
         self._is_closing = False
-        self._task = runs.detached(self._work())
+        self._task = _scribes.start(recorder.id, self, self._work())
 
     def take(self, passage: Passage) -> None:
         if self._bytes + len(passage.body) > limits.UNSAVED_BYTES:
@@ -100,13 +99,10 @@ class Scribe:
 
     async def _work(self) -> None:
         fairness.guest.set(self.recorder.workspace.guest_id)
-        try:
-            while await self._has_work():
-                self._woken.clear()
-                await self._write_batch()
-                await asyncio.sleep(GATHER_S)
-        finally:
-            del _scribes[self.recorder.id]
+        while await self._has_work():
+            self._woken.clear()
+            await self._write_batch()
+            await asyncio.sleep(GATHER_S)
 
     async def _has_work(self) -> bool:
         while not (self._woken.is_set() or any(not each.writer for each in self._passages)):
@@ -192,23 +188,22 @@ class Scribe:
 
 
 def of(recorder: Recorder) -> Scribe:
-    if not (scribe := _scribes.get(recorder.id)):
-        scribe = _scribes[recorder.id] = Scribe(recorder)
+    scribe = _scribes.get(recorder.id) or Scribe(recorder)
     # It is as it was read for this request, with the workspace's latest marks.
     scribe.recorder = recorder
     return scribe
 
 
 def journals_held() -> list[DatabaseJournal]:
-    return [journal for scribe in _scribes.values() for journal in scribe.journals]
+    return [journal for scribe in _scribes.owners().values() for journal in scribe.journals]
 
 
 def is_any_writing() -> bool:
-    return any(scribe.is_writing for scribe in _scribes.values())
+    return any(scribe.is_writing for scribe in _scribes.owners().values())
 
 
 async def shut_down() -> None:
-    await asyncio.gather(*(scribe.close() for scribe in list(_scribes.values())))
+    await asyncio.gather(*(scribe.close() for scribe in _scribes.owners().values()))
 
 
 def _why_unrecorded(error: Exception, passage: Passage) -> str:

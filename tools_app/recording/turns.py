@@ -4,17 +4,16 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from uuid import UUID, uuid4
 
 from django.conf import settings
-from django.db.models import Q
+from django.utils import timezone
 
-from tools_app.models import Recorder
+from tools_app.models import Recorder, lease
 from tools_app.recording.placing import LONGEST_WAIT
 from tools_app.refusal import StorageFailure
 from tools_app.runtime.database import in_writer
-from tools_app.runtime.journal import LEASE
 
 POLL_S = 0.01
 
@@ -44,15 +43,14 @@ async def writing_turn(recorder_id: UUID) -> AsyncIterator[WritingTurn]:
         unplaced = others | ({_worker: turn.unplaced_here.isoformat()} if turn.unplaced_here else {})
         claimed = Recorder.objects.filter(id=recorder_id, lease_until=until)
         with suppress(StorageFailure):  # The lease then lapses.
-            await in_writer(claimed.update, lease_until=None, unplaced=unplaced)
+            await in_writer(lease.release, claimed, unplaced=unplaced)
 
 
 def _claim(recorder_id: UUID) -> tuple[datetime | None, dict[str, str]]:
     """The end of the lease, or None if another worker has it; and what living workers have left unplaced."""
-    now, row = datetime.now(UTC), Recorder.objects.filter(id=recorder_id)
-    is_claimed = row.filter(Q(lease_until=None) | Q(lease_until__lt=now)).update(lease_until=now + LEASE)
-    unplaced = row.values_list("unplaced", flat=True).first()
-    if not is_claimed and unplaced is not None:
-        return None, {}
-    oldest = (now - LONGEST_WAIT).isoformat()
-    return now + LEASE, {key: at for key, at in (unplaced or {}).items() if key != _worker and at > oldest}
+    row = Recorder.objects.filter(id=recorder_id)
+    until = lease.claim(row)
+    if (unplaced := row.values_list("unplaced", flat=True).first()) is None:
+        return lease.expiry(), {}  # The recorder has been deleted, so there is nobody to wait for.
+    oldest = (timezone.now() - LONGEST_WAIT).isoformat()
+    return until, {key: at for key, at in unplaced.items() if key != _worker and at > oldest}

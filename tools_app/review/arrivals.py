@@ -7,13 +7,12 @@ from typing import Self
 from uuid import UUID
 
 from django.db import DatabaseError, transaction
-from django.utils import timezone
 
 from tools_app import limits
 from tools_app.loop.log import Log
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import ModelResponse, Request, Step
-from tools_app.models import Session
+from tools_app.models import Session, lease
 from tools_app.models.step import StepRow, append_steps
 from tools_app.refusal import NotFound
 from tools_app.review import digests
@@ -24,8 +23,8 @@ from tools_app.runtime.journal import summary_of
 SLICE_BYTES = 250 * limits.KB
 # What a row costs to write, however short it is.
 ROW_BYTES = limits.KB
-# Far longer than any import takes.
-LEASE = timedelta(hours=1)
+# Nothing renews it, so it is far longer than any import takes.
+LEASE_TERM = timedelta(hours=1)
 
 
 def without_native(step: Step) -> Step:
@@ -63,7 +62,7 @@ class Arrivals:
         session.origin = Session.Origin.ARRIVING
         for name, value in summary_of(session, log).items():
             setattr(session, name, value)
-        session.needs_indexing, session.lease_until = False, timezone.now() + LEASE
+        session.needs_indexing, session.lease_until = False, lease.expiry(LEASE_TERM)
         session.turns, session.totals, session.inherited_seq = len(turns), log.totals(), log.last_seq
         session.mask = session.mask.under(session.workspace.marks).widened(log)
         rows = [
@@ -84,8 +83,10 @@ class Arrivals:
 
 def publish(sessions: Sequence[Session], origin: Session.Origin) -> None:
     """Makes sessions that `Arrivals` has written appear."""
-    changes = {"origin": origin, "is_listed": True, "needs_indexing": True, "lease_until": None}
-    if Session.objects.filter(id__in=[session.id for session in sessions]).update(**changes) < len(sessions):
+    changes = {"origin": origin, "is_listed": True, "needs_indexing": True}
+    if lease.release(Session.objects.filter(id__in=[each.id for each in sessions]), **changes) < len(
+        sessions
+    ):
         raise NotFound("The workspace was deleted while this was being written.")
     for session in sessions:
-        vars(session).update(changes)
+        vars(session).update(changes, lease_until=None)

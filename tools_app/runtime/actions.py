@@ -6,8 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from uuid import UUID
 
-from django.utils import timezone
-
 from tools_app import limits
 from tools_app.loop import engine, gates, results
 from tools_app.loop.asking import add_reply
@@ -173,7 +171,7 @@ async def stop(session_id: UUID) -> None:
 async def close_lapsed_turn(session_id: UUID) -> None:
     journal = await DatabaseJournal.open(session_id)
     # Another worker may have closed it since, and a new turn begun.
-    if journal.session.lease_until and journal.session.lease_until < timezone.now():
+    if journal.session.has_lapsed:
         await _close_turn(journal, "interrupted")
 
 

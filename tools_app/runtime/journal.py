@@ -19,7 +19,7 @@ from tools_app.loop.ports import Channel
 from tools_app.loop.setup import Toolset
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import Step, UserMessage
-from tools_app.models import Session, Workspace, picture, prepared
+from tools_app.models import Session, Workspace, lease, picture, prepared
 from tools_app.models.fields import one_line
 from tools_app.models.session import session_with_id
 from tools_app.models.shared_toolset import step_from, toolset_with_id
@@ -33,7 +33,7 @@ from tools_app.runtime.live.news import News, Piece
 from tools_app.runtime.playbacks import player_for
 from tools_app.runtime.recent_logs import Reading
 
-LEASE, FRESH = timedelta(seconds=12), timedelta(seconds=1)
+FRESH = timedelta(seconds=1)
 STREAM_INTERVAL_S = 0.05
 # Up to these, reading a log or packing a body takes less time than handing it to another thread.
 QUICK_STEPS, QUICK_BYTES = 100, 100 * limits.KB
@@ -244,7 +244,7 @@ def _packed(steps: list[StepRow], last_request: bytes, pictures: set[str]) -> tu
 
 def summary_of(session: Session, log: Log) -> dict[str, Any]:
     """The session's columns that follow from its log."""
-    status, now = status_of(log, session.is_observed), timezone.now()
+    status = status_of(log, session.is_observed)
     # An application's request lives in one process, even while it waits for a person.
     is_held = status == "running" or (session.is_observed and status == "waiting")
     return {
@@ -254,6 +254,6 @@ def summary_of(session: Session, log: Log) -> dict[str, Any]:
         "is_listed": session.origin not in Session.UNLISTED,
         "needs_indexing": session.origin != Session.Origin.TRIAL
         or any(map(writes_elsewhere, session.pinned.tools)),
-        "updated": now,
-        "lease_until": now + LEASE if is_held else None,
+        "updated": timezone.now(),
+        "lease_until": lease.expiry() if is_held else None,
     }

@@ -5,13 +5,12 @@ from contextlib import suppress
 from uuid import UUID
 
 from django.conf import settings
-from django.utils import timezone
 
-from tools_app.models import Session
+from tools_app.models import Session, lease
 from tools_app.refusal import Refusal
 from tools_app.runtime import actions, peers, runs
 from tools_app.runtime.database import in_writer
-from tools_app.runtime.journal import LEASE, DatabaseJournal
+from tools_app.runtime.journal import DatabaseJournal
 from tools_app.runtime.live import news
 
 
@@ -28,11 +27,8 @@ async def sweep(recorded: Sequence[DatabaseJournal] = ()) -> None:
 
 
 def _renew_and_find_lapsed(session_ids: list[UUID], writers: list[UUID]) -> list[UUID]:
-    now = timezone.now()
-    Session.objects.filter(id__in=session_ids, writer__in=writers, lease_until__isnull=False).update(
-        lease_until=now + LEASE
-    )
-    lapsed = dict(Session.objects.filter(lease_until__lt=now).order_by().values_list("id", "origin"))
+    lease.renew(Session.objects.filter(id__in=session_ids, writer__in=writers))
+    lapsed = dict(lease.lapsed(Session.objects.all()).values_list("id", "origin"))
     # What is left of an import or a fork whose process was killed.
     for key in [key for key, origin in lapsed.items() if origin == Session.Origin.ARRIVING][:1]:
         Session.objects.filter(id=key).delete()

@@ -1,14 +1,12 @@
 """The runs that this process is driving. A run belongs to no request and to no socket."""
 
 import asyncio
-import contextvars
 import logging
-from collections.abc import Coroutine, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, TypeVar
 from uuid import UUID
 
-from tools_app import fairness, limits
+from tools_app import fairness, limits, tasks
 from tools_app.loop import asking, engine
 from tools_app.loop.asking import Question
 from tools_app.loop.engine import Cause
@@ -21,11 +19,9 @@ from tools_app.runtime.environment import SessionEnvironment
 from tools_app.runtime.journal import DatabaseJournal, Overtaken
 from tools_app.runtime.live import news
 
-T = TypeVar("T")
-
 logger = logging.getLogger(__name__)
 
-_runs: dict[UUID, "Run"] = {}
+_runs = tasks.Registry[UUID, "Run"]()
 # The workspace of each run whose first commit is under way.
 _starting: list[UUID] = []
 
@@ -45,9 +41,8 @@ class Run:
         self.is_overtaken = False
         self._cause: Cause = "interrupted"
         # Only the work is ever cancelled, so the closing steps are always written.
-        self._work = detached(self._drive(is_resumed, question))
-        self._supervisor = detached(self._supervise())
-        _runs[journal.session.id] = self
+        self._work = tasks.start(self._drive(is_resumed, question))
+        self._supervisor = _runs.start(journal.session.id, self, self._supervise())
 
     async def finished(self) -> None:
         """Waits until the turn has ended or needs a person. Raises if its steps could not be saved."""
@@ -83,7 +78,6 @@ class Run:
             return failure
         finally:
             if _runs.get(session_id) is self:
-                del _runs[session_id]
                 news.conclude(session_id)
         return None
 
@@ -115,7 +109,7 @@ async def start(journal: DatabaseJournal, is_resumed: bool = False) -> Run:
             _starting.remove(journal.session.workspace_id)
         return Run(journal, first_seq, is_resumed, question, environment)
 
-    return await asyncio.shield(detached(claim()))
+    return await asyncio.shield(tasks.start(claim()))
 
 
 async def _question_ahead(journal: DatabaseJournal, environment: SessionEnvironment) -> Question | None:
@@ -131,7 +125,7 @@ async def _question_ahead(journal: DatabaseJournal, environment: SessionEnvironm
 
 async def give_up_overtaken(session_ids: Iterable[UUID]) -> None:
     """Cancel the runs whose sessions another worker has stopped or deleted."""
-    if ours := [_runs[each] for each in session_ids if each in _runs]:
+    if ours := list(filter(None, map(of, session_ids))):
         writers = Session.objects.filter(id__in=[run.journal.session.id for run in ours]).values_list(
             "id", "writer"
         )
@@ -143,9 +137,7 @@ async def give_up_overtaken(session_ids: Iterable[UUID]) -> None:
 
 def check_room_for(workspace: Workspace) -> None:
     most = limits.RUNS_PER_WORKSPACE if workspace.is_host else limits.GUEST_RUNS
-    if [*_starting, *(run.journal.session.workspace_id for run in _runs.values())].count(
-        workspace.id
-    ) >= most:
+    if [*_starting, *(run.journal.session.workspace_id for run in active())].count(workspace.id) >= most:
         raise TooBusy(f"{most} of your sessions are running already. Wait for one to finish.")
 
 
@@ -154,8 +146,4 @@ def of(session_id: UUID) -> Run | None:
 
 
 def active() -> list[Run]:
-    return list(_runs.values())
-
-
-def detached(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-    return asyncio.create_task(work, context=contextvars.Context())
+    return list(_runs.owners().values())

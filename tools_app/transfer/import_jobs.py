@@ -5,6 +5,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Sequence
+from datetime import timedelta
 from functools import cached_property
 from typing import NamedTuple
 from uuid import UUID
@@ -13,14 +14,14 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from tools_app import limits
+from tools_app import fairness, limits, tasks
 from tools_app.formats.runs.exchanges import Run
 from tools_app.formats.runs.toolsets import Toolsets
 from tools_app.formats.sessions import files, saved, transcript
 from tools_app.formats.sessions.batch import Batch
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.formats.text.records import Record
-from tools_app.models import ImportJob, Session, Workspace
+from tools_app.models import ImportJob, Session, Workspace, lease
 from tools_app.models.import_job import ImportReport
 from tools_app.refusal import Refusal, StorageFailure, TooBusy, TooLarge
 from tools_app.review import selection, tallies
@@ -34,14 +35,13 @@ JOBS_KEPT = 20
 LARGE_LINES = 100
 PROBLEMS_KEPT = 1000
 REPORT_EVERY_S = 0.5
+# A job renews its lease between conversations, and one conversation has a deadline.
+LEASE_TERM = timedelta(seconds=3 * limits.IMPORT_SECONDS)
 
 logger = logging.getLogger(__name__)
 
 # The ids of the sessions, new or not, in the files' order; or the failure after which it is worth trying again.
 Outcome = list[UUID] | StorageFailure
-
-# The event loop itself keeps no task alive.
-_tasks: set[asyncio.Task[Outcome]] = set()
 
 
 class Upload(NamedTuple):
@@ -55,26 +55,26 @@ async def start(
 ) -> tuple[ImportJob, asyncio.Task[Outcome]]:
     """The task goes on if nobody waits for it."""
     job = await in_reader(_new_job, workspace, len(uploads), selection.one_tag(tag))
-    task = asyncio.create_task(_watched(job, uploads))
-    _tasks.add(task)
-    task.add_done_callback(_tasks.discard)
-    return job, task
+    return job, tasks.start(_watched(job, uploads))
 
 
 def under_way(workspace: Workspace) -> list[ImportJob]:
-    return [job for job in workspace.import_jobs.filter(is_finished=False) if job.is_under_way]
+    return [job for job in workspace.import_jobs.filter(is_finished=False) if job.is_held]
 
 
 def _new_job(workspace: Workspace, file_count: int, tag: str) -> ImportJob:
     workspace.check_storage()
     if len(under_way(workspace)) >= limits.IMPORTS_AT_ONCE:
         raise TooBusy(f"{limits.IMPORTS_AT_ONCE} imports are under way. Wait for one to end.")
-    old = [job.id for job in workspace.import_jobs.all()[JOBS_KEPT:] if not job.is_under_way]
+    old = [job.id for job in workspace.import_jobs.all()[JOBS_KEPT:] if not job.is_held]
     workspace.import_jobs.filter(id__in=old).delete()
-    return workspace.import_jobs.create(tag=tag, report=ImportReport(files=file_count))
+    return workspace.import_jobs.create(
+        tag=tag, report=ImportReport(files=file_count), lease_until=lease.expiry(LEASE_TERM)
+    )
 
 
 async def _watched(job: ImportJob, uploads: list[Upload]) -> Outcome:
+    fairness.guest.set(job.workspace.guest_id)
     try:
         return await bulk.run_async(_is_large(uploads), _run, job, uploads)
     except Exception as error:
@@ -98,7 +98,7 @@ def _end_with(job: ImportJob, message: str) -> None:
     for report in row.values_list("report", flat=True):
         problems = [f"The import stopped. {message}", *report.problems]
         changes = {"problems": problems, "problem_count": report.problem_count + 1}
-        row.update(report=report.model_copy(update=changes), is_finished=True)
+        lease.release(row, report=report.model_copy(update=changes), is_finished=True)
 
 
 async def _run(job: ImportJob, uploads: list[Upload]) -> list[UUID]:
@@ -228,7 +228,9 @@ class _Importer:
             problems=[text for *_, text in sorted(self._problems)],
             only=main.pop() if len(main) == 1 else None,
         )
-        ImportJob.objects.filter(id=self.job.id).update(
-            report=report, is_finished=is_finished, updated=timezone.now()
-        )
+        row, changes = ImportJob.objects.filter(id=self.job.id), {"report": report, "updated": timezone.now()}
+        if is_finished:
+            lease.release(row, is_finished=True, **changes)
+        else:
+            lease.renew(row, LEASE_TERM, **changes)
         self._reported = time.monotonic()

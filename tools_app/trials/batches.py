@@ -6,15 +6,11 @@ import uuid
 from contextlib import suppress
 from uuid import UUID
 
-from django.utils import timezone
-
-from tools_app import fairness
-from tools_app.models import Attempt, Batch, Session, Trial
+from tools_app import fairness, tasks
+from tools_app.models import Attempt, Batch, Session, Trial, lease
 from tools_app.refusal import NotFound
 from tools_app.runtime import actions
 from tools_app.runtime.database import in_writer
-from tools_app.runtime.journal import LEASE
-from tools_app.runtime.runs import detached
 from tools_app.trials import planning
 from tools_app.trials.attempts import report_on
 
@@ -22,8 +18,8 @@ POLL_S = 0.5
 
 logger = logging.getLogger(__name__)
 
-# The batch and the task of each driver in this process, by the id that it holds its lease under.
-_drivers: dict[UUID, tuple[UUID, asyncio.Task[None]]] = {}
+# The batch that each task in this process drives, by the id that it holds its lease under.
+_drivers = tasks.Registry[UUID, UUID]()
 
 
 async def start(trial: Trial) -> Batch:
@@ -40,7 +36,7 @@ async def resume(batch: Batch) -> None:
 async def stop(trial: Trial) -> None:
     """A driver in another process finds its sessions stopped at once, and its lease gone later."""
     running = trial.batches.filter(status=Batch.Status.RUNNING)
-    await in_writer(running.update, status=Batch.Status.STOPPED, driver=None, lease_until=None)
+    await in_writer(lease.release, running, status=Batch.Status.STOPPED, driver=None)
     await _renew_or_end_ours()
     begun = Session.objects.filter(attempt__batch__trial=trial, attempt__is_done=False)
     unfinished = begun.exclude(status=Session.Status.IDLE).values_list("id", flat=True)
@@ -56,44 +52,36 @@ async def delete(trial: Trial) -> None:
 
 async def finished(batch: Batch) -> None:
     while await in_writer(Batch.objects.filter(id=batch.id, status=Batch.Status.RUNNING).exists):
-        ours = [task for batch_id, task in _drivers.values() if batch_id == batch.id]
-        await (asyncio.wait(ours) if ours else asyncio.sleep(POLL_S))
+        ours = [driver for driver, batch_id in _drivers.owners().items() if batch_id == batch.id]
+        await (_drivers.wait(ours) if ours else asyncio.sleep(POLL_S))
 
 
 async def sweep() -> None:
+    """Renews the leases of this process's batches, and takes up those of a process that has died."""
     await _renew_or_end_ours()
-    lapsed = Batch.objects.filter(lease_until__lte=timezone.now()).order_by().values_list("id", flat=True)
+    lapsed = lease.lapsed(Batch.objects.all()).values_list("id", flat=True)
     for batch_id in await in_writer(lambda: list(lapsed)):
         await _take_up(batch_id)
 
 
 async def shut_down() -> None:
-    """Leaves the leases lapsed, so that the next start goes on at once."""
-    ours = list(_drivers)
-    await _end(ours)
-    await in_writer(Batch.objects.filter(driver__in=ours).update, lease_until=timezone.now())
+    """Ends this process's batches and hands them over, so that the next start goes on at once."""
+    ours = list(_drivers.owners())
+    await _drivers.cancel(ours)
+    await in_writer(lease.hand_over, Batch.objects.filter(driver__in=ours))
 
 
 async def _take_up(batch_id: UUID) -> None:
-    driver, now = uuid.uuid4(), timezone.now()
-    if await in_writer(
-        Batch.objects.filter(id=batch_id, lease_until__lte=now).update, driver=driver, lease_until=now + LEASE
-    ):
-        _drivers[driver] = batch_id, detached(_drive(batch_id, driver))
+    driver, running = uuid.uuid4(), Batch.objects.filter(id=batch_id, status=Batch.Status.RUNNING)
+    if await in_writer(lease.claim, running, driver=driver):
+        _drivers.start(driver, batch_id, _drive(batch_id, driver))
 
 
 async def _renew_or_end_ours() -> None:
-    def renew(driver: UUID) -> bool:
-        return bool(Batch.objects.filter(driver=driver).update(lease_until=timezone.now() + LEASE))
-
-    await _end([driver for driver in list(_drivers) if not await in_writer(renew, driver)])
-
-
-async def _end(drivers: list[UUID]) -> None:
-    tasks = [_drivers[driver][1] for driver in drivers if driver in _drivers]
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
+    ours = _drivers.owners()
+    await _drivers.cancel(
+        [each for each in ours if not await in_writer(lease.renew, Batch.objects.filter(driver=each))]
+    )
 
 
 async def _drive(batch_id: UUID, driver: UUID) -> None:
@@ -114,12 +102,7 @@ async def _drive(batch_id: UUID, driver: UUID) -> None:
             for _ in range(batch.plan.concurrency):
                 workers.create_task(work())
         await in_writer(
-            Batch.objects.filter(driver=driver).update,
-            status=Batch.Status.DONE,
-            driver=None,
-            lease_until=None,
+            lease.release, Batch.objects.filter(driver=driver), status=Batch.Status.DONE, driver=None
         )
     except Exception:
         logger.exception("A trial's run failed; it goes on when its lease has lapsed")
-    finally:
-        del _drivers[driver]

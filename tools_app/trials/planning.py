@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from uuid import UUID
 
 from django.db import transaction
-from django.utils import timezone
 
 from tools_app import limits
 from tools_app.apis import DIALECTS
@@ -13,7 +12,7 @@ from tools_app.executors.checks import implementation_of, writes_elsewhere
 from tools_app.formats.tools.candidate import drafted_mock
 from tools_app.library import pinned
 from tools_app.loop.setup import MANUAL, OfferedTool, Setup
-from tools_app.models import Attempt, Batch, ChatModel, Session, Tool, Trial, Workspace
+from tools_app.models import Attempt, Batch, ChatModel, Session, Tool, Trial, Workspace, lease
 from tools_app.models.locking import lock
 from tools_app.models.offer import check_offerable
 from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
@@ -92,11 +91,12 @@ def changes_since(batch: Batch, trial: Trial) -> list[str]:
 
 @transaction.atomic
 def new_batch(trial: Trial) -> Batch:
-    """Its lease has lapsed from the start, so any process may take it up."""
+    """Saves a run of the trial with all its attempts, for any process to take up."""
     _require_rest(trial.id)
     trial.workspace.check_storage()
     plan = runnable_plan(trial)
-    batch = trial.batches.create(plan=plan, lease_until=timezone.now())
+    batch = trial.batches.create(plan=plan)
+    lease.hand_over(trial.batches.filter(id=batch.id))
     # Repeats outermost, so that a stopped run has covered the grid evenly.
     Attempt.objects.bulk_create(
         Attempt(batch=batch, setup=setup, case=case)
@@ -111,7 +111,7 @@ def new_batch(trial: Trial) -> Batch:
 def reopen(batch: Batch) -> None:
     _require_rest(batch.trial_id)
     stopped = Batch.objects.filter(id=batch.id, status=Batch.Status.STOPPED)
-    if not stopped.update(status=Batch.Status.RUNNING, lease_until=timezone.now()):
+    if not lease.hand_over(stopped, status=Batch.Status.RUNNING):
         raise Conflict("Only a stopped run can be resumed.")
     for place in set(batch.attempts.filter(is_done=False).values_list("setup", flat=True)):
         trial_setups.model_of(batch.trial.workspace, batch.plan.setups[place])
