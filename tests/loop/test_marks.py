@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 
 import pytest
 from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
 
 from tests.support.api import schema
 from tests.support.forms import form_values
@@ -203,7 +204,7 @@ def test_a_reader_that_waits_to_store_a_mask_does_not_block_the_writer_that_it_w
 
     def read():
         with closing(connection):
-            return stale.current_mask.values
+            return stale.save_mask().values
 
     with ThreadPoolExecutor(1) as pool:
         with transaction.atomic():
@@ -212,6 +213,22 @@ def test_a_reader_that_waits_to_store_a_mask_does_not_block_the_writer_that_it_w
             assert not wait([reading], timeout=0.5).done
             assert empty.current_mask.values == []
         assert reading.result() == [CARD]
+
+
+def test_reading_a_mask_stores_nothing_and_saving_it_spares_the_next_reader_the_log(
+    api, paid, django_assert_num_queries
+):
+    Workspace.objects.update(marks=Marks(version=1, entries=[Mark(tool_id="", tool_name="pay", path="card")]))
+    row = Session.objects.select_related("workspace").filter(id=paid.id)
+    session = row.get()
+
+    with CaptureQueriesContext(connection) as queries:
+        assert session.current_mask.values == [CARD]
+    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+
+    session.save_mask()
+    with django_assert_num_queries(1):
+        assert row.get().current_mask.values == [CARD]
 
 
 def test_a_case_saved_before_the_mark_is_masked_too_and_after_its_tool_is_deleted(

@@ -13,7 +13,7 @@ from tools_app import models
 from tools_app.loop.log import Totals
 from tools_app.models import Session, StepRecord, Workspace, prepared
 from tools_app.models.prepared import Prepared
-from tools_app.review import indexing
+from tools_app.review import indexing, labels
 
 QUERIES = {
     name: value
@@ -30,7 +30,7 @@ def keys(api, workspace):
     made.turn(chat(("one", {})))
     made.turn()
     session = Session.objects.get(id=made.id)
-    session.note(2, "A note")
+    labels.note(session, 2, "A note")
     made.findings()
     session.dismissals.create(seq=2, code="a_code")
     indexing.catch_up(Session.objects.all())

@@ -12,6 +12,7 @@ from tools_app.loop.ports import TurnFailure
 from tools_app.loop.setup import MANUAL
 from tools_app.loop.values import LINE
 from tools_app.models import ChatModel, Workspace
+from tools_app.models.chat_model import usable_models
 from tools_app.refusal import Refusal
 from tools_app.runtime.database import in_writer
 
@@ -46,7 +47,7 @@ class ModelOut(BaseModel):
 
 @router.get("", response=Page[ModelOut])
 async def list_models(request: ApiRequest, paging: Query[Paging]) -> object:
-    return await page_of(request.auth.usable_models, paging, lambda model: _present(model, request.auth))
+    return await page_of(usable_models(request.auth), paging, lambda model: _present(model, request.auth))
 
 
 @router.post("", response={201: ModelOut})
@@ -56,7 +57,7 @@ async def create_model(request: ApiRequest, body: ModelIn) -> object:
 
 @router.get("/{uuid:model_id}", response=ModelOut)
 async def get_model(request: ApiRequest, model_id: UUID) -> ModelOut:
-    return _present(await find(request.auth.usable_models, model_id), request.auth)
+    return _present(await find(usable_models(request.auth), model_id), request.auth)
 
 
 @router.put("/{uuid:model_id}", response=ModelOut)

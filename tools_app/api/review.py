@@ -20,9 +20,10 @@ from tools_app.comparison.alignment import compare
 from tools_app.findings import Finding
 from tools_app.loop.values import Value
 from tools_app.models import Session, Workspace
+from tools_app.models.chat_model import usable_models
 from tools_app.reruns import forks
 from tools_app.reruns.rerun import Changes, Rerun
-from tools_app.review import audit, digests, judging, selection
+from tools_app.review import audit, digests, judging, labels, selection
 from tools_app.review.diagnosis import Diagnosis
 from tools_app.runtime import actions, bulk
 from tools_app.runtime.access.links import public_url
@@ -43,7 +44,7 @@ class ForkIn(Changes):
 
     async def rerun(self, workspace: Workspace, session_id: UUID) -> Rerun:
         session = await find(workspace.sessions, session_id)
-        model = await find(workspace.usable_models, self.model) if self.model else None
+        model = await find(usable_models(workspace), self.model) if self.model else None
         return Rerun(workspace, session, self.at, self.edit, model, self.tools == "current", self)
 
 
@@ -132,7 +133,7 @@ async def export_session(request: ApiRequest, session_id: UUID, format: str = "j
 
 @router.put("/sessions/{uuid:session_id}/steps/{int:seq}/note", response={204: None})
 async def set_note(request: ApiRequest, session_id: UUID, seq: int, body: NoteIn) -> object:
-    await in_writer((await find(request.auth.sessions, session_id)).note, seq, body.text)
+    await in_writer(labels.note, await find(request.auth.sessions, session_id), seq, body.text)
     return Status(204, None)
 
 

@@ -18,8 +18,9 @@ from tools_app.loop.stages import Status, described, next_stage, status_of
 from tools_app.loop.steps import Step
 from tools_app.loop.values import Value
 from tools_app.models import Session
+from tools_app.models.chat_model import usable_models
 from tools_app.refusal import NotFound
-from tools_app.review import judging
+from tools_app.review import judging, labels
 from tools_app.runtime.journal import DatabaseJournal
 from tools_app.runtime.runs import Run
 from tools_app.schema.strict_json import Json, JsonObject
@@ -47,7 +48,7 @@ class SessionIn(Value):
     def apply(self, session: Session) -> Session:
         workspace, is_new = session.workspace, session._state.adding
         if self.model:
-            session.model = workspace.usable_models.filter(id=self.model).first()
+            session.model = usable_models(workspace).filter(id=self.model).first()
             if not session.model:
                 raise NotFound(f"There is no model {self.model}.")
         elif is_new:
@@ -59,7 +60,7 @@ class SessionIn(Value):
         changed = self.model_fields_set & {"model", "system", "identity", "settings", "pauses", "fault"}
         session.save(update_fields=None if is_new else changed)
         if self.title or self.tags is not None:
-            session.label(self.title, self.tags)
+            labels.label(session, self.title, self.tags)
         if "verdict" in self.model_fields_set:
             judging.give_verdict(session, self.verdict or "")
         if self.tools is not None:

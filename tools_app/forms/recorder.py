@@ -10,6 +10,7 @@ from tools_app.forms.base import Form
 from tools_app.loop import faults
 from tools_app.loop.steps import CallFault
 from tools_app.models import ChatModel, Recorder, Workspace
+from tools_app.models.chat_model import usable_models
 from tools_app.models.fields import one_line
 from tools_app.recording import snippets
 from tools_app.recording.recorders import DEFAULT_NAME
@@ -39,7 +40,7 @@ class RecorderForm(Form):
         super().__init__(data, initial=initial)
         model = self.fields["model"]
         assert isinstance(model, forms.ModelChoiceField)
-        model.queryset = workspace.usable_models.filter(lesson__in=["", recorder.lesson if recorder else ""])
+        model.queryset = usable_models(workspace).filter(lesson__in=["", recorder.lesson if recorder else ""])
         has_lost_model = recorder and not model.queryset.filter(id__in=[recorder.model_id]).exists()
         model.empty_label = "Choose a model" if has_lost_model else None
         if self.is_bound:

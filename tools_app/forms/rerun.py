@@ -18,6 +18,7 @@ from tools_app.loop.steps import ToolResult
 from tools_app.loop.unmasking import restored
 from tools_app.loop.values import parse
 from tools_app.models import ChatModel, Session, Tool, Workspace
+from tools_app.models.chat_model import usable_models
 from tools_app.models.fields import one_line
 from tools_app.reruns.rerun import Changes, Rerun, model_like
 from tools_app.reruns.starting_points import StartingPoint
@@ -177,7 +178,7 @@ class RerunForm(StepEditForm, SettingsFields):
     def _offer_models(self) -> None:
         then, field = self.point.setup.model, self.fields["model"]
         assert isinstance(field, forms.ModelChoiceField)
-        usable = self.workspace.usable_models.select_related("workspace")
+        usable = usable_models(self.workspace).select_related("workspace")
         session = self.point.session
         models = list(usable.filter(Q(lesson="") | Q(id=session.model_id)))
         field.queryset = usable.filter(id__in=[each.id for each in models])

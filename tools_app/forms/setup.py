@@ -18,6 +18,7 @@ from tools_app.forms.base import Form, JsonObjectField, TextField, code_area, te
 from tools_app.loop import faults
 from tools_app.loop.setup import TOOL_CHOICE_MODES, Identity, ToolSpec
 from tools_app.models import ChatModel, Session, Source, Tool, Workspace
+from tools_app.models.chat_model import usable_models
 from tools_app.models.offer import check_offerable
 from tools_app.refusal import Refusal
 from tools_app.runtime import setups
@@ -77,7 +78,7 @@ class SetupForm(Form):
         model_field = self.fields["model"]
         assert isinstance(model_field, forms.ModelChoiceField)
         model_field.empty_label = None if session.model_id else "Choose a model"
-        model_field.queryset = session.workspace.usable_models.filter(Q(lesson="") | Q(id=session.model_id))
+        model_field.queryset = usable_models(session.workspace).filter(Q(lesson="") | Q(id=session.model_id))
         self.specs: Sequence[ToolSpec] = session.pinned.tools or [
             tool.spec for tool in self.offered if not tool.is_gone
         ]

@@ -22,6 +22,7 @@ from tools_app.loop.masking import Mask
 from tools_app.loop.setup import MANUAL, TOOL_CHOICE_MODES
 from tools_app.loop.unmasking import restored
 from tools_app.models import Tool, Trial, Workspace
+from tools_app.models.chat_model import usable_models
 from tools_app.models.fields import one_line
 from tools_app.models.offer import check_offerable
 from tools_app.refusal import Refusal
@@ -63,7 +64,7 @@ class TrialSetupForm(SettingsFields, Editor):
             .defer("spec")
             .order_by("name", "created")
         )
-        models = workspace.usable_models.exclude(api=MANUAL).filter(Q(lesson="") | Q(id=setup.model))
+        models = usable_models(workspace).exclude(api=MANUAL).filter(Q(lesson="") | Q(id=setup.model))
         self.fields["model"] = forms.ModelChoiceField(
             models,
             empty_label=None if setup.model in [each.id for each in models] else "Choose a model",

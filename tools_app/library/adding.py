@@ -12,6 +12,7 @@ from tools_app.formats.model_file import FileModel
 from tools_app.formats.tools import Imported, definitions
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import ChatModel, Tool, Workspace
+from tools_app.models.chat_model import usable_models
 from tools_app.models.tool import unversioned
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject
@@ -52,7 +53,7 @@ def model_for(workspace: Workspace, wanted: FileModel, reads_environment: bool =
         )
         model.point_at(wanted.api, wanted.base_url, None, key_env, headers)
         model.api_key()
-    alike = workspace.usable_models.filter(name=model.name)
+    alike = usable_models(workspace).filter(name=model.name)
     if reads_environment:
         alike = alike.filter(key_env=model.key_env)
     if same := next((each for each in alike if each.spec == model.spec), None):

@@ -8,13 +8,14 @@ from django.db.models import Case, When
 from tools_app.apis import SCRIPTED
 from tools_app.library.examples import SYSTEM_PROMPT
 from tools_app.models import ChatModel, Session, Tool, Workspace
+from tools_app.models.chat_model import usable_models
 from tools_app.runtime.setups import values_of
 
 UNUSED_COMPARED = 20
 
 
 def default_model(workspace: Workspace, free: bool = False) -> ChatModel | None:
-    models = workspace.chat_models.filter(api=SCRIPTED) if free else workspace.usable_models
+    models = workspace.chat_models.filter(api=SCRIPTED) if free else usable_models(workspace)
     return (
         models.filter(lesson="")
         .order_by(Case(When(workspace=workspace, is_example=True, then=0), default=1), "created")

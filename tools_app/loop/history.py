@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 from tools_app import limits
 from tools_app.loop.log import Call, Log, Round
@@ -130,11 +131,16 @@ def build_prompt(log: Log, setup: Setup, is_for_sending: bool = False) -> Prompt
     return Prompt(setup, history.turns, _tool_choice(log, setup), left_out)
 
 
+# What has been read of each log, for as long as the log lives.
+_histories = WeakKeyDictionary[Log, History]()
+
+
 def next_prompt(log: Log, setup: Setup) -> Prompt:
     """The same, for the loop's next request. It reads only the steps that have come since the last one."""
     if log.pictures:  # Only the latest are sent, so a new one can change an earlier turn.
         return build_prompt(log, setup, is_for_sending=True)
-    history = log.history = log.history if log.history and log.history.holds_for(setup) else History(setup)
+    if not ((history := _histories.get(log)) and history.holds_for(setup)):
+        history = _histories[log] = History(setup)
     history.read_on(log, {})
     return Prompt(setup, list(history.turns), _tool_choice(log, setup), spelling=history.spelling)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from operator import add
-from typing import TYPE_CHECKING, assert_never
+from typing import assert_never
 
 from tools_app.loop.judging import without_defaults
 from tools_app.loop.pictures import Picture
@@ -33,9 +33,6 @@ from tools_app.loop.steps import (
 from tools_app.loop.trail import Trail
 from tools_app.loop.values import Value
 from tools_app.schema.strict_json import JsonObject
-
-if TYPE_CHECKING:
-    from tools_app.loop.history import History
 
 
 class Totals(Value):
@@ -160,8 +157,6 @@ class Log:
         self.calls: dict[str, Call] = {}
         self.state: JsonObject = {}
         self.pictures: list[Picture] = []
-        # What the last request made of the steps, for the next to go on from.
-        self.history: History | None = None
         self._totalled = 0, _NO_TOTALS
         self._turn_start = 0
         for step in steps:

@@ -191,4 +191,14 @@ def _checked_base_url(typed: str) -> str:
     return base_url
 
 
+def usable_models(workspace: Workspace) -> models.QuerySet[ChatModel]:
+    """A workspace's own models, and those that its room lends."""
+    own = workspace.chat_models.all()
+    if not workspace.room_id:
+        return own
+    return own | ChatModel.objects.filter(
+        id__in=ChatModel.objects.filter(rooms=workspace.room_id).values("id")
+    )
+
+
 model_with_id = Prepared(lambda key: ChatModel.objects.filter(id=key).defer("created").order_by(), uuid.UUID)

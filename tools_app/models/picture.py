@@ -7,7 +7,7 @@ from django.db import models, transaction
 
 from tools_app.loop.pictures import Picture
 from tools_app.loop.steps import Step, pictures_in, with_picture_data
-from tools_app.models.session import Session
+from tools_app.models.session_base import SessionBase
 from tools_app.models.workspace import Workspace
 
 FORGOTTEN_AT_A_TIME = 100
@@ -17,7 +17,7 @@ class StoredPicture(models.Model):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="pictures", db_index=False)
     # The id by which steps name it.
     digest = models.CharField(max_length=64)
-    sessions = models.ManyToManyField(Session, related_name="pictures")
+    sessions = models.ManyToManyField("tools_app.Session", related_name="pictures")
     data = models.BinaryField()
 
     class Meta:
@@ -42,7 +42,7 @@ def keep(session_id: UUID, pictures: Collection[Picture]) -> None:
     link.objects.bulk_create(links, ignore_conflicts=True)
 
 
-def share(pictures: Collection[Picture], holder: Session, other: Session) -> None:
+def share(pictures: Collection[Picture], holder: SessionBase, other: SessionBase) -> None:
     """Lets another session show them. Their bytes are copied only into another workspace."""
     is_apart = holder.workspace_id != other.workspace_id
     data = data_of(holder.id, (each.id for each in pictures)) if is_apart else {}

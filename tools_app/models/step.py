@@ -11,7 +11,6 @@ from tools_app.loop.setup import Toolset
 from tools_app.loop.steps import Step, pictures_in
 from tools_app.models import picture, prepared
 from tools_app.models.prepared import Prepared
-from tools_app.models.session import Session
 from tools_app.models.shared_toolset import body_of, step_from
 
 
@@ -49,7 +48,7 @@ class StepQuerySet(models.QuerySet["StepRecord"]):
 class StepRecord(models.Model):
     """A step as stored. It is written once and never changed."""
 
-    session = models.ForeignKey(Session, models.CASCADE, related_name="steps", db_index=False)
+    session = models.ForeignKey("Session", models.CASCADE, related_name="steps", db_index=False)
     seq = models.PositiveIntegerField()
     turn = models.PositiveIntegerField()
     kind = models.CharField(max_length=30)

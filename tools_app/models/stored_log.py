@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from django.apps import apps
 from django.db.models import QuerySet
 
 from tools_app.loop.log import Log
@@ -13,6 +12,7 @@ from tools_app.loop.setup import Setup
 from tools_app.loop.steps import STEP, Request, Step
 from tools_app.models.prepared import Prepared
 from tools_app.models.shared_toolset import step_from
+from tools_app.models.step import StepRecord
 
 # A step of these kinds can be understood without those before it, given the set-ups.
 _OPENING_KINDS = ("user_message", "request")
@@ -78,9 +78,8 @@ class StoredLog:
         return {step.seq: step.setup for step in holders if isinstance(step, Request) and step.setup}
 
 
-def _steps_in(key: UUID) -> QuerySet[Any]:
-    # Its module imports the session's, which imports this.
-    return apps.get_model("tools_app", "StepRecord").objects.filter(session=key)
+def _steps_in(key: UUID) -> QuerySet[StepRecord]:
+    return StepRecord.objects.filter(session=key)
 
 
 _bodies = Prepared(

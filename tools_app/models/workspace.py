@@ -1,7 +1,6 @@
 import uuid
 from itertools import groupby
 from operator import itemgetter
-from typing import TYPE_CHECKING
 
 from django.db import models, transaction
 from django.db.models import Count, F, OuterRef, Q, Subquery, Sum
@@ -16,9 +15,6 @@ from tools_app.loop.setup import ToolSpec
 from tools_app.models.fields import ValueField
 from tools_app.models.prepared import Prepared
 from tools_app.refusal import TooLarge
-
-if TYPE_CHECKING:
-    from tools_app.models.chat_model import ChatModel
 
 
 class WorkspaceManager(models.Manager["Workspace"]):
@@ -67,17 +63,6 @@ class Workspace(models.Model):
     def access(self) -> Access:
         """What a tool of its own making may use, secrets aside."""
         return Access(may_reach_private=self.is_host, may_use_configured_servers=self.is_host)
-
-    @property
-    def usable_models(self) -> "models.QuerySet[ChatModel]":
-        """Its own, and those that its room lends."""
-        own = self.chat_models.all()
-        everyones = self.chat_models.model.objects
-        return (
-            own | everyones.filter(id__in=everyones.filter(rooms=self.room_id).values("id"))
-            if self.room_id
-            else own
-        )
 
     @cached_property
     def namesakes(self) -> dict[uuid.UUID, int]:

@@ -11,6 +11,7 @@ from tools_app import limits
 from tools_app.apis import SCRIPTED
 from tools_app.library.examples import add_demo_model
 from tools_app.models import ChatModel, Recorder, Session, StoredSign, Workspace
+from tools_app.models.chat_model import usable_models
 from tools_app.models.locking import lock
 from tools_app.models.recorder import PATH_PREFIX, new_salt
 from tools_app.recording import admission
@@ -36,7 +37,7 @@ def usable_model(workspace: Workspace, model_id: UUID | None) -> ChatModel:
     if not model_id:
         demo = workspace.chat_models.filter(api=SCRIPTED, is_example=True).first()
         return demo or add_demo_model(workspace)
-    if not (model := workspace.usable_models.filter(id=model_id).first()):
+    if not (model := usable_models(workspace).filter(id=model_id).first()):
         raise NotFound(f"There is no model {model_id}.", field="model")
     return model
 

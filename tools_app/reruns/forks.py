@@ -17,6 +17,7 @@ from tools_app.loop.setup import OfferedTool, Toolset
 from tools_app.loop.steps import Request, Step, UserMessage
 from tools_app.loop.values import parse
 from tools_app.models import ChatModel, Session, StoredPlayback, Workspace, picture
+from tools_app.models.chat_model import usable_models
 from tools_app.models.fields import one_line
 from tools_app.refusal import NotFound
 from tools_app.reruns.rerun import Changes, Rerun, round_at, setup_at
@@ -133,7 +134,7 @@ def _title_after(parent: Session) -> str:
 
 def _model_in_force(workspace: Workspace, parent: Session, round_: Round | None) -> ChatModel | None:
     """The one that answered then, if it can still be used. An import's is only a name in a file."""
-    usable = list(workspace.usable_models.select_related("workspace"))
+    usable = list(usable_models(workspace).select_related("workspace"))
     fallback = parent.model if parent.model in usable else default_model(workspace)
     if not round_ or not _was_seen_here(parent, round_):
         return fallback

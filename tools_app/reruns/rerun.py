@@ -26,6 +26,7 @@ from tools_app.loop.setup import (
 from tools_app.loop.steps import UserMessage
 from tools_app.loop.values import Value
 from tools_app.models import ChatModel, Session, Workspace
+from tools_app.models.chat_model import usable_models
 from tools_app.refusal import NotFound, Refusal
 from tools_app.runtime.playbacks import playback_of
 from tools_app.schema.strict_json import JsonObject
@@ -138,7 +139,7 @@ def model_meant_by(session: Session) -> UUID | None:
     if is_as_imported and session.model and session.model.is_scripted:
         last = session.stored_log.rounds(session.last_seq, session.last_seq)
         then = last.setup_before(session.last_seq + 1)
-        if then and (alike := model_like(then.model, session.workspace.usable_models)):
+        if then and (alike := model_like(then.model, usable_models(session.workspace))):
             return alike.id
     return session.model_id
 

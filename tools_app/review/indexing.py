@@ -185,7 +185,7 @@ def _locked_as_it_was_read(session: Session) -> Session | None:
     unchanged = {name: getattr(session, name) for name in ("id", "indexed_seq", "title", "tags", "rewrites")}
     row = Session.objects.filter(**unchanged, needs_indexing=True).only("last_seq", "mask")
     latest = row.select_for_update().first()
-    return latest if latest and set(latest.mask.values) <= set(session.mask.values) else None
+    return latest if latest and set(latest.mask.values) <= set(session.current_mask.values) else None
 
 
 def _own_texts(session: Session) -> list[str]:

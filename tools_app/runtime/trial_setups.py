@@ -10,6 +10,7 @@ from tools_app.executors.remote import Remote
 from tools_app.loop.playback import Playback
 from tools_app.loop.setup import OfferedTool
 from tools_app.models import Attempt, Batch, ChatModel, Session, Workspace
+from tools_app.models.chat_model import usable_models
 from tools_app.net.outbound import SECRET
 from tools_app.refusal import Conflict
 from tools_app.trials.plans.plan import FixedPlan, FixedSetup
@@ -37,7 +38,7 @@ def playback_of(session: Session) -> Playback | None:
 def model_of(workspace: Workspace, setup: FixedSetup) -> ChatModel:
     """The entry that gives the provider and its key. The script or the model's name comes from the set-up."""
     then = setup.model
-    entry = workspace.usable_models.select_related("workspace").filter(id=setup.model_id).first()
+    entry = usable_models(workspace).select_related("workspace").filter(id=setup.model_id).first()
     if then.api == SCRIPTED:
         return (
             entry if entry and entry.is_scripted else ChatModel(name=then.name, api=SCRIPTED, model=SCRIPTED)

@@ -14,6 +14,7 @@ from tools_app.library.sessions import default_model
 from tools_app.loop.log import Log
 from tools_app.loop.steps import Request, Step, UserMessage, pictures_in
 from tools_app.models import Dismissal, Note, Session, Workspace
+from tools_app.review import labels
 from tools_app.review.arrivals import Arrivals, publish, within_limits, without_native
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_reader, in_slices
@@ -95,7 +96,7 @@ def write(arrivals: Arrivals, workspace: Workspace, saved: SavedSession, fingerp
     session.stored_bytes = sum(map(len, saved.notes.values()))
     arrivals.write(session, log, saved.wires)
     first = log.steps[0] if log.steps else None
-    session.label(saved.title or (first.text if isinstance(first, UserMessage) else ""), saved.tags)
+    labels.label(session, saved.title or (first.text if isinstance(first, UserMessage) else ""), saved.tags)
     notes = [Note(session=session, seq=seq, text=text) for seq, text in saved.notes.items()]
     for batch in in_slices(notes, lambda _: 1, NOTES_PER_SLICE):
         Note.objects.bulk_create(batch)

@@ -10,6 +10,7 @@ from tools_app.formats.sessions.saved import SavedSession
 from tools_app.loop.setup import Setup
 from tools_app.loop.steps import STEP, Step
 from tools_app.models import Session, StepRecord, Workspace
+from tools_app.review import labels
 
 
 class Matcher:
@@ -46,7 +47,7 @@ class Matcher:
 def add_missing_notes(session: Session, notes: dict[int, str]) -> None:
     for seq in notes and notes.keys() - set(session.notes.values_list("seq", flat=True)):
         if seq <= session.last_seq:
-            session.note(seq, notes[seq])
+            labels.note(session, seq, notes[seq])
 
 
 def _holds(session: Session, step: Step) -> bool:

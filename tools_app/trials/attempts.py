@@ -15,6 +15,7 @@ from tools_app.loop.log import Log
 from tools_app.loop.setup import OfferedTool, Toolset
 from tools_app.loop.steps import Step, TurnError, pictures_in, with_picture_data
 from tools_app.models import Attempt, Session, Workspace, picture
+from tools_app.models.chat_model import usable_models
 from tools_app.models.fields import one_line
 from tools_app.models.shared_toolset import share
 from tools_app.refusal import Refusal, StorageFailure, TooBusy
@@ -152,7 +153,7 @@ def _fresh_session(
         mask=case.mask,
         inherited_seq=given_steps,
         title=one_line(f"{setup.name}: {case.message}", limits.NAME_CHARS),
-        model=workspace.usable_models.filter(id=setup.model_id).first(),
+        model=usable_models(workspace).filter(id=setup.model_id).first(),
         pinned=None,
         shared_toolset_id=share(tools, attempt.batch.trial_id),
         system=setup.system,

@@ -13,6 +13,7 @@ from tools_app.formats.tools.candidate import drafted_mock
 from tools_app.library import pinned
 from tools_app.loop.setup import MANUAL, OfferedTool, Setup
 from tools_app.models import Attempt, Batch, ChatModel, Session, Tool, Trial, Workspace, lease
+from tools_app.models.chat_model import usable_models
 from tools_app.models.locking import lock
 from tools_app.models.offer import check_offerable
 from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
@@ -25,7 +26,7 @@ from tools_app.trials.plans.plan import FixedPlan, FixedSetup, LibrarySetup, Pla
 def fixed_setups(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:
     workspace, names = trial.workspace, set[str]()
     for number, setup in enumerate(trial.plan.setups, 1):
-        model = workspace.usable_models.filter(id=setup.model).first() if setup.model else None
+        model = usable_models(workspace).filter(id=setup.model).first() if setup.model else None
         tools = _tools_still_there(setup, workspace)
         name = setup.name or (model.name if model else f"Set-up {number}")
         name = f"{name} ({number})" if name in names else name

@@ -18,6 +18,7 @@ from tools_app.loop.ports import TurnFailure
 from tools_app.loop.setup import MANUAL
 from tools_app.middleware import PageRequest
 from tools_app.models import ChatModel
+from tools_app.models.chat_model import usable_models
 from tools_app.runtime.database import in_writer
 from tools_app.trials import planning
 from tools_app.views.common import after_saving, back_to, current_session, go_to, onward, row_to_edit
@@ -27,7 +28,7 @@ NEW_SCRIPT = Script(delay_ms=350)
 
 @require_safe
 def index(request: PageRequest) -> HttpResponse:
-    context = {"models": request.workspace.usable_models.filter(lesson=""), "presets": PRESETS}
+    context = {"models": usable_models(request.workspace).filter(lesson=""), "presets": PRESETS}
     return render(
         request, "models/index.html", context | {"in_trials": planning.used_by_trials(request.workspace)}
     )

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 from tools_app.loop.log import Log
 from tools_app.middleware import PageRequest
 from tools_app.models import Session
+from tools_app.review import labels
 from tools_app.runtime import actions, bulk
 from tools_app.runtime.access.links import public_url
 from tools_app.runtime.access.viewer import Viewer
@@ -67,14 +68,17 @@ def export(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespon
 
 @require_POST
 def note(request: PageRequest, session_id: UUID, seq: int) -> HttpResponse:
-    get_object_or_404(request.workspace.sessions, id=session_id).note(seq, lines(request.POST.get("text")))
+    labels.note(
+        get_object_or_404(request.workspace.sessions, id=session_id), seq, lines(request.POST.get("text"))
+    )
     return HttpResponse(status=204, headers={"HX-Trigger": "noted"})
 
 
 @require_POST
 def tag(request: PageRequest, session_id: UUID) -> HttpResponse:
-    get_object_or_404(request.workspace.sessions, id=session_id).label(
-        tags=request.POST.get("tags", "").split(",")
+    labels.label(
+        get_object_or_404(request.workspace.sessions, id=session_id),
+        tags=request.POST.get("tags", "").split(","),
     )
     return go_to(request, _review_url(request, session_id))
 

@@ -135,4 +135,6 @@ def show_shared(request: PageRequest, token: str) -> HttpResponse:
     page = page_of(
         request, listable(shared.sessions.order_by("-created")).select_related("workspace"), PAGE_SIZE
     )
+    for session in page.items:
+        session.save_mask()
     return render(request, "sessions/shared_list.html", {"shared": shared, "page": page})

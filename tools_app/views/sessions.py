@@ -15,7 +15,7 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Session
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
-from tools_app.review import audit, overview, tallies
+from tools_app.review import audit, labels, overview, tallies
 from tools_app.review.excerpts import excerpts
 from tools_app.runtime import actions
 from tools_app.runtime.database import in_reader, in_writer
@@ -38,6 +38,7 @@ def index(request: PageRequest) -> HttpResponse:
     page = page_of(request, listable(found.sessions), PAGE_SIZE)
     for session in page.items:
         session.workspace = workspace
+        session.save_mask()
     form.offer_values_in(workspace, SUGGESTIONS)
     steps = search.steps_in(page.items)
     context = {
@@ -85,7 +86,7 @@ def rename(request: PageRequest, session_id: UUID) -> HttpResponse:
     title = one_line(request.POST.get("title", ""), limits.NAME_CHARS)
     if not title:
         raise Refusal("A title cannot be empty.")
-    session.label(title)
+    labels.label(session, title)
     return HttpResponse(status=204, headers={"HX-Refresh": "true"} if "reload" in request.GET else {})
 
 

@@ -14,6 +14,7 @@ from tools_app.forms.base import SourceForm
 from tools_app.forms.trial import OptionsForm, unusual_settings
 from tools_app.middleware import PageRequest
 from tools_app.models import Batch, Trial
+from tools_app.models.chat_model import usable_models
 from tools_app.refusal import Refusal
 from tools_app.reruns.rerun import model_meant_by
 from tools_app.runtime.database import in_writer
@@ -70,7 +71,7 @@ def show(request: PageRequest, trial_id: UUID) -> HttpResponse:
     context = _results(request, trial)
     if "HX-Request" in request.headers:
         return render(request, "trials/results.html", context)
-    models = request.workspace.usable_models.in_bulk()
+    models = usable_models(request.workspace).in_bulk()
     setups = []
     for setup in trial.plan.setups:
         model = models.get(setup.model)

@@ -10,6 +10,7 @@ from tools_app.loop.setup import MANUAL, Setup
 from tools_app.loop.steps import ToolResult, UserMessage
 from tools_app.loop.values import parse
 from tools_app.models import ChatModel, Trial, Workspace
+from tools_app.models.chat_model import usable_models
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
 from tools_app.reruns.forks import log_until, tools_as_they_are
@@ -105,7 +106,7 @@ def _start(original: Log, at: int, edit: JsonObject) -> tuple[Log, list[Rewordin
 
 
 def model_for_a_trial(setup: Setup, workspace: Workspace) -> ChatModel | None:
-    return model_like(setup.model, workspace.usable_models.exclude(api=MANUAL))
+    return model_like(setup.model, usable_models(workspace).exclude(api=MANUAL))
 
 
 def before_setup(setup: Setup, model: ChatModel | None) -> LibrarySetup:

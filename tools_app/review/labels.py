@@ -1,0 +1,42 @@
+"""What people write on a session: its title, tags and notes. Masked values that they leave standing are kept."""
+
+from collections.abc import Sequence
+
+from django.db.models import F
+
+from tools_app import limits
+from tools_app.loop.unmasking import restored
+from tools_app.models import Session
+from tools_app.models.fields import as_tags, one_line
+from tools_app.refusal import NotFound, TooLarge
+
+
+def label(session: Session, title: str | None = None, tags: Sequence[str] | None = None) -> None:
+    """Sets the title or the tags, and has the session indexed again."""
+    if title is not None:
+        session.title = one_line(restored(title, session.title, session.current_mask), limits.NAME_CHARS)
+    if tags is not None:
+        session.tags = as_tags(
+            restored([tag.strip() for tag in tags], session.tag_list, session.current_mask)
+        )
+    changed = {"title": session.title} if title is not None else {}
+    Session.objects.filter(id=session.id).update(
+        **changed, tags=session.tags, needs_indexing=True, indexed_seq=0
+    )
+
+
+def note(session: Session, seq: int, text: str) -> None:
+    """Sets the note on a step. Empty text removes it."""
+    if not 1 <= seq <= session.last_seq:
+        raise NotFound(f"This session has no step {seq}.")
+    if len(text) > limits.NOTE_CHARS:
+        raise TooLarge(f"A note has at most {limits.NOTE_CHARS:,} characters.")
+    if text := text.replace("\0", "").strip():
+        if saved := session.notes.filter(seq=seq).first():
+            text = restored(text, saved.text, session.current_mask)
+        session.workspace.check_storage()
+        Session.objects.filter(id=session.id).update(stored_bytes=F("stored_bytes") + len(text))
+        session.notes.update_or_create(seq=seq, defaults={"text": text})
+    else:
+        session.notes.filter(seq=seq).delete()
+    label(session)
