@@ -18,7 +18,7 @@ document.addEventListener("change", ({ target }) => {
 });
 
 document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
-  if (ctx.sourceElement.id !== "delete-ticked") return;
+  if (ctx.sourceElement.id !== "delete-selected") return;
   const { form } = ctx.sourceElement;
   const warning = form.querySelector("[data-in-trial]:checked") ? " A trial will not run until you edit its set-up." : "";
   ctx.request.body.set("count", count(form));

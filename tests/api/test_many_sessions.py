@@ -250,7 +250,9 @@ def test_someone_elses_session_cannot_be_ticked(api, outsider, route):
 def test_acting_on_every_page_is_refused_if_the_list_has_changed(api, client):
     many(api, GOOD, INVENTED, tag="batch")
 
-    response = client.post("/sessions/ticked/", {"action": "delete", "query": "tag=batch", "matching": "1"})
+    response = client.post(
+        "/sessions/selection/", {"action": "delete", "query": "tag=batch", "matching": "1"}
+    )
 
     assert (response.status_code, api.ok("sessions")["count"]) == (409, 2)
 

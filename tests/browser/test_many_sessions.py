@@ -100,13 +100,13 @@ def test_ticked_sessions_are_tagged_exported_shared_and_deleted(page, context, i
 
     page.goto("/sessions/")
     tick_two()
-    page.locator("#ticked summary", has_text="Tag").click()
+    page.locator("#selection summary", has_text="Tag").click()
     page.get_by_label("Tag to add").fill("South")
     page.keyboard.press("Enter")
     expect(rows(page).filter(has_text="south")).to_have_count(2)
 
     page.get_by_label("Tick How cold is Bari?").check()
-    page.locator("#ticked summary", has_text="Tag").click()
+    page.locator("#selection summary", has_text="Tag").click()
     page.get_by_label("Tag to add").fill("South")
     button(page, "Add the tag").click()
     expect(rows(page).filter(has_text="south")).to_have_count(3)

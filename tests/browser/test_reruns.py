@@ -195,7 +195,7 @@ def test_ticked_and_pasted_cases_join_the_trial_of_a_fix(page, api):
     api.imported(good_lookup())
     page.goto("/sessions/")
     page.get_by_role("checkbox", name="Look up B2.").check()
-    page.locator("#ticked").get_by_text("Trial", exact=True).click()
+    page.locator("#selection").get_by_text("Trial", exact=True).click()
     page.get_by_label("The trial to add them to").select_option(index=1)
     button(page, "Add as cases").click()
     expect(page.get_by_role("status").first).to_have_text("Added 1 case.")

@@ -20,7 +20,7 @@ from tests.support.service import Answer, as_events, as_json
 from tools_app import limits
 from tools_app.apis.serving import VENDORS
 from tools_app.loop.ports import ProposedCall, Reply
-from tools_app.recording import admission, ledger
+from tools_app.recording import admission, write_batch
 from tools_app.refusal import StorageFailure
 
 CHAT = PATHS["openai-chat"]
@@ -235,7 +235,7 @@ def test_a_failure_to_save_fails_no_request_and_the_next_makes_up_for_it(api, mo
 
     app.api.get(f"{app.url}/v1/models")
     with monkeypatch.context() as patch:
-        patch.setattr(ledger.Ledger, "_store", fail_to_save)
+        patch.setattr(write_batch.WriteBatch, "_store", fail_to_save)
         patch.setattr(admission, "_read", fail)
         messages += app.ask_for_a_call(messages)
         wait_for(has_failed.is_set)

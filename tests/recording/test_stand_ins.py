@@ -16,7 +16,7 @@ from tests.support.replies import anthropic as anthropic_reply
 from tests.support.runs import result, user
 from tests.support.servers import wait_for
 from tools_app.apis import DIALECTS
-from tools_app.apis.received import Received
+from tools_app.apis.received import ReceivedReply
 from tools_app.apis.serving import VENDORS
 
 
@@ -29,7 +29,7 @@ def app(api):
 
 
 def read(kind, answer):
-    received = Received(DIALECTS[kind], lambda *_: None, answer.status_code, answer.headers)
+    received = ReceivedReply(DIALECTS[kind], lambda *_: None, answer.status_code, answer.headers)
     received.add(answer.content)
     return received.reply()
 

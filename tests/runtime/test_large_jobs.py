@@ -14,7 +14,7 @@ from tests.support.replies import chat
 from tests.support.servers import is_alive, wait_for
 from tools_app import limits
 from tools_app.models import Session, StepRecord
-from tools_app.review import arrivals
+from tools_app.review import staging
 from tools_app.timeline.frames import page_context
 from tools_app.views import timeline
 
@@ -69,7 +69,7 @@ def test_a_killed_child_gives_a_refusal_and_the_next_job_a_new_child(product, pr
 
 
 def test_nothing_shows_between_slices_and_a_failed_slice_leaves_nothing(api, monkeypatch):
-    write, listed = arrivals.append_steps, []
+    write, listed = staging.append_steps, []
 
     def fill_the_disk_at_the_third(session_id, rows):
         listed.append(Session.objects.filter(is_listed=True).count())
@@ -77,8 +77,8 @@ def test_nothing_shows_between_slices_and_a_failed_slice_leaves_nothing(api, mon
             raise OperationalError("database or disk is full")
         write(session_id, rows)
 
-    monkeypatch.setattr(arrivals, "SLICE_BYTES", 10 * arrivals.ROW_BYTES)
-    monkeypatch.setattr(arrivals, "append_steps", fill_the_disk_at_the_third)
+    monkeypatch.setattr(staging, "SLICE_BYTES", 10 * staging.ROW_BYTES)
+    monkeypatch.setattr(staging, "append_steps", fill_the_disk_at_the_third)
 
     assert "disk is full" in api.upload("sessions/import", long_turn(40)).text
     assert (listed, Session.objects.count(), StepRecord.objects.count()) == ([0, 0, 0], 0, 0)

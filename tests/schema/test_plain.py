@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.support.api import schema
 from tools_app.schema import plain
-from tools_app.schema.validation import Verdict, validate
+from tools_app.schema.validation import ValidationResult, validate
 
 SCALARS = st.sampled_from([None, True, 0, 1, 1.0, 2.5, -1, "", "a", "éé"])
 VALUES = st.recursive(
@@ -36,7 +36,7 @@ async def test_it_agrees_with_the_worker(rules, value):
 
     here = plain.passed(rules, value)
 
-    assert (here and Verdict(**here)) == (None if of_worker.problems else of_worker)
+    assert (here and ValidationResult(**here)) == (None if of_worker.problems else of_worker)
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,7 @@ def test_a_file_that_cannot_be_used_at_all_is_refused(project, text, said):
 def test_only_the_code_among_a_commands_arguments_is_watched(project, args, script):
     folder = project.write({"app/main.py": "", "data.db": ""}).folder
 
-    scripts = mcp_config.Server(command="uv", args=args, cwd=str(folder)).scripts
+    scripts = mcp_config.ServerConfig(command="uv", args=args, cwd=str(folder)).scripts
 
     assert scripts[:1] == [Path(folder, each) for each in [script] if each]
 
@@ -101,6 +101,6 @@ def test_only_the_code_among_a_commands_arguments_is_watched(project, args, scri
 def test_a_key_among_the_arguments_is_not_shown():
     args = ["--api-key", "swordfish99", "postgres://ann:hunter2@db/a", "--stage", "production"]
 
-    assert mcp_config.Server(command="pages", args=args).address == (
+    assert mcp_config.ServerConfig(command="pages", args=args).address == (
         "pages --api-key [secret] postgres://ann:[secret]@db/a --stage production"
     )

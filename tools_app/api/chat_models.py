@@ -4,9 +4,9 @@ from ninja import Query, Router, Status
 from pydantic import BaseModel, Field
 
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import Name, OptionalPaging, Page, Paging, find, listing, page_of
+from tools_app.api.common import Name, OptionalPaging, PageOut, Paging, find, listing, page_of
 from tools_app.apis import DIALECTS, SCRIPTED
-from tools_app.apis.probe import Diagnosis, probe
+from tools_app.apis.probe import ProbeResult, probe
 from tools_app.apis.scripted.script import Script
 from tools_app.loop.ports import TurnFailure
 from tools_app.loop.setup import MANUAL
@@ -45,7 +45,7 @@ class ModelOut(BaseModel):
     script: Script | None
 
 
-@router.get("", response=Page[ModelOut])
+@router.get("", response=PageOut[ModelOut])
 async def list_models(request: ApiRequest, paging: Query[Paging]) -> object:
     return await page_of(usable_models(request.auth), paging, lambda model: _present(model, request.auth))
 
@@ -71,13 +71,13 @@ async def delete_model(request: ApiRequest, model_id: UUID) -> object:
     return Status(204, None)
 
 
-@router.post("/{uuid:model_id}/test", response=Diagnosis)
-async def test_model(request: ApiRequest, model_id: UUID) -> Diagnosis:
+@router.post("/{uuid:model_id}/test", response=ProbeResult)
+async def test_model(request: ApiRequest, model_id: UUID) -> ProbeResult:
     model = await find(request.auth.chat_models, model_id)
     return await probe(model.server(), model.spec)
 
 
-@router.get("/{uuid:model_id}/available", response=Page[str])
+@router.get("/{uuid:model_id}/available", response=PageOut[str])
 async def available_models(request: ApiRequest, model_id: UUID, paging: Query[OptionalPaging]) -> object:
     """The names that this model's server lists."""
     model = await find(request.auth.chat_models, model_id)

@@ -42,7 +42,7 @@ class OptionalPaging(BaseModel):
     offset: int = Field(default=0, ge=0)
 
 
-class Page(BaseModel, Generic[T]):
+class PageOut(BaseModel, Generic[T]):
     items: list[T]
     count: int
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from tools_app import limits
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import Page, Paging, as_json, find, page_of
+from tools_app.api.common import PageOut, Paging, as_json, find, page_of
 from tools_app.api.session_bodies import SessionSummary
 from tools_app.loop.values import Value
 from tools_app.models import ImportJob, SharedList
@@ -21,7 +21,7 @@ from tools_app.review import overview, selection
 from tools_app.review.overview import FindingCount, ToolCount
 from tools_app.review.search import Search
 from tools_app.runtime.access.links import public_url
-from tools_app.runtime.database import in_reader
+from tools_app.runtime.database import in_pool
 from tools_app.transfer import exports, import_jobs
 from tools_app.transfer.import_jobs import Upload
 
@@ -32,13 +32,13 @@ class ImportProblem(BaseModel):
     message: str
 
 
-class ManyImported(Page[SessionSummary]):
+class ManyImported(PageOut[SessionSummary]):
     # Of `count`; the others were there already.
     added: int
     problems: list[ImportProblem]
 
 
-class OverviewOut(Page[FindingCount]):
+class OverviewOut(PageOut[FindingCount]):
     sessions: int
     with_problems: int
     not_yet_counted: int
@@ -50,7 +50,7 @@ class SessionsIn(Value):
 
     async def own(self, request: ApiRequest) -> list[UUID]:
         """All of them, or a 404."""
-        found = await in_reader(selection.existing, request.auth, self.sessions)
+        found = await in_pool(selection.existing, request.auth, self.sessions)
         for missing in set(self.sessions) - set(found):
             raise NotFound(f"There is no session {missing}.")
         return found
@@ -82,14 +82,14 @@ async def import_many(request: ApiRequest, tag: str) -> HttpResponse:
 
 @router.get("/findings", response=OverviewOut)
 async def count_findings(request: ApiRequest, search: Query[Search]) -> object:
-    counted = asdict(await in_reader(overview.of, search, request.auth))
+    counted = asdict(await in_pool(overview.of, search, request.auth))
     return counted | {"items": counted["findings"], "count": len(counted["findings"])}
 
 
 @router.post("/sessions/tag")
 async def tag_sessions(request: ApiRequest, body: TagIn) -> object:
     chosen = await body.own(request)
-    return {"tagged": len(chosen) - await in_reader(selection.add_tag, chosen, body.tag)}
+    return {"tagged": len(chosen) - await in_pool(selection.add_tag, chosen, body.tag)}
 
 
 @router.post("/sessions/export")
@@ -105,11 +105,11 @@ async def delete_sessions(request: ApiRequest, body: SessionsIn) -> object:
 
 @router.post("/links", response={201: LinkOut})
 async def share_sessions(request: ApiRequest, body: SessionsIn) -> object:
-    shared = await in_reader(selection.share, request.auth, await body.own(request))
-    return Status(201, await in_reader(LinkOut.of, request, shared))
+    shared = await in_pool(selection.share, request.auth, await body.own(request))
+    return Status(201, await in_pool(LinkOut.of, request, shared))
 
 
-@router.get("/links", response=Page[LinkOut])
+@router.get("/links", response=PageOut[LinkOut])
 async def list_links(request: ApiRequest, paging: Query[Paging]) -> object:
     return await page_of(request.auth.shared_lists.all(), paging, partial(LinkOut.of, request))
 

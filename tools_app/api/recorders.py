@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, StrictInt
 
 from tools_app import limits
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import Name, Page, Paging, find, page_of
+from tools_app.api.common import Name, PageOut, Paging, find, page_of
 from tools_app.loop.steps import CallFault
 from tools_app.loop.values import Value
 from tools_app.models import Recorder
@@ -50,7 +50,7 @@ class RecorderOut(BaseModel):
         )
 
 
-@router.get("", response=Page[RecorderOut])
+@router.get("", response=PageOut[RecorderOut])
 async def list_recorders(request: ApiRequest, paging: Query[Paging]) -> object:
     return await page_of(request.auth.recorders.all(), paging, partial(RecorderOut.of, request))
 

@@ -12,7 +12,7 @@ from pydantic import Field, StrictInt
 from tools_app import limits
 from tools_app.api import many_sessions
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import FILE_BODY, OptionalPaging, Page, Paging, as_json, find, listing
+from tools_app.api.common import FILE_BODY, OptionalPaging, PageOut, Paging, as_json, find, listing
 from tools_app.api.many_sessions import ManyImported
 from tools_app.api.session_bodies import SessionOut
 from tools_app.api.trials import TrialOut
@@ -27,7 +27,7 @@ from tools_app.review import audit, digests, judging, labels, selection
 from tools_app.review.diagnosis import Diagnosis
 from tools_app.runtime import actions, bulk
 from tools_app.runtime.access.links import public_url
-from tools_app.runtime.database import in_reader, in_writer
+from tools_app.runtime.database import in_pool, in_writer
 from tools_app.schema.strict_json import JsonObject
 from tools_app.transfer import imports
 from tools_app.transfer.exports import File, download
@@ -59,7 +59,7 @@ class FindingOut(Finding):
     dismissed: bool = False
 
 
-class Findings(Page[FindingOut]):
+class Findings(PageOut[FindingOut]):
     # They would give away the answers of a lesson that is not passed yet.
     withheld: bool
 
@@ -74,7 +74,7 @@ async def import_session(request: ApiRequest, many: bool = False, tag: str = "")
         return await many_sessions.import_many(request, tag)
     session = await imports.add(request.auth, request.body)
     if selection.one_tag(tag):
-        await in_reader(selection.add_tag, [session.id], tag)
+        await in_pool(selection.add_tag, [session.id], tag)
     return await SessionOut.response(session, 201)
 
 
@@ -91,7 +91,7 @@ async def repeat(request: ApiRequest, session_id: UUID, body: RepeatIn) -> objec
     """Makes a trial of the original set-up and the changed one, and does not run it."""
     rerun = await body.rerun(request.auth, session_id)
     trial = await bulk.run(rerun.session.is_large, repeating.repeat, rerun, body.repeat, body.finding)
-    return Status(201, await in_reader(TrialOut.read, trial))
+    return Status(201, await in_pool(TrialOut.read, trial))
 
 
 @router.get("/sessions/{uuid:session_id}/findings", response=Findings)
@@ -105,14 +105,14 @@ async def list_findings(request: ApiRequest, session_id: UUID, paging: Query[Opt
 async def dismiss(request: ApiRequest, session_id: UUID, seq: int, finding: str) -> object:
     """`finding` is its code."""
     await digests.ready(session := await find(request.auth.sessions, session_id))
-    await in_reader(judging.dismiss, session, seq, finding)
+    await in_pool(judging.dismiss, session, seq, finding)
     return Status(204, None)
 
 
 @router.delete("/sessions/{uuid:session_id}/steps/{int:seq}/dismissed/{finding}", response={204: None})
 async def restore(request: ApiRequest, session_id: UUID, seq: int, finding: str) -> object:
     await digests.ready(session := await find(request.auth.sessions, session_id))
-    await in_reader(judging.dismiss, session, seq, finding, is_dismissed=False)
+    await in_pool(judging.dismiss, session, seq, finding, is_dismissed=False)
     return Status(204, None)
 
 
@@ -161,7 +161,7 @@ async def list_writes(
         entries = audit.entries(writes[paging.offset : paging.offset + paging.limit])
         return {"items": list(map(asdict, entries)), "count": writes.count()}
 
-    return await in_reader(read)
+    return await in_pool(read)
 
 
 def _findings(session: Session, paging: OptionalPaging) -> object:

@@ -7,12 +7,12 @@ from ninja import Query, Router, Status
 from pydantic import BaseModel, Field
 
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import Name, OptionalPaging, Page, Paging, find, listing, page_of
+from tools_app.api.common import Name, OptionalPaging, PageOut, Paging, find, listing, page_of
 from tools_app.library.sessions import default_tools
 from tools_app.loop.values import Value
 from tools_app.models import Room, Session
 from tools_app.refusal import NotFound
-from tools_app.runtime.database import in_reader, in_writer
+from tools_app.runtime.database import in_pool, in_writer
 from tools_app.workshops import rooms
 from tools_app.workshops.lessons import catalogue
 from tools_app.workshops.standings import standings
@@ -100,7 +100,7 @@ class GuestOut(BaseModel):
     tokens_used: int
 
 
-@router.get("", response=Page[RoomOut])
+@router.get("", response=PageOut[RoomOut])
 async def list_rooms(request: ApiRequest, paging: Query[Paging]) -> object:
     rooms.require_host(request.auth)
     return await page_of(request.auth.rooms.all(), paging, RoomOut.of)
@@ -138,7 +138,7 @@ async def join_room(request: HttpRequest, code: str, body: JoinIn) -> object:
     return Status(201, {"id": str(guest.id), "name": guest.name, "token": token})
 
 
-@router.get("/{code}/guests", response=Page[GuestOut])
+@router.get("/{code}/guests", response=PageOut[GuestOut])
 async def list_guests(request: ApiRequest, code: str, paging: Query[OptionalPaging]) -> object:
     return listing(
         paging,
@@ -150,7 +150,7 @@ async def list_guests(request: ApiRequest, code: str, paging: Query[OptionalPagi
                 stuck=row.stuck,
                 session=row.session_id,
             )
-            for row in await in_reader(standings, await _room(request, code))
+            for row in await in_pool(standings, await _room(request, code))
         ],
     )
 

@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from ninja import Query, Router, Status
 
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import Page, Paging, as_json, find, page_of
+from tools_app.api.common import PageOut, Paging, as_json, find, page_of
 from tools_app.api.session_bodies import (
     DecisionIn,
     MessageIn,
@@ -25,14 +25,14 @@ from tools_app.recording import stand_ins
 from tools_app.refusal import NotFound
 from tools_app.review.search import Search
 from tools_app.runtime import actions, bulk, setups
-from tools_app.runtime.database import in_reader, in_writer
+from tools_app.runtime.database import in_pool, in_writer
 
 router = Router()
 
 
-@router.get("", response=Page[SessionSummary])
+@router.get("", response=PageOut[SessionSummary])
 async def list_sessions(request: ApiRequest, paging: Query[Paging], search: Query[Search]) -> object:
-    found = await in_reader(search.run, request.auth)
+    found = await in_pool(search.run, request.auth)
     return await page_of(found.sessions, paging, SessionSummary.model_validate, found.countable)
 
 
@@ -91,7 +91,7 @@ async def give_reply(request: ApiRequest, session_id: UUID, body: ReplyIn, wait:
     session = await find(request.auth.sessions, session_id)
     calls = [ProposedCall(name=call.name, arguments=arguments_text(call.arguments)) for call in body.calls]
     if session.is_observed:
-        return await in_reader(
+        return await in_pool(
             TurnOut.read_after, session, await stand_ins.hand_over(session_id, body.text, calls)
         )
     return await TurnOut.after(await actions.give_reply(session_id, body.text, calls), wait)
@@ -136,7 +136,7 @@ async def wire(request: ApiRequest, session_id: UUID, seq: int) -> HttpResponse:
 async def get_picture(request: ApiRequest, session_id: UUID, picture_id: str) -> HttpResponse:
     """The bytes of a picture that a step names."""
     session = await find(request.auth.sessions, session_id)
-    if not (data := (await in_reader(picture.data_of, session.id, [picture_id])).get(picture_id)):
+    if not (data := (await in_pool(picture.data_of, session.id, [picture_id])).get(picture_id)):
         raise NotFound("This session has no such picture.")
     return HttpResponse(data, content_type=media_type_of(data))
 

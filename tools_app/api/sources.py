@@ -5,7 +5,7 @@ from ninja import Query, Router, Status
 from pydantic import BaseModel
 
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import Page, Paging, find, page_of
+from tools_app.api.common import PageOut, Paging, find, page_of
 from tools_app.library.sources import actions
 from tools_app.loop.values import Value
 from tools_app.models import Source
@@ -49,7 +49,7 @@ class SyncIn(Value):
     add: list[str] = []
 
 
-@router.get("", response=Page[SourceOut])
+@router.get("", response=PageOut[SourceOut])
 async def list_sources(request: ApiRequest, paging: Query[Paging]) -> object:
     return await page_of(request.auth.sources.all(), paging, SourceOut.of)
 

@@ -5,13 +5,13 @@ from ninja import Query, Router, Status
 from pydantic import BaseModel
 
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import FILE_BODY, OptionalPaging, Page, Paging, find, listing, page_of
+from tools_app.api.common import FILE_BODY, OptionalPaging, PageOut, Paging, find, listing, page_of
 from tools_app.api.session_bodies import TurnOut
 from tools_app.executors import mismatches
 from tools_app.executors.checks import check_tool
 from tools_app.executors.mcp import Mcp
 from tools_app.formats import tools as tool_files
-from tools_app.formats.tools import Imported
+from tools_app.formats.tools import ImportedTool
 from tools_app.formats.tools.export import WHOLE, export
 from tools_app.library import adding, tries
 from tools_app.library.sources import actions
@@ -67,7 +67,7 @@ class TryIn(Value):
     identity: Identity | None = None
 
 
-@router.get("", response=Page[LibraryTool])
+@router.get("", response=PageOut[LibraryTool])
 async def list_tools(request: ApiRequest, paging: Query[Paging]) -> object:
     return await page_of(request.auth.tools.all(), paging, LibraryTool.of)
 
@@ -130,12 +130,12 @@ async def try_tool(request: ApiRequest, tool_id: UUID, body: TryIn) -> TurnOut:
     return await TurnOut.after(run)
 
 
-async def _added(request: ApiRequest, found: list[Imported]) -> ImportOut:
+async def _added(request: ApiRequest, found: list[ImportedTool]) -> ImportOut:
     tools = await in_writer(adding.add_tools, request.auth, [each.spec for each in found if each.spec])
     return _report(found, tools)
 
 
-def _report(found: list[Imported], tools: list[Tool]) -> ImportOut:
+def _report(found: list[ImportedTool], tools: list[Tool]) -> ImportOut:
     return ImportOut(
         tools=list(map(LibraryTool.of, tools)),
         problems=[

@@ -6,13 +6,13 @@ from ninja import Query, Router, Status
 from pydantic import BaseModel, computed_field, model_validator
 
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import FILE_BODY, Name, Page, Paging, find, page_of
+from tools_app.api.common import FILE_BODY, Name, PageOut, Paging, find, page_of
 from tools_app.api.session_bodies import SessionIn
 from tools_app.library.sessions import default_model, default_tools
 from tools_app.loop.setup import Descriptions, OfferedTool
 from tools_app.models import Attempt, Batch, Trial
 from tools_app.refusal import NotFound, Refusal
-from tools_app.runtime.database import in_reader, in_writer
+from tools_app.runtime.database import in_pool, in_writer
 from tools_app.schema.strict_json import Json
 from tools_app.transfer.exports import trial_as_file
 from tools_app.trials import batches, planning
@@ -21,7 +21,7 @@ from tools_app.trials.plans.cases import Rewording
 from tools_app.trials.plans.plan import BasePlan, FixedPlan, LibrarySetup, Plan, Report, ToolNames
 from tools_app.trials.results.before_and_after import BeforeAndAfter, against_the_baseline
 from tools_app.trials.results.grid import Cell
-from tools_app.trials.results.verdict import Standing, Verdict
+from tools_app.trials.results.verdict import Standing, TrialVerdict
 
 router = Router()
 
@@ -164,7 +164,7 @@ class TrialOut(TrialSummary):
             plan=trial.plan,
             status=batch.status,
             results=sorted(results, key=lambda result: result.setup),
-            verdict=Verdict(grid).standing if batch.status == Batch.Status.DONE else None,
+            verdict=TrialVerdict(grid).standing if batch.status == Batch.Status.DONE else None,
             changed_since_last_run=list(grid.edits_since_last_run()) if grid.before else None,
             outdated_by=planning.changes_since(batch, trial),
             against_baseline=list(map(BeforeAndAfterOut.of, against_the_baseline(grid))),
@@ -180,7 +180,7 @@ class AttemptOut(BaseModel):
     report: Report | None
 
 
-@router.get("", response=Page[TrialSummary])
+@router.get("", response=PageOut[TrialSummary])
 async def list_trials(request: ApiRequest, paging: Query[Paging]) -> object:
     return await page_of(request.auth.trials.defer("plan"), paging, TrialSummary.model_validate)
 
@@ -195,18 +195,18 @@ async def create_and_run(request: ApiRequest, body: TrialIn, wait: bool = True) 
 @router.post("/import", response={201: TrialOut}, openapi_extra=FILE_BODY)
 async def import_trial(request: ApiRequest) -> object:
     trial = await in_writer(converting.from_file, request.auth, await trial_file.read(request.body))
-    return Status(201, await in_reader(TrialOut.read, trial))
+    return Status(201, await in_pool(TrialOut.read, trial))
 
 
 @router.get("/{uuid:trial_id}", response=TrialOut)
 async def get_trial(request: ApiRequest, trial_id: UUID) -> TrialOut:
-    return await in_reader(TrialOut.read, await find(request.auth.trials, trial_id))
+    return await in_pool(TrialOut.read, await find(request.auth.trials, trial_id))
 
 
 @router.put("/{uuid:trial_id}", response=TrialOut)
 async def replace_trial(request: ApiRequest, trial_id: UUID, body: TrialIn) -> TrialOut:
     await body.check()
-    return await in_reader(
+    return await in_pool(
         TrialOut.read, await in_writer(body.apply, await find(request.auth.trials, trial_id))
     )
 
@@ -226,7 +226,7 @@ async def run_again(request: ApiRequest, trial_id: UUID, wait: bool = True) -> T
 async def stop_trial(request: ApiRequest, trial_id: UUID) -> TrialOut:
     trial = await find(request.auth.trials, trial_id)
     await batches.stop(trial)
-    return await in_reader(TrialOut.read, trial)
+    return await in_pool(TrialOut.read, trial)
 
 
 @router.post("/{uuid:trial_id}/resume", response=TrialOut)
@@ -236,7 +236,7 @@ async def resume_trial(request: ApiRequest, trial_id: UUID, wait: bool = True) -
     return await _after(batch, wait)
 
 
-@router.get("/{uuid:trial_id}/attempts", response=Page[AttemptOut])
+@router.get("/{uuid:trial_id}/attempts", response=PageOut[AttemptOut])
 async def list_attempts(request: ApiRequest, trial_id: UUID, paging: Query[Paging]) -> object:
     batch = await _latest(request, trial_id)
 
@@ -270,4 +270,4 @@ async def _after(batch: Batch, wait: bool) -> TrialOut:
         await batches.finished(batch)
         # It may have been edited or deleted meanwhile.
         batch.trial = await find(Trial.objects, batch.trial_id)
-    return await in_reader(TrialOut.read, batch.trial)
+    return await in_pool(TrialOut.read, batch.trial)

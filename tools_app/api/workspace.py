@@ -7,7 +7,7 @@ from ninja import Query, Router
 from pydantic import BaseModel
 
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import FILE_BODY, OptionalPaging, Page, listing
+from tools_app.api.common import FILE_BODY, OptionalPaging, PageOut, listing
 from tools_app.loop.values import Value
 from tools_app.models.room import passed_by
 from tools_app.runtime.database import in_writer
@@ -45,7 +45,7 @@ async def import_workspace(request: ApiRequest) -> dict[str, int]:
     return await workspace_file.add(request.auth, request.body)
 
 
-@router.get("/lessons", response=Page[LessonSummary])
+@router.get("/lessons", response=PageOut[LessonSummary])
 async def list_lessons(request: ApiRequest, paging: Query[OptionalPaging]) -> object:
     passed = await in_writer(passed_by, request.auth)
     lessons = learning.offered_to(request.auth).values()

@@ -24,7 +24,7 @@ _AZURE = re.compile(
 )
 
 
-class Reader(ABC):
+class ReplyReader(ABC):
     """Gathers one reply. It may raise a TurnFailure, or any error if the data is not of this API."""
 
     def __init__(self, on_delta: OnDelta) -> None:
@@ -60,7 +60,7 @@ class Dialect(ABC):
     # The vendor's name in the price list.
     vendor: ClassVar[str]
     default_base_url: ClassVar[str]
-    reader: ClassVar[type[Reader]]
+    reader: ClassVar[type[ReplyReader]]
     azure_key_headers: ClassVar[tuple[str, ...]] = ("api-key",)
     # The reasoning efforts that the API has.
     efforts: ClassVar[tuple[str, ...]] = EFFORTS

@@ -34,13 +34,13 @@ _HEADLINES: dict[Culprit, str] = {
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class ProbeResult:
     fault: Culprit | None
     headline: str
     detail: str
 
 
-async def probe(provider: RemoteProvider, model: ModelSpec) -> Diagnosis:
+async def probe(provider: RemoteProvider, model: ModelSpec) -> ProbeResult:
     prompt = Prompt(Setup(model=model, tools=[_TOOL]), [UserTurn(_QUESTION)])
     try:
         return _judge(await provider.send(prompt, provider.encode(prompt), lambda channel, text: None))
@@ -48,9 +48,9 @@ async def probe(provider: RemoteProvider, model: ModelSpec) -> Diagnosis:
         return diagnose(failure)
 
 
-def diagnose(failure: TurnFailure) -> Diagnosis:
+def diagnose(failure: TurnFailure) -> ProbeResult:
     fault = _fault(failure)
-    return Diagnosis(fault, _HEADLINES[fault], failure.message)
+    return ProbeResult(fault, _HEADLINES[fault], failure.message)
 
 
 def _fault(failure: TurnFailure) -> Culprit:
@@ -71,16 +71,16 @@ def _fault(failure: TurnFailure) -> Culprit:
     return "url" if failure.status in (404, 405) else "server"
 
 
-def _judge(reply: Reply) -> Diagnosis:
+def _judge(reply: Reply) -> ProbeResult:
     if not reply.calls:
         said = f"It answered without calling the test tool: “{reply.text[:300]}”"
-        return Diagnosis("tools", _HEADLINES["tools"], said)
+        return ProbeResult("tools", _HEADLINES["tools"], said)
     call = reply.calls[0]
     made = f"{call.name}({call.arguments[:300]})"
     try:
         read_arguments(call.arguments)
     except BadJson as fault:
-        return Diagnosis(
+        return ProbeResult(
             "tools", "The model called a tool, but its arguments cannot be read.", f"{made}: {fault}"
         )
-    return Diagnosis(None, "It works.", f"Asked about the weather in Oslo, the model called {made}.")
+    return ProbeResult(None, "It works.", f"Asked about the weather in Oslo, the model called {made}.")

@@ -17,7 +17,7 @@ _EVENT_ENDS = (b"\n\n", b"\r\n\r\n")
 _ANY_REQUEST = httpx2.Request("POST", "/")
 
 
-class Received:
+class ReceivedReply:
     def __init__(
         self,
         dialect: Dialect,

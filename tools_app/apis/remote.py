@@ -8,7 +8,7 @@ import httpx2
 
 from tools_app import limits
 from tools_app.apis import errors, prices
-from tools_app.apis.dialect import Dialect, Reader
+from tools_app.apis.dialect import Dialect, ReplyReader
 from tools_app.apis.scrubbing import ScrubbedStream, Scrubber
 from tools_app.loop.history import Prompt
 from tools_app.loop.ports import OnDelta, Reply, TurnFailure
@@ -83,7 +83,7 @@ class RemoteProvider:
     def _headers(self, url: str) -> dict[str, str]:
         return self.dialect.headers_at(url, self.api_key) | self.secret_headers
 
-    async def _exchange(self, url: str, body: bytes, reader: Reader, received: bytearray) -> Reply:
+    async def _exchange(self, url: str, body: bytes, reader: ReplyReader, received: bytearray) -> Reply:
         download = None
         try:
             async with outbound.request(
@@ -115,7 +115,7 @@ class RemoteProvider:
             body = self._in_errors.body(await download.read())
             raise errors.from_response(response.status_code, response.headers, body, url)
 
-    async def _read(self, download: Download, url: str, reader: Reader) -> None:
+    async def _read(self, download: Download, url: str, reader: ReplyReader) -> None:
         await self._check_status(download, url)
         try:
             if download.media_type == "text/event-stream":
@@ -127,7 +127,7 @@ class RemoteProvider:
             raise errors.not_the_api(download.response.status_code, body, url) from None
 
 
-async def _read_events(download: Download, reader: Reader) -> None:
+async def _read_events(download: Download, reader: ReplyReader) -> None:
     async for event in download.events():
         was_complete = reader.is_complete
         read_event(event, reader)
@@ -135,7 +135,7 @@ async def _read_events(download: Download, reader: Reader) -> None:
             download.wait_at_most(TRAILER_SECONDS)
 
 
-def read_event(event: httpx2.ServerSentEvent, reader: Reader) -> None:
+def read_event(event: httpx2.ServerSentEvent, reader: ReplyReader) -> None:
     if event.data.strip() in ("", "[DONE]"):
         return
     try:

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import compress, zip_longest
 from operator import ne
 
-from tools_app.comparison.changes import WHERE_THE_MODEL_IS, Change, changes_between, is_the_same_model
+from tools_app.comparison.changes import WHERE_THE_MODEL_IS, SetupChange, changes_between, is_the_same_model
 from tools_app.comparison.outlines import Outline, facts_of, outline_of
 from tools_app.loop.log import Log
 from tools_app.loop.steps import FinalAnswer, Request, Step, ToolCall, ToolResult, UserMessage
@@ -106,7 +106,7 @@ def pairs_of(left: Log, left_seqs: list[int], right: Log, right_seqs: list[int])
     return pairs
 
 
-def changes_in(pairs: list[Pair], left: Log, right: Log) -> Iterator[list[Change]]:
+def changes_in(pairs: list[Pair], left: Log, right: Log) -> Iterator[list[SetupChange]]:
     """For each pair, the texts that differ, as these logs have them. Two set-ups are set against each other once."""
     compared = set()
     for pair in pairs:
@@ -122,16 +122,18 @@ def changes_in(pairs: list[Pair], left: Log, right: Log) -> Iterator[list[Change
             yield list(_texts_changed(this, left, that, right))
 
 
-def _texts_changed(this: Step, left: Log, that: Step, right: Log) -> Iterator[Change]:
+def _texts_changed(this: Step, left: Log, that: Step, right: Log) -> Iterator[SetupChange]:
     ours, theirs, call = facts_of(this, left), facts_of(that, right), right.call_of(that)
     if isinstance(that, ToolResult) and call and ours["content"] != that.content:
         # Only one that a person has written is something to carry home.
-        yield Change(call.step.name, ours["content"], that.content, "result" if that.edited else "returned")
+        yield SetupChange(
+            call.step.name, ours["content"], that.content, "result" if that.edited else "returned"
+        )
     elif (
         isinstance(that, ToolCall)
         and not same(ours["arguments"], theirs["arguments"])
         and ours["name"] == that.name
     ):
-        yield Change(that.name, ours["arguments"], theirs["arguments"], "arguments")
+        yield SetupChange(that.name, ours["arguments"], theirs["arguments"], "arguments")
     elif isinstance(that, UserMessage | FinalAnswer) and ours["text"] != that.text:
-        yield Change("message" if isinstance(that, UserMessage) else "answer", ours["text"], that.text)
+        yield SetupChange("message" if isinstance(that, UserMessage) else "answer", ours["text"], that.text)

@@ -24,7 +24,7 @@ _TYPED_SUBJECTS = (
 
 
 @dataclass(frozen=True)
-class Change:
+class SetupChange:
     # Such as "system prompt", "get_weather added" or the name of a tool that was edited.
     subject: str
     before: Json
@@ -39,7 +39,7 @@ class Change:
         """It is something that a person types into their application."""
         return self.part in _TYPED_PARTS if self.part else self.subject in _TYPED_SUBJECTS
 
-    def masked(self, mask: Mask) -> "Change":
+    def masked(self, mask: Mask) -> "SetupChange":
         return replace(self, before=mask.value(self.before), after=mask.value(self.after))
 
 
@@ -49,7 +49,7 @@ def as_text(value: Json) -> str:
     return value if isinstance(value, str) else pretty(value)
 
 
-def new_texts(changes: Iterable[Change]) -> str:
+def new_texts(changes: Iterable[SetupChange]) -> str:
     """Each under a line that says where it goes."""
     return "\n\n".join(
         f"# {each.subject}{each.part and f', {each.part}'}{each.place and f' ({each.place})'}\n"
@@ -59,12 +59,12 @@ def new_texts(changes: Iterable[Change]) -> str:
     )
 
 
-def changes_between(before: Setup, after: Setup) -> list[Change]:
+def changes_between(before: Setup, after: Setup) -> list[SetupChange]:
     # Compared as text, because the order of a schema's keys matters to a model.
     return [each for each in _pairs(before, after) if dumps(each.before) != dumps(each.after)]
 
 
-def subjects(changes: list[Change]) -> list[str]:
+def subjects(changes: list[SetupChange]) -> list[str]:
     return list(dict.fromkeys(change.subject for change in changes))
 
 
@@ -73,21 +73,21 @@ def is_reordered(old: Sequence[object], new: Sequence[object]) -> bool:
     return [key for key in old if key in shared] != [key for key in new if key in shared]
 
 
-def _pairs(before: Setup, after: Setup) -> Iterator[Change]:
+def _pairs(before: Setup, after: Setup) -> Iterator[SetupChange]:
     is_one_model = is_the_same_model(before.model, after.model)
     if not is_one_model:
-        yield Change("model", _in_words(before.model), _in_words(after.model))
+        yield SetupChange("model", _in_words(before.model), _in_words(after.model))
     if _in_words(before.model) == _in_words(after.model):
-        yield Change("script", before.model.script, after.model.script)
-    yield Change("system prompt", before.system, after.system)
+        yield SetupChange("script", before.model.script, after.model.script)
+    yield SetupChange("system prompt", before.system, after.system)
     yield from _pairs_of_tools(before.tools, after.tools)
-    yield Change("user", before.identity.user, after.identity.user)
-    yield Change("role", before.identity.role, after.identity.role)
+    yield SetupChange("user", before.identity.user, after.identity.user)
+    yield SetupChange("role", before.identity.role, after.identity.role)
     for name, value in after.settings:
-        yield Change(name.replace("_", " "), getattr(before.settings, name), value)
-    yield Change("the request’s other options", before.model.options, after.model.options)
+        yield SetupChange(name.replace("_", " "), getattr(before.settings, name), value)
+    yield SetupChange("the request’s other options", before.model.options, after.model.options)
     if is_one_model:
-        yield Change(WHERE_THE_MODEL_IS, _in_words(before.model), _in_words(after.model))
+        yield SetupChange(WHERE_THE_MODEL_IS, _in_words(before.model), _in_words(after.model))
 
 
 def is_the_same_model(one: ModelSpec, other: ModelSpec) -> bool:
@@ -100,21 +100,21 @@ def _in_words(model: ModelSpec) -> str:
     return f"{model.name} ({', '.join(dict.fromkeys(part for part in parts if part and part != model.name))})"
 
 
-def _pairs_of_tools(before: list[OfferedTool], after: list[OfferedTool]) -> Iterator[Change]:
+def _pairs_of_tools(before: list[OfferedTool], after: list[OfferedTool]) -> Iterator[SetupChange]:
     old, new = (
         {tool.name: tool.model_dump(exclude=NOT_COMPARED) for tool in each} for each in (before, after)
     )
     versions = versions_in(before)
     for source, version in versions_in(after).items():
-        yield Change(f"the code of {source}", versions.get(source, version), version, "version")
+        yield SetupChange(f"the code of {source}", versions.get(source, version), version, "version")
     for name, tool in new.items():
         if name in old:
-            yield from (Change(name, old[name][part], tool[part], part) for part in tool)
+            yield from (SetupChange(name, old[name][part], tool[part], part) for part in tool)
         else:
-            yield Change(f"{name} added", "not offered", "offered")
-    yield from (Change(f"{name} removed", "offered", "not offered") for name in old if name not in new)
+            yield SetupChange(f"{name} added", "not offered", "offered")
+    yield from (SetupChange(f"{name} removed", "offered", "not offered") for name in old if name not in new)
     if is_reordered(list(old), list(new)):
-        yield Change("the order of the tools", list(old), list(new))
+        yield SetupChange("the order of the tools", list(old), list(new))
 
 
 def versions_in(tools: list[OfferedTool]) -> dict[str, str]:

@@ -17,7 +17,7 @@ from tools_app.executors.http_messages import (
 )
 from tools_app.executors.remote import Remote, check_header_name
 from tools_app.executors.scrubbing import secrets_among_headers
-from tools_app.loop.pictures import Album, media_type_of
+from tools_app.loop.pictures import PictureExtractor, media_type_of
 from tools_app.loop.ports import Invocation, Outcome, ToolFailure
 from tools_app.loop.setup import ToolSpec
 from tools_app.loop.values import Value
@@ -133,7 +133,7 @@ class Http(Remote):
             response, body = download.response, bytes(download.body)
             if _is_picture(download.media_type, body):
                 if response.is_success:
-                    album = Album()
+                    album = PictureExtractor()
                     return Outcome(album.add(body), pictures=album.pictures)
                 body = b""
             value = read_reply(how, response.status_code, body, response.encoding, secrets)

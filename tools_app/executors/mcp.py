@@ -11,13 +11,13 @@ from tools_app.executors import loading, mcp_servers, mcp_sessions
 from tools_app.executors.base import USE_THE_LIBRARYS
 from tools_app.executors.exporting import PARTS, VariableFor, from_environment
 from tools_app.executors.loading import Listing, LoadFailure
-from tools_app.executors.mcp_config import Server
+from tools_app.executors.mcp_config import ServerConfig
 from tools_app.executors.mcp_connection import Connection, SessionEnded
 from tools_app.executors.mcp_results import value_of
 from tools_app.executors.mcp_servers import ServerLoader
 from tools_app.executors.remote import Remote
 from tools_app.executors.scrubbing import scrubbed, secrets_among_headers
-from tools_app.loop.pictures import Album
+from tools_app.loop.pictures import PictureExtractor
 from tools_app.loop.ports import Access, Invocation, Outcome, ToolFailure
 from tools_app.loop.setup import ToolSpec
 from tools_app.net import outbound
@@ -69,7 +69,7 @@ class Mcp(Remote):
             result = await mcp_servers.loader_of(self.server).call(name, invocation)
         else:
             result = await _call_in_session(server, secrets, name, invocation)
-        album = Album()
+        album = PictureExtractor()
         value = value_of(result, album.add)
         try:
             strict_json.check(value)
@@ -109,11 +109,11 @@ class Mcp(Remote):
         except ToolFailure as failure:
             raise Refusal(f"No tools were listed: {failure.message.rstrip('.')}.") from None
 
-    def reached_with(self, access: Access) -> tuple[Server, list[str]]:
+    def reached_with(self, access: Access) -> tuple[ServerConfig, list[str]]:
         """The server with its real headers, and the secrets to keep out of whatever it says."""
         if not self.server:
             url, headers = self.with_secrets(self.url, access)
-            return Server(url=url, headers=headers), secrets_among_headers(access.secrets)
+            return ServerConfig(url=url, headers=headers), secrets_among_headers(access.secrets)
         if access.may_use_configured_servers and (named := mcp_servers.configured.get(self.server)):
             return named, named.secrets
         if access.may_use_configured_servers and (entry := mcp_servers.entries.get(self.server)):
@@ -124,7 +124,7 @@ class Mcp(Remote):
 
 
 async def _call_in_session(
-    server: Server, secrets: list[str], name: str, invocation: Invocation
+    server: ServerConfig, secrets: list[str], name: str, invocation: Invocation
 ) -> "CallToolResult":
     async def call() -> "CallToolResult":
         connection = mcp_sessions.connection_for(server, secrets, invocation.access)

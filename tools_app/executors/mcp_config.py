@@ -26,7 +26,7 @@ _SHELLS = ("sh", "bash", "zsh", "dash")
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".php", ".go", ".jar", ".dll")
 
 
-class Server(Value):
+class ServerConfig(Value):
     # Each application that reads this file has keys of its own.
     model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
 
@@ -77,16 +77,16 @@ class Server(Value):
 
 
 @dataclass(frozen=True)
-class Entry:
+class ConfigEntry:
     file: Path
     name: str
-    server: Server | None = None
+    server: ServerConfig | None = None
     # Why it cannot be started.
     problem: str = ""
     is_switched_off: bool = False
 
 
-def read(path: Path) -> dict[str, Entry]:
+def read(path: Path) -> dict[str, ConfigEntry]:
     import json5
 
     try:
@@ -109,16 +109,16 @@ def _text_of(path: Path) -> str:
     return content.decode(json.detect_encoding(content))
 
 
-def _entry(file: Path, name: str, fields: Json, inputs: Json) -> Entry:
+def _entry(file: Path, name: str, fields: Json, inputs: Json) -> ConfigEntry:
     if isinstance(fields, dict) and (fields.get("disabled") is True or fields.get("enabled") is False):
-        return Entry(file, name, problem="It is switched off in the file.", is_switched_off=True)
+        return ConfigEntry(file, name, problem="It is switched off in the file.", is_switched_off=True)
     try:
-        return Entry(file, name, _server(file, fields, inputs if isinstance(inputs, list) else []))
+        return ConfigEntry(file, name, _server(file, fields, inputs if isinstance(inputs, list) else []))
     except Refusal as refusal:
-        return Entry(file, name, problem=refusal.message)
+        return ConfigEntry(file, name, problem=refusal.message)
 
 
-def _server(file: Path, fields: Json, inputs: list[Json]) -> Server:
+def _server(file: Path, fields: Json, inputs: list[Json]) -> ServerConfig:
     if not isinstance(fields, dict):
         raise Refusal("Its entry is not an object.")
     transport = re.sub(r"[-_]", "", str(fields.get("type") or fields.get("transport") or "")).lower()
@@ -145,7 +145,7 @@ def _server(file: Path, fields: Json, inputs: list[Json]) -> Server:
     given = variables.fill(given | {"url": fields.get("url") or fields.get("serverUrl") or ""})
     if is_editors:
         given["cwd"] = str(folder / str(given.get("cwd", "")))
-    server = parse(Server, given | {"env": env, "type": transport, "filled_in": variables.used})
+    server = parse(ServerConfig, given | {"env": env, "type": transport, "filled_in": variables.used})
     if not server.command:
         outbound.check_url(re.sub(r"//[^/@]*@", "//", server.url), "url")
     return server

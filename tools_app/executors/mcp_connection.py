@@ -11,8 +11,8 @@ from tools_app import limits, tasks
 from tools_app.executors import mcp_transports
 from tools_app.executors.children import Child
 from tools_app.executors.loading import Listing
-from tools_app.executors.mcp_config import Server
-from tools_app.executors.mcp_traffic import Tap
+from tools_app.executors.mcp_config import ServerConfig
+from tools_app.executors.mcp_traffic import TrafficTap
 from tools_app.executors.scrubbing import scrubbed
 from tools_app.loop.ports import ToolFailure
 from tools_app.loop.trail import Trail
@@ -40,11 +40,11 @@ class Connection:
     """The SDK wants one task to open and close a client, so this has a task of its own."""
 
     def __init__(
-        self, server: Server, secrets: list[str], purpose: Purpose, may_reach_private: bool = True
+        self, server: ServerConfig, secrets: list[str], purpose: Purpose, may_reach_private: bool = True
     ) -> None:
         self.server, self._purpose, self._may_reach_private = server, purpose, may_reach_private
         self.on_list_changed: Callable[[], None] = lambda: None
-        self.tap = Tap(secrets, lambda: self.on_list_changed())
+        self.tap = TrafficTap(secrets, lambda: self.on_list_changed())
         self.child: Child | None = None
         self.last_used = time.monotonic()
         self._client: Client | None = None

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from tools_app import limits
 from tools_app.executors import loading, mcp_config, mcp_sessions
 from tools_app.executors.loading import Listing, Loader, LoadFailure
-from tools_app.executors.mcp_config import Entry, Server
+from tools_app.executors.mcp_config import ConfigEntry, ServerConfig
 from tools_app.executors.mcp_connection import Connection
 from tools_app.loop.ports import Invocation, ToolFailure
 from tools_app.refusal import Refusal
@@ -20,12 +20,12 @@ if TYPE_CHECKING:
     from mcp.types import CallToolResult
 
 # Every entry of the files, and those of them that can be started.
-entries: dict[str, Entry] = {}
-configured: dict[str, Server] = {}
+entries: dict[str, ConfigEntry] = {}
+configured: dict[str, ServerConfig] = {}
 
 
 class ServerLoader(Loader):
-    def __init__(self, name: str, server: Server | None, secrets: list[str] | None = None) -> None:
+    def __init__(self, name: str, server: ServerConfig | None, secrets: list[str] | None = None) -> None:
         """With `secrets` it is a server that was given by its URL, and otherwise the config's of that name."""
         super().__init__(name, server.address if server else "")
         self.server, self._secrets = server, secrets
@@ -45,7 +45,7 @@ class ServerLoader(Loader):
         return super().is_behind and not (self.failure and self.keeps_trying and not self._is_asked.is_set())
 
     @property
-    def entry(self) -> Entry | None:
+    def entry(self) -> ConfigEntry | None:
         return entries.get(self.name) if self._secrets is None else None
 
     @property
@@ -113,7 +113,7 @@ class ServerLoader(Loader):
         self._changed_on = connection
         self.ask()
 
-    async def _connect(self, server: Server) -> None:
+    async def _connect(self, server: ServerConfig) -> None:
         await self.unload()
         self._changed_on = None
         self._connection = connection = Connection(server, self._secrets or server.secrets, "following")
@@ -159,17 +159,17 @@ async def shut_down() -> None:
     await asyncio.gather(mcp_sessions.shut_down(), *map(forget, list(configured)))
 
 
-async def _read_again(name: str) -> Server | None:
+async def _read_again(name: str) -> ServerConfig | None:
     old = entries[name]
     try:
-        missing = Entry(old.file, old.name, problem=f"It is no longer in {old.file}.")
+        missing = ConfigEntry(old.file, old.name, problem=f"It is no longer in {old.file}.")
         _enter(name, (await asyncio.to_thread(mcp_config.read, old.file)).get(old.name, missing))
     except Refusal as refusal:
-        _enter(name, Entry(old.file, old.name, problem=refusal.message))
+        _enter(name, ConfigEntry(old.file, old.name, problem=refusal.message))
     return configured.get(name)
 
 
-def _enter(name: str, entry: Entry) -> None:
+def _enter(name: str, entry: ConfigEntry) -> None:
     entries[name] = entry
     configured.pop(name, None)
     if entry.server:

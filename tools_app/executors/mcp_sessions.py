@@ -6,12 +6,12 @@ from typing import NamedTuple
 from uuid import UUID
 
 from tools_app import fairness, limits, tasks
-from tools_app.executors.mcp_config import Server
+from tools_app.executors.mcp_config import ServerConfig
 from tools_app.executors.mcp_connection import Connection
 from tools_app.loop.ports import Access
 
 
-class Key(NamedTuple):
+class SessionKey(NamedTuple):
     session_id: str
     source_key: str
     guest: object
@@ -20,13 +20,15 @@ class Key(NamedTuple):
     may_reach_private: bool
 
 
-_open: dict[Key, Connection] = {}
-_closing = tasks.Registry[Connection, Key]()
+_open: dict[SessionKey, Connection] = {}
+_closing = tasks.Registry[Connection, SessionKey]()
 
 
-def connection_for(server: Server, secrets: list[str], access: Access) -> Connection:
+def connection_for(server: ServerConfig, secrets: list[str], access: Access) -> Connection:
     headers, guest = tuple(sorted(server.headers.items())), fairness.guest.get()
-    key = Key(access.session_id, access.source_key, guest, server.url, headers, access.may_reach_private)
+    key = SessionKey(
+        access.session_id, access.source_key, guest, server.url, headers, access.may_reach_private
+    )
     if key not in _open or not _open[key].is_open:
         # Each guest makes room among their own, so nobody can end another's session.
         own = [each for each in _open if each.guest == guest and not _open[each].tap.trails]
@@ -41,7 +43,7 @@ def session_ids() -> set[UUID]:
     return {UUID(key.session_id) for key in _open if key.session_id}
 
 
-def end(is_meant: Callable[[Key], bool]) -> None:
+def end(is_meant: Callable[[SessionKey], bool]) -> None:
     for key in list(filter(is_meant, _open)):
         connection = _open.pop(key)
         _closing.start(connection, key, connection.close())

@@ -17,7 +17,7 @@ TEXT_CHARS = 1000
 _sender: ContextVar[Trail | None] = ContextVar("sender", default=None)
 
 
-class Tap:
+class TrafficTap:
     def __init__(self, secrets: list[str], on_list_changed: Callable[[], None]) -> None:
         self.secrets, self._on_list_changed = secrets, on_list_changed
         self.is_closed = asyncio.Event()
@@ -72,7 +72,7 @@ class Tap:
 class _Tapped:
     """One of a transport's two streams."""
 
-    def __init__(self, stream: Any, tap: Tap) -> None:
+    def __init__(self, stream: Any, tap: TrafficTap) -> None:
         self._stream, self._tap = stream, tap
 
     def __getattr__(self, name: str) -> Any:

@@ -9,7 +9,7 @@ import httpx2
 
 from tools_app import limits
 from tools_app.executors.children import Child
-from tools_app.executors.mcp_config import Server
+from tools_app.executors.mcp_config import ServerConfig
 from tools_app.net import outbound
 
 Streams = tuple[Any, Any]
@@ -50,7 +50,7 @@ async def over_pipes(child: Child) -> AsyncIterator[Streams]:
 
 @asynccontextmanager
 async def over_http(
-    server: Server, may_reach_private: bool, statuses: list[int], is_sse: bool
+    server: ServerConfig, may_reach_private: bool, statuses: list[int], is_sse: bool
 ) -> AsyncIterator[Streams]:
     """`is_sse`: the older transport, in which all answers come over one long response."""
     from mcp.client.sse import sse_client

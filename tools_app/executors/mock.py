@@ -15,7 +15,7 @@ from tools_app.schema.strict_json import Json, JsonObject, contains
 NOTHING_FOUND = "nothing was found for these arguments"
 
 
-class Case(Value):
+class MockCase(Value):
     when: JsonObject = {}
     result: Json = None
     error: str = ""
@@ -26,7 +26,7 @@ class Mock(Implementation):
     form = "tools_app.forms.implementations.MockForm"
     helper = ("tools_app.schema.strict_json", "contains")
 
-    cases: list[Case] = []
+    cases: list[MockCase] = []
     default: Json = None
     delay_ms: int = Field(default=0, ge=0, le=limits.TOOL_SECONDS * 1000)
 

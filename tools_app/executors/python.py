@@ -7,7 +7,7 @@ from pydantic import Field
 from tools_app import limits
 from tools_app.executors import sandbox
 from tools_app.executors.base import Implementation
-from tools_app.loop.pictures import Album
+from tools_app.loop.pictures import PictureExtractor
 from tools_app.loop.ports import Invocation, Outcome, ToolFailure
 from tools_app.loop.setup import ToolSpec
 from tools_app.refusal import Refusal
@@ -61,7 +61,7 @@ class Python(Implementation):
         value = _read(result, "result", limits.TOOL_OUTPUT_BYTES)
         kept = _read(state, "state", limits.STATE_BYTES) if self.uses_state else None
         # Source that rebinds `state` to something else is using the name for its own ends.
-        album = Album()
+        album = PictureExtractor()
         return Outcome(
             album.take_from(value), kept if isinstance(kept, dict) else None, printed, album.pictures
         )

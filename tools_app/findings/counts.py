@@ -38,7 +38,7 @@ class Counts(Value):
     groups: dict[Subject, dict[str, dict[str, int]]] = {}
 
 
-class Adder:
+class CountsSum:
     def __init__(self) -> None:
         self.groups: defaultdict[Subject, defaultdict[str, Counter[str]]] = defaultdict(
             partial(defaultdict, Counter)
@@ -64,7 +64,7 @@ class Adder:
 
 def counts_of(found: list[Finding], calls: Iterable[CallOutcome]) -> Counts:
     """A finding counts once a session, under no tool and again under each of its tools."""
-    groups = (adder := Adder()).groups
+    groups = (adder := CountsSum()).groups
     groups["sessions"][""].update(all=1, with_problems=int(any(each.level == "problem" for each in found)))
     for finding in found:
         groups["findings"][finding.code][""] = groups["findings"][finding.code][finding.tool] = 1

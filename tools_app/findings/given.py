@@ -8,7 +8,7 @@ from functools import cached_property
 from tools_app.findings import wording
 from tools_app.findings.failures import has_succeeded
 from tools_app.findings.grounding import Evidence
-from tools_app.findings.lookup import Gathered
+from tools_app.findings.lookup import LazySearch
 from tools_app.loop.log import Log
 from tools_app.loop.masking import Mask
 from tools_app.loop.steps import (
@@ -59,7 +59,7 @@ class Given:
         self._texts: list[str] = []
         self._question = ""
         self.evidence = Evidence(lambda: [*self._earlier_texts, *self._definitions])
-        self._stems = Gathered(wording.stems, self._texts, lambda: self._earlier_texts)
+        self._stems = LazySearch(wording.stems, self._texts, lambda: self._earlier_texts)
         if log.steps and (setup := log.setup_before(log.steps[0].seq)):
             self._tell(setup.system)
 

@@ -9,7 +9,7 @@ from itertools import islice
 
 from pydantic_core import from_json
 
-from tools_app.findings.lookup import Gathered
+from tools_app.findings.lookup import LazySearch
 from tools_app.schema.strict_json import Json
 
 _DIGITS = r"\d{1,3}(?:,\d{3}){1,6}(?!\d)(?:\.\d{1,9})?|\d{1,18}(?:\.\d{1,9})?"
@@ -37,11 +37,11 @@ class Evidence:
     def __init__(self, earlier: Callable[[], Iterable[str]] = list) -> None:
         self._texts: list[str] = []
         self._earlier, self._searches = earlier, 0
-        self._parts = Gathered(lambda text: _PART.findall(_plain(text)), self._texts, earlier)
-        self._tokens = Gathered(lambda text: _TOKEN.findall(_plain(text)), self._texts, earlier)
-        self._negatives = Gathered(_negatives_in, self._texts, earlier)
-        self._numbers = Gathered(_numbers_in, self._texts, earlier)
-        self._lengths = Gathered(_lengths_in, self._texts, earlier)
+        self._parts = LazySearch(lambda text: _PART.findall(_plain(text)), self._texts, earlier)
+        self._tokens = LazySearch(lambda text: _TOKEN.findall(_plain(text)), self._texts, earlier)
+        self._negatives = LazySearch(_negatives_in, self._texts, earlier)
+        self._numbers = LazySearch(_numbers_in, self._texts, earlier)
+        self._lengths = LazySearch(_lengths_in, self._texts, earlier)
         self._sorted_numbers: list[str] = []
 
     def add(self, text: str) -> None:

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 
-class Gathered(Generic[T]):
+class LazySearch(Generic[T]):
     """What `find` finds in a list of texts, which may grow. Each text is read at most once, the latest first."""
 
     def __init__(

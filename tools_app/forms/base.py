@@ -112,7 +112,7 @@ class JsonObjectField(TextField):
         return parsed
 
 
-class ValueField(TextField):
+class JsonOrTextField(TextField):
     """JSON, or plain text. It cleans to a list of one value, or of none, since null is a value too."""
 
     def clean(self, value: Any) -> list[Json]:

@@ -15,9 +15,9 @@ from tools_app.forms.base import (
     Form,
     HeadersField,
     JsonObjectField,
+    JsonOrTextField,
     NamesField,
     TextField,
-    ValueField,
     code_area,
     code_editor,
     code_input,
@@ -63,12 +63,12 @@ class ImplementationForm(Form):
         return {"kind": self.kind, **self.cleaned_data}
 
 
-class CaseForm(Form):
+class MockCaseForm(Form):
     when = JsonObjectField(label="When the arguments include", widget=code_area('{"city": "Oslo"}'))
     outcome = forms.ChoiceField(
         label="Then", choices=[("result", "return"), ("error", "fail with")], initial="result"
     )
-    value = ValueField(label="JSON or text", required=True, widget=code_area('{"temperature": 4}'))
+    value = JsonOrTextField(label="JSON or text", required=True, widget=code_area('{"temperature": 4}'))
 
     def case(self) -> JsonObject:
         outcome, [value] = self.cleaned_data["outcome"], self.cleaned_data["value"] or [""]
@@ -77,7 +77,7 @@ class CaseForm(Form):
         return {"when": self.cleaned_data["when"] or {}, outcome: value}
 
 
-CaseFormSet = rows_of(CaseForm)
+MockCaseFormSet = rows_of(MockCaseForm)
 
 
 class MockForm(ImplementationForm):
@@ -87,7 +87,7 @@ class MockForm(ImplementationForm):
     gets_advice = True
     template_name = "tools/kinds/mock.html"
 
-    default = ValueField(
+    default = JsonOrTextField(
         label="Otherwise return",
         help_text="JSON or plain text. Left empty, a call that matches no case fails.",
         widget=code_area(),
@@ -106,7 +106,7 @@ class MockForm(ImplementationForm):
             }
             for case in saved.get("cases", [])
         ]
-        self.cases = CaseFormSet(data, prefix="cases", initial=None if data else cases)
+        self.cases = MockCaseFormSet(data, prefix="cases", initial=None if data else cases)
 
     def shown(self, saved: JsonObject) -> JsonObject:
         saved = saved or {"default": {"ok": True}}

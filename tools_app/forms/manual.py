@@ -1,11 +1,11 @@
 """What a person types when they take the part of the model or of a tool."""
 
-from tools_app.forms.base import Form, TextField, ValueField
+from tools_app.forms.base import Form, JsonOrTextField, TextField
 from tools_app.forms.calls import read_calls
 from tools_app.loop.ports import ProposedCall
 
 
-class ReplyForm(Form):
+class ManualReplyForm(Form):
     text = TextField()
     calls = TextField()
 
@@ -14,4 +14,4 @@ class ReplyForm(Form):
 
 
 class ResultForm(Form):
-    result = ValueField()
+    result = JsonOrTextField()

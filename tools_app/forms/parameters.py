@@ -23,8 +23,8 @@ from tools_app.forms.base import (
 from tools_app.refusal import Refusal
 from tools_app.schema import pointers, validation
 from tools_app.schema.editor import rows
-from tools_app.schema.editor.controls import TYPES, Controls
-from tools_app.schema.editor.rows import BadRow, Role, Row
+from tools_app.schema.editor.controls import TYPES, SchemaControls
+from tools_app.schema.editor.rows import BadRow, ParameterRow, Role
 from tools_app.schema.strict_json import JsonObject, dumps, pretty
 
 FOLDED_CONTROLS = ("default", "choices", "minimum", "maximum", "pattern", "format", "nullable")
@@ -67,12 +67,12 @@ class RowForm(Form):
     def has_folded_errors(self) -> bool:
         return any(name in self.errors for name in FOLDED_CONTROLS)
 
-    def row(self) -> Row:
+    def row(self) -> ParameterRow:
         data, original = self.cleaned_data, self.cleaned_data["original"] or {}
-        typed = Controls(**{control.name: data[control.name] for control in fields(Controls)})
+        typed = SchemaControls(**{control.name: data[control.name] for control in fields(SchemaControls)})
         name = original.get("name")
         name = name if isinstance(name, str) else None
-        return Row(data["role"], data["name"], typed, data["required"], name, original.get("schema"))
+        return ParameterRow(data["role"], data["name"], typed, data["required"], name, original.get("schema"))
 
 
 RowFormSet = rows_of(RowForm)
@@ -134,7 +134,7 @@ class ParametersForm(Form):
             return None
         kept, form_of = {id(form) for form in self.rows.kept()}, {}
 
-        def typed(branches: list[Branch]) -> Iterator[Row]:
+        def typed(branches: list[Branch]) -> Iterator[ParameterRow]:
             for branch in branches:
                 if id(branch.form) in kept:
                     row = branch.form.row()
@@ -163,11 +163,13 @@ class ParametersForm(Form):
         return ["#" + pointers.join([self.definitions_key, name]) for name in names]
 
 
-def _is_filled(row: Row) -> bool:
-    return bool(row.children) or row.controls != Controls(type=row.controls.type)
+def _is_filled(row: ParameterRow) -> bool:
+    return bool(row.children) or row.controls != SchemaControls(type=row.controls.type)
 
 
-def _flattened(branches: list[Row], parent: int | None, seen: list[Row]) -> Iterator[JsonObject]:
+def _flattened(
+    branches: list[ParameterRow], parent: int | None, seen: list[ParameterRow]
+) -> Iterator[JsonObject]:
     for row in branches:
         index = len(seen)
         seen.append(row)

@@ -62,7 +62,7 @@ class LinesForm(Form):
         self.fields["client"].widget.choices = [(key, each.label) for key, each in self.clients.items()]
 
     @property
-    def chosen(self) -> snippets.Client:
+    def chosen(self) -> snippets.ClientSnippet:
         return self.clients.get(self["client"].value()) or next(iter(self.clients.values()))
 
     @property

@@ -45,7 +45,7 @@ class RoomForm(Editor):
         self.fields["lessons"] = forms.MultipleChoiceField(choices=titles, required=False, widget=boxes)
 
     @property
-    def ticked(self) -> set[str]:
+    def selected(self) -> set[str]:
         return set(map(str, self["tools"].value() or []))
 
     @property

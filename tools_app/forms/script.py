@@ -18,7 +18,7 @@ from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject
 
 
-class ReplyForm(Form):
+class ScriptReplyForm(Form):
     when = forms.ChoiceField(
         choices=[("always", "Always"), ("ok", "If the calls succeeded"), ("error", "If a call failed")],
         initial="always",
@@ -48,7 +48,7 @@ class ReplyForm(Form):
             self.add_error("text", refusal.message.capitalize())
 
 
-ReplyFormSet = ordered_rows_of(ReplyForm)
+ReplyFormSet = ordered_rows_of(ScriptReplyForm)
 
 
 class ScriptRuleForm(Form):

@@ -15,7 +15,7 @@ from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
 
 
-class SecretHeadersField(HeadersField):
+class ModelHeadersField(HeadersField):
     def bound_data(self, data: str | None, initial: dict[str, str]) -> dict[str, str]:
         """What was typed is never drawn again."""
         return initial
@@ -39,7 +39,7 @@ class ServerForm(Editor):
         label="Or read it from this environment variable", required=False, widget=code_input()
     )
     remove_key = forms.BooleanField(label="Remove the saved key", required=False)
-    headers = SecretHeadersField(
+    headers = ModelHeadersField(
         label="Secret headers",
         widget=forms.Textarea(
             {

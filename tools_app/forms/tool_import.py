@@ -9,7 +9,7 @@ from tools_app.executors import mcp_servers
 from tools_app.executors.mcp import Mcp
 from tools_app.executors.remote import all_secret
 from tools_app.formats import tools as tool_files
-from tools_app.formats.tools import Imported
+from tools_app.formats.tools import ImportedTool
 from tools_app.forms.base import Form, SourceForm, code_input
 from tools_app.forms.secret_fields import SecretHeadersField
 from tools_app.library import adding
@@ -31,7 +31,7 @@ class FileImportForm(SourceForm):
     )
     headers = _secret_headers()
 
-    async def read(self, workspace: Workspace) -> list[Imported]:
+    async def read(self, workspace: Workspace) -> list[ImportedTool]:
         data = self.checked_data()
         if data["base_url"]:
             check_url(data["base_url"], "base_url")
@@ -39,7 +39,7 @@ class FileImportForm(SourceForm):
         return [_kept_secret(each, data["headers"]) for each in found]
 
 
-def _kept_secret(imported: Imported, headers: dict[str, str]) -> Imported:
+def _kept_secret(imported: ImportedTool, headers: dict[str, str]) -> ImportedTool:
     spec = imported.spec
     if not spec or spec.implementation.get("headers") != headers:
         return imported
@@ -70,5 +70,5 @@ class McpImportForm(Form):
         data = self.checked_data()
         return parse(Mcp, {"kind": "mcp", **data, **all_secret(data["headers"])})
 
-    async def read(self, workspace: Workspace) -> list[Imported]:
+    async def read(self, workspace: Workspace) -> list[ImportedTool]:
         return await adding.listed_by(self.chosen(), workspace)

@@ -93,7 +93,7 @@ class TrialSetupForm(SettingsFields, Editor):
         }
 
     @property
-    def ticked(self) -> set[str]:
+    def selected(self) -> set[str]:
         return set(map(str, self["tools"].value() or []))
 
     @property
@@ -155,8 +155,8 @@ class TrialSetupForm(SettingsFields, Editor):
             self.add_error(None, refusal.message)
 
     def _add_wording(self, workspace: Workspace, plays_back: bool) -> None:
-        ticked = [tool.offered() for tool in workspace.tools.filter(id__in=self.setup.tools)]
-        self._own_descriptions = {tool.name: tool.description for tool in [*self.setup.pinned, *ticked]}
+        selected = [tool.offered() for tool in workspace.tools.filter(id__in=self.setup.tools)]
+        self._own_descriptions = {tool.name: tool.description for tool in [*self.setup.pinned, *selected]}
         for name, own in self._own_descriptions.items():
             field = TextField(label=name, max_length=limits.DESCRIPTION_CHARS)
             field.initial = self.mask.text(self.setup.descriptions.get(name, own))
@@ -194,10 +194,10 @@ class TrialSetupForm(SettingsFields, Editor):
             elif text := self.cleaned_data[field]:
                 yield each.model_copy(update={"now": restored(text, each.now, self.mask)})
 
-    def _in_place(self, ticked: list[Tool]) -> list[UUID]:
+    def _in_place(self, selected: list[Tool]) -> list[UUID]:
         """Order alone can change what a model chooses, so a new tool takes the place of one that was unticked."""
         names = {tool.id: tool.name for tool in self.library}
-        by_name, had = {tool.name: tool.id for tool in ticked}, dict.fromkeys(self.setup.tools)
+        by_name, had = {tool.name: tool.id for tool in selected}, dict.fromkeys(self.setup.tools)
         namesakes = [by_name.pop(names.get(key, ""), None) for key in had]
         others = iter(by_name.values())
         placed = [key or next(others, None) for key in namesakes]

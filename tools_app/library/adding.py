@@ -9,7 +9,7 @@ from tools_app.apis import SCRIPTED
 from tools_app.executors.mcp import Mcp
 from tools_app.formats import tools as tool_files
 from tools_app.formats.model_file import FileModel
-from tools_app.formats.tools import Imported, definitions
+from tools_app.formats.tools import ImportedTool, definitions
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import ChatModel, Tool, Workspace
 from tools_app.models.chat_model import usable_models
@@ -69,11 +69,11 @@ def _headers_from_environment(model: FileModel) -> dict[str, str]:
     return {header: os.environ[variable] for header, variable in model.header_env.items()}
 
 
-async def listed_by(server: Mcp, workspace: Workspace) -> list[Imported]:
+async def listed_by(server: Mcp, workspace: Workspace) -> list[ImportedTool]:
     return await tools_of(server, await server.list_tools(workspace.access))
 
 
-async def tools_of(server: Mcp, listed: list[JsonObject]) -> list[Imported]:
+async def tools_of(server: Mcp, listed: list[JsonObject]) -> list[ImportedTool]:
     """A server says what a tool is. It has no say in how the tool runs here, or in its policy."""
     plain = [{key: part for key, part in each.items() if key != "implementation"} for each in listed]
     candidates = tool_files.distinct(definitions.find(plain))

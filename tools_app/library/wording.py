@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from tools_app.comparison.changes import Change
+from tools_app.comparison.changes import SetupChange
 from tools_app.loop.setup import OfferedTool
 from tools_app.models import Tool, Workspace
 from tools_app.models.revision import Wording
@@ -13,8 +13,8 @@ from tools_app.schema.strict_json import dumps
 
 
 def with_places(
-    changes: Iterable[Change], tools: Iterable[OfferedTool], workspace: Workspace
-) -> list[Change]:
+    changes: Iterable[SetupChange], tools: Iterable[OfferedTool], workspace: Workspace
+) -> list[SetupChange]:
     """By the library, since the code may have moved after the run. A tool from a file is known only by its name."""
     changes, ids = list(changes), {tool.name: tool.id for tool in tools}
     names = {each.subject for each in changes if each.part} & ids.keys()
@@ -38,7 +38,7 @@ def place_of(tool: Tool) -> str:
     return str(tool.spec.implementation.get("place") or tool.source) if tool.source else ""
 
 
-def history_of(tool: Tool) -> Iterator[tuple[datetime, list[Change]]]:
+def history_of(tool: Tool) -> Iterator[tuple[datetime, list[SetupChange]]]:
     """The latest first."""
     after, place = Wording.of(tool.spec).parts, place_of(tool)
     for revision in tool.revisions.all():
@@ -46,6 +46,6 @@ def history_of(tool: Tool) -> Iterator[tuple[datetime, list[Change]]]:
         changed = [part for part in after if dumps(before.get(part, "")) != dumps(after[part])]
         yield (
             revision.replaced,
-            [Change(tool.name, before.get(part, ""), after[part], part, place) for part in changed],
+            [SetupChange(tool.name, before.get(part, ""), after[part], part, place) for part in changed],
         )
         after = before

@@ -25,7 +25,7 @@ LONGEST_BACKOFF_S = 8
 LONG_HISTORY = 1000
 
 
-class Question(NamedTuple):
+class PendingRequest(NamedTuple):
     """A request that is in the log, and is ready to be sent."""
 
     provider: Provider
@@ -34,11 +34,11 @@ class Question(NamedTuple):
 
 
 async def ask_model(journal: Journal, environment: Environment) -> None:
-    if question := await put_question(journal, environment):
-        await get_reply(journal, question)
+    if pending := await prepare_request(journal, environment):
+        await get_reply(journal, pending)
 
 
-async def put_question(journal: Journal, environment: Environment) -> Question | None:
+async def prepare_request(journal: Journal, environment: Environment) -> PendingRequest | None:
     """Adds the request, or the error that prevents one. It has no effect outside the log."""
     try:
         setup, provider = await environment.current()
@@ -49,11 +49,11 @@ async def put_question(journal: Journal, environment: Environment) -> Question |
         journal.add(TurnError(error=failure.code, message=failure.message))
         return None
     add_request(journal, prompt, body)
-    return None if journal.log.awaits_reply else Question(provider, prompt, body)
+    return None if journal.log.awaits_reply else PendingRequest(provider, prompt, body)
 
 
-async def get_reply(journal: Journal, question: Question) -> None:
-    provider, prompt, body = question
+async def get_reply(journal: Journal, pending: PendingRequest) -> None:
+    provider, prompt, body = pending
     attempt = 1
     while True:
         await journal.commit()

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from tools_app.loop.log import Log
 from tools_app.loop.marks import sensitive_texts
 from tools_app.loop.masking import STRUCTURAL, Mask
-from tools_app.loop.spotting import Text
 from tools_app.loop.steps import Step
+from tools_app.loop.value_finder import Text
 from tools_app.schema.strict_json import dumps
 
 STEPS_SEARCHED_TOGETHER = 20

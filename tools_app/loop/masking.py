@@ -18,8 +18,8 @@ from tools_app.loop.marks import (
     sensitive_texts,
 )
 from tools_app.loop.setup import Setup, ToolSpec
-from tools_app.loop.spotting import UNMISTAKABLE, Spotter, Text, replaced
 from tools_app.loop.steps import ModelResponse, Pictured, Request, Retry, Step, ToolCall
+from tools_app.loop.value_finder import UNMISTAKABLE, Text, ValueFinder, replaced
 from tools_app.loop.values import Value
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps
@@ -254,5 +254,5 @@ class Mask(Value):
         return replaced(text, self._spotter.cut_numbers(text), MASK)
 
     @cached_property
-    def _spotter(self) -> Spotter:
-        return Spotter(value for value in self.values if value != MASK)
+    def _spotter(self) -> ValueFinder:
+        return ValueFinder(value for value in self.values if value != MASK)

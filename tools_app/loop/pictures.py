@@ -68,7 +68,7 @@ class Picture(Value):
         return f"data:{self.media_type};base64,{self.base64}"
 
 
-class Album:
+class PictureExtractor:
     """Takes the pictures out of one result."""
 
     def __init__(self) -> None:

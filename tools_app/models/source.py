@@ -10,7 +10,7 @@ from django.urls import reverse
 from tools_app.executors import loading
 from tools_app.executors.loading import Loader
 from tools_app.executors.mcp import Mcp
-from tools_app.executors.mcp_config import Entry
+from tools_app.executors.mcp_config import ConfigEntry
 from tools_app.executors.mcp_servers import ServerLoader
 from tools_app.loop.ports import Access
 from tools_app.loop.values import Value
@@ -95,7 +95,7 @@ class Source(models.Model):
         return loading.loaders.get(self.key)
 
     @property
-    def entry(self) -> Entry | None:
+    def entry(self) -> ConfigEntry | None:
         """In its config file."""
         return self.loader.entry if isinstance(self.loader, ServerLoader) else None
 

@@ -17,7 +17,7 @@ from tools_app.models.room import room_that_lends
 from tools_app.models.workspace import workspace_with_id
 from tools_app.refusal import Conflict, Forbidden, NotFound, StorageFailure, TooBusy
 from tools_app.runtime.access.rates import Rate
-from tools_app.runtime.database import in_reader
+from tools_app.runtime.database import in_pool
 
 # For this long after a request, the host's recorder passes others on while the database cannot be read.
 REMEMBERED_S = 600
@@ -25,12 +25,12 @@ REMEMBERED_S = 600
 _host_rate = Rate(limits.RECORDED_PER_MINUTE, "requests to this recorder")
 _guest_rate = Rate(limits.GUEST_RECORDED_PER_MINUTE, "requests to your recorders")
 _under_way = Counter[UUID]()
-_next_reads: dict[str, "asyncio.Task[Line | None]"] = {}
-_last_seen: dict[str, tuple[float, "Line"]] = {}
+_next_reads: dict[str, "asyncio.Task[AdmittedRecorder | None]"] = {}
+_last_seen: dict[str, tuple[float, "AdmittedRecorder"]] = {}
 
 
 @dataclass(frozen=True)
-class Line:
+class AdmittedRecorder:
     """A recorder and its model, as they stand when a request arrives."""
 
     recorder: Recorder
@@ -55,22 +55,22 @@ class Line:
         return model
 
 
-async def line_for(token: str) -> Line:
+async def admit(token: str) -> AdmittedRecorder:
     try:
         if token not in _next_reads:
             _next_reads[token] = asyncio.create_task(_read_soon(token))
-        line = await asyncio.shield(_next_reads[token])
+        admitted = await asyncio.shield(_next_reads[token])
     except StorageFailure:
-        seen_at, line = _last_seen.get(token, (0, None))
-        if not line or time.monotonic() > seen_at + REMEMBERED_S:
+        seen_at, admitted = _last_seen.get(token, (0, None))
+        if not admitted or time.monotonic() > seen_at + REMEMBERED_S:
             raise
-        return line
-    if not line:
+        return admitted
+    if not admitted:
         _last_seen.pop(token, None)
         raise NotFound("No recorder has this URL. It may have been renewed or deleted.")
-    if line.is_hosts:
-        _last_seen[token] = time.monotonic(), line
-    return line
+    if admitted.is_hosts:
+        _last_seen[token] = time.monotonic(), admitted
+    return admitted
 
 
 def forget(recorder: Recorder) -> None:
@@ -78,11 +78,11 @@ def forget(recorder: Recorder) -> None:
 
 
 @contextmanager
-def counted(line: Line) -> Iterator[None]:
+def counted(admitted: AdmittedRecorder) -> Iterator[None]:
     """Against the limits on rate and on requests at once. A guest's hold for all their recorders together."""
-    who = line.recorder.id if line.is_hosts else line.recorder.workspace_id
-    (_host_rate if line.is_hosts else _guest_rate).count(who)
-    most = limits.RECORDED_AT_ONCE if line.is_hosts else limits.GUEST_RUNS
+    who = admitted.recorder.id if admitted.is_hosts else admitted.recorder.workspace_id
+    (_host_rate if admitted.is_hosts else _guest_rate).count(who)
+    most = limits.RECORDED_AT_ONCE if admitted.is_hosts else limits.GUEST_RUNS
     if _under_way[who] >= most:
         raise TooBusy(f"{most:,} of your requests are under way already. Wait for one to finish.")
     _under_way[who] += 1
@@ -94,21 +94,21 @@ def counted(line: Line) -> Iterator[None]:
             del _under_way[who]
 
 
-async def check_storage(line: Line) -> None:
-    if not line.is_hosts:
-        await in_reader(line.recorder.workspace.check_storage, "sessions")
+async def check_storage(admitted: AdmittedRecorder) -> None:
+    if not admitted.is_hosts:
+        await in_pool(admitted.recorder.workspace.check_storage, "sessions")
 
 
-async def _read_soon(token: str) -> Line | None:
+async def _read_soon(token: str) -> AdmittedRecorder | None:
     """Requests that arrive together share one read. None joins a read that has begun, which could be out of date."""
     try:
         await asyncio.sleep(0)
     finally:
         del _next_reads[token]
-    return await in_reader(_read, token)
+    return await in_pool(_read, token)
 
 
-def _read(token: str) -> Line | None:
+def _read(token: str) -> AdmittedRecorder | None:
     recorder = Recorder.with_token(token)
     workspace = workspace_with_id.first(recorder.workspace_id) if recorder else None
     if not recorder or not workspace or not (workspace.is_host or settings.PLAYGROUND_SHARED):
@@ -116,8 +116,8 @@ def _read(token: str) -> Line | None:
     recorder.workspace = workspace
     model = recorder.model = model_with_id.first(recorder.model_id) if recorder.model_id else None
     if not model:
-        return Line(recorder)
+        return AdmittedRecorder(recorder)
     is_own = model.workspace_id == workspace.id
     [model.workspace] = [workspace] if is_own else workspace_with_id.all(model.workspace_id)
     room_id = None if is_own else workspace.room_id
-    return Line(recorder, room_that_lends.first(room_id, model.id) if room_id else None)
+    return AdmittedRecorder(recorder, room_that_lends.first(room_id, model.id) if room_id else None)

@@ -26,7 +26,7 @@ _FORMAT = TypeAdapter(ReadSpan)
 
 
 @dataclass(eq=False)
-class Kept:
+class LoadedSpan:
     row: KeptSpan
     read: ReadSpan
 
@@ -38,7 +38,7 @@ class Kept:
             exchange.preamble = self.read.run.exchanges[-1].preamble  # type: ignore[union-attr]
 
     @classmethod
-    def new(cls, recorder_id: UUID, read: ReadSpan) -> "Kept":
+    def new(cls, recorder_id: UUID, read: ReadSpan) -> "LoadedSpan":
         history = range(len(read.run.exchanges) - 1 if read.run else 0)
         repeated = {"run": {"exchanges": {at: {"preamble"} for at in history}}} if history else None
         row = KeptSpan(
@@ -68,7 +68,7 @@ def known(keys: Iterable[int]) -> set[int]:
     return {key for chunk in in_chunks(keys) for key in rows.filter(id__in=chunk)}
 
 
-def related(recorder_id: UUID, traces: set[int], sessions: set[UUID]) -> list[Kept]:
+def related(recorder_id: UUID, traces: set[int], sessions: set[UUID]) -> list[LoadedSpan]:
     """The spans of these, of the other sessions in those traces, of those sessions' other traces, and so on."""
     found: dict[int, KeptSpan] = {}
     seen: set[int | UUID | None] = {None}
@@ -82,10 +82,12 @@ def related(recorder_id: UUID, traces: set[int], sessions: set[UUID]) -> list[Ke
         found |= {row.id: row for row in rows if row.recorder_id == recorder_id}
         traces = {row.trace for row in rows if row.trace not in seen}
         sessions = {row.session_id for row in rows if row.session_id and row.session_id not in seen}
-    return [Kept(row, _FORMAT.validate_json(zlib.decompress(row.packed or b""))) for row in found.values()]
+    return [
+        LoadedSpan(row, _FORMAT.validate_json(zlib.decompress(row.packed or b""))) for row in found.values()
+    ]
 
 
-def retire_earlier(requests: list[list[Kept]], tools: list[Kept]) -> int:
+def retire_earlier(requests: list[list[LoadedSpan]], tools: list[LoadedSpan]) -> int:
     """Of one run's requests, each with its twins. Returns the step up to which its session is final, or 0."""
     kept, size = 0, 0
     for twins in reversed(requests):
@@ -112,12 +114,12 @@ def retire_earlier(requests: list[list[Kept]], tools: list[Kept]) -> int:
     return final_seq
 
 
-def retire(spans: Iterable[Kept]) -> None:
+def retire(spans: Iterable[LoadedSpan]) -> None:
     for each in spans:
         each.row.packed, each.row.is_anchor = None, False
 
 
-def drop_needless(others: list[Kept], requests: list[Kept]) -> None:
+def drop_needless(others: list[LoadedSpan], requests: list[LoadedSpan]) -> None:
     """Spans that belong to no step matter only as long as a request of their trace can change."""
     live, retired = (
         {each.row.trace for each in requests if (each.row.packed is None) is gone} for gone in (False, True)
@@ -130,7 +132,7 @@ def drop_needless(others: list[Kept], requests: list[Kept]) -> None:
             each.is_dropped = True
 
 
-def save(spans: list[Kept], lost: set[UUID]) -> None:
+def save(spans: list[LoadedSpan], lost: set[UUID]) -> None:
     standing = [each for each in spans if not each.is_dropped and each.row.session_id not in lost]
     for each in standing:
         if not each.is_new and each.has_changed:

@@ -8,9 +8,9 @@ from tools_app.formats.runs.messages import faults_named
 from tools_app.formats.runs.traces import spans
 from tools_app.formats.runs.traces.readings import ReadSpan
 from tools_app.formats.sessions import files
-from tools_app.recording import admission, scribe, traced
-from tools_app.recording.admission import Line
-from tools_app.recording.caller import Caller
+from tools_app.recording import admission, save_queues, traced
+from tools_app.recording.admission import AdmittedRecorder
+from tools_app.recording.downstream import Downstream
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson
@@ -20,21 +20,21 @@ TRACES = "/v1/traces"
 PATHS = (TRACES, "/v1/metrics", "/v1/logs")
 
 
-async def take(line: Line, caller: Caller, body: bytes) -> None:
-    is_json = "json" in caller.headers.get("content-type", "") or body.startswith(b"{")
-    if caller.method != "POST":
+async def take(admitted: AdmittedRecorder, downstream: Downstream, body: bytes) -> None:
+    is_json = "json" in downstream.headers.get("content-type", "") or body.startswith(b"{")
+    if downstream.method != "POST":
         raise Refusal("An exporter sends its spans here with POST.")
-    if caller.path == TRACES:
-        await admission.check_storage(line)
-        await asyncio.shield(tasks.start(_save(line, body, is_json)))
+    if downstream.path == TRACES:
+        await admission.check_storage(admitted)
+        await asyncio.shield(tasks.start(_save(admitted, body, is_json)))
     kind = b"application/json" if is_json else b"application/x-protobuf"
-    await caller.answer(200, b"{}" if is_json else b"", (b"content-type", kind))
+    await downstream.answer(200, b"{}" if is_json else b"", (b"content-type", kind))
 
 
-async def _save(line: Line, body: bytes, is_json: bool) -> None:
-    writer, faults = scribe.of(line.recorder), list[str]()
+async def _save(admitted: AdmittedRecorder, body: bytes, is_json: bool) -> None:
+    writer, faults = save_queues.of(admitted.recorder), list[str]()
     with writer.taking_traces():
-        arrived = await asyncio.to_thread(_read, body, is_json, line.most_bytes, faults)
+        arrived = await asyncio.to_thread(_read, body, is_json, admitted.most_bytes, faults)
         await traced.add(writer, arrived, faults)
 
 

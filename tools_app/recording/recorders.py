@@ -16,7 +16,7 @@ from tools_app.models.locking import lock
 from tools_app.models.recorder import PATH_PREFIX, new_salt
 from tools_app.recording import admission
 from tools_app.refusal import NotFound, Refusal
-from tools_app.runtime.database import in_reader, in_writer
+from tools_app.runtime.database import in_pool, in_writer
 from tools_app.runtime.live import relay
 
 DEFAULT_NAME = "My app"
@@ -72,7 +72,7 @@ async def delete(recorder: Recorder) -> None:
     """Its sessions stay."""
     recorder_id = recorder.id
     admission.forget(recorder)
-    await in_reader(_delete, recorder)
+    await in_pool(_delete, recorder)
     relay.announce_change(recorder_id)
 
 

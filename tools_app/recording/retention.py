@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from tools_app.models import Note, Recorder, Room, Session, SharedList
 from tools_app.models.locking import lock
 from tools_app.recording import kept_spans
-from tools_app.runtime.database import in_reader, in_slices
+from tools_app.runtime.database import in_pool, in_slices
 from tools_app.runtime.live import relay
 
 DELETED_AT_A_TIME = 50
@@ -27,7 +27,7 @@ def unspared(sessions: QuerySet[Session]) -> QuerySet[Session]:
 
 
 async def prune() -> None:
-    for session_id in await in_reader(_prune):
+    for session_id in await in_pool(_prune):
         relay.announce_change(session_id)
 
 

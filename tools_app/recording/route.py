@@ -7,12 +7,12 @@ from contextlib import suppress
 from tools_app import fairness
 from tools_app.apis import DIALECTS
 from tools_app.net.outbound import NetworkFailure
-from tools_app.recording import admission, otlp, scribe
-from tools_app.recording.admission import Line
-from tools_app.recording.caller import Caller, HungUp, Message
-from tools_app.recording.conversing import converse
-from tools_app.recording.refusing import as_refusal, refuse
-from tools_app.recording.targets import Target
+from tools_app.recording import admission, otlp, save_queues
+from tools_app.recording.admission import AdmittedRecorder
+from tools_app.recording.downstream import Downstream, HungUp, Message
+from tools_app.recording.endpoints import Endpoint
+from tools_app.recording.errors import as_refusal, refuse
+from tools_app.recording.model_requests import converse
 from tools_app.recording.upstream import Upstream
 from tools_app.refusal import NotFound, Refusal
 from tools_app.schema.strict_json import JsonObject
@@ -27,55 +27,55 @@ _NOT_A_PATH = (
 async def serve(
     scope: Message, receive: Callable[[], Awaitable[Message]], send: Callable[[Message], Awaitable[None]]
 ) -> None:
-    caller, line = Caller(scope, receive, send), None
+    downstream, admitted = Downstream(scope, receive, send), None
     with suppress(HungUp):
         try:
-            line = await admission.line_for(caller.token)
-            fairness.guest.set(line.recorder.workspace.guest_id)
-            with admission.counted(line):
-                await _dispatch(line, caller, await caller.read(line.most_bytes))
+            admitted = await admission.admit(downstream.token)
+            fairness.guest.set(admitted.recorder.workspace.guest_id)
+            with admission.counted(admitted):
+                await _dispatch(admitted, downstream, await downstream.read(admitted.most_bytes))
         except (Refusal, NetworkFailure) as failure:
-            if line:
-                _complain(line, caller, failure.message)
-            await refuse(caller, as_refusal(failure))
+            if admitted:
+                _complain(admitted, downstream, failure.message)
+            await refuse(downstream, as_refusal(failure))
 
 
-async def _dispatch(line: Line, caller: Caller, body: bytes) -> None:
-    if caller.method == "OPTIONS":
-        await _allow_browsers(caller)
-    elif caller.path in otlp.PATHS:
-        await otlp.take(line, caller, body)
-    elif target := Target.of(caller):
-        await admission.check_storage(line)
-        await converse(line, caller, target, body)
-    elif not caller.path.strip("/"):
+async def _dispatch(admitted: AdmittedRecorder, downstream: Downstream, body: bytes) -> None:
+    if downstream.method == "OPTIONS":
+        await _allow_browsers(downstream)
+    elif downstream.path in otlp.PATHS:
+        await otlp.take(admitted, downstream, body)
+    elif endpoint := Endpoint.of(downstream):
+        await admission.check_storage(admitted)
+        await converse(admitted, downstream, endpoint, body)
+    elif not downstream.path.strip("/"):
         raise NotFound(_NOT_A_PATH)
-    elif line.is_hosts and line.model.api in DIALECTS:
-        await _pass_unrecorded(line, caller, body)
-    elif caller.method == "GET" and _MODEL_LIST.fullmatch(caller.path):
-        await caller.answer_json(200, _listing(line.model.model))
+    elif admitted.is_hosts and admitted.model.api in DIALECTS:
+        await _pass_unrecorded(admitted, downstream, body)
+    elif downstream.method == "GET" and _MODEL_LIST.fullmatch(downstream.path):
+        await downstream.answer_json(200, _listing(admitted.model.model))
     else:
-        whose = f"{line.model.name} has no server, so it" if line.is_hosts else "A guest's recorder"
+        whose = f"{admitted.model.name} has no server, so it" if admitted.is_hosts else "A guest's recorder"
         raise NotFound(f"{whose} answers only requests for a reply, and lists its model.")
 
 
-async def _pass_unrecorded(line: Line, caller: Caller, body: bytes) -> None:
-    upstream = Upstream(line.model, caller)
+async def _pass_unrecorded(admitted: AdmittedRecorder, downstream: Downstream, body: bytes) -> None:
+    upstream = Upstream(admitted.model, downstream)
     # The base URL of OpenAI's APIs has the version in it.
-    has_version = DIALECTS[line.model.api].vendor == "openai" and caller.path.startswith("/v1/")
-    path = caller.path.removeprefix("/v1") if has_version else caller.path
-    async with caller.while_connected(), upstream.request(path, body) as download:
+    has_version = DIALECTS[admitted.model.api].vendor == "openai" and downstream.path.startswith("/v1/")
+    path = downstream.path.removeprefix("/v1") if has_version else downstream.path
+    async with downstream.while_connected(), upstream.request(path, body) as download:
         if (status := download.response.status_code) >= 400:
-            _complain(line, caller, f"The model's server answered {status}.")
-        await caller.start(status, upstream.returned_headers(download))
+            _complain(admitted, downstream, f"The model's server answered {status}.")
+        await downstream.start(status, upstream.returned_headers(download))
         async for piece in upstream.pieces(download):
-            await caller.send(piece)
-    await caller.finish()
+            await downstream.send(piece)
+    await downstream.finish()
 
 
-async def _allow_browsers(caller: Caller) -> None:
-    asked_for = caller.headers.get("access-control-request-headers", "*").encode("latin-1")
-    await caller.answer(
+async def _allow_browsers(downstream: Downstream) -> None:
+    asked_for = downstream.headers.get("access-control-request-headers", "*").encode("latin-1")
+    await downstream.answer(
         200, b"", (b"access-control-allow-headers", asked_for), (b"access-control-allow-methods", b"*")
     )
 
@@ -88,6 +88,8 @@ def _listing(name: str) -> JsonObject:
     return {"object": "list", "data": [as_openai | as_anthropic], "has_more": False, "models": [as_gemini]}
 
 
-def _complain(line: Line, caller: Caller, cause: str) -> None:
+def _complain(admitted: AdmittedRecorder, downstream: Downstream, cause: str) -> None:
     # Without the query, which can hold a key.
-    scribe.of(line.recorder).complain(f"{caller.method} {caller.path[:200] or '/'}: {cause}")
+    save_queues.of(admitted.recorder).report_trouble(
+        f"{downstream.method} {downstream.path[:200] or '/'}: {cause}"
+    )

@@ -7,14 +7,14 @@ from typing import NamedTuple, TypeVar
 from uuid import UUID
 
 from tools_app.models import StoredSign, prepared
-from tools_app.runtime.database import in_reader
+from tools_app.runtime.database import in_pool
 
 T = TypeVar("T")
 
 KEYS_PER_QUERY = 500
 
 
-class Holder(NamedTuple):
+class SignedStep(NamedTuple):
     session_id: UUID
     seq: int
 
@@ -32,7 +32,7 @@ def in_chunks(items: Iterable[T], size: int = KEYS_PER_QUERY) -> Iterator[Sequen
 
 class Signs:
     def __init__(self) -> None:
-        self._stored: dict[int, list[Holder]] = {}
+        self._stored: dict[int, list[SignedStep]] = {}
         # By digest and by session, each with its step.
         self._holders: defaultdict[int, dict[UUID, int]] = defaultdict(dict)
         self._added: defaultdict[UUID, dict[int, int]] = defaultdict(dict)
@@ -40,17 +40,17 @@ class Signs:
 
     async def look_up(self, digests: Iterable[int]) -> None:
         if unknown := set(digests) - self._stored.keys():
-            self._stored |= await in_reader(_read, unknown)
+            self._stored |= await in_pool(_read, unknown)
 
     def is_looked_up(self, sign: int) -> bool:
         return sign in self._stored
 
-    def holders(self, sign: int) -> list[Holder]:
+    def holders(self, sign: int) -> list[SignedStep]:
         """The latest first."""
         added = self._holders.get(sign, {})
         stored = (each for each in self._stored[sign] if each.seq or each.session_id not in self._cleared)
         return [
-            *map(Holder._make, reversed(added.items())),
+            *map(SignedStep._make, reversed(added.items())),
             *(each for each in stored if each[0] not in added),
         ]
 
@@ -74,10 +74,10 @@ class Signs:
                 prepared.insert(StoredSign, ("session_id", "digest", "seq"), session_id, signs.items())
 
 
-def _read(digests: set[int]) -> dict[int, list[Holder]]:
-    found: dict[int, dict[UUID, Holder]] = {sign: {} for sign in digests}
+def _read(digests: set[int]) -> dict[int, list[SignedStep]]:
+    found: dict[int, dict[UUID, SignedStep]] = {sign: {} for sign in digests}
     for chunk in in_chunks(digests):
         rows = StoredSign.objects.filter(digest__in=chunk).order_by("-id")
         for sign, session_id, seq in rows.values_list("digest", "session", "seq"):
-            found[sign].setdefault(session_id, Holder(session_id, seq))
+            found[sign].setdefault(session_id, SignedStep(session_id, seq))
     return {sign: list(holders.values()) for sign, holders in found.items()}

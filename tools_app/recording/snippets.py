@@ -13,7 +13,7 @@ LANGUAGES = {"shell": "Shell", "powershell": "PowerShell", "python": "Python", "
 
 
 @dataclass(frozen=True)
-class Client:
+class ClientSnippet:
     label: str
     # The vendor whose models it can reach. Empty if it sends traces.
     vendor: str
@@ -46,7 +46,7 @@ class Client:
 
 
 CLIENTS = {
-    "openai": Client(
+    "openai": ClientSnippet(
         "OpenAI",
         "openai",
         "/v1",
@@ -55,7 +55,7 @@ CLIENTS = {
         "client = OpenAI(base_url={url}, api_key={key})",
         "const client = new OpenAI({{ baseURL: {url}, apiKey: {key} }});",
     ),
-    "anthropic": Client(
+    "anthropic": ClientSnippet(
         "Anthropic",
         "anthropic",
         "",
@@ -64,7 +64,7 @@ CLIENTS = {
         "client = Anthropic(base_url={url}, api_key={key})",
         "const client = new Anthropic({{ baseURL: {url}, apiKey: {key} }});",
     ),
-    "gemini": Client(
+    "gemini": ClientSnippet(
         "Gemini",
         "google",
         "",
@@ -73,7 +73,7 @@ CLIENTS = {
         'client = genai.Client(api_key={key}, http_options={{"base_url": {url}}})',
         "const client = new GoogleGenAI({{ apiKey: {key}, httpOptions: {{ baseUrl: {url} }} }});",
     ),
-    "traces": Client(
+    "traces": ClientSnippet(
         "OpenTelemetry",
         "",
         "",
@@ -85,7 +85,7 @@ CLIENTS = {
 }
 
 
-def clients_for(model: ChatModel | None) -> dict[str, Client]:
+def clients_for(model: ChatModel | None) -> dict[str, ClientSnippet]:
     """A stand-in answers all of them, and a server only its own vendor's."""
     vendor = DIALECTS[model.api].vendor if model and model.api in DIALECTS else None
     return {key: each for key, each in CLIENTS.items() if not vendor or each.vendor in (vendor, "")}

@@ -12,14 +12,14 @@ from django.db import IntegrityError, transaction
 from tools_app.apis.scripted.replies import next_reply
 from tools_app.apis.scripted.script import Script
 from tools_app.findings.failures import is_refusal
-from tools_app.formats.runs.exchanges import Exchange, Result, Said
-from tools_app.formats.runs.sent import Sent
+from tools_app.formats.runs.exchanges import Exchange, Result, UserInput
+from tools_app.formats.runs.sent import SentRequest
 from tools_app.formats.runs.writer import NO_OPENING
 from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn, build_prompt
 from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.setup import Setup
 from tools_app.models import Session, TypedReply
-from tools_app.recording.passage import Passage
+from tools_app.recording.capture import Capture
 from tools_app.refusal import Conflict, NotFound, Refusal
 from tools_app.runtime import actions
 from tools_app.runtime.database import in_writer
@@ -31,11 +31,11 @@ RECHECK_S = 2
 HANDOVER_S = 5
 
 
-async def scripted(passage: Passage, script: Script, setup: Setup) -> Reply:
-    sent = await passage.sent()
+async def scripted(capture: Capture, script: Script, setup: Setup) -> Reply:
+    sent = await capture.sent()
     if sent.leaves_history_to_server:
-        log = (await passage.until_saved()).log
-        if sent.last.follows_unseen or (sent.clues.previous_response and not passage.follows_named_response):
+        log = (await capture.until_saved()).log
+        if sent.last.follows_unseen or (sent.clues.previous_response and not capture.follows_named_response):
             raise Refusal("This request goes on from a response that this recorder does not have.")
         turns = list(map(_with_refusals, build_prompt(log, setup).turns))
     elif fault := _fault_in_history(sent):
@@ -45,9 +45,9 @@ async def scripted(passage: Passage, script: Script, setup: Setup) -> Reply:
     return next_reply(script, Prompt(setup, turns, setup.settings.tool_choice))
 
 
-async def typed(passage: Passage) -> Reply:
+async def typed(capture: Capture) -> Reply:
     """Waits for `hand_over`, which any worker may be asked for."""
-    journal = await passage.until_saved()
+    journal = await capture.until_saved()
     with news.watching(journal.session.id) as watcher:
         while True:
             watcher.woken.clear()
@@ -86,7 +86,7 @@ def _take(session_id: UUID, seq: int) -> str | None:
     return found
 
 
-def _fault_in_history(sent: Sent) -> str:
+def _fault_in_history(sent: SentRequest) -> str:
     """One after which the script would repeat its call for ever."""
     calls = sent.last_reply.calls if sent.last_reply else []
     if calls and not sent.last.given:
@@ -100,7 +100,7 @@ def _fault_in_history(sent: Sent) -> str:
 
 def _turns(exchanges: list[Exchange]) -> Iterator[UserTurn | ModelTurn]:
     for exchange, following in zip(exchanges, [*exchanges[1:], None], strict=True):
-        yield from (UserTurn(each.text) for each in exchange.given if isinstance(each, Said))
+        yield from (UserTurn(each.text) for each in exchange.given if isinstance(each, UserInput))
         if exchange.reply and following:
             results = following.results
             yield ModelTurn(exchange.reply.text, [_answered(call, results) for call in exchange.calls], None)

@@ -15,21 +15,21 @@ from django.db.models import Q
 
 from tools_app import fairness, limits
 from tools_app.formats.runs import traces
-from tools_app.formats.runs.exchanges import Exchange, Run
+from tools_app.formats.runs.exchanges import Exchange, ObservedRun
 from tools_app.formats.runs.places import ending_hash
-from tools_app.formats.runs.sent import Sent, Sign, response_sign
+from tools_app.formats.runs.sent import SentRequest, Sign, response_sign
 from tools_app.formats.runs.traces.readings import ReadSpan
 from tools_app.formats.runs.traces.spans import Span
 from tools_app.loop.log import Round
 from tools_app.models import Recorder, Session
 from tools_app.recording import kept_spans, retention
-from tools_app.recording.kept_spans import Kept
-from tools_app.recording.ledger import Ledger
-from tools_app.recording.redrafting import Draft
-from tools_app.recording.scribe import Scribe
+from tools_app.recording.kept_spans import LoadedSpan
+from tools_app.recording.save_queues import SaveQueue
 from tools_app.recording.signs import digest, in_chunks
+from tools_app.recording.traced_steps import TracedSteps
+from tools_app.recording.write_batch import WriteBatch
 from tools_app.refusal import Refusal, TooLarge
-from tools_app.runtime.database import in_reader
+from tools_app.runtime.database import in_pool
 from tools_app.runtime.live import relay
 
 # Beyond one for each span that seeks it, this many more of the sessions with a sign are looked at.
@@ -38,23 +38,23 @@ WRITTEN_AT_ONCE = 32
 MOST_SCOPES = 8
 
 
-async def add(scribe: Scribe, arrived: list[ReadSpan], faults: list[str]) -> None:
-    fairness.guest.set(scribe.recorder.workspace.guest_id)
-    async with scribe.ledger() as (ledger, _):
-        if new := await in_reader(_unknown, ledger.recorder.id, arrived):
-            update = _Update(ledger, new)
+async def add(queue: SaveQueue, arrived: list[ReadSpan], faults: list[str]) -> None:
+    fairness.guest.set(queue.recorder.workspace.guest_id)
+    async with queue.batch() as (batch, _):
+        if new := await in_pool(_unknown, batch.recorder.id, arrived):
+            update = _Update(batch, new)
             await update.read_related()
             await update.write()
-            ledger.trouble = next(iter(faults), "") or ledger.trouble or await update.complaint()
-            ledger.afterwards.append(update.save)
-            await ledger.save()
+            batch.trouble = next(iter(faults), "") or batch.trouble or await update.complaint()
+            batch.afterwards.append(update.save)
+            await batch.save()
             for session_id in update.merged:
                 relay.announce_change(session_id)
 
 
-def _unknown(recorder_id: UUID, arrived: list[ReadSpan]) -> list[Kept]:
+def _unknown(recorder_id: UUID, arrived: list[ReadSpan]) -> list[LoadedSpan]:
     """An exporter sends a batch again when its answer is lost."""
-    new = {each.row.id: each for each in map(partial(Kept.new, recorder_id), arrived)}
+    new = {each.row.id: each for each in map(partial(LoadedSpan.new, recorder_id), arrived)}
     known = kept_spans.known(new)
     return [each for key, each in new.items() if key not in known]
 
@@ -72,20 +72,20 @@ class _Signs:
 
 @dataclass(eq=False)
 class _TracedRun:
-    run: Run
+    run: ObservedRun
     # The spans of each exchange that has any.
-    requests: dict[Exchange, list[Kept]]
-    tools: list[Kept] = field(default_factory=list)
-    draft: Draft | None = None
+    requests: dict[Exchange, list[LoadedSpan]]
+    tools: list[LoadedSpan] = field(default_factory=list)
+    draft: TracedSteps | None = None
 
     @property
-    def request_spans(self) -> list[Kept]:
+    def request_spans(self) -> list[LoadedSpan]:
         return [each for twins in self.requests.values() for each in twins]
 
 
 class _Update:
-    def __init__(self, ledger: Ledger, new: list[Kept]) -> None:
-        self.ledger, self.new, self.spans = ledger, new, list(new)
+    def __init__(self, batch: WriteBatch, new: list[LoadedSpan]) -> None:
+        self.batch, self.new, self.spans = batch, new, list(new)
         # Sessions that turned out to be the rest of another.
         self.merged: set[UUID] = set()
         self._signs: dict[Span, _Signs] = {}
@@ -105,17 +105,17 @@ class _Update:
                 *self._twin_signs(each, [scope for scope in scopes if scope != each.scope]),
             )
         )
-        await self.ledger.signs.look_up(seekers)
+        await self.batch.signs.look_up(seekers)
         sessions = {
             holder.session_id
             for sign, count in seekers.items()
-            for holder in self.ledger.signs.holders(sign)[: count + SPARE_CANDIDATES]
+            for holder in self.batch.signs.holders(sign)[: count + SPARE_CANDIDATES]
         }
         own_traces = {each.row.trace for each in self.new}
-        earlier = await in_reader(kept_spans.related, self.ledger.recorder.id, own_traces, sessions)
+        earlier = await in_pool(kept_spans.related, self.batch.recorder.id, own_traces, sessions)
         self._note_signs(earlier)
         self.spans += earlier
-        await self.ledger.open(each.row.session_id for each in earlier if each.row.session_id)
+        await self.batch.open(each.row.session_id for each in earlier if each.row.session_id)
 
     async def write(self) -> None:
         trace, by_span = (
@@ -147,25 +147,25 @@ class _Update:
 
     async def complaint(self) -> str:
         """An application's other spans come all the time, so they matter only until it is known to be set up."""
-        if bool(self._signs) or await in_reader(self.ledger.recorder.sessions.exists):
+        if bool(self._signs) or await in_pool(self.batch.recorder.sessions.exists):
             return ""
         return traces.no_request_in(each.read.span for each in self.new)
 
     def save(self) -> None:
-        kept_spans.save(self.spans, self.ledger.lost)
+        kept_spans.save(self.spans, self.batch.lost)
         if self._signs:
             is_mended = Q(trouble__in=self._mended) | Q(trouble__startswith=traces.NO_REQUEST)
-            Recorder.objects.filter(is_mended, id=self.ledger.recorder.id).update(trouble="", failed=None)
+            Recorder.objects.filter(is_mended, id=self.batch.recorder.id).update(trouble="", failed=None)
         if self.merged:
             retention.unspared(Session.objects.filter(id__in=self.merged)).delete()
-        workspace = self.ledger.recorder.workspace
+        workspace = self.batch.recorder.workspace
         if not workspace.is_host and workspace.sessions.count() > (most := limits.GUEST_ROWS["sessions"]):
             raise TooLarge(f"A guest can keep {most:,} sessions. Delete some first.")
 
-    def _note_signs(self, spans: list[Kept]) -> None:
+    def _note_signs(self, spans: list[LoadedSpan]) -> None:
         for read in (each.read for each in spans):
             if read.run:
-                sent, reply = Sent(read.run.exchanges, read.clues), read.run.exchanges[-1].reply
+                sent, reply = SentRequest(read.run.exchanges, read.clues), read.run.exchanges[-1].reply
                 left = sent.signs_when_answered(reply) if reply else sent.signs_when_sent
                 left += [response_sign(read.clues.response)] if read.clues.response else []
                 digests = partial(self._digests, read.clues.conversation)
@@ -174,23 +174,23 @@ class _Update:
                     digests(lead.sign for lead in sent.leads if lead.kind != "past"),
                     digests(left),
                     list(filter(None, [read.clues.response, b"" if last.is_blank else ending_hash(last)])),
-                    digest(self.ledger.recorder.id, read.span.scope),
+                    digest(self.batch.recorder.id, read.span.scope),
                 )
 
     async def _scopes(self) -> list[int]:
         """The recorder's, with those of the new spans. With only one, no twin is looked for."""
-        row = Recorder.objects.filter(id=self.ledger.recorder.id)
-        known = await in_reader(row.values_list("scopes", flat=True).first) or []
+        row = Recorder.objects.filter(id=self.batch.recorder.id)
+        known = await in_pool(row.values_list("scopes", flat=True).first) or []
         scopes = list(dict.fromkeys([*known, *(each.scope for each in self._signs.values())]))[-MOST_SCOPES:]
         if scopes != known:
-            self.ledger.afterwards.append(partial(row.update, scopes=scopes))
+            self.batch.afterwards.append(partial(row.update, scopes=scopes))
         return scopes
 
     def _twin_signs(self, signs: _Signs, scopes: list[int]) -> list[int]:
         return self._digests("", (("twin", mark, scope) for mark in signs.marks for scope in scopes))
 
     def _digests(self, conversation: str, signs: Iterable[Sign]) -> list[int]:
-        return [digest(self.ledger.recorder.id, "traced", conversation, *sign) for sign in signs]
+        return [digest(self.batch.recorder.id, "traced", conversation, *sign) for sign in signs]
 
     def _sessions_for(self, found: list[_TracedRun]) -> list[tuple[_TracedRun, UUID | None]]:
         """Each run stays in the session that its earliest span was in, unless another run has that."""
@@ -204,8 +204,8 @@ class _Update:
             taken.add(chosen[-1])
         return list(zip(found, chosen, strict=True))
 
-    async def _write(self, traced: _TracedRun, session_id: UUID | None, tools: dict[int, Kept]) -> None:
-        stored = await self.ledger.journal_of(session_id) if session_id else None
+    async def _write(self, traced: _TracedRun, session_id: UUID | None, tools: dict[int, LoadedSpan]) -> None:
+        stored = await self.batch.journal_of(session_id) if session_id else None
         anchors = (
             (exchange, each.row.seq)
             for exchange, twins in traced.requests.items()
@@ -213,19 +213,21 @@ class _Update:
             if stored and each.row.is_anchor and each.row.session_id == session_id
         )
         try:
-            draft = traced.draft = await Draft.write(self.ledger, traced.run, stored, next(anchors, None))
+            draft = traced.draft = await TracedSteps.write(
+                self.batch, traced.run, stored, next(anchors, None)
+            )
         except Refusal as refusal:
-            self.ledger.trouble = f"A trace was not recorded. {refusal.message}"
+            self.batch.trouble = f"A trace was not recorded. {refusal.message}"
             return
         for exchange in traced.run.exchanges:
             ran = [tools[id(call)] for call in exchange.calls if id(call) in tools]
             traced.tools += ran
             for each in (*traced.requests.get(exchange, ()), *ran):
                 each.row.session_id, each.row.seq = draft.session.id, draft.last_seqs.get(exchange, 0)
-        self.ledger.signs.replace(draft.session.id, self._signs_left_by(traced))
+        self.batch.signs.replace(draft.session.id, self._signs_left_by(traced))
         if any(each.is_new for each in traced.request_spans):
-            self.ledger.has_succeeded = True
-            self.ledger.trouble = next(iter(traced.run.notes.values()), self.ledger.trouble)
+            self.batch.has_succeeded = True
+            self.batch.trouble = next(iter(traced.run.notes.values()), self.batch.trouble)
 
     def _signs_left_by(self, traced: _TracedRun) -> Iterator[int]:
         """For twins; and at its start, at its end, and before each request whose own span has not come."""

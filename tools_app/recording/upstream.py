@@ -10,7 +10,7 @@ from tools_app.apis.scrubbing import Scrubber
 from tools_app.models import ChatModel
 from tools_app.net import outbound
 from tools_app.net.outbound import Download
-from tools_app.recording.caller import Caller, Header
+from tools_app.recording.downstream import Downstream, Header
 from tools_app.refusal import NotFound
 
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
@@ -42,8 +42,8 @@ _RETURNED_WHEN_LENT = (
 
 
 class Upstream:
-    def __init__(self, model: ChatModel, caller: Caller, is_lent: bool = False) -> None:
-        self._model, self._caller, self._is_lent = model, caller, is_lent
+    def __init__(self, model: ChatModel, downstream: Downstream, is_lent: bool = False) -> None:
+        self._model, self._caller, self._is_lent = model, downstream, is_lent
         self._server = model.server()
         self.saved_credentials = [self._server.api_key, *self._server.secret_headers.values()]
         self._secrets = [
@@ -117,7 +117,7 @@ class Upstream:
         return {name.encode(): value.encode("latin-1") for name, value in headers.items()}
 
 
-def own_credentials(caller: Caller) -> list[str]:
+def own_credentials(downstream: Downstream) -> list[str]:
     """The application's."""
-    in_query = [value for name, value in parse_qsl(caller.query) if name == "key"]
-    return [*in_query, *(caller.headers[name] for name in _KEY_HEADERS if name in caller.headers)]
+    in_query = [value for name, value in parse_qsl(downstream.query) if name == "key"]
+    return [*in_query, *(downstream.headers[name] for name in _KEY_HEADERS if name in downstream.headers)]

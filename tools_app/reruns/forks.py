@@ -21,7 +21,7 @@ from tools_app.models.chat_model import usable_models
 from tools_app.models.fields import one_line
 from tools_app.refusal import NotFound
 from tools_app.reruns.rerun import Changes, Rerun, round_at, setup_at
-from tools_app.review.arrivals import Arrivals, publish, within_limits, without_native
+from tools_app.review.staging import Staging, publish, within_limits, without_native
 from tools_app.runtime import bulk, runs
 from tools_app.runtime.journal import DatabaseJournal
 from tools_app.runtime.playbacks import playback_of
@@ -101,7 +101,7 @@ def _save(session: Session, parent: Session, log: Log, playback: Playback | None
         session.stored_bytes = len(playback.model_dump_json()) + sum(
             each.size for each in set(playback.pictures)
         )
-    with Arrivals() as arrivals:
+    with Staging() as arrivals:
         arrivals.write(session, log, wires)
         with transaction.atomic():
             _offer_or_pin(session, session.pinned.tools)

@@ -61,7 +61,7 @@ class StartingPoint:
     @property
     def starts(self) -> list[tuple[int, str]]:
         """This step, and the earlier ones of its turn that had the same tools."""
-        starts = {self.seq: f"This step: {self.seq}, {Row(self.step, self._shown).look.label.lower()}"}
+        starts = {self.seq: f"This step: {self.seq}, {Row(self.step, self._shown).style.label.lower()}"}
         if call := self._log.call_of(self.step):
             starts[call.round.request.seq] = f"The request that led to it: step {call.round.request.seq}"
         if self._asked != self.seq and _names_in(self.setup_at(self._asked)) == _names_in(self.setup):

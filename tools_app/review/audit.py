@@ -16,7 +16,7 @@ from tools_app.schema.strict_json import dumps
 
 
 @dataclass(frozen=True)
-class Entry:
+class AuditEntry:
     at: datetime
     session: UUID
     seq: int
@@ -39,7 +39,7 @@ def writes(workspace: Workspace) -> QuerySet[Write]:
     return workspace.writes.select_related("session__workspace")
 
 
-def entries(rows: Iterable[Write]) -> Iterator[Entry]:
+def entries(rows: Iterable[Write]) -> Iterator[AuditEntry]:
     """Sensitive values are masked."""
     for write in rows:
         session = write.session
@@ -49,7 +49,7 @@ def entries(rows: Iterable[Write]) -> Iterator[Entry]:
         assert call
         assert isinstance(message, UserMessage)
         setup, result = call.round.setup, call.result
-        yield Entry(
+        yield AuditEntry(
             at=write.at,
             session=write.session_id,
             seq=write.seq,
@@ -69,7 +69,7 @@ def entries(rows: Iterable[Write]) -> Iterator[Entry]:
 
 
 def as_csv(workspace: Workspace) -> str:
-    header = [field.name for field in fields(Entry)]
+    header = [field.name for field in fields(AuditEntry)]
     return audit_csv.write(header, map(astuple, entries(writes(workspace).iterator())))
 
 

@@ -21,7 +21,7 @@ from tools_app.models.review import CallList, FindingList, digest_from, extent_o
 from tools_app.models.session import locked_rewrites_of
 from tools_app.refusal import NotFound
 from tools_app.runtime import bulk
-from tools_app.runtime.database import in_reader
+from tools_app.runtime.database import in_pool
 
 Fields = dict[str, Any]
 
@@ -44,7 +44,7 @@ def are_ready(session: Session) -> bool:
 
 
 async def ready(session: Session) -> None:
-    while job := await in_reader(_catch_up, session):
+    while job := await in_pool(_catch_up, session):
         await asyncio.wrap_future(job)
 
 

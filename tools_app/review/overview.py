@@ -7,7 +7,7 @@ from django.db.models import Value
 from django.db.models.functions import StrIndex
 from django.db.models.lookups import GreaterThan
 
-from tools_app.findings.counts import Adder, Counts, median
+from tools_app.findings.counts import Counts, CountsSum, median
 from tools_app.findings.kinds import KINDS, Level
 from tools_app.models import Tally, Workspace
 from tools_app.review import tallies
@@ -56,7 +56,7 @@ class Overview:
 def of(search: Search, workspace: Workspace) -> Overview:
     tallies.catch_up_a_few(workspace)
     tallies.forget_deleted(Tally.objects.filter(sum__workspace=workspace))
-    adder = Adder()
+    adder = CountsSum()
     for counts in _parts(search, workspace):
         adder.add(counts)
     total = adder.groups

@@ -23,7 +23,7 @@ SHORTEST_STEM = 3
 COMMON = 5000
 
 
-class Found(NamedTuple):
+class SearchResults(NamedTuple):
     sessions: QuerySet[Session]
     # One row for each of them, and quicker to count.
     countable: QuerySet[Session] | QuerySet[Term]
@@ -79,7 +79,7 @@ class Search(BaseModel):
             Term.objects.filter(session__in=sessions, text=self.facets[0]).values_list("session", "seq")
         )
 
-    def run(self, workspace: Workspace) -> Found:
+    def run(self, workspace: Workspace) -> SearchResults:
         """Those that hold every word, or a longer word that starts with it."""
         words, dates = words_of(self.q)[:MAX_WORDS], self._dated("created")
         listed = (
@@ -90,9 +90,9 @@ class Search(BaseModel):
         listed = listed.filter(**dates)
         if not words and not self.facets:
             return (
-                Found(listed.order_by("-created"), listed)
+                SearchResults(listed.order_by("-created"), listed)
                 if dates or self.recorder
-                else Found(listed, listed, order="updated")
+                else SearchResults(listed, listed, order="updated")
             )
         catch_up(workspace.sessions.all())
         if self.finding or self.failed or self.verdict:
@@ -102,7 +102,7 @@ class Search(BaseModel):
         wanted = [*spellings, *([each] for each in self.facets)]
         if self.recorder:
             found = listed.filter(*_holding(wanted, "id"))
-            return Found(found.order_by("-created"), found, matched)
+            return SearchResults(found.order_by("-created"), found, matched)
         if len(wanted) > 1 or len(wanted[0]) > 1:
             sizes = {
                 tuple(terms): workspace.terms.filter(text__in=terms)[:COMMON].count() for terms in wanted
@@ -116,7 +116,7 @@ class Search(BaseModel):
                 "terms__text": rarest[0],
                 **self._dated("terms__started"),
             }
-            return Found(
+            return SearchResults(
                 Session.objects.filter(*_holding(others, "id"), **leading).order_by("-terms__started"),
                 workspace.terms.filter(
                     *_holding(others, "session"), text=rarest[0], **self._dated("started")
@@ -128,7 +128,7 @@ class Search(BaseModel):
             found = Session.objects.filter(*_holding(others, "id"), id__in=holders, **dates)
         else:
             found = listed.filter(*_holding(wanted, "id"))
-        return Found(found.order_by("-created"), found, matched)
+        return SearchResults(found.order_by("-created"), found, matched)
 
     def _dated(self, column: str) -> dict[str, datetime]:
         bounds = {"gte": (self.since, time.min), "lte": (self.until, time.max)}

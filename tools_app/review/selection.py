@@ -14,7 +14,7 @@ from tools_app.models.fields import as_tags
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.review import indexing, tallies
 from tools_app.runtime import runs
-from tools_app.runtime.database import in_reader, in_slices, in_writer
+from tools_app.runtime.database import in_pool, in_slices, in_writer
 from tools_app.runtime.live import relay
 
 READ_AT_A_TIME = 500
@@ -64,7 +64,7 @@ async def delete(workspace: Workspace, ids: Sequence[UUID]) -> None:
     for session_id in ids:
         if run := runs.of(session_id):
             await run.cancel("cancelled")
-    await in_reader(_delete, workspace, ids)
+    await in_pool(_delete, workspace, ids)
     for session_id in ids:
         relay.announce_change(session_id)
 
@@ -82,7 +82,7 @@ def share(workspace: Workspace, ids: Sequence[UUID]) -> SharedList:
 
 
 async def revoke(shared: SharedList) -> None:
-    members = await in_reader(lambda: list(shared.sessions.values_list("id", flat=True)))
+    members = await in_pool(lambda: list(shared.sessions.values_list("id", flat=True)))
     await in_writer(shared.delete)
     for session_id in members:
         relay.announce_change(session_id)

@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 
 from tools_app import limits
 from tools_app.findings import RULES_VERSION, Finding
-from tools_app.findings.counts import Adder, CallOutcome, Counts, counts_of
+from tools_app.findings.counts import CallOutcome, Counts, CountsSum, counts_of
 from tools_app.models import Dismissal, Session, Tally, TallySum, Term, Workspace
 from tools_app.models.review import Digest
 from tools_app.models.tally import FirstSteps
@@ -194,7 +194,7 @@ class _Sums:
     def __init__(self, workspace_id: UUID) -> None:
         self._workspace_id = workspace_id
         Workspace.objects.lock(workspace_id)
-        self._changes: defaultdict[int, Adder] = defaultdict(Adder)
+        self._changes: defaultdict[int, CountsSum] = defaultdict(CountsSum)
         self._by_facets: dict[str, TallySum] = {}
 
     def add(self, facets: list[str], counts: Counts) -> TallySum:

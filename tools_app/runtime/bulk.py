@@ -25,7 +25,7 @@ from django.db import connection
 from tools_app import fairness
 from tools_app.executors import sandbox
 from tools_app.refusal import TooLarge
-from tools_app.runtime.database import as_refusal, in_reader
+from tools_app.runtime.database import as_refusal, in_pool
 
 T = TypeVar("T")
 
@@ -54,7 +54,7 @@ _is_child = False
 async def run(is_large: bool, job: Callable[..., T], *args: object) -> T:
     """In a reader thread or, if it is large, in a child. The job, its arguments and its result are then pickled."""
     if not is_large or _is_child:
-        return await in_reader(job, *args)
+        return await in_pool(job, *args)
     async with fairness.share_of("bulk", 1):
         return await asyncio.wrap_future(start(job, *args))
 

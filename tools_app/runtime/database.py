@@ -73,7 +73,7 @@ def in_shared_transaction(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs
     return _queue(partial(job, *args, **kwargs), shares_transaction=True)
 
 
-async def in_reader(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def in_pool(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """In one of several other threads: for reading, parsing and rendering, which would hold up every commit."""
 
     def read() -> T:

@@ -17,7 +17,7 @@ from tools_app.refusal import Refusal
 from tools_app.runtime import trial_setups
 from tools_app.runtime.budgets import Metered, within_budget
 from tools_app.runtime.database import in_writer
-from tools_app.runtime.recent_logs import Reading
+from tools_app.runtime.recent_logs import CachedSetup
 
 # How much a guest's session may grow between two checks of their storage.
 UNCHECKED_BYTES = 100 * limits.KB
@@ -26,7 +26,7 @@ UNCHECKED_BYTES = 100 * limits.KB
 @dataclass
 class SessionEnvironment:
     session: Session
-    last_read: Reading | None = None
+    last_read: CachedSetup | None = None
 
     def __post_init__(self) -> None:
         self._unchecked_until = self.session.stored_bytes + UNCHECKED_BYTES
@@ -89,7 +89,7 @@ class SessionEnvironment:
     def _as_it_stands(self) -> tuple[Setup, ChatModel]:
         stored = (setup_of_session.stored(self.session.id), specs_offered_in.stored(self.session.id))
         if not (self.last_read and self.last_read.stored == stored):
-            self.last_read = Reading(stored, *self._made_from(*stored))
+            self.last_read = CachedSetup(stored, *self._made_from(*stored))
         return self.last_read.setup, self.last_read.model
 
     def _made_from(self, sessions: list[StoredRow], specs: list[StoredRow]) -> tuple[Setup, ChatModel]:

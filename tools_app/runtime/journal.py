@@ -27,11 +27,11 @@ from tools_app.models.step import StepRow, append_steps, steps_of
 from tools_app.models.workspace import workspace_with_id
 from tools_app.refusal import Conflict, NotFound
 from tools_app.runtime import recent_logs
-from tools_app.runtime.database import in_reader, in_shared_transaction, in_writer
+from tools_app.runtime.database import in_pool, in_shared_transaction, in_writer
 from tools_app.runtime.live import news, relay
 from tools_app.runtime.live.news import News, Piece
 from tools_app.runtime.playbacks import player_for
-from tools_app.runtime.recent_logs import Reading
+from tools_app.runtime.recent_logs import CachedSetup
 
 FRESH = timedelta(seconds=1)
 STREAM_INTERVAL_S = 0.05
@@ -71,7 +71,7 @@ class DatabaseJournal:
             session.pauses, cast(Pace, session.pace), cast(Fault | None, session.fault or None)
         )
         self.last_request = last_request
-        self.last_reading: Reading | None = None
+        self.last_reading: CachedSetup | None = None
         self._shared_tools = shared_tools
         self._turns = session.turns
         self.writer = uuid4()
@@ -108,7 +108,7 @@ class DatabaseJournal:
 
         # The writer reads the row, so that it is read after any commit that is waiting.
         found = await in_writer(find)
-        return await in_reader(cls.read, found, is_driven=True) if isinstance(found, Session) else found
+        return await in_pool(cls.read, found, is_driven=True) if isinstance(found, Session) else found
 
     @classmethod
     def read(cls, session: Session, is_driven: bool = False) -> "DatabaseJournal":
@@ -131,7 +131,7 @@ class DatabaseJournal:
         journal.controls.player = player_for(session) if is_driven else None
         return journal
 
-    def hand_on(self, reading: Reading | None) -> None:
+    def hand_on(self, reading: CachedSetup | None) -> None:
         """After its last commit. The session's next journal in this process goes on with the same log."""
         recent_logs.keep(self.session, self.log, self.last_request, reading, self._row["writer"])
 

@@ -3,7 +3,7 @@
 from tools_app.loop.playback import Playback, Player
 from tools_app.models import Session, StoredPlayback, picture
 from tools_app.runtime import trial_setups
-from tools_app.runtime.database import in_reader
+from tools_app.runtime.database import in_pool
 
 
 def playback_of(session: Session) -> Playback | None:
@@ -16,4 +16,4 @@ def playback_of(session: Session) -> Playback | None:
 
 def player_for(session: Session) -> Player | None:
     playback = playback_of(session)
-    return Player(playback, lambda ids: in_reader(picture.data_of, session.id, ids)) if playback else None
+    return Player(playback, lambda ids: in_pool(picture.data_of, session.id, ids)) if playback else None

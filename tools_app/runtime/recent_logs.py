@@ -15,7 +15,7 @@ MOST_LOGS, MOST_STORED_BYTES = 64, 16 * limits.MB
 KEPT_S = 300
 
 
-class Reading(NamedTuple):
+class CachedSetup(NamedTuple):
     """A session's set-up and model, which hold for as long as its rows are stored the same."""
 
     stored: object
@@ -26,7 +26,7 @@ class Reading(NamedTuple):
 class RecentLog(NamedTuple):
     log: Log
     last_request: bytes
-    reading: Reading | None
+    reading: CachedSetup | None
     # Every commit sets a session's writer, so the log is whole as long as this is still the session's.
     writer: UUID
     stored_bytes: int
@@ -38,7 +38,7 @@ _logs: dict[UUID, RecentLog] = {}
 _lock = Lock()
 
 
-def keep(session: Session, log: Log, last_request: bytes, reading: Reading | None, writer: UUID) -> None:
+def keep(session: Session, log: Log, last_request: bytes, reading: CachedSetup | None, writer: UUID) -> None:
     """All of `log` must be saved."""
     if log.pictures or session.stored_bytes > MOST_STORED_BYTES:
         return

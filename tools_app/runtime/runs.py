@@ -8,7 +8,7 @@ from uuid import UUID
 
 from tools_app import fairness, limits, tasks
 from tools_app.loop import asking, engine
-from tools_app.loop.asking import Question
+from tools_app.loop.asking import PendingRequest
 from tools_app.loop.engine import Cause
 from tools_app.loop.stages import AskModel
 from tools_app.loop.steps import UserMessage
@@ -32,7 +32,7 @@ class Run:
         journal: DatabaseJournal,
         first_seq: int,
         is_resumed: bool,
-        question: Question | None,
+        pending: PendingRequest | None,
         environment: SessionEnvironment,
     ) -> None:
         self.journal = journal
@@ -41,7 +41,7 @@ class Run:
         self.is_overtaken = False
         self._cause: Cause = "interrupted"
         # Only the work is ever cancelled, so the closing steps are always written.
-        self._work = tasks.start(self._drive(is_resumed, question))
+        self._work = tasks.start(self._drive(is_resumed, pending))
         self._supervisor = _runs.start(journal.session.id, self, self._supervise())
 
     async def finished(self) -> None:
@@ -54,10 +54,10 @@ class Run:
         self._work.cancel()
         await asyncio.shield(self._supervisor)
 
-    async def _drive(self, is_resumed: bool, question: Question | None) -> None:
+    async def _drive(self, is_resumed: bool, pending: PendingRequest | None) -> None:
         fairness.guest.set(self.journal.session.workspace.guest_id)
-        if question:
-            await asking.get_reply(self.journal, question)
+        if pending:
+            await asking.get_reply(self.journal, pending)
         await engine.run(self.journal, self._environment, is_resumed)
 
     async def _supervise(self) -> StorageFailure | None:
@@ -103,23 +103,23 @@ async def start(journal: DatabaseJournal, is_resumed: bool = False) -> Run:
         journal.log.is_paused = False
         _starting.append(journal.session.workspace_id)
         try:
-            question = None if is_resumed else await _question_ahead(journal, environment)
+            pending = None if is_resumed else await _request_ahead(journal, environment)
             await journal.commit()
         finally:
             _starting.remove(journal.session.workspace_id)
-        return Run(journal, first_seq, is_resumed, question, environment)
+        return Run(journal, first_seq, is_resumed, pending, environment)
 
     return await asyncio.shield(tasks.start(claim()))
 
 
-async def _question_ahead(journal: DatabaseJournal, environment: SessionEnvironment) -> Question | None:
+async def _request_ahead(journal: DatabaseJournal, environment: SessionEnvironment) -> PendingRequest | None:
     """A message shares its commit with the request that follows it, unless that would keep it from being shown."""
     log = journal.log
     is_slow = environment.must_wait or log.pictures or log.last_seq > asking.LONG_HISTORY
     if is_slow or not isinstance(log.turn[-1], UserMessage) or journal.controls.pauses_before(AskModel()):
         return None
     with suppress(Exception):  # The run meets it again, and says so in the log.
-        return await asking.put_question(journal, environment)
+        return await asking.prepare_request(journal, environment)
     return None
 
 

@@ -34,15 +34,15 @@ class Problem(BaseModel, frozen=True):
     rule: JsonObject | None = None
 
 
-class Verdict(BaseModel, frozen=True):
+class ValidationResult(BaseModel, frozen=True):
     problems: list[Problem] = []
     value: Json = None
 
 
-async def validate(schema: JsonObject, value: Json, subject: str = "the arguments") -> Verdict:
+async def validate(schema: JsonObject, value: Json, subject: str = "the arguments") -> ValidationResult:
     """Judge a value. A valid one comes back with the schema's defaults filled in."""
     if verdict := plain.passed(schema, value):
-        return Verdict(**verdict)
+        return ValidationResult(**verdict)
     return await _ask({"job": "validate", "schema": schema, "value": value, "subject": subject})
 
 
@@ -58,7 +58,7 @@ async def check_defaults(schema: JsonObject) -> list[Problem]:
     return [problem for problem in problems if problem.path]
 
 
-async def shape(expression: str, value: Json) -> Verdict:
+async def shape(expression: str, value: Json) -> ValidationResult:
     """Apply a JMESPath expression, which can be as costly as a schema."""
     return await _ask({"job": "shape", "expression": expression, "value": value})
 
@@ -73,12 +73,12 @@ def shut_down() -> None:
         _end(_idle.get())
 
 
-async def _ask(job: JsonObject) -> Verdict:
+async def _ask(job: JsonObject) -> ValidationResult:
     async with fairness.share_of("validation", 1):
         return await asyncio.get_running_loop().run_in_executor(_threads, _exchange, job)
 
 
-def _exchange(job: JsonObject) -> Verdict:
+def _exchange(job: JsonObject) -> ValidationResult:
     worker = _take_worker()
     assert worker.stdin
     assert worker.stdout
@@ -87,9 +87,9 @@ def _exchange(job: JsonObject) -> Verdict:
         worker.stdin.flush()
     if answer := worker.stdout.readline():
         _idle.put(worker)
-        return Verdict.model_validate(json.loads(answer))
+        return ValidationResult.model_validate(json.loads(answer))
     _end(worker)
-    return Verdict(problems=[Problem(message=_cut_off(job))])
+    return ValidationResult(problems=[Problem(message=_cut_off(job))])
 
 
 def _cut_off(job: JsonObject) -> str:

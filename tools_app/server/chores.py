@@ -10,11 +10,11 @@ from django.utils import timezone
 
 from tools_app.library.sources import following
 from tools_app.models import Session, Tally, picture
-from tools_app.recording import retention, scribe
+from tools_app.recording import retention, save_queues
 from tools_app.refusal import StorageFailure
 from tools_app.review import tallies
 from tools_app.runtime import bulk, recent_logs, recovery, runs
-from tools_app.runtime.database import in_reader, in_writer
+from tools_app.runtime.database import in_pool, in_writer
 from tools_app.runtime.live import news
 from tools_app.trials import batches
 from tools_app.workshops import learning
@@ -32,7 +32,7 @@ async def keep_watch() -> None:
     checked = timezone.now()
 
     async def look_after_runs() -> None:
-        await recovery.sweep(scribe.journals_held())
+        await recovery.sweep(save_queues.journals_held())
         await batches.sweep()
         await _announce_new_marks(marks_versions)
 
@@ -65,9 +65,9 @@ async def _tidy_up() -> None:
     recent_logs.forget_old()
     if not _is_quiet():
         return
-    await in_reader(picture.forget_unused)
+    await in_pool(picture.forget_unused)
     for _ in range(BACKLOG // INDEXED_AT_A_TIME):
-        if await in_reader(_count_some, INDEXED_AT_A_TIME) < INDEXED_AT_A_TIME or not _is_quiet():
+        if await in_pool(_count_some, INDEXED_AT_A_TIME) < INDEXED_AT_A_TIME or not _is_quiet():
             return
     # A backlog, as after an upgrade, is worked off in a child, where it slows no turn.
     while await bulk.run(True, _count_some, BACKLOG_AT_A_TIME) >= INDEXED_AT_A_TIME:
@@ -76,7 +76,7 @@ async def _tidy_up() -> None:
 
 def _is_quiet() -> bool:
     """A busy server has moments with no run too, so some time must have passed since the last step."""
-    return not (runs.active() or scribe.is_any_writing()) and news.seconds_since_any() > QUIET_S
+    return not (runs.active() or save_queues.is_any_writing()) and news.seconds_since_any() > QUIET_S
 
 
 def _count_some(most: int) -> int:

@@ -12,7 +12,7 @@ from django.conf import settings
 from tools_app.executors import sandbox
 from tools_app.library.sources import following
 from tools_app.net import outbound
-from tools_app.recording import scribe
+from tools_app.recording import save_queues
 from tools_app.refusal import StorageFailure
 from tools_app.runtime import bulk, database, peers, runs
 from tools_app.schema import validation
@@ -40,7 +40,7 @@ async def running() -> AsyncIterator[None]:
         with suppress(StorageFailure):
             await batches.shut_down()
         await asyncio.gather(*(run.cancel("interrupted") for run in runs.active()), return_exceptions=True)
-        await scribe.shut_down()
+        await save_queues.shut_down()
         for task in tasks:
             task.cancel()
         # A library can swallow a cancellation, and that must not keep the process alive.

@@ -17,20 +17,20 @@ from tools_app.timeline.rows import Row, letter_of
 
 def row_html(row: Row, viewer: Viewer | None, elsewhere: str = "") -> SafeString:
     """`elsewhere` is the page of the row's session, if it is drawn on another."""
-    step, look, call, seq = row.step, row.look, row.call, row.step.seq
+    step, style, call, seq = row.step, row.style, row.call, row.step.seq
     anchor = "" if elsewhere else f'id="step-{seq}" '
     of_call = f' data-call="{escape(call.id)}"' if call else ""
-    label = "" if isinstance(step, UserMessage) else f"<b>{look.label}</b>"
+    label = "" if isinstance(step, UserMessage) else f"<b>{style.label}</b>"
     templates = [f"timeline/rows/{step.kind}.html", *["timeline/pictures.html"] * row.has_pictures]
     context = Context(
         {"row": row, "step": step, "call": call, "viewer": viewer, "elsewhere": elsewhere}, use_l10n=False
     )
     said = "".join(Engine.get_default().get_template(name).render(context) for name in templates)
     return SafeString(f"""
-<li {anchor}class="step {look.tone} is-{step.kind}" data-seq="{seq}" data-at="{step.at.isoformat()}"{of_call}>
+<li {anchor}class="step {style.tone} is-{step.kind}" data-seq="{seq}" data-at="{step.at.isoformat()}"{of_call}>
   <a class="seq{" long" * (seq > 999)}" href="{escape(elsewhere)}?step={seq}"
-     aria-label="Inspect step {seq}, {look.label}">{seq}</a>
-  <div class="rail {look.rail}" aria-hidden="true"><i>{look.glyph}</i></div>
+     aria-label="Inspect step {seq}, {style.label}">{seq}</a>
+  <div class="rail {style.rail}" aria-hidden="true"><i>{style.glyph}</i></div>
   <div class="what">
     {letter_html(call) if call else ""} {label} {_origin(row)}
     {said}

@@ -17,7 +17,7 @@ from tools_app.schema import pointers
 from tools_app.schema.strict_json import Json
 from tools_app.timeline.markup import BLOCK_MARK, MAX_SHOWN_CHARS, json_html, shortened
 from tools_app.timeline.rows import Row, offending_paths
-from tools_app.timeline.traffic import Line, line_of
+from tools_app.timeline.traffic import TrafficLine, line_of
 
 WHOLE_REQUEST_STEPS = 400
 END_STEPS = 30
@@ -187,7 +187,7 @@ class Inspection:
         ]
 
     @property
-    def traffic(self) -> list[Line]:
+    def traffic(self) -> list[TrafficLine]:
         assert isinstance(self.row.step, ToolResult)
         return list(map(line_of, self.row.step.traffic))
 

@@ -7,7 +7,7 @@ from typing import Literal, assert_never
 
 from django.utils.safestring import SafeString
 
-from tools_app.comparison.changes import Change, changes_between, subjects
+from tools_app.comparison.changes import SetupChange, changes_between, subjects
 from tools_app.findings.failures import has_failed
 from tools_app.loop import faults
 from tools_app.loop.log import Call, Log, Round
@@ -37,7 +37,7 @@ Rail = Literal["", "to-model", "from-model", "to-tool", "from-tool", "at-model",
 
 
 @dataclass(frozen=True)
-class Look:
+class RowStyle:
     label: str
     tone: Tone
     rail: Rail
@@ -58,7 +58,7 @@ class Row:
         return self.log.round_of(self.step.seq)
 
     @cached_property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[SetupChange]:
         """How a request's set-up differs from that of the request before it."""
         if not isinstance(self.step, Request) or not self.step.setup:
             return []
@@ -106,18 +106,18 @@ class Row:
         return faults.LABELS[fault] if fault else ""
 
     @property
-    def look(self) -> Look:
+    def style(self) -> RowStyle:
         match self.step:
             case UserMessage():
-                return Look("Message", "user", "")
+                return RowStyle("Message", "user", "")
             case Request():
-                return Look("Request", "app", "to-model")
+                return RowStyle("Request", "app", "to-model")
             case Retry():
-                return Look("Retry", "wait", "at-app", "↻")
+                return RowStyle("Retry", "wait", "at-app", "↻")
             case ModelResponse():
-                return Look("Response", "model", "at-model")
+                return RowStyle("Response", "model", "at-model")
             case ToolCall():
-                return Look("Tool call", "model", "from-model")
+                return RowStyle("Tool call", "model", "from-model")
             case Validation(ok=ok):
                 return _verdict(ok, "Validation passed", "Validation failed")
             case Authorization(ok=ok):
@@ -125,29 +125,29 @@ class Row:
             case Confirmation(approved=approved):
                 return _verdict(approved, "Approved", "Declined")
             case Execution():
-                return Look("Run", "app", "to-tool")
+                return RowStyle("Run", "app", "to-tool")
             case ToolResult(cached_from=int()) | ToolResult(recorded=True, error=None):
-                return Look("Tool result", "tool", "at-app", "↺")
+                return RowStyle("Tool result", "tool", "at-app", "↺")
             case ToolResult(is_missing=True):
-                return Look("No result", "bad", "at-app", "!")
+                return RowStyle("No result", "bad", "at-app", "!")
             case ToolResult(error=None):
-                return Look("Tool result", "tool", "from-tool")
+                return RowStyle("Tool result", "tool", "from-tool")
             case ToolResult(error="tool_error" | "invalid_result", recorded=False):
-                return Look("Tool result", "bad", "from-tool")
+                return RowStyle("Tool result", "bad", "from-tool")
             case ToolResult():
-                return Look("Tool result", "bad", "at-app", "!")
+                return RowStyle("Tool result", "bad", "at-app", "!")
             case StrayResult(call_unseen=True):
-                return Look("Result of an earlier call", "tool", "from-tool")
+                return RowStyle("Result of an earlier call", "tool", "from-tool")
             case StrayResult():
-                return Look("Result for no open call", "bad", "from-tool")
+                return RowStyle("Result for no open call", "bad", "from-tool")
             case FinalAnswer():
-                return Look("Final answer", "model", "from-model")
+                return RowStyle("Final answer", "model", "from-model")
             case Unfinished():
-                return Look("End of the file", "wait", "at-app", "■")
+                return RowStyle("End of the file", "wait", "at-app", "■")
             case TurnError(error="cancelled"):
-                return Look("Stopped", "wait", "at-app", "■")
+                return RowStyle("Stopped", "wait", "at-app", "■")
             case TurnError():
-                return Look("No answer", "bad", "at-app", "!")
+                return RowStyle("No answer", "bad", "at-app", "!")
             case _:
                 assert_never(self.step)
 
@@ -176,5 +176,5 @@ def proposal_html(call: Call) -> SafeString:
     return signature_html(call.step.name, call.step.arguments or {}, offending_paths(call))
 
 
-def _verdict(passed: bool, if_so: str, if_not: str) -> Look:
-    return Look(if_so, "ok", "at-app", "✓") if passed else Look(if_not, "bad", "at-app", "✕")
+def _verdict(passed: bool, if_so: str, if_not: str) -> RowStyle:
+    return RowStyle(if_so, "ok", "at-app", "✓") if passed else RowStyle(if_not, "bad", "at-app", "✕")

@@ -13,7 +13,7 @@ Party = Literal["model", "app", "tool", "person"]
 
 
 @dataclass(frozen=True)
-class Span:
+class Interval:
     step: Step
     party: Party
     label: str
@@ -25,26 +25,30 @@ class Span:
         return max((self.end - self.start) / timedelta(milliseconds=1), 0)
 
 
-def spans(turn: list[Step], log: Log) -> Iterator[Span]:
+def spans(turn: list[Step], log: Log) -> Iterator[Interval]:
     for step in turn:
         call, round_ = log.call_of(step), log.round_of(step.seq)
         match step:
             case ModelResponse(duration_ms=None) if round_ and not round_.is_for_a_person:
                 pass  # The file did not time it.
             case ToolResult(imported=True, duration_ms=float()) if call:
-                yield Span(step, "tool", call.step.name, _ending_at(step), step.at)
+                yield Interval(step, "tool", call.step.name, _ending_at(step), step.at)
             case ModelResponse() if round_:
                 model = round_.setup.model
                 start = _ending_at(step) if step.duration_ms is not None else round_.request.at
-                yield Span(step, "person" if round_.is_for_a_person else "model", model.name, start, step.at)
+                yield Interval(
+                    step, "person" if round_.is_for_a_person else "model", model.name, start, step.at
+                )
             case TurnError() | Retry() if round_ and step.seq == round_.request.seq + 1:
-                yield Span(step, "model", f"{round_.setup.model.name}, no reply", round_.request.at, step.at)
+                yield Interval(
+                    step, "model", f"{round_.setup.model.name}, no reply", round_.request.at, step.at
+                )
             case Validation() if call and not call.is_someone_elses:
-                yield Span(step, "app", f"validate {call.step.name}", _ending_at(step), step.at)
+                yield Interval(step, "app", f"validate {call.step.name}", _ending_at(step), step.at)
             case Confirmation() if call and call.first_validation:
-                yield Span(step, "person", f"confirm {call.step.name}", call.first_validation.at, step.at)
+                yield Interval(step, "person", f"confirm {call.step.name}", call.first_validation.at, step.at)
             case ToolResult() if call and call.tool and call.execution:
-                yield Span(
+                yield Interval(
                     step,
                     "person" if call.tool.is_manual else "tool",
                     call.step.name,
@@ -52,12 +56,12 @@ def spans(turn: list[Step], log: Log) -> Iterator[Span]:
                     step.at,
                 )
         if isinstance(step, Retry) and step.delay_s:
-            yield Span(
+            yield Interval(
                 step, "app", "wait to retry", step.at, step.at + timedelta(seconds=min(step.delay_s, 3600))
             )
 
 
-def time_by_party(found: list[Span]) -> dict[Party, float]:
+def time_by_party(found: list[Interval]) -> dict[Party, float]:
     """In milliseconds. Calls that ran together are counted once."""
     totals: Counter[Party] = Counter()
     reached: dict[Party, datetime] = {}

@@ -5,14 +5,14 @@ from datetime import timedelta
 
 from tools_app.loop.log import Log
 from tools_app.loop.steps import Step
-from tools_app.timeline.timing import Party, Span, spans, time_by_party
+from tools_app.timeline.timing import Interval, Party, spans, time_by_party
 
 THINNEST_PERCENT = 0.3
 
 
 @dataclass(frozen=True)
 class Bar:
-    span: Span
+    span: Interval
     left_percent: float
     width_percent: float
 
@@ -31,7 +31,7 @@ def waterfalls(log: Log, forked_at: int = 0) -> list[Waterfall]:
     return [_waterfall(message, steps, list(spans(steps, log))) for message, steps in own]
 
 
-def _waterfall(message: Step, turn: list[Step], found: list[Span]) -> Waterfall:
+def _waterfall(message: Step, turn: list[Step], found: list[Interval]) -> Waterfall:
     start = min([turn[0].at, *(span.start for span in found)])
     total_ms = max((turn[-1].at - start) / timedelta(milliseconds=1), 0.001)
     bars = []

@@ -31,7 +31,7 @@ from tools_app.review.diagnosis import Diagnosis
 from tools_app.review.selection import READ_AT_A_TIME, in_batches
 from tools_app.runtime import bulk
 from tools_app.runtime.access.viewer import Viewer
-from tools_app.runtime.database import in_reader
+from tools_app.runtime.database import in_pool
 from tools_app.schema.strict_json import dumps, pretty
 from tools_app.timeline.inspector import Inspection
 from tools_app.timeline.rows import rows_of
@@ -162,7 +162,7 @@ def _hash_source(text: str) -> str:
 
 async def export_many(ids: Sequence[UUID]) -> HttpResponse:
     """Our own session files, one a line."""
-    return await bulk.run(await in_reader(_are_large, ids), _export_many, ids)
+    return await bulk.run(await in_pool(_are_large, ids), _export_many, ids)
 
 
 def _are_large(ids: Sequence[UUID]) -> bool:

@@ -10,7 +10,7 @@ from tools_app.models import Attempt, Batch
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import dumps
 from tools_app.transfer.exports import as_saved
-from tools_app.trials.results.verdict import Verdict
+from tools_app.trials.results.verdict import TrialVerdict
 
 
 def prepare(folder: Path, stem: str) -> None:
@@ -23,7 +23,7 @@ def prepare(folder: Path, stem: str) -> None:
             path.unlink()
 
 
-def save(batch: Batch, verdict: Verdict, folder: Path, stem: str) -> int:
+def save(batch: Batch, verdict: TrialVerdict, folder: Path, stem: str) -> int:
     """Not a baseline's, which is meant to fail, nor those that got no reply. Returns how many."""
     count, per_repeat = 0, len(batch.plan.setups) * len(batch.plan.cases)
     for place, attempt in enumerate(batch.attempts.all()):

@@ -15,19 +15,19 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from tools_app import fairness, limits, tasks
-from tools_app.formats.runs.exchanges import Run
+from tools_app.formats.runs.exchanges import ObservedRun
 from tools_app.formats.runs.toolsets import Toolsets
 from tools_app.formats.sessions import files, saved, transcript
-from tools_app.formats.sessions.batch import Batch
+from tools_app.formats.sessions.batch import UploadReader
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.formats.text.records import Record
 from tools_app.models import ImportJob, Session, Workspace, lease
 from tools_app.models.import_job import ImportReport
 from tools_app.refusal import Refusal, StorageFailure, TooBusy, TooLarge
 from tools_app.review import selection, tallies
-from tools_app.review.arrivals import Arrivals, publish
+from tools_app.review.staging import Staging, publish
 from tools_app.runtime import bulk
-from tools_app.runtime.database import in_reader
+from tools_app.runtime.database import in_pool
 from tools_app.transfer import imports
 from tools_app.transfer.matching import Matcher, add_missing_notes
 
@@ -41,7 +41,7 @@ LEASE_TERM = timedelta(seconds=3 * limits.IMPORT_SECONDS)
 logger = logging.getLogger(__name__)
 
 # The ids of the sessions, new or not, in the files' order; or the failure after which it is worth trying again.
-Outcome = list[UUID] | StorageFailure
+ImportOutcome = list[UUID] | StorageFailure
 
 
 class Upload(NamedTuple):
@@ -52,9 +52,9 @@ class Upload(NamedTuple):
 
 async def start(
     workspace: Workspace, uploads: list[Upload], tag: str
-) -> tuple[ImportJob, asyncio.Task[Outcome]]:
+) -> tuple[ImportJob, asyncio.Task[ImportOutcome]]:
     """The task goes on if nobody waits for it."""
-    job = await in_reader(_new_job, workspace, len(uploads), selection.one_tag(tag))
+    job = await in_pool(_new_job, workspace, len(uploads), selection.one_tag(tag))
     return job, tasks.start(_watched(job, uploads))
 
 
@@ -73,14 +73,14 @@ def _new_job(workspace: Workspace, file_count: int, tag: str) -> ImportJob:
     )
 
 
-async def _watched(job: ImportJob, uploads: list[Upload]) -> Outcome:
+async def _watched(job: ImportJob, uploads: list[Upload]) -> ImportOutcome:
     fairness.guest.set(job.workspace.guest_id)
     try:
         return await bulk.run_async(_is_large(uploads), _run, job, uploads)
     except Exception as error:
         if not isinstance(error, Refusal):
             logger.exception("An import failed")
-        await in_reader(
+        await in_pool(
             _end_with, job, error.message if isinstance(error, Refusal) else "The server met an error."
         )
         return error if isinstance(error, StorageFailure) else []
@@ -107,7 +107,7 @@ async def _run(job: ImportJob, uploads: list[Upload]) -> list[UUID]:
         await importer.add_files(uploads)
     except _Full as full:
         importer.fault("", Refusal(f"The import stopped. {full}"))
-    await in_reader(importer.finish)
+    await in_pool(importer.finish)
     return list(importer.ids)
 
 
@@ -122,14 +122,14 @@ class _Importer:
         self._counts: Counter[str] = Counter(files=job.report.files)
         # With the number of the file and of the line, since they are not met in that order.
         self._problems: list[tuple[int, int, str]] = []
-        self._links, self._toolsets = imports.Links(), Toolsets()
+        self._links, self._toolsets = imports.SubRunLinks(), Toolsets()
         self._reported = time.monotonic()
         self._file, self._started = "", timezone.now()
         # Those that were added or found since the last report.
         self._unreported: list[UUID] = []
 
     async def add_files(self, uploads: list[Upload]) -> None:
-        batch = Batch(
+        batch = UploadReader(
             imports.most_unpacked_bytes(self.workspace),
             lambda record, refusal: self.fault(record.place, refusal),
             self._report_if_due,
@@ -137,11 +137,11 @@ class _Importer:
         for upload in uploads:
             self._file = upload.name
             self._counts["files_read"] += 1
-            await self._add(await in_reader(batch.read, upload.content))
+            await self._add(await in_pool(batch.read, upload.content))
         self._file = ""
-        await self._add(await in_reader(batch.traced))
+        await self._add(await in_pool(batch.traced))
 
-    async def _add(self, found: Sequence[Run | Record]) -> None:
+    async def _add(self, found: Sequence[ObservedRun | Record]) -> None:
         seen = Counter[str]()
         self._counts["found"] += len(found)
         if self._counts["found"] > limits.SESSIONS_PER_IMPORT:
@@ -149,11 +149,11 @@ class _Importer:
         for each in found:
             try:
                 async with files.deadline():
-                    if isinstance(each, Run):
+                    if isinstance(each, ObservedRun):
                         session, own_steps = await transcript.as_session(each, self._toolsets), None
                     else:
                         session, own_steps = await saved.read(each.value), len(each.value["steps"])
-                await in_reader(self._keep, session, own_steps, seen)
+                await in_pool(self._keep, session, own_steps, seen)
             except StorageFailure:
                 raise
             except Refusal as refusal:
@@ -196,7 +196,7 @@ class _Importer:
         self, session: SavedSession, fingerprint: str, same: QuerySet[Session]
     ) -> tuple[Session, bool]:
         """And whether it is new: if another import has added the same meanwhile, that one stands."""
-        with Arrivals() as arrivals:
+        with Staging() as arrivals:
             try:
                 row = imports.write(arrivals, self.workspace, session, fingerprint)
             except TooLarge as full:

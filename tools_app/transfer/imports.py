@@ -15,9 +15,9 @@ from tools_app.loop.log import Log
 from tools_app.loop.steps import Request, Step, UserMessage, pictures_in
 from tools_app.models import Dismissal, Note, Session, Workspace
 from tools_app.review import labels
-from tools_app.review.arrivals import Arrivals, publish, within_limits, without_native
+from tools_app.review.staging import Staging, publish, within_limits, without_native
 from tools_app.runtime import bulk
-from tools_app.runtime.database import in_reader, in_slices
+from tools_app.runtime.database import in_pool, in_slices
 
 NOTES_PER_SLICE = 200
 _IDENTIFYING = ("kind", "text", "provider_id", "name", "raw_arguments", "content", "duration_ms")
@@ -38,19 +38,19 @@ def most_unpacked_bytes(workspace: Workspace) -> int:
 
 async def _add(workspace: Workspace, source: bytes | str) -> Session:
     content = files.unpacked(source, most_unpacked_bytes(workspace))
-    return await in_reader(restore, workspace, *await session_files.read_with_sub_runs(content))
+    return await in_pool(restore, workspace, *await session_files.read_with_sub_runs(content))
 
 
 def restore(workspace: Workspace, saved: SavedSession, *sub_runs: SavedSession) -> Session:
-    links = Links()
-    with Arrivals() as arrivals:
+    links = SubRunLinks()
+    with Staging() as arrivals:
         sessions = [links.add(each, write(arrivals, workspace, each)) for each in (saved, *sub_runs)]
         links.save()
         publish(sessions, Session.Origin.IMPORT)
     return sessions[0]
 
 
-class Links:
+class SubRunLinks:
     """Joins sub-agents' runs to their callers, which may come later, or in another file."""
 
     def __init__(self) -> None:
@@ -86,7 +86,7 @@ def fingerprint_of(saved: SavedSession) -> str:
     return digest.hexdigest()
 
 
-def write(arrivals: Arrivals, workspace: Workspace, saved: SavedSession, fingerprint: str = "") -> Session:
+def write(arrivals: Staging, workspace: Workspace, saved: SavedSession, fingerprint: str = "") -> Session:
     """Its model is always the scripted one: a file cannot choose whose key is spent."""
     log = Log(saved.steps if workspace.is_host else map(_for_guest, saved.steps))
     session = Session(workspace=workspace, model=default_model(workspace, free=True))

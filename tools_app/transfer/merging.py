@@ -14,7 +14,7 @@ from tools_app.loop.setup import ToolSpec
 from tools_app.loop.values import LINE, Value, omitted_if_empty
 from tools_app.models import Progress, Session, Tool, Workspace
 from tools_app.refusal import Refusal
-from tools_app.review.arrivals import Arrivals, publish
+from tools_app.review.staging import Staging, publish
 from tools_app.transfer import imports
 from tools_app.transfer.matching import Matcher, add_missing_notes
 from tools_app.trials.files import converting
@@ -71,7 +71,7 @@ class SavedLesson(Value):
 
 
 class Merger:
-    def __init__(self, workspace: Workspace, arrivals: Arrivals) -> None:
+    def __init__(self, workspace: Workspace, arrivals: Staging) -> None:
         self.workspace, self.arrivals, self.lessons = workspace, arrivals, learning.offered_to(workspace)
         # By their places in the file.
         self._written: dict[int, Session] = {}
@@ -114,7 +114,7 @@ class Merger:
             sessions[at] = (
                 session or self._written.get(at) or imports.write(self.arrivals, self.workspace, saved[at][0])
             )
-        links = imports.Links()
+        links = imports.SubRunLinks()
         for at, session in sessions.items():
             links.add(saved[at][0], session)
         links.save()

@@ -19,9 +19,9 @@ from tools_app.loop.values import Value, parse
 from tools_app.models import Session, Workspace
 from tools_app.models.room import passed_by
 from tools_app.refusal import Refusal, TooLarge
-from tools_app.review.arrivals import Arrivals
+from tools_app.review.staging import Staging
 from tools_app.runtime import bulk
-from tools_app.runtime.database import in_reader
+from tools_app.runtime.database import in_pool
 from tools_app.schema.strict_json import JsonObject, dumps
 from tools_app.transfer.exports import File, as_saved, trial_as_file
 from tools_app.transfer.merging import Merger, SavedLesson
@@ -29,7 +29,7 @@ from tools_app.trials.files import converting, trial_file
 from tools_app.workshops import learning
 
 
-class _File(Value):
+class _WorkspaceFile(Value):
     format: str
     version: int
     tools: list[ToolSpec] = []
@@ -41,7 +41,7 @@ class _File(Value):
 
 
 async def download(workspace: Workspace) -> File:
-    are_large = await in_reader(workspace.sessions.filter(is_listed=True).are_large)
+    are_large = await in_pool(workspace.sessions.filter(is_listed=True).are_large)
     return await bulk.run(are_large, write, workspace)
 
 
@@ -82,7 +82,7 @@ async def _add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
             "This is not a downloaded workspace. Tools, sessions and trials each have their own Import."
         )
     WORKSPACE.check(data)
-    file = parse(_File, data)
+    file = parse(_WorkspaceFile, data)
     for lesson in file.lessons:
         lesson.check(len(file.sessions), len(file.tools))
     for tool in file.tools:
@@ -101,7 +101,7 @@ async def _add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
         return {name: set(rows.values_list("id")) for name, rows in listed.items()}
 
     def store() -> dict[str, int]:
-        with Arrivals() as arrivals:
+        with Staging() as arrivals:
             merger = Merger(workspace, arrivals)
             merger.write_sessions(sessions)
             with transaction.atomic():
@@ -114,4 +114,4 @@ async def _add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
                 learning.credit(workspace, file.lessons_passed)
                 return {name: len(now - before[name]) for name, now in ids().items()}
 
-    return await in_reader(store)
+    return await in_pool(store)

@@ -20,7 +20,7 @@ from tools_app.models.fields import one_line
 from tools_app.models.shared_toolset import share
 from tools_app.refusal import Refusal, StorageFailure, TooBusy
 from tools_app.runtime import actions, runs, trial_setups
-from tools_app.runtime.database import in_reader, in_writer
+from tools_app.runtime.database import in_pool, in_writer
 from tools_app.runtime.environment import within_guest_limits
 from tools_app.schema.strict_json import dumps
 from tools_app.trials.plans.cases import NO_TOOL, Case
@@ -69,7 +69,7 @@ def _context(workspace: Workspace, setup: FixedSetup, case: Case) -> list[Step]:
 
 async def _go_on_from(session_id: UUID, context: list[Step]) -> runs.Run:
     journal = await actions.open_idle(session_id)
-    data = await in_reader(picture.data_of, session_id, [each.id for each in pictures_in(context)])
+    data = await in_pool(picture.data_of, session_id, [each.id for each in pictures_in(context)])
     for step in context:
         journal.add(with_picture_data(step, data).model_copy(update={"at": timezone.now()}))
     return await runs.start(journal)

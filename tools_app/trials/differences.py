@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tools_app.comparison.changes import Change
+from tools_app.comparison.changes import SetupChange
 from tools_app.library.wording import with_places
 from tools_app.models import Trial
 from tools_app.trials.plans.changes import changes_in_setup
@@ -10,7 +10,7 @@ from tools_app.trials.plans.pairing import paired
 from tools_app.trials.plans.plan import FixedSetup
 from tools_app.trials.results.grid import Grid
 
-Difference = tuple[FixedSetup, FixedSetup, list[Change]]
+Difference = tuple[FixedSetup, FixedSetup, list[SetupChange]]
 
 
 def between_setups(setups: Sequence[FixedSetup], trial: Trial) -> Iterator[Difference]:
@@ -20,7 +20,7 @@ def between_setups(setups: Sequence[FixedSetup], trial: Trial) -> Iterator[Diffe
             yield first, setup, _shown(first, setup, trial)
 
 
-def since_last_run(grid: Grid, trial: Trial) -> Iterator[tuple[FixedSetup, list[Change]]]:
+def since_last_run(grid: Grid, trial: Trial) -> Iterator[tuple[FixedSetup, list[SetupChange]]]:
     if not grid.before:
         return
     before, after = paired(grid.before.plan, grid.plan)
@@ -30,6 +30,6 @@ def since_last_run(grid: Grid, trial: Trial) -> Iterator[tuple[FixedSetup, list[
             yield setup, changes
 
 
-def _shown(old: FixedSetup, new: FixedSetup, trial: Trial) -> list[Change]:
+def _shown(old: FixedSetup, new: FixedSetup, trial: Trial) -> list[SetupChange]:
     changes = (change.masked(trial.current_mask) for change in changes_in_setup(old, new))
     return with_places(changes, new.tools, trial.workspace)

@@ -138,7 +138,7 @@ def _fixed_plan(trial: Trial) -> FixedPlan:
     return FixedPlan(**dict(trial.plan) | {"setups": setups})
 
 
-def _require_sources(workspace: Workspace, plan: FixedPlan, ticked: set[UUID]) -> None:
+def _require_sources(workspace: Workspace, plan: FixedPlan, selected: set[UUID]) -> None:
     """Calls that fail for want of their source would be counted against the model."""
     really_run = {
         tool.id
@@ -146,7 +146,7 @@ def _require_sources(workspace: Workspace, plan: FixedPlan, ticked: set[UUID]) -
         for tool in setup.tools
         if plan.may_run(tool.name, setup) and implementation_of(tool).started_source
     }
-    followed = workspace.tools.filter(id__in=[*ticked, *filter(None, really_run)], source__isnull=False)
+    followed = workspace.tools.filter(id__in=[*selected, *filter(None, really_run)], source__isnull=False)
     for tool in followed.select_related("source").defer("spec"):
         assert tool.source
         if tool.is_gone:

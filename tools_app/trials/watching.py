@@ -12,14 +12,14 @@ REPORTS_PER_SECOND = 500
 
 
 @dataclass(frozen=True)
-class Seen:
+class SeenAttempts:
     """Attempts start in the order of their ids. Those up to `last` were done, but for the few in `unfinished`."""
 
     last: int
     unfinished: list[int]
 
     @classmethod
-    def now(cls, batch: Batch) -> "Seen":
+    def now(cls, batch: Batch) -> "SeenAttempts":
         last = batch.attempts.filter(is_done=True).aggregate(last=Max("id"))["last"] or 0
         return cls(last, list(batch.attempts.filter(is_done=False, id__lt=last).values_list("id", flat=True)))
 

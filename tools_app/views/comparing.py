@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from tools_app.comparison.alignment import Alignment, Pair, changes_in, pairs_of
-from tools_app.comparison.changes import Change
+from tools_app.comparison.changes import SetupChange
 from tools_app.library.wording import with_places
 from tools_app.loop.log import Log
 from tools_app.middleware import PageRequest
@@ -24,7 +24,7 @@ SUGGESTIONS = 12
 
 
 @dataclass(frozen=True)
-class Elsewhere:
+class OtherPages:
     """The differences on the pages before this one, or on those after it."""
 
     count: int
@@ -81,12 +81,12 @@ def _page_of_pairs(request: PageRequest, session: Session, other: Session) -> di
         "first": first,
         "first_page": first_page,
         "differences": len(alignment.differences),
-        "earlier": earlier and Elsewhere(len(earlier), earlier[-1]),
-        "later": later and Elsewhere(len(later), later[0]),
+        "earlier": earlier and OtherPages(len(earlier), earlier[-1]),
+        "later": later and OtherPages(len(later), later[0]),
     }
 
 
-def _placed(changes: list[Change], pair: Pair, right: Log, workspace: Workspace) -> list[Change]:
+def _placed(changes: list[SetupChange], pair: Pair, right: Log, workspace: Workspace) -> list[SetupChange]:
     round_ = pair.right and right.round_of(pair.right.seq)
     if round_ and any(each.is_to_carry_home for each in changes):
         return with_places(changes, round_.setup.tools, workspace)

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 from tools_app.forms.session_import import SessionImportForm
 from tools_app.middleware import PageRequest
 from tools_app.models import ImportJob
-from tools_app.runtime.database import in_reader
+from tools_app.runtime.database import in_pool
 from tools_app.transfer import import_jobs
 from tools_app.views.common import go_to
 
@@ -24,12 +24,12 @@ async def import_file(request: PageRequest) -> HttpResponse:
     if not form.is_bound:
         return render(request, "sessions/import.html", {"form": form})
     job, task = await import_jobs.start(
-        request.workspace, await in_reader(form.uploads), form.cleaned_data["tag"]
+        request.workspace, await in_pool(form.uploads), form.cleaned_data["tag"]
     )
     await asyncio.wait([task], timeout=WAITED_S if "HX-Request" in request.headers else None)
-    await in_reader(job.refresh_from_db)
+    await in_pool(job.refresh_from_db)
     job.check_outcome()
-    return await in_reader(_progress, request, job)
+    return await in_pool(_progress, request, job)
 
 
 @require_safe

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST, require_safe
 from tools_app.middleware import PageRequest
 from tools_app.models import Recorder
 from tools_app.recording import recorders
-from tools_app.runtime.database import in_reader, in_writer
+from tools_app.runtime.database import in_pool, in_writer
 from tools_app.transfer.exports import File
 from tools_app.views.common import go_to
 from tools_app.views.recorders import latest_page
@@ -34,10 +34,10 @@ def index(request: PageRequest) -> HttpResponse:
 async def show(request: PageRequest, slug: str) -> HttpResponse:
     progress = await learning.begin(request.workspace, lesson := learning.lesson_for(request.workspace, slug))
     if not lesson.program:
-        return await in_reader(workbench, request, session_id=progress.session_id)
+        return await in_pool(workbench, request, session_id=progress.session_id)
     recorder = await in_writer(learning.recorder_for, request.workspace, lesson)
     context = {"lesson": lesson, "program": _program(request, lesson, recorder)}
-    return await in_reader(latest_page, request, recorder, "lessons/program.html", **context)
+    return await in_pool(latest_page, request, recorder, "lessons/program.html", **context)
 
 
 @require_safe

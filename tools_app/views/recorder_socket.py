@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
 
 from tools_app.runtime.access import visitors
-from tools_app.runtime.database import in_reader
+from tools_app.runtime.database import in_pool
 from tools_app.runtime.live import news
 from tools_app.views.recorders import arrivals_context
 from tools_app.views.socket import FeedConsumer
@@ -20,7 +20,7 @@ class RecorderConsumer(FeedConsumer):
         with news.watching(self.scope["url_route"]["kwargs"]["recorder_id"]) as watcher:
             while True:
                 watcher.woken.clear()
-                await self.send(await in_reader(self._read_frame))
+                await self.send(await in_pool(self._read_frame))
                 await asyncio.sleep(FRAME_INTERVAL_S)
                 await watcher.woken.wait()
 

@@ -15,7 +15,7 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Recorder, Session
 from tools_app.recording import recorders
 from tools_app.runtime.access.viewer import Viewer, admit
-from tools_app.runtime.database import in_reader, in_writer
+from tools_app.runtime.database import in_pool, in_writer
 from tools_app.views.common import go_to, page_of
 from tools_app.views.timeline import timeline_context
 
@@ -82,7 +82,7 @@ def lines(request: PageRequest, recorder_id: UUID) -> HttpResponse:
 @require_POST
 async def change(request: PageRequest, recorder_id: UUID) -> HttpResponse:
     recorder = await in_writer(_own, request, recorder_id)
-    typed = await in_reader(lambda: RecorderForm(request.POST, request.workspace, recorder).checked_data())
+    typed = await in_pool(lambda: RecorderForm(request.POST, request.workspace, recorder).checked_data())
     if typed:
         await recorders.change(recorder, **typed)
     return HttpResponse(status=204)

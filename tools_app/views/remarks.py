@@ -14,14 +14,14 @@ from tools_app.review import digests
 from tools_app.review.diagnosis import Diagnosis
 from tools_app.runtime.access.viewer import Viewer
 from tools_app.views.common import number
-from tools_app.views.timeline import for_viewer, in_reader_thread
+from tools_app.views.timeline import for_viewer, in_pool_thread
 
 FINDINGS_LISTED = 50
 MOST_GAPS = 200
 MOST_SUB_RUNS = 500
 
 
-@in_reader_thread
+@in_pool_thread
 @for_viewer
 def pins(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
     context = remarks_context(session, viewer, is_listed="listed" in request.GET)

@@ -15,7 +15,7 @@ from tools_app.reruns import forks
 from tools_app.reruns.rerun import Rerun
 from tools_app.runtime import bulk
 from tools_app.runtime.access.viewer import Viewer, admit, own_session
-from tools_app.runtime.database import in_reader
+from tools_app.runtime.database import in_pool
 from tools_app.trials.repeats import repeating
 from tools_app.views.common import go_to
 from tools_app.views.timeline import for_viewer
@@ -35,7 +35,7 @@ async def fork(request: PageRequest, seq: int, **address: Any) -> HttpResponse:
         del form.fields["repeat"]
         return form.rerun()
 
-    run = await forks.fork(await in_reader(typed))
+    run = await forks.fork(await in_pool(typed))
     return go_to(request, run.journal.session.get_absolute_url())
 
 

@@ -20,7 +20,7 @@ from tools_app.review import selection
 from tools_app.review.search import Search
 from tools_app.runtime import bulk
 from tools_app.runtime.access.links import public_url
-from tools_app.runtime.database import in_reader
+from tools_app.runtime.database import in_pool
 from tools_app.transfer import exports
 from tools_app.trials.repeats import gathering
 from tools_app.views.common import go_to, ids, page_of
@@ -33,19 +33,19 @@ TRIALS_OFFERED = 20
 @require_POST
 async def act(request: PageRequest) -> HttpResponse:
     workspace, search = request.workspace, SearchForm(QueryDict(request.POST.get("query", ""))).search()
-    chosen = await in_reader(_chosen, request, search)
+    chosen = await in_pool(_chosen, request, search)
     counted = f"{len(chosen):,} session{pluralize(len(chosen))}"
     match request.POST.get("action"):
         case "export":
             return await exports.export_many(chosen)
         case "share":
-            await in_reader(selection.share, workspace, chosen)
+            await in_pool(selection.share, workspace, chosen)
             messages.success(request, f"The first link below shares {counted}.")
             return go_to(request, reverse("shared-lists"))
         case "trial":
-            return go_to(request, await in_reader(_as_cases, request, chosen))
+            return go_to(request, await in_pool(_as_cases, request, chosen))
         case "tag":
-            full = await in_reader(selection.add_tag, chosen, request.POST.get("tag", ""))
+            full = await in_pool(selection.add_tag, chosen, request.POST.get("tag", ""))
             messages.success(
                 request, f"Tagged {counted}" + (f", but for {full:,} with too many tags." if full else ".")
             )
@@ -123,7 +123,7 @@ def shared_lists(request: PageRequest) -> HttpResponse:
 
 @require_POST
 async def revoke(request: PageRequest, list_id: UUID) -> HttpResponse:
-    await selection.revoke(await in_reader(get_object_or_404, request.workspace.shared_lists, id=list_id))
+    await selection.revoke(await in_pool(get_object_or_404, request.workspace.shared_lists, id=list_id))
     messages.success(request, "The link no longer works.")
     return go_to(request, reverse("shared-lists"))
 

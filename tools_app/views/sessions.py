@@ -18,7 +18,7 @@ from tools_app.refusal import Refusal
 from tools_app.review import audit, labels, overview, tallies
 from tools_app.review.excerpts import excerpts
 from tools_app.runtime import actions
-from tools_app.runtime.database import in_reader, in_writer
+from tools_app.runtime.database import in_pool, in_writer
 from tools_app.transfer import import_jobs
 from tools_app.transfer.exports import File
 from tools_app.views.common import go_to, page_of
@@ -93,7 +93,7 @@ def rename(request: PageRequest, session_id: UUID) -> HttpResponse:
 @require_POST
 async def delete(request: PageRequest, session_id: UUID) -> HttpResponse:
     session = await in_writer(get_object_or_404, request.workspace.sessions, id=session_id)
-    title = await in_reader(str, session)
+    title = await in_pool(str, session)
     await actions.delete(session)
     messages.success(request, f"Deleted “{title}”.")
     return go_to(request, reverse("sessions", query=request.GET))

@@ -13,7 +13,7 @@ from tools_app.forms.base import SourceForm
 from tools_app.middleware import PageRequest, public
 from tools_app.models.secrets import host_token
 from tools_app.runtime.access.visitors import GUEST_COOKIE
-from tools_app.runtime.database import in_reader
+from tools_app.runtime.database import in_pool
 from tools_app.transfer import workspace_file
 from tools_app.views.common import go_to
 
@@ -47,7 +47,7 @@ async def import_workspace(request: PageRequest) -> HttpResponse:
     form = SourceForm(request.POST or None, request.FILES or None)
     if not form.is_bound:
         return render(request, "workspace_import.html", {"form": form})
-    counts = await workspace_file.add(request.workspace, await in_reader(form.source))
+    counts = await workspace_file.add(request.workspace, await in_pool(form.source))
     added = [f"{count:,} {name[:-1]}{pluralize(count)}" for name, count in counts.items() if count]
     messages.success(
         request, f"Added {', '.join(added)}." if added else "Everything in that file is here already."

@@ -12,7 +12,7 @@ from tools_app.models import Session
 from tools_app.refusal import StorageFailure
 from tools_app.runtime.access import visitors
 from tools_app.runtime.access.viewer import Viewer, admit
-from tools_app.runtime.database import in_reader, in_writer
+from tools_app.runtime.database import in_pool, in_writer
 from tools_app.runtime.live import news, relay
 from tools_app.runtime.live.news import News
 from tools_app.timeline.frames import draft_frame, news_frame, redrawn_frame, stored_frame, trouble_frame
@@ -85,7 +85,7 @@ class TimelineConsumer(FeedConsumer):
         )
 
     async def _catch_up(self) -> None:
-        await self.send(await in_reader(self._read_frame))
+        await self.send(await in_pool(self._read_frame))
 
     def _read_frame(self) -> str:
         """Also checks that the viewer is still let in."""

@@ -23,7 +23,7 @@ TOOLS_NAMED = 40
 
 
 @dataclass
-class Card:
+class SourceCard:
     source: Source
 
     def __post_init__(self) -> None:
@@ -49,7 +49,7 @@ def index(request: PageRequest) -> HttpResponse:
     if request.GET.get("version") == version:
         return HttpResponse(status=204)
     template = "sources/cards.html" if "version" in request.GET else "sources/index.html"
-    return render(request, template, {"cards": list(map(Card, sources)), "version": version})
+    return render(request, template, {"cards": list(map(SourceCard, sources)), "version": version})
 
 
 @require_POST

@@ -18,7 +18,7 @@ from tools_app.models import Session, picture
 from tools_app.refusal import Refusal
 from tools_app.runtime import bulk
 from tools_app.runtime.access.viewer import REVEAL_COOKIE, ROUTE_ARGUMENTS, Viewer, admit
-from tools_app.runtime.database import in_reader
+from tools_app.runtime.database import in_pool
 from tools_app.timeline.frames import page_context, reader_of
 from tools_app.timeline.inspector import Inspection, whole_request
 from tools_app.timeline.rows import Row
@@ -63,12 +63,12 @@ def one_at_a_time(view: View) -> View:
     return queued
 
 
-def in_reader_thread(view: View) -> Callable[..., Coroutine[Any, Any, HttpResponse]]:
+def in_pool_thread(view: View) -> Callable[..., Coroutine[Any, Any, HttpResponse]]:
     """For a view that pages ask for after every turn. Django would start a thread and a connection each time."""
 
     @wraps(view)
     async def delegated(request: PageRequest, **route: Any) -> HttpResponse:
-        return await in_reader(view, request, **route)
+        return await in_pool(view, request, **route)
 
     return delegated
 

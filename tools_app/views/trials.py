@@ -23,8 +23,8 @@ from tools_app.trials import batches, differences, planning
 from tools_app.trials.caveats import caveats_of
 from tools_app.trials.files import converting, trial_file
 from tools_app.trials.results.before_and_after import against_the_baseline
-from tools_app.trials.results.verdict import Verdict
-from tools_app.trials.watching import Seen, seconds_between_looks
+from tools_app.trials.results.verdict import TrialVerdict
+from tools_app.trials.watching import SeenAttempts, seconds_between_looks
 from tools_app.views.common import current_session, go_to, ids, number, numbers, page_of
 
 PAGE_SIZE = 50
@@ -92,7 +92,7 @@ def progress(request: PageRequest, trial_id: UUID) -> HttpResponse:
     # A new mark can change what any row may show.
     if "seen" not in context or number(request, "marks") != trial.workspace.marks.version:
         return _in_place_of_results(render(request, "trials/results.html", context))
-    seen = Seen(number(request, "last") or 0, numbers(request.GET.getlist("unfinished")))
+    seen = SeenAttempts(number(request, "last") or 0, numbers(request.GET.getlist("unfinished")))
     rows = map(context["grid"].row, sorted(seen.cases_changed_in(context["batch"])))
     return render(request, "trials/progress_made.html", context | {"rows": rows})
 
@@ -179,7 +179,7 @@ def _results(request: PageRequest, trial: Trial) -> dict[str, Any]:
             trial
         )
     # Read before the grid, so that an attempt which ends between the two is sent again, and not left out.
-    watching = {"seen": Seen.now(batch)} if batch.status == Batch.Status.RUNNING else {}
+    watching = {"seen": SeenAttempts.now(batch)} if batch.status == Batch.Status.RUNNING else {}
     grid, runs = batch.grid(), list(trial.batches.defer("plan")[:RUNS_LISTED])
     last_run = "the last finished run" if batch.follows_a_stopped_run else "the last run"
     return {
@@ -193,7 +193,7 @@ def _results(request: PageRequest, trial: Trial) -> dict[str, Any]:
         "since": f"since {last_run}",
         "edits": list(grid.edits_since_last_run()),
         "outdated_by": planning.changes_since(batch, trial),
-        "verdict": Verdict(grid) if batch.status == Batch.Status.DONE else None,
+        "verdict": TrialVerdict(grid) if batch.status == Batch.Status.DONE else None,
         # Generators, so that a look at the progress does not pay for them.
         "caveats": caveats_of(trial),
         "unoffered_tools": grid.plan.unoffered_tools,

@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
 from tools_app.forms.base import JsonObjectField
-from tools_app.forms.manual import ReplyForm, ResultForm
+from tools_app.forms.manual import ManualReplyForm, ResultForm
 from tools_app.middleware import PageRequest
 from tools_app.recording import stand_ins
 from tools_app.refusal import Refusal
@@ -54,7 +54,7 @@ async def resume(request: PageRequest, session_id: UUID) -> HttpResponse:
 @require_POST
 async def give_reply(request: PageRequest, session_id: UUID) -> HttpResponse:
     session = await in_writer(own_session, request.workspace, session_id)
-    typed = ReplyForm(request.POST).checked_data()
+    typed = ManualReplyForm(request.POST).checked_data()
     give = stand_ins.hand_over if session.is_observed else actions.give_reply
     await give(session_id, typed["text"], typed["calls"])
     return HttpResponse(status=204)

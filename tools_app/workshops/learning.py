@@ -21,7 +21,7 @@ from tools_app.models.locking import lock
 from tools_app.recording import recorders
 from tools_app.refusal import NotFound
 from tools_app.runtime import actions
-from tools_app.runtime.database import in_reader, in_writer
+from tools_app.runtime.database import in_pool, in_writer
 from tools_app.workshops.lessons import Lesson, catalogue
 from tools_app.workshops.lessons.goals import TURNS_JUDGED, GoalState, finished_turns
 
@@ -94,7 +94,7 @@ async def check(progress: Progress, lesson: Lesson, answers: dict[int, int]) -> 
         logs = [each.window(max(each.turns - TURNS_JUDGED, 1), each.turns) for each in judged]
         return logs, [tool.spec for tool in session.offered_tools()]
 
-    logs, tools = await in_reader(read)
+    logs, tools = await in_pool(read)
     before = deepcopy({name: getattr(progress, name) for name in _CHANGED_BY_A_CHECK})
     for number, goal in enumerate(lesson.goals):
         if goal.options and answers.get(number) in range(len(goal.options)):
@@ -124,7 +124,7 @@ async def check_programs(run_since: datetime) -> None:
         workspace__recorders__lesson=F("lesson"),
         workspace__recorders__succeeded__gte=run_since,
     )
-    for progress in await in_reader(lambda: list(due.select_related("session__workspace"))):
+    for progress in await in_pool(lambda: list(due.select_related("session__workspace"))):
         if lesson := catalogue().get(progress.lesson):
             await check(progress, lesson, {})
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from tools_app.apis import errors
-from tools_app.apis.dialect import Dialect, Reader, arguments_text, endpoint, given
+from tools_app.apis.dialect import Dialect, ReplyReader, arguments_text, endpoint, given
 from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn
 from tools_app.loop.pictures import Picture
 from tools_app.loop.ports import Channel, OnDelta, ProposedCall, Reply
@@ -26,7 +26,7 @@ _BUDGETS = {"low": 2048, "medium": 8192, "high": 16384}
 _SMALLEST_BUDGET = 1024
 
 
-class AnthropicReader(Reader):
+class AnthropicReader(ReplyReader):
     def __init__(self, on_delta: OnDelta) -> None:
         super().__init__(on_delta)
         self.blocks: dict[int, JsonObject] = {}

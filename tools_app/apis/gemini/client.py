@@ -6,7 +6,7 @@ from itertools import groupby
 from urllib.parse import quote
 
 from tools_app.apis import errors
-from tools_app.apis.dialect import Dialect, Reader, arguments_text, endpoint, given
+from tools_app.apis.dialect import Dialect, ReplyReader, arguments_text, endpoint, given
 from tools_app.loop.history import ModelTurn, Prompt, UserTurn
 from tools_app.loop.pictures import Picture
 from tools_app.loop.ports import OnDelta, ProposedCall, Reply
@@ -24,7 +24,7 @@ _BUDGETED = r"gemini-[12]\."
 _BUDGETS = {"minimal": 512, "low": 2048, "medium": 8192, "high": 24576}
 
 
-class GeminiReader(Reader):
+class GeminiReader(ReplyReader):
     def __init__(self, on_delta: OnDelta) -> None:
         super().__init__(on_delta)
         self.parts: list[JsonObject] = []

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from tools_app.apis import errors
-from tools_app.apis.dialect import Dialect, Reader, arguments_text, endpoint, given
+from tools_app.apis.dialect import Dialect, ReplyReader, arguments_text, endpoint, given
 from tools_app.apis.presets import PRESETS, preset_at
 from tools_app.loop.history import ModelTurn, Prompt, UserTurn
 from tools_app.loop.pictures import Picture
@@ -24,7 +24,7 @@ class _Draft:
     extras: JsonObject = field(default_factory=dict)
 
 
-class ChatReader(Reader):
+class ChatReader(ReplyReader):
     def __init__(self, on_delta: OnDelta) -> None:
         super().__init__(on_delta)
         self.drafts: list[_Draft] = []

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tools_app.apis import errors
-from tools_app.apis.dialect import Dialect, Reader, arguments_text, endpoint, given
+from tools_app.apis.dialect import Dialect, ReplyReader, arguments_text, endpoint, given
 from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn
 from tools_app.loop.pictures import Picture
 from tools_app.loop.ports import Channel, OnDelta, ProposedCall, Reply
@@ -19,7 +19,7 @@ _DELTAS: dict[str, Channel] = {
 }
 
 
-class ResponsesReader(Reader):
+class ResponsesReader(ReplyReader):
     """Deltas are only shown. The reply is read from finished items, as some servers send nothing else."""
 
     def __init__(self, on_delta: OnDelta) -> None:

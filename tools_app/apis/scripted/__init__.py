@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable
 
 from tools_app.apis.openai_chat.server import ChatVendor
-from tools_app.apis.received import Received
+from tools_app.apis.received import ReceivedReply
 from tools_app.apis.scripted.replies import next_reply
 from tools_app.apis.scripted.script import Script
 from tools_app.apis.vendor import MAX_TEXT_CHUNKS
@@ -20,7 +20,7 @@ class ScriptedProvider:
 
     async def send(self, prompt: Prompt, body: bytes, on_delta: OnDelta) -> Reply:
         script = Script.model_validate(prompt.setup.model.script or {})
-        received = Received(_VENDOR.dialect, on_delta)
+        received = ReceivedReply(_VENDOR.dialect, on_delta)
         pieces = _VENDOR.stream(next_reply(script, prompt), prompt.setup.model.model)
         async for piece in paced(pieces, script.delay_ms):
             received.add(piece)

@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 
 from tools_app.executors.loading import Listing, Loader, LoadFailure
-from tools_app.executors.projects.locating import Target
+from tools_app.executors.projects.locating import ProjectModule
 from tools_app.executors.projects.process import Ended, Process
 from tools_app.executors.scrubbing import scrubbed, secrets_among_variables
-from tools_app.loop.pictures import Album
+from tools_app.loop.pictures import PictureExtractor
 from tools_app.loop.ports import Invocation, Outcome, ToolFailure
 from tools_app.loop.trail import Trail
 from tools_app.schema import strict_json
@@ -16,7 +16,7 @@ from tools_app.schema.strict_json import BadJson, JsonObject
 
 
 class ProjectLoader(Loader):
-    def __init__(self, target: Target, python: str = "") -> None:
+    def __init__(self, target: ProjectModule, python: str = "") -> None:
         super().__init__(target.name, str(target.file or target.module))
         self.target, self.python = target, python
         self._process: Process | None = None
@@ -83,7 +83,7 @@ class ProjectLoader(Loader):
             raise ToolFailure(
                 self._scrubbed(answer["error"]), traceback=self._scrubbed(answer.get("traceback", ""))
             )
-        album = Album()
+        album = PictureExtractor()
         try:
             value = album.take_from(strict_json.loads(answer["result"]))
         except BadJson as fault:

@@ -11,7 +11,7 @@ _RELATIVE_IMPORT = re.compile(rb"^from\s+\.", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Target:
+class ProjectModule:
     # Its path from its root, such as shop/tools.py, which is the same on every machine.
     name: str
     module: str
@@ -28,7 +28,7 @@ class Target:
         return next((path.relative_to(root).as_posix() for root in self.roots if root in path.parents), file)
 
 
-def locate_all(given: Sequence[str], folder: Path) -> list[Target]:
+def locate_all(given: Sequence[str], folder: Path) -> list[ProjectModule]:
     """Two of one name, from different projects, are told apart by their folders."""
     targets = list({target.key: target for target in (locate(each, folder) for each in given)}.values())
     names = [target.name for target in targets]
@@ -40,7 +40,7 @@ def locate_all(given: Sequence[str], folder: Path) -> list[Target]:
     ]
 
 
-def locate(given: str, folder: Path) -> Target:
+def locate(given: str, folder: Path) -> ProjectModule:
     path = folder / Path(given).expanduser()
     is_dotted = all(map(str.isidentifier, given.split("."))) and not given.endswith(".py")
     stems = [root.joinpath(*given.split(".")) for root in (folder, folder / "src")] if is_dotted else []
@@ -52,12 +52,12 @@ def locate(given: str, folder: Path) -> Target:
     if file := next((each for each in files if each.is_file() and each.suffix == ".py"), None):
         return _of_file(file.resolve(), folder.resolve())
     if is_dotted and not path.exists():
-        return Target(given, given, None, [folder])
+        return ProjectModule(given, given, None, [folder])
     fault = "is not a Python file or package" if path.exists() else "is not there"
     raise Refusal(f"--tools {given}: {path} {fault}. Give a file such as shop/tools.py, or a module.")
 
 
-def _of_file(file: Path, folder: Path) -> Target:
+def _of_file(file: Path, folder: Path) -> ProjectModule:
     root = file.parent
     while (root / "__init__.py").is_file() and root != root.parent:
         root = root.parent
@@ -68,4 +68,4 @@ def _of_file(file: Path, folder: Path) -> Target:
     if any("." in part for part in parts):
         raise Refusal(f"--tools: Python cannot import {file}, since a name in its path has a dot.")
     module = ".".join(parts).removesuffix(".__init__")
-    return Target(file.relative_to(root).as_posix(), module, file, list(dict.fromkeys([root, folder])))
+    return ProjectModule(file.relative_to(root).as_posix(), module, file, list(dict.fromkeys([root, folder])))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tools_app import limits
 from tools_app.executors.children import Child
-from tools_app.executors.projects.locating import Target
+from tools_app.executors.projects.locating import ProjectModule
 from tools_app.executors.watching import WatchedFiles
 from tools_app.loop.trail import Trail
 from tools_app.schema.strict_json import JsonObject
@@ -46,7 +46,7 @@ class Process:
     def is_busy(self) -> bool:
         return bool(self._requests)
 
-    async def start(self, python: str, target: Target) -> None:
+    async def start(self, python: str, target: ProjectModule) -> None:
         options = {
             "module": target.module,
             "file": str(target.file or ""),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from tools_app.formats.runs import bodies, logs, messages, traces
-from tools_app.formats.runs.exchanges import Run
+from tools_app.formats.runs.exchanges import ObservedRun
 from tools_app.formats.runs.threads import Threads
 from tools_app.formats.runs.traces import spans
 from tools_app.formats.runs.values import dug
@@ -23,7 +23,7 @@ NO_TRANSCRIPT = (
 _NO_MESSAGES = "This is no transcript: it has no list of `messages`, `contents` or `input`."
 
 
-def read(records: Iterable[Record], on_fault: OnFault, joins_repeats: bool = False) -> list[Run]:
+def read(records: Iterable[Record], on_fault: OnFault, joins_repeats: bool = False) -> list[ObservedRun]:
     """The conversations in a file, whose records are its lines or the items of its list."""
     rest = iter(records)
     first = list(islice(rest, LINES_TO_TELL_BY))
@@ -43,7 +43,7 @@ def read(records: Iterable[Record], on_fault: OnFault, joins_repeats: bool = Fal
     return [run for run in runs if any(each.given or each.reply for each in run.exchanges)]
 
 
-def _conversations(records: Iterable[Record], on_fault: OnFault, joins_repeats: bool) -> list[Run]:
+def _conversations(records: Iterable[Record], on_fault: OnFault, joins_repeats: bool) -> list[ObservedRun]:
     """Each record is a conversation, or a request that may continue an earlier one."""
     threads = Threads(joins_repeats)
     for record in records:
@@ -67,8 +67,8 @@ def spans_in(records: Iterable[Record], on_fault: OnFault) -> Iterator[spans.Spa
             yield from list(spans.spans_in(record.value))
 
 
-def _one(body: dict[str, Json]) -> Run:
-    return bodies.read(bodies.Request(body))
+def _one(body: dict[str, Json]) -> ObservedRun:
+    return bodies.read(bodies.RequestBody(body))
 
 
 def _update_in(value: Json) -> list[Json]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tools_app.formats.runs import messages, values
-from tools_app.formats.runs.exchanges import Preamble, Run
+from tools_app.formats.runs.exchanges import ObservedRun, Preamble
 from tools_app.formats.runs.messages.content import all_words
 from tools_app.formats.runs.threads import Clues
 from tools_app.formats.runs.transcript import Transcript
@@ -17,7 +17,7 @@ _SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instructi
 
 
 @dataclass(frozen=True)
-class Request:
+class RequestBody:
     body: JsonObject
     response: Json = None
 
@@ -31,11 +31,13 @@ class Request:
         )
 
 
-def find(record: Json) -> Request | None:
+def find(record: Json) -> RequestBody | None:
     if not isinstance(record, dict) or messages.is_message(record):
         return None
     if isinstance(logged := dug(record, "input", "inputBodyJson"), dict):  # Bedrock's invocation log
-        return Request({"modelId": record.get("modelId")} | logged, dug(record, "output", "outputBodyJson"))
+        return RequestBody(
+            {"modelId": record.get("modelId")} | logged, dug(record, "output", "outputBodyJson")
+        )
     inner = either(record, *_WRAPPERS)
     body = inner if isinstance(inner, dict) else record
     if isinstance(body.get("config"), dict):  # Gemini's SDK keeps its options there.
@@ -43,10 +45,10 @@ def find(record: Json) -> Request | None:
     if not isinstance(either(body, *_HISTORY_KEYS), list | str | dict):
         return None
     response = record.get("response")
-    return Request(body, dug(response, "body") or response)
+    return RequestBody(body, dug(response, "body") or response)
 
 
-def read(request: Request) -> Run:
+def read(request: RequestBody) -> ObservedRun:
     transcript = begin(request.body)
     add_response(request.response, transcript)
     run = transcript.finish()

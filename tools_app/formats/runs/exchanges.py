@@ -25,7 +25,7 @@ class Preamble:
 
 
 @dataclass
-class Said:
+class UserInput:
     text: str
     at: datetime | None = None
     pictures: Sequence[Picture] = ()
@@ -52,7 +52,7 @@ class Exchange:
 
     preamble: Preamble = field(default_factory=Preamble)
     # What the request adds to the conversation.
-    given: list[Said | Result] = field(default_factory=list)
+    given: list[UserInput | Result] = field(default_factory=list)
     reply: Reply | None = None
     failure: TurnFailure | None = None
     started: datetime | None = None
@@ -97,7 +97,7 @@ class Exchange:
 
 
 @dataclass(eq=False)
-class Run:
+class ObservedRun:
     """One conversation of one agent."""
 
     exchanges: list[Exchange] = field(default_factory=list)

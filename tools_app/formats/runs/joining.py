@@ -6,16 +6,16 @@ from dataclasses import replace
 from itertools import takewhile
 from operator import eq
 
-from tools_app.formats.runs.exchanges import Exchange, Result, Said
+from tools_app.formats.runs.exchanges import Exchange, Result, UserInput
 from tools_app.formats.runs.places import facts_of, words_of
-from tools_app.formats.runs.sent import EXCHANGES_BACK, Lead, Sent
+from tools_app.formats.runs.sent import EXCHANGES_BACK, Lead, SentRequest
 from tools_app.loop.log import Log, Round
 from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import HistoryChange, Request, Retry, Step, StrayResult, ToolResult, UserMessage
 
 
-def opening(sent: Sent) -> list[Exchange]:
+def opening(sent: SentRequest) -> list[Exchange]:
     """For a session of its own, into which its whole history is written."""
     if sent.clues.previous_response or sent.references:
         sent.exchanges[0].follow_unseen()
@@ -24,7 +24,7 @@ def opening(sent: Sent) -> list[Exchange]:
     return _without_prefill(sent.exchanges)
 
 
-def added(sent: Sent, lead: Lead, log: Log) -> list[Exchange]:
+def added(sent: SentRequest, lead: Lead, log: Log) -> list[Exchange]:
     """The last is the request itself. Any before it are known only from its history."""
     # Copies, since the request's signs must still follow from all that it sent.
     new = [replace(each, unseen=list(each.unseen)) for each in sent.exchanges[lead.new_from :]]
@@ -59,7 +59,7 @@ def last_answered(log: Log) -> Round | None:
     return next((round_ for round_ in reversed(log.rounds) if round_.response), None)
 
 
-def round_before(sent: Sent, log: Log) -> Round | None:
+def round_before(sent: SentRequest, log: Log) -> Round | None:
     """The one with the last reply in the request's history. Of several alike, the replies before it decide."""
     sought = [_facts(each.reply) for each in reversed(sent.exchanges[-EXCHANGES_BACK - 1 : -1]) if each.reply]
     rounds = [each for each in reversed(log.rounds) if each.response]
@@ -79,14 +79,14 @@ def end_of_reply(round_: Round, log: Log) -> int:
     return next(sent_at, log.last_seq + 1) - 1
 
 
-def only_passes_over(sent: Sent, tools: list[OfferedTool], round_: Round, log: Log) -> bool:
+def only_passes_over(sent: SentRequest, tools: list[OfferedTool], round_: Round, log: Log) -> bool:
     """Over an answer to the same results, or over other agents' requests, such as for a title or a summary."""
-    asks_again = round_.calls and not any(isinstance(each, Said) for each in sent.last.given)
+    asks_again = round_.calls and not any(isinstance(each, UserInput) for each in sent.last.given)
     later = (each for each in log.rounds if each.request.seq > round_.request.seq)
     return bool(asks_again) or not any(_is_same_agent(sent, tools, each) for each in later)
 
 
-def is_aside(sent: Sent, tools: list[OfferedTool], log: Log) -> bool:
+def is_aside(sent: SentRequest, tools: list[OfferedTool], log: Log) -> bool:
     """While a call is open, another agent asks something: a tool does, or the application wants a title."""
     if not log.open_calls or sent.last.results or sent.leaves_history_to_server:
         return False
@@ -95,7 +95,7 @@ def is_aside(sent: Sent, tools: list[OfferedTool], log: Log) -> bool:
     return not is_handed_over and not _is_same_agent(sent, tools, log.rounds[-1])
 
 
-def _is_same_agent(sent: Sent, tools: list[OfferedTool], round_: Round) -> bool:
+def _is_same_agent(sent: SentRequest, tools: list[OfferedTool], round_: Round) -> bool:
     has_same_tools = {tool.name for tool in tools} == {tool.name for tool in round_.setup.tools}
     return has_same_tools and sent.last.preamble.system == round_.setup.system
 
@@ -127,7 +127,7 @@ def _words_in(steps: Iterable[Step]) -> list[str]:
     ]
 
 
-def _overlap(held: list[str], given: list[Said | Result], from_start: bool) -> int:
+def _overlap(held: list[str], given: list[UserInput | Result], from_start: bool) -> int:
     """How many of the first things given are the last that the log holds, or else the first."""
     words = list(map(words_of, given))
     counts = range(min(len(held), len(words)), 0, -1)
@@ -141,10 +141,10 @@ def alike_at_start(first: Sequence[object], second: Sequence[object]) -> int:
     return len(list(takewhile(bool, map(eq, first, second))))
 
 
-def _take_second_results(exchange: Exchange, round_: Round) -> list[Said | Result]:
+def _take_second_results(exchange: Exchange, round_: Round) -> list[UserInput | Result]:
     """Those for calls that an earlier request has answered, or has left without an answer."""
     closed = {call.step.provider_id for call in round_.calls if call.result}
-    taken: list[Said | Result] = [each for each in exchange.results if each.id in closed]
+    taken: list[UserInput | Result] = [each for each in exchange.results if each.id in closed]
     exchange.given = [each for each in exchange.given if each not in taken]
     return taken
 
@@ -162,7 +162,7 @@ def _mark_results_without_calls(exchange: Exchange, calls: list[ProposedCall]) -
         result.lacks_call = not any(call.id == result.id or not (call.id and result.id) for call in calls)
 
 
-def _change(history: list[Exchange], repeated: list[Said | Result], log: Log) -> HistoryChange:
+def _change(history: list[Exchange], repeated: list[UserInput | Result], log: Log) -> HistoryChange:
     given = [*(entry for exchange in history for entry in exchange.given), *repeated]
     now = Counter([*map(words_of, given), *(_facts(each.reply) for each in history if each.reply)])
     was = Counter([*_words_in(log.steps), *(_facts(_reply_in(each)) for each in log.rounds if each.response)])

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from tools_app.formats.runs.exchanges import Exchange, Result, Said
+from tools_app.formats.runs.exchanges import Exchange, Result, UserInput
 from tools_app.formats.runs.values import decoded
 from tools_app.loop.ports import Reply
 from tools_app.loop.steps import StrayResult, ToolResult, UserMessage
@@ -14,7 +14,7 @@ from tools_app.loop.steps import StrayResult, ToolResult, UserMessage
 REMEMBERED_CHARS = 1000
 
 
-class Place(NamedTuple):
+class HistoryPoint(NamedTuple):
     """A point in a request's history: after an exchange was sent, or after it was answered."""
 
     exchange: int
@@ -23,26 +23,30 @@ class Place(NamedTuple):
     with_ids: bytes
     without_ids: bytes
 
-    def after_sending(self, exchange: Exchange) -> "Place":
+    def after_sending(self, exchange: Exchange) -> "HistoryPoint":
         given = json.dumps(list(map(words_of, exchange.given))).encode()
-        return Place(self.exchange + 1, False, _hash(self.with_ids + given), _hash(self.without_ids + given))
+        return HistoryPoint(
+            self.exchange + 1, False, _hash(self.with_ids + given), _hash(self.without_ids + given)
+        )
 
-    def after_reply(self, reply: Reply) -> "Place":
+    def after_reply(self, reply: Reply) -> "HistoryPoint":
         plain = facts_of(reply, with_ids=False)
         numbered = facts_of(reply, with_ids=True) if reply.calls else plain
-        return Place(self.exchange, True, _hash(self.with_ids + numbered), _hash(self.without_ids + plain))
+        return HistoryPoint(
+            self.exchange, True, _hash(self.with_ids + numbered), _hash(self.without_ids + plain)
+        )
 
 
-def places_in(exchanges: Sequence[Exchange], before: bytes = b"") -> Iterator[Place]:
+def places_in(exchanges: Sequence[Exchange], before: bytes = b"") -> Iterator[HistoryPoint]:
     """`before` stands for what the server keeps of the conversation."""
-    place = Place(-1, True, before, before)
+    place = HistoryPoint(-1, True, before, before)
     for exchange in exchanges:
         yield (place := place.after_sending(exchange))
         if exchange.reply:
             yield (place := place.after_reply(exchange.reply))
 
 
-def words_of(entry: Said | Result | UserMessage | ToolResult | StrayResult) -> str:
+def words_of(entry: UserInput | Result | UserMessage | ToolResult | StrayResult) -> str:
     """With the ids of its pictures, since the same words about another picture are another conversation."""
     text = entry.content if isinstance(entry, Result | ToolResult | StrayResult) else entry.text
     return text + "".join(each.id for each in entry.pictures) if entry.pictures else text
@@ -68,7 +72,7 @@ _remembered = lru_cache(4096)(_respelled)
 
 def ending_hash(exchange: Exchange) -> bytes:
     """Of the words last said to the model, and its reply. Results are left out, since libraries wrap them."""
-    said = json.dumps([each.text for each in exchange.given if isinstance(each, Said)]).encode()
+    said = json.dumps([each.text for each in exchange.given if isinstance(each, UserInput)]).encode()
     return _hash(said + (facts_of(exchange.reply, with_ids=False) if exchange.reply else b""))
 
 

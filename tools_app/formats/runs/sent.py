@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from tools_app.apis import DIALECTS
 from tools_app.formats.runs import bodies, values
 from tools_app.formats.runs.exchanges import Exchange
-from tools_app.formats.runs.places import Place, ending_hash, facts_of, places_in
+from tools_app.formats.runs.places import HistoryPoint, ending_hash, facts_of, places_in
 from tools_app.formats.runs.threads import Clues
 from tools_app.loop.ports import Reply
 from tools_app.refusal import Refusal
@@ -40,7 +40,7 @@ class Lead(NamedTuple):
 
 
 @dataclass
-class Sent:
+class SentRequest:
     # Its history, and last the request itself.
     exchanges: list[Exchange]
     clues: Clues
@@ -50,7 +50,7 @@ class Sent:
     retries: int | None = None
 
     @classmethod
-    def read(cls, body: Json, api: str, conversation: str = "", retries: int | None = None) -> "Sent":
+    def read(cls, body: Json, api: str, conversation: str = "", retries: int | None = None) -> "SentRequest":
         key = DIALECTS[api].history_key
         if not isinstance(body, dict) or not (body.get(key) or body.get("previous_response_id")):
             raise Refusal(f"The request has no `{key}`.")
@@ -125,7 +125,7 @@ class Sent:
         ]
 
     @cached_property
-    def _places(self) -> list[Place]:
+    def _places(self) -> list[HistoryPoint]:
         return list(places_in(self.exchanges, self.clues.previous_response.encode()))
 
     def _leads(self) -> Iterator[Lead]:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
-from tools_app.formats.runs.exchanges import Preamble, Run
-from tools_app.formats.runs.places import Place, facts_of, places_in
+from tools_app.formats.runs.exchanges import ObservedRun, Preamble
+from tools_app.formats.runs.places import HistoryPoint, facts_of, places_in
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,14 @@ class Clues:
 class Threads:
     def __init__(self, joins_repeats: bool = False) -> None:
         """`joins_repeats`: a request that adds nothing to a conversation is that conversation, not its twin."""
-        self.runs: list[Run] = []
+        self.runs: list[ObservedRun] = []
         self._joins_repeats = joins_repeats
         # The runs by what their next request could say of them. Each dict is a set that keeps its order.
-        self._ends: defaultdict[Hashable, dict[Run, None]] = defaultdict(dict)
-        self._signs: dict[Run, list[Hashable]] = {}
+        self._ends: defaultdict[Hashable, dict[ObservedRun, None]] = defaultdict(dict)
+        self._signs: dict[ObservedRun, list[Hashable]] = {}
         self._preambles: dict[Preamble, Preamble] = {}
 
-    def add(self, request: Run, clues: Clues) -> Run:
+    def add(self, request: ObservedRun, clues: Clues) -> ObservedRun:
         """The request holds its whole history. The run that it has become the end of is returned."""
         for exchange in request.exchanges:
             # A thousand requests then hold one copy of their tools.
@@ -60,8 +60,8 @@ class Threads:
         return run
 
     def _signs_sought(
-        self, request: Run, places: list[Place], clues: Clues
-    ) -> Iterator[tuple[Hashable, Place | None]]:
+        self, request: ObservedRun, places: list[HistoryPoint], clues: Clues
+    ) -> Iterator[tuple[Hashable, HistoryPoint | None]]:
         """The surest first. Without a place, only the request's last exchange is new."""
         if clues.is_only_new:
             yield ("latest", "" if clues.conversation else clues.trace), None
@@ -88,7 +88,9 @@ class Threads:
         if not history and len(self._ends.get(((clues.agent, clues.conversation), awaited), ())) == 1:
             yield awaited, None
 
-    def _extend(self, run: Run, request: Run, place: Place | None, is_only_new: bool) -> bool:
+    def _extend(
+        self, run: ObservedRun, request: ObservedRun, place: HistoryPoint | None, is_only_new: bool
+    ) -> bool:
         last = run.exchanges[-1]
         if not place:
             new = request.exchanges[-1:]
@@ -120,7 +122,7 @@ class Threads:
         return bool(new) or self._joins_repeats
 
 
-def _signs_left(request: Run, end: Place, clues: Clues) -> Iterator[Hashable]:
+def _signs_left(request: ObservedRun, end: HistoryPoint, clues: Clues) -> Iterator[Hashable]:
     yield from (("history", end.with_ids), ("history", end.with_ids, clues.trace))
     yield from (("words", end.without_ids), ("words", end.without_ids, clues.trace))
     yield from (("latest", clues.trace), ("latest", ""), ("response", clues.response))

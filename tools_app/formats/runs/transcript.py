@@ -9,7 +9,7 @@ from datetime import datetime
 from tools_app import limits
 from tools_app.apis.dialect import arguments_text
 from tools_app.formats.runs import values
-from tools_app.formats.runs.exchanges import Exchange, Preamble, Result, Run, Said
+from tools_app.formats.runs.exchanges import Exchange, ObservedRun, Preamble, Result, UserInput
 from tools_app.loop.pictures import LABEL, Picture, bytes_in
 from tools_app.loop.ports import ProposedCall, Reply, TurnFailure
 from tools_app.loop.steps import CallError, Usage
@@ -26,7 +26,7 @@ _NAMING_KEYS = ("type", "kind", "part_kind", "role", "name")
 
 class Transcript:
     def __init__(self, preamble: Preamble = Preamble()) -> None:  # noqa: B008
-        self.run, self.preamble = Run(), preamble
+        self.run, self.preamble = ObservedRun(), preamble
         # Where the message that is being read stands in its file, and when it was written.
         self.place = ""
         self.at: datetime | None = None
@@ -72,7 +72,7 @@ class Transcript:
 
     def say(self, text: str) -> None:
         if text:
-            self._give(Said(text, self.at, self._pictures_in(text)))
+            self._give(UserInput(text, self.at, self._pictures_in(text)))
 
     def answer(
         self, call_id: Json, name: Json, content: str, is_error: bool = False, error: CallError | None = None
@@ -181,7 +181,7 @@ class Transcript:
         if len(self.run.notes) < MOST_NOTES:
             self.run.notes.setdefault(kind, text)
 
-    def finish(self) -> Run:
+    def finish(self) -> ObservedRun:
         if self._next.given or not self.run.exchanges:
             self._close(None).started = None
         # The API may show only late, in the spelling of a call.
@@ -198,7 +198,7 @@ class Transcript:
         taken, self._pictures = self._pictures[start:], self._pictures[:start]
         return [picture for _, picture in taken]
 
-    def _give(self, entry: Said | Result) -> None:
+    def _give(self, entry: UserInput | Result) -> None:
         self._next.given.append(entry)
         self._last_at = self.at or self._last_at
 

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from tools_app import limits
 from tools_app.formats.runs import values
-from tools_app.formats.runs.exchanges import Exchange, Preamble, Result, Said
+from tools_app.formats.runs.exchanges import Exchange, Preamble, Result, UserInput
 from tools_app.formats.runs.toolsets import Definitions, Toolsets
 from tools_app.loop import results
 from tools_app.loop.asking import ending_of, tool_call
@@ -56,7 +56,7 @@ class Writer:
             self._give(exchange)
         await self.answer(exchange)
 
-    def add_results(self, given: list[Said | Result]) -> list[Result]:
+    def add_results(self, given: list[UserInput | Result]) -> list[Result]:
         """The round stays open for more. Those that no call awaits are returned."""
         return [each for each in given if isinstance(each, Result) and not self._add_result(each)]
 
@@ -73,7 +73,7 @@ class Writer:
                 StrayResult(**named, pictures=result.pictures, call_unseen=exchange.follows_unseen), result.at
             )
         for said in given:
-            if isinstance(said, Said):
+            if isinstance(said, UserInput):
                 self._add(UserMessage(text=said.text, pictures=said.pictures), said.at)
         self._new_messages += len(given)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from tools_app.formats import runs
 from tools_app.formats.runs import traces
-from tools_app.formats.runs.exchanges import Run
+from tools_app.formats.runs.exchanges import ObservedRun
 from tools_app.formats.runs.traces.spans import Span, is_trace
 from tools_app.formats.sessions import files
 from tools_app.formats.text.records import WHOLE_FILE, OnFault, Record, reported
@@ -12,15 +12,15 @@ from tools_app.formats.versions import SESSION
 from tools_app.refusal import Refusal
 
 
-class Batch:
+class UploadReader:
     def __init__(self, most_unpacked_bytes: int, on_fault: OnFault, on_record: Callable[[], None]) -> None:
         self._room, self._on_fault, self._on_record = most_unpacked_bytes, on_fault, on_record
         self._spans: list[Span] = []
         self._handled = 0
 
-    def read(self, content: bytes | str) -> list[Run | Record]:
+    def read(self, content: bytes | str) -> list[ObservedRun | Record]:
         """A record is a session in our own format. Traces wait for `traced`, since one can span several files."""
-        found: list[Run | Record] = []
+        found: list[ObservedRun | Record] = []
         handled_before = self._handled
         with reported(WHOLE_FILE, self._on_fault):
             unpacked = files.unpacked(content, self._room)
@@ -30,12 +30,12 @@ class Batch:
                 raise Refusal(runs.NO_TRANSCRIPT)
         return found
 
-    def traced(self) -> list[Run]:
+    def traced(self) -> list[ObservedRun]:
         with reported(WHOLE_FILE, self._on_fault):
             return traces.read(self._spans, self._on_fault) if self._spans else []
         return []
 
-    def _others(self, records: Iterable[Record], own: list[Run | Record]) -> Iterator[Record]:
+    def _others(self, records: Iterable[Record], own: list[ObservedRun | Record]) -> Iterator[Record]:
         for record in records:
             self._on_record()
             if SESSION.marks(record.value):

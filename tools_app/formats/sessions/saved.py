@@ -60,7 +60,7 @@ class SavedSession:
         )
 
 
-class _File(Value):
+class _SessionFile(Value):
     format: str
     version: int
     title: str = ""
@@ -83,14 +83,14 @@ class _File(Value):
 def write(saved: SavedSession) -> JsonObject:
     wires = {seq: base64.b64encode(packed).decode() for seq, packed in saved.wires.items()}
     pictures = {each.id: each.base64 for each in pictures_in(saved.steps) if each.data}
-    return _File(**SESSION.header, **vars(saved) | {"wires": wires}, pictures=pictures).model_dump(
+    return _SessionFile(**SESSION.header, **vars(saved) | {"wires": wires}, pictures=pictures).model_dump(
         mode="json"
     )
 
 
 async def read(data: JsonObject) -> SavedSession:
     SESSION.check(data)
-    file = parse(_File, data)
+    file = parse(_SessionFile, data)
     pictures = _pictures(file)
     steps = [
         step.model_copy(update={"setup": _disowned(step.setup)})
@@ -118,7 +118,7 @@ async def read(data: JsonObject) -> SavedSession:
     return SavedSession(**kept)
 
 
-def _pictures(file: _File) -> dict[str, bytes]:
+def _pictures(file: _SessionFile) -> dict[str, bytes]:
     read = {key: Picture.of(bytes_in(text)) for key, text in file.pictures.items()}
     for named in pictures_in(file.steps):
         found = read.get(named.id)

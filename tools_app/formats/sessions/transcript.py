@@ -2,7 +2,7 @@
 
 from tools_app import limits
 from tools_app.formats import runs
-from tools_app.formats.runs.exchanges import Run, Said
+from tools_app.formats.runs.exchanges import ObservedRun, UserInput
 from tools_app.formats.runs.toolsets import Toolsets
 from tools_app.formats.runs.writer import Writer
 from tools_app.formats.sessions.consistency import closed
@@ -38,7 +38,7 @@ def refuse(record: Record, refusal: Refusal) -> None:
     raise type(refusal)(f"{record.place}: {refusal.message}" if record.place else refusal.message)
 
 
-async def as_session(run: Run, toolsets: Toolsets) -> SavedSession:
+async def as_session(run: ObservedRun, toolsets: Toolsets) -> SavedSession:
     writer = Writer(MemoryJournal(), toolsets, run.started)
     for exchange in run.exchanges:
         await writer.add(exchange)
@@ -46,7 +46,7 @@ async def as_session(run: Run, toolsets: Toolsets) -> SavedSession:
     log, setup = closed(writer.journal.log), await writer.setup(run.exchanges[-1].preamble)
     proposed = (id(call) for exchange in run.exchanges for call in exchange.calls)
     seqs = dict(zip(proposed, (call.step.seq for call in log.calls.values()), strict=True))
-    said = (given.text for each in run.exchanges for given in each.given if isinstance(given, Said))
+    said = (given.text for each in run.exchanges for given in each.given if isinstance(given, UserInput))
     notes = "\n".join((run.notes | writer.notes).values()).replace("\0", "")[: limits.NOTE_CHARS]
     return SavedSession(
         log.steps,

@@ -32,14 +32,14 @@ class Unreadable(dict[str, str]):
     """Stands for an item of a list that could not be read."""
 
 
-class Printed(dict[str, Json]):
+class PrintedObject(dict[str, Json]):
     """The fields of an object that was printed as `Name(field=…)`."""
 
     class_name = ""
 
 
 def class_of(value: Json) -> str:
-    return value.class_name if isinstance(value, Printed) else ""
+    return value.class_name if isinstance(value, PrintedObject) else ""
 
 
 class Literals:
@@ -73,7 +73,7 @@ class Literals:
                 # How an SDK's objects print, and how they are built.
                 self._count(1, node)
                 fields = {each.arg or "": self.value(each.value) for each in node.keywords}
-                printed = Printed({key: value for key, value in fields.items() if value is not None})
+                printed = PrintedObject({key: value for key, value in fields.items() if value is not None})
                 printed.class_name = name
                 return printed
             case ast.Call(func=ast.Attribute(value=ast.Name(id="datetime"), attr=name)) if self.in_list:

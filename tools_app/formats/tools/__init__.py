@@ -22,7 +22,7 @@ from tools_app.schema.strict_json import BadJson, Json, dumps, size
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedTool:
     """A tool that is ready to save, or the reason why not."""
 
     name: str
@@ -33,7 +33,7 @@ class Imported:
 
 async def read(
     source: bytes | str, base_url: str = "", headers: dict[str, str] | None = None
-) -> list[Imported]:
+) -> list[ImportedTool]:
     """`base_url` and `headers` apply to the operations of an OpenAPI document."""
     candidates = await asyncio.to_thread(_find, text.tidied(source), base_url, headers or {})
     if not candidates:
@@ -44,7 +44,7 @@ async def read(
     return await checked(candidates)
 
 
-async def checked(candidates: list[Candidate]) -> list[Imported]:
+async def checked(candidates: list[Candidate]) -> list[ImportedTool]:
     taken = {candidate.name for candidate in candidates if not candidate.problem}
     for candidate in candidates:
         if (name := legal_name(candidate.name)) != candidate.name and not candidate.problem:
@@ -112,19 +112,19 @@ def _definitions_in(data: Json) -> list[Candidate]:
     return [each for group in groups if any("parameters" in one.fields for one in group) for each in group]
 
 
-async def _checked(candidate: Candidate) -> Imported:
+async def _checked(candidate: Candidate) -> ImportedTool:
     if candidate.problem:
-        return Imported(candidate.name[:100], None, problem=candidate.problem)
+        return ImportedTool(candidate.name[:100], None, problem=candidate.problem)
     try:
         spec = await _spec(candidate)
     except Refusal as refusal:
-        return Imported(candidate.name, None, problem=refusal.message)
+        return ImportedTool(candidate.name, None, problem=refusal.message)
     for name, value in spec.implementation.get("headers", {}).items():
         if value == SECRET:
             candidate.note(f"The secret header {name} was not in the file. Enter it in the editor.")
     for mismatch in mismatches.in_parts(spec):
         candidate.note(f"{mismatch.message}.")
-    return Imported(candidate.name, spec, candidate.notes)
+    return ImportedTool(candidate.name, spec, candidate.notes)
 
 
 async def _spec(candidate: Candidate) -> ToolSpec:

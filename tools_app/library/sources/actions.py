@@ -10,7 +10,7 @@ from tools_app import limits
 from tools_app.executors import mcp_servers, mcp_sessions
 from tools_app.executors.loading import Listing, LoadFailure
 from tools_app.executors.mcp import Mcp
-from tools_app.formats.tools import Imported
+from tools_app.formats.tools import ImportedTool
 from tools_app.library.sources import by_url, definitions, following, syncing
 from tools_app.library.sources.syncing import Sync, name_in_source
 from tools_app.models import Session, Source, Tool, Workspace
@@ -22,7 +22,7 @@ from tools_app.runtime.database import in_writer
 class Synced:
     source: Source
     # What was asked for, and the library's entries for it.
-    found: list[Imported]
+    found: list[ImportedTool]
     tools: list[Tool]
 
 
@@ -126,12 +126,12 @@ async def _configured(workspace: Workspace, server: Mcp, restart: bool) -> tuple
     return await _listed(source, restart)
 
 
-def _applied(job: Sync, listing: Listing, found: list[Imported], shown: list[Imported]) -> Synced:
+def _applied(job: Sync, listing: Listing, found: list[ImportedTool], shown: list[ImportedTool]) -> Synced:
     tools = job.apply(listing, found)
     return Synced(job.source, shown, [tools[name] for name in _names_in(shown) if name in tools])
 
 
-def _names_in(found: list[Imported]) -> dict[str, None]:
+def _names_in(found: list[ImportedTool]) -> dict[str, None]:
     """In their order."""
     return dict.fromkeys(name_in_source(each.spec) for each in found if each.spec)
 

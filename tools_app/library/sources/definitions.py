@@ -5,14 +5,14 @@ from dataclasses import replace
 from tools_app.executors.loading import Listing
 from tools_app.executors.mcp import Mcp
 from tools_app.formats import tools as tool_files
-from tools_app.formats.tools import Imported, docstrings
+from tools_app.formats.tools import ImportedTool, docstrings
 from tools_app.formats.tools.candidate import Candidate
 from tools_app.library import adding
 from tools_app.models import Source
 from tools_app.schema.strict_json import JsonObject
 
 
-async def tools_in(listing: Listing, source: Source) -> list[Imported]:
+async def tools_in(listing: Listing, source: Source) -> list[ImportedTool]:
     if source.kind == Source.Kind.PYTHON:
         candidates = (_of_project(each, source.name, listing.version) for each in listing.definitions)
         return await tool_files.checked(tool_files.distinct(candidates))

@@ -10,7 +10,7 @@ from tools_app import limits
 from tools_app.executors import mismatches
 from tools_app.executors.checks import implementation_of
 from tools_app.executors.loading import Listing, LoadFailure
-from tools_app.formats.tools import Imported
+from tools_app.formats.tools import ImportedTool
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import Source, Tool
 from tools_app.models.source import SourceChange, SourceError, SourceState
@@ -40,7 +40,7 @@ class Sync:
     changes: list[SourceChange] = field(default_factory=list)
 
     @transaction.atomic
-    def apply(self, listing: Listing, found: list[Imported]) -> dict[str, Tool]:
+    def apply(self, listing: Listing, found: list[ImportedTool]) -> dict[str, Tool]:
         """Returns the source's tools in the library, by their names there."""
         self.source = source = _locked(self.source)
         before, tools = source.state, {tool.name_in_source: tool for tool in source.tools.all()}

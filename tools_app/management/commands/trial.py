@@ -23,7 +23,7 @@ from tools_app.trials import batches
 from tools_app.trials.files import converting, junit, trial_file
 from tools_app.trials.files.trial_file import FromSource, TrialFile
 from tools_app.trials.plans.plan import HOLDS_MASKS
-from tools_app.trials.results.verdict import Standing, Verdict
+from tools_app.trials.results.verdict import Standing, TrialVerdict
 
 BELOW_THE_RATE, COULD_NOT_RUN = 1, 2
 PROGRESS_INTERVAL_S = 1
@@ -64,7 +64,7 @@ class Command(BaseCommand):
             call_command("migrate", verbosity=0, skip_checks=True)
             has_sources = use_sources(options)
             name, batch = asyncio.run(self._run(file.read_bytes(), has_sources))
-            verdict = Verdict(batch.grid(), min_pass_rate)
+            verdict = TrialVerdict(batch.grid(), min_pass_rate)
             _save(report, junit.write(name, verdict.grid, min_pass_rate))
             if failures and (count := failed_runs.save(batch, verdict, Path(failures), file.stem)):
                 self.stderr.write(f"Failed runs saved in {failures}: {count}", str)
@@ -112,7 +112,7 @@ class Command(BaseCommand):
                 return
             await asyncio.wait([finishing], timeout=PROGRESS_INTERVAL_S)
 
-    def _show(self, verdict: Verdict) -> None:
+    def _show(self, verdict: TrialVerdict) -> None:
         grid = verdict.grid
         for name in grid.plan.unoffered_tools:
             self.stderr.write(f"No set-up offers {_line(name)}, which a check names.")

@@ -28,7 +28,7 @@ _ANNOTATIONS = ("title", "description", "default", "examples")
 
 
 @dataclass(frozen=True)
-class Controls:
+class SchemaControls:
     # One of TYPES, a `$ref`, or empty for a schema that one word cannot describe.
     type: str = ""
     nullable: bool = False
@@ -51,9 +51,9 @@ def one_line(text: Json) -> str:
     return lines(text).replace("\n", "")
 
 
-def read(schema: Json) -> Controls:
+def read(schema: Json) -> SchemaControls:
     if not isinstance(schema, dict):
-        return Controls()
+        return SchemaControls()
     core = core_of(schema)
     declared = core["type"] if isinstance(core.get("type"), list) else [core.get("type")]
     named = [name for name in declared if name != "null"]
@@ -61,7 +61,7 @@ def read(schema: Json) -> Controls:
     nullable = core is not schema or ("null" in declared and bool(named))
     low, high = (dumps(core[key]) if key in core else "" for key in _RANGES.get(type_name, ("", "")))
     choices = core["enum"] if isinstance(core.get("enum"), list) else []
-    return Controls(
+    return SchemaControls(
         type=type_name,
         nullable=nullable,
         description=lines(schema.get("description")),
@@ -74,7 +74,7 @@ def read(schema: Json) -> Controls:
     )
 
 
-def write(schema: Json, wanted: Controls) -> Json:
+def write(schema: Json, wanted: SchemaControls) -> Json:
     """Change `schema` in place where the controls differ from what it shows."""
     shown = read(schema)
     if wanted == shown:
@@ -105,7 +105,7 @@ def write(schema: Json, wanted: Controls) -> Json:
     return schema
 
 
-def _retyped(schema: JsonObject, shown: Controls, wanted: Controls) -> JsonObject:
+def _retyped(schema: JsonObject, shown: SchemaControls, wanted: SchemaControls) -> JsonObject:
     was_wrapped = core_of(schema) is not schema
     plain = _without_null(schema) if shown.nullable else schema
     if wanted.type != shown.type:
@@ -146,7 +146,7 @@ def _put(schema: JsonObject, keyword: str, value: Json) -> None:
         schema[keyword] = value
 
 
-def _default(wanted: Controls) -> Json:
+def _default(wanted: SchemaControls) -> Json:
     if wanted.default.strip() == "null":
         return None
     try:
@@ -155,7 +155,7 @@ def _default(wanted: Controls) -> Json:
         raise BadControl("default", f"The default cannot be used: {fault}.") from None
 
 
-def _choices(wanted: Controls, adds_null: bool) -> list[Json] | None:
+def _choices(wanted: SchemaControls, adds_null: bool) -> list[Json] | None:
     try:
         choices = typed_text.parse_list(wanted.choices, wanted.type)
     except BadJson as fault:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tools_app.schema.editor import controls
-from tools_app.schema.editor.controls import BadControl, Controls
+from tools_app.schema.editor.controls import BadControl, SchemaControls
 from tools_app.schema.strict_json import Json, JsonObject
 from tools_app.schema.walking import core_of
 
@@ -17,15 +17,15 @@ Role = Literal["property", "item", "definition"]
 
 
 @dataclass
-class Row:
+class ParameterRow:
     role: Role
     name: str
-    controls: Controls
+    controls: SchemaControls
     required: bool = False
     # Its name and schema when read, without the parts that its children stand for. None in a new row.
     original_name: str | None = None
     original: Json = None
-    children: list["Row"] = field(default_factory=list)
+    children: list["ParameterRow"] = field(default_factory=list)
 
     @property
     def key(self) -> str:
@@ -34,18 +34,18 @@ class Row:
 
 
 class BadRow(ValueError):
-    def __init__(self, row: Row, control: str, message: str) -> None:
+    def __init__(self, row: ParameterRow, control: str, message: str) -> None:
         super().__init__(message)
         self.row = row
         self.control = control
 
 
-def read(schema: JsonObject) -> list[Row]:
+def read(schema: JsonObject) -> list[ParameterRow]:
     definitions = _members(schema, definitions_key(schema))
     return _property_rows(schema) + [_row("definition", name, part) for name, part in definitions.items()]
 
 
-def write(schema: JsonObject, rows: list[Row]) -> JsonObject:
+def write(schema: JsonObject, rows: list[ParameterRow]) -> JsonObject:
     """The schema with its properties and definitions as the rows have them."""
     written = dict(schema)
     _write_properties(written, rows)
@@ -67,7 +67,7 @@ def _required(schema: JsonObject) -> list[str]:
     return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
 
 
-def _property_rows(schema: JsonObject) -> list[Row]:
+def _property_rows(schema: JsonObject) -> list[ParameterRow]:
     required = set(_required(schema))
     return [
         _row("property", name, part, name in required)
@@ -75,9 +75,9 @@ def _property_rows(schema: JsonObject) -> list[Row]:
     ]
 
 
-def _row(role: Role, name: str, schema: Json, required: bool = False) -> Row:
+def _row(role: Role, name: str, schema: Json, required: bool = False) -> ParameterRow:
     original = deepcopy(schema)
-    row = Row(role, controls.one_line(name), controls.read(schema), required, name, original)
+    row = ParameterRow(role, controls.one_line(name), controls.read(schema), required, name, original)
     core = core_of(original)
     if row.controls.type == "object" and _members(core, "properties"):
         row.children = _property_rows(core)
@@ -88,7 +88,7 @@ def _row(role: Role, name: str, schema: Json, required: bool = False) -> Row:
     return row
 
 
-def _schema_of(row: Row) -> Json:
+def _schema_of(row: ParameterRow) -> Json:
     try:
         schema = controls.write({} if row.original is None else deepcopy(row.original), row.controls)
     except BadControl as fault:
@@ -104,7 +104,7 @@ def _schema_of(row: Row) -> Json:
     return schema
 
 
-def _write_properties(schema: JsonObject, rows: list[Row]) -> None:
+def _write_properties(schema: JsonObject, rows: list[ParameterRow]) -> None:
     rows = [row for row in rows if row.role == "property"]
     before, had_rows = _required(schema), _members(schema, "properties").keys()
     _write_members(schema, "properties", rows)
@@ -120,7 +120,7 @@ def _write_properties(schema: JsonObject, rows: list[Row]) -> None:
         del schema["required"]
 
 
-def _write_members(schema: JsonObject, keyword: str, rows: list[Row]) -> None:
+def _write_members(schema: JsonObject, keyword: str, rows: list[ParameterRow]) -> None:
     members: JsonObject = {}
     for row in rows:
         if not row.key and row.original_name != "":

@@ -5,15 +5,15 @@ from collections import Counter
 from xml.etree import ElementTree
 
 from tools_app.trials.results.grid import Grid
-from tools_app.trials.results.rates import Tally
-from tools_app.trials.results.verdict import Verdict
+from tools_app.trials.results.rates import PassCount
+from tools_app.trials.results.verdict import TrialVerdict
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def write(name: str, grid: Grid, min_rate: float) -> str:
     root = ElementTree.Element("testsuites", name=name)
-    rows, verdict = grid.rows(), Verdict(grid, min_rate)
+    rows, verdict = grid.rows(), TrialVerdict(grid, min_rate)
     for index, setup in enumerate(grid.plan.setups):
         suite = ElementTree.SubElement(root, "testsuite", name=setup.name, tests=str(len(rows)))
         for place, (case, cells) in enumerate(rows):
@@ -47,7 +47,7 @@ def _document(root: ElementTree.Element) -> str:
     return _NOT_IN_XML.sub("\ufffd", ElementTree.tostring(root, "unicode")) + "\n"
 
 
-def summary(tally: Tally) -> str:
+def summary(tally: PassCount) -> str:
     low, high = tally.interval
     rate = (
         "none judged"
@@ -61,7 +61,7 @@ def summary(tally: Tally) -> str:
     return rate + "".join(f"; {label}: {count}" for label, count in counts.items() if count)
 
 
-def reasons(tally: Tally) -> list[str]:
+def reasons(tally: PassCount) -> list[str]:
     counts = Counter(report.failure for report in tally.reports if report.failure)
     counts.update(
         f"expected: {check.expected}; got: {check.actual}"

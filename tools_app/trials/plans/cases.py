@@ -15,7 +15,7 @@ from tools_app.loop.steps import ToolResult
 from tools_app.loop.values import Value, omitted_if_empty
 from tools_app.refusal import TooLarge
 from tools_app.trials.plans.checks import Calls, Check, InOrder, NeverCalls
-from tools_app.trials.plans.context import Said
+from tools_app.trials.plans.context import ContextMessage
 from tools_app.trials.plans.parts import Part
 
 NO_TOOL = "no tool"
@@ -67,8 +67,8 @@ class Case(Part):
     # The values in it that were masked in the session which it was saved from, and so stay masked.
     sensitive: list[str] = []
     # Unlike `earlier`, these are not asked again: the turns before the message, and the replies to it so far.
-    history: list[Said] = omitted_if_empty([])
-    so_far: list[Said] = omitted_if_empty([])
+    history: list[ContextMessage] = omitted_if_empty([])
+    so_far: list[ContextMessage] = omitted_if_empty([])
     # What calls get in place of running. None if the tools run.
     recorded: list[Recorded] | None = Field(default=None, exclude_if=lambda recorded: recorded is None)
     # The message's own, and in base64 the bytes of all that the case names.
@@ -90,8 +90,12 @@ class Case(Part):
         return bool(self.history or self.so_far or self.pictures)
 
     @property
-    def conversation(self) -> list[Said]:
-        return [*self.history, Said(role="user", text=self.message, pictures=self.pictures), *self.so_far]
+    def conversation(self) -> list[ContextMessage]:
+        return [
+            *self.history,
+            ContextMessage(role="user", text=self.message, pictures=self.pictures),
+            *self.so_far,
+        ]
 
     @property
     def known_calls(self) -> list[Recorded]:
@@ -103,7 +107,7 @@ class Case(Part):
 
     @property
     def named_pictures(self) -> set[Picture]:
-        holders: list[Said | Recorded] = [*self.conversation, *self.known_calls]
+        holders: list[ContextMessage | Recorded] = [*self.conversation, *self.known_calls]
         return {picture for holder in holders for picture in holder.pictures}
 
     @property
@@ -120,7 +124,7 @@ class Case(Part):
     def with_calls(self, change: Callable[[Recorded], Recorded]) -> Self:
         """A copy with each of its known calls changed."""
 
-        def changed(conversation: list[Said]) -> list[Said]:
+        def changed(conversation: list[ContextMessage]) -> list[ContextMessage]:
             return [said.model_copy(update={"calls": list(map(change, said.calls))}) for said in conversation]
 
         recorded = self.recorded and list(map(change, self.recorded))

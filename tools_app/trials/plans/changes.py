@@ -2,7 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from tools_app.comparison.changes import WHERE_THE_MODEL_IS, Change, changes_between, is_reordered, subjects
+from tools_app.comparison.changes import (
+    WHERE_THE_MODEL_IS,
+    SetupChange,
+    changes_between,
+    is_reordered,
+    subjects,
+)
 from tools_app.trials.plans.cases import Case, Rewording
 from tools_app.trials.plans.pairing import paired
 from tools_app.trials.plans.plan import FixedPlan, FixedSetup
@@ -27,22 +33,22 @@ def changes(before: FixedPlan, after: FixedPlan) -> Iterator[str]:
             )
 
 
-def changes_in_setup(old: FixedSetup, new: FixedSetup) -> list[Change]:
+def changes_in_setup(old: FixedSetup, new: FixedSetup) -> list[SetupChange]:
     pairs = [
         *_pairs_of_results(old, new),
-        Change("the tools that really run", sorted(old.live), sorted(new.live)),
+        SetupChange("the tools that really run", sorted(old.live), sorted(new.live)),
     ]
     return changes_between(old, new) + [each for each in pairs if each.before != each.after]
 
 
-def _pairs_of_results(old: FixedSetup, new: FixedSetup) -> Iterator[Change]:
+def _pairs_of_results(old: FixedSetup, new: FixedSetup) -> Iterator[SetupChange]:
     before, after = ({(each.tool, each.was): each for each in setup.rewordings} for setup in (old, new))
     for tool, was in before | after:
         one, other = (
             side.get((tool, was)) or Rewording(tool=tool, was=was, now=was) for side in (before, after)
         )
-        yield Change(tool, one.now, other.now, "result")
-        yield Change(tool, _FLAGS[one.is_error], _FLAGS[other.is_error], "result is marked")
+        yield SetupChange(tool, one.now, other.now, "result")
+        yield SetupChange(tool, _FLAGS[one.is_error], _FLAGS[other.is_error], "result is marked")
 
 
 def _changes_in_setups(before: FixedPlan, after: FixedPlan) -> Iterator[str]:

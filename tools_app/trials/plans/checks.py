@@ -63,7 +63,7 @@ class Turn:
         return "; ".join(f"{call.step.name} {call.step.raw_arguments}" for call in self.calls) or "no call"
 
 
-class Outcome(Value):
+class CheckResult(Value):
     passed: bool
     expected: str
     actual: str
@@ -84,9 +84,9 @@ class BaseCheck(Value):
     async def check(self) -> None:
         """Raise a Refusal if it could never be judged."""
 
-    async def judge(self, turn: Turn) -> Outcome:
+    async def judge(self, turn: Turn) -> CheckResult:
         passed, actual = await self.observe(turn)
-        return Outcome(passed=passed, expected=self.expected(), actual=actual[:MAX_QUOTED_CHARS])
+        return CheckResult(passed=passed, expected=self.expected(), actual=actual[:MAX_QUOTED_CHARS])
 
 
 class Calls(BaseCheck):
@@ -159,7 +159,7 @@ class AllValid(BaseCheck):
         return not faults, "; ".join(faults) or turn.calls_made
 
 
-class Refused(BaseCheck):
+class IsRefused(BaseCheck):
     label = "A call is refused before any code runs"
     kind: Literal["refused"] = "refused"
     tool: str = ""
@@ -290,7 +290,7 @@ AnyCheck = (
     | NeverCalls
     | InOrder
     | AllValid
-    | Refused
+    | IsRefused
     | AnswerContains
     | AnswerNotContains
     | AnswerMatches
@@ -301,13 +301,13 @@ AnyCheck = (
 Check = Annotated[AnyCheck, Field(discriminator="kind")]
 
 
-async def outcomes_of(turn: Turn, checks: Sequence[BaseCheck]) -> list[Outcome]:
+async def outcomes_of(turn: Turn, checks: Sequence[BaseCheck]) -> list[CheckResult]:
     """One for each check, and a failed one more if the turn owes an answer."""
     outcomes = [await check.judge(turn) for check in checks]
     if turn.answer is None and not _was_cut_on_purpose(turn, checks):
         last = turn.log.steps[-1]
         actual = last.message[:MAX_QUOTED_CHARS] if isinstance(last, TurnError) else "no answer"
-        outcomes.append(Outcome(passed=False, expected="the turn ends with an answer", actual=actual))
+        outcomes.append(CheckResult(passed=False, expected="the turn ends with an answer", actual=actual))
     return outcomes
 
 
@@ -318,7 +318,7 @@ def _was_cut_on_purpose(turn: Turn, checks: Sequence[BaseCheck]) -> bool:
         return False
     is_limit_lowered = turn.log.rounds[-1].setup.settings.max_rounds < Settings().max_rounds
     return any(
-        isinstance(check, Calls | InOrder | Refused) or (isinstance(check, AllValid) and is_limit_lowered)
+        isinstance(check, Calls | InOrder | IsRefused) or (isinstance(check, AllValid) and is_limit_lowered)
         for check in checks
     )
 

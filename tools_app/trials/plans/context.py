@@ -20,7 +20,7 @@ from tools_app.loop.values import Value, omitted_if_empty
 from tools_app.schema.strict_json import dumps
 
 
-class Said(Value):
+class ContextMessage(Value):
     """A user's message, or a model's reply with its calls and their results."""
 
     role: Literal["user", "model"]
@@ -37,18 +37,18 @@ class Said(Value):
         return self
 
 
-def conversation_in(log: Log, setup: Setup) -> list[Said]:
+def conversation_in(log: Log, setup: Setup) -> list[ContextMessage]:
     """As the next request would hold it. Every call must have its result."""
     with_pictures = Setup(model=setup.model)
     return [
-        Said(role="user", text=turn.text, pictures=list(turn.pictures))
+        ContextMessage(role="user", text=turn.text, pictures=list(turn.pictures))
         if isinstance(turn, UserTurn)
-        else Said(role="model", text=turn.text, calls=list(map(_as_recorded, turn.calls)))
+        else ContextMessage(role="model", text=turn.text, calls=list(map(_as_recorded, turn.calls)))
         for turn in build_prompt(log, with_pictures).turns
     ]
 
 
-def steps_of(conversation: Sequence[Said], setup: Setup) -> list[Step]:
+def steps_of(conversation: Sequence[ContextMessage], setup: Setup) -> list[Step]:
     """A log that awaits the next request. It starts with a user's message."""
     journal, messages, sent = MemoryJournal(), int(bool(setup.system)), 0
     for said, following in zip_longest(conversation, conversation[1:]):
@@ -71,7 +71,7 @@ def steps_of(conversation: Sequence[Said], setup: Setup) -> list[Step]:
     return journal.log.steps
 
 
-def _reply(said: Said, following: Said | None) -> Iterator[Step]:
+def _reply(said: ContextMessage, following: ContextMessage | None) -> Iterator[Step]:
     yield ModelResponse(text=said.text)
     if not said.calls and following and following.role == "user":
         yield FinalAnswer(text=said.text)

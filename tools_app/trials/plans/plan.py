@@ -12,7 +12,7 @@ from tools_app.loop.playback import Playback
 from tools_app.loop.setup import Descriptions, Identity, OfferedTool, Settings, Setup, SystemPrompt, described
 from tools_app.loop.values import Value, omitted_if_empty
 from tools_app.trials.plans.cases import NO_TOOL, Case, Rewording
-from tools_app.trials.plans.checks import InOrder, Outcome
+from tools_app.trials.plans.checks import CheckResult, InOrder
 from tools_app.trials.plans.parts import Part
 
 HOLDS_MASKS = (
@@ -141,7 +141,7 @@ class FixedPlan(BasePlan[FixedSetup]):
 class Report(Value):
     """How one run of one case went."""
 
-    checks: list[Outcome] = []
+    checks: list[CheckResult] = []
     # Why it could not be judged.
     failure: str = ""
     chosen_tool: str = NO_TOOL

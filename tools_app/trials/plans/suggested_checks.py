@@ -10,10 +10,10 @@ from tools_app.trials.plans.checks import (
     AnyCheck,
     Calls,
     InOrder,
+    IsRefused,
     MaxRounds,
     NeverCalls,
     NoProblems,
-    Refused,
     Turn,
 )
 
@@ -42,7 +42,7 @@ async def checks_met_by(turn: Turn) -> list[AnyCheck]:
         }.values(),
         *([InOrder(tools=names)] if len(names) > 1 and len({call.round for call in calls}) > 1 else []),
         AllValid() if turn.calls else NeverCalls(),
-        Refused(),
+        IsRefused(),
         AnswerReflectsResult(),
         MaxRounds(rounds=max(turn.log.rounds_used, 1)),
     ]

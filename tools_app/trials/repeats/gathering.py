@@ -21,7 +21,7 @@ from tools_app.trials.repeats.run_cases import case_from, end_of_turn, problems_
 
 
 @dataclass(frozen=True)
-class Gathered:
+class GatheredCases:
     trial: Trial
     added: int
     # Each is the session's title and the reason.
@@ -30,7 +30,7 @@ class Gathered:
     set_up_otherwise: int
 
 
-def gather(workspace: Workspace, session_ids: Sequence[UUID], trial: Trial | None = None) -> Gathered:
+def gather(workspace: Workspace, session_ids: Sequence[UUID], trial: Trial | None = None) -> GatheredCases:
     """A case from each session's first turn with a problem, or else its last. A new trial is set up as the first."""
     if len(session_ids) > limits.CASES_PER_TRIAL:
         raise TooLarge(f"A trial has at most {limits.CASES_PER_TRIAL} cases. Tick fewer sessions.")
@@ -51,7 +51,7 @@ def gather(workspace: Workspace, session_ids: Sequence[UUID], trial: Trial | Non
     with transaction.atomic():
         trial = trial or _trial_like(first, workspace, len(found))
         added = trial.add_cases([case for case, _ in found])
-    return Gathered(trial, added, left_out, _count_unlike([setup for _, setup in found], trial))
+    return GatheredCases(trial, added, left_out, _count_unlike([setup for _, setup in found], trial))
 
 
 def _case_of(session: Session) -> tuple[Case, Setup]:

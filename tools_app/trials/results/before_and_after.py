@@ -8,7 +8,7 @@ from tools_app.apis import SCRIPTED
 from tools_app.trials.plans.changes import changes_in_setup
 from tools_app.trials.plans.plan import FixedSetup
 from tools_app.trials.results.grid import Grid
-from tools_app.trials.results.rates import Change, Tally, change, comparable, pooled, runs_to_settle
+from tools_app.trials.results.rates import PassCount, RateChange, change, comparable, pooled, runs_to_settle
 
 
 @dataclass(frozen=True)
@@ -16,19 +16,19 @@ class BeforeAndAfter:
     baseline: FixedSetup
     changed: FixedSetup
     # For each case that has a rate on both sides.
-    pairs: list[tuple[Tally, Tally]]
+    pairs: list[tuple[PassCount, PassCount]]
     repeat: int
 
     @property
-    def before(self) -> Tally:
+    def before(self) -> PassCount:
         return pooled(before for before, _ in self.pairs)
 
     @property
-    def after(self) -> Tally:
+    def after(self) -> PassCount:
         return pooled(after for _, after in self.pairs)
 
     @property
-    def change(self) -> Change | None:
+    def change(self) -> RateChange | None:
         return change(self.before, self.after)
 
     @property

@@ -8,7 +8,7 @@ from tools_app.trials.plans.cases import Case
 from tools_app.trials.plans.changes import changes
 from tools_app.trials.plans.pairing import paired
 from tools_app.trials.plans.plan import FixedPlan, FixedSetup, Report
-from tools_app.trials.results.rates import Change, Tally, change, comparable, pooled
+from tools_app.trials.results.rates import PassCount, RateChange, change, comparable, pooled
 
 SHADES = 4
 
@@ -17,9 +17,9 @@ SHADES = 4
 class Cell:
     setup: int
     case: int | None
-    tally: Tally
-    since_last_run: Change | None
-    against_first_setup: Change | None
+    tally: PassCount
+    since_last_run: RateChange | None
+    against_first_setup: RateChange | None
     # How many of its cases each of those rests on, when that is not all of them.
     cases_since_last_run: int | None = None
     cases_against_first_setup: int | None = None
@@ -40,13 +40,13 @@ class Grid:
         self, plan: FixedPlan, reports: Iterable[tuple[int, int, Report]], before: "Grid | None" = None
     ) -> None:
         self.plan, self.before = plan, before
-        self.tallies: defaultdict[tuple[int, int], Tally] = defaultdict(Tally)
+        self.tallies: defaultdict[tuple[int, int], PassCount] = defaultdict(PassCount)
         for setup, case, report in reports:
             self.tallies[setup, case].reports.append(report)
         self._last_places = _places_in(*paired(before.plan, plan)) if before else ({}, {})
 
     @property
-    def whole(self) -> Tally:
+    def whole(self) -> PassCount:
         return pooled(self.tallies.values())
 
     def rows(self) -> list[tuple[Case, list[Cell]]]:
@@ -76,14 +76,14 @@ class Grid:
             if rows:
                 yield Choices(setup, chosen, rows)
 
-    def tally(self, setup: int, case: int) -> Tally:
-        return self.tallies.get((setup, case)) or Tally()
+    def tally(self, setup: int, case: int) -> PassCount:
+        return self.tallies.get((setup, case)) or PassCount()
 
-    def _in_last_run(self, setup: int, case: int) -> Tally:
+    def _in_last_run(self, setup: int, case: int) -> PassCount:
         setups, cases = self._last_places
         if self.before and setup in setups and case in cases:
             return self.before.tally(setups[setup], cases[case])
-        return Tally()
+        return PassCount()
 
     def _cell(self, setup: int, case: int | None) -> Cell:
         cases = range(len(self.plan.cases)) if case is None else [case]
@@ -109,7 +109,7 @@ def _places_in(last: FixedPlan, plan: FixedPlan) -> tuple[dict[int, int], dict[i
     )
 
 
-def _compared(theirs: list[Tally], ours: list[Tally]) -> tuple[Change | None, int | None]:
+def _compared(theirs: list[PassCount], ours: list[PassCount]) -> tuple[RateChange | None, int | None]:
     """Over the cases that have a rate on both sides, and how many those are if some were left out."""
     pairs = comparable(zip(theirs, ours, strict=True))
     found = change(pooled(one for one, _ in pairs), pooled(other for _, other in pairs))

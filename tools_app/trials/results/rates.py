@@ -16,7 +16,7 @@ _Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 
 
 @dataclass
-class Tally:
+class PassCount:
     reports: list[Report] = field(default_factory=list)
 
     @property
@@ -75,26 +75,26 @@ class Tally:
         return Counter(report.chosen_tool for report in self.judged)
 
 
-def pooled(tallies: Iterable[Tally]) -> Tally:
-    return Tally([report for tally in tallies for report in tally.reports])
+def pooled(tallies: Iterable[PassCount]) -> PassCount:
+    return PassCount([report for tally in tallies for report in tally.reports])
 
 
-def comparable(pairs: Iterable[tuple[Tally, Tally]]) -> list[tuple[Tally, Tally]]:
+def comparable(pairs: Iterable[tuple[PassCount, PassCount]]) -> list[tuple[PassCount, PassCount]]:
     """Those that have a rate on both sides."""
     return [pair for pair in pairs if all(each.is_conclusive for each in pair)]
 
 
 @dataclass(frozen=True)
-class Change:
+class RateChange:
     points: int
     is_noise: bool
 
 
-def change(before: Tally | None, after: Tally) -> Change | None:
+def change(before: PassCount | None, after: PassCount) -> RateChange | None:
     if not before or before.rate is None or after.rate is None:
         return None
     chance = fisher_p(before.passed, before.runs, after.passed, after.runs)
-    return Change(round((after.rate - before.rate) * 100), is_noise=chance >= 1 - CONFIDENCE)
+    return RateChange(round((after.rate - before.rate) * 100), is_noise=chance >= 1 - CONFIDENCE)
 
 
 def runs_to_settle(one: float, other: float) -> int | None:

@@ -5,14 +5,14 @@ from functools import cached_property
 from typing import Literal
 
 from tools_app.trials.results.grid import Grid
-from tools_app.trials.results.rates import Tally
+from tools_app.trials.results.rates import PassCount
 
 # `error`: too few runs got a reply for anyone to say.
 Standing = Literal["passed", "failed", "error"]
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TrialVerdict:
     grid: Grid
     # What each set-up must reach over all its cases.
     min_rate: float = 1
@@ -58,7 +58,7 @@ class Verdict:
         marked = {place for place, setup in enumerate(setups) if setup.baseline}
         return marked if len(marked) < len(setups) else set()
 
-    def _is_below(self, tally: Tally) -> bool:
+    def _is_below(self, tally: PassCount) -> bool:
         return tally.is_conclusive and (tally.rate or 0) < self.min_rate
 
 

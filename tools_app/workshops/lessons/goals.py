@@ -13,7 +13,7 @@ from tools_app.loop.steps import CallError, StrayResult
 from tools_app.loop.values import Value
 from tools_app.schema.strict_json import JsonObject, contains, dumps
 from tools_app.trials.plans.checks import AnyCheck, BaseCheck, Turn, mentions
-from tools_app.workshops.lessons.probes import Bench, Probe, gives
+from tools_app.workshops.lessons.probes import Probe, ProbeSession, gives
 
 TURNS_JUDGED = 30
 
@@ -104,7 +104,7 @@ class Answered(BaseCheck):
         return "your program refused a call that it should run."
 
 
-class Together(BaseCheck):
+class CallsOverlap(BaseCheck):
     label = "Two calls run at the same time"
     kind: Literal["together"] = "together"
 
@@ -137,7 +137,7 @@ class ToolTest(Value):
         tool = next((each for each in tools if each.name == self.name), None)
         if not tool:
             return f"No tool named {self.name} is offered."
-        bench = Bench(tool)
+        bench = ProbeSession(tool)
         for arguments in self.accepts:
             if (verdict := (await bench.propose(arguments, self.identity)).validation) and not verdict.ok:
                 return f"It refuses {dumps(arguments)}: {verdict.errors[0].message}."
@@ -165,7 +165,7 @@ class Goal(Value):
     """A turn that passes all the checks, a tool that passes a test, both of these, or a question."""
 
     text: str
-    turn: list[Annotated[AnyCheck | CallEndsWith | Answered | Together, Field(discriminator="kind")]] = []
+    turn: list[Annotated[AnyCheck | CallEndsWith | Answered | CallsOverlap, Field(discriminator="kind")]] = []
     tool: ToolTest | None = None
     options: list[str] = []
     answer: str = ""

@@ -22,7 +22,7 @@ RUN_SECONDS = 5
 MAX_QUOTED_CHARS = 200
 
 
-class Bench:
+class ProbeSession:
     """A throwaway session with one tool, whose calls share its `state`."""
 
     def __init__(self, tool: ToolSpec) -> None:
@@ -78,7 +78,7 @@ class Probe(Value):
             raise ValueError("`holds`, `gives` and `keeps_state` need `expect: result` or `tool_error`")
         return self
 
-    async def fault(self, bench: Bench, usual: Identity) -> str:
+    async def fault(self, bench: ProbeSession, usual: Identity) -> str:
         identity = usual.overlaid(self.identity)
         call = await bench.propose(self.arguments, identity)
         told = dumps(self.arguments) + (f" from {identity.user} ({identity.role})" if self.identity else "")
@@ -89,7 +89,7 @@ class Probe(Value):
             return f"It refuses {told}: {gates.refusal_of(call)[1]}."
         return await self._fault_in_running(bench, call, told) if self.runs_code else ""
 
-    async def _fault_in_running(self, bench: Bench, call: Call, told: str) -> str:
+    async def _fault_in_running(self, bench: ProbeSession, call: Call, told: str) -> str:
         # A lesson is checked after every turn, unasked, so it must not reach a server or wait for a person.
         if acts_elsewhere(bench.tool) or bench.tool.is_manual:
             return "The lesson can try only a Python or a mock tool."

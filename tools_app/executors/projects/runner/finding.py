@@ -13,13 +13,13 @@ from typing import Any
 
 from . import frameworks, functions
 from .importing import is_of_the_project
-from .tools import Tool, Unusable
+from .tools import ProjectTool, Unusable
 
 _CANNOT_RUN = "Only a function tool of LangChain, pydantic-ai or the OpenAI Agents SDK can be run here."
 _AGENTS_HOOK = re.compile(r"(?:@.*\n)*@\w+\.(system_prompt|instructions|output_validator|toolset)\b")
 
 
-def find(module: ModuleType) -> tuple[dict[str, Tool], dict[str, str]]:
+def find(module: ModuleType) -> tuple[dict[str, ProjectTool], dict[str, str]]:
     """The tools by their names, and the reason for each thing that is skipped."""
     finder = _Finder(module)
     held = {name: list(finder.tools_in(name)) for name in finder.named}
@@ -34,7 +34,7 @@ class _Finder:
     def __init__(self, module: ModuleType) -> None:
         self.module = module
         self.named = {name: value for name, value in vars(module).items() if not name.startswith("__")}
-        self.tools: dict[str, Tool] = {}
+        self.tools: dict[str, ProjectTool] = {}
         self.skipped: dict[str, str] = {}
         inner = [leaf for value in self.named.values() for leaf in frameworks.toolsets_inside(value)]
         self._inner_toolsets = set(map(id, inner))
@@ -45,7 +45,7 @@ class _Finder:
             for tool in getattr(leaf, "tools", {}).values()
         }
 
-    def tools_in(self, name: str) -> Iterator[Tool]:
+    def tools_in(self, name: str) -> Iterator[ProjectTool]:
         """A framework's tool, or those in a list, a dict, an agent or a toolset."""
         value = self.named[name]
         try:
@@ -70,7 +70,7 @@ class _Finder:
             elif id(member) not in self._inner_toolsets:
                 yield from frameworks.tools_held_by(member, self.named.get("playground_context"))
 
-    def function_named(self, name: str) -> list[Tool]:
+    def function_named(self, name: str) -> list[ProjectTool]:
         """Empty if it is none, or is skipped."""
         value = self.named[name]
         reason = self._taken.get(id(value)) if _is_function(value) else None

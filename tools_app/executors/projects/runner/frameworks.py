@@ -11,15 +11,15 @@ from importlib import import_module
 from typing import Any
 
 from .functions import hint_of
-from .tools import Call, Failed, Tool
+from .tools import Failed, ProjectCall, ProjectTool
 
 
 def is_tool(value: Any) -> bool:
-    return type(value) is Tool or any(_is_a(value, kind) for kind in _KINDS)
+    return type(value) is ProjectTool or any(_is_a(value, kind) for kind in _KINDS)
 
 
-def as_tool(value: Any) -> Tool:
-    if isinstance(value, Tool):
+def as_tool(value: Any) -> ProjectTool:
+    if isinstance(value, ProjectTool):
         return value
     return next(adapt(value) for kind, adapt in _KINDS.items() if _is_a(value, kind))
 
@@ -56,28 +56,30 @@ def _is_a(value: Any, path: str) -> bool:
     return isinstance(kind, type) and issubclass(type(value), kind)
 
 
-def _langchain(tool: Any) -> Tool:
+def _langchain(tool: Any) -> ProjectTool:
     sent = import_module("langchain_core.utils.function_calling").convert_to_openai_tool(tool)["function"]
     function, coroutine = getattr(tool, "func", None), getattr(tool, "coroutine", None)
 
-    def inputs(call: Call) -> tuple[Any, Any]:
+    def inputs(call: ProjectCall) -> tuple[Any, Any]:
         config = {"configurable": dict(call.context) if isinstance(call.context, Mapping) else {}}
         arguments = {**call.arguments, **dict(_injected(function or coroutine, sent, call, config))}
         return {"type": "tool_call", "id": call.id, "name": tool.name, "args": arguments}, config
 
-    def run(call: Call) -> Any:
+    def run(call: ProjectCall) -> Any:
         return _content_of(tool.invoke(*inputs(call)))
 
-    async def run_async(call: Call) -> Any:
+    async def run_async(call: ProjectCall) -> Any:
         return _content_of(await tool.ainvoke(*inputs(call)))
 
     is_async = bool(coroutine and not function)
     details = {"description": sent.get("description", "")}
     code = function or coroutine or type(tool)
-    return Tool(sent["name"], sent["parameters"], run_async if is_async else run, is_async, code, details)
+    return ProjectTool(
+        sent["name"], sent["parameters"], run_async if is_async else run, is_async, code, details
+    )
 
 
-def _injected(function: Any, sent: Any, call: Call, config: Any) -> Iterator[tuple[str, Any]]:
+def _injected(function: Any, sent: Any, call: ProjectCall, config: Any) -> Iterator[tuple[str, Any]]:
     """What a graph would pass to a LangChain tool beside the model's arguments."""
     given = config["configurable"]
     state = given.get("state", {})
@@ -117,15 +119,15 @@ def _content_of(message: Any) -> Any:
     return getattr(message, "content", message)
 
 
-def _pydantic_ai(tool: Any) -> Tool:
+def _pydantic_ai(tool: Any) -> ProjectTool:
     schema = tool.function_schema
     return _of_pydantic_ai(tool.tool_def, schema.validator, schema.call, tool.function)
 
 
-def _wrapped_tools(toolset: Any, context: Any) -> list[Tool]:
+def _wrapped_tools(toolset: Any, context: Any) -> list[ProjectTool]:
     """A toolset that prefixes, renames or filters others says what its tools are only when it is asked."""
 
-    def adapted(name: str, tool: Any) -> Tool:
+    def adapted(name: str, tool: Any) -> ProjectTool:
         def call(arguments: Any, run_context: Any) -> Any:
             return toolset.call_tool(name, arguments, run_context, tool)
 
@@ -142,8 +144,8 @@ def _run_context(deps: Any, **more: str) -> Any:
     return import_module("pydantic_ai").RunContext(deps=deps, model=model, usage=usage, **more)
 
 
-def _of_pydantic_ai(sent: Any, validator: Any, invoke: Callable[[Any, Any], Any], code: Any) -> Tool:
-    async def run(call: Call) -> Any:
+def _of_pydantic_ai(sent: Any, validator: Any, invoke: Callable[[Any, Any], Any], code: Any) -> ProjectTool:
+    async def run(call: ProjectCall) -> Any:
         context = _run_context(call.context, tool_name=sent.name, tool_call_id=call.id)
         result = await invoke(validator.validate_json(json.dumps(call.arguments)), context)
         if not _is_a(result, "pydantic_ai.messages.ToolReturn"):
@@ -154,17 +156,17 @@ def _of_pydantic_ai(sent: Any, validator: Any, invoke: Callable[[Any, Any], Any]
     details = {"description": sent.description or "", "strict": bool(sent.strict)}
     if getattr(getattr(sent, "annotations", None), "read_only", None) and sent.kind != "unapproved":
         details["effect"] = "read"
-    return Tool(sent.name, sent.parameters_json_schema, run, True, code, details)
+    return ProjectTool(sent.name, sent.parameters_json_schema, run, True, code, details)
 
 
-def _agents(tool: Any) -> Tool:
+def _agents(tool: Any) -> ProjectTool:
     sdk = import_module("agents.tool")
     # By default the SDK answers with a stock sentence, which would pass for a result and hide the traceback.
     handler_of = getattr(sdk, "resolve_function_tool_failure_error_function", None)
     if handler_of and handler_of(tool) is sdk.default_tool_error_function:
         sdk.set_function_tool_failure_error_function(tool, None)
 
-    async def run(call: Call) -> Any:
+    async def run(call: ProjectCall) -> Any:
         arguments = json.dumps(call.arguments)
         context = import_module("agents.tool_context").ToolContext(
             context=call.context, tool_name=tool.name, tool_call_id=call.id, tool_arguments=arguments
@@ -173,10 +175,12 @@ def _agents(tool: Any) -> Tool:
         return result.text if _is_a(result, "agents.tool.ToolOutputText") else result
 
     details = {"description": tool.description, "strict": tool.strict_json_schema}
-    return Tool(tool.name, tool.params_json_schema, run, True, getattr(tool, "__wrapped__", tool), details)
+    return ProjectTool(
+        tool.name, tool.params_json_schema, run, True, getattr(tool, "__wrapped__", tool), details
+    )
 
 
-_KINDS: dict[str, Callable[[Any], Tool]] = {
+_KINDS: dict[str, Callable[[Any], ProjectTool]] = {
     "langchain_core.tools.base.BaseTool": _langchain,
     "pydantic_ai.tools.Tool": _pydantic_ai,
     "agents.tool.FunctionTool": _agents,

@@ -11,14 +11,14 @@ from types import SimpleNamespace
 from typing import Any
 
 from .shapes import Shape, Unknown, is_pydantic_field, object_schema, shape_of
-from .tools import Call, Tool, Unusable
+from .tools import ProjectCall, ProjectTool, Unusable
 
 _CONTEXT = re.compile(
     r"\b(RunContext|RunContextWrapper|ToolContext|ToolRuntime|RunnableConfig|Injected[A-Z]\w+)\b|mcp\b[\w.]*\.Context\b"
 )
 
 
-def as_tool(name: str, function: Callable[..., Any]) -> Tool:
+def as_tool(name: str, function: Callable[..., Any]) -> ProjectTool:
     inner = inspect.unwrap(function)
     if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
         raise Unusable("It is a generator, and a tool returns one result.")
@@ -48,7 +48,7 @@ def as_tool(name: str, function: Callable[..., Any]) -> Tool:
                     f"Its parameter {parameter.name} cannot be given as JSON: {unknown}."
                 ) from None
 
-    def run(call: Call) -> Any:
+    def run(call: ProjectCall) -> Any:
         given = {
             key: shapes[key].convert(value) if key in shapes else value
             for key, value in call.arguments.items()
@@ -64,7 +64,7 @@ def as_tool(name: str, function: Callable[..., Any]) -> Tool:
 
     is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(inner)
     schema = object_schema(shapes, takes_more)
-    return Tool(name, schema, run, is_async, function, {"docstring": inspect.getdoc(function) or ""})
+    return ProjectTool(name, schema, run, is_async, function, {"docstring": inspect.getdoc(function) or ""})
 
 
 def hint_of(parameter: Parameter, function: Any) -> Any:
@@ -82,7 +82,7 @@ def _is_context(parameter: Parameter, hint: Any) -> bool:
     return bool(_CONTEXT.search(str(hint))) or (parameter.name == "ctx" and hint is Parameter.empty)
 
 
-def _stand_in(parameter: Parameter, call: Call) -> Any:
+def _stand_in(parameter: Parameter, call: ProjectCall) -> Any:
     annotation = str(parameter.annotation)
     named = call.context if isinstance(call.context, dict) else {}
     if "RunnableConfig" in annotation:

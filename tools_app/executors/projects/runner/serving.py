@@ -23,7 +23,7 @@ from typing import Any
 from .channel import Channel, current_request
 from .finding import find
 from .importing import Importer, is_of_the_project
-from .tools import Call, Failed, Tool
+from .tools import Failed, ProjectCall, ProjectTool
 from .values import plain
 
 # Code runs in the thread that imported it, as in most applications. A call that has waited this long for that
@@ -37,11 +37,11 @@ class Stopped(BaseException):
     """Raised inside a call whose time is up."""
 
 
-class Server:
+class ToolServer:
     def __init__(self, options: dict[str, Any]) -> None:
         self.channel, self.most_result_bytes = Channel(options["most_printed"]), options["most_result_bytes"]
         self.importer = Importer(options["module"], options["file"], options["roots"], self._report_file)
-        self.tools: dict[str, Tool] = {}
+        self.tools: dict[str, ProjectTool] = {}
         self.context: Any = None
         self.needs_one_thread = False
         self.loop = asyncio.new_event_loop()
@@ -100,7 +100,7 @@ class Server:
 
     def _begin(self, request: dict[str, Any]) -> None:
         key, tool, taken = request["id"], self.tools[request["tool"]], threading.Lock()
-        call = Call(request["call"], request["arguments"], self.context)
+        call = ProjectCall(request["call"], request["arguments"], self.context)
 
         def take() -> bool:
             return taken.acquire(blocking=False) and key not in self._stoppers
@@ -134,7 +134,7 @@ class Server:
         timer.start()
         offer()
 
-    def _run(self, key: int, tool: Tool, call: Call) -> None:
+    def _run(self, key: int, tool: ProjectTool, call: ProjectCall) -> None:
         thread, stopped = ctypes.c_ulong(threading.get_ident()), ctypes.py_object(Stopped)
         with self._answering(
             key, lambda: ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, stopped)
@@ -142,7 +142,7 @@ class Server:
             result = tool.run(call)
             answer(asyncio.run(result) if inspect.iscoroutine(result) else result)
 
-    async def _run_async(self, key: int, tool: Tool, call: Call) -> None:
+    async def _run_async(self, key: int, tool: ProjectTool, call: ProjectCall) -> None:
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
         assert task
         with self._answering(key, lambda: loop.call_soon_threadsafe(task.cancel)) as answer:
@@ -202,4 +202,4 @@ def _described(error: BaseException) -> dict[str, Any]:
 
 
 def main() -> None:
-    Server(json.loads(sys.argv[1])).serve()
+    ToolServer(json.loads(sys.argv[1])).serve()

@@ -16,7 +16,7 @@ class Failed(Exception):
     """A framework has turned an error into these words for the model."""
 
 
-class Call(NamedTuple):
+class ProjectCall(NamedTuple):
     id: str
     arguments: dict[str, Any]
     # The module's `playground_context`, which stands for what an application hands its tools.
@@ -24,11 +24,11 @@ class Call(NamedTuple):
 
 
 @dataclass
-class Tool:
+class ProjectTool:
     name: str
     parameters: dict[str, Any]
     # It returns an awaitable if `is_async`.
-    run: Callable[[Call], Any]
+    run: Callable[[ProjectCall], Any]
     is_async: bool
     # The function or class that a person wrote.
     code: Any

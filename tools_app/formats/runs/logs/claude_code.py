@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import chain
 
 from tools_app.formats.runs import messages, values
-from tools_app.formats.runs.exchanges import Preamble, Run, Said
+from tools_app.formats.runs.exchanges import ObservedRun, Preamble, UserInput
 from tools_app.formats.runs.messages.content import parts_of, text_of
 from tools_app.formats.runs.transcript import Transcript
 from tools_app.formats.runs.values import dug, either
@@ -34,7 +34,7 @@ def recognises(line: Json) -> bool:
     return is_message and bool(line.keys() & {"uuid", *_SESSION_KEYS})
 
 
-def read(lines: Iterable[Record], on_fault: OnFault) -> list[Run]:
+def read(lines: Iterable[Record], on_fault: OnFault) -> list[ObservedRun]:
     """The main conversation, and one for each sub-agent."""
     by_agent: defaultdict[str, list[Record]] = defaultdict(list)
     agent_of: dict[str, str] = {}
@@ -60,7 +60,7 @@ def _agent(line: JsonObject, agent_of: dict[str, str]) -> str:
     return values.text(line.get("agentId") or agent_of.get(line.get("parentUuid") or "-") or line.get("uuid"))
 
 
-def _link(main: Run, others: list[Run]) -> None:
+def _link(main: ObservedRun, others: list[ObservedRun]) -> None:
     """A sub-agent that no result names belongs to the call with its id, or to one that holds its prompt."""
     calls = defaultdict(list)
     for call in chain.from_iterable(exchange.calls for exchange in main.exchanges):
@@ -68,7 +68,7 @@ def _link(main: Run, others: list[Run]) -> None:
         for name in filter(None, (call.id, prompt)):
             calls[name].append(call)
     for run in others:
-        opening = next((each.text for each in run.exchanges[0].given if isinstance(each, Said)), "")
+        opening = next((each.text for each in run.exchanges[0].given if isinstance(each, UserInput)), "")
         if run.key not in main.sub_runs:
             alike = calls[run.key] or calls[opening]
             main.sub_runs[run.key] = alike.pop(0) if alike else None
@@ -79,7 +79,7 @@ class _Agent:
         self.transcript = Transcript(Preamble(api="anthropic"))
         self.transcript.run.key, self._message_id = key, None
 
-    def read(self, records: list[Record], on_fault: OnFault) -> Run:
+    def read(self, records: list[Record], on_fault: OnFault) -> ObservedRun:
         for record in self._without_rewound(records):
             self.transcript.place = record.place
             with reported(record, on_fault), messages.faults_named("It"):

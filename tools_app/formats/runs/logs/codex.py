@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from tools_app.formats.runs import messages, values
-from tools_app.formats.runs.exchanges import Preamble, Run
+from tools_app.formats.runs.exchanges import ObservedRun, Preamble
 from tools_app.formats.runs.messages.content import text_of
 from tools_app.formats.runs.transcript import Transcript
 from tools_app.formats.runs.values import dug
@@ -22,7 +22,7 @@ def recognises(line: Json) -> bool:
     return dug(line, "type") in _LINES and isinstance(line.get("payload"), dict)
 
 
-def read(lines: Iterable[Record], on_fault: OnFault) -> list[Run]:
+def read(lines: Iterable[Record], on_fault: OnFault) -> list[ObservedRun]:
     transcript = Transcript(Preamble(api="openai-responses"))
     counted = None
     for record in lines:

@@ -11,14 +11,14 @@ from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, JsonObject
 
 
-class Reader(Protocol):
+class MessageReader(Protocol):
     def recognises(self, message: JsonObject) -> bool: ...
 
     def read(self, message: JsonObject, transcript: Transcript) -> None: ...
 
 
 # The vendors' own come last, since most of the others also have a role.
-READERS: tuple[Reader, ...] = (langchain, pydantic_ai, ai_sdk, bedrock, genai, apis)
+READERS: tuple[MessageReader, ...] = (langchain, pydantic_ai, ai_sdk, bedrock, genai, apis)
 _ROLES = {"human": "user", "ai": "assistant", "user": "user", "assistant": "assistant", "system": "system"}
 
 
@@ -59,7 +59,7 @@ def faults_named(place: str) -> Iterator[None]:
         raise Refusal(f"{place} is not in a shape that can be read.") from None
 
 
-def _reader_of(message: Json) -> Reader | None:
+def _reader_of(message: Json) -> MessageReader | None:
     is_object = isinstance(message, dict)
     return next((reader for reader in READERS if is_object and reader.recognises(message)), None)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Protocol
 
-from tools_app.formats.runs.exchanges import Exchange, Run, Said
+from tools_app.formats.runs.exchanges import Exchange, ObservedRun, UserInput
 from tools_app.formats.runs.messages import faults_named
 from tools_app.formats.runs.threads import Threads
 from tools_app.formats.runs.traces import genai, openinference, requests, twins
@@ -32,7 +32,7 @@ class Convention(Protocol):
 CONVENTIONS: tuple[Convention, ...] = (openinference, genai)
 
 
-def read(spans: Iterable[Span], on_fault: OnFault) -> list[Run]:
+def read(spans: Iterable[Span], on_fault: OnFault) -> list[ObservedRun]:
     # An exporter sends a batch again when its answer is lost.
     distinct = {(span.trace, span.id): span for span in spans}.values()
     trace = Trace([read_span(span, on_fault) for span in sorted(distinct, key=lambda span: span.started)])
@@ -64,16 +64,16 @@ class Trace:
         ordered = sorted(read_spans, key=lambda each: each.span.started)
         self.spans = {(each.span.trace, each.span.id): each.span for each in ordered}
         self.requests = {
-            each.span: twins.Request(each.span, each.run, each.clues) for each in ordered if each.run
+            each.span: twins.TracedRequest(each.span, each.run, each.clues) for each in ordered if each.run
         }
         self.tools = {each.span: each.tool for each in ordered if each.tool}
         # `runs` fills these in: the spans that saw each exchange's request, and those of each call's tool by id().
         self.request_spans: dict[Exchange, list[Span]] = {}
         self.tool_spans: dict[int, Span] = {}
 
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[ObservedRun]:
         threads, tool_spans = Threads(), ToolSpans()
-        callers: dict[Run, Span | None] = {}
+        callers: dict[ObservedRun, Span | None] = {}
         traces: dict[Exchange, str] = {}
         for request in twins.distinct(self.requests.values(), self._requests_around()):
             caller = self._tool_above(request.span)
@@ -89,7 +89,7 @@ class Trace:
                 tool_spans.add(ToolSpan(span, reading), _key(self._tool_above(span)))
         for run, caller in callers.items():
             if run.exchanges[0].lacks_history:
-                run.exchanges[0].given.append(Said(NO_MESSAGE))
+                run.exchanges[0].given.append(UserInput(NO_MESSAGE))
             _pair_by_position(run)
             tool_spans.complete(run, traces, _key(caller))
         self._link(callers, tool_spans, traces)
@@ -97,10 +97,10 @@ class Trace:
         return threads.runs
 
     def _link(
-        self, callers: dict[Run, Span | None], tool_spans: ToolSpans, traces: dict[Exchange, str]
+        self, callers: dict[ObservedRun, Span | None], tool_spans: ToolSpans, traces: dict[Exchange, str]
     ) -> None:
         """A run that no call began, such as a router's or a guardrail's, goes under the longest of its trace."""
-        longest: dict[str, Run] = {}
+        longest: dict[str, ObservedRun] = {}
         for run in sorted(callers, key=lambda run: (callers[run] is not None, -len(run.exchanges))):
             own = [traces[exchange] for exchange in run.exchanges if exchange in traces]
             if (caller := callers[run]) in tool_spans.calls:
@@ -143,7 +143,7 @@ def _key(span: Span | None) -> str:
     return f"{span.trace}/{span.id}" if span else ""
 
 
-def _pair_by_position(run: Run) -> None:
+def _pair_by_position(run: ObservedRun) -> None:
     """For the Responses API, OpenLLMetry gives a call its item's id (`fc…`), and the result the call's own."""
     for exchange, following in pairwise(run.exchanges):
         results = following.results

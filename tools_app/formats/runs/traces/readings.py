@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from tools_app.formats.runs import values
-from tools_app.formats.runs.exchanges import Run
+from tools_app.formats.runs.exchanges import ObservedRun
 from tools_app.formats.runs.messages.content import result_text
 from tools_app.formats.runs.threads import Clues
 from tools_app.formats.runs.traces.spans import Span
@@ -54,6 +54,6 @@ class ReadSpan:
 
     span: Span
     # It ends with the span's own exchange.
-    run: Run | None = None
+    run: ObservedRun | None = None
     clues: Clues = field(default_factory=Clues)
     tool: ToolReading | None = None

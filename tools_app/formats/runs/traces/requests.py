@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import partial
 
 from tools_app.formats.runs import bodies, messages, values
-from tools_app.formats.runs.exchanges import Run
+from tools_app.formats.runs.exchanges import ObservedRun
 from tools_app.formats.runs.messages.content import all_words
 from tools_app.formats.runs.traces.readings import ModelReading
 from tools_app.formats.runs.traces.spans import Span
@@ -34,7 +34,7 @@ _BLANK = (
 )
 
 
-def read(span: Span, reading: ModelReading) -> Run:
+def read(span: Span, reading: ModelReading) -> ObservedRun:
     transcript = _fullest_history(reading)
     transcript.place, transcript.at = f"The span {span.name[:80]}", None
     if not transcript.preamble.system:

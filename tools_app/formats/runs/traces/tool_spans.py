@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple, get_args
 
 from tools_app.apis.dialect import arguments_text
-from tools_app.formats.runs.exchanges import Exchange, Result, Run
+from tools_app.formats.runs.exchanges import Exchange, ObservedRun, Result
 from tools_app.formats.runs.traces.readings import ToolReading
 from tools_app.formats.runs.traces.spans import Span
 from tools_app.formats.runs.values import decoded
@@ -26,7 +26,7 @@ class ToolSpans:
 
     def __init__(self) -> None:
         self._free: defaultdict[Hashable, list[ToolSpan]] = defaultdict(list)
-        self.calls: dict[Span, tuple[Run, ProposedCall]] = {}
+        self.calls: dict[Span, tuple[ObservedRun, ProposedCall]] = {}
 
     def add(self, tool: ToolSpan, agent: str) -> None:
         """In the order of their starts."""
@@ -34,7 +34,7 @@ class ToolSpans:
         if tool.reading.call_id:
             self._free[tool.reading.call_id].append(tool)
 
-    def complete(self, run: Run, traces: dict[Exchange, str], agent: str) -> None:
+    def complete(self, run: ObservedRun, traces: dict[Exchange, str], agent: str) -> None:
         """`traces` has the trace of each exchange that has a span of its own."""
         if run.exchanges[-1].reply:
             run.exchanges.append(Exchange(run.exchanges[-1].preamble))
@@ -47,7 +47,7 @@ class ToolSpans:
                 self._complete_round(run, exchange, following, nearby)
 
     def _complete_round(
-        self, run: Run, exchange: Exchange, following: Exchange, nearby: list[ToolSpan]
+        self, run: ObservedRun, exchange: Exchange, following: Exchange, nearby: list[ToolSpan]
     ) -> None:
         assert exchange.started
         results = following.results

@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from tools_app.formats.runs.exchanges import Exchange, Preamble, Run
+from tools_app.formats.runs.exchanges import Exchange, ObservedRun, Preamble
 from tools_app.formats.runs.places import ending_hash
 from tools_app.formats.runs.threads import Clues
 from tools_app.formats.runs.traces.spans import Span
@@ -17,9 +17,9 @@ MOST_COMPARED = 200
 
 
 @dataclass(eq=False)
-class Request:
+class TracedRequest:
     span: Span
-    run: Run
+    run: ObservedRun
     clues: Clues
     # One from each instrumentation that has seen it.
     spans: list[Span] = field(default_factory=list)
@@ -29,13 +29,13 @@ class Request:
         return self.run.exchanges[-1]
 
 
-def distinct(requests: Collection[Request], around: dict[Span, Span]) -> list[Request]:
+def distinct(requests: Collection[TracedRequest], around: dict[Span, Span]) -> list[TracedRequest]:
     """The requests come in the order of their starts. `around` has, for a span, the request's span that holds it."""
     inside: defaultdict[Span, list[Span]] = defaultdict(list)
     for span, outer in around.items():
         inside[outer].append(span)
-    kept: dict[Span, Request] = {}
-    under_way: defaultdict[Hashable, deque[Request]] = defaultdict(lambda: deque(maxlen=MOST_COMPARED))
+    kept: dict[Span, TracedRequest] = {}
+    under_way: defaultdict[Hashable, deque[TracedRequest]] = defaultdict(lambda: deque(maxlen=MOST_COMPARED))
     has_several_scopes = len({request.span.scope for request in requests}) > 1
     for request in requests:
         scopes = [span.scope for span in inside[request.span]]
@@ -53,7 +53,7 @@ def distinct(requests: Collection[Request], around: dict[Span, Span]) -> list[Re
     return list(dict.fromkeys(kept.values()))
 
 
-def _signs(request: Request) -> Iterator[Hashable]:
+def _signs(request: TracedRequest) -> Iterator[Hashable]:
     exchange = request.exchange
     if request.clues.response:
         yield request.clues.response
@@ -63,7 +63,7 @@ def _signs(request: Request) -> Iterator[Hashable]:
         yield exchange.preamble.model, usage.output_tokens
 
 
-def _may_be_twins(first: Request, second: Request) -> bool:
+def _may_be_twins(first: TracedRequest, second: TracedRequest) -> bool:
     """One instrumentation never sees a request twice, so two users who ask the same at once stay apart."""
     ids = {first.clues.response, second.clues.response} - {""}
     is_seen_alike = any(span.scope == second.span.scope for span in first.spans)
@@ -74,7 +74,7 @@ def _may_be_twins(first: Request, second: Request) -> bool:
     return is_named or is_blank or ending_hash(first.exchange) == ending_hash(second.exchange)
 
 
-def _fill_gaps(first: Request, second: Request) -> None:
+def _fill_gaps(first: TracedRequest, second: TracedRequest) -> None:
     """The first stands, since it is the outer one and shares its tree with the tools."""
     if (first.exchange.lacks_history and not second.exchange.is_blank) or (
         second.exchange.reply and not first.exchange.reply

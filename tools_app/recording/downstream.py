@@ -27,7 +27,7 @@ class HungUp(Exception):
     """The application has closed its connection."""
 
 
-class Caller:
+class Downstream:
     def __init__(
         self,
         scope: Message,

@@ -12,17 +12,17 @@ from django.conf import settings
 from tools_app import limits
 from tools_app.apis import prices
 from tools_app.formats.runs import joining
-from tools_app.formats.runs.exchanges import Exchange, Said
-from tools_app.formats.runs.sent import LATEST, Lead, Sent, Sign
+from tools_app.formats.runs.exchanges import Exchange, UserInput
+from tools_app.formats.runs.sent import LATEST, Lead, SentRequest, Sign
 from tools_app.formats.runs.writer import Writer
 from tools_app.loop import wire
 from tools_app.loop.ports import TurnFailure
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import TurnError
 from tools_app.models.fields import one_line
-from tools_app.recording.ledger import Ledger
-from tools_app.recording.passage import Passage
-from tools_app.recording.signs import Holder, digest
+from tools_app.recording.capture import Capture
+from tools_app.recording.signs import SignedStep, digest
+from tools_app.recording.write_batch import WriteBatch
 from tools_app.refusal import TooLarge
 from tools_app.runtime.actions import SERVER_STOPPED
 from tools_app.runtime.journal import DatabaseJournal
@@ -37,92 +37,92 @@ LEADS_LOOKED_UP_FIRST = 2
 
 
 @dataclass
-class Placer:
-    ledger: Ledger
+class SessionMatcher:
+    batch: WriteBatch
     # The sessions whose requests are under way in this process.
     held: Collection[UUID]
 
-    async def look_ahead(self, requests: list[Sent]) -> None:
+    async def look_ahead(self, requests: list[SentRequest]) -> None:
         """Reads in two goes what each of them would otherwise wait for."""
         signs = [
             sign
             for sent in requests
             for sign in self._digests(sent, (lead.sign for lead in sent.leads[:LEADS_LOOKED_UP_FIRST]))
         ]
-        await self.ledger.signs.look_up(signs)
-        await self.ledger.open(
-            each.session_id for sign in signs for each in self.ledger.signs.holders(sign)[:1]
+        await self.batch.signs.look_up(signs)
+        await self.batch.open(
+            each.session_id for sign in signs for each in self.batch.signs.holders(sign)[:1]
         )
 
-    async def place(self, passage: Passage, may_guess: bool) -> DatabaseJournal | None:
+    async def place(self, capture: Capture, may_guess: bool) -> DatabaseJournal | None:
         """None if it must wait. Unless it `may_guess`, the request before it may still be on its way here."""
-        sent = await passage.sent()
+        sent = await capture.sent()
         # A refusal must come before any step.
-        tools = (await self.ledger.toolsets.of(sent.last.preamble.tools)).tools
-        is_held_up, may_wait = False, passage.age < LONGEST_WAIT
+        tools = (await self.batch.toolsets.of(sent.last.preamble.tools)).tools
+        is_held_up, may_wait = False, capture.age < LONGEST_WAIT
         for lead in sent.leads:
             if not lead.is_sure and (is_held_up or not may_guess):
                 return None
             for holder in await self._holders(sent, lead):
-                if not (journal := await self.ledger.journal_of(holder.session_id)):
+                if not (journal := await self.batch.journal_of(holder.session_id)):
                     continue
                 if lead.kind == "response" and not self._ends_at(journal, holder):
                     if sent.clues.conversation or (is_held_up and sent.retries):
                         continue
-                    return await self._write(passage, sent, lead, self._branch(journal, holder.seq), journal)
+                    return await self._write(capture, sent, lead, self._branch(journal, holder.seq), journal)
                 if self._is_busy(journal):
                     is_own = bool(sent.retries) or not sent.is_opening
                     is_held_up |= lead.kind == "name" or (is_own and may_wait)
                 elif lead.kind == "name" and joining.is_aside(sent, tools, journal.log):
-                    return await self._begin(passage, sent, beside=journal.session.id)
+                    return await self._begin(capture, sent, beside=journal.session.id)
                 elif lead.kind == "past":
                     if going_on := self._gone_back_in(journal, sent, tools):
-                        return await self._write(passage, sent, lead, going_on, journal)
-                elif lead.kind != "sent" or _is_retry(passage, sent, journal):
-                    return await self._write(passage, sent, lead, journal, journal)
+                        return await self._write(capture, sent, lead, going_on, journal)
+                elif lead.kind != "sent" or _is_retry(capture, sent, journal):
+                    return await self._write(capture, sent, lead, journal, journal)
         if is_held_up or not (may_guess or (sent.is_opening and not sent.retries)):
             return None
-        return await self._begin(passage, sent)
+        return await self._begin(capture, sent)
 
-    async def finish(self, passage: Passage, journal: DatabaseJournal) -> None:
+    async def finish(self, capture: Capture, journal: DatabaseJournal) -> None:
         """Writes what came back."""
-        assert passage.writer
-        self.ledger.keep(journal)
-        passage.is_answered = True
-        sent, session_id = await passage.sent(), journal.session.id
-        exchange = passage.as_answered(sent.last)
+        assert capture.writer
+        self.batch.keep(journal)
+        capture.is_answered = True
+        sent, session_id = await capture.sent(), journal.session.id
+        exchange = capture.as_answered(sent.last)
         if (reply := exchange.reply) and reply.usage and exchange.preamble.base_url:
-            model, vendor = journal.log.rounds[-1].setup.model, passage.target.vendor.dialect.vendor
+            model, vendor = journal.log.rounds[-1].setup.model, capture.endpoint.vendor.dialect.vendor
             reply.cost_usd = await asyncio.to_thread(prices.cost, reply.usage, model, vendor)
         try:
-            await passage.writer.answer(exchange)
+            await capture.writer.answer(exchange)
         except TooLarge as refusal:
             failure = TurnFailure(
                 "too_many_calls", f"{refusal.message} They were passed on, and not recorded."
             )
-            await passage.writer.answer(exchange := replace(exchange, reply=None, failure=failure))
-        self.ledger.note_outcome(exchange.failure.message if exchange.failure else "")
+            await capture.writer.answer(exchange := replace(exchange, reply=None, failure=failure))
+        self.batch.note_outcome(exchange.failure.message if exchange.failure else "")
         if exchange.reply:
-            self.ledger.signs.replace(
+            self.batch.signs.replace(
                 session_id, self._left(sent, sent.signs_when_answered(exchange.reply), journal)
             )
             lasting = self._digests(sent, sent.lasting_signs(exchange.reply))
-            self.ledger.signs.add(session_id, lasting, journal.log.last_seq)
+            self.batch.signs.add(session_id, lasting, journal.log.last_seq)
 
-    def _left(self, sent: Sent, signs: list[Sign], journal: DatabaseJournal) -> list[int]:
+    def _left(self, sent: SentRequest, signs: list[Sign], journal: DatabaseJournal) -> list[int]:
         """A session beside the one that has the conversation's name does not take that over."""
         return self._digests(
             sent, (each for each in signs if each != LATEST or not journal.session.caller_id)
         )
 
-    def _digests(self, sent: Sent, signs: Iterable[Sign]) -> list[int]:
-        return [digest(self.ledger.recorder.id, sent.clues.conversation, *sign) for sign in signs]
+    def _digests(self, sent: SentRequest, signs: Iterable[Sign]) -> list[int]:
+        return [digest(self.batch.recorder.id, sent.clues.conversation, *sign) for sign in signs]
 
-    async def _holders(self, sent: Sent, lead: Lead) -> list[Holder]:
+    async def _holders(self, sent: SentRequest, lead: Lead) -> list[SignedStep]:
         [sign] = self._digests(sent, [lead.sign])
-        if not self.ledger.signs.is_looked_up(sign):
-            await self.ledger.signs.look_up(self._digests(sent, (each.sign for each in sent.leads)))
-        holders = self.ledger.signs.holders(sign)
+        if not self.batch.signs.is_looked_up(sign):
+            await self.batch.signs.look_up(self._digests(sent, (each.sign for each in sent.leads)))
+        holders = self.batch.signs.holders(sign)
         # Sessions with the same whole history are interchangeable. Among others, a guess could mix two people up.
         is_whole = lead.kind == "history" and lead.new_from == len(sent.exchanges) - 1
         return holders[:MOST_CANDIDATES] if lead.is_sure or is_whole or len(holders) == 1 else []
@@ -131,11 +131,11 @@ class Placer:
         """A lone worker knows that a request which it does not hold was lost in a crash."""
         return journal.log.awaits_response and (bool(settings.REDIS_URL) or journal.session.id in self.held)
 
-    def _ends_at(self, journal: DatabaseJournal, holder: Holder) -> bool:
+    def _ends_at(self, journal: DatabaseJournal, holder: SignedStep) -> bool:
         answered = joining.last_answered(journal.log)
         return bool(answered and answered.request.seq < holder.seq) and not self._is_busy(journal)
 
-    async def _holds_named_response(self, sent: Sent, journal: DatabaseJournal, lead: Lead) -> bool:
+    async def _holds_named_response(self, sent: SentRequest, journal: DatabaseJournal, lead: Lead) -> bool:
         """A retry is found by another lead than the response that it names."""
         if lead.kind == "response" or not sent.clues.previous_response:
             return lead.kind == "response"
@@ -143,7 +143,7 @@ class Placer:
         return lead.kind == "sent" and bool(holders) and bool(joining.last_answered(journal.log))
 
     def _gone_back_in(
-        self, journal: DatabaseJournal, sent: Sent, tools: list[OfferedTool]
+        self, journal: DatabaseJournal, sent: SentRequest, tools: list[OfferedTool]
     ) -> DatabaseJournal | None:
         """The session itself, or a fork if this may be someone else who starts from the same history."""
         log = journal.log
@@ -156,54 +156,61 @@ class Placer:
         return None if sent.clues.conversation else self._branch(journal, joining.end_of_reply(round_, log))
 
     def _branch(self, parent: DatabaseJournal, last_seq: int) -> DatabaseJournal:
-        journal = self.ledger.new_journal()
+        journal = self.batch.new_journal()
         journal.session.parent_id, journal.session.inherited_seq = parent.session.id, last_seq
         for step in parent.log.steps[:last_seq]:
             journal.add(step)
         return journal
 
-    async def _begin(self, passage: Passage, sent: Sent, beside: UUID | None = None) -> DatabaseJournal:
-        journal, exchanges = self.ledger.new_journal(), joining.opening(sent)
+    async def _begin(
+        self, capture: Capture, sent: SentRequest, beside: UUID | None = None
+    ) -> DatabaseJournal:
+        journal, exchanges = self.batch.new_journal(), joining.opening(sent)
         journal.session.caller_id = beside
         # Its history may be examples, with which every session would begin.
-        said = [each.text for exchange in exchanges for each in exchange.given if isinstance(each, Said)]
+        said = [each.text for exchange in exchanges for each in exchange.given if isinstance(each, UserInput)]
         if len(exchanges) > 1 and said:
             journal.session.title = one_line(said[-1], limits.NAME_CHARS)
-        return await self._add(passage, sent, exchanges, journal)
+        return await self._add(capture, sent, exchanges, journal)
 
     async def _write(
-        self, passage: Passage, sent: Sent, lead: Lead, journal: DatabaseJournal, source: DatabaseJournal
+        self,
+        capture: Capture,
+        sent: SentRequest,
+        lead: Lead,
+        journal: DatabaseJournal,
+        source: DatabaseJournal,
     ) -> DatabaseJournal:
         """`source` holds the body of the conversation's last request."""
         if journal.log.last_seq >= limits.STEPS_PER_SESSION:
             raise TooLarge(f"Its session has reached the limit of {limits.STEPS_PER_SESSION:,} steps.")
         if journal.log.awaits_response:
             journal.add(TurnError(error="interrupted", message=SERVER_STOPPED))
-        passage.follows_named_response = await self._holds_named_response(sent, journal, lead)
+        capture.follows_named_response = await self._holds_named_response(sent, journal, lead)
         exchanges = joining.added(sent, lead, journal.log)
         if sent.clues.previous_response or sent.clues.is_only_new:
             _carry_system(exchanges[-1], journal.log.rounds[-1].setup.system, source.last_request)
-        return await self._add(passage, sent, exchanges, journal)
+        return await self._add(capture, sent, exchanges, journal)
 
     async def _add(
-        self, passage: Passage, sent: Sent, exchanges: list[Exchange], journal: DatabaseJournal
+        self, capture: Capture, sent: SentRequest, exchanges: list[Exchange], journal: DatabaseJournal
     ) -> DatabaseJournal:
-        writer = Writer(journal, self.ledger.toolsets, passage.started)
+        writer = Writer(journal, self.batch.toolsets, capture.started)
         *history, last = exchanges
         for exchange in history:
             await writer.add(replace(exchange, is_inferred=True))
         await writer.ask(last)
-        passage.writer = writer
-        self.ledger.keep(journal)
-        self.ledger.signs.add(journal.session.id, self._left(sent, sent.signs_when_sent, journal))
+        capture.writer = writer
+        self.batch.keep(journal)
+        self.batch.signs.add(journal.session.id, self._left(sent, sent.signs_when_sent, journal))
         return journal
 
 
-def _is_retry(passage: Passage, sent: Sent, journal: DatabaseJournal) -> bool:
+def _is_retry(capture: Capture, sent: SentRequest, journal: DatabaseJournal) -> bool:
     """The session's last request was this one, and failed. For a first request, that could be anyone's."""
     if not sent.is_opening or sent.clues.conversation or sent.retries:
         return True
-    return sent.retries is None and passage.started - journal.log.steps[-1].at < LONGEST_RETRY
+    return sent.retries is None and capture.started - journal.log.steps[-1].at < LONGEST_RETRY
 
 
 def _carry_system(exchange: Exchange, system_before: str, body_before: bytes) -> None:

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from tools_app.models import Recorder, lease
-from tools_app.recording.placing import LONGEST_WAIT
+from tools_app.recording.matching import LONGEST_WAIT
 from tools_app.refusal import StorageFailure
 from tools_app.runtime.database import in_writer
 
@@ -21,26 +21,26 @@ _worker = uuid4().hex
 
 
 @dataclass
-class WritingTurn:
+class WriteLock:
     # When the oldest request arrived that is still without a session: in another worker, and in this one.
     unplaced_elsewhere: datetime | None = None
     unplaced_here: datetime | None = None
 
 
 @asynccontextmanager
-async def writing_turn(recorder_id: UUID) -> AsyncIterator[WritingTurn]:
+async def write_lock(recorder_id: UUID) -> AsyncIterator[WriteLock]:
     if not settings.REDIS_URL:
-        yield WritingTurn()
+        yield WriteLock()
         return
     until = None
     while not until:
         until, others = await in_writer(_claim, recorder_id)
         await asyncio.sleep(0 if until else POLL_S)
-    turn = WritingTurn(min(map(datetime.fromisoformat, others.values()), default=None))
+    lock = WriteLock(min(map(datetime.fromisoformat, others.values()), default=None))
     try:
-        yield turn
+        yield lock
     finally:
-        unplaced = others | ({_worker: turn.unplaced_here.isoformat()} if turn.unplaced_here else {})
+        unplaced = others | ({_worker: lock.unplaced_here.isoformat()} if lock.unplaced_here else {})
         claimed = Recorder.objects.filter(id=recorder_id, lease_until=until)
         with suppress(StorageFailure):  # The lease then lapses.
             await in_writer(lease.release, claimed, unplaced=unplaced)

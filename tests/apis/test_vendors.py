@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.providers.test_requests import check_with_sdk
-from tests.providers.test_round_trip import THOUGHTS
+from tests.apis.test_requests import check_with_sdk
+from tests.apis.test_round_trip import THOUGHTS
 from tests.support.replies import APIS, chat, delta, fragment
 from tests.support.service import as_events, as_json
 from tools_app.apis import DIALECTS

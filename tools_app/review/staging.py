@@ -39,7 +39,7 @@ def within_limits(step: Step) -> Step:
     return step.model_copy(update={"setup": setup})
 
 
-class Arrivals:
+class Staging:
     """New sessions, written in slices and out of sight, which then appear all at once or not at all."""
 
     def __init__(self) -> None:
@@ -82,7 +82,7 @@ class Arrivals:
 
 
 def publish(sessions: Sequence[Session], origin: Session.Origin) -> None:
-    """Makes sessions that `Arrivals` has written appear."""
+    """Makes sessions that `Staging` has written appear."""
     changes = {"origin": origin, "is_listed": True, "needs_indexing": True}
     if lease.release(Session.objects.filter(id__in=[each.id for each in sessions]), **changes) < len(
         sessions

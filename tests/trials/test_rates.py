@@ -2,9 +2,9 @@ from math import comb
 
 import pytest
 
-from tools_app.trials.plans.checks import Outcome
+from tools_app.trials.plans.checks import CheckResult
 from tools_app.trials.plans.plan import Report
-from tools_app.trials.results.rates import Tally, fisher_p, runs_to_settle, wilson_interval
+from tools_app.trials.results.rates import fisher_p, runs_to_settle, wilson_interval
 
 
 @pytest.mark.parametrize(
@@ -26,9 +26,9 @@ def test_the_chance_of_a_split_is_fishers(table, chance):
     ("passed", "failed", "shown"), [(299, 1, "99%"), (1, 299, "1%"), (3, 0, "100%"), (0, 3, "0%")]
 )
 def test_only_all_or_none_is_shown_as_all_or_none(passed, failed, shown):
-    failure = Report(checks=[Outcome(passed=False, expected="", actual="")])
+    failure = Report(checks=[CheckResult(passed=False, expected="", actual="")])
 
-    assert f"{Tally([Report()] * passed + [failure] * failed).shown_rate:.0%}" == shown
+    assert f"{PassCount([Report()] * passed + [failure] * failed).shown_rate:.0%}" == shown
 
 
 @pytest.mark.parametrize("rates", [(0, 1), (0.2, 0.9), (0.5, 0.8), (0.8, 1), (0.7, 0.3), (0, 0.3)])

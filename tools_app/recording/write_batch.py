@@ -20,14 +20,14 @@ from tools_app.models.session import session_with_id
 from tools_app.models.step import append_steps
 from tools_app.recording.signs import Signs
 from tools_app.refusal import NotFound
-from tools_app.runtime.database import in_reader, in_writer
+from tools_app.runtime.database import in_pool, in_writer
 from tools_app.runtime.journal import Commit, DatabaseJournal
 from tools_app.runtime.live import news, relay
 
 TROUBLE_CHARS = 1000
 
 
-class Ledger:
+class WriteBatch:
     def __init__(self, recorder: Recorder, toolsets: Toolsets) -> None:
         self.recorder, self.toolsets, self.signs = recorder, toolsets, Signs()
         self.has_succeeded, self.trouble = False, ""
@@ -61,7 +61,7 @@ class Ledger:
 
     async def open(self, session_ids: Iterable[UUID]) -> None:
         if unread := set(session_ids) - self._journals.keys():
-            self._journals |= await in_reader(lambda: {key: self._read(key) for key in unread})
+            self._journals |= await in_pool(lambda: {key: self._read(key) for key in unread})
 
     async def journal_of(self, session_id: UUID) -> DatabaseJournal | None:
         await self.open([session_id])

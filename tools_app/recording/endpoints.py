@@ -5,11 +5,11 @@ from urllib.parse import quote, unquote
 
 from tools_app.apis.serving import VENDORS
 from tools_app.apis.vendor import Vendor
-from tools_app.recording.caller import Caller
+from tools_app.recording.downstream import Downstream
 
 
 @dataclass(frozen=True)
-class Target:
+class Endpoint:
     """A request for a model's reply."""
 
     api: str
@@ -17,9 +17,9 @@ class Target:
     path_fields: dict[str, str]
 
     @classmethod
-    def of(cls, caller: Caller) -> "Target | None":
-        for api, vendor in VENDORS.items() if caller.method == "POST" else ():
-            if found := vendor.route.fullmatch(caller.path):
+    def of(cls, downstream: Downstream) -> "Endpoint | None":
+        for api, vendor in VENDORS.items() if downstream.method == "POST" else ():
+            if found := vendor.route.fullmatch(downstream.path):
                 return cls(api, found.groupdict("v1beta"))
         return None
 
@@ -40,16 +40,18 @@ class Target:
     def is_streamed(self) -> bool:
         return self.path_fields.get("action", "").startswith("stream")
 
-    def for_model(self, name: str) -> "Target":
+    def for_model(self, name: str) -> "Endpoint":
         fields = {"version": "v1beta", "model": quote(name.removeprefix("models/"), safe="")}
         return replace(self, path_fields=self.path_fields and self.path_fields | fields)
 
 
-def vendor_of(caller: Caller) -> Vendor:
+def vendor_of(downstream: Downstream) -> Vendor:
     """The one whose errors this caller can read."""
-    if target := Target.of(caller):
-        return target.vendor
-    if "anthropic-version" in caller.headers or caller.path.startswith("/v1/messages"):
+    if endpoint := Endpoint.of(downstream):
+        return endpoint.vendor
+    if "anthropic-version" in downstream.headers or downstream.path.startswith("/v1/messages"):
         return VENDORS["anthropic"]
-    is_gemini = "x-goog-api-key" in caller.headers or caller.path.startswith(("/v1beta/", "/v1alpha/"))
+    is_gemini = "x-goog-api-key" in downstream.headers or downstream.path.startswith(
+        ("/v1beta/", "/v1alpha/")
+    )
     return VENDORS["gemini" if is_gemini else "openai-chat"]

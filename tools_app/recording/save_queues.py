@@ -12,10 +12,10 @@ from django.conf import settings
 from tools_app import fairness, limits, tasks
 from tools_app.formats.runs.toolsets import Toolsets
 from tools_app.models import Recorder
-from tools_app.recording.ledger import Ledger
-from tools_app.recording.passage import Passage
-from tools_app.recording.placing import LONGEST_WAIT, Placer
-from tools_app.recording.turns import WritingTurn, writing_turn
+from tools_app.recording.capture import Capture
+from tools_app.recording.locking import WriteLock, write_lock
+from tools_app.recording.matching import LONGEST_WAIT, SessionMatcher
+from tools_app.recording.write_batch import WriteBatch
 from tools_app.refusal import Refusal, StorageFailure
 from tools_app.runtime.journal import DatabaseJournal
 from tools_app.runtime.live import news
@@ -27,75 +27,77 @@ IDLE_S = 60
 PATIENCE, PATIENCE_WITH_OTHERS = timedelta(seconds=0.5), timedelta(seconds=1.5)
 # With more requests than this still to be written, new ones pause for a moment.
 BACKLOG = 200
-LAST_WORDS_S = 5
+CLOSING_S = 5
 
 logger = logging.getLogger(__name__)
 
-_scribes = tasks.Registry[UUID, "Scribe"]()
+_queues = tasks.Registry[UUID, "SaveQueue"]()
 
 
-class Scribe:
+class SaveQueue:
     def __init__(self, recorder: Recorder) -> None:
         self.recorder, self.toolsets = recorder, Toolsets()
         # In the order of their arrival, until their replies are saved.
-        self._passages: list[Passage] = []
+        self._captures: list[Capture] = []
         self._bytes = 0
-        self._traces_in_hand = 0
+        self._traces_being_read = 0
         self._trouble = ""
-        self._woken, self._pen = asyncio.Event(), asyncio.Lock()
+        self._woken, self._writing = asyncio.Event(), asyncio.Lock()
         self._is_closing = False
-        self._task = _scribes.start(recorder.id, self, self._work())
+        self._task = _queues.start(recorder.id, self, self._work())
 
-    def take(self, passage: Passage) -> None:
-        if self._bytes + len(passage.body) > limits.UNSAVED_BYTES:
-            passage.settle(None)
-            return self.complain("Requests came faster than they could be saved, so some were not recorded.")
-        self._passages.append(passage)
-        self._bytes += len(passage.body)
+    def take(self, capture: Capture) -> None:
+        if self._bytes + len(capture.body) > limits.UNSAVED_BYTES:
+            capture.settle(None)
+            return self.report_trouble(
+                "Requests came faster than they could be saved, so some were not recorded."
+            )
+        self._captures.append(capture)
+        self._bytes += len(capture.body)
         return self.wake()
 
     def wake(self) -> None:
         self._woken.set()
 
-    def complain(self, trouble: str) -> None:
+    def report_trouble(self, trouble: str) -> None:
         """Of a request that has no session to show it in."""
         self._trouble = trouble
         self.wake()
 
     async def keep_up(self) -> None:
-        if len(self._passages) > BACKLOG and self._pen.locked():
+        if len(self._captures) > BACKLOG and self._writing.locked():
             await asyncio.sleep(GATHER_S)
 
     @asynccontextmanager
-    async def ledger(self) -> AsyncIterator[tuple[Ledger, WritingTurn]]:
-        async with self._pen, writing_turn(self.recorder.id) as turn:
+    async def batch(self) -> AsyncIterator[tuple[WriteBatch, WriteLock]]:
+        async with self._writing, write_lock(self.recorder.id) as lock:
             try:
-                yield Ledger(self.recorder, self.toolsets), turn
+                yield WriteBatch(self.recorder, self.toolsets), lock
             finally:
-                turn.unplaced_here = next((each.started for each in self._passages if not each.writer), None)
+                lock.unplaced_here = next((each.started for each in self._captures if not each.writer), None)
 
     @contextmanager
     def taking_traces(self) -> Iterator[None]:
         """Reading them counts as writing, so that indexing does not begin between an exporter's batches."""
-        self._traces_in_hand += 1
+        self._traces_being_read += 1
         try:
             yield
         finally:
-            self._traces_in_hand -= 1
+            self._traces_being_read -= 1
 
     async def close(self) -> None:
         self._is_closing = True
         self.wake()
-        await asyncio.wait([self._task], timeout=LAST_WORDS_S)
+        await asyncio.wait([self._task], timeout=CLOSING_S)
         self._task.cancel()
 
     @property
     def journals(self) -> list[DatabaseJournal]:
-        return [each.journal for each in self._passages if each.journal]
+        return [each.journal for each in self._captures if each.journal]
 
     @property
     def is_writing(self) -> bool:
-        return self._pen.locked() or self._woken.is_set() or self._traces_in_hand > 0
+        return self._writing.locked() or self._woken.is_set() or self._traces_being_read > 0
 
     async def _work(self) -> None:
         fairness.guest.set(self.recorder.workspace.guest_id)
@@ -105,26 +107,26 @@ class Scribe:
             await asyncio.sleep(GATHER_S)
 
     async def _has_work(self) -> bool:
-        while not (self._woken.is_set() or any(not each.writer for each in self._passages)):
+        while not (self._woken.is_set() or any(not each.writer for each in self._captures)):
             if self._is_closing:
                 return False
             try:
                 await asyncio.wait_for(self._woken.wait(), IDLE_S)
             except TimeoutError:
-                if not (self._passages or self.is_writing):
+                if not (self._captures or self.is_writing):
                     return False
         return True
 
     async def _write_batch(self) -> None:
-        written: dict[Passage, DatabaseJournal | None] = {}
+        written: dict[Capture, DatabaseJournal | None] = {}
         trouble, self._trouble = self._trouble, ""
         try:
-            async with self.ledger() as (ledger, turn):
-                ledger.trouble = trouble
-                await self._write(ledger, turn, written)
-                await ledger.save()
+            async with self.batch() as (batch, lock):
+                batch.trouble = trouble
+                await self._write(batch, lock, written)
+                await batch.save()
                 written = {
-                    each: journal if journal and journal.session.id not in ledger.lost else None
+                    each: journal if journal and journal.session.id not in batch.lost else None
                     for each, journal in written.items()
                 }
         except Exception as error:
@@ -133,81 +135,81 @@ class Scribe:
             self._trouble = "Some requests were passed on, but could not be saved."
             # A session's next request holds its history, and so makes up for them.
             written = dict.fromkeys(
-                each for each in self._passages if each in written or not each.journal or each.ended
+                each for each in self._captures if each in written or not each.journal or each.ended
             )
-        for passage, journal in written.items():
-            passage.settle(journal)
-            if passage.journal and not journal:
-                news.conclude(passage.journal.session.id)
+        for capture, journal in written.items():
+            capture.settle(journal)
+            if capture.journal and not journal:
+                news.conclude(capture.journal.session.id)
         done = {each for each, journal in written.items() if not journal or each.is_answered}
-        self._passages = [each for each in self._passages if each not in done]
+        self._captures = [each for each in self._captures if each not in done]
         self._bytes -= sum(len(each.body) for each in done)
 
     async def _write(
-        self, ledger: Ledger, turn: WritingTurn, written: dict[Passage, DatabaseJournal | None]
+        self, batch: WriteBatch, lock: WriteLock, written: dict[Capture, DatabaseJournal | None]
     ) -> None:
-        placer = Placer(ledger, held := {journal.session.id for journal in self.journals})
-        passages = list(self._passages)
-        for passage in passages:
-            if passage.journal and passage.ended:
-                written[passage] = passage.journal
-                await placer.finish(passage, passage.journal)
+        matcher = SessionMatcher(batch, held := {journal.session.id for journal in self.journals})
+        captures = list(self._captures)
+        for capture in captures:
+            if capture.journal and capture.ended:
+                written[capture] = capture.journal
+                await matcher.finish(capture, capture.journal)
         requests = []
-        for passage in passages:
+        for capture in captures:
             with suppress(Exception):  # It is met again below.
-                requests += [] if passage.writer else [await passage.sent()]
-        await placer.look_ahead(requests)
+                requests += [] if capture.writer else [await capture.sent()]
+        await matcher.look_ahead(requests)
         is_any_unplaced = is_any_under_way = False
-        for passage in passages:
-            if not passage.writer:
+        for capture in captures:
+            if not capture.writer:
                 is_first = (
-                    not is_any_unplaced and (turn.unplaced_elsewhere or passage.started) >= passage.started
+                    not is_any_unplaced and (lock.unplaced_elsewhere or capture.started) >= capture.started
                 )
-                may_guess = self._may_guess(passage, is_first, is_any_under_way)
+                may_guess = self._may_guess(capture, is_first, is_any_under_way)
                 try:
-                    journal = await placer.place(passage, may_guess)
+                    journal = await matcher.place(capture, may_guess)
                 except StorageFailure:
                     raise
                 except Exception as error:
-                    written[passage], ledger.trouble = None, _why_unrecorded(error, passage)
+                    written[capture], batch.trouble = None, _why_unrecorded(error, capture)
                     continue
                 if journal:
-                    written[passage] = journal
+                    written[capture] = journal
                     held.add(journal.session.id)
-                    if passage.ended:
-                        await placer.finish(passage, journal)
+                    if capture.ended:
+                        await matcher.finish(capture, journal)
                 is_any_unplaced |= not journal
-            is_any_under_way |= not passage.is_answered
+            is_any_under_way |= not capture.is_answered
 
-    def _may_guess(self, passage: Passage, is_first_unplaced: bool, is_any_under_way: bool) -> bool:
+    def _may_guess(self, capture: Capture, is_first_unplaced: bool, is_any_under_way: bool) -> bool:
         """Whether the request before it, if that came this way at all, must have been written by now."""
         patience = PATIENCE_WITH_OTHERS if settings.REDIS_URL else PATIENCE * is_any_under_way
         return (
-            self._is_closing or passage.age > LONGEST_WAIT or (is_first_unplaced and passage.age >= patience)
+            self._is_closing or capture.age > LONGEST_WAIT or (is_first_unplaced and capture.age >= patience)
         )
 
 
-def of(recorder: Recorder) -> Scribe:
-    scribe = _scribes.get(recorder.id) or Scribe(recorder)
+def of(recorder: Recorder) -> SaveQueue:
+    queue = _queues.get(recorder.id) or SaveQueue(recorder)
     # It is as it was read for this request, with the workspace's latest marks.
-    scribe.recorder = recorder
-    return scribe
+    queue.recorder = recorder
+    return queue
 
 
 def journals_held() -> list[DatabaseJournal]:
-    return [journal for scribe in _scribes.owners().values() for journal in scribe.journals]
+    return [journal for queue in _queues.owners().values() for journal in queue.journals]
 
 
 def is_any_writing() -> bool:
-    return any(scribe.is_writing for scribe in _scribes.owners().values())
+    return any(queue.is_writing for queue in _queues.owners().values())
 
 
 async def shut_down() -> None:
-    await asyncio.gather(*(scribe.close() for scribe in _scribes.owners().values()))
+    await asyncio.gather(*(queue.close() for queue in _queues.owners().values()))
 
 
-def _why_unrecorded(error: Exception, passage: Passage) -> str:
+def _why_unrecorded(error: Exception, capture: Capture) -> str:
     if not isinstance(error, Refusal):
-        logger.error("Recorder %s could not read a request", passage.recorder.id, exc_info=error)
+        logger.error("Recorder %s could not read a request", capture.recorder.id, exc_info=error)
     reason = error.message if isinstance(error, Refusal) else "The server's console has the details."
     return f"A request was not recorded. {reason}"

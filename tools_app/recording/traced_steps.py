@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from functools import partial
 from uuid import UUID
 
-from tools_app.formats.runs.exchanges import Exchange, Run
+from tools_app.formats.runs.exchanges import Exchange, ObservedRun
 from tools_app.formats.runs.joining import alike_at_start
 from tools_app.formats.runs.writer import Writer
 from tools_app.loop.log import Log
@@ -13,13 +13,13 @@ from tools_app.loop.memory_journal import MemoryJournal
 from tools_app.loop.ports import ProposedCall
 from tools_app.loop.steps import Step
 from tools_app.models import Dismissal, Note, Session
-from tools_app.recording.ledger import Ledger
+from tools_app.recording.write_batch import WriteBatch
 from tools_app.runtime.journal import DatabaseJournal
 
 
 @dataclass
-class Draft:
-    ledger: Ledger
+class TracedSteps:
+    batch: WriteBatch
     session: Session
     log: Log
     # The last step of each exchange's reply, and the step of each call by its id().
@@ -28,13 +28,17 @@ class Draft:
 
     @classmethod
     async def write(
-        cls, ledger: Ledger, run: Run, stored: DatabaseJournal | None, anchor: tuple[Exchange, int] | None
-    ) -> "Draft":
+        cls,
+        batch: WriteBatch,
+        run: ObservedRun,
+        stored: DatabaseJournal | None,
+        anchor: tuple[Exchange, int] | None,
+    ) -> "TracedSteps":
         """The steps up to the `anchor`, an exchange and its last step, are final."""
         exchanges, last_seqs = run.exchanges, dict([anchor] if anchor else [])
         final = stored.log.steps[: anchor[1]] if stored and anchor else []
-        journal = MemoryJournal(Log(final)) if stored else ledger.new_journal()
-        writer = Writer(journal, ledger.toolsets, max(each.at for each in final) if final else run.started)
+        journal = MemoryJournal(Log(final)) if stored else batch.new_journal()
+        writer = Writer(journal, batch.toolsets, max(each.at for each in final) if final else run.started)
         call_seqs = _call_seqs(anchor[0], journal.log) if anchor else {}
         for exchange in exchanges[exchanges.index(anchor[0]) + 1 if anchor else 0 :]:
             if exchange.reply or exchange.failure:
@@ -44,31 +48,31 @@ class Draft:
             else:
                 writer.add_results(exchange.given)  # The other tools may still be running.
         if stored:
-            _bring_in_line(ledger, stored, journal.log.steps)
+            _bring_in_line(batch, stored, journal.log.steps)
         else:
             assert isinstance(journal, DatabaseJournal)
-            ledger.keep(stored := journal)
-        return cls(ledger, stored.session, journal.log, last_seqs, call_seqs)
+            batch.keep(stored := journal)
+        return cls(batch, stored.session, journal.log, last_seqs, call_seqs)
 
-    def link(self, caller: "Draft", call: ProposedCall | None) -> None:
+    def link(self, caller: "TracedSteps", call: ProposedCall | None) -> None:
         """A link by a call stands, even once the span of that call has been retired."""
         link = {"caller_id": caller.session.id, "caller_seq": caller.call_seqs.get(id(call), 0)}
         is_known = (self.session.caller_id, self.session.caller_seq) == tuple(link.values())
         if not is_known and (link["caller_seq"] or not self.session.caller_seq):
             vars(self.session).update(link)
-            self.ledger.changes[self.session.id] |= link
+            self.batch.changes[self.session.id] |= link
 
 
 def _call_seqs(exchange: Exchange, log: Log) -> dict[int, int]:
     return {id(each): call.step.seq for each, call in zip(exchange.calls, log.rounds[-1].calls, strict=False)}
 
 
-def _bring_in_line(ledger: Ledger, journal: DatabaseJournal, steps: list[Step]) -> None:
+def _bring_in_line(batch: WriteBatch, journal: DatabaseJournal, steps: list[Step]) -> None:
     before = journal.log.steps
     same = alike_at_start(before, steps)
     if same < len(before):
-        journal = ledger.cut(journal, min(same, len(steps) - 1))
-        ledger.afterwards.append(partial(_move_remarks, journal.session.id, before, steps))
+        journal = batch.cut(journal, min(same, len(steps) - 1))
+        batch.afterwards.append(partial(_move_remarks, journal.session.id, before, steps))
     for step in steps[journal.log.last_seq :]:
         journal.add(step)
 

@@ -45,7 +45,7 @@ class Text:
         return [found.start() for found in _GAP_OR_CHARACTER.finditer(self.folded) if found[1]]
 
 
-class Spotter:
+class ValueFinder:
     def __init__(self, values: Iterable[str]) -> None:
         self._values = {value for value in values if len(value) >= SHORTEST_TRACED}
         spelled = list(map(_spellings, self._values))

@@ -9,11 +9,11 @@ from functools import cached_property
 
 from tools_app import limits
 from tools_app.apis import SCRIPTED
-from tools_app.apis.received import Received
+from tools_app.apis.received import ReceivedReply
 from tools_app.apis.scrubbing import ScrubbedStream, Scrubber
 from tools_app.formats.runs.exchanges import Exchange
 from tools_app.formats.runs.other_parts import add_other_parts
-from tools_app.formats.runs.sent import Sent
+from tools_app.formats.runs.sent import SentRequest
 from tools_app.formats.runs.writer import Writer
 from tools_app.formats.sessions import files
 from tools_app.loop.ports import Channel, ProposedCall, Reply, TurnFailure
@@ -21,7 +21,7 @@ from tools_app.loop.setup import MANUAL
 from tools_app.loop.steps import Answerer, Usage
 from tools_app.models import Recorder
 from tools_app.net.outbound import SECRET
-from tools_app.recording.targets import Target
+from tools_app.recording.endpoints import Endpoint
 from tools_app.refusal import Refusal, StorageFailure
 from tools_app.runtime.journal import QUICK_BYTES, STREAM_INTERVAL_S, DatabaseJournal
 from tools_app.schema import strict_json
@@ -34,16 +34,16 @@ _KEY_IN_BODY = re.compile(
 )
 
 
-class Passage:
+class Capture:
     def __init__(
         self,
         recorder: Recorder,
-        target: Target,
+        endpoint: Endpoint,
         body: bytes,
         headers: Mapping[str, str],
         credentials: list[str],
     ) -> None:
-        self.recorder, self.target, self.body, self._headers = recorder, target, body, headers
+        self.recorder, self.endpoint, self.body, self._headers = recorder, endpoint, body, headers
         self._credentials = credentials
         self.started = datetime.now(UTC)
         self.ended: datetime | None = None
@@ -56,13 +56,13 @@ class Passage:
         # True once its reply or its failure is there too.
         self.is_answered = False
         self._journal: asyncio.Future[DatabaseJournal | None] = asyncio.get_running_loop().create_future()
-        self._received: Received | None = None
+        self._received: ReceivedReply | None = None
         self._first_piece_at: datetime | None = None
         self._breakage: TurnFailure | None = None
         self._reading: asyncio.TimerHandle | None = None
         self._text: list[str] = []
         self._has_other_parts = False
-        self._read: tuple[Json, Sent] | None = None
+        self._read: tuple[Json, SentRequest] | None = None
 
     @property
     def age(self) -> timedelta:
@@ -84,7 +84,7 @@ class Passage:
             self._journal.set_result(journal)
             self._read_soon()
 
-    async def sent(self) -> Sent:
+    async def sent(self) -> SentRequest:
         """Refused if it is no request of its API."""
         if not self._read:
             is_quick = len(self.body) <= QUICK_BYTES and not files.is_packed(self.body)
@@ -98,7 +98,7 @@ class Passage:
         return self._read[0].get(name)
 
     def begin_reply(self, status: int, headers: Mapping[str, str]) -> None:
-        self._received = Received(self.target.vendor.dialect, self._draft.add, status, headers)
+        self._received = ReceivedReply(self.endpoint.vendor.dialect, self._draft.add, status, headers)
 
     def receive(self, piece: bytes) -> None:
         assert self._received
@@ -147,7 +147,7 @@ class Passage:
     def _draft(self) -> ScrubbedStream:
         return ScrubbedStream(self._scrubber, self._show)
 
-    def _read_request(self) -> tuple[Json, Sent]:
+    def _read_request(self) -> tuple[Json, SentRequest]:
         content = files.unpacked(self.body, limits.RECORDED_REQUEST_BYTES)
         assert isinstance(content, bytes)
         content = self._scrubber.body(content)
@@ -156,9 +156,9 @@ class Passage:
         except BadJson as fault:
             raise Refusal(f"The request's body is not JSON: {fault}.") from None
         retries = self._headers.get("x-stainless-retry-count", "")
-        sent = Sent.read(
+        sent = SentRequest.read(
             body,
-            self.target.api,
+            self.endpoint.api,
             self._headers.get("x-session-id", ""),
             int(retries[:9]) if retries.isascii() and retries.isdecimal() else None,
         )
@@ -166,14 +166,14 @@ class Passage:
         sent.last.wire = _KEY_IN_BODY.sub(rb"\1" + SECRET.encode(), content)
         return body, sent
 
-    def _complete(self, sent: Sent) -> None:
+    def _complete(self, sent: SentRequest) -> None:
         """With what only the recorder knows."""
         model, last = self.recorder.model, sent.last
         last.answerer = _ANSWERERS.get(model.api, "server") if model else "server"
         preamble = replace(
             last.preamble,
-            api=self.target.api,
-            model=self.target.model or last.preamble.model,
+            api=self.endpoint.api,
+            model=self.endpoint.model or last.preamble.model,
             base_url=model.base_url if model else "",
             stand_in=model.name if model and model.api in _ANSWERERS else "",
         )
@@ -188,7 +188,7 @@ class Passage:
         if not self._received:
             raise TurnFailure("dropped", "No reply came.")
         reply = self._received.reply()
-        self._has_other_parts = add_other_parts(reply, self.target.api)
+        self._has_other_parts = add_other_parts(reply, self.endpoint.api)
         reply.wire = self._scrubber.body(reply.wire)
         reply = self._scrubber.reply(reply)
         for call, spoiled in zip(reply.calls, self.spoiled_calls, strict=False):

@@ -12,7 +12,7 @@ from openai.types.chat.completion_create_params import CompletionCreateParamsStr
 from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from tests.providers.test_round_trip import THOUGHTS
+from tests.apis.test_round_trip import THOUGHTS
 from tests.support.api import KEY, schema
 from tests.support.replies import APIS, chat, reply
 
