@@ -4,7 +4,7 @@ import pytest
 
 from tools_app.trials.plans.checks import CheckResult
 from tools_app.trials.plans.plan import Report
-from tools_app.trials.results.rates import fisher_p, runs_to_settle, wilson_interval
+from tools_app.trials.results.rates import PassCount, fisher_p, runs_to_settle, wilson_interval
 
 
 @pytest.mark.parametrize(

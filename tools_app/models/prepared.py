@@ -26,6 +26,8 @@ class _Table(NamedTuple):
     model: Any
     names: list[str]
     columns: slice
+    # The position of its id, which is null where a join found nothing.
+    id_at: int
 
 
 class _Select(NamedTuple):
@@ -76,11 +78,10 @@ class Prepared(Generic[M]):
 
     def instance_from(self, stored: StoredRow) -> M:
         row = self.row_from(stored)
-        # A table's first column is its id, which is null where a join found nothing.
         chain = [
             model.from_db("default", names, row[columns])
-            for model, names, columns in self._select.tables
-            if row[columns.start] is not None
+            for model, names, columns, id_at in self._select.tables
+            if row[id_at] is not None
         ]
         for link, (holder, related) in zip(self.links, pairwise(chain), strict=False):
             setattr(holder, link, related)
@@ -106,7 +107,8 @@ def _tables(fields: list[Any]) -> Iterator[_Table]:
     start = 0
     for model, own in groupby(fields, attrgetter("model")):
         names = [field.attname for field in own]
-        yield _Table(model, names, slice(start, start := start + len(names)))
+        id_at = start + names.index("id") if "id" in names else start
+        yield _Table(model, names, slice(start, start := start + len(names)), id_at)
 
 
 def update(model: type[Model], expected: dict[str, Any], changes: dict[str, Any]) -> bool:
