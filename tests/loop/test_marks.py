@@ -129,7 +129,7 @@ def test_a_case_saved_while_masked_passes_and_stays_masked(api, client, service,
     form = client.get(paid.case_page)
     client.post(paid.case_page, form_values(form) | {"message": f"Please pay with {MASK}."})
     trial = workspace.trials.first()
-    editor = f"{trial.get_absolute_url()}cases/0/"
+    editor = f"{trial.get_absolute_url()}cases/{trial.plan.cases[0].id}/"
     client.post(editor, form_values(client.get(editor)) | {"confirmations": "approve"})
     service.otherwise = lambda asked: (
         chat(text=f"Charged {CARD}.") if b'"tool"' in asked.body else chat(("pay", {"card": CARD}))
@@ -239,7 +239,7 @@ def test_a_case_saved_before_the_mark_is_masked_too_and_after_its_tool_is_delete
     api.ok(f"trials/{trial.id}/run", {})
     change(api, pay, sensitive=["card"])
     api.delete(f"tools/{pay['id']}")
-    page, editor = trial.get_absolute_url(), f"{trial.get_absolute_url()}cases/0/"
+    page, editor = trial.get_absolute_url(), f"{trial.get_absolute_url()}cases/{trial.plan.cases[0].id}/"
 
     shown = [
         "/trials/",

@@ -15,8 +15,6 @@ def editors(workspace):
         "server": (server.get_absolute_url(), "name"),
         "case": (f"{trial.get_absolute_url()}cases/{trial.plan.cases[0].id}/", "message"),
         "set-up": (f"{trial.get_absolute_url()}setups/{trial.plan.setups[0].id}/", "name"),
-        "first case": (f"{trial.get_absolute_url()}cases/0/", "message"),
-        "first set-up": (f"{trial.get_absolute_url()}setups/0/", "name"),
     }
 
 
@@ -32,26 +30,6 @@ def test_a_stale_editor_is_warned_once_and_keeps_what_was_typed(client, editors,
     assert form_values(client.get(page))[field] == "First"
     assert client.post(page, form_values(warned)).status_code == 302
     assert form_values(client.get(page))[field] == "Second"
-
-
-@pytest.mark.parametrize("editor", ["first case", "first set-up"])
-def test_a_stale_part_that_was_opened_by_its_place_is_offered_as_a_new_one(client, editors, editor):
-    page, field = editors[editor]
-    opened = form_values(client.get(page))
-    client.post(page, opened | {field: "First"})
-
-    warned = client.post(page, opened | {field: "Second"})
-
-    assert f'action="{page.removesuffix("0/")}new/"' in warned.text
-    assert [form_values(each)[field] for each in (client.get(page), warned)] == ["First", "Second"]
-
-
-def test_a_stale_page_does_not_delete_the_case_that_took_its_place(client, workspace, editors):
-    page, _ = editors["first case"]
-    opened, count = form_values(client.get(page)), len(workspace.trials.get().plan.cases)
-
-    assert [client.post(f"{page}delete/", opened).status_code for _ in range(2)] == [302, 409]
-    assert len(workspace.trials.get().plan.cases) == count - 1
 
 
 @pytest.mark.parametrize(("editor", "part"), [("case", "cases"), ("set-up", "setups")])
