@@ -1,6 +1,12 @@
 // Turns a textarea into a highlighting editor that still submits with its form.
 
-import { createEditor, defaultKeymap, editHistory, editorCommands, setIgnoreTab } from "../vendor/prism-code-editor/editor.min.js";
+import {
+  createEditor,
+  defaultKeymap,
+  editHistory,
+  editorCommands,
+  setIgnoreTab,
+} from "../vendor/prism-code-editor/editor.min.js";
 
 export function codeEditor(plain, onEdit) {
   const { language } = plain.dataset;

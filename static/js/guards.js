@@ -2,8 +2,12 @@
 
 const versionOf = (form) => form?.querySelector('[name="saved_version"]');
 
-document.addEventListener("input", ({ target }) => versionOf(target.closest("form"))?.toggleAttribute("data-unsaved", true));
-document.addEventListener("submit", ({ target }) => versionOf(target)?.removeAttribute("data-unsaved"), { capture: true });
+document.addEventListener("input", ({ target }) =>
+  versionOf(target.closest("form"))?.toggleAttribute("data-unsaved", true),
+);
+document.addEventListener("submit", ({ target }) => versionOf(target)?.removeAttribute("data-unsaved"), {
+  capture: true,
+});
 document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
   if (ctx.sourceElement.matches("[hx-confirm]")) versionOf(ctx.sourceElement.form)?.removeAttribute("data-unsaved");
 });

@@ -16,7 +16,10 @@ export function ifStaying(navigate) {
 }
 
 window.addEventListener("beforeunload", noteLeaving);
-document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => ctx.request.method === "POST" && actions.add(ctx));
+document.addEventListener(
+  "htmx:before:request",
+  ({ detail: { ctx } }) => ctx.request.method === "POST" && actions.add(ctx),
+);
 document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   // Safari on a phone has no `beforeunload`.
   if (actions.delete(ctx) && ctx.response?.headers.has("HX-Redirect")) noteLeaving();

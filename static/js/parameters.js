@@ -33,7 +33,9 @@ rows.addEventListener("input", ({ target }) => {
   row.dataset.type = control(row, "type").value;
   const folded = [...row.querySelector("details").querySelectorAll("input")];
   const set = folded.filter((input) => (input.type === "checkbox" ? input.checked : input.value));
-  row.querySelector("[data-summary]").textContent = set.map((input) => input.labels[0].textContent.toLowerCase()).join(", ");
+  row.querySelector("[data-summary]").textContent = set
+    .map((input) => input.labels[0].textContent.toLowerCase())
+    .join(", ");
   noteEdit("rows");
 });
 

@@ -14,13 +14,16 @@ document.addEventListener("change", ({ target }) => {
   const areAllTicked = boxes.every((box) => box.checked);
   target.form.querySelector("[data-tick-all]").checked = areAllTicked;
   if (matching && !areAllTicked) matching.checked = false;
-  if (target.form.elements.ticks) target.form.elements.ticks.value = `${count(target.form).toLocaleString("en")} ticked`;
+  if (target.form.elements.ticks)
+    target.form.elements.ticks.value = `${count(target.form).toLocaleString("en")} ticked`;
 });
 
 document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
   if (ctx.sourceElement.id !== "delete-selected") return;
   const { form } = ctx.sourceElement;
-  const warning = form.querySelector("[data-in-trial]:checked") ? " A trial will not run until you edit its set-up." : "";
+  const warning = form.querySelector("[data-in-trial]:checked")
+    ? " A trial will not run until you edit its set-up."
+    : "";
   ctx.request.body.set("count", count(form));
   ctx.confirm = `Delete ${count(form).toLocaleString("en")} ${form.dataset.picks}${count(form) === 1 ? "" : "s"}?${warning}`;
 });

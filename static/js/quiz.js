@@ -24,7 +24,9 @@ goals.addEventListener(
     event.stopPropagation();
     const question = event.target.closest("fieldset");
     question.nextElementSibling?.remove();
-    question.after(Object.assign(document.createElement("p"), { className: "help", textContent: "Press Enter to answer." }));
+    question.after(
+      Object.assign(document.createElement("p"), { className: "help", textContent: "Press Enter to answer." }),
+    );
   },
   { capture: true },
 );

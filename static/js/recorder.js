@@ -14,7 +14,9 @@ let known = { ...byId("recorder-state")?.dataset };
 
 function follow() {
   if (!("follows" in feed.dataset) || !known.latest || known.latest === feed.dataset.shown) return;
-  const isReading = document.querySelector("#inspector header, #status [data-busy], .menu[open], #recorder-panel details[open]");
+  const isReading = document.querySelector(
+    "#inspector header, #status [data-busy], .menu[open], #recorder-panel details[open]",
+  );
   const isTyping = document.activeElement.matches("input, textarea");
   const mayLeave = !feed.dataset.shown || (!isReading && !isTyping && performance.now() > SHORTEST_STAY_MS);
   if (mayLeave) return location.replace(location.pathname);

@@ -13,14 +13,24 @@ new MutationObserver(() => {
 let pressed = Promise.resolve();
 function press(control) {
   const isSent = control?.hasAttribute("hx-post");
-  const answered = new Promise((resolve) => (isSent ? control.addEventListener("htmx:finally:request", resolve, { once: true }) : resolve()));
+  const answered = new Promise((resolve) =>
+    isSent ? control.addEventListener("htmx:finally:request", resolve, { once: true }) : resolve(),
+  );
   control?.click();
   return answered;
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.target.matches("input:not([type=range]), textarea, select") || event.altKey || event.metaKey || event.ctrlKey || event.repeat) return;
+  if (
+    event.target.matches("input:not([type=range]), textarea, select") ||
+    event.altKey ||
+    event.metaKey ||
+    event.ctrlKey ||
+    event.repeat
+  )
+    return;
   const key = event.key.toLowerCase();
-  const wanted = key === "d" ? "#steps .selected .pin.problem [data-dismiss]" : `#queue [aria-keyshortcuts="${CSS.escape(key)}"]`;
+  const wanted =
+    key === "d" ? "#steps .selected .pin.problem [data-dismiss]" : `#queue [aria-keyshortcuts="${CSS.escape(key)}"]`;
   if (document.querySelector(wanted)) pressed = pressed.then(() => press(document.querySelector(wanted)));
 });

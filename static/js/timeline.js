@@ -5,7 +5,9 @@ import "./workbench/rerun.js";
 import "./workbench/selection.js";
 
 const title = document.getElementById("title");
-new MutationObserver(() => (document.title = `${title.textContent} · Tool Playground`)).observe(title, { childList: true });
+new MutationObserver(() => (document.title = `${title.textContent} · Tool Playground`)).observe(title, {
+  childList: true,
+});
 
 // On a phone the side panel is folded away when the steps need its room.
 const toggle = document.getElementById("toggle-setup");
@@ -28,11 +30,20 @@ for (const [part, isNeeded] of [
 const AUDIENCE_SPREAD_MS = 5000;
 const pins = document.getElementById("pins");
 const masking = document.getElementById("masking");
-const shownSteps = () => `${steps.childElementCount} to ${steps.lastElementChild?.dataset.seq}, ${masking.firstElementChild?.dataset.masked}`;
+const shownSteps = () =>
+  `${steps.childElementCount} to ${steps.lastElementChild?.dataset.seq}, ${masking.firstElementChild?.dataset.masked}`;
 let pinnedAt = shownSteps();
 
 new MutationObserver(() => {
   if (document.querySelector("#status .app") || pinnedAt === shownSteps()) return;
   pinnedAt = shownSteps();
-  setTimeout(() => pins.dispatchEvent(new Event("stale")), "audience" in pins.dataset ? Math.random() * AUDIENCE_SPREAD_MS : 0);
-}).observe(document.getElementById("main"), { childList: true, subtree: true, characterData: true, attributeFilter: ["data-masked"] });
+  setTimeout(
+    () => pins.dispatchEvent(new Event("stale")),
+    "audience" in pins.dataset ? Math.random() * AUDIENCE_SPREAD_MS : 0,
+  );
+}).observe(document.getElementById("main"), {
+  childList: true,
+  subtree: true,
+  characterData: true,
+  attributeFilter: ["data-masked"],
+});

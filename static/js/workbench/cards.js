@@ -33,7 +33,8 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  if (isTextBox(event.target) || event.target.matches("select") || event.altKey || event.metaKey || event.ctrlKey) return;
+  if (isTextBox(event.target) || event.target.matches("select") || event.altKey || event.metaKey || event.ctrlKey)
+    return;
   // A key can be quicker than the pause that it is meant for.
   if (!shortcut(event.key) && event.target === tail) earlyKey = event;
   shortcut(event.key)?.click();
@@ -45,7 +46,8 @@ document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
   const isStepping = source.id === "composer" && document.getElementById("id_stepping").checked;
   const leaves = source.id === "stop" || document.activeElement.id === "send";
   if (isStepping || (tail.contains(source) && !isTextBox(document.activeElement))) tail.focus({ preventScroll: true });
-  else if (leaves) (matchMedia("(pointer: fine)").matches ? (document.getElementById("message") ?? tail) : tail).focus();
+  else if (leaves)
+    (matchMedia("(pointer: fine)").matches ? (document.getElementById("message") ?? tail) : tail).focus();
 });
 
 new MutationObserver(() => {

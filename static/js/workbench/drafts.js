@@ -29,7 +29,10 @@ function restore() {
 for (const place of places) {
   place.addEventListener("input", ({ target }) => {
     if (!target.matches("form textarea")) return;
-    sessionStorage.setItem(keyOf(target.form), JSON.stringify({ ...draftOf(target.form), [target.name]: target.value }));
+    sessionStorage.setItem(
+      keyOf(target.form),
+      JSON.stringify({ ...draftOf(target.form), [target.name]: target.value }),
+    );
   });
   new MutationObserver(restore).observe(place, { childList: true });
 }

@@ -7,7 +7,9 @@ export const lastSeq = () => Number(steps.lastElementChild?.dataset.seq ?? 0);
 export const rowOf = (seq) => document.getElementById(`step-${seq}`);
 
 async function fill(seq) {
-  const gap = [...steps.querySelectorAll(".gap")].find(({ dataset }) => Number(dataset.first) <= seq && seq <= Number(dataset.last));
+  const gap = [...steps.querySelectorAll(".gap")].find(
+    ({ dataset }) => Number(dataset.first) <= seq && seq <= Number(dataset.last),
+  );
   if (!gap) return;
   const query = new URLSearchParams({ first: gap.dataset.first, last: gap.dataset.last, at: seq });
   await htmx.ajax("GET", `${sessionUrl}steps/?${query}`, { source: gap, target: gap, swap: "outerHTML" });

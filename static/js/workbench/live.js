@@ -14,7 +14,8 @@ const offline = document.getElementById("offline");
 const isReload = performance.getEntriesByType("navigation")[0]?.type === "reload";
 export const linkedSeq = new URLSearchParams(location.search).get("step");
 // A link leads to its step, but after a reload, a card that waits matters more than what was selected.
-export const opensAtTheEnd = !document.getElementById(`step-${linkedSeq}`) || (isReload && Boolean(document.querySelector("#tail .ask")));
+export const opensAtTheEnd =
+  !document.getElementById(`step-${linkedSeq}`) || (isReload && Boolean(document.querySelector("#tail .ask")));
 let following = opensAtTheEnd;
 let lastTop = 0;
 
@@ -26,7 +27,9 @@ export function followLatest() {
 
 // The inspector takes room from the steps, and the one that it shows must stay in view.
 export function stayAt(row) {
-  const lacksRoom = row.getBoundingClientRect().top - document.getElementById("tail").getBoundingClientRect().bottom < -scroller.clientHeight;
+  const lacksRoom =
+    row.getBoundingClientRect().top - document.getElementById("tail").getBoundingClientRect().bottom <
+    -scroller.clientHeight;
   if (lacksRoom) following = false;
   row.scrollIntoView({ block: "nearest" });
 }
@@ -63,7 +66,8 @@ new MutationObserver((changes) => {
 function followTheScreen() {
   const panel = document.querySelector("#rerun[open]");
   if (!panel) return location.replace(location.pathname);
-  panel.querySelector("[data-notice]").textContent = "The host has changed what is on the screen, so this can no longer be rerun from here. Copy anything that you want to keep, and close this to follow along.";
+  panel.querySelector("[data-notice]").textContent =
+    "The host has changed what is on the screen, so this can no longer be rerun from here. Copy anything that you want to keep, and close this to follow along.";
   panel.querySelectorAll("footer :is(.row, .help)").forEach((part) => part.remove());
   panel.addEventListener("close", followTheScreen);
 }

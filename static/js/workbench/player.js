@@ -3,7 +3,9 @@
   const SHORTEST_GAP_MS = 450;
   const LONGEST_GAP_MS = 3000;
 
-  const [steps, play, position, speed, shown] = ["steps", "play", "position", "speed", "shown"].map((id) => document.getElementById(id));
+  const [steps, play, position, speed, shown] = ["steps", "play", "position", "speed", "shown"].map((id) =>
+    document.getElementById(id),
+  );
   const rowOf = (seq) => document.getElementById(`step-${seq}`);
   const lastSeq = () => Number(steps.lastElementChild?.dataset.seq ?? 0);
   let timer = null;
@@ -52,6 +54,8 @@
     goTo(position.valueAsNumber);
   });
   steps.addEventListener("wanted", ({ target }) => target.hidden && show(Number(target.dataset.seq)));
-  new MutationObserver(() => (rowOf(awaited) ? goTo(awaited) : show(heldAt ?? lastSeq()))).observe(steps, { childList: true });
+  new MutationObserver(() => (rowOf(awaited) ? goTo(awaited) : show(heldAt ?? lastSeq()))).observe(steps, {
+    childList: true,
+  });
   show(lastSeq());
 }

@@ -28,7 +28,10 @@ function restore() {
 
 async function open({ rerun, finding = "" }) {
   const shown = panel.firstElementChild;
-  await htmx.ajax("GET", `${sessionUrl}steps/${rerun}/rerun/?${new URLSearchParams({ finding })}`, { source: panel, target: panel });
+  await htmx.ajax("GET", `${sessionUrl}steps/${rerun}/rerun/?${new URLSearchParams({ finding })}`, {
+    source: panel,
+    target: panel,
+  });
   if (panel.firstElementChild === shown) return panel.close();
   opened = { rerun, finding };
   restore();
@@ -50,7 +53,9 @@ panel?.addEventListener("input", ({ target }) => {
   if (target.name !== "fork-current_tools") return;
   // The descriptions that are shown are those that will be sent.
   for (const field of panel.querySelectorAll("[data-current]")) {
-    const [from, to] = target.checked ? [field.defaultValue, field.dataset.current] : [field.dataset.current, field.defaultValue];
+    const [from, to] = target.checked
+      ? [field.defaultValue, field.dataset.current]
+      : [field.dataset.current, field.defaultValue];
     if (field.value !== from) continue;
     field.value = to;
     remember(field);

@@ -29,7 +29,10 @@ function mark(row) {
 
 function load(wantedTab) {
   const tab = wantedTab ?? inspector.querySelector(".tabs [aria-current]")?.id.replace("tab-", "") ?? "";
-  return htmx.ajax("GET", `${sessionUrl}steps/${selected.dataset.seq}/?tab=${tab}`, { source: inspector, target: inspector });
+  return htmx.ajax("GET", `${sessionUrl}steps/${selected.dataset.seq}/?tab=${tab}`, {
+    source: inspector,
+    target: inspector,
+  });
 }
 
 async function select(row, wantedTab, scrolls = true) {
@@ -55,9 +58,15 @@ async function goTo(seq, wantedTab) {
 async function goToProblem(side) {
   const from = selected?.dataset.seq ?? (side === "after" ? 0 : lastSeq() + 1);
   const toast = document.getElementById("toast");
-  const response = await fetch(`${sessionUrl}problem/?${side}=${from}`, { headers: { "HX-Request": "true" } }).catch(() => null);
+  const response = await fetch(`${sessionUrl}problem/?${side}=${from}`, { headers: { "HX-Request": "true" } }).catch(
+    () => null,
+  );
   const isRefusal = response?.headers.get("content-type").startsWith("text/plain");
-  toast.textContent = response?.ok ? "" : isRefusal ? await response.text() : "The session cannot be reached. Reload the page.";
+  toast.textContent = response?.ok
+    ? ""
+    : isRefusal
+      ? await response.text()
+      : "The session cannot be reached. Reload the page.";
   if (response?.ok) goTo((await response.json()).seq);
 }
 
@@ -68,7 +77,8 @@ function refresh() {
   if (!isBehind || inspector.matches(".htmx-request") || panelOf().dataset.shows !== selected?.dataset.seq) return;
   if (!document.activeElement.matches("#inspector :is(textarea, select)")) load();
 }
-for (const part of [steps, inspector]) new MutationObserver(() => setTimeout(refresh)).observe(part, { childList: true });
+for (const part of [steps, inspector])
+  new MutationObserver(() => setTimeout(refresh)).observe(part, { childList: true });
 inspector.addEventListener("focusout", () => setTimeout(refresh, 500));
 // So does one whose values have just been masked.
 new MutationObserver(() => selected && load()).observe(document.getElementById("masking"), {

@@ -15,7 +15,11 @@ const partOf = (name, within = form) => within.querySelector(`.field-${name}`);
 const versionOf = (name, within = form) => within.elements[`version-${name}`];
 const valuesOf = (name) => new FormData(form).getAll(name);
 const remember = () => sessionStorage.setItem(storageKey, JSON.stringify([...unsaved]));
-const optionsIn = (part) => [...part.querySelectorAll("option, [type=checkbox], code, .tag")].map((each) => [each.value, each.textContent]).sort().join();
+const optionsIn = (part) =>
+  [...part.querySelectorAll("option, [type=checkbox], code, .tag")]
+    .map((each) => [each.value, each.textContent])
+    .sort()
+    .join();
 
 function note(name) {
   unsaved.set(name, { version: unsaved.get(name)?.version ?? versionOf(name).value, values: valuesOf(name) });
@@ -46,7 +50,9 @@ function adopt(answer, sent) {
     const name = input.dataset.versionOf;
     const problem = answer.querySelector(`.unsaved[data-field="${name}"]`);
     const isTaken = sent.has(name) && !problem;
-    const isOutdated = isTaken ? answer.querySelector(`[data-outdated="${name}"]`) : versionOf(name).value !== input.value;
+    const isOutdated = isTaken
+      ? answer.querySelector(`[data-outdated="${name}"]`)
+      : versionOf(name).value !== input.value;
     if (isTaken && unsaved.get(name) === sent.get(name)) unsaved.delete(name);
     else if (isTaken && unsaved.has(name) && !isOutdated) unsaved.get(name).version = input.value;
     if (sent.has(name)) mark(name, problem);
@@ -127,7 +133,9 @@ document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
   };
 });
 
-new MutationObserver(() => sync(() => latestVersion.textContent !== form.dataset.version)).observe(latestVersion, { childList: true });
+new MutationObserver(() => sync(() => latestVersion.textContent !== form.dataset.version)).observe(latestVersion, {
+  childList: true,
+});
 // The library may have changed in another tab, and a fault is spent once it has struck.
 document.addEventListener("visibilitychange", () => (document.hidden ? saveChanges() : sync()));
 new MutationObserver((changes) => {
@@ -137,7 +145,14 @@ new MutationObserver((changes) => {
 // On a slow connection, people type before this script has arrived.
 function wasEdited(control) {
   if (control.type === "checkbox") return control.checked !== control.defaultChecked;
-  if (control.options) return control.selectedIndex !== Math.max([...control.options].findIndex((option) => option.defaultSelected), 0);
+  if (control.options)
+    return (
+      control.selectedIndex !==
+      Math.max(
+        [...control.options].findIndex((option) => option.defaultSelected),
+        0,
+      )
+    );
   const asServed = control.cloneNode(true);
   asServed.value = control.defaultValue;
   return control.value !== asServed.value;
