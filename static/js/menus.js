@@ -17,13 +17,18 @@ function place() {
   }
 }
 
-// Before the next paint, unlike the `toggle` event.
-new MutationObserver(place).observe(document.body, { subtree: true, attributeFilter: ["open"] });
+document.addEventListener("toggle", place, { capture: true });
 window.addEventListener("resize", place);
 window.addEventListener("scroll", place, { capture: true, passive: true });
 
-document.addEventListener("click", ({ target }) => {
-  for (const menu of openMenus()) menu.open = menu.contains(target);
+document.addEventListener("click", (event) => {
+  for (const menu of openMenus()) menu.open = menu.contains(event.target);
+  const fold = event.target.closest(".menu summary")?.parentElement;
+  if (!fold) return;
+  // The browser would open it after this event, and could paint it out of place before `toggle`.
+  event.preventDefault();
+  fold.open = !fold.open;
+  place();
 });
 document.addEventListener("keydown", ({ key }) => {
   for (const menu of key === "Escape" ? openMenus() : []) {

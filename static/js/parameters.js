@@ -24,7 +24,7 @@ function showStatus() {
   json.markLineNamedIn(synced ? "" : status.textContent);
 }
 
-new MutationObserver(showStatus).observe(status, { childList: true });
+status.addEventListener("swapped", showStatus);
 showStatus();
 if (edited.value === "json") noteEdit("json");
 

@@ -50,5 +50,5 @@ document.addEventListener(
   { capture: true },
 );
 
-new MutationObserver(show).observe(steps, { childList: true });
+steps.addEventListener("swapped", show);
 show();

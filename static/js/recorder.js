@@ -1,6 +1,6 @@
 // A recorder's page: it follows the latest session, and keeps its settings as the server has them.
 import { ifStaying } from "./leaving.js";
-import "./workbench/rename.js";
+import { retitle } from "./workbench/rename.js";
 
 const RECORDER_GONE = 4404;
 // Sessions can come faster than anyone reads.
@@ -37,7 +37,7 @@ function update() {
   }
   if (known.name !== before.name && byId("recorder-name")) {
     byId("recorder-name").textContent = known.name;
-    if (!feed.dataset.shown) byId("title").textContent = known.name;
+    if (!feed.dataset.shown) retitle(known.name);
   }
   if (byId("lines") && byId("lines").dataset.version !== known.lines) byId("lines").dispatchEvent(new Event("stale"));
   byId(`arrival-${feed.dataset.shown}`)?.firstElementChild.setAttribute("aria-current", "page");
@@ -47,12 +47,8 @@ function update() {
 if (feed) {
   update();
   follow();
-  new MutationObserver(update).observe(byId("arrivals"), {
-    childList: true,
-    subtree: true,
-    attributeFilter: Object.keys(known).map((name) => `data-${name}`),
-  });
+  byId("arrivals").addEventListener("swapped", update);
   feed.addEventListener("htmx:ws:close", ({ detail }) => detail.code === RECORDER_GONE && moveOnAfterDeletion());
   // A fault that is used up at once may never be reported as set, so the page notes it itself.
-  byId("id_fault")?.addEventListener("change", ({ target }) => (byId("recorder-state").dataset.fault = target.value));
+  byId("id_fault")?.addEventListener("change", ({ target }) => (known.fault = target.value));
 }

@@ -1,13 +1,14 @@
 // Going through sessions by keyboard. The evidence at the chosen step is unfolded, so that a key is all it takes.
 const steps = document.getElementById("steps");
 
-new MutationObserver(() => {
+function unfoldEvidence() {
   for (const pin of steps.querySelectorAll(".selected .pin.problem:not([data-was-opened])")) {
     pin.open = true;
     pin.dataset.wasOpened = "";
     pin.scrollIntoView({ block: "nearest" });
   }
-}).observe(steps, { subtree: true, childList: true, attributeFilter: ["aria-current"] });
+}
+for (const change of ["step-selected", "pins-placed"]) steps.addEventListener(change, unfoldEvidence);
 
 // Leaving the page would cancel a verdict that is still on its way, so each key waits for the one before.
 let pressed = Promise.resolve();

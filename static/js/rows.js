@@ -35,9 +35,10 @@ function move(button) {
   if (!neighbour) return;
   // Moving the other row leaves the focus on the button.
   row[isUp ? "after" : "before"](neighbour);
-  [...list.querySelectorAll(".moves > input")]
-    .filter((field) => field.closest("[data-list]") === list)
-    .forEach((field, position) => (field.value = position));
+  const positions = [...list.querySelectorAll(".moves > input")].filter(
+    (field) => field.closest("[data-list]") === list,
+  );
+  for (const [position, field] of positions.entries()) field.value = position;
   button.scrollIntoView({ block: "nearest" });
   row.dispatchEvent(new Event("input", { bubbles: true }));
 }

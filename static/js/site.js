@@ -3,6 +3,7 @@
 import "./guards.js";
 import "./leaving.js";
 import "./menus.js";
+import "./swaps.js";
 
 const toast = document.getElementById("toast");
 

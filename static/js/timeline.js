@@ -5,9 +5,8 @@ import "./workbench/rerun.js";
 import "./workbench/selection.js";
 
 const title = document.getElementById("title");
-new MutationObserver(() => (document.title = `${title.textContent} · Tool Playground`)).observe(title, {
-  childList: true,
-});
+for (const change of ["swapped", "renamed"])
+  title.addEventListener(change, () => (document.title = `${title.textContent} · Tool Playground`));
 
 // On a phone the side panel is folded away when the steps need its room.
 const toggle = document.getElementById("toggle-setup");
@@ -21,9 +20,9 @@ for (const [part, isNeeded] of [
   [steps, () => true],
   [document.getElementById("inspector"), (inspector) => !inspector.querySelector(".intro")],
 ]) {
-  new MutationObserver(() => {
+  part.addEventListener("swapped", () => {
     if (toggle && isNeeded(part) && !document.activeElement.closest("#setup")) toggle.ariaExpanded = "false";
-  }).observe(part, { childList: true });
+  });
 }
 
 // Findings are fetched when the loop rests. An audience takes its time, so as not to ask all at once.
@@ -34,16 +33,13 @@ const shownSteps = () =>
   `${steps.childElementCount} to ${steps.lastElementChild?.dataset.seq}, ${masking.firstElementChild?.dataset.masked}`;
 let pinnedAt = shownSteps();
 
-new MutationObserver(() => {
+function refreshPins() {
   if (document.querySelector("#status .app") || pinnedAt === shownSteps()) return;
   pinnedAt = shownSteps();
   setTimeout(
     () => pins.dispatchEvent(new Event("stale")),
     "audience" in pins.dataset ? Math.random() * AUDIENCE_SPREAD_MS : 0,
   );
-}).observe(document.getElementById("main"), {
-  childList: true,
-  subtree: true,
-  characterData: true,
-  attributeFilter: ["data-masked"],
-});
+}
+// Every frame swaps the status, and a gap that is filled swaps the steps.
+for (const part of [document.getElementById("status"), steps]) part.addEventListener("swapped", refreshPins);

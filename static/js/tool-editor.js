@@ -8,7 +8,7 @@ const checkSource = () => status.dispatchEvent(new Event("edited"));
 const source = codeEditor(form.elements["python-source"], checkSource);
 
 const markFault = () => source.markLineNamedIn(status.textContent);
-new MutationObserver(markFault).observe(status, { childList: true });
+status.addEventListener("swapped", markFault);
 markFault();
 
 let starter = "";

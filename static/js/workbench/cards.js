@@ -4,7 +4,6 @@ import { followLatest } from "./live.js";
 
 const EARLY_KEY_MS = 1000;
 
-const main = document.getElementById("main");
 const tail = document.getElementById("tail");
 const shortcut = (key) => document.querySelector(`[aria-keyshortcuts="${CSS.escape(key.toLowerCase())}"]`);
 const isTextBox = (element) => element.matches("input:not([type=checkbox]), textarea");
@@ -50,7 +49,7 @@ document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
     (matchMedia("(pointer: fine)").matches ? (document.getElementById("message") ?? tail) : tail).focus();
 });
 
-new MutationObserver(() => {
+tail.addEventListener("swapped", () => {
   const next = document.getElementById("next");
   const isTyping = isTextBox(document.activeElement) && document.activeElement.value;
   if (next && !wasPaused && !isTyping) {
@@ -59,4 +58,4 @@ new MutationObserver(() => {
     earlyKey = null;
   }
   wasPaused = Boolean(next);
-}).observe(main, { childList: true, subtree: true });
+});

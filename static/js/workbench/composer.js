@@ -33,11 +33,11 @@ form.addEventListener("focusin", ({ target }) => {
 // A refusal to send during a turn is out of date once that ends.
 const status = document.getElementById("status");
 let wasRunning = Boolean(status.querySelector(".app"));
-new MutationObserver(() => {
+status.addEventListener("swapped", () => {
   const isRunning = Boolean(status.querySelector(".app"));
   if (wasRunning && !isRunning) form.querySelector("[data-notice]").textContent = "";
   wasRunning = isRunning;
-}).observe(status, { childList: true, subtree: true });
+});
 
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target.matches("input, textarea, select")) return;

@@ -34,7 +34,7 @@ for (const place of places) {
       JSON.stringify({ ...draftOf(target.form), [target.name]: target.value }),
     );
   });
-  new MutationObserver(restore).observe(place, { childList: true });
+  place.addEventListener("swapped", restore);
 }
 // The socket can take a card away before its own request is answered, so this listens on the document.
 document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {

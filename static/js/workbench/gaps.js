@@ -21,7 +21,10 @@ let wanted = null;
 // Gives a step's row. One gap is filled at a time, and of the steps that were asked for meanwhile, only the last.
 export async function reach(seq) {
   wanted = seq;
-  if (!rowOf(seq)) await (filling = filling.then(() => wanted === seq && fill(seq)).catch(() => {}));
+  if (!rowOf(seq)) {
+    filling = filling.then(() => wanted === seq && fill(seq)).catch(() => {});
+    await filling;
+  }
   return wanted === seq ? rowOf(seq) : null;
 }
 

@@ -55,20 +55,21 @@ sizes.observe(document.getElementById("timeline"));
 sizes.observe(scroller);
 
 // Steps between two effects arrive together; a slight stagger shows their order.
-new MutationObserver((changes) => {
-  const added = changes.flatMap((change) => [...change.addedNodes]).filter((node) => node.dataset?.seq);
-  added.forEach((row, place) => {
+const arrived = new WeakSet(steps.children);
+steps.addEventListener("swapped", ({ detail: nodes }) => {
+  for (const [place, row] of nodes.filter((node) => node.dataset?.seq && !arrived.has(node)).entries()) {
+    arrived.add(row);
     row.style.setProperty("--place", Math.min(place, MOST_STAGGERED));
     row.classList.add("arriving");
-  });
-}).observe(steps, { childList: true });
+  }
+});
 
 function followTheScreen() {
   const panel = document.querySelector("#rerun[open]");
   if (!panel) return location.replace(location.pathname);
   panel.querySelector("[data-notice]").textContent =
     "The host has changed what is on the screen, so this can no longer be rerun from here. Copy anything that you want to keep, and close this to follow along.";
-  panel.querySelectorAll("footer :is(.row, .help)").forEach((part) => part.remove());
+  for (const part of panel.querySelectorAll("footer :is(.row, .help)")) part.remove();
   panel.addEventListener("close", followTheScreen);
 }
 

@@ -11,8 +11,9 @@
       if (copy) globalThis.htmx?.process(copy);
     }
     for (const outdated of shown.values()) outdated.remove();
+    steps.dispatchEvent(new Event("pins-placed"));
   };
 
-  for (const watched of [pins, steps]) new MutationObserver(place).observe(watched, { childList: true });
+  for (const watched of [pins, steps]) watched.addEventListener("swapped", place);
   place();
 }

@@ -54,8 +54,6 @@
     goTo(position.valueAsNumber);
   });
   steps.addEventListener("wanted", ({ target }) => target.hidden && show(Number(target.dataset.seq)));
-  new MutationObserver(() => (rowOf(awaited) ? goTo(awaited) : show(heldAt ?? lastSeq()))).observe(steps, {
-    childList: true,
-  });
+  steps.addEventListener("swapped", () => (rowOf(awaited) ? goTo(awaited) : show(heldAt ?? lastSeq())));
   show(lastSeq());
 }

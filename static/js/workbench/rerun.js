@@ -9,17 +9,17 @@ const draftKey = () => `rerun ${sessionUrl} ${opened.rerun}`;
 const inMemory = {};
 const drafts = () => (panel.querySelector("[data-revealed]") ? inMemory : sessionStorage);
 const draft = () => JSON.parse(drafts()[draftKey()] ?? "{}");
-const valueOf = (field) => (field.type === "checkbox" ? field.checked : field.value);
+const currentValue = (field) => (field.type === "checkbox" ? field.checked : field.value);
 
 function remember(field) {
-  drafts()[draftKey()] = JSON.stringify({ ...draft(), [field.name]: valueOf(field) });
+  drafts()[draftKey()] = JSON.stringify({ ...draft(), [field.name]: currentValue(field) });
 }
 
 function restore() {
   for (const [name, value] of Object.entries(draft())) {
     const field = panel.querySelector("form").elements[name];
     const isGone = !field || (field.options && ![...field.options].some((option) => option.value === value));
-    if (isGone || valueOf(field) === value) continue;
+    if (isGone || currentValue(field) === value) continue;
     field[field.type === "checkbox" ? "checked" : "value"] = value;
     field.closest?.("details")?.toggleAttribute("open", true);
     document.getElementById("draft").hidden = false;

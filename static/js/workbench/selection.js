@@ -25,6 +25,7 @@ function mark(row) {
   for (const related of steps.querySelectorAll(`[data-call="${row.dataset.call}"]`)) related.classList.add("related");
   row.classList.add("selected");
   row.ariaCurrent = "step";
+  steps.dispatchEvent(new Event("step-selected"));
 }
 
 function load(wantedTab) {
@@ -77,14 +78,15 @@ function refresh() {
   if (!isBehind || inspector.matches(".htmx-request") || panelOf().dataset.shows !== selected?.dataset.seq) return;
   if (!document.activeElement.matches("#inspector :is(textarea, select)")) load();
 }
-for (const part of [steps, inspector])
-  new MutationObserver(() => setTimeout(refresh)).observe(part, { childList: true });
+for (const part of [steps, inspector]) part.addEventListener("swapped", () => setTimeout(refresh));
 inspector.addEventListener("focusout", () => setTimeout(refresh, 500));
 // So does one whose values have just been masked.
-new MutationObserver(() => selected && load()).observe(document.getElementById("masking"), {
-  childList: true,
-  subtree: true,
-  attributeFilter: ["data-masked"],
+const masking = document.getElementById("masking");
+let maskStamp = masking.firstElementChild?.dataset.masked;
+masking.addEventListener("swapped", () => {
+  const before = maskStamp;
+  maskStamp = masking.firstElementChild?.dataset.masked;
+  if (selected && maskStamp !== before) load();
 });
 
 function close() {

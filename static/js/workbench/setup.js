@@ -133,14 +133,12 @@ document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
   };
 });
 
-new MutationObserver(() => sync(() => latestVersion.textContent !== form.dataset.version)).observe(latestVersion, {
-  childList: true,
-});
+latestVersion.addEventListener("swapped", () => sync(() => latestVersion.textContent !== form.dataset.version));
 // The library may have changed in another tab, and a fault is spent once it has struck.
 document.addEventListener("visibilitychange", () => (document.hidden ? saveChanges() : sync()));
-new MutationObserver((changes) => {
-  if (changes.some((change) => [...change.addedNodes].some((row) => row.querySelector?.("[data-injected]")))) sync();
-}).observe(document.getElementById("steps"), { childList: true });
+document.getElementById("steps").addEventListener("swapped", ({ detail: rows }) => {
+  if (rows.some((row) => row.querySelector?.("[data-injected]"))) sync();
+});
 
 // On a slow connection, people type before this script has arrived.
 function wasEdited(control) {
