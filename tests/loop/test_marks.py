@@ -1,6 +1,7 @@
 """A parameter that is marked today is masked in every session that used its tool, by every way out."""
 
 import json
+import pickle
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 
@@ -226,7 +227,8 @@ def test_reading_a_mask_stores_nothing_and_saving_it_spares_the_next_reader_the_
         assert session.current_mask.values == [CARD]
     assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
 
-    session.save_mask()
+    # As when it is sent to a child process.
+    pickle.loads(pickle.dumps(session)).save_mask()
     with django_assert_num_queries(1):
         assert row.get().current_mask.values == [CARD]
 

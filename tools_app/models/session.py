@@ -165,12 +165,13 @@ class Session(SessionSetup, SessionLog, SessionIndex):
     @cached_property
     def current_mask(self) -> Mask:
         """The sensitive values to hide, by today's marks."""
-        return self._renewed_masks.get(self, self.mask).under(self.workspace.marks)
+        _, mask = self._renewed_masks.get(self.id, (self, self.mask))
+        return mask.under(self.workspace.marks)
 
     def save_mask(self) -> Mask:
         """Returns the current mask, and stores it if the marks have changed, to spare the next reader the search."""
         while self._renewed_masks:
-            session, mask = self._renewed_masks.popitem()
+            _, (session, mask) = self._renewed_masks.popitem()
             to_index_again = (
                 {"needs_indexing": True, "indexed_seq": 0} if mask.values != session.mask.values else {}
             )
@@ -181,18 +182,21 @@ class Session(SessionSetup, SessionLog, SessionIndex):
         return self.current_mask
 
     @cached_property
-    def _renewed_masks(self) -> "dict[Session, Mask]":
+    def _renewed_masks(self) -> "dict[uuid.UUID, tuple[Session, Mask]]":
         """New masks for this session and its ancestors, where the stored one was made under earlier marks."""
         marks, stale = self.workspace.marks, list[Session]()
         ancestor: Session | None = self
         while ancestor and ancestor.last_seq and ancestor.mask.marks_version < marks.version:
             stale.append(ancestor)
             ancestor = ancestor.parent
-        masks: dict[Session, Mask] = {}
+        masks: dict[uuid.UUID, tuple[Session, Mask]] = {}
         for session in reversed(stale):
             parent = session.parent
-            inherited = masks.get(parent, parent.mask).values if parent else session.mask.inherited
-            masks[session] = Mask(values=inherited, inherited=inherited).under(marks).widened(session.log())
+            inherited = (
+                masks.get(parent.id, (parent, parent.mask))[1].values if parent else session.mask.inherited
+            )
+            mask = Mask(values=inherited, inherited=inherited).under(marks).widened(session.log())
+            masks[session.id] = session, mask
         return masks
 
     def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
