@@ -1,7 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BIOME := npx --yes @biomejs/biome@2.6.12
+# One more than two cores have, since tests often wait.
+PYTEST := $(BIN)/python -m pytest -n 3 --dist worksteal
 
-.PHONY: run install test test-postgres test-real bench lint requirements
+# The tests start hundreds of Pythons, and each would compile the whole product anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run install test test-slow test-postgres test-real bench lint format requirements
 
 run: .venv/servable
 	$(BIN)/python manage.py serve $(ARGS)
@@ -20,10 +26,13 @@ install: .venv/installed
 	touch $@
 
 test: install
-	$(BIN)/python -m pytest -n 3 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not slow and not real_model" $(ARGS)
+
+test-slow: install
+	$(PYTEST) -m slow $(ARGS)
 
 test-postgres: install
-	$(BIN)/python -m tests.support.backends $(MAKE) test
+	$(BIN)/python -m tests.support.backends $(PYTEST) -m "database and not real_model" $(ARGS)
 
 bench: install
 	$(BIN)/python -m tests.benchmarks $(ARGS)
@@ -36,6 +45,13 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/djlint templates --check --lint --quiet
+	$(BIOME) check --error-on-warnings
+
+format: install
+	$(BIN)/ruff format .
+	$(BIN)/djlint templates --reformat --quiet --warn
+	$(BIOME) format --write
 
 requirements:
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \

@@ -1,11 +1,15 @@
 import os
 import shutil
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-NAMES = ("chromium", "chromium-browser", "google-chrome")
+from tests.support.servers import ReusedServer
+
+# The headless shell is the same engine without a window of its own to draw, and costs much less for each page.
+NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 # Chromium would otherwise call home.
 OFFLINE = [
     "--disable-background-networking",
@@ -33,6 +37,27 @@ def browser():
     expect.set_options(timeout=15_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+
+
+@pytest.fixture(scope="package")
+def reused_servers(tmp_path_factory):
+    """Gives the one server that has these flags and variables."""
+    with ExitStack() as servers:
+
+        @cache
+        def server(*flags, **env):
+            return servers.enter_context(ReusedServer(tmp_path_factory.mktemp("home"), flags, env))
+
+        yield server
+
+
+@pytest.fixture
+def product(request, reused_servers):
+    """A server with a new database. The mark `serve` gives it flags and variables."""
+    mark = request.node.get_closest_marker("serve", pytest.mark.serve.mark)
+    server = reused_servers(*mark.args, **mark.kwargs)
+    yield server
+    server.reset()
 
 
 @pytest.fixture

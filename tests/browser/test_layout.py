@@ -1,7 +1,6 @@
 """Every page, on a phone and two laptops, light and dark: each control can be reached, and axe-core finds nothing."""
 
 import os
-import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -9,14 +8,14 @@ import pytest
 from django.urls import resolve
 from playwright.sync_api import expect
 
-from tests.browser.accessibility import violations_on
+from tests.browser.accessibility import COLOUR_RULES, violations_on
 from tests.browser.helpers import button, last_answer
 from tests.support.api import schema
 from tests.support.recording import Recorded, two_rounds
 from tests.support.replies import chat
 from tests.support.reruns import failed_refund
 from tests.support.runs import weather
-from tests.support.servers import ROOT, ProcessServer
+from tests.support.servers import SHARED
 
 SIZES = [(360, 640), (1024, 700), (1280, 800)]
 LONG = "A title that goes on for much longer than there is room for beside the buttons of its page, and on"
@@ -45,12 +44,7 @@ MISPLACED = """(scope) => {
   return faults;
 }"""
 
-
-@pytest.fixture
-def product(tmp_path):
-    command = [sys.executable, ROOT / "manage.py", "serve", "--shared", "--host", "127.0.0.1"]
-    with ProcessServer(tmp_path / "home", command) as server:
-        yield server
+pytestmark = pytest.mark.serve(*SHARED)
 
 
 def photograph(page):
@@ -84,7 +78,7 @@ def faults_on(page):
 def faults_in_the_dark(page):
     page.emulate_media(color_scheme="dark")
     photograph(page)
-    faults = violations_on(page)
+    faults = violations_on(page, runOnly=COLOUR_RULES)
     page.emulate_media(color_scheme="light")
     return faults
 
@@ -111,7 +105,7 @@ def crawl(page, paths):
 @pytest.mark.parametrize("size", SIZES, ids=lambda size: str(size[0]))
 def test_every_control_of_every_page_can_be_reached(new_context, product, product_api, size):
     api, host, guest = product_api, new_context(*size).new_page(), new_context(*size).new_page()
-    link = product.next_address()
+    link = product.sign_in_link
     pay = api.mock(
         "pay", parameters=schema("card", card={"type": "string"}), effect="write", sensitive=["card"]
     )
@@ -175,7 +169,7 @@ def is_in_view(locator):
 def signed_in(new_context, product):
     def open_page(size):
         page = new_context(*size).new_page()
-        page.goto(product.next_address())
+        page.goto(product.sign_in_link)
         button(page, "Sign in").click()
         return page
 

@@ -6,16 +6,11 @@ from playwright.sync_api import expect
 from tests.browser.helpers import button, last_answer, say
 from tests.support.api import KEY
 from tests.support.replies import chat
-from tests.support.servers import ProcessServer
 from tests.support.service import as_json
 
 HEADER = "gw-4711-only-for-tests"
 
-
-@pytest.fixture
-def product(tmp_path):
-    with ProcessServer(tmp_path / "home", env={"AZURE_OPENAI_API_KEY": KEY}) as server:
-        yield server
+pytestmark = pytest.mark.serve(AZURE_OPENAI_API_KEY=KEY)
 
 
 def saved(product_api, name):

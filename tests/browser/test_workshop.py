@@ -1,5 +1,3 @@
-import sys
-
 import pytest
 from playwright.sync_api import expect
 
@@ -7,22 +5,17 @@ from tests.browser.helpers import button, last_answer, slowly
 from tests.support.api import Api
 from tests.support.programs_on_sdks import on_chat
 from tests.support.recording import Recorded
-from tests.support.servers import ROOT, ProcessServer
+from tests.support.servers import SHARED
 
 SEATTLE = "What is the weather in Seattle?"
 
-
-@pytest.fixture
-def product(tmp_path):
-    command = [sys.executable, ROOT / "manage.py", "serve", "--shared", "--host", "127.0.0.1"]
-    with ProcessServer(tmp_path / "home", command) as server:
-        yield server
+pytestmark = pytest.mark.serve(*SHARED)
 
 
 def test_a_host_and_two_guests_one_on_a_phone(page, product, new_context):
     host = page
     host.on("dialog", lambda dialog: dialog.accept())
-    host.goto(product.next_address())
+    host.goto(product.sign_in_link)
     button(host, "Sign in").click()
     host.get_by_role("link", name="New room").click()
     button(host, "Open the room").click()
@@ -82,7 +75,7 @@ def test_a_host_and_two_guests_one_on_a_phone(page, product, new_context):
 
 
 def test_a_projector_lets_go_of_a_session_that_another_room_still_shows(page, product, product_api):
-    page.goto(product.next_address())
+    page.goto(product.sign_in_link)
     button(page, "Sign in").click()
     session, codes = product_api.demo(), [product_api.ok("rooms", {})["code"] for _ in range(2)]
     for code in codes:
@@ -99,7 +92,7 @@ def test_a_projector_lets_go_of_a_session_that_another_room_still_shows(page, pr
 @pytest.fixture
 def host(page, product):
     page.on("dialog", lambda dialog: dialog.accept())
-    page.goto(product.next_address())
+    page.goto(product.sign_in_link)
     button(page, "Sign in").click()
     return page
 
@@ -304,7 +297,7 @@ def test_the_host_who_watches_a_guests_program_is_led_to_its_next_run(page, prod
     ) as guest:
         app = Recorded(guest)
         on_chat(app.url, SEATTLE, False)
-        page.goto(product.next_address())
+        page.goto(product.sign_in_link)
         button(page, "Sign in").click()
         page.goto(f"/watch/{app.answered()[0]['id']}/")
         on_chat(app.url, "What is the weather in Chicago?", False)

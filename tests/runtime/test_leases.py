@@ -4,8 +4,6 @@ import pytest
 
 from tools_app.models import lease
 
-pytestmark = pytest.mark.postgres
-
 
 @pytest.fixture
 def rows(workspace):

@@ -1,18 +1,23 @@
-"""Two ways to run the product on loopback."""
+"""Ways to run the product on loopback: in a thread, in a process, and in a process that tests share."""
 
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
+from uuid import UUID
 
+import httpx2
 import psutil
 import uvicorn
 
 ROOT = Path(__file__).parents[2]
+SERVE = (sys.executable, ROOT / "manage.py", "serve")
+SHARED = ("--shared", "--host", "127.0.0.1")
 
 
 def wait_for(condition, seconds=20):
@@ -54,9 +59,7 @@ class ThreadServer:
 
 
 class ProcessServer:
-    def __init__(
-        self, home, command=(sys.executable, ROOT / "manage.py", "serve"), env=None, cwd=None, port=0
-    ):
+    def __init__(self, home, command=SERVE, env=None, cwd=None, port=0):
         self.home, self.command, self.env, self.cwd, self.port = home, command, env or {}, cwd, port
 
     def __enter__(self):
@@ -74,12 +77,13 @@ class ProcessServer:
             stdout=subprocess.PIPE,
             text=True,
         )
-        address = self.next_address()
+        address = self._next_address()
         self.port = self.port or int(address.rpartition(":")[2])
         self.url = address if address.startswith("http:") else f"http://127.0.0.1:{self.port}"
+        self.sign_in_link = self._next_address() if "--shared" in self.command else None
 
-    def next_address(self):
-        """The one in the next line that it prints."""
+    def _next_address(self):
+        """The address in the next line that it prints."""
         [address] = [word for word in self.process.stdout.readline().split() if word.startswith("http")]
         return address.rstrip("/")
 
@@ -90,3 +94,45 @@ class ProcessServer:
     def crash(self):
         with self.process:
             self.process.kill()
+
+
+class ReusedServer(ProcessServer):
+    """A server on SQLite that one test after another gets as new, which takes a hundredth of the time of a start."""
+
+    def __init__(self, home, flags, env):
+        super().__init__(home, (*SERVE, *flags), env | {"DATABASE_URL": "", "REDIS_URL": ""})
+
+    def __enter__(self):
+        self.start()
+        self.new_database = sqlite3.connect(":memory:")
+        with self._database() as database:
+            database.backup(self.new_database)
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        self.new_database.close()
+
+    def reset(self):
+        """Stops what the last test left running, and puts the new database back. A test may have ended the server."""
+        if is_up := self.process.poll() is None:
+            self._stop_work()
+        with self._database() as database:
+            self.new_database.backup(database)
+        if not is_up:
+            self.start()
+
+    def _stop_work(self):
+        host = "workspace_id = (SELECT id FROM tools_app_workspace WHERE is_host)"
+        under_way = f"""
+            SELECT 'trials', id FROM tools_app_trial
+            WHERE {host} AND id IN (SELECT trial_id FROM tools_app_batch WHERE status = 'running')
+            UNION ALL SELECT 'sessions', id FROM tools_app_session WHERE {host} AND status = 'running'
+        """
+        headers = {"authorization": f"Bearer {os.environ['PLAYGROUND_TOKEN']}"}
+        with self._database() as database:
+            for kind, key in database.execute(under_way).fetchall():
+                httpx2.post(f"{self.url}/api/{kind}/{UUID(key)}/stop", headers=headers, trust_env=False)
+
+    def _database(self):
+        return closing(sqlite3.connect(self.home / "playground.sqlite3", timeout=20))
