@@ -39,7 +39,10 @@ async def ask_model(journal: Journal, environment: Environment) -> None:
 
 
 async def prepare_request(journal: Journal, environment: Environment) -> PendingRequest | None:
-    """Adds the request, or the error that prevents one. It has no effect outside the log."""
+    """Adds the request to the log, or the error that prevents one. It has no effect outside the log.
+
+    Returns the request to send, or None after an error or if a person is to write the reply.
+    """
     try:
         setup, provider = await environment.current()
         prepare = partial(_prepared, journal.log, setup, provider)
@@ -80,7 +83,7 @@ def _prepared(log: Log, setup: Setup, provider: Provider) -> tuple[Prompt, bytes
 
 
 class _Exchange:
-    """One attempt at a request."""
+    """One attempt at sending a request and recording its reply."""
 
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
@@ -140,7 +143,10 @@ def add_reply(
 
 
 def tool_call(log: Log, proposed: ProposedCall) -> ToolCall:
-    """The next step of `log`. Models' ids can be empty or repeated, so each call gets one of ours."""
+    """Builds a proposed call as the next step of `log`.
+
+    Models' ids can be empty or repeated, so it gets one of ours.
+    """
     arguments = None
     with suppress(BadJson):
         arguments = read_arguments(proposed.arguments)

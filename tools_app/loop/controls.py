@@ -1,4 +1,4 @@
-"""A person's hold on the loop: where it pauses, the fault that its next call is to suffer, and recorded results."""
+"""What a person sets to steer the loop: pauses, a fault to inject into the next call, and results to play back."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -24,6 +24,8 @@ class Pauses(Value):
 
 @dataclass
 class Controls:
+    """The pauses, the fault to inject and the playback that apply to a session's run."""
+
     pauses: Pauses
     pace: Pace = ""
     fault: Fault | None = None

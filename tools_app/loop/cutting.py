@@ -1,4 +1,4 @@
-"""A result or an error as text that fits a size. Exported programs include this source."""
+"""Cuts a result or an error to text that fits a size. Exported programs include this source."""
 
 from typing import Final
 
@@ -8,7 +8,7 @@ _NOTHING_FITS: Final = object()
 
 
 def result_text(value: Json, max_bytes: int) -> tuple[str, int | None]:
-    """The text, and its size before cutting if it was cut."""
+    """A result as text of at most `max_bytes`, and its size before cutting if it was cut."""
     content = value if isinstance(value, str) else dumps(value)
     original_bytes = len(content.encode())
     if original_bytes <= max_bytes:
@@ -46,7 +46,7 @@ def _fit_text(text: str, room: int) -> str:
 
 
 def _fit_items(items: list[Json], room: int) -> list[Json]:
-    """Whole items only, since half a record misleads, unless not even the first one fits."""
+    """The first items that fit. Whole items only, since half a record misleads, unless not even the first one fits."""
     used, count = len("["), 0
     for item in items:
         used += size(item) + len(",")
@@ -58,7 +58,7 @@ def _fit_items(items: list[Json], room: int) -> list[Json]:
 
 
 def _fit_members(members: dict[str, Json], room: int) -> dict[str, Json]:
-    """Small members first, so a `total` or `next_page` after a long list survives."""
+    """The members that fit. Small ones are taken first, so a `total` or `next_page` after a long list survives."""
     kept: dict[str, Json] = {}
     room -= len("{")
     for key in sorted(members, key=lambda key: size(members[key])):

@@ -48,7 +48,11 @@ async def execute(calls: list[Call], journal: Journal, environment: Environment)
 
 
 async def play_back(call: Call, journal: Journal) -> None:
-    """Straight after a gate, since nothing is to run that would need approval, or have to wait for its turn."""
+    """Adds the call's result from the session's playback, if that answers it.
+
+    This comes straight after a gate, since nothing is to run that would need approval or have to wait for its turn. No
+    `execution` step is added: nothing ran, so the log, the audit and the findings must not be able to say that it did.
+    """
     controls = journal.controls
     if not (controls.player and (result := await controls.player.result_for(call, journal.log))):
         return

@@ -1,4 +1,4 @@
-"""Faults that a person injects. They are made inside the loop, so they work with any model and any tool."""
+"""Faults: mistakes that a person injects on purpose. The loop makes them, so they work with any model and any tool."""
 
 from typing import get_args
 

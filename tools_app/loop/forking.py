@@ -1,4 +1,7 @@
-"""The log that a fork starts with: the original up to a step, with one thing changed."""
+"""The log that a fork starts with: the original up to a step, with one thing changed.
+
+A fork is a session that goes on from a step of another. The pages and the manual call it a rerun.
+"""
 
 from tools_app import limits
 from tools_app.loop import results
@@ -38,7 +41,11 @@ def branch(
     current_tools: list[OfferedTool] | None = None,
     keeps_result: bool = False,
 ) -> Log:
-    """With `current_tools`, calls that are open run on those. So does that of a result, unless it `keeps_result`."""
+    """The log of a fork of `log` at step `at`, with `edit` applied to that step.
+
+    With `current_tools`, open calls run on those tools. A fork at a result then runs its call again, unless
+    `keeps_result` is set or the result is edited.
+    """
     step = log[at]
     for field in edit.keys() - set(EDITABLE.get(step.kind, ())):
         allowed = " and ".join(EDITABLE.get(step.kind, ())) or "nothing"

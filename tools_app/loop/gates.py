@@ -1,4 +1,4 @@
-"""The checks that stand between a model's proposal and a tool's code."""
+"""Gates: the checks that a model's call must pass before the tool's code runs."""
 
 import time
 from functools import partial
@@ -44,7 +44,7 @@ async def validate(call: Call) -> Validation:
 
 
 def parse(call: Call) -> Validation | None:
-    """The refusal of arguments that are no JSON object. It needs no definition of the tool."""
+    """A failed validation if the arguments are no JSON object, else None. It needs no definition of the tool."""
     try:
         if call.proposed_arguments is None:
             read_arguments(call.step.raw_arguments)
@@ -58,7 +58,10 @@ def _refused(call: Call, code: CallError, message: str) -> Validation:
 
 
 def authorize(call: Call) -> Authorization:
-    """Rules are judged with defaults filled in, also for a tool that will not receive them."""
+    """Judges a call by its tool's roles and rules.
+
+    Rules are judged with defaults filled in, also for a tool that will not receive them.
+    """
     assert call.tool
     assert call.validation
     tool, identity = call.tool, call.round.setup.identity

@@ -15,6 +15,8 @@ from tools_app.schema.strict_json import Json, JsonObject, dumps
 
 @dataclass(frozen=True)
 class AnsweredCall:
+    """A tool call together with its result, as it goes back to the model."""
+
     id: str
     name: str
     arguments: JsonObject
@@ -25,7 +27,7 @@ class AnsweredCall:
 
     @property
     def caption(self) -> str:
-        """For an API in which its pictures cannot be part of the result."""
+        """The text that introduces the result's pictures, for an API in which they cannot be part of the result."""
         return f"What {self.name} returned as an image, in call {self.id}:"
 
 
@@ -47,7 +49,7 @@ class ModelTurn:
 
 @dataclass
 class Spelling:
-    """The first turns of a history as one API spells them, so that the next request need only add its new ones."""
+    """A cache of a history's first turns, encoded for one API, so that the next request encodes only its new ones."""
 
     turns: int = 0
     # The messages as JSON, each after a comma.
@@ -58,6 +60,8 @@ class Spelling:
 
 @dataclass(frozen=True)
 class Prompt:
+    """Everything that one request says to the model, in no particular API's format."""
+
     setup: Setup
     turns: list[UserTurn | ModelTurn]
     tool_choice: str = "auto"
@@ -124,7 +128,10 @@ class History:
 
 
 def build_prompt(log: Log, setup: Setup, is_for_sending: bool = False) -> Prompt:
-    """One that is only shown can do without the bytes of its pictures."""
+    """Builds a prompt from the whole log.
+
+    Unless `is_for_sending`, it also keeps pictures whose bytes are not loaded.
+    """
     history, pictures = History(setup), _pictures_sent(log, setup, is_for_sending)
     history.read_on(log, pictures)
     left_out = len(_given(log)) - sum(map(len, pictures.values()))
@@ -136,7 +143,7 @@ _histories = WeakKeyDictionary[Log, History]()
 
 
 def next_prompt(log: Log, setup: Setup) -> Prompt:
-    """The same, for the loop's next request. It reads only the steps that have come since the last one."""
+    """Builds the prompt for the loop's next request, reading only the steps that have come since the last one."""
     if log.pictures:  # Only the latest are sent, so a new one can change an earlier turn.
         return build_prompt(log, setup, is_for_sending=True)
     if not ((history := _histories.get(log)) and history.holds_for(setup)):
@@ -146,7 +153,7 @@ def next_prompt(log: Log, setup: Setup) -> Prompt:
 
 
 def lone_reply(round_: Round, setup: Setup) -> Prompt:
-    """One reply and its results, as they would go back to the model that wrote it."""
+    """A prompt of just one reply and its results, as they would go back to the model that wrote it."""
     assert round_.response
     used_ids: set[str] = set()
     calls = [_answered(call, _wire_id(call, True, used_ids), {}) for call in round_.calls]
@@ -154,7 +161,10 @@ def lone_reply(round_: Round, setup: Setup) -> Prompt:
 
 
 def latest_pictures(log: Log) -> list[tuple[int, Picture]]:
-    """As many as one request may hold, each with its step. The text still says where the earlier ones stood."""
+    """The log's latest pictures, as many as one request may hold, each with its step's `seq`.
+
+    The text still says where the earlier ones stood.
+    """
     latest = _given(log)[-limits.PICTURES_PER_REQUEST :]
     while sum(picture.size for _, picture in latest) > limits.PICTURE_BYTES_PER_REQUEST:
         del latest[0]
@@ -184,7 +194,10 @@ def _preamble(setup: Setup) -> str:
 
 
 def _wire_id(call: Call, is_own: bool, used: set[str]) -> str:
-    """A model gets its own ids back. Ours, nine letters and digits, are legal in every API."""
+    """The id to send a call under.
+
+    A model gets its own ids back. Ours, nine letters and digits, are legal in every API.
+    """
     theirs = call.step.provider_id if is_own else ""
     chosen = theirs if theirs and theirs not in used else call.id
     while chosen in used:
@@ -212,7 +225,10 @@ def _answered(call: Call, wire_id: str, pictures: dict[int, list[Picture]]) -> A
 
 
 def _tool_choice(log: Log, setup: Setup) -> str:
-    """A forced choice holds for a turn's first request only, or the model could never answer."""
+    """The tool choice for the next request.
+
+    A forced choice holds for a turn's first request only, or the model could never answer.
+    """
     choice = setup.settings.tool_choice
     has_replied = any(isinstance(step, ModelResponse) for step in log.turn)
     return "auto" if has_replied and choice != "none" else choice

@@ -27,7 +27,10 @@ _ORDERINGS: dict[str, Callable[[Json, Json], bool]] = {
 
 
 def read_arguments(raw: str) -> JsonObject:
-    """The arguments exactly as sent. Nothing is repaired: showing the fault is the point."""
+    """Parses a call's arguments exactly as sent, or raises BadJson.
+
+    Nothing is repaired: showing the fault is the point.
+    """
     if len(raw) > limits.ARGUMENT_CHARS:
         raise BadJson(f"they are longer than the limit of {limits.ARGUMENT_CHARS:,} characters")
     value = strict_json.loads(raw) if raw.strip() else {}

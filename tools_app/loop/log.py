@@ -1,4 +1,8 @@
-"""A session's steps, and everything that can be read off them."""
+"""A session's log, and the rounds, calls and totals that are read from it.
+
+A log is an append-only list of steps. A round is one request, its response, and that response's calls with their
+results. A turn is a user's message and the rounds that follow, up to an answer or an error.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -36,6 +40,8 @@ from tools_app.schema.strict_json import JsonObject
 
 
 class Totals(Value):
+    """The tokens and the cost of a number of rounds."""
+
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = None
@@ -78,7 +84,7 @@ class Round:
 
 @dataclass(eq=False)
 class Call:
-    """How far one tool call has come."""
+    """One tool call, with the steps that it has gone through so far."""
 
     step: ToolCall
     round: Round
@@ -105,7 +111,7 @@ class Call:
 
     @property
     def arguments(self) -> JsonObject:
-        """What the tool receives."""
+        """The arguments that the tool receives: validated, with defaults filled in unless the tool omits them."""
         validated = (self.validation and self.validation.arguments) or {}
         if self.tool and self.tool.implementation.get("omit_defaults"):
             validated = without_defaults(validated, self.proposed_arguments)
@@ -113,14 +119,14 @@ class Call:
 
     @property
     def is_cleared(self) -> bool:
-        """It has passed validation and authorization."""
+        """Whether the call has passed validation and authorization."""
         if not (self.tool and self.validation and self.validation.ok):
             return False
         return self.authorization.ok if self.authorization else not self.tool.is_guarded
 
     @property
     def is_someone_elses(self) -> bool:
-        """Another application answers it. In a fork, our loop may have taken it over."""
+        """Whether another application answers the call. In a fork, our loop may have taken it over."""
         return self.result.imported if self.result else self.round.request.imported and not self.execution
 
     @property
@@ -142,7 +148,10 @@ class Call:
 
 
 class Log:
-    """The whole log, or a run of whole turns or rounds together with the earlier set-ups that they refer to."""
+    """A session's steps, indexed by round and by call.
+
+    It holds all of them, or a stretch of whole turns or rounds together with the earlier set-ups that they refer to.
+    """
 
     def __init__(
         self, steps: Iterable[Step] = (), setups: dict[int, Setup] | None = None, is_paused: bool = False
@@ -179,7 +188,7 @@ class Log:
 
     @property
     def awaits_reply(self) -> bool:
-        """A request is before a person who plays the model."""
+        """Whether the last step is a request that a person, playing the model, has yet to answer."""
         return self.awaits_response and self.rounds[-1].is_for_a_person
 
     @property
@@ -196,7 +205,7 @@ class Log:
 
     @property
     def rounds_used(self) -> int:
-        """Requests in this turn, counted afresh after a fork or a person's Retry."""
+        """The number of requests in this turn, counted afresh after a fork or a person's Retry."""
         used = 0
         for step in self.turn:
             if isinstance(step, Retry) and step.by == "person":
@@ -213,7 +222,7 @@ class Log:
         return self.rounds[begun - 1] if begun else None
 
     def setup_before(self, seq: int) -> Setup | None:
-        """The one that the last request before a step was made with."""
+        """The set-up of the last request before a step."""
         return self.setups.get(max((each for each in self.setups if each < seq), default=0))
 
     def call_of(self, step: Step) -> Call | None:
@@ -235,7 +244,7 @@ class Log:
         return Log(self.steps[start : end + 1], self.setups, is_paused)
 
     def rounds_between(self, first_seq: int, last_seq: int, is_paused: bool = False) -> "Log":
-        """Some steps, with as many before them as make their first round whole."""
+        """A log of the steps from `first_seq` to `last_seq`, extended backwards to make its first round whole."""
         if not self.steps:
             return Log()
         start, end = (min(seq, self.last_seq) - self.steps[0].seq for seq in (first_seq, last_seq))

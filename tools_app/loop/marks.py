@@ -20,20 +20,29 @@ SHORTEST_PART = 6
 
 
 class Mark(Value):
+    """Says that one parameter of a tool, given by its dotted path, is sensitive."""
+
     tool_id: str
     tool_name: str
     path: str
 
 
 class Marks(Value):
-    """A workspace's sensitive parameters. They cover calls made before they were set, and outlast their tools."""
+    """All of a workspace's sensitive parameters.
+
+    They belong to the workspace because they must cover calls made before they were set and outlast their tools, and
+    marking must not rewrite thousands of sessions. A session looks through its log again when `version` has changed.
+    """
 
     # It rises with each change, so that a session can tell when to look through its log again.
     version: int = 0
     entries: list[Mark] = []
 
     def following(self, saved: Mapping[str, ToolSpec], deleted: Container[str]) -> "Marks":
-        """After tools are saved, by id. A mark stays when its parameter is renamed: old calls use the old name."""
+        """The marks after the tools in `saved`, keyed by id, have been saved.
+
+        A mark stays when its parameter is renamed: old calls use the old name.
+        """
         taken_back = {
             mark
             for mark in self.entries
@@ -74,7 +83,7 @@ class Marks(Value):
         return setup if tools == setup.tools else setup.model_copy(update={"tools": tools})
 
     def on_log(self, log: Log) -> Log:
-        """The log as if its tools had always been marked so."""
+        """A copy of the log as if its tools had always had these marks."""
         setups = {seq: self.on_setup(setup) for seq, setup in log.setups.items()} if self.entries else {}
         if all(setup is log.setups[seq] for seq, setup in setups.items()):
             return log
@@ -123,7 +132,10 @@ def blanked(value: Json, paths: list[list[str]]) -> Json:
 
 
 def paths_in(call: Call, marks: Marks) -> list[list[str]]:
-    """Models misspell names and keys, so where a sensitive value could be meant, what is not known is masked."""
+    """The paths of the arguments to mask in a call.
+
+    Models misspell names and keys, so where a sensitive value could be meant, what is not known is masked.
+    """
     if not call.tool and call.round.sensitive_keys:
         return [[key] for key in call.step.arguments or {}] or [[""]]
     if not call.tool:
@@ -170,7 +182,10 @@ def _texts_in(round_: Round, marks: Marks) -> Iterator[str]:
 
 
 def _parts_of_json(text: str) -> list[str]:
-    """A value that is itself JSON comes back in other spacing, or in pieces. Its short words are mostly names."""
+    """The longer values inside a text that is JSON.
+
+    A sensitive value that is itself JSON comes back in other spacing, or in pieces. Its short words are mostly names.
+    """
     with suppress(BadJson):
         if text.startswith(("{", "[")):
             return [part for part in _differences(loads(text), MASK) if len(part) >= SHORTEST_PART]

@@ -23,7 +23,7 @@ _batches_of: WeakKeyDictionary[Log, list[tuple[list[Step], Text]]] = WeakKeyDict
 
 class MaskKeeper:
     def __init__(self, mask: Mask, log: Log) -> None:
-        """`mask` must already hold every sensitive value in `log`."""
+        """Starts from `mask`, which must already hold every sensitive value in `log`."""
         self._mask, self._log, self._covered_seq = mask, log, log.last_seq
         self._batches = _batches_of.setdefault(log, [])
 
@@ -60,7 +60,7 @@ def _text_of(steps: list[Step]) -> Text:
 
 
 def _strings_in(value: Any) -> Iterator[str]:
-    """Whatever a mask would look through."""
+    """Yields every string and number in a value that a mask would look through."""
     if isinstance(value, str):
         yield value
     elif type(value) in (int, float):

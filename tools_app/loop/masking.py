@@ -1,4 +1,7 @@
-"""Hiding sensitive values, in the calls that carried them and wherever else they turn up."""
+"""Hiding sensitive values, in the calls that carried them and wherever else they turn up.
+
+Every field is masked but those in `STRUCTURAL`, so a new field is masked without anyone remembering to.
+"""
 
 import re
 from collections.abc import Iterable
@@ -58,7 +61,7 @@ _ORIGIN = re.compile(r"[^/]*//[^/?#]*|")
 
 
 class Mask(Value):
-    """The sensitive values that a session has seen."""
+    """The sensitive values that a session has seen, with methods that hide them in logs, tools and text."""
 
     values: list[str] = []
     # The parent session's values. A fork can hold one whose call came after the step that it was forked at.
@@ -85,11 +88,11 @@ class Mask(Value):
 
     @property
     def stamp(self) -> str:
-        """It changes when the values do, and says nothing about them."""
+        """A version string for the mask. It changes when the values do, and says nothing about them."""
         return f"{self.marks_version}.{len(self.values)}" if self.values else ""
 
     def steps_changed_since(self, stamp: str) -> list[int] | None:
-        """Of the steps that were read under the mask with that stamp, those that now differ. None: any may."""
+        """The `seq`s of the steps that read differently now than under the mask with that stamp. None if any may."""
         if stamp == self.stamp:
             return []
         added = self._shown_in[self._values_known_to(stamp) :]
@@ -128,7 +131,7 @@ class Mask(Value):
         return is_cut or self._spotter.finds_any(text)
 
     def hidden_in(self, text: str) -> list[str]:
-        """What `text` puts a mask in place of, in order; nothing if it changes more than that."""
+        """The parts of a text that masking replaces, in order. Empty if masking also changes the text in other ways."""
         spans = self._spotter.spans(text)
         if not self.values or replaced(text, spans, MASK) != self.text(text):
             return []
@@ -136,7 +139,10 @@ class Mask(Value):
         return [text[start:end] for start, end in sorted(spans + masked_already)]
 
     def value(self, value: Json, keeps_names: bool = True) -> Json:
-        """`keeps_names`: the keys name parameters or fields, so one that is a plain word is no value."""
+        """A masked copy of a JSON value.
+
+        With `keeps_names`, the keys name parameters or fields, so a key that is a plain word is never masked.
+        """
         if isinstance(value, dict):
             return {
                 self._key(key, keeps_names): self.value(child, keeps_names) for key, child in value.items()
@@ -148,7 +154,7 @@ class Mask(Value):
         return self.text(value) if isinstance(value, str) else value
 
     def tool(self, tool: T) -> T:
-        """A mock's table, a rule or a prompt can hold the very value that was later sent."""
+        """A masked copy of a tool. A mock's table, a rule or a prompt can hold the very value that was later sent."""
         return self._record(
             self.marks.on_tool(tool),
             name=tool.name,
@@ -164,7 +170,7 @@ class Mask(Value):
         return self._record(setup, model=model, tools=list(map(self.tool, setup.tools)))
 
     def _with(self, **changes: Any) -> "Mask":
-        """Unlike `model_copy`, it leaves behind what was worked out from the old values."""
+        """A copy with these changes. Unlike `model_copy`, it drops what was cached for the old values."""
         return Mask(**{name: getattr(self, name) for name in Mask.model_fields} | changes)
 
     @property
@@ -245,7 +251,7 @@ class Mask(Value):
         return "0" if masked != code and code[0].isdigit() else masked
 
     def _without_cut_off(self, text: str) -> str:
-        """A title or an oversized result can end in the middle of a value."""
+        """Masks the start of a value that an ellipsis cuts off, as at the end of a title or an oversized result."""
         for value in self.values:
             start, rest = re.escape(value[:UNMISTAKABLE]), len(value) - UNMISTAKABLE
             if rest > 0 and value[:UNMISTAKABLE] in text:

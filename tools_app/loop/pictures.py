@@ -1,4 +1,7 @@
-"""Pictures in a conversation. A step names each by a hash, and its bytes are stored apart, once."""
+"""Pictures in a conversation. A step names each by a hash, and its bytes are stored apart, once.
+
+Every later request repeats a picture, as does every fork, so a workspace keeps one copy of its bytes.
+"""
 
 import base64
 import hashlib
@@ -42,7 +45,7 @@ class Picture(Value):
 
     @classmethod
     def of(cls, data: bytes) -> Self | None:
-        """None unless it is in a raster format and within the limit."""
+        """The picture with these bytes, or None unless they are PNG, JPEG, GIF or WebP and within the size limit."""
         media_type = media_type_of(data)
         if not media_type or len(data) > limits.PICTURE_BYTES:
             return None
@@ -55,12 +58,12 @@ class Picture(Value):
         return hash(self.id)
 
     def with_data(self, data: Mapping[str, bytes]) -> Self:
-        """With the bytes under its id, or none."""
+        """A copy with the bytes that `data` holds under its id, or with no bytes."""
         return self.model_copy(update={"data": data.get(self.id, b"")})
 
     @property
     def base64(self) -> str:
-        """Without its bytes, words that stand for them in a request that is only shown."""
+        """The bytes in base64 or, if they are not loaded, a placeholder for a request that is only shown."""
         return base64.b64encode(self.data).decode() if self.data else f"<{self.size:,} bytes>"
 
     @property
@@ -75,7 +78,7 @@ class PictureExtractor:
         self.pictures: list[Picture] = []
 
     def add(self, data: bytes) -> str:
-        """Returns the text that takes its place."""
+        """Keeps a picture, and returns the text that takes its place: a label, or why it was left out."""
         if not media_type_of(data):
             return "[file left out: it is not a PNG, JPEG, GIF or WebP image]"
         if not (picture := Picture.of(data)):
@@ -86,7 +89,7 @@ class PictureExtractor:
         return LABEL
 
     def take_from(self, value: Json) -> Json:
-        """What a function returned, with text in place of its data URLs and image blocks."""
+        """Takes data URLs and image blocks out of a tool's return value, and returns it with text in their place."""
         if isinstance(value, str):
             return self.add(data) if value.startswith("data:") and (data := bytes_in(value)) else value
         if isinstance(value, dict):
@@ -103,7 +106,10 @@ class PictureExtractor:
 
 
 def kept_by_an_edit(pictures: list[Picture], was: str, now: str) -> list[Picture]:
-    """All or none, since every label reads the same. A text that lost one no longer says which picture is which."""
+    """The pictures that a step keeps when its text is edited from `was` to `now`.
+
+    It keeps all or none, since every label reads the same. A text that lost one no longer says which picture is which.
+    """
     return pictures if now == was or now.count(LABEL) >= max(was.count(LABEL), 1) else []
 
 
@@ -116,7 +122,7 @@ def media_type_of(data: bytes) -> MediaType | None:
 
 
 def bytes_in(part: Json, depth: int = _BLOCK_DEPTH) -> bytes:
-    """Of the picture that a text or a block holds in base64, under whichever keys its vendor uses. Empty if none."""
+    """The bytes of the picture that a text or a block holds in base64, under any vendor's keys. Empty if none."""
     if isinstance(part, dict) and depth:
         return next(filter(None, (bytes_in(child, depth - 1) for child in part.values())), b"")
     if not isinstance(part, str) or not (opening := _ENCODED.match(part)):
@@ -128,7 +134,7 @@ def bytes_in(part: Json, depth: int = _BLOCK_DEPTH) -> bytes:
 
 
 def _is_image_block(value: dict[str, Json]) -> bool:
-    """A record that only has the type "image", or points at an address, stays as it is."""
+    """Whether a content block holds an image's data. The type "image" alone, or a link to one, does not count."""
     return value.get("type") in _IMAGE_BLOCKS and bool(value.get("is_binary") or bytes_in(value))
 
 

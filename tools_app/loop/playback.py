@@ -24,7 +24,7 @@ _REFUSED_BY_A_GATE = ("unknown_tool", "invalid_json", "truncated_call", "invalid
 
 
 class Recorded(Value):
-    """A call, and what the model was told."""
+    """A call from an earlier run, and the result that the model got for it."""
 
     tool: str
     # Text, if the model's arguments were no JSON object.
@@ -62,6 +62,11 @@ class Recorded(Value):
 
 
 class Playback(Value):
+    """The results of an earlier run that a fork or a trial's case gets in place of running tools.
+
+    It holds copies of them, so that it still works after the original session is deleted.
+    """
+
     # Equal calls get these in order, and then the last one again.
     results: list[Recorded] = []
     # The tools that really run when a call has none of those.
@@ -69,7 +74,10 @@ class Playback(Value):
 
     @classmethod
     def of(cls, original: Log, kept: Log, inherited: Iterable[Recorded] = ()) -> Self:
-        """For going on from `kept`, the start of `original`. Later results are preferred to those in that start."""
+        """The playback for a fork that goes on from `kept`, the start of `original`.
+
+        Later results are preferred to those in that start.
+        """
         answered = [call for call in kept.calls.values() if call.result]
         done = {call.id for call in answered}
         later = _by_key(map(Recorded.of, (call for call in original.calls.values() if call.id not in done)))
@@ -102,12 +110,17 @@ class Playback(Value):
 
 @dataclass(frozen=True)
 class Player:
+    """Answers calls from a playback."""
+
     playback: Playback
     # The bytes of pictures, by their ids. They are read only when a result with some is played.
     read_pictures: Callable[[Collection[str]], Awaitable[dict[str, bytes]]]
 
     async def result_for(self, call: Call, log: Log) -> ToolResult | None:
-        """None if the call goes on as any other: to its next gate, to a refusal, or to a tool that is live."""
+        """The recorded result for a call, or a `not_recorded` error if it has none and its tool is not live.
+
+        None if the call goes on as any other: to its next gate, to a refusal, or to a tool that is live.
+        """
         recorded = self.playback.recorded_for(call, log)
         is_invalid = call.validation and not call.validation.ok
         if recorded and (call.is_cleared or (is_invalid and recorded.unvalidated)):
@@ -124,7 +137,10 @@ class Player:
 
 
 def _spellings(call: Call) -> list[JsonObject | str]:
-    """With defaults filled in and as sent, since the tool cannot tell those apart."""
+    """A call's arguments with defaults filled in, and as sent.
+
+    Either may match, since the tool cannot tell them apart.
+    """
     filled = call.validation.arguments if call.validation and call.validation.ok else None
     sent = call.step.raw_arguments if call.proposed_arguments is None else call.proposed_arguments
     return [sent] if filled is None else [filled, sent]

@@ -48,7 +48,7 @@ class Reply:
 
 @dataclass
 class TurnFailure(Exception):
-    """No usable reply can be had. The message is in the provider's own words where it gave any."""
+    """Raised when no usable reply can be had. The message is in the provider's own words where it gave any."""
 
     code: str
     message: str
@@ -81,14 +81,14 @@ class Access:
 
 @dataclass
 class Clock:
-    """What a call's timeout is measured by."""
+    """Measures a call's time against its timeout, and can be stopped."""
 
     deadline: asyncio.Timeout | None = None
     stopped_s: float = 0
 
     @contextmanager
     def stopped(self) -> Iterator[None]:
-        """For a wait that is no part of the call, as while its source is being loaded."""
+        """Stops the clock during a wait that is no part of the call, as while its source is being loaded."""
         now = asyncio.get_running_loop().time
         since, due = now(), self.deadline.when() if self.deadline else None
         if self.deadline:
@@ -103,6 +103,8 @@ class Clock:
 
 @dataclass(frozen=True)
 class Invocation:
+    """Everything that an executor is given to run one call."""
+
     tool: OfferedTool
     arguments: JsonObject
     identity: Identity
@@ -115,6 +117,8 @@ class Invocation:
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a tool that ran without failing gave back."""
+
     value: Json = None
     # The session's state after the call, if the tool has any use for it.
     state: JsonObject | None = None
@@ -139,8 +143,10 @@ class Executor(Protocol):
 
 
 class Environment(Protocol):
+    """Gives the loop the current set-up and model, and an executor for each tool."""
+
     async def current(self) -> tuple[Setup, Provider]:
-        """The set-up as it stands now; read afresh for every request."""
+        """The set-up as it stands now, and its model's provider. They are read afresh for every request."""
 
     def executor(self, tool: OfferedTool) -> Executor: ...
 
@@ -148,6 +154,8 @@ class Environment(Protocol):
 
 
 class Journal(Protocol):
+    """What the loop adds steps to. One kind is backed by the database, and one by memory."""
+
     log: Log
     controls: Controls
 

@@ -13,7 +13,7 @@ Comparison = Literal["==", "!=", "<", "<=", ">", ">=", "in"]
 
 
 class Rule(Value):
-    """States what is allowed: `field op value`, or `field op` the session's user."""
+    """A condition that a call's arguments must meet: `field op value`, or `field op` the session's user."""
 
     field: str = Field(min_length=1)
     op: Comparison
@@ -32,13 +32,13 @@ class Rule(Value):
 
 
 class NumberInTextRule(Rule):
-    """Compares a number with a parameter that is text, by the number that the text spells. It is never stored."""
+    """A rule that compares a number with a text parameter, by the number that the text spells. It is never stored."""
 
     reads_text_as_number: bool
 
 
 def in_force(rule: Rule, parameters: JsonObject) -> list[Rule]:
-    """What must all hold for a call to meet the rule, with its value in the parameter's type."""
+    """The rules that must all hold for a call to meet `rule`, with its value converted to the parameter's type."""
     kinds = kinds_at(parameters, rule.field)
     if clash := type_clash(rule, kinds):
         # A `!=` between two types would allow every call, so the rule becomes `in []`, which denies all.

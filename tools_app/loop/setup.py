@@ -23,6 +23,8 @@ TOOL_CHOICE_MODES = ("auto", "required", "none")
 
 
 class ToolSpec(Value):
+    """A tool's definition, implementation and policy."""
+
     name: str
     description: str = Field(default="", max_length=limits.DESCRIPTION_CHARS)
     parameters: JsonObject = {"type": "object", "properties": {}, "additionalProperties": False}
@@ -43,7 +45,11 @@ class ToolSpec(Value):
 
     @property
     def rules_in_force(self) -> list[Rule]:
-        """The rules as the gate judges them, each value in its parameter's type. One rule can become two."""
+        """The rules as the gate judges them, each value in its parameter's type. One rule can become two.
+
+        Values are converted here, not when they are saved, so that rules in stored logs and old files need no
+        rewriting.
+        """
         return [each for rule in self.rules for each in in_force(rule, self.parameters)]
 
     @property
@@ -52,7 +58,7 @@ class ToolSpec(Value):
 
     @property
     def version(self) -> str:
-        """Of its source's code, where we can see that."""
+        """The version of the code in the tool's source, or "" where we cannot see that."""
         return str(self.implementation.get("version", ""))
 
     @property
@@ -118,6 +124,8 @@ class ModelSpec(Value):
 
 
 class Setup(Value):
+    """The model, system prompt, tools, identity and settings of a request."""
+
     model: ModelSpec
     tools: list[OfferedTool] = []
     system: str = ""

@@ -1,4 +1,8 @@
-"""Given these steps, what happens next? A restart and an approval resume by asking again."""
+"""Works out from a log what the loop does next.
+
+A stage follows from the steps and is never stored, so a pause needs no live task, and a restart and an approval resume
+by asking again.
+"""
 
 from dataclasses import dataclass
 from typing import Literal, assert_never
@@ -37,7 +41,7 @@ Stage = AskModel | Validate | Authorize | Refuse | Execute
 
 
 def next_stage(log: Log) -> Stage | None:
-    """None when the turn is over, or can only go on with a person's help."""
+    """What the loop does next, or None when the turn is over or can only go on with a person's help."""
     if log.is_between_turns or log.awaits_reply:
         return None
     calls = log.open_calls
@@ -55,7 +59,10 @@ def next_stage(log: Log) -> Stage | None:
 
 
 def status_of(log: Log, is_observed: bool = False) -> Status:
-    """A session that we only watch is busy while a request is under way. Its calls are the application's affair."""
+    """Whether a session is idle, running, or waiting for a person.
+
+    An observed session is busy only while a request is under way, since its application runs the calls.
+    """
     if log.is_between_turns or (is_observed and not log.awaits_response):
         return "idle"
     return "running" if next_stage(log) and not log.is_paused else "waiting"
@@ -78,7 +85,7 @@ def described(stage: Stage) -> str:
 
 
 def _ready_to_run(calls: list[Call]) -> list[Call]:
-    """All the reads at once, then the writes one by one; or, when not parallel, strictly in call order."""
+    """The calls to run next: all reads at once, then the writes one by one; or, when not parallel, in call order."""
     if calls[0].round.setup.settings.parallel:
         reads = [call for call in calls if call.tool and call.tool.effect == "read"]
         if free_reads := [call for call in reads if not call.awaits_person]:

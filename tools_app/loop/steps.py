@@ -1,6 +1,9 @@
 """The kinds of step that a session's log is made of.
 
 This is the stored format: a new field needs a default, and no field may change its meaning.
+
+A step is one immutable entry in a log, numbered by `seq` from 1. Steps are pydantic models, so that one declaration
+gives the stored format, its validation and the OpenAPI schema.
 """
 
 from collections.abc import Iterable, Mapping
@@ -40,7 +43,7 @@ HistoryChange = Literal["", "trimmed", "rewritten", "changed"]
 
 
 class Usage(Value):
-    """`input_tokens` includes the cached ones, and `output_tokens` the reasoning."""
+    """The token counts of one response. `input_tokens` includes the cached ones, and `output_tokens` the reasoning."""
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -68,7 +71,11 @@ class UserMessage(Pictured):
 
 
 class Request(BaseStep):
-    """It holds its set-up only when that changed; otherwise `setup_seq` names the request that does."""
+    """A request to the model.
+
+    It holds its set-up only when that changed; otherwise `setup_seq` names the request that does. So a log is complete
+    by itself, with no shared table of set-ups to export or clean up.
+    """
 
     kind: Literal["request"] = "request"
     setup: Setup | None = None
@@ -194,17 +201,17 @@ class ToolResult(Pictured):
 
     @property
     def is_missing(self) -> bool:
-        """It stands in for one that the application never gave, so that a fork's history can be sent."""
+        """Whether this stands in for a result that the application never gave, so that a fork's history can be sent."""
         return self.imported and self.error == "interrupted"
 
     @property
     def is_unanswered(self) -> bool:
-        """Nobody knows what the tool would have said."""
+        """Whether what the tool would have returned is unknown: the result is missing, or none was recorded."""
         return self.is_missing or self.error == "not_recorded"
 
 
 class StrayResult(Pictured):
-    """Someone's application sent a result that no open call was waiting for."""
+    """A result that someone's application sent, and that no open call was waiting for."""
 
     kind: Literal["stray_result"] = "stray_result"
     provider_id: str = ""
@@ -229,7 +236,7 @@ class TurnError(BaseStep):
 
 
 class Unfinished(BaseStep):
-    """An imported session stops here, in the middle of a turn."""
+    """Marks where an imported session stops in the middle of a turn."""
 
     kind: Literal["unfinished"] = "unfinished"
 
@@ -247,7 +254,7 @@ def pictures_in(steps: Iterable[Step]) -> list[Picture]:
 
 
 def with_picture_data(step: S, data: Mapping[str, bytes]) -> S:
-    """Each of its pictures gets the bytes under its id, or none."""
+    """The step with each of its pictures given the bytes that `data` holds under its id, or no bytes."""
     if not (isinstance(step, Pictured) and step.pictures):
         return step
     return cast(S, step.model_copy(update={"pictures": [each.with_data(data) for each in step.pictures]}))

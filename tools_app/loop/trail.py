@@ -1,4 +1,4 @@
-"""What a call leaves behind as it runs. It is kept for the inspector, also when the call times out or is stopped."""
+"""A call's trail: its printed output and MCP messages, kept for the inspector even if it times out or is stopped."""
 
 import time
 from dataclasses import dataclass, field
@@ -42,5 +42,5 @@ class Trail:
 
     @property
     def fields(self) -> JsonObject:
-        """Those that it gives a result."""
+        """The trail's non-empty values, as fields for the call's `ToolResult`."""
         return {name: value for name, value in vars(self).items() if value and name != "_started"}

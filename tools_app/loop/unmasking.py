@@ -35,7 +35,10 @@ def restored(edited: Json, original: Json, mask: Mask) -> Json:
 
 
 def _originals(edited: list[Json], original: list[Json], mask: Mask) -> Iterator[Json]:
-    """What each item was. Items may have been moved, added or removed, so one is known by what it shows."""
+    """Yields the original of each item of an edited list.
+
+    Items may have been moved, added or removed, so each is matched by how it looks when masked.
+    """
     is_as_long = len(edited) == len(original)
     unmoved = {
         at for at, item in enumerate(edited) if is_as_long and _likeness(item, original[at], mask) == 1
@@ -61,7 +64,7 @@ def _originals(edited: list[Json], original: list[Json], mask: Mask) -> Iterator
 
 
 def _likeness(edited: Json, original: Json, mask: Mask) -> float:
-    """From 0 to 1, which is for an item that was left as it was shown."""
+    """How closely an edited item resembles an original, from 0 to 1. It is 1 if the item was left as it was shown."""
     if isinstance(edited, dict) and isinstance(original, dict) and edited:
         return fmean(_likeness(child, original.get(key), mask) for key, child in edited.items())
     if isinstance(edited, list) and isinstance(original, list) and edited and original:

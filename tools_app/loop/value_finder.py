@@ -56,13 +56,13 @@ class ValueFinder:
         return any(self._whole(text))
 
     def spans(self, text: str) -> list[Span]:
-        """In order. Values that overlap make one span."""
+        """The spans of the text that hold a value, in order. Values that overlap make one span."""
         if text in self._values:
             return [(0, len(text))]
         return _merged(self._whole(Text(text))) if len(text) >= SHORTEST_TRACED else []
 
     def cut_numbers(self, text: str) -> Iterator[Span]:
-        """Where the start of a number is followed by an ellipsis."""
+        """Yields the spans where one of the numbers begins and is cut off by an ellipsis."""
         offset = 0
         for part in text.split("…")[:-1] if self._numbers.texts else ():
             end, offset = offset + len(part), offset + len(part) + 1
@@ -93,7 +93,7 @@ def replaced(text: str, spans: Iterable[Span], replacement: str) -> str:
 
 
 class _Needles:
-    """Texts to look for, by how they start."""
+    """A set of texts to search for, indexed by their first characters."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self.texts = set(texts)

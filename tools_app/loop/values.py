@@ -29,7 +29,11 @@ LINE = r"^[^\x00-\x1f]*$"
 
 
 def omitted_if_empty(default: Any) -> Any:
-    """For a field that few records use. The others are stored as they always were, and older releases read them."""
+    """A pydantic field that is left out of the JSON when it is empty.
+
+    It is for fields that few records use, such as imported ones. The other records are stored and exported without it,
+    so older releases read them.
+    """
     return Field(default=default, exclude_if=not_)
 
 

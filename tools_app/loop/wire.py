@@ -1,4 +1,7 @@
-"""Request bodies as differences. Each repeats the history, so whole copies would grow quadratically."""
+"""Packs wire bodies, the exact bytes that went to a model or came back, for storage.
+
+A request is stored as a difference from the last. Each repeats the history, so whole copies would grow quadratically.
+"""
 
 import base64
 import json
@@ -24,7 +27,7 @@ _PICTURE_MARK = re.compile(rb"\0(-?)([0-9a-f]{64})\0")
 
 
 def without_pictures(body: bytes, stored: Container[str]) -> bytes:
-    """With a mark in place of each picture that is stored apart."""
+    """The body with a short marker in place of each picture whose id is in `stored`."""
 
     def marked(found: re.Match[bytes]) -> bytes:
         with suppress(ValueError):
@@ -41,7 +44,7 @@ def pictures_named_in(body: bytes) -> list[str]:
 
 
 def with_pictures(body: bytes, data: Mapping[str, bytes]) -> bytes:
-    """Exactly as it was, given the bytes of all its pictures. Words stand for any of the others."""
+    """The body with its pictures put back, exactly as it was. A picture that `data` lacks becomes a placeholder."""
     if sum(len(data.get(key, b"")) for key in pictures_named_in(body)) > limits.RECORDED_REQUEST_BYTES:
         raise TooLarge("This body holds more pictures than any request can.")
 
@@ -60,7 +63,7 @@ def pack_request(previous: bytes, body: bytes) -> bytes:
 
 
 def unpack_request(packed: Iterable[bytes]) -> bytes:
-    """The last of a session's requests, given all of them in order."""
+    """The body of a session's last request, given the packed differences of all its requests in order."""
     body = bytearray()
     for difference in packed:
         for start, length, text in reversed(json.loads(zlib.decompress(difference))):
@@ -98,7 +101,10 @@ def _splices(old: bytes, new: bytes, offset: int, splits: int) -> list[Splice]:
 
 
 def _longest(most: int, matches: Callable[[int, int], bool]) -> int:
-    """`matches` is given a count that is known to match, and a greater one to try."""
+    """The greatest count up to `most` that matches, by binary search.
+
+    `matches` is given a count that is known to match, and a greater one to try.
+    """
     least = 0
     while least < most:
         middle = (least + most + 1) // 2

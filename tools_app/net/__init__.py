@@ -1,1 +1,1 @@
-"""Everything that leaves this machine."""
+"""Outgoing network requests: their limits, proxies and the guard on private addresses."""

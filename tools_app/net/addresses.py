@@ -62,7 +62,10 @@ def _spelled_address(host: str) -> IPv4Address | IPv6Address | None:
 
 
 class PublicOnly(httpcore2.AsyncNetworkBackend):
-    """Resolves a name once and connects to an address that it checked, so DNS cannot change its mind."""
+    """A network backend that connects only to public addresses.
+
+    It resolves a name once and connects to an address that it checked, so DNS cannot change its answer in between.
+    """
 
     async def connect_tcp(
         self,

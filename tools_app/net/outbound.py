@@ -1,4 +1,4 @@
-"""The one way out. Every request has a deadline, a size cap and the address guard, and follows no redirect.
+"""Makes all outgoing HTTP requests. Each has a deadline, a size cap and the address guard, and follows no redirect.
 
 It uses a bare transport: a client would share cookies between users, and send a guest's requests to a proxy.
 """
@@ -146,7 +146,10 @@ class _Capped(httpx2.AsyncByteStream):
 
 
 def client(headers: Mapping[str, str], *, max_bytes: int, may_reach_private: bool) -> httpx2.AsyncClient:
-    """For a library that insists on a client. The caller sets the deadline."""
+    """An httpx client with the size cap and the address guard, for a library that needs one.
+
+    The caller sets the deadline.
+    """
     timeout = httpx2.Timeout(None, connect=limits.CONNECT_SECONDS)
     transport = _CappedTransport(max_bytes, may_reach_private)
     return httpx2.AsyncClient(headers=headers, timeout=timeout, transport=transport, trust_env=False)

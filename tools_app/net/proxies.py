@@ -10,7 +10,10 @@ from tools_app.net.addresses import is_loopback
 
 
 def proxy_for(url: httpx2.URL, may_reach_private: bool) -> str | None:
-    """None for a guest, too: a proxy would resolve the name itself, out of the address guard's sight."""
+    """The URL of the proxy for a request, or None to connect directly.
+
+    A guest's request never gets one: a proxy would resolve the name itself, out of the address guard's sight.
+    """
     if not may_reach_private or is_loopback(url.host):
         return None
     named = getproxies_environment()
@@ -22,7 +25,10 @@ def proxy_for(url: httpx2.URL, may_reach_private: bool) -> str | None:
 
 
 def _covers(exception: str, url: httpx2.URL) -> bool:
-    """An entry of NO_PROXY is `*`, a range of addresses, or a domain with or without a port."""
+    """Whether an entry of NO_PROXY covers a URL.
+
+    An entry is `*`, a range of addresses, or a domain with or without a port.
+    """
     with suppress(ValueError):
         return ip_address(url.host) in ip_network(exception.strip("[]"), strict=False)
     host = url.raw_host.decode()

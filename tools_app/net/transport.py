@@ -34,8 +34,11 @@ class _Route(NamedTuple):
 
 
 class Transport(httpx2.AsyncBaseTransport):
-    """Each request has a pool of one connection to itself. A shared pool looks through all of its connections
-    whenever a request begins or ends."""
+    """An httpx transport that gives each request a pool of one connection to itself, and reuses idle pools.
+
+    A shared httpcore pool looks through all of its connections whenever a request begins or ends. aiohttp is faster
+    still, but retries PUT and DELETE, which could run a write twice.
+    """
 
     def __init__(self, may_reach_private: bool) -> None:
         self.may_reach_private = may_reach_private

@@ -70,6 +70,7 @@ def _multiple_of(
 
 
 # Four keywords call `re.search`, some through private helpers that `validators.extend` cannot reach.
+# So those modules are patched, and jsonschema's version is pinned.
 _ecma = SimpleNamespace(search=lambda pattern, text: _compile(pattern).find(text))
 for _module in ("_keywords", "_legacy_keywords", "_utils"):
     vars(import_module(f"jsonschema.{_module}"))["re"] = _ecma

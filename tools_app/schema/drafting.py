@@ -30,7 +30,10 @@ _CATEGORIES = {"DIGIT": "1", "SPACE": " ", "NOT_WORD": "-"}
 
 
 def draft(schema: JsonObject, *, optional: bool = False, root: JsonObject | None = None) -> Json:
-    """Fill the required fields, or all of them. A rare schema defeats this; validation then says so."""
+    """A sample value with the required fields filled, or all of them with `optional`.
+
+    A rare schema defeats this; validation then says so.
+    """
     return _Drafter(root or schema, optional).value(schema, 0)
 
 

@@ -19,7 +19,7 @@ def kind_of(value: Json) -> str:
 
 
 def kinds_at(root: JsonObject, path: str) -> Kinds:
-    """The types that a valid call can have there: all if the schema does not say, none if it bars the field."""
+    """The types that a valid call can have at a path: all if the schema does not say, none if it bars the field."""
     place = _place(root, path)
     known: dict[tuple[int, int], Kinds] = {}
 
@@ -44,7 +44,10 @@ def kinds_at(root: JsonObject, path: str) -> Kinds:
 
 
 def is_parameter(root: JsonObject, path: str, through_arrays: bool = False) -> bool:
-    """False if the schema has no room for the field, or lists the fields there and this is not among them."""
+    """Whether a dotted path can name a parameter.
+
+    False if the schema has no room for the field, or lists the fields there and this is not among them.
+    """
     if not (through_arrays or kinds_at(root, path)):
         return False
     parts = parts_of(root, [root])
@@ -66,7 +69,7 @@ def top_level(root: JsonObject) -> JsonObject:
 
 
 def parts_of(root: JsonObject, schemas: Iterable[Json]) -> list[JsonObject]:
-    """These schemas, and all that describe the same value with them or in their place."""
+    """These schemas, and all that they lead to through `$ref`, `allOf`, `anyOf`, `oneOf`, `then` and `else`."""
     found: dict[int, JsonObject] = {}
     unread = list(schemas)
     for schema in unread:

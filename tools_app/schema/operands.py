@@ -14,7 +14,7 @@ _WORDS = {"true": True, "false": False}
 
 
 def readings(value: Json, kinds: Kinds) -> list[Json]:
-    """The value in each of these types that can hold it, its own first. Empty if none can."""
+    """The value converted to each of these types that can hold it, its own type first. Empty if none can."""
     others: list[Json]
     if isinstance(value, str):
         others = _spelled_by(value.strip())
@@ -37,7 +37,7 @@ def fitted(op: str, value: Json, kinds: Kinds) -> Json:
 
 
 def parse(op: str, text: str, kinds: Kinds) -> Json:
-    """What a person typed. For a parameter that is text, 007 and 1.50 stay as they are written."""
+    """Parses the value that a person typed for a rule. For a text parameter, 007 and 1.50 stay as they are written."""
     if op == "in":
         if not text.startswith("["):
             return [parse("==", word.strip(), kinds) for word in text.split(",") if word.strip()]

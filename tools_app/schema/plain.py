@@ -20,7 +20,7 @@ MOST_WORK = 200_000
 
 
 def passed(schema: JsonObject, value: Json) -> JsonObject | None:
-    """The worker's verdict, or None if it must be asked."""
+    """The verdict that the worker would give, if the value is small and valid and the schema plain. Otherwise None."""
     if len(dumps(schema)) * len(dumps(value)) > MOST_WORK:
         return None
     if not all(part.keys() <= KEYWORDS for _, part in subschemas(schema)):

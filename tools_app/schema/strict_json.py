@@ -19,7 +19,10 @@ _TOO_DEEP = f"it is nested more than {limits.JSON_DEPTH} levels deep"
 
 
 class BadJson(ValueError):
-    """Its text is a clause that names the fault, and the place where there is one."""
+    """Raised for JSON that is not valid.
+
+    Its text is a clause that names the fault, and the place where there is one.
+    """
 
 
 def loads(text: str | bytes) -> Json:
@@ -95,7 +98,7 @@ def same(left: Json, right: Json) -> bool:
 
 
 def canonical(value: Json) -> Json:
-    """Values that are the `same` are then spelled alike: 1.0 is 1, and keys have no order."""
+    """A normal form in which values that are the `same` are spelled alike: 1.0 becomes 1, and keys are sorted."""
     if isinstance(value, dict):
         return {key: canonical(value[key]) for key in sorted(value)}
     if isinstance(value, list):

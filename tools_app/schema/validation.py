@@ -40,19 +40,19 @@ class ValidationResult(BaseModel, frozen=True):
 
 
 async def validate(schema: JsonObject, value: Json, subject: str = "the arguments") -> ValidationResult:
-    """Judge a value. A valid one comes back with the schema's defaults filled in."""
+    """Validates a value against a schema. A valid one comes back with the schema's defaults filled in."""
     if verdict := plain.passed(schema, value):
         return ValidationResult(**verdict)
     return await _ask({"job": "validate", "schema": schema, "value": value, "subject": subject})
 
 
 async def check_schema(schema: JsonObject) -> list[Problem]:
-    """Judge the schema itself."""
+    """The problems of the schema itself. Empty if it is a valid one."""
     return (await _ask({"job": "check", "schema": schema})).problems
 
 
 async def check_defaults(schema: JsonObject) -> list[Problem]:
-    """Judge each default of a valid schema by the part that it stands in."""
+    """The problems of a valid schema's defaults, each validated against the subschema that it stands in."""
     problems = (await _ask({"job": "check_defaults", "schema": schema})).problems
     # A problem with no place is a check that could not be finished, which says nothing about a default.
     return [problem for problem in problems if problem.path]
@@ -106,7 +106,10 @@ def _cut_off(job: JsonObject) -> str:
 
 
 def _take_worker() -> subprocess.Popen[bytes]:
-    """A job takes a fraction of a millisecond and a worker 20 MB, so another starts only behind a slow job."""
+    """An idle worker, or a new one if none comes free soon.
+
+    A job takes a fraction of a millisecond and a worker 20 MB, so another starts only behind a slow job.
+    """
     with suppress(Empty):
         while (worker := _idle.get(timeout=PATIENCE_S if _alive else 0)).poll() is not None:
             _end(worker)

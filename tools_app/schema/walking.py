@@ -1,4 +1,4 @@
-"""Finding one's way around a schema."""
+"""Helpers that walk a JSON Schema and follow its references."""
 
 from collections.abc import Iterator
 
@@ -58,7 +58,10 @@ def types_of(schema: JsonObject) -> list[Json]:
 
 
 def may_hold(root: JsonObject, path: str) -> bool:
-    """False if the schema lists its fields and a dotted path is not among them. Arrays are looked through."""
+    """Whether arguments of this schema may have a value at a dotted path.
+
+    False if the schema lists its fields and the path is not among them. Arrays are looked through.
+    """
     schema = resolved(root, root)
     for name in [path] if path in fields_of(schema) else path.split("."):
         schema = resolved(root, schema.get("items", schema))

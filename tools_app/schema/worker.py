@@ -67,7 +67,10 @@ def shape(expression: str, value: Json) -> JsonObject:
 
 
 def _parts(schema: JsonObject) -> list[JsonObject]:
-    """Each definition on its own: the tools from one OpenAPI document share hundreds."""
+    """Splits a schema into its body and each of its `$defs`, so that their checks are cached separately.
+
+    The tools from one OpenAPI document share hundreds of definitions.
+    """
     definitions = schema.get("$defs")
     if not isinstance(definitions, dict):
         return [schema]

@@ -88,7 +88,7 @@ class Definition(Protocol):
 
 
 def advise(name: str, description: str, parameters: JsonObject, effect: str, confirm: bool) -> list[Advice]:
-    """The schema must be a valid one."""
+    """All the advice on one tool's design. The schema must be a valid one."""
     return [
         *_on_apis(name, parameters),
         *_on_name(name),

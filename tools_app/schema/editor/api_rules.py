@@ -26,6 +26,8 @@ _ANTHROPIC_KEY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 @dataclass(frozen=True)
 class Objection:
+    """One thing in a tool's definition that some vendors' APIs refuse, and how to mend it."""
+
     code: str
     vendors: tuple[str, ...]
     # What is refused, as a noun phrase.

@@ -44,7 +44,7 @@ def anthropic(schema: JsonObject) -> Iterator[str]:
 
 
 def anthropic_together(schemas: list[JsonObject]) -> Iterator[str]:
-    """These limits hold for all the strict tools of a request."""
+    """Yields the limits of Anthropic's that these schemas exceed together, as the strict tools of one request."""
     parts = [part for schema in schemas for _, part in subschemas(schema)]
     yield from _over(len(schemas), 20, "strict tools")
     yield from _over(sum(len(_optional(part)) for part in parts), 24, "optional parameters")
