@@ -1,4 +1,7 @@
-"""The models that can answer. A new API is one file and one line in this table."""
+"""The model APIs. A new one is a folder, and a line in the table here and in `serving.py`.
+
+They are spoken over plain HTTP: SDKs rewrite schemas and repair broken arguments, which are what we exist to show.
+"""
 
 from tools_app.apis.anthropic.client import Anthropic
 from tools_app.apis.dialect import EFFORTS, Dialect
@@ -18,7 +21,7 @@ DIALECTS: dict[str, Dialect] = {
 
 
 def spoken_api(model: ModelSpec) -> str:
-    """A model that lives in this process is shown the request that a Chat Completions server would get."""
+    """The API that a model's requests are written in. A scripted or manual model gets Chat Completions."""
     return model.api if model.api in DIALECTS else "openai-chat"
 
 

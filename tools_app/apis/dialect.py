@@ -54,6 +54,8 @@ class ReplyReader(ABC):
 
 
 class Dialect(ABC):
+    """The client's side of one model API: its URLs, headers, request bodies and reader of replies."""
+
     label: ClassVar[str]
     # The key of the request body that holds the conversation.
     history_key: ClassVar[str]
@@ -75,7 +77,10 @@ class Dialect(ABC):
 
     @abstractmethod
     def spell(self, prompt: Prompt) -> JsonObject:
-        """The body, with the options that vary between requests last, where they are cheap to store."""
+        """The request body for a prompt.
+
+        Options that vary between requests come last, where they are cheap to store.
+        """
 
     def messages(self, prompt: Prompt, turns: Sequence[UserTurn | ModelTurn]) -> Iterator[JsonObject]:
         """Some of the prompt's turns, as items of the body's history."""
@@ -83,18 +88,24 @@ class Dialect(ABC):
         yield from self.spell(bare)[self.history_key]
 
     def style(self, prompt: Prompt) -> Json:
-        """Whatever about one turn changes how the others are spelled."""
+        """Whatever in the prompt as a whole affects how each turn is encoded.
+
+        When it changes, all are encoded again.
+        """
         return None
 
     def definitions(self, tools: Sequence[ToolSpec], strict: bool = False) -> list[JsonObject]:
-        """A request's `tools`."""
+        """The tools' definitions, as the value of a request's `tools`."""
         return [self.definition(tool, strict) for tool in tools]
 
     def headers(self, api_key: str) -> dict[str, str]:
         return {"authorization": f"Bearer {api_key}"} if api_key else {}
 
     def headers_at(self, url: str, api_key: str) -> dict[str, str]:
-        """Azure reads a key from a header of its own, and only an Entra token, which is a JWT, as a bearer."""
+        """The headers for a request to this URL, with the key where that server reads it.
+
+        Azure reads a key from a header of its own, and only an Entra token, which is a JWT, as a bearer.
+        """
         is_azure = _AZURE.match(url)
         if not api_key or api_key.startswith("eyJ") or not (is_azure or re.search(r"[?&]api-version=", url)):
             return self.headers(api_key)
@@ -126,7 +137,10 @@ class Dialect(ABC):
         return _patched(self.spell(prompt), prompt.setup.settings.extra_body)
 
     def encode(self, prompt: Prompt) -> bytes:
-        """`body` as JSON. Of a long history, only the turns that the last request lacked are spelled out."""
+        """The request body as JSON bytes.
+
+        Of a long history, only the turns that the last request lacked are encoded.
+        """
         spelling, key = prompt.spelling, self.history_key
         if not spelling or len(prompt.turns) < LONG_TURNS or key in prompt.setup.settings.extra_body:
             return json.dumps(self.body(prompt)).encode()
@@ -152,19 +166,19 @@ def endpoint(base_url: str, path: str, query: str = "") -> str:
 
 
 def given(**options: Json) -> JsonObject:
-    """The options that are set. One that is not must be absent, since null is not always accepted."""
+    """The keyword arguments that are not None. An unset option must be absent, since null is not always accepted."""
     return {name: value for name, value in options.items() if value is not None}
 
 
 def arguments_text(arguments: Json) -> str:
-    """Servers send an object where a string is promised, and the other way round."""
+    """A call's arguments as text. Servers send an object where a string is promised, and the other way round."""
     if arguments is None:
         return ""
     return arguments if isinstance(arguments, str) else dumps(arguments)
 
 
 def _patched(body: JsonObject, patch: JsonObject) -> JsonObject:
-    """A JSON merge patch: objects are merged, and null removes a key."""
+    """The body with a JSON merge patch applied: objects are merged, and null removes a key."""
     merged = dict(body)
     for key, value in patch.items():
         if value is None:

@@ -24,7 +24,7 @@ _ADVICE = {
 
 @dataclass
 class ExplainedFailure(TurnFailure):
-    """Its message adds our advice to the provider's own `words`."""
+    """A failure whose message adds our advice to the provider's own `words`."""
 
     words: str = ""
 
@@ -73,7 +73,10 @@ def refusal(words: str, reason: str) -> TurnFailure:
 
 
 def _explained(failure: TurnFailure, url: str) -> TurnFailure:
-    """“Not Found” or “Forbidden” alone says neither what was asked for nor what to do."""
+    """Adds the URL and advice to a failure that needs them.
+
+    “Not Found” or “Forbidden” alone says neither what was asked for nor what to do.
+    """
     is_missing = failure.status in (404, 405)
     advice = "Check the base URL and the model's name." if is_missing else _ADVICE.get(failure.code)
     if not advice:

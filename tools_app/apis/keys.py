@@ -14,7 +14,10 @@ SHARED_VARIABLE = "MODEL_API_KEY"
 
 
 def server_variable(base_url: str) -> str:
-    """A vendor's usual variable for its own server, and for any other a name that no second server has."""
+    """The name of the variable for a server's key.
+
+    It is the vendor's usual one for a vendor's own server, and for any other a name that no second server has.
+    """
     if preset := preset_at(base_url):
         return preset.key_variables[0]
     host = re.sub(r"[^A-Z0-9]+", "_", (urlsplit(base_url).hostname or "").upper())[:40].strip("_")
@@ -28,7 +31,10 @@ def header_variable(base_url: str, header: str) -> str:
 
 
 def key_variable_for(model: ModelSpec) -> str:
-    """For a model known only from a log. It is empty for a local server, and for a model with no server."""
+    """The key's variable for a model known only from a log.
+
+    Empty for a local server, and for a model with no server.
+    """
     if model.api not in DIALECTS:
         return ""
     base_url = model.base_url or DIALECTS[model.api].default_base_url
@@ -39,7 +45,10 @@ def key_variable_for(model: ModelSpec) -> str:
 
 
 def stand_ins(variables: Iterable[str], environment: Mapping[str, str]) -> dict[str, str]:
-    """Of a file's variables, the one that MODEL_API_KEY may replace: it is unset, and the only one of its kind."""
+    """Maps a file's key variable to MODEL_API_KEY, if that is set and may be read in its place.
+
+    It may if the variable is unset, and is the only one of the file's that starts with MODEL_API_KEY.
+    """
     ours = {name for name in variables if name.startswith(SHARED_VARIABLE)}
     is_safe = len(ours) == 1 and SHARED_VARIABLE in environment
     return {name: SHARED_VARIABLE for name in ours if is_safe and name not in environment}

@@ -56,7 +56,7 @@ PRESETS = {
 
 
 def preset_at(base_url: str) -> Preset | None:
-    """The vendor whose own server this is, under any path."""
+    """The preset of the vendor whose own server this URL is on, under any path. None for any other server."""
     origin = base_url.lower().partition("?")[0].split("/")[:3]
     vendors = (preset for preset in PRESETS.values() if preset.base_url and preset.key_variables)
     return next((preset for preset in vendors if preset.base_url.split("/")[:3] == origin), None)

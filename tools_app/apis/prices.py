@@ -10,7 +10,10 @@ from tools_app.net.addresses import is_local
 
 
 def cost(usage: Usage, model: ModelSpec, vendor: str) -> float | None:
-    """None if the price is unknown, as it is on a local server, whatever that calls its model."""
+    """A response's cost in US dollars.
+
+    None if the price is unknown, as on a local server, whatever it calls its model.
+    """
     if is_local(model.base_url):
         return None
     import genai_prices  # It takes over half a second, which a scripted session should not pay.
@@ -29,7 +32,10 @@ def cost(usage: Usage, model: ModelSpec, vendor: str) -> float | None:
 
 @lru_cache(maxsize=256)
 def _seller_of(model: str, base_url: str, vendor: str) -> dict[str, Any] | None:
-    """The one at that URL or, behind an unknown one such as a proxy, the vendor."""
+    """The genai-prices arguments that pick who sells this model, or None if nobody in its table does.
+
+    That is the provider at the URL or, behind an unknown one such as a proxy, the vendor.
+    """
     import genai_prices
 
     sellers: list[dict[str, Any]] = [{"provider_api_url": base_url}]

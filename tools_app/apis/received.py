@@ -1,4 +1,4 @@
-"""A reply whose bytes are handed over as they come, and read whenever there is time."""
+"""Parses a model's reply from bytes that are handed over as they arrive, and read whenever there is time."""
 
 import json
 from collections.abc import Mapping
@@ -40,12 +40,12 @@ class ReceivedReply:
             self._failure = TurnFailure("too_large", message)
 
     def read_on(self) -> None:
-        """The events that have come whole."""
+        """Reads the stream's events that have arrived in full since the last call."""
         if self.is_stream and self.status < 300:
             self._read_until(max(self.body.rfind(end, self._read_bytes) for end in _EVENT_ENDS))
 
     def reply(self) -> Reply:
-        """Once, when no more will come. Raises a TurnFailure if there is none."""
+        """Reads the rest and returns the reply, or raises a TurnFailure. Call it once, after the last bytes."""
         body = bytes(self.body)
         try:
             reply = self._read_all(body)

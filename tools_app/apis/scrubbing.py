@@ -21,7 +21,7 @@ class Scrubber:
         self.secrets = sorted(secrets, key=len, reverse=True)
 
     def text(self, text: str) -> str:
-        """Text that is safe to keep: no secret, and no half of a character that was split between chunks."""
+        """The text without secrets, and without any half of a character that was split between chunks."""
         whole = text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         return outbound.scrub(whole, self.secrets)
 

@@ -1,4 +1,4 @@
-"""A past request, spelled in any of the APIs."""
+"""Renders a past request in the format of any of the APIs."""
 
 import json
 import shlex
@@ -42,7 +42,10 @@ class SpelledRequest:
 
 
 def translate(log: Log, seq: int, api: str | None = None, sent: bytes | None = None) -> SpelledRequest:
-    """With no `api`, the request in its own; `sent` is then its exact body, if that is at hand."""
+    """The request at step `seq` in the format of `api`, or by default of the API that it was made in.
+
+    `sent` is its exact body, if that is at hand. It is used only for the request's own API.
+    """
     round_ = log.round_of(seq)
     if not round_ or round_.request.seq != seq:
         raise NotFound("This step is not a request.")
@@ -66,7 +69,7 @@ def translate(log: Log, seq: int, api: str | None = None, sent: bytes | None = N
 
 
 def moved_to(setup: Setup, api: str) -> Setup:
-    """The model's name and any extra JSON mean something to one API only."""
+    """The set-up for another API, without the model's name and extra JSON, which mean something to one API only."""
     model = ModelSpec(name="", api=api, base_url=DIALECTS[api].default_base_url, model=MODEL_PLACEHOLDER)
     return setup.model_copy(
         update={"model": model, "settings": setup.settings.model_copy(update={"extra_body": {}})}

@@ -1,4 +1,4 @@
-"""What the servers of all four APIs do, each in its own spelling."""
+"""The base class and helpers for the server's side of a model API."""
 
 import json
 import re
@@ -19,6 +19,8 @@ MAX_TEXT_CHUNKS = 20
 
 
 class Vendor(ABC):
+    """Answers as one API's server would: writes its replies, streams and errors."""
+
     dialect: ClassVar[Dialect]
     # The path of a request for a reply. SDKs disagree on whether the version belongs to the base URL.
     route: ClassVar[re.Pattern[str]]
@@ -38,7 +40,10 @@ class Vendor(ABC):
 
     @abstractmethod
     def confined(self, body: JsonObject, model: ModelSpec, most_tokens: int) -> JsonObject:
-        """A request that can cost no more than its own size and one reply of this model and length."""
+        """The request cut down to what a lent model allows. Raises Forbidden for content that it does not take.
+
+        The result can cost no more than its own size and one reply of this model, `most_tokens` long.
+        """
 
     def stream(self, reply: Reply, model: str) -> Iterator[bytes]:
         for event in self.events(reply, model):
@@ -46,7 +51,7 @@ class Vendor(ABC):
             yield f"{name}data: {json.dumps(event)}\n\n".encode()
 
     def as_history(self, reply: Reply) -> list[JsonObject]:
-        """A reply is spelled much as it is when it goes back in a request."""
+        """A reply as entries of a request's history, which is much the form that it has in a response too."""
         calls = [
             AnsweredCall(call.id, call.name, _as_object(call), call.arguments, "", is_error=False)
             for call in reply.calls
@@ -75,7 +80,10 @@ def at_most(most: int, *asked: Json) -> int:
 
 
 def require_kinds(parts: Json, *allowed: str | None) -> None:
-    """A picture, a file or a tool that the vendor runs costs more than the bytes that name it."""
+    """Raises Forbidden if a part's `type` is not among those allowed.
+
+    A picture, a file or a tool that the vendor runs costs more than the bytes that name it.
+    """
     for part in parts if isinstance(parts, list) else [parts]:
         if isinstance(part, dict) and part.get("type") not in allowed:
             raise not_lent(str(part.get("type")))
@@ -86,7 +94,7 @@ def not_lent(what: str) -> Forbidden:
 
 
 def _as_object(call: ProposedCall) -> Json:
-    """Where an API has an object, broken arguments stand as the text that they are."""
+    """A call's parsed arguments, for an API that sends them as an object. Broken ones stay text."""
     try:
         return strict_json.loads(call.arguments or "{}")
     except BadJson:

@@ -1,3 +1,5 @@
+"""The base class of every kind of tool implementation."""
+
 from abc import abstractmethod
 from typing import ClassVar
 
@@ -42,5 +44,8 @@ class Implementation(Value):
     async def run(self, invocation: Invocation) -> Outcome: ...
 
     def exported(self, tool: ToolSpec, variable_for: VariableFor) -> str:
-        """The body of its function in an exported program, where `arguments` is a dict. This one asks a person."""
+        """The body of the tool's function in an exported program, where `arguments` is a dict.
+
+        By default it asks a person to type the result.
+        """
         return f"return input({tool.name!r} + f' {{arguments!r}} returns: ')"

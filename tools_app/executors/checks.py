@@ -33,7 +33,7 @@ def acts_elsewhere(tool: ToolSpec) -> bool:
 
 
 def writes_elsewhere(tool: ToolSpec) -> bool:
-    """Its side effects outlast the session."""
+    """Whether the tool is a write whose side effects outlast the session."""
     return tool.effect == "write" and acts_elsewhere(tool)
 
 
@@ -53,7 +53,7 @@ async def check_tool(tool: ToolSpec) -> None:
 
 
 async def check_pinned(tool: ToolSpec) -> None:
-    """For one that stays out of the library. It keeps its name, and its code is not even loaded."""
+    """Checks a tool that stays out of the library. Its name is not checked, and its code is not even loaded."""
     with naming_faults_of(tool):
         implementation_of(tool)
         await check_parameters(tool.parameters)
@@ -62,7 +62,7 @@ async def check_pinned(tool: ToolSpec) -> None:
 
 @contextmanager
 def naming_faults_of(tool: ToolSpec) -> Iterator[None]:
-    """For a file that holds many."""
+    """Puts the tool's name into any Refusal raised inside, for a file that holds many tools."""
     try:
         yield
     except Refusal as refusal:

@@ -1,4 +1,4 @@
-"""A program of the host's that speaks in lines: a project's tools, or an MCP server. It never outlives us."""
+"""A child process that exchanges lines with us: a project's tools, or an MCP server. It never outlives us."""
 
 import asyncio
 import codecs
@@ -32,7 +32,7 @@ class Child:
     async def start(
         cls, command: Sequence[str], env: Mapping[str, str], cwd: str | None, on_output: Callable[[str], None]
     ) -> Self:
-        """In a process group of its own, so that whatever it starts can be ended with it."""
+        """Starts the command in a process group of its own, so that whatever it starts can be ended with it."""
         # Windows needs the suffix of a command such as npx.
         program = command[0] if IS_POSIX else shutil.which(command[0]) or command[0]
         pipe = asyncio.subprocess.PIPE
@@ -51,7 +51,7 @@ class Child:
 
     @property
     def ending(self) -> str:
-        """How it ended, once it has."""
+        """How the process ended, as a clause such as "exited with code 1"."""
         code = self._process.returncode
         if code is None or code >= 0:
             return "ended" if code is None else f"exited with code {code}"
@@ -63,7 +63,7 @@ class Child:
             self._process.stdin.write(f"{line}\n".encode())
 
     async def lines(self) -> AsyncIterator[bytes]:
-        """Until it ends, or writes a line that is too long."""
+        """Yields the lines of its stdout, until it ends or writes a line that is too long."""
         assert self._process.stdout
         try:
             while line := await self._process.stdout.readline():
@@ -76,7 +76,10 @@ class Child:
         self._on_output(text)
 
     async def end(self, patience_s: float = 0) -> None:
-        """With patience, it is first asked: by closing its input, and then by a signal."""
+        """Kills the process and its group. With `patience_s`, it first closes its input and then sends SIGTERM.
+
+        It waits that long for an exit after each.
+        """
         assert self._process.stdin
         try:
             self._process.stdin.close()

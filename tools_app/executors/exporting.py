@@ -11,7 +11,7 @@ PARTS = "tools_app.formats.sessions.program.parts"
 
 
 def literal(value: Json, indent: int = 0) -> str:
-    """Laid out as a person would: on one line if it fits, and otherwise a member a line."""
+    """A value as a Python literal: on one line if it fits, and otherwise a member a line."""
     text = repr(value)
     if len(text) + indent <= 88 or not isinstance(value, dict | list):
         return text

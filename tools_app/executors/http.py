@@ -79,7 +79,7 @@ class Http(Remote):
         return content_type
 
     def recipe(self, tool: ToolSpec) -> JsonObject:
-        """What `http_messages` needs, as plain data, so that an exported program can hold it."""
+        """The settings that `http_messages` needs, as plain data, so that an exported program can hold them."""
         of_the_tool = {
             "is_write": tool.effect == "write",
             "parameters": list(fields_of(tool.parameters)) if self.styles else [],
@@ -170,6 +170,6 @@ class Http(Remote):
 
 
 def _is_picture(media_type: str, body: bytes) -> bool:
-    """SVG is text, which a model can read."""
+    """Whether a response's body is an image. SVG does not count: it is text, which a model can read."""
     is_labelled = media_type.startswith("image/") and "svg" not in media_type
     return bool(body) and (is_labelled or (not media_type.startswith("text/") and bool(media_type_of(body))))

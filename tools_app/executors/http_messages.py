@@ -27,13 +27,13 @@ _escape_in_url = partial(quote, safe="")
 
 
 class FailedExchange(Exception):
-    """Its text tells the model why the request could not be made, or what was wrong with the reply."""
+    """Raised when the request cannot be made or the reply is bad. Its text tells the model why."""
 
 
 def request_for(
     how: JsonObject, own_headers: Mapping[str, str], arguments: JsonObject, idempotency_key: str
 ) -> tuple[str, dict[str, str], bytes | None]:
-    """The URL, the headers and the body. Arguments are only ever data in them."""
+    """The URL, the headers and the body of the request for a call. Arguments are only ever data in them."""
     whole = how.get("body")
     placed = {*PLACEHOLDER.findall(how["url"]), *how.get("header_arguments", []), whole}
     # A parameter that was left out counts as null here, so that nothing else can take its name.
@@ -127,7 +127,11 @@ def _filled(how: JsonObject, template: str, arguments: JsonObject) -> str:
 def _own_pairs(
     name: str, value: Json, style: JsonObject | None, escape: Escape, neighbours: Container[str]
 ) -> list[tuple[str, str]]:
-    """An exploded object's keys stand beside the other arguments, and must not slip past the rules on those."""
+    """One argument's keys and values for a query or a form.
+
+    Fails if a key is the name of another argument. An exploded object's keys stand beside the other arguments, and must
+    not slip past the rules on those.
+    """
     pairs = spelled_pairs(name, value, style, escape)
     for key, _ in pairs if style else []:
         if key != name and key in neighbours:
@@ -145,7 +149,7 @@ def _argument_headers(how: JsonObject, arguments: JsonObject) -> Iterator[tuple[
 
 
 def _body(how: JsonObject, value: Json, names: list[str]) -> tuple[str, str]:
-    """Its content type and its text."""
+    """The request body's content type and text."""
     content_type = how.get("content_type", "application/json")
     if content_type not in (FORM, MULTIPART):
         return content_type, dumps(value)

@@ -14,7 +14,7 @@ def as_text(value: Json) -> str:
 
 
 def spelled_inline(name: str, value: Json, style: JsonObject | None, escape: Escape) -> str:
-    """For a placeholder or a header. With no style, a list or an object is JSON."""
+    """Serialises a value for a URL's placeholder or a header. With no style, a list or an object is JSON."""
     if not style or style["style"] == "json":
         return escape(dumps(value) if style else as_text(value))
     if style["style"] == "matrix":
@@ -27,7 +27,10 @@ def spelled_inline(name: str, value: Json, style: JsonObject | None, escape: Esc
 
 
 def spelled_pairs(name: str, value: Json, style: JsonObject | None, escape: Escape) -> list[tuple[str, str]]:
-    """For a query or a form: keys, and their escaped values. With no style, an object is `name[field]`."""
+    """Serialises a value for a query or a form, as keys and escaped values.
+
+    With no style, an object is `name[field]`.
+    """
     if value is None:
         return []
     if not style or style["style"] == "deepObject":

@@ -1,4 +1,8 @@
-"""Keeping a source of tools running, and loading it again whenever it changes."""
+"""Keeping a source of tools running, and loading it again whenever it changes.
+
+A source is where tools come from: a Python project or an MCP server. A listing is what it offers at one moment.
+`projects/loader.py` and `mcp_servers.py` hold the loader of each.
+"""
 
 import asyncio
 import hashlib
@@ -25,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Listing:
-    """What a source offers at one moment."""
+    """The tools that a source offers at one moment."""
 
     definitions: list[JsonObject]
     # The reason for each thing that is no tool.
@@ -36,7 +40,7 @@ class Listing:
 
     @property
     def version(self) -> str:
-        """Empty where we cannot see its code."""
+        """A short hash of the source's files, or "" where we cannot see its code."""
         return (
             hashlib.sha256(ascii(sorted(self.files.values())).encode()).hexdigest()[:8] if self.files else ""
         )
@@ -59,7 +63,11 @@ class LoadFailure(Exception):
 
 
 class Loader(ABC):
-    """One task does all its loading, so a turn that is stopped while it waits spoils nothing."""
+    """Keeps one source running in this process, and loads it again after a save.
+
+    One task does all its loading, so a turn that is stopped while it waits spoils nothing. A request first waits for
+    the loaders of its tools, and so does a call, so neither is behind a save.
+    """
 
     # Whether it tries again by itself after a failure.
     keeps_trying = False
@@ -81,14 +89,14 @@ class Loader(ABC):
 
     @abstractmethod
     async def load(self, restart: bool) -> Listing:
-        """It may raise a LoadFailure, or be cancelled."""
+        """Loads the source and lists its tools. It may raise a LoadFailure, or be cancelled."""
 
     @abstractmethod
     async def unload(self) -> None: ...
 
     @property
     def output(self) -> str:
-        """The last that its process wrote outside any call."""
+        """The latest output that the source's process wrote outside any call."""
         return ""
 
     @property
@@ -97,7 +105,7 @@ class Loader(ABC):
 
     @property
     def is_behind(self) -> bool:
-        """A newer listing is on its way."""
+        """Whether a newer listing is on its way. It first checks the files for a save."""
         if self.files.have_changed():
             self._hear_of_save()
         return self._is_asked.is_set() or self.is_loading
@@ -115,11 +123,11 @@ class Loader(ABC):
             self._give_up_loading_in(0)
 
     def refresh(self, restart: bool = False) -> None:
-        """As a person asks for it, so a source may look further than its watched files."""
+        """Asks for a load on a person's behalf. A subclass may then look further than its watched files."""
         self.ask(restart)
 
     async def settled(self) -> None:
-        """Once what is saved now has been loaded, or has failed."""
+        """Waits until what is saved now has been loaded, or has failed to load."""
         self.start()
         if self.is_behind:
             awaited = self._begun + self._is_asked.is_set()
@@ -133,7 +141,10 @@ class Loader(ABC):
         return self.listing
 
     async def ready_for(self, invocation: Invocation) -> Listing:
-        """Old code never runs in place of a version that cannot be loaded."""
+        """Waits for the latest code before a call, and returns its listing. The wait is not part of the call's time.
+
+        It raises a ToolFailure if that code cannot be loaded: old code never runs in its place.
+        """
         with invocation.clock.stopped():
             if self.failure and not self.failure.needs_an_edit and not self.is_behind:
                 self.ask()
@@ -156,7 +167,7 @@ class Loader(ABC):
         await self._finish()
 
     def hear_of_crash(self, ending: str) -> None:
-        """Started again unasked, it might do the same for ever."""
+        """Records that the source's process crashed. It is not restarted unasked, since it might crash for ever."""
         if self._tasks and not self.is_loading:
             message = f"Its process {ending}. The next call or save starts it again."
             self.failure = LoadFailure(message, detail=self.output, is_a_crash=True)

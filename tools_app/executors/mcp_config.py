@@ -64,7 +64,10 @@ class ServerConfig(Value):
 
     @property
     def scripts(self) -> list[Path]:
-        """The files of code that its command names. A database among its arguments would restart it at each call."""
+        """The files of code that the server's command names, which are watched for saves.
+
+        Other files are left out: a database among its arguments would restart it at each call.
+        """
         options = dict(zip(self.args, self.args[1:], strict=False))
         folder = Path(self.cwd or "", options.get("--directory", "")).absolute()
         stem = options.get("-m", "").replace(".", "/")

@@ -37,7 +37,10 @@ class SessionEnded(ToolFailure):
 
 
 class Connection:
-    """The SDK wants one task to open and close a client, so this has a task of its own."""
+    """A connection to one MCP server.
+
+    It has a task of its own, since the SDK wants one task to open and close a client.
+    """
 
     def __init__(
         self, server: ServerConfig, secrets: list[str], purpose: Purpose, may_reach_private: bool = True
@@ -161,7 +164,11 @@ class Connection:
         self.child = await Child.start(command, env, self.server.cwd, self.tap.hear_output)
 
     def _ways(self) -> list[tuple[bool, str]]:
-        """Whether by the older transport, and how the version is agreed. Only the older versions have sessions."""
+        """The ways to connect, in the order to try them: whether over SSE, and how the protocol version is agreed.
+
+        A session asks for the protocol of 2025 ("legacy") first. That of 2026 has no sessions, and a server that speaks
+        both may keep its state in one.
+        """
         if self.server.command:
             return [(False, "auto")]
         newer = [(False, "legacy")] * (self._purpose == "session") + [(False, "auto")]
@@ -189,7 +196,10 @@ class Connection:
                 listening.cancel()
 
     async def _listen(self, changes: "Subscription") -> None:
-        """The tap hears each change. A server that had agreed to tell us, and stops, has gone."""
+        """Drains the subscription to tool list changes, and closes the connection if an HTTP server ends it.
+
+        The tap hears each change. A server that had agreed to tell us, and stops, has gone.
+        """
         with suppress(Exception):
             async for _ in changes:
                 pass
@@ -207,4 +217,4 @@ class Connection:
 
 
 async def _ask_for_progress(progress: float, total: float | None, message: str | None) -> None:
-    """A server reports progress only to a caller that has a callback. The tap keeps the reports."""
+    """Does nothing. A server reports progress only to a caller that has a callback, and the tap keeps the reports."""

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def value_of(result: CallToolResult, take_picture: Callable[[bytes], str] | None = None) -> Json:
-    """Its structure if it has any, and otherwise its text. `take_picture` gives the words for each picture."""
+    """A result's structured content if it has any, else its text. `take_picture` gives the words for each picture."""
     texts = [_text_of(block, take_picture) for block in result.content if getattr(block, "text", None) != ""]
     if result.structured_content is not None and not result.is_error:
         return result.structured_content

@@ -25,8 +25,13 @@ configured: dict[str, ServerConfig] = {}
 
 
 class ServerLoader(Loader):
+    """Keeps one MCP server connected and its tools listed."""
+
     def __init__(self, name: str, server: ServerConfig | None, secrets: list[str] | None = None) -> None:
-        """With `secrets` it is a server that was given by its URL, and otherwise the config's of that name."""
+        """Pass `secrets` for a server that was given by its URL.
+
+        Without them, it is the config's server of that name.
+        """
         super().__init__(name, server.address if server else "")
         self.server, self._secrets = server, secrets
         self._connection: Connection | None = None
@@ -50,7 +55,7 @@ class ServerLoader(Loader):
 
     @property
     def is_unwatched(self) -> bool:
-        """It runs as a command in which we see no script."""
+        """Whether the server runs as a command in which we see no script to watch."""
         return bool(self.server and self.server.command and self.listing and not self.listing.files)
 
     def refresh(self, restart: bool = False) -> None:
@@ -99,7 +104,7 @@ class ServerLoader(Loader):
         return await self._connection.client()
 
     async def call(self, name: str, invocation: Invocation) -> "CallToolResult":
-        """Of a server that runs as a command. All sessions share its one process."""
+        """Calls a tool of a server that runs as a command. All sessions share its one process."""
         await self.ready_for(invocation)
         if not (connection := self._connection):
             raise ToolFailure(f"{self.name} is being restarted, so the call did not run")
@@ -130,12 +135,18 @@ class ServerLoader(Loader):
 
 
 def key_of(name: str) -> str:
-    """With its file, so that another project's server of that name does not inherit this one's policy."""
+    """The source key of a configured server, or "" if there is none of that name.
+
+    It includes the config file, so that another project's server of that name does not inherit this one's policy.
+    """
     return f"mcp:{entries[name].file}#{entries[name].name}" if name in entries else ""
 
 
 def configure(path: Path) -> None:
-    """A name that an earlier file has taken gets the end of this file's path added."""
+    """Registers the servers of a config file.
+
+    A name that an earlier file has taken gets the end of this file's path added.
+    """
     for name, entry in mcp_config.read(path).items():
         name = " ".join(name.replace("\0", "").split())[: limits.NAME_CHARS] or "unnamed"
         is_taken = name in entries and entries[name].file != entry.file

@@ -1,4 +1,4 @@
-"""Sessions on HTTP servers. Each lasts for a playground session, since a server may keep a page open in it."""
+"""MCP sessions on HTTP servers. Each lasts for a playground session, since a server may keep state in it."""
 
 import time
 from collections.abc import Callable

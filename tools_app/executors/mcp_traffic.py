@@ -56,7 +56,10 @@ class TrafficTap:
                 trail.note(direction, text)
 
     def _trails_of(self, direction: str, message: JsonObject) -> list[Trail]:
-        """A log line names no request, so every call that is under way gets it."""
+        """The trails of the calls that a message belongs to.
+
+        A log line names no request, so every call that is under way gets it.
+        """
         is_request, parameters = "method" in message and "id" in message, message.get("params") or {}
         if direction == "sent" and is_request:
             is_handshake = message["method"] in ("initialize", "server/discover")
@@ -99,7 +102,10 @@ class _Tapped:
 
 
 def _shortened(text: str) -> str:
-    """A picture is left to its step, which stores it once and knows when to withhold it."""
+    """Cuts a long text in a message, and replaces a picture with a note of its size.
+
+    A picture is left to its step, which stores it once and knows when to withhold it.
+    """
     if data := bytes_in(text):
         return f"<a picture of {len(data):,} bytes>"
     return text if len(text) <= TEXT_CHARS else f"{text[:TEXT_CHARS]}… ({len(text):,} characters)"

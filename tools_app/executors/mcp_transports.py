@@ -17,7 +17,11 @@ Streams = tuple[Any, Any]
 
 @asynccontextmanager
 async def over_pipes(child: Child) -> AsyncIterator[Streams]:
-    """The SDK's own keeps the process to itself, so we could not end it after a crash, or show a stray print."""
+    """Streams over the stdin and stdout of a server that we started ourselves.
+
+    The SDK's stdio transport hides the process id, which `reaper.py` needs to end it after a crash, and drops stray
+    output.
+    """
     from anyio import BrokenResourceError, ClosedResourceError, create_memory_object_stream
     from mcp.shared.message import SessionMessage
     from mcp.types import jsonrpc_message_adapter
@@ -52,7 +56,10 @@ async def over_pipes(child: Child) -> AsyncIterator[Streams]:
 async def over_http(
     server: ServerConfig, may_reach_private: bool, statuses: list[int], is_sse: bool
 ) -> AsyncIterator[Streams]:
-    """`is_sse`: the older transport, in which all answers come over one long response."""
+    """Streams over HTTP. The statuses of the responses are appended to `statuses`.
+
+    `is_sse` chooses the older transport, in which all answers come over one long response.
+    """
     from mcp.client.sse import sse_client
     from mcp.client.streamable_http import streamable_http_client
 

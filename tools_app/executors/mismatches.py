@@ -15,14 +15,17 @@ MAX_OF_A_KIND = 10
 
 
 async def find(tool: ToolSpec) -> list[Advice]:
-    """The parameters must be a valid schema, and the implementation well-formed or empty."""
+    """Advice on each part of a tool that does not fit its parameters.
+
+    The parameters must be a valid schema, and the implementation well-formed or empty.
+    """
     defaults = await validation.check_defaults(tool.parameters)
     reason = "A default is filled in after validation, so the rules and the tool would get it unchecked."
     return in_parts(tool) + [Advice("bad_default", each.message, reason) for each in defaults[:MAX_OF_A_KIND]]
 
 
 def in_parts(tool: ToolSpec) -> list[Advice]:
-    """All but the defaults, which take the validator to judge."""
+    """The mismatches in a tool's rules, marks, source and mock cases. Defaults need the validator, and are left out."""
     in_rules = (each for rule in tool.rules for each in _in_rule(rule, tool.parameters))
     groups = (in_rules, _in_sensitive(tool), _in_source(tool), _in_cases(tool))
     return [each for group in groups for each in list(dict.fromkeys(group))[:MAX_OF_A_KIND]]

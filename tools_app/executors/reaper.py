@@ -19,7 +19,10 @@ _reaper: subprocess.Popen[bytes] | None = None
 
 @contextmanager
 def watching(pid: int) -> Iterator[None]:
-    """A negative number stands for a process group."""
+    """Has the reaper end `pid` if the server dies while the block runs.
+
+    A negative number stands for a process group.
+    """
     global _reaper
     if not _reaper or _reaper.poll() is not None:
         shut_down()

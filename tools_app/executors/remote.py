@@ -48,7 +48,7 @@ class Remote(Implementation):
         )
 
     def with_keys_out_of_the_url(self) -> Self:
-        """A key in the query becomes a secret named `?key`, which is put back only when a request is sent."""
+        """A copy in which each key in the URL's query is a secret header named `?key`, put back only for sending."""
         address, _, query = self.url.partition("?")
         keys = {pair: found for pair in query.split("&") if (found := KEY_IN_QUERY.fullmatch(pair))}
         rest = "&".join(pair for pair in query.split("&") if pair not in keys)
@@ -112,5 +112,5 @@ def check_header_name(name: str, field: str) -> None:
 
 
 def variable_for(tool_name: str, header: str) -> str:
-    """Where an exported program or trial looks for a secret header's value."""
+    """The environment variable in which an exported program or trial looks for a secret header's value."""
     return re.sub(r"\W", "_", f"{tool_name}_{header.removeprefix('?')}", flags=re.ASCII).upper()

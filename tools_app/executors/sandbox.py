@@ -69,7 +69,7 @@ class CodeError(Exception):
 
     @property
     def is_out_of_time(self) -> bool:
-        """Monty refuses at once a sleep that would pass the deadline."""
+        """Whether Monty refused a sleep, as it does at once with one that would pass the deadline."""
         return self.message.startswith("TimeoutError: sleep limit")
 
 
@@ -134,7 +134,8 @@ def _give_way(pid: int | None) -> None:
 
 async def _open_pool(for_guests: bool) -> AsyncMonty:
     if for_guests not in _pools:
-        # The interpreter is the only boundary, so no process serves a guest twice.
+        # The interpreter is the only boundary between guests, so each of their calls gets a new process.
+        # That is worth its share of a turn's time.
         pool = AsyncMonty(
             min_processes=0, max_processes=MAX_PROCESSES, max_checkouts_per_worker=1 if for_guests else None
         )

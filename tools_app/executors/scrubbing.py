@@ -29,12 +29,15 @@ def secrets_among_headers(headers: Mapping[str, str]) -> list[str]:
 
 
 def secrets_among_settings(settings: Mapping[str, str]) -> list[str]:
-    """Nobody marked these as secret or not, so their names and looks decide."""
+    """The secrets in a server's settings. Nobody marked them as secret or not, so their names and looks decide."""
     return [secret for name, value in settings.items() for secret in _secrets_in(name, value)]
 
 
 def secrets_among_variables(variables: Mapping[str, str]) -> list[str]:
-    """A whole environment is full of ids that look random, so here only names and passwords in URLs count."""
+    """The secrets among environment variables.
+
+    A whole environment is full of ids that look random, so here only names and passwords in URLs count.
+    """
     return secrets_among_settings(
         {
             name: value
@@ -45,7 +48,10 @@ def secrets_among_variables(variables: Mapping[str, str]) -> list[str]:
 
 
 def scrubbed(value: Json, secrets: list[str]) -> Json:
-    """Servers echo a credential whole, without its scheme or cookie name, or percent-encoded."""
+    """A value with the secrets hidden in all its strings.
+
+    Servers echo a credential whole, without its scheme or cookie name, or percent-encoded.
+    """
     parts = [
         part
         for secret in secrets
@@ -63,13 +69,19 @@ def _is_plain_setting(name: str, value: str) -> bool:
 
 
 def _is_commonplace(text: str) -> bool:
-    """A stand-in such as `test` or `1234` protects nothing, and turns up in results by chance."""
+    """Whether a secret is too short to hide.
+
+    A stand-in such as `test` or `1234` protects nothing, and turns up in results by chance.
+    """
     shortest = 8 if _WORD.fullmatch(text) else 6 if text.isdecimal() else SHORTEST_SECRET
     return len(text) < shortest
 
 
 def _with_one_hidden(text: str, secret: str) -> str:
-    """A short secret counts only where it stands alone, since it may be part of a longer word or number."""
+    """The text with one secret hidden.
+
+    A short secret counts only where it stands alone, since it may be part of a longer word or number.
+    """
     if len(secret) < 8 or _WORD.fullmatch(secret):
         return re.sub(rf"(?<![A-Za-z\d]){re.escape(secret)}(?![A-Za-z\d])", SECRET, text)
     return text.replace(secret, SECRET)

@@ -11,7 +11,10 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def faults(source: str, function_name: str, parameters: JsonObject) -> Iterator[str]:
-    """Each as a clause about the function. Nothing is said where only running the code would tell."""
+    """Yields each way in which the function's signature and the parameters disagree, as a clause about the function.
+
+    Nothing is said where only running the code would tell.
+    """
     function = _find(source, function_name)
     if not function or function.decorator_list:
         return

@@ -20,7 +20,7 @@ class WatchedFiles:
         self._has_new_folder = asyncio.Event()
 
     def add(self, path: Path, stamp: Stamp) -> None:
-        """As it was when it was read."""
+        """Watches a file, given its stamp from when it was read."""
         if path not in self._stamps and path.parent not in self._folders:
             self._has_new_folder.set()
         self._stamps[path] = stamp
@@ -35,7 +35,10 @@ class WatchedFiles:
         return any(_stamp_of(path) != stamp for path, stamp in self._stamps.items())
 
     async def watch(self, on_change: Callable[[], None]) -> None:
-        """By their folders, since many editors save by putting a new file in place of the old."""
+        """Calls `on_change` whenever a file has changed, until it is cancelled.
+
+        It watches the files' folders, since many editors save by putting a new file in place of the old.
+        """
         await self._has_new_folder.wait()
         from watchfiles import awatch
 

@@ -1,4 +1,4 @@
-"""Anthropic Messages."""
+"""The client's side of Anthropic Messages: writes requests and reads replies."""
 
 import re
 from collections import defaultdict
@@ -201,7 +201,7 @@ def _tool_choice(prompt: Prompt) -> JsonObject | None:
 
 
 def _output_options(setup: Setup, effort: str | None) -> JsonObject:
-    """The output limit and the thinking, which counts towards it."""
+    """The body's options for the output limit and for thinking, which counts towards that limit."""
     name, limit = setup.model.model.lower(), setup.settings.max_tokens
     options: JsonObject = {"max_tokens": limit or DEFAULT_MAX_TOKENS}
     if not effort:

@@ -74,7 +74,7 @@ class AnthropicVendor(Vendor):
 
 
 def _in_pieces(block: JsonObject) -> tuple[JsonObject, list[JsonObject]]:
-    """What a block lacks when it starts, and the deltas that fill that in."""
+    """Splits a block for streaming: the empty fields that it starts with, and the deltas that fill them in."""
     match block["type"]:
         case "text":
             return {"text": ""}, [{"type": "text_delta", "text": each} for each in pieces_of(block["text"])]

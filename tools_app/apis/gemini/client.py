@@ -1,4 +1,4 @@
-"""Gemini's generateContent."""
+"""The client's side of Gemini's generateContent: writes requests and reads replies."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -80,7 +80,7 @@ class GeminiReader(ReplyReader):
 
 
 def _joined(parts: list[JsonObject]) -> Iterator[JsonObject]:
-    """Streamed text as one part again. A part with a signature must stay exactly as it came."""
+    """Joins neighbouring parts of plain text into one. A part with a signature must stay exactly as it came."""
     for is_plain, run in groupby(parts, key=lambda part: part.keys() == {"text"}):
         if not is_plain:
             yield from run
@@ -167,7 +167,10 @@ def _inline(pictures: Sequence[Picture]) -> list[JsonObject]:
 
 
 def _exchange(turn: ModelTurn, is_older: bool) -> Iterator[JsonObject]:
-    """Before Gemini 3, a function's response cannot hold pictures, so they follow in a message of their own."""
+    """Yields the messages for one model turn: the reply, and then its calls' results.
+
+    Before Gemini 3, a function's response cannot hold pictures, so they follow in a message of their own.
+    """
     calls = iter(turn.calls)
     parts, responses = [], []
     for part in turn.native or _foreign_parts(turn):

@@ -58,7 +58,7 @@ class GeminiVendor(Vendor):
         yield last
 
     def confined(self, body: JsonObject, model: ModelSpec, most_tokens: int) -> JsonObject:
-        """The model's name is in the path."""
+        """The request cut down to what a lent model allows. It names no model, since Gemini has that in the path."""
         if _values(body, "cached_content"):
             raise not_lent("cachedContent")
         for tool in _values(body, "tools"):
@@ -77,7 +77,7 @@ def _only(holder: JsonObject, keys: tuple[str, ...]) -> JsonObject:
 
 
 def _values(holder: JsonObject, *keys: str) -> list[Json]:
-    """The API takes one value where it would take a list of them."""
+    """The values under these keys, as one flat list. The API takes one value where it would take a list of them."""
     found = _only(holder, keys).values()
     return [each for value in found for each in (value if isinstance(value, list) else [value])]
 

@@ -1,4 +1,4 @@
-"""OpenAI Chat Completions, and the many servers that imitate it."""
+"""The client's side of OpenAI Chat Completions, and of the many servers that imitate it."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -109,7 +109,10 @@ class ChatReader(ReplyReader):
                 self.emit("reasoning", thought.get("text"))
 
     def _read_detail(self, detail: JsonObject) -> None:
-        """OpenRouter streams one signed reasoning block in pieces, and wants it back whole."""
+        """Merges a piece of `reasoning_details` into the block that it continues, or begins a new one.
+
+        OpenRouter streams one signed reasoning block in pieces, and wants it back whole.
+        """
         last = self.details[-1] if self.details else {}
         continues = all(last.get(key) == detail.get(key) for key in ("type", "index"))
         if not last or not continues or "data" in detail:
@@ -138,7 +141,10 @@ class ChatReader(ReplyReader):
 
 
 def _starts_another(draft: _Draft, call_id: str, name: str, arguments: str) -> bool:
-    """Some servers give every call index 0, and some of those give it no id of its own either."""
+    """Whether a streamed fragment begins a new call, and does not continue `draft`.
+
+    Some servers give every call index 0, and some of those give it no id of its own either.
+    """
     if call_id and draft.id and call_id != draft.id:
         return True
     ended = bool(draft.arguments) and draft.arguments[-1].rstrip().endswith("}")
@@ -219,7 +225,7 @@ class OpenAIChat(Dialect):
 
 
 def output_limit_key(model: ModelSpec) -> str:
-    """OpenAI has retired `max_tokens`, and other servers know nothing else."""
+    """The body's key for the output limit. OpenAI has retired `max_tokens`, and other servers know nothing else."""
     host = urlsplit(model.base_url).hostname or ""
     is_openai = host == "api.openai.com" or host.endswith(".openai.azure.com")
     return "max_completion_tokens" if is_openai else "max_tokens"
@@ -231,7 +237,10 @@ def _parts(text: str, pictures: Sequence[Picture]) -> list[JsonObject]:
 
 
 def _wants_reasoning_back(prompt: Prompt) -> bool:
-    """DeepSeek refuses a history in which any reply lacks `reasoning_content`, and some vendors refuse the field."""
+    """Whether every reply in the history must have `reasoning_content`.
+
+    DeepSeek refuses a history in which any reply lacks it, and some vendors refuse the field.
+    """
     model = prompt.setup.model
     vendor = preset_at(model.base_url)
     is_deepseek = vendor is PRESETS["deepseek"] if vendor else "deepseek" in model.model.lower()

@@ -1,4 +1,4 @@
-"""OpenAI Responses, used statelessly: every output item goes back with the next request."""
+"""The client's side of OpenAI Responses, used statelessly: every output item goes back with the next request."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,7 +20,7 @@ _DELTAS: dict[str, Channel] = {
 
 
 class ResponsesReader(ReplyReader):
-    """Deltas are only shown. The reply is read from finished items, as some servers send nothing else."""
+    """Reads a reply from its finished items, as some servers send nothing else. Deltas are only shown."""
 
     def __init__(self, on_delta: OnDelta) -> None:
         super().__init__(on_delta)

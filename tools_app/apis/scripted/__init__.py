@@ -30,7 +30,7 @@ class ScriptedProvider:
 
 
 async def paced(pieces: Iterable[bytes], delay_ms: int) -> AsyncIterator[bytes]:
-    """At a script's speed."""
+    """Yields a reply's pieces after a script's delay, with a short pause after each."""
     pause_s = delay_ms / 1000
     await asyncio.sleep(pause_s)
     for piece in pieces:

@@ -54,7 +54,7 @@ def _words_pattern(words: str) -> re.Pattern[str]:
 
 
 def _unbounded(rest: str, slot: re.Match[str] | None, is_last: bool) -> str:
-    """What a slot with no words after it takes: the last one the rest of its clause, others one word."""
+    """The text for a slot with no words after it: the rest of the clause for the last slot, one word for others."""
     if not slot or not slot[1]:
         return ""
     if is_last:

@@ -35,7 +35,7 @@ class _Text:
         self.left = text[:MAX_CHARS] if len(text) <= MAX_CHARS else text[:MAX_CHARS].rpartition(" ")[0]
 
     def take(self, *patterns: str) -> str | None:
-        """The first group of the first pattern that is found."""
+        """Removes the match of the first pattern that is found from the text, and returns its first group."""
         for pattern in patterns:
             if found := re.search(pattern, self.left):
                 self.left = f"{self.left[: found.start()]}\0{self.left[found.end() :]}"
@@ -61,7 +61,7 @@ def choices_of(schema: JsonObject) -> list[Json]:
 
 
 def _label(name: str, fields: JsonObject) -> str:
-    """A pattern for the whole name, or for any part of it that is in no other."""
+    """A regex for a parameter's name in prose: the whole name, or any word of it that no other parameter's has."""
     parts = snake_case(name).split("_")
     others = {part for other in fields if other != name for part in snake_case(other).split("_")}
     own = [
@@ -92,7 +92,10 @@ def _formatted(words: _Text, label: str, schema: JsonObject) -> Json:
 
 
 def _after_name(words: _Text, label: str, schema: JsonObject) -> Json:
-    """“order 10042”, “city Oslo”. In “2 adults 3 children”, a name that a number precedes is not its start."""
+    """Takes a value that follows its parameter's name, as in “order 10042” or “city Oslo”.
+
+    A name that comes after a number does not count: in “2 adults 3 children”, 3 is not the number of adults.
+    """
     lead = rf"(?<!\d )(?<!\d){label} (?:is |of |[#$€£])?"
     if _is_number(schema):
         return _number(words.take(lead + _NUMBER))
@@ -100,7 +103,7 @@ def _after_name(words: _Text, label: str, schema: JsonObject) -> Json:
 
 
 def _before_name(words: _Text, label: str, schema: JsonObject) -> Json:
-    """“4 kg”, “no sugar”."""
+    """Takes a number or a boolean that stands beside its parameter's name, as in “4 kg” or “no sugar”."""
     if _is_number(schema):
         return _number(words.take(rf"{_NUMBER} ?{label}", rf"{label} {_NUMBER}"))
     if "boolean" not in types_of(schema):
@@ -124,7 +127,7 @@ def _chosen(words: _Text, label: str, schema: JsonObject) -> Json:
 
 
 def _unlabelled(words: _Text, label: str, schema: JsonObject) -> Json:
-    """What is left over goes to the required parameters, in order."""
+    """Takes a value of the right type from the words left over. Required parameters get these, in order."""
     if _is_number(schema):
         return _number(words.take(_NUMBER))
     if not _is_text(schema):

@@ -42,7 +42,10 @@ def _by_rule(script: Script, prompt: Prompt, message: str, rounds: list[list[Ans
 
 
 def _reply_due(rule: ScriptRule, prompt: Prompt, rounds: list[list[AnsweredCall]]) -> ScriptedReply | None:
-    """Each round moves on to the next reply whose condition suits the results so far."""
+    """The rule's reply for this round, or None if it has no more.
+
+    Each round moves on to the next reply whose condition suits the results so far.
+    """
     remaining, due = iter(rule.replies), None
     for results in [[], *rounds]:
         due = next((reply for reply in remaining if _suits(reply, prompt, results)), None)

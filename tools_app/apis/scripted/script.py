@@ -44,7 +44,10 @@ class ScriptRule(Value):
     replies: list[ScriptedReply] = Field(min_length=1)
 
     def works_with(self, offered: Collection[str]) -> bool:
-        """A rule with no reply for a success may well call an unknown tool on purpose."""
+        """Whether the rule can be played with the offered tools.
+
+        A rule with no reply for a success always can, since it may well call an unknown tool on purpose.
+        """
         called = (call.tool for reply in self.replies if not reply.needs for call in reply.calls)
         return all(reply.when != "ok" for reply in self.replies) or all(tool in offered for tool in called)
 

@@ -64,7 +64,7 @@ def call_from(tool: ToolSpec, text: str, before: str = "") -> TypedCall:
 
 
 def _mentions(message: str, tools: dict[str, ToolSpec]) -> Iterator[tuple[ToolSpec, re.Match[str]]]:
-    """A tool that is named again is called again only if arguments follow."""
+    """Yields each tool that the message names, with where. One named again counts only if arguments follow."""
     first = next((word for word in re.finditer(r"[\w-]+", message) if word[0].lower() in tools), None)
     seen = set()
     for word in _WORD_OR_VALUE.finditer(message, first.start() if first else len(message)):
@@ -85,7 +85,10 @@ def _object_in(text: str, fields: JsonObject) -> JsonObject | None:
 
 
 def _pairs_in(text: str, fields: JsonObject) -> tuple[JsonObject, str]:
-    """The values, and the text that is left. `name=` may name anything, so that a wrong name can be tried."""
+    """The `name=value` pairs in a text, and the text that is left.
+
+    Any name counts, so that a wrong one can be tried.
+    """
     spellings = {name.lower(): name for name in fields}
     values: JsonObject = {}
     rest, position = [], 0
@@ -113,7 +116,7 @@ def _value_at(text: str, start: int, schema: JsonObject) -> tuple[Json, int] | N
 
 
 def _as_declared(word: str, schema: JsonObject) -> Json:
-    """A word that does not fit its type is sent as text, for validation to refuse."""
+    """Converts a word to the schema's type. One that does not fit is sent as text, for validation to refuse."""
     if "array" in types_of(schema):
         items = schema.get("items")
         return [_as_declared(each, items if isinstance(items, dict) else {}) for each in word.split(",")]

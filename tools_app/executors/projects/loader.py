@@ -16,6 +16,13 @@ from tools_app.schema.strict_json import BadJson, JsonObject
 
 
 class ProjectLoader(Loader):
+    """Loads a project's tools in a child process, and runs their calls there.
+
+    A project has one process, not one a call or a session: its tools share memory, connections and file locks, as they
+    do in the application. Forking is unsafe on macOS and absent on Windows. A save imports the project again in the
+    same process where that is safe, since importing agent frameworks takes seconds.
+    """
+
     def __init__(self, target: ProjectModule, python: str = "") -> None:
         super().__init__(target.name, str(target.file or target.module))
         self.target, self.python = target, python

@@ -29,7 +29,7 @@ class ProjectModule:
 
 
 def locate_all(given: Sequence[str], folder: Path) -> list[ProjectModule]:
-    """Two of one name, from different projects, are told apart by their folders."""
+    """Finds the module for each `--tools` value. Two of one name, from different projects, get their folders added."""
     targets = list({target.key: target for target in (locate(each, folder) for each in given)}.values())
     names = [target.name for target in targets]
     longer = [replace(each, name=f"{each.roots[0].name}/{each.name}") for each in targets]

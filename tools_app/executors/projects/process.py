@@ -22,7 +22,7 @@ _OURS = ("PLAYGROUND_", "DJANGO_SETTINGS_MODULE", "DATABASE_URL", "REDIS_URL")
 
 
 class Ended(Exception):
-    """Its text says how the process ended."""
+    """Raised when the process ends during a request. Its text says how it ended."""
 
 
 class _Request(NamedTuple):
@@ -112,13 +112,16 @@ class Process:
             request.answer.set_result(message)
 
     def _hear_output(self, text: str) -> None:
-        """From a subprocess, a thread or compiled code, so it could belong to any call."""
+        """Gives the process's stderr to every call under way.
+
+        It comes from a subprocess, a thread or compiled code, so it could belong to any of them.
+        """
         for request in self._requests.values():
             request.trail.print(text)
 
 
 def _variables(python: str) -> dict[str, str]:
-    """The shell's, without the playground's token, settings and database."""
+    """The environment for a project's process: the shell's, without the playground's token, settings and database."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith(_OURS)}
     shells = {
         name.removeprefix(SHELLS_OWN): value

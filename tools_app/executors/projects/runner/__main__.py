@@ -1,4 +1,7 @@
-"""Started by its path. The folder is loaded under a name of its own, where it can shadow nothing of the project's."""
+"""The runner's entry point, which is started by its path.
+
+The folder is loaded under a name of its own, where it can shadow nothing of the project's.
+"""
 
 import sys
 

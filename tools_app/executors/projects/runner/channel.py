@@ -39,7 +39,10 @@ class Channel:
         self.send(id=request, **message)
 
     def print(self, text: str) -> bool:
-        """False if it belongs to no request, or comes from a process that the project has forked."""
+        """Sends printed text as the current request's output, and returns whether it took the text.
+
+        False if it belongs to no request, or comes from a process that the project has forked.
+        """
         request = current_request.get()
         if request is None or os.getpid() != self._pid:
             return False
@@ -51,7 +54,10 @@ class Channel:
 
 
 class _Output(io.TextIOWrapper):
-    """A real stream, since libraries ask for its `buffer` and its `fileno`."""
+    """Replaces stdout or stderr, and sends what a call prints over the channel.
+
+    It is a real stream, since libraries ask for its `buffer` and its `fileno`.
+    """
 
     def __init__(self, descriptor: int, channel: Channel) -> None:
         raw = io.FileIO(descriptor, "w", closefd=False)

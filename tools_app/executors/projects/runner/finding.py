@@ -46,7 +46,7 @@ class _Finder:
         }
 
     def tools_in(self, name: str) -> Iterator[ProjectTool]:
-        """A framework's tool, or those in a list, a dict, an agent or a toolset."""
+        """Yields the framework tools under a name: one tool, or those in a list, a dict, an agent or a toolset."""
         value = self.named[name]
         try:
             for each in self._held_by(value):
@@ -71,7 +71,7 @@ class _Finder:
                 yield from frameworks.tools_held_by(member, self.named.get("playground_context"))
 
     def function_named(self, name: str) -> list[ProjectTool]:
-        """Empty if it is none, or is skipped."""
+        """The plain function of that name as a list of one tool. Empty if it is no function, or is skipped."""
         value = self.named[name]
         reason = self._taken.get(id(value)) if _is_function(value) else None
         if reason is None and not (reason := _why_not(name, value, self.module)):
@@ -86,7 +86,10 @@ class _Finder:
 
 
 def _why_not(name: str, value: Any, module: ModuleType) -> str:
-    """Empty for a tool, and for what nobody would take for one, such as a constant or a library's function."""
+    """The reason why a module's name is skipped.
+
+    Empty for a tool, and for what nobody would take for one, such as a constant or a library's function.
+    """
     kind = type(value)
     if kind in (partial, MethodType):
         is_ours = _is_in_the_project(value.func if kind is partial else value)
@@ -109,7 +112,10 @@ def _why_not(name: str, value: Any, module: ModuleType) -> str:
 
 
 def _is_function(value: Any) -> bool:
-    """By its type, since asking a lazy object anything could start it up."""
+    """Whether a value is a function, decorated or not.
+
+    It goes by type, since asking a lazy object could start it up.
+    """
     is_decorated = "__wrapped__" in _own_attributes(value) and callable(value)
     return type(value) is FunctionType or (is_decorated and inspect.isfunction(inspect.unwrap(value)))
 

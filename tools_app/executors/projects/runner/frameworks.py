@@ -25,7 +25,7 @@ def as_tool(value: Any) -> ProjectTool:
 
 
 def tools_held_by(value: Any, context: Any = None) -> list[Any]:
-    """With those that cannot be run here, such as a vendor's own or a toolset on a server."""
+    """The tools of an agent or a toolset, even those that cannot run here, such as a vendor's or a remote toolset."""
     if _is_a(value, "pydantic_ai.Agent"):
         return [tool for each in value.toolsets for tool in tools_held_by(each, context)]
     if _is_a(value, "pydantic_ai.toolsets.AbstractToolset"):
@@ -43,7 +43,7 @@ def leaves_of(toolset: Any) -> list[Any]:
 
 
 def toolsets_inside(value: Any) -> list[Any]:
-    """Those whose tools it offers in its own way, such as under other names."""
+    """The toolsets that an agent or a toolset wraps, and whose tools it offers in its own way, such as renamed."""
     if _is_a(value, "pydantic_ai.Agent"):
         return [leaf for each in value.toolsets for leaf in toolsets_inside(each)]
     is_toolset = _is_a(value, "pydantic_ai.toolsets.AbstractToolset")
@@ -125,7 +125,7 @@ def _pydantic_ai(tool: Any) -> ProjectTool:
 
 
 def _wrapped_tools(toolset: Any, context: Any) -> list[ProjectTool]:
-    """A toolset that prefixes, renames or filters others says what its tools are only when it is asked."""
+    """The tools of a toolset that prefixes, renames or filters others. It says what they are only when it is asked."""
 
     def adapted(name: str, tool: Any) -> ProjectTool:
         def call(arguments: Any, run_context: Any) -> Any:

@@ -68,7 +68,10 @@ def as_tool(name: str, function: Callable[..., Any]) -> ProjectTool:
 
 
 def hint_of(parameter: Parameter, function: Any) -> Any:
-    """Each by itself, so that one name which exists only for type checkers does not spoil the others."""
+    """Resolves one parameter's type hint, or raises Unknown.
+
+    Each is resolved by itself, so that one name which exists only for type checkers does not spoil the others.
+    """
     if parameter.annotation is Parameter.empty:
         return Any
     alone = SimpleNamespace(__annotations__={"it": parameter.annotation})

@@ -47,7 +47,10 @@ def is_of_the_project(file: str | None) -> bool:
 
 
 class Importer:
-    """It is also the finder that has the project's modules read from their source each time."""
+    """Imports the project afresh on each load.
+
+    It is also the finder that has its modules read from source each time.
+    """
 
     def __init__(self, module: str, file: str, roots: list[str], on_read: Callable[[Path], None]) -> None:
         self.module, self.file, self.roots, self._on_read = module, file, roots, on_read
@@ -95,7 +98,10 @@ class Importer:
         return spec
 
     def compile(self, path: Path) -> _Compiled:
-        """Not from a .pyc, which goes by whole seconds and so misses a quick edit of the same size."""
+        """Compiles a file from its source, and records its hash.
+
+        A .pyc is not used: it goes by whole seconds, and so misses a quick edit of the same size.
+        """
         self._on_read(path)
         source = path.read_bytes()
         self.files[path] = hashlib.sha256(source).hexdigest()[:12]
@@ -106,7 +112,10 @@ class Importer:
         return self._compiled[path]
 
     def _import_with_django(self) -> ModuleType:
-        """A module of a Django app counts on manage.py or a server to have set Django up."""
+        """Imports the module, and sets Django up if it needs that.
+
+        A module of a Django app counts on manage.py or a server to have set Django up.
+        """
         try:
             return self._import()
         except Exception as error:
@@ -142,7 +151,7 @@ class Importer:
         gc.collect()
 
     def _add_later_imports(self) -> None:
-        """A module that is imported inside a function is part of this version too."""
+        """Adds the files of modules that are imported only inside functions, which are part of this version too."""
         unread = list(self.files)
         while unread:
             importer = unread.pop()
@@ -170,7 +179,10 @@ class _Loader(SourceFileLoader):
 
 @contextmanager
 def _earlier_log_handlers_replaced() -> Iterator[None]:
-    """Loggers outlive the modules that set them up, so each import would add its handlers once more."""
+    """Removes a logger's old handlers if the import inside adds new ones of the same type.
+
+    Loggers outlive the modules that set them up, so each import would add its handlers once more.
+    """
     logging.root.handlers.clear()
     loggers = (
         each for each in list(logging.root.manager.loggerDict.values()) if isinstance(each, logging.Logger)

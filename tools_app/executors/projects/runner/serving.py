@@ -76,7 +76,7 @@ class ToolServer:
         self.loop.call_soon_threadsafe(self.loop.stop)
 
     def _report_file(self, path: Path) -> None:
-        """Before it is read, so that a save which comes just after is noticed."""
+        """Tells the playground a file's times and size before it is read, so that a save just after is noticed."""
         stamp = None
         with suppress(OSError):
             status = path.stat()
@@ -172,7 +172,7 @@ class ToolServer:
 
 
 def _has_sqlite_open() -> bool:
-    """A connection works only in the thread that made it."""
+    """Whether the project holds a SQLite connection, which works only in the thread that made it."""
     kind = getattr(sys.modules.get("sqlite3"), "Connection", None)
     return kind is not None and kind in map(type, gc.get_objects())
 

@@ -36,10 +36,12 @@ _UNIONS = (Union, getattr(types, "UnionType", Union))
 
 
 class Unknown(Exception):
-    """Its text names the type that has no JSON form."""
+    """Raised for a type that has no JSON form. Its text names the type."""
 
 
 class Shape(NamedTuple):
+    """A type's JSON Schema, and the function that converts a JSON value to that type."""
+
     schema: dict[str, Any]
     convert: Callable[[Any], Any]
     is_required: bool = True
@@ -63,7 +65,7 @@ def is_pydantic_field(value: Any) -> bool:
 
 
 def object_schema(shapes: dict[str, Shape], takes_more: bool = False) -> dict[str, Any]:
-    """pydantic's definitions move to the top, where its references look for them."""
+    """The schema of an object with these fields. Any `$defs` move to the top, where pydantic's references look."""
     properties = {name: dict(shape.schema) for name, shape in shapes.items()}
     definitions = {
         key: each for schema in properties.values() for key, each in schema.pop("$defs", {}).items()
@@ -145,7 +147,7 @@ def _scalar(kind: type) -> Shape:
 
 
 def _integer(value: Any) -> Any:
-    """JSON Schema takes 2.0 for an integer, and `range` does not."""
+    """Converts a JSON value to an int. JSON Schema takes 2.0 for an integer, and `range` does not."""
     return _checked(int(value) if isinstance(value, float) and value.is_integer() else value, int)
 
 
@@ -196,7 +198,7 @@ def _mapping(key_type: Any, member: Shape) -> Shape:
 
 
 def _record(kind: Any, within: tuple[Any, ...]) -> Shape:
-    """A dataclass or a TypedDict."""
+    """The shape of a dataclass or a TypedDict."""
     try:
         hints = typing.get_type_hints(kind, include_extras=True)
     except NameError as error:

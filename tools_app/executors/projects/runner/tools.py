@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 
 class Unusable(Exception):
-    """Its text says why something cannot be a tool."""
+    """Raised when something cannot be a tool. Its text says why."""
 
 
 class Failed(Exception):
-    """A framework has turned an error into these words for the model."""
+    """A call's error that is already worded for the model, by a framework or by us, and so gets no traceback."""
 
 
 class ProjectCall(NamedTuple):

@@ -14,7 +14,7 @@ from typing import Any
 
 
 def plain(value: Any) -> Any:
-    """What has no JSON form becomes its text, as a framework would send it."""
+    """Converts any value to JSON data. What has no JSON form becomes its text, as a framework would send it."""
     if isinstance(value, enum.Enum):
         return plain(value.value)
     if isinstance(value, float) and not math.isfinite(value):
