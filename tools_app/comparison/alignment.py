@@ -1,4 +1,4 @@
-"""Two logs side by side. Times, ids and token counts are no difference."""
+"""Aligns two logs step by step, to show them side by side. Times, ids and token counts are no difference."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ MAX_MATCHED_STEPS = 1000
 
 @dataclass(frozen=True)
 class Pair:
+    """Two steps that stand side by side. One is None where its log has no counterpart."""
+
     left: Step | None
     right: Step | None
     # The names of what differs, where both sides have the step.
@@ -46,7 +48,7 @@ class Alignment:
 
     @cached_property
     def differences(self) -> list[int]:
-        """The places of the pairs that differ."""
+        """The indices of the pairs that differ."""
         ours, theirs = (
             map(self._left.facts.__getitem__, self.left_seqs),
             map(self._right.facts.__getitem__, self.right_seqs),
@@ -54,7 +56,10 @@ class Alignment:
         return list(compress(range(len(self.left_seqs)), map(ne, ours, theirs)))
 
     def _shared_start(self, one: range, other: range) -> int:
-        """Up to and with the first difference. A longer match further on must not pull these apart."""
+        """How many steps at the start of two turns pair up by position: those up to and including the first difference.
+
+        A longer match further on must not pull these apart.
+        """
         left, right = self._left, self._right
         ours, theirs = left.facts[one.start : one.stop], right.facts[other.start : other.stop]
         for index in compress(range(len(one)), map(ne, ours, theirs)):
@@ -84,7 +89,7 @@ class Alignment:
 
 
 def compare(left: Log, right: Log) -> list[Pair]:
-    """Two whole logs."""
+    """Aligns two whole logs, and returns their steps in pairs."""
     alignment = Alignment(outline_of(left), outline_of(right))
     return pairs_of(left, alignment.left_seqs, right, alignment.right_seqs)
 
@@ -107,7 +112,7 @@ def pairs_of(left: Log, left_seqs: list[int], right: Log, right_seqs: list[int])
 
 
 def changes_in(pairs: list[Pair], left: Log, right: Log) -> Iterator[list[SetupChange]]:
-    """For each pair, the texts that differ, as these logs have them. Two set-ups are set against each other once."""
+    """Yields for each pair the texts that differ, as these logs have them. Any two set-ups are compared only once."""
     compared = set()
     for pair in pairs:
         if not (pair.changed and pair.left and pair.right):

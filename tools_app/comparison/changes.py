@@ -25,6 +25,8 @@ _TYPED_SUBJECTS = (
 
 @dataclass(frozen=True)
 class SetupChange:
+    """One difference between two set-ups or steps, with its value before and after."""
+
     # Such as "system prompt", "get_weather added" or the name of a tool that was edited.
     subject: str
     before: Json
@@ -36,7 +38,7 @@ class SetupChange:
 
     @property
     def is_to_carry_home(self) -> bool:
-        """It is something that a person types into their application."""
+        """Whether a person would copy this change into their own application, as with a prompt or a description."""
         return self.part in _TYPED_PARTS if self.part else self.subject in _TYPED_SUBJECTS
 
     def masked(self, mask: Mask) -> "SetupChange":
@@ -50,7 +52,7 @@ def as_text(value: Json) -> str:
 
 
 def new_texts(changes: Iterable[SetupChange]) -> str:
-    """Each under a line that says where it goes."""
+    """The new values of the changes that a person would copy into their application, each under a heading."""
     return "\n\n".join(
         f"# {each.subject}{each.part and f', {each.part}'}{each.place and f' ({each.place})'}\n"
         + as_text(each.after)
@@ -91,7 +93,7 @@ def _pairs(before: Setup, after: Setup) -> Iterator[SetupChange]:
 
 
 def is_the_same_model(one: ModelSpec, other: ModelSpec) -> bool:
-    """Though it may be saved under another name, or be on another server."""
+    """Whether both are one real model, though it may be saved under another name, or be on another server."""
     return one.model == other.model and one.model not in ("", SCRIPTED, MANUAL)
 
 
@@ -118,6 +120,6 @@ def _pairs_of_tools(before: list[OfferedTool], after: list[OfferedTool]) -> Iter
 
 
 def versions_in(tools: list[OfferedTool]) -> dict[str, str]:
-    """By the name of each source."""
+    """The version of each source's code among these tools, by the source's name."""
     parts = (tool.implementation for tool in tools if tool.version)
     return {each.get("module") or each.get("server", ""): each["version"] for each in parts}

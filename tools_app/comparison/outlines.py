@@ -21,7 +21,7 @@ _NUMBERS_PER_STEP = 3
 
 @dataclass(frozen=True)
 class Outline:
-    """Hashes, by step number. Those at 0 stand for a step that is missing."""
+    """Three hashes for each step of a log, indexed by `seq`. Index 0 stands for a step that is missing."""
 
     kinds: "array[int]"
     # Steps with the same key belong side by side.
@@ -61,7 +61,7 @@ def pack(steps: list[Step], log: Log) -> bytes:
 
 
 def first_of(packed: bytes, count: int) -> bytes:
-    """The first steps of what `pack` gave."""
+    """The first `count` steps of an outline that `pack` made."""
     return packed[: count * _NUMBERS_PER_STEP * array("Q").itemsize]
 
 

@@ -1,4 +1,7 @@
-"""What went wrong in a session, pinned to the step where it shows, with its evidence, a likely cause and a fix."""
+"""What went wrong in a session, pinned to the step where it shows, with its evidence, a likely cause and a fix.
+
+A finding is what our rules saw in a log: a problem, or a note that is only worth knowing.
+"""
 
 from collections.abc import Iterable, Iterator
 
@@ -27,7 +30,10 @@ _NO_MASK = Mask()
 
 
 def findings(log: Log, mask: Mask = _NO_MASK, history: History = lambda _: []) -> list[Finding]:
-    """In some whole turns, as they are shown under a mask. A note is given where it first applies."""
+    """The findings in a log of whole turns, as it is shown under `mask`, in the order of their steps.
+
+    Each kind of note is given once, where it first applies. `history` gives the steps of earlier turns.
+    """
     unmasked, log = log, mask.log(log)
     given = Given(log, mask, history)
     found = sorted(

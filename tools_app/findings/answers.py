@@ -19,6 +19,8 @@ MOST_WORKED_OUT = 100
 
 @dataclass
 class Answer:
+    """A final answer, with the context that the rules judge it in."""
+
     step: FinalAnswer
     # Without any reasoning that the server left in it.
     text: str
@@ -30,7 +32,7 @@ class Answer:
 
     @cached_property
     def tools(self) -> list[OfferedTool]:
-        """Those that the model could have called in its place."""
+        """The tools that the model could have called in place of answering."""
         return self.round.setup.tools if self.round and self.round.request.tool_choice != "none" else []
 
     def quote(self, text: str) -> Quote:
@@ -121,7 +123,7 @@ def _calls_for_a_tool(message: str, tools: list[OfferedTool]) -> bool:
 
 
 def statement_from_nowhere(answer: Answer) -> str | None:
-    """One whose words are mostly in nothing that the model was given."""
+    """The answer's first statement whose words are mostly in nothing that the model was given, or None."""
     for statement in wording.statements(answer.text):
         stems = wording.stems(statement)
         new = [stem for stem in stems if not answer.given.has_word(stem)]

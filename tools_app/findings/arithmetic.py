@@ -37,13 +37,13 @@ class Quantity(NamedTuple):
     unit: str
 
     def is_about(self, value: float) -> bool:
-        """Equal, once that is rounded to the places that this is written with."""
+        """Whether `value` equals this one, once it is rounded to the decimal places that this is written with."""
         places = -int(Decimal(self.digits.replace(",", "")).as_tuple().exponent)
         return abs(self.value - value) <= 0.5 * 10.0**-places + 1e-9
 
 
 def not_derived(doubtful: Iterable[str], answer: str) -> list[str]:
-    """Those of the numbers that do not follow from the answer's other ones. One that follows may lead to the next."""
+    """The `doubtful` numbers that do not follow from the answer's others. One that follows may lead to the next."""
     left, stated = dict.fromkeys(doubtful), _quantities(answer)
     counts = {len(_LIST_ITEM.findall(answer)), *_durations(answer)} - {0}
     for _ in range(2):
@@ -58,7 +58,7 @@ def not_derived(doubtful: Iterable[str], answer: str) -> list[str]:
 
 
 def is_total_of_two(number: str, answer: str, given: Iterable[str]) -> bool:
-    """An amount that the answer calls a total or a difference, and that is one, to the cent, of two it was given.
+    """Whether the answer calls an amount a total or a difference, and it is one, to the cent, of two given amounts.
 
     Whole numbers get no such credit: among a hundred of them, some two would make nearly any other.
     """
@@ -97,7 +97,7 @@ def _quantities(text: str) -> list[Quantity]:
 
 
 def _results(unit: str, known: list[Quantity]) -> Iterator[float]:
-    """What a person would work out in this unit. Only like is added to like."""
+    """Yields the values in this unit that a person might work out from the known ones. Only like is added to like."""
     like = [each.value for each in known if each.unit == unit]
     counts = {each.value for each in known if not each.unit and 1 < each.value <= LARGEST_COUNT}
     yield from (abs(first - second) for first, second in combinations(like, 2))

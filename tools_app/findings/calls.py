@@ -66,7 +66,7 @@ def in_stray_result(stray: StrayResult, log: Log) -> Finding:
 
 
 def _is_valid(call: Call) -> bool:
-    """Or it could not be judged, and nothing says otherwise."""
+    """Whether a call passed validation at first. An imported call that could not be judged counts as valid."""
     return call.first_validation.ok if call.first_validation else call.round.request.imported
 
 
@@ -100,7 +100,11 @@ def _in_validation(call: Call, recovered: bool, is_asked_again: bool) -> Iterato
 
 
 def _in_running(call: Call) -> Iterator[Finding]:
-    """A file may lack a tool that was offered, or spell arguments wrongly. A request that we saw does not."""
+    """Yields a finding if an application ran a call that our validation refuses.
+
+    In an imported file only a breach of the schema counts, since a file may lack a tool that was offered, or spell
+    arguments wrongly. A request that a recorder saw does not.
+    """
     verdict, result, name = call.first_validation, call.result, short_name(call.step.name)
     if not (verdict and verdict.refusal and result and _was_run(call)) or result.content == NOT_RECORDED:
         return
@@ -148,7 +152,10 @@ def _in_result(call: Call, result: ToolResult) -> Iterator[Finding]:
 
 
 def _printed_object_in(content: str) -> str | None:
-    """One that is much of the result, or a whole value in it. A page of code may merely mention one."""
+    """An object's default printing, such as `[object Object]`, that is much of the result or a whole value in it.
+
+    Others do not count, since a page of code may merely mention one.
+    """
     start = content[:READ_CHARS].strip()
     found: list[str] = _PRINTED_OBJECT.findall(start)
     is_most = 3 * sum(map(len, found)) >= len(start)

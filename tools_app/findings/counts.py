@@ -22,7 +22,7 @@ class CallOutcome(NamedTuple):
 
     @classmethod
     def of(cls, call: Call, mask: Mask) -> "CallOutcome":
-        """A person's no is not the tool's error."""
+        """A call's tool, duration and whether it failed. One that a person declined is not the tool's error."""
         name = call.step.name if call.tool else mask.text(call.step.name)
         is_error = bool(call.result and call.result.error != "declined" and has_failed(call.result))
         return cls(
@@ -63,7 +63,10 @@ class CountsSum:
 
 
 def counts_of(found: list[Finding], calls: Iterable[CallOutcome]) -> Counts:
-    """A finding counts once a session, under no tool and again under each of its tools."""
+    """One session's counts for the overview.
+
+    A finding counts once a session, under no tool and again under each of its tools.
+    """
     groups = (adder := CountsSum()).groups
     groups["sessions"][""].update(all=1, with_problems=int(any(each.level == "problem" for each in found)))
     for finding in found:
@@ -77,7 +80,7 @@ def counts_of(found: list[Finding], calls: Iterable[CallOutcome]) -> Counts:
 
 
 def median(times: Counter[str]) -> float | None:
-    """Of values that each occur so many times."""
+    """The median of values given as text with how often each occurs, or None if there are none."""
     total, seen, lower = sum(times.values()), 0, None
     for spelled in sorted(times, key=float):
         value, seen = float(spelled), seen + times[spelled]

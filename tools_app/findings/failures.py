@@ -64,7 +64,10 @@ _FAILED_STATES = ("error", "fail", "failed", "failure", "denied", "rejected", "d
 
 
 def has_failed(result: ToolResult) -> bool:
-    """Not for a call that has no result of its own: nobody knows how that went."""
+    """Whether a result is an error, or reads as one.
+
+    False for a call that was cancelled or interrupted: nobody knows how that went.
+    """
     if result.error:
         return result.error not in ("interrupted", "cancelled")
     return _reads_as_error(result.content)

@@ -51,7 +51,10 @@ class _Facts:
 
 
 class Given:
-    """Earlier turns are costly to read, so they are asked for only when the later ones leave a doubt."""
+    """Collects what the model was given up to a step, for checking its answers against.
+
+    Earlier turns are costly to read, so they are asked for only when the later ones leave a doubt.
+    """
 
     def __init__(self, log: Log, mask: Mask, history: History) -> None:
         self._log, self._mask, self._history = log, mask, history

@@ -32,7 +32,10 @@ _SEARCHES_BEFORE_LISTING = 20
 
 
 class Evidence:
-    """Results can be megabytes long, so adding one costs nothing until an answer needs it."""
+    """The texts that a model was given, in which an answer's numbers and ids are looked up.
+
+    Results can be megabytes long, so adding one costs nothing until an answer needs it.
+    """
 
     def __init__(self, earlier: Callable[[], Iterable[str]] = list) -> None:
         self._texts: list[str] = []
@@ -129,7 +132,7 @@ def _near(stated: Decimal, numbers: list[str]) -> Iterator[Decimal]:
 
 
 def _spellings(number: Decimal) -> Iterator[Decimal]:
-    """As it is, as cents, as a percentage or in thousands, and each rounded as a person would."""
+    """Yields the ways to state a number: as it is, as cents, as a percentage or in thousands, and each rounded."""
     scaled = [number, number / 100, *([number * 100] if number <= 1 or number % 1 else [])]
     scaled += [number / unit for unit in (10**3, 10**6, 10**9) if number >= max(unit, 10**4)]
     for each in scaled:

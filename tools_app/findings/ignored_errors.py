@@ -15,7 +15,7 @@ _MOST_FAILURES = 20
 
 
 def in_answer(answer: Answer, calls: list[Call]) -> Iterator[Finding]:
-    """`calls`: those since the last answer."""
+    """Yields a finding if the answer reads as if a failed call had worked. `calls` are those since the last answer."""
     failed = dict.fromkeys(call for call in calls if call.result and has_failed(call.result))
     worked = [call for call in calls if call.result and not call.result.error and call not in failed]
     for call in list(reversed(failed))[:_MOST_FAILURES]:
@@ -41,7 +41,7 @@ def _claim_despite(call: Call, worked: list[Call], answer: Answer) -> str | None
 
 
 def _is_another_try(later: Call, failed: Call) -> bool:
-    """The same deed, and not plainly on something else."""
+    """Whether a later call retries a failed one: the same action, and not plainly on something else."""
     if command := _command_of(failed):
         return _command_of(later)[-1:] == command[-1:]
     ids = _ids_in(failed)
@@ -50,7 +50,7 @@ def _is_another_try(later: Call, failed: Call) -> bool:
 
 
 def _command_of(call: Call) -> list[str]:
-    """For a shell, whose name says nothing: such as "git" and "commit"."""
+    """The first words of a shell call's command, such as "git" and "commit", since a shell's name says nothing."""
     command = (call.step.arguments or {}).get("command") or (call.step.arguments or {}).get("cmd")
     return re.findall(r"(?<!\S)[a-z]+(?!\S)", command[:100])[:2] if isinstance(command, str) else []
 
@@ -61,7 +61,7 @@ def _ids_in(call: Call) -> list[str]:
 
 
 def _is_admitted(call: Call, text: str) -> bool:
-    """In so many words, or by passing on most of the error's own."""
+    """Whether the text admits that the call failed, outright or by repeating most of the error's words."""
     assert call.result
     error = wording.stems(call.result.content[:LONGEST_ERROR_CHARS])
     repeated = error & wording.stems(text[: wording.LONGEST_READ_CHARS])
@@ -69,7 +69,10 @@ def _is_admitted(call: Call, text: str) -> bool:
 
 
 def _is_about(claim: str, call: Call, text: str, has_twin: bool) -> bool:
-    """`has_twin`: another call to the same tool worked, so only the ids tell the two apart."""
+    """Whether a claim of success is about this call.
+
+    `has_twin` says that another call to the same tool worked, so only the ids tell the two apart.
+    """
     deed = (_command_of(call) or [call.step.name])[-1]
     if not wording.names_deed_of(claim, deed) or wording.admits_failure(claim):
         return False

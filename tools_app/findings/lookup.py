@@ -8,12 +8,15 @@ T = TypeVar("T")
 
 
 class LazySearch(Generic[T]):
-    """What `find` finds in a list of texts, which may grow. Each text is read at most once, the latest first."""
+    """The set of what `find` finds in a growing list of texts, read only as far as each look-up needs.
+
+    Each text is read at most once, the latest first.
+    """
 
     def __init__(
         self, find: Callable[[str], Iterable[T]], texts: list[str], earlier: Callable[[], Iterable[str]]
     ) -> None:
-        """`earlier` gives texts that are costly to get. It is asked when the others have run out."""
+        """Searches `texts` first. `earlier` gives texts that are costly to get, and is called when those run out."""
         self._find, self._texts, self._seen = find, texts, 0
         self._unread: list[str] = []
         self._earlier = chain.from_iterable(give() for give in [earlier])

@@ -59,7 +59,7 @@ def in_missing_answer(log: Log, error: TurnError) -> Iterator[Finding]:
 
 
 def without_reasoning(text: str) -> str:
-    """The sums and guesses in reasoning claim nothing."""
+    """An answer without any reasoning that the server left in it, whose sums and guesses claim nothing."""
     end = _REASONING_END.search(text)
     return text[end.end() :] if end else "" if _REASONING_START.match(text) else text
 

@@ -1,4 +1,4 @@
-"""Text in a tool's result that speaks to the model as if it were in charge."""
+"""Finds prompt injection: text in a tool's result that gives the model orders."""
 
 import re
 

@@ -35,7 +35,10 @@ class Finding:
 
     @property
     def seq_to_fix(self) -> int:
-        """An ignored error is shown at the answer, but it is the failed result that can be reworded."""
+        """The step to edit in order to mend this.
+
+        An ignored error is shown at the answer, but it is the failed result that can be reworded.
+        """
         return self.evidence[0].seq if self.code == "ignored_error" and self.evidence else self.seq
 
 

@@ -38,7 +38,10 @@ def in_calls(calls: list[Call], unmasked: Log) -> Iterator[Finding]:
 
 
 def _is_polling(first: Call, again: Call) -> bool:
-    """It waits for something to change. A write that is repeated is done twice, whatever it returns."""
+    """Whether a repeated call is waiting for something to change.
+
+    A write never is: one that is repeated is done twice, whatever it returns.
+    """
     if again.is_write or wording.sounds_like_a_write(again.step.name):
         return False
     if first.round is again.round or not (first.result and again.result):
@@ -51,7 +54,10 @@ def _is_polling(first: Call, again: Call) -> bool:
 
 
 def _may_have_changed_something(call: Call) -> bool:
-    """A file does not say which tools write, so there the name must tell."""
+    """Whether a call may have written something. For an imported or played-back result, the tool's name must tell.
+
+    A file does not say which tools write.
+    """
     if call.result and (call.result.imported or call.result.recorded):
         return not wording.sounds_like_a_read(call.step.name)
     return bool(call.is_write and call.execution)

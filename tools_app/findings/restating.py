@@ -49,7 +49,7 @@ def without_code(answer: str) -> str:
 
 
 def without_restated(answer: str, given: Iterable[str]) -> str:
-    """The answer with those values taken out. `given` has the latest text first."""
+    """The answer without the values that restate something in `given`, which has the latest text first."""
     sources = _Sources("\n".join(text[:CHARS_READ] for text in islice(given, TEXTS_READ)))
     tests: dict[re.Pattern[str], Callable[[re.Match[str]], bool]] = {
         _GROUPED: lambda found: re.sub(r"\W", "", found[0]) in sources.text,
@@ -81,7 +81,7 @@ class _Sources:
 
     @cached_property
     def most_items(self) -> int:
-        """Some of a list's objects may have been counted, such as those that are open."""
+        """The most objects in any one list of the texts. An answer may count some of them, such as the open ones."""
         return max(line.count("},") + 1 if "}," in line else 0 for line in self.text.split("\n"))
 
     @cached_property

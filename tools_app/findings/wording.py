@@ -111,7 +111,10 @@ def claims_of_success(text: str) -> list[str]:
 
 
 def names_deed_of(claim: str, tool: str) -> bool:
-    """As "It has been cancelled" does of `cancel_order`, and "Your refund was processed" of `issue_refund`."""
+    """Whether a claim names a tool's action.
+
+    "It has been cancelled" names that of `cancel_order`, and "Your refund was processed" that of `issue_refund`.
+    """
     verbs = re.findall(rf"\b{_DONE}\b", claim.lower())
     said = " ".join(_IRREGULAR.get(verb, verb) for verb in verbs)
     deeds = [verb_in(tool), *(word for word in words_in_name(tool) if word in _WRITES)]
@@ -129,7 +132,7 @@ def admits_failure(text: str) -> bool:
 
 
 def before_any_admission(text: str, start: str) -> str:
-    """From the sentence `start` on, as far as it goes on reporting success."""
+    """The text from the sentence `start` up to the first sentence that admits a failure."""
     following = dropwhile(start.__ne__, sentences(text))
     return " ".join(takewhile(lambda sentence: not admits_failure(sentence), following))
 
@@ -166,7 +169,10 @@ def verb_in(tool: str) -> str:
 
 
 def sounds_like_a_read(tool: str) -> bool:
-    """By its first verb, so that `update_status` is no read and `get_refund` no write."""
+    """Whether a tool's name suggests a read.
+
+    Its first verb decides: `update_status` is none, and `get_refund` is one.
+    """
     return verb_in(tool) in _READS
 
 

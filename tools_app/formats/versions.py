@@ -42,7 +42,10 @@ LESSON = FileFormat("tool-playground/lesson", 1)
 
 
 def wrapping_of(text: str) -> int:
-    """Known before a file is parsed, since ours name their format first."""
+    """How many levels of nesting our own file format adds, or 0 for any other text.
+
+    It is known before a file is parsed, since ours name their format first.
+    """
     named = re.match(r"""[\s{"']*format["']?\s*:\s*["']?([\w/-]+)""", text)
     return sum(
         each.wrapping for each in (TOOLS, SESSION, TRIAL, WORKSPACE) if named and named[1] == each.name

@@ -1,4 +1,10 @@
-"""Runs that we only watch: one reader a shape, then exchanges, then one writer."""
+"""Reads observed runs: conversations that someone else's application had with a model.
+
+Messages, request bodies, agents' logs, OTLP spans and live requests all go the same way. A reader recognises its own
+shape and tells a `Transcript` what was said, called and answered, which gathers that into exchanges. A request's
+history is itself a list of exchanges, so `threads.py` can find the conversation that it continues and keep only what is
+new. `writer.py` then adds steps to any journal, an exchange at a time.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -44,7 +50,7 @@ def read(records: Iterable[Record], on_fault: OnFault, joins_repeats: bool = Fal
 
 
 def _conversations(records: Iterable[Record], on_fault: OnFault, joins_repeats: bool) -> list[ObservedRun]:
-    """Each record is a conversation, or a request that may continue an earlier one."""
+    """Groups records into conversations. Each record is a whole one, or a request that may continue an earlier one."""
     threads = Threads(joins_repeats)
     for record in records:
         with reported(record, on_fault):
@@ -72,14 +78,14 @@ def _one(body: dict[str, Json]) -> ObservedRun:
 
 
 def _update_in(value: Json) -> list[Json]:
-    """LangGraph streams `{node: {"messages": [what it added]}}`."""
+    """The messages in a LangGraph stream update, `{node: {"messages": [what it added]}}`. Empty for anything else."""
     is_update = isinstance(value, dict) and len(value) == 1 and not bodies.find(value)
     added = dug(*value.values(), "messages") if is_update else None
     return added if isinstance(added, list) else []
 
 
 def _assigned(items: list[Json]) -> dict[str, Json] | None:
-    """The lists that a Python file assigns: one of messages, and perhaps one of tools."""
+    """A request body made of the lists that a Python file assigns: one of messages, and perhaps one of tools."""
     lists = [item for item in items if isinstance(item, list)]
     histories = [each for each in lists if any(map(messages.is_message, each))]
     if len(histories) != 1 or any(map(bodies.find, items)):

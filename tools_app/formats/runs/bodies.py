@@ -59,7 +59,7 @@ def read(request: RequestBody) -> ObservedRun:
 
 
 def begin(body: JsonObject) -> Transcript:
-    """With the request read, and its reply still to come."""
+    """Reads a request body into a new transcript, to which its reply can then be added."""
     is_anthropic = "system" in body and "modelId" not in body
     transcript = Transcript(
         Preamble(

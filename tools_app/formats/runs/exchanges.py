@@ -1,4 +1,4 @@
-"""Someone else's run in one plain form, whatever wrote it. Readers make these, and the writer makes steps of them."""
+"""An observed run in one plain form, whatever wrote it. Readers make these, and the writer makes steps of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -48,7 +48,10 @@ class Result:
 
 @dataclass(eq=False)
 class Exchange:
-    """One request and what came back. With neither a reply nor a failure, the file ends before the request."""
+    """One request of someone else's application, and what came back.
+
+    With neither a reply nor a failure, the file ends before the request.
+    """
 
     preamble: Preamble = field(default_factory=Preamble)
     # What the request adds to the conversation.
@@ -98,7 +101,7 @@ class Exchange:
 
 @dataclass(eq=False)
 class ObservedRun:
-    """One conversation of one agent."""
+    """One conversation of one agent in someone else's application, as a list of exchanges."""
 
     exchanges: list[Exchange] = field(default_factory=list)
     title: str = ""

@@ -1,4 +1,4 @@
-"""What a request adds to the session that it goes on in."""
+"""Works out what a recorded request adds to the session that it continues."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -16,7 +16,7 @@ from tools_app.loop.steps import HistoryChange, Request, Retry, Step, StrayResul
 
 
 def opening(sent: SentRequest) -> list[Exchange]:
-    """For a session of its own, into which its whole history is written."""
+    """The exchanges to write when a request starts a session of its own: its whole history, and itself."""
     if sent.clues.previous_response or sent.references:
         sent.exchanges[0].follow_unseen()
         for exchange in sent.exchanges:
@@ -25,7 +25,10 @@ def opening(sent: SentRequest) -> list[Exchange]:
 
 
 def added(sent: SentRequest, lead: Lead, log: Log) -> list[Exchange]:
-    """The last is the request itself. Any before it are known only from its history."""
+    """The exchanges that a request adds to the session that `lead` found.
+
+    The last is the request itself. Any before it are known only from its history.
+    """
     # Copies, since the request's signs must still follow from all that it sent.
     new = [replace(each, unseen=list(each.unseen)) for each in sent.exchanges[lead.new_from :]]
     first, before = new[0], sent.exchanges[lead.new_from - 1].reply if lead.new_from else None
@@ -60,7 +63,7 @@ def last_answered(log: Log) -> Round | None:
 
 
 def round_before(sent: SentRequest, log: Log) -> Round | None:
-    """The one with the last reply in the request's history. Of several alike, the replies before it decide."""
+    """The log's round that gave the last reply in the request's history. Of several alike, earlier replies decide."""
     sought = [_facts(each.reply) for each in reversed(sent.exchanges[-EXCHANGES_BACK - 1 : -1]) if each.reply]
     rounds = [each for each in reversed(log.rounds) if each.response]
     held = [_facts(_reply_in(each)) for each in rounds]
@@ -69,7 +72,7 @@ def round_before(sent: SentRequest, log: Log) -> Round | None:
 
 
 def end_of_reply(round_: Round, log: Log) -> int:
-    """Its last step before anything that the application sent."""
+    """The `seq` of a round's last step before anything that the application sent next."""
     later = (log[seq] for seq in range(round_.request.seq + 1, log.last_seq + 1))
     sent_at = (
         step.seq
@@ -80,14 +83,17 @@ def end_of_reply(round_: Round, log: Log) -> int:
 
 
 def only_passes_over(sent: SentRequest, tools: list[OfferedTool], round_: Round, log: Log) -> bool:
-    """Over an answer to the same results, or over other agents' requests, such as for a title or a summary."""
+    """Whether a request that goes on from `round_` merely skips the later rounds, and is no branch.
+
+    It may skip an answer to the same results, or other agents' requests, such as for a title or a summary.
+    """
     asks_again = round_.calls and not any(isinstance(each, UserInput) for each in sent.last.given)
     later = (each for each in log.rounds if each.request.seq > round_.request.seq)
     return bool(asks_again) or not any(_is_same_agent(sent, tools, each) for each in later)
 
 
 def is_aside(sent: SentRequest, tools: list[OfferedTool], log: Log) -> bool:
-    """While a call is open, another agent asks something: a tool does, or the application wants a title."""
+    """Whether a request is another agent's while a call is open, as when a tool asks or a title is wanted."""
     if not log.open_calls or sent.last.results or sent.leaves_history_to_server:
         return False
     # After a handoff, the next agent gets the same words, and has tools.
@@ -101,7 +107,7 @@ def _is_same_agent(sent: SentRequest, tools: list[OfferedTool], round_: Round) -
 
 
 def _without_prefill(new: list[Exchange]) -> list[Exchange]:
-    """A history that ends in words of the model's which it never wrote gives it the start of its reply."""
+    """Merges a prefill into its request: words that end the history in the model's role, as the start of its reply."""
     if len(new) < 2 or new[-1].given or new[-2].calls or new[-2].was_asked:
         return new
     unseen = [*new[-2].unseen, *new[-1].unseen, "the first words of its reply"]
@@ -118,7 +124,7 @@ def _facts(reply: Reply) -> bytes:
 
 
 def _words_in(steps: Iterable[Step]) -> list[str]:
-    """Of what the application has said and answered."""
+    """The texts of the messages and results that the application sent in these steps."""
     return [
         words_of(step)
         for step in steps
@@ -128,7 +134,7 @@ def _words_in(steps: Iterable[Step]) -> list[str]:
 
 
 def _overlap(held: list[str], given: list[UserInput | Result], from_start: bool) -> int:
-    """How many of the first things given are the last that the log holds, or else the first."""
+    """How many of the first entries of `given` the log already holds: at its end or, with `from_start`, its start."""
     words = list(map(words_of, given))
     counts = range(min(len(held), len(words)), 0, -1)
     at_end = next(
@@ -142,7 +148,7 @@ def alike_at_start(first: Sequence[object], second: Sequence[object]) -> int:
 
 
 def _take_second_results(exchange: Exchange, round_: Round) -> list[UserInput | Result]:
-    """Those for calls that an earlier request has answered, or has left without an answer."""
+    """Removes and returns the results for calls that an earlier request has answered, or has left without an answer."""
     closed = {call.step.provider_id for call in round_.calls if call.result}
     taken: list[UserInput | Result] = [each for each in exchange.results if each.id in closed]
     exchange.given = [each for each in exchange.given if each not in taken]
@@ -150,7 +156,7 @@ def _take_second_results(exchange: Exchange, round_: Round) -> list[UserInput | 
 
 
 def _restore_ids(exchange: Exchange, as_sent_back: Reply, round_: Round) -> None:
-    """A framework may give the calls ids of its own."""
+    """Gives the exchange's results the model's own call ids back, since a framework may have replaced them."""
     pairs = zip(as_sent_back.calls, round_.calls, strict=True)
     ours = {theirs.id: call.step.provider_id for theirs, call in pairs if theirs.id and call.step.provider_id}
     for result in exchange.results:

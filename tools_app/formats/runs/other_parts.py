@@ -13,7 +13,10 @@ _USUAL_KEYS = {"text", "thought", "thoughtSignature", "functionCall"}
 
 
 def add_other_parts(reply: Reply, api: str) -> bool:
-    """They are read as they will be in the next request's history. False if there are none."""
+    """Adds such parts of a reply's native record to the reply, and returns whether there were any.
+
+    They are read as they will be in the next request's history.
+    """
     parts = reply.native if isinstance(reply.native, list) else []
     if all(map(_is_usual, parts)):
         return False

@@ -38,7 +38,7 @@ class HistoryPoint(NamedTuple):
 
 
 def places_in(exchanges: Sequence[Exchange], before: bytes = b"") -> Iterator[HistoryPoint]:
-    """`before` stands for what the server keeps of the conversation."""
+    """Yields the point after each request and each reply. `before` stands for the history that the server keeps."""
     place = HistoryPoint(-1, True, before, before)
     for exchange in exchanges:
         yield (place := place.after_sending(exchange))
@@ -47,13 +47,19 @@ def places_in(exchanges: Sequence[Exchange], before: bytes = b"") -> Iterator[Hi
 
 
 def words_of(entry: UserInput | Result | UserMessage | ToolResult | StrayResult) -> str:
-    """With the ids of its pictures, since the same words about another picture are another conversation."""
+    """The text of a message or a result, followed by the ids of its pictures.
+
+    The same words about another picture are another conversation.
+    """
     text = entry.content if isinstance(entry, Result | ToolResult | StrayResult) else entry.text
     return text + "".join(each.id for each in entry.pictures) if entry.pictures else text
 
 
 def facts_of(reply: Reply, with_ids: bool) -> bytes:
-    """Reasoning and words beside a call are often not sent back, and arguments come back spaced differently."""
+    """A hash of a reply that survives being sent back: of its calls or, if it has none, its text.
+
+    Reasoning and words beside a call are often not sent back, and arguments come back spaced differently.
+    """
     calls = [(call.id * with_ids, call.name, _spelled_alike(call.arguments)) for call in reply.calls]
     return _hash(ascii(calls or reply.text.strip()).encode())
 
@@ -71,7 +77,7 @@ _remembered = lru_cache(4096)(_respelled)
 
 
 def ending_hash(exchange: Exchange) -> bytes:
-    """Of the words last said to the model, and its reply. Results are left out, since libraries wrap them."""
+    """A hash of an exchange's user messages and its reply. Results are left out, since libraries wrap them."""
     said = json.dumps([each.text for each in exchange.given if isinstance(each, UserInput)]).encode()
     return _hash(said + (facts_of(exchange.reply, with_ids=False) if exchange.reply else b""))
 

@@ -1,6 +1,8 @@
 """A request that arrives by itself, and the signs by which its conversation is found among stored sessions.
 
-A session leaves signs of where it stands. A request has leads: the signs that its own session may have left.
+A sign is a stored hash of something in a recorded session, such as its history or an open call. A lead is the same hash
+taken from a new request, to look its session up by. Signs are stored, not held in memory, since a conversation must be
+found after a restart and by any worker, at a cost that does not grow with the sessions.
 """
 
 from collections.abc import Iterator, Sequence
@@ -28,6 +30,8 @@ LATEST: Sign = ("latest",)
 
 
 class Lead(NamedTuple):
+    """A sign that a request's session may have left, and what finding it there would mean."""
+
     sign: Sign
     # "sent": the session ends with this request, or an earlier one of its history, which got no reply.
     # "history": it holds the start of the request's history. "part": it has only something in common with that.
@@ -41,6 +45,8 @@ class Lead(NamedTuple):
 
 @dataclass
 class SentRequest:
+    """A request that a recorder received, read into exchanges."""
+
     # Its history, and last the request itself.
     exchanges: list[Exchange]
     clues: Clues
@@ -84,12 +90,12 @@ class SentRequest:
 
     @property
     def is_opening(self) -> bool:
-        """Any number of conversations may begin with it."""
+        """Whether the request starts a conversation. Any number of conversations may begin with the same one."""
         return not (self.last_reply or self.clues.previous_response or self.last.results)
 
     @cached_property
     def leads(self) -> list[Lead]:
-        """The surest first."""
+        """The signs to look the request's session up by, the surest first."""
         return list(self._leads())
 
     @property
@@ -118,7 +124,7 @@ class SentRequest:
         return signs + [LATEST] * bool(self.clues.conversation)
 
     def lasting_signs(self, reply: Reply) -> list[Sign]:
-        """A later request may go on from this reply, whatever has followed it."""
+        """The signs of a reply that outlast later ones, since a request may go on from it whatever has followed it."""
         return [
             *([response_sign(reply.id)] if reply.id else []),
             *_past_signs(replace(self.last, reply=reply)),
@@ -150,7 +156,10 @@ class SentRequest:
             yield Lead(LATEST, "name", last, is_sure=self.is_opening or self.clues.is_only_new)
 
     def _parts_in_common(self) -> Iterator[tuple[Sign, bool]]:
-        """What is left to go by when the application has trimmed or rewritten the history, or dropped a call."""
+        """Yields signs of parts of the history, each with whether it is sure.
+
+        They are what is left to go by when the application has trimmed or rewritten the history, or dropped a call.
+        """
         calls = self.last_reply.calls if self.last_reply else []
         if self.last_reply and calls:
             yield ("reply", facts_of(self.last_reply, with_ids=True)), _is_telling(calls[0].id)
@@ -188,7 +197,10 @@ def _is_telling(identifier: str) -> bool:
 
 
 def _with_replies_whole(history: list[Exchange]) -> list[Exchange]:
-    """Gemini's SDK keeps each piece of a streamed reply as a message of its own."""
+    """The history with consecutive replies joined into one.
+
+    Gemini's SDK keeps each piece of a streamed reply as a message of its own.
+    """
     runs: list[list[Exchange]] = []
     for exchange in history:
         if runs and not exchange.given and exchange.reply and runs[-1][-1].reply:
@@ -209,7 +221,7 @@ def _joined(exchanges: list[Exchange]) -> Reply:
 
 
 def _without_references(history: Json) -> tuple[Json, list[str]]:
-    """An empty reply takes the place of each."""
+    """The history with an empty reply in place of each `item_reference`, and the ids that those referred to."""
     if not isinstance(history, list):
         return history, []
     ids = {
@@ -220,6 +232,9 @@ def _without_references(history: Json) -> tuple[Json, list[str]]:
 
 
 def _is_vendors_own(tool: JsonObject) -> bool:
-    """Such as a search of the web. Anthropic's shell and editor have a type too, but the application runs them."""
+    """Whether the vendor runs this tool, as with a search of the web.
+
+    Anthropic's shell and editor have a type too, but the application runs them.
+    """
     name = values.text(values.dug(tool, "type") or next(iter(tool if isinstance(tool, dict) else ()), ""))
     return any(word in name.lower() for word in ("search", "code", "fetch", "mcp", "url", "maps"))

@@ -26,8 +26,10 @@ class Clues:
 
 
 class Threads:
+    """Groups requests into conversations, in memory."""
+
     def __init__(self, joins_repeats: bool = False) -> None:
-        """`joins_repeats`: a request that adds nothing to a conversation is that conversation, not its twin."""
+        """With `joins_repeats`, a request that adds nothing to a conversation joins it, and does not start a copy."""
         self.runs: list[ObservedRun] = []
         self._joins_repeats = joins_repeats
         # The runs by what their next request could say of them. Each dict is a set that keeps its order.
@@ -36,7 +38,7 @@ class Threads:
         self._preambles: dict[Preamble, Preamble] = {}
 
     def add(self, request: ObservedRun, clues: Clues) -> ObservedRun:
-        """The request holds its whole history. The run that it has become the end of is returned."""
+        """Adds a request, with its whole history, to the run that it continues or as a new one. Returns that run."""
         for exchange in request.exchanges:
             # A thousand requests then hold one copy of their tools.
             exchange.preamble = self._preambles.setdefault(exchange.preamble, exchange.preamble)
@@ -62,7 +64,10 @@ class Threads:
     def _signs_sought(
         self, request: ObservedRun, places: list[HistoryPoint], clues: Clues
     ) -> Iterator[tuple[Hashable, HistoryPoint | None]]:
-        """The surest first. Without a place, only the request's last exchange is new."""
+        """Yields the signs to find a request's run by, the surest first, each with the point that it matches up to.
+
+        Without a point, only the request's last exchange is new.
+        """
         if clues.is_only_new:
             yield ("latest", "" if clues.conversation else clues.trace), None
         for place in reversed(places):

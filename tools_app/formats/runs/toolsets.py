@@ -19,6 +19,8 @@ REMEMBERED_CALLS, REMEMBERED_ARGUMENT_CHARS = 200, 2000
 
 @dataclass(frozen=True)
 class Definitions:
+    """The tools that an observed request offered, by which its calls are validated."""
+
     tools: list[OfferedTool] = field(default_factory=list)
     # Why each of the others was left out, by its name.
     left_out: dict[str, str] = field(default_factory=dict)
@@ -26,7 +28,10 @@ class Definitions:
     _passed: dict[tuple[str, str], Validation] = field(default_factory=dict)
 
     async def verdict_on(self, call: Call) -> Validation | None:
-        """None if there is nothing to say. The time that it took is ours, and is left out."""
+        """Validates an observed call. The time that this took is ours, and is left out of the step.
+
+        None if the call's arguments parse and there is no definition to judge them by.
+        """
         if not self.can_judge(call.step.name):
             return gates.parse(call)
         key = call.step.name, call.step.raw_arguments
@@ -39,12 +44,15 @@ class Definitions:
         return verdict.model_copy(update={"call": call.id, "duration_ms": None})
 
     def can_judge(self, name: str) -> bool:
-        """Without definitions, nobody can say that a tool was not offered."""
+        """Whether calls to this name can be validated. Without definitions, nobody can say that it was not offered."""
         return bool(self.tools or self.left_out) and name not in self.left_out
 
 
 class Toolsets:
-    """Checking a set takes a child process's time, and a file's conversations mostly share one."""
+    """A cache of checked tool definitions, by their JSON text.
+
+    Checking a set takes a child process's time, and a file's conversations mostly share one.
+    """
 
     def __init__(self) -> None:
         self._read: dict[str, Definitions] = {}

@@ -25,6 +25,8 @@ _NAMING_KEYS = ("type", "kind", "part_kind", "role", "name")
 
 
 class Transcript:
+    """Builds an `ObservedRun` as a reader tells it what was said, called and answered."""
+
     def __init__(self, preamble: Preamble = Preamble()) -> None:  # noqa: B008
         self.run, self.preamble = ObservedRun(), preamble
         # Where the message that is being read stands in its file, and when it was written.
@@ -41,7 +43,7 @@ class Transcript:
 
     @property
     def last(self) -> Exchange | None:
-        """The latest that has come back."""
+        """The latest exchange that has been closed, as by a reply or a failure."""
         return self.run.exchanges[-1] if self.run.exchanges else None
 
     @property
@@ -53,12 +55,12 @@ class Transcript:
         )
 
     def set(self, **changes: str) -> None:
-        """For the requests from here on. An empty value changes nothing."""
+        """Changes fields of the preamble for the requests from here on. An empty value changes nothing."""
         if changed := {name: value for name, value in changes.items() if value}:
             self.preamble = replace(self.preamble, **changed)
 
     def instruct(self, text: str, is_restated: bool = False) -> None:
-        """Adds to the system prompt. What `is_restated` with each request takes the place of the last such text."""
+        """Adds text to the system prompt. Text that `is_restated` with each request replaces the last such text."""
         if is_restated:
             self._restated_system = text
         elif not self.run.exchanges:
@@ -94,7 +96,7 @@ class Transcript:
         )
 
     def show(self, part: Json, word: str) -> None:
-        """A picture goes with the text that its `word` ends up in. Of other media, only the word stays."""
+        """Keeps a part's picture, to go with the text that `word` ends up in. Of other media, only the word stays."""
         if len(self._pictures) < limits.PICTURES_PER_STEP and (picture := Picture.of(bytes_in(part))):
             self._pictures.append((word, picture))
         else:
@@ -114,7 +116,7 @@ class Transcript:
                 self.answer(call.id, call.name, content, error="cancelled")
 
     def rename_error(self, error: CallError) -> None:
-        """Of the result that was read last."""
+        """Sets the error code of the result that was read last."""
         if self._next.given and isinstance(result := self._next.given[-1], Result):
             result.error = error
 
@@ -122,7 +124,7 @@ class Transcript:
         self._next.messages_kept = kept
 
     def reply(self, joins: bool = False) -> Reply:
-        """A new one or, if it `joins`, the last one while nothing has followed that."""
+        """Starts a new reply and returns it. With `joins`, it returns the last one if nothing has followed that."""
         if not (self._is_one_reply or (joins and self.last and self.last.reply and not self._next.given)):
             self._close(Reply())
         assert self.last
@@ -132,7 +134,7 @@ class Transcript:
 
     @contextmanager
     def one_reply(self, goes_on: bool = False) -> Iterator[None]:
-        """All that is read inside belongs to one reply: a new one, unless the last `goes_on`."""
+        """Makes all that is read inside the block one reply: a new one or, with `goes_on`, the last."""
         if not (goes_on and self.last and self.last.reply):
             self._close(Reply())
         self._is_one_reply = True
@@ -147,7 +149,7 @@ class Transcript:
         reply.calls.append(ProposedCall(values.text(call_id), name, arguments_text(arguments)))
 
     def describe(self, model: Json = None, stop_reason: Json = None, usage: Usage | None = None) -> None:
-        """Adds to the last reply what came with it."""
+        """Sets the last reply's model, stop reason and usage, where they are given."""
         if not (self.last and (reply := self.last.reply)):
             return
         reply.stop_reason, reply.usage = values.text(stop_reason) or reply.stop_reason, usage or reply.usage
@@ -160,7 +162,10 @@ class Transcript:
         self._close(None).failure = TurnFailure(code or "provider_error", message)
 
     def vendor_ran(self, reply: Reply, record: Json) -> None:
-        """It is no call of the application's, but nothing of it is dropped."""
+        """Keeps the record of a tool that the vendor ran, in the reply's reasoning.
+
+        It is no call of the application's.
+        """
         reply.reasoning += f"{dumps(record)}\n"
         self.hide("a tool that the vendor ran", self.last)
 
@@ -192,7 +197,7 @@ class Transcript:
         return self.run
 
     def _pictures_in(self, text: str) -> list[Picture]:
-        """Takes the latest, as many as the text has words for."""
+        """Takes the latest of the pending pictures, as many as the text has placeholder words for."""
         count = sum(text.count(word) for word in dict(self._pictures))
         start = max(len(self._pictures) - count, 0)
         taken, self._pictures = self._pictures[start:], self._pictures[:start]
@@ -215,7 +220,7 @@ def _paragraphs(*texts: str) -> str:
 
 
 def _outline(value: Json) -> Json:
-    """Its shape without its values, of which any could be a key."""
+    """A value's shape without its contents, any of which could be an API key."""
     if isinstance(value, dict):
         return {key: child if key in _NAMING_KEYS else _outline(child) for key, child in value.items()}
     return list(map(_outline, value[:1])) if isinstance(value, list) else "…"

@@ -32,14 +32,17 @@ def either(holder: JsonObject, *keys: str) -> Json:
 
 
 def dug(value: Json, *path: str) -> Json:
-    """None where the path leads nowhere."""
+    """The value at a path of keys in nested objects, or None where the path leads nowhere."""
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
 def decoded(value: Json) -> Json:
-    """An attribute may hold a structure, or the same as JSON text."""
+    """Parses a value that is a JSON object or array as text. Anything else is returned as it is.
+
+    A span's attribute may hold a structure in either form.
+    """
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         with suppress(BadJson):
             return strict_json.loads(value)
@@ -51,7 +54,7 @@ def text(value: Json) -> str:
 
 
 def moment(value: Json) -> datetime | None:
-    """From ISO 8601 text, or from seconds or milliseconds since 1970."""
+    """A time in UTC from ISO 8601 text, or from seconds or milliseconds since 1970. None if it is neither."""
     with suppress(ValueError, OverflowError, OSError, TypeError):
         if isinstance(value, str):
             found = datetime.fromisoformat(value)
@@ -63,7 +66,7 @@ def moment(value: Json) -> datetime | None:
 
 
 def count(*values: Json) -> int:
-    """The first that is a number of tokens."""
+    """The first of the values that is a plausible number of tokens, or 0."""
     counts = (value for value in values if type(value) in (int, float) and 0 < value <= limits.TOKENS)
     return int(next(counts, 0))
 

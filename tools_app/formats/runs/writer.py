@@ -1,4 +1,4 @@
-"""The one writer of runs that we only watch. It turns exchanges into steps; calls are validated, and nothing is run."""
+"""The one writer of observed runs. It turns exchanges into steps; calls are validated, and nothing is run."""
 
 import json
 from contextlib import suppress
@@ -33,10 +33,10 @@ UNSEEN_OPENING = "[The server keeps the start of this conversation.]"
 
 
 class Writer:
-    """It goes on from whatever the journal holds, so a run can be written a few steps at a time."""
+    """Adds exchanges to a journal as steps. It goes on from what that holds, so a run can be written in pieces."""
 
     def __init__(self, journal: Journal, toolsets: Toolsets, started: datetime | None = None) -> None:
-        """Steps take their times from the exchanges if the run has `started` at a known time."""
+        """Given the time at which the run `started`, steps take their times from the exchanges, and not from now."""
         self.journal, self._toolsets, self._clock = journal, toolsets, started
         self._preamble: Preamble | None = None
         self._definitions = Definitions()
@@ -57,11 +57,11 @@ class Writer:
         await self.answer(exchange)
 
     def add_results(self, given: list[UserInput | Result]) -> list[Result]:
-        """The round stays open for more. Those that no call awaits are returned."""
+        """Adds the results that open calls await, and returns the others. The round stays open for more."""
         return [each for each in given if isinstance(each, Result) and not self._add_result(each)]
 
     def _give(self, exchange: Exchange) -> None:
-        """Results come first, whatever their place, since a message closes the round."""
+        """Adds the results and messages that a request brings. Results go first, since a message closes the round."""
         given = exchange.given
         strays = self.add_results(given)
         if given:
@@ -188,7 +188,7 @@ class Writer:
         return True
 
     def _asker_of(self, result: Result) -> Call | None:
-        """By id; where either side has none, by name and then by position."""
+        """The open call that a result answers: by id or, where either side has none, by name and then by position."""
         calls = self.journal.log.open_calls
         by_id = [call for call in calls if result.id and call.step.provider_id == result.id]
         unnumbered = [call for call in calls if not (result.id and call.step.provider_id)]
@@ -199,7 +199,7 @@ class Writer:
             self._add(UserMessage(text=UNSEEN_OPENING if exchange.follows_unseen else NO_OPENING))
 
     def _add(self, step: Step, at: datetime | None = None, wire: bytes | None = None) -> None:
-        """A step that has no time of its own takes the latest so far."""
+        """Adds a step at its time. One that has no time of its own takes the latest so far."""
         if self._clock:
             self._clock = max(self._clock, at or self._clock)
         at = (self._clock and at) or self._clock or datetime.now(UTC)
@@ -207,12 +207,12 @@ class Writer:
 
 
 def _milliseconds(start: datetime | None, end: datetime | None) -> float | None:
-    """Equal times come from a clock too coarse to tell."""
+    """The time from start to end, or None if unknown. Equal times count as unknown: the clock was too coarse."""
     return round((end - start) / timedelta(milliseconds=1), 1) if start and end and start < end else None
 
 
 def _settings(options: str) -> tuple[Settings, dict[str, object]]:
-    """Those that fit ours, and the rest."""
+    """Splits a request's options into our `Settings` and those that do not fit them."""
     fitting, others = {}, json.loads(options or "{}")
     for name in others.keys() & Settings.model_fields.keys():
         with suppress(ValidationError):
@@ -222,7 +222,7 @@ def _settings(options: str) -> tuple[Settings, dict[str, object]]:
 
 
 def _error(result: Result) -> CallError | None:
-    """Two of the APIs have no flag, so applications put an `error` in the content."""
+    """A result's error code, if any. Two of the APIs have no flag, so an `error` in the content counts too."""
     content = values.decoded(result.content) if '"error"' in result.content else None
     says_so = (
         isinstance(content, dict) and content.get("error") and content.keys() <= {"error", "message", "code"}

@@ -20,7 +20,7 @@ async def read(source: bytes | str) -> SavedSession:
 
 
 async def read_with_sub_runs(source: bytes | str) -> list[SavedSession]:
-    """A file of one conversation. The runs of its sub-agents follow it."""
+    """Reads a file of one conversation. Returns its session, and then those of its sub-agents."""
     found = await asyncio.to_thread(lambda: list(files.records_in(source, transcript.refuse)))
     async with files.deadline():
         if len(found) == 1 and SESSION.marks(found[0].value):

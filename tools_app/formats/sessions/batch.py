@@ -19,7 +19,10 @@ class UploadReader:
         self._handled = 0
 
     def read(self, content: bytes | str) -> list[ObservedRun | Record]:
-        """A record is a session in our own format. Traces wait for `traced`, since one can span several files."""
+        """The runs in one file, and as records any sessions in our own format.
+
+        Spans are kept for `traced`, since a trace can be spread over several files.
+        """
         found: list[ObservedRun | Record] = []
         handled_before = self._handled
         with reported(WHOLE_FILE, self._on_fault):

@@ -54,7 +54,10 @@ def closed(log: Log) -> Log:
 
 
 def _parts(log: Log) -> Iterator[Prompt]:
-    """Each set-up and each reply once. The whole history for every model would take quadratic time."""
+    """Yields a small prompt for each set-up and each reply, to check that they can be encoded.
+
+    Each set-up and each reply once. The whole history for every model would take quadratic time.
+    """
     yield from (Prompt(setup, [UserTurn("…")]) for setup in log.setups.values())
     bare = {seq: Setup(model=setup.model) for seq, setup in log.setups.items()}
     for round_ in log.rounds:

@@ -39,7 +39,10 @@ def records_in(source: bytes | str, on_fault: OnFault) -> Iterator[Record]:
 
 @asynccontextmanager
 async def deadline() -> AsyncIterator[None]:
-    """For checking one conversation, whose schemas could each take seconds."""
+    """Limits the time for checking one conversation, whose schemas could each take seconds.
+
+    Raises TooLarge after it.
+    """
     try:
         async with asyncio.timeout(limits.IMPORT_SECONDS):
             yield

@@ -119,7 +119,7 @@ class _Trace:
 
 
 def _preamble(setup: Setup | None) -> JsonObject:
-    """Only where it has changed."""
+    """The attributes for the system prompt and the tools. Only a request whose set-up changed has them."""
     if not setup:
         return {}
     definitions = [

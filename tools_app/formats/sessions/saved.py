@@ -46,7 +46,7 @@ class SavedSession:
     sub_runs: dict[str, int] = field(default_factory=dict)
 
     def masked(self, mask: Mask) -> "SavedSession":
-        """Exact bodies cannot be masked, so a session with sensitive values goes without them."""
+        """A copy with sensitive values hidden. If there are any, it drops the exact bodies, which cannot be masked."""
         if not mask.values:
             return self
         return replace(
@@ -128,7 +128,7 @@ def _pictures(file: _SessionFile) -> dict[str, bytes]:
 
 
 def _disowned(setup: Setup) -> Setup:
-    """Without the ids that would lead to this workspace's tools, and so to their secrets."""
+    """The set-up without its tools' ids, which would lead to this workspace's tools, and so to their secrets."""
     return setup.model_copy(update={"tools": [tool.model_copy(update={"id": None}) for tool in setup.tools]})
 
 

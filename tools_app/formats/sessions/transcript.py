@@ -19,7 +19,7 @@ async def read(data: Json) -> SavedSession:
 
 
 async def read_with_sub_runs(found: list[Record]) -> list[SavedSession]:
-    """One conversation, and then the runs that it began."""
+    """Reads records of one conversation. Returns its session, and then those of the runs that it began."""
     read = runs.read(found, refuse, joins_repeats=True)
     begun = {key for run in read for key in run.sub_runs}
     main = [run for run in read if run.key not in begun]

@@ -28,7 +28,10 @@ def decoded(content: bytes) -> str:
 
 
 def read(source: bytes | str, is_lenient: bool = False) -> Json:
-    """`is_lenient`: an item of a Python list that is code becomes `Unreadable`, and spares the others."""
+    """Parses a file or a paste in whichever of these formats it is, or raises a Refusal.
+
+    With `is_lenient`, an item of a Python list that is code becomes `Unreadable`, and spares the others.
+    """
     text = tidied(source)
     try:
         return _value(text, is_lenient)
@@ -38,7 +41,7 @@ def read(source: bytes | str, is_lenient: bool = False) -> Json:
 
 
 def tidied(source: bytes | str) -> str:
-    """Without the fence and indent that come with a copy from a page. Every line keeps its number."""
+    """The decoded text, without the code fence and indent of a copy from a page. Every line keeps its number."""
     text = re.sub(r"\r\n?", "\n", source if isinstance(source, str) else decoded(source)).removeprefix(
         "\ufeff"
     )

@@ -99,7 +99,10 @@ class Literals:
         self.used.discard(name)
 
     def _time(self, call: ast.Call) -> str | None:
-        """As ISO 8601. Libraries keep their times in UTC, so the zone is not read."""
+        """A `datetime.datetime(…)` call as ISO 8601 text.
+
+        Libraries keep their times in UTC, so the zone is not read.
+        """
         with suppress(TypeError, ValueError, OverflowError):
             return datetime(*map(self.value, call.args)).isoformat()
         return None
@@ -189,7 +192,10 @@ def _request(call: ast.Call, literals: Literals) -> JsonObject:
 
 
 def _refuse_joined_strings(text: str) -> None:
-    """To Python `["a" "b"]` is one string, but in double quotes it is far likelier JSON that lacks a comma."""
+    """Raises BadJson for two double-quoted strings with no comma between them.
+
+    To Python `["a" "b"]` is one string, but in double quotes it is far likelier JSON that lacks a comma.
+    """
     tokens = (
         token for token in tokenize.generate_tokens(io.StringIO(text).readline) if token.type != tokenize.NL
     )

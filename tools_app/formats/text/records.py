@@ -34,7 +34,10 @@ def of_value(data: Json) -> list[Record]:
 
 
 def of_file(source: bytes | str, on_fault: OnFault) -> Iterator[Record]:
-    """Lines are read one at a time, so a broken one spares the rest and a long file is never parsed whole."""
+    """A file's records: its lines, the items of its list, or its one value.
+
+    Lines are read one at a time, so a broken one spares the rest and a long file is never parsed whole.
+    """
     content = text.tidied(source)
     opening = list(islice((line for _, line in _lines(content)), _LINES_TO_TELL_BY))
     whole = sum(bool(_WHOLE_VALUE.fullmatch(line)) for line in opening)

@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"[-+]?((0|[1-9]\d{0,99})(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?
 
 
 class _Builder:
-    """Builds from the parser's events, to stop at the limits before an alias or a depth costs anything."""
+    """Builds JSON values from YAML's parser events, to stop at the limits before an alias or a depth costs anything."""
 
     def __init__(self, events: Iterator[Any], most: int) -> None:
         self.events, self.most = events, most

@@ -34,7 +34,7 @@ class ImportedTool:
 async def read(
     source: bytes | str, base_url: str = "", headers: dict[str, str] | None = None
 ) -> list[ImportedTool]:
-    """`base_url` and `headers` apply to the operations of an OpenAPI document."""
+    """Finds and checks the tools in a file or a paste. `base_url` and `headers` apply to an OpenAPI document's."""
     candidates = await asyncio.to_thread(_find, text.tidied(source), base_url, headers or {})
     if not candidates:
         raise Refusal(
@@ -58,7 +58,7 @@ async def checked(candidates: list[Candidate]) -> list[ImportedTool]:
 
 
 def distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """Within the limits, and without the repeats that a log of many requests holds."""
+    """The candidates without the repeats that a log of many requests holds. Raises TooLarge past an import's limits."""
     kept: dict[str, Candidate] = {}
     room = limits.IMPORTED_TOOL_BYTES
     for candidate in candidates:
@@ -88,7 +88,11 @@ def _find(source: str, base_url: str, headers: dict[str, str]) -> list[Candidate
 
 
 def _functions(source: str) -> list[Candidate]:
-    """A file's functions. Where it also spells out definitions, those stand, and take the code of their name."""
+    """The tools in a Python file's functions.
+
+    Where the file also spells out definitions, those are the tools, and each takes the code of the function of its
+    name.
+    """
     if not text.is_python(source):
         return []
     try:
@@ -106,7 +110,10 @@ def _functions(source: str) -> list[Candidate]:
 
 
 def _definitions_in(data: Json) -> list[Candidate]:
-    """A file's other lists, such as its messages, are passed over: they are not faulty definitions."""
+    """The tool definitions among a Python file's literals.
+
+    A file's other lists, such as its messages, are passed over: they are not faulty definitions.
+    """
     holds_lists = isinstance(data, list) and any(isinstance(value, list) for value in data)
     groups = [distinct(definitions.find(value)) for value in (data if holds_lists else [data])]
     return [each for group in groups if any("parameters" in one.fields for one in group) for each in group]

@@ -22,7 +22,10 @@ _EFFECT_HINTS = {"readOnlyHint", "destructiveHint", "idempotentHint"}
 
 
 def find(data: Json, is_listed: bool = False, is_gemini: bool = False) -> Iterator[Candidate]:
-    """`is_listed`: it stands where only a tool belongs, so anything else is worth reporting."""
+    """Yields a candidate for each tool definition in the data, however it is wrapped.
+
+    `is_listed` says that the data stands where only a tool belongs, so anything else is worth reporting.
+    """
     if isinstance(data, list):
         for item in data:
             yield from find(item, True, is_gemini)
@@ -108,7 +111,10 @@ def _schema(candidate: Candidate, schema: Json, is_openapi: bool) -> Json:
 
 
 def _is_bare_field_list(schema: JsonObject) -> bool:
-    """`{"city": {"type": "string"}}` is legal, but as a schema it would check nothing."""
+    """Whether a schema is really just its `properties`.
+
+    `{"city": {"type": "string"}}` is legal, but as a schema it would check nothing.
+    """
     is_schema = schema.keys() & {"properties", "additionalProperties", "$defs", "definitions", "not"}
     return (
         bool(schema)

@@ -23,7 +23,10 @@ class Excerpts:
                 self.setters.setdefault(name, []).append(statement)
 
     def source_of(self, function: Function, without: Collection[str]) -> str:
-        """Its decorators and annotations need nothing here. `without` names parameters to take out."""
+        """A function's source, with the top-level statements that it needs.
+
+        What only its decorators and annotations use is left out. `without` names parameters to take out.
+        """
         needed: set[ast.stmt] = {function}
         unread: list[ast.stmt] = [function]
         seen: set[str] = set()
@@ -47,7 +50,10 @@ class Excerpts:
         return "\n".join(parts).replace("\n\n\n\n\n", "\n\n\n").strip() + "\n"
 
     def _without(self, function: Function, names: Collection[str]) -> str:
-        """The signature is written anew, and the body stays as it is, with its comments."""
+        """A function's source without these parameters.
+
+        The signature is written anew, and the body stays as it is, with its comments.
+        """
         bare = copy(function)
         bare.decorator_list, bare.args = [], _signature_without(function, names)
         first = function.body[0]
@@ -60,7 +66,7 @@ class Excerpts:
         return "\n".join([ast.unparse(bare).rpartition("\n")[0], *self.lines[start : function.end_lineno]])
 
     def _text_of(self, node: ast.expr) -> str:
-        """`ast.get_source_segment` would split the whole file each time."""
+        """A node's source text. `ast.get_source_segment` would split the whole file each time."""
         lines = [line.encode() for line in self.lines[node.lineno - 1 : node.end_lineno]]
         lines[-1] = lines[-1][: node.end_col_offset]
         return b"\n".join(lines)[node.col_offset :].decode()
@@ -81,7 +87,7 @@ def _signature_without(function: Function, names: Collection[str]) -> ast.argume
 
 
 def _names_set(statement: ast.stmt, imported: set[str]) -> Iterator[str]:
-    """Also by `prices.update(…)`, and inside a loop or a condition."""
+    """Yields the names that a statement binds or changes, also by `prices.update(…)` or in a loop or a condition."""
     yield from names_bound_by(statement)
     match statement:
         case ast.Expr(ast.Call(ast.Attribute(ast.Name(name)))) if name not in imported:

@@ -28,7 +28,10 @@ def export(tools: Sequence[ToolSpec], shape: str) -> Json:
 
 
 def whole(tool: ToolSpec) -> JsonObject:
-    """A secret header is only ever a placeholder in a spec."""
+    """A tool in our own format, without most fields that have their defaults.
+
+    It holds no secret: a secret header is only ever a placeholder in a spec.
+    """
     always = {"name", "description", "parameters", "effect", "confirm"}
     changed = tool.model_dump(exclude_defaults=True, exclude={"id", "confirm"})
     return {

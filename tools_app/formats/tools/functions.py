@@ -15,7 +15,10 @@ from tools_app.schema.strict_json import BadJson
 
 
 def find(module: ast.Module, text: str) -> Iterator[Candidate]:
-    """Functions marked as tools; failing that, those with a docstring; failing that, every public one."""
+    """Yields a candidate for each of a Python file's tools, and one with a problem for each function left out.
+
+    The tools are the functions marked as tools; failing that, those with a docstring; failing that, every public one.
+    """
     public = _public(module)
     marked = [each for each in module.body if isinstance(each, Function) and marks.tool_mark(each)]
     documented = [each for each in public if ast.get_docstring(each) and each.name != "main"]
@@ -45,7 +48,7 @@ def find(module: ast.Module, text: str) -> Iterator[Candidate]:
 
 
 def behind(defined: list[Candidate], module: ast.Module, text: str) -> Iterator[Candidate]:
-    """Definitions that a file spells out, each with the code of its name."""
+    """Yields the definitions that a file spells out, each with the code of any function of its name."""
     by_name = {each.name: each for each in module.body if isinstance(each, Function)}
     excerpts, classes = Excerpts(module, text), _classes(module)
     for candidate in defined:
@@ -61,7 +64,7 @@ def behind(defined: list[Candidate], module: ast.Module, text: str) -> Iterator[
 
 
 def source_for(candidate: Candidate) -> str:
-    """Its code, with the function also under the tool's final name. Empty if the code needs that name itself."""
+    """A candidate's code, with its function also bound to the tool's final name. Empty if the code uses that name."""
     source: str = candidate.fields["implementation"]["source"]
     name = function_name(candidate.name)
     if name == candidate.function:

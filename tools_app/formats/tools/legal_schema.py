@@ -1,4 +1,4 @@
-"""Schemas in forms that are common but not JSON Schema. One that is legal is left to the letter."""
+"""Converts schemas in common but illegal forms to JSON Schema. One that is legal is left exactly as it is."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -28,7 +28,11 @@ _SNAKE_CASE = {
 
 
 def legalized(schema: JsonObject, note: Note, is_openapi: bool = False) -> JsonObject:
-    """`is_openapi` is for OpenAPI and the subset of it that Gemini takes, where `nullable` has a meaning."""
+    """A copy of a schema converted to legal JSON Schema.
+
+    `note` is told of the changes. `is_openapi` is for OpenAPI and the subset of it that Gemini takes, where `nullable`
+    has a meaning.
+    """
     schema = deepcopy(schema)
     is_openapi |= str(schema.get("type")).isupper()
     for _, part in subschemas(schema):

@@ -58,7 +58,7 @@ def apply(candidate: Candidate, function: Function, literals: Literals) -> None:
 
 
 def context_parameters(function: Function, own_classes: set[str]) -> list[str]:
-    """Those that a framework fills in. A class of the file's own that is called Context is just data."""
+    """The names of the parameters that a framework fills in. A class of the file's own called Context is just data."""
     names = []
     for name, annotation, _ in parameters_of(function):
         written = ast.unparse(annotation) if annotation else ""

@@ -52,7 +52,10 @@ def read(lines: Iterable[Record], on_fault: OnFault) -> list[ObservedRun]:
 
 
 def _agent(line: JsonObject, agent_of: dict[str, str]) -> str:
-    """Empty for the main conversation. Early versions gave a sub-agent no id, so its first line stands for it."""
+    """The id of the sub-agent that a line belongs to, or "" for the main conversation.
+
+    Early versions gave a sub-agent no id, so its first line stands for it.
+    """
     if call_id := line.get("parent_tool_use_id"):
         return values.text(call_id)
     if not line.get("isSidechain"):
@@ -61,7 +64,7 @@ def _agent(line: JsonObject, agent_of: dict[str, str]) -> str:
 
 
 def _link(main: ObservedRun, others: list[ObservedRun]) -> None:
-    """A sub-agent that no result names belongs to the call with its id, or to one that holds its prompt."""
+    """Adds to `main` each sub-agent that no result names, under the call with its id or one that holds its prompt."""
     calls = defaultdict(list)
     for call in chain.from_iterable(exchange.calls for exchange in main.exchanges):
         prompt = values.text(dug(values.decoded(call.arguments), "prompt"))
@@ -87,7 +90,10 @@ class _Agent:
         return self.transcript.finish()
 
     def _without_rewound(self, records: list[Record]) -> list[Record]:
-        """Two prompts with one parent: the person went back, and the model never saw what lay between."""
+        """The records without the turns that were rewound.
+
+        Two prompts with one parent mean that the person went back, and the model never saw what lay between.
+        """
         kept: list[Record] = []
         prompts: dict[str, int] = {}
         for record in records:

@@ -35,7 +35,7 @@ def read_all(messages: list[Json], transcript: Transcript, label: str = "Message
 
 
 def read_reply(messages: list[Json], transcript: Transcript) -> None:
-    """One reply, however many messages it is spread over."""
+    """Reads messages as one reply, however many of them it is spread over."""
     with transcript.one_reply():
         read_all(messages, transcript, "Reply")
 
@@ -50,7 +50,10 @@ def read(message: JsonObject, transcript: Transcript) -> None:
 
 @contextmanager
 def faults_named(place: str) -> Iterator[None]:
-    """Readers take the types of a shape's fields for granted, so a wrong one surfaces as one of these errors."""
+    """Turns errors raised inside into a Refusal that names `place`.
+
+    Readers take the types of a shape's fields for granted, so a wrong one surfaces as one of these errors.
+    """
     try:
         yield
     except Refusal as refusal:
@@ -65,7 +68,7 @@ def _reader_of(message: Json) -> MessageReader | None:
 
 
 def _from_pair(message: Json) -> Json:
-    """LangChain also takes `("user", "Hello")`."""
+    """Turns LangChain's `("user", "Hello")` into a message. Anything else is returned as it is."""
     match message:
         case [str(role), str(text)] if role in _ROLES:
             return {"role": _ROLES[role], "content": text}

@@ -48,7 +48,10 @@ def read(message: JsonObject, transcript: Transcript) -> None:
 
 
 def _parts(message: JsonObject) -> Json:
-    """Before it had parts, an interface's message listed its calls beside its text."""
+    """A message's parts.
+
+    Older UI messages have none, and list their calls beside their text, so those are converted.
+    """
     if "parts" in message or not isinstance(calls := message.get("toolInvocations"), list) or not calls:
         return either(message, "parts", "content")
     words = (

@@ -26,7 +26,7 @@ def parts_of(content: Json) -> Iterator[JsonObject]:
 
 
 def words_in(part: JsonObject, transcript: Transcript) -> str:
-    """Media become a word in brackets, so that their place is not lost."""
+    """The text of one part of a message. Media become a word in brackets, so that their place is not lost."""
     if (text := _text_in(part)) is not None:
         return text
     if medium := _medium_of(part):
@@ -43,7 +43,7 @@ def all_words(content: Json, transcript: Transcript) -> str:
 
 
 def result_text(content: Json, transcript: Transcript) -> str:
-    """A result may be a list of parts, or plain data that the application left unserialised."""
+    """A tool result's content as text. It may be a list of parts, or plain data that was left unserialised."""
     if content is None or isinstance(content, str):
         return content or ""
     is_parts = isinstance(content, list) and content and all(map(_is_content_block, content))

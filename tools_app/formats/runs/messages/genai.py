@@ -11,7 +11,10 @@ _CALL_BLOCKS = ("tool_use", "function_call")
 
 
 def recognises(message: JsonObject) -> bool:
-    """Gemini's parts have no type, and the AI SDK's keep their words under `text`."""
+    """Whether a message has a role and typed `parts`.
+
+    Gemini's parts have no type. The AI SDK's keep their words under `text`, and its reader is asked first.
+    """
     parts = message.get("parts")
     typed = isinstance(parts, list) and any(isinstance(part, dict) and "type" in part for part in parts)
     return "role" in message and (typed or parts == [])
@@ -58,6 +61,9 @@ def _read_reply(message: JsonObject, transcript: Transcript) -> None:
 
 
 def _block_in(part: JsonObject) -> JsonObject | None:
-    """OpenLLMetry writes a vendor's block that it does not know as JSON text. A call has a part of its own too."""
+    """The reasoning or call block that a part holds as JSON text, or None.
+
+    OpenLLMetry writes a vendor's block that way when it does not know it. A call has a part of its own too.
+    """
     block = values.decoded(part.get("content"))
     return block if values.dug(block, "type") in (*_THOUGHTS, *_CALL_BLOCKS) else None

@@ -89,7 +89,10 @@ def _read_block(part: JsonObject, reply: Reply, transcript: Transcript) -> None:
 
 
 def _calls(fields: JsonObject, extra: JsonObject) -> list[Json]:
-    """OpenAI's own record has the arguments as they were sent, and the broken ones in their places."""
+    """A reply's calls, from OpenAI's own record where that fits, or else as LangChain parsed them.
+
+    OpenAI's own record has the arguments as they were sent, and the broken ones in their places.
+    """
     parsed = [*(fields.get("tool_calls") or []), *(fields.get("invalid_tool_calls") or [])]
     sent: list[Json] = extra.get("tool_calls") or []
     if sent and (not parsed or {call.get("id") for call in sent} == {call.get("id") for call in parsed}):

@@ -58,7 +58,7 @@ def read_span(span: Span, on_fault: OnFault) -> ReadSpan:
 
 
 class Trace:
-    """Any spans that may belong together. `runs` uses their readings up."""
+    """Builds runs from spans that may belong together. `runs` changes their readings, so call it only once."""
 
     def __init__(self, read_spans: Iterable[ReadSpan]) -> None:
         ordered = sorted(read_spans, key=lambda each: each.span.started)
@@ -99,7 +99,10 @@ class Trace:
     def _link(
         self, callers: dict[ObservedRun, Span | None], tool_spans: ToolSpans, traces: dict[Exchange, str]
     ) -> None:
-        """A run that no call began, such as a router's or a guardrail's, goes under the longest of its trace."""
+        """Records each run as a sub-run of the one whose call began it.
+
+        A run that no call began, such as a router's or a guardrail's, goes under the longest of its trace.
+        """
         longest: dict[str, ObservedRun] = {}
         for run in sorted(callers, key=lambda run: (callers[run] is not None, -len(run.exchanges))):
             own = [traces[exchange] for exchange in run.exchanges if exchange in traces]
@@ -112,7 +115,10 @@ class Trace:
                 longest.setdefault(trace, run)
 
     def _requests_around(self) -> dict[Span, Span]:
-        """A request under a tool's span is another request, whatever lies above that."""
+        """Maps each request's span to the request's span that encloses it, if one does.
+
+        A request under a tool's span is another request, whatever lies above that.
+        """
         around = {}
         for span in self.requests:
             above = (each for each in self._above(span) if each in self.requests or each in self.tools)
@@ -131,7 +137,7 @@ class Trace:
         return next((self._outermost(each) for each in self._above(span) if each in self.tools), None)
 
     def _outermost(self, tool: Span) -> Span:
-        """A tool, too, can be instrumented twice."""
+        """The outermost of the nested spans for one run of a tool. A tool, too, can be instrumented twice."""
         for above in self._above(tool):
             if above not in self.tools or self.tools[above].name != self.tools[tool].name:
                 break
@@ -144,7 +150,10 @@ def _key(span: Span | None) -> str:
 
 
 def _pair_by_position(run: ObservedRun) -> None:
-    """For the Responses API, OpenLLMetry gives a call its item's id (`fc…`), and the result the call's own."""
+    """Gives calls the ids of their results, by position, where the trace has the two under different ids.
+
+    For the Responses API, OpenLLMetry gives a call its item's id (`fc…`), and the result the call's own.
+    """
     for exchange, following in pairwise(run.exchanges):
         results = following.results
         is_item = [call.id.startswith("fc") for call in exchange.calls]

@@ -77,7 +77,10 @@ def _model(span: Span) -> ModelReading:
 
 
 def _unless_blank(messages: Json) -> Json:
-    """With content turned off, pydantic-ai still lists the parts, each with its type and name alone."""
+    """The messages, or None if their parts hold no content.
+
+    With content turned off, pydantic-ai still lists the parts, each with its type and name alone.
+    """
     parts = [
         part for each in (messages if isinstance(messages, list) else ()) for part in dug(each, "parts") or ()
     ]
@@ -88,14 +91,20 @@ def _unless_blank(messages: Json) -> Json:
 
 
 def _tools(span: Span, defined: Json) -> Json:
-    """pydantic-ai keeps its own list, with the tools by which a model gives a structured answer."""
+    """A span's tool definitions: those `defined`, or else OpenLLMetry's list, or else pydantic-ai's own.
+
+    That last one includes the tools by which a model gives a structured answer.
+    """
     own = decoded(span.get("model_request_parameters"))
     listed = [*(dug(own, "function_tools") or ()), *(dug(own, "output_tools") or ())]
     return defined or span.under("llm.request.functions") or listed
 
 
 def _events(span: Span) -> list[tuple[str, JsonObject]]:
-    """An event's body is its attributes, or JSON in one of them. pydantic-ai once listed them in an attribute."""
+    """A span's events, as names and bodies.
+
+    An event's body is its attributes, or JSON in one of them. pydantic-ai once listed the events in an attribute.
+    """
     listed = decoded(span.get("events"))
     return [
         *(
@@ -113,7 +122,7 @@ def _choice(body: JsonObject) -> JsonObject:
 
 
 def _message(fields: JsonObject) -> JsonObject:
-    """In the shape of Chat Completions. A vendor's own blocks, which come as JSON text, are kept as they are."""
+    """Converts a message to the shape of Chat Completions. A vendor's own blocks, given as JSON text, keep theirs."""
     content, is_result = fields.get("content"), fields.get("role") == "tool"
     blocks = decoded(content)
     is_blocks = isinstance(blocks, list) and blocks and all(map(_is_block, blocks))

@@ -53,7 +53,7 @@ def _model(span: Span) -> ModelReading:
 
 
 def _message(flattened: Json) -> JsonObject:
-    """In the shape of Chat Completions, which it is nearest to."""
+    """Converts a span's message to the shape of Chat Completions, which it is nearest to."""
     message = flattened.get("message") or {}
     blocks = [each.get("message_content") or {} for each in message.get("contents") or ()]
     calls = [each.get("tool_call") or {} for each in message.get("tool_calls") or ()]

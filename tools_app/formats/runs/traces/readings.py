@@ -34,6 +34,8 @@ class ModelReading:
 
 @dataclass
 class ToolReading:
+    """What a tool's span says of one call and its result."""
+
     name: str
     call_id: str = ""
     arguments: Json = None
@@ -42,7 +44,7 @@ class ToolReading:
     is_error: bool = False
 
     def unwrap(self, message: JsonObject) -> None:
-        """Under LangChain, a span's output is the whole `ToolMessage`, with the result inside it."""
+        """Takes the call's id, result and status from a `ToolMessage`, which is a span's output under LangChain."""
         self.call_id = values.text(message["tool_call_id"])
         self.result = result_text(message["content"], Transcript())
         self.is_error = message.get("status") == "error"
@@ -50,7 +52,10 @@ class ToolReading:
 
 @dataclass(eq=False)
 class ReadSpan:
-    """A request, a tool's run, or only a place in the tree. It holds nothing that was not understood."""
+    """A span once read: a request, a tool's run, or only a place in the tree.
+
+    It holds nothing that was not understood.
+    """
 
     span: Span
     # It ends with the span's own exchange.

@@ -96,7 +96,10 @@ def _set_preamble(reading: ModelReading, transcript: Transcript) -> None:
 
 
 def _fullest_history(reading: ModelReading) -> Transcript:
-    """If no spelling of it can be read, the last one's refusal says why."""
+    """Reads the request from whichever of the span's forms of it holds the most.
+
+    If none can be read, the last one's refusal is raised.
+    """
     read: list[Transcript] = []
     refusal = None
     for body in (reading.request_body, *reading.histories):
@@ -113,7 +116,10 @@ def _fullest_history(reading: ModelReading) -> Transcript:
 
 
 def _adds_nothing(history: list[Json], read: Transcript) -> bool:
-    """Plain messages of Chat Completions can be counted, which is quicker than reading them."""
+    """Whether a history surely holds no more than `read` does.
+
+    Plain messages of Chat Completions can be counted, which is quicker than reading them.
+    """
     size = 0
     for message in history:
         match message:
@@ -149,7 +155,7 @@ def _best_reply(reading: ModelReading) -> Callable[[Transcript], None] | None:
 
 
 def _is_cut(messages: Json) -> bool:
-    """JSON that is still text did not parse."""
+    """Whether messages were cut off in the span: they are still JSON text, so they did not parse."""
     return isinstance(messages, str) and messages.startswith("[{")
 
 

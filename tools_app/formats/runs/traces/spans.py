@@ -47,7 +47,10 @@ class Span:
         return either(self.attributes, *keys)
 
     def bare(self) -> "Span":
-        """Without what has been read from it, or never will be. That could hold anything, even a key."""
+        """A copy without its events or any attribute but `error.type`.
+
+        Those have been read or never will be, and could hold anything, even a key.
+        """
         kept = {"error.type": self.attributes["error.type"]} if "error.type" in self.attributes else {}
         return replace(self, attributes=kept, events=[])
 
@@ -72,7 +75,7 @@ def is_trace(data: Json) -> bool:
 
 
 def from_protobuf(content: bytes) -> JsonObject | None:
-    """As OTLP's JSON. None if these bytes are anything else."""
+    """Converts a trace in OTLP's protobuf to OTLP's JSON. None if these bytes are anything else."""
     if not content.startswith(b"\n"):  # The tag of the message's only field.
         return None
     with suppress(Refusal):
@@ -88,7 +91,10 @@ def in_protobuf(content: bytes) -> list[Span]:
 
 
 def _as_json(content: bytes) -> JsonObject:
-    """Only the fields that are read. Protobuf's own conversion is several times slower."""
+    """Converts OTLP's protobuf to its JSON, with only the fields that we read.
+
+    Protobuf's own conversion is several times slower.
+    """
     # They take a tenth of a second to load, which only a trace should pay.
     from google.protobuf.message import DecodeError
     from opentelemetry.proto.trace.v1.trace_pb2 import TracesData

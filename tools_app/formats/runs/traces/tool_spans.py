@@ -22,20 +22,23 @@ class ToolSpan(NamedTuple):
 
 
 class ToolSpans:
-    """Each is given to one call at most."""
+    """Matches tools' spans to the calls of runs. Each span is given to one call at most."""
 
     def __init__(self) -> None:
         self._free: defaultdict[Hashable, list[ToolSpan]] = defaultdict(list)
         self.calls: dict[Span, tuple[ObservedRun, ProposedCall]] = {}
 
     def add(self, tool: ToolSpan, agent: str) -> None:
-        """In the order of their starts."""
+        """Adds a tool's span. Spans must be added in the order of their starts."""
         self._free[tool.span.trace, agent].append(tool)
         if tool.reading.call_id:
             self._free[tool.reading.call_id].append(tool)
 
     def complete(self, run: ObservedRun, traces: dict[Exchange, str], agent: str) -> None:
-        """`traces` has the trace of each exchange that has a span of its own."""
+        """Fills in a run's results, with their times and failures, from the tools' spans.
+
+        `traces` has the trace of each exchange that has a span of its own.
+        """
         if run.exchanges[-1].reply:
             run.exchanges.append(Exchange(run.exchanges[-1].preamble))
         for exchange, following in zip(run.exchanges, run.exchanges[1:], strict=False):
@@ -79,7 +82,7 @@ class ToolSpans:
     def _likeliest(
         self, call: ProposedCall, result: Result | None, nearby: list[ToolSpan]
     ) -> ToolSpan | None:
-        """Of the spans with its name, one with its arguments or its result, or else the first."""
+        """Of the unmatched spans with a call's name, one with its arguments or its result, or else the first."""
 
         def is_alike(tool: ToolSpan) -> bool:
             has_result = result and decoded(tool.reading.result) == decoded(result.content)

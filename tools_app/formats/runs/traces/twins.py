@@ -1,4 +1,7 @@
-"""One request can be instrumented twice or more: by a framework, by a wrapper of the SDK, and by the SDK itself."""
+"""Merges the spans that record one request.
+
+A request can be instrumented twice or more: by a framework, by a wrapper of the SDK, and by the SDK itself.
+"""
 
 from collections import defaultdict, deque
 from collections.abc import Collection, Hashable, Iterator
@@ -30,7 +33,10 @@ class TracedRequest:
 
 
 def distinct(requests: Collection[TracedRequest], around: dict[Span, Span]) -> list[TracedRequest]:
-    """The requests come in the order of their starts. `around` has, for a span, the request's span that holds it."""
+    """The requests, with those that several instrumentations recorded merged into one.
+
+    They must come in the order of their starts. `around` has, for a span, the request's span that holds it.
+    """
     inside: defaultdict[Span, list[Span]] = defaultdict(list)
     for span, outer in around.items():
         inside[outer].append(span)
@@ -64,7 +70,10 @@ def _signs(request: TracedRequest) -> Iterator[Hashable]:
 
 
 def _may_be_twins(first: TracedRequest, second: TracedRequest) -> bool:
-    """One instrumentation never sees a request twice, so two users who ask the same at once stay apart."""
+    """Whether two spans may record the same request.
+
+    One instrumentation never sees a request twice, so two users who ask the same at once stay apart.
+    """
     ids = {first.clues.response, second.clues.response} - {""}
     is_seen_alike = any(span.scope == second.span.scope for span in first.spans)
     if is_seen_alike or first.span.ended < second.span.started or len(ids) > 1:
@@ -75,7 +84,10 @@ def _may_be_twins(first: TracedRequest, second: TracedRequest) -> bool:
 
 
 def _fill_gaps(first: TracedRequest, second: TracedRequest) -> None:
-    """The first stands, since it is the outer one and shares its tree with the tools."""
+    """Copies into `first` what only `second` recorded.
+
+    The first stands, since it is the outer one and shares its tree with the tools.
+    """
     if (first.exchange.lacks_history and not second.exchange.is_blank) or (
         second.exchange.reply and not first.exchange.reply
     ):

@@ -60,9 +60,10 @@ if __name__ == "__main__":
 def write(
     setup: Setup, first_message: str, key_variable: str | None = None, secret_headers: Sequence[str] = ()
 ) -> str:
-    """`key_variable` holds the model's key: "" if it has none, or None for the one usual for its server.
+    """The source of a Python program that runs this set-up's loop.
 
-    `secret_headers` names the model's, each of which is read from a variable of its own.
+    `key_variable` holds the model's key: "" if it has none, or None for the one usual for its server. `secret_headers`
+    names the model's secret headers, each of which is read from a variable of its own.
     """
     kinds = {tool.implementation["kind"] for tool in setup.tools}
     helpers = tuple(kind.helper for name, kind in KINDS.items() if name in kinds and kind.helper)
@@ -102,7 +103,7 @@ def _bundle(api: str, helpers: tuple[tuple[str, str], ...]) -> Bundle:
 
 
 def _listing(variables: Variables) -> str:
-    """For the docstring, where only a name's word characters are safe."""
+    """The text that lists the variables in the program's docstring, where only a name's word characters are safe."""
     lines = [f"    {re.sub(r'[^A-Za-z0-9_]', '?', name)}: {why}\n" for name, why in variables.listed.items()]
     return "\nIt reads these environment variables.\n\n" + "".join(lines) if lines else ""
 

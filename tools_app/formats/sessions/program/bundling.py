@@ -1,6 +1,7 @@
 """Copies definitions out of our own modules, with all that they use, into the text of one file.
 
-The copies share one namespace, where `module.name` is `name`, so two of them cannot have the same name.
+An exported program thus runs the same gates as the playground, and refuses the same calls. The copies share one
+namespace, where `module.name` is `name`, so two of them cannot have the same name.
 """
 
 import ast
@@ -20,7 +21,7 @@ Place = tuple[str, str]
 
 
 class _Module:
-    """Read, never imported: some modules patch a library or need an SDK that the server lacks."""
+    """One of our modules, parsed and never imported: some patch a library or need an SDK that the server lacks."""
 
     def __init__(self, name: str) -> None:
         source = _file_of(name).read_text(encoding="utf-8")
@@ -57,7 +58,7 @@ class _Module:
             self.own_imports[_name_of(alias)] = (origin, alias.name)
 
     def text_of(self, statement: ast.stmt) -> str:
-        """With the decorators and comments above it."""
+        """A statement's source with the decorators and comments above it, and `module.name` shortened to `name`."""
         start = min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])]) - 1
         while self.lines[start - 1].startswith("#"):
             start -= 1
@@ -75,7 +76,7 @@ class _Module:
 
 class Bundle:
     def __init__(self, wanted: Iterable[Place], given: str) -> None:
-        """`given` is a module whose names the caller defines itself."""
+        """Gathers the `wanted` definitions and all that they use. The caller defines the names of module `given`."""
         self._given = given
         self._imports: dict[str, str] = {}
         self._taken: dict[str, set[ast.stmt]] = {}
@@ -99,7 +100,7 @@ class Bundle:
         return set(map(_library_of, self._imports.values())) - sys.stdlib_module_names
 
     def imports(self, *more: str) -> str:
-        """Those of the standard library, then the others."""
+        """The bundle's import lines, and any `more`: those of the standard library first, then the others."""
         members: dict[str, list[str]] = {}
         for line in sorted({*self._imports.values(), *more}):
             head, _, member = line.rpartition(" import ")
@@ -179,7 +180,7 @@ def _library_of(import_line: str) -> str:
 
 
 def _defined_by(statement: ast.stmt) -> list[str]:
-    """Setting an item or an attribute defines nothing."""
+    """The names that a statement defines. Setting an item or an attribute defines nothing."""
     match statement:
         case ast.Assign([ast.Subscript() | ast.Attribute()]):
             return []

@@ -58,7 +58,7 @@ def _module_of(tool: ToolSpec) -> ast.Module | None:
 
 
 def _own_names(module: ast.Module) -> set[str]:
-    """A plain import means the same to everyone, so two of them never clash."""
+    """The names that a tool's source binds, except by plain imports, which mean the same to all and never clash."""
     return {name for each in module.body if not _is_plain_import(each) for name in names_bound_by(each)}
 
 
@@ -75,7 +75,7 @@ def _is_future(statement: ast.stmt) -> bool:
 
 
 def _enclosed(module: ast.Module, inner: str, name: str) -> str:
-    """In a scope of its own, as in the sandbox, since its names are also used elsewhere."""
+    """A tool's source wrapped in a scope of its own, as in the sandbox, for when its names are also used elsewhere."""
     [scope] = ast.parse(f"def load_{name}():\n    return {inner}").body
     assert isinstance(scope, ast.FunctionDef)
     scope.body[:0] = [statement for statement in module.body if not _is_future(statement)]

@@ -14,7 +14,10 @@ NO_SERVER = "https://set-the-server.invalid"
 
 
 def url_of(server: JsonObject, path: str, base_url: str, note: Note) -> str:
-    """A base URL replaces the server. One that is only a host goes before a server that is only a path."""
+    """An operation's URL, from the document's server and the operation's path.
+
+    A base URL replaces the server. One that is only a host goes before a server that is only a path.
+    """
     defaults = {name: str(variable["default"]) for name, variable in server.get("variables", {}).items()}
     declared = PLACEHOLDER.sub(lambda found: defaults.get(found[1], found[0]), server.get("url", ""))
     has_host = bool(re.match(r"(https?:)?//", declared, re.IGNORECASE))
@@ -40,7 +43,7 @@ def key_parameters(document: JsonObject) -> set[tuple[str, str]]:
 
 
 def credential_headers(document: JsonObject, operation: JsonObject) -> Iterator[str]:
-    """Those of the first way to sign in, unless the operation can do without."""
+    """Yields the headers that the operation's first security requirement needs, unless it can do without any."""
     ways = operation.get("security", document.get("security")) or [{}]
     for name in ways[0] if all(ways) else ():
         scheme = _schemes(document).get(name, {})

@@ -146,7 +146,11 @@ class Operation:
         return {"body": whole, "content_type": None if content_type == _JSON else content_type}
 
     def _add_body_arguments(self, declared: Json, is_required: bool) -> str | None:
-        """The body's fields become arguments where that loses nothing; otherwise one argument holds it all."""
+        """Adds the request body to the tool's parameters.
+
+        Returns the argument that holds all of it, or None. The body's fields become arguments where that loses nothing;
+        otherwise one argument holds it all.
+        """
         schema = self._followed(declared)
         fields = self._writable_fields(schema)
         is_plain = all(key in _SAYS_NOTHING_MORE or key.startswith("x-") or not schema[key] for key in schema)

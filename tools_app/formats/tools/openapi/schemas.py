@@ -55,7 +55,7 @@ def standing_alone(document: JsonObject, schema: JsonObject) -> JsonObject:
 
 
 def read_only_fields(document: JsonObject, schema: JsonObject) -> set[str]:
-    """Of the fields that the schema itself lists."""
+    """The names of the read-only fields, among those that the schema itself lists."""
     return {
         name
         for name, field in fields_of(schema).items()
@@ -64,7 +64,10 @@ def read_only_fields(document: JsonObject, schema: JsonObject) -> set[str]:
 
 
 def passwords(root: JsonObject) -> Iterator[str]:
-    """Outermost first, and within bounds, since schemas can refer to each other without end."""
+    """Yields the dotted paths of the fields with the format `password`, outermost first.
+
+    The search is bounded, since schemas can refer to each other without end.
+    """
     unread = deque((name, part, 1) for name, part in fields_of(root).items())
     room = PASSWORD_FIELDS
     while unread:
@@ -88,7 +91,10 @@ def _combined(document: JsonObject, schema: Json) -> Iterator[JsonObject]:
 
 
 def _drop_read_only_fields(root: JsonObject) -> None:
-    """One part of a composed schema can mark a field that another part lists or requires."""
+    """Removes read-only fields from the schemas nested in `root`, in place.
+
+    One part of a composed schema can mark a field that another part lists or requires.
+    """
     # The top level is left as it is: a path's `id` may share its schema with a read-only field.
     schemas = [part for _, part in subschemas(root) if part is not root]
     marked = {id(part): read_only_fields(root, part) for part in schemas}

@@ -8,7 +8,10 @@ _DELIMITED = {"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDeli
 
 
 def upgraded(document: JsonObject, operation: JsonObject) -> JsonObject:
-    """The operation's `parameters` are whole: followed, and with the path's among them."""
+    """A Swagger operation in the form of OpenAPI 3.0.
+
+    Its `parameters` must already have their references followed, and include those of its path.
+    """
     listed = operation["parameters"]
     consumes = operation.get("consumes") or document.get("consumes") or []
     return operation | {

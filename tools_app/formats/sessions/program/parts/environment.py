@@ -31,6 +31,6 @@ def model_headers() -> dict[str, str]:
 
 
 def address_and_query() -> tuple[str | None, dict[str, str]]:
-    """The base URL in two, since an SDK would put its path after the query."""
+    """Splits the base URL into its address and its query, since an SDK would put its path after the query."""
     address, _, query = (BASE_URL or "").partition("?")
     return address or None, dict(parse_qsl(query, keep_blank_values=True))

@@ -1,4 +1,4 @@
-"""The gates. The model only proposes; this decides."""
+"""The gates: the checks that a model's call must pass before its tool runs."""
 
 import asyncio
 import dataclasses
@@ -17,11 +17,11 @@ UNKNOWN_TOOL_BYTES = 16384
 
 
 class Refused(Exception):
-    """Its arguments are the error's code and the message for the model."""
+    """Raised when a check refuses a call or its result, with the error's code and the message for the model."""
 
 
 def pass_gates(name: str, proposal: str | JsonObject) -> JsonObject:
-    """Returns the arguments that the tool may run with."""
+    """Checks a call, and returns the arguments that the tool may run with. Raises Refused if it may not run."""
     if name not in TOOLS:
         raise Refused("unknown_tool", judging.why_unknown(name, TOOLS))
     tool = TOOLS[name]
@@ -45,7 +45,7 @@ def pass_gates(name: str, proposal: str | JsonObject) -> JsonObject:
 
 
 def answer_call(name: str, proposal: str | JsonObject, is_cut_off: bool = False) -> tuple[str, bool]:
-    """Every call gets exactly one result. Returns its text, and whether it is an error."""
+    """Checks and runs a call. Returns the text of its one result, and whether that is an error."""
     max_bytes = TOOLS[name]["max_result_bytes"] if name in TOOLS else UNKNOWN_TOOL_BYTES
     try:
         if is_cut_off:
@@ -96,7 +96,10 @@ def as_plain_data(value: object) -> Json:
 
 
 def sendable(proposal: str) -> JsonObject:
-    """Servers refuse a history that holds malformed arguments, even their own."""
+    """A call's arguments as an object that can go back in the history, with malformed ones wrapped.
+
+    Servers refuse a history that holds malformed arguments, even their own.
+    """
     try:
         return judging.read_arguments(proposal)
     except BadJson:
