@@ -1,3 +1,5 @@
+"""The database's tables, and the queries on them."""
+
 from tools_app.models.chat_model import ChatModel
 from tools_app.models.import_job import ImportJob
 from tools_app.models.offer import Offer

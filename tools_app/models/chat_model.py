@@ -1,3 +1,5 @@
+"""The models that a workspace can chat with, and their keys."""
+
 import json
 import os
 import re
@@ -80,7 +82,7 @@ class ChatModel(models.Model):
 
     @property
     def key_variable(self) -> str:
-        """The name that stands for its key in an exported file."""
+        """The name of the environment variable that stands for its key in an exported file."""
         return self.key_env or (server_variable(self.base_url) if self.sealed_key else "")
 
     @property
@@ -146,7 +148,10 @@ class ChatModel(models.Model):
         self.api, self.base_url, self.sealed_headers = api, base_url, sealed_headers
 
     def _sealed(self, headers: dict[str, str], has_moved: bool) -> str:
-        """A placeholder keeps the value that is saved under that name."""
+        """Checks the secret headers, and returns them encrypted, as JSON.
+
+        A placeholder keeps the value that is saved under that name.
+        """
         if len(headers) > MAX_HEADERS:
             raise Refusal(f"A model has at most {MAX_HEADERS} secret headers.", field="headers")
         if len({name.lower() for name in headers}) < len(headers):

@@ -1,3 +1,5 @@
+"""A column that holds a pydantic value as JSON, and helpers that fit text into short columns."""
+
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -30,7 +32,7 @@ _parse_remembering = lru_cache(maxsize=512)(_parse)
 
 
 class ValueField(_TextField[V]):
-    """One of the loop's records, as JSON text.
+    """A column that holds one of the loop's pydantic values, as JSON text.
 
     Not a JSONField: PostgreSQL's jsonb reorders keys, which matter to a model, and refuses NUL.
     """
@@ -68,7 +70,7 @@ class ValueField(_TextField[V]):
 
 
 def as_tags(texts: Iterable[str]) -> str:
-    """As they are stored: each once, in lower case, between commas."""
+    """Returns tags as they are stored: each once, in lower case, between commas."""
     words = (one_line(text.replace(",", " "), 40).lower() for text in texts)
     if len(tags := ", ".join(dict.fromkeys(filter(None, words)))) > limits.TAGS_CHARS:
         raise TooLarge(f"Tags can have {limits.TAGS_CHARS} characters in all.", field="tags")

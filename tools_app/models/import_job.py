@@ -1,3 +1,5 @@
+"""The progress and the report of an import of many conversations."""
+
 import uuid
 
 from django.db import models
@@ -57,6 +59,6 @@ class ImportJob(Leased):
         return reverse("import-job", args=[self.id])
 
     def check_outcome(self) -> None:
-        """An import that kept nothing, for one reason, is refused with it."""
+        """Raises the import's problem as a refusal, if it has finished with nothing kept and just one problem."""
         if self.is_finished and not self.report.kept and self.report.problem_count == 1:
             raise Refusal(self.report.problems[0])

@@ -1,7 +1,9 @@
 """Leases: how one of several processes claims a row's work, and how the others know when it has died.
 
-A process renews its lease for as long as it works. One that has lapsed means a dead process, so any other may take
-the work over or clear it up. A row that nobody works on has none.
+A process renews its lease for as long as it works. One that has lapsed means a dead process, so any other may take the
+work over or clear it up. A row that nobody works on has none.
+
+Turns, trial runs, imports, half-written sessions and a recorder's writes are all claimed in this way.
 """
 
 from datetime import datetime, timedelta

@@ -42,7 +42,7 @@ tools_offered_in = Prepared(
 
 
 def as_offered(specs: Iterable[Sequence[Any]]) -> list[OfferedTool]:
-    """Rows of `specs_offered_in`."""
+    """Turns rows of `specs_offered_in` into the tools that a request offers."""
     return [OfferedTool(**vars(spec), id=str(key)) for key, spec in specs]
 
 

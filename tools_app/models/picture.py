@@ -1,4 +1,8 @@
-"""The bytes of pictures. A workspace holds each once, however many steps and sessions show it."""
+"""The bytes of pictures. A workspace holds each once, however many steps and sessions show it.
+
+They are stored apart from the steps, and a stored wire body holds a mark in their place, since every later request
+repeats them, as does every fork.
+"""
 
 from collections.abc import Collection, Iterable, Sequence
 from uuid import UUID
@@ -29,7 +33,10 @@ class StoredPicture(models.Model):
 
 @transaction.atomic(savepoint=False)
 def keep(session_id: UUID, pictures: Collection[Picture]) -> None:
-    """One that comes without its bytes is shown if the workspace has it already."""
+    """Stores the pictures that the workspace lacks, and links them to the session.
+
+    One that comes without its bytes is shown if the workspace has it already.
+    """
     workspace = Workspace.objects.only("id").get(sessions=session_id)
     # Locked, so that none is forgotten just as it is needed again.
     held = workspace.pictures.filter(digest__in={each.id for each in pictures}).select_for_update()
@@ -43,7 +50,7 @@ def keep(session_id: UUID, pictures: Collection[Picture]) -> None:
 
 
 def share(pictures: Collection[Picture], holder: SessionBase, other: SessionBase) -> None:
-    """Lets another session show them. Their bytes are copied only into another workspace."""
+    """Lets another session show the pictures. Their bytes are copied only into another workspace."""
     is_apart = holder.workspace_id != other.workspace_id
     data = data_of(holder.id, (each.id for each in pictures)) if is_apart else {}
     if pictures:
@@ -64,7 +71,7 @@ def with_data(session_id: UUID, steps: Sequence[Step], wanted: Iterable[Picture]
 
 
 def forget_unused() -> None:
-    """Those whose sessions have all been deleted."""
+    """Deletes some of the pictures whose sessions have all been deleted."""
     unused = StoredPicture.objects.filter(sessions=None).only("id")
     if ids := list(unused.values_list("id", flat=True)[:FORGOTTEN_AT_A_TIME]):
         with transaction.atomic():

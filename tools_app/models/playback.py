@@ -1,3 +1,5 @@
+"""A fork's playback: the results of an earlier run, which its calls get in place of running tools."""
+
 from django.db import models
 
 from tools_app.loop.playback import Playback
@@ -6,7 +8,11 @@ from tools_app.models.session import Session
 
 
 class StoredPlayback(models.Model):
-    """The results that a fork's calls get. They are apart from its row, since only the loop reads them."""
+    """The recorded results that a fork's calls get.
+
+    They are a copy, so the fork still works after the original session is deleted. They are apart from the fork's row,
+    since only the loop reads them.
+    """
 
     session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="stored_playback")
     playback: ValueField[Playback] = ValueField(Playback)

@@ -1,4 +1,8 @@
-"""Queries that every turn makes, compiled once. The ORM takes ten times longer to build one than SQLite to run it."""
+"""Queries that every turn makes, compiled once. The ORM takes ten times longer to build one than SQLite to run it.
+
+Only this module and `playground/handlers.py` use Django's private names, and only for what each turn needs.
+`tests/runtime/test_prepared.py` holds it against the ORM, so an upgrade that breaks it fails there.
+"""
 
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -40,7 +44,10 @@ class _Select(NamedTuple):
 
 
 class Prepared(Generic[M]):
-    """A queryset that depends on a few keys, whose types follow it. `related` is one path for `select_related`."""
+    """A query whose SQL is compiled once, and then run with different keys.
+
+    `query` builds the queryset from the keys, and `kinds` are their types. `related` is one path for `select_related`.
+    """
 
     def __init__(self, query: Callable[..., QuerySet[M, Any]], *kinds: type[Key], related: str = "") -> None:
         self.query: Callable[..., QuerySet[M, Any]] = (
@@ -112,7 +119,10 @@ def _tables(fields: list[Any]) -> Iterator[_Table]:
 
 
 def update(model: type[Model], expected: dict[str, Any], changes: dict[str, Any]) -> bool:
-    """`filter(**expected).update(**changes)`, for plain values that are not null in `expected`."""
+    """Does `filter(**expected).update(**changes)`, and returns whether a row matched.
+
+    The values must be plain ones, and not null in `expected`.
+    """
     sql, fields = _update_statement(model, tuple(changes), tuple(expected))
     values, database = [*changes.values(), *expected.values()], connections["default"]
     with database.cursor() as cursor:
@@ -121,7 +131,7 @@ def update(model: type[Model], expected: dict[str, Any], changes: dict[str, Any]
 
 
 def create(model: type[Model], values: dict[str, Any]) -> None:
-    """`objects.create(**values)`, where those are all of its columns but for an id that the database chooses."""
+    """Does `objects.create(**values)`. They must be all the columns, but for an id that the database chooses."""
     fields: list[Any] = [model._meta.get_field(name) for name in values]
     database = connections["default"]
     with database.cursor() as cursor:
@@ -130,7 +140,7 @@ def create(model: type[Model], values: dict[str, Any]) -> None:
 
 
 def increase(model: type[Model], key: uuid.UUID, **amounts: int) -> None:
-    """`filter(id=key).update(name=F(name) + amount)`."""
+    """Adds to columns of one row, as `filter(id=key).update(name=F(name) + amount)` does."""
     assignments = ", ".join(f'"{name}" = "{name}" + %s' for name in amounts)
     database = connections["default"]
     with database.cursor() as cursor:
@@ -141,7 +151,10 @@ def increase(model: type[Model], key: uuid.UUID, **amounts: int) -> None:
 
 
 def insert(model: type[Model], columns: Sequence[str], key: uuid.UUID, rows: Iterable[Sequence[Any]]) -> None:
-    """`bulk_create` without the instances. The first column is `key`; the rest are numbers, text or bytes."""
+    """Inserts rows, as `bulk_create` does but without instances.
+
+    The first column is `key`; the rest are numbers, text or bytes.
+    """
     database = connections["default"]
     stored = _stored(key, database)
     with database.cursor() as cursor:

@@ -29,7 +29,7 @@ class Recorder(Leased):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="recorders")
     name = models.CharField(max_length=limits.NAME_CHARS)
     model = models.ForeignKey(ChatModel, models.SET_NULL, null=True, related_name="recorders")
-    # The URL is signed with this and the secret key, so a copy of the database does not give it away.
+    # The URL holds an HMAC of the id and this under the secret key, so a copy of the database gives no access.
     salt = models.CharField(max_length=32, default=new_salt)
     fault = models.CharField(max_length=20, blank=True)
     keep = models.PositiveIntegerField(default=limits.SESSIONS_KEPT)
@@ -68,12 +68,12 @@ class Recorder(Leased):
 
     @property
     def lines_version(self) -> str:
-        """It changes when the lines to copy do."""
+        """A value that changes whenever the code snippets on the recorder's page do."""
         return f"{self.model_id}-{self.salt[:6]}"
 
     @property
     def is_in_trouble(self) -> bool:
-        """No request has gone well since the last that failed."""
+        """Whether a request has failed, and none has gone well since."""
         return bool(self.failed and not (self.succeeded and self.succeeded > self.failed))
 
     @classmethod
@@ -86,7 +86,10 @@ class Recorder(Leased):
 
 
 class StoredSign(models.Model):
-    """Something that the next request of a session's conversation may say of it. See `formats/runs/sent.py`."""
+    """A sign: a hash of something in a recorded session, such as its history or an open call.
+
+    The conversation's next request finds its session by the same hash. See `formats/runs/sent.py`.
+    """
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="signs")
     digest = models.BigIntegerField(db_index=True)

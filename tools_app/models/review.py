@@ -17,6 +17,8 @@ TERM_CHARS = 110
 
 
 class Note(models.Model):
+    """A person's note on a step. It is not the same as a finding whose level is `note`."""
+
     session = models.ForeignKey(Session, models.CASCADE, related_name="notes", db_index=False)
     seq = models.PositiveIntegerField()
     text = models.TextField()
@@ -30,7 +32,7 @@ class Note(models.Model):
 
 
 class Dismissal(models.Model):
-    """A person has judged a finding to be wrong, or not to matter."""
+    """A record that a person has judged a finding to be wrong, or not to matter."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="dismissals", db_index=False)
     seq = models.PositiveIntegerField()
@@ -52,7 +54,7 @@ class CallList(Value):
 
 
 class Digest(models.Model):
-    """The findings, the calls and the outline of up to `STEPS` steps, kept so that they are worked out once."""
+    """The findings, the calls and the comparison outline of up to `STEPS` steps, kept to be worked out only once."""
 
     STEPS = 1000
 
@@ -78,7 +80,7 @@ class Digest(models.Model):
 
     @classmethod
     def starts_for(cls, seqs: range) -> range:
-        """The first steps of the digests that hold these."""
+        """Returns the first step of each digest that holds any of these steps."""
         return range(seqs.start - (seqs.start - 1) % cls.STEPS, seqs.stop, cls.STEPS)
 
 
@@ -104,7 +106,7 @@ class Term(models.Model):
 
 
 class Write(models.Model):
-    """Points at a call to a tool with side effects. What became of it is read from the log."""
+    """A row of the audit: it points at a call to a tool with side effects. What became of it is read from the log."""
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="writes", db_index=False)
     session = models.ForeignKey(Session, models.CASCADE, related_name="writes", db_index=False)

@@ -1,3 +1,5 @@
+"""A workshop's room, and each learner's progress in lessons."""
+
 import uuid
 from functools import partial
 
@@ -19,6 +21,8 @@ new_code = partial(get_random_string, CODE_CHARS, _CODE_ALPHABET)
 
 
 class Room(models.Model):
+    """A workshop that guests join by a code: its tools, lessons, lent models, budgets and shared screen."""
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="rooms")
     name = models.CharField(max_length=limits.NAME_CHARS)
@@ -61,7 +65,7 @@ class Room(models.Model):
 
     @property
     def screen_state(self) -> str:
-        """A screen is drawn again when this changes."""
+        """A value that changes whenever the room's screen must be drawn again."""
         return f"{self.on_screen_id}-{self.is_locked}"
 
 

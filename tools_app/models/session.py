@@ -1,3 +1,5 @@
+"""The session's model, put together from its set-up, its log's summary and its index stamps."""
+
 import uuid
 from functools import partial
 from secrets import token_urlsafe
@@ -30,7 +32,10 @@ class SessionQuerySet(models.QuerySet["Session"]):
         )
 
     def prepare_to_delete(self) -> None:
-        """Keeps the indexer and other workers from adding rows to them until the transaction ends."""
+        """Locks the sessions, and saves their forks' masks.
+
+        The lock keeps the indexer and other workers from adding rows to them until the transaction ends.
+        """
         lock(self)
         # A fork finds its inherited sensitive values in its parent's log, so it must read them before that goes.
         for fork in Session.objects.filter(parent__in=self).select_related("workspace"):
@@ -136,12 +141,12 @@ class Session(SessionSetup, SessionLog, SessionIndex):
 
     @property
     def is_observed(self) -> bool:
-        """Our loop never runs it."""
+        """Whether someone's own application runs it, and we only record it. Our loop never runs such a session."""
         return self.origin == self.Origin.RECORDING
 
     @property
     def plays_back(self) -> bool:
-        """It is a fork whose calls get recorded results."""
+        """Whether it is a fork whose calls get recorded results."""
         with_results = Session.objects.filter(id=self.id, stored_playback__isnull=False)
         return self.origin == self.Origin.FORK and with_results.exists()
 
@@ -164,7 +169,11 @@ class Session(SessionSetup, SessionLog, SessionIndex):
     # Not functools.cached_property: in Python 3.11 that holds one lock for all instances, and this can be slow.
     @cached_property
     def current_mask(self) -> Mask:
-        """The sensitive values to hide, by today's marks."""
+        """The sensitive values to hide, by the workspace's present marks of which parameters are sensitive.
+
+        If the marks have changed since the mask was stored, the log is looked through again. So a mark covers earlier
+        calls, and marking does not rewrite thousands of sessions.
+        """
         _, mask = self._renewed_masks.get(self.id, (self, self.mask))
         return mask.under(self.workspace.marks)
 
@@ -210,7 +219,7 @@ class Session(SessionSetup, SessionLog, SessionIndex):
         return reverse("shared", args=[self.share_token]) if self.share_token else ""
 
     def share(self, is_shared: bool) -> None:
-        """A link that was revoked stays dead: sharing again makes another."""
+        """Makes or revokes the session's read-only link. A revoked link stays dead: sharing again makes another."""
         self.share_token = (self.share_token or new_share_token()) if is_shared else None
         self.save(update_fields=["share_token"])
 
@@ -218,12 +227,19 @@ class Session(SessionSetup, SessionLog, SessionIndex):
         return self.steps.wire_of(seq)
 
     def shown(self, first_turn: int = 1, last_turn: int | None = None, reveals: bool = False) -> Log:
-        """Turns as they may leave the server. Pages, sockets, exports, findings and the audit all read this."""
+        """Returns turns of the log, with sensitive values masked unless `reveals` is set.
+
+        Pages, sockets, exports, findings and the audit all read the log through this or `shown_rounds`. Every field but
+        those in `masking.STRUCTURAL` is masked, so a new field or page is masked without anyone remembering to.
+        """
         log = self.window(first_turn, self.turns if last_turn is None else last_turn)
         return log if reveals else self.save_mask().log(log)
 
     def shown_rounds(self, first_seq: int, last_seq: int, reveals: bool = False) -> Log:
-        """The same for the rounds that hold some steps, since one turn can have tens of thousands."""
+        """Returns the rounds that hold some steps, masked as by `shown`.
+
+        One turn can have tens of thousands of steps.
+        """
         log = self.stored_log.rounds(first_seq, last_seq)
         return log if reveals else self.save_mask().log(log)
 

@@ -13,7 +13,7 @@ class SessionBase(models.Model):
         primary_key=True, default=uuid.uuid4, editable=False
     )
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="sessions")
-    # The tools of a trial's run. It never changes, since the run's requests are stored without them.
+    # The tools of a trial's run. This column never changes, since the run's requests are stored without them.
     shared_toolset = models.ForeignKey(SharedToolset, models.CASCADE, null=True, related_name="+")
 
     class Meta:

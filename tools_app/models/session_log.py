@@ -13,7 +13,7 @@ from tools_app.models.stored_log import StoredLog
 
 
 class SessionLog(SessionBase, Leased):
-    """What each commit reads off the log. These columns are in one row, so that a commit is one update."""
+    """The columns that each commit derives from the log. They are in one row, so that a commit is one update."""
 
     class Status(models.TextChoices):
         IDLE = "idle"

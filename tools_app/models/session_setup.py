@@ -77,7 +77,7 @@ class SessionSetup(SessionBase):
         self.offer(list({tool.name: tool for tool in [*self.offered_tools(), *tools]}.values()))
 
     def adopt(self, setup: Setup) -> dict[str, Any]:
-        """Takes a request's set-up as its own, but for the model. Returns the fields that are to be saved."""
+        """Copies a request's set-up, except its model, to the session. Returns the fields that are to be saved."""
         fields = {
             "system": setup.system.replace("\0", ""),
             "identity": setup.identity,

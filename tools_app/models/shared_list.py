@@ -1,3 +1,5 @@
+"""Read-only links to lists of sessions."""
+
 import uuid
 
 from django.db import models

@@ -1,4 +1,8 @@
-"""The thousands of runs of a trial offer the same few sets of tools, so each set is stored once."""
+"""Sets of tools that a trial's runs share, and how a step is stored without them.
+
+Any other log holds its own set-ups, and so is complete by itself. But the thousands of runs of a trial offer the same
+few sets, so each is stored once and deleted with the trial. A fork or an export of a run gets its own copy.
+"""
 
 import uuid
 from functools import lru_cache
@@ -12,7 +16,7 @@ from tools_app.refusal import NotFound
 
 
 class SharedToolset(models.Model):
-    """It never changes: its id is a hash of its trial's id and its tools."""
+    """One set of tools that runs of a trial offer. It never changes: its id is a hash of its trial's id and tools."""
 
     id = models.UUIDField(primary_key=True, editable=False)
     trial = models.ForeignKey("Trial", models.CASCADE, related_name="toolsets")
@@ -36,7 +40,7 @@ def toolset_with_id(key: uuid.UUID) -> Toolset:
 
 
 def body_of(step: Step, shared: Toolset | None) -> str:
-    """A request that offers exactly the shared tools is stored without any."""
+    """Returns a step as JSON to store. A request that offers exactly the shared tools is stored without any."""
     offered = Toolset(tools=step.setup.tools) if shared and isinstance(step, Request) and step.setup else None
     # Compared as text, since == overlooks the order of keys, and takes 1 for true.
     if offered and shared and offered.model_dump_json() == shared.model_dump_json():

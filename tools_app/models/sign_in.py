@@ -1,3 +1,5 @@
+"""The browsers that are signed in as the host."""
+
 from django.db import models
 
 

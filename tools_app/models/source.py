@@ -58,6 +58,8 @@ class SourceState(Value):
 
 
 class Source(models.Model):
+    """A project or an MCP server whose tools the library follows, with the state of its last load."""
+
     class Kind(models.TextChoices):
         PYTHON = "python"
         # From the host's config file.
@@ -91,12 +93,12 @@ class Source(models.Model):
 
     @property
     def loader(self) -> Loader | None:
-        """A guest's has none: nothing runs for it between calls."""
+        """The loader that keeps it running in this process, if any. A guest's has none: nothing runs between calls."""
         return loading.loaders.get(self.key)
 
     @property
     def entry(self) -> ConfigEntry | None:
-        """In its config file."""
+        """Its entry in the MCP config file, if it comes from one."""
         return self.loader.entry if isinstance(self.loader, ServerLoader) else None
 
     @property
@@ -129,7 +131,7 @@ class Source(models.Model):
 
     @property
     def is_unusable(self) -> bool:
-        """Not merely crashed, in which case the next call starts it again."""
+        """Whether it is stopped or failed to load. A mere crash does not count, since the next call starts it again."""
         failure = self.loader and self.loader.failure
         return self.status == "stopped" or bool(failure and not failure.is_a_crash)
 
@@ -137,7 +139,7 @@ class Source(models.Model):
         return bool(self.server and self.server.url.rstrip("/") == url.rstrip("/"))
 
     def has_instructions_for(self, system: str) -> bool:
-        """Some that this system prompt lacks."""
+        """Whether the source has instructions that this system prompt lacks."""
         return " ".join(self.state.instructions.split()) not in " ".join(system.split())
 
     @property

@@ -1,3 +1,5 @@
+"""The stored steps of sessions' logs, with their wire bodies."""
+
 from collections.abc import Sequence
 from typing import NamedTuple
 from uuid import UUID
@@ -67,7 +69,7 @@ class StepRecord(models.Model):
 
 
 class StepRow(NamedTuple):
-    """A record about to be stored."""
+    """A step's columns and pictures, ready to be stored."""
 
     seq: int
     turn: int
@@ -91,7 +93,8 @@ def append_steps(session_id: UUID, rows: list[StepRow]) -> None:
         picture.keep(session_id, pictures)
 
 
-# Each step's body, and a request's packed wire: the next is stored as a difference from them.
+# Each step's body, and a request's packed wire body. The next request is stored as a difference from the last, since
+# each repeats the history, and copies would grow quadratically.
 steps_of = Prepared(
     lambda key: StepRecord.objects.filter(session=key).values_list(
         "body", models.Case(models.When(kind="request", then="wire"))

@@ -1,4 +1,7 @@
-"""Reading part of a session's log, in a time that does not depend on how long the log is."""
+"""Reading part of a session's log, in a time that does not depend on how long the log is.
+
+A page reads whole rounds by `seq`, so its cost does not depend on the length of the turn either.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,7 +36,7 @@ class StoredLog:
         return self._between(first_seq, (self.start_of_turn(last_turn + 1) or self.last_seq + 1) - 1)
 
     def rounds(self, first_seq: int, last_seq: int) -> Log:
-        """Some steps, with as many around them as make their rounds whole."""
+        """Reads a range of steps, with as many around them as make their rounds whole."""
         following = self._openings.filter(seq__gt=last_seq).first() if last_seq < self.last_seq else None
         end = min(following - 1, self.last_seq) if following else self.last_seq
         return self._between(self.start_of_round(min(first_seq, self.last_seq)), end)
@@ -69,7 +72,10 @@ class StoredLog:
         return log
 
     def _earlier_setups(self, steps: list[Step]) -> dict[int, Setup]:
-        """Those that the steps refer to, and the one in force before them, which they may differ from."""
+        """Reads the set-ups from before these steps: those that they refer to, and the one in force before them.
+
+        The steps' own may differ from that one.
+        """
         first_seq = steps[0].seq
         requests = _steps_in(self.session_id).filter(kind="request", seq__lt=first_seq)
         before = map(STEP.validate_json, requests.reverse().values_list("body", flat=True)[:1])

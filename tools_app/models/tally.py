@@ -26,7 +26,11 @@ class FirstSteps(Value):
 
 
 class Tally(models.Model):
-    """One session's counts. It outlives the session until it has been taken out of its sum."""
+    """What one session adds to the overview.
+
+    It outlives the session until it has been taken out of its sum. So the overview stays right however a session is
+    deleted, with no code in each place that deletes one.
+    """
 
     session = models.OneToOneField(Session, models.SET_NULL, null=True, related_name="tally")
     sum = models.ForeignKey(TallySum, models.CASCADE, related_name="tallies")

@@ -1,3 +1,5 @@
+"""The library's tools: their definitions, their secrets, and what they may reach."""
+
 import hashlib
 import uuid
 from typing import Any
@@ -62,7 +64,10 @@ class Tool(models.Model):
 
     @transaction.atomic
     def save(self, *, follows_marks: bool = True, **options: Any) -> None:
-        """Whoever saves many at once can follow their marks once, afterwards."""
+        """Saves the tool, keeps its former wording as a revision, and updates the workspace's sensitive marks.
+
+        Whoever saves many at once can turn `follows_marks` off, and update the marks once, afterwards.
+        """
         is_new, former_name = self._state.adding, self.name
         self.workspace.check_storage(adding="tools" if is_new else "")
         self.summarize()
@@ -86,12 +91,12 @@ class Tool(models.Model):
 
     @property
     def is_defined_in_code(self) -> bool:
-        """Only its policy can be edited here."""
+        """Whether it follows a project's Python code, so that only its policy can be edited here."""
         return self.source_id is not None and self.kind == "project"
 
     @property
     def differs_from_its_source(self) -> bool:
-        """Its description or its parameters have been edited here."""
+        """Whether its description or its parameters have been edited here."""
         fields = self.as_listed.keys() & {"description", "parameters"}
         return not self.is_gone and any(
             digest_of(getattr(self.spec, name)) != self.as_listed[name] for name in fields
@@ -99,12 +104,12 @@ class Tool(models.Model):
 
     @property
     def is_bound_to_its_name(self) -> bool:
-        """Its code defines a function of that name."""
+        """Whether it can run only under its own name, because its code defines a function of that name."""
         return self.kind == "python"
 
     @property
     def _started_key(self) -> str:
-        """Of the one source from the command line that it may call. Empty if any of the right name will do."""
+        """The key of the one source from the command line that it may call. Empty if any of the right name will do."""
         if self.source:
             return self.source.key if self.source.is_named_at_start else ""
         return self.source_key
@@ -123,14 +128,17 @@ class Tool(models.Model):
         return OfferedTool(**dict(self.spec), id=str(self.id))
 
     def duplicate(self) -> "Tool":
-        """The copy of a source's tool calls the same code, but keeps a definition of its own."""
+        """Saves a copy. The copy of a source's tool calls the same code, but keeps a definition of its own."""
         spec = self.spec.model_copy(update={"implementation": unversioned(self.spec.implementation)})
         return self.workspace.tools.create(
             spec=spec, sealed_headers=self.sealed_headers, source_key=self._started_key
         )
 
     def define(self, spec: ToolSpec) -> None:
-        """Take on a checked spec, and seal its secrets. A placeholder keeps the saved value, for its server only."""
+        """Takes on a checked spec, and encrypts its secret headers.
+
+        A placeholder keeps the saved value, for its server only.
+        """
         if self.is_lent:
             if spec == self.spec:
                 return
@@ -208,7 +216,10 @@ class Tool(models.Model):
         return spec.model_copy(update={"implementation": spec.implementation | version})
 
     def _lent_access(self, version: ToolSpec) -> Access:
-        """Asked of the room's own tool at each call, so that the host can change a secret or take it back."""
+        """Returns what a guest's copy of a room's tool may use.
+
+        It is asked of the room's own tool at each call, so that the host can change a secret or take it back.
+        """
         lender = self.lender
         if (
             not lender

@@ -1,3 +1,5 @@
+"""Trials, their batches (one press of Run) and their attempts (one case on one set-up)."""
+
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -24,6 +26,8 @@ from tools_app.trials.results.grid import Grid
 
 
 class Trial(models.Model):
+    """A named plan of cases and set-ups, which can be run many times to measure pass rates."""
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="trials")
     name = models.CharField(max_length=limits.NAME_CHARS)
@@ -52,7 +56,7 @@ class Trial(models.Model):
         return Mask().including(value for case in self.plan.cases for value in case.marked(marks).sensitive)
 
     def shown(self, case: Case) -> Case:
-        """One of its cases, or of an earlier run's, masked."""
+        """Returns one of its cases, or of an earlier run's, with sensitive values masked."""
         return masked(case.model_copy(update={"sensitive": self.mask_for(case).values}))
 
     def mask_for(self, case: Case) -> Mask:
@@ -60,7 +64,10 @@ class Trial(models.Model):
 
     @classmethod
     def from_db(cls, *args: Any, **kwargs: Any) -> Self:
-        """`loaddata` can bring in a plan from before there were ids. It gets the same ones at every reading."""
+        """Loads a trial, and gives ids to set-ups and cases that have none: the same ones at every reading.
+
+        `loaddata` can bring in a plan from before there were ids.
+        """
         trial = super().from_db(*args, **kwargs)
         if "plan" not in trial.get_deferred_fields():
             for name in ("setups", "cases"):
@@ -80,12 +87,15 @@ class Trial(models.Model):
         return super().delete(*args, **kwargs)
 
     def revise(self, **changes: Any) -> None:
-        """Set-ups and cases that come with no id keep that of the one that they are like."""
+        """Changes fields of the plan, and saves it.
+
+        A set-up or a case that comes with no id keeps that of the one that it is like.
+        """
         self.plan = with_ids(parse(Plan, dict(self.plan) | changes), like=self.plan)
         self.save()
 
     def add_cases(self, cases: Sequence[Case]) -> int:
-        """Returns how many were new, so that adding the same again changes nothing."""
+        """Adds the cases that the trial lacks, so that adding the same again changes nothing. Returns how many."""
         check_size(cases)
         with self.editing():
             known = set(map(Case.likeness, self.plan.cases))
@@ -98,7 +108,7 @@ class Trial(models.Model):
 
     @contextmanager
     def editing(self) -> Iterator[None]:
-        """Reads it afresh and holds it, so that an edit neither undoes another nor brings back a deleted trial."""
+        """Locks the trial and reads it afresh, so that an edit neither undoes another nor revives a deleted trial."""
         with transaction.atomic():
             if not self._state.adding:
                 row = Trial.objects.filter(id=self.id)
@@ -165,6 +175,6 @@ class Attempt(models.Model):
 
     @property
     def shown_report(self) -> Report:
-        """A parameter may have been marked since the report was written."""
+        """Its report, masked by today's marks. A parameter may have been marked since the report was written."""
         mask = self.batch.trial.mask_for(self.batch.plan.cases[self.case])
         return self.report.masked(mask.including(self.session.current_mask.values if self.session else []))

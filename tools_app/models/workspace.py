@@ -1,3 +1,5 @@
+"""The workspace, which owns everything that one person makes, and a guest's limits on storage."""
+
 import uuid
 from itertools import groupby
 from operator import itemgetter
@@ -23,7 +25,10 @@ class WorkspaceManager(models.Manager["Workspace"]):
         return host
 
     def lock(self, workspace_id: uuid.UUID) -> None:
-        """Until the transaction ends. Not the full lock, which would stop others from adding rows to it."""
+        """Locks a workspace's row until the transaction ends.
+
+        It is not the full lock, which would stop others from adding rows to the workspace.
+        """
         list(self.filter(id=workspace_id).select_for_update(no_key=True).values("id"))
 
 
@@ -33,6 +38,7 @@ class Workspace(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     is_host = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
+    # Which parameters are sensitive. Marks are here and not on a tool, since they must outlast it.
     marks: ValueField[Marks] = ValueField(Marks, default=Marks)
 
     # The rest is for a guest.
@@ -96,7 +102,10 @@ class Workspace(models.Model):
             affected.update(needs_indexing=True, indexed_seq=0)
 
     def check_storage(self, adding: str = "") -> None:
-        """`adding` names the rows that are about to be one more. Whatever grows is checked when it is next used."""
+        """Refuses if a guest is over a limit on rows or bytes. The host has none.
+
+        `adding` names the rows that are about to be one more. Whatever grows is checked when it is next used.
+        """
         if self.is_host:
             return
         if adding and getattr(self, adding).count() >= (most := limits.GUEST_ROWS[adding]):

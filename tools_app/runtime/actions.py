@@ -91,7 +91,7 @@ async def _fault_in_edit(call: Call, confirmation: Confirmation) -> str:
 
 
 async def give_result(session_id: UUID, call_id: str, value: Json, error: str = "") -> Run:
-    """Take the part of a manual tool."""
+    """Gives a person's result to a call of a manual tool, and resumes the loop."""
 
     async def result(call: Call, journal: DatabaseJournal) -> Step:
         if not call.awaits_result:
@@ -106,7 +106,7 @@ async def give_result(session_id: UUID, call_id: str, value: Json, error: str = 
 
 
 async def give_reply(session_id: UUID, text: str, calls: list[ProposedCall]) -> Run:
-    """Take the part of a manual model."""
+    """Gives a person's reply in place of a manual model's, and resumes the loop."""
     journal = await _open_driven(session_id)
     add_reply(journal, typed_reply(journal.log, text, calls))
     return await runs.start(journal)
@@ -135,7 +135,7 @@ async def resume(session_id: UUID, pace: Pace) -> Run:
 async def _answer_call(
     session_id: UUID, call_id: str, answer: Callable[[Call, DatabaseJournal], Awaitable[Step]]
 ) -> Run:
-    """If other calls are still running, this waits for them."""
+    """Adds the step that `answer` makes for a call, and resumes the loop. It first waits for calls that still run."""
     while True:
         journal = await _open_driven(session_id)
         if call_id not in journal.log.calls:
@@ -160,7 +160,10 @@ async def _run_finished(session_id: UUID) -> None:
 
 
 async def stop(session_id: UUID) -> None:
-    """A run in another worker is overtaken by this, and cancelled when that worker hears of it."""
+    """Stops the session's turn, and closes it as cancelled.
+
+    A run in another worker is overtaken by this, and cancelled when that worker hears of it.
+    """
     while True:
         if run := runs.of(session_id):
             await run.cancel("cancelled")

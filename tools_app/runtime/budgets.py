@@ -25,7 +25,7 @@ BYTES_PER_DEFINITION = 70
 
 
 def within_budget(settings: Settings, room: Room) -> Settings:
-    """A guest's settings for a lent model.
+    """Returns a guest's settings as a lent model may have them, with the reply's length capped.
 
     Extra JSON is dropped, since it could name a dearer model or tier. So are pictures, which cost more than their size.
     """
@@ -38,7 +38,7 @@ def most_output_tokens(room: Room) -> int:
 
 
 def warning(room: Room, tools: Iterable[Tool]) -> str:
-    """Says so if the budgets would refuse a guest's first turn, or leave room for little more."""
+    """Returns a warning if the budgets would refuse a guest's first turn or allow little more, and otherwise ""."""
     definitions = [[tool.name, tool.spec.description, tool.spec.parameters] for tool in tools]
     reserved = (
         size(definitions) + BYTES_PER_DEFINITION * len(definitions) + BARE_REQUEST_BYTES + room.output_tokens
@@ -56,6 +56,8 @@ def warning(room: Room, tools: Iterable[Tool]) -> str:
 
 @dataclass
 class Metered:
+    """A provider whose every request is charged to a guest's and a room's budgets."""
+
     provider: Provider
     room_id: UUID
     guest_id: UUID
@@ -71,6 +73,8 @@ class Metered:
 
 @dataclass
 class Meter:
+    """Charges a request to the budgets: it reserves the most that it could cost, and then settles for what it used."""
+
     room_id: UUID
     guest_id: UUID
 

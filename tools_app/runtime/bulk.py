@@ -52,7 +52,10 @@ _is_child = False
 
 
 async def run(is_large: bool, job: Callable[..., T], *args: object) -> T:
-    """In a reader thread or, if it is large, in a child. The job, its arguments and its result are then pickled."""
+    """Runs a job in the thread pool or, if it is large, in a child process.
+
+    For a child, the job, its arguments and its result are pickled.
+    """
     if not is_large or _is_child:
         return await in_pool(job, *args)
     async with fairness.share_of("bulk", 1):
@@ -65,7 +68,7 @@ async def run_async(is_large: bool, job: Callable[..., Awaitable[T]], *args: obj
 
 
 def call(is_large: bool, job: Callable[..., T], *args: object) -> T:
-    """The same, for a thread that can wait."""
+    """Runs a job in this thread or, if it is large, in a child process, and blocks until it is done."""
     return start(job, *args).result() if is_large and not _is_child else job(*args)
 
 
@@ -142,7 +145,10 @@ def _do(job: Callable[..., object], args: tuple[object, ...]) -> object:
 
 
 async def _with_sandbox(work: Awaitable[T]) -> T:
-    """Imported tools are checked in the sandbox, whose processes belong to one event loop."""
+    """Awaits the work, and then shuts the sandbox down.
+
+    Imported tools are checked in the sandbox, whose processes belong to one event loop.
+    """
     try:
         return await work
     finally:

@@ -1,6 +1,10 @@
 """The way to the database from async code: threads that keep their connections.
 
 `sync_to_async` would use the thread of whichever request started a run, and a run outlives its request.
+
+One thread writes all turns, and commits that wait share a transaction: SQLite has one writer, and a commit costs more
+than its rows. SQLite is set to WAL mode with `synchronous=NORMAL`, so a crash of the server loses nothing, while a
+power cut can lose the last commits.
 """
 
 import asyncio
@@ -64,17 +68,23 @@ _readers = ThreadPoolExecutor(READERS, thread_name_prefix="reader")
 
 
 def in_writer(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> asyncio.Future[T]:
-    """In the one thread that commits turns, so the job must be short. Cancelling the wait does not cancel it."""
+    """Runs a job in the one thread that commits turns, so it must be short. Cancelling the wait does not cancel it."""
     return _queue(partial(job, *args, **kwargs), shares_transaction=False)
 
 
 def in_shared_transaction(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> asyncio.Future[T]:
-    """Like `in_writer`, in one transaction with the others that wait. If that fails, each is run again alone."""
+    """Runs a job in the writing thread, in one transaction with the others that wait.
+
+    If that fails, each is run again alone.
+    """
     return _queue(partial(job, *args, **kwargs), shares_transaction=True)
 
 
 async def in_pool(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """In one of several other threads: for reading, parsing and rendering, which would hold up every commit."""
+    """Runs a job in a pool of other threads, for reading, parsing, rendering or long writes.
+
+    In the writing thread, these would hold up every commit.
+    """
 
     def read() -> T:
         try:
@@ -87,7 +97,10 @@ async def in_pool(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
 
 
 def in_slices(rows: Iterable[T], weigh: Callable[[T], int], most: int) -> Iterator[list[T]]:
-    """For a big write: each slice is to be one short transaction, and other writers get a turn between them."""
+    """Yields the rows of a big write in slices, and pauses between them so that other writers get a turn.
+
+    Each slice weighs about `most`, and is to be one short transaction.
+    """
     batch: list[T] = []
     weight = 0
     for row in rows:
@@ -134,10 +147,11 @@ def _queue(work: Callable[[], T], shares_transaction: bool) -> asyncio.Future[T]
 
 
 def _hand_over(loop: asyncio.AbstractEventLoop) -> None:
-    """With SQLite, the loop stands still for a moment while the writer works.
+    """Passes the jobs that an event loop has gathered to the writing thread.
 
-    They cannot run Python side by side anyway, and SQLite gives up the interpreter lock several times in each query.
-    Passing it back and forth took a fifth of a turn's time.
+    With SQLite, the loop then stands still for a moment while the writer works. They cannot run Python side by side
+    anyway, and SQLite gives up the interpreter lock several times in each query. Passing it back and forth took a fifth
+    of a turn's time. The queries do not run on the loop itself, where a locked database would stop everything.
     """
     global _latest
     is_idle = not _latest or _latest.done.is_set()

@@ -33,7 +33,7 @@ class SessionEnvironment:
 
     @property
     def must_wait(self) -> bool:
-        """Some source is being loaded again, which can take seconds."""
+        """Whether a request may have to wait, because some source is being loaded again. That can take seconds."""
         return any(loader.is_behind for loader in list(loading.loaders.values()))
 
     async def current(self) -> tuple[Setup, Provider]:
@@ -103,7 +103,10 @@ class SessionEnvironment:
         return session.setup(model.spec, as_offered(map(specs_offered_in.row_from, specs))), model
 
     def _check_storage(self) -> None:
-        """Adding up a workspace is slow, so it is skipped while the last sum left ample room."""
+        """Fails the turn if the guest is over their limit on storage.
+
+        Adding up a workspace is slow, so it is skipped while the last sum left ample room.
+        """
         guest = self.session.workspace
         if guest.bytes_left > limits.GUEST_BYTES // 2 and self.session.stored_bytes < self._unchecked_until:
             return

@@ -40,7 +40,7 @@ QUICK_STEPS, QUICK_BYTES = 100, 100 * limits.KB
 
 
 class Overtaken(Conflict):
-    """Someone else added to the log first, or deleted it."""
+    """Raised when a commit finds that someone else has added to the log first, or deleted it."""
 
 
 class Commit(NamedTuple):
@@ -60,7 +60,11 @@ class Commit(NamedTuple):
 
 
 class DatabaseJournal:
-    """A commit succeeds only if the session has not moved since it was read, so it has one writer."""
+    """Gathers the steps that are added to a session's log, and commits them to the database.
+
+    A commit succeeds only if the session's `writer` and `last_seq` are as this journal last saw them. So a session has
+    one writer, with no lock to hold across a model's reply.
+    """
 
     def __init__(
         self, session: Session, log: Log, last_request: bytes, shared_tools: Toolset | None = None
@@ -92,7 +96,10 @@ class DatabaseJournal:
 
     @classmethod
     async def open(cls, session_id: UUID, owner: Workspace | None = None) -> "DatabaseJournal":
-        """With an `owner`, another's session is not found."""
+        """Opens a session's journal, from a recent log if this process has one.
+
+        With an `owner`, another's session is not found.
+        """
 
         def find() -> "Session | DatabaseJournal":
             session = session_with_id.first(session_id)
@@ -112,7 +119,10 @@ class DatabaseJournal:
 
     @classmethod
     def read(cls, session: Session, is_driven: bool = False) -> "DatabaseJournal":
-        """`is_driven`: our loop may make a request of it, for which it needs recorded results and pictures' bytes."""
+        """Reads a session's whole log into a new journal.
+
+        `is_driven`: our loop may make a request of it, for which it needs recorded results and pictures' bytes.
+        """
         rows = steps_of.rows(session.id)[: session.last_seq] if session.last_seq else []
         if len(rows) < session.last_seq:
             raise NotFound("There is no such session.")
@@ -132,7 +142,7 @@ class DatabaseJournal:
         return journal
 
     def hand_on(self, reading: CachedSetup | None) -> None:
-        """After its last commit. The session's next journal in this process goes on with the same log."""
+        """Keeps the log in memory for the session's next journal in this process. Call it after the last commit."""
         recent_logs.keep(self.session, self.log, self.last_request, reading, self._row["writer"])
 
     def committed_since(self, seq: int) -> Log:
@@ -161,7 +171,10 @@ class DatabaseJournal:
             self.announce(commit)
 
     async def prepare(self) -> Commit | None:
-        """None if nothing has changed. Whoever saves it must then `announce` it, or give this journal up."""
+        """Returns the commit that would save what is new, or None if nothing has changed.
+
+        Whoever saves it must then `announce` it, or give this journal up.
+        """
         await self._pack()
         log, session, before = self.log, self.session, self._row
         if not self._unsaved and log.is_paused == before["is_paused"]:
@@ -203,7 +216,10 @@ class DatabaseJournal:
         relay.tell_commit(self.session.id)
 
     async def _pack(self) -> None:
-        """Calls that run side by side add steps, and commit, while this waits."""
+        """Packs the wire bodies of the new steps.
+
+        Calls that run side by side add steps, and commit, while this waits.
+        """
         async with self._packing:
             while self._unpacked:
                 is_quick = sum(len(step.wire or b"") for step in self._unpacked) <= QUICK_BYTES
@@ -230,7 +246,10 @@ class DatabaseJournal:
 
 
 def _packed(steps: list[StepRow], last_request: bytes, pictures: set[str]) -> tuple[list[StepRow], bytes]:
-    """Also gives the last request, from which the next is stored as a difference."""
+    """Returns the steps with their wire bodies packed, and the last request's body.
+
+    The next request is stored as a difference from that.
+    """
     for at, step in enumerate(steps):
         if step.wire is None:
             continue

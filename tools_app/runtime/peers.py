@@ -52,7 +52,10 @@ async def listen(url: str) -> None:
 
 
 async def catch_up(session_ids: list[UUID]) -> None:
-    """Also called every few seconds for everything, in case Redis lost a message."""
+    """Shows watchers here what other workers have committed to these sessions, and gives up the runs that they ended.
+
+    It is also called every few seconds for everything, in case Redis lost a message.
+    """
     watched = set(news.watched())
     for session_id in _shown.keys() - watched:
         del _shown[session_id]
@@ -76,7 +79,7 @@ def _extend_draft(session_id: UUID, message: JsonObject) -> None:
 
 
 def _read(session_ids: list[UUID], known: dict[UUID, tuple[int, bool]]) -> dict[UUID, News | None]:
-    """None for a session that is gone."""
+    """Reads the news of each session that has moved on from what is `known`. A session that is gone has None."""
     found: dict[UUID, News | None] = dict.fromkeys(session_ids)
     for session in Session.objects.filter(id__in=session_ids).select_related("workspace"):
         if session.last_seq and known.get(session.id) != (session.last_seq, session.is_paused):

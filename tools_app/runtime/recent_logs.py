@@ -1,4 +1,8 @@
-"""The logs of the sessions that this process drove last, so that their next turn need not read them again."""
+"""The logs of the sessions that this process drove last, so that their next turn need not read them again.
+
+A log keeps its encoded history, so that turn also encodes only its new messages. It is used only if the session's
+`writer` and `last_seq` are still its own.
+"""
 
 import time
 from threading import Lock
@@ -39,7 +43,7 @@ _lock = Lock()
 
 
 def keep(session: Session, log: Log, last_request: bytes, reading: CachedSetup | None, writer: UUID) -> None:
-    """All of `log` must be saved."""
+    """Remembers a session's log, unless it is too large or has pictures. All of `log` must be saved already."""
     if log.pictures or session.stored_bytes > MOST_STORED_BYTES:
         return
     with _lock:
@@ -51,7 +55,10 @@ def keep(session: Session, log: Log, last_request: bytes, reading: CachedSetup |
 
 
 def take(session: Session) -> RecentLog | None:
-    """Only one taker gets it, since they will add steps that may never be saved."""
+    """Removes and returns a session's log, if it is remembered and still current.
+
+    Only one taker gets it, since they will add steps that may never be saved.
+    """
     with _lock:
         recent = _logs.pop(session.id, None)
     is_current = recent and (recent.writer, recent.log.last_seq) == (session.writer, session.last_seq)

@@ -15,7 +15,10 @@ from tools_app.runtime.live import news
 
 
 async def sweep(recorded: Sequence[DatabaseJournal] = ()) -> None:
-    """`recorded` are the journals of the applications' requests that this process holds."""
+    """Renews the leases of this process's sessions, and closes as `interrupted` the turns whose leases have lapsed.
+
+    `recorded` are the journals of the applications' requests that this process holds.
+    """
     ours = [*recorded, *(run.journal for run in runs.active())]
     for session_id in await in_writer(
         _renew_and_find_lapsed, [each.session.id for each in ours], [each.writer for each in ours]

@@ -27,6 +27,8 @@ _starting: list[UUID] = []
 
 
 class Run:
+    """The task that drives one session until its turn ends or needs a person."""
+
     def __init__(
         self,
         journal: DatabaseJournal,
@@ -113,7 +115,10 @@ async def start(journal: DatabaseJournal, is_resumed: bool = False) -> Run:
 
 
 async def _request_ahead(journal: DatabaseJournal, environment: SessionEnvironment) -> PendingRequest | None:
-    """A message shares its commit with the request that follows it, unless that would keep it from being shown."""
+    """Adds the request that follows a new message, so that the two share a commit.
+
+    Returns None where it does not, as when preparing the request would keep the message from being shown.
+    """
     log = journal.log
     is_slow = environment.must_wait or log.pictures or log.last_seq > asking.LONG_HISTORY
     if is_slow or not isinstance(log.turn[-1], UserMessage) or journal.controls.pauses_before(AskModel()):

@@ -1,4 +1,7 @@
-"""A session's set-up as its page shows it. Each field has a version, so a stale page cannot overwrite a change."""
+"""A session's set-up as its page shows it. Each field has a version, so a stale page cannot overwrite a change.
+
+A tab that is out of date saves only the fields that were edited in it.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -25,7 +28,7 @@ def values_of(session: Session, tool_ids: Sequence[UUID] | None = None) -> dict[
 
 
 def version_of(value: Any) -> str:
-    """Derived from the value, so that nothing which changes a set-up can forget to raise it."""
+    """Returns a field's version: a hash of its value. Unlike a counter, it cannot be left unchanged by mistake."""
     comparable = sorted(value) if isinstance(value, list) else value
     return hashlib.sha256(ascii(comparable).encode()).hexdigest()[:12]
 
@@ -39,7 +42,10 @@ def whole_version(session: Session, values: dict[str, Any] | None = None) -> str
 
 
 async def changed(session: Session) -> None:
-    """Tell its other pages. A session that someone has prepared is listed, even before its first message."""
+    """Tells the session's other pages that its set-up has changed, and lists it if it is a workbench's.
+
+    A session that someone has prepared is listed even before its first message.
+    """
     if not session.is_listed and session.origin == Session.Origin.WORKBENCH:
         await in_writer(Session.objects.filter(id=session.id).update, is_listed=True)
     relay.announce_setup(session.id)

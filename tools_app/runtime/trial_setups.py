@@ -1,4 +1,4 @@
-"""A run keeps the set-ups that it started with. Only keys and secret headers are read from the library as it goes."""
+"""The set-ups that a trial's run started with, and keeps. Only keys and secret headers are read as it goes."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -17,7 +17,10 @@ from tools_app.trials.plans.plan import FixedPlan, FixedSetup
 
 
 def setup_being_run(session: Session) -> FixedSetup | None:
-    """None once the trial has let the session go, so that a person can carry it on with any model."""
+    """Returns the set-up that a running trial has fixed for this session.
+
+    None once the trial has let the session go, so that a person can carry it on with any model.
+    """
     running = Batch.objects.filter(
         status=Batch.Status.RUNNING, attempts__session=session.id, attempts__is_done=False
     )
@@ -26,7 +29,10 @@ def setup_being_run(session: Session) -> FixedSetup | None:
 
 
 def playback_of(session: Session) -> Playback | None:
-    """It still holds when a person carries the run on, so that nothing begins to run which did not before."""
+    """Returns the recorded results that the calls of a trial's session get, if its case has any.
+
+    They still hold when a person carries the run on, so that nothing begins to run which did not before.
+    """
     if not (
         found := Attempt.objects.filter(session=session.id).values_list("batch", "setup", "case").first()
     ):
@@ -36,7 +42,10 @@ def playback_of(session: Session) -> Playback | None:
 
 
 def model_of(workspace: Workspace, setup: FixedSetup) -> ChatModel:
-    """The entry that gives the provider and its key. The script or the model's name comes from the set-up."""
+    """Returns the library's model that gives a set-up its provider and key, or refuses if that has changed.
+
+    The script or the model's name comes from the set-up.
+    """
     then = setup.model
     entry = usable_models(workspace).select_related("workspace").filter(id=setup.model_id).first()
     if then.api == SCRIPTED:
@@ -53,7 +62,10 @@ def model_of(workspace: Workspace, setup: FixedSetup) -> ChatModel:
 
 
 def check_secrets(workspace: Workspace, tools: Iterable[OfferedTool]) -> None:
-    """A call that fails for want of a secret that the run began with says nothing about the model."""
+    """Refuses if a tool has lost a secret header, or its server, since the run began.
+
+    A call that fails for want of a secret that the run began with says nothing about the model.
+    """
     for tool in tools:
         then = implementation_of(tool)
         if isinstance(then, Remote) and SECRET in then.headers.values():

@@ -8,7 +8,7 @@ from django.http.request import split_domain_port
 
 
 def public_url(request: HttpRequest, path: str) -> str:
-    """An address that works for others, even if the host came by way of localhost."""
+    """Returns a path's full URL, in a form that works for others even if the host came by way of localhost."""
     is_loopback = split_domain_port(request.get_host())[0] in ("localhost", "127.0.0.1", "[::1]")
     base: str = settings.PLAYGROUND_URL or (settings.PLAYGROUND_LAN_URL if is_loopback else "")
     return base + path if base else request.build_absolute_uri(path)

@@ -1,4 +1,4 @@
-"""Who is looking at a session decides what they see and can do."""
+"""Which session a route leads to, and what its visitor may see and do there."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ ROUTE_ARGUMENTS = ("session_id", "token", "member", "watched", "followed", "code
 
 @dataclass(frozen=True)
 class Viewer:
+    """One visitor's rights in one session."""
+
     session_id: UUID
     # The address under which this viewer finds the session's steps and socket.
     url: str
@@ -62,7 +64,7 @@ def admit(
     code: str = "",
     member: UUID | None = None,
 ) -> tuple[Session, Viewer]:
-    """The session that a page's or a socket's route names, and what this visitor may do with it. Else a 404."""
+    """Returns the session that a page's or a socket's route names, and this visitor's rights in it, or raises a 404."""
     if token and member:
         session = get_object_or_404(Session, id=member, shared_lists__token=token)
         url, list_url = reverse("shared-member", args=[token, member]), reverse("shared-list", args=[token])

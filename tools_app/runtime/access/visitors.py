@@ -56,7 +56,10 @@ def host_user() -> User:
 
 
 def sign_in_path() -> str:
-    """It works once: the token depends on the time of the last sign-in."""
+    """Returns the path of a link that signs the host in.
+
+    It works once: its token depends on the last sign-in's time.
+    """
     return reverse("sign-in-link", args=[default_token_generator.make_token(host_user())])
 
 
@@ -68,7 +71,7 @@ def sign_in(request: HttpRequest) -> None:
 
 
 def sign_out(request: HttpRequest, others: bool = False) -> None:
-    """This browser, or with `others` every browser but this one. Their open pages stop following too."""
+    """Signs out this browser, or with `others` every browser but this one. Their open pages stop following too."""
     this = Q(key_digest=digest(request.session.get(SIGN_IN_KEY, "")))
     if SignIn.objects.filter(~this if others else this).delete()[0]:
         async_to_sync(_close_their_sockets)()
@@ -85,7 +88,7 @@ def _guest(token: str) -> Workspace | None:
 
 
 def _is_signed_in(cookies: Mapping[str, str]) -> bool:
-    """Read without Django's middleware, so that a socket can ask too."""
+    """Whether the cookies are the host's. They are read without Django's middleware, so that a socket can ask too."""
     if settings.SESSION_COOKIE_NAME not in cookies:
         return False
     key = SessionStore(cookies[settings.SESSION_COOKIE_NAME]).get(SIGN_IN_KEY, "")

@@ -1,4 +1,8 @@
-"""Fan-out to open pages. A watcher reads only the latest news, so a slow one delays nobody."""
+"""Passes a session's news, its latest committed state, to its open pages in this process.
+
+A watcher reads only the latest news, so a slow one delays nobody. Channels' in-memory layer is not used, since it drops
+messages past 100.
+"""
 
 import asyncio
 import time
@@ -41,6 +45,8 @@ class News:
 
 
 class Watcher:
+    """One open page's subscription to a session: the latest news, and an event that is set when there is more."""
+
     def __init__(self, news: News | None) -> None:
         self.news = news
         self.woken = asyncio.Event()
@@ -103,7 +109,10 @@ def announce_change(session_id: UUID) -> None:
 
 
 def announce_setup(session_id: UUID) -> None:
-    """Only the owner's pages show the set-up, so an audience is spared a read of the database."""
+    """Has the watchers that show the set-up read it again.
+
+    Only the owner's pages show it, so an audience is spared a read of the database.
+    """
     for watcher in _watchers.get(session_id, ()):
         if watcher.follows_setup:
             watcher.must_reread = True

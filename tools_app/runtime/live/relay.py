@@ -1,4 +1,8 @@
-"""Tells other workers what happened here, through Redis. It is only a hint: the database holds the truth."""
+"""Tells other workers what happened here, through Redis. It is only a hint: the database holds the truth.
+
+They read the steps from the database, so a lost message only makes a page late. While Redis cannot be reached, a socket
+checks its viewer's access before each frame.
+"""
 
 import asyncio
 import json
