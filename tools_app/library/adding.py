@@ -38,7 +38,7 @@ def entries_for(workspace: Workspace, specs: list[ToolSpec]) -> list[Tool]:
 
 
 def _likeness(spec: ToolSpec) -> str:
-    """A source's tool is the same one whichever version of its code it was listed from."""
+    """Returns text that is equal for equal tools, whichever version of a source's code they were listed from."""
     implementation = dict(sorted(unversioned(spec.implementation).items()))
     return spec.model_copy(update={"implementation": implementation}).model_dump_json()
 
@@ -74,7 +74,10 @@ async def listed_by(server: Mcp, workspace: Workspace) -> list[ImportedTool]:
 
 
 async def tools_of(server: Mcp, listed: list[JsonObject]) -> list[ImportedTool]:
-    """A server says what a tool is. It has no say in how the tool runs here, or in its policy."""
+    """Turns an MCP server's list into checked tools.
+
+    A server says what a tool is. It has no say in how the tool runs here, or in its policy.
+    """
     plain = [{key: part for key, part in each.items() if key != "implementation"} for each in listed]
     candidates = tool_files.distinct(definitions.find(plain))
     for candidate in candidates:

@@ -26,7 +26,10 @@ def library_entries(session: Session) -> list[Tool]:
 
 
 def foreign_remote_tools(session: Session) -> list[OfferedTool]:
-    """In the library they could reach private addresses and sources, so only an outright request puts them there."""
+    """Returns the pinned tools that came from elsewhere and call a server or a source.
+
+    In the library they could reach private addresses and sources, so only an outright request puts them there.
+    """
     return [tool for tool in session.pinned.tools if not tool.id and implementation_of(tool).needs_access]
 
 

@@ -27,7 +27,7 @@ def session_for(tool: Tool, identity: Identity | None = None) -> Session:
 
 
 def start_afresh(tool: Tool) -> Session:
-    """Earlier tries are kept: a write among them belongs in the audit."""
+    """Starts a new session for trying a tool. Earlier tries are kept: a write among them belongs in the audit."""
     session = tool.workspace.sessions.create(origin=Session.Origin.TRY, title=f"Trying {tool.name}")
     session.offer([tool])
     return session

@@ -15,7 +15,11 @@ from tools_app.schema.strict_json import dumps
 def with_places(
     changes: Iterable[SetupChange], tools: Iterable[OfferedTool], workspace: Workspace
 ) -> list[SetupChange]:
-    """By the library, since the code may have moved after the run. A tool from a file is known only by its name."""
+    """Adds to each change in a tool where that tool is defined.
+
+    The place comes from the library, since the code may have moved after the run. A tool from a file is known only by
+    its name.
+    """
     changes, ids = list(changes), {tool.name: tool.id for tool in tools}
     names = {each.subject for each in changes if each.part} & ids.keys()
     followed = workspace.tools.filter(source__isnull=False, is_gone=False).select_related("source")
@@ -34,12 +38,12 @@ def with_places(
 
 
 def place_of(tool: Tool) -> str:
-    """A file and a line, or the name of an MCP server."""
+    """Returns where a source's tool is defined: a file and a line, or the name of an MCP server."""
     return str(tool.spec.implementation.get("place") or tool.source) if tool.source else ""
 
 
 def history_of(tool: Tool) -> Iterator[tuple[datetime, list[SetupChange]]]:
-    """The latest first."""
+    """Yields the time of each revision of a tool's wording, and what it changed, the latest first."""
     after, place = Wording.of(tool.spec).parts, place_of(tool)
     for revision in tool.revisions.all():
         before = revision.wording.parts

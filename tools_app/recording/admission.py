@@ -19,7 +19,8 @@ from tools_app.refusal import Conflict, Forbidden, NotFound, StorageFailure, Too
 from tools_app.runtime.access.rates import Rate
 from tools_app.runtime.database import in_pool
 
-# For this long after a request, the host's recorder passes others on while the database cannot be read.
+# For this long after a request, the host's recorder passes others on while the database cannot be read. A failure to
+# record must not fail the application.
 REMEMBERED_S = 600
 
 _host_rate = Rate(limits.RECORDED_PER_MINUTE, "requests to this recorder")
@@ -47,7 +48,7 @@ class AdmittedRecorder:
 
     @property
     def model(self) -> ChatModel:
-        """Refused if it can no longer be used."""
+        """The recorder's model. Raises a refusal if that has been deleted or is no longer lent."""
         if not (model := self.recorder.model):
             raise Conflict("This recorder's model has been deleted. Choose another on the recorder's page.")
         if model.workspace_id != self.recorder.workspace_id and not self.lender:
@@ -79,7 +80,10 @@ def forget(recorder: Recorder) -> None:
 
 @contextmanager
 def counted(admitted: AdmittedRecorder) -> Iterator[None]:
-    """Against the limits on rate and on requests at once. A guest's hold for all their recorders together."""
+    """Counts a request against the limits on rate and on requests at once, and refuses one that is over them.
+
+    A guest's limits hold for all their recorders together.
+    """
     who = admitted.recorder.id if admitted.is_hosts else admitted.recorder.workspace_id
     (_host_rate if admitted.is_hosts else _guest_rate).count(who)
     most = limits.RECORDED_AT_ONCE if admitted.is_hosts else limits.GUEST_RUNS
@@ -100,7 +104,10 @@ async def check_storage(admitted: AdmittedRecorder) -> None:
 
 
 async def _read_soon(token: str) -> AdmittedRecorder | None:
-    """Requests that arrive together share one read. None joins a read that has begun, which could be out of date."""
+    """Reads a recorder a moment later, so that requests which arrive together share one read.
+
+    None joins a read that has begun, which could be out of date.
+    """
     try:
         await asyncio.sleep(0)
     finally:

@@ -35,6 +35,8 @@ _KEY_IN_BODY = re.compile(
 
 
 class Capture:
+    """The bytes of one request and its reply, kept as they pass through a recorder until they are saved."""
+
     def __init__(
         self,
         recorder: Recorder,
@@ -70,7 +72,7 @@ class Capture:
 
     @property
     def journal(self) -> DatabaseJournal | None:
-        """Once its request has been saved."""
+        """The journal of its session. None until its request has been saved, or if it is not recorded."""
         return self._journal.result() if self._journal.done() else None
 
     async def until_saved(self) -> DatabaseJournal:
@@ -79,13 +81,13 @@ class Capture:
         return journal
 
     def settle(self, journal: DatabaseJournal | None) -> None:
-        """With None, it is not recorded."""
+        """Says which journal its request was saved in, and wakes whoever waits for that. None means not recorded."""
         if not self._journal.done():
             self._journal.set_result(journal)
             self._read_soon()
 
     async def sent(self) -> SentRequest:
-        """Refused if it is no request of its API."""
+        """Returns the request, parsed. Refuses a body that is no request of its API."""
         if not self._read:
             is_quick = len(self.body) <= QUICK_BYTES and not files.is_packed(self.body)
             read = self._read_request() if is_quick else await asyncio.to_thread(self._read_request)
@@ -107,13 +109,13 @@ class Capture:
         self._read_soon()
 
     def end(self, breakage: TurnFailure | None = None) -> None:
-        """`breakage` is why no more came. It does not count if the reply was whole by then."""
+        """Marks the reply as over. `breakage` is why no more came; it does not count if the reply was whole by then."""
         if not self.ended:
             self.ended, self._breakage = datetime.now(UTC), breakage
 
     @cached_property
     def outcome(self) -> Reply | TurnFailure:
-        """Once it has ended."""
+        """The parsed reply, or the failure, without credentials. Read it only once the capture has ended."""
         try:
             return self._reply()
         except TurnFailure as failure:
@@ -167,7 +169,7 @@ class Capture:
         return body, sent
 
     def _complete(self, sent: SentRequest) -> None:
-        """With what only the recorder knows."""
+        """Fills in what only the recorder knows of a request: who answers it, in which API, where and when."""
         model, last = self.recorder.model, sent.last
         last.answerer = _ANSWERERS.get(model.api, "server") if model else "server"
         preamble = replace(

@@ -28,6 +28,8 @@ class HungUp(Exception):
 
 
 class Downstream:
+    """The connection to the application: its request, and the means to answer it."""
+
     def __init__(
         self,
         scope: Message,
@@ -78,7 +80,7 @@ class Downstream:
 
     @asynccontextmanager
     async def while_connected(self) -> AsyncIterator[None]:
-        """What is inside is cancelled, with HungUp, as soon as the application goes. Its body must have been read."""
+        """Cancels the block inside, with HungUp, as soon as the application goes. Its body must have been read."""
 
         async def watch() -> None:
             await self._receive()

@@ -10,7 +10,7 @@ from tools_app.recording.downstream import Downstream
 
 @dataclass(frozen=True)
 class Endpoint:
-    """A request for a model's reply."""
+    """A path that asks for a model's reply, in one vendor's API."""
 
     api: str
     # Gemini has the model's name, and whether to stream, in the path.
@@ -29,7 +29,7 @@ class Endpoint:
 
     @property
     def path(self) -> str:
-        """Under a model's base URL."""
+        """The path to call under a model's base URL."""
         return self.vendor.path.format(**self.path_fields)
 
     @property
@@ -46,7 +46,7 @@ class Endpoint:
 
 
 def vendor_of(downstream: Downstream) -> Vendor:
-    """The one whose errors this caller can read."""
+    """Returns the vendor whose errors this application can read, going by its path and headers."""
     if endpoint := Endpoint.of(downstream):
         return endpoint.vendor
     if "anthropic-version" in downstream.headers or downstream.path.startswith("/v1/messages"):

@@ -19,7 +19,10 @@ def as_refusal(cause: Refusal | TurnFailure | NetworkFailure) -> Refusal:
 
 
 async def refuse(downstream: Downstream, refusal: Refusal) -> None:
-    """Once a reply has begun, it is left unfinished, and the connection breaks as the server's did."""
+    """Sends the application a refusal as an error of its vendor's API.
+
+    Once a reply has begun, it is left unfinished, and the connection breaks as the server's did.
+    """
     if downstream.has_started:
         return
     # The vendors' APIs say 400 where ours says 422.

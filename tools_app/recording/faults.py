@@ -15,7 +15,10 @@ from tools_app.runtime.live import relay
 
 
 async def spoiled(reply: Reply, recorder: Recorder, setup: Setup) -> Reply | None:
-    """None if the fault fits no call, or another request has used it up."""
+    """Returns the reply with the recorder's fault put into a call, and disarms the fault.
+
+    None if the fault fits no call, or another request has used it up.
+    """
     controls = Controls(Pauses(), fault=cast(Fault, recorder.fault or None))
     steps = [with_call_fault(tool_call(Log(), call), setup, controls) for call in reply.calls]
     if not any(step.injected for step in steps):

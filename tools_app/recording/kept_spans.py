@@ -1,4 +1,8 @@
-"""The spans that are kept for a recorder's traced sessions: storing them, finding them, and letting them go."""
+"""The spans that are kept for a recorder's traced sessions: storing them, finding them, and letting them go.
+
+Only the latest are kept once they have been turned into steps. Each request's span holds the whole history, so all of
+them would grow quadratically. To retire a span is to drop its content, after which its steps are final.
+"""
 
 import zlib
 from collections import defaultdict
@@ -27,6 +31,8 @@ _FORMAT = TypeAdapter(ReadSpan)
 
 @dataclass(eq=False)
 class LoadedSpan:
+    """A kept span's row, together with its parsed content."""
+
     row: KeptSpan
     read: ReadSpan
 
@@ -69,7 +75,10 @@ def known(keys: Iterable[int]) -> set[int]:
 
 
 def related(recorder_id: UUID, traces: set[int], sessions: set[UUID]) -> list[LoadedSpan]:
-    """The spans of these, of the other sessions in those traces, of those sessions' other traces, and so on."""
+    """Loads the kept spans of these traces and sessions, and of all that are connected to them.
+
+    That is, of the other sessions in those traces, of those sessions' other traces, and so on.
+    """
     found: dict[int, KeptSpan] = {}
     seen: set[int | UUID | None] = {None}
     live = KeptSpan.objects.filter(packed__isnull=False)
@@ -88,7 +97,10 @@ def related(recorder_id: UUID, traces: set[int], sessions: set[UUID]) -> list[Lo
 
 
 def retire_earlier(requests: list[list[LoadedSpan]], tools: list[LoadedSpan]) -> int:
-    """Of one run's requests, each with its twins. Returns the step up to which its session is final, or 0."""
+    """Retires the spans of all but a run's latest requests. Returns the step up to which its session is final, or 0.
+
+    Each of `requests` holds one request's twins: the spans that several instrumentations made of it.
+    """
     kept, size = 0, 0
     for twins in reversed(requests):
         size += sum(len(each.row.packed or b"") for each in twins)
@@ -120,7 +132,10 @@ def retire(spans: Iterable[LoadedSpan]) -> None:
 
 
 def drop_needless(others: list[LoadedSpan], requests: list[LoadedSpan]) -> None:
-    """Spans that belong to no step matter only as long as a request of their trace can change."""
+    """Marks for deletion those of the spans in no step that are no longer needed.
+
+    They matter only as long as a request of their trace can change.
+    """
     live, retired = (
         {each.row.trace for each in requests if (each.row.packed is None) is gone} for gone in (False, True)
     )

@@ -22,6 +22,8 @@ _worker = uuid4().hex
 
 @dataclass
 class WriteLock:
+    """What the holder of a recorder's lease learns from other workers, and leaves for them."""
+
     # When the oldest request arrived that is still without a session: in another worker, and in this one.
     unplaced_elsewhere: datetime | None = None
     unplaced_here: datetime | None = None
@@ -47,7 +49,11 @@ async def write_lock(recorder_id: UUID) -> AsyncIterator[WriteLock]:
 
 
 def _claim(recorder_id: UUID) -> tuple[datetime | None, dict[str, str]]:
-    """The end of the lease, or None if another worker has it; and what living workers have left unplaced."""
+    """Tries to take a recorder's lease.
+
+    Returns the lease's end, or None if another worker has it; and for each other living worker, when its oldest request
+    without a session arrived.
+    """
     row = Recorder.objects.filter(id=recorder_id)
     until = lease.claim(row)
     if (unplaced := row.values_list("unplaced", flat=True).first()) is None:

@@ -38,12 +38,14 @@ LEADS_LOOKED_UP_FIRST = 2
 
 @dataclass
 class SessionMatcher:
+    """Matches the requests of one batch to sessions, by the signs that those have left."""
+
     batch: WriteBatch
     # The sessions whose requests are under way in this process.
     held: Collection[UUID]
 
     async def look_ahead(self, requests: list[SentRequest]) -> None:
-        """Reads in two goes what each of them would otherwise wait for."""
+        """Reads the requests' likeliest signs and sessions in two goes, so that each need not wait for its own."""
         signs = [
             sign
             for sent in requests
@@ -55,7 +57,10 @@ class SessionMatcher:
         )
 
     async def place(self, capture: Capture, may_guess: bool) -> DatabaseJournal | None:
-        """None if it must wait. Unless it `may_guess`, the request before it may still be on its way here."""
+        """Writes a request to the session that it goes on in, or to a new one, and returns that session's journal.
+
+        None if it must wait. Unless it `may_guess`, the request before it may still be on its way here.
+        """
         sent = await capture.sent()
         # A refusal must come before any step.
         tools = (await self.batch.toolsets.of(sent.last.preamble.tools)).tools
@@ -85,7 +90,7 @@ class SessionMatcher:
         return await self._begin(capture, sent)
 
     async def finish(self, capture: Capture, journal: DatabaseJournal) -> None:
-        """Writes what came back."""
+        """Writes a request's reply or failure to its session, and updates the session's signs."""
         assert capture.writer
         self.batch.keep(journal)
         capture.is_answered = True
@@ -110,7 +115,10 @@ class SessionMatcher:
             self.batch.signs.add(session_id, lasting, journal.log.last_seq)
 
     def _left(self, sent: SentRequest, signs: list[Sign], journal: DatabaseJournal) -> list[int]:
-        """A session beside the one that has the conversation's name does not take that over."""
+        """Returns the digests of the signs that a request leaves on its session.
+
+        A session beside the one that has the conversation's name does not take that over.
+        """
         return self._digests(
             sent, (each for each in signs if each != LATEST or not journal.session.caller_id)
         )
@@ -128,7 +136,10 @@ class SessionMatcher:
         return holders[:MOST_CANDIDATES] if lead.is_sure or is_whole or len(holders) == 1 else []
 
     def _is_busy(self, journal: DatabaseJournal) -> bool:
-        """A lone worker knows that a request which it does not hold was lost in a crash."""
+        """Whether the session's last request is still under way.
+
+        A lone worker knows that a request which it does not hold was lost in a crash.
+        """
         return journal.log.awaits_response and (bool(settings.REDIS_URL) or journal.session.id in self.held)
 
     def _ends_at(self, journal: DatabaseJournal, holder: SignedStep) -> bool:
@@ -136,7 +147,10 @@ class SessionMatcher:
         return bool(answered and answered.request.seq < holder.seq) and not self._is_busy(journal)
 
     async def _holds_named_response(self, sent: SentRequest, journal: DatabaseJournal, lead: Lead) -> bool:
-        """A retry is found by another lead than the response that it names."""
+        """Whether the session ends with the response that the request's `previous_response_id` names.
+
+        A retry is found by another lead than the response that it names.
+        """
         if lead.kind == "response" or not sent.clues.previous_response:
             return lead.kind == "response"
         holders = await self._holders(sent, next(each for each in sent.leads if each.kind == "response"))
@@ -145,7 +159,10 @@ class SessionMatcher:
     def _gone_back_in(
         self, journal: DatabaseJournal, sent: SentRequest, tools: list[OfferedTool]
     ) -> DatabaseJournal | None:
-        """The session itself, or a fork if this may be someone else who starts from the same history."""
+        """Returns the journal for a request that goes back to an earlier point of a session, if it fits there.
+
+        That is the session itself, or a fork if this may be someone else who starts from the same history.
+        """
         log = journal.log
         if not (round_ := joining.round_before(sent, log)):
             return None
@@ -181,7 +198,7 @@ class SessionMatcher:
         journal: DatabaseJournal,
         source: DatabaseJournal,
     ) -> DatabaseJournal:
-        """`source` holds the body of the conversation's last request."""
+        """Adds what is new in a request to a journal. `source` holds the body of the conversation's last request."""
         if journal.log.last_seq >= limits.STEPS_PER_SESSION:
             raise TooLarge(f"Its session has reached the limit of {limits.STEPS_PER_SESSION:,} steps.")
         if journal.log.awaits_response:
@@ -207,14 +224,20 @@ class SessionMatcher:
 
 
 def _is_retry(capture: Capture, sent: SentRequest, journal: DatabaseJournal) -> bool:
-    """The session's last request was this one, and failed. For a first request, that could be anyone's."""
+    """Whether a request is a retry, given that the session's last request was the same and failed.
+
+    For a first request, that session could be anyone's.
+    """
     if not sent.is_opening or sent.clues.conversation or sent.retries:
         return True
     return sent.retries is None and capture.started - journal.log.steps[-1].at < LONGEST_RETRY
 
 
 def _carry_system(exchange: Exchange, system_before: str, body_before: bytes) -> None:
-    """A server that keeps the history keeps its system messages, but not the `instructions`."""
+    """Carries the conversation's system prompt over to a request that leaves its history to the server.
+
+    Such a server keeps the system messages, but not the `instructions`.
+    """
     instructions = json.loads(wire.with_pictures(body_before, {}) or "{}").get("instructions")
     kept = system_before.removeprefix(instructions if isinstance(instructions, str) else "").strip()
     if kept not in exchange.preamble.system:

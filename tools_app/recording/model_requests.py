@@ -36,7 +36,7 @@ _HUNG_UP = "The application hung up before the reply was complete, so the reques
 async def converse(
     admitted: AdmittedRecorder, downstream: Downstream, endpoint: Endpoint, body: bytes
 ) -> None:
-    """Whatever becomes of it is recorded, a refusal too."""
+    """Relays or answers one request for a model's reply. Whatever becomes of it is recorded, a refusal too."""
     upstream, refusal = None, None
     try:
         if (model := admitted.model).api in DIALECTS:
@@ -118,7 +118,10 @@ class _Conversation:
         return None
 
     async def _relay_whole(self, upstream: Upstream, download: Download) -> None:
-        """A fault can be put in only once the whole reply is known."""
+        """Reads the server's whole reply, puts the recorder's fault in, and passes it back.
+
+        A fault can be put in only once the whole reply is known.
+        """
         status, headers = download.response.status_code, download.response.headers
         pieces: Iterable[bytes] = [await upstream.whole(download)]
         received = ReceivedReply(self.vendor.dialect, lambda *_: None, status, headers)
@@ -180,7 +183,10 @@ class _Conversation:
         return await writer.setup((await self.capture.sent()).last.preamble)
 
     async def _tokens_kept_by_server(self) -> int:
-        """A request that names an earlier response pays for all of that conversation."""
+        """Estimates the tokens of history that the server holds for this request.
+
+        A request that names an earlier response pays for all of that conversation.
+        """
         sent = await self.capture.sent()
         if not sent.clues.previous_response:
             return 0
@@ -195,7 +201,10 @@ class _Conversation:
 
 
 def _check_api(model: ChatModel, endpoint: Endpoint, is_lent: bool) -> None:
-    """A server of one of OpenAI's two APIs may well speak the other, and is asked."""
+    """Refuses a request in an API that the model does not speak.
+
+    A server of one of OpenAI's two APIs may well speak the other, and is asked.
+    """
     may_speak = not is_lent and DIALECTS[model.api].vendor == endpoint.vendor.dialect.vendor
     if endpoint.api != model.api and not may_speak:
         raise _not_spoken(model, endpoint)

@@ -23,7 +23,10 @@ DEFAULT_NAME = "My app"
 
 
 def url_of(recorder: Recorder, request: HttpRequest) -> str:
-    """By the address at which this person has reached us, since their application runs beside their browser."""
+    """Returns a recorder's URL, at the address by which this person has reached us.
+
+    Their application runs beside their browser.
+    """
     path = PATH_PREFIX + recorder.token
     return settings.PLAYGROUND_URL + path if settings.PLAYGROUND_URL else request.build_absolute_uri(path)
 
@@ -33,7 +36,7 @@ def latest_sessions(recorder: Recorder) -> QuerySet[Session]:
 
 
 def usable_model(workspace: Workspace, model_id: UUID | None) -> ChatModel:
-    """With no id, the demo script."""
+    """Returns the model with this id if the workspace may use it, or with no id the demo script."""
     if not model_id:
         demo = workspace.chat_models.filter(api=SCRIPTED, is_example=True).first()
         return demo or add_demo_model(workspace)
@@ -52,7 +55,7 @@ def create(
 
 
 async def change(recorder: Recorder, **fields: object) -> None:
-    """Only these fields are saved, so a stale page changes nothing else."""
+    """Saves these fields of a recorder and no others, so that a stale page changes nothing else."""
     if isinstance(keep := fields.get("keep"), int):
         fields |= {"keep": _checked_keep(keep), "needs_pruning": True}
     admission.forget(recorder)
@@ -64,12 +67,12 @@ async def change(recorder: Recorder, **fields: object) -> None:
 
 
 async def renew(recorder: Recorder) -> None:
-    """The old URL stops working."""
+    """Gives the recorder a new URL. The old one stops working."""
     await change(recorder, salt=new_salt())
 
 
 async def delete(recorder: Recorder) -> None:
-    """Its sessions stay."""
+    """Deletes a recorder. Its sessions stay."""
     recorder_id = recorder.id
     admission.forget(recorder)
     await in_pool(_delete, recorder)

@@ -1,4 +1,4 @@
-"""A recorder keeps only its latest sessions, besides those that someone has shown an interest in."""
+"""Deletes a recorder's sessions beyond its latest, except those that someone has shown an interest in."""
 
 from uuid import UUID
 
@@ -15,7 +15,10 @@ DELETED_AT_A_TIME = 50
 
 
 def unspared(sessions: QuerySet[Session]) -> QuerySet[Session]:
-    """Those with no tag, note or verdict, which are not shared, on a screen or waiting for a reply."""
+    """Returns the sessions that may be deleted.
+
+    They have no tag, note or verdict, and are not shared, on a screen or waiting for a reply.
+    """
     return sessions.filter(
         ~Exists(Note.objects.filter(session=OuterRef("id"))),
         ~Exists(SharedList.sessions.through.objects.filter(session=OuterRef("id"))),

@@ -81,7 +81,7 @@ async def _allow_browsers(downstream: Downstream) -> None:
 
 
 def _listing(name: str) -> JsonObject:
-    """One body that all three vendors' SDKs can read."""
+    """Returns a list of one model, in a body that all three vendors' SDKs can read."""
     as_openai = {"id": name, "object": "model", "created": 0, "owned_by": "tool-playground"}
     as_anthropic = {"type": "model", "display_name": name, "created_at": "1970-01-01T00:00:00Z"}
     as_gemini = {"name": f"models/{name}", "supportedGenerationMethods": ["generateContent"]}

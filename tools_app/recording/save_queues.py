@@ -1,4 +1,8 @@
-"""Writes down what has passed through a recorder, apart from the requests, which never wait for it to succeed."""
+"""Saves what has passed through each recorder, in the background.
+
+A reply never waits for the database, unless only the session can give it: a failure to record must not fail the
+application.
+"""
 
 import asyncio
 import logging
@@ -23,7 +27,8 @@ from tools_app.runtime.live import news
 # What happens within this time after one batch is saved together in the next.
 GATHER_S = 0.05
 IDLE_S = 60
-# How long a request waits for the one before it to be written: by this worker, and by another.
+# How long a request whose session cannot be told for certain waits to be written, since the one before it may not have
+# been saved yet: with one worker, and with several.
 PATIENCE, PATIENCE_WITH_OTHERS = timedelta(seconds=0.5), timedelta(seconds=1.5)
 # With more requests than this still to be written, new ones pause for a moment.
 BACKLOG = 200
@@ -35,6 +40,8 @@ _queues = tasks.Registry[UUID, "SaveQueue"]()
 
 
 class SaveQueue:
+    """One recorder's captures that are still to be saved, and the task that saves them a batch at a time."""
+
     def __init__(self, recorder: Recorder) -> None:
         self.recorder, self.toolsets = recorder, Toolsets()
         # In the order of their arrival, until their replies are saved.
@@ -60,7 +67,7 @@ class SaveQueue:
         self._woken.set()
 
     def report_trouble(self, trouble: str) -> None:
-        """Of a request that has no session to show it in."""
+        """Has the recorder's page show the failure of a request that has no session to show it in."""
         self._trouble = trouble
         self.wake()
 
@@ -78,7 +85,7 @@ class SaveQueue:
 
     @contextmanager
     def taking_traces(self) -> Iterator[None]:
-        """Reading them counts as writing, so that indexing does not begin between an exporter's batches."""
+        """Counts as writing while traces are read, so that indexing does not begin between an exporter's batches."""
         self._traces_being_read += 1
         try:
             yield

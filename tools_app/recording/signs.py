@@ -1,4 +1,9 @@
-"""The signs that a recorder's sessions have left, with the changes of one batch on top."""
+"""The signs that a recorder's sessions have left, with the changes of one batch on top.
+
+A sign is a stored hash of something in a recorded session, such as its history or an open call. A lead is the same hash
+taken from a new request, to look its session up by. Signs are stored, and not held in memory, so that a conversation is
+found after a restart and by any worker, at a cost that does not grow with the sessions.
+"""
 
 import hashlib
 from collections import defaultdict
@@ -15,12 +20,14 @@ KEYS_PER_QUERY = 500
 
 
 class SignedStep(NamedTuple):
+    """A session that has a sign. `seq` is the step of a lasting sign, and 0 for any other."""
+
     session_id: UUID
     seq: int
 
 
 def digest(recorder_id: UUID, *parts: object) -> int:
-    """It fits a 64-bit column."""
+    """Hashes the parts, under a recorder's id, to a number that fits a 64-bit column."""
     hashed = hashlib.blake2b(ascii(parts).encode(), digest_size=8, key=recorder_id.bytes)
     return int.from_bytes(hashed.digest(), signed=True)
 
@@ -46,7 +53,7 @@ class Signs:
         return sign in self._stored
 
     def holders(self, sign: int) -> list[SignedStep]:
-        """The latest first."""
+        """Returns the sessions that have a sign, the latest first. It must have been looked up."""
         added = self._holders.get(sign, {})
         stored = (each for each in self._stored[sign] if each.seq or each.session_id not in self._cleared)
         return [
@@ -59,14 +66,17 @@ class Signs:
             self._added[session_id][sign] = self._holders[sign][session_id] = seq
 
     def replace(self, session_id: UUID, digests: Iterable[int]) -> None:
-        """All of a session's signs, but those that are good for ever."""
+        """Replaces all of a session's signs, except the lasting ones."""
         self._cleared.add(session_id)
         for sign in [sign for sign, seq in self._added[session_id].items() if not seq]:
             del self._added[session_id][sign], self._holders[sign][session_id]
         self.add(session_id, digests)
 
     def save(self, new: Collection[UUID], lost: Collection[UUID]) -> None:
-        """`new` sessions have none stored, and `lost` ones could not be saved."""
+        """Writes the batch's changes to the signs.
+
+        `new` sessions have none stored, and `lost` ones could not be saved.
+        """
         for chunk in in_chunks(key for key in self._cleared if key not in new and key not in lost):
             StoredSign.objects.filter(session__in=chunk, seq=0).delete()
         for session_id, signs in self._added.items():

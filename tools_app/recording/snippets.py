@@ -86,7 +86,10 @@ CLIENTS = {
 
 
 def clients_for(model: ChatModel | None) -> dict[str, ClientSnippet]:
-    """A stand-in answers all of them, and a server only its own vendor's."""
+    """Returns the snippets of the clients that can use this model.
+
+    A stand-in answers all of them, and a server only its own vendor's.
+    """
     vendor = DIALECTS[model.api].vendor if model and model.api in DIALECTS else None
     return {key: each for key, each in CLIENTS.items() if not vendor or each.vendor in (vendor, "")}
 

@@ -46,7 +46,7 @@ async def scripted(capture: Capture, script: Script, setup: Setup) -> Reply:
 
 
 async def typed(capture: Capture) -> Reply:
-    """Waits for `hand_over`, which any worker may be asked for."""
+    """Waits for a person's reply, and returns it. It comes from `hand_over`, which may run in any worker."""
     journal = await capture.until_saved()
     with news.watching(journal.session.id) as watcher:
         while True:
@@ -59,7 +59,7 @@ async def typed(capture: Capture) -> Reply:
 
 
 async def hand_over(session_id: UUID, text: str, calls: list[ProposedCall]) -> int:
-    """A person's reply, for the request that waits. Returns that request's step, once the reply is saved."""
+    """Passes a person's reply to the request that waits. Returns that request's step, once the reply is saved."""
     log = (await DatabaseJournal.open(session_id)).log
     actions.typed_reply(log, text, calls)
     reply = json.dumps([text, [[call.name, call.arguments] for call in calls]])
@@ -87,7 +87,7 @@ def _take(session_id: UUID, seq: int) -> str | None:
 
 
 def _fault_in_history(sent: SentRequest) -> str:
-    """One after which the script would repeat its call for ever."""
+    """Describes a mistake in the request's history after which the script would repeat its call for ever, if any."""
     calls = sent.last_reply.calls if sent.last_reply else []
     if calls and not sent.last.given:
         return "You sent no result for my call."
@@ -107,7 +107,7 @@ def _turns(exchanges: list[Exchange]) -> Iterator[UserTurn | ModelTurn]:
 
 
 def _answered(call: ProposedCall, results: list[Result]) -> AnsweredCall:
-    """It takes its result out of the list."""
+    """Pairs a call with its result, which it removes from `results`."""
     fitting = [each for each in results if each.id == call.id] or [each for each in results if not each.id]
     if not fitting:
         return AnsweredCall(call.id, call.name, {}, call.arguments, "No result was sent.", is_error=True)
@@ -116,7 +116,10 @@ def _answered(call: ProposedCall, results: list[Result]) -> AnsweredCall:
 
 
 def _with_refusals(turn: UserTurn | ModelTurn) -> UserTurn | ModelTurn:
-    """Two of the APIs have no flag for an error, so the script goes by the words, as a model would."""
+    """Returns the turn with each result that reads as a refusal marked as an error.
+
+    Two of the APIs have no flag for an error, so the script goes by the words, as a model would.
+    """
     if isinstance(turn, UserTurn):
         return turn
     calls = [replace(call, is_error=call.is_error or is_refusal(call.content)) for call in turn.calls]

@@ -53,7 +53,7 @@ async def add(queue: SaveQueue, arrived: list[ReadSpan], faults: list[str]) -> N
 
 
 def _unknown(recorder_id: UUID, arrived: list[ReadSpan]) -> list[LoadedSpan]:
-    """An exporter sends a batch again when its answer is lost."""
+    """Returns the spans that have not come before. An exporter sends a batch again when its answer is lost."""
     new = {each.row.id: each for each in map(partial(LoadedSpan.new, recorder_id), arrived)}
     known = kept_spans.known(new)
     return [each for key, each in new.items() if key not in known]
@@ -61,7 +61,7 @@ def _unknown(recorder_id: UUID, arrived: list[ReadSpan]) -> list[LoadedSpan]:
 
 @dataclass
 class _Signs:
-    """Of one request's span: those that the request before it would leave, and those that it leaves."""
+    """The signs of one request's span: those that the request before it would leave, and those that it leaves."""
 
     sought: list[int]
     left: list[int]
@@ -93,7 +93,10 @@ class _Update:
         self._mended: set[str] = set()
 
     async def read_related(self) -> None:
-        """Spans find each other in either order: a run also leaves word of the signs that its start sought."""
+        """Loads the kept spans that the new ones may belong with, and opens their sessions.
+
+        Spans find each other in either order: a run also leaves word of the signs that its start sought.
+        """
         self._note_signs(self.new)
         scopes = await self._scopes()
         seekers = Counter(
@@ -146,7 +149,10 @@ class _Update:
         self._retire(written)
 
     async def complaint(self) -> str:
-        """An application's other spans come all the time, so they matter only until it is known to be set up."""
+        """Returns a complaint if the new spans hold no request to a model and the recorder has no session yet.
+
+        An application's other spans come all the time, so they matter only until it is known to be set up.
+        """
         if bool(self._signs) or await in_pool(self.batch.recorder.sessions.exists):
             return ""
         return traces.no_request_in(each.read.span for each in self.new)
@@ -178,7 +184,10 @@ class _Update:
                 )
 
     async def _scopes(self) -> list[int]:
-        """The recorder's, with those of the new spans. With only one, no twin is looked for."""
+        """Returns the recorder's instrumentation scopes, with those of the new spans.
+
+        With only one, no twin is looked for.
+        """
         row = Recorder.objects.filter(id=self.batch.recorder.id)
         known = await in_pool(row.values_list("scopes", flat=True).first) or []
         scopes = list(dict.fromkeys([*known, *(each.scope for each in self._signs.values())]))[-MOST_SCOPES:]
@@ -193,7 +202,10 @@ class _Update:
         return [digest(self.batch.recorder.id, "traced", conversation, *sign) for sign in signs]
 
     def _sessions_for(self, found: list[_TracedRun]) -> list[tuple[_TracedRun, UUID | None]]:
-        """Each run stays in the session that its earliest span was in, unless another run has that."""
+        """Pairs each run with the session that its earliest span was in, unless another run has that.
+
+        None is a new one.
+        """
         taken: set[UUID | None] = {None}
         chosen = []
         for run in found:
@@ -230,7 +242,10 @@ class _Update:
             self.batch.trouble = next(iter(traced.run.notes.values()), self.batch.trouble)
 
     def _signs_left_by(self, traced: _TracedRun) -> Iterator[int]:
-        """For twins; and at its start, at its end, and before each request whose own span has not come."""
+        """Yields the signs by which later spans find a run.
+
+        They are for twins; and at its start, at its end, and before each request whose own span has not come.
+        """
         for own in (self._signs[each.read.span] for each in traced.request_spans):
             yield from self._twin_signs(own, [own.scope])
         signs = {exchange: self._signs[twins[0].read.span] for exchange, twins in traced.requests.items()}

@@ -1,4 +1,8 @@
-"""A traced run as the steps of its session. Where a late span has changed them, they are written again."""
+"""A traced run as the steps of its session. Where a late span has changed them, they are written again.
+
+A traced session is the one kind whose steps can be rewritten, and `Session.rewrites` tells its pages to reload. A span
+is sent when it ends, so spans arrive out of order, and waiting for a trace's last span would show nothing live.
+"""
 
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -34,7 +38,10 @@ class TracedSteps:
         stored: DatabaseJournal | None,
         anchor: tuple[Exchange, int] | None,
     ) -> "TracedSteps":
-        """The steps up to the `anchor`, an exchange and its last step, are final."""
+        """Writes a run's steps to its `stored` session, or to a new one.
+
+        The steps up to the `anchor`, an exchange and its last step, are final.
+        """
         exchanges, last_seqs = run.exchanges, dict([anchor] if anchor else [])
         final = stored.log.steps[: anchor[1]] if stored and anchor else []
         journal = MemoryJournal(Log(final)) if stored else batch.new_journal()
@@ -55,7 +62,10 @@ class TracedSteps:
         return cls(batch, stored.session, journal.log, last_seqs, call_seqs)
 
     def link(self, caller: "TracedSteps", call: ProposedCall | None) -> None:
-        """A link by a call stands, even once the span of that call has been retired."""
+        """Makes this session a sub-agent's run of `caller`.
+
+        A link by a call stands, even once that call's span is retired.
+        """
         link = {"caller_id": caller.session.id, "caller_seq": caller.call_seqs.get(id(call), 0)}
         is_known = (self.session.caller_id, self.session.caller_seq) == tuple(link.values())
         if not is_known and (link["caller_seq"] or not self.session.caller_seq):
@@ -78,7 +88,7 @@ def _bring_in_line(batch: WriteBatch, journal: DatabaseJournal, steps: list[Step
 
 
 def _move_remarks(session_id: UUID, before: list[Step], now: list[Step]) -> None:
-    """People's notes and dismissals stay with their steps."""
+    """Moves people's notes and dismissals to where their steps stand after a rewrite."""
     notes = list(Note.objects.filter(session=session_id))
     dismissals = list(Dismissal.objects.filter(session=session_id))
     if not (notes or dismissals):

@@ -42,6 +42,8 @@ _RETURNED_WHEN_LENT = (
 
 
 class Upstream:
+    """The connection to the model's server, which adds the saved credentials and keeps them out of the answer."""
+
     def __init__(self, model: ChatModel, downstream: Downstream, is_lent: bool = False) -> None:
         self._model, self._caller, self._is_lent = model, downstream, is_lent
         self._server = model.server()
@@ -51,7 +53,7 @@ class Upstream:
         ]
 
     def request(self, path: str, body: bytes) -> AbstractAsyncContextManager[Download]:
-        """`path` is under the model's base URL."""
+        """Sends the application's request on to `path`, which is under the model's base URL."""
         if ".." in unquote(path).replace("\\", "/").split("/"):
             raise NotFound("A path may not lead out of the model's base URL.")
         url = endpoint(self._model.base_url, path, self._query())
@@ -79,7 +81,7 @@ class Upstream:
         ]
 
     async def pieces(self, download: Download) -> AsyncIterator[bytes]:
-        """An error may quote the key, so it comes in one piece."""
+        """Yields the answer as it arrives, without our keys. An error may quote the key, so it comes in one piece."""
         if not download.response.is_success:
             yield await self.whole(download)
             return
@@ -118,6 +120,6 @@ class Upstream:
 
 
 def own_credentials(downstream: Downstream) -> list[str]:
-    """The application's."""
+    """Returns the keys that the application itself sent, in its query and its headers."""
     in_query = [value for name, value in parse_qsl(downstream.query) if name == "key"]
     return [*in_query, *(downstream.headers[name] for name in _KEY_HEADERS if name in downstream.headers)]

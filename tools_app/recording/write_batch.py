@@ -45,14 +45,14 @@ class WriteBatch:
         self._cuts: dict[UUID, int] = {}
 
     def note_outcome(self, failure: str) -> None:
-        """Of a request. Empty if it went well."""
+        """Notes how a request ended, for the recorder's status. `failure` is empty if it went well."""
         if failure:
             self.trouble = self._last_failure = failure
         self.has_succeeded |= not failure
         self._overcome = "" if failure else self._last_failure
 
     def new_journal(self) -> DatabaseJournal:
-        """It is saved only if it is then kept."""
+        """Returns the journal of a new session, which is saved only if it is then passed to `keep`."""
         session = Session(workspace=self.recorder.workspace, origin=Session.Origin.RECORDING)
         return DatabaseJournal(session, Log(), b"")
 
@@ -68,7 +68,10 @@ class WriteBatch:
         return self._journals[session_id]
 
     def cut(self, journal: DatabaseJournal, last_seq: int) -> DatabaseJournal:
-        """A journal that goes on from an earlier step. At least one must then be added to it."""
+        """Drops a session's steps after `last_seq`, and returns a journal that goes on from there.
+
+        At least one step must then be added to it.
+        """
         session, steps = journal.session, journal.log.steps[:last_seq]
         session.stored_bytes -= sum(len(step.model_dump_json()) for step in journal.log.after(last_seq))
         session.turns = sum(isinstance(step, UserMessage) for step in steps)
@@ -133,7 +136,7 @@ class WriteBatch:
         return commit.save()
 
     def _report(self, has_new: bool) -> bool:
-        """False if the recorder has been deleted."""
+        """Saves the batch's success or trouble in the recorder's row. False if the recorder has been deleted."""
         now, changes = timezone.now(), dict[str, Any](needs_pruning=has_new or F("needs_pruning"))
         if self.has_succeeded:
             changes["succeeded"] = now

@@ -20,6 +20,8 @@ from tools_app.runtime.database import in_writer
 
 @dataclass(frozen=True)
 class Synced:
+    """The outcome of a sync: the source, the tools that it listed, and the library's entries for them."""
+
     source: Source
     # What was asked for, and the library's entries for it.
     found: list[ImportedTool]
@@ -27,7 +29,10 @@ class Synced:
 
 
 async def sync(source: Source, restart: bool = False, wanted: Collection[str] = ()) -> Synced:
-    """`wanted` are brought back if they were deleted or left out. Only a plain sync undoes edits made here."""
+    """Lists a source's tools again, and updates the library.
+
+    `wanted` are brought back if they were deleted or left out. Only a plain sync undoes edits made here.
+    """
     if source.status == "stopped":
         raise Conflict(source.trouble)
     source, listing = await _listed(source, restart)
@@ -45,9 +50,10 @@ async def add_server(
     is_sync: bool = False,
     takes_new_headers: bool = False,
 ) -> Synced:
-    """A server that is a source already is updated in place, and with `is_sync` first restarted or reconnected.
+    """Adds an MCP server as a source, with its tools.
 
-    `pick` holds our names for the tools to add.
+    A server that is a source already is updated in place, and with `is_sync` first restarted or reconnected. `pick`
+    holds our names for the tools to add.
     """
     server.check_address()
     if server.server:
@@ -77,7 +83,7 @@ async def add_server(
 
 
 async def remove(source: Source) -> None:
-    """With its tools. Past sessions keep their record of them."""
+    """Stops a source and deletes it with its tools. Past sessions keep their record of them."""
     if source.is_named_at_start and source.loader:
         raise Conflict(f"{source} was named at start. Start the playground without it, and then remove it.")
     await following.stop(source.key)
@@ -88,7 +94,7 @@ async def remove(source: Source) -> None:
 
 @transaction.atomic
 def add_instructions(source: Source, session: Session) -> None:
-    """A second time changes nothing."""
+    """Appends a source's instructions to a session's system prompt, unless they are there already."""
     row = Session.objects.select_for_update(no_key=True).filter(id=session.id)
     system, instructions = row.values_list("system", flat=True).get(), source.state.instructions
     if not instructions:
@@ -132,7 +138,7 @@ def _applied(job: Sync, listing: Listing, found: list[ImportedTool], shown: list
 
 
 def _names_in(found: list[ImportedTool]) -> dict[str, None]:
-    """In their order."""
+    """Returns the tools' names in their source, as an ordered set."""
     return dict.fromkeys(name_in_source(each.spec) for each in found if each.spec)
 
 

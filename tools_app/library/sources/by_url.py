@@ -15,7 +15,10 @@ from tools_app.refusal import Refusal
 
 
 def source_at(workspace: Workspace, server: Mcp, takes_new_headers: bool) -> Source:
-    """Not saved yet. Without `takes_new_headers`, other headers make another source: they may be another user's."""
+    """Returns the existing source for a server, or a new one. It saves nothing.
+
+    Without `takes_new_headers`, other headers make another source: they may be another user's.
+    """
     sealing = Tool(workspace=workspace)
     sealing.define(ToolSpec(name="server", implementation=server.model_dump(exclude_defaults=True)))
     sealed = implementation_of(sealing.spec)
@@ -46,7 +49,7 @@ def _has_same_headers(first: Source, second: Source) -> bool:
 
 
 def saved(source: Source, restarts: bool) -> Source:
-    """New headers go to its tools too."""
+    """Saves a source and returns it, or the same one if it was added meanwhile. New headers go to its tools too."""
     Workspace.objects.lock(source.workspace_id)
     if source._state.adding:
         # Another tab may have added it meanwhile.

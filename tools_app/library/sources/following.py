@@ -29,7 +29,10 @@ _restarts: dict[str, int] = {}
 
 
 def loaders_named_at_start() -> dict[str, tuple[Source.Kind, Loader]]:
-    """None of them is running yet. It refuses a file that cannot be used at all."""
+    """Makes a loader, not yet running, for each source that `--tools` and `--mcp-config` name.
+
+    It refuses a file that cannot be used at all.
+    """
     for path in _each_in(settings.PLAYGROUND_MCP_CONFIG):
         mcp_servers.configure(Path(path))
     projects = locate_all(_each_in(settings.PLAYGROUND_TOOLS), Path.cwd())
@@ -49,14 +52,17 @@ def loaders_named_at_start() -> dict[str, tuple[Source.Kind, Loader]]:
 
 
 async def start() -> None:
-    """It does not wait for them to load."""
+    """Starts the sources that were named at start, without waiting for them to load."""
     for key, (kind, loader) in loaders_named_at_start().items():
         loading.loaders[key] = loader
         _follow(await in_writer(_row_for, key, kind, loader.name), loader)
 
 
 async def require_loaded(tools: Iterable[ToolSpec]) -> None:
-    """A trial whose calls all fail for want of their source would say nothing about the model."""
+    """Waits for the sources of these tools to load, and refuses if one fails or a project is missing.
+
+    A trial whose calls all fail for want of their source would say nothing about the model.
+    """
     by_name = {loader.name: loader for loader in loading.loaders.values()}
     for tool in tools:
         if not (name := implementation_of(tool).started_source):
@@ -71,12 +77,15 @@ async def require_loaded(tools: Iterable[ToolSpec]) -> None:
 
 
 async def settled() -> None:
-    """Once the library has what each source lists now, or its failure."""
+    """Waits until the library has what each source lists now, or its failure."""
     await asyncio.gather(*(loader.settled() for loader in list(loading.loaders.values())))
 
 
 async def keep_up() -> None:
-    """With the servers that were added by their URL, and with what was pressed in other workers."""
+    """Starts, restarts and stops this process's loaders to match the database, and ends unused MCP sessions.
+
+    That takes in the servers that were added by their URL, and what was pressed in other workers.
+    """
     rows = await in_writer(
         lambda: list(Source.objects.filter(workspace__is_host=True).values_list("key", "restarts", "kind"))
     )
@@ -91,7 +100,7 @@ async def keep_up() -> None:
 
 
 async def restart(source: Source) -> None:
-    """In this process, without waiting for the load. A server's sessions end too."""
+    """Restarts a source in this process, without waiting for the load. A server's MCP sessions end too."""
     if _restarts.get(source.key) == source.restarts:
         return
     if source.key in _restarts:
@@ -127,7 +136,10 @@ async def shut_down() -> None:
 
 
 async def tell_pages(source: Source) -> None:
-    """An open workbench lists the library, and warns of a source that has failed."""
+    """Has the workspace's open workbenches read their set-up again.
+
+    A workbench lists the library, and warns of a source that has failed.
+    """
     watched = Session.objects.filter(id__in=news.watched(), workspace=source.workspace_id)
     for session_id in await in_writer(lambda: list(watched.values_list("id", flat=True))):
         news.announce_setup(session_id)

@@ -31,6 +31,8 @@ _DEFINING = {
 
 @dataclass
 class Sync:
+    """One update of the library from a source's listing, with the changes that it made."""
+
     source: Source
     # Names in the source that are to be in the library, whether or not they are new there.
     wanted: Collection[str] = ()
@@ -41,7 +43,10 @@ class Sync:
 
     @transaction.atomic
     def apply(self, listing: Listing, found: list[ImportedTool]) -> dict[str, Tool]:
-        """Returns the source's tools in the library, by their names there."""
+        """Adds and updates tools to match the listing, marks those that it lacks as gone, and saves the source's state.
+
+        Returns the source's tools in the library, by their names there.
+        """
         self.source = source = _locked(self.source)
         before, tools = source.state, {tool.name_in_source: tool for tool in source.tools.all()}
         specs = {name_in_source(each.spec): each.spec for each in found if each.spec}
@@ -75,7 +80,10 @@ class Sync:
         return tools
 
     def _imported_earlier(self) -> dict[str, Tool]:
-        """The library may have its tools already, as from a workspace file. The first of each name follows it."""
+        """Returns the source's tools that the library has already, as from a workspace file: the first of each name.
+
+        They follow the source from now on.
+        """
         taken: dict[str, Tool] = {}
         kind = "project" if self.source.kind == Source.Kind.PYTHON else "mcp"
         for tool in filter(
@@ -180,7 +188,7 @@ def note_failure(source: Source, failure: LoadFailure) -> None:
 
 
 def _locked(source: Source) -> Source:
-    """Several workers follow the same source, and take turns."""
+    """Locks a source's row and reads it afresh. Several workers follow the same source, and take turns."""
     rows = Source.objects.select_related("workspace").select_for_update(no_key=True, of=["self"])
     if not (row := rows.filter(id=source.id).first()):
         raise NotFound("This source has been removed.")
