@@ -1,4 +1,4 @@
-"""A session that goes on from a step of another."""
+"""Forks: sessions that go on from a step of another. The pages and the manual call a fork a rerun."""
 
 from uuid import UUID
 
@@ -67,7 +67,10 @@ def _fork(rerun: Rerun) -> Session:
 
 
 def log_until(session: Session, at: int, last_seq: int, workspace: Workspace) -> Log:
-    """As this workspace may copy it, from the start to the round of `last_seq`. `at` must be one of its steps."""
+    """Returns a session's log from the start to the round of `last_seq`, as this workspace may copy it.
+
+    `at` must be one of its steps.
+    """
     if not 1 <= at <= session.last_seq:
         raise NotFound(f"This session has no step {at}.")
     last_seq = min(last_seq, session.last_seq)
@@ -133,7 +136,10 @@ def _title_after(parent: Session) -> str:
 
 
 def _model_in_force(workspace: Workspace, parent: Session, round_: Round | None) -> ChatModel | None:
-    """The one that answered then, if it can still be used. An import's is only a name in a file."""
+    """Returns the model that answered in a round if it can still be used, or else the parent's or the default.
+
+    An import's is only a name in a file.
+    """
     usable = list(usable_models(workspace).select_related("workspace"))
     fallback = parent.model if parent.model in usable else default_model(workspace)
     if not round_ or not _was_seen_here(parent, round_):
@@ -150,14 +156,14 @@ def _model_in_force(workspace: Workspace, parent: Session, round_: Round | None)
 
 
 def _was_seen_here(session: Session, round_: Round) -> bool:
-    """False if the request may have come in a file, however many forks ago."""
+    """Whether a round's request was made here. False if it may have come in a file, however many forks ago."""
     while round_.request.seq <= session.inherited_seq and session.parent:
         session = session.parent
     return round_.request.seq > session.inherited_seq
 
 
 def _offer_or_pin(session: Session, tools: list[OfferedTool]) -> None:
-    """Tools that are still the library's stay editable; any other version is pinned."""
+    """Gives a fork its tools: as the library's, which stay editable, if all still match those; otherwise pinned."""
     library_rows = session.workspace.tools.in_bulk([tool.id for tool in tools if tool.id])
     rows = [library_rows[UUID(tool.id)] for tool in tools if tool.id and UUID(tool.id) in library_rows]
     is_current = [row.offered() for row in rows] == tools
@@ -168,7 +174,10 @@ def _offer_or_pin(session: Session, tools: list[OfferedTool]) -> None:
 
 
 def _handed_over(log: Log, workspace: Workspace) -> Log:
-    """Someone else's tools lose their ids, and so their secrets, unless this workspace has the very same."""
+    """Returns someone else's log as a workspace may have it.
+
+    The tools lose their ids, and so their secrets, unless this workspace has the very same.
+    """
     own = {tool.spec.model_dump_json(): str(tool.id) for tool in workspace.tools.all()}
 
     def rebound(step: Step) -> Step:

@@ -49,7 +49,10 @@ class Changes(Value):
     links: Annotated[dict[str, UUID], Field(max_length=limits.TOOLS_PER_SESSION)] | None = None
 
     def linked(self, tools: list[OfferedTool], workspace: Workspace) -> list[OfferedTool]:
-        """A linked tool is the library's, under the name and the description that the model knew it by."""
+        """Returns the tools with the links applied.
+
+        A linked tool is the library's, under the name and the description that the model knew it by.
+        """
         by_name, links = {tool.name: tool for tool in tools}, self.links or {}
         entries = workspace.tools.in_bulk(links.values()) if links else {}
         for name, key in links.items():
@@ -126,7 +129,10 @@ def round_at(log: Log, seq: int) -> Round | None:
 
 
 def setup_at(session: Session, round_: Round | None, is_own: bool) -> Setup:
-    """Where no request was made, its owner gets what the next would have been made with."""
+    """Returns the set-up that a rerun starts with: that of the round.
+
+    Where no request was made, the session's owner gets what the next would have been made with.
+    """
     if round_:
         return round_.setup
     model = session.model.spec if is_own and session.model else ModelSpec(name="", api="")
@@ -134,7 +140,10 @@ def setup_at(session: Session, round_: Round | None, is_own: bool) -> Setup:
 
 
 def model_meant_by(session: Session) -> UUID | None:
-    """An import that nobody has carried on is on the scripted model only for want of a choice."""
+    """Returns the id of the session's model or, for an untouched import, of a usable model like the one in its log.
+
+    An import that nobody has carried on is on the scripted model only for want of a choice.
+    """
     is_as_imported = session.origin == Session.Origin.IMPORT and session.last_seq == session.inherited_seq
     if is_as_imported and session.model and session.model.is_scripted:
         last = session.stored_log.rounds(session.last_seq, session.last_seq)
@@ -145,7 +154,7 @@ def model_meant_by(session: Session) -> UUID | None:
 
 
 def model_like(then: ModelSpec, models: Iterable[ChatModel]) -> ChatModel | None:
-    """The first of the closest, or none rather than a model that is merely there."""
+    """Returns the first of the models that match `then` most closely. None rather than one that is merely there."""
     candidates = [(each, each.spec) for each in models]
     traits: list[Callable[[ModelSpec], object]] = [
         lambda spec: (spec.name, spec.api, spec.base_url, spec.model)

@@ -60,7 +60,7 @@ class StartingPoint:
 
     @property
     def starts(self) -> list[tuple[int, str]]:
-        """This step, and the earlier ones of its turn that had the same tools."""
+        """The labelled steps to start from: this one, and the earlier ones of its turn that had the same tools."""
         starts = {self.seq: f"This step: {self.seq}, {Row(self.step, self._shown).style.label.lower()}"}
         if call := self._log.call_of(self.step):
             starts[call.round.request.seq] = f"The request that led to it: step {call.round.request.seq}"
@@ -69,7 +69,7 @@ class StartingPoint:
         return list(starts.items())
 
     def setup_at(self, start: int) -> Setup:
-        """As a rerun of this viewer's would take it over."""
+        """Returns the set-up at a step, as a rerun of this viewer's would take it over."""
         log = (
             self._log if start >= self._log.steps[0].seq else self.session.stored_log.rounds(start, start + 1)
         )
@@ -78,7 +78,10 @@ class StartingPoint:
 
     @property
     def start_for_a_finding(self) -> int:
-        """A faulty call is asked for again. A faulty result is there to be reworded."""
+        """The step to rerun from for a finding here.
+
+        A faulty call is asked for again, from its request. A faulty result is there to be reworded.
+        """
         call = self._log.call_of(self.step)
         is_the_calls_fault = call and not (
             isinstance(self.step, ToolResult) and call.validation and call.validation.ok
@@ -103,7 +106,7 @@ class StartingPoint:
 
     @property
     def is_in_a_fork(self) -> bool:
-        """Of another answer to this turn."""
+        """Whether the session is a fork of another answer to this turn."""
         return bool(forked_from(self.session, self.seq))
 
     @cached_property
@@ -118,7 +121,7 @@ class StartingPoint:
 
     @property
     def lends_its_script(self) -> bool:
-        """Someone else's scripted model is copied for the fork."""
+        """Whether the model is someone else's scripted one, which is copied for the fork."""
         return (
             self.setup.model.api == SCRIPTED
             and not self.viewer.is_owner
@@ -126,7 +129,7 @@ class StartingPoint:
         )
 
     def lacks_something(self) -> Iterator[str]:
-        """How the rerun's request is known to differ from the application's."""
+        """Yields a sentence for each way in which the rerun's request is known to differ from the application's."""
         if not (self.round and (request := self.round.request).imported):
             return
         if request.history:

@@ -40,7 +40,7 @@ def writes(workspace: Workspace) -> QuerySet[Write]:
 
 
 def entries(rows: Iterable[Write]) -> Iterator[AuditEntry]:
-    """Sensitive values are masked."""
+    """Yields the audit's entry for each write, read from its log, with sensitive values masked."""
     for write in rows:
         session = write.session
         log = session.shown_rounds(write.seq, write.seq)

@@ -18,8 +18,10 @@ from tools_app.models.room import passed_by
 
 @dataclass
 class Diagnosis:
+    """One session's findings, read from its digests. A finding stands unless a person has dismissed it."""
+
     session: Session
-    # They would give away the answers of a lesson that is not passed yet.
+    # No findings are given, since they would give away the answers of a lesson that is not passed yet.
     is_withheld: bool
 
     @classmethod
@@ -28,7 +30,7 @@ class Diagnosis:
 
     @property
     def version(self) -> str:
-        """It changes whenever the findings may."""
+        """A hash that changes whenever the findings may."""
         parts = (
             self.session.last_seq,
             self.session.rewrites,
@@ -43,12 +45,12 @@ class Diagnosis:
         return {(seq, code) for seq, code in dismissals_in.rows(self.session.id)}
 
     def count(self) -> int:
-        """Of the problems that stand."""
+        """Returns the number of problems that are not dismissed."""
         total = self._digests.aggregate(total=Sum("finding_count"))["total"] or 0
         return total - sum(finding.level == "problem" for finding in self.dismissed)
 
     def after(self, seq: int = 0, most: int | None = None) -> list[Finding]:
-        """The problems that stand."""
+        """Returns the problems after a step that are not dismissed, up to `most` of them."""
         digests = self._digests.filter(last_seq__gt=seq)
         if most:
             # Only as many are read as it takes. The first may hold none that are late enough.
@@ -58,7 +60,7 @@ class Diagnosis:
 
     @cached_property
     def notes(self) -> list[Finding]:
-        """Each is said once a session."""
+        """The findings that are notes and are not dismissed, each code once a session."""
         return list(self._standing(self._all_notes))
 
     @property
@@ -71,14 +73,14 @@ class Diagnosis:
 
     @cached_property
     def dismissed(self) -> list[Finding]:
-        """Those that the rules still make."""
+        """The dismissed findings that the rules still make."""
         found = (
             self.all_within([range(seq, seq + 1) for seq, _ in self.dismissals]) if self.dismissals else []
         )
         return [finding for finding in found if (finding.seq, finding.code) in self.dismissals]
 
     def within(self, spans: list[range]) -> list[Finding]:
-        """What is pinned to these steps."""
+        """Returns the findings that are pinned to these steps and are not dismissed."""
         return [
             finding for finding in self._standing(self.all_within(spans)) if finding.code not in UNCHECKED
         ]
@@ -126,5 +128,5 @@ def _findings_in(digests: QuerySet[Digest]) -> Iterator[Finding]:
 
 
 def is_unsolved_exhibit(session: Session) -> bool:
-    """Its findings would give the lesson's answers away."""
+    """Whether the session is an exhibit of a lesson not yet passed. Its findings would give the answers away."""
     return session.origin == Session.Origin.EXHIBIT and session.lesson not in passed_by(session.workspace)

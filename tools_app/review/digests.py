@@ -1,4 +1,7 @@
-"""Keeps a session's digests up with its log. A turn is read again only if it, or what is masked in it, has changed."""
+"""Keeps a session's digests up with its log. A turn is read again only if it, or what is masked in it, has changed.
+
+A digest bears the version of the rules and the mask that it was made under. Raise `RULES_VERSION` when a rule changes.
+"""
 
 import asyncio
 from collections.abc import Iterator
@@ -39,7 +42,10 @@ class _Stored(NamedTuple):
 
 
 def are_ready(session: Session) -> bool:
-    """Brings them up to date. False if that is a long job, which goes on in the background: ask again."""
+    """Brings a session's digests up to date.
+
+    False if that is a long job, which goes on in the background: ask again.
+    """
     return _catch_up(session) is None
 
 
@@ -49,7 +55,7 @@ async def ready(session: Session) -> None:
 
 
 def update(session: Session) -> None:
-    """Here and now, however long it takes."""
+    """Brings a session's digests up to date in this thread, however long it takes."""
     while first_seq := _first_stale_seq(session, stored := _stored(session)):
         if _update_from(session, first_seq, stored):
             return
@@ -87,7 +93,7 @@ def _stored(session: Session) -> _Stored:
 
 
 def _first_stale_seq(session: Session, stored: _Stored) -> int | None:
-    """The start of the first turn that must be read."""
+    """Returns the start of the first turn that must be read again, or None if the digests are up to date."""
     is_by_these_rules = stored.rules_version == RULES_VERSION
     if is_by_these_rules and stored.last_seq > session.last_seq:
         return None  # Someone who has read the session's row since has done it.
@@ -97,7 +103,7 @@ def _first_stale_seq(session: Session, stored: _Stored) -> int | None:
 
 
 def _update_from(session: Session, first_seq: int, stored: _Stored) -> bool:
-    """False if someone else has changed the digests, or the steps, meanwhile."""
+    """Makes and saves the digests from a step on. False if someone else has changed them, or the steps, meanwhile."""
     first_turn = session.turn_of(first_seq) or 1
     log = session.window(first_turn, session.turns)
     found = findings(log, session.current_mask, partial(session.stored_log.steps_before, first_seq))
@@ -120,7 +126,7 @@ def _update_from(session: Session, first_seq: int, stored: _Stored) -> bool:
 
 
 def _digests_of(session: Session, log: Log, found: list[Finding]) -> Iterator[tuple[Fields, Fields]]:
-    """The fields that say which digest it is, and the others."""
+    """Yields each digest of the log as two sets of fields: those that say which digest it is, and its contents."""
     first_seq = log.steps[0].seq
     for start in Digest.starts_for(range(first_seq, log.last_seq + 1)):
         end = min(start + Digest.STEPS - 1, log.last_seq)

@@ -20,7 +20,7 @@ class Excerpt:
 
 
 def excerpts(sessions: Sequence[Session], words: frozenset[str]) -> list[Excerpt | None]:
-    """For each session; None where only its title or a tag matches."""
+    """Returns an excerpt around a searched word for each session, or None where only its title or a tag matches."""
     terms = Term.objects.filter(session__in=sessions, text__in=words).order_by("-seq")
     first_seqs = dict(terms.values_list("session", "seq")) if words else {}
     return [

@@ -1,4 +1,8 @@
-"""Brings the search terms and the audit up to date with the logs, after the turns that changed them."""
+"""Brings the search terms and the audit up to date with the logs, after the turns that changed them.
+
+They are derived afterwards, so that a turn does not pay for them, and in plain tables, so that both databases search
+alike.
+"""
 
 import logging
 import re
@@ -68,7 +72,7 @@ def words_of(text: str) -> list[str]:
 
 
 def places_of_words(text: str) -> Iterator[tuple[re.Match[str], list[str]]]:
-    """Each word where it stands, with what it is indexed as."""
+    """Yields each word's match in the text, with the words that it is indexed as."""
     return ((found, words_of(found[0])) for found in _WORD.finditer(text[:INDEXED_CHARS_PER_STEP]))
 
 
@@ -77,7 +81,7 @@ def facet(name: str, value: str) -> str:
 
 
 def add_tag(sessions: Sequence[Session], tag: str) -> None:
-    """The terms of a tag that these have just been given, without reading their logs again."""
+    """Indexes a tag that these sessions have just been given, without reading their logs again."""
     rows = [
         Term(workspace_id=session.workspace_id, session=session, started=session.created, text=text)
         for session in sessions
@@ -89,7 +93,10 @@ def add_tag(sessions: Sequence[Session], tag: str) -> None:
 
 
 def catch_up(sessions: QuerySet[Session], most: int | None = None) -> None:
-    """A long session takes seconds to read, so this is not for the thread that commits."""
+    """Indexes the sessions that need it, up to `most`.
+
+    A long session takes seconds to read, so this is not for the thread that commits.
+    """
     behind = sessions.filter(needs_indexing=True).exclude(origin=Session.Origin.ARRIVING).order_by()
     for session_id in behind.values_list("id", flat=True)[:most]:
         if session := behind.filter(id=session_id).first():
@@ -143,7 +150,7 @@ def _still_indexed(session: Session) -> int:
 
 
 def _wanted_terms(session: Session, log: Log, done: int, held: set[str]) -> dict[str, int]:
-    """Each with its first step. Facets and a person's own words are kept even past the limit."""
+    """Returns the terms to index, each with its first step. Facets and a person's own words are kept past the limit."""
     terms: dict[str, int] = {}
     for step in log.after(done):
         for word in (
@@ -181,7 +188,10 @@ def _finish(session: Session, outdated: list[str]) -> None:
 
 
 def _locked_as_it_was_read(session: Session) -> Session | None:
-    """None if it has been indexed, labelled or rewritten since, or holds more that is sensitive."""
+    """Locks the session's row and returns it, if the terms that were read from it still hold.
+
+    None if it has been indexed, labelled or rewritten since, or holds more that is sensitive.
+    """
     unchanged = {name: getattr(session, name) for name in ("id", "indexed_seq", "title", "tags", "rewrites")}
     row = Session.objects.filter(**unchanged, needs_indexing=True).only("last_seq", "mask")
     latest = row.select_for_update().first()

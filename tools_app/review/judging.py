@@ -9,7 +9,7 @@ from tools_app.review.diagnosis import Diagnosis
 
 
 def give_verdict(session: Session, verdict: str) -> None:
-    """An empty one takes it back."""
+    """Saves a session's verdict: good or bad. An empty one takes it back."""
     if verdict not in ("", *Session.Verdict.values):
         raise Refusal("A verdict is good, bad or empty.", field="verdict")
     session.verdict = verdict

@@ -33,7 +33,7 @@ class SearchResults(NamedTuple):
     order: str = "created"
 
     def before(self, session: Session) -> QuerySet[Session]:
-        """Those listed ahead of a session, the nearest first. It need no longer match itself."""
+        """Returns the results that are listed ahead of a session, the nearest first. It need no longer match itself."""
         return self.sessions.filter(**{f"{self.order}__gt": getattr(session, self.order)}).reverse()
 
     def after(self, session: Session) -> QuerySet[Session]:
@@ -41,6 +41,8 @@ class SearchResults(NamedTuple):
 
 
 class Search(BaseModel):
+    """A query for saved sessions: words, and filters."""
+
     q: str = ""
     tool: str = ""
     model: str = ""
@@ -57,7 +59,7 @@ class Search(BaseModel):
 
     @property
     def facets(self) -> list[str]:
-        """Those that point at a step come first."""
+        """The index terms that its filters stand for. Those that point at a step come first."""
         named = dict(self) | {"tag": self.tag.lower()}
         names = ("finding", "failed", "tool", "model", "outcome", "tag", "verdict")
         return [facet(name, named[name]) for name in names if named[name]]
@@ -72,7 +74,7 @@ class Search(BaseModel):
         return f"{path}?{query}" if query else path
 
     def steps_in(self, sessions: Sequence[Session]) -> dict[UUID, int]:
-        """The first step of each that has the finding, the failure or the tool that is searched for."""
+        """Returns each session's first step that has the finding, the failure or the tool that is searched for."""
         if not (self.finding or self.failed or self.tool):
             return {}
         return dict(
@@ -80,7 +82,7 @@ class Search(BaseModel):
         )
 
     def run(self, workspace: Workspace) -> SearchResults:
-        """Those that hold every word, or a longer word that starts with it."""
+        """Finds the sessions that pass the filters and hold every word, or a longer word that starts with it."""
         words, dates = words_of(self.q)[:MAX_WORDS], self._dated("created")
         listed = (
             _recorded_by(self.recorder, workspace)

@@ -23,7 +23,7 @@ DELETED_AT_A_TIME = 10
 
 
 def existing(workspace: Workspace, ids: Sequence[UUID]) -> list[UUID]:
-    """Each once, without any that have been deleted or are someone else's."""
+    """Returns the ids of the workspace's listed sessions, each once, without any that are deleted or someone else's."""
     listed = Session.objects.filter(is_listed=True).order_by().values_list("id", "workspace")
     there = {
         key
@@ -39,7 +39,7 @@ def one_tag(text: str) -> str:
 
 
 def add_tag(ids: Sequence[UUID], text: str) -> int:
-    """The number that have no room for another tag, and are left as they were."""
+    """Tags the sessions. Returns the number that have no room for another tag, and are left as they were."""
     if not (tag := one_tag(text)):
         raise Refusal("Type the tag to add.", field="tag")
     full = 0

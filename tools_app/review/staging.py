@@ -1,4 +1,8 @@
-"""What forks and imports share: a new session that starts with steps from elsewhere."""
+"""What forks and imports share: a new session that starts with steps from elsewhere.
+
+It is written in slices while hidden, and shown by one last update. So other writers get in between the slices, and
+nobody sees half a session.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -32,7 +36,10 @@ def without_native(step: Step) -> Step:
 
 
 def within_limits(step: Step) -> Step:
-    """An open call runs with the tool as its request recorded it."""
+    """Returns a step with its tools held to a guest's limits.
+
+    An open call runs with the tool as its request recorded it.
+    """
     if not isinstance(step, Request) or not step.setup:
         return step
     setup = step.setup.model_copy(update={"tools": within_guest_limits(step.setup.tools)})

@@ -1,4 +1,8 @@
-"""Keeps each session's counts, the sums of them, and the facets that follow from its findings."""
+"""Keeps each session's counts, the sums of them, and the facets that follow from its findings.
+
+Sessions with the same tags, models, outcomes, verdict and kinds of finding share one stored sum. So the overview for
+those filters adds up a few sums, however many sessions there are. Words, dates and tools have too many values for that.
+"""
 
 import logging
 from collections import defaultdict
@@ -41,7 +45,7 @@ class _Counted:
 
 
 def is_summed(term: str) -> bool:
-    """Not a finding of one tool, since those are as many as the tools."""
+    """Whether sums are kept by this facet. Not for a finding of one tool, since those are as many as the tools."""
     return term.startswith(SUMMED_FACETS) and not (term.startswith("finding:") and term.count(":") > 1)
 
 
@@ -51,7 +55,7 @@ def behind(sessions: QuerySet[Session]) -> QuerySet[Session]:
 
 
 def catch_up(sessions: QuerySet[Session], most: int | None = None) -> int:
-    """Indexes them too. The number that were counted."""
+    """Indexes and counts the sessions that are behind, up to `most`. Returns the number that were counted."""
     indexing.catch_up(sessions, most)
     due = list(behind(sessions).filter(needs_indexing=False).values_list("id", flat=True)[:most])
     done = 0
@@ -66,7 +70,7 @@ def catch_up(sessions: QuerySet[Session], most: int | None = None) -> int:
 
 
 def catch_up_a_few(workspace: Workspace) -> None:
-    """As many as a page can wait for. The server's chores do the rest."""
+    """Counts as many small sessions as a page can wait for. The server's chores do the rest."""
     small = workspace.sessions.filter(last_seq__lte=limits.LARGE_STEPS, stored_bytes__lte=limits.LARGE_BYTES)
     catch_up(small, SESSIONS_PER_SLICE)
 
@@ -161,7 +165,7 @@ def _store(workspace_id: UUID, counted: list[_Counted]) -> int:
 
 
 def _still_current(counted: list[_Counted]) -> tuple[list[_Counted], dict[UUID, str]]:
-    """Those that have not changed since they were read, now locked, and their verdicts."""
+    """Locks and returns the counted sessions that have not changed since they were read, and their verdicts."""
     rows = Session.objects.filter(
         id__in=[each.session.id for each in counted], needs_indexing=False
     ).order_by()

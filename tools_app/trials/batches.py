@@ -34,7 +34,10 @@ async def resume(batch: Batch) -> None:
 
 
 async def stop(trial: Trial) -> None:
-    """A driver in another process finds its sessions stopped at once, and its lease gone later."""
+    """Stops the trial's running batch, and its sessions.
+
+    A driver in another process finds its sessions stopped at once, and its lease gone later.
+    """
     running = trial.batches.filter(status=Batch.Status.RUNNING)
     await in_writer(lease.release, running, status=Batch.Status.STOPPED, driver=None)
     await _renew_or_end_ours()

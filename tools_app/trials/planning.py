@@ -139,7 +139,10 @@ def _fixed_plan(trial: Trial) -> FixedPlan:
 
 
 def _require_sources(workspace: Workspace, plan: FixedPlan, selected: set[UUID]) -> None:
-    """Calls that fail for want of their source would be counted against the model."""
+    """Refuses a plan with a tool that is gone from its source, or that would run in an unusable one.
+
+    Calls that fail for want of their source would be counted against the model.
+    """
     really_run = {
         tool.id
         for setup in plan.setups

@@ -13,7 +13,10 @@ REPORTS_PER_SECOND = 500
 
 @dataclass(frozen=True)
 class SeenAttempts:
-    """Attempts start in the order of their ids. Those up to `last` were done, but for the few in `unfinished`."""
+    """The attempts that were done when a page last looked: those up to `last`, but for the few in `unfinished`.
+
+    Attempts start in the order of their ids.
+    """
 
     last: int
     unfinished: list[int]

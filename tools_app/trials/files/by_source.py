@@ -12,7 +12,7 @@ MOST_LISTED = 20
 
 
 def nameable(workspace: Workspace, ids: Iterable[UUID]) -> list[Tool]:
-    """Those that a source from the command line gives just as they are here."""
+    """Returns the tools that a file can name: those that a source from the command line gives just as they are here."""
     tools = workspace.tools.filter(id__in=ids, source__isnull=False).exclude(source__kind=Source.Kind.URL)
     return [tool for tool in tools.select_related("source") if not tool.differs_from_its_source]
 
@@ -39,7 +39,10 @@ def entries_for(workspace: Workspace, named: FromSource) -> list[Tool]:
 
 
 def running_source(workspace: Workspace, name: str) -> Source:
-    """A file's name will do if it is the only one, since its path depends on the folder that a command runs in."""
+    """Returns the running source of this name, or refuses.
+
+    A file's name will do if it is the only one, since its path depends on the folder that a command runs in.
+    """
     running = [source for source in workspace.sources.exclude(kind=Source.Kind.URL) if source.loader]
     alike = [source for source in running if source.name == name] or [
         source for source in running if PurePath(source.name).name == PurePath(name).name

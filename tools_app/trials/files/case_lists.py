@@ -48,7 +48,7 @@ class CaseList:
 
 
 async def read(source: bytes | str, shared: dict[str, Any], is_csv: bool = False) -> CaseList:
-    """`shared`: fields for every case. A row's checks are added to its."""
+    """Reads cases from lines or a table. `shared` has fields for every case; a row's checks are added to its."""
     content = source if isinstance(source, str) else _decoded(source)
     content = text.tidied(content) if content.strip("\ufeff \t\r\n") else ""
     try:
@@ -86,7 +86,7 @@ def _decoded(source: bytes) -> str:
 
 
 def _table(content: str) -> tuple[list[str], Iterator[Row]] | None:
-    """None if no row names the columns."""
+    """Parses the text as a table, and returns its header and its rows. None if no row names the columns."""
     declared = re.match(r'\s*"?sep=(.)"?\n', content)
     body = content[declared.end() :] if declared else content
     body = _without_titles(body)
@@ -114,7 +114,7 @@ def _table(content: str) -> tuple[list[str], Iterator[Row]] | None:
 
 
 def _without_titles(body: str) -> str:
-    """Lines above a row that is plainly the header are blanked, so that every row keeps its number."""
+    """Blanks the lines above a row that is plainly the header. They are not removed, so every row keeps its number."""
     lines = body.split("\n")
     for place, line in enumerate(lines[:MOST_TITLE_ROWS]):
         columns = {_column(name.strip('" ')) for name in re.split(f"[{_DELIMITERS}]", line)}
@@ -124,7 +124,10 @@ def _without_titles(body: str) -> str:
 
 
 def _lines(content: str, is_csv: bool) -> Iterator[Row]:
-    """A spreadsheet quotes a cell with a comma or a line break. Any other quotation marks are the message's own."""
+    """Yields a row for each message of a text that has no header.
+
+    A spreadsheet quotes a cell with a comma or a line break. Any other quotation marks are the message's own.
+    """
     try:
         rows = list(_rows(content, "\t"))
     except csv.Error:

@@ -22,7 +22,10 @@ from tools_app.trials.plans.plan import LibrarySetup
 
 
 def as_file(trial: Trial, follows_sources: bool = False) -> TrialFile:
-    """`follows_sources`: a source's tool is only named, so that each run reads it from the code."""
+    """Returns a trial in the form of its file.
+
+    With `follows_sources`, a source's tool is only named, so that each run reads it from the code.
+    """
     setups, undescribed = [], [each.model_copy(update={"descriptions": {}}) for each in trial.plan.setups]
     for given, (fixed, model) in zip(
         trial.plan.setups, fixed_setups(_with_setups(trial, undescribed)), strict=True
@@ -44,7 +47,10 @@ def as_file(trial: Trial, follows_sources: bool = False) -> TrialFile:
 
 
 def without_broken_setups(trial: Trial) -> Trial:
-    """An unsaved copy. A file cannot hold a set-up whose tool or model was deleted, or whose model is a person."""
+    """Returns an unsaved copy of a trial without the set-ups that a file cannot hold.
+
+    Those are the ones whose tool or model was deleted, or whose model is a person.
+    """
     whole = []
     for setup in trial.plan.setups:
         with suppress(Refusal):
@@ -54,7 +60,10 @@ def without_broken_setups(trial: Trial) -> Trial:
 
 @transaction.atomic
 def from_file(workspace: Workspace, file: TrialFile, reads_environment: bool = False) -> Trial:
-    """Only the command line reads the environment: there, the person chose to run this very file."""
+    """Saves a trial from its file, and adds the tools and models that the library lacks.
+
+    Only the command line reads the environment: there, the person chose to run this very file.
+    """
     setups = []
     shared = stand_ins((setup.model.key_env for setup in file.setups), os.environ)
     for setup in file.setups:
@@ -84,7 +93,10 @@ def _naming_sources(
 
 
 def _tools_for(workspace: Workspace, setup: FileSetup, is_for_the_command: bool) -> dict[str, object]:
-    """The command takes a source's tool with the file's policy. A page's trial follows the library's."""
+    """Returns the `tools` and `pinned` fields for a file's set-up, and adds the tools that the library lacks.
+
+    The command takes a source's tool with the file's policy. A page's trial follows the library's.
+    """
     specs = [_with_secrets(each) if is_for_the_command else each for each in setup.defined_tools]
     defined = iter(adding.entries_for(workspace, specs))
     entries: list[tuple[Tool, OfferedTool | None]] = []

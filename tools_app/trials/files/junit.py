@@ -32,7 +32,7 @@ def write(name: str, grid: Grid, min_rate: float) -> str:
 
 
 def write_error(name: str, message: str) -> str:
-    """For a trial that has no grid to show."""
+    """Returns a report with one error, for a trial that has no grid to show."""
     root = ElementTree.Element("testsuites", name=name)
     suite = ElementTree.SubElement(root, "testsuite", name=name, tests="1")
     test = ElementTree.SubElement(suite, "testcase", classname=name, name="The trial runs")

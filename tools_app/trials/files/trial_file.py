@@ -68,7 +68,10 @@ class FromSource(Value):
 
 
 def _defined_or_named(data: Json) -> Json:
-    """Chosen here, so that an error is about one of the two and not about both."""
+    """Parses a tool as a definition or as a `FromSource`.
+
+    The choice is made here, so that an error is about one of the two and not about both.
+    """
     if isinstance(data, Value):
         return data
     return (FromSource if isinstance(data, dict) and "source" in data else ToolSpec).model_validate(data)
@@ -168,7 +171,10 @@ def write(file: TrialFile) -> str:
 
 
 def likeness(file: TrialFile) -> str:
-    """The same for a trial and its imported copy, which has no keys and may spell out its headings."""
+    """Returns text that is equal for a trial and its imported copy.
+
+    The copy has no keys, and may spell out its headings.
+    """
     keyless = [
         setup.model_copy(
             update={"name": "", "model": setup.model.model_copy(update={"key_env": "", "header_env": {}})}

@@ -35,7 +35,7 @@ CONTEXT_FIELDS = ("history", "so_far", "pictures", "picture_data")
 
 
 class Rewording(Value):
-    """A tool is to say something else, wherever a case has it say exactly this."""
+    """A change to a recorded result: the tool is to say `now`, wherever a case has it say exactly `was`."""
 
     tool: str
     was: str
@@ -57,6 +57,11 @@ class Rewording(Value):
 
 
 class Case(Part):
+    """A message to send, with its context and the checks on the turn that follows.
+
+    It holds its own copy of the context and the recorded results, so it still works after its session is deleted.
+    """
+
     TRAITS = (None, {"message", "earlier", "history", "so_far"}, {"checks"})
 
     message: Message
@@ -99,7 +104,7 @@ class Case(Part):
 
     @property
     def known_calls(self) -> list[Recorded]:
-        """Those in its context, and those that have a recorded result."""
+        """The calls in its context, and those that have a recorded result."""
         return [
             *(call for said in [*self.history, *self.so_far] for call in said.calls),
             *(self.recorded or []),
@@ -112,7 +117,10 @@ class Case(Part):
 
     @property
     def held_pictures(self) -> list[Picture]:
-        """With their bytes. Each is known by its own hash, so bytes under a wrong id stand in for nothing."""
+        """Its pictures, with their bytes.
+
+        Each is known by its own hash, so bytes under a wrong id stand in for nothing.
+        """
         return list(filter(None, (Picture.of(bytes_in(text)) for text in self.picture_data.values())))
 
     @property
@@ -153,7 +161,7 @@ class Case(Part):
         return next(iter(firsts), None)
 
     def marked(self, marks: Marks) -> Self:
-        """With the values that its checks and calls have for parameters which are sensitive today."""
+        """Returns a copy whose `sensitive` also has the values that its checks and calls give to marked parameters."""
         calls: list[Calls | Recorded] = [
             *(check for check in self.checks if isinstance(check, Calls)),
             *self.known_calls,
@@ -167,7 +175,10 @@ class Case(Part):
         return self.model_copy(update={"sensitive": list(dict.fromkeys([*self.sensitive, *found]))})
 
     def asks_the_same_as(self, other: "Case") -> bool:
-        """Otherwise their pass rates measure different things."""
+        """Whether two cases are alike but for their ids and masks.
+
+        Otherwise their pass rates measure different things.
+        """
         return self.likeness() == other.likeness()
 
 

@@ -44,7 +44,7 @@ class Turn:
         return [call for call in self.log.calls.values() if call.step.seq > seq]
 
     def problems(self) -> list[Finding]:
-        """Not those in a recorded result, which no model can do anything about."""
+        """Returns the problems found in the turn, except those in a recorded result, which no model can help."""
         return [
             each
             for each in findings(self.log)
@@ -79,7 +79,7 @@ class BaseCheck(Value):
 
     @abstractmethod
     async def observe(self, turn: Turn) -> tuple[bool, str]:
-        """Whether it holds, and what happened."""
+        """Returns whether the check holds in a turn, and what happened, in words."""
 
     async def check(self) -> None:
         """Raise a Refusal if it could never be judged."""
@@ -106,7 +106,10 @@ class Calls(BaseCheck):
         return any(self._fits(call) for call in turn.calls if call.step.name == self.tool), turn.calls_made
 
     def _fits(self, call: Call) -> bool:
-        """As the model sent them or with defaults filled in, since the tool cannot tell those apart."""
+        """Whether a call's arguments match, as the model sent them or with defaults filled in.
+
+        The tool cannot tell those apart.
+        """
         if self.match == "ignore" or (self.match == "subset" and not self.arguments):
             return True
         fits = same if self.match == "exact" else contains
@@ -302,7 +305,7 @@ Check = Annotated[AnyCheck, Field(discriminator="kind")]
 
 
 async def outcomes_of(turn: Turn, checks: Sequence[BaseCheck]) -> list[CheckResult]:
-    """One for each check, and a failed one more if the turn owes an answer."""
+    """Judges a turn. Returns a result for each check, and a failed one more if the turn owes an answer."""
     outcomes = [await check.judge(turn) for check in checks]
     if turn.answer is None and not _was_cut_on_purpose(turn, checks):
         last = turn.log.steps[-1]
@@ -312,7 +315,10 @@ async def outcomes_of(turn: Turn, checks: Sequence[BaseCheck]) -> list[CheckResu
 
 
 def _was_cut_on_purpose(turn: Turn, checks: Sequence[BaseCheck]) -> bool:
-    """A case about calls need not pay for the answer. A model that merely never stops calling has failed."""
+    """Whether the turn ended at its limit on rounds, in a case that checks calls and so needs no answer.
+
+    A case about calls need not pay for the answer. A model that merely never stops calling has failed.
+    """
     last = turn.log.steps[-1]
     if not (isinstance(last, TurnError) and last.error == "max_rounds"):
         return False
@@ -324,7 +330,10 @@ def _was_cut_on_purpose(turn: Turn, checks: Sequence[BaseCheck]) -> bool:
 
 
 def mentions(text: str, part: str) -> bool:
-    """In any case, and never as some of a number's digits: 25000 does not mention 2500."""
+    """Whether a text holds `part`, ignoring case.
+
+    Some of a number's digits do not count: 25000 does not mention 2500.
+    """
     before = r"(?<!\d)" if part[:1].isdecimal() else ""
     zeros = "0*" if re.search(r"\d\.\d+\Z", part[-50:]) else ""
     after = zeros + r"(?!\d)" if part[-1:].isdecimal() else ""

@@ -38,7 +38,7 @@ class ContextMessage(Value):
 
 
 def conversation_in(log: Log, setup: Setup) -> list[ContextMessage]:
-    """As the next request would hold it. Every call must have its result."""
+    """Returns a log's conversation as the next request would hold it. Every call must have its result."""
     with_pictures = Setup(model=setup.model)
     return [
         ContextMessage(role="user", text=turn.text, pictures=list(turn.pictures))
@@ -49,7 +49,10 @@ def conversation_in(log: Log, setup: Setup) -> list[ContextMessage]:
 
 
 def steps_of(conversation: Sequence[ContextMessage], setup: Setup) -> list[Step]:
-    """A log that awaits the next request. It starts with a user's message."""
+    """Turns a conversation into the steps of a log that awaits the next request.
+
+    The conversation must start with a user's message.
+    """
     journal, messages, sent = MemoryJournal(), int(bool(setup.system)), 0
     for said, following in zip_longest(conversation, conversation[1:]):
         if said.role == "user":

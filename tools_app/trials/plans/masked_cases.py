@@ -34,7 +34,10 @@ def masked(case: Case) -> Case:
 
 
 def unmasked(edited: Case, original: Case) -> Case:
-    """An editor does not show a case's context, which stays as it was."""
+    """Returns an edited case with the real values back in place of the masks.
+
+    An editor does not show a case's context, which stays as it was.
+    """
     typed, real = (
         each.model_dump(mode="json", exclude={"id", "sensitive", *CONTEXT_FIELDS})
         for each in (edited, original)
@@ -57,7 +60,7 @@ def _masked_call(call: Recorded, mask: Mask) -> Recorded:
 
 
 def _blanked(value: Json, mask: Mask) -> Json:
-    """A whole value is known however short it is."""
+    """Masks each string or number in JSON that is a sensitive value. A whole value is known however short it is."""
     if isinstance(value, dict):
         return {key: _blanked(child, mask) for key, child in value.items()}
     if isinstance(value, list):

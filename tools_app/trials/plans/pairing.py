@@ -21,13 +21,13 @@ def with_ids(plan: AnyPlan, like: AnyPlan | None = None) -> AnyPlan:
 
 
 def paired(before: FixedPlan, after: FixedPlan) -> tuple[FixedPlan, FixedPlan]:
-    """Both with ids to compare by. A run that was loaded from an old dump has none."""
+    """Returns two runs' plans with ids to compare their parts by. A run that was loaded from an old dump has none."""
     after = with_ids(after)
     return with_ids(before, like=after), after
 
 
 def identified(parts: Sequence[P], earlier: Sequence[P] = ()) -> list[P]:
-    """Each with an id of its own: the one that it came with, that of the earlier one it is like, or a new one."""
+    """Gives each part an id of its own: the one that it came with, that of the earlier one it is like, or a new one."""
     ids = _ids_given(parts, earlier)
     unclaimed = {part.id: part for part in earlier if part.id and part.id not in ids.values()}
     waiting = {place: part for place, part in enumerate(parts) if not part.id}
@@ -48,7 +48,10 @@ def identified(parts: Sequence[P], earlier: Sequence[P] = ()) -> list[P]:
 
 
 def _ids_given(parts: Sequence[P], earlier: Sequence[P]) -> dict[int, UUID]:
-    """By place. When a part was copied with its id, the one that is unchanged keeps it, or else the first."""
+    """Returns the ids that the parts came with, by their places.
+
+    When a part was copied with its id, the one that is unchanged keeps it, or else the first.
+    """
     before = {part.id: part for part in earlier}
     owners: dict[UUID, int] = {}
     for place, part in sorted(enumerate(parts), key=lambda each: each[1] != before.get(each[1].id)):

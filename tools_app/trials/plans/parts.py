@@ -7,7 +7,10 @@ from tools_app.loop.values import Value
 
 
 class Part(Value):
-    """A set-up or a case. It gets its id when its trial is saved, and keeps it through edits and runs."""
+    """A set-up or a case. It gets its id when its trial is saved, and keeps it through edits and runs.
+
+    Its name and its position would not do, since they change between runs.
+    """
 
     # The fields by which one that comes with no id is recognised, closest first. None is all of them.
     TRAITS: ClassVar[tuple[set[str] | None, ...]] = (None,)
@@ -15,7 +18,7 @@ class Part(Value):
     id: UUID | None = None
 
     def likeness(self, traits: set[str] | None = None) -> str:
-        """Empty when those fields say nothing."""
+        """Returns these fields, or all, as text to compare parts by. Empty when those fields say nothing."""
         if traits and not any(getattr(self, name) for name in traits):
             return ""
         return self.model_dump_json(include=traits, exclude={"id", "sensitive"})

@@ -34,7 +34,7 @@ class Variant(Part):
 
 
 class LibrarySetup(Variant):
-    """It names rows of the library, so each run takes them as they are then."""
+    """A set-up as a trial stores it. It names rows of the library, so each run takes them as they are then."""
 
     TRAITS = (
         None,
@@ -61,7 +61,7 @@ class LibrarySetup(Variant):
 
 
 class FixedSetup(Setup, Variant):
-    """As one run found it."""
+    """A set-up as one run found it, with its model and its tools by content."""
 
     TRAITS = (None, {"name"})
 
@@ -107,7 +107,7 @@ class BasePlan(Value, Generic[S]):
         )
 
     def may_run(self, tool: str, setup: Variant) -> bool:
-        """Otherwise its calls only ever get recorded results."""
+        """Whether a tool may really run in a set-up. Otherwise its calls only ever get recorded results."""
         return tool in setup.live or not self.cases or any(case.recorded is None for case in self.cases)
 
     async def check(self) -> None:
@@ -120,15 +120,20 @@ class BasePlan(Value, Generic[S]):
 class Plan(BasePlan[LibrarySetup]):
     @property
     def request_range(self) -> tuple[int, int]:
-        """The fewest and the most that a run sends, if none has to be sent again."""
+        """The fewest and the most requests that a run sends, if none has to be sent again."""
         turns = self.repeat * sum(1 + len(case.earlier) for case in self.cases)
         return turns * len(self.setups), turns * sum(setup.settings.max_rounds for setup in self.setups)
 
 
 class FixedPlan(BasePlan[FixedSetup]):
+    """A trial's plan as one run found it."""
+
     @property
     def unoffered_tools(self) -> list[str]:
-        """Named by a check and offered by no set-up. That is usually a slip, though a model can invent a tool."""
+        """The tools that a check names and no set-up offers.
+
+        That is usually a slip, though a model can invent a tool.
+        """
         named = {
             name
             for case in self.cases

@@ -30,7 +30,7 @@ _AVOIDABLE = {"unvalidated_call": "invalid_arguments"} | {
 
 
 async def checks_met_by(turn: Turn) -> list[AnyCheck]:
-    """A starting point for a case: what this turn did."""
+    """Returns checks that describe what this turn did, as a starting point for a case."""
     calls = [call for call in turn.calls if call.first_validation and call.first_validation.ok]
     names = list(dict.fromkeys(call.step.name for call in calls))
     candidates: list[AnyCheck] = [
@@ -50,7 +50,10 @@ async def checks_met_by(turn: Turn) -> list[AnyCheck]:
 
 
 def checks_against(problems: Sequence[Finding], turn: Turn, went_wrong: bool = False) -> list[AnyCheck]:
-    """That the problems are gone. A turn that had none is to go on calling its tools, unless it `went_wrong`."""
+    """Returns checks that the problems are gone.
+
+    A turn that had none is to go on calling its tools, unless it `went_wrong`.
+    """
     codes = list(dict.fromkeys(_AVOIDABLE[each.code] for each in problems if each.code in _AVOIDABLE))
     if codes:
         tools = [each.tool for each in problems if each.code == "no_tool_used" and each.tool]

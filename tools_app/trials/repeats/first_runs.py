@@ -1,4 +1,4 @@
-"""People try a fix once, in a fork, and then repeat it. What it is to be set against is the run before the fix."""
+"""Finds the run before a fix, which a repeat is set against. People try a fix once, in a fork, and then repeat it."""
 
 from dataclasses import dataclass, field
 from typing import Self
@@ -14,6 +14,8 @@ from tools_app.trials.repeats.run_cases import end_of_turn, problems_between
 
 @dataclass(frozen=True)
 class FirstRun:
+    """A turn as it was before a fork changed it: its log, its set-up and its problems."""
+
     # The fork's own, with each result that a person has reworded as it first was.
     log: Log
     setup: Setup
@@ -22,7 +24,10 @@ class FirstRun:
 
     @classmethod
     def of(cls, session: Session, log: Log, setup: Setup, seq: int) -> Self:
-        """`log` and `setup` are the session's at that step, and stand if it is no such fork."""
+        """Finds the first run of a step's turn.
+
+        `log` and `setup` are the session's at that step, and stand if it is no fork of another answer to that turn.
+        """
         if not (found := forked_from(session, seq)):
             return cls(log, setup)
         first, shared = found

@@ -31,7 +31,10 @@ class GatheredCases:
 
 
 def gather(workspace: Workspace, session_ids: Sequence[UUID], trial: Trial | None = None) -> GatheredCases:
-    """A case from each session's first turn with a problem, or else its last. A new trial is set up as the first."""
+    """Adds a case to a trial from each session's first turn with a problem, or else from its last turn.
+
+    With no `trial`, a new one is made, and set up as the first session.
+    """
     if len(session_ids) > limits.CASES_PER_TRIAL:
         raise TooLarge(f"A trial has at most {limits.CASES_PER_TRIAL} cases. Tick fewer sessions.")
     found: list[tuple[Case, Setup]] = []

@@ -26,7 +26,7 @@ USUAL_REPEAT = 10
 
 
 def repeat(rerun: Rerun, times: int, finding: str) -> Trial:
-    """Makes the trial, and does not run it.
+    """Makes a trial of a rerun's original set-up and its changed one, and does not run it.
 
     Its checks come from the problems after the step, or from those with the code `finding`.
     """
@@ -73,7 +73,10 @@ def repeat(rerun: Rerun, times: int, finding: str) -> Trial:
 
 
 def _name(case: Case, changed: list[str]) -> str:
-    """One failure is repeated with one fix after another, so its message alone would not tell them apart."""
+    """Names the trial by its message and what was changed.
+
+    One failure is repeated with one fix after another, so its message alone would not tell them apart.
+    """
     message = one_line(case.mask.text(case.message), limits.NAME_CHARS // 2)
     change = f"changed: {', '.join(changed)}" if changed else "unchanged"
     return one_line(f"{message} · {change}", limits.NAME_CHARS)
@@ -110,12 +113,15 @@ def model_for_a_trial(setup: Setup, workspace: Workspace) -> ChatModel | None:
 
 
 def before_setup(setup: Setup, model: ChatModel | None) -> LibrarySetup:
-    """Its tools are pinned, so it stays what it was when the library's are mended."""
+    """Returns the baseline set-up. Its tools are pinned, so it stays what it was when the library's are mended."""
     return _as_setup(setup, model, name="Before", baseline=True, pinned=setup.tools)
 
 
 def after_setup(setup: Setup, model: ChatModel | None, workspace: Workspace) -> LibrarySetup:
-    """It follows each of the library's tools that differs from its own in no more than the description."""
+    """Returns the changed set-up.
+
+    It follows each of the library's tools that differs from its own in no more than the description.
+    """
     entries = workspace.tools.filter(id__in=[tool.id for tool in setup.tools if tool.id], is_gone=False)
     library = {str(entry.id): entry.offered() for entry in entries}
     followed = [

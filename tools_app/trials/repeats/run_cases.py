@@ -24,14 +24,17 @@ def end_of_turn(session: Session, seq: int) -> int:
 
 
 def problems_between(session: Session, first_seq: int, last_seq: int) -> list[Finding]:
-    """Those that nobody has dismissed."""
+    """Returns the problems in a range of steps that nobody has dismissed."""
     digests.update(session)
     found = Diagnosis.of(session).within([range(first_seq, last_seq + 1)])
     return [each for each in found if each.level == "problem"]
 
 
 def case_from(session: Session, original: Log, kept: Log, setup: Setup, problems: list[Finding]) -> Case:
-    """The model is to go on from `kept`, the start of `original`, which ends with that turn."""
+    """Makes a case in which the model goes on from `kept`.
+
+    That is the start of `original`, which ends with the turn.
+    """
     conversation = conversation_in(kept, setup)
     asked = max(place for place, said in enumerate(conversation) if said.role == "user")
     if len(conversation[asked].text) > limits.MESSAGE_CHARS:
@@ -55,7 +58,10 @@ def case_from(session: Session, original: Log, kept: Log, setup: Setup, problems
 
 
 def with_live_results(case: Case, tools: list[OfferedTool]) -> tuple[Case, list[str]]:
-    """Also the tools that are then live. A write elsewhere keeps its recorded result, or a trial would make one up."""
+    """Returns the case changed so that its tools really run, and the names for its set-ups' `live`.
+
+    A write elsewhere keeps its recorded result, or a trial would make one up.
+    """
     writes = {tool.name for tool in tools if writes_elsewhere(tool)}
     recorded = [each for each in case.recorded or [] if each.tool in writes] if writes else None
     case = case.model_copy(update={"recorded": recorded})

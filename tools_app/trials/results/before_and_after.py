@@ -45,7 +45,10 @@ class BeforeAndAfter:
 
     @property
     def repeats_to_settle(self) -> int | None:
-        """To two figures, since it rests on rates that are themselves unsure. None if there is nothing to settle."""
+        """How many repeats would tell the difference from noise. None if there is nothing to settle.
+
+        It is rounded up to two figures, since it rests on rates that are themselves unsure.
+        """
         if self.is_unchanged or not (runs := runs_to_settle(self.before.rate or 0, self.after.rate or 0)):
             return None
         repeats = max(math.ceil(runs / len(self.pairs)), self.repeat + 1)
@@ -54,7 +57,10 @@ class BeforeAndAfter:
 
     @property
     def repeats_itself(self) -> bool:
-        """Then its runs are nearly one run, however narrow the intervals look."""
+        """Whether either set-up is scripted or has temperature 0.
+
+        Then its runs are nearly one run, however narrow the intervals look.
+        """
         setups = (self.baseline, self.changed)
         return any(each.model.api == SCRIPTED or each.settings.temperature == 0 for each in setups)
 

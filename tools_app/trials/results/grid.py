@@ -110,7 +110,10 @@ def _places_in(last: FixedPlan, plan: FixedPlan) -> tuple[dict[int, int], dict[i
 
 
 def _compared(theirs: list[PassCount], ours: list[PassCount]) -> tuple[RateChange | None, int | None]:
-    """Over the cases that have a rate on both sides, and how many those are if some were left out."""
+    """Returns the change in rate over the cases that have a rate on both sides.
+
+    With it comes the number of those cases, if some were left out.
+    """
     pairs = comparable(zip(theirs, ours, strict=True))
     found = change(pooled(one for one, _ in pairs), pooled(other for _, other in pairs))
     return found, len(pairs) if found and len(pairs) < len(ours) else None

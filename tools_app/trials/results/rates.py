@@ -17,6 +17,8 @@ _Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 
 @dataclass
 class PassCount:
+    """The reports of some attempts, and their pass rate, time and cost."""
+
     reports: list[Report] = field(default_factory=list)
 
     @property
@@ -41,7 +43,7 @@ class PassCount:
 
     @property
     def is_conclusive(self) -> bool:
-        """A rate says little when most runs never got a reply."""
+        """Whether at least half of the runs could be judged. A rate says little when most never got a reply."""
         return self.runs >= max(self.provider_failures, 1)
 
     @property
@@ -50,7 +52,7 @@ class PassCount:
 
     @property
     def shown_rate(self) -> float | None:
-        """For whole percentages: 199 of 200 must not read as 100%, nor 1 of 300 as 0%."""
+        """The rate to show as a whole percentage: 199 of 200 must not read as 100%, nor 1 of 300 as 0%."""
         return self.rate if not self.rate or self.rate == 1 else min(max(self.rate, 0.01), 0.99)
 
     @property
@@ -80,7 +82,7 @@ def pooled(tallies: Iterable[PassCount]) -> PassCount:
 
 
 def comparable(pairs: Iterable[tuple[PassCount, PassCount]]) -> list[tuple[PassCount, PassCount]]:
-    """Those that have a rate on both sides."""
+    """Returns the pairs that have a conclusive rate on both sides."""
     return [pair for pair in pairs if all(each.is_conclusive for each in pair)]
 
 
@@ -98,7 +100,10 @@ def change(before: PassCount | None, after: PassCount) -> RateChange | None:
 
 
 def runs_to_settle(one: float, other: float) -> int | None:
-    """On each side, if these are the true rates. Fleiss's formula, whose correction fits it to Fisher's test."""
+    """Returns the runs needed on each side to tell two true rates apart, or None if they are equal.
+
+    It is Fleiss's formula, whose correction fits it to Fisher's test.
+    """
     if not (gap := abs(one - other)):
         return None
     mean = (one + other) / 2
@@ -108,7 +113,10 @@ def runs_to_settle(one: float, other: float) -> int | None:
 
 
 def wilson_interval(passed: int, runs: int) -> tuple[float, float]:
-    """Unlike the usual formula, it stays honest at 0% and 100% and with few runs."""
+    """Returns Wilson's confidence interval of a pass rate.
+
+    Unlike the usual formula, it stays honest at 0% and 100% and with few runs.
+    """
     if not runs:
         return 0, 1
     centre = (passed + _Z**2 / 2) / (runs + _Z**2)

@@ -41,7 +41,10 @@ class TrialVerdict:
         return _worst([self.of_cell(setup, case) for case in range(len(self.grid.plan.cases))])
 
     def of_cell(self, setup: int, case: int) -> Standing:
-        """A weak case fails only when it takes its set-up below the rate."""
+        """Returns the standing of one case on one set-up.
+
+        A weak case fails only when it takes its set-up below the rate.
+        """
         tally = self.grid.tally(setup, case)
         if not tally.is_conclusive:
             return "error"
@@ -53,7 +56,10 @@ class TrialVerdict:
 
     @property
     def _baselines(self) -> set[int]:
-        """None if that would leave nothing to judge."""
+        """The places of the set-ups that are baselines, and so not judged.
+
+        Empty if that would leave nothing to judge.
+        """
         setups = self.grid.plan.setups
         marked = {place for place, setup in enumerate(setups) if setup.baseline}
         return marked if len(marked) < len(setups) else set()
