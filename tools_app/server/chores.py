@@ -75,7 +75,10 @@ async def _tidy_up() -> None:
 
 
 def _is_quiet() -> bool:
-    """A busy server has moments with no run too, so some time must have passed since the last step."""
+    """Whether nothing is running or being recorded, and some time has passed since the last step.
+
+    A busy server has moments with no run too.
+    """
     return not (runs.active() or save_queues.is_any_writing()) and news.seconds_since_any() > QUIET_S
 
 
@@ -85,7 +88,10 @@ def _count_some(most: int) -> int:
 
 
 async def _announce_new_marks(announced: dict[UUID, int]) -> None:
-    """So that a page which is open, such as a projector, masks a parameter that has just been marked."""
+    """Has open pages read their sessions again when the sensitive marks have changed.
+
+    So a page such as a projector masks a parameter that has just been marked.
+    """
     watched = Session.objects.filter(id__in=news.watched()).order_by().values_list("id", "workspace__marks")
     versions = {key: marks.version for key, marks in await in_writer(lambda: list(watched))}
     for session_id, version in versions.items():

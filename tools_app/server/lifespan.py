@@ -52,7 +52,10 @@ async def running() -> AsyncIterator[None]:
 
 
 def _quieten_collector() -> None:
-    """At its defaults, the garbage collector takes a sixth of a busy server's time."""
+    """Makes garbage collections rarer, but each a full one.
+
+    At its defaults, the collector takes a sixth of a busy server's time, and dead logs pile up for thousands of turns.
+    """
     gc.freeze()
     # A log's rounds and calls refer to each other, and live long enough that only a full collection frees them.
     # Python still skips that until the oldest generation has grown by a quarter.

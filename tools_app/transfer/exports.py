@@ -61,7 +61,10 @@ class File:
 
 
 def download(session: Session, wanted: str) -> HttpResponse:
-    """Encoded already, so that a child which makes it leaves the server less to do."""
+    """Returns a session's export as a response.
+
+    That is encoded already, so a child process which makes it leaves the server less to do.
+    """
     return export(session, wanted).as_download()
 
 
@@ -91,7 +94,10 @@ def trial_as_file(trial: Trial, follows_sources: bool = True) -> File:
 def as_saved(
     session: Session, with_wires: bool = True, model: ModelSpec | None = None, with_links: bool = False
 ) -> SavedSession:
-    """`with_links`: it goes in one file with others, among which are its caller or its sub-agents."""
+    """Returns a session, masked, in the form that its file holds.
+
+    `with_links`: it goes in one file with others, among which are its caller or its sub-agents.
+    """
     log = session.shown()
     around_the_log = SavedSession(
         steps=[],
@@ -113,7 +119,7 @@ def as_saved(
 
 
 def _model_of(session: Session, log: Log) -> ModelSpec:
-    """The one that last answered: an import's own model is only a stand-in."""
+    """Returns the model that last answered, or else the session's. An import's own model is only a stand-in."""
     if log.rounds:
         return log.rounds[-1].setup.model
     return session.model.spec if session.model else ModelSpec(name=SCRIPTED, api=SCRIPTED)
@@ -161,7 +167,7 @@ def _hash_source(text: str) -> str:
 
 
 async def export_many(ids: Sequence[UUID]) -> HttpResponse:
-    """Our own session files, one a line."""
+    """Returns a download of many sessions: our own session files, one a line."""
     return await bulk.run(await in_pool(_are_large, ids), _export_many, ids)
 
 

@@ -14,7 +14,10 @@ from tools_app.trials.results.verdict import TrialVerdict
 
 
 def prepare(folder: Path, stem: str) -> None:
-    """An earlier run's files of this trial go, or they would pass for this one's. Nothing else there is touched."""
+    """Makes the folder, and deletes an earlier run's files of this trial, which would pass for this one's.
+
+    Nothing else there is touched.
+    """
     if folder.is_file():
         raise Refusal(f"--save-failures takes a folder, and {folder} is a file.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -24,7 +27,10 @@ def prepare(folder: Path, stem: str) -> None:
 
 
 def save(batch: Batch, verdict: TrialVerdict, folder: Path, stem: str) -> int:
-    """Not a baseline's, which is meant to fail, nor those that got no reply. Returns how many."""
+    """Writes each failed run to the folder as a session file, and returns how many.
+
+    It leaves out a baseline's, which is meant to fail, and those that got no reply.
+    """
     count, per_repeat = 0, len(batch.plan.setups) * len(batch.plan.cases)
     for place, attempt in enumerate(batch.attempts.all()):
         report = attempt.report

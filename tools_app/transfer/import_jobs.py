@@ -1,4 +1,8 @@
-"""Importing many conversations: several files, or one file of many. What can be read is kept, and nothing twice."""
+"""Importing many conversations: several files, or one file of many. What can be read is kept, and nothing twice.
+
+An import indexes and counts as it goes, so its sessions can be filtered when it ends. It reports through its row, so
+any worker can show its progress.
+"""
 
 import asyncio
 import logging
@@ -53,7 +57,7 @@ class Upload(NamedTuple):
 async def start(
     workspace: Workspace, uploads: list[Upload], tag: str
 ) -> tuple[ImportJob, asyncio.Task[ImportOutcome]]:
-    """The task goes on if nobody waits for it."""
+    """Starts an import, and returns its job and its task. The task goes on if nobody waits for it."""
     job = await in_pool(_new_job, workspace, len(uploads), selection.one_tag(tag))
     return job, tasks.start(_watched(job, uploads))
 
@@ -87,7 +91,10 @@ async def _watched(job: ImportJob, uploads: list[Upload]) -> ImportOutcome:
 
 
 def _is_large(uploads: list[Upload]) -> bool:
-    """A small file can hold many short conversations, each of which takes as long to store as a turn."""
+    """Whether an import needs a child process, by its bytes or its number of lines.
+
+    A small file can hold many short conversations, each of which takes as long to store as a turn.
+    """
     contents = [each.content for each in uploads]
     lines = (1 + (each.count("\n{") if isinstance(each, str) else each.count(b"\n{")) for each in contents)
     return imports.is_large(contents) or sum(lines) > LARGE_LINES
@@ -172,7 +179,10 @@ class _Importer:
         self._report(is_finished=True)
 
     def _keep(self, session: SavedSession, own_steps: int | None, seen: Counter[str]) -> None:
-        """`own_steps`: the number that it had, if it came in a file of ours."""
+        """Stores a conversation unless the workspace has it already, and counts it.
+
+        `own_steps` is the number of steps that it had, if it came in a file of ours.
+        """
         fingerprint = imports.fingerprint_of(session)
         # Two like conversations in one file are two runs.
         fingerprint += f"-{seen[fingerprint]}" if seen[fingerprint] else ""
@@ -195,7 +205,10 @@ class _Importer:
     def _write(
         self, session: SavedSession, fingerprint: str, same: QuerySet[Session]
     ) -> tuple[Session, bool]:
-        """And whether it is new: if another import has added the same meanwhile, that one stands."""
+        """Writes a session, and returns its row and whether that is new.
+
+        If another import has added the same meanwhile, that one stands.
+        """
         with Staging() as arrivals:
             try:
                 row = imports.write(arrivals, self.workspace, session, fingerprint)
@@ -217,7 +230,10 @@ class _Importer:
             self._report()
 
     def _report(self, is_finished: bool = False) -> None:
-        """What it counts is by then tagged, and can be searched and filtered."""
+        """Saves the job's report, and renews or releases its lease.
+
+        What it counts is by then tagged, and can be searched and filtered.
+        """
         if self.job.tag:
             selection.add_tag(self._unreported, self.job.tag)
         tallies.catch_up(Session.objects.filter(id__in=self._unreported))

@@ -24,7 +24,7 @@ _IDENTIFYING = ("kind", "text", "provider_id", "name", "raw_arguments", "content
 
 
 async def add(workspace: Workspace, source: bytes | str) -> Session:
-    """A new one each time, with the runs of its sub-agents beside it."""
+    """Imports a file as a new session each time, with the runs of its sub-agents beside it."""
     return await bulk.run_async(is_large([source]), _add, workspace, source)
 
 
@@ -76,7 +76,10 @@ class SubRunLinks:
 
 
 def fingerprint_of(saved: SavedSession) -> str:
-    """The same however the file was saved. Times are left out, since a file without any gets those of its import."""
+    """Returns a hash of a conversation, which is the same however its file was saved.
+
+    Times are left out, since a file without any gets those of its import.
+    """
     digest = hashlib.sha256(saved.key.encode())
     for step in saved.steps:
         setup = step.setup if isinstance(step, Request) else None
@@ -87,7 +90,10 @@ def fingerprint_of(saved: SavedSession) -> str:
 
 
 def write(arrivals: Staging, workspace: Workspace, saved: SavedSession, fingerprint: str = "") -> Session:
-    """Its model is always the scripted one: a file cannot choose whose key is spent."""
+    """Writes a file's session, hidden until it is published.
+
+    Its model is always the scripted one: a file cannot choose whose key is spent.
+    """
     log = Log(saved.steps if workspace.is_host else map(_for_guest, saved.steps))
     session = Session(workspace=workspace, model=default_model(workspace, free=True))
     session.fingerprint, session.verdict = fingerprint or fingerprint_of(saved), saved.verdict

@@ -35,7 +35,10 @@ class Matcher:
         return {at: found[at] for at in places}
 
     def same_as(self, saved: SavedSession, length: int) -> Session | None:
-        """One that has the file's steps, and perhaps more since."""
+        """Returns a session not yet matched that has the file's steps, and perhaps more since.
+
+        It then counts as matched.
+        """
         alike = self.unmatched[saved.steps[0].at if length else None]
         for session in alike:
             if _holds(session, saved.steps[length - 1]) if length else _is_prepared_as(session, saved):
@@ -51,7 +54,10 @@ def add_missing_notes(session: Session, notes: dict[int, str]) -> None:
 
 
 def _holds(session: Session, step: Step) -> bool:
-    """Masking leaves a step's time alone, and no two sessions reach the same step in the same microsecond."""
+    """Whether a session has this very step, going by its kind and time.
+
+    Masking leaves a step's time alone, and no two sessions reach the same step in the same microsecond.
+    """
     own = session.steps.filter(seq=step.seq).parsed() if step.seq <= session.last_seq else []
     return any((each.kind, each.at, each.edited) == (step.kind, step.at, step.edited) for each in own)
 

@@ -77,19 +77,22 @@ class Merger:
         self._written: dict[int, Session] = {}
 
     def write_sessions(self, saved: list[tuple[SavedSession, int]]) -> None:
-        """The long part, ahead of the transaction. Nothing appears yet."""
+        """Writes the sessions that the workspace lacks, still hidden. It is the long part, ahead of the transaction."""
         for at, known in Matcher(self.workspace).matches(saved, range(len(saved))).items():
             if not known:
                 self._written[at] = imports.write(self.arrivals, self.workspace, saved[at][0])
 
     def lock(self) -> None:
-        """Inside the transaction that the rest needs. A second import at the same moment waits for it."""
+        """Locks the workspace, inside the transaction that the rest needs. A second import at the same moment waits."""
         Workspace.objects.lock(self.workspace.id)
 
     def add(
         self, tools: list[ToolSpec], saved: list[tuple[SavedSession, int]], lessons: list[SavedLesson]
     ) -> None:
-        """Each session comes with the number of its steps in the file: reading may have added some to close it."""
+        """Adds the tools, sessions and progress in lessons that the workspace lacks.
+
+        Each session comes with the number of its steps in the file: reading may have added some to close it.
+        """
         here = [lesson for lesson in lessons if lesson.slug in self.lessons]
         of_lessons = {at for lesson in here for at in lesson.tools}
         adding.entries_for(self.workspace, [tool for at, tool in enumerate(tools) if at not in of_lessons])

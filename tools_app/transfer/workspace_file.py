@@ -71,7 +71,10 @@ def write(workspace: Workspace) -> File:
 
 
 async def add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
-    """All of it or none. What is there already is not added again, and the counts are of what was added."""
+    """Adds a downloaded workspace to this one, all of it or none, and returns the counts of what was added.
+
+    What is there already is not added again.
+    """
     return await bulk.run_async(len(source) > limits.LARGE_FILE_BYTES, _add, workspace, source)
 
 

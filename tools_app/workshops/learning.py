@@ -45,7 +45,7 @@ def lesson_of(workspace: Workspace, session: Session | None) -> Lesson | None:
 
 
 def credit(workspace: Workspace, slugs: list[str]) -> None:
-    """For lessons that were passed elsewhere."""
+    """Marks as passed the lessons that were passed elsewhere."""
     passed = {"is_passed": True}
     new = passed | dict.fromkeys(["opened", "advanced"], timezone.now())
     for slug in offered_to(workspace).keys() & slugs:
@@ -55,7 +55,7 @@ def credit(workspace: Workspace, slugs: list[str]) -> None:
 async def begin(
     workspace: Workspace, lesson: Lesson, afresh: bool = False, is_visit: bool = True
 ) -> Progress:
-    """Goes on where the learner left off, unless asked to start again."""
+    """Sets a lesson up, and returns the learner's progress. It goes on where they left off, unless `afresh` is set."""
     started = workspace.progress.filter(lesson=lesson.slug, session__isnull=False)
     if afresh or not await in_writer(started.update, opened=timezone.now() if is_visit else F("opened")):
         for tool in lesson.tools:
@@ -71,7 +71,10 @@ async def begin(
 
 @transaction.atomic
 def recorder_for(workspace: Workspace, lesson: Lesson) -> Recorder:
-    """The one that the learner's program talks to. It is made again if it was deleted, as is its script."""
+    """Returns the recorder that the learner's program talks to.
+
+    It is made again if it was deleted, as is its script.
+    """
     Workspace.objects.lock(workspace.id)
     recorder = workspace.recorders.filter(lesson=lesson.slug).first()
     if recorder and recorder.model_id:
@@ -117,7 +120,10 @@ async def check(progress: Progress, lesson: Lesson, answers: dict[int, int]) -> 
 
 
 async def check_programs(run_since: datetime) -> None:
-    """A learner who runs a program is in an editor, and may have no page open."""
+    """Checks the unpassed lessons whose programs have run since a time.
+
+    A learner who runs a program is in an editor, and may have no page open.
+    """
     due = Progress.objects.filter(
         is_passed=False,
         session__isnull=False,
@@ -131,7 +137,10 @@ async def check_programs(run_since: datetime) -> None:
 
 @transaction.atomic
 def _set_up(workspace: Workspace, lesson: Lesson, afresh: bool) -> list[Session]:
-    """Returns the exhibits' sessions. What an earlier start made becomes ordinary, so no work is lost."""
+    """Makes a lesson's tools, model and sessions, and returns the exhibits' sessions.
+
+    What an earlier start made becomes ordinary, so no work is lost.
+    """
     # Sessions first, as the indexer takes them, or the two could deadlock.
     lock(workspace.sessions.filter(lesson=lesson.slug), Workspace.objects.filter(id=workspace.id))
     if not afresh and workspace.progress.filter(lesson=lesson.slug, session__isnull=False).exists():

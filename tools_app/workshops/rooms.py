@@ -79,7 +79,7 @@ def find(typed_code: str, address: str) -> Room:
 
 @transaction.atomic
 def join(room: Room, name: str, address: str, attempt: str = "") -> tuple[Workspace, str]:
-    """The new workspace, and the token that opens it. Only its digest is kept.
+    """Adds a guest to a room. Returns their workspace and the token that opens it, of which only a digest is kept.
 
     `attempt` is a secret that the join page made up, so the same page sent twice gives the same guest.
     """

@@ -28,7 +28,7 @@ class Standing:
 
 
 def standings(room: Room) -> list[Standing]:
-    """Those who are stuck come first."""
+    """Returns how each of a room's guests is getting on. Those who are stuck come first."""
     is_unattended = Q(origin__in=[Session.Origin.EXHIBIT, Session.Origin.TRIAL], visited=None)
     # Their work is in the runs of their program.
     with_programs = [slug for slug, lesson in catalogue().items() if lesson.program]
@@ -55,7 +55,7 @@ def standings(room: Room) -> list[Standing]:
 
 
 def _runs_without_progress(room: Room) -> dict[tuple[UUID, str], int]:
-    """Of each guest's program, by lesson."""
+    """Counts the runs of each guest's program since they last met a goal, by guest and lesson."""
     runs = Session.objects.filter(
         recorder__workspace__room=room,
         recorder__workspace__progress__lesson=F("recorder__lesson"),

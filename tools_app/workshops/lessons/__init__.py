@@ -47,7 +47,7 @@ class Lesson(Value):
     @field_validator("tools", mode="before")
     @classmethod
     def _from_examples(cls, tools: Json) -> Json:
-        """`like` starts a tool from one of the examples."""
+        """Fills in each tool that has `like` from the example tool of that name."""
         examples = {tool["name"]: tool | {"prompts": []} for tool in example_tools()}
         for tool in tools if isinstance(tools, list) else []:
             if isinstance(tool, dict) and "like" in tool:
@@ -64,7 +64,7 @@ class Lesson(Value):
 
 
 def catalogue() -> dict[str, Lesson]:
-    """A teacher's folder comes last, and a lesson in it replaces ours of that name."""
+    """Returns all lessons by slug. A teacher's folder comes last, and a lesson in it replaces ours of that name."""
     return _lessons_in(BUILT_IN) | (
         _lessons_in(Path(settings.PLAYGROUND_LESSONS)) if settings.PLAYGROUND_LESSONS else {}
     )

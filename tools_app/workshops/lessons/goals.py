@@ -19,7 +19,7 @@ TURNS_JUDGED = 30
 
 
 class CallEndsWith(BaseCheck):
-    """Calls to a tool, and what came of them."""
+    """A check on the calls to a tool, and on what came of them."""
 
     label = "A call has this result"
     kind: Literal["result"] = "result"
@@ -57,7 +57,10 @@ class CallEndsWith(BaseCheck):
 
 
 class Answered(BaseCheck):
-    """What the learner's own program sent back for a call. Only its words can say whether that is a refusal."""
+    """A check on what the learner's own program sent back for a call.
+
+    Only its words can say whether that is a refusal.
+    """
 
     label = "A program answers a call"
     kind: Literal["answered"] = "answered"
@@ -73,7 +76,7 @@ class Answered(BaseCheck):
         return f"the program {'refuses' if self.refused else 'runs'} a call to {self.tool}"
 
     async def observe(self, turn: Turn) -> tuple[bool, str]:
-        """What was seen is why the first such call does not pass. It is empty if there was no such call."""
+        """Returns whether any such call passes, and why the first does not. That is empty if there was no such call."""
         faults = [self._fault(call, turn) for call in turn.calls if self._is_meant(call)]
         return "" in faults, next(iter(faults), "")
 
@@ -121,6 +124,8 @@ class CallsOverlap(BaseCheck):
 
 
 class ToolTest(Value):
+    """A test of a learner's tool: what its schema accepts, its policy, and what calls to it give."""
+
     name: str
     # Judged by the schema alone.
     accepts: list[JsonObject] = []
@@ -180,7 +185,7 @@ class Goal(Value):
         return self
 
     def made_as(self, identity: Identity) -> Self:
-        """With its probes made as this user and role, unless it names others."""
+        """Returns the goal with its probes made as this user and role, unless it names others."""
         if not self.tool:
             return self
         tool = self.tool.model_copy(update={"identity": identity.overlaid(self.tool.identity)})

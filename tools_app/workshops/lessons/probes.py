@@ -30,7 +30,7 @@ class ProbeSession:
         self.journal = MemoryJournal()
 
     async def propose(self, arguments: JsonObject, identity: Identity) -> Call:
-        """The call, as validation and authorization leave it."""
+        """Makes a call without running it, and returns it as validation and authorization leave it."""
         log = self.journal.log
         setup = Setup(model=ModelSpec(name="the lesson", api=""), tools=[self.tool], identity=identity)
         self.journal.add(Request(setup=setup, setup_seq=log.last_seq + 1, messages=0, new_messages=0))
