@@ -1,0 +1,1 @@
+"""The Django project: its settings, its ASGI application and the `tool-playground` command."""

@@ -1,3 +1,5 @@
+"""The ASGI application, which routes to the recorders, the API, the pages and the sockets."""
+
 import os
 from typing import Any
 

@@ -67,7 +67,7 @@ def _run(program: str, arguments: list[str]) -> None:
 
 
 def _override(name: str, value: str) -> None:
-    """The tools of `--tools` get the shell's own value back."""
+    """Sets an environment variable, and keeps the shell's own value for the tools of `--tools` to get back."""
     if os.environ.get(name, value) != value:
         os.environ[f"PLAYGROUND_SHELL_{name}"] = os.environ[name]
     os.environ[name] = value

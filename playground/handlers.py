@@ -1,7 +1,10 @@
 """Django's request handling, less the thread that it starts for each request.
 
-That thread runs a sync view and closes its database connection. An async view needs neither: it reaches the
-database through `runtime.database`, whose threads keep their connections.
+That thread runs a sync view and closes its database connection. An async view needs neither: it reaches the database
+through `runtime.database`, whose threads keep their connections.
+
+Only this module and `tools_app/models/prepared.py` use Django's private names, and only for what each turn needs.
+`tests/test_handlers.py` holds it against Django's own behaviour, so an upgrade that breaks it fails there.
 """
 
 import asyncio
@@ -48,6 +51,8 @@ class AsyncViewHandler(ASGIHandler):
 
 
 class ApiHandler(AsyncViewHandler):
+    """The handler for `/api/`, which runs only the middleware in `API_MIDDLEWARE`."""
+
     def load_middleware(self, is_async: bool = True) -> None:
         self._view_middleware: list[Any] = []
         self._exception_middleware: list[Any] = []

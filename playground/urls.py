@@ -1,3 +1,5 @@
+"""The root routes: the API, and the pages."""
+
 from django.urls import include, path
 
 urlpatterns = [

@@ -1,0 +1,1 @@
+"""Tool Playground's Django app: a debugger for the tool-calling loop."""

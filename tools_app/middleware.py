@@ -1,3 +1,5 @@
+"""The app's middleware: security headers, compression, and finding a request's workspace."""
+
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
@@ -101,7 +103,7 @@ class VisitorMiddleware:
 
 
 def shown(request: HttpRequest, refusal: Refusal) -> HttpResponse:
-    """As a page, or as plain text for htmx to put in a notice."""
+    """Returns a refusal as a page, or as plain text for htmx to put in a notice."""
     if "HX-Request" in request.headers:
         return HttpResponse(refusal.message, "text/plain; charset=utf-8", refusal.status)
     return render(request, "refusal.html", {"message": refusal.message}, status=refusal.status)

@@ -1,3 +1,6 @@
+"""Refusals: the exceptions whose message is for the user. Each becomes a 4xx or a 503."""
+
+
 class Refusal(Exception):
     """A request that cannot be met, with a message for the person who made it."""
 

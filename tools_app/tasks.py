@@ -51,7 +51,7 @@ class Registry(Generic[K, V]):
             await asyncio.wait(tasks)
 
     async def cancel(self, keys: Iterable[K]) -> None:
-        """Cancels their tasks, and waits until those have ended."""
+        """Cancels the tasks of these keys, and waits until they have ended."""
         tasks = self._tasks(keys)
         for task in tasks:
             task.cancel()

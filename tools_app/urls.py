@@ -1,3 +1,5 @@
+"""The routes of the pages and their sockets."""
+
 from channels.security.websocket import WebsocketDenier
 from django.urls import URLPattern, URLResolver, include, path, re_path
 

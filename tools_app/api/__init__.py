@@ -28,6 +28,8 @@ from tools_app.schema.strict_json import BadJson, JsonObject
 
 
 class StrictParser(Parser):
+    """Reads a request's body as strict JSON, which must be an object."""
+
     def parse_body(self, request: HttpRequest) -> JsonObject:
         body = strict_json.loads(request.body)
         if not isinstance(body, dict):
@@ -91,7 +93,10 @@ async def no_such_route(request: HttpRequest) -> HttpResponse:
 
 @async_only_middleware
 def wrong_method_as_json(get_response: AsyncView) -> AsyncView:
-    """Ninja answers this itself, in plain text and with no exception to handle."""
+    """Turns a 405 into one of our JSON errors.
+
+    Ninja answers it itself, in plain text and with no exception to handle.
+    """
 
     async def middleware(request: HttpRequest) -> HttpResponse:
         response = await get_response(request)

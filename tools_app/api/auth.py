@@ -1,3 +1,5 @@
+"""Finds an API request's workspace by its bearer token."""
+
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 

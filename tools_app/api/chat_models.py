@@ -1,3 +1,5 @@
+"""The routes for a workspace's models."""
+
 from uuid import UUID
 
 from ninja import Query, Router, Status
@@ -79,7 +81,7 @@ async def test_model(request: ApiRequest, model_id: UUID) -> ProbeResult:
 
 @router.get("/{uuid:model_id}/available", response=PageOut[str])
 async def available_models(request: ApiRequest, model_id: UUID, paging: Query[OptionalPaging]) -> object:
-    """The names that this model's server lists."""
+    """Lists the names of the models that this model's server has."""
     model = await find(request.auth.chat_models, model_id)
     try:
         names = await model.server().list_models(model.base_url)

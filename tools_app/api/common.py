@@ -1,3 +1,5 @@
+"""What the API's routes share: paging, finding a row, and writing large answers."""
+
 import json
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Generic, TypeVar
@@ -36,7 +38,7 @@ class Paging(BaseModel):
 
 
 class OptionalPaging(BaseModel):
-    """For a list that is worked out whole anyway."""
+    """Paging for a list that is worked out whole anyway. With no `limit`, all of it is returned."""
 
     limit: int | None = Field(default=None, ge=1)
     offset: int = Field(default=0, ge=0)
@@ -66,7 +68,10 @@ def listing(paging: OptionalPaging, items: Sequence[object]) -> dict[str, object
 async def as_json(
     is_large: bool, read: Callable[..., object], *args: object, status: int = 200
 ) -> HttpResponse:
-    """For an answer that grows with a session. Ninja would write it out on the event loop."""
+    """Calls `read` and writes its result as a JSON response, both off the event loop.
+
+    It is for an answer that grows with a session, which Ninja would write out on the loop.
+    """
     content = await bulk.run(is_large, _written, read, *args)
     return HttpResponse(content, "application/json; charset=utf-8", status)
 

@@ -49,7 +49,7 @@ class SessionsIn(Value):
     sessions: list[UUID] = Field(min_length=1, max_length=limits.SESSIONS_PER_IMPORT)
 
     async def own(self, request: ApiRequest) -> list[UUID]:
-        """All of them, or a 404."""
+        """Returns the ids, each once, or raises a 404 if any is not a session of this workspace."""
         found = await in_pool(selection.existing, request.auth, self.sessions)
         for missing in set(self.sessions) - set(found):
             raise NotFound(f"There is no session {missing}.")

@@ -1,3 +1,5 @@
+"""The routes for recorders."""
+
 from datetime import datetime
 from functools import partial
 from uuid import UUID
@@ -18,7 +20,7 @@ router = Router()
 
 
 class RecorderIn(Value):
-    """Whatever is left out keeps its value, or in a new recorder gets the default."""
+    """A recorder's settings. Whatever is left out keeps its value, or in a new recorder gets the default."""
 
     name: Name | None = None
     # Null is the demo script.

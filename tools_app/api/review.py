@@ -103,7 +103,7 @@ async def list_findings(request: ApiRequest, session_id: UUID, paging: Query[Opt
 
 @router.put("/sessions/{uuid:session_id}/steps/{int:seq}/dismissed/{finding}", response={204: None})
 async def dismiss(request: ApiRequest, session_id: UUID, seq: int, finding: str) -> object:
-    """`finding` is its code."""
+    """Dismisses a finding on a step. `finding` is its code."""
     await digests.ready(session := await find(request.auth.sessions, session_id))
     await in_pool(judging.dismiss, session, seq, finding)
     return Status(204, None)
@@ -120,7 +120,7 @@ async def restore(request: ApiRequest, session_id: UUID, seq: int, finding: str)
 async def compare_sessions(
     request: ApiRequest, session_id: UUID, other_id: UUID, paging: Query[OptionalPaging]
 ) -> object:
-    """Pairs of step numbers, aligned; a side that lacks the step has null."""
+    """Compares two sessions, and lists their steps as aligned pairs of numbers. A side that lacks the step has null."""
     left, right = [await find(request.auth.sessions, each) for each in (session_id, other_id)]
     return await as_json(left.is_large or right.is_large, _pairs, left, right, paging)
 

@@ -1,3 +1,5 @@
+"""The routes for rooms, their guests and their screens."""
+
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -29,7 +31,7 @@ Budget = Annotated[int, _budget("tokens_per_room")]
 
 
 class RoomIn(Value):
-    """Whatever is left out keeps its value. A new room gets the example tools and every lesson."""
+    """A room's settings. Whatever is left out keeps its value. A new room gets the example tools and every lesson."""
 
     name: Name | None = None
     models: list[UUID] | None = None

@@ -29,7 +29,7 @@ _NONE_IF_EMPTY = BeforeValidator(lambda value: value or None)
 
 
 class SessionIn(Value):
-    """Whatever is left out keeps its value, or in a new session gets the default."""
+    """A session's set-up and labels. Whatever is left out keeps its value, or in a new session gets the default."""
 
     title: Name | None = None
     model: UUID | None = None

@@ -1,3 +1,5 @@
+"""The routes for sessions and their turns."""
+
 from uuid import UUID
 
 from django.http import HttpResponse
@@ -80,14 +82,14 @@ async def decide(
 async def give_result(
     request: ApiRequest, session_id: UUID, call: str, body: ResultIn, wait: bool = True
 ) -> TurnOut:
-    """The result of a manual tool."""
+    """Gives the result of a call to a manual tool, and resumes the turn."""
     await find(request.auth.sessions, session_id)
     return await TurnOut.after(await actions.give_result(session_id, call, body.result, body.error), wait)
 
 
 @router.post("/{uuid:session_id}/reply", response=TurnOut)
 async def give_reply(request: ApiRequest, session_id: UUID, body: ReplyIn, wait: bool = True) -> TurnOut:
-    """The reply of a manual model."""
+    """Gives the reply of a manual model to the request that waits for it."""
     session = await find(request.auth.sessions, session_id)
     calls = [ProposedCall(name=call.name, arguments=arguments_text(call.arguments)) for call in body.calls]
     if session.is_observed:
@@ -124,7 +126,7 @@ async def stop(request: ApiRequest, session_id: UUID) -> object:
 
 @router.get("/{uuid:session_id}/steps/{int:seq}/wire")
 async def wire(request: ApiRequest, session_id: UUID, seq: int) -> HttpResponse:
-    """The exact body sent or received."""
+    """Returns the exact body that a step sent to the model or received from it."""
     session = await find(request.auth.sessions, session_id)
     body = await bulk.run(session.is_large, Session.wire_of, session, seq)
     if body is None:
@@ -134,7 +136,7 @@ async def wire(request: ApiRequest, session_id: UUID, seq: int) -> HttpResponse:
 
 @router.get("/{uuid:session_id}/pictures/{slug:picture_id}")
 async def get_picture(request: ApiRequest, session_id: UUID, picture_id: str) -> HttpResponse:
-    """The bytes of a picture that a step names."""
+    """Returns the bytes of a picture that a step names."""
     session = await find(request.auth.sessions, session_id)
     if not (data := (await in_pool(picture.data_of, session.id, [picture_id])).get(picture_id)):
         raise NotFound("This session has no such picture.")
@@ -143,7 +145,7 @@ async def get_picture(request: ApiRequest, session_id: UUID, picture_id: str) ->
 
 @router.get("/{uuid:session_id}/steps/{int:seq}/translation")
 async def translation(request: ApiRequest, session_id: UUID, seq: int, api: str) -> object:
-    """A request as another API would spell it."""
+    """Returns a step's request as another API would spell it."""
     session = await find(request.auth.sessions, session_id)
     return await as_json(session.is_large, _translation, session, seq, api)
 

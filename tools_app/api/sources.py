@@ -1,3 +1,5 @@
+"""The routes for sources of tools."""
+
 from datetime import datetime
 from uuid import UUID
 
@@ -67,6 +69,6 @@ async def sync_source(request: ApiRequest, source_id: UUID, body: SyncIn) -> Sou
 
 @router.delete("/{uuid:source_id}", response={204: None})
 async def remove_source(request: ApiRequest, source_id: UUID) -> object:
-    """With its tools."""
+    """Removes a source and its tools."""
     await actions.remove(await find(request.auth.sources, source_id))
     return Status(204, None)

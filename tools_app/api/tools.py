@@ -1,3 +1,5 @@
+"""The routes for the library's tools."""
+
 from dataclasses import asdict
 from uuid import UUID
 
@@ -26,7 +28,7 @@ router = Router()
 
 
 class LibraryTool(OfferedTool):
-    """These two fields, like `id`, are ignored when it is sent back."""
+    """A tool in the library. `id`, `source` and `gone` are ignored when it is sent back."""
 
     # The id of the source that it follows, and whether that has dropped it.
     source: UUID | None = omitted_if_empty(None)
@@ -79,7 +81,7 @@ async def create_tool(request: ApiRequest, body: LibraryTool) -> object:
 
 @router.post("/import", response=ImportOut, openapi_extra=FILE_BODY)
 async def import_tools(request: ApiRequest, base_url: str = "") -> ImportOut:
-    """The body is the file itself. `base_url` replaces an OpenAPI document's server."""
+    """Imports tools from a file, which is the body itself. `base_url` replaces an OpenAPI document's server."""
     return await _added(request, await tool_files.read(request.body, base_url))
 
 
@@ -124,7 +126,10 @@ async def get_advice(request: ApiRequest, tool_id: UUID, paging: Query[OptionalP
 
 @router.post("/{uuid:tool_id}/try", response=TurnOut)
 async def try_tool(request: ApiRequest, tool_id: UUID, body: TryIn) -> TurnOut:
-    """One call through the gates, in the tool's own session for tries. A write waits for a decision there."""
+    """Makes one call to a tool, with no model.
+
+    It goes through the gates, in the tool's own session for tries. A write waits for a decision there.
+    """
     tool = await find(request.auth.tools, tool_id)
     run = await tries.call(tool, dumps(body.arguments), body.identity)
     return await TurnOut.after(run)
@@ -146,7 +151,7 @@ def _report(found: list[ImportedTool], tools: list[Tool]) -> ImportOut:
 
 
 async def _save(tool: Tool, body: LibraryTool) -> LibraryTool:
-    """The body may carry an `id`, which is ignored, so that what was read can be sent back."""
+    """Checks and saves a tool. An `id` in the body is ignored, so that what was read can be sent back."""
     await check_tool(body.spec)
 
     def save() -> None:

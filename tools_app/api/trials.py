@@ -1,3 +1,5 @@
+"""The routes for trials, their runs and their results."""
+
 from typing import Literal
 from uuid import UUID
 
@@ -43,7 +45,7 @@ class TrialIn(BasePlan[SetupIn]):
     @model_validator(mode="before")
     @classmethod
     def _as_it_was_read(cls, data: Json) -> Json:
-        """The answer to a GET can be sent back whole."""
+        """Flattens `plan` and drops the read-only fields, so that the answer to a GET can be sent back whole."""
         if not (isinstance(data, dict) and isinstance(data.get("plan"), dict)):
             return data
         read_only = {*TrialOut.model_fields, *TrialOut.model_computed_fields} - {"name"}
@@ -149,7 +151,7 @@ class TrialOut(TrialSummary):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def requests(self) -> tuple[int, int]:
-        """The fewest and the most that a run sends."""
+        """The fewest and the most requests to a model that a run sends."""
         return self.plan.request_range
 
     @classmethod

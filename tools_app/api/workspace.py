@@ -57,7 +57,7 @@ async def list_lessons(request: ApiRequest, paging: Query[OptionalPaging]) -> ob
 
 @router.post("/lessons/{slug}/check", response=LessonOut)
 async def check_lesson(request: ApiRequest, slug: str, body: CheckIn = CheckIn()) -> LessonOut:  # noqa: B008
-    """Starts the lesson if need be."""
+    """Checks a lesson's goals, with any answers to its questions. It starts the lesson if need be."""
     lesson = learning.lesson_for(request.auth, slug)
     progress = await learning.begin(request.auth, lesson)
     goals = await learning.check(progress, lesson, body.answers)

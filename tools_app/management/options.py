@@ -32,7 +32,10 @@ def add_sources(parser: ArgumentParser) -> None:
 
 
 def use_sources(options: dict[str, Any]) -> bool:
-    """Refuses what cannot be used at all, before anything starts. True if any source is named."""
+    """Puts the options for sources into the settings, and returns whether any source is named.
+
+    It refuses what cannot be used at all, before anything starts.
+    """
     for option, setting in (("tools", "PLAYGROUND_TOOLS"), ("mcp_config", "PLAYGROUND_MCP_CONFIG")):
         if given := options.get(option):
             # `call_command` passes a single value as it is.

@@ -1,3 +1,5 @@
+"""The `serve` command: prepares the database and runs the server."""
+
 import errno
 import os
 import signal
@@ -89,7 +91,7 @@ class Command(BaseCommand):
                 Multiprocess(config, [listener]).run()
 
     def _announce(self, host: str, port: int, has_sources: bool) -> str:
-        """Returns the page for the host to open."""
+        """Prints the server's addresses, and returns the page for the host to open."""
         own = settings.PLAYGROUND_URL or _url("localhost" if host in EVERY_ADDRESS else host, port)
         address = page = own + "/"
         if settings.PLAYGROUND_SHARED:
@@ -145,7 +147,10 @@ def _url(host: str, port: int) -> str:
 
 
 def _lan_address() -> str:
-    """Connecting a UDP socket sends nothing; it only asks which of our addresses leads outwards."""
+    """Returns this machine's address on the network.
+
+    Connecting a UDP socket sends nothing; it only asks which of our addresses leads outwards.
+    """
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe, suppress(OSError):
         probe.connect(("192.0.2.1", 9))
         return str(probe.getsockname()[0])

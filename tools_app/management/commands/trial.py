@@ -1,3 +1,5 @@
+"""The `trial` command: runs a trial file with no server, as in CI."""
+
 import asyncio
 import re
 import time
@@ -96,7 +98,10 @@ class Command(BaseCommand):
             return file.name, batch
 
     async def _follow(self, batch: Batch) -> None:
-        """A terminal gets one line that is drawn again and again. A log gets a line whenever the count has moved."""
+        """Shows a batch's progress until it has finished.
+
+        A terminal gets one line that is drawn again and again. A log gets a line whenever the count has moved.
+        """
         finishing, started, shown = asyncio.create_task(batches.finished(batch)), time.monotonic(), -1
         is_terminal, finished = self.stderr.isatty(), batch.attempts.filter(is_done=True)
         while True:
@@ -128,7 +133,7 @@ class Command(BaseCommand):
         self._say(f"\n{_WORDS[verdict.standing]}: {_line(verdict.reason, 2000)}")
 
     def _say(self, text: str) -> None:
-        """What the output's encoding lacks is escaped: a pipe on Windows is cp1252."""
+        """Prints a line, and escapes what the output's encoding lacks: a pipe on Windows is cp1252."""
         encoding = self.stdout.encoding or "utf-8"
         self.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
 
@@ -162,7 +167,10 @@ def _save(report: Path | None, text: str) -> None:
 
 
 def _line(text: str, length: int = 200) -> str:
-    """A model's words must not be able to steer the terminal or the CI system that reads it."""
+    """Returns text as one short line with no control characters.
+
+    A model's words must not be able to steer the terminal or the CI system that reads it.
+    """
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", one_line(text, length))
 
 
