@@ -70,7 +70,12 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["django.templatetags.static", "tools_app.templatetags.playground"],
+            "builtins": [
+                "django.templatetags.static",
+                "tools_app.templatetags.playground",
+                "tools_app.templatetags.sessions",
+                "tools_app.templatetags.trials",
+            ],
         },
     }
 ]

@@ -14,7 +14,7 @@ from tools_app.forms.base import TextField, textarea
 from tools_app.forms.settings import SettingsFields, shown_values
 from tools_app.forms.step_edit import StepEditForm
 from tools_app.loop.setup import OfferedTool
-from tools_app.loop.steps import ToolResult
+from tools_app.loop.steps import FinalAnswer, ModelResponse, ToolResult, UserMessage
 from tools_app.loop.unmasking import restored
 from tools_app.loop.values import parse
 from tools_app.models import ChatModel, Session, Tool, Workspace
@@ -97,6 +97,29 @@ class RerunForm(StepEditForm, SettingsFields):
             for name in ("text", "name", "raw_arguments", "content", "is_error")
             if name in self.fields
         ]
+
+    @property
+    def unfolds_edits(self) -> bool:
+        """Whether the step's fields start open. A reply's do not, and after a finding only a result's do."""
+        if isinstance(self.step, ToolResult):
+            return True
+        return not self["finding"].value() and not isinstance(self.step, ModelResponse | FinalAnswer)
+
+    @property
+    def repeats_edit_on_both_sides(self) -> bool:
+        """Whether Repeat would give the edited step to the original's side of the trial too."""
+        return self.point.viewer.is_owner and (isinstance(self.step, UserMessage) or self.point.is_unanswered)
+
+    @property
+    def lacks_model(self) -> bool:
+        """Whether a model must be chosen, because none here stands in for the one that the run used."""
+        return not self.match and not self.point.lends_its_script
+
+    @property
+    def remarks_on_model(self) -> bool:
+        """Whether the run's model is missing here, or goes by another name."""
+        name = self.point.shown_setup.model.name
+        return self.lacks_model or bool(name and not (self.match and self.match.name == name))
 
     @property
     def tools(self) -> Iterator[ToolFields]:

@@ -73,6 +73,12 @@ class ServerForm(Editor):
             self.fields["api_key"].help_text = "A local server usually needs none."
 
     @property
+    def unfolds_key_options(self) -> bool:
+        """Whether a key is given by a variable or by headers, or one of those fields has an error."""
+        fields = (self["key_env"], self["headers"])
+        return any(field.value() or field.errors for field in fields) or bool(self.data.get("headers"))
+
+    @property
     def found_variables(self) -> list[str]:
         """Keys that could be used. Only their names are read until one is chosen."""
         names = self.preset.key_variables if self.instance.workspace.is_host else ()

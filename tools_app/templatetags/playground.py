@@ -1,12 +1,15 @@
+"""Filters and tags that every template has, with no `{% load %}`."""
+
 import shlex
 import shutil
 import sysconfig
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django import template
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import escape, format_html
+from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
@@ -14,8 +17,7 @@ from tools_app.comparison import changes
 from tools_app.findings.kinds import KINDS
 from tools_app.loop.log import Call
 from tools_app.loop.setup import ToolSpec
-from tools_app.models import Tool, Trial, Workspace
-from tools_app.review.search import Search
+from tools_app.models import Tool, Workspace
 from tools_app.runtime import setups
 from tools_app.runtime.access.links import with_origin
 from tools_app.schema import strict_json
@@ -23,7 +25,6 @@ from tools_app.schema.drafting import draft
 from tools_app.schema.strict_json import BadJson, JsonObject
 from tools_app.schema.walking import fields_of
 from tools_app.timeline import differences, drawing, markup, rows
-from tools_app.trials.plans.cases import Case
 
 register = template.Library()
 
@@ -36,7 +37,8 @@ register.filter("to_carry_home", changes.new_texts)
 register.filter("pretty", strict_json.pretty)
 register.filter("proposal", rows.proposal_html)
 register.filter("lettered", drawing.letter_html)
-duration = register.filter("duration", markup.duration)
+register.filter("duration", markup.duration)
+register.filter("dollars", markup.dollars)
 register.filter("setup_version", setups.whole_version)
 
 
@@ -65,11 +67,6 @@ def content(text: str) -> SafeString:
         return markup.json_html(strict_json.loads(text))
     except BadJson:
         return escape(markup.shortened(text, markup.MAX_SHOWN_CHARS))
-
-
-@register.filter
-def masked(shown: Case | str, trial: Trial) -> Case | str:
-    return trial.current_mask.text(shown) if isinstance(shown, str) else trial.shown(shown)
 
 
 @register.filter
@@ -119,10 +116,14 @@ def ago(moment: datetime) -> str:
 
 
 @register.filter
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return ""
-    return f"${amount:,.2f}" if amount >= 1 else f"${amount:.{4 if amount >= 0.001 else 6}f}"
+def code_list(texts: Iterable[str], separator: str = ", ") -> SafeString:
+    """Each text in a `<code>` of its own, with the separator between them."""
+    return format_html_join(separator, "<code>{}</code>", ([text] for text in texts))
+
+
+@register.filter
+def names(tools: Iterable[Tool | ToolSpec]) -> list[str]:
+    return [tool.name for tool in tools]
 
 
 @register.filter
@@ -170,9 +171,3 @@ def percent(share: float) -> str:
 @register.filter
 def finding_title(code: str) -> str:
     return KINDS[code].title if code in KINDS else code
-
-
-@register.simple_tag
-def searched(search: Search, url_name: str, *args: object, **changes: object) -> str:
-    """Like `url`, for an address that carries a search, with some filters changed."""
-    return search.url_at(reverse(url_name, args=args), **changes)

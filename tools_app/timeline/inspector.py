@@ -15,7 +15,7 @@ from tools_app.loop.steps import Authorization, Request, ToolResult, UserMessage
 from tools_app.models import Session, picture
 from tools_app.schema import pointers
 from tools_app.schema.strict_json import Json
-from tools_app.timeline.markup import BLOCK_MARK, MAX_SHOWN_CHARS, json_html, shortened
+from tools_app.timeline.markup import BLOCK_MARK, MAX_SHOWN_CHARS, duration, json_html, shortened
 from tools_app.timeline.rows import Row, offending_paths
 from tools_app.timeline.traffic import TrafficLine, line_of
 
@@ -185,6 +185,28 @@ class Inspection:
             )
             for problem in self.row.step.errors
         ]
+
+    @property
+    def execution_summary(self) -> str:
+        """Whether the tool's code ran for this result and how long it took, in words that follow "Tool code"."""
+        step, call = self.row.step, self.row.call
+        assert isinstance(step, ToolResult)
+        took = duration(step.duration_ms)
+        if step.imported:
+            ran = "ran in the application, if at all"
+            if took and call and call.round.request.answerer:
+                return f"{ran}; the result came with the next request, {took} after the call"
+            return f"{ran}; the result took {took}" if took else ran
+        if call and call.execution:
+            return f"was started, and took {took}" if took else "was started"
+        return "did not run: this result was recorded in an earlier run" if step.recorded else "did not run"
+
+    @property
+    def is_from_cache(self) -> bool:
+        """Whether an earlier result was used again, in place of running the tool."""
+        step, call = self.row.step, self.row.call
+        assert isinstance(step, ToolResult)
+        return bool(step.cached_from) and not (step.imported or step.recorded or (call and call.execution))
 
     @property
     def traffic(self) -> list[TrafficLine]:

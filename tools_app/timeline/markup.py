@@ -65,6 +65,17 @@ def duration(milliseconds: float | str | None) -> str:
     return f"{milliseconds:.0f} ms" if milliseconds < 999.5 else f"{milliseconds / 1000:.1f} s"
 
 
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return ""
+    return f"${amount:,.2f}" if amount >= 1 else f"${amount:.{4 if amount >= 0.001 else 6}f}"
+
+
+def counted(count: int, noun: str) -> str:
+    """The count with its noun, such as "1 tool" or "3 tools"."""
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def _json(value: Json, pointer: str, marks: Mapping[str, str], depth: int) -> Iterator[str]:
     if not isinstance(value, dict | list) or not value:
         yield f'<span class="json-{type_of(value)}">{escape(dumps(value))}</span>'

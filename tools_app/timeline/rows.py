@@ -29,7 +29,7 @@ from tools_app.loop.steps import (
     UserMessage,
     Validation,
 )
-from tools_app.timeline.markup import signature_html
+from tools_app.timeline.markup import counted, dollars, signature_html
 from tools_app.timeline.traffic import line_of
 
 Tone = Literal["user", "model", "app", "tool", "ok", "bad", "wait"]
@@ -68,6 +68,42 @@ class Row:
     @property
     def changed(self) -> str:
         return ", ".join(subjects(self.changes))
+
+    @property
+    def request_summary(self) -> str:
+        """What a request held, such as "3 messages (2 new), 4 tools, to Demo"."""
+        step = self.step
+        assert isinstance(step, Request)
+        new = f" ({step.new_messages} new)" if step.new_messages != step.messages else ""
+        parts = [counted(step.messages, "message") + new]
+        if step.setup:
+            if step.setup.tools or not step.imported:
+                parts.append(counted(len(step.setup.tools), "tool"))
+            parts.append(f"to {step.setup.model.name}")
+        if step.tool_choice != "auto":
+            parts.append(f"tool choice {step.tool_choice}")
+        return ", ".join(parts)
+
+    @property
+    def response_summary(self) -> str:
+        """A response's calls, tokens and cost, such as "1 tool call · 120 in, 18 out · $0.0012"."""
+        step = self.step
+        assert isinstance(step, ModelResponse)
+        calls = round_.calls if (round_ := self.round) else []
+        parts = [counted(len(calls), "tool call") if calls else "no tool call"]
+        if step.usage:
+            parts.append(f"{step.usage.input_tokens:,} in, {step.usage.output_tokens:,} out")
+        if step.cost_usd is not None:
+            parts.append(dollars(step.cost_usd))
+        return " · ".join(parts)
+
+    @property
+    def has_own_error_message(self) -> bool:
+        """Whether a failed result says something new. That of a refused call only repeats its gate's row."""
+        step = self.step
+        assert isinstance(step, ToolResult)
+        has_run = self.call and self.call.execution
+        return bool(has_run or step.injected or step.imported or step.edited or step.recorded)
 
     @property
     def ran_other_version(self) -> bool:

@@ -29,10 +29,16 @@ class OtherPages:
 
     count: int
     nearest: int
+    is_nearest_first: bool
 
     @property
     def page(self) -> int:
         return _page_holding(self.nearest)
+
+    @property
+    def anchor(self) -> str:
+        """The id of the nearest difference on its page."""
+        return "first-difference" if self.is_nearest_first else f"pair-{self.nearest}"
 
 
 @for_viewer
@@ -81,8 +87,8 @@ def _page_of_pairs(request: PageRequest, session: Session, other: Session) -> di
         "first": first,
         "first_page": first_page,
         "differences": len(alignment.differences),
-        "earlier": earlier and OtherPages(len(earlier), earlier[-1]),
-        "later": later and OtherPages(len(later), later[0]),
+        "earlier": earlier and OtherPages(len(earlier), earlier[-1], earlier[-1] == first),
+        "later": later and OtherPages(len(later), later[0], later[0] == first),
     }
 
 

@@ -37,6 +37,11 @@ class SourceCard:
         self.skipped = list(self.source.state.skipped.items())
         self.output = self.source.loader.output.strip() if self.source.loader else ""
 
+    @property
+    def tone(self) -> str:
+        """The CSS class of its status."""
+        return {"ready": "ok", "failed": "bad"}.get(self.source.status, "wait")
+
 
 @require_safe
 @never_cache
