@@ -28,7 +28,10 @@ class Form(forms.Form):
         self.label_suffix = ""
 
     def checked_data(self) -> dict[str, Any]:
-        """For a form that stays on the page while its answer is swapped in: the first error is a refusal."""
+        """The cleaned data, or a `Refusal` with the first error.
+
+        It suits a form that is not drawn again when posted.
+        """
         for field in self:
             if field.errors:
                 raise Refusal(f"{field.label}: {field.errors[0]}")
@@ -99,7 +102,7 @@ class HeadersField(LinesField):
 
 
 class JsonObjectField(TextField):
-    """An object, or None when left empty."""
+    """A JSON object, or None when left empty."""
 
     def clean(self, value: Any) -> JsonObject | None:
         text = super().clean(value and value.rstrip())

@@ -28,7 +28,7 @@ def read_calls(text: str) -> list[ProposedCall]:
 
 
 def show_calls(calls: Iterable[ProposedCall]) -> str:
-    """Each call keeps its line breaks, unless they would be read as the start of another."""
+    """The calls as text to edit. Each keeps its line breaks, unless they would be read as the start of another."""
 
     def shown(call: ProposedCall) -> str:
         text = f"{call.name} {call.arguments}"

@@ -150,7 +150,7 @@ class CaseForm(Editor):
         is_saved: bool = False,
         unrecorded: Sequence[str] = (),
     ) -> None:
-        """`unrecorded`: calls, as a report lists them, that get a row for their result."""
+        """Each call in `unrecorded`, as a run's report lists it, gets a row in which to type its result."""
         self.saved, case = case, case and masked(case)
         self.case = case
         initial = (

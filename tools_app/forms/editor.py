@@ -18,7 +18,7 @@ def was_drawn_from_another(data: Mapping[str, Any], version: str) -> bool:
 
 
 class Editor(Form):
-    """The page carries the version that it was drawn from, so it is warned once and can then overwrite."""
+    """A form whose page carries the version that it was drawn from. A stale page is warned once, then may overwrite."""
 
     def __init__(self, data: QueryDict | None, saved: object, **options: Any) -> None:
         super().__init__(data, **options)
@@ -37,7 +37,7 @@ class Editor(Form):
             )
 
     def warn_if_deleted(self) -> None:
-        """For a form that was opened on something which is gone. Saved a second time, it makes a new one."""
+        """Add an error if what is being edited has been deleted. Saving a second time makes a new one."""
         if self.data.get("saved_version") and not self.version:
             self.add_error(
                 None,

@@ -51,7 +51,7 @@ class ImplementationForm(Form):
         return self.data.get("kind") == self.kind
 
     def full_clean(self) -> None:
-        """A kind that was not chosen keeps what was typed, but is not judged."""
+        """Validate, but drop the errors of a kind that was not chosen. It keeps what was typed."""
         super().full_clean()
         if not self.is_chosen:
             self.errors.clear()
@@ -265,7 +265,7 @@ class ProjectForm(ImplementationForm):
 
 
 class JsonForm(ImplementationForm):
-    """For a kind that has no form of its own."""
+    """An implementation's fields as raw JSON, for a kind that has no form of its own."""
 
     source = JsonObjectField(label="Its fields, as JSON", widget=code_area("{}"))
 

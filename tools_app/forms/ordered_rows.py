@@ -10,7 +10,7 @@ from tools_app.forms.base import MAX_ROWS, Form, RowSet
 
 class PositionField(forms.IntegerField):
     def has_changed(self, initial: Any, data: Any) -> bool:
-        """A blank row that was only moved is still blank."""
+        """A position never counts as a change, so a blank row that was only moved is still blank."""
         return False
 
 
@@ -20,14 +20,14 @@ class OrderedRowSet(RowSet):
         form.fields["position"] = PositionField(required=False, widget=forms.HiddenInput)
 
     def __iter__(self) -> Iterator[Any]:
-        """In the page's order, so that a refused save is drawn as it was sent."""
+        """The rows in the page's order, so that a refused save is drawn as it was sent."""
         return iter(sorted(self.forms, key=self._position))
 
     def kept(self) -> Iterator[Any]:
         return iter(sorted(super().kept(), key=self._position))
 
     def _position(self, form: forms.BaseForm) -> int:
-        """A row has no position until one is moved."""
+        """A row's place on the page. Until a row is moved none is sent, and its index stands in."""
         sent = str(form["position"].value())
         return int(sent) if sent.isdecimal() and len(sent) < 10 else int(str(form.prefix).rpartition("-")[2])
 

@@ -60,7 +60,7 @@ class RowForm(Form):
 
     @property
     def folded_summary(self) -> str:
-        """What is set among the folded controls."""
+        """The labels of the folded controls that have a value."""
         return ", ".join(self[name].label.lower() for name in FOLDED_CONTROLS if self[name].value())
 
     @property
@@ -114,7 +114,7 @@ class ParametersForm(Form):
                 self.add_error(None if row else "schema", refusal.message)
 
     def typed_schema(self) -> JsonObject | None:
-        """None while it is not valid."""
+        """The schema as typed, or None while it is not valid."""
         return self.cleaned_data["schema"] if self.is_valid() else None
 
     def tree(self) -> list[Branch]:

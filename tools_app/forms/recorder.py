@@ -35,7 +35,7 @@ class RecorderForm(Form):
     )
 
     def __init__(self, data: Any, workspace: Workspace, recorder: Recorder | None = None) -> None:
-        """Only the fields that were posted count, so that a stale page changes nothing else."""
+        """With a `recorder`, only the fields that were posted count, so that a stale page changes nothing else."""
         initial = {name: recorder.serializable_value(name) for name in self.base_fields} if recorder else {}
         super().__init__(data, initial=initial)
         model = self.fields["model"]

@@ -146,7 +146,7 @@ class RerunForm(StepEditForm, SettingsFields):
         )
 
     def edit(self) -> JsonObject:
-        """Of the step that the panel was opened at, so none if the rerun starts before that."""
+        """The edit to the step that the panel was opened at. There is none if the rerun starts before that step."""
         if self.checked_data()["start"] != self.step.seq:
             return {}
         edit = super().edit()
@@ -156,7 +156,7 @@ class RerunForm(StepEditForm, SettingsFields):
         return edit
 
     def _changes(self) -> Changes:
-        """What makes the set-up at the start into the one that the panel shows."""
+        """The changes that turn the set-up at the rerun's start into the one that the panel shows."""
         data = self.checked_data()
         shown, start = self.point.setup_at(self.step.seq), self.point.setup_at(data["start"])
         if data["current_tools"]:
@@ -189,7 +189,10 @@ class RerunForm(StepEditForm, SettingsFields):
         )
 
     def _value(self, name: str, typed: Any, real: Any) -> Any:
-        """What was not edited keeps its exact value, which a browser or a mask may have changed on its way."""
+        """A field's unmasked value.
+
+        An unedited one keeps its exact value, which a browser or a mask may have altered.
+        """
         return self._unmasked(typed, real) if name in self.changed_data else real
 
     def _shown(self, description: str) -> str:

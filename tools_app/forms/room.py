@@ -50,7 +50,7 @@ class RoomForm(Editor):
 
     @property
     def warning(self) -> str:
-        """About the budgets as they are typed."""
+        """A warning about the budgets as they are typed, if they need one."""
         self.is_valid()
         values = {**self.initial, **getattr(self, "cleaned_data", {})}
         room = Room(**{name: values[name] for name in Room.BUDGETS})

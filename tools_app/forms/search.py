@@ -27,7 +27,7 @@ class SearchForm(Form):
 
     @property
     def filters(self) -> list[forms.BoundField]:
-        """Most people have no recorder, and are spared that one."""
+        """The fields under Filters. That for a recorder is left out in a workspace which has none."""
         has_recorders = len(self.fields["recorder"].widget.choices) > 1
         return [field for field in self if field.name != "q" and (field.name != "recorder" or has_recorders)]
 

@@ -25,7 +25,7 @@ class SecretHeadersField(HeadersField):
 
 
 class UrlWithKeysField(forms.CharField):
-    """A key in the query is a secret too, and so is a password before the host."""
+    """A URL that is drawn again without its secrets: keys in the query, and a password before the host."""
 
     def bound_data(self, data: str | None, initial: Any) -> str:
         address, mark, query = (data or "").strip().partition("?")

@@ -17,7 +17,7 @@ from tools_app.refusal import Refusal
 
 class ModelHeadersField(HeadersField):
     def bound_data(self, data: str | None, initial: dict[str, str]) -> dict[str, str]:
-        """What was typed is never drawn again."""
+        """Show the saved headers, since what was typed is secret and is never drawn again."""
         return initial
 
 
@@ -80,7 +80,7 @@ class ServerForm(Editor):
 
     @property
     def found_variables(self) -> list[str]:
-        """Keys that could be used. Only their names are read until one is chosen."""
+        """The preset's key variables that are set on this server. Only their names are read until one is chosen."""
         names = self.preset.key_variables if self.instance.workspace.is_host else ()
         return [name for name in names if name in os.environ and name != self.instance.key_env]
 

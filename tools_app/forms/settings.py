@@ -15,7 +15,7 @@ from tools_app.schema.strict_json import dumps
 
 
 class SettingsFields(Form):
-    """They are the workbench's own fields, so that all have one set of labels and bounds."""
+    """Fields for identity and settings, copied from the workbench's form so that labels and bounds agree."""
 
     ADVANCED = ("user", *(name for name in Settings.model_fields if name != "temperature"))
 

@@ -29,7 +29,12 @@ CHANGED_ELSEWHERE = "It was changed elsewhere in the meantime."
 
 
 class SetupForm(Form):
-    """A page sends a field together with the version that it last saw of it, and only if it was changed there."""
+    """A session's set-up, saved a field at a time.
+
+    A page sends only the fields that were edited in it, each with the version that it last saw, so a tab that is
+    out of date overwrites nothing else. A version is a hash of the value: unlike a counter, it cannot be left
+    unchanged by mistake.
+    """
 
     model = forms.ModelChoiceField(
         ChatModel.objects.none(),
@@ -120,7 +125,7 @@ class SetupForm(Form):
 
     @cached_property
     def sources(self) -> list[Source]:
-        """Of the offered tools."""
+        """The sources of the offered tools."""
         keys = {tool.source_id for tool in self.offered if tool.source_id}
         return list(Source.objects.filter(id__in=keys)) if keys else []
 
@@ -130,7 +135,7 @@ class SetupForm(Form):
 
     @property
     def theirs(self) -> dict[str, str]:
-        """What is saved in each field that was changed on both sides."""
+        """The saved value, in words, of each field that was changed both here and elsewhere."""
         in_words = {"model": self.session.model, "tools": [tool.name for tool in self.offered]}
         values = {**self.initial, **in_words}.items()
         return {
@@ -160,7 +165,7 @@ class SetupForm(Form):
         return [tool.name for tool in self.specs if tool.name in (self.cleaned_data["breakpoints"] or [])]
 
     def clean(self) -> None:
-        """Keeps only the fields that were changed, and notes those that were also changed elsewhere."""
+        """Keep only the fields that were changed, and note those that were also changed elsewhere."""
         seen = {name: self.data[key] for name in self.fields if (key := f"version-{name}") in self.data}
         for name in self.fields.keys() - seen.keys():
             self.cleaned_data.pop(name, None)
@@ -194,7 +199,7 @@ class SetupForm(Form):
     @classmethod
     @transaction.atomic
     def apply(cls, data: QueryDict, workspace: Workspace, session_id: UUID) -> Self:
-        """Under a lock, so that of two pages that save at once, the second sees the first's change."""
+        """Save the posted fields under a lock, so that a page which saves at the same moment sees this change."""
         form = cls(data, get_object_or_404(workspace.sessions.select_for_update(no_key=True), id=session_id))
         form.save()
         return form

@@ -116,7 +116,7 @@ class ToolForm(Editor):
 
     @property
     def replaces_saved_work(self) -> bool:
-        """Another kind is chosen, and the saved implementation is more than a placeholder."""
+        """Whether saving would lose an implementation: another kind is chosen, and the saved one is no placeholder."""
         saved = self.saved
         if not saved or saved.implementation["kind"] in (self["kind"].value(), MANUAL):
             return False
@@ -131,7 +131,10 @@ class ToolForm(Editor):
 
     @property
     def keeps_copy(self) -> bool:
-        """A box that is not ticked sends nothing, so it counts only if the page showed it."""
+        """Whether to keep a copy of the tool as last saved.
+
+        It is yes unless the page showed the box and it was unticked.
+        """
         return "keep_copy" in self.data or "copy_offered" not in self.data
 
     def clean_name(self) -> str:
@@ -199,13 +202,16 @@ class ToolForm(Editor):
         self.tool.save()
 
     def _new_mismatches(self, spec: ToolSpec) -> list[Advice]:
-        """Those that the saved tool has too stay in the advice, and do not hold up every later edit."""
+        """The mismatches that this edit brings in.
+
+        Older ones stay in the advice, and do not hold up every later edit.
+        """
         found = async_to_sync(mismatches.find)(spec)
         known = async_to_sync(mismatches.find)(self.saved) if found and self.saved else []
         return [each for each in found if each not in known]
 
     def _losses(self) -> Iterator[Advice]:
-        """A tool has one implementation, so the work under the other kinds is not saved with it."""
+        """Warnings about work under the kinds not chosen, which is lost since a tool has one implementation."""
         saved_kind = self.saved.implementation["kind"] if self.saved else ""
         for kind, form in self.kinds.items():
             if form is self.chosen:
@@ -226,7 +232,7 @@ class ToolForm(Editor):
 
 
 def _was_begun(form: ImplementationForm) -> bool:
-    """Whether something was typed into the heart of this kind's form."""
+    """Whether a case, a result, code or a URL was typed into this kind's form."""
     if isinstance(form, MockForm) and any(form.cases.kept()):
         return True
     return any(name in form.changed_data and form[name].value() for name in ("default", "source", "url"))

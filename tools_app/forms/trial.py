@@ -51,7 +51,7 @@ class TrialSetupForm(SettingsFields, Editor):
         plays_back: bool = False,
         mask: Mask | None = None,
     ) -> None:
-        """`plays_back`: some of its trial's cases have recorded results."""
+        """`plays_back` says that some of the trial's cases have recorded results."""
         self.setup, self.mask = setup, mask or Mask()
         initial = dict(setup) | _values_of(setup) | {"system": self.mask.text(setup.system)}
         if data and not any(name in data for name in self.ADVANCED):
@@ -179,7 +179,10 @@ class TrialSetupForm(SettingsFields, Editor):
             )
 
     def _typed_descriptions(self) -> Iterator[tuple[str, str]]:
-        """Those that differ from the tools' own. The rest go on following them."""
+        """The typed descriptions that differ from the tools' own, by name.
+
+        The other tools go on following the library.
+        """
         for name, own in self._own_descriptions.items():
             was, field = self.setup.descriptions.get(name, own), f"description-{name}"
             is_edited = field in self.data and self.cleaned_data[field] != lines(self.fields[field].initial)
@@ -195,7 +198,7 @@ class TrialSetupForm(SettingsFields, Editor):
                 yield each.model_copy(update={"now": restored(text, each.now, self.mask)})
 
     def _in_place(self, selected: list[Tool]) -> list[UUID]:
-        """Order alone can change what a model chooses, so a new tool takes the place of one that was unticked."""
+        """The ticked tools' ids, with a new one in an unticked one's place, since order can sway a model's choice."""
         names = {tool.id: tool.name for tool in self.library}
         by_name, had = {tool.name: tool.id for tool in selected}, dict.fromkeys(self.setup.tools)
         namesakes = [by_name.pop(names.get(key, ""), None) for key in had]
@@ -205,7 +208,7 @@ class TrialSetupForm(SettingsFields, Editor):
 
 
 def unusual_settings(setup: LibrarySetup) -> list[str]:
-    """In words, those that are not at their default."""
+    """A set-up's settings that are not at their default, in words."""
     usual, said = _values_of(LibrarySetup()), {True: "on", False: "off"}
     return [
         f"{name.replace('_', ' ')} {said[value] if isinstance(value, bool) else value}"

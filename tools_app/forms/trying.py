@@ -90,7 +90,7 @@ class TryForm(Form):
 
     @property
     def has_more_set(self) -> bool:
-        """Something among the folded controls shapes the call, so they must stay in sight."""
+        """Whether something among the folded controls shapes the call, so that they must stay in sight."""
         return self.is_too_wide or bool(self["raw"].value()) or self["user"].value() != Identity().user
 
     def clean(self) -> None:

@@ -49,7 +49,10 @@ def draw(context: template.Context, row: rows.Row, elsewhere: str = "") -> SafeS
 
 @register.simple_tag
 def command() -> str:
-    """What starts the playground from any folder. After `make run`, it is in `.venv` and not on the PATH."""
+    """The command that starts the playground from any folder.
+
+    After `make run`, it is in `.venv` and not on the PATH.
+    """
     script = shutil.which("tool-playground", path=sysconfig.get_path("scripts"))
     return shlex.quote(script) if script and not shutil.which("tool-playground") else "tool-playground"
 
@@ -83,7 +86,7 @@ def namesake(context: template.Context, tool: Tool) -> str:
 
 @register.simple_tag(takes_context=True)
 def source_tags(context: template.Context, tool: Tool) -> str:
-    """The name of its source, and whether that has dropped it."""
+    """Tags with the name of a tool's source and, if that has dropped the tool, "gone"."""
     if not tool.source_id:
         return ""
     name = context["request"].workspace.source_names.get(tool.source_id, "")

@@ -26,7 +26,10 @@ Piece = tuple[str, str, bool]
 
 
 def difference_html(before: Json, after: Json) -> SafeString:
-    """Long stretches that are the same are left out. JSON is indented, so that a change stands on its own line."""
+    """Two values as one text with the changes marked, and long stretches that are the same left out.
+
+    JSON is indented, so that a change stands on its own line.
+    """
     old, new = _readable(before), _readable(after)
     if old == new and isinstance(before, str) and isinstance(after, str):
         old, new = before, after
@@ -79,7 +82,7 @@ def _same(words: list[str]) -> Iterator[Piece]:
 
 
 def _lines_of(words: list[str]) -> list[str]:
-    """Or sentences, or a list's items, since a prompt or a result is often one long line."""
+    """The words as lines, sentences or a list's items, since a prompt or a result is often one long line."""
     return re.split(r"(?<=\n)|(?<=[.!?,] )", "".join(words))
 
 
@@ -94,7 +97,7 @@ def _matched(ours: list[str], theirs: list[str]) -> Iterator[Piece]:
 
 
 def _joined(pieces: list[Piece]) -> list[Piece]:
-    """A space between two changes is part of them, or a new sentence would be shown word by word."""
+    """Merge neighbouring pieces. A space between two changes joins them, or a new sentence would show word by word."""
     runs: list[tuple[list[str], list[str], bool]] = []
     for place, (gone, come, is_same) in enumerate(pieces):
         is_between = 0 < place < len(pieces) - 1 and not (pieces[place - 1][2] or pieces[place + 1][2])

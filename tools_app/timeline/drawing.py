@@ -16,7 +16,7 @@ from tools_app.timeline.rows import Row, letter_of
 
 
 def row_html(row: Row, viewer: Viewer | None, elsewhere: str = "") -> SafeString:
-    """`elsewhere` is the page of the row's session, if it is drawn on another."""
+    """A row as an `<li>`. `elsewhere` is the URL of the row's session, if it is drawn on another page."""
     step, style, call, seq = row.step, row.style, row.call, row.step.seq
     anchor = "" if elsewhere else f'id="step-{seq}" '
     of_call = f' data-call="{escape(call.id)}"' if call else ""

@@ -36,7 +36,7 @@ def reader_of(session: Session, viewer: Viewer) -> ReadRounds:
 
 
 def stored_frame(session: Session, viewer: Viewer, after: int, mask_stamp: str) -> str:
-    """For a page that has the steps up to `after`, as they looked under the mask with that stamp."""
+    """A frame from the database, for a page that has the steps up to `after` under the mask with that stamp."""
     changed = session.current_mask.steps_changed_since(mask_stamp) if after else []
     if changed is None:
         return redrawn_frame(session, viewer)
@@ -47,7 +47,10 @@ def stored_frame(session: Session, viewer: Viewer, after: int, mask_stamp: str) 
 
 
 def news_frame(viewer: Viewer, latest: News, after: int, changed: Sequence[int], has_new_mask: bool) -> str:
-    """The same from memory. `changed` are steps on the page that hold a value which has just been masked."""
+    """A frame from a run's news, with no query.
+
+    `changed` are steps on the page with a value that has just been masked.
+    """
 
     def read(first_seq: int, last_seq: int) -> Log:
         return viewer.mask(latest.mask).log(latest.rounds(first_seq, last_seq))
@@ -60,7 +63,7 @@ def news_frame(viewer: Viewer, latest: News, after: int, changed: Sequence[int],
 
 
 def redrawn_frame(session: Session, viewer: Viewer) -> str:
-    """Everything anew, for when any step on the page may have been rewritten, or hold a value that is now masked."""
+    """A frame that replaces every row, for when any step may have been rewritten or hold a value that is now masked."""
     context = {"is_redrawn": True, "mask": session.current_mask, "title": str(session)}
     return render_to_string("timeline/frame.html", page_context(session, viewer) | context)
 
@@ -94,14 +97,14 @@ def _frame(
 
 
 def _refused_calls(rows: list[Row]) -> Iterator[Row]:
-    """A call that is on the page already gets its offending argument marked."""
+    """The rows of the calls that these rows refuse, to be drawn again with the offending argument marked."""
     for row in rows:
         if isinstance(row.step, Validation | Authorization) and not row.step.ok and row.call:
             yield Row(row.call.step, row.log)
 
 
 def _rows_showing(seqs: Sequence[int], read: ReadRounds) -> Iterator[Row]:
-    """One row of a call can show what another of its steps holds."""
+    """The rows of these steps and of the rest of their calls, since one row can show what another step holds."""
     for seq in seqs:
         log = read(seq, seq)
         call = log.call_of(log[seq])

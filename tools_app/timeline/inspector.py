@@ -87,7 +87,7 @@ class Inspection:
 
     @property
     def may_gain_more(self) -> bool:
-        """Its round is still under way."""
+        """Whether the step's round is still under way, so that later steps may add to what is shown."""
         log = self.row.log
         is_latest = log.last_seq == self.session.last_seq
         return bool(is_latest and self.round and self.round is log.rounds[-1] and not log.is_between_turns)
@@ -117,7 +117,10 @@ class Inspection:
 
     @property
     def shows_only_end_of_request(self) -> bool:
-        """A request holds the whole conversation, and a long one would be slow to build and to read."""
+        """Whether only a request's last messages are shown.
+
+        The whole of a long one would be slow to build and to read.
+        """
         assert self.round
         seq = self.round.request.seq
         bytes_before = self.session.stored_bytes * seq // self.session.last_seq
@@ -151,7 +154,7 @@ class Inspection:
 
     @property
     def is_about_edit(self) -> bool:
-        """This step judged a person's edit, not what the model sent."""
+        """Whether this step judged a person's edit, and not what the model sent."""
         confirmation = self.row.call and self.row.call.confirmation
         return bool(
             confirmation and confirmation.arguments is not None and confirmation.seq < self.row.step.seq

@@ -1,4 +1,7 @@
-"""JSON, calls and Markdown as HTML. All of it is escaped here, and numbers keep every digit."""
+"""JSON, calls and Markdown as HTML. All of it is escaped here, and numbers keep every digit.
+
+JSON is highlighted by our own code because values are marked by JSON Pointer, which a lexer cannot do.
+"""
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache

@@ -107,19 +107,22 @@ class Row:
 
     @property
     def ran_other_version(self) -> bool:
-        """Than the one that its request offered."""
+        """Whether the tool's code that ran is another version than its request offered."""
         ran, tool = getattr(self.step, "version", ""), self.call and self.call.tool
         return bool(ran and tool and tool.version and ran != tool.version)
 
     @property
     def began_server_session(self) -> bool:
-        """So the server no longer has whatever earlier calls left in it."""
+        """Whether this call began a new MCP session, so that the server no longer has what earlier calls left in it."""
         traffic = self.step.traffic if isinstance(self.step, ToolResult) else []
         return any(line_of(each).title == "notifications/initialized" for each in traffic)
 
     @property
     def reads_as_error(self) -> bool:
-        """An application can often report a failure only in words, which the overview counts as an error too."""
+        """Whether an imported or recorded result reports a failure, perhaps only in words.
+
+        The overview counts those too.
+        """
         return (
             isinstance(step := self.step, ToolResult)
             and (step.imported or step.recorded)
@@ -193,7 +196,7 @@ def rows_of(log: Log) -> list[Row]:
 
 
 def letter_of(call: Call) -> str:
-    """Calls that came in one reply are lettered, so each result can be traced to its own."""
+    """The letter that ties a call to its result among those of one reply. A lone call has none."""
     if len(call.round.calls) == 1:
         return ""
     cycle, place = divmod(call.position, len(ascii_uppercase))

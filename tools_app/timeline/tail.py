@@ -23,7 +23,7 @@ class Tail:
 
     @property
     def needs_more(self) -> bool:
-        """Than the row for a model that is being waited for."""
+        """Whether there is more to show than the row for a model that is being waited for."""
         return self.can_retry or not (self.awaits_model or self.log.is_between_turns)
 
     @property
@@ -47,7 +47,7 @@ class Tail:
 
     @property
     def request(self) -> Round | None:
-        """The one that a person is to answer as the model."""
+        """The round whose request a person is to answer as the model, if there is one."""
         return self.log.rounds[-1] if self.log.awaits_reply else None
 
     @property

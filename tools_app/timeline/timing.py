@@ -62,7 +62,7 @@ def spans(turn: list[Step], log: Log) -> Iterator[Interval]:
 
 
 def time_by_party(found: list[Interval]) -> dict[Party, float]:
-    """In milliseconds. Calls that ran together are counted once."""
+    """The milliseconds that each party took. Calls that ran together are counted once."""
     totals: Counter[Party] = Counter()
     reached: dict[Party, datetime] = {}
     for span in sorted(found, key=lambda span: span.start):

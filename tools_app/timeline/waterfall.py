@@ -26,7 +26,7 @@ class Waterfall:
 
 
 def waterfalls(log: Log, forked_at: int = 0) -> list[Waterfall]:
-    """A turn that was forked is timed from there on, since any amount of time can lie between its parts."""
+    """A waterfall for each turn. A forked turn is timed from the fork on, since any time can lie between its parts."""
     own = [(turn[0], [step for step in turn if step.seq > forked_at] or turn) for turn in log.turns()]
     return [_waterfall(message, steps, list(spans(steps, log))) for message, steps in own]
 

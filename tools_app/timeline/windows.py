@@ -1,4 +1,7 @@
-"""The part of a long log that a page holds: some rows, and gaps that can be filled on demand."""
+"""The part of a long log that a page holds: some rows, and gaps that can be filled on demand.
+
+Only the rounds in a window are read, so a page's cost does not depend on the length of the log or the turn.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -31,7 +34,7 @@ class Gap:
         return self.size <= STEPS_SHOWN
 
     def around(self, seq: int) -> "Gap":
-        """As much of it as a window holds."""
+        """The part of the gap around this step that fits in a window."""
         first = max(min(seq - STEPS_SHOWN // 2, self.last - STEPS_SHOWN + 1), self.first)
         return Gap(first, min(first + STEPS_SHOWN - 1, self.last))
 
@@ -62,7 +65,7 @@ def window_in(gap: Gap, at: int, read: ReadRounds) -> Window:
 
 
 def windows_of_page(last_seq: int, linked_seq: int, read: ReadRounds) -> list[Window]:
-    """The latest steps are always there, so that new ones can follow them."""
+    """The windows that a page opens with: one around a linked step, and always the latest, for new steps to follow."""
     latest = window_in(Gap(1, last_seq), last_seq, read)
     if latest.before and 1 <= linked_seq <= latest.before.last:
         return [window_in(latest.before, linked_seq, read), replace(latest, before=None)]

@@ -28,7 +28,7 @@ CURRENT_SESSION_COOKIE = "playground_current"
 
 
 def current_session(request: PageRequest) -> Session:
-    """The one that the page's address names; failing that, the last one opened outside a lesson."""
+    """The session that the page's address names, or else the last one opened outside a lesson."""
     if "session" in request.GET:
         return named_session(request) or blank_session(request.workspace)
     last = last_opened(request)
@@ -56,7 +56,7 @@ def _own_session(request: PageRequest, session_id: str) -> Session | None:
 
 
 def row_to_edit(request: PageRequest, rows: "QuerySet[M]", row_id: UUID) -> M | None:
-    """None if it was deleted while its editor was open, so that what was typed there can still be saved."""
+    """The row that an editor is for. None if it was deleted meanwhile, so that what was typed can still be saved."""
     is_gone = request.method == "POST" and not rows.model._default_manager.filter(pk=row_id).exists()
     return None if is_gone else get_object_or_404(rows, pk=row_id)
 
@@ -73,13 +73,13 @@ def onward(request: HttpRequest, url: str) -> str:
 
 
 def back_to(request: HttpRequest, session: Session) -> HttpResponse:
-    """After a change to its set-up."""
+    """Go back to a session whose set-up has changed, and tell its open pages."""
     transaction.on_commit(partial(async_to_sync(setups.changed), session))
     return go_to(request, session.page_url)
 
 
 def after_saving(request: PageRequest, name: str, list_url: str) -> HttpResponse:
-    """A plain Save goes back to the lesson that the editor was opened from, or else to the list."""
+    """Go where a plain Save leads: to the lesson that the editor was opened from, or else to the list."""
     session = named_session(request)
     if session and session.lesson:
         return go_to(request, session.page_url)
@@ -92,7 +92,7 @@ def number(request: HttpRequest, name: str) -> int | None:
 
 
 def numbers(texts: list[str]) -> list[int]:
-    """Those that are whole numbers which a database can take."""
+    """The texts that are whole numbers small enough for a database, as numbers."""
     return [int(text) for text in texts if text.isascii() and text.isdecimal() and len(text) < 10]
 
 
@@ -127,7 +127,10 @@ class Page(Generic[T]):
 def page_of(
     request: HttpRequest, rows: "Sequence[T] | QuerySet[Any, T]", size: int, default: int = 1
 ) -> Page[T]:
-    """Unlike Django's Paginator it never counts a query's rows, so only a sequence has a known last page."""
+    """The page of rows that the address asks for.
+
+    Unlike Django's Paginator it never counts a query's rows, so only a sequence has a known last page.
+    """
     wanted, last = number(request, "page") or default, None
     if not isinstance(rows, QuerySet):
         last = ceil(len(rows) / size) or 1

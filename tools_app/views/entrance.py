@@ -61,7 +61,7 @@ def join(request: PageRequest, code: str = "") -> HttpResponse:
 @public
 @never_cache
 def sign_in_by_link(request: PageRequest, key: str) -> HttpResponse:
-    """Opening the link does nothing yet, so a chat program's preview cannot use it up."""
+    """Sign the host in by a one-time link. It takes a POST, so a chat program's preview cannot use the link up."""
     if request.visitor and request.visitor.is_host:
         return redirect("rooms")
     if not default_token_generator.check_token(visitors.host_user(), key):

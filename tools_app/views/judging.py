@@ -16,7 +16,7 @@ from tools_app.review import judging, tallies
 
 
 def place_in_list(request: PageRequest, session: Session) -> dict[str, Any]:
-    """In the list that the address's filters give."""
+    """The context that gives a session's place in the list which the address's filters select."""
     form = SearchForm(request.GET)
     if not session.is_listed or not form.is_valid():
         return {}
@@ -32,7 +32,7 @@ def place_in_list(request: PageRequest, session: Session) -> dict[str, Any]:
 
 @require_safe
 def go_to_neighbour(request: PageRequest, session_id: UUID, is_next: bool) -> HttpResponse:
-    """Found when it is asked for, since a verdict or another tab may have changed the list."""
+    """Go to the next or previous session in a list. It is found only now, since the list may have changed."""
     search = SearchForm(request.GET).search()
     if not Session.objects.filter(id=session_id).exists():
         messages.success(
@@ -66,6 +66,6 @@ def dismiss(request: PageRequest, session_id: UUID, seq: int, finding: str) -> H
 
 
 def _count_now(session: Session) -> None:
-    """So that the next page's list is right. A large one is left to the chores."""
+    """Update a session's tally, so that the next page's list is right. A large one is left to the chores."""
     if not session.is_large:
         tallies.catch_up(Session.objects.filter(id=session.id))

@@ -25,7 +25,7 @@ def present(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespo
 @for_viewer
 @one_at_a_time
 def watch(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
-    """A guest's session, before the host. Each run of their program is a session, so the page asks for newer ones."""
+    """Show the host a guest's session. Each run of a guest's program is a session, so the page polls for newer ones."""
     if "HX-Request" in request.headers:
         latest = recorders.latest_sessions(session.recorder).first() if session.recorder else None
         return render(request, "rooms/newer.html", {"newer": latest if latest != session else None})

@@ -46,7 +46,7 @@ def show(request: PageRequest, recorder_id: UUID) -> HttpResponse:
 def latest_page(
     request: PageRequest, recorder: Recorder, template: str = "recorders/page.html", **more: Any
 ) -> HttpResponse:
-    """The recorder's latest session, which gives way to the next."""
+    """The page of a recorder's latest session. It moves on to each new session that begins."""
     latest = recorders.latest_sessions(recorder).values_list("id", flat=True).first()
     session, viewer = admit(request.workspace, request.COOKIES, latest) if latest else (None, None)
     return recorded_page(request, recorder, session, viewer, template, follows_latest=True, **more)

@@ -38,7 +38,7 @@ def more_findings(request: PageRequest, session: Session, viewer: Viewer) -> Htt
 
 @for_viewer
 def problem(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
-    """The step of the next finding `after` one, or of the last `before` it."""
+    """Answer with the step of the next problem `after` a given step, or of the last one `before` it."""
     diagnosis, before = _diagnosis(session), number(request, "before")
     seq = (
         diagnosis.step_after(number(request, "after") or 0)
@@ -55,7 +55,7 @@ def problem(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespo
 
 
 def remarks_context(session: Session, viewer: Viewer, is_listed: bool) -> dict[str, Any]:
-    """It has no `diagnosis` while a long session is still being looked through."""
+    """The context for a session's findings and notes. It has no `diagnosis` until a long session has been analysed."""
     mask = viewer.mask(session.current_mask)
     context = {
         "session": session,
@@ -88,7 +88,7 @@ def _diagnosis(session: Session) -> Diagnosis:
 
 
 def _spans(request: PageRequest, session: Session) -> list[range]:
-    """The steps from the turn `since`, less each `gap=first-last` that the page has."""
+    """The steps that a page holds: those from the turn `since` on, less each `gap=first-last`."""
     start, spans = session.stored_log.start_of_turn(number(request, "since") or 1) or 1, []
     gaps = re.findall(r"([0-9]{1,9})-([0-9]{1,9})", " ".join(request.GET.getlist("gap")[:MOST_GAPS]))
     for first, last in gaps:

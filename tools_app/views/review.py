@@ -54,7 +54,7 @@ def timing(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespon
 
 
 def _page_break(session: Session, seq: int) -> int:
-    """At the start of the step's turn, or of its round if the turn is too long for that."""
+    """The step at which a page of timings begins: the start of this step's turn, or of its round in a long turn."""
     if not (turn := session.turn_of(seq)):
         return seq
     start = session.stored_log.start_of_turn(turn) or 1
@@ -91,5 +91,5 @@ async def share(request: PageRequest, session_id: UUID) -> HttpResponse:
 
 
 def _review_url(request: PageRequest, session_id: UUID) -> str:
-    """With the filters of the list that is being gone through."""
+    """A session's review page, with the filters of the list that is being gone through."""
     return reverse("review", args=[session_id], query=request.GET)

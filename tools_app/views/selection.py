@@ -59,7 +59,7 @@ async def act(request: PageRequest) -> HttpResponse:
 
 @require_safe
 def choose_trial(request: PageRequest) -> HttpResponse:
-    """Asked for when its menu is opened, since a trial's name is read under its cases' masks."""
+    """The menu of trials to add cases to. It is loaded only when opened, since masking their names takes time."""
     return render(
         request, "sessions/trial_choice.html", {"trials": request.workspace.trials.all()[:TRIALS_OFFERED]}
     )
@@ -93,7 +93,7 @@ def _as_cases(request: PageRequest, chosen: list[UUID]) -> str:
 
 @require_safe
 def count_matching(request: PageRequest) -> HttpResponse:
-    """Asked for apart from the list, whose own time must not grow with it."""
+    """The box that ticks every matching session. It is loaded apart from the list, which must not wait for a count."""
     count = SearchForm(request.GET).search().run(request.workspace).countable.count()
     return render(request, "sessions/every_page.html", {"count": count})
 

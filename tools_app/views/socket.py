@@ -24,7 +24,7 @@ FRAME_INTERVAL_S = 0.05
 
 
 class FeedConsumer(AsyncWebsocketConsumer):
-    """It only sends, for as long as the page is open and may see what it shows."""
+    """A socket that only sends, for as long as its page is open and may see what it shows."""
 
     feeding: asyncio.Task[None] | None = None
 
@@ -32,7 +32,10 @@ class FeedConsumer(AsyncWebsocketConsumer):
         raise NotImplementedError
 
     async def dispatch(self, message: dict[str, Any]) -> None:
-        """Channels would go to a thread for each message, to close connections that this consumer never opens."""
+        """Call a message's handler directly.
+
+        Channels would first go to a thread, to close connections that we never open.
+        """
         await getattr(self, get_handler_name(message))(message)
 
     async def connect(self) -> None:
@@ -67,6 +70,8 @@ class TimelineConsumer(FeedConsumer):
             watcher.follows_setup = self.viewer.is_owner
             while True:
                 watcher.woken.clear()
+                # Cut off from Redis, it would miss another worker's word that access has ended. So it reads
+                # the database, which checks the viewer's access, before each frame.
                 if watcher.pop_must_reread() or relay.is_cut_off():
                     await self._catch_up()
                 if watcher.news:
@@ -88,8 +93,9 @@ class TimelineConsumer(FeedConsumer):
         await self.send(await in_pool(self._read_frame))
 
     def _read_frame(self) -> str:
-        """Also checks that the viewer is still let in."""
+        """Read the page's next frame from the database, and check that the viewer is still let in."""
         session, _ = self._admit()
+        # Spans arrive out of order, so the steps of a traced session can be rewritten under an open page.
         frame = (
             stored_frame(session, self.viewer, min(self.seq, session.last_seq), self.mask_stamp)
             if session.rewrites == self.rewrites
@@ -126,6 +132,6 @@ class TimelineConsumer(FeedConsumer):
             await self.send(frame)
 
     def _lacks_more_than(self, latest: News) -> bool:
-        """News from another worker holds only the latest steps."""
+        """Whether the page needs steps from before this news. News from another worker holds only the latest steps."""
         changed = latest.mask.steps_changed_since(self.mask_stamp)
         return changed is None or min([self.seq + 1, *changed]) < latest.log.steps[0].seq

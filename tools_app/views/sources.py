@@ -46,7 +46,7 @@ class SourceCard:
 @require_safe
 @never_cache
 def index(request: PageRequest) -> HttpResponse:
-    """The open page asks again each second, with the version that it shows."""
+    """The page of sources. It polls with the version that it shows, and gets a 204 while that is current."""
     sources = sorted(request.workspace.sources.all(), key=lambda source: source.status == "stopped")
     # With the minute, since the page says how long ago things happened.
     facts = [(each.id, each.updated, each.status, each.loader and each.loader.output) for each in sources]

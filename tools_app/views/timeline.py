@@ -36,7 +36,10 @@ _drawing = Lock()
 
 
 def for_viewer(view: View) -> View:
-    """A page that only reads. It gets the session and the viewer in place of the route's id or token."""
+    """Decorate a view that only reads a session.
+
+    It gets the session and the viewer in place of the route's id or token.
+    """
 
     @require_safe
     @never_cache
@@ -49,7 +52,10 @@ def for_viewer(view: View) -> View:
 
 
 def one_at_a_time(view: View) -> View:
-    """For a view that draws a full window of a long session. Ten threads at that leave turns a tenth of a core."""
+    """Make a view queue, for `LONGEST_QUEUE_S` at most, before it draws a long session.
+
+    Ten threads that draw at once would leave running turns a tenth of a core.
+    """
 
     @wraps(view)
     def queued(request: PageRequest, session: Session, viewer: Viewer, **route: Any) -> HttpResponse:
@@ -64,7 +70,7 @@ def one_at_a_time(view: View) -> View:
 
 
 def in_pool_thread(view: View) -> Callable[..., Coroutine[Any, Any, HttpResponse]]:
-    """For a view that pages ask for after every turn. Django would start a thread and a connection each time."""
+    """Run a frequent view in the shared pool. Django would start a thread and a connection for each request."""
 
     @wraps(view)
     async def delegated(request: PageRequest, **route: Any) -> HttpResponse:
@@ -80,7 +86,7 @@ def timeline_context(request: PageRequest, session: Session, viewer: Viewer) -> 
 @for_viewer
 @one_at_a_time
 def more_steps(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
-    """What takes the place of a gap, from its `first` to its `last` step, when the step `at` is wanted."""
+    """The rows that replace the gap from step `first` to `last`, around the step `at`."""
     gap = Gap(
         number(request, "first") or 1, min(number(request, "last") or session.last_seq, session.last_seq)
     )
@@ -133,7 +139,7 @@ def _curl(session: Session, seq: int, api: str, is_masked: bool) -> str:
 
 @require_POST
 def toggle_reveal(request: PageRequest, session_id: UUID) -> HttpResponse:
-    """The cookie's path covers this session's pages and socket, and no other's."""
+    """Reveal a session's sensitive values, or mask them again. The cookie's path covers only this session."""
     _, viewer = admit(request.workspace, request.COOKIES, session_id)
     response = HttpResponse(status=204, headers={"HX-Refresh": "true"})
     seconds = 0 if viewer.reveals else REVEAL_SECONDS

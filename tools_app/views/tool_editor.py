@@ -21,7 +21,7 @@ from tools_app.schema.typed_text import lines
 
 @require_POST
 def sync_parameters(request: PageRequest) -> HttpResponse:
-    """Bring the side that was not edited into step with the one that was."""
+    """Update a tool's parameter rows from its JSON Schema, or the schema from the rows, whichever was edited."""
     typed = ParametersForm(request.POST)
     synced = ParametersForm(schema=typed.cleaned_data["schema"]) if typed.is_valid() else None
     return render(request, "tools/parameters_synced.html", {"typed": typed, "parameters": synced})

@@ -115,7 +115,7 @@ def act_on_picked(request: PageRequest) -> HttpResponse:
 
 @transaction.atomic
 def _set_effect(tools: QuerySet[Tool], effect: str) -> int:
-    """A tool that has the effect already keeps its own confirmation."""
+    """Make the tools reads or writes, and count them. One that has the effect already keeps its confirmation."""
     for tool in tools.exclude(effect=effect).select_for_update(of=["self"]):
         tool.define(
             tool.spec.model_copy(update={"effect": effect, "confirm": effect == "write", "cache_s": 0})

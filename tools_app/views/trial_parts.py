@@ -131,7 +131,10 @@ def add_many_cases(request: PageRequest, trial_id: UUID) -> HttpResponse:
 
 
 def edit_setup(request: PageRequest, trial_id: UUID, part_id: UUID | None = None) -> HttpResponse:
-    """A new set-up starts as a copy of the last, since the point is to change one thing."""
+    """The editor of a trial's set-up.
+
+    A new one starts as a copy of the last, since the point is to change one thing.
+    """
     place = _Place.asked_for(request, trial_id, "setups", part_id)
     like = (place.items or [LibrarySetup()])[-1].model_copy(
         update={"id": None, "name": "", "baseline": False}
@@ -157,7 +160,7 @@ def efforts(request: PageRequest) -> HttpResponse:
 
 @require_POST
 def remove(request: PageRequest, trial_id: UUID, part: Part, part_id: UUID) -> HttpResponse:
-    """Deleting by id what is gone already is no error."""
+    """Delete a case or a set-up from a trial. It is no error if that is gone already."""
     place = _Place.asked_for(request, trial_id, part, part_id)
     with place.trial.editing():
         if was_drawn_from_another(request.POST, version_of(place.item)):

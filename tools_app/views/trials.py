@@ -204,7 +204,7 @@ def _results(request: PageRequest, trial: Trial) -> dict[str, Any]:
 
 
 def _preview(trial: Trial) -> dict[str, Any]:
-    """Of a trial that has never been run."""
+    """The context for a trial that has never been run: how its set-ups differ, or why it cannot run."""
     try:
         plan = planning.runnable_plan(trial)
     except Refusal as refusal:

@@ -65,7 +65,7 @@ def workbench(request: PageRequest, session: Session, viewer: Viewer) -> HttpRes
 
 @require_http_methods(["GET", "POST"])
 def setup(request: PageRequest, session_id: UUID) -> HttpResponse:
-    """The form as it is saved now, after the changes that were posted, with any that were refused."""
+    """Save the set-up fields that were posted. Answer with the form as it now stands, and any refused changes."""
     typed = None
     if request.method == "POST":
         typed = SetupForm.apply(request.POST, request.workspace, session_id)
