@@ -95,9 +95,7 @@ def test_a_case_opens_and_saves_unchanged_and_a_bad_check_is_marked(client, work
     ]
 
 
-def test_a_set_up_opens_and_saves_unchanged_also_from_a_form_with_only_the_basic_fields(
-    api, client, workspace
-):
+def test_a_set_up_and_a_case_open_and_save_unchanged(api, client):
     plan = body(api, tools=[api.mock("look")], case={"earlier": ["a\n---\nb"]})
     settings = {
         "tool_choice": "look",
@@ -108,10 +106,8 @@ def test_a_set_up_opens_and_saves_unchanged_also_from_a_form_with_only_the_basic
     }
     plan["setups"][0] |= {"identity": {"user": "ada"}, "settings": settings | {"extra_body": {"top_p": 0.5}}}
     trial = api.ok("trials", plan)
-    setup, case = (f"/trials/{trial['id']}/{part}/0/" for part in ("setups", "cases"))
-    whole = form_values(client.get(setup))
-    basic = {name: whole[name] for name in ("name", "model", "tools", "system", "role", "temperature")}
 
-    for url, values in [(setup, whole), (setup, basic), (case, form_values(client.get(case)))]:
-        assert client.post(url, values).status_code == 302
+    for part in ("setups", "cases"):
+        url = f"/trials/{trial['id']}/{part}/{trial['plan'][part][0]['id']}/"
+        assert client.post(url, form_values(client.get(url))).status_code == 302
         assert api.ok(f"trials/{trial['id']}")["plan"] == trial["plan"]

@@ -54,10 +54,6 @@ class TrialSetupForm(SettingsFields, Editor):
         """`plays_back` says that some of the trial's cases have recorded results."""
         self.setup, self.mask = setup, mask or Mask()
         initial = dict(setup) | _values_of(setup) | {"system": self.mask.text(setup.system)}
-        if data and not any(name in data for name in self.ADVANCED):
-            # Sent by something that knows only the basic fields.
-            data = data.copy()
-            data.update({name: initial[name] for name in self.ADVANCED if initial[name] is not None})
         super().__init__(data, setup if is_saved else None, initial=initial)
         self.library = (
             workspace.tools.filter(Q(lesson="") | Q(id__in=setup.tools))
