@@ -2,13 +2,15 @@ import os
 from contextlib import suppress
 
 import pytest
+from django.contrib.contenttypes.management import create_contenttypes
 from django.db import OperationalError, connection
 from django.db.backends.base.operations import BaseDatabaseOperations
+from django.db.models.signals import post_migrate
 from hypothesis import HealthCheck, settings
 
+from tests.support import backends
 from tests.support.api import Api
-from tests.support.backends import new_database
-from tests.support.servers import ProcessServer, ThreadServer, wait_for
+from tests.support.servers import ProcessServer, ThreadServer, wait_for, with_tables
 from tests.support.service import Service
 from tools_app.library.examples import ensure_host_workspace
 from tools_app.models import Workspace
@@ -23,6 +25,22 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+# After each test that empties the database, these would fill two tables that the product never reads.
+post_migrate.disconnect(create_contenttypes)
+post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks tests by the fixtures that they use, so that a new test lands in the right target by itself."""
+    for test in items:
+        uses = set(test.fixturenames)
+        if uses & {"browser", "product", "postgres_and_redis"}:
+            test.add_marker("slow")
+        if uses & {"django_db_setup", "product"} and "browser" not in uses:
+            test.add_marker("database")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -90,13 +108,13 @@ def api(thread_server, workspace, service):
 def _own_database(request, monkeypatch):
     """On PostgreSQL, a server that a test starts gets a new database, as it gets a new folder."""
     if os.environ["DATABASE_URL"] and "tmp_path" in request.fixturenames:
-        monkeypatch.setenv("DATABASE_URL", new_database(os.environ["DATABASE_URL"]))
+        monkeypatch.setenv("DATABASE_URL", backends.new_database(os.environ["DATABASE_URL"]))
 
 
 @pytest.fixture
 def product(tmp_path):
     """The product as a user starts it, in a process that can be killed."""
-    with ProcessServer(tmp_path / "home") as server:
+    with ProcessServer(with_tables(tmp_path / "home")) as server:
         yield server
 
 
@@ -104,3 +122,11 @@ def product(tmp_path):
 def product_api(product, service):
     with Api(product.url, service) as client:
         yield client
+
+
+@pytest.fixture(scope="session")
+def postgres_and_redis():
+    if not backends.are_installed():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(backends.ADVICE)
+    with backends.Postgres() as postgres, backends.Redis() as redis:
+        yield postgres, redis

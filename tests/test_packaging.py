@@ -16,6 +16,8 @@ from tests.support.recording import Recorded, model_span, two_rounds
 from tests.support.runs import said, user
 from tests.support.servers import ROOT, ProcessServer
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):

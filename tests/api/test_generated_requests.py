@@ -13,6 +13,7 @@ from tools_app.net import outbound
 
 EXAMPLES = int(os.environ.get("GENERATED_REQUESTS", 8))
 DOCUMENT = ninja_api.get_openapi_schema(path_prefix="/api/")
+SCHEMA = schemathesis.openapi.from_dict(DOCUMENT)
 OPERATIONS = [(method, path) for path, methods in DOCUMENT["paths"].items() for method in methods]
 
 
@@ -40,7 +41,7 @@ def ids(api, settings, monkeypatch):
 
 @pytest.mark.parametrize(("method", "path"), OPERATIONS)
 def test_no_request_gives_a_server_error(api, ids, method, path):
-    operation = schemathesis.openapi.from_dict(DOCUMENT)[path][method]
+    operation = SCHEMA[path][method]
     known = {name: value for name, value in ids.items() if f"{{{name}}}" in path}
 
     @settings(max_examples=EXAMPLES, phases=[Phase.generate])

@@ -1,11 +1,14 @@
 import pytest
 
+from tests.support.loop import Loop, calls
 from tests.support.replies import chat
+from tools_app.loop.setup import OfferedTool
 
 
-def run(api, body, **fields):
-    tool = api.tool("act", source=f"import datetime, json, time\ndef act():\n    {body}", **fields)
-    return api.chat(tool, identity={"user": "u7", "role": "clerk"}).turn(chat(("act", {}))).results[0]
+def run(body, **fields):
+    implementation = {"kind": "python", "source": f"import datetime, json, time\ndef act():\n    {body}"}
+    tool = OfferedTool(name="act", parameters={"type": "object"}, implementation=implementation, **fields)
+    return Loop(tool, identity={"user": "u7", "role": "clerk"}).turn(calls(("act", {}))).results[0]
 
 
 @pytest.mark.parametrize(
@@ -19,8 +22,8 @@ def run(api, body, **fields):
         ("print('x' * 1000000); return 1", "1"),
     ],
 )
-def test_what_a_function_returns_becomes_the_content(api, body, content):
-    assert run(api, body)["content"] == content
+def test_what_a_function_returns_becomes_the_content(body, content):
+    assert run(body)["content"] == content
 
 
 @pytest.mark.parametrize(
@@ -37,20 +40,20 @@ def test_what_a_function_returns_becomes_the_content(api, body, content):
         ("a = [1]\n    for _ in range(40): a = [a, a]\n    return a", "MemoryError"),
     ],
 )
-def test_a_misbehaving_function_is_a_tool_error(api, body, told):
-    result = run(api, body)
+def test_a_misbehaving_function_is_a_tool_error(body, told):
+    result = run(body)
 
     assert result["error"] == "tool_error"
     assert told in result["content"]
 
 
 @pytest.mark.parametrize("body", ["while True: pass", "time.sleep(1.1)", "time.sleep(500)"])
-def test_a_function_that_takes_too_long_times_out(api, body):
-    assert run(api, body, timeout_s=0.3)["error"] == "timeout"
+def test_a_function_that_takes_too_long_times_out(body):
+    assert run(body, timeout_s=0.3)["error"] == "timeout"
 
 
-def test_the_traceback_and_prints_are_kept_from_the_model(api):
-    result = run(api, "print('looking'); raise ValueError('no such city')")
+def test_the_traceback_and_prints_are_kept_from_the_model():
+    result = run("print('looking'); raise ValueError('no such city')")
 
     assert result["content"] == '{"error":"tool_error","message":"ValueError: no such city"}'
     assert "Line 3, in act" in result["traceback"]

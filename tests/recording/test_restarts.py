@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 import pytest
 
-from tests.runtime.test_workers import servers, workers  # noqa: F401
+from tests.runtime.test_workers import workers  # noqa: F401
 from tests.support.api import Api, Chat
 from tests.support.recording import OSLO, Recorded, model_span, new_call_id
 from tests.support.replies import chat

@@ -25,16 +25,8 @@ MANAGE = [sys.executable, ROOT / "manage.py"]
 
 
 @pytest.fixture(scope="module")
-def servers():
-    if not backends.are_installed():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(backends.ADVICE)
-    with backends.Postgres() as postgres, backends.Redis() as redis:
-        yield postgres, redis
-
-
-@pytest.fixture(scope="module")
-def workers(servers, tmp_path_factory):
-    env, command = backends.shared_by_workers(*servers), [*MANAGE, "serve"]
+def workers(postgres_and_redis, tmp_path_factory):
+    env, command = backends.shared_by_workers(*postgres_and_redis), [*MANAGE, "serve"]
     with (
         ProcessServer(tmp_path_factory.mktemp("one"), command, env) as one,
         ProcessServer(tmp_path_factory.mktemp("two"), command, env) as two,
@@ -127,25 +119,25 @@ def test_deleting_a_session_closes_its_pages_on_every_worker(guest):
             frames_until(socket, "never sent")
 
 
-def test_steps_still_reach_a_viewer_while_redis_is_down(guest, servers):
+def test_steps_still_reach_a_viewer_while_redis_is_down(guest, postgres_and_redis):
     here, there = guest
     with watch(there.api, here.id) as socket:
         socket.recv(10)
-        servers[1].stop()
+        postgres_and_redis[1].stop()
         try:
             last = here.turn().last
             shown = appended_steps(frames_until(socket, "is-final_answer"))
         finally:
-            servers[1].start()
+            postgres_and_redis[1].start()
 
     assert shown == list(range(1, last["seq"] + 1))
 
 
-def test_workers_go_on_after_the_database_restarts(guest, servers):
+def test_workers_go_on_after_the_database_restarts(guest, postgres_and_redis):
     before = guest[0].turn()["steps"]
 
-    servers[0].stop()
-    servers[0].start()
+    postgres_and_redis[0].stop()
+    postgres_and_redis[0].start()
 
     for session in guest:
         statuses = [session.api.get(path).status_code for path in [session.path, session.page] * 3]
@@ -154,24 +146,26 @@ def test_workers_go_on_after_the_database_restarts(guest, servers):
     assert guest[1].read()["steps"][: len(before)] == before
 
 
-def test_an_import_that_the_database_cuts_short_says_so_and_can_be_sent_again(workers, servers, service):
+def test_an_import_that_the_database_cuts_short_says_so_and_can_be_sent_again(
+    workers, postgres_and_redis, service
+):
     count, path = 90, "sessions/import?many=true&tag=cut"
     lines = as_lines(*(weather(f"Town {number}") for number in range(count)))
     with Api(workers[0].url, service) as api, ThreadPoolExecutor(1) as thread:
         cut = thread.submit(api.upload, path, lines)
         wait_for(lambda: api.ok("sessions?tag=cut")["count"])
-        servers[0].stop()
-        servers[0].start()
+        postgres_and_redis[0].stop()
+        postgres_and_redis[0].start()
 
         assert cut.result().status_code == 503, cut.result().json().get("problems")
         wait_for(lambda: api.upload(path, lines).is_success)
         assert api.ok("sessions?tag=cut")["count"] == api.ok("sessions?q=town")["count"] == count
 
 
-def test_one_command_starts_several_workers_and_sigterm_ends_them_all(servers, tmp_path, service):
+def test_one_command_starts_several_workers_and_sigterm_ends_them_all(postgres_and_redis, tmp_path, service):
     command = [*MANAGE, "serve", "--workers", "2"]
     with (
-        ProcessServer(tmp_path, command, backends.shared_by_workers(*servers)) as server,
+        ProcessServer(tmp_path, command, backends.shared_by_workers(*postgres_and_redis)) as server,
         Api(server.url, service) as api,
     ):
         assert api.chat().turn().last["text"] == "Done."
@@ -189,9 +183,9 @@ def test_several_workers_need_both_servers():
     assert (refused.returncode, "Set DATABASE_URL and REDIS_URL" in refused.stderr) == (1, True)
 
 
-def test_a_workspace_moves_whole_from_sqlite(servers, tmp_path, service):
+def test_a_workspace_moves_whole_from_sqlite(postgres_and_redis, tmp_path, service):
     on_sqlite = {"DATABASE_URL": "", "PLAYGROUND_HOME": str(tmp_path)}
-    on_postgres = on_sqlite | {"DATABASE_URL": backends.new_database(servers[0].url)}
+    on_postgres = on_sqlite | {"DATABASE_URL": backends.new_database(postgres_and_redis[0].url)}
     with ProcessServer(tmp_path, env=on_sqlite) as server, Api(server.url, service) as api:
         session = api.chat(api.tool("pay", effect="write"))
         waiting = session.turn(chat(("pay", {})), text="Pay \0 for the café.")
@@ -269,26 +263,26 @@ def test_a_trial_starts_once_and_does_nothing_after_a_stop_elsewhere(workers, se
     assert "/pay" not in [asked.path for asked in service.asked]
 
 
-def test_a_link_revoked_while_redis_is_down_shows_nothing_more(guest, servers):
+def test_a_link_revoked_while_redis_is_down_shows_nothing_more(guest, postgres_and_redis):
     here, there = guest
     link = urlsplit(here.api.ok(f"{here.path}/share", {})["url"]).path
     with connect(
         f"{there.api.site.replace('http', 'ws')}{link}socket/", origin=there.api.site, proxy=None
     ) as socket:
         socket.recv(10)
-        servers[1].stop()
+        postgres_and_redis[1].stop()
         try:
             here.api.delete(f"{here.path}/share")
             there.turn()
             with pytest.raises(ConnectionClosed, match="4404"):
                 frames_until(socket, "is-user_message")
         finally:
-            servers[1].start()
+            postgres_and_redis[1].start()
 
 
-def test_two_workers_follow_one_source_and_a_restart_reaches_both(servers, tmp_path, service):
+def test_two_workers_follow_one_source_and_a_restart_reaches_both(postgres_and_redis, tmp_path, service):
     project = Project(tmp_path / "project").write({"tools.py": "import os\ndef pid(): return os.getpid()\n"})
-    env = backends.shared_by_workers(*servers)
+    env = backends.shared_by_workers(*postgres_and_redis)
     with (
         project.served(service, "--tools", "tools.py", env=env) as one,
         project.served(service, "--tools", "tools.py", env=env) as two,

@@ -30,7 +30,8 @@ def schema(*required, **properties):
 class Api(httpx2.Client):
     def __init__(self, url, service, token=None):
         headers = {"authorization": f"Bearer {token or os.environ['PLAYGROUND_TOKEN']}"}
-        super().__init__(base_url=f"{url}/api/", headers=headers, timeout=30, trust_env=False)
+        # It speaks plain HTTP, and loading certificates would take longer than most tests.
+        super().__init__(base_url=f"{url}/api/", headers=headers, timeout=30, trust_env=False, verify=False)
         self.site, self.service, self.token = url, service, token
 
     def ok(self, path, body=None, method=None):

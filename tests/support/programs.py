@@ -1,7 +1,9 @@
 """Runs an exported program as a user would, against a model that a local service plays."""
 
 import json
+import multiprocessing
 import os
+import runpy
 import subprocess
 import sys
 
@@ -56,12 +58,24 @@ def results_in(dialect, request):
 
 
 def run_program(source, folder, typed="", **variables):
+    """Runs it as `__main__` in a new process, forked from one that has imported the SDKs, which takes seconds."""
     (folder / "loop.py").write_text(source, encoding="utf-8")
-    return subprocess.run(
-        [sys.executable, folder / "loop.py"],
-        input=typed,
-        capture_output=True,
-        text=True,
-        env={"PATH": os.environ["PATH"], **VENDOR_KEYS, **variables},
-        timeout=120,
+    (folder / "stdin").write_text(typed, encoding="utf-8")
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload([__name__, "anthropic", "google.genai", "openai", "openai.resources"])
+    program = forks.Process(
+        target=_run, args=[folder, {"PATH": os.environ["PATH"], **VENDOR_KEYS, **variables}], daemon=True
     )
+    program.start()
+    program.join()
+    printed = ((folder / name).read_text("utf-8") for name in ("stdout", "stderr"))
+    return subprocess.CompletedProcess("loop.py", program.exitcode, *printed)
+
+
+def _run(folder, variables):
+    os.environ.clear()
+    os.environ.update(variables)
+    sys.argv = [str(folder / "loop.py")]
+    sys.stdin = (folder / "stdin").open(encoding="utf-8")
+    sys.stdout, sys.stderr = ((folder / name).open("w", encoding="utf-8") for name in ("stdout", "stderr"))
+    runpy.run_path(sys.argv[0], run_name="__main__")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from tests.support.api import Api
 from tests.support.replies import chat
-from tests.support.servers import ROOT, ProcessServer, wait_for
+from tests.support.servers import ROOT, ProcessServer, wait_for, with_tables
 
 SHOP = {
     "shop/__init__.py": "",
@@ -103,7 +103,7 @@ class Project:
 
     def playground(self, *flags, env=None):
         command = [sys.executable, ROOT / "manage.py", "serve", *flags]
-        return ProcessServer(self.folder.parent / "home", command, env, cwd=self.folder)
+        return ProcessServer(with_tables(self.folder.parent / "home"), command, env, cwd=self.folder)
 
     @contextmanager
     def served(self, service, *flags, env=None):

@@ -8,7 +8,9 @@ import sys
 import threading
 import time
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from uuid import UUID
 
 import httpx2
@@ -37,6 +39,22 @@ def is_alive(process):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def with_tables(home):
+    """Gives a new data folder a migrated SQLite database, which spares its server a third of the time to start."""
+    if not home.exists():
+        home.mkdir(mode=0o700)
+        (home / "playground.sqlite3").write_bytes(_migrated_database())
+    return home
+
+
+@cache
+def _migrated_database():
+    with TemporaryDirectory() as home:
+        env = os.environ | {"PLAYGROUND_HOME": home, "DATABASE_URL": ""}
+        subprocess.run([sys.executable, ROOT / "manage.py", "migrate", "-v0"], env=env, check=True)
+        return Path(home, "playground.sqlite3").read_bytes()
 
 
 class ThreadServer:

@@ -2,9 +2,13 @@
 
 import pytest
 
+from tests.support.loop import Loop, calls, mock
 from tests.support.replies import chat
 from tests.support.service import as_json
-from tests.support.trials import CALLS_LOOK, OSLO, body, passed
+from tests.support.trials import CALLS_LOOK, CITY, OSLO, body, passed
+from tools_app.loop.ports import Reply
+from tools_app.trials.plans.cases import Case
+from tools_app.trials.plans.checks import Turn, outcomes_of
 
 
 @pytest.mark.parametrize(
@@ -59,10 +63,13 @@ def test_each_check_on_calls_tells_a_pass_from_a_failure(api, check, passing, fa
         ({"kind": "answer_reflects_result"}, "Oslo is nice.", False),
     ],
 )
-def test_checks_on_the_answer(api, check, answer, passes):
-    api.service.answers += [chat(OSLO), chat(text=answer)]
+async def test_checks_on_the_answer(check, answer, passes):
+    loop = Loop(mock("look", {"temperature": 15.8, "sky": "cloudy"}, parameters=CITY))
+    loop.turn(calls(OSLO), Reply(text=answer), text="Oslo?")
 
-    assert api.ok("trials", body(api, check))["results"][0]["passed"] == passes
+    [judged] = await outcomes_of(Turn(loop.log), Case(message="Oslo?", checks=[check]).checks)
+
+    assert judged.passed == passes
 
 
 def test_provider_failures_are_counted_apart_and_only_the_last_turn_is_checked(api):
