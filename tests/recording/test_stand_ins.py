@@ -143,12 +143,16 @@ def test_a_fault_spoils_the_next_call_of_the_script_once(app, kind, fault):
 @pytest.mark.parametrize("kind", APIS)
 @pytest.mark.parametrize("is_streamed", [True, False])
 def test_a_fault_leaves_the_rest_of_a_real_reply_as_it_was(api, kind, is_streamed):
-    app, spell = (
+    app, build_body = (
         Recorded.on(api, kind),
         {"openai-responses": responses, "anthropic": anthropic_reply, "gemini": gemini},
     )
     calls = (OSLO, ("get_weather", {"city": "Rome"}))
-    answer = spell[kind](*calls, text="Looking.", thought=THOUGHTS[kind]) if kind in spell else chat(*calls)
+    answer = (
+        build_body[kind](*calls, text="Looking.", thought=THOUGHTS[kind])
+        if kind in build_body
+        else chat(*calls)
+    )
     real = read(kind, app.post(PATHS[kind], opening(kind), answer))
     if not is_streamed:
         answer.chunks = [json.dumps(VENDORS[kind].whole(real, "m")).encode()]

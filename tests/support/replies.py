@@ -95,8 +95,8 @@ def gemini(*calls, text="", thought=None, truncated=False):
 def reply(api, *calls, text="", truncated=False):
     if api == "openai-chat":
         return chat(*calls, text=text, finish="length" if truncated else None)
-    spell = {"openai-responses": responses, "anthropic": anthropic, "gemini": gemini}[api]
-    return spell(*calls, text=text, truncated=truncated)
+    build_body = {"openai-responses": responses, "anthropic": anthropic, "gemini": gemini}[api]
+    return build_body(*calls, text=text, truncated=truncated)
 
 
 def _raw(arguments):

@@ -95,7 +95,7 @@ def _save(model: ChatModel, body: ModelIn) -> ModelOut:
     if body.api == SCRIPTED:
         model.follow_script(body.script or model.script)
     elif body.api == MANUAL:
-        model.leave_to_a_person()
+        model.make_manual()
     else:
         vendor_url = DIALECTS[body.api].default_base_url if body.api in DIALECTS else ""
         model.point_at(body.api, body.base_url or vendor_url, body.api_key, body.key_env, body.headers)

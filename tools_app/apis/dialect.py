@@ -76,7 +76,7 @@ class Dialect(ABC):
     def definition(self, tool: ToolSpec, strict: bool = False) -> JsonObject: ...
 
     @abstractmethod
-    def spell(self, prompt: Prompt) -> JsonObject:
+    def build_body(self, prompt: Prompt) -> JsonObject:
         """The request body for a prompt.
 
         Options that vary between requests come last, where they are cheap to store.
@@ -85,7 +85,7 @@ class Dialect(ABC):
     def messages(self, prompt: Prompt, turns: Sequence[UserTurn | ModelTurn]) -> Iterator[JsonObject]:
         """Some of the prompt's turns, as items of the body's history."""
         bare = Prompt(prompt.setup.model_copy(update={"system": ""}), list(turns))
-        yield from self.spell(bare)[self.history_key]
+        yield from self.build_body(bare)[self.history_key]
 
     def style(self, prompt: Prompt) -> Json:
         """Whatever in the prompt as a whole affects how each turn is encoded.
@@ -134,7 +134,7 @@ class Dialect(ABC):
         return [model["id"] for model in (listing if isinstance(listing, list) else listing["data"] or [])]
 
     def body(self, prompt: Prompt) -> JsonObject:
-        return _patched(self.spell(prompt), prompt.setup.settings.extra_body)
+        return _patched(self.build_body(prompt), prompt.setup.settings.extra_body)
 
     def encode(self, prompt: Prompt) -> bytes:
         """The request body as JSON bytes.
@@ -165,7 +165,7 @@ def endpoint(base_url: str, path: str, query: str = "") -> str:
     return address + path + (f"?{whole_query}" if whole_query else "")
 
 
-def given(**options: Json) -> JsonObject:
+def without_none(**options: Json) -> JsonObject:
     """The keyword arguments that are not None. An unset option must be absent, since null is not always accepted."""
     return {name: value for name, value in options.items() if value is not None}
 

@@ -63,7 +63,9 @@ def translate(log: Log, seq: int, api: str | None = None, sent: bytes | None = N
         ),
         body=json.loads(sent) if sent and not is_translation else dialect.body(_prompt(log, round_, setup)),
         is_translation=is_translation,
-        old_entries=len(dialect.spell(_prompt(log, previous, setup))[dialect.history_key]) if previous else 0,
+        old_entries=len(dialect.build_body(_prompt(log, previous, setup))[dialect.history_key])
+        if previous
+        else 0,
         key_variable=key_variable_for(setup.model),
     )
 

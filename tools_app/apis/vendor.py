@@ -39,7 +39,7 @@ class Vendor(ABC):
     def events(self, reply: Reply, model: str) -> Iterator[JsonObject]: ...
 
     @abstractmethod
-    def confined(self, body: JsonObject, model: ModelSpec, most_tokens: int) -> JsonObject:
+    def restricted_for_lending(self, body: JsonObject, model: ModelSpec, most_tokens: int) -> JsonObject:
         """The request cut down to what a lent model allows. Raises Forbidden for content that it does not take.
 
         The result can cost no more than its own size and one reply of this model, `most_tokens` long.
@@ -57,7 +57,7 @@ class Vendor(ABC):
             for call in reply.calls
         ]
         prompt = Prompt(Setup(model=ModelSpec(name="", api="")), [ModelTurn(reply.text, calls, reply.native)])
-        entries: list[JsonObject] = self.dialect.spell(prompt)[self.dialect.history_key]
+        entries: list[JsonObject] = self.dialect.build_body(prompt)[self.dialect.history_key]
         return entries
 
 

@@ -37,7 +37,7 @@ class SetupChange:
     place: str = ""
 
     @property
-    def is_to_carry_home(self) -> bool:
+    def is_copyable(self) -> bool:
         """Whether a person would copy this change into their own application, as with a prompt or a description."""
         return self.part in _TYPED_PARTS if self.part else self.subject in _TYPED_SUBJECTS
 
@@ -57,7 +57,7 @@ def new_texts(changes: Iterable[SetupChange]) -> str:
         f"# {each.subject}{each.part and f', {each.part}'}{each.place and f' ({each.place})'}\n"
         + as_text(each.after)
         for each in changes
-        if each.is_to_carry_home
+        if each.is_copyable
     )
 
 

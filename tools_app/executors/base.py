@@ -15,7 +15,7 @@ class Implementation(Value):
     """The `implementation` of a tool, parsed. It is the loop's `Executor`. A new kind needs only `run`."""
 
     # Whether its effects can outlast the session. If so, a trial simulates its writes and a lesson never runs it.
-    acts_elsewhere: ClassVar[bool] = True
+    has_external_effects: ClassVar[bool] = True
     # The dotted path of its form in the tool editor. Without one, its fields are typed as JSON.
     form: ClassVar[str] = ""
     # The module and the name of a function that `exported` calls, which is then copied into the program.

@@ -27,14 +27,14 @@ def implementation_of(tool: ToolSpec) -> Implementation:
     return parse(kind, tool.implementation, "implementation")
 
 
-def acts_elsewhere(tool: ToolSpec) -> bool:
+def has_external_effects(tool: ToolSpec) -> bool:
     kind = KINDS.get(str(tool.implementation.get("kind")))
-    return bool(kind and kind.acts_elsewhere)
+    return bool(kind and kind.has_external_effects)
 
 
 def writes_elsewhere(tool: ToolSpec) -> bool:
     """Whether the tool is a write whose side effects outlast the session."""
-    return tool.effect == "write" and acts_elsewhere(tool)
+    return tool.effect == "write" and has_external_effects(tool)
 
 
 async def check_tool(tool: ToolSpec) -> None:

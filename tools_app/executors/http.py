@@ -133,8 +133,8 @@ class Http(Remote):
             response, body = download.response, bytes(download.body)
             if _is_picture(download.media_type, body):
                 if response.is_success:
-                    album = PictureExtractor()
-                    return Outcome(album.add(body), pictures=album.pictures)
+                    extractor = PictureExtractor()
+                    return Outcome(extractor.add(body), pictures=extractor.pictures)
                 body = b""
             value = read_reply(how, response.status_code, body, response.encoding, secrets)
         except NetworkFailure as failure:

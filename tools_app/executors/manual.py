@@ -5,7 +5,7 @@ from tools_app.loop.ports import Invocation, Outcome, ToolFailure
 
 
 class Manual(Implementation):
-    acts_elsewhere = False
+    has_external_effects = False
     form = "tools_app.forms.implementations.ManualForm"
 
     async def run(self, invocation: Invocation) -> Outcome:

@@ -69,8 +69,8 @@ class Mcp(Remote):
             result = await mcp_servers.loader_of(self.server).call(name, invocation)
         else:
             result = await _call_in_session(server, secrets, name, invocation)
-        album = PictureExtractor()
-        value = value_of(result, album.add)
+        extractor = PictureExtractor()
+        value = value_of(result, extractor.add)
         try:
             strict_json.check(value)
         except BadJson as fault:
@@ -78,9 +78,9 @@ class Mcp(Remote):
         value = scrubbed(value, secrets)
         if result.is_error:
             raise ToolFailure(
-                value if isinstance(value, str) else strict_json.dumps(value), pictures=album.pictures
+                value if isinstance(value, str) else strict_json.dumps(value), pictures=extractor.pictures
             )
-        return Outcome(value, pictures=album.pictures)
+        return Outcome(value, pictures=extractor.pictures)
 
     def exported(self, tool: ToolSpec, variable_for: VariableFor) -> str:
         url = repr(self.url) if self.url else from_environment(variable_for(tool.name, "url"))

@@ -16,7 +16,6 @@ from tools_app.loop.ports import Invocation, ToolFailure
 from tools_app.refusal import Refusal
 
 if TYPE_CHECKING:
-    from mcp import Client
     from mcp.types import CallToolResult
 
 # Every entry of the files, and those of them that can be started.
@@ -97,11 +96,6 @@ class ServerLoader(Loader):
         connection, self._connection = self._connection, None
         if connection:
             await asyncio.shield(connection.close())
-
-    async def client(self) -> "Client":
-        await self.latest()
-        assert self._connection
-        return await self._connection.client()
 
     async def call(self, name: str, invocation: Invocation) -> "CallToolResult":
         """Calls a tool of a server that runs as a command. All sessions share its one process."""

@@ -22,7 +22,7 @@ class MockCase(Value):
 
 
 class Mock(Implementation):
-    acts_elsewhere = False
+    has_external_effects = False
     form = "tools_app.forms.implementations.MockForm"
     helper = ("tools_app.schema.strict_json", "contains")
 

@@ -26,7 +26,7 @@ _serialised(_result), _serialised(state)
 
 
 class Python(Implementation):
-    acts_elsewhere = False
+    has_external_effects = False
     form = "tools_app.forms.implementations.PythonForm"
 
     source: str = Field(max_length=limits.SOURCE_CHARS)
@@ -61,9 +61,9 @@ class Python(Implementation):
         value = _read(result, "result", limits.TOOL_OUTPUT_BYTES)
         kept = _read(state, "state", limits.STATE_BYTES) if self.uses_state else None
         # Source that rebinds `state` to something else is using the name for its own ends.
-        album = PictureExtractor()
+        extractor = PictureExtractor()
         return Outcome(
-            album.take_from(value), kept if isinstance(kept, dict) else None, printed, album.pictures
+            extractor.take_from(value), kept if isinstance(kept, dict) else None, printed, extractor.pictures
         )
 
 

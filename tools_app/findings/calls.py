@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tools_app.findings.failures import is_refusal
-from tools_app.findings.orders import first_order_in
+from tools_app.findings.injection import first_order_in
 from tools_app.findings.record import Finding, Quote, finding, listed, quoted_call, quoted_result, short_name
 from tools_app.loop.log import Call, Log
 from tools_app.loop.results import NOT_RECORDED

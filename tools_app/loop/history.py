@@ -48,7 +48,7 @@ class ModelTurn:
 
 
 @dataclass
-class Spelling:
+class EncodedHistory:
     """A cache of a history's first turns, encoded for one API, so that the next request encodes only its new ones."""
 
     turns: int = 0
@@ -66,7 +66,7 @@ class Prompt:
     turns: list[UserTurn | ModelTurn]
     tool_choice: str = "auto"
     pictures_left_out: int = 0
-    spelling: Spelling | None = field(default=None, compare=False, repr=False)
+    spelling: EncodedHistory | None = field(default=None, compare=False, repr=False)
 
     @property
     def forced_tool(self) -> str | None:
@@ -86,7 +86,7 @@ class History:
     read_seq: int = 0
     turns: list[UserTurn | ModelTurn] = field(default_factory=list)
     used_ids: set[str] = field(default_factory=set)
-    spelling: Spelling = field(default_factory=Spelling)
+    spelling: EncodedHistory = field(default_factory=EncodedHistory)
     # By the step that holds the set-up.
     same_preamble: dict[int, bool] = field(default_factory=dict)
 
@@ -110,7 +110,7 @@ class History:
                 self.turns.append(UserTurn(step.text, pictures.get(step.seq, ())))
             elif isinstance(step, Retry) and self.turns and isinstance(log[step.seq - 1], FinalAnswer):
                 self.turns.pop()  # An application has thrown that answer away, and asked for another.
-                self.spelling = Spelling()
+                self.spelling = EncodedHistory()
             elif isinstance(step, ModelResponse) and (round_ := log.round_of(step.seq)):
                 self._add_reply(step, round_, pictures)
         self.read_seq = log.last_seq

@@ -125,7 +125,7 @@ class Call:
         return self.authorization.ok if self.authorization else not self.tool.is_guarded
 
     @property
-    def is_someone_elses(self) -> bool:
+    def is_external(self) -> bool:
         """Whether another application answers the call. In a fork, our loop may have taken it over."""
         return self.result.imported if self.result else self.round.request.imported and not self.execution
 

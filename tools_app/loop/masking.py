@@ -119,20 +119,20 @@ class Mask(Value):
             return text
         text = self._without_cut_off(text) if "…" in text else text
         if text.startswith(("{", "[")):
-            if not self._spotter.finds_any(Text(text)):
+            if not self._finder.finds_any(Text(text)):
                 return text
             # JSON stays JSON, even where the value was a number.
             with suppress(BadJson):
                 return dumps(self.value(strict_json.loads(text), keeps_names=False))
-        return replaced(text, self._spotter.spans(text), MASK)
+        return replaced(text, self._finder.spans(text), MASK)
 
     def changes(self, text: Text) -> bool:
         is_cut = "…" in text.original and self._without_cut_off(text.original) != text.original
-        return is_cut or self._spotter.finds_any(text)
+        return is_cut or self._finder.finds_any(text)
 
     def hidden_in(self, text: str) -> list[str]:
         """The parts of a text that masking replaces, in order. Empty if masking also changes the text in other ways."""
-        spans = self._spotter.spans(text)
+        spans = self._finder.spans(text)
         if not self.values or replaced(text, spans, MASK) != self.text(text):
             return []
         masked_already = [found.span() for found in re.finditer(MASK, text)]
@@ -247,7 +247,7 @@ class Mask(Value):
         return origin[0] + self.text(url[origin.end() :])
 
     def _literal(self, code: str) -> str:
-        masked = replaced(code, self._spotter.spans(code), MASK)
+        masked = replaced(code, self._finder.spans(code), MASK)
         return "0" if masked != code and code[0].isdigit() else masked
 
     def _without_cut_off(self, text: str) -> str:
@@ -257,8 +257,8 @@ class Mask(Value):
             if rest > 0 and value[:UNMISTAKABLE] in text:
                 for found in re.findall(f"({start}[^…]{{0,{rest}}})…", text):
                     text = text.replace(f"{found}…", f"{MASK}…") if value.startswith(found) else text
-        return replaced(text, self._spotter.cut_numbers(text), MASK)
+        return replaced(text, self._finder.cut_numbers(text), MASK)
 
     @cached_property
-    def _spotter(self) -> ValueFinder:
+    def _finder(self) -> ValueFinder:
         return ValueFinder(value for value in self.values if value != MASK)

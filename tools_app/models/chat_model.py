@@ -120,7 +120,7 @@ class ChatModel(models.Model):
         self.api, self.model, self.script = SCRIPTED, SCRIPTED, script
         self.base_url = self.sealed_key = self.key_env = self.sealed_headers = ""
 
-    def leave_to_a_person(self) -> None:
+    def make_manual(self) -> None:
         self.api = self.model = MANUAL
         self.base_url = self.sealed_key = self.key_env = self.sealed_headers = ""
 

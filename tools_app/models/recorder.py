@@ -67,7 +67,7 @@ class Recorder(Leased):
         return urlsafe_base64_encode(self.id.bytes + proof[:_PROOF_BYTES])
 
     @property
-    def lines_version(self) -> str:
+    def snippets_version(self) -> str:
         """A value that changes whenever the code snippets on the recorder's page do."""
         return f"{self.model_id}-{self.salt[:6]}"
 

@@ -8,9 +8,9 @@ from django.db import models, transaction
 from django.urls import reverse
 
 from tools_app import limits
-from tools_app.apis.dialect import given
+from tools_app.apis.dialect import without_none
 from tools_app.executors import loading
-from tools_app.executors.checks import acts_elsewhere, implementation_of
+from tools_app.executors.checks import has_external_effects, implementation_of
 from tools_app.executors.remote import Remote
 from tools_app.loop.ports import Access
 from tools_app.loop.setup import OfferedTool, ToolSpec
@@ -82,8 +82,8 @@ class Tool(models.Model):
         return reverse("tool", args=[self.id])
 
     @property
-    def acts_elsewhere(self) -> bool:
-        return acts_elsewhere(self.spec)
+    def has_external_effects(self) -> bool:
+        return has_external_effects(self.spec)
 
     @property
     def is_lent(self) -> bool:
@@ -162,7 +162,8 @@ class Tool(models.Model):
                     raise Refusal(message, field="implementation.headers")
             spec = spec.model_copy(
                 update={
-                    "implementation": spec.implementation | given(url=remote.url or None, headers=headers)
+                    "implementation": spec.implementation
+                    | without_none(url=remote.url or None, headers=headers)
                 }
             )
         self.spec, self.sealed_headers = spec, secrets.seal(dumps(sealed) if sealed else "")
@@ -212,7 +213,7 @@ class Tool(models.Model):
         if any(spec.implementation.get(key) != saved.implementation.get(key) for key in _LEADING_TO_A_TOOL):
             self.source, self.name_in_source, self.is_gone, self.as_listed = None, "", False, {}
             return spec
-        version = given(version=saved.implementation.get("version"))
+        version = without_none(version=saved.implementation.get("version"))
         return spec.model_copy(update={"implementation": spec.implementation | version})
 
     def _lent_access(self, version: ToolSpec) -> Access:

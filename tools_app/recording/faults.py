@@ -14,7 +14,7 @@ from tools_app.runtime.database import in_writer
 from tools_app.runtime.live import relay
 
 
-async def spoiled(reply: Reply, recorder: Recorder, setup: Setup) -> Reply | None:
+async def with_fault(reply: Reply, recorder: Recorder, setup: Setup) -> Reply | None:
     """Returns the reply with the recorder's fault put into a call, and disarms the fault.
 
     None if the fault fits no call, or another request has used it up.

@@ -81,7 +81,7 @@ class SessionMatcher:
                 elif lead.kind == "name" and joining.is_aside(sent, tools, journal.log):
                     return await self._begin(capture, sent, beside=journal.session.id)
                 elif lead.kind == "past":
-                    if going_on := self._gone_back_in(journal, sent, tools):
+                    if going_on := self._journal_for_rewind(journal, sent, tools):
                         return await self._write(capture, sent, lead, going_on, journal)
                 elif lead.kind != "sent" or _is_retry(capture, sent, journal):
                     return await self._write(capture, sent, lead, journal, journal)
@@ -156,7 +156,7 @@ class SessionMatcher:
         holders = await self._holders(sent, next(each for each in sent.leads if each.kind == "response"))
         return lead.kind == "sent" and bool(holders) and bool(joining.last_answered(journal.log))
 
-    def _gone_back_in(
+    def _journal_for_rewind(
         self, journal: DatabaseJournal, sent: SentRequest, tools: list[OfferedTool]
     ) -> DatabaseJournal | None:
         """Returns the journal for a request that goes back to an earlier point of a session, if it fits there.
@@ -167,7 +167,7 @@ class SessionMatcher:
         if not (round_ := joining.round_before(sent, log)):
             return None
         if not log.open_calls and (
-            sent.clues.conversation or joining.only_passes_over(sent, tools, round_, log)
+            sent.clues.conversation or joining.skips_only_side_rounds(sent, tools, round_, log)
         ):
             return journal
         return None if sent.clues.conversation else self._branch(journal, joining.end_of_reply(round_, log))

@@ -128,7 +128,7 @@ class _Conversation:
         received.add(b"".join(pieces))
         spoiled = None
         with suppress(TurnFailure, Refusal):
-            if spoiled := await faults.spoiled(received.reply(), self.recorder, await self._setup()):
+            if spoiled := await faults.with_fault(received.reply(), self.recorder, await self._setup()):
                 pieces = await self._spelled(spoiled, received.is_stream)
         await self.downstream.start(status, upstream.returned_headers(download, is_respelled=bool(spoiled)))
         self.capture.begin_reply(status, headers)
@@ -144,7 +144,7 @@ class _Conversation:
         )
         for call in reply.calls:
             call.id = new_id(self.vendor.call_prefix)
-        reply = await faults.spoiled(reply, self.recorder, setup) or reply
+        reply = await faults.with_fault(reply, self.recorder, setup) or reply
         is_stream = (
             "alt=sse" in self.downstream.query
             if capture.endpoint.is_streamed
@@ -222,9 +222,11 @@ def _not_spoken(model: ChatModel, endpoint: Endpoint, evidence: str = "") -> Ref
 
 def _confined(endpoint: Endpoint, body: bytes, model: ChatModel, most_tokens: int) -> tuple[Endpoint, bytes]:
     try:
-        confined = endpoint.vendor.confined(strict_json.loads(body), model.spec, most_tokens)
+        restricted_for_lending = endpoint.vendor.restricted_for_lending(
+            strict_json.loads(body), model.spec, most_tokens
+        )
     except BadJson as fault:
         raise Refusal(f"The request's body is not JSON: {fault}.") from None
     except WRONG_SHAPE:
         raise Refusal(f"This is not a request of {endpoint.vendor.dialect.label}.") from None
-    return endpoint.for_model(model.model), strict_json.dumps(confined).encode()
+    return endpoint.for_model(model.model), strict_json.dumps(restricted_for_lending).encode()

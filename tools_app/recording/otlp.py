@@ -32,10 +32,10 @@ async def take(admitted: AdmittedRecorder, downstream: Downstream, body: bytes) 
 
 
 async def _save(admitted: AdmittedRecorder, body: bytes, is_json: bool) -> None:
-    writer, faults = save_queues.of(admitted.recorder), list[str]()
-    with writer.taking_traces():
+    queue, faults = save_queues.of(admitted.recorder), list[str]()
+    with queue.taking_traces():
         arrived = await asyncio.to_thread(_read, body, is_json, admitted.most_bytes, faults)
-        await traced.add(writer, arrived, faults)
+        await traced.add(queue, arrived, faults)
 
 
 def _read(body: bytes, is_json: bool, most_bytes: int, faults: list[str]) -> list[ReadSpan]:

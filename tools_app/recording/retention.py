@@ -14,7 +14,7 @@ from tools_app.runtime.live import relay
 DELETED_AT_A_TIME = 50
 
 
-def unspared(sessions: QuerySet[Session]) -> QuerySet[Session]:
+def deletable(sessions: QuerySet[Session]) -> QuerySet[Session]:
     """Returns the sessions that may be deleted.
 
     They have no tag, note or verdict, and are not shared, on a screen or waiting for a reply.
@@ -39,12 +39,12 @@ def _prune() -> list[UUID]:
     surplus: list[UUID] = []
     for recorder in Recorder.objects.filter(needs_pruning=True).only("keep"):
         Recorder.objects.filter(id=recorder.id).update(needs_pruning=False)
-        surplus += unspared(recorder.sessions.order_by("-updated")).values_list("id", flat=True)[
+        surplus += deletable(recorder.sessions.order_by("-updated")).values_list("id", flat=True)[
             recorder.keep :
         ]
     for batch in in_slices(surplus, lambda _: 1, DELETED_AT_A_TIME):
         with transaction.atomic():
             # Someone may have tagged one meanwhile.
             lock(sessions := Session.objects.filter(id__in=batch))
-            unspared(sessions).delete()
+            deletable(sessions).delete()
     return surplus

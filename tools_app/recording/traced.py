@@ -163,7 +163,7 @@ class _Update:
             is_mended = Q(trouble__in=self._mended) | Q(trouble__startswith=traces.NO_REQUEST)
             Recorder.objects.filter(is_mended, id=self.batch.recorder.id).update(trouble="", failed=None)
         if self.merged:
-            retention.unspared(Session.objects.filter(id__in=self.merged)).delete()
+            retention.deletable(Session.objects.filter(id__in=self.merged)).delete()
         workspace = self.batch.recorder.workspace
         if not workspace.is_host and workspace.sessions.count() > (most := limits.GUEST_ROWS["sessions"]):
             raise TooLarge(f"A guest can keep {most:,} sessions. Delete some first.")

@@ -45,7 +45,7 @@ class Upstream:
     """The connection to the model's server, which adds the saved credentials and keeps them out of the answer."""
 
     def __init__(self, model: ChatModel, downstream: Downstream, is_lent: bool = False) -> None:
-        self._model, self._caller, self._is_lent = model, downstream, is_lent
+        self._model, self._downstream, self._is_lent = model, downstream, is_lent
         self._server = model.server()
         self.saved_credentials = [self._server.api_key, *self._server.secret_headers.values()]
         self._secrets = [
@@ -59,7 +59,7 @@ class Upstream:
         url = endpoint(self._model.base_url, path, self._query())
         outbound.check_url(url, "path")
         return outbound.request(
-            self._caller.method,
+            self._downstream.method,
             url,
             headers=self._headers(url),
             content=body or None,
@@ -97,14 +97,14 @@ class Upstream:
         return data
 
     def _query(self) -> str:
-        pairs = self._caller.query.split("&")
+        pairs = self._downstream.query.split("&")
         if self._is_lent:
             return "alt=sse" if "alt=sse" in pairs else ""
         has_key = any(self.saved_credentials)
         return "&".join(pair for pair in pairs if not (has_key and unquote(pair).startswith("key=")))
 
     def _headers(self, url: str) -> dict[bytes, bytes]:
-        dialect, key, given = self._server.dialect, self._server.api_key, self._caller.headers
+        dialect, key, given = self._server.dialect, self._server.api_key, self._downstream.headers
         if self._is_lent:
             passed = {name: given[name] for name in _SENT_WHEN_LENT if name in given}
             passed["content-type"] = "application/json"

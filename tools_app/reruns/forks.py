@@ -104,8 +104,8 @@ def _save(session: Session, parent: Session, log: Log, playback: Playback | None
         session.stored_bytes = len(playback.model_dump_json()) + sum(
             each.size for each in set(playback.pictures)
         )
-    with Staging() as arrivals:
-        arrivals.write(session, log, wires)
+    with Staging() as staging:
+        staging.write(session, log, wires)
         with transaction.atomic():
             _offer_or_pin(session, session.pinned.tools)
             if playback:

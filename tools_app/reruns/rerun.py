@@ -11,7 +11,7 @@ from pydantic import Field
 
 from tools_app import limits
 from tools_app.apis import SCRIPTED
-from tools_app.executors.checks import acts_elsewhere
+from tools_app.executors.checks import has_external_effects
 from tools_app.loop.log import Log, Round
 from tools_app.loop.setup import (
     Descriptions,
@@ -115,7 +115,8 @@ class Rerun:
         round_ = round_at(session.stored_log.rounds(self.at, self.at + 1), self.at)
         # A run that we only watched has no tools here, and someone else's servers are not ours to call.
         if round_ and (
-            round_.request.imported or (not self.is_own and any(map(acts_elsewhere, round_.setup.tools)))
+            round_.request.imported
+            or (not self.is_own and any(map(has_external_effects, round_.setup.tools)))
         ):
             return "recorded"
         if session.origin == Session.Origin.IMPORT:

@@ -128,7 +128,7 @@ class StartingPoint:
             and self.session.origin != Session.Origin.IMPORT
         )
 
-    def lacks_something(self) -> Iterator[str]:
+    def differences_from_original(self) -> Iterator[str]:
         """Yields a sentence for each way in which the rerun's request is known to differ from the application's."""
         if not (self.round and (request := self.round.request).imported):
             return

@@ -141,7 +141,7 @@ class DatabaseJournal:
         journal.controls.player = player_for(session) if is_driven else None
         return journal
 
-    def hand_on(self, reading: CachedSetup | None) -> None:
+    def cache_log(self, reading: CachedSetup | None) -> None:
         """Keeps the log in memory for the session's next journal in this process. Call it after the last commit."""
         recent_logs.keep(self.session, self.log, self.last_request, reading, self._row["writer"])
 

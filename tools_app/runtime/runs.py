@@ -70,7 +70,7 @@ class Run:
             await self.journal.commit()
             # Work that was cut short may have left a thread that is still reading the log.
             if not (self._work.cancelled() or self._work.exception()):
-                self.journal.hand_on(self._environment.last_read)
+                self.journal.cache_log(self._environment.last_read)
         except Overtaken:
             self.is_overtaken = True
             news.announce_change(session_id)

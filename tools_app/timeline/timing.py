@@ -43,7 +43,7 @@ def spans(turn: list[Step], log: Log) -> Iterator[Interval]:
                 yield Interval(
                     step, "model", f"{round_.setup.model.name}, no reply", round_.request.at, step.at
                 )
-            case Validation() if call and not call.is_someone_elses:
+            case Validation() if call and not call.is_external:
                 yield Interval(step, "app", f"validate {call.step.name}", _ending_at(step), step.at)
             case Confirmation() if call and call.first_validation:
                 yield Interval(step, "person", f"confirm {call.step.name}", call.first_validation.at, step.at)

@@ -209,9 +209,9 @@ class _Importer:
 
         If another import has added the same meanwhile, that one stands.
         """
-        with Staging() as arrivals:
+        with Staging() as staging:
             try:
-                row = imports.write(arrivals, self.workspace, session, fingerprint)
+                row = imports.write(staging, self.workspace, session, fingerprint)
             except TooLarge as full:
                 raise _Full(full.message) from None
             with transaction.atomic():

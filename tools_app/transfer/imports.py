@@ -43,8 +43,8 @@ async def _add(workspace: Workspace, source: bytes | str) -> Session:
 
 def restore(workspace: Workspace, saved: SavedSession, *sub_runs: SavedSession) -> Session:
     links = SubRunLinks()
-    with Staging() as arrivals:
-        sessions = [links.add(each, write(arrivals, workspace, each)) for each in (saved, *sub_runs)]
+    with Staging() as staging:
+        sessions = [links.add(each, write(staging, workspace, each)) for each in (saved, *sub_runs)]
         links.save()
         publish(sessions, Session.Origin.IMPORT)
     return sessions[0]
@@ -89,7 +89,7 @@ def fingerprint_of(saved: SavedSession) -> str:
     return digest.hexdigest()
 
 
-def write(arrivals: Staging, workspace: Workspace, saved: SavedSession, fingerprint: str = "") -> Session:
+def write(staging: Staging, workspace: Workspace, saved: SavedSession, fingerprint: str = "") -> Session:
     """Writes a file's session, hidden until it is published.
 
     Its model is always the scripted one: a file cannot choose whose key is spent.
@@ -100,7 +100,7 @@ def write(arrivals: Staging, workspace: Workspace, saved: SavedSession, fingerpr
     if saved.setup:
         session.adopt(saved.setup)
     session.stored_bytes = sum(map(len, saved.notes.values()))
-    arrivals.write(session, log, saved.wires)
+    staging.write(session, log, saved.wires)
     first = log.steps[0] if log.steps else None
     labels.label(session, saved.title or (first.text if isinstance(first, UserMessage) else ""), saved.tags)
     notes = [Note(session=session, seq=seq, text=text) for seq, text in saved.notes.items()]

@@ -71,8 +71,8 @@ class SavedLesson(Value):
 
 
 class Merger:
-    def __init__(self, workspace: Workspace, arrivals: Staging) -> None:
-        self.workspace, self.arrivals, self.lessons = workspace, arrivals, learning.offered_to(workspace)
+    def __init__(self, workspace: Workspace, staging: Staging) -> None:
+        self.workspace, self.staging, self.lessons = workspace, staging, learning.offered_to(workspace)
         # By their places in the file.
         self._written: dict[int, Session] = {}
 
@@ -80,7 +80,7 @@ class Merger:
         """Writes the sessions that the workspace lacks, still hidden. It is the long part, ahead of the transaction."""
         for at, known in Matcher(self.workspace).matches(saved, range(len(saved))).items():
             if not known:
-                self._written[at] = imports.write(self.arrivals, self.workspace, saved[at][0])
+                self._written[at] = imports.write(self.staging, self.workspace, saved[at][0])
 
     def lock(self) -> None:
         """Locks the workspace, inside the transaction that the rest needs. A second import at the same moment waits."""
@@ -115,7 +115,7 @@ class Merger:
             if session:
                 add_missing_notes(session, saved[at][0].notes)
             sessions[at] = (
-                session or self._written.get(at) or imports.write(self.arrivals, self.workspace, saved[at][0])
+                session or self._written.get(at) or imports.write(self.staging, self.workspace, saved[at][0])
             )
         links = imports.SubRunLinks()
         for at, session in sessions.items():

@@ -104,8 +104,8 @@ async def _add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
         return {name: set(rows.values_list("id")) for name, rows in listed.items()}
 
     def store() -> dict[str, int]:
-        with Staging() as arrivals:
-            merger = Merger(workspace, arrivals)
+        with Staging() as staging:
+            merger = Merger(workspace, staging)
             merger.write_sessions(sessions)
             with transaction.atomic():
                 merger.lock()

@@ -93,7 +93,7 @@ def changes_since(batch: Batch, trial: Trial) -> list[str]:
 @transaction.atomic
 def new_batch(trial: Trial) -> Batch:
     """Saves a run of the trial with all its attempts, for any process to take up."""
-    _require_rest(trial.id)
+    _require_not_running(trial.id)
     trial.workspace.check_storage()
     plan = runnable_plan(trial)
     batch = trial.batches.create(plan=plan)
@@ -110,7 +110,7 @@ def new_batch(trial: Trial) -> Batch:
 
 @transaction.atomic
 def reopen(batch: Batch) -> None:
-    _require_rest(batch.trial_id)
+    _require_not_running(batch.trial_id)
     stopped = Batch.objects.filter(id=batch.id, status=Batch.Status.STOPPED)
     if not lease.hand_over(stopped, status=Batch.Status.RUNNING):
         raise Conflict("Only a stopped run can be resumed.")
@@ -160,7 +160,7 @@ def _require_sources(workspace: Workspace, plan: FixedPlan, selected: set[UUID])
             raise Conflict(f"The trial cannot call {tool.name}. {tool.source.trouble}")
 
 
-def _require_rest(trial_id: UUID) -> None:
+def _require_not_running(trial_id: UUID) -> None:
     lock(Trial.objects.filter(id=trial_id))
     if Batch.objects.filter(trial=trial_id, status=Batch.Status.RUNNING).exists():
         raise Conflict("This trial is running already.")

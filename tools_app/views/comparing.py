@@ -94,7 +94,7 @@ def _page_of_pairs(request: PageRequest, session: Session, other: Session) -> di
 
 def _placed(changes: list[SetupChange], pair: Pair, right: Log, workspace: Workspace) -> list[SetupChange]:
     round_ = pair.right and right.round_of(pair.right.seq)
-    if round_ and any(each.is_to_carry_home for each in changes):
+    if round_ and any(each.is_copyable for each in changes):
         return with_places(changes, round_.setup.tools, workspace)
     return changes
 

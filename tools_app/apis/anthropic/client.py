@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from tools_app.apis import errors
-from tools_app.apis.dialect import Dialect, ReplyReader, arguments_text, endpoint, given
+from tools_app.apis.dialect import Dialect, ReplyReader, arguments_text, endpoint, without_none
 from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn
 from tools_app.loop.pictures import Picture
 from tools_app.loop.ports import Channel, OnDelta, ProposedCall, Reply
@@ -39,7 +39,7 @@ class AnthropicReader(ReplyReader):
             case "error":
                 raise errors.from_error(event["error"])
             case "message_start":
-                self.usage |= given(**event["message"].get("usage") or {})
+                self.usage |= without_none(**event["message"].get("usage") or {})
             case "content_block_start":
                 self.blocks[event["index"]] = event["content_block"]
             case "content_block_delta":
@@ -48,15 +48,15 @@ class AnthropicReader(ReplyReader):
                     if key in _CHANNELS:
                         self.emit(_CHANNELS[key], event["delta"][key])
             case "message_delta":
-                self.message |= given(**event["delta"])
-                self.usage |= given(**event.get("usage") or {})
+                self.message |= without_none(**event["delta"])
+                self.usage |= without_none(**event.get("usage") or {})
             case "message_stop":
                 self.is_complete = True
 
     def read_whole(self, body: Json) -> None:
         if body.get("error"):
             raise errors.from_error(body["error"])
-        self.blocks, self.usage = dict(enumerate(body["content"])), given(**body.get("usage") or {})
+        self.blocks, self.usage = dict(enumerate(body["content"])), without_none(**body.get("usage") or {})
         self.message, self.is_complete = body, True
 
     def finish(self) -> Reply:
@@ -122,16 +122,16 @@ class Anthropic(Dialect):
         return {"anthropic-version": VERSION, **super().headers(api_key)}
 
     def definition(self, tool: ToolSpec, strict: bool = False) -> JsonObject:
-        return given(
+        return without_none(
             name=tool.name,
             description=tool.description,
             input_schema=tool.parameters,
             strict=strict or tool.strict or None,
         )
 
-    def spell(self, prompt: Prompt) -> JsonObject:
+    def build_body(self, prompt: Prompt) -> JsonObject:
         setup, settings = prompt.setup, prompt.setup.settings
-        return given(
+        return without_none(
             model=setup.model.model,
             system=setup.system or None,
             tools=self.definitions(setup.tools, settings.strict) or None,
@@ -174,7 +174,9 @@ def _blocks(turn: ModelTurn) -> list[JsonObject]:
 def _result_block(call: AnsweredCall) -> JsonObject:
     # The API refuses a failed result that holds anything but text.
     content = _content(call.content, () if call.is_error else call.pictures)
-    return given(type="tool_result", tool_use_id=call.id, content=content, is_error=call.is_error or None)
+    return without_none(
+        type="tool_result", tool_use_id=call.id, content=content, is_error=call.is_error or None
+    )
 
 
 def _results(calls: list[AnsweredCall]) -> list[JsonObject]:
@@ -196,7 +198,7 @@ def _content(text: str, pictures: Sequence[Picture]) -> Json:
 def _tool_choice(prompt: Prompt) -> JsonObject | None:
     mode = "tool" if prompt.forced_tool else {"required": "any"}.get(prompt.tool_choice, prompt.tool_choice)
     one_at_a_time = not prompt.setup.settings.parallel and mode != "none"
-    choice = given(type=mode, name=prompt.forced_tool, disable_parallel_tool_use=one_at_a_time or None)
+    choice = without_none(type=mode, name=prompt.forced_tool, disable_parallel_tool_use=one_at_a_time or None)
     return None if choice == {"type": "auto"} else choice
 
 

@@ -62,7 +62,7 @@ class AnthropicVendor(Vendor):
         yield {"type": "message_delta", "delta": ending, "usage": only(message["usage"], ["output_tokens"])}
         yield {"type": "message_stop"}
 
-    def confined(self, body: JsonObject, model: ModelSpec, most_tokens: int) -> JsonObject:
+    def restricted_for_lending(self, body: JsonObject, model: ModelSpec, most_tokens: int) -> JsonObject:
         require_kinds(body.get("tools"), None, "custom")
         require_kinds(body.get("system"), "text")
         for content in (message.get("content") for message in body["messages"]):

@@ -6,7 +6,7 @@ from itertools import groupby
 from urllib.parse import quote
 
 from tools_app.apis import errors
-from tools_app.apis.dialect import Dialect, ReplyReader, arguments_text, endpoint, given
+from tools_app.apis.dialect import Dialect, ReplyReader, arguments_text, endpoint, without_none
 from tools_app.loop.history import ModelTurn, Prompt, UserTurn
 from tools_app.loop.pictures import Picture
 from tools_app.loop.ports import OnDelta, ProposedCall, Reply
@@ -138,14 +138,14 @@ class Gemini(Dialect):
     def definitions(self, tools: Sequence[ToolSpec], strict: bool = False) -> list[JsonObject]:
         return [{"functionDeclarations": super().definitions(tools)}] if tools else []
 
-    def spell(self, prompt: Prompt) -> JsonObject:
+    def build_body(self, prompt: Prompt) -> JsonObject:
         setup, settings = prompt.setup, prompt.setup.settings
-        generation = given(
+        generation = without_none(
             maxOutputTokens=settings.max_tokens,
             temperature=settings.temperature,
             thinkingConfig=_thinking(setup.model, self.effort(setup)),
         )
-        return given(
+        return without_none(
             systemInstruction={"parts": [{"text": setup.system}]} if setup.system else None,
             tools=self.definitions(setup.tools) or None,
             contents=list(_contents(prompt)),
@@ -177,11 +177,11 @@ def _exchange(turn: ModelTurn, is_older: bool) -> Iterator[JsonObject]:
         if "functionCall" in part:
             call = next(calls)
             # Older models give calls no id, and pair them with responses by position.
-            head = given(id=call.id if "id" in part["functionCall"] else None, name=call.name)
+            head = without_none(id=call.id if "id" in part["functionCall"] else None, name=call.name)
             part = part | {"functionCall": head | {"args": call.arguments}}
             outcome = {"error" if call.is_error else "output": call.content}
             pictures = None if is_older else _inline(call.pictures) or None
-            responses.append({"functionResponse": head | given(response=outcome, parts=pictures)})
+            responses.append({"functionResponse": head | without_none(response=outcome, parts=pictures)})
         parts.append(part)
     yield {"role": "model", "parts": parts}
     if responses:
@@ -195,7 +195,9 @@ def _foreign_parts(turn: ModelTurn) -> Iterator[JsonObject]:
     if turn.text:
         yield {"text": turn.text}
     for position, call in enumerate(turn.calls):
-        yield given(functionCall={"id": call.id}, thoughtSignature=None if position else FOREIGN_SIGNATURE)
+        yield without_none(
+            functionCall={"id": call.id}, thoughtSignature=None if position else FOREIGN_SIGNATURE
+        )
 
 
 def _tool_config(prompt: Prompt) -> JsonObject | None:

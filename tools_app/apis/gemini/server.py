@@ -57,7 +57,7 @@ class GeminiVendor(Vendor):
                 yield {"candidates": [candidate], "modelVersion": model, "responseId": last["responseId"]}
         yield last
 
-    def confined(self, body: JsonObject, model: ModelSpec, most_tokens: int) -> JsonObject:
+    def restricted_for_lending(self, body: JsonObject, model: ModelSpec, most_tokens: int) -> JsonObject:
         """The request cut down to what a lent model allows. It names no model, since Gemini has that in the path."""
         if _values(body, "cached_content"):
             raise not_lent("cachedContent")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from tools_app.apis import errors
-from tools_app.apis.dialect import Dialect, ReplyReader, arguments_text, endpoint, given
+from tools_app.apis.dialect import Dialect, ReplyReader, arguments_text, endpoint, without_none
 from tools_app.apis.presets import PRESETS, preset_at
 from tools_app.loop.history import ModelTurn, Prompt, UserTurn
 from tools_app.loop.pictures import Picture
@@ -66,7 +66,7 @@ class ChatReader(ReplyReader):
         if self.finish_reason == "error":
             raise errors.from_error("The provider ended the reply with the reason “error”.")
         reasoning = self.gathered("reasoning")
-        extras = self.extras | given(reasoning_details=self.details or None)
+        extras = self.extras | without_none(reasoning_details=self.details or None)
         if self.reasoning_key and not self.details:
             extras[self.reasoning_key] = reasoning
         return Reply(
@@ -93,7 +93,7 @@ class ChatReader(ReplyReader):
             self._read_detail(detail)
         if message.get("refusal"):
             self.refusal.append(message["refusal"])
-        self.extras |= given(extra_content=message.get("extra_content"))
+        self.extras |= without_none(extra_content=message.get("extra_content"))
         for fragment in message.get("tool_calls") or []:
             self._read_fragment(fragment)
         if message.get("function_call"):  # The answer to a request with `functions` in place of `tools`.
@@ -136,7 +136,7 @@ class ChatReader(ReplyReader):
         if name != draft.name:
             draft.name += name
         draft.arguments += [arguments] if arguments else []
-        draft.extras |= given(extra_content=fragment.get("extra_content"))
+        draft.extras |= without_none(extra_content=fragment.get("extra_content"))
         self.emit("arguments", arguments)
 
 
@@ -180,9 +180,9 @@ class OpenAIChat(Dialect):
 
     def definition(self, tool: ToolSpec, strict: bool = False) -> JsonObject:
         function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-        return {"type": "function", "function": function | given(strict=strict or tool.strict or None)}
+        return {"type": "function", "function": function | without_none(strict=strict or tool.strict or None)}
 
-    def spell(self, prompt: Prompt) -> JsonObject:
+    def build_body(self, prompt: Prompt) -> JsonObject:
         setup, settings = prompt.setup, prompt.setup.settings
         host = urlsplit(setup.model.base_url).hostname or ""
         body: JsonObject = {"model": setup.model.model}
@@ -191,10 +191,10 @@ class OpenAIChat(Dialect):
         system = [{"role": "system", "content": setup.system}] if setup.system else []
         body["messages"] = [*system, *self.messages(prompt, prompt.turns)]
         if setup.tools:
-            body |= given(
+            body |= without_none(
                 tool_choice=_tool_choice(prompt), parallel_tool_calls=None if settings.parallel else False
             )
-        return body | given(
+        return body | without_none(
             **{output_limit_key(setup.model): settings.max_tokens},
             temperature=settings.temperature,
             reasoning_effort=settings.reasoning_effort,
@@ -264,7 +264,7 @@ def _assistant_message(turn: ModelTurn, defaults: JsonObject) -> JsonObject:
         "content": turn.text or None,
         **defaults,
         **native["message"],
-        **given(tool_calls=calls or None),
+        **without_none(tool_calls=calls or None),
     }
 
 

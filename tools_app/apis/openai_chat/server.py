@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 
-from tools_app.apis.dialect import given
+from tools_app.apis.dialect import without_none
 from tools_app.apis.openai_chat.client import OpenAIChat, output_limit_key
 from tools_app.apis.vendor import Vendor, at_most, new_id, only, pieces_of, require_kinds
 from tools_app.loop.ports import Reply
@@ -47,7 +47,7 @@ class ChatVendor(Vendor):
         yield from super().stream(reply, model)
         yield b"data: [DONE]\n\n"
 
-    def confined(self, body: JsonObject, model: ModelSpec, most_tokens: int) -> JsonObject:
+    def restricted_for_lending(self, body: JsonObject, model: ModelSpec, most_tokens: int) -> JsonObject:
         require_kinds(body.get("tools"), "function")
         for message in body["messages"]:
             require_kinds(message.get("content"), "text", "refusal")
@@ -82,4 +82,4 @@ def _usage(reply: Reply) -> JsonObject:
         "prompt_tokens_details": {"cached_tokens": reply.usage.cached_tokens},
         "completion_tokens_details": {"reasoning_tokens": reply.usage.reasoning_tokens},
     }
-    return given(usage=counts)
+    return without_none(usage=counts)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tools_app.apis import errors
-from tools_app.apis.dialect import Dialect, ReplyReader, arguments_text, endpoint, given
+from tools_app.apis.dialect import Dialect, ReplyReader, arguments_text, endpoint, without_none
 from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn
 from tools_app.loop.pictures import Picture
 from tools_app.loop.ports import Channel, OnDelta, ProposedCall, Reply
@@ -107,23 +107,23 @@ class OpenAIResponses(Dialect):
             "strict": strict or tool.strict,
         }
 
-    def spell(self, prompt: Prompt) -> JsonObject:
+    def build_body(self, prompt: Prompt) -> JsonObject:
         setup, settings = prompt.setup, prompt.setup.settings
-        body = given(
+        body = without_none(
             model=setup.model.model,
             instructions=setup.system or None,
             tools=self.definitions(setup.tools, settings.strict) or None,
             input=list(_input(prompt)),
         )
         if setup.tools:
-            body |= given(
+            body |= without_none(
                 tool_choice=_tool_choice(prompt), parallel_tool_calls=None if settings.parallel else False
             )
-        return body | given(
+        return body | without_none(
             max_output_tokens=settings.max_tokens,
             temperature=settings.temperature,
             # No summary is asked for: OpenAI refuses the whole request unless the organisation is verified.
-            reasoning=given(effort=settings.reasoning_effort) or None,
+            reasoning=without_none(effort=settings.reasoning_effort) or None,
             store=False,
             stream=True,
         )

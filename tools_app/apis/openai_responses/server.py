@@ -58,7 +58,7 @@ class ResponsesVendor(Vendor):
         for number, (kind, fields) in enumerate(_events(self.whole(reply, model))):
             yield {"type": f"response.{kind}", "sequence_number": number, **fields}
 
-    def confined(self, body: JsonObject, model: ModelSpec, most_tokens: int) -> JsonObject:
+    def restricted_for_lending(self, body: JsonObject, model: ModelSpec, most_tokens: int) -> JsonObject:
         for key in body.keys() & {"conversation", "prompt"}:
             if body[key]:
                 raise not_lent(key)

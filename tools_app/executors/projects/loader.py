@@ -90,12 +90,12 @@ class ProjectLoader(Loader):
             raise ToolFailure(
                 self._scrubbed(answer["error"]), traceback=self._scrubbed(answer.get("traceback", ""))
             )
-        album = PictureExtractor()
+        extractor = PictureExtractor()
         try:
-            value = album.take_from(strict_json.loads(answer["result"]))
+            value = extractor.take_from(strict_json.loads(answer["result"]))
         except BadJson as fault:
             raise ToolFailure(f"the tool ran, but its result cannot be used: {fault}") from None
-        return Outcome(scrubbed(value, self._secrets), pictures=album.pictures)
+        return Outcome(scrubbed(value, self._secrets), pictures=extractor.pictures)
 
     async def _new_process(self, ends_calls: bool) -> Process:
         for old in list(self._processes):

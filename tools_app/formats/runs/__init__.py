@@ -13,7 +13,7 @@ from tools_app.formats.runs import bodies, logs, messages, traces
 from tools_app.formats.runs.exchanges import ObservedRun
 from tools_app.formats.runs.threads import Threads
 from tools_app.formats.runs.traces import spans
-from tools_app.formats.runs.values import dug
+from tools_app.formats.runs.values import at_path
 from tools_app.formats.text.records import OnFault, Record, reported
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json
@@ -80,7 +80,7 @@ def _one(body: dict[str, Json]) -> ObservedRun:
 def _update_in(value: Json) -> list[Json]:
     """The messages in a LangGraph stream update, `{node: {"messages": [what it added]}}`. Empty for anything else."""
     is_update = isinstance(value, dict) and len(value) == 1 and not bodies.find(value)
-    added = dug(*value.values(), "messages") if is_update else None
+    added = at_path(*value.values(), "messages") if is_update else None
     return added if isinstance(added, list) else []
 
 

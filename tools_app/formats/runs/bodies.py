@@ -7,7 +7,7 @@ from tools_app.formats.runs.exchanges import ObservedRun, Preamble
 from tools_app.formats.runs.messages.content import all_words
 from tools_app.formats.runs.threads import Clues
 from tools_app.formats.runs.transcript import Transcript
-from tools_app.formats.runs.values import dug, either
+from tools_app.formats.runs.values import at_path, either
 from tools_app.schema.strict_json import Json, JsonObject, dumps
 
 _HISTORY_KEYS = ("messages", "contents", "input")
@@ -25,7 +25,7 @@ class RequestBody:
     def clues(self) -> Clues:
         previous = values.text(self.body.get("previous_response_id"))
         return Clues(
-            response=values.text(dug(self.response, "id")),
+            response=values.text(at_path(self.response, "id")),
             previous_response=previous,
             may_be_whole=not self.response,
         )
@@ -34,9 +34,9 @@ class RequestBody:
 def find(record: Json) -> RequestBody | None:
     if not isinstance(record, dict) or messages.is_message(record):
         return None
-    if isinstance(logged := dug(record, "input", "inputBodyJson"), dict):  # Bedrock's invocation log
+    if isinstance(logged := at_path(record, "input", "inputBodyJson"), dict):  # Bedrock's invocation log
         return RequestBody(
-            {"modelId": record.get("modelId")} | logged, dug(record, "output", "outputBodyJson")
+            {"modelId": record.get("modelId")} | logged, at_path(record, "output", "outputBodyJson")
         )
     inner = either(record, *_WRAPPERS)
     body = inner if isinstance(inner, dict) else record
@@ -45,7 +45,7 @@ def find(record: Json) -> RequestBody | None:
     if not isinstance(either(body, *_HISTORY_KEYS), list | str | dict):
         return None
     response = record.get("response")
-    return RequestBody(body, dug(response, "body") or response)
+    return RequestBody(body, at_path(response, "body") or response)
 
 
 def read(request: RequestBody) -> ObservedRun:
@@ -78,7 +78,7 @@ def begin(body: JsonObject) -> Transcript:
 
 def tools_in(body: JsonObject) -> str:
     named = {key: body[key] for key in ("tools", "functions", "toolConfig") if body.get(key)}
-    return dumps(named) if named.keys() - {"toolConfig"} or dug(named, "toolConfig", "tools") else ""
+    return dumps(named) if named.keys() - {"toolConfig"} or at_path(named, "toolConfig", "tools") else ""
 
 
 def add_response(response: Json, transcript: Transcript) -> None:
@@ -91,7 +91,7 @@ def add_response(response: Json, transcript: Transcript) -> None:
         case {"output": {"message": message}}:
             replies, stop_reason = [message], response.get("stopReason")
         case {"output": [_, *_] as replies}:
-            stop_reason = dug(response, "incomplete_details", "reason") or response.get("status")
+            stop_reason = at_path(response, "incomplete_details", "reason") or response.get("status")
         case {"generations": [[{"message": message}, *_], *_]} | {
             "message": {"role": "assistant"} as message
         }:
@@ -99,7 +99,7 @@ def add_response(response: Json, transcript: Transcript) -> None:
         case {"role": "assistant"}:
             replies = [response]
         case {"error": error} if error:
-            return transcript.fail(values.text(dug(error, "message") or error))
+            return transcript.fail(values.text(at_path(error, "message") or error))
         case _:
             return None
     asked_for = transcript.preamble.model

@@ -7,7 +7,7 @@ from itertools import takewhile
 from operator import eq
 
 from tools_app.formats.runs.exchanges import Exchange, Result, UserInput
-from tools_app.formats.runs.places import facts_of, words_of
+from tools_app.formats.runs.places import hash_of_reply, words_of
 from tools_app.formats.runs.sent import EXCHANGES_BACK, Lead, SentRequest
 from tools_app.loop.log import Log, Round
 from tools_app.loop.ports import ProposedCall, Reply
@@ -82,7 +82,7 @@ def end_of_reply(round_: Round, log: Log) -> int:
     return next(sent_at, log.last_seq + 1) - 1
 
 
-def only_passes_over(sent: SentRequest, tools: list[OfferedTool], round_: Round, log: Log) -> bool:
+def skips_only_side_rounds(sent: SentRequest, tools: list[OfferedTool], round_: Round, log: Log) -> bool:
     """Whether a request that goes on from `round_` merely skips the later rounds, and is no branch.
 
     It may skip an answer to the same results, or other agents' requests, such as for a title or a summary.
@@ -120,7 +120,7 @@ def _reply_in(round_: Round) -> Reply:
 
 
 def _facts(reply: Reply) -> bytes:
-    return facts_of(reply, with_ids=False)
+    return hash_of_reply(reply, with_ids=False)
 
 
 def _words_in(steps: Iterable[Step]) -> list[str]:

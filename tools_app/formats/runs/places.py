@@ -30,8 +30,8 @@ class HistoryPoint(NamedTuple):
         )
 
     def after_reply(self, reply: Reply) -> "HistoryPoint":
-        plain = facts_of(reply, with_ids=False)
-        numbered = facts_of(reply, with_ids=True) if reply.calls else plain
+        plain = hash_of_reply(reply, with_ids=False)
+        numbered = hash_of_reply(reply, with_ids=True) if reply.calls else plain
         return HistoryPoint(
             self.exchange, True, _hash(self.with_ids + numbered), _hash(self.without_ids + plain)
         )
@@ -55,7 +55,7 @@ def words_of(entry: UserInput | Result | UserMessage | ToolResult | StrayResult)
     return text + "".join(each.id for each in entry.pictures) if entry.pictures else text
 
 
-def facts_of(reply: Reply, with_ids: bool) -> bytes:
+def hash_of_reply(reply: Reply, with_ids: bool) -> bytes:
     """A hash of a reply that survives being sent back: of its calls or, if it has none, its text.
 
     Reasoning and words beside a call are often not sent back, and arguments come back spaced differently.
@@ -79,7 +79,7 @@ _remembered = lru_cache(4096)(_respelled)
 def ending_hash(exchange: Exchange) -> bytes:
     """A hash of an exchange's user messages and its reply. Results are left out, since libraries wrap them."""
     said = json.dumps([each.text for each in exchange.given if isinstance(each, UserInput)]).encode()
-    return _hash(said + (facts_of(exchange.reply, with_ids=False) if exchange.reply else b""))
+    return _hash(said + (hash_of_reply(exchange.reply, with_ids=False) if exchange.reply else b""))
 
 
 def _hash(data: bytes) -> bytes:

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from tools_app.apis import DIALECTS
 from tools_app.formats.runs import bodies, values
 from tools_app.formats.runs.exchanges import Exchange
-from tools_app.formats.runs.places import HistoryPoint, ending_hash, facts_of, places_in
+from tools_app.formats.runs.places import HistoryPoint, ending_hash, hash_of_reply, places_in
 from tools_app.formats.runs.threads import Clues
 from tools_app.loop.ports import Reply
 from tools_app.refusal import Refusal
@@ -67,7 +67,7 @@ class SentRequest:
             exchanges.append(Exchange(exchanges[-1].preamble))
         if any(map(_is_vendors_own, body["tools"] if isinstance(body.get("tools"), list) else ())):
             exchanges[-1].unseen.append("tools that the vendor runs")
-        kept = values.text(values.dug(body, "conversation", "id") or body.get("conversation"))
+        kept = values.text(values.at_path(body, "conversation", "id") or body.get("conversation"))
         previous = values.text(body.get("previous_response_id"))
         clues = Clues(conversation=conversation or kept, previous_response=previous, is_only_new=bool(kept))
         return cls(exchanges, clues, references, retries)
@@ -108,7 +108,10 @@ class SentRequest:
             [exchange], place = _with_replies_whole([self.exchanges[-2], exchange]), self._places[-3]
         assert exchange.reply
         end = place.after_reply(exchange.reply)
-        signs: list[Sign] = [("history", end.with_ids), ("reply", facts_of(exchange.reply, with_ids=True))]
+        signs: list[Sign] = [
+            ("history", end.with_ids),
+            ("reply", hash_of_reply(exchange.reply, with_ids=True)),
+        ]
         if reply.calls:
             signs += [("words", end.without_ids), ("awaits", len(reply.calls))]
             signs += [
@@ -162,7 +165,7 @@ class SentRequest:
         """
         calls = self.last_reply.calls if self.last_reply else []
         if self.last_reply and calls:
-            yield ("reply", facts_of(self.last_reply, with_ids=True)), _is_telling(calls[0].id)
+            yield ("reply", hash_of_reply(self.last_reply, with_ids=True)), _is_telling(calls[0].id)
             yield from ((("call", call.id, call.name), _is_telling(call.id)) for call in calls[:1] if call.id)
         named = [each.id for each in self.last.results if each.id not in {call.id for call in calls}]
         yield from (
@@ -178,7 +181,7 @@ class SentRequest:
         if self.last_reply and not calls:
             yield ("ending", ending_hash(self.exchanges[-2])), False
             if len(self.last_reply.text) >= TELLING_TEXT_CHARS:
-                yield ("reply", facts_of(self.last_reply, with_ids=True)), False
+                yield ("reply", hash_of_reply(self.last_reply, with_ids=True)), False
 
 
 def response_sign(response_id: str) -> Sign:
@@ -225,7 +228,9 @@ def _without_references(history: Json) -> tuple[Json, list[str]]:
     if not isinstance(history, list):
         return history, []
     ids = {
-        at: each.get("id") for at, each in enumerate(history) if values.dug(each, "type") == "item_reference"
+        at: each.get("id")
+        for at, each in enumerate(history)
+        if values.at_path(each, "type") == "item_reference"
     }
     kept = [{"role": "assistant"} if at in ids else each for at, each in enumerate(history)]
     return kept, list(map(values.text, ids.values()))
@@ -236,5 +241,5 @@ def _is_vendors_own(tool: JsonObject) -> bool:
 
     Anthropic's shell and editor have a type too, but the application runs them.
     """
-    name = values.text(values.dug(tool, "type") or next(iter(tool if isinstance(tool, dict) else ()), ""))
+    name = values.text(values.at_path(tool, "type") or next(iter(tool if isinstance(tool, dict) else ()), ""))
     return any(word in name.lower() for word in ("search", "code", "fetch", "mcp", "url", "maps"))

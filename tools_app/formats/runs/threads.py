@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
 from tools_app.formats.runs.exchanges import ObservedRun, Preamble
-from tools_app.formats.runs.places import HistoryPoint, facts_of, places_in
+from tools_app.formats.runs.places import HistoryPoint, hash_of_reply, places_in
 
 
 @dataclass(frozen=True)
@@ -80,9 +80,12 @@ class Threads:
         *history, last = request.exchanges
         # The application has trimmed or rewritten the history, or the server keeps it.
         if history and (reply := history[-1].reply) and any(call.id for call in reply.calls):
-            yield ("reply", facts_of(reply, with_ids=True)), None
+            yield ("reply", hash_of_reply(reply, with_ids=True)), None
         elif history and reply and (clues.conversation or clues.trace):
-            yield ("reply", facts_of(reply, with_ids=True), "" if clues.conversation else clues.trace), None
+            yield (
+                ("reply", hash_of_reply(reply, with_ids=True), "" if clues.conversation else clues.trace),
+                None,
+            )
         elif not history:
             yield from ((("call", each.id), None) for each in last.results if each.id)
         for place in reversed(places):
@@ -132,7 +135,7 @@ def _signs_left(request: ObservedRun, end: HistoryPoint, clues: Clues) -> Iterat
     yield from (("words", end.without_ids), ("words", end.without_ids, clues.trace))
     yield from (("latest", clues.trace), ("latest", ""), ("response", clues.response))
     if reply := request.exchanges[-1].reply:
-        facts = facts_of(reply, with_ids=True)
+        facts = hash_of_reply(reply, with_ids=True)
         yield from (("reply", facts), ("reply", facts, clues.trace), ("reply", facts, ""))
         yield from (("call", call.id) for call in reply.calls)
         if reply.calls:

@@ -31,7 +31,7 @@ def either(holder: JsonObject, *keys: str) -> Json:
     return next(filter(None, map(holder.get, keys)), None)
 
 
-def dug(value: Json, *path: str) -> Json:
+def at_path(value: Json, *path: str) -> Json:
     """The value at a path of keys in nested objects, or None where the path leads nowhere."""
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
@@ -128,9 +128,9 @@ def options_in(body: JsonObject) -> str:
     named = {snake_case(key): value for group in groups for key, value in group.items() if value is not None}
     options = {ours: named[theirs] for theirs, ours in _SETTINGS.items() if theirs in named}
     options |= {name: named[name] for name in _OTHER_OPTIONS if name in named}
-    if effort := dug(named, "reasoning", "effort") or dug(named, "output_config", "effort"):
+    if effort := at_path(named, "reasoning", "effort") or at_path(named, "output_config", "effort"):
         options["reasoning_effort"] = effort
-    if dug(named, "tool_choice", "disable_parallel_tool_use"):
+    if at_path(named, "tool_choice", "disable_parallel_tool_use"):
         options["parallel"] = False
     options["tool_choice"] = _tool_choice(named)
     return dumps(options) if options != {"tool_choice": "auto"} else ""
@@ -138,8 +138,10 @@ def options_in(body: JsonObject) -> str:
 
 def _tool_choice(named: JsonObject) -> str:
     config = named.get("tool_config")
-    gemini = dug(config, "functionCallingConfig", "mode") or dug(config, "function_calling_config", "mode")
-    match named.get("tool_choice") or dug(config, "toolChoice") or gemini:
+    gemini = at_path(config, "functionCallingConfig", "mode") or at_path(
+        config, "function_calling_config", "mode"
+    )
+    match named.get("tool_choice") or at_path(config, "toolChoice") or gemini:
         case {"name": str(name)} | {"function": {"name": str(name)}} | {"tool": {"name": str(name)}}:
             return name
         case "required" | "any" | "ANY" | {"type": "any" | "required"} | {"any": _}:

@@ -15,10 +15,6 @@ from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject
 
 
-async def read(source: bytes | str) -> SavedSession:
-    return (await read_with_sub_runs(source))[0]
-
-
 async def read_with_sub_runs(source: bytes | str) -> list[SavedSession]:
     """Reads a file of one conversation. Returns its session, and then those of its sub-agents."""
     found = await asyncio.to_thread(lambda: list(files.records_in(source, transcript.refuse)))
@@ -35,5 +31,5 @@ async def read_with_sub_runs(source: bytes | str) -> list[SavedSession]:
 def as_request(log: Log, setup: Setup, api: str) -> JsonObject:
     """The whole conversation, as the body of a request that could go on from it."""
     setup = setup if api == spoken_api(setup.model) else moved_to(setup, api)
-    body = DIALECTS[api].spell(build_prompt(closed(log), setup, is_for_sending=True))
+    body = DIALECTS[api].build_body(build_prompt(closed(log), setup, is_for_sending=True))
     return {key: value for key, value in body.items() if key not in ("stream", "stream_options")}

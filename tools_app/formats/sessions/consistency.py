@@ -34,7 +34,7 @@ def check_steps(steps: list[Step]) -> Log:
         log.append(step)
     for prompt in _parts(closed(log)):
         try:
-            DIALECTS.get(prompt.setup.model.api, DIALECTS["openai-chat"]).spell(prompt)
+            DIALECTS.get(prompt.setup.model.api, DIALECTS["openai-chat"]).build_body(prompt)
         except (AttributeError, LookupError, RuntimeError, StopIteration, TypeError, ValueError):
             raise Refusal(
                 "A model's reply in the file does not match its calls, so the file is damaged."
@@ -47,7 +47,7 @@ def closed(log: Log) -> Log:
     journal = MemoryJournal(log)
     for call in journal.log.open_calls:
         missing = results.failure(call, "interrupted", "this call had no result when the session was saved")
-        journal.add(missing.model_copy(update={"imported": call.is_someone_elses}))
+        journal.add(missing.model_copy(update={"imported": call.is_external}))
     if not journal.log.is_between_turns:
         journal.add(Unfinished(at=journal.log.steps[-1].at))
     return journal.log

@@ -7,15 +7,9 @@ from tools_app.formats.runs.toolsets import Toolsets
 from tools_app.formats.runs.writer import Writer
 from tools_app.formats.sessions.consistency import closed
 from tools_app.formats.sessions.saved import SavedSession
-from tools_app.formats.text import records
 from tools_app.formats.text.records import Record
 from tools_app.loop.memory_journal import MemoryJournal
 from tools_app.refusal import Refusal
-from tools_app.schema.strict_json import Json
-
-
-async def read(data: Json) -> SavedSession:
-    return (await read_with_sub_runs(records.of_value(data)))[0]
 
 
 async def read_with_sub_runs(found: list[Record]) -> list[SavedSession]:

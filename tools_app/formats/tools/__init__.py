@@ -106,7 +106,7 @@ def _functions(source: str) -> list[Candidate]:
     if not defined:
         return distinct(functions.find(module, source))
     has_code = any(isinstance(each, Function) for each in module.body)
-    return distinct(functions.behind(defined, module, source)) if has_code else []
+    return distinct(functions.with_code(defined, module, source)) if has_code else []
 
 
 def _definitions_in(data: Json) -> list[Candidate]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tools_app.apis import DIALECTS
-from tools_app.apis.dialect import given
+from tools_app.apis.dialect import without_none
 from tools_app.formats.versions import TOOLS
 from tools_app.loop.setup import ToolSpec
 from tools_app.refusal import Refusal
@@ -43,7 +43,7 @@ def whole(tool: ToolSpec) -> JsonObject:
 
 def _as_mcp(tool: ToolSpec) -> JsonObject:
     has_structure = tool.result_schema and tool.result_schema.get("type") == "object"
-    return given(
+    return without_none(
         name=tool.name,
         description=tool.description,
         inputSchema=tool.parameters,

@@ -47,7 +47,7 @@ def find(module: ast.Module, text: str) -> Iterator[Candidate]:
     yield from _left_out(module, {each.name for each in chosen}, why)
 
 
-def behind(defined: list[Candidate], module: ast.Module, text: str) -> Iterator[Candidate]:
+def with_code(defined: list[Candidate], module: ast.Module, text: str) -> Iterator[Candidate]:
     """Yields the definitions that a file spells out, each with the code of any function of its name."""
     by_name = {each.name: each for each in module.body if isinstance(each, Function)}
     excerpts, classes = Excerpts(module, text), _classes(module)

@@ -105,7 +105,7 @@ def _tools_for(workspace: Workspace, setup: FileSetup, is_for_the_command: bool)
             entries.append((next(defined), None))
             continue
         for tool in by_source.entries_for(workspace, each):
-            entries.append((tool, each.governing(tool.offered()) if is_for_the_command else None))
+            entries.append((tool, each.with_policy(tool.offered()) if is_for_the_command else None))
     check_offerable([tool for tool, _ in entries])
     pinned = {spec.name: OfferedTool(**dict(spec)) for spec in setup.pinned}
     if any(version for _, version in entries):

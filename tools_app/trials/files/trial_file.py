@@ -61,7 +61,7 @@ class FromSource(Value):
         ToolSpec.model_validate(dict(_placeholder("")) | policy)
         return policy
 
-    def governing(self, tool: OfferedTool) -> OfferedTool:
+    def with_policy(self, tool: OfferedTool) -> OfferedTool:
         # Unless it is given too, confirmation follows from the effect.
         kept = {key: part for key, part in tool if not (key == "confirm" and "effect" in self.policy)}
         return parse(OfferedTool, kept | self.policy, "policy")

@@ -142,19 +142,21 @@ class ToolTest(Value):
         tool = next((each for each in tools if each.name == self.name), None)
         if not tool:
             return f"No tool named {self.name} is offered."
-        bench = ProbeSession(tool)
+        probe_session = ProbeSession(tool)
         for arguments in self.accepts:
-            if (verdict := (await bench.propose(arguments, self.identity)).validation) and not verdict.ok:
+            if (
+                verdict := (await probe_session.propose(arguments, self.identity)).validation
+            ) and not verdict.ok:
                 return f"It refuses {dumps(arguments)}: {verdict.errors[0].message}."
         for arguments in self.refuses:
-            if (verdict := (await bench.propose(arguments, self.identity)).validation) and verdict.ok:
+            if (verdict := (await probe_session.propose(arguments, self.identity)).validation) and verdict.ok:
                 return f"It lets {dumps(arguments)} through."
         if self.effect not in (None, tool.effect) or self.confirm not in (None, tool.confirm):
             return f"It is a {tool.effect} that {'asks' if tool.confirm else 'does not ask'} before it runs."
         if len(tool.description.split()) < self.description_words:
             return "Its description says too little."
         for probe in self.probes:
-            if fault := await probe.fault(bench, self.identity):
+            if fault := await probe.fault(probe_session, self.identity):
                 return fault
         return ""
 

@@ -4,7 +4,7 @@ from typing import Literal, NoReturn, Self
 
 from pydantic import model_validator
 
-from tools_app.executors.checks import acts_elsewhere, implementation_of
+from tools_app.executors.checks import has_external_effects, implementation_of
 from tools_app.loop import gates
 from tools_app.loop.asking import tool_call
 from tools_app.loop.executing import execute
@@ -78,23 +78,23 @@ class Probe(Value):
             raise ValueError("`holds`, `gives` and `keeps_state` need `expect: result` or `tool_error`")
         return self
 
-    async def fault(self, bench: ProbeSession, usual: Identity) -> str:
+    async def fault(self, probe_session: ProbeSession, usual: Identity) -> str:
         identity = usual.overlaid(self.identity)
-        call = await bench.propose(self.arguments, identity)
+        call = await probe_session.propose(self.arguments, identity)
         told = dumps(self.arguments) + (f" from {identity.user} ({identity.role})" if self.identity else "")
         if self.expect in ("refused", "held"):
             is_stopped = not call.is_cleared or (self.expect == "held" and call.awaits_decision)
             return "" if is_stopped else f"It lets {told} through."
         if not call.is_cleared:
             return f"It refuses {told}: {gates.refusal_of(call)[1]}."
-        return await self._fault_in_running(bench, call, told) if self.runs_code else ""
+        return await self._fault_in_running(probe_session, call, told) if self.runs_code else ""
 
-    async def _fault_in_running(self, bench: ProbeSession, call: Call, told: str) -> str:
+    async def _fault_in_running(self, probe_session: ProbeSession, call: Call, told: str) -> str:
         # A lesson is checked after every turn, unasked, so it must not reach a server or wait for a person.
-        if acts_elsewhere(bench.tool) or bench.tool.is_manual:
+        if has_external_effects(probe_session.tool) or probe_session.tool.is_manual:
             return "The lesson can try only a Python or a mock tool."
-        state = bench.journal.log.state
-        result = await bench.run(call)
+        state = probe_session.journal.log.state
+        result = await probe_session.run(call)
         if not (
             (result.error or "result") == self.expect
             and mentions(result.content, self.holds)
@@ -102,7 +102,7 @@ class Probe(Value):
         ):
             quoted = result.content[:MAX_QUOTED_CHARS] + "…" * (len(result.content) > MAX_QUOTED_CHARS)
             return f"For {told} it gives {quoted}, but should give {self._wanted()}."
-        if self.keeps_state and not same(state, bench.journal.log.state):
+        if self.keeps_state and not same(state, probe_session.journal.log.state):
             return f"The call with {told} changes its state, and should not."
         return ""
 

@@ -9,7 +9,7 @@ from tools_app.formats.runs import messages, values
 from tools_app.formats.runs.exchanges import ObservedRun, Preamble, UserInput
 from tools_app.formats.runs.messages.content import parts_of, text_of
 from tools_app.formats.runs.transcript import Transcript
-from tools_app.formats.runs.values import dug, either
+from tools_app.formats.runs.values import at_path, either
 from tools_app.formats.text.records import OnFault, Record, reported
 from tools_app.loop.steps import CallError
 from tools_app.schema.strict_json import Json, JsonObject
@@ -30,7 +30,9 @@ _SESSION_KEYS = ("sessionId", "session_id")
 
 
 def recognises(line: Json) -> bool:
-    is_message = dug(line, "type") in ("user", "assistant") and dug(line, "message", "role") == line["type"]
+    is_message = (
+        at_path(line, "type") in ("user", "assistant") and at_path(line, "message", "role") == line["type"]
+    )
     return is_message and bool(line.keys() & {"uuid", *_SESSION_KEYS})
 
 
@@ -67,7 +69,7 @@ def _link(main: ObservedRun, others: list[ObservedRun]) -> None:
     """Adds to `main` each sub-agent that no result names, under the call with its id or one that holds its prompt."""
     calls = defaultdict(list)
     for call in chain.from_iterable(exchange.calls for exchange in main.exchanges):
-        prompt = values.text(dug(values.decoded(call.arguments), "prompt"))
+        prompt = values.text(at_path(values.decoded(call.arguments), "prompt"))
         for name in filter(None, (call.id, prompt)):
             calls[name].append(call)
     for run in others:
@@ -110,7 +112,7 @@ class _Agent:
         transcript, message = self.transcript, line.get("message") or {}
         transcript.at = values.moment(line.get("timestamp"))
         if line.get("isApiErrorMessage"):
-            transcript.fail(text_of(dug(message, "content")))
+            transcript.fail(text_of(at_path(message, "content")))
         elif line.get("type") == "assistant":
             # Each block of a reply has a line of its own, and a result can come between two of them.
             with transcript.one_reply(
@@ -121,9 +123,9 @@ class _Agent:
         elif line.get("type") == "user":
             self._read_user(line)
         elif line.get("type") == "attachment":
-            if "file" in values.text(dug(line, "attachment", "type")):
+            if "file" in values.text(at_path(line, "attachment", "type")):
                 transcript.hide("an attached file")
-            elif dug(line, "attachment", "type") == "queued_command":
+            elif at_path(line, "attachment", "type") == "queued_command":
                 transcript.say(text_of(line["attachment"].get("prompt")))
         elif title := either(line, *_TITLES):
             transcript.run.title = values.text(title)
@@ -148,7 +150,7 @@ class _Agent:
             for opening, error in _BY_THE_PERSON.items():
                 if told.startswith(opening):
                     transcript.rename_error(error)
-        agent = dug(either(line, "toolUseResult", "tool_use_result"), "agentId")
+        agent = at_path(either(line, "toolUseResult", "tool_use_result"), "agentId")
         if agent and transcript.last and "parent_tool_use_id" not in line:
             answered = {part.get("tool_use_id") for part in parts_of(line["message"].get("content"))}
             call = next((call for call in transcript.last.calls if call.id in answered), None)
@@ -156,7 +158,7 @@ class _Agent:
 
 
 def _is_words(line: JsonObject) -> bool:
-    return all(part.get("type") != "tool_result" for part in parts_of(dug(line, "message", "content")))
+    return all(part.get("type") != "tool_result" for part in parts_of(at_path(line, "message", "content")))
 
 
 def _is_prompt(line: JsonObject) -> bool:

@@ -7,7 +7,7 @@ from tools_app.formats.runs import messages, values
 from tools_app.formats.runs.exchanges import ObservedRun, Preamble
 from tools_app.formats.runs.messages.content import text_of
 from tools_app.formats.runs.transcript import Transcript
-from tools_app.formats.runs.values import dug
+from tools_app.formats.runs.values import at_path
 from tools_app.formats.text.records import OnFault, Record, reported
 from tools_app.schema.strict_json import Json, JsonObject
 
@@ -19,7 +19,7 @@ _HEADER_CHARS = 200
 
 
 def recognises(line: Json) -> bool:
-    return dug(line, "type") in _LINES and isinstance(line.get("payload"), dict)
+    return at_path(line, "type") in _LINES and isinstance(line.get("payload"), dict)
 
 
 def read(lines: Iterable[Record], on_fault: OnFault) -> list[ObservedRun]:
@@ -31,8 +31,8 @@ def read(lines: Iterable[Record], on_fault: OnFault) -> list[ObservedRun]:
             transcript.at = values.moment(record.value.get("timestamp"))
             _read_line(record.value, transcript)
             # A count is sent again when only the rate limits have changed.
-            if (counts := dug(record.value, "payload", "info")) and counts != counted:
-                transcript.describe(usage=values.usage_in(dug(counted := counts, "last_token_usage")))
+            if (counts := at_path(record.value, "payload", "info")) and counts != counted:
+                transcript.describe(usage=values.usage_in(at_path(counted := counts, "last_token_usage")))
     return [transcript.finish()]
 
 
@@ -41,7 +41,7 @@ def _read_line(line: JsonObject, transcript: Transcript) -> None:
     match line.get("type"), payload.get("type"):
         case "session_meta", _:
             transcript.run.key = transcript.run.key or values.text(payload.get("id"))
-            instructions = dug(payload, "base_instructions", "text") or payload.get("instructions")
+            instructions = at_path(payload, "base_instructions", "text") or payload.get("instructions")
             transcript.instruct(values.text(instructions))
         case "turn_context", _:
             options = values.options_in({"reasoning_effort": payload.get("effort")})
@@ -68,10 +68,10 @@ def _read_item(item: JsonObject, transcript: Transcript) -> None:
     if item.get("role") == "user" and (text := text_of(item.get("content"))).startswith(_CONTEXT):
         transcript.instruct(text)
     elif item.get("type") in ("function_call_output", "custom_tool_call_output"):
-        output = dug(item, "output", "content") or item.get("output")
+        output = at_path(item, "output", "content") or item.get("output")
         content = output if isinstance(output, str) else text_of(output)
         transcript.answer(item.get("call_id"), "", content, _has_failed(item, content))
-        if (agent := dug(values.decoded(content), "agent_id")) and transcript.last:
+        if (agent := at_path(values.decoded(content), "agent_id")) and transcript.last:
             call = next((call for call in transcript.last.calls if call.id == item.get("call_id")), None)
             transcript.run.sub_runs.setdefault(values.text(agent), call)
     else:
@@ -80,5 +80,5 @@ def _read_item(item: JsonObject, transcript: Transcript) -> None:
 
 def _has_failed(item: JsonObject, content: str) -> bool:
     stated = _EXIT_CODE.search(content[:_HEADER_CHARS])
-    exit_code = stated[1] if stated else dug(values.decoded(content), "metadata", "exit_code")
-    return dug(item, "output", "success") is False or exit_code not in (None, 0, "0")
+    exit_code = stated[1] if stated else at_path(values.decoded(content), "metadata", "exit_code")
+    return at_path(item, "output", "success") is False or exit_code not in (None, 0, "0")

@@ -87,7 +87,7 @@ def _read_outcome(call: JsonObject, name: str, transcript: Transcript) -> None:
             output = call.get("output", call.get("result"))
             transcript.answer(call.get("toolCallId"), name, values.text(output))
         case "output-error" | "output-denied":
-            reason = call.get("errorText") or values.dug(call, "approval", "reason")
+            reason = call.get("errorText") or values.at_path(call, "approval", "reason")
             transcript.answer(
                 call.get("toolCallId"), name, values.text(reason), True, _ERRORS.get(call["state"])
             )
@@ -95,7 +95,7 @@ def _read_outcome(call: JsonObject, name: str, transcript: Transcript) -> None:
 
 def _read_result(part: JsonObject, transcript: Transcript) -> None:
     output: Json = part.get("output", part.get("result"))
-    kind = values.dug(part, "output", "type")
+    kind = values.at_path(part, "output", "type")
     if kind == "content":
         output = all_words(output.get("value"), transcript)
     elif kind in ("text", "json", *_FAILED):

@@ -106,7 +106,7 @@ def _read_reply(message: JsonObject, transcript: Transcript) -> None:
     reply.reasoning += all_words(either(message, "reasoning_content", "reasoning", "thinking"), transcript)
     read_reply_content(either(message, "content", "parts"), reply, transcript)
     reply.text += values.text(message.get("refusal"))
-    calls = message.get("tool_calls") or values.dug(message, "additional_kwargs", "tool_calls") or []
+    calls = message.get("tool_calls") or values.at_path(message, "additional_kwargs", "tool_calls") or []
     for call in [*calls, *filter(None, [message.get("function_call")])]:
         read_call(call, call.get("id"), reply, transcript)
     stop_reason = either(message, "stop_reason", "finish_reason")

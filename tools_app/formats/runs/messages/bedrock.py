@@ -21,7 +21,7 @@ def read(message: JsonObject, transcript: Transcript) -> None:
             case {"toolUse": dict(call)} if reply:
                 transcript.call(reply, call.get("toolUseId"), call.get("name"), call.get("input"))
             case {"reasoningContent": thought} if reply:
-                reply.reasoning += values.text(values.dug(thought, "reasoningText", "text"))
+                reply.reasoning += values.text(values.at_path(thought, "reasoningText", "text"))
             case {"toolResult": dict(result)}:
                 content = _words(result.get("content"), transcript)
                 transcript.answer(result.get("toolUseId"), "", content, result.get("status") == "error")

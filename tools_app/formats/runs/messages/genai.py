@@ -66,4 +66,4 @@ def _block_in(part: JsonObject) -> JsonObject | None:
     OpenLLMetry writes a vendor's block that way when it does not know it. A call has a part of its own too.
     """
     block = values.decoded(part.get("content"))
-    return block if values.dug(block, "type") in (*_THOUGHTS, *_CALL_BLOCKS) else None
+    return block if values.at_path(block, "type") in (*_THOUGHTS, *_CALL_BLOCKS) else None

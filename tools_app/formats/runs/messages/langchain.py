@@ -4,7 +4,7 @@ from tools_app.formats.runs import values
 from tools_app.formats.runs.messages import apis
 from tools_app.formats.runs.messages.content import all_words, parts_of, result_text
 from tools_app.formats.runs.transcript import Transcript
-from tools_app.formats.runs.values import dug, either
+from tools_app.formats.runs.values import at_path, either
 from tools_app.formats.text.python_literals import class_of
 from tools_app.loop.ports import Reply
 from tools_app.schema.strict_json import Json, JsonObject
@@ -56,7 +56,7 @@ def _read_reply(fields: JsonObject, transcript: Transcript) -> None:
     transcript.set(api=_APIS.get(metadata.get("model_provider", ""), ""))
     reply, has_calls = transcript.reply(), bool(either(fields, "tool_calls", "invalid_tool_calls"))
     reply.reasoning += all_words(
-        extra.get("reasoning_content") or dug(extra, "reasoning", "summary"), transcript
+        extra.get("reasoning_content") or at_path(extra, "reasoning", "summary"), transcript
     )
     for part in parts_of(fields.get("content")):
         if not (has_calls and part.get("type") in _CALL_BLOCKS):
@@ -67,7 +67,7 @@ def _read_reply(fields: JsonObject, transcript: Transcript) -> None:
     transcript.describe(
         either(metadata, "model_name", "model", "model_id"),
         either(metadata, "finish_reason", "stop_reason", "stopReason", "done_reason")
-        or dug(metadata, "incomplete_details", "reason"),
+        or at_path(metadata, "incomplete_details", "reason"),
         values.usage_in(fields.get("usage_metadata") or either(metadata, "token_usage", "usage")),
     )
 

@@ -70,7 +70,7 @@ def _read_response(message: JsonObject, transcript: Transcript) -> None:
                 reply.text += "".join(words_in(each, transcript) for each in parts_of(part.get("content")))
             case _:
                 transcript.skip("a part", part)
-    stop_reason = values.dug(message, "provider_details", "finish_reason") or message.get("finish_reason")
+    stop_reason = values.at_path(message, "provider_details", "finish_reason") or message.get("finish_reason")
     transcript.describe(either(message, "model_name"), stop_reason, values.usage_in(message.get("usage")))
     assert transcript.last
     transcript.last.started = values.moment(message.get("request_timestamp")) or transcript.last.started

@@ -4,7 +4,7 @@ from tools_app.formats.runs import values
 from tools_app.formats.runs.threads import Clues
 from tools_app.formats.runs.traces.readings import ModelReading, ToolReading
 from tools_app.formats.runs.traces.spans import Span
-from tools_app.formats.runs.values import decoded, dug, either
+from tools_app.formats.runs.values import at_path, decoded, either
 from tools_app.schema.strict_json import Json, JsonObject
 
 # On our own spans. The conventions repeat the whole history in each, which takes quadratic room.
@@ -82,7 +82,9 @@ def _unless_blank(messages: Json) -> Json:
     With content turned off, pydantic-ai still lists the parts, each with its type and name alone.
     """
     parts = [
-        part for each in (messages if isinstance(messages, list) else ()) for part in dug(each, "parts") or ()
+        part
+        for each in (messages if isinstance(messages, list) else ())
+        for part in at_path(each, "parts") or ()
     ]
     is_blank = parts and all(
         isinstance(part, dict) and part.keys() <= {"type", "id", "name"} for part in parts
@@ -96,7 +98,7 @@ def _tools(span: Span, defined: Json) -> Json:
     That last one includes the tools by which a model gives a structured answer.
     """
     own = decoded(span.get("model_request_parameters"))
-    listed = [*(dug(own, "function_tools") or ()), *(dug(own, "output_tools") or ())]
+    listed = [*(at_path(own, "function_tools") or ()), *(at_path(own, "output_tools") or ())]
     return defined or span.under("llm.request.functions") or listed
 
 
@@ -140,7 +142,7 @@ def _is_block(value: Json) -> bool:
     is_bedrocks = (
         isinstance(value, dict) and len(value) == 1 and value.keys() & {"text", "toolUse", "toolResult"}
     )
-    return bool(is_bedrocks) or values.text(dug(value, "type")) in _BLOCKS
+    return bool(is_bedrocks) or values.text(at_path(value, "type")) in _BLOCKS
 
 
 def _tool(span: Span) -> ToolReading:
@@ -153,7 +155,7 @@ def _tool(span: Span) -> ToolReading:
         arguments=span.get("gen_ai.tool.call.arguments", "tool_arguments"),
         result=None if output is None else values.text(output),
     )
-    match dug(decoded(output), "output", "kwargs"):
+    match at_path(decoded(output), "output", "kwargs"):
         case {"tool_call_id": _, "content": _} as message:
             tool.unwrap(message)
     return tool

@@ -4,7 +4,7 @@ from tools_app.formats.runs import values
 from tools_app.formats.runs.threads import Clues
 from tools_app.formats.runs.traces.readings import ModelReading, ToolReading
 from tools_app.formats.runs.traces.spans import Span
-from tools_app.formats.runs.values import decoded, dug
+from tools_app.formats.runs.values import at_path, decoded
 from tools_app.schema.strict_json import Json, JsonObject
 
 _KIND = "openinference.span.kind"
@@ -29,16 +29,16 @@ def _model(span: Span) -> ModelReading:
         "cache_write_tokens": span.get("llm.token_count.prompt_details.cache_write"),
         "reasoning_tokens": span.get("llm.token_count.completion_details.reasoning"),
     }
-    tools = (dug(request, "messages") and dug(request, "tools")) or [
-        decoded(dug(each, "tool", "json_schema")) for each in span.under("llm.tools")
+    tools = (at_path(request, "messages") and at_path(request, "tools")) or [
+        decoded(at_path(each, "tool", "json_schema")) for each in span.under("llm.tools")
     ]
     return ModelReading(
         histories=[list(map(_message, span.under("llm.input_messages")))],
         replies=[list(map(_message, span.under("llm.output_messages")))],
         request_body=request,
         response_body=response,
-        system=dug(response, "instructions"),
-        tools=tools or parameters.get("tools") or dug(request, "tools"),
+        system=at_path(response, "instructions"),
+        tools=tools or parameters.get("tools") or at_path(request, "tools"),
         parameters=parameters,
         model=parameters.get("model") or span.get("llm.model_name"),
         provider=span.get("llm.system", "llm.provider"),
@@ -46,7 +46,7 @@ def _model(span: Span) -> ModelReading:
         usage=values.usage_in(counts),
         clues=Clues(
             conversation=values.text(span.get("session.id")),
-            response=values.text(dug(response, "id")),
+            response=values.text(at_path(response, "id")),
             previous_response=values.text(parameters.get("previous_response_id")),
         ),
     )
@@ -79,7 +79,7 @@ def _tool(span: Span) -> ToolReading:
         arguments=decoded(span.get("input.value")),
         result=None if output is None else values.text(output),
     )
-    match dug(decoded(output), "data") or decoded(output):
+    match at_path(decoded(output), "data") or decoded(output):
         case {"type": "tool", "tool_call_id": _, "content": _} as message:
             tool.unwrap(message)
     return tool

@@ -9,7 +9,7 @@ from math import isfinite
 from typing import Any, NamedTuple
 
 from tools_app.formats.runs import values
-from tools_app.formats.runs.values import dug, either
+from tools_app.formats.runs.values import at_path, either
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, JsonObject
 
@@ -156,7 +156,7 @@ def spans_in(data: JsonObject) -> Iterator[Span]:
     for resource in either(data, *_RESOURCES) or ():
         for scope in either(resource, "scopeSpans", "scope_spans", "instrumentationLibrarySpans") or ():
             for span in scope.get("spans") or ():
-                yield _span(span, values.text(dug(scope, "scope", "name")))
+                yield _span(span, values.text(at_path(scope, "scope", "name")))
 
 
 def _span(span: JsonObject, scope: str) -> Span:
@@ -165,11 +165,11 @@ def _span(span: JsonObject, scope: str) -> Span:
         for each in span.get("events") or ()
     ]
     attributes, error = _attributes(span), None
-    if dug(span, "status", "code") in _ERROR or attributes.get("error.type"):
+    if at_path(span, "status", "code") in _ERROR or attributes.get("error.type"):
         raised = next(
             (each.attributes.get("exception.message") for each in events if each.name == "exception"), None
         )
-        error = values.text(dug(span, "status", "message") or raised or attributes.get("error.type"))
+        error = values.text(at_path(span, "status", "message") or raised or attributes.get("error.type"))
     started = _time(span, "startTimeUnixNano", "start_time_unix_nano")
     return Span(
         trace=values.text(either(span, "traceId", "trace_id")),
