@@ -43,12 +43,12 @@ def test_it_is_made_in_the_editor_run_and_exported(client, api):
     assert "def ring(**arguments):\n    return 'ding'" in session.export("python")
 
 
-@pytest.mark.parametrize(("acts_elsewhere", "sounds"), [(True, []), (False, ["ding"])])
+@pytest.mark.parametrize(("has_external_effects", "sounds"), [(True, []), (False, ["ding"])])
 def test_a_trial_simulates_its_writes_unless_it_says_that_they_stay_here(
     api, monkeypatch, has_external_effects, sounds
 ):
     if not has_external_effects:
-        monkeypatch.setattr(Bell, "acts_elsewhere", False)
+        monkeypatch.setattr(Bell, "has_external_effects", False)
     tool = api.tool("ring", implementation={"kind": "bell", "sound": "ding"}, effect="write", confirm=False)
     api.service.answers.append(chat(("ring", {})))
 

@@ -3,6 +3,8 @@
 import json
 import sys
 
+import pytest
+
 from tests.support.pictures import encoded, png
 from tests.support.projects import PAGES
 from tests.support.replies import chat
@@ -50,6 +52,7 @@ def test_a_changed_list_is_followed_whichever_way_the_server_says_so(project, se
             assert api.result(name)["content"] == "new"
 
 
+@pytest.mark.slow
 def test_a_bad_entry_and_a_crash_are_reported_and_harm_nothing_else(project, service):
     flags = project.with_pages(missing={"command": "./none"}, socket={"type": "ws", "url": "ws://a"})
     with project.served(service, *flags) as api:
@@ -76,6 +79,7 @@ def test_a_picture_reaches_the_model_and_is_not_stored_again_in_the_messages(pro
     assert "iVBOR" not in json.dumps(result)
 
 
+@pytest.mark.slow
 def test_servers_of_one_name_in_two_files_are_two_servers(project, service):
     first = project.with_pages(resting={"command": "x", "disabled": True})
     project.write(

@@ -144,6 +144,7 @@ def test_the_definition_is_the_codes_and_a_deleted_tool_stays_deleted(project, s
         assert api.delete(source).status_code == 409
 
 
+@pytest.mark.slow
 def test_ids_outlast_a_restart_and_another_project_gets_its_own(project, service):
     project.write(SHOP | {f"other/{name}": text for name, text in SHOP.items()})
     with project.served(service, "--tools", "shop/tools.py") as api:
@@ -199,6 +200,7 @@ def test_stopping_one_call_lets_another_sessions_finish(project, service):
         wait_for(lambda: not any(map(is_alive, processes)), 5)
 
 
+@pytest.mark.slow
 def test_a_crash_fails_its_call_and_the_next_one_runs(project, service):
     with project.write({"tools.py": UNRULY}).served(service, "--tools", "tools.py") as api:
         result = api.result("crash")
@@ -209,6 +211,7 @@ def test_a_crash_fails_its_call_and_the_next_one_runs(project, service):
 
 
 @pytest.mark.parametrize("ending", ["crash", "stop"])
+@pytest.mark.slow
 def test_no_process_outlives_the_playground(project, service, ending):
     flags = project.write({"tools.py": UNRULY}).with_pages()
     with project.served(service, "--tools", "tools.py", *flags) as api:
