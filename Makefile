@@ -32,7 +32,7 @@ test-slow: install
 	$(PYTEST) -m slow $(ARGS)
 
 test-postgres: install
-	$(BIN)/python -m tests.support.backends $(PYTEST) -m "database and not real_model" $(ARGS)
+	$(BIN)/python -m tests.support.backends $(PYTEST) -m "postgres and database" $(ARGS)
 
 bench: install
 	$(BIN)/python -m tests.benchmarks $(ARGS)

@@ -39,7 +39,7 @@ def pytest_collection_modifyitems(items):
         uses = set(test.fixturenames)
         if uses & {"browser", "product", "postgres_and_redis"}:
             test.add_marker("slow")
-        if uses & {"django_db_setup", "product"} and "browser" not in uses:
+        if uses & {"django_db_setup", "product"}:
             test.add_marker("database")
 
 
@@ -62,19 +62,25 @@ def outsider(workspace):
 
 @pytest.fixture(scope="session")
 def _patient_flush():
-    """On PostgreSQL, emptying the tables after a test would deadlock with the server's chores.
+    """Empties PostgreSQL's tables after a test by DELETE, which takes a tenth of the time of Django's TRUNCATE.
 
-    So it lets go of its locks long before PostgreSQL looks for a deadlock, and starts again.
+    That could deadlock with the server's chores, so it lets go of its locks long before PostgreSQL looks for a
+    deadlock, and starts again.
     """
     flush = BaseDatabaseOperations.execute_sql_flush
 
-    def has_flushed(operations, statements):
+    def has_flushed(operations):
+        tables = connection.introspection.django_table_names()
+        lock = f"LOCK {', '.join(tables)} IN EXCLUSIVE MODE"
         with suppress(OperationalError):
-            flush(operations, ["SET LOCAL lock_timeout = '20ms'", *statements])
+            flush(
+                operations,
+                ["SET LOCAL lock_timeout = '20ms'", lock, *(f"DELETE FROM {each}" for each in tables)],
+            )
             return True
 
-    def flush_between_chores(operations, statements):
-        wait_for(lambda: has_flushed(operations, statements))
+    def flush_between_chores(operations, _):
+        wait_for(lambda: has_flushed(operations))
 
     with pytest.MonkeyPatch.context() as patch:
         if connection.vendor == "postgresql":

@@ -6,6 +6,8 @@ from tests.support.api import schema
 from tools_app import limits
 from tools_app.models import Session
 
+pytestmark = pytest.mark.postgres
+
 MOCK = {"name": "act", "implementation": {"kind": "mock"}}
 
 

@@ -11,6 +11,8 @@ from tests.support.replies import chat
 from tools_app.api import api as ninja_api
 from tools_app.net import outbound
 
+pytestmark = pytest.mark.postgres
+
 EXAMPLES = int(os.environ.get("GENERATED_REQUESTS", 8))
 DOCUMENT = ninja_api.get_openapi_schema(path_prefix="/api/")
 SCHEMA = schemathesis.openapi.from_dict(DOCUMENT)

@@ -17,6 +17,8 @@ from tests.support.servers import wait_for
 from tests.support.shapes import claude, claude_code, pydantic_ai, tool_result, tool_use
 from tools_app.models import Session, TallySum
 
+pytestmark = pytest.mark.postgres
+
 GOOD, INVENTED = weather("Oslo"), weather("Rome", answer="It is 25 degrees.")
 IGNORED = weather("Bern", "Error: down", "It is sunny and mild.")
 

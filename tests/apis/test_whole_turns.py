@@ -10,6 +10,8 @@ from tests.support.replies import APIS, chat, delta, reply
 from tests.support.service import Answer, as_events, as_json
 from tools_app.models import ChatModel, StepRecord
 
+pytestmark = pytest.mark.postgres
+
 PATHS = {
     "openai-chat": "/v1/chat/completions",
     "openai-responses": "/v1/responses",

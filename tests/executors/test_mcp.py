@@ -10,6 +10,8 @@ from tests.support.servers import ROOT, ProcessServer, ThreadServer
 from tests.support.service import as_json
 from tools_app.executors.scrubbing import scrubbed, secrets_among_settings
 
+pytestmark = pytest.mark.postgres
+
 TOKEN = "notes-token-0123456789"
 WITH_ECHO = """
 from tests.support.mcp_server import ToolAnnotations, build

@@ -9,6 +9,8 @@ from tests.support.replies import APIS, chat, reply
 from tests.support.service import Service
 from tools_app.transfer.exports import FORMATS
 
+pytestmark = pytest.mark.postgres
+
 CITY = schema("city", city={"type": "string"})
 WEATHER = {"type": "function", "function": {"name": "weather.now", "parameters": CITY}}
 

@@ -35,6 +35,8 @@ from tests.support.runs import (
 from tests.support.strategies import with_one_value_replaced
 from tools_app.refusal import Refusal
 
+pytestmark = pytest.mark.postgres
+
 SYSTEM = {"role": "system", "content": "Be brief."}
 CALL = asks(("a", "get_weather", {"city": "Oslo"}))
 ROUNDS = [

@@ -7,6 +7,8 @@ from tests.support.replies import chat
 from tools_app import limits
 from tools_app.models import Tool
 
+pytestmark = pytest.mark.postgres
+
 NOTHING = {"tools": 0, "models": 0, "sessions": 0, "trials": 0}
 
 

@@ -5,6 +5,8 @@ from tests.lessons.learner import Learner
 from tests.support.api import Chat, schema
 from tools_app.workshops.lessons import catalogue
 
+pytestmark = pytest.mark.postgres
+
 
 def write_a_tool(learner):
     guests, area = {"type": "integer", "minimum": 1, "maximum": 8}, {"enum": ["inside", "terrace"]}

@@ -9,6 +9,8 @@ from tests.lessons.learner import Learner
 from tests.support.recording import Recorded
 from tests.support.servers import wait_for
 
+pytestmark = pytest.mark.postgres
+
 RUNS = "result = get_weather(**arguments)"
 IS_VALID = 'set(arguments) <= set(SCHEMA["properties"])'
 SOLUTION = f'{RUNS} if {IS_VALID} else {{"error": "unexpected argument"}}'

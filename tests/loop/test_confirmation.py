@@ -5,6 +5,8 @@ import pytest
 from tests.support.api import schema
 from tests.support.replies import chat
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def refund(api):

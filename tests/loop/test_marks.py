@@ -17,6 +17,8 @@ from tests.support.sockets import frames_until, watch
 from tools_app.loop.marks import MASK, Mark, Marks
 from tools_app.models import Session, Workspace
 
+pytestmark = pytest.mark.postgres
+
 CARD, SPACED = "4000123412341234", "4000 1234 1234 1234"
 
 

@@ -21,6 +21,8 @@ from tools_app import limits
 from tools_app.apis import DIALECTS
 from tools_app.models import Session, StoredPicture
 
+pytestmark = pytest.mark.postgres
+
 SHOT = ("shot", {})
 PICTURE = png(side=100)
 ENTRIES = {

@@ -9,6 +9,8 @@ from tests.support.service import as_events
 from tools_app import limits
 from tools_app.runtime.live import news
 
+pytestmark = pytest.mark.postgres
+
 
 def order_of_events(done):
     names = {step["call"]: step["name"] for step in done.of("tool_call")}

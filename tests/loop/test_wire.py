@@ -1,11 +1,14 @@
 import random
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.replies import chat
 from tools_app.loop import wire
 from tools_app.models import StepRecord
+
+pytestmark = pytest.mark.postgres
 
 pieces = st.sampled_from(
     [random.Random(seed).randbytes(size) for seed, size in enumerate([1, 3, 300, 900, 2000, 2000])]

@@ -8,6 +8,8 @@ from tests.support.runs import QUESTION, user
 from tests.support.servers import wait_for
 from tools_app.transfer.exports import FORMATS
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def app(api):

@@ -23,6 +23,8 @@ from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.recording import admission, write_batch
 from tools_app.refusal import StorageFailure
 
+pytestmark = pytest.mark.postgres
+
 CHAT = PATHS["openai-chat"]
 
 

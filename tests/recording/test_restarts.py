@@ -14,6 +14,8 @@ from tests.support.runs import QUESTION, asks, result, said, user
 from tests.support.servers import wait_for
 from tests.support.service import as_events
 
+pytestmark = pytest.mark.postgres
+
 
 def test_a_stop_saves_what_has_passed_and_the_conversation_goes_on(product, product_api):
     app, messages = Recorded.on(product_api), [user(QUESTION)]

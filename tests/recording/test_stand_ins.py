@@ -19,6 +19,8 @@ from tools_app.apis import DIALECTS
 from tools_app.apis.received import ReceivedReply
 from tools_app.apis.serving import VENDORS
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def app(api):

@@ -19,6 +19,8 @@ from tools_app.loop.steps import STEP
 from tools_app.models import KeptSpan, Session
 from tools_app.recording import kept_spans
 
+pytestmark = pytest.mark.postgres
+
 ASKED = asks(("call_a", *OSLO))
 FIRST = [user(QUESTION)]
 SECOND = [*FIRST, ASKED, result("call_a", RESULT)]

@@ -7,10 +7,13 @@ import subprocess
 import sys
 from contextlib import closing
 
+import pytest
 from django.core.management import call_command
 
 from tests.released.make import FIRST
 from tests.support.servers import ROOT
+
+pytestmark = pytest.mark.postgres
 
 
 def migrated(home, dump=""):

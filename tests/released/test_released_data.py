@@ -25,6 +25,8 @@ from tests.support.service import Service, as_json
 from tests.support.trials import passed
 from tools_app.schema.strict_json import contains
 
+pytestmark = pytest.mark.postgres
+
 RELEASES = [FIRST, "32ce68c"]
 
 

@@ -14,6 +14,8 @@ from tools_app import limits
 from tools_app.models import Room, StepRecord
 from tools_app.runtime.access.visitors import sign_in_path
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def host(workspace):

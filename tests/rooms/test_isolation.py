@@ -15,6 +15,8 @@ from tests.support.replies import chat
 from tools_app.models import Batch, ImportJob, Session, Source, StoredPicture
 from tools_app.urls import socket_urlpatterns
 
+pytestmark = pytest.mark.postgres
+
 SECRET = "victims-own-words"
 OPEN_TO_STRANGERS = {"healthz", "join/", "join/<str:code>/", "sign-in/", "api/openapi.json"}
 # One valid body for each shape, so that a refusal cannot be down to the body alone.

@@ -15,6 +15,8 @@ from tests.support.servers import wait_for
 from tests.support.service import as_events
 from tools_app import limits
 
+pytestmark = pytest.mark.postgres
+
 PICTURE = "http://127.0.0.1/large.png"
 
 

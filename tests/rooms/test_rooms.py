@@ -18,6 +18,8 @@ from tools_app.runtime.access.visitors import sign_in_path
 from tools_app.workshops import learning, rooms
 from tools_app.workshops.lessons import catalogue
 
+pytestmark = pytest.mark.postgres
+
 
 def lending(api, **budgets):
     model = api.model()["id"]

@@ -13,6 +13,8 @@ from tools_app.loop.marks import MASK
 from tools_app.models import Session, Term
 from tools_app.models.locking import lock
 
+pytestmark = pytest.mark.postgres
+
 CARD = "4000123412341234"
 
 

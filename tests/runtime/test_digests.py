@@ -11,6 +11,8 @@ from tools_app.findings import findings
 from tools_app.models import Session
 from tools_app.review import digests
 
+pytestmark = pytest.mark.postgres
+
 CARD = schema("card", card={"type": "string"})
 
 

@@ -6,6 +6,7 @@ from datetime import timedelta
 from threading import Event
 
 import psutil
+import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
@@ -17,6 +18,8 @@ from tools_app.models import Session, StepRecord
 from tools_app.review import staging
 from tools_app.timeline.frames import page_context
 from tools_app.views import timeline
+
+pytestmark = pytest.mark.postgres
 
 MESSAGES = limits.LARGE_STEPS // 2
 

@@ -4,6 +4,8 @@ import pytest
 
 from tools_app.models import lease
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def rows(workspace):

@@ -15,6 +15,8 @@ from tools_app.models import Session, StepRecord, Workspace, prepared
 from tools_app.models.prepared import Prepared
 from tools_app.review import indexing, labels
 
+pytestmark = pytest.mark.postgres
+
 QUERIES = {
     name: value
     for module in iter_modules(models.__path__, "tools_app.models.")

@@ -16,6 +16,8 @@ from tools_app.loop.steps import UserMessage
 from tools_app.models import Session
 from tools_app.runtime.journal import DatabaseJournal, Overtaken
 
+pytestmark = pytest.mark.postgres
+
 
 def crash_and_restart(product):
     """With the leases run out, as they would be after some seconds."""

@@ -11,6 +11,8 @@ from tests.support.replies import chat
 from tests.support.servers import ThreadServer, wait_for
 from tools_app.executors import mcp_sessions
 
+pytestmark = pytest.mark.postgres
+
 READS = {"annotations": ToolAnnotations(read_only_hint=True), "structured_output": False}
 NAVIGATE, SNAPSHOT = chat(("navigate", {"url": "a"})), chat(("snapshot", {}))
 

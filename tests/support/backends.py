@@ -77,7 +77,8 @@ class Postgres(_Backend):
         assert self.spawn("initdb", ".", *options).wait() == 0
 
     def command(self):
-        return ["postgres", "-D", ".", "-p", self.port, "-h", "127.0.0.1", "-k", ""]
+        # Without fsync, it loses data only if the machine goes down.
+        return ["postgres", "-D", ".", "-F", "-p", self.port, "-h", "127.0.0.1", "-k", ""]
 
     def is_ready(self):
         with suppress(psycopg.OperationalError), psycopg.connect(self.url):

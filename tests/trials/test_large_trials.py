@@ -14,6 +14,8 @@ from tools_app import limits
 from tools_app.models import Session, SharedToolset, StepRecord
 from tools_app.refusal import TooLarge
 
+pytestmark = pytest.mark.postgres
+
 WORDS = "Words that only this description has."
 
 

@@ -28,6 +28,8 @@ from tools_app.models import Trial
 from tools_app.refusal import Refusal
 from tools_app.trials.repeats import gathering
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def failure(api):

@@ -8,6 +8,8 @@ from tests.support.servers import wait_for
 from tests.support.service import Service, as_events, as_json
 from tests.support.trials import ids_of, points
 
+pytestmark = pytest.mark.postgres
+
 
 def saying(text, delay_ms=0):
     return {"delay_ms": delay_ms, "rules": [{"phrases": ["*"], "replies": [{"text": text}]}]}

@@ -14,6 +14,8 @@ from tests.support.servers import ROOT
 from tests.support.service import Service, as_json
 from tests.support.trials import CALLS_LOOK, OSLO, body
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def command(tmp_path):

@@ -7,6 +7,8 @@ from tests.support.servers import wait_for
 from tests.support.service import Service, as_events
 from tests.support.trials import CALLS_LOOK, OSLO, body
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.mark.parametrize(
     ("confirmations", "real_writes", "sent"),

@@ -10,6 +10,8 @@ from tests.support.long_runs import last_seq_of, long_turn
 from tests.support.replies import chat
 from tools_app.timeline.windows import STEPS_SHOWN
 
+pytestmark = pytest.mark.postgres
+
 MESSAGES = 400
 LAST = last_seq_of(MESSAGES)
 

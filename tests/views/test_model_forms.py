@@ -4,6 +4,8 @@ from tests.support.api import KEY
 from tests.support.forms import form_values, invalid_fields, with_rows
 from tools_app.forms.calls import read_calls, show_calls
 
+pytestmark = pytest.mark.postgres
+
 
 def test_the_demo_script_opens_and_saves_unchanged(client, workspace):
     model = workspace.chat_models.get()

@@ -13,6 +13,8 @@ from tests.support.service import as_json
 from tools_app import limits
 from tools_app.timeline.waterfall import waterfalls
 
+pytestmark = pytest.mark.postgres
+
 TODAY = datetime.now(UTC).date()
 
 

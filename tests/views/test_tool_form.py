@@ -7,6 +7,8 @@ from tools_app.library.examples import ensure_host_workspace
 from tools_app.loop.rules import Rule
 from tools_app.loop.setup import ToolSpec
 
+pytestmark = pytest.mark.postgres
+
 ROW = {"role": "property", "type": "string", "required": "on"}
 
 

@@ -7,6 +7,8 @@ from tests.support.forms import form_values
 from tools_app.forms.trying import TryForm
 from tools_app.loop.setup import Identity, ToolSpec
 
+pytestmark = pytest.mark.postgres
+
 PARAMETERS = schema(
     shelf={"anyOf": [{"type": "string"}, {"type": "null"}], "default": None},
     to_bin={"$ref": "#/$defs/Bin"},

@@ -2,6 +2,8 @@ import pytest
 
 from tests.support.forms import form_values
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def editors(workspace):

@@ -7,6 +7,8 @@ from tests.support.forms import form_values
 from tests.support.replies import APIS, chat
 from tests.support.service import as_json
 
+pytestmark = pytest.mark.postgres
+
 HOSTILE = '<script>alert(1)</script><hx-partial hx-target="body">"\'&'
 
 

@@ -13,6 +13,8 @@ from tests.support.runs import QUESTION, asks, result, said, user
 from tests.support.service import as_json
 from tools_app.models import StepRecord, StoredSign
 
+pytestmark = pytest.mark.postgres
+
 BUSY = as_json({"error": {"message": "Busy."}}, 503)
 
 
