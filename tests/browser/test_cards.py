@@ -60,7 +60,7 @@ def test_the_audit_names_whoever_decided(page, waiting):
     page.goto("/sessions/audit/")
 
     expect(page.locator("tbody td").nth(1)).to_contain_text("ada")
-    expect(page.locator("tbody td").nth(4)).to_have_text("declinedby grace")
+    expect(page.locator("tbody td").nth(4)).to_have_text("declined by grace")
 
 
 def test_the_keyboard_keeps_its_place_after_approve_and_stop(page, waiting, service):

@@ -62,7 +62,7 @@ def test_an_imported_failure_leads_to_a_rate_before_and_after(page, api):
     button(page, "Run again").click()
 
     expect(page.locator(".moved > p")).to_have_text(
-        ["Before0%0 of 10 passed · 0% to 28%", "After100%10 of 10 passed · 72% to 100%"]
+        ["Before 0% 0 of 10 passed · 0% to 28%", "After 100% 10 of 10 passed · 72% to 100%"]
     )
     expect(page.locator(".before-and-after")).to_contain_text("+100 points: more than noise")
     assert copied(page, page.locator("#what-changed-1")) == f"# system prompt\nHelp with orders. {FIX}"

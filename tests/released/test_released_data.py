@@ -66,6 +66,9 @@ def upgraded(files, then, tmp_path_factory):
             SourcesApi(server.url, service, TOKEN) as api,
         ):
             api.sessions = {name: Chat(api, each["id"]) for name, each in then["sessions"].items()}
+            # Read at once, since tests in any order go on with these sessions and edit the tools.
+            api.at_the_start = {name: session.read() for name, session in api.sessions.items()}
+            api.tools_at_the_start = api.get("tools").text.replace(service.url, then["service"])
             yield api
 
 
@@ -79,10 +82,8 @@ def holds(now, then):
 
 
 def test_sessions_and_tools_read_as_they_did(upgraded, then):
-    for name, session in then["sessions"].items():
-        assert holds(upgraded.sessions[name].read(), session)
-    tools = upgraded.get("tools").text.replace(upgraded.service.url, then["service"])
-    assert holds(json.loads(tools)["items"], then["tools"])
+    assert holds(upgraded.at_the_start, then["sessions"])
+    assert holds(json.loads(upgraded.tools_at_the_start)["items"], then["tools"])
 
 
 def test_its_sessions_come_into_the_overview(upgraded):

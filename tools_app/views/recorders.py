@@ -70,6 +70,7 @@ def arrivals_context(recorder: Recorder) -> dict[str, Any]:
     latest = list(recorders.latest_sessions(recorder).defer("system", "pinned")[:SESSIONS_LISTED])
     for session in latest:
         session.workspace = recorder.workspace
+        session.save_mask()
     return {"recorder": recorder, "latest": latest}
 
 
