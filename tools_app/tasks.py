@@ -2,7 +2,7 @@
 
 import asyncio
 import contextvars
-from collections.abc import Coroutine, Hashable, Iterable
+from collections.abc import Collection, Coroutine, Hashable, Iterable
 from typing import Any, Generic, TypeVar
 
 K = TypeVar("K", bound=Hashable)
@@ -19,6 +19,13 @@ def start(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     _alive.add(task)
     task.add_done_callback(_alive.discard)
     return task
+
+
+async def cancel(tasks: Collection[asyncio.Task[Any]]) -> None:
+    """Cancels the tasks, and waits until they have ended."""
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
 
 
 class Registry(Generic[K, V]):
@@ -52,10 +59,7 @@ class Registry(Generic[K, V]):
 
     async def cancel(self, keys: Iterable[K]) -> None:
         """Cancels the tasks of these keys, and waits until they have ended."""
-        tasks = self._tasks(keys)
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel(self._tasks(keys))
 
     def _tasks(self, keys: Iterable[K]) -> list[asyncio.Task[Any]]:
         return [self._entries[key][1] for key in keys if key in self._entries]

@@ -158,10 +158,8 @@ class Loader(ABC):
         return self.listing
 
     async def stop(self) -> None:
-        tasks, self._tasks = self._tasks, []
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        running, self._tasks = self._tasks, []
+        await tasks.cancel(running)
         await self.unload()
         self.listing = None
         await self._finish()

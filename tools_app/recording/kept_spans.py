@@ -17,7 +17,8 @@ from pydantic import TypeAdapter
 from tools_app import limits
 from tools_app.formats.runs.traces.readings import ReadSpan
 from tools_app.models import KeptSpan
-from tools_app.recording.signs import digest, in_chunks
+from tools_app.recording.signs import digest
+from tools_app.runtime.database import in_chunks
 
 # Of a session's requests, only the latest can still be changed by a late span. Each holds the whole history.
 MOST_REQUESTS, LEAST_REQUESTS, MOST_BYTES = 20, 2, 256 * limits.KB

@@ -222,11 +222,9 @@ def _not_spoken(model: ChatModel, endpoint: Endpoint, evidence: str = "") -> Ref
 
 def _confined(endpoint: Endpoint, body: bytes, model: ChatModel, most_tokens: int) -> tuple[Endpoint, bytes]:
     try:
-        restricted_for_lending = endpoint.vendor.restricted_for_lending(
-            strict_json.loads(body), model.spec, most_tokens
-        )
+        restricted = endpoint.vendor.restricted_for_lending(strict_json.loads(body), model.spec, most_tokens)
     except BadJson as fault:
         raise Refusal(f"The request's body is not JSON: {fault}.") from None
     except WRONG_SHAPE:
         raise Refusal(f"This is not a request of {endpoint.vendor.dialect.label}.") from None
-    return endpoint.for_model(model.model), strict_json.dumps(restricted_for_lending).encode()
+    return endpoint.for_model(model.model), strict_json.dumps(restricted).encode()

@@ -7,16 +7,12 @@ found after a restart and by any worker, at a cost that does not grow with the s
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 from uuid import UUID
 
 from tools_app.models import StoredSign, prepared
-from tools_app.runtime.database import in_pool
-
-T = TypeVar("T")
-
-KEYS_PER_QUERY = 500
+from tools_app.runtime.database import in_chunks, in_pool
 
 
 class SignedStep(NamedTuple):
@@ -30,11 +26,6 @@ def digest(recorder_id: UUID, *parts: object) -> int:
     """Hashes the parts, under a recorder's id, to a number that fits a 64-bit column."""
     hashed = hashlib.blake2b(ascii(parts).encode(), digest_size=8, key=recorder_id.bytes)
     return int.from_bytes(hashed.digest(), signed=True)
-
-
-def in_chunks(items: Iterable[T], size: int = KEYS_PER_QUERY) -> Iterator[Sequence[T]]:
-    listed = list(items)
-    return (listed[start : start + size] for start in range(0, len(listed), size))
 
 
 class Signs:

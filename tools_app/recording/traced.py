@@ -25,11 +25,11 @@ from tools_app.models import Recorder, Session
 from tools_app.recording import kept_spans, retention
 from tools_app.recording.kept_spans import LoadedSpan
 from tools_app.recording.save_queues import SaveQueue
-from tools_app.recording.signs import digest, in_chunks
+from tools_app.recording.signs import digest
 from tools_app.recording.traced_steps import TracedSteps
 from tools_app.recording.write_batch import WriteBatch
 from tools_app.refusal import Refusal, TooLarge
-from tools_app.runtime.database import in_pool
+from tools_app.runtime.database import in_chunks, in_pool
 from tools_app.runtime.live import relay
 
 # Beyond one for each span that seeks it, this many more of the sessions with a sign are looked at.

@@ -3,7 +3,7 @@
 With the workspace in the same query, SQLite would read all of its sessions for each slice.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from uuid import UUID
 
 from django.db import transaction
@@ -14,10 +14,9 @@ from tools_app.models.fields import as_tags
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.review import indexing, tallies
 from tools_app.runtime import runs
-from tools_app.runtime.database import in_pool, in_slices, in_writer
+from tools_app.runtime.database import in_chunks, in_pool, in_slices, in_writer
 from tools_app.runtime.live import relay
 
-READ_AT_A_TIME = 500
 WRITTEN_AT_A_TIME = 100
 DELETED_AT_A_TIME = 10
 
@@ -26,10 +25,7 @@ def existing(workspace: Workspace, ids: Sequence[UUID]) -> list[UUID]:
     """Returns the ids of the workspace's listed sessions, each once, without any that are deleted or someone else's."""
     listed = Session.objects.filter(is_listed=True).order_by().values_list("id", "workspace")
     there = {
-        key
-        for batch in in_batches(ids)
-        for key, owner in listed.filter(id__in=batch)
-        if owner == workspace.id
+        key for batch in in_chunks(ids) for key, owner in listed.filter(id__in=batch) if owner == workspace.id
     }
     return [key for key in dict.fromkeys(ids) if key in there]
 
@@ -76,7 +72,7 @@ def share(workspace: Workspace, ids: Sequence[UUID]) -> SharedList:
         raise TooLarge(f"A workspace can have {limits.SHARED_LISTS} links to lists. Revoke some first.")
     with transaction.atomic():
         shared = workspace.shared_lists.create()
-        for batch in in_batches(ids):
+        for batch in in_chunks(ids):
             shared.sessions.add(*Session.objects.filter(id__in=batch).only("id"))
     return shared
 
@@ -92,7 +88,3 @@ def _delete(workspace: Workspace, ids: Sequence[UUID]) -> None:
     for batch in in_slices(ids, lambda _: 1, DELETED_AT_A_TIME):
         Session.objects.filter(id__in=batch).delete()
         tallies.forget_deleted(Tally.objects.filter(sum__workspace=workspace))
-
-
-def in_batches(ids: Sequence[UUID]) -> Iterator[Sequence[UUID]]:
-    return (ids[start : start + READ_AT_A_TIME] for start in range(0, len(ids), READ_AT_A_TIME))

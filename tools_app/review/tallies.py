@@ -25,6 +25,7 @@ from tools_app.review import digests, indexing
 from tools_app.review.diagnosis import Diagnosis
 from tools_app.review.indexing import TALLIED_FACETS, facet
 from tools_app.runtime import bulk
+from tools_app.runtime.database import in_chunks
 
 SESSIONS_PER_SLICE = 20
 # The filters that have few values. Sessions that agree in all of them share a sum.
@@ -59,8 +60,8 @@ def catch_up(sessions: QuerySet[Session], most: int | None = None) -> int:
     indexing.catch_up(sessions, most)
     due = list(behind(sessions).filter(needs_indexing=False).values_list("id", flat=True)[:most])
     done = 0
-    for start in range(0, len(due), SESSIONS_PER_SLICE):
-        batch = Session.objects.filter(id__in=due[start : start + SESSIONS_PER_SLICE])
+    for ids in in_chunks(due, SESSIONS_PER_SLICE):
+        batch = Session.objects.filter(id__in=ids)
         by_workspace = defaultdict(list)
         for session in batch.select_related("workspace"):
             if counted := _count(session):
@@ -214,8 +215,8 @@ class _Sums:
         rows = list(tallies.values_list("id", "sum", "counts"))
         for _, sum_id, counts in rows:
             self._changes[sum_id].take_away(counts)
-        for start in range(0, len(rows), 500):
-            Tally.objects.filter(id__in=[row[0] for row in rows[start : start + 500]]).delete()
+        for ids in in_chunks(row[0] for row in rows):
+            Tally.objects.filter(id__in=ids).delete()
 
     def save(self) -> None:
         for total in TallySum.objects.in_bulk(self._changes).values():

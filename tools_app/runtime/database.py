@@ -10,7 +10,7 @@ power cut can lose the last commits.
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,6 +28,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 READERS = 8
+KEYS_PER_QUERY = 500
 LONGEST_PAUSE_S = 0.1
 LONGEST_STANDSTILL_S = 0.02
 
@@ -94,6 +95,12 @@ async def in_pool(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
                 connection.close()
 
     return await asyncio.get_running_loop().run_in_executor(_readers, _run, read)
+
+
+def in_chunks(items: Iterable[T], size: int = KEYS_PER_QUERY) -> Iterator[Sequence[T]]:
+    """Splits the items into lists that are short enough for one query each."""
+    listed = list(items)
+    return (listed[start : start + size] for start in range(0, len(listed), size))
 
 
 def in_slices(rows: Iterable[T], weigh: Callable[[T], int], most: int) -> Iterator[list[T]]:

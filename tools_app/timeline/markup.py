@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
+from django.template.defaultfilters import pluralize
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
@@ -76,7 +77,7 @@ def dollars(amount: float | None) -> str:
 
 def counted(count: int, noun: str) -> str:
     """The count with its noun, such as "1 tool" or "3 tools"."""
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+    return f"{count} {noun}{pluralize(count)}"
 
 
 def _json(value: Json, pointer: str, marks: Mapping[str, str], depth: int) -> Iterator[str]:

@@ -28,10 +28,9 @@ from tools_app.models import Session, Trial, picture
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.review import digests
 from tools_app.review.diagnosis import Diagnosis
-from tools_app.review.selection import READ_AT_A_TIME, in_batches
 from tools_app.runtime import bulk
 from tools_app.runtime.access.viewer import Viewer
-from tools_app.runtime.database import in_pool
+from tools_app.runtime.database import KEYS_PER_QUERY, in_chunks, in_pool
 from tools_app.schema.strict_json import dumps, pretty
 from tools_app.timeline.inspector import Inspection
 from tools_app.timeline.rows import rows_of
@@ -172,13 +171,13 @@ async def export_many(ids: Sequence[UUID]) -> HttpResponse:
 
 
 def _are_large(ids: Sequence[UUID]) -> bool:
-    return len(ids) > READ_AT_A_TIME or Session.objects.filter(id__in=ids).are_large()
+    return len(ids) > KEYS_PER_QUERY or Session.objects.filter(id__in=ids).are_large()
 
 
 def _export_many(ids: Sequence[UUID]) -> HttpResponse:
     lines, room = [], limits.OWN_FILE_BYTES
     # The oldest first, so that they are listed in the same order where they are imported.
-    for batch in in_batches(ids[::-1]):
+    for batch in in_chunks(ids[::-1]):
         found = Session.objects.prefetch_related("workspace").in_bulk(batch)
         for session in filter(None, map(found.get, batch)):
             lines.append(f"{dumps(saved.write(as_saved(session, with_links=True)))}\n")

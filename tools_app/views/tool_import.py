@@ -4,7 +4,6 @@ from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from tools_app.forms.tool_import import FileImportForm, McpImportForm
@@ -14,6 +13,7 @@ from tools_app.loop.setup import ToolSpec
 from tools_app.middleware import PageRequest
 from tools_app.refusal import Conflict, Refusal
 from tools_app.runtime.database import in_writer
+from tools_app.timeline.markup import counted
 from tools_app.views.common import go_to, onward, use_tools
 
 
@@ -49,7 +49,7 @@ async def _import(request: PageRequest, form: FileImportForm | McpImportForm, te
     if request.POST["then"] == "use":
         return await in_writer(use_tools, request, synced.tools, alone=True)
     count = len(synced.tools)
-    messages.success(request, f"Added or updated {count} tool{pluralize(count)} from {synced.source}.")
+    messages.success(request, f"Added or updated {counted(count, 'tool')} from {synced.source}.")
     return go_to(request, onward(request, reverse("tools")))
 
 
@@ -58,5 +58,5 @@ def _save(request: PageRequest, specs: list[ToolSpec]) -> HttpResponse:
     tools = adding.add_tools(request.workspace, specs)
     if request.POST["then"] == "use":
         return use_tools(request, tools, alone=True)
-    messages.success(request, f"Added {len(tools)} tool{pluralize(len(tools))}.")
+    messages.success(request, f"Added {counted(len(tools), 'tool')}.")
     return go_to(request, onward(request, reverse("tools")))
