@@ -1,28 +1,20 @@
 """A new database and an upgraded one must end up alike."""
 
-import os
 import re
-import sqlite3
-import subprocess
-import sys
-from contextlib import closing
 
 import pytest
 from django.core.management import call_command
 
 from tests.released.make import FIRST
-from tests.support.servers import ROOT
+from tests.support.servers import ROOT, manage, restored
 
 pytestmark = pytest.mark.postgres
 
 
 def migrated(home, dump=""):
     """A migration adds a column at the end of its table, so the order of columns is left out."""
-    home.mkdir()
-    with closing(sqlite3.connect(home / "playground.sqlite3")) as database:
-        database.executescript(dump)
-        env = os.environ | {"DATABASE_URL": "", "PLAYGROUND_HOME": str(home)}
-        subprocess.run([sys.executable, ROOT / "manage.py", "migrate", "-v0"], env=env, check=True)
+    with restored(home, dump) as database:
+        manage(home, "migrate", "-v0")
         statements = database.execute("SELECT name, sql FROM sqlite_master WHERE sql IS NOT NULL")
         parts = {
             name: sorted(re.split(r', (?="|CONSTRAINT)', sql.partition("(")[2][:-1]))

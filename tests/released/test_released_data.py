@@ -3,9 +3,6 @@
 import json
 import re
 import shutil
-import sqlite3
-import sys
-from contextlib import closing
 from pathlib import Path
 
 import httpx2
@@ -20,7 +17,7 @@ from tests.support.recording import Recorded
 from tests.support.replies import chat
 from tests.support.reruns import heeds_the_fix
 from tests.support.runs import said, user
-from tests.support.servers import ROOT, ProcessServer, wait_for
+from tests.support.servers import SERVE, SHARED, ProcessServer, restored, wait_for
 from tests.support.service import Service, as_json
 from tests.support.trials import passed
 from tools_app.schema.strict_json import contains
@@ -50,17 +47,15 @@ def upgraded(files, then, tmp_path_factory):
     """Today's product, started on that database."""
     home, project = tmp_path_factory.mktemp("home"), Project(tmp_path_factory.mktemp("project")).write(SHOP)
     shutil.copy(files / "secret-key", home)
-    command = [sys.executable, ROOT / "manage.py", "serve", "--shared", "--host", "127.0.0.1"]
-    command += ["--lessons", files / "lessons", *(["--tools", "shop/tools.py"] if "source" in then else [])]
+    command = [*SERVE, *SHARED, "--lessons", files / "lessons"]
+    command += ["--tools", "shop/tools.py"] if "source" in then else []
     env = {"DATABASE_URL": "", "REDIS_URL": "", "PLAYGROUND_TOKEN": TOKEN}
     with Service() as service:
-        with closing(sqlite3.connect(home / "playground.sqlite3")) as database:
-            dump = (files / "database.sql").read_text("utf-8")
-            database.executescript(dump.replace(PROJECT, str(project.folder)))
+        dump = (files / "database.sql").read_text("utf-8")
+        with restored(home, dump.replace(PROJECT, str(project.folder))) as database:
             for table, column in [("chatmodel", "base_url"), ("tool", "spec"), ("batch", "plan")]:
                 moved = f"UPDATE tools_app_{table} SET {column} = replace({column}, ?, ?)"
                 database.execute(moved, [then["service"], service.url])
-            database.commit()
         with (
             ProcessServer(home, command, env, project.folder) as server,
             SourcesApi(server.url, service, TOKEN) as api,

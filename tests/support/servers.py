@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -41,6 +41,21 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def manage(home, *arguments):
+    """Runs a command of manage.py on a data folder's SQLite database."""
+    env = os.environ | {"PLAYGROUND_HOME": str(home), "DATABASE_URL": ""}
+    subprocess.run([sys.executable, ROOT / "manage.py", *arguments], env=env, check=True)
+
+
+@contextmanager
+def restored(home, dump):
+    """Makes a data folder's SQLite database from SQL, and yields the connection."""
+    home.mkdir(exist_ok=True)
+    with closing(sqlite3.connect(home / "playground.sqlite3")) as database, database:
+        database.executescript(dump)
+        yield database
+
+
 def with_tables(home):
     """Gives a new data folder a migrated SQLite database, which spares its server a third of the time to start."""
     if not home.exists():
@@ -52,8 +67,7 @@ def with_tables(home):
 @cache
 def _migrated_database():
     with TemporaryDirectory() as home:
-        env = os.environ | {"PLAYGROUND_HOME": home, "DATABASE_URL": ""}
-        subprocess.run([sys.executable, ROOT / "manage.py", "migrate", "-v0"], env=env, check=True)
+        manage(home, "migrate", "-v0")
         return Path(home, "playground.sqlite3").read_bytes()
 
 

@@ -1,34 +1,21 @@
 """Trials that were saved before set-ups and cases had ids."""
 
-import os
 import re
-import sqlite3
-import subprocess
-import sys
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.support.api import Api
-from tests.support.servers import ROOT, ProcessServer
+from tests.support.servers import ProcessServer, manage, restored
 from tests.support.trials import ids_of, points
 
 
 @pytest.fixture
 def old_home(tmp_path, monkeypatch):
     monkeypatch.setenv("DATABASE_URL", "")
-    (home := tmp_path / "home").mkdir()
-    with closing(sqlite3.connect(home / "playground.sqlite3")) as database:
-        database.executescript(
-            (Path(__file__).parent / "data/trials_without_ids.sql").read_text(encoding="utf-8")
-        )
-    return home
-
-
-def manage(home, *arguments):
-    env = os.environ | {"PLAYGROUND_HOME": str(home)}
-    subprocess.run([sys.executable, ROOT / "manage.py", *arguments], env=env, check=True, capture_output=True)
+    dump = (Path(__file__).parent / "data/trials_without_ids.sql").read_text(encoding="utf-8")
+    with restored(home := tmp_path / "home", dump):
+        return home
 
 
 def by_name(api):
