@@ -147,6 +147,21 @@ def test_the_inspector_follows_the_keyboard_and_translates_a_request(page, conte
     assert "Bearer ${ANTHROPIC_API_KEY:-$API_KEY}" in page.evaluate("navigator.clipboard.readText()")
 
 
+def test_a_copied_link_opens_its_step(page, context, product_api):
+    context.grant_permissions(["clipboard-read", "clipboard-write"])
+    session = product_api.chat(product_api.mock("act"))
+    session.turn(chat(("act", {})))
+    page.goto(f"{session.page}?step=7")
+    page.locator("#next-step").click()
+    expect(page.locator("#inspector h2")).to_have_text("8 · Request")
+
+    button(page, "Copy link").click()
+    expect(button(page, "Copied")).to_be_visible()
+    page.goto(page.evaluate("navigator.clipboard.readText()"))
+
+    expect(page.locator("#inspector h2")).to_have_text("8 · Request")
+
+
 def test_a_phone_gets_one_column(page, product_api):
     session = product_api.chat(product_api.tool("refund", effect="write"))
     session.turn(chat(("refund", {"note": "x" * 300})))

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.helpers import button
-from tests.support.api import schema
+from tests.support.api import Api, schema
 from tests.support.replies import chat
 
 CARD = "4000123412341234"
@@ -87,6 +87,18 @@ def test_a_note_edited_while_masked_keeps_the_real_value(page, product_api):
 
     expect(page.locator("#step-1 .pin")).to_contain_text("Is •••• real? Yes.")
     assert session.read()["notes"] == {"1": f"Is {CARD} real? Yes."}
+
+
+def test_the_copied_token_opens_the_api(page, context, product):
+    context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto("/settings/")
+    button(page, "Copy the token").click()
+    expect(button(page, "Copied")).to_be_visible()
+
+    token = page.evaluate("navigator.clipboard.readText()")
+    assert token
+    with Api(product.url, None, token) as api:
+        assert api.get("tools").status_code == 200
 
 
 def test_a_deleted_session_comes_back_with_its_workspace_and_only_once(page, product_api):
