@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.support.proxy import Proxy, name_proxies
-from tools_app.apis.keys import key_variable_for, server_variable, stand_ins
+from tools_app.apis.keys import key_variable_for, server_variable
 from tools_app.loop.setup import ModelSpec
 
 
@@ -66,16 +66,9 @@ def test_a_trial_file_names_one_variable_a_server_and_none_without_a_key(api):
     assert first == same != second
 
 
-def test_the_shared_variable_stands_in_for_one_server_only():
-    one, two, shared = (
-        server_variable("https://one.test"),
-        server_variable("https://two.test"),
-        "MODEL_API_KEY",
-    )
-
-    assert stand_ins([one, one, "GROQ_API_KEY", ""], {shared: "k"}) == {one: shared}
-    assert stand_ins([one], {shared: "k", one: "own"}) == stand_ins([one], {}) == {}
-    assert stand_ins([one, two], {shared: "k"}) == stand_ins([one, shared], {shared: "k"}) == {}
+@pytest.mark.parametrize("host", ["llm-example.test", "llm.example.test.", "ïllm.example.test"])
+def test_no_path_gives_a_look_alike_host_the_variable_of_another(host):
+    assert re.fullmatch(r"MODEL_API_KEY_LLM_EXAMPLE_TEST_[0-9A-F]{20}", server_variable(f"https://{host}/v1"))
 
 
 def test_curl_reads_the_servers_own_variable_and_never_another_vendors(api, monkeypatch):

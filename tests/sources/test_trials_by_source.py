@@ -32,7 +32,14 @@ def command(project, service, tmp_path):
     project.write(SHOP)
 
     def command(*flags, **options):
-        line = [sys.executable, ROOT / "manage.py", "trial", "trial.yaml", *flags]
+        line = [
+            sys.executable,
+            ROOT / "manage.py",
+            "trial",
+            "trial.yaml",
+            "--allow-env=MODEL_API_KEY",
+            *flags,
+        ]
         env = os.environ | {"PLAYGROUND_HOME": str(tmp_path / "ci"), "MODEL_API_KEY": "ci-key"}
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         return subprocess.run(line, cwd=project.folder, env=env, text=True, timeout=90, **streams)

@@ -13,6 +13,7 @@ from tests.support.replies import chat
 from tests.support.servers import ROOT
 from tests.support.service import Service, as_json
 from tests.support.trials import CALLS_LOOK, OSLO, body
+from tools_app.apis.keys import server_variable
 
 pytestmark = pytest.mark.postgres
 
@@ -42,7 +43,8 @@ def test_an_exported_trial_holds_no_secret_and_guards_a_ci(api, command, tmp_pat
 
         def half_passing(*flags):
             api.service.answers += [chat(OSLO)]
-            return command(text, *flags, MODEL_API_KEY="ci-key", LOOK_X_KEY="ci-header")
+            allowed = ("--allow-env", "MODEL_API_KEY", "--allow-env", "LOOK_X_KEY")
+            return command(text, *flags, *allowed, MODEL_API_KEY="ci-key", LOOK_X_KEY="ci-header")
 
         strict, lenient = (
             half_passing("--junit", tmp_path / "out/junit.xml"),
@@ -61,8 +63,24 @@ def test_an_exported_trial_holds_no_secret_and_guards_a_ci(api, command, tmp_pat
         .startswith("1/2 passed")
     )
     assert not (tmp_path / "home").exists()
-    unset = command(text, LOOK_X_KEY="x")
+    unset = command(text, "--allow-env", "LOOK_X_KEY", LOOK_X_KEY="x")
     assert (unset.returncode, "MODEL_API_KEY" in unset.stderr) == (2, True)
+
+
+def test_a_variable_that_is_not_allowed_stops_the_command_before_any_request(api, command, tmp_path):
+    model = {"api": "openai-chat", "base_url": api.service.url, "model": "m"}
+    setups = [{"model": model}, {"model": model | {"key_env": "OTHER_SECRET"}}]
+    report = tmp_path / "junit.xml"
+
+    done = command(
+        json.dumps({"setups": setups, "cases": [{"message": "Hi"}]}), "--junit", report, OTHER_SECRET="x"
+    )
+
+    assert (done.returncode, api.service.asked) == (2, [])
+    assert f"OTHER_SECRET to {api.service.url}." in done.stderr
+    assert (
+        ElementTree.parse(report).find("*/testcase/error").get("message").endswith("--allow-env OTHER_SECRET")
+    )
 
 
 def test_the_example_trial_exports_imports_and_runs(api):
@@ -109,7 +127,7 @@ def test_one_pass_among_provider_failures_does_not_satisfy_a_ci(api, command):
     text = api.get(f"trials/{trial['id']}/export").text
     api.service.answers += [chat(text="Hi."), *[as_json({"error": {"message": "Down"}}, 400)] * 2]
 
-    done = command(text, MODEL_API_KEY="key")
+    done = command(text, **{server_variable(f"{api.service.url}/v1"): "key"})
 
     assert (done.returncode, "No set-up offers lok" in done.stderr) == (2, True)
 

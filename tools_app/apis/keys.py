@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from tools_app.apis import DIALECTS
@@ -20,14 +20,23 @@ def server_variable(base_url: str) -> str:
     """
     if preset := preset_at(base_url):
         return preset.key_variables[0]
-    host = re.sub(r"[^A-Z0-9]+", "_", (urlsplit(base_url).hostname or "").upper())[:40].strip("_")
+    host = urlsplit(base_url).hostname or ""
+    spelled = re.sub(r"[^A-Z0-9]+", "_", host.upper())[:40].strip("_")
+    # a-b.test is spelled as a.b.test is, and its owner could try paths until a short digest matched too.
+    digits = 8 if spelled.lower().replace("_", ".") == host else 20
     # The whole URL counts: a gateway serves several accounts or vendors under one host.
-    digest = hashlib.sha256(base_url.encode()).hexdigest()[:8].upper()
-    return "_".join(filter(None, [SHARED_VARIABLE, host, digest]))
+    digest = hashlib.sha256(base_url.encode()).hexdigest()[:digits].upper()
+    return "_".join(filter(None, [SHARED_VARIABLE, spelled, digest]))
 
 
 def header_variable(base_url: str, header: str) -> str:
     return f"{server_variable(base_url)}_{re.sub(r'[^A-Z0-9]+', '_', header.upper())}"
+
+
+def own_variables(base_url: str, headers: Iterable[str]) -> set[str]:
+    """The variables whose names say that they are for this server: its key's, and those of these headers."""
+    usual = preset.key_variables if (preset := preset_at(base_url)) else ()
+    return {server_variable(base_url), *usual, *(header_variable(base_url, header) for header in headers)}
 
 
 def key_variable_for(model: ModelSpec) -> str:
@@ -42,13 +51,3 @@ def key_variable_for(model: ModelSpec) -> str:
         return "" if is_local(base_url) else server_variable(base_url)
     except ValueError:
         return ""  # An imported log can hold anything as its URL.
-
-
-def stand_ins(variables: Iterable[str], environment: Mapping[str, str]) -> dict[str, str]:
-    """Maps a file's key variable to MODEL_API_KEY, if that is set and may be read in its place.
-
-    It may if the variable is unset, and is the only one of the file's that starts with MODEL_API_KEY.
-    """
-    ours = {name for name in variables if name.startswith(SHARED_VARIABLE)}
-    is_safe = len(ours) == 1 and SHARED_VARIABLE in environment
-    return {name: SHARED_VARIABLE for name in ours if is_safe and name not in environment}

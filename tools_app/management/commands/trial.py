@@ -22,7 +22,7 @@ from tools_app.runtime.database import in_writer
 from tools_app.server import lifespan
 from tools_app.transfer import failed_runs
 from tools_app.trials import batches
-from tools_app.trials.files import converting, junit, trial_file
+from tools_app.trials.files import converting, junit, trial_file, variables
 from tools_app.trials.files.trial_file import FromSource, TrialFile
 from tools_app.trials.plans.plan import HOLDS_MASKS
 from tools_app.trials.results.verdict import Standing, TrialVerdict
@@ -54,6 +54,13 @@ class Command(BaseCommand):
             metavar="DIR",
             help="write each failed run here, as a session that imports, in place of this file's last ones",
         )
+        parser.add_argument(
+            "--allow-env",
+            action="append",
+            default=[],
+            metavar="NAME",
+            help="let the file send this environment variable to its servers; may be repeated",
+        )
         add_sources(parser)
 
     def handle(self, *args: str, file: Path, min_pass_rate: float, **options: Any) -> None:
@@ -65,7 +72,7 @@ class Command(BaseCommand):
                 failed_runs.prepare(Path(failures), file.stem)
             call_command("migrate", verbosity=0, skip_checks=True)
             has_sources = use_sources(options)
-            name, batch = asyncio.run(self._run(file.read_bytes(), has_sources))
+            name, batch = asyncio.run(self._run(file.read_bytes(), options["allow_env"], has_sources))
             verdict = TrialVerdict(batch.grid(), min_pass_rate)
             _save(report, junit.write(name, verdict.grid, min_pass_rate))
             if failures and (count := failed_runs.save(batch, verdict, Path(failures), file.stem)):
@@ -82,9 +89,10 @@ class Command(BaseCommand):
             code = BELOW_THE_RATE if verdict.standing == "failed" else COULD_NOT_RUN
             raise CommandError(_line(verdict.reason, 2000), returncode=code)
 
-    async def _run(self, content: bytes, has_sources: bool = False) -> tuple[str, Batch]:
+    async def _run(self, content: bytes, allowed: list[str], has_sources: bool) -> tuple[str, Batch]:
         async with lifespan.running():
-            file = await trial_file.read(content)
+            file = variables.with_shared_key(await trial_file.read(content))
+            variables.check_allowed(file, allowed)
             await following.require_loaded(file.tools_that_may_run)
             if file.names_sources:
                 await following.settled()

@@ -6,17 +6,15 @@ from contextlib import suppress
 
 from django.db import transaction
 
-from tools_app.apis.keys import stand_ins
-from tools_app.executors.remote import variable_for
 from tools_app.formats.model_file import FileModel
 from tools_app.library import adding
 from tools_app.loop.setup import MANUAL, OfferedTool, ToolSpec
 from tools_app.models import ChatModel, Tool, Trial, Workspace
 from tools_app.models.offer import check_offerable
-from tools_app.net.outbound import SECRET
 from tools_app.refusal import Refusal
 from tools_app.trials.files import by_source
 from tools_app.trials.files.trial_file import FileSetup, FromSource, TrialFile
+from tools_app.trials.files.variables import header_variables
 from tools_app.trials.planning import fixed_setups
 from tools_app.trials.plans.plan import LibrarySetup
 
@@ -62,13 +60,11 @@ def without_broken_setups(trial: Trial) -> Trial:
 def from_file(workspace: Workspace, file: TrialFile, reads_environment: bool = False) -> Trial:
     """Saves a trial from its file, and adds the tools and models that the library lacks.
 
-    Only the command line reads the environment: there, the person chose to run this very file.
+    Only the command reads the environment, and only after `variables.check_allowed`.
     """
     setups = []
-    shared = stand_ins((setup.model.key_env for setup in file.setups), os.environ)
     for setup in file.setups:
-        key_env = shared.get(setup.model.key_env, setup.model.key_env)
-        model = _model_for(workspace, setup.model.model_copy(update={"key_env": key_env}), reads_environment)
+        model = _model_for(workspace, setup.model, reads_environment)
         tools = _tools_for(workspace, setup, reads_environment)
         setups.append(LibrarySetup(**dict(setup) | tools | {"model": model.id}))
     trial = Trial(workspace=workspace, name=file.name)
@@ -128,8 +124,7 @@ def _model_for(workspace: Workspace, wanted: FileModel, reads_environment: bool)
 
 def _with_secrets(tool: ToolSpec) -> ToolSpec:
     headers = dict(tool.implementation.get("headers", {}))
-    for name in [name for name, value in headers.items() if value == SECRET]:
-        variable = variable_for(tool.name, name)
+    for name, variable in header_variables(tool).items():
         if variable not in os.environ:
             raise Refusal(f"Set {variable} to the value of {tool.name}'s header {name}.")
         headers[name] = os.environ[variable]
