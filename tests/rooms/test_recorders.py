@@ -12,7 +12,7 @@ from tests.support.recording import OSLO, PATHS, Recorded, model_span, opening
 from tests.support.replies import APIS, chat, reply, responses
 from tests.support.runs import said, user
 from tests.support.servers import wait_for
-from tests.support.service import as_events
+from tests.support.service import Answer, as_events, as_json
 from tools_app import limits
 
 pytestmark = pytest.mark.postgres
@@ -64,6 +64,39 @@ def test_the_lent_models_name_and_output_limit_hold(api, service, lent, kind):
     setup = app.only(requests=1).of("request")[0]["setup"]
     assert (setup["model"]["model"], setup["settings"]["max_tokens"]) == ("cheap", 100)
     wait_for(lambda: used(api, lent.room) == (1, 1100))
+
+
+@pytest.mark.parametrize("options", [None, {"include_usage": False}, {"include_obfuscation": False}])
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_a_stream_is_charged_its_usage_which_the_program_did_not_ask_for_and_does_not_get(
+    api, service, lent, options, line_end
+):
+    app, events = lent(), [each.replace(b"\n", line_end) for each in chat(text="usage").chunks]
+    whole = b"".join(events)
+    in_pieces = Answer([whole[at : at + 7] for at in range(0, len(whole), 7)])
+
+    got = app.post(PATHS["openai-chat"], opening("openai-chat") | {"stream_options": options}, in_pieces)
+
+    assert service.last["stream_options"] == (options or {}) | {"include_usage": True}
+    assert got.content == b"".join([*events[:-2], events[-1]])
+    wait_for(lambda: used(api, lent.room) == (1, 1100))
+
+
+def test_an_error_reaches_a_program_that_did_not_ask_for_usage(lent):
+    got = lent().chat([user("Hi")], error := as_json({"error": {"message": "Slow down."}}, 429))
+
+    assert (got.status_code, got.content) == (429, error.body)
+
+
+@pytest.mark.parametrize("kind", APIS)
+def test_a_reply_without_usage_is_charged_what_was_reserved(api, service, lent, kind):
+    app, answer = lent(kind), reply(kind, text="Yes.")
+    answer.chunks = [chunk.replace(b'"usage', b'"other') for chunk in answer.chunks]
+
+    app.post(PATHS[kind], opening(kind), answer)
+
+    assert app.only(requests=1).last["text"] == "Yes."
+    assert used(api, lent.room) == (1, len(service.asked[0].body) + 100)
 
 
 @pytest.mark.parametrize(

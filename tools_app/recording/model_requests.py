@@ -23,6 +23,7 @@ from tools_app.recording.downstream import Downstream, HungUp
 from tools_app.recording.endpoints import Endpoint
 from tools_app.recording.errors import as_refusal, refuse
 from tools_app.recording.upstream import Upstream, own_credentials
+from tools_app.recording.usage_filter import UsageFilter
 from tools_app.refusal import Forbidden, Refusal
 from tools_app.runtime import budgets
 from tools_app.runtime.actions import SERVER_STOPPED
@@ -37,20 +38,23 @@ async def converse(
     admitted: AdmittedRecorder, downstream: Downstream, endpoint: Endpoint, body: bytes
 ) -> None:
     """Relays or answers one request for a model's reply. Whatever becomes of it is recorded, a refusal too."""
-    upstream, refusal = None, None
+    upstream, refusal, usage_filter = None, None, None
     try:
         if (model := admitted.model).api in DIALECTS:
             _check_api(model, endpoint, is_lent=bool(admitted.lender))
             upstream = Upstream(model, downstream, is_lent=bool(admitted.lender))
             if admitted.lender:
-                endpoint, body = _confined(endpoint, body, model, budgets.most_output_tokens(admitted.lender))
+                endpoint = endpoint.for_model(model.model)
+                body, usage_filter = _confined(
+                    endpoint, body, model, budgets.most_output_tokens(admitted.lender)
+                )
     except Refusal as refused:
         refusal = refused
     credentials = [*own_credentials(downstream), *(upstream.saved_credentials if upstream else ())]
     capture = Capture(admitted.recorder, endpoint, body, downstream.headers, credentials)
     await save_queues.of(admitted.recorder).keep_up()
     save_queues.of(admitted.recorder).take(capture)
-    conversation = _Conversation(admitted, downstream, capture, upstream)
+    conversation = _Conversation(admitted, downstream, capture, upstream, usage_filter)
     try:
         await (conversation.refuse(refusal) if refusal else conversation.run())
     finally:
@@ -60,10 +64,19 @@ async def converse(
 
 class _Conversation:
     def __init__(
-        self, admitted: AdmittedRecorder, downstream: Downstream, capture: Capture, upstream: Upstream | None
+        self,
+        admitted: AdmittedRecorder,
+        downstream: Downstream,
+        capture: Capture,
+        upstream: Upstream | None,
+        usage_filter: UsageFilter | None,
     ) -> None:
         self.admitted, self.downstream, self.capture, self.upstream = admitted, downstream, capture, upstream
-        self.recorder, self.vendor = admitted.recorder, capture.endpoint.vendor
+        self.recorder, self.vendor, self.usage_filter = (
+            admitted.recorder,
+            capture.endpoint.vendor,
+            usage_filter,
+        )
 
     async def run(self) -> None:
         if not (room := self.admitted.lender):
@@ -100,7 +113,7 @@ class _Conversation:
             await self.refuse(failure)
         else:
             self.capture.end()
-            await self.downstream.finish()
+            await self.downstream.finish(self.usage_filter.rest if self.usage_filter else b"")
 
     async def _relay(self, upstream: Upstream) -> None:
         async with upstream.request(self.capture.endpoint.path, self.capture.body) as download:
@@ -111,7 +124,9 @@ class _Conversation:
                 )
             if self.recorder.fault and download.response.is_success and await self._offers_tools():
                 return await self._relay_whole(upstream, download)
-            await self.downstream.start(status, upstream.returned_headers(download))
+            await self.downstream.start(
+                status, upstream.returned_headers(download, is_respelled=bool(self.usage_filter))
+            )
             self.capture.begin_reply(status, headers)
             async for piece in upstream.pieces(download):
                 await self._pass_back(piece)
@@ -130,7 +145,9 @@ class _Conversation:
         with suppress(TurnFailure, Refusal):
             if spoiled := await faults.with_fault(received.reply(), self.recorder, await self._setup()):
                 pieces = await self._spelled(spoiled, received.is_stream)
-        await self.downstream.start(status, upstream.returned_headers(download, is_respelled=bool(spoiled)))
+        await self.downstream.start(
+            status, upstream.returned_headers(download, is_respelled=bool(spoiled or self.usage_filter))
+        )
         self.capture.begin_reply(status, headers)
         for piece in pieces:
             await self._pass_back(piece)
@@ -171,7 +188,7 @@ class _Conversation:
 
     async def _pass_back(self, piece: bytes) -> None:
         self.capture.receive(piece)
-        await self.downstream.send(piece)
+        await self.downstream.send(self.usage_filter.passed(piece) if self.usage_filter else piece)
 
     async def _offers_tools(self) -> bool:
         with suppress(Refusal):
@@ -220,11 +237,18 @@ def _not_spoken(model: ChatModel, endpoint: Endpoint, evidence: str = "") -> Ref
     return Refusal(" ".join(filter(None, parts)))
 
 
-def _confined(endpoint: Endpoint, body: bytes, model: ChatModel, most_tokens: int) -> tuple[Endpoint, bytes]:
+def _confined(
+    endpoint: Endpoint, body: bytes, model: ChatModel, most_tokens: int
+) -> tuple[bytes, UsageFilter | None]:
+    """Returns the body as a lent model may get it, and a filter for its reply if we had to ask for the usage."""
     try:
-        restricted = endpoint.vendor.restricted_for_lending(strict_json.loads(body), model.spec, most_tokens)
+        asked = strict_json.loads(body)
+        restricted = endpoint.vendor.restricted_for_lending(asked, model.spec, most_tokens)
     except BadJson as fault:
         raise Refusal(f"The request's body is not JSON: {fault}.") from None
     except WRONG_SHAPE:
         raise Refusal(f"This is not a request of {endpoint.vendor.dialect.label}.") from None
-    return endpoint.for_model(model.model), strict_json.dumps(restricted).encode()
+    adds_usage = "stream_options" in restricted and restricted["stream_options"] != asked.get(
+        "stream_options"
+    )
+    return strict_json.dumps(restricted).encode(), UsageFilter() if adds_usage else None

@@ -11,14 +11,13 @@ from tools_app import limits
 from tools_app.loop.history import Prompt
 from tools_app.loop.ports import OnDelta, Provider, Reply, TurnFailure
 from tools_app.loop.setup import Settings
+from tools_app.loop.steps import Usage
 from tools_app.models import Room, Tool, Workspace, prepared
 from tools_app.models.room import locked_room_with_id
 from tools_app.models.workspace import workspace_with_id
 from tools_app.runtime.database import in_writer
 from tools_app.schema.strict_json import size
 
-# For a server that reports no usage.
-BYTES_PER_TOKEN = 3
 # What an API's request holds besides the tools' own text, roughly.
 BARE_REQUEST_BYTES = 300
 BYTES_PER_DEFINITION = 70
@@ -90,9 +89,10 @@ class Meter:
             if failure.code == "unreachable" or (failure.status or 0) >= 400:
                 await in_writer(self._add, -reserved)
             raise
-        written = len(reply.text) + len(reply.reasoning) + sum(len(call.arguments) for call in reply.calls)
-        used = reply.usage.input_tokens + reply.usage.output_tokens if reply.usage else 0
-        await in_writer(self._add, (used or (input_bytes + written) // BYTES_PER_TOKEN) - reserved)
+        # A count that the server leaves out is charged as reserved: a reply's text does not show its reasoning.
+        usage = reply.usage or Usage()
+        used = (usage.input_tokens or input_bytes) + (usage.output_tokens or output_tokens)
+        await in_writer(self._add, used - reserved)
         return reply
 
     @transaction.atomic

@@ -184,7 +184,6 @@ class OpenAIChat(Dialect):
 
     def build_body(self, prompt: Prompt) -> JsonObject:
         setup, settings = prompt.setup, prompt.setup.settings
-        host = urlsplit(setup.model.base_url).hostname or ""
         body: JsonObject = {"model": setup.model.model}
         if setup.tools:
             body["tools"] = self.definitions(setup.tools, settings.strict)
@@ -199,8 +198,7 @@ class OpenAIChat(Dialect):
             temperature=settings.temperature,
             reasoning_effort=settings.reasoning_effort,
             stream=True,
-            # Mistral reports usage unasked.
-            stream_options=None if host == "api.mistral.ai" else {"include_usage": True},
+            stream_options=stream_options(setup.model),
         )
 
     def messages(self, prompt: Prompt, turns: Sequence[UserTurn | ModelTurn]) -> Iterator[JsonObject]:
@@ -222,6 +220,11 @@ class OpenAIChat(Dialect):
 
     def style(self, prompt: Prompt) -> JsonObject:
         return {"reasoning_content": ""} if _wants_reasoning_back(prompt) else {}
+
+
+def stream_options(model: ModelSpec) -> JsonObject | None:
+    """The options with which a stream reports its usage. Mistral does that unasked."""
+    return None if urlsplit(model.base_url).hostname == "api.mistral.ai" else {"include_usage": True}
 
 
 def output_limit_key(model: ModelSpec) -> str:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from tools_app.apis.dialect import without_none
-from tools_app.apis.openai_chat.client import OpenAIChat, output_limit_key
+from tools_app.apis.openai_chat.client import OpenAIChat, output_limit_key, stream_options
 from tools_app.apis.vendor import Vendor, at_most, new_id, only, pieces_of, require_kinds
 from tools_app.loop.ports import Reply
 from tools_app.loop.setup import ModelSpec
@@ -53,7 +53,10 @@ class ChatVendor(Vendor):
             require_kinds(message.get("content"), "text", "refusal")
             require_kinds(message.get("audio") and {"type": "audio"})
         limit = at_most(most_tokens, body.get("max_tokens"), body.get("max_completion_tokens"))
-        return {"model": model.model} | only(body, _FREE_OPTIONS) | {output_limit_key(model): limit}
+        options = only(body, _FREE_OPTIONS)
+        if body.get("stream") and (for_usage := stream_options(model)):
+            options["stream_options"] = (body.get("stream_options") or {}) | for_usage
+        return {"model": model.model} | options | {output_limit_key(model): limit}
 
 
 def openai_error(status: int, code: str, message: str) -> JsonObject:
