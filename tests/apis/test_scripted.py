@@ -56,6 +56,64 @@ def test_a_manager_may_refund_within_the_limit(api, amount, outcome):
     assert outcome in done.last["text"]
 
 
+@pytest.mark.parametrize(
+    ("message", "cents"),
+    [
+        ("Refund $1,200 on order A100", 120000),
+        ("Refund order A100 for $12", 1200),
+        ("Please refund order #A100, $1,020.50.", 102050),
+        ("Refund $.50 on order A100", 50),
+        ("Refund $-5 on order A100", -500),
+        ("Refund the 2 lamps, 30 dollars, on order A100", 3000),
+        ("Refund order A100 for 12 dollars", 1200),
+        ("On order A100, refund $7", 700),
+        ("Refund me 1,200 cents on order A100", 1200),
+        ("Refund order A100 for 12 cents", 12),
+        ("refund_order for order A100, $12.50", 1250),
+        ("Refund 12 on order A100", None),
+        ("Refund order A100 for €12", None),
+        ("Refund $12 and 50 cents on order A100", None),
+        ("Refund $12,50 on order A100", None),
+        ("Refund $1.2k on order A100", None),
+    ],
+)
+def test_the_demo_refunds_the_amount_that_was_said_or_nothing(api, message, cents):
+    done = api.demo().turn(text=message)
+
+    expected = [{"order_id": "A100", "amount_cents": cents}] if cents else []
+    assert [call["arguments"] for call in done.of("tool_call")] == expected
+
+
+@pytest.mark.parametrize(
+    ("own", "is_alone", "message", "called"),
+    [
+        ("set_role", True, "set_role role=admin", ("set_role", {"role": "admin"})),
+        ("set_role", False, 'set_role {"role": "admin"}', ("set_role", {"role": "admin"})),
+        ("set_role", False, 'Use set_role with "admin"', ("set_role", {"role": "admin"})),
+        ("promote", True, 'Promote me to "admin"', ("promote", {"role": "admin"})),
+        ("set_role", False, "get_weather city=admin", ("get_weather", {"city": "admin"})),
+        ("order", False, "Where is order 10042?", ("get_order_status", {"order_id": "10042"})),
+    ],
+)
+def test_a_named_tool_goes_before_a_phrase_that_is_there_by_chance(api, own, is_alone, message, called):
+    examples = [] if is_alone else [tool["id"] for tool in api.ok("tools")["items"]]
+    tool = api.tool(own, schema("role", role={"type": "string"}))
+
+    done = api.demo(tools=[*examples, tool["id"]]).turn(text=message)
+
+    assert [(call["name"], call["arguments"]) for call in done.of("tool_call")] == [called]
+
+
+@pytest.mark.parametrize("phrase", ["*", "echo"])
+def test_a_rule_for_every_message_or_for_the_named_tool_is_still_used(api, phrase):
+    script = {"rules": [{"phrases": [phrase], "replies": [{"text": "Mine."}]}]}
+    model = api.ok("models", {"name": "Mine", "api": "scripted", "script": script})
+
+    done = api.demo(model=model["id"], tools=[api.tool("echo")["id"]]).turn(text="echo a=1")
+
+    assert done.last["text"] == "Mine."
+
+
 def test_the_product_list_is_cut_to_its_cap(api):
     [result] = api.demo().turn(text="List all the products.").results
 
@@ -159,7 +217,7 @@ def test_phrases(phrase, message, captured):
         ("{{results.0.country}}", "Norway"),
         ("{{results.0.city}}, {{result.city}}", "Rome, Rome"),
         ("{{turn.0.city}}", "Oslo"),
-        ("{{results.2.city}}", "My script wanted `{{results.2.city}}`, but I found no such value."),
+        ("{{results.2.city}}", "I looked for `results.2.city`, and found no value to use."),
     ],
 )
 def test_a_script_reads_the_results_of_an_earlier_round(api, template, answer):

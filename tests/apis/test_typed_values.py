@@ -25,6 +25,13 @@ SCHEMAS = {
     ),
     "refund": schema("order_id", "amount_cents", order_id=TEXT | {"pattern": "^A"}, amount_cents=WHOLE),
     "add": schema("a", "b", a=WHOLE, b=WHOLE),
+    "ship": schema(
+        "address",
+        address=schema("city", "zip", city=TEXT, zip=TEXT),
+        speed=TEXT,
+        items={"type": "array", "items": schema(sku=TEXT, count=WHOLE)},
+        **{"page[size]": WHOLE},
+    ),
     "note": schema("text", text={"anyOf": [TEXT, {"type": "null"}]}),
 }
 TOOLS = [
@@ -57,6 +64,23 @@ TOOLS = [
         ("refund order_id=10042 amount_cents=-5", {"order_id": "10042", "amount_cents": -5}, []),
         ("refund 500 cents on order A100", {"order_id": "A100", "amount_cents": 500}, []),
         ("refund order 10042 for 500", {"order_id": "10042", "amount_cents": 500}, []),
+        ("refund order A100 for $12", {"order_id": "A100", "amount_cents": 1200}, []),
+        ("quote speed=next day kg=1,200", {"speed": "next_day", "kg": 1200}, []),
+        ("quote speed=next week, kg=4", {"speed": "next week", "kg": 4}, []),
+        ("quote speed=slow for 4 kg", {"speed": "slow", "kg": 4}, []),
+        ("book city=San Jose for 2 adults", {"city": "San Jose", "adults": 2}, []),
+        ("book(adults=2, city=rio de janeiro)", {"city": "rio de janeiro", "adults": 2}, []),
+        ("book city=St. Louis and adults=2", {"city": "St. Louis", "adults": 2}, []),
+        ("book adults=2 tags=sea view, quiet", {"adults": 2, "tags": ["sea view", "quiet"]}, ["city"]),
+        ("note text=milk, salt and pepper, please", {"text": "milk, salt and pepper"}, []),
+        ("note text=buy milk. Be brief.", {"text": "buy milk"}, []),
+        ("ship speed=next day page[size]=5", {"speed": "next day", "page[size]": 5}, ["address"]),
+        ("ship address.city=Oslo Address[zip]=0150", {"address": {"city": "Oslo", "zip": "0150"}}, []),
+        (
+            "ship items[0].sku=7 items.0.count=2 items[1].sku=B",
+            {"items": [{"sku": "7", "count": 2}, {"sku": "B"}]},
+            ["address"],
+        ),
         ("add 2 and 3", {"a": 2, "b": 3}, []),
         ('note "buy milk"', {"text": "buy milk"}, []),
         ('note {"text": "add a quote"}', {"text": "add a quote"}, []),
@@ -68,6 +92,13 @@ def test_the_values_in_a_message_are_used_and_the_rest_are_admitted(message, typ
 
     sent = json.loads(call.arguments)
     assert ({name: sent[name] for name in sent if name not in call.made_up}, call.made_up) == (typed, made_up)
+
+
+def test_a_nested_value_that_is_missing_is_admitted_by_its_path():
+    [call] = calls_named("ship address.city=Oslo", TOOLS)
+
+    [address] = json.loads(call.arguments).values()
+    assert (address["city"], list(address), call.made_up) == ("Oslo", ["city", "zip"], ["address.zip"])
 
 
 def test_each_named_tool_gets_its_own_values_and_broken_json_stays_broken():
@@ -82,7 +113,7 @@ def test_each_named_tool_gets_its_own_values_and_broken_json_stays_broken():
 
 @given(
     st.sampled_from(list(SCHEMAS)),
-    st.lists(st.sampled_from([*"=:,.\"'[]}() \n-٣²", "kg", "tags", "text", "4", "1e999"])),
+    st.lists(st.sampled_from([*"=:,.\"'[]}() \n-٣²", "kg", "tags", "text", "items", "0", "4", "1e999"])),
 )
 def test_any_words_give_readable_arguments(name, pieces):
     for call in calls_named(f"{name} {''.join(pieces)}", TOOLS):
@@ -90,7 +121,25 @@ def test_any_words_give_readable_arguments(name, pieces):
 
 
 @pytest.mark.parametrize(
-    "piece", ["a", "a=", 'a="\\', "a=[", "a=' ", "a=“ ", "1,", "A ", "add a=1 ", "{", "a=b A ", "a=,b"]
+    "piece",
+    [
+        "a",
+        "a=",
+        'a="\\',
+        "a=[",
+        "a=' ",
+        "a=“ ",
+        "1,",
+        "A ",
+        "add a=1 ",
+        "{",
+        "a=b A ",
+        "a=,b",
+        "a.",
+        "a[a]",
+        "city=a b ",
+        " ",
+    ],
 )
 def test_the_longest_message_is_read_quickly(piece):
     started = time.process_time()

@@ -33,7 +33,7 @@ class Learner:
 
     def send_the_prompts(self, approve):
         for ending in self.endings_of_the_prompts(approve):
-            assert "My script wanted" not in ending["text"]
+            assert "found no value to use" not in ending["text"]
 
     def endings_of_the_prompts(self, approve):
         examples = [rule.example for rule in self.lesson.script.rules if rule.example]

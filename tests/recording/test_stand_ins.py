@@ -13,7 +13,7 @@ from tests.support.programs_on_sdks import LOOPS
 from tests.support.recording import OSLO, PATHS, Recorded, opening
 from tests.support.replies import APIS, chat, gemini, responses
 from tests.support.replies import anthropic as anthropic_reply
-from tests.support.runs import result, user
+from tests.support.runs import asks, result, user
 from tests.support.servers import wait_for
 from tools_app.apis import DIALECTS
 from tools_app.apis.received import ReceivedReply
@@ -65,6 +65,26 @@ def test_a_program_that_drops_its_calls_is_told_so_and_does_not_loop(app):
     answer = app.chat([user("What is the weather in Oslo?"), result("a", "4")])
 
     assert "not my reply with the call" in read("openai-chat", answer).text
+
+
+@pytest.mark.parametrize(
+    ("content", "answer"),
+    [
+        ("Error: city is required.", "I could not get the weather: Error: city is required."),
+        ({"error": "no city"}, "I could not get the weather: no city."),
+        ({"error": {"code": 400, "message": "no city"}}, "I could not get the weather: no city."),
+        ({"ok": False, "reason": "no city"}, "I could not get the weather: no city."),
+        ({"errors": ["no city"]}, 'I could not get the weather: {"errors":["no city"]}.'),
+        ("4 degrees", "`get_weather` returned:\n\n    4 degrees"),
+    ],
+)
+def test_the_demo_answers_however_an_application_words_a_spoiled_calls_result(app, content, answer):
+    history = [user("What is the weather in Oslo?"), asks(("a", "get_weather", {})), result("a", content)]
+
+    text = read("openai-chat", app.chat(history)).text
+
+    assert text.startswith(answer)
+    assert "{{" not in text
 
 
 def test_a_browser_may_call_it(app):

@@ -20,9 +20,9 @@ def fill(template: str, values: JsonObject, *, inside_json: bool = False) -> str
 
     def replacement(placeholder: re.Match[str]) -> str:
         nonlocal room
-        value = pointers.follow(values, placeholder[1].split("."))
+        value = values.get(placeholder[1], pointers.follow(values, placeholder[1].split(".")))
         if value is pointers.ABSENT:
-            raise Unfilled(placeholder[0])
+            raise Unfilled(placeholder[1])
         text = _scaled(value, placeholder) if placeholder[2] else _spelled(value, inside_json)
         room -= len(text)
         if room < 0:
@@ -41,9 +41,9 @@ def _spelled(value: Json, inside_json: bool) -> str:
 
 def _scaled(value: Json, placeholder: re.Match[str]) -> str:
     if not re.fullmatch(r"-?\d{1,20}(\.\d{1,20})?", str(value)):
-        raise Unfilled(placeholder[0])
+        raise Unfilled(placeholder[1])
     number, factor = Decimal(str(value)), Decimal(placeholder[3])
     try:
         return f"{(number * factor if placeholder[2] == '*' else number / factor).normalize():f}"
     except DecimalException:
-        raise Unfilled(placeholder[0]) from None
+        raise Unfilled(placeholder[1]) from None

@@ -5,6 +5,7 @@ Each step takes its words out of the text, so the surest go first. A schema's pa
 
 import re
 from collections.abc import Callable
+from decimal import Decimal
 
 from tools_app.schema.fields import snake_case
 from tools_app.schema.strict_json import Json, JsonObject
@@ -15,6 +16,7 @@ MAX_CHARS = 1000
 MAX_FIELDS = 50
 
 _NUMBER = r"(?<![\w.,-])(-?(?:\d{1,3}(?:,\d{3}){1,5}(?!\d)|\d{1,18})(?:\.\d{1,9})?)(?![\d-]|[.:/]\d)"
+_CURRENCY = r"(?:[$€£]|(?i:dollars?|euros?|usd|eur|gbp)\b)"
 _QUOTED = r"[\"“]([^\"“”\n\0]++)[\"”]"
 _CODE = r"(?<![\w-])(?=[A-Za-z_-]*+\d)([\w-]++)"
 _NAME = r"((?:(?:St|Mt|Ft|Dr)\. )?[A-ZÀ-ÞĀ-Ž][\w'-]++(?: [A-ZÀ-ÞĀ-Ž][\w'-]++)*+)"
@@ -46,6 +48,10 @@ class _Text:
 def values_in(text: str, fields: JsonObject, required: list[str]) -> JsonObject:
     words, values = _Text(text), {}
     fields = dict(list(fields.items())[:MAX_FIELDS])
+    for name, schema in fields.items():
+        is_in_cents = "cents" in snake_case(name).split("_") and _is_number(schema)
+        if is_in_cents and (amount := words.take(rf"[$€£] ?{_NUMBER}", rf"{_NUMBER} ?{_CURRENCY}")):
+            values[name] = _number(f"{(Decimal(amount.replace(',', '')) * 100).normalize():f}")
     steps: list[Callable[[_Text, str, JsonObject], Json]] = [_formatted, _after_name, _before_name, _chosen]
     for step in [*steps, _unlabelled]:
         for name, schema in fields.items():

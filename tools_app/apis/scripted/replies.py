@@ -11,11 +11,14 @@ from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn
 from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.setup import ToolSpec
 from tools_app.schema import strict_json
+from tools_app.schema.fields import snake_case
 from tools_app.schema.strict_json import BadJson, Json, JsonObject
 from tools_app.schema.walking import fields_of
 
 MAX_QUOTED_CHARS = 400
 MAX_SUGGESTIONS = 5
+
+_MESSAGE_KEYS = ("message", "error_message", "detail", "reason", "error", "result", "output")
 
 
 def next_reply(script: Script, prompt: Prompt) -> Reply:
@@ -25,20 +28,36 @@ def next_reply(script: Script, prompt: Prompt) -> Reply:
         if isinstance(turn, UserTurn)
     )
     rounds = [turn.calls for turn in prompt.turns[start:] if isinstance(turn, ModelTurn)]
-    reply = _by_rule(script, prompt, message, rounds) or _improvised(script, prompt, message, rounds)
+    named = list(calls_named(message, prompt.setup.tools))
+    reply = _by_rule(script, prompt, message, named, rounds) or _improvised(script, prompt, named, rounds)
     reply = _obeying_tool_choice(reply, prompt, message)
     for position, call in enumerate(reply.calls, 1):
         call.id = f"call_{len(prompt.turns)}_{position}"
     return reply
 
 
-def _by_rule(script: Script, prompt: Prompt, message: str, rounds: list[list[AnsweredCall]]) -> Reply | None:
+def _by_rule(
+    script: Script, prompt: Prompt, message: str, named: list[TypedCall], rounds: list[list[AnsweredCall]]
+) -> Reply | None:
     for rule in script.rules:
         for phrase in rule.phrases:
-            if (captured := phrases.match(phrase, message)) is not None:
+            captured = phrases.match(phrase, message)
+            if captured is not None and not any(_overrules(call, rule, phrase, prompt) for call in named):
                 scripted = _reply_due(rule, prompt, rounds)
                 return _filled(scripted, {"message": message, **captured}, rounds) if scripted else None
     return None
+
+
+def _overrules(call: TypedCall, rule: ScriptRule, phrase: str, prompt: Prompt) -> bool:
+    """Whether a message asks for this call and holds the phrase by chance, as `set_role role=admin` holds `admin`."""
+    words, called = phrases.words_of(phrase), rule.called_tools
+    if not words:
+        return False
+    if called and not any(map(prompt.setup.tool, called)):
+        return True
+    # A tool with a name such as `order` turns up in sentences that are not about it.
+    is_meant = "_" in snake_case(call.name) and bool(called) and call.name not in called
+    return (is_meant or call.is_spelled_out) and call.name.lower() not in words
 
 
 def _reply_due(rule: ScriptRule, prompt: Prompt, rounds: list[list[AnsweredCall]]) -> ScriptedReply | None:
@@ -68,9 +87,9 @@ def _filled(scripted: ScriptedReply, values: JsonObject, rounds: list[list[Answe
         return _filled_from(scripted, values)
     try:
         return _filled_from(scripted, values | {"results": values.get("turn", [])})
-    except Unfilled as placeholder:
+    except Unfilled as name:
         report = _report(rounds[-1]) if rounds else ""
-        return Reply(text=f"{report}\n\nMy script wanted `{placeholder}`, but I found no such value.".strip())
+        return Reply(text=f"{report}\n\nI looked for `{name}`, and found no value to use.".strip())
 
 
 def _results_by_name(rounds: list[list[AnsweredCall]]) -> JsonObject:
@@ -79,7 +98,15 @@ def _results_by_name(rounds: list[list[AnsweredCall]]) -> JsonObject:
     turn = [_parsed(call.content) for calls in rounds for call in calls]
     last = turn[-len(rounds[-1]) :]
     failed = [result for result, call in zip(last, rounds[-1], strict=True) if call.is_error]
-    return {"result": last[0], "results": last, "turn": turn} | ({"error": failed[0]} if failed else {})
+    error = {"error": failed[0], "error.message": _message_in(failed[0])} if failed else {}
+    return {"result": last[0], "results": last, "turn": turn} | error
+
+
+def _message_in(error: Json) -> str:
+    """What an error says. An application sends it as plain text, or under keys of its own choice."""
+    while isinstance(error, dict) and (key := next(filter(error.get, _MESSAGE_KEYS), None)):
+        error = error[key]
+    return (error if isinstance(error, str) else strict_json.dumps(error)).strip().removesuffix(".")
 
 
 def _filled_from(scripted: ScriptedReply, values: JsonObject) -> Reply:
@@ -90,10 +117,12 @@ def _filled_from(scripted: ScriptedReply, values: JsonObject) -> Reply:
     return Reply(text=fill(scripted.text, values), calls=calls)
 
 
-def _improvised(script: Script, prompt: Prompt, message: str, rounds: list[list[AnsweredCall]]) -> Reply:
+def _improvised(
+    script: Script, prompt: Prompt, named: list[TypedCall], rounds: list[list[AnsweredCall]]
+) -> Reply:
     if rounds and rounds[-1]:
         return Reply(text=_report(rounds[-1]))
-    if named := list(calls_named(message, prompt.setup.tools)):
+    if named:
         return _calling(named)
     lines = ["I am a scripted model, so I only know the rules in my script."]
     if prompt.setup.tools:

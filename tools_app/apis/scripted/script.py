@@ -43,6 +43,10 @@ class ScriptRule(Value):
     example: str = ""
     replies: list[ScriptedReply] = Field(min_length=1)
 
+    @property
+    def called_tools(self) -> set[str]:
+        return {call.tool for reply in self.replies for call in reply.calls}
+
     def works_with(self, offered: Collection[str]) -> bool:
         """Whether the rule can be played with the offered tools.
 

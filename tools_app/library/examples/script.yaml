@@ -60,7 +60,18 @@ rules:
         text: "Right now in {{result.city}}: {{result.temperature}} °C and {{result.conditions}}."
       - *no_weather
 
-  - phrases: ["refund * ${dollars:word} order {order:word}", "refund {dollars:word} dollars * order {order:word}"]
+  - phrases: ["refund * $ * cents", "refund * dollars * cents"]
+    replies:
+      - &how_much
+        needs: refund_order
+        text: How much should I refund? Give the order and one amount with its unit, as in “Refund $12.50 on order A100”.
+
+  - phrases:
+      - refund * ${dollars:word} order {order:word}
+      - refund * {dollars:word} dollars * order {order:word}
+      - refund * order {order:word} ${dollars:word}
+      - refund * order {order:word} * {dollars:word} dollars
+      - order {order:word} refund * ${dollars:word}
     replies:
       - calls: [{tool: refund_order, arguments: '{"order_id": "{{order}}", "amount_cents": {{dollars * 100}}}'}]
       - &refunded
@@ -70,11 +81,14 @@ rules:
         when: error
         text: "I could not make the refund: {{error.message}}."
 
-  - phrases: ["refund {cents:word} order {order:word}", "refund order {order:word} for {cents:word}"]
+  - phrases: ["refund * {cents:word} cents * order {order:word}", "refund * order {order:word} * {cents:word} cents"]
     replies:
       - calls: [{tool: refund_order, arguments: '{"order_id": "{{order}}", "amount_cents": {{cents}}}'}]
       - *refunded
       - *not_refunded
+
+  - phrases: ["refund * order"]
+    replies: [*how_much]
 
   - phrases: ["where * order {order:word}", "status * order {order:word}", "has order {order:word}"]
     replies:

@@ -1,0 +1,51 @@
+"""The demo script took “$12” after an order's number for 12 cents. Each unedited copy gets new rules for refunds."""
+
+import hashlib
+import json
+from typing import Any
+
+from django.db import migrations
+
+# The SHA-256 of the released script's rules, and the place of those for refunds.
+RELEASED_RULES = "04132a5da33a9d3a36a1f42c18af8c2c12711d73d6cd5528f21e0bdbf5d7e517"
+REFUND_RULES = slice(6, 8)
+
+HOW_MUCH = {
+    "needs": "refund_order",
+    "text": "How much should I refund? Give the order and one amount with its unit, "
+    "as in “Refund $12.50 on order A100”.",
+}
+IN_DOLLARS = [
+    "refund * ${dollars:word} order {order:word}",
+    "refund * {dollars:word} dollars * order {order:word}",
+    "refund * order {order:word} ${dollars:word}",
+    "refund * order {order:word} * {dollars:word} dollars",
+    "order {order:word} refund * ${dollars:word}",
+]
+IN_CENTS = [
+    "refund * {cents:word} cents * order {order:word}",
+    "refund * order {order:word} * {cents:word} cents",
+]
+
+
+def replace_refund_rules(apps: Any, schema_editor: Any) -> None:
+    models = apps.get_model("tools_app", "ChatModel").objects
+    for key, stored in models.filter(api="scripted").values_list("id", "script"):
+        script = json.loads(stored)
+        rules = script.get("rules", [])
+        if hashlib.sha256(json.dumps(rules, sort_keys=True).encode()).hexdigest() != RELEASED_RULES:
+            continue
+        dollars, cents = rules[REFUND_RULES]
+        rules[REFUND_RULES] = [
+            {"phrases": ["refund * $ * cents", "refund * dollars * cents"], "replies": [HOW_MUCH]},
+            dollars | {"phrases": IN_DOLLARS},
+            cents | {"phrases": IN_CENTS},
+            {"phrases": ["refund * order"], "replies": [HOW_MUCH]},
+        ]
+        models.filter(id=key).update(script=json.dumps(script, ensure_ascii=False))
+
+
+class Migration(migrations.Migration):
+    dependencies = [("tools_app", "0013_leases")]
+
+    operations = [migrations.RunPython(replace_refund_rules, migrations.RunPython.noop, elidable=True)]
