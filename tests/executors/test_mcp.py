@@ -8,7 +8,7 @@ from tests.support.api import Api
 from tests.support.replies import chat
 from tests.support.servers import ROOT, ProcessServer, ThreadServer
 from tests.support.service import as_json
-from tools_app.executors.scrubbing import scrubbed, secrets_among_settings
+from tools_app.loop.scrubbing import scrubbed, secrets_among_settings
 
 pytestmark = pytest.mark.postgres
 

@@ -9,9 +9,10 @@ import httpx2
 from tools_app import limits
 from tools_app.apis import errors, prices
 from tools_app.apis.dialect import Dialect, ReplyReader
-from tools_app.apis.scrubbing import ScrubbedStream, Scrubber
+from tools_app.apis.scrubbed_replies import ScrubbedStream, scrubbed_reply
 from tools_app.loop.history import Prompt
 from tools_app.loop.ports import OnDelta, Reply, TurnFailure
+from tools_app.loop.scrubbing import Scrubber
 from tools_app.net import outbound
 from tools_app.net.addresses import is_local
 from tools_app.net.outbound import Download, NetworkFailure
@@ -105,7 +106,7 @@ class RemoteProvider:
         if not reader.is_complete:
             raise TurnFailure("dropped", "The reply broke off before its end, so nothing in it was run.")
         try:
-            return self._in_replies.reply(reader.finish())
+            return scrubbed_reply(reader.finish(), self._in_replies)
         except WRONG_SHAPE:
             raise errors.not_the_api(200, self._in_errors.body(received), url) from None
 

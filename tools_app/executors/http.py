@@ -16,9 +16,9 @@ from tools_app.executors.http_messages import (
     request_for,
 )
 from tools_app.executors.remote import Remote, check_header_name
-from tools_app.executors.scrubbing import secrets_among_headers
 from tools_app.loop.pictures import PictureExtractor, media_type_of
 from tools_app.loop.ports import Invocation, Outcome, ToolFailure
+from tools_app.loop.scrubbing import secrets_among_headers
 from tools_app.loop.setup import ToolSpec
 from tools_app.loop.values import Value
 from tools_app.net import outbound

@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, quote, quote_plus, urlencode, urlsplit
 
 from tools_app import limits
 from tools_app.executors.http_styles import Escape, as_text, items_of, spelled_inline, spelled_pairs
-from tools_app.executors.scrubbing import scrubbed
+from tools_app.loop.scrubbing import scrubbed
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps
 

@@ -16,9 +16,9 @@ from tools_app.executors.mcp_connection import Connection, SessionEnded
 from tools_app.executors.mcp_results import value_of
 from tools_app.executors.mcp_servers import ServerLoader
 from tools_app.executors.remote import Remote
-from tools_app.executors.scrubbing import scrubbed, secrets_among_headers
 from tools_app.loop.pictures import PictureExtractor
 from tools_app.loop.ports import Access, Invocation, Outcome, ToolFailure
+from tools_app.loop.scrubbing import scrubbed, secrets_among_headers
 from tools_app.loop.setup import ToolSpec
 from tools_app.net import outbound
 from tools_app.refusal import Refusal

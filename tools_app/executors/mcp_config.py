@@ -12,7 +12,7 @@ from typing import Self
 
 from pydantic import ConfigDict, model_validator
 
-from tools_app.executors.scrubbing import scrubbed, secrets_among_settings
+from tools_app.loop.scrubbing import scrubbed, secrets_among_settings
 from tools_app.loop.values import Value, parse
 from tools_app.net import outbound
 from tools_app.refusal import Refusal

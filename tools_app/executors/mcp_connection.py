@@ -13,8 +13,8 @@ from tools_app.executors.children import Child
 from tools_app.executors.loading import Listing
 from tools_app.executors.mcp_config import ServerConfig
 from tools_app.executors.mcp_traffic import TrafficTap
-from tools_app.executors.scrubbing import scrubbed
 from tools_app.loop.ports import ToolFailure
+from tools_app.loop.scrubbing import scrubbed
 from tools_app.loop.trail import Trail
 from tools_app.schema.strict_json import JsonObject
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Literal, Self
 
-from tools_app.executors.scrubbing import scrubbed
 from tools_app.loop.pictures import bytes_in
+from tools_app.loop.scrubbing import scrubbed
 from tools_app.loop.trail import Trail
 from tools_app.schema.strict_json import JsonObject, dumps, map_strings
 

@@ -5,7 +5,7 @@ It uses a bare transport: a client would share cookies between users, and send a
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -19,8 +19,6 @@ from tools_app.net.transport import Transport
 from tools_app.refusal import Refusal
 
 SECRET = "[secret]"
-# Local servers take any word as a key; removing so short a one would mangle ordinary text.
-SHORTEST_SECRET = 8
 
 # A pool for each reach, so that a guest is never handed a connection that the host opened.
 _transports: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[bool, Transport]] = WeakKeyDictionary()
@@ -166,13 +164,6 @@ def check_url(url: str, field: str) -> httpx2.URL:
     if parsed.userinfo:
         raise Refusal("Leave the user name and password out of the URL: it is shown and logged.", field=field)
     return parsed
-
-
-def scrub(text: str, secrets: Iterable[str]) -> str:
-    for secret in secrets:
-        if len(secret) >= SHORTEST_SECRET:
-            text = text.replace(secret, SECRET)
-    return text
 
 
 async def shut_down() -> None:

@@ -10,13 +10,14 @@ from functools import cached_property
 from tools_app import limits
 from tools_app.apis import SCRIPTED
 from tools_app.apis.received import ReceivedReply
-from tools_app.apis.scrubbing import ScrubbedStream, Scrubber
+from tools_app.apis.scrubbed_replies import ScrubbedStream, scrubbed_reply
 from tools_app.formats.runs.exchanges import Exchange
 from tools_app.formats.runs.other_parts import add_other_parts
 from tools_app.formats.runs.sent import SentRequest
 from tools_app.formats.runs.writer import Writer
 from tools_app.formats.sessions import files
 from tools_app.loop.ports import Channel, ProposedCall, Reply, TurnFailure
+from tools_app.loop.scrubbing import Scrubber
 from tools_app.loop.setup import MANUAL
 from tools_app.loop.steps import Answerer, Usage
 from tools_app.models import Recorder
@@ -192,7 +193,7 @@ class Capture:
         reply = self._received.reply()
         self._has_other_parts = add_other_parts(reply, self.endpoint.api)
         reply.wire = self._scrubber.body(reply.wire)
-        reply = self._scrubber.reply(reply)
+        reply = scrubbed_reply(reply, self._scrubber)
         for call, spoiled in zip(reply.calls, self.spoiled_calls, strict=False):
             call.injected, call.replaced = spoiled.injected, self._scrubber.text(spoiled.replaced)
         reply.usage = None if reply.usage == Usage() else reply.usage

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, unquote
 
 from tools_app import limits
 from tools_app.apis.dialect import endpoint
-from tools_app.apis.scrubbing import Scrubber
+from tools_app.loop.scrubbing import Scrubber
 from tools_app.models import ChatModel
 from tools_app.net import outbound
 from tools_app.net.outbound import Download
@@ -48,9 +48,7 @@ class Upstream:
         self._model, self._downstream, self._is_lent = model, downstream, is_lent
         self._server = model.server()
         self.saved_credentials = [self._server.api_key, *self._server.secret_headers.values()]
-        self._secrets = [
-            each.encode() for each in Scrubber(self.saved_credentials, spares_words=True).secrets
-        ]
+        self._scrubber = Scrubber(self.saved_credentials, spares_words=True)
 
     def request(self, path: str, body: bytes) -> AbstractAsyncContextManager[Download]:
         """Sends the application's request on to `path`, which is under the model's base URL."""
@@ -85,16 +83,20 @@ class Upstream:
         if not download.response.is_success:
             yield await self.whole(download)
             return
+        held = b""
         async for piece in download.response.aiter_bytes():
-            yield self._without_keys(piece)
+            data = self._without_keys(held + piece)
+            cut = self._scrubber.safe_length(data.decode("latin-1"))
+            held = data[cut:]
+            yield data[:cut]
+        if held:
+            yield held
 
     async def whole(self, download: Download) -> bytes:
         return self._without_keys(await download.read())
 
     def _without_keys(self, data: bytes) -> bytes:
-        for secret in self._secrets:
-            data = data.replace(secret, b"*" * len(secret))  # The stated length stays true.
-        return data
+        return self._scrubber.body(data, keeps_length=True)
 
     def _query(self) -> str:
         pairs = self._downstream.query.split("&")

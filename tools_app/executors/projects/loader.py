@@ -7,9 +7,9 @@ from pathlib import Path
 from tools_app.executors.loading import Listing, Loader, LoadFailure
 from tools_app.executors.projects.locating import ProjectModule
 from tools_app.executors.projects.process import Ended, Process
-from tools_app.executors.scrubbing import scrubbed, secrets_among_variables
 from tools_app.loop.pictures import PictureExtractor
 from tools_app.loop.ports import Invocation, Outcome, ToolFailure
+from tools_app.loop.scrubbing import scrubbed, secrets_among_variables
 from tools_app.loop.trail import Trail
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, JsonObject

@@ -4,8 +4,8 @@ import httpx2
 import jmespath
 
 from tools_app.executors.http_messages import read_reply, request_for
-from tools_app.executors.scrubbing import secrets_among_headers
 from tools_app.formats.sessions.program.parts.session import context
+from tools_app.loop.scrubbing import secrets_among_headers
 from tools_app.schema.strict_json import Json, JsonObject
 
 

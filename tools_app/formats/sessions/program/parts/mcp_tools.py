@@ -7,7 +7,7 @@ from mcp.client.streamable_http import streamable_http_client
 from tools_app.executors.http_messages import with_own_headers
 from tools_app.executors.http_styles import as_text
 from tools_app.executors.mcp_results import value_of
-from tools_app.executors.scrubbing import scrubbed, secrets_among_headers
+from tools_app.loop.scrubbing import scrubbed, secrets_among_headers
 from tools_app.schema.strict_json import Json, JsonObject
 
 
