@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.browser.helpers import button, last_answer
 from tests.support.api import schema
 from tests.support.replies import chat
-from tests.support.reruns import ADMISSION, FIX, ORDER, failed_refund, good_lookup, heeds_the_fix
+from tests.support.reruns import ADMISSION, CLAIM, FIX, ORDER, failed_refund, good_lookup, heeds_the_fix
 from tests.support.servers import ROOT
 
 
@@ -49,7 +49,7 @@ def test_an_imported_failure_leads_to_a_rate_before_and_after(page, api):
 
     expect(page.locator("#results")).to_contain_text("It sends 4 to 32 requests")
     expect(page.locator("#results ins")).to_have_text(FIX)
-    expect(page.locator(".parts")).to_contain_text("no ignored_error")
+    expect(page.locator(".parts")).to_contain_text("no “Error ignored”")
     assert api.service.asked == []
     button(page, "Run").click()
     expect(page.locator(".before-and-after")).to_contain_text(
@@ -61,11 +61,28 @@ def test_an_imported_failure_leads_to_a_rate_before_and_after(page, api):
     expect(page.locator("#requests")).to_have_text("20 to 160 requests")
     button(page, "Run again").click()
 
-    expect(page.locator(".moved > p")).to_have_text(
-        ["Before 0% 0 of 10 passed · 0% to 28%", "After 100% 10 of 10 passed · 72% to 100%"]
-    )
-    expect(page.locator(".before-and-after")).to_contain_text("+100 points: more than noise")
+    expect(page.locator(".grid td .row")).to_have_text(["0% 0 of 10 0% to 28%", "100% 10 of 10 72% to 100%"])
+    expect(page.locator(".before-and-after")).to_contain_text("better +100 points: more than noise")
     assert copied(page, page.locator("#what-changed-1")) == f"# system prompt\nHelp with orders. {FIX}"
+
+
+def test_a_fix_that_helps_most_runs_is_headed_by_that_and_its_check_is_edited_by_title(page, api):
+    trial = repeated(api, system=FIX, repeat=10)
+    api.ok(f"trials/{trial['id']}", trial | {"concurrency": 1}, "PUT")
+    api.service.answers += [chat(text=text) for text in [ADMISSION] * 6 + [CLAIM] * 2]
+    page.goto(f"/trials/{trial['id']}/")
+    button(page, "Run").click()
+
+    expect(page.locator("#results .rate")).to_have_text(["30%", "90%"])
+    expect(page.locator("#results .tag")).to_have_text("better")
+    expect(page.locator("#verdict")).to_have_text("After is below 100%.")
+    assert page.locator("#results").inner_text().count("+60 points") == 1
+
+    page.locator(".parts").get_by_role("link", name="Refund A1.").click()
+    expect(page.get_by_label("Error ignored")).to_be_checked()
+    page.get_by_label("Repeated call").check()
+    button(page, "Save").click()
+    expect(page.locator(".parts")).to_contain_text("no “Error ignored”, no “Repeated call”")
 
 
 def test_once_asks_for_a_model_keeps_the_draft_and_compare_shows_the_words(page, api):
@@ -222,12 +239,17 @@ def test_ticked_and_pasted_cases_join_the_trial_of_a_fix(page, api):
 def test_a_trials_unrecorded_call_is_typed_into_its_case_and_its_wording_is_edited(page, api):
     trial = repeated(api, descriptions={"refund_order": "Refund it."})
     api.service.otherwise = lambda asked: (
-        heeds_the_fix(asked) if b"Z9" in asked.body else chat(("get_order", {"id": "Z9"}))
+        chat(("get_order", {"id": "Z9"}))
+        if b"Z9" not in asked.body
+        else chat(text=CLAIM)
+        if b"not_recorded" in asked.body
+        else heeds_the_fix(asked)
     )
     page.goto(f"/trials/{trial['id']}/")
     button(page, "Run").click()
-    expect(page.locator(".before-and-after")).to_contain_text("no recorded result")
-    page.locator(".grid td a").first.click()
+    expect(page.locator("#verdict")).to_contain_text("not judged Most runs of a case failed after a call")
+    page.get_by_role("link", name="none judged").first.click()
+    expect(page.locator(".card .tag")).to_have_text("not counted")
     page.get_by_role("link", name="Type the result").click()
     page.get_by_label("What the model is told").first.fill("No such order.")
     button(page.locator(".recorded").nth(1), "Remove this result").click()
@@ -241,7 +263,7 @@ def test_a_trials_unrecorded_call_is_typed_into_its_case_and_its_wording_is_edit
     button(page, "Save").click()
     button(page, "Run again").click()
 
-    expect(page.locator(".moved .rate")).to_have_text(["0%", "100%"])
+    expect(page.locator(".grid .rate")).to_have_text(["0%", "100%"])
     expect(page.locator("#results")).not_to_contain_text("not recorded")
     page.get_by_text("What changed in After since the last run").click()
     expect(page.locator("#reworded-1 del")).to_have_text("Refund it.")

@@ -16,7 +16,7 @@ def test_from_a_session_to_a_case_to_a_grid_and_back(page):
     expect(page.locator("#id_checks-0-arguments")).to_have_value('{"order_id":"10042"}')
     button(page, "+ Add a check").click()
     page.get_by_label("Check", exact=True).last.select_option("The answer contains")
-    page.get_by_label("Text").last.fill("Friday")
+    page.get_by_label("Text", exact=True).last.fill("Friday")
     button(page, "Save").click()
     page.get_by_role("link", name="Add a set-up").click()
     page.get_by_label("Name").fill("No lookup")
@@ -27,9 +27,7 @@ def test_from_a_session_to_a_case_to_a_grid_and_back(page):
     button(page, "Run").click()
 
     expect(page.get_by_role("progressbar")).to_be_visible()
-    expect(page.locator(".grid td")).to_contain_text(
-        ["5 of 5", "-100 points against the first set-up: more than noise"]
-    )
+    expect(page.locator(".grid td")).to_contain_text(["5 of 5", "-100 points against Demo: more than noise"])
     page.get_by_role("link", name="0 of 5").click()
     expect(page.locator(".outcomes").first).to_contain_text("there is no tool named")
     page.get_by_role("link", name="Open the session").first.click()
@@ -70,7 +68,7 @@ def second_tab(page):
 def test_an_edit_outdates_the_grid_until_it_is_run_again(page, trial):
     expect(page.locator("#verdict")).to_have_text("passed Every set-up reached 100%.")
     link(page, "One").click()
-    page.get_by_label("Text").fill("Never")
+    page.get_by_label("Text", exact=True).fill("Never")
     button(page, "Save").click()
     link(page, "Free").click()
     button(page, "Delete").click()
@@ -275,7 +273,7 @@ def test_a_running_grid_fills_row_by_row(page, api):
 
     for done, gate in enumerate(gates, 1):
         gate.set()
-        cells = ["1 of 1"] * done + ["not yet run"] * (3 - done) + [f"{done} of {done}"]
+        cells = [f"{done} of {done}"] + ["1 of 1"] * done + ["not yet run"] * (3 - done)
         expect(page.locator(".grid td")).to_contain_text(cells)
 
     expect(page.locator("#verdict")).to_be_visible()

@@ -70,7 +70,7 @@ async def test_each_column_makes_its_check():
                 "no problem is found",
             ],
         ),
-        ("Hi", ["never calls a tool", "no ignored_error"]),
+        ("Hi", ["never calls a tool", "no “Error ignored”"]),
     ]
     assert (await case_lists.read(text, {})).ignored_columns == ["notes"]
 

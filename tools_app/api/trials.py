@@ -78,9 +78,11 @@ class CellOut(BaseModel):
     setup_id: UUID | None = None
     case_id: UUID | None = None
     passed: int
-    # Those that could be judged, so without the provider's failures.
+    # Those that could be judged, so without the next two.
     runs: int
     provider_failures: int
+    # Those that failed after a call that was not recorded.
+    not_recorded: int = 0
     with_unrecorded_calls: int = 0
     interval: tuple[float, float]
     median_ms: float | None

@@ -8,6 +8,7 @@ from django import forms
 from django.http import QueryDict
 
 from tools_app import limits
+from tools_app.findings import kinds
 from tools_app.forms.base import (
     Form,
     JsonObjectField,
@@ -49,8 +50,11 @@ class CheckForm(Form):
     text = forms.CharField(required=False)
     pattern = forms.CharField(required=False, widget=code_input())
     rounds = forms.IntegerField(required=False)
-    codes = NamesField(
-        label="Only these", widget=code_input("any, or ignored_error, …", list="problem-codes")
+    codes = forms.MultipleChoiceField(
+        label="Only some problems",
+        required=False,
+        choices=[(code, kinds.KINDS[code].title) for code in kinds.PROBLEM_CODES],
+        widget=forms.CheckboxSelectMultiple,
     )
 
     def clean(self) -> None:

@@ -69,6 +69,11 @@ def rate_tone(tally: PassCount) -> str:
     return "ok" if tally.rate == 1 else "bad" if tally.rate == 0 else "wait"
 
 
+@register.filter
+def passed_of_runs(tally: PassCount) -> str:
+    return f"{tally.passed} of {tally.runs}" if tally.runs else "none judged"
+
+
 @register.simple_tag
 def progress_url(trial: Trial, batch: Batch, seen: SeenAttempts) -> str:
     """Where the page of a running trial asks for what has changed since the attempts that it has seen."""

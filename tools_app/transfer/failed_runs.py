@@ -29,12 +29,12 @@ def prepare(folder: Path, stem: str) -> None:
 def save(batch: Batch, verdict: TrialVerdict, folder: Path, stem: str) -> int:
     """Writes each failed run to the folder as a session file, and returns how many.
 
-    It leaves out a baseline's, which is meant to fail, and those that got no reply.
+    It leaves out a baseline's, which is meant to fail, and those that could not be judged.
     """
     count, per_repeat = 0, len(batch.plan.setups) * len(batch.plan.cases)
     for place, attempt in enumerate(batch.attempts.all()):
         report = attempt.report
-        if attempt.session_id and verdict.is_judged(attempt.setup) and not (report.passed or report.failure):
+        if attempt.session_id and verdict.is_judged(attempt.setup) and report.is_judged and not report.passed:
             name = f"{stem}-setup{attempt.setup + 1}-case{attempt.case + 1}-run{place // per_repeat + 1}.json"
             (folder / name).write_text(_as_file(attempt), encoding="utf-8")
             count += 1

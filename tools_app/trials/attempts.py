@@ -22,14 +22,13 @@ from tools_app.refusal import Refusal, StorageFailure, TooBusy
 from tools_app.runtime import actions, runs, trial_setups
 from tools_app.runtime.database import in_pool, in_writer
 from tools_app.runtime.environment import within_guest_limits
-from tools_app.schema.strict_json import dumps
+from tools_app.trials.plans import unrecorded
 from tools_app.trials.plans.cases import NO_TOOL, Case
 from tools_app.trials.plans.checks import Turn, outcomes_of
 from tools_app.trials.plans.context import steps_of
 from tools_app.trials.plans.plan import FixedSetup, Report
 
 BUSY_WAIT_S = 0.5
-MOST_UNRECORDED, UNRECORDED_CHARS = 10, 2000
 
 # A turn that ends so was the model's doing, and is judged. Any other error is the provider's.
 _MODELS_OWN = ("max_rounds", "no_call", "empty_reply", "too_many_calls", "refusal")
@@ -58,7 +57,9 @@ async def report_on(
         ms=(log.turn[-1].at - log[turn.given_seq].at) / timedelta(milliseconds=1),
         tokens=totals.input_tokens + totals.output_tokens,
         cost_usd=totals.cost_usd,
-        unrecorded=_unrecorded(log),
+        unrecorded=unrecorded.calls_in(log),
+        failed_regardless=not all(each.passed for each in judged)
+        and await unrecorded.played_no_part(turn, case.checks),
     ).masked(session.current_mask.widened(log))
 
 
@@ -113,12 +114,6 @@ def _tools_that_failed(log: Log) -> list[OfferedTool]:
         for call in log.calls.values()
         if call.tool and call.execution and call.result and call.result.error == "tool_error"
     ]
-
-
-def _unrecorded(log: Log) -> list[str]:
-    calls = [call for call in log.calls.values() if call.result and call.result.error == "not_recorded"]
-    spelled = (f"{call.step.name} {dumps(call.step.arguments)}"[:UNRECORDED_CHARS] for call in calls)
-    return list(dict.fromkeys(spelled))[:MOST_UNRECORDED]
 
 
 def _tools_of(setup: FixedSetup, workspace: Workspace) -> list[OfferedTool]:

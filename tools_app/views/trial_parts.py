@@ -14,7 +14,6 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app import limits
-from tools_app.findings.kinds import PROBLEM_CODES
 from tools_app.forms.case import CaseForm, ManyCasesForm
 from tools_app.forms.editor import version_of, was_drawn_from_another
 from tools_app.forms.trial import TrialSetupForm
@@ -220,4 +219,4 @@ def _case_page(request: PageRequest, form: CaseForm, context: dict[str, Any]) ->
 def _suggestions(request: PageRequest, trial: Trial | None) -> dict[str, Any]:
     pinned = (tool.name for setup in (trial.plan.setups if trial else []) for tool in setup.pinned)
     names = {*pinned, *request.workspace.tools.values_list("name", flat=True)}
-    return {"tool_names": sorted(names), "problem_codes": PROBLEM_CODES}
+    return {"tool_names": sorted(names)}

@@ -197,7 +197,8 @@ def _results(request: PageRequest, trial: Trial) -> dict[str, Any]:
         # Generators, so that a look at the progress does not pay for them.
         "caveats": caveats_of(trial),
         "unoffered_tools": grid.plan.unoffered_tools,
-        "moved": against_the_baseline(grid) if batch.status != Batch.Status.RUNNING else (),
+        "moved": list(against_the_baseline(grid)) if batch.status != Batch.Status.RUNNING else [],
+        "against": f"against {grid.plan.setups[grid.reference].name}",
         "differences": differences.between_setups(grid.plan.setups, trial),
         "reworded": differences.since_last_run(grid, trial),
     }

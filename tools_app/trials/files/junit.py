@@ -56,7 +56,7 @@ def summary(tally: PassCount) -> str:
     )
     counts = {
         "provider failures": tally.provider_failures,
-        "with a call that was not recorded": tally.with_unrecorded_calls,
+        "left out after a call that was not recorded": tally.not_recorded,
     }
     return rate + "".join(f"; {label}: {count}" for label, count in counts.items() if count)
 
@@ -64,8 +64,14 @@ def summary(tally: PassCount) -> str:
 def reasons(tally: PassCount) -> list[str]:
     counts = Counter(report.failure for report in tally.reports if report.failure)
     counts.update(
-        f"expected: {check.expected}; got: {check.actual}"
+        f"not recorded: {call}"
         for report in tally.reports
+        if report.lacked_a_result
+        for call in report.unrecorded
+    )
+    counts.update(
+        f"expected: {check.expected}; got: {check.actual}"
+        for report in tally.judged
         for check in report.checks
         if not check.passed
     )

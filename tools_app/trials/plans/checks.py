@@ -11,7 +11,7 @@ from pydantic import Field
 
 from tools_app.findings import Finding, findings
 from tools_app.findings.grounding import Evidence
-from tools_app.findings.kinds import PROBLEM_CODES
+from tools_app.findings.kinds import KINDS, PROBLEM_CODES
 from tools_app.loop.log import Call, Log
 from tools_app.loop.setup import Settings
 from tools_app.loop.steps import FinalAnswer, ToolResult, TurnError, UserMessage
@@ -83,6 +83,10 @@ class BaseCheck(Value):
 
     async def check(self) -> None:
         """Raise a Refusal if it could never be judged."""
+
+    async def is_broken_by(self, begun: Turn) -> bool:
+        """Whether a turn that is still going on has failed the check, however it ends."""
+        return self.only_forbids and not (await self.observe(begun))[0]
 
     async def judge(self, turn: Turn) -> CheckResult:
         passed, actual = await self.observe(turn)
@@ -263,6 +267,9 @@ class MaxRounds(BaseCheck):
         used, has_answer = turn.log.rounds_used, turn.answer is not None
         return has_answer and used <= self.rounds, f"{used}" + ("" if has_answer else ", and no answer")
 
+    async def is_broken_by(self, begun: Turn) -> bool:
+        return begun.log.rounds_used >= self.rounds
+
 
 class NoProblems(BaseCheck):
     label = "The findings show no problem"
@@ -272,7 +279,8 @@ class NoProblems(BaseCheck):
     codes: list[str] = Field(default=[], max_length=100)
 
     def expected(self) -> str:
-        return "no " + (", no ".join(self.codes) or "problem is found")
+        titles = [f"“{KINDS[code].title if code in KINDS else code}”" for code in self.codes]
+        return "no " + (", no ".join(titles) or "problem is found")
 
     async def check(self) -> None:
         for code in set(self.codes) - set(PROBLEM_CODES):
@@ -283,7 +291,9 @@ class NoProblems(BaseCheck):
     async def observe(self, turn: Turn) -> tuple[bool, str]:
         problems = await asyncio.to_thread(turn.problems)
         found = [
-            f"{each.code}: {each.message}" for each in problems if each.code in self.codes or not self.codes
+            f"{KINDS[each.code].title}: {each.message}"
+            for each in problems
+            if each.code in self.codes or not self.codes
         ]
         return not found, " ".join(found) or turn.answer or turn.calls_made
 

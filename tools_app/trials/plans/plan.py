@@ -147,7 +147,7 @@ class Report(Value):
     """How one run of one case went."""
 
     checks: list[CheckResult] = []
-    # Why it could not be judged.
+    # Why it got no reply to judge.
     failure: str = ""
     chosen_tool: str = NO_TOOL
     ms: float = 0
@@ -155,6 +155,8 @@ class Report(Value):
     cost_usd: float | None = None
     # Its calls that had no recorded result: each tool's name, a space, and the arguments.
     unrecorded: list[str] = omitted_if_empty([])
+    # It had failed before the model read the error for any of those, so no result could have saved it.
+    failed_regardless: bool = omitted_if_empty(False)
 
     def masked(self, mask: Mask) -> Self:
         checks = [
@@ -167,3 +169,12 @@ class Report(Value):
     @property
     def passed(self) -> bool:
         return not self.failure and all(check.passed for check in self.checks)
+
+    @property
+    def lacked_a_result(self) -> bool:
+        """Whether it failed after a call that was not recorded, which is the case's gap and not the model's fault."""
+        return bool(self.unrecorded) and not (self.passed or self.failure or self.failed_regardless)
+
+    @property
+    def is_judged(self) -> bool:
+        return not (self.failure or self.lacked_a_result)

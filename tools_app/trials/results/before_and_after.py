@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 
 from tools_app.apis import SCRIPTED
 from tools_app.trials.plans.changes import changes_in_setup
 from tools_app.trials.plans.plan import FixedSetup
 from tools_app.trials.results.grid import Grid
-from tools_app.trials.results.rates import PassCount, RateChange, change, comparable, pooled, runs_to_settle
+from tools_app.trials.results.rates import PassCount, RateChange, change, pooled, runs_to_settle
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class BeforeAndAfter:
     # For each case that has a rate on both sides.
     pairs: list[tuple[PassCount, PassCount]]
     repeat: int
+    # How many set-ups are set against this baseline.
+    comparisons: int
 
     @property
     def before(self) -> PassCount:
@@ -29,7 +32,7 @@ class BeforeAndAfter:
 
     @property
     def change(self) -> RateChange | None:
-        return change(self.before, self.after)
+        return change(self.before, self.after, self.comparisons)
 
     @property
     def is_unchanged(self) -> bool:
@@ -49,11 +52,18 @@ class BeforeAndAfter:
 
         It is rounded up to two figures, since it rests on rates that are themselves unsure.
         """
-        if self.is_unchanged or not (runs := runs_to_settle(self.before.rate or 0, self.after.rate or 0)):
+        runs = runs_to_settle(self.before.rate or 0, self.after.rate or 0, self.comparisons)
+        if self.is_unchanged or not runs:
             return None
-        repeats = max(math.ceil(runs / len(self.pairs)), self.repeat + 1)
+        repeats = max(math.ceil(runs * self._repeats_a_judged_run), self.repeat + 1)
         unit: int = 10 ** max(len(str(repeats)) - 2, 0)
         return math.ceil(repeats / unit) * unit
+
+    @property
+    def _repeats_a_judged_run(self) -> Fraction:
+        """How many repeats it takes for one run that counts, on the side that has more left out."""
+        share = min(Fraction(side.runs, len(side.reports)) for side in (self.before, self.after))
+        return 1 / (share * len(self.pairs))
 
     @property
     def repeats_itself(self) -> bool:
@@ -66,10 +76,9 @@ class BeforeAndAfter:
 
 
 def against_the_baseline(grid: Grid) -> Iterator[BeforeAndAfter]:
-    setups, cases = grid.plan.setups, range(len(grid.plan.cases))
-    first = next((place for place, setup in enumerate(setups) if setup.baseline), None)
-    for place, setup in enumerate(setups):
-        if first is not None and not setup.baseline:
-            pairs = comparable((grid.tally(first, case), grid.tally(place, case)) for case in cases)
-            if pairs:
-                yield BeforeAndAfter(setups[first], setup, pairs, grid.plan.repeat)
+    setups, compared = grid.plan.setups, grid.against_reference.pairs
+    for place, pairs in compared.items():
+        if (baseline := setups[grid.reference]).baseline and not setups[place].baseline:
+            yield BeforeAndAfter(
+                baseline, setups[place], list(pairs.values()), grid.plan.repeat, len(compared)
+            )

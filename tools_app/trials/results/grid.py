@@ -3,12 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 from tools_app.trials.plans.cases import Case
 from tools_app.trials.plans.changes import changes
 from tools_app.trials.plans.pairing import paired
 from tools_app.trials.plans.plan import FixedPlan, FixedSetup, Report
-from tools_app.trials.results.rates import PassCount, RateChange, change, comparable, pooled
+from tools_app.trials.results.rates import PassCount, RateChange, change, pooled
 
 SHADES = 4
 
@@ -19,10 +21,37 @@ class Cell:
     case: int | None
     tally: PassCount
     since_last_run: RateChange | None
-    against_first_setup: RateChange | None
+    against_reference: RateChange | None
     # How many of its cases each of those rests on, when that is not all of them.
     cases_since_last_run: int | None = None
-    cases_against_first_setup: int | None = None
+    cases_against_reference: int | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One question that is asked of every set-up, such as whether it differs from the last run.
+
+    The more cells it is asked of, the more each must differ. Totals are counted apart from the cells.
+    """
+
+    # By set-up and then by case, the other side's tally and ours, where both have a rate.
+    pairs: dict[int, dict[int, tuple[PassCount, PassCount]]]
+
+    @classmethod
+    def of(cls, cells: Iterable[tuple[int, int, PassCount, PassCount]]) -> Self:
+        pairs: dict[int, dict[int, tuple[PassCount, PassCount]]] = {}
+        for setup, case, theirs, ours in cells:
+            if theirs.is_conclusive and ours.is_conclusive:
+                pairs.setdefault(setup, {})[case] = theirs, ours
+        return cls(pairs)
+
+    def change_in(self, setup: int, case: int | None) -> RateChange | None:
+        """Returns the change in one cell or, with no case, in a set-up's total."""
+        by_case = self.pairs.get(setup, {})
+        if case is None:
+            theirs, ours = (pooled(pair[side] for pair in by_case.values()) for side in (0, 1))
+            return change(theirs, ours, len(self.pairs))
+        return change(*by_case[case], sum(map(len, self.pairs.values()))) if case in by_case else None
 
 
 @dataclass(frozen=True)
@@ -48,6 +77,26 @@ class Grid:
     @property
     def whole(self) -> PassCount:
         return pooled(self.tallies.values())
+
+    @cached_property
+    def reference(self) -> int:
+        """The place of the set-up that the others are compared with: the baseline, or else the first."""
+        return next((place for place, setup in enumerate(self.plan.setups) if setup.baseline), 0)
+
+    @cached_property
+    def against_reference(self) -> Comparison:
+        return Comparison.of(
+            (setup, case, self.tally(self.reference, case), tally)
+            for (setup, case), tally in sorted(self.tallies.items())
+            if setup != self.reference
+        )
+
+    @cached_property
+    def since_last_run(self) -> Comparison:
+        return Comparison.of(
+            (setup, case, self._in_last_run(setup, case), tally)
+            for (setup, case), tally in self.tallies.items()
+        )
 
     def rows(self) -> list[tuple[Case, list[Cell]]]:
         return [self.row(case) for case in range(len(self.plan.cases))]
@@ -86,13 +135,16 @@ class Grid:
         return PassCount()
 
     def _cell(self, setup: int, case: int | None) -> Cell:
-        cases = range(len(self.plan.cases)) if case is None else [case]
-        ours = [self.tally(setup, each) for each in cases]
-        since, cases_since = _compared([self._in_last_run(setup, each) for each in cases], ours)
-        against, cases_against = (
-            _compared([self.tally(0, each) for each in cases], ours) if setup else (None, None)
+        comparisons = self.since_last_run, self.against_reference
+        since, against = (each.change_in(setup, case) for each in comparisons)
+        if case is not None:
+            return Cell(setup, case, self.tally(setup, case), since, against)
+        cases = len(self.plan.cases)
+        counts = [len(each.pairs.get(setup, ())) for each in comparisons]
+        total = pooled(self.tally(setup, each) for each in range(cases))
+        return Cell(
+            setup, None, total, since, against, *(count if count < cases else None for count in counts)
         )
-        return Cell(setup, case, pooled(ours), since, against, cases_since, cases_against)
 
 
 def _places_in(last: FixedPlan, plan: FixedPlan) -> tuple[dict[int, int], dict[int, int]]:
@@ -107,13 +159,3 @@ def _places_in(last: FixedPlan, plan: FixedPlan) -> tuple[dict[int, int], dict[i
             if case.id in cases and case.asks_the_same_as(last.cases[cases[case.id]])
         },
     )
-
-
-def _compared(theirs: list[PassCount], ours: list[PassCount]) -> tuple[RateChange | None, int | None]:
-    """Returns the change in rate over the cases that have a rate on both sides.
-
-    With it comes the number of those cases, if some were left out.
-    """
-    pairs = comparable(zip(theirs, ours, strict=True))
-    found = change(pooled(one for one, _ in pairs), pooled(other for _, other in pairs))
-    return found, len(pairs) if found and len(pairs) < len(ours) else None

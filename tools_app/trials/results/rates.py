@@ -23,7 +23,7 @@ class PassCount:
 
     @property
     def judged(self) -> list[Report]:
-        return [report for report in self.reports if not report.failure]
+        return [report for report in self.reports if report.is_judged]
 
     @property
     def runs(self) -> int:
@@ -35,16 +35,25 @@ class PassCount:
 
     @property
     def provider_failures(self) -> int:
-        return len(self.reports) - self.runs
+        return sum(bool(report.failure) for report in self.reports)
+
+    @property
+    def not_recorded(self) -> int:
+        """How many runs are left out because they failed after a call that was not recorded."""
+        return sum(report.lacked_a_result for report in self.reports)
 
     @property
     def with_unrecorded_calls(self) -> int:
-        return sum(bool(report.unrecorded) for report in self.judged)
+        return sum(bool(report.unrecorded) for report in self.reports if not report.failure)
+
+    @property
+    def left_out(self) -> int:
+        return len(self.reports) - self.runs
 
     @property
     def is_conclusive(self) -> bool:
-        """Whether at least half of the runs could be judged. A rate says little when most never got a reply."""
-        return self.runs >= max(self.provider_failures, 1)
+        """Whether at least half of the runs could be judged. A rate says little when most are left out."""
+        return 2 * self.runs >= max(len(self.reports), 1)
 
     @property
     def rate(self) -> float | None:
@@ -74,16 +83,11 @@ class PassCount:
 
     @property
     def chosen(self) -> Counter[str]:
-        return Counter(report.chosen_tool for report in self.judged)
+        return Counter(report.chosen_tool for report in self.reports if not report.failure)
 
 
 def pooled(tallies: Iterable[PassCount]) -> PassCount:
     return PassCount([report for tally in tallies for report in tally.reports])
-
-
-def comparable(pairs: Iterable[tuple[PassCount, PassCount]]) -> list[tuple[PassCount, PassCount]]:
-    """Returns the pairs that have a conclusive rate on both sides."""
-    return [pair for pair in pairs if all(each.is_conclusive for each in pair)]
 
 
 @dataclass(frozen=True)
@@ -92,14 +96,23 @@ class RateChange:
     is_noise: bool
 
 
-def change(before: PassCount | None, after: PassCount) -> RateChange | None:
-    if not before or before.rate is None or after.rate is None:
+def significance(comparisons: int) -> float:
+    """The p-value that each of some comparisons must stay below, by Bonferroni's correction.
+
+    Chance alone then makes any of them look real at most one time in twenty.
+    """
+    return (1 - CONFIDENCE) / max(comparisons, 1)
+
+
+def change(before: PassCount, after: PassCount, comparisons: int) -> RateChange | None:
+    """Returns how a rate has changed, as one of that many comparisons. None if either side has no rate."""
+    if before.rate is None or after.rate is None:
         return None
     chance = fisher_p(before.passed, before.runs, after.passed, after.runs)
-    return RateChange(round((after.rate - before.rate) * 100), is_noise=chance >= 1 - CONFIDENCE)
+    return RateChange(round((after.rate - before.rate) * 100), is_noise=chance >= significance(comparisons))
 
 
-def runs_to_settle(one: float, other: float) -> int | None:
+def runs_to_settle(one: float, other: float, comparisons: int = 1) -> int | None:
     """Returns the runs needed on each side to tell two true rates apart, or None if they are equal.
 
     It is Fleiss's formula, whose correction fits it to Fisher's test.
@@ -108,7 +121,8 @@ def runs_to_settle(one: float, other: float) -> int | None:
         return None
     mean = (one + other) / 2
     if_alike, if_apart = 2 * mean * (1 - mean), one * (1 - one) + other * (1 - other)
-    runs = ((_Z * math.sqrt(if_alike) + NormalDist().inv_cdf(POWER) * math.sqrt(if_apart)) / gap) ** 2
+    z_noise, z_power = map(NormalDist().inv_cdf, (1 - significance(comparisons) / 2, POWER))
+    runs = ((z_noise * math.sqrt(if_alike) + z_power * math.sqrt(if_apart)) / gap) ** 2
     return math.ceil(runs / 4 * (1 + math.sqrt(1 + 4 / (runs * gap))) ** 2)
 
 

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Literal
 
 from tools_app.trials.results.grid import Grid
-from tools_app.trials.results.rates import PassCount
+from tools_app.trials.results.rates import PassCount, pooled
 
-# `error`: too few runs got a reply for anyone to say.
+# `error`: too few runs could be judged for anyone to say.
 Standing = Literal["passed", "failed", "error"]
 
 
@@ -25,14 +25,21 @@ class TrialVerdict:
     def reason(self) -> str:
         standing, rate = self.standing, f"{self.min_rate * 100:g}%"
         if standing == "passed":
-            return f"Every set-up{' but the baseline' * bool(self._baselines)} reached {rate}."
+            whole = self.grid.whole
+            apart = f" {whole.left_out} of {len(whole.reports)} runs could not be judged." * bool(
+                whole.left_out
+            )
+            return f"Every set-up{' but the baseline' * bool(self._baselines)} reached {rate}.{apart}"
         names = [
             each.name for place, each in enumerate(self.grid.plan.setups) if self.of_setup(place) == standing
         ]
         listed = " and ".join([", ".join(names[:-1]), names[-1]] if names[1:] else names)
         if standing == "failed":
             return f"{listed} {'is' if len(names) == 1 else 'are'} below {rate}."
-        return f"Most runs of a case got no reply that could be judged, on {listed}."
+        unjudged = pooled(tally for tally in self.grid.tallies.values() if not tally.is_conclusive)
+        causes = ["failed after a call that was not recorded"] * bool(unjudged.not_recorded)
+        causes += ["got no reply that could be judged"] * (unjudged.provider_failures > 0 or not causes)
+        return f"Most runs of a case {' or '.join(causes)}, on {listed}."
 
     def is_judged(self, setup: int) -> bool:
         return setup not in self._baselines
