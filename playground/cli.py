@@ -20,6 +20,7 @@ Tool Playground is a debugger for the tool-calling loop.
 
 commands:
   serve       serve the playground and open it in a browser (the default)
+  link        print a link that signs a browser in
   trial FILE  run a trial file with no server, as in CI
 
 to move the data to another database:

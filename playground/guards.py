@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
-from django.http import parse_cookie
 from django.http.request import split_domain_port, validate_host
 
 from tools_app import limits
@@ -81,10 +80,7 @@ async def _most_bytes(scope: Message) -> int:
 
 async def _is_from_the_host(scope: Message) -> bool:
     with suppress(StorageFailure):
-        if scope["path"].startswith("/api/"):
-            sender = await in_writer(visitors.by_token, _header(scope, b"authorization").partition(" ")[2])
-        else:
-            sender = await in_writer(visitors.by_cookies, parse_cookie(_header(scope, b"cookie")))
+        sender = await in_writer(visitors.by_scope, scope)
         return bool(sender and sender.is_host)
     return False
 

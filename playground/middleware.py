@@ -1,13 +1,12 @@
 """Django's own middleware, run on the event loop.
 
-Django changes thread for each of their hooks, in case one uses the database. With sessions and messages in
-cookies, none does. `docs/performance.md` says what this gains.
+Django changes thread for each of their hooks, in case one uses the database. With messages in a cookie,
+none does. `docs/performance.md` says what this gains.
 """
 
 from typing import Any
 
 from django.contrib.messages import middleware as messages
-from django.contrib.sessions import middleware as sessions
 from django.http import HttpRequest
 from django.middleware import common, csrf
 
@@ -23,10 +22,6 @@ class OnTheLoop:
 
 
 class CommonMiddleware(OnTheLoop, common.CommonMiddleware):
-    pass
-
-
-class SessionMiddleware(OnTheLoop, sessions.SessionMiddleware):
     pass
 
 

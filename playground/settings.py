@@ -30,7 +30,7 @@ PLAYGROUND_PYTHON: str = env.str("PLAYGROUND_PYTHON", default="")
 # The address that a proxy serves it under.
 PLAYGROUND_URL: str = env.str("PLAYGROUND_URL", default="").rstrip("/")
 
-# A shared server trusts nobody for where they connect from, so any name may lead to it.
+# Guests come by whatever name or address leads to a shared server.
 ALLOWED_HOSTS = ["*"] if PLAYGROUND_SHARED else ["localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [PLAYGROUND_URL] if PLAYGROUND_URL else []
 
@@ -49,7 +49,6 @@ MIDDLEWARE = [
     "tools_app.middleware.compression",
     "playground.middleware.CommonMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
-    "playground.middleware.SessionMiddleware",
     "playground.middleware.CsrfViewMiddleware",
     "playground.middleware.MessageMiddleware",
     "tools_app.middleware.VisitorMiddleware",
@@ -107,11 +106,9 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_DIR / "static"]
 SERVESTATIC_USE_FINDERS = True
 
-# Cookies ignore the port, so the default names would collide with other Django sites on localhost.
+# Cookies ignore the port, so the default name would collide with other Django sites on localhost.
 CSRF_COOKIE_NAME = "playground_csrf"
-SESSION_COOKIE_NAME = "playground_host"
 CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = PLAYGROUND_URL.startswith("https:")
-SESSION_ENGINE = "django.contrib.sessions.backends.signed_cookies"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword")

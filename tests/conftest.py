@@ -6,10 +6,11 @@ from django.contrib.contenttypes.management import create_contenttypes
 from django.db import OperationalError, connection
 from django.db.backends.base.operations import BaseDatabaseOperations
 from django.db.models.signals import post_migrate
+from django.test import Client
 from hypothesis import HealthCheck, settings
 
 from tests.support import backends
-from tests.support.api import Api
+from tests.support.api import Api, as_host
 from tests.support.servers import ProcessServer, ThreadServer, wait_for, with_tables
 from tests.support.service import Service
 from tools_app.library.examples import ensure_host_workspace
@@ -52,6 +53,12 @@ def _end_child_processes():
 @pytest.fixture
 def workspace(transactional_db):
     return ensure_host_workspace()
+
+
+@pytest.fixture
+def client():
+    """Django's test client, as the host. A plain `Client()` is a stranger."""
+    return Client(headers=as_host())
 
 
 @pytest.fixture

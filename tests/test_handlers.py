@@ -8,6 +8,7 @@ from django.core.handlers.asgi import ASGIHandler
 
 from playground import middleware
 from playground.handlers import has_async_view
+from tests.support.api import as_host
 from tests.support.servers import ThreadServer
 
 MISSING = "00000000-0000-0000-0000-000000000000"
@@ -35,6 +36,7 @@ def serve_stock(settings):
 
 
 def seen(site, method, path, **options):
+    options["headers"] = as_host() | options.get("headers", {})
     response = httpx2.request(method, site + path, trust_env=False, **options)
     headers = {name: value for name, value in response.headers.items() if name not in ("date", "expires")}
     # A CSRF token is masked anew each time, and compressed pages are padded at random.

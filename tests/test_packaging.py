@@ -53,7 +53,7 @@ def test_the_wheel_serves_pages_and_examples(installed, tmp_path):
         ProcessServer(tmp_path / "home", installed, cwd=tmp_path) as server,
         httpx2.Client(base_url=server.url, follow_redirects=True, trust_env=False) as browser,
     ):
-        assert "get_weather" in browser.get("/").text
+        assert "get_weather" in browser.get(server.sign_in_link).text
         assert browser.get("/static/vendor/htmx/LICENSE").status_code == 200
 
 

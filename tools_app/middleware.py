@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from asgiref.sync import markcoroutinefunction
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.middleware.gzip import GZipMiddleware
 from django.shortcuts import redirect, render
@@ -70,7 +71,7 @@ def public(view: V) -> V:
 
 
 class VisitorMiddleware:
-    """Finds out whose page this is, and shows the refusals that pages raise. The API goes by its token instead."""
+    """Finds out whose page this is, and shows the refusals that pages raise. The API has its own way."""
 
     async_capable, sync_capable = True, False
 
@@ -85,14 +86,16 @@ class VisitorMiddleware:
         self, request: PageRequest, view: object, args: object, route: dict[str, Any]
     ) -> HttpResponse | None:
         try:
-            request.visitor = await in_writer(visitors.by_cookies, request.COOKIES)
+            authorization = request.META.get("HTTP_AUTHORIZATION", "")
+            request.visitor = await in_writer(visitors.by_credentials, request.COOKIES, authorization)
             if request.visitor:
                 request.workspace = request.visitor
                 visitors.serve(request.visitor, request)
             elif not (getattr(view, "is_public", False) or "token" in route):
                 if request.method == "GET" and "HX-Request" not in request.headers:
-                    return redirect(reverse("join", query={"next": request.get_full_path()}))
-                raise Forbidden("You are not in a room, or no longer. Reload the page to join one.")
+                    entrance = "join" if settings.PLAYGROUND_SHARED else "sign-in"
+                    return redirect(reverse(entrance, query={"next": request.get_full_path()}))
+                raise Forbidden("You are not signed in, or no longer. Reload the page to get back in.")
         except Refusal as refusal:
             return shown(request, refusal)
         return None

@@ -155,7 +155,6 @@ urlpatterns = [
     path("join/", entrance.join, name="join"),
     path("join/<str:code>/", entrance.join, name="join-room"),
     path("sign-in/", entrance.sign_in, name="sign-in"),
-    path("sign-in/<str:key>/", entrance.sign_in_by_link, name="sign-in-link"),
     path("sign-out/", entrance.sign_out, name="sign-out"),
     path("rooms/", rooms.index, name="rooms"),
     path("rooms/new/", rooms.edit, name="new-room"),

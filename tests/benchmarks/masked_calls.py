@@ -4,11 +4,11 @@ from itertools import count
 from threading import Thread
 
 import psutil
-from websockets.sync.client import connect
 
 from tests.benchmarks.common import ANSWER, Figure, product
 from tests.support.api import schema
 from tests.support.replies import chat
+from tests.support.sockets import watch
 
 TURNS, CALLS_PER_TURN = 100, 8
 
@@ -32,8 +32,8 @@ def _cost(sensitive):
         tool = api.mock("charge", parameters=schema("card", card={"type": "string"}), sensitive=sensitive)
         session, sizes = api.demo(**setup | {"tools": [tool["id"]]}), []
         api.service.otherwise = model
-        process, address = psutil.Process(server.process.pid), f"{session.page.replace('http', 'ws')}socket/"
-        with connect(address, origin=api.site, proxy=None, max_size=None) as socket:
+        process = psutil.Process(server.process.pid)
+        with watch(api, session.id) as socket:
             Thread(target=lambda: sizes.extend(map(len, socket)), daemon=True).start()
             before = sum(process.cpu_times()[:2])
             for turn in range(1, TURNS + 1):

@@ -12,6 +12,7 @@ def measure():
     with product() as (server, _, _), sync_playwright() as playwright:
         path = next(filter(None, map(shutil.which, NAMES)))
         page, fetched = playwright.chromium.launch(executable_path=path, args=OFFLINE).new_page(), []
+        page.request.get(server.sign_in_link, max_redirects=0)
         page.on("requestfinished", lambda request: fetched.append(request))
         page.goto(server.url, wait_until="networkidle")
         yield Figure("requests", len(fetched))

@@ -62,11 +62,14 @@ def product(request, reused_servers):
 
 @pytest.fixture
 def new_context(browser, product):
-    """Fails the test on any script error or breach of the content security policy."""
+    """Makes a browser's profile. It is signed in as the host, unless it says otherwise or the server is shared.
+
+    Fails the test on any script error or breach of the content security policy.
+    """
     faults = []
     with ExitStack() as contexts:
 
-        def new_context(width, height, **options):
+        def new_context(width, height, is_host="--shared" not in product.command, **options):
             size = {"width": width, "height": height}
             context = contexts.enter_context(
                 browser.new_context(base_url=product.url, viewport=size, **options)
@@ -77,6 +80,8 @@ def new_context(browser, product):
             context.on(
                 "console", lambda entry: "Content Security Policy" in entry.text and faults.append(entry.text)
             )
+            if is_host:
+                context.request.get(product.sign_in_link, max_redirects=0)
             return context
 
         yield new_context

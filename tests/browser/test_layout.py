@@ -137,8 +137,6 @@ def test_every_control_of_every_page_can_be_reached(new_context, product, produc
         guest.goto(path)
         faults += faults_on(guest)
     host.goto(link)
-    faults += faults_on(host)
-    button(host, "Sign in").click()
     host.goto(screen)
     faults += faults_on(host)
     api.ok(f"rooms/{room['code']}/screen", {"session": session.id}, "PUT")
@@ -170,7 +168,6 @@ def signed_in(new_context, product):
     def open_page(size):
         page = new_context(*size).new_page()
         page.goto(product.sign_in_link)
-        button(page, "Sign in").click()
         return page
 
     return open_page

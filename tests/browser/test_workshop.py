@@ -16,7 +16,6 @@ def test_a_host_and_two_guests_one_on_a_phone(page, product, new_context):
     host = page
     host.on("dialog", lambda dialog: dialog.accept())
     host.goto(product.sign_in_link)
-    button(host, "Sign in").click()
     host.get_by_role("link", name="New room").click()
     button(host, "Open the room").click()
     link, room_page = host.locator("#join-url").inner_text(), host.url
@@ -76,7 +75,6 @@ def test_a_host_and_two_guests_one_on_a_phone(page, product, new_context):
 
 def test_a_projector_lets_go_of_a_session_that_another_room_still_shows(page, product, product_api):
     page.goto(product.sign_in_link)
-    button(page, "Sign in").click()
     session, codes = product_api.demo(), [product_api.ok("rooms", {})["code"] for _ in range(2)]
     for code in codes:
         product_api.ok(f"rooms/{code}/screen", {"session": session.id}, "PUT")
@@ -93,7 +91,6 @@ def test_a_projector_lets_go_of_a_session_that_another_room_still_shows(page, pr
 def host(page, product):
     page.on("dialog", lambda dialog: dialog.accept())
     page.goto(product.sign_in_link)
-    button(page, "Sign in").click()
     return page
 
 
@@ -285,7 +282,7 @@ def test_a_password_leaves_a_projector_running_and_signing_out_ends_it(host, new
         box.fill("another long phrase")
     host.get_by_label("Sign out every other browser").check()
     button(host, "Set it").click()
-    expect(host.get_by_role("heading")).to_have_text("Workshop")
+    expect(host.locator("main")).to_contain_text("The password is set.")
     thief.reload()
     expect(thief.get_by_role("heading")).to_have_text("Join a workshop")
 
@@ -298,7 +295,6 @@ def test_the_host_who_watches_a_guests_program_is_led_to_its_next_run(page, prod
         app = Recorded(guest)
         on_chat(app.url, SEATTLE, False)
         page.goto(product.sign_in_link)
-        button(page, "Sign in").click()
         page.goto(f"/watch/{app.answered()[0]['id']}/")
         on_chat(app.url, "What is the weather in Chicago?", False)
 

@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
-from django.test import Client
 
 from tests.support.api import Chat
 from tests.support.forms import form_values
@@ -12,15 +11,12 @@ from tests.support.replies import chat
 from tests.support.runs import as_lines, weather
 from tools_app import limits
 from tools_app.models import Room, StepRecord
-from tools_app.runtime.access.visitors import sign_in_path
 
 pytestmark = pytest.mark.postgres
 
 
 @pytest.fixture
-def host(workspace):
-    client = Client()
-    client.post(sign_in_path())
+def host(workspace, client):
     return client
 
 

@@ -14,7 +14,6 @@ from tools_app import limits
 from tools_app.models import Session, Tool, Trial, Workspace
 from tools_app.models.room import passed_by
 from tools_app.runtime.access.rates import Rate
-from tools_app.runtime.access.visitors import sign_in_path
 from tools_app.workshops import learning, rooms
 from tools_app.workshops.lessons import catalogue
 
@@ -267,24 +266,6 @@ def test_a_guest_reruns_the_screen_on_its_results_and_gets_no_masked_value(api, 
     ) * 3
     assert (fork.sent_results(), fork.read().of("execution")) == (["Sunny."], [])
     assert api.service.last["messages"][0]["content"].endswith("Be brief.")
-
-
-def test_the_sign_in_link_works_once_and_then_a_password_does(workspace):
-    host, link = Client(), sign_in_path()
-    assert host.get(link).status_code == 200
-    assert host.get("/rooms/").url.startswith("/join/")
-
-    host.post(link)
-    assert Client().post(link).status_code == 403
-    assert (
-        "too short" in host.post("/settings/password/", {"new_password1": "abc", "new_password2": "abc"}).text
-    )
-    host.post("/settings/password/", {"new_password1": "a long phrase", "new_password2": "a long phrase"})
-
-    elsewhere = Client()
-    assert "not the host" in elsewhere.post("/sign-in/", {"password": "a guess"}).text
-    elsewhere.post("/sign-in/", {"password": "a long phrase"})
-    assert [client.get("/rooms/").status_code for client in (host, elsewhere)] == [200, 200]
 
 
 def test_a_local_server_explains_how_to_start_a_workshop(api, client, settings):

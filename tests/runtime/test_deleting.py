@@ -7,7 +7,7 @@ import pytest
 from django.db import connection, transaction
 from django.test import Client
 
-from tests.support.api import Chat, schema
+from tests.support.api import Chat, as_host, schema
 from tests.support.replies import chat
 from tools_app.loop.marks import MASK
 from tools_app.models import Session, Term
@@ -28,7 +28,7 @@ def with_a_lesson(api, workspace):
 
     def restart():
         with closing(connection):
-            Client().post("/lessons/diagnose/restart/")
+            Client(headers=as_host()).post("/lessons/diagnose/restart/")
 
     return workspace.sessions.filter(origin="exhibit"), restart
 

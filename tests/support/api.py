@@ -27,9 +27,14 @@ def schema(*required, **properties):
     }
 
 
+def as_host():
+    """The header that lets a request to a page or a socket in."""
+    return {"authorization": f"Bearer {os.environ['PLAYGROUND_TOKEN']}"}
+
+
 class Api(httpx2.Client):
     def __init__(self, url, service, token=None):
-        headers = {"authorization": f"Bearer {token or os.environ['PLAYGROUND_TOKEN']}"}
+        headers = {"authorization": f"Bearer {token}"} if token else as_host()
         # It speaks plain HTTP, and loading certificates would take longer than most tests.
         super().__init__(base_url=f"{url}/api/", headers=headers, timeout=30, trust_env=False, verify=False)
         self.site, self.service, self.token = url, service, token

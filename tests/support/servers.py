@@ -112,12 +112,13 @@ class ProcessServer:
         address = self._next_address()
         self.port = self.port or int(address.rpartition(":")[2])
         self.url = address if address.startswith("http:") else f"http://127.0.0.1:{self.port}"
-        self.sign_in_link = self._next_address() if "--shared" in self.command else None
+        self.sign_in_link = self._next_address()
 
     def _next_address(self):
-        """The address in the next line that it prints."""
-        [address] = [word for word in self.process.stdout.readline().split() if word.startswith("http")]
-        return address.rstrip("/")
+        """The address in the next line that it prints. An earlier release, which benchmarks run, has no link."""
+        words = self.process.stdout.readline().split()
+        assert words, "the server did not start"
+        return next((word.rstrip("/") for word in words if word.startswith("http")), None)
 
     def stop(self):
         with self.process:

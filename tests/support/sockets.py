@@ -4,12 +4,14 @@ import re
 
 from websockets.sync.client import connect
 
+from tests.support.api import as_host
+
 
 def watch(api, session_id, after=0, origin=None):
     url = f"{api.site.replace('http', 'ws')}/sessions/{session_id}/socket/?after={after}"
     origin = api.site if origin is None else origin or None
-    cookie = {"cookie": f"playground_guest={api.token}"}
-    return connect(url, origin=origin, additional_headers=cookie, proxy=None, max_size=None)
+    proof = {"cookie": f"playground_guest={api.token}"} if api.token else as_host()
+    return connect(url, origin=origin, additional_headers=proof, proxy=None, max_size=None)
 
 
 def frames_until(socket, text):

@@ -41,6 +41,7 @@ def test_behind_an_https_proxy_forms_sockets_and_cookies_work(tmp_path, service)
         Api(server.url, service) as api,
     ):
         code = api.ok("rooms", {})["code"]
+        del api.headers["authorization"]
         proxied = {
             "origin": public,
             "x-forwarded-proto": "https",

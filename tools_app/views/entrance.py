@@ -1,13 +1,15 @@
-"""How people get into a shared server: guests by a room's code, the host by a link or a password."""
+"""How people get in: the host by a link or a password, and guests by a room's code."""
 
 import secrets
 
 from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.forms import SetPasswordForm
-from django.contrib.auth.tokens import default_token_generator
 from django.http import HttpResponse
+from django.http.request import split_domain_port
 from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -15,11 +17,16 @@ from tools_app import limits
 from tools_app.forms.room import JoinForm
 from tools_app.middleware import PageRequest, public
 from tools_app.refusal import Forbidden, Refusal
-from tools_app.runtime.access import visitors
+from tools_app.runtime.access import signing_in, visitors
 from tools_app.runtime.access.rates import Rate
 from tools_app.workshops import rooms
 
 GUEST_COOKIE_SECONDS = 90 * 24 * 3600
+WANTED_COOKIE, WANTED_SECONDS = "playground_next", 600
+DEAD_LINK = (
+    "That link no longer works: it has been used or is over three days old, or it is another playground’s."
+)
+WRONG_SECRET = "That is not the host’s password, nor a sign-in link that still works."
 
 _wrong_passwords = Rate(limits.WRONG_PASSWORDS_PER_MINUTE, "wrong passwords")
 
@@ -60,47 +67,69 @@ def join(request: PageRequest, code: str = "") -> HttpResponse:
 
 @public
 @never_cache
-def sign_in_by_link(request: PageRequest, key: str) -> HttpResponse:
-    """Sign the host in by a one-time link. It takes a POST, so a chat program's preview cannot use the link up."""
-    if request.visitor and request.visitor.is_host:
-        return redirect("rooms")
-    if not default_token_generator.check_token(visitors.host_user(), key):
-        raise Forbidden(
-            "This link has been used, or is over three days old. Restart the server for a new one."
-        )
-    if request.method != "POST":
-        return render(request, "entrance/link.html")
-    visitors.sign_in(request)
-    return redirect("rooms")
-
-
-@public
-@never_cache
 def sign_in(request: PageRequest) -> HttpResponse:
-    if request.method == "POST" and settings.PLAYGROUND_SHARED:
-        address = request.META.get("REMOTE_ADDR", "")
-        _wrong_passwords.check(address)
-        if auth.authenticate(username=visitors.HOST_USERNAME, password=request.POST.get("password", "")):
-            visitors.sign_in(request)
-            return redirect("rooms")
-        _wrong_passwords.count(address)
-    return render(request, "entrance/sign_in.html", {"has_failed": request.method == "POST"})
+    """Signs the host in by the link, opened or pasted, or by the password. Anyone else is told where the link is."""
+    is_host, wanted = request.visitor and request.visitor.is_host, _wanted_page(request)
+    if request.method == "POST":
+        is_proven, error = _is_hosts_secret(request), WRONG_SECRET
+    else:
+        # A HEAD, as from a link checker, must not use a link up.
+        is_proven = request.method == "GET" and signing_in.is_good_link(request.get_full_path())
+        error = DEAD_LINK if "key" in request.GET else ""
+    if is_proven or is_host:
+        response = redirect(wanted or reverse("rooms" if settings.PLAYGROUND_SHARED else "home"))
+        response.delete_cookie(WANTED_COOKIE, request.path)
+        if is_proven:
+            signing_in.sign_in(request, response)
+        return response
+    name, port = split_domain_port(request.get_host())
+    context = {
+        "error": error,
+        "is_shared": settings.PLAYGROUND_SHARED,
+        "has_password": signing_in.host_user().has_usable_password(),
+        "by_number": name == "localhost" and port and f"//127.0.0.1:{port}{wanted}",
+    }
+    page = render(request, "entrance/sign_in.html", context, status=403 if error else 200)
+    if wanted:
+        # The link will be opened from the terminal, and so cannot say where this browser was going.
+        page.set_cookie(
+            WANTED_COOKIE, wanted, WANTED_SECONDS, path=request.path, httponly=True, samesite="Lax"
+        )
+    return page
+
+
+def _wanted_page(request: PageRequest) -> str:
+    """Returns the path that the visitor asked for before they had to sign in, if there is one and it is ours."""
+    path = request.GET.get("next") or request.COOKIES.get(WANTED_COOKIE, "")
+    return path if path.startswith("/") and url_has_allowed_host_and_scheme(path, None) else ""
+
+
+def _is_hosts_secret(request: PageRequest) -> bool:
+    typed, address = request.POST.get("password", ""), request.META.get("REMOTE_ADDR", "")
+    if signing_in.is_good_link(typed):
+        return True
+    _wrong_passwords.check(address)
+    if auth.authenticate(username=signing_in.HOST_USERNAME, password=typed):
+        return True
+    _wrong_passwords.count(address)
+    return False
 
 
 @never_cache
 def set_password(request: PageRequest) -> HttpResponse:
-    rooms.require_host(request.workspace)
-    form = SetPasswordForm(visitors.host_user(), request.POST or None)
+    if not request.workspace.is_host:
+        raise Forbidden("Only the host has a password.")
+    form = SetPasswordForm(signing_in.host_user(), request.POST or None)
     if not form.is_valid():
         return render(request, "entrance/password.html", {"form": form})
     form.save()
     if "sign_out_others" in request.POST:
-        visitors.sign_out(request, others=True)
+        signing_in.sign_out(request, others=True)
     messages.success(request, "The password is set.")
-    return redirect("rooms")
+    return redirect("settings")
 
 
 @require_POST
 def sign_out(request: PageRequest) -> HttpResponse:
-    visitors.sign_out(request)
-    return redirect("join")
+    signing_in.sign_out(request)
+    return redirect("join" if settings.PLAYGROUND_SHARED else "sign-in")

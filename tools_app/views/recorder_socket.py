@@ -25,7 +25,7 @@ class RecorderConsumer(FeedConsumer):
                 await watcher.woken.wait()
 
     def _read_frame(self) -> str:
-        if not (workspace := visitors.by_cookies(self.scope["cookies"])):
+        if not (workspace := visitors.by_scope(self.scope)):
             raise Http404
         recorder = get_object_or_404(workspace.recorders, id=self.scope["url_route"]["kwargs"]["recorder_id"])
         return render_to_string("recorders/frame.html", arrivals_context(recorder))

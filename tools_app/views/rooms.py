@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST, require_safe
 from tools_app.forms.room import RoomForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Room
-from tools_app.runtime.access import visitors
+from tools_app.runtime.access import signing_in
 from tools_app.runtime.access.links import public_url
 from tools_app.runtime.database import in_writer
 from tools_app.views.common import go_to, ids
@@ -30,7 +30,7 @@ def index(request: PageRequest) -> HttpResponse:
     rooms.require_host(request.workspace)
     context = {
         "rooms": request.workspace.rooms.all(),
-        "has_password": visitors.host_user().has_usable_password(),
+        "has_password": signing_in.host_user().has_usable_password(),
     }
     return render(request, "rooms/index.html", context)
 

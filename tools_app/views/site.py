@@ -12,7 +12,7 @@ from django.views.decorators.http import require_safe
 from tools_app.forms.base import SourceForm
 from tools_app.middleware import PageRequest, public
 from tools_app.models.secrets import host_token
-from tools_app.runtime.access.visitors import GUEST_COOKIE
+from tools_app.runtime.access.visitors import GUEST_COOKIE, bearer
 from tools_app.runtime.database import in_pool
 from tools_app.transfer import workspace_file
 from tools_app.views.common import go_to
@@ -28,12 +28,12 @@ def health(request: HttpRequest) -> HttpResponse:
 @never_cache
 def show_settings(request: PageRequest) -> HttpResponse:
     if not request.workspace.is_host:
-        return render(request, "settings.html", {"token": request.COOKIES[GUEST_COOKIE]})
+        token = request.COOKIES.get(GUEST_COOKIE) or bearer(request.headers["Authorization"])
+        return render(request, "settings.html", {"token": token})
     context = {
         "token": host_token(),
         "home": settings.PLAYGROUND_HOME,
         "database_name": connection.vendor == "postgresql" and connection.settings_dict["NAME"],
-        "is_shared": settings.PLAYGROUND_SHARED,
     }
     return render(request, "settings.html", context)
 

@@ -84,7 +84,7 @@ class TimelineConsumer(FeedConsumer):
 
     def _admit(self) -> tuple[Session, Viewer]:
         return admit(
-            visitors.by_cookies(self.scope["cookies"]),
+            visitors.by_scope(self.scope),
             self.scope["cookies"],
             **self.scope["url_route"]["kwargs"],
         )

@@ -4,10 +4,8 @@ import errno
 import os
 import signal
 import socket
-import threading
-import webbrowser
 from argparse import ArgumentParser
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +17,10 @@ from django.urls import reverse
 from uvicorn.supervisors import Multiprocess
 
 from tools_app.library.examples import ensure_host_workspace
+from tools_app.management.opening import address_file, opened_in_browser
 from tools_app.management.options import add_sources, set_for_workers, use_sources
 from tools_app.refusal import Refusal
-from tools_app.runtime.access.visitors import sign_in_path
+from tools_app.runtime.access.signing_in import link_path
 from tools_app.schema import validation
 from tools_app.workshops.lessons import catalogue
 
@@ -29,7 +28,8 @@ from tools_app.workshops.lessons import catalogue
 DEFAULT_PORT = 8765
 SPARE_PORTS = 20
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
-EVERY_ADDRESS = ("0.0.0.0", "::")
+# Each with the loopback address by which the host reaches it.
+EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 class Command(BaseCommand):
@@ -81,40 +81,36 @@ class Command(BaseCommand):
         # uvicorn passes a signal on once it has shut down, and that is no failure.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with _listen(host, port) as listener, suppress(KeyboardInterrupt):
-            page = self._announce(host, listener.getsockname()[1], has_sources)
+            link = self._announce(host, listener.getsockname()[1], has_sources)
             connection.close()
-            if not options["no_browser"]:
-                threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
-            if workers == 1:
-                uvicorn.Server(config).run([listener])
-            else:
-                Multiprocess(config, [listener]).run()
+            with nullcontext() if options["no_browser"] else opened_in_browser(link):
+                if workers == 1:
+                    uvicorn.Server(config).run([listener])
+                else:
+                    Multiprocess(config, [listener]).run()
 
     def _announce(self, host: str, port: int, has_sources: bool) -> str:
-        """Prints the server's addresses, and returns the page for the host to open."""
-        own = settings.PLAYGROUND_URL or _url("localhost" if host in EVERY_ADDRESS else host, port)
-        address = page = own + "/"
+        """Prints the server's addresses, and returns the link that signs the host in."""
+        own = settings.PLAYGROUND_URL or _url(EVERY_ADDRESS.get(host, host), port)
+        link = own + link_path(reverse("sources") if has_sources and not settings.PLAYGROUND_SHARED else "")
+        with suppress(OSError):  # A full disk must not stop the start.
+            address_file().write_text(own)
         if settings.PLAYGROUND_SHARED:
             set_for_workers(
                 "PLAYGROUND_LAN_URL", _url(_lan_address() if host in EVERY_ADDRESS else host, port)
             )
-            address, page = (
-                (settings.PLAYGROUND_URL or settings.PLAYGROUND_LAN_URL) + "/",
-                own + sign_in_path(),
-            )
-        self.stdout.write(f"Tool Playground is at {address} (Ctrl+C stops it)")
-        if settings.PLAYGROUND_SHARED:
-            self.stdout.write(f"Sign in as the host, once, at {page}")
+        address = settings.PLAYGROUND_URL or settings.PLAYGROUND_LAN_URL or own
+        self.stdout.write(f"Tool Playground is at {address}/ (Ctrl+C stops it)")
+        self.stdout.write(f"Sign in{' as the host, once,' if settings.PLAYGROUND_SHARED else ''} at {link}")
         if has_sources:
             self.stdout.write(f"Your tools are at {own}{reverse('sources')}")
-            page = page if settings.PLAYGROUND_SHARED else own + reverse("sources")
         self.stdout.write(f"Data is in {settings.PLAYGROUND_HOME}")
         if settings.PLAYGROUND_SHARED and hasattr(os, "geteuid") and os.geteuid() == 0:
             self.stdout.write(
                 "Guests can run code in a sandbox here, so run this as an unprivileged user, not root."
             )
         self.stdout.flush()
-        return page
+        return link
 
 
 def _checked_workers(count: int) -> int:
