@@ -1,8 +1,11 @@
 """Tools imported from Python source."""
 
+import json
+
 import pytest
 
 from tests.support.replies import chat
+from tests.support.runs import CITY
 
 FUNCTIONS = '''
 import math
@@ -46,7 +49,8 @@ def test_a_python_function_becomes_schema_and_implementation(api, imported, docu
     answer = imported(FUNCTIONS.replace("DOCUMENTED", documented))
 
     trip, fetch = answer["tools"]
-    assert (trip["description"], trip["parameters"]["required"]) == ("Price a trip.", ["stops", "km"])
+    assert trip["description"].split("\n\n")[0] == "Price a trip."
+    assert trip["parameters"]["required"] == ["stops", "km"]
     assert trip["parameters"]["properties"] == {
         "stops": {
             "type": "array",
@@ -62,6 +66,116 @@ def test_a_python_function_becomes_schema_and_implementation(api, imported, docu
     assert done.values == [{"price": 3, "stops": 1}]
     assert fetch["implementation"]["kind"] == "mock"
     assert "requests" in answer["notes"][-1]["message"]
+
+
+TYPES = """
+import datetime
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from enum import Enum, StrEnum, auto
+from pydantic import BaseModel
+
+class Unit(StrEnum):
+    KG = auto()
+
+class Guest(BaseModel):
+    age: int
+
+class Span(TypedDict):
+    start: date
+
+@dataclass
+class Stay:
+    start: date
+    rooms: list[int] = field(default_factory=list)
+    then: "Stay | None" = None
+
+@dataclass
+class LongStay(Stay):
+    weeks: int = 1
+
+Days = list[date]
+"""
+DAY = "2030-01-15"
+
+
+@pytest.mark.parametrize(
+    ("parameter", "code", "sent", "result"),
+    [
+        ("date", "it.weekday()", DAY, 1),
+        ("datetime.datetime | None", "it.hour", f"{DAY}T09:30:00Z", 9),
+        ("Optional[date]", "[it]", None, [None]),
+        ("date = date(2031, 1, 1)", "it.year", ..., 2031),
+        ("Annotated[Days, 'When.']", "[day.month for day in it]", [DAY], [1]),
+        ("dict[int, tuple[date, int]]", "it[7][0].day", {"7": [DAY, 2]}, 15),
+        ("set[int]", "sorted(it | {3})", [1], [1, 3]),
+        ("Decimal", "[it * Decimal(3)]", 0.1, ["0.3"]),
+        ("Span", "it['start'].year", {"start": DAY}, 2030),
+        ("Stay", "[it.rooms, it.then.start.day]", {"start": DAY, "then": {"start": DAY}}, [[], 15]),
+        ("Unit", "{'kg': 1000}[it]", "kg", 1000),
+    ],
+)
+@pytest.mark.parametrize("body", [" ", '\n    """Uses it."""\n    '])
+def test_a_function_gets_the_types_that_it_names(api, imported, parameter, code, sent, result, body):
+    [tool] = imported(f"{TYPES}\ndef use(it: {parameter}):{body}return {code}")["tools"]
+
+    assert api.chat(tool).turn(chat(("use", {} if sent is ... else {"it": sent}))).values == [result]
+
+
+@pytest.mark.parametrize(
+    ("parameter", "code", "reason"),
+    [
+        ("Unit", "it.value", "needs a real Unit"),
+        ("Unit", "it == Unit.KG", "needs a real Unit"),
+        ("list[Guest]", "[guest.age for guest in it]", "needs a real Guest"),
+        ("LongStay", "it.start", "needs a real LongStay"),
+        ("UUID", "it.hex", "needs a real UUID"),
+        ("Stay | date", "it.start", "needs a real Stay or date"),
+    ],
+)
+def test_code_that_needs_a_type_which_the_sandbox_cannot_make_gets_a_mock(imported, parameter, code, reason):
+    answer = imported(f"{TYPES}\ndef use(it: {parameter}):\n    return {code}")
+
+    assert answer["tools"][0]["implementation"]["kind"] == "mock"
+    assert reason in answer["notes"][-1]["message"]
+
+
+WEATHER = json.dumps(
+    {"name": "weather", "description": "Sun 🌞", "strict": True, "parameters": CITY}, indent=1
+)
+DOUBLE = "def double(n: int):\n    return n * 2"
+
+
+@pytest.mark.parametrize(
+    "paste",
+    [
+        f"{WEATHER}\n\n{DOUBLE}",
+        f"[{WEATHER}]\n{DOUBLE}",
+        f"{DOUBLE}\n\n{WEATHER}",
+        f"```json\n{WEATHER}\n```\n\n```python\n{DOUBLE}\n```",
+    ],
+)
+def test_definitions_and_a_function_in_one_paste_are_both_offered(imported, paste):
+    answer = imported(paste)
+
+    assert [(tool["name"], tool["implementation"]["kind"]) for tool in answer["tools"]] == [
+        ("weather", "mock"),
+        ("double", "python"),
+    ]
+    assert (answer["tools"][0]["description"], answer["problems"]) == ("Sun 🌞", [])
+
+
+def test_faulty_definitions_beside_a_function_are_not_passed_over(api):
+    refused = api.upload("tools/import", f'{DOUBLE}\n{{"name": "a", "name": "b"}}')
+
+    assert "starts at line 3 cannot be read" in refused.text
+
+
+def test_a_pasted_definition_takes_the_code_of_its_function(api, imported):
+    [tool] = imported(f"{WEATHER}\ndef weather(city):\n    return len(city)")["tools"]
+
+    assert api.chat(tool).turn(chat(("weather", {"city": "Oslo"}))).values == [4]
 
 
 SHOP = '''

@@ -77,7 +77,7 @@ def _object_in(text: str, root: JsonObject) -> JsonObject | None:
 
 def _complete(typed: Json, drafted: Json, prefix: str = "") -> list[str]:
     """Adds the drafted values that the typed ones lack, in nested objects too, and returns their paths."""
-    added = []
+    added: list[str] = []
     if isinstance(typed, dict) and isinstance(drafted, dict):
         for name, value in drafted.items():
             added += _complete(typed[name], value, f"{prefix}{name}.") if name in typed else [prefix + name]

@@ -1,5 +1,6 @@
 """A file or a paste, read as data: JSON, JSON Lines, YAML or Python literals. Nothing in it is run."""
 
+import ast
 import json
 import re
 import textwrap
@@ -15,6 +16,8 @@ _PYTHON_STATEMENT = re.compile(
     r"""(async +)?def +\w+|class +\w+|import +\w|from +[\w.]+ +import|@\w|r?"{3}|'{3}|\("""
     r"|[\w.]+ *=|\w+ *: *[\w.\[\], |]{1,200}= *[\[{(]|[\w.]+\("
 )
+_FUNCTION = re.compile(r"^[ \t]*+(async +)?def +\w+ *[(\[]", re.MULTILINE)
+_BETWEEN_BLOCKS = re.compile(r"^(```[\w+-]*[ \t]*|//.*)$", re.MULTILINE)
 _COMMENT_LINE = re.compile(r"^[ \t]*//.*", re.MULTILINE)
 _BARE_FIRST_KEY = re.compile(r"[\[{\s]*+[A-Za-z_$][\w$]*+ *+:")
 
@@ -57,6 +60,37 @@ def tidied(source: bytes | str) -> str:
 def is_python(text: str) -> bool:
     first = _FIRST_LINE_OF_CONTENT.search(text)
     return bool(first and _PYTHON_STATEMENT.match(first[1]))
+
+
+def json_and_code(text: str) -> tuple[Json, str]:
+    """Splits Python that defines a function from any JSON that was pasted before or after it.
+
+    The code keeps its lines' numbers. It is empty if the text is not such Python.
+    """
+    bare = _BETWEEN_BLOCKS.sub("", text)
+    if not (_FUNCTION.search(text) and (is_python(bare) or bare.lstrip().startswith(("{", "[")))):
+        return None, ""
+    try:
+        module = python_literals.parse(text)
+    except BadJson as fault:
+        if bare == text:
+            raise Refusal(f"This cannot be read: {fault}.") from None
+        return json_and_code(bare)
+    lines, values = text.split("\n"), []
+    for statement in module.body:
+        span = slice(statement.lineno - 1, statement.end_lineno)
+        is_literal = isinstance(statement, ast.Expr) and not isinstance(statement.value, ast.ListComp)
+        if is_literal and lines[span.start].startswith(("{", "[")):
+            values.append(_data_in(lines[span], statement.lineno))
+            lines[span] = [""] * len(lines[span])
+    return values[0] if len(values) == 1 else values, "\n".join(lines)
+
+
+def _data_in(lines: list[str], first_line: int) -> Json:
+    try:
+        return _value("\n".join(lines), is_lenient=True)
+    except BadJson as fault:
+        raise Refusal(f"The data that starts at line {first_line} cannot be read. In it, {fault}.") from None
 
 
 def _value(text: str, is_lenient: bool) -> Json:

@@ -11,7 +11,6 @@ from tools_app.executors.checks import check_schema, check_tool
 from tools_app.formats import text
 from tools_app.formats.text import python_literals
 from tools_app.formats.tools import definitions, functions, openapi
-from tools_app.formats.tools.annotations import Function
 from tools_app.formats.tools.candidate import Candidate, drafted_mock, legal_name
 from tools_app.formats.versions import TOOLS
 from tools_app.loop.setup import ToolSpec
@@ -73,9 +72,17 @@ def distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
 
 
 def _find(source: str, base_url: str, headers: dict[str, str]) -> list[Candidate]:
-    if coded := _functions(source):
-        return coded
-    data = text.read(source, is_lenient=True)
+    pasted, code = text.json_and_code(source)
+    if code:
+        defined = _in_data(pasted, base_url, headers)
+        with suppress(BadJson):
+            defined += _definitions_in(python_literals.read(code, is_lenient=True))
+        if found := distinct(functions.find(python_literals.parse(code), code, defined)):
+            return found
+    return _in_data(text.read(source, is_lenient=True), base_url, headers)
+
+
+def _in_data(data: Json, base_url: str, headers: dict[str, str]) -> list[Candidate]:
     if TOOLS.marks(data):
         return list(definitions.find(data))  # Nothing in it can expand, and a library of any size comes back.
     if not openapi.is_document(data):
@@ -85,28 +92,6 @@ def _find(source: str, base_url: str, headers: dict[str, str]) -> list[Candidate
         if headers and operation.fields:
             operation.fields["implementation"]["headers"] = headers
     return operations
-
-
-def _functions(source: str) -> list[Candidate]:
-    """The tools in a Python file's functions.
-
-    Where the file also spells out definitions, those are the tools, and each takes the code of the function of its
-    name.
-    """
-    if not text.is_python(source):
-        return []
-    try:
-        module = python_literals.parse(source)
-    except BadJson:
-        return []  # Reading it as data reports the fault.
-    data: Json = None
-    with suppress(BadJson):
-        data = python_literals.read(source, is_lenient=True)
-    defined = _definitions_in(data)
-    if not defined:
-        return distinct(functions.find(module, source))
-    has_code = any(isinstance(each, Function) for each in module.body)
-    return distinct(functions.with_code(defined, module, source)) if has_code else []
 
 
 def _definitions_in(data: Json) -> list[Candidate]:

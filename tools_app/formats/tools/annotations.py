@@ -10,18 +10,20 @@ from tools_app.formats.tools.legal_schema import Note
 from tools_app.schema import pointers
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, type_of
 
-_SEQUENCES = ("list", "List", "Sequence", "Iterable", "set", "Set", "frozenset", "tuple", "Tuple")
-_MAPPINGS = ("dict", "Dict", "Mapping")
-_SIMPLE: dict[str, JsonObject] = {
+SEQUENCES = ("list", "List", "Sequence", "Iterable", "set", "Set", "frozenset", "tuple", "Tuple")
+MAPPINGS = ("dict", "Dict", "Mapping")
+WRAPPERS = ("Annotated", "Required", "NotRequired")
+SIMPLE: dict[str, JsonObject] = {
     "str": {"type": "string"},
     "int": {"type": "integer"},
     "float": {"type": "number"},
+    "Decimal": {"type": "number"},
     "bool": {"type": "boolean"},
     "None": {"type": "null"},
     "Any": {},
     "object": {},
-    **{name: {"type": "array"} for name in _SEQUENCES},
-    **{name: {"type": "object"} for name in _MAPPINGS},
+    **{name: {"type": "array"} for name in SEQUENCES},
+    **{name: {"type": "object"} for name in MAPPINGS},
 }
 _FORMATS = {"date": "date", "datetime": "date-time", "time": "time", "UUID": "uuid", "EmailStr": "email"}
 _FIELD_KEYWORDS = {
@@ -83,43 +85,32 @@ class SchemaWriter:
         }
 
     def _schema(self, node: ast.expr) -> JsonObject:
-        match node:
-            case ast.Constant(value=str() as quoted):
-                [statement] = python_literals.parse(quoted.strip()).body
-                return self._schema(statement.value) if isinstance(statement, ast.Expr) else {}
-            case ast.BinOp(op=ast.BitOr()):
-                return _union([self._schema(node.left), self._schema(node.right)])
-            case ast.Subscript():
-                arguments = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-                return self._generic(_name(node.value), arguments)
-        return self._named(_name(node))
+        name, arguments = parts_of(node)
+        return self._generic(name, arguments) if arguments else self._named(name)
 
     def _generic(self, name: str, arguments: list[ast.expr]) -> JsonObject:
         if name == "Literal":
             return _choices(list(map(self.literals.value, arguments)))
         if name in ("Optional", "Union"):
             return _union([*map(self._schema, arguments), *[{"type": "null"}] * (name == "Optional")])
-        if name in ("Annotated", "Required", "NotRequired"):
+        if name in WRAPPERS:
             schema = self._schema(arguments[0])
             for extra in arguments[1:]:
                 schema |= self._constraints(extra, schema)
             return schema
-        if name in _MAPPINGS:
+        if name in MAPPINGS:
             return {"type": "object", "additionalProperties": self._schema(arguments[-1]) or True}
-        if name.lower() == "tuple" and _name(arguments[-1]) != "...":
+        if name.lower() == "tuple" and name_of(arguments[-1]) != "...":
             places = list(map(self._schema, arguments))
             return {"type": "array", "prefixItems": places, "minItems": len(places), "maxItems": len(places)}
         return (
-            {"type": "array", "items": self._schema(arguments[0])}
-            if name in _SEQUENCES
-            else self._named(name)
+            {"type": "array", "items": self._schema(arguments[0])} if name in SEQUENCES else self._named(name)
         )
 
     def _named(self, name: str) -> JsonObject:
-        if name in _SIMPLE:
-            return dict(_SIMPLE[name])
+        if name in SIMPLE:
+            return dict(SIMPLE[name])
         if name in _FORMATS:
-            self.note(f"A {name} reaches the function as text.")
             return {"type": "string", "format": _FORMATS[name]}
         statement = self.named.get(name)
         if not isinstance(statement, ast.ClassDef | ast.Assign):
@@ -133,33 +124,29 @@ class SchemaWriter:
         return {"$ref": "#" + pointers.join(["$defs", name])}
 
     def _class(self, node: ast.ClassDef) -> JsonObject:
-        lineage = self._lineage(node)
-        if not any(_name(base) == "TypedDict" for each in lineage for base in each.bases):
-            self.note(f"A {node.name} reaches the function as a plain value, not as an instance.")
-        if any(_name(base).endswith("Enum") for base in node.bases):
-            return _choices(
-                [self.literals.value(each.value) for each in node.body if isinstance(each, ast.Assign)]
-            )
-        fields: dict[str, Parameter] = {}
-        optional: set[str] = set()
-        for owner in reversed(lineage):
-            is_partial = any(ast.unparse(option) == "total=False" for option in owner.keywords)
-            for each in owner.body:
-                if isinstance(each, ast.AnnAssign):
-                    name = _name(each.target)
-                    fields[name] = name, each.annotation, each.value
-                    optional |= {name} if is_partial and _marker(each.annotation) != "Required" else set()
-        schema = self._object(list(fields.values()))
+        if any(name_of(base).endswith("Enum") for base in node.bases):
+            return _choices(self._members(node))
+        lineage = lineage_of(node, self.named)
+        optional = {
+            name
+            for owner in lineage
+            if any(ast.unparse(option) == "total=False" for option in owner.keywords)
+            for name, annotation, _ in fields_in([owner])
+            if _marker(annotation) != "Required"
+        }
+        schema = self._object(fields_in(lineage))
         return schema | {"required": [name for name in schema["required"] if name not in optional]}
 
-    def _lineage(self, node: ast.ClassDef) -> list[ast.ClassDef]:
-        """The class, and then those in the file that it inherits from."""
-        lineage = [node]
-        for each in lineage:
-            for base in map(self.named.get, map(_name, each.bases)):
-                if isinstance(base, ast.ClassDef) and base not in lineage:
-                    lineage.append(base)
-        return lineage
+    def _members(self, enum: ast.ClassDef) -> list[Json]:
+        values: list[Json] = []
+        for member in (each for each in enum.body if isinstance(each, ast.Assign)):
+            if name_of(member.value) != "auto()":
+                values.append(self.literals.value(member.value))
+            elif "StrEnum" in map(name_of, enum.bases):
+                values.append(name_of(member.targets[0]).lower())
+            else:
+                values.append(max((each for each in values if isinstance(each, int)), default=0) + 1)
+        return values
 
     def _constraints(self, node: ast.expr | None, schema: JsonObject) -> JsonObject:
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
@@ -167,7 +154,7 @@ class SchemaWriter:
         constraints: JsonObject = {}
         if isinstance(node, ast.Call):
             given = [(each.arg, each.value) for each in node.keywords] + [
-                (_FIRST_ARGUMENTS.get(_name(node.func)), each) for each in node.args[:1]
+                (_FIRST_ARGUMENTS.get(name_of(node.func)), each) for each in node.args[:1]
             ]
             if _factory(node) in _EMPTY_VALUES:
                 constraints["default"] = deepcopy(_EMPTY_VALUES[_factory(node)])
@@ -193,8 +180,38 @@ def parameters_of(function: Function) -> list[Parameter]:
     ]
 
 
+def parts_of(annotation: ast.expr) -> tuple[str, list[ast.expr]]:
+    """A type's name and its arguments. Quotes are taken off, and `A | B` is a Union."""
+    match annotation:
+        case ast.Constant(value=str() as quoted):
+            [statement] = python_literals.parse(quoted.strip()).body
+            return parts_of(statement.value) if isinstance(statement, ast.Expr) else ("Any", [])
+        case ast.BinOp(left, ast.BitOr(), right):
+            return "Union", [left, right]
+        case ast.Subscript(generic, inside):
+            return name_of(generic), inside.elts if isinstance(inside, ast.Tuple) else [inside]
+    return name_of(annotation), []
+
+
+def lineage_of(node: ast.ClassDef, named: dict[str, ast.stmt]) -> list[ast.ClassDef]:
+    """The class, and then those in the file that it inherits from."""
+    lineage = [node]
+    for each in lineage:
+        for base in map(named.get, map(name_of, each.bases)):
+            if isinstance(base, ast.ClassDef) and base not in lineage:
+                lineage.append(base)
+    return lineage
+
+
+def fields_in(lineage: list[ast.ClassDef]) -> list[Parameter]:
+    """A class's fields, the inherited ones first."""
+    declared = (each for owner in reversed(lineage) for each in owner.body if isinstance(each, ast.AnnAssign))
+    fields = {name_of(each.target): each for each in declared if _marker(each.annotation) != "ClassVar"}
+    return [(name, each.annotation, each.value) for name, each in fields.items()]
+
+
 def is_field_call(node: ast.expr | None) -> bool:
-    return isinstance(node, ast.Call) and _name(node.func) == "Field"
+    return isinstance(node, ast.Call) and name_of(node.func) == "Field"
 
 
 def names_bound_by(statement: ast.stmt) -> list[str]:
@@ -209,17 +226,17 @@ def names_bound_by(statement: ast.stmt) -> list[str]:
     return []
 
 
-def _name(node: ast.expr) -> str:
+def name_of(node: ast.expr) -> str:
     return ast.unparse(node).rpartition(".")[2] or "..."
 
 
 def _marker(annotation: ast.expr | None) -> str:
-    return _name(annotation.value) if isinstance(annotation, ast.Subscript) else ""
+    return name_of(annotation.value) if isinstance(annotation, ast.Subscript) else ""
 
 
 def _factory(call: ast.expr) -> str:
     options = call.keywords if isinstance(call, ast.Call) else []
-    return next((_name(each.value) for each in options if each.arg == "default_factory"), "")
+    return next((name_of(each.value) for each in options if each.arg == "default_factory"), "")
 
 
 def _choices(values: list[Json]) -> JsonObject:

@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterator
 from copy import copy
 from functools import cache
 
+from tools_app.formats.text import python_literals
 from tools_app.formats.tools.annotations import Function, is_field_call, names_bound_by, parameters_of
+from tools_app.formats.tools.conversions import Conversions
 
 _BLOCKS = ast.For | ast.While | ast.If | ast.Try | ast.With
 _SCOPES = Function | ast.ClassDef | ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -22,13 +24,13 @@ class Excerpts:
             for name in set(_names_set(statement, imported)):
                 self.setters.setdefault(name, []).append(statement)
 
-    def source_of(self, function: Function, without: Collection[str]) -> str:
-        """A function's source, with the top-level statements that it needs.
+    def source_of(self, function: Function, without: Collection[str], conversions: Conversions) -> str:
+        """A function's source, with its conversions and the top-level statements that it needs.
 
         What only its decorators and annotations use is left out. `without` names parameters to take out.
         """
-        needed: set[ast.stmt] = {function}
-        unread: list[ast.stmt] = [function]
+        unread = [function, *(each for name in conversions.classes for each in self.setters[name])]
+        needed = set(unread)
         seen: set[str] = set()
         while unread:
             for name in self.names_read(unread.pop()) - seen:
@@ -46,8 +48,10 @@ class Excerpts:
                     part = part.replace(self._text_of(default), "None", 1)
             if statement is function and without:
                 part = self._without(function, without)
+            if statement is function and conversions.lines:
+                part = _opening_with(conversions.lines, part)
             parts.append(f"\n\n{part}\n\n" if isinstance(statement, Function | ast.ClassDef) else part)
-        return "\n".join(parts).replace("\n\n\n\n\n", "\n\n\n").strip() + "\n"
+        return conversions.around("\n".join(parts).replace("\n\n\n\n\n", "\n\n\n"))
 
     def _without(self, function: Function, names: Collection[str]) -> str:
         """A function's source without these parameters.
@@ -70,6 +74,18 @@ class Excerpts:
         lines = [line.encode() for line in self.lines[node.lineno - 1 : node.end_lineno]]
         lines[-1] = lines[-1][: node.end_col_offset]
         return b"\n".join(lines)[node.col_offset :].decode()
+
+
+def _opening_with(statements: list[str], source: str) -> str:
+    """A function's source with statements put at the start of its body, after any docstring."""
+    [function] = python_literals.parse(source).body
+    assert isinstance(function, Function)
+    first, lines = function.body[ast.get_docstring(function) is not None], source.split("\n")
+    indent = lines[first.lineno - 1].encode()[: first.col_offset].decode()
+    if indent.strip():  # It shares its line with the signature or the docstring.
+        return _opening_with(statements, ast.unparse(function))
+    start = min(node.lineno for node in [first, *getattr(first, "decorator_list", [])]) - 1
+    return "\n".join([*lines[:start], *(indent + each for each in statements), *lines[start:]])
 
 
 def _signature_without(function: Function, names: Collection[str]) -> ast.arguments:

@@ -10,6 +10,7 @@ from tools_app.formats.tools.candidate import Candidate
 from tools_app.library import adding
 from tools_app.models import Source
 from tools_app.schema.strict_json import JsonObject
+from tools_app.schema.walking import fields_of
 
 
 async def tools_in(listing: Listing, source: Source) -> list[ImportedTool]:
@@ -25,8 +26,8 @@ async def tools_in(listing: Listing, source: Source) -> list[ImportedTool]:
 
 
 def _of_project(definition: JsonObject, module: str, version: str) -> Candidate:
-    description, described = docstrings.read(definition.get("docstring", ""))
     parameters = definition["parameters"]
+    description, described = docstrings.read(definition.get("docstring", ""), fields_of(parameters))
     if described:
         properties = {
             name: schema | {"description": schema.get("description") or described[name]}
