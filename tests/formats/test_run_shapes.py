@@ -318,3 +318,14 @@ def test_a_wrong_value_anywhere_is_read_or_refused_and_never_a_crash(data):
     for _ in range(8):
         with suppress(Refusal):
             assert read_all(with_one_value_replaced(data, list(SHAPES.values())))[0].steps
+
+
+@pytest.mark.parametrize(("name", "value"), [("temperature", "n/a"), ("temperature", 7), ("max_tokens", -1)])
+def test_a_setting_that_cannot_be_used_gets_a_note(name, value):
+    run = read({"model": "m", name: value, "reasoning_effort": "low", "messages": [user("Hi")]})
+
+    assert (
+        run["notes"]
+        == f"The setting {name} is {json.dumps(value)}, which we cannot use. A rerun leaves it out."
+    )
+    assert run["setup"]["settings"]["reasoning_effort"] == "low"

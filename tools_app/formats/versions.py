@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from tools_app.refusal import Refusal
-from tools_app.schema.strict_json import Json, JsonObject
+from tools_app.schema.strict_json import Json, JsonObject, dumps
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,14 @@ class FileFormat:
     def check(self, data: Json) -> None:
         if not self.marks(data):
             return
-        version = data.get("version")
-        if type(version) is not int or version < 1:
+        if (written := data.get("version")) is None:
             raise Refusal("This file has lost its version number, so it cannot be read safely.")
+        # An editor or a template may have put it in quotes, or written 1.0.
+        if not (number := re.fullmatch(r"([1-9][0-9]{0,8})(\.0+)?", str(written))):
+            raise Refusal(
+                f"This file's version is {dumps(written)[:40]}, and must be a number such as {self.version}."
+            )
+        version = int(number[1])
         if version > self.version:
             raise Refusal(
                 f"This file is in version {version} of the format, from a newer Tool Playground. "

@@ -27,6 +27,7 @@ from tools_app.loop.steps import (
     UserMessage,
 )
 from tools_app.refusal import TooLarge
+from tools_app.schema.strict_json import dumps
 
 NO_OPENING = "[The transcript starts with the model.]"
 UNSEEN_OPENING = "[The server keeps the start of this conversation.]"
@@ -132,6 +133,11 @@ class Writer:
         self._preamble, self._definitions = preamble, await self._toolsets.of(preamble.tools)
         self.notes |= self._definitions.left_out
         settings, others = _settings(preamble.options)
+        for unfit in sorted(others.keys() & Settings.model_fields.keys()):
+            value = dumps(others[unfit])[: limits.NAME_CHARS]
+            self.notes[f"setting {unfit}"] = (
+                f"The setting {unfit} is {value}, which we cannot use. A rerun leaves it out."
+            )
         name = preamble.model[: limits.NAME_CHARS]
         model = ModelSpec(
             name=preamble.stand_in or name or "an unnamed model",
