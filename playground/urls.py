@@ -6,3 +6,5 @@ urlpatterns = [
     path("api/", include("tools_app.api")),
     path("", include("tools_app.urls")),
 ]
+
+handler400 = "tools_app.views.errors.bad_request"

@@ -16,14 +16,14 @@ from tools_app.api.common import PageOut, Paging, as_json, find, page_of
 from tools_app.api.session_bodies import SessionSummary
 from tools_app.loop.values import Value
 from tools_app.models import ImportJob, SharedList
-from tools_app.refusal import NotFound, StorageFailure
+from tools_app.refusal import NotFound, Refusal
 from tools_app.review import overview, selection
 from tools_app.review.overview import FindingCount, ToolCount
 from tools_app.review.search import Search
 from tools_app.runtime.access.links import public_url
 from tools_app.runtime.database import in_pool
 from tools_app.transfer import exports, import_jobs
-from tools_app.transfer.import_jobs import Upload
+from tools_app.transfer.importer import Upload
 
 router = Router()
 
@@ -33,8 +33,9 @@ class ImportProblem(BaseModel):
 
 
 class ManyImported(PageOut[SessionSummary]):
-    # Of `count`; the others were there already.
+    # Of `count`: the new ones, and those that have grown. The others were there already.
     added: int
+    extended: int
     problems: list[ImportProblem]
 
 
@@ -73,10 +74,11 @@ class LinkOut(BaseModel):
 
 
 async def import_many(request: ApiRequest, tag: str) -> HttpResponse:
-    job, task = await import_jobs.start(request.auth, [Upload("", request.body)], tag)
+    job_id, task = await import_jobs.start(request.auth, [Upload("", request.body)], tag)
     outcome = await asyncio.shield(task)
-    if isinstance(outcome, StorageFailure):
-        raise outcome
+    job = await in_pool(import_jobs.find, request.auth, job_id)
+    if isinstance(outcome, Refusal):
+        raise type(outcome)(job.report.stop_notice or outcome.message)
     return await as_json(False, _imported, job, outcome, status=201)
 
 
@@ -121,12 +123,16 @@ async def revoke_link(request: ApiRequest, list_id: UUID) -> object:
 
 
 def _imported(job: ImportJob, ids: list[UUID]) -> ManyImported:
-    job.refresh_from_db()
     job.check_outcome()
     report = job.report
     found = job.workspace.sessions.defer("system", "pinned").in_bulk(ids)
     items = [SessionSummary.model_validate(found[key]) for key in ids if key in found]
-    unlisted = report.problem_count - len(report.problems)
-    told = [*report.problems, *([f"There are {unlisted:,} more problems."] if unlisted else [])]
-    problems = [ImportProblem(message=message) for message in told]
-    return ManyImported(items=items, count=len(items), added=report.added, problems=problems)
+    listed = [*report.problems, *report.clashes]
+    unlisted = report.problem_count + report.clash_count - len(listed)
+    told = [report.stop_notice, *listed, f"There are {unlisted:,} more problems." if unlisted else ""]
+    if report.untagged:
+        told.append(f"The tag did not fit on {report.untagged:,} of the sessions, which have too many.")
+    problems = [ImportProblem(message=message) for message in told if message]
+    return ManyImported(
+        items=items, count=len(items), added=report.added, extended=report.extended, problems=problems
+    )

@@ -6,7 +6,7 @@ from django import forms
 
 from tools_app.forms.base import SourceForm
 from tools_app.refusal import Refusal
-from tools_app.transfer.import_jobs import Upload
+from tools_app.transfer.importer import Upload
 
 
 class _FilesInput(forms.FileInput):

@@ -80,8 +80,8 @@ class Session(SessionSetup, SessionLog, SessionIndex):
     # For a sub-agent's run: the session that began it, and the step of that call, or 0 if no call did.
     caller = models.ForeignKey("self", models.SET_NULL, null=True, related_name="sub_runs")
     caller_seq = models.PositiveIntegerField(default=0)
-    # A hash of an imported conversation, by which it is known when it is imported again.
-    fingerprint = models.CharField(max_length=80, blank=True)
+    # A hash of the id that an imported log gave its conversation. One with another id is never this session.
+    source_key = models.CharField(max_length=80, blank=True)
     recorder = models.ForeignKey(
         "Recorder", models.SET_NULL, null=True, related_name="sessions", db_index=False
     )
@@ -112,11 +112,6 @@ class Session(SessionSetup, SessionLog, SessionIndex):
             ),
             models.Index(
                 fields=["tallied_rules", "workspace"], name="untallied_sessions", condition=Q(is_listed=True)
-            ),
-            models.Index(
-                fields=["workspace", "fingerprint"],
-                name="sessions_by_fingerprint",
-                condition=~Q(fingerprint=""),
             ),
             models.Index(
                 fields=["recorder", "-created"], name="recorded_sessions", condition=Q(recorder__isnull=False)

@@ -82,12 +82,12 @@ def _bring_in_line(batch: WriteBatch, journal: DatabaseJournal, steps: list[Step
     same = alike_at_start(before, steps)
     if same < len(before):
         journal = batch.cut(journal, min(same, len(steps) - 1))
-        batch.afterwards.append(partial(_move_remarks, journal.session.id, before, steps))
+        batch.afterwards.append(partial(move_remarks, journal.session.id, before, steps))
     for step in steps[journal.log.last_seq :]:
         journal.add(step)
 
 
-def _move_remarks(session_id: UUID, before: list[Step], now: list[Step]) -> None:
+def move_remarks(session_id: UUID, before: list[Step], now: list[Step]) -> None:
     """Moves people's notes and dismissals to where their steps stand after a rewrite."""
     notes = list(Note.objects.filter(session=session_id))
     dismissals = list(Dismissal.objects.filter(session=session_id))

@@ -110,24 +110,26 @@ def catch_up(sessions: QuerySet[Session], most: int | None = None) -> None:
                 behind.filter(id=session_id).update(needs_indexing=False)
 
 
+def writes_in(session: Session, log: Log, done: int = 0) -> list[Write]:
+    """Returns the audit's rows for the steps after `done` that happened in this session."""
+    steps = log.after(max(done, session.inherited_seq))
+    calls = {call: step for step in reversed(steps) if (call := log.call_of(step))}
+    return [
+        Write(workspace_id=session.workspace_id, session=session, seq=call.step.seq, at=first.at)
+        for call, first in calls.items()
+        if call.is_write
+    ]
+
+
 def _index(session: Session) -> None:
     done = _still_indexed(session)
     log = session.shown_rounds(done + 1, session.last_seq)
     held = set(session.terms.filter(seq__lte=session.last_seq).values_list("text", flat=True))
     wanted = _wanted_terms(session, log, done, held if done else set()) if session.is_listed else {}
-    calls = {
-        call: step
-        for step in reversed(log.after(max(done, session.inherited_seq)))
-        if (call := log.call_of(step))
-    }
-    own = {"workspace_id": session.workspace_id, "session": session}
+    own = {"workspace_id": session.workspace_id, "session": session, "started": session.created}
     rows: list[Write | Term] = [
-        *(Write(**own, seq=call.step.seq, at=first.at) for call, first in calls.items() if call.is_write),
-        *(
-            Term(**own, text=text, started=session.created, seq=seq)
-            for text, seq in wanted.items()
-            if text not in held
-        ),
+        *writes_in(session, log, done),
+        *(Term(**own, text=text, seq=seq) for text, seq in wanted.items() if text not in held),
     ]
     batches = in_slices(rows, lambda _: 1, ROWS_PER_SLICE)
     if all(_store(session, batch) for batch in batches):

@@ -7,7 +7,7 @@ nobody sees half a session.
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
-from typing import Self
+from typing import Any, Self
 from uuid import UUID
 
 from django.db import DatabaseError, transaction
@@ -46,6 +46,24 @@ def within_limits(step: Step) -> Step:
     return step.model_copy(update={"setup": setup})
 
 
+def columns_of(session: Session, log: Log) -> dict[str, Any]:
+    """Returns the session's columns for a log whose steps all come from elsewhere."""
+    return summary_of(session, log) | {
+        "turns": len(log.turns()),
+        "totals": log.totals(),
+        "inherited_seq": log.last_seq,
+        "mask": session.mask.under(session.workspace.marks).widened(log),
+    }
+
+
+def rows_of(log: Log, wires: dict[int, bytes]) -> list[StepRow]:
+    return [
+        StepRow.of(step, number, wires.get(step.seq))
+        for number, turn in enumerate(log.turns(), 1)
+        for step in turn
+    ]
+
+
 class Staging:
     """New sessions, written in slices and out of sight, which then appear all at once or not at all."""
 
@@ -65,18 +83,10 @@ class Staging:
     def write(self, session: Session, log: Log, wires: dict[int, bytes]) -> None:
         # It is saved at rest. Whoever wants it to run resumes it.
         log.is_paused = status_of(log) == "running"
-        turns = log.turns()
         session.origin = Session.Origin.ARRIVING
-        for name, value in summary_of(session, log).items():
-            setattr(session, name, value)
+        vars(session).update(columns_of(session, log))
         session.needs_indexing, session.lease_until = False, lease.expiry(LEASE_TERM)
-        session.turns, session.totals, session.inherited_seq = len(turns), log.totals(), log.last_seq
-        session.mask = session.mask.under(session.workspace.marks).widened(log)
-        rows = [
-            StepRow.of(step, number, wires.get(step.seq))
-            for number, turn in enumerate(turns, 1)
-            for step in turn
-        ]
+        rows = rows_of(log, wires)
         session.stored_bytes += sum(row.size for row in rows)
         session.save()
         self._ids.add(session.id)

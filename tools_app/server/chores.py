@@ -16,6 +16,7 @@ from tools_app.review import tallies
 from tools_app.runtime import bulk, recent_logs, recovery, runs
 from tools_app.runtime.database import in_pool, in_writer
 from tools_app.runtime.live import news
+from tools_app.transfer import import_jobs
 from tools_app.trials import batches
 from tools_app.workshops import learning
 
@@ -34,6 +35,7 @@ async def keep_watch() -> None:
     async def look_after_runs() -> None:
         await recovery.sweep(save_queues.journals_held())
         await batches.sweep()
+        await import_jobs.sweep()
         await _announce_new_marks(marks_versions)
 
     async def check_lessons() -> None:

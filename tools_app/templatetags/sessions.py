@@ -1,6 +1,6 @@
 """Filters and tags for the list of sessions, its overview, imports and the audit."""
 
-from urllib.parse import quote
+from datetime import timedelta
 
 from django import template
 from django.template.defaultfilters import pluralize
@@ -52,10 +52,17 @@ def failed_calls(tool: ToolCount) -> str:
 
 @register.filter
 def imported_url(job: ImportJob) -> str:
-    """The page that shows what an import added: its only session, or else the list with its tag."""
-    if job.report.only:
-        return reverse("session", args=[job.report.only])
-    return reverse("sessions") + (f"?tag={quote(job.tag, safe='')}" if job.tag else "")
+    """The page that shows what an import added: its only session, or else the list by its tag or from its date."""
+    report = job.report
+    if report.only:
+        return reverse("session", args=[report.only])
+    if job.tag:
+        return reverse("sessions", query={"tag": job.tag})
+    # A day later, so that it holds in every time zone.
+    until = report.newest and min(report.newest, job.updated) + timedelta(days=1)
+    return reverse(
+        "sessions", query={"until": until.date().isoformat()} if until and until < job.updated else None
+    )
 
 
 @register.filter

@@ -111,6 +111,8 @@ def as_saved(
         sub_runs={str(key): seq for key, seq in session.sub_runs.values_list("id", "caller_seq")}
         if with_links
         else {},
+        created=session.created,
+        updated=session.updated,
     )
     return replace(
         around_the_log.masked(session.current_mask), steps=picture.with_data(session.id, log.steps)

@@ -1,6 +1,5 @@
 """A session from a file."""
 
-import hashlib
 from collections.abc import Sequence
 from uuid import UUID
 
@@ -11,16 +10,15 @@ from tools_app.formats import sessions as session_files
 from tools_app.formats.sessions import files
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.library.sessions import default_model
-from tools_app.loop.log import Log
-from tools_app.loop.steps import Request, Step, UserMessage, pictures_in
+from tools_app.loop.steps import UserMessage
 from tools_app.models import Dismissal, Note, Session, Workspace
 from tools_app.review import labels
-from tools_app.review.staging import Staging, publish, within_limits, without_native
+from tools_app.review.staging import Staging, publish
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_pool, in_slices
+from tools_app.transfer.conversation import Conversation
 
 NOTES_PER_SLICE = 200
-_IDENTIFYING = ("kind", "text", "provider_id", "name", "raw_arguments", "content", "duration_ms")
 
 
 async def add(workspace: Workspace, source: bytes | str) -> Session:
@@ -38,13 +36,13 @@ def most_unpacked_bytes(workspace: Workspace) -> int:
 
 async def _add(workspace: Workspace, source: bytes | str) -> Session:
     content = files.unpacked(source, most_unpacked_bytes(workspace))
-    return await in_pool(restore, workspace, *await session_files.read_with_sub_runs(content))
+    return await in_pool(_restore, workspace, await session_files.read_with_sub_runs(content))
 
 
-def restore(workspace: Workspace, saved: SavedSession, *sub_runs: SavedSession) -> Session:
+def _restore(workspace: Workspace, runs: list[SavedSession]) -> Session:
     links = SubRunLinks()
     with Staging() as staging:
-        sessions = [links.add(each, write(staging, workspace, each)) for each in (saved, *sub_runs)]
+        sessions = [links.add(each, write(staging, Conversation(workspace, each))) for each in runs]
         links.save()
         publish(sessions, Session.Origin.IMPORT)
     return sessions[0]
@@ -75,32 +73,21 @@ class SubRunLinks:
                 Session.objects.filter(id=self._ids[key]).update(caller=Subquery(found), caller_seq=seq)
 
 
-def fingerprint_of(saved: SavedSession) -> str:
-    """Returns a hash of a conversation, which is the same however its file was saved.
-
-    Times are left out, since a file without any gets those of its import.
-    """
-    digest = hashlib.sha256(saved.key.encode())
-    for step in saved.steps:
-        setup = step.setup if isinstance(step, Request) else None
-        facts = [getattr(step, name, None) for name in _IDENTIFYING]
-        facts += [each.id for each in pictures_in([step])]
-        digest.update(repr([facts, setup and (setup.system, setup.model.model, len(setup.tools))]).encode())
-    return digest.hexdigest()
-
-
-def write(staging: Staging, workspace: Workspace, saved: SavedSession, fingerprint: str = "") -> Session:
+def write(staging: Staging, conversation: Conversation) -> Session:
     """Writes a file's session, hidden until it is published.
 
     Its model is always the scripted one: a file cannot choose whose key is spent.
     """
-    log = Log(saved.steps if workspace.is_host else map(_for_guest, saved.steps))
+    workspace, saved, log = conversation.workspace, conversation.saved, conversation.log
     session = Session(workspace=workspace, model=default_model(workspace, free=True))
-    session.fingerprint, session.verdict = fingerprint or fingerprint_of(saved), saved.verdict
+    session.source_key, session.verdict = conversation.source_key, saved.verdict
     if saved.setup:
         session.adopt(saved.setup)
     session.stored_bytes = sum(map(len, saved.notes.values()))
     staging.write(session, log, saved.wires)
+    vars(session).update(conversation.dates)
+    Session.objects.filter(id=session.id).update(**conversation.dates)
+    conversation.sign(session)
     first = log.steps[0] if log.steps else None
     labels.label(session, saved.title or (first.text if isinstance(first, UserMessage) else ""), saved.tags)
     notes = [Note(session=session, seq=seq, text=text) for seq, text in saved.notes.items()]
@@ -109,8 +96,3 @@ def write(staging: Staging, workspace: Workspace, saved: SavedSession, fingerpri
     dismissals = [Dismissal(session=session, seq=seq, code=code) for seq, code in saved.dismissed]
     Dismissal.objects.bulk_create(dismissals, ignore_conflicts=True)
     return session
-
-
-def _for_guest(step: Step) -> Step:
-    # A provider's own record can name images and documents, whose cost no budget could foresee.
-    return within_limits(without_native(step))

@@ -1,65 +1,201 @@
-"""Telling which sessions of one of our own files a workspace has already."""
+"""Telling which conversations of a file a workspace has already, whole or in part.
 
-from collections import defaultdict
-from collections.abc import Sequence
+Signs only name sessions to look at; their logs decide. Where it is not clear which session a conversation is, it is
+none of them.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import cached_property, lru_cache
+from itertools import chain, islice
+from typing import NamedTuple
+from uuid import UUID
 
-from django.db.models import Q
+from django.db import transaction
+from django.db.models import Q, QuerySet
 
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.loop.setup import Setup
-from tools_app.loop.steps import STEP, Step
-from tools_app.models import Session, StepRecord, Workspace
-from tools_app.review import labels
+from tools_app.loop.steps import STEP
+from tools_app.models import Session, StepRecord, StoredSign, Workspace
+from tools_app.runtime.database import in_chunks
+from tools_app.transfer import growing, reviews
+from tools_app.transfer.conversation import Conversation
+from tools_app.transfer.facts import Facts, may_be_same
+
+# Thousands of conversations can begin alike, and each that is looked at is read whole.
+MOST_CANDIDATES = 30
+# The one sign of a session that an earlier release imported.
+UNSIGNED = 0
+
+
+class Match(NamedTuple):
+    """A session that is the same conversation, as it was earlier or later."""
+
+    session: Session
+    # The file holds more than the session.
+    has_grown: bool = False
+    # How many facts the two have in common.
+    shared: int = 0
+    # More than their words says that they are one.
+    is_sure: bool = False
+
+    def join(self, conversation: Conversation) -> list[str]:
+        """Gives the session the steps and the review that it lacks. Returns a sentence for each clash of reviews."""
+        if self.has_grown:
+            growing.extend(self.session, conversation)
+        # Our note on what a log leaves out is not written again, since a person may have deleted it.
+        has_news = self.has_grown or conversation.saved.is_export
+        return reviews.add(self.session, conversation.saved) if has_news else []
 
 
 class Matcher:
-    """Finds the sessions of a file among those of a workspace."""
+    """Finds the conversations of one file among a workspace's sessions. Each session stands for at most one."""
 
     def __init__(self, workspace: Workspace) -> None:
-        # The sessions that no session of the file has been matched with yet, by the time of their first step.
-        self.unmatched: defaultdict[datetime | None, list[Session]] = defaultdict(list)
-        sessions = workspace.sessions.filter(Q(is_listed=True) | ~Q(lesson="")).order_by("last_seq")
-        first_steps = dict(
-            StepRecord.objects.filter(session__in=sessions, seq=1).values_list("session", "body")
+        self.workspace = workspace
+        self.taken: set[UUID] = set()
+        self._facts = lru_cache(MOST_CANDIDATES)(lambda session, _writer: Facts.of(session.log()))
+
+    def matches(self, conversations: Sequence[Conversation]) -> list[Match | None]:
+        same = [self.take_same(each) for each in conversations]
+        others = iter(
+            self.take_related([each for each, at in zip(conversations, same, strict=True) if not at])
         )
-        for session in sessions:
-            body = first_steps.get(session.id)
-            self.unmatched[STEP.validate_json(body).at if body else None].append(session)
+        return [Match(session) if session else next(others) for session in same]
 
-    def matches(
-        self, saved: list[tuple[SavedSession, int]], places: Sequence[int]
-    ) -> dict[int, Session | None]:
-        # The longest first, or a fork with no steps of its own could be taken for its parent.
-        found = {at: self.same_as(*saved[at]) for at in sorted(places, key=lambda at: -saved[at][1])}
-        return {at: found[at] for at in places}
-
-    def same_as(self, saved: SavedSession, length: int) -> Session | None:
-        """Returns a session not yet matched that has the file's steps, and perhaps more since.
-
-        It then counts as matched.
-        """
-        alike = self.unmatched[saved.steps[0].at if length else None]
-        for session in alike:
-            if _holds(session, saved.steps[length - 1]) if length else _is_prepared_as(session, saved):
-                alike.remove(session)
+    def take_same(self, conversation: Conversation) -> Session | None:
+        """Returns a session that is just this conversation, and counts it as taken."""
+        signed = self._signed(conversation, conversation.signs_of_whole).order_by("id")
+        for session in self._untaken(chain(self._made_here(conversation), signed)):
+            if self._is_same(conversation, session):
+                self.taken.add(session.id)
                 return session
         return None
 
+    def has_related(self, conversation: Conversation) -> bool:
+        return bool(self._closest(conversation))
 
-def add_missing_notes(session: Session, notes: dict[int, str]) -> None:
-    for seq in notes and notes.keys() - set(session.notes.values_list("seq", flat=True)):
-        if seq <= session.last_seq:
-            labels.note(session, seq, notes[seq])
+    def take_related(self, conversations: Sequence[Conversation]) -> list[Match | None]:
+        """Returns the longer or shorter session of each conversation, where it is clear which that is.
+
+        They must be all that are left of the file once the same ones are taken, since two may want one session.
+        """
+        options = list(map(self._closest, conversations))
+        wanted = Counter(match.session.id for matches in options for match in matches)
+        chosen: list[Match | None] = [None] * len(options)
+        for at in sorted(range(len(options)), key=lambda at: -len(conversations[at].facts)):
+            for match in options[at]:
+                # Sessions that it goes on from are copies of each other, so any of them will do.
+                spare = len(options[at]) - wanted[match.session.id]
+                is_clear = match.is_sure or spare == 0 or (spare > 0 and match.has_grown)
+                if is_clear and match.session.id not in self.taken:
+                    self.taken.add(match.session.id)
+                    chosen[at] = match
+                    break
+        return chosen
+
+    def _is_same(self, conversation: Conversation, session: Session) -> bool:
+        if not conversation.facts:
+            return not session.last_seq and _is_prepared_as(session, conversation.saved)
+        ours = self._facts(session, session.writer)
+        if _has_same_start(ours, conversation) and not conversation.began_as(session):
+            return False
+        match = self._compared(conversation, session)
+        return bool(
+            match and not match.has_grown and conversation.facts.holds(ours, conversation.has_own_times)
+        )
+
+    def _closest(self, conversation: Conversation) -> list[Match]:
+        """Returns the untaken sessions that have the most in common with a conversation, the oldest first."""
+        if not conversation.facts:
+            return []
+        signed = (
+            key
+            for leads in in_chunks(conversation.leads())
+            for key in self._signed(conversation, leads).order_by("-seq", "id")[:MOST_CANDIDATES]
+        )
+        sessions = self._untaken(chain(self._made_here(conversation), islice(signed, MOST_CANDIDATES)))
+        found = [match for session in sessions if (match := self._compared(conversation, session))]
+        best = max(((match.shared, match.is_sure) for match in found), default=None)
+        return [match for match in found if (match.shared, match.is_sure) == best]
+
+    def _compared(self, conversation: Conversation, session: Session) -> Match | None:
+        ours, theirs = self._facts(session, session.writer), conversation.facts
+        is_held, is_within = (
+            longer.holds(shorter, conversation.has_own_times)
+            for longer, shorter in [(ours, theirs), (theirs, ours)]
+        )
+        has_same_start = _has_same_start(ours, conversation)
+        if is_held and is_within:
+            is_same = bool(conversation.log.rounds) or _has_same_prompt(session, conversation.saved)
+            return Match(session, shared=len(ours), is_sure=True) if is_same else None
+        if not (is_held or (is_within and ours and growing.can_grow(session, conversation))):
+            return None
+        if has_same_start and not conversation.began_as(session):
+            return None
+        is_sure = (
+            has_same_start
+            or bool(session.source_key and session.source_key == conversation.source_key)
+            or (is_held and session.signs.filter(digest__in=conversation.signs_of_whole).exists())
+        )
+        # Many people ask the same, so a question alone does not say whose conversation it is.
+        shorter = theirs if is_held else ours
+        return Match(session, not is_held, len(shorter), is_sure) if is_sure or shorter.has_reply else None
+
+    def _signed(self, conversation: Conversation, signs: Sequence[int]) -> QuerySet[StoredSign, UUID]:
+        rows = StoredSign.objects.filter(digest__in=signs).exclude(session__origin=Session.Origin.ARRIVING)
+        if conversation.source_key:
+            rows = rows.filter(session__source_key__in=("", conversation.source_key))
+        return rows.values_list("session", flat=True)
+
+    def _untaken(self, ids: Iterable[UUID]) -> Iterator[Session]:
+        for key in dict.fromkeys(ids):
+            if key not in self.taken:
+                yield from self.workspace.sessions.filter(_MAY_MATCH, id=key)
+
+    def _made_here(self, conversation: Conversation) -> list[UUID]:
+        """Returns the sessions without signs that begin at the same moment. Only an export can hold one of those."""
+        return self._by_first_step.get(conversation.first_at, []) if conversation.saved.is_export else []
+
+    @cached_property
+    def _by_first_step(self) -> dict[datetime | None, list[UUID]]:
+        sessions = self.workspace.sessions.filter(_MAY_MATCH).exclude(origin=Session.Origin.IMPORT)
+        bodies = dict(StepRecord.objects.filter(session__in=sessions, seq=1).values_list("session", "body"))
+        found = defaultdict(list)
+        for key in sessions.order_by("created").values_list("id", flat=True):
+            found[STEP.validate_json(bodies[key]).at if key in bodies else None].append(key)
+        return found
 
 
-def _holds(session: Session, step: Step) -> bool:
-    """Whether a session has this very step, going by its kind and time.
+_MAY_MATCH = Q(is_listed=True) | ~Q(lesson="")
 
-    Masking leaves a step's time alone, and no two sessions reach the same step in the same microsecond.
-    """
-    own = session.steps.filter(seq=step.seq).parsed() if step.seq <= session.last_seq else []
-    return any((each.kind, each.at, each.edited) == (step.kind, step.at, step.edited) for each in own)
+
+def unsigned(workspace: Workspace) -> QuerySet[StoredSign]:
+    return StoredSign.objects.filter(digest=UNSIGNED, session__workspace=workspace)
+
+
+def sign_earlier_imports(workspace: Workspace) -> None:
+    """Gives signs, and their own dates, to the sessions that an earlier release imported."""
+    for key in list(unsigned(workspace).values_list("session", flat=True)):
+        with transaction.atomic():
+            mark = StoredSign.objects.filter(session=key, digest=UNSIGNED)
+            if (session := Session.objects.filter(id=key).select_for_update().first()) and mark.delete()[0]:
+                steps = session.log().steps[: session.inherited_seq]
+                (conversation := Conversation(workspace, SavedSession(steps))).sign(session)
+                if began := conversation.dates.get("created"):
+                    Session.objects.filter(id=key).update(created=began)
+                    session.terms.update(started=began)
+
+
+def _has_same_start(facts: Facts, conversation: Conversation) -> bool:
+    return any(fact.at == conversation.first_at for fact in islice(facts.values(), 1))
+
+
+def _has_same_prompt(session: Session, saved: SavedSession) -> bool:
+    """Compares the system prompt of a conversation that has no request to hold it."""
+    return not saved.setup or may_be_same(session.system, saved.setup.system)
 
 
 def _is_prepared_as(session: Session, saved: SavedSession) -> bool:

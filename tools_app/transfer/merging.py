@@ -15,8 +15,9 @@ from tools_app.loop.values import LINE, Value, omitted_if_empty
 from tools_app.models import Progress, Session, Tool, Workspace
 from tools_app.refusal import Refusal
 from tools_app.review.staging import Staging, publish
-from tools_app.transfer import imports
-from tools_app.transfer.matching import Matcher, add_missing_notes
+from tools_app.transfer import imports, matching
+from tools_app.transfer.conversation import Conversation
+from tools_app.transfer.matching import Matcher
 from tools_app.trials.files import converting
 from tools_app.trials.files.trial_file import TrialFile, likeness
 from tools_app.workshops import learning
@@ -71,28 +72,27 @@ class SavedLesson(Value):
 
 
 class Merger:
-    def __init__(self, workspace: Workspace, staging: Staging) -> None:
+    def __init__(self, workspace: Workspace, staging: Staging, saved: list[SavedSession]) -> None:
         self.workspace, self.staging, self.lessons = workspace, staging, learning.offered_to(workspace)
-        # By their places in the file.
+        self._conversations = [Conversation(workspace, each) for each in saved]
+        # By their places in the file: those that were written ahead, and in the end all that it has here.
         self._written: dict[int, Session] = {}
+        self.sessions: dict[int, Session] = {}
+        self.extended, self.clashes = 0, list[str]()
 
-    def write_sessions(self, saved: list[tuple[SavedSession, int]]) -> None:
+    def write_sessions(self) -> None:
         """Writes the sessions that the workspace lacks, still hidden. It is the long part, ahead of the transaction."""
-        for at, known in Matcher(self.workspace).matches(saved, range(len(saved))).items():
-            if not known:
-                self._written[at] = imports.write(self.staging, self.workspace, saved[at][0])
+        matching.sign_earlier_imports(self.workspace)
+        for at, match in enumerate(Matcher(self.workspace).matches(self._conversations)):
+            if not match:
+                self._written[at] = imports.write(self.staging, self._conversations[at])
 
     def lock(self) -> None:
         """Locks the workspace, inside the transaction that the rest needs. A second import at the same moment waits."""
         Workspace.objects.lock(self.workspace.id)
 
-    def add(
-        self, tools: list[ToolSpec], saved: list[tuple[SavedSession, int]], lessons: list[SavedLesson]
-    ) -> None:
-        """Adds the tools, sessions and progress in lessons that the workspace lacks.
-
-        Each session comes with the number of its steps in the file: reading may have added some to close it.
-        """
+    def add(self, tools: list[ToolSpec], lessons: list[SavedLesson]) -> None:
+        """Adds the tools, sessions and progress in lessons that the workspace lacks."""
         here = [lesson for lesson in lessons if lesson.slug in self.lessons]
         of_lessons = {at for lesson in here for at in lesson.tools}
         adding.entries_for(self.workspace, [tool for at, tool in enumerate(tools) if at not in of_lessons])
@@ -106,22 +106,10 @@ class Merger:
         passed_over = [
             each
             for each in here
-            if each.slug in worked_on and not (saved[each.session][0].steps or each.runs)
+            if each.slug in worked_on and not (self._conversations[each.session].facts or each.runs)
         ]
         left_out = {at for lesson in passed_over for at in (lesson.session, *lesson.exhibits)}
-        wanted = [at for at in range(len(saved)) if at not in left_out]
-        known, sessions = Matcher(self.workspace).matches(saved, wanted), {}
-        for at, session in known.items():
-            if session:
-                add_missing_notes(session, saved[at][0].notes)
-            sessions[at] = (
-                session or self._written.get(at) or imports.write(self.staging, self.workspace, saved[at][0])
-            )
-        links = imports.SubRunLinks()
-        for at, session in sessions.items():
-            links.add(saved[at][0], session)
-        links.save()
-        publish([session for at, session in sessions.items() if not known[at]], Session.Origin.IMPORT)
+        unchanged = self._add_sessions([at for at in range(len(self._conversations)) if at not in left_out])
         for lesson in lessons:
             if lesson not in here:
                 adding.model_for(
@@ -133,8 +121,8 @@ class Merger:
                     tools[at] for at in lesson.tools if tools[at] not in self.lessons[lesson.slug].tools
                 ]
                 adding.entries_for(self.workspace, edited)
-            elif not all(known.get(at) for at in (lesson.session, *lesson.runs)):
-                self._take_up(lesson, sessions, tools)
+            elif not unchanged >= {lesson.session, *lesson.runs}:
+                self._take_up(lesson, self.sessions, tools)
 
     def add_trials(self, trials: list[TrialFile]) -> None:
         own = (
@@ -146,6 +134,23 @@ class Merger:
                 unmatched[likeness(file)] -= 1
             else:
                 converting.from_file(self.workspace, file)
+
+    def _add_sessions(self, places: list[int]) -> set[int]:
+        """Publishes or extends the sessions at these places. Returns the places of those that had every step."""
+        conversations = [self._conversations[at] for at in places]
+        matches = dict(zip(places, Matcher(self.workspace).matches(conversations), strict=True))
+        links = imports.SubRunLinks()
+        for at, conversation in zip(places, conversations, strict=True):
+            if match := matches[at]:
+                self.clashes += match.join(conversation)
+                self.extended += match.has_grown
+            session = (
+                match.session if match else self._written.get(at) or imports.write(self.staging, conversation)
+            )
+            self.sessions[at] = links.add(conversation.saved, session)
+        links.save()
+        publish([self.sessions[at] for at in places if not matches[at]], Session.Origin.IMPORT)
+        return {at for at, match in matches.items() if match and not match.has_grown}
 
     def _take_up(self, lesson: SavedLesson, sessions: dict[int, Session], tools: list[ToolSpec]) -> None:
         session, exhibits = (

@@ -90,7 +90,7 @@ async def _add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
         lesson.check(len(file.sessions), len(file.tools))
     for tool in file.tools:
         await check_tool(tool)
-    sessions = [(await saved.read(each), len(each["steps"])) for each in file.sessions]
+    sessions = [await saved.read(each) for each in file.sessions]
     trials = [await trial_file.read(each) for each in file.trials]
 
     def ids() -> dict[str, set[object]]:
@@ -105,12 +105,12 @@ async def _add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
 
     def store() -> dict[str, int]:
         with Staging() as staging:
-            merger = Merger(workspace, staging)
-            merger.write_sessions(sessions)
+            merger = Merger(workspace, staging, sessions)
+            merger.write_sessions()
             with transaction.atomic():
                 merger.lock()
                 before = ids()
-                merger.add(file.tools, sessions, file.lessons)
+                merger.add(file.tools, file.lessons)
                 for model in file.models:
                     adding.model_for(workspace, model)
                 merger.add_trials(trials)

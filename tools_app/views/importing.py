@@ -4,7 +4,7 @@ import asyncio
 from uuid import UUID
 
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
@@ -23,18 +23,20 @@ async def import_file(request: PageRequest) -> HttpResponse:
     form = SessionImportForm(request.POST or None, request.FILES or None)
     if not form.is_bound:
         return render(request, "sessions/import.html", {"form": form})
-    job, task = await import_jobs.start(
+    job_id, task = await import_jobs.start(
         request.workspace, await in_pool(form.uploads), form.cleaned_data["tag"]
     )
     await asyncio.wait([task], timeout=WAITED_S if "HX-Request" in request.headers else None)
-    await in_pool(job.refresh_from_db)
+    job = await in_pool(import_jobs.find, request.workspace, job_id)
+    await in_pool(import_jobs.mark_seen, job)
     job.check_outcome()
     return await in_pool(_progress, request, job)
 
 
 @require_safe
 def show_job(request: PageRequest, job_id: UUID) -> HttpResponse:
-    job = get_object_or_404(request.workspace.import_jobs, id=job_id)
+    job = import_jobs.find(request.workspace, job_id)
+    import_jobs.mark_seen(job)
     if "HX-Request" in request.headers:
         return _progress(request, job)
     return render(request, "sessions/import.html", {"form": SessionImportForm(), "job": job})
@@ -43,7 +45,8 @@ def show_job(request: PageRequest, job_id: UUID) -> HttpResponse:
 def _progress(request: PageRequest, job: ImportJob) -> HttpResponse:
     report = job.report
     is_plain_form = "HX-Request" not in request.headers
-    if report.only and not report.problem_count and (report.added or is_plain_form):
+    has_more_to_say = report.problem_count or report.clash_count or report.untagged or report.stopped
+    if report.only and not has_more_to_say and (report.added or report.extended or is_plain_form):
         return go_to(request, reverse("session", args=[report.only]))
     if is_plain_form:
         return go_to(request, job.get_absolute_url())

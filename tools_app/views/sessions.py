@@ -50,7 +50,7 @@ def index(request: PageRequest) -> HttpResponse:
             for session, excerpt in zip(page.items, excerpts(page.items, found.words), strict=True)
         ],
         "has_sessions": bool(page.items) or workspace.sessions.filter(is_listed=True).exists(),
-        "imports": import_jobs.under_way(workspace),
+        "imports": import_jobs.worth_a_notice(workspace),
     }
     return render(request, "sessions/index.html", context)
 

@@ -33,6 +33,10 @@ class UploadReader:
                 raise Refusal(runs.NO_TRANSCRIPT)
         return found
 
+    @property
+    def has_spans(self) -> bool:
+        return bool(self._spans)
+
     def traced(self) -> list[ObservedRun]:
         with reported(WHOLE_FILE, self._on_fault):
             return traces.read(self._spans, self._on_fault) if self._spans else []

@@ -6,9 +6,10 @@ import binascii
 import json
 import zlib
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from tools_app import limits
 from tools_app.executors.checks import check_pinned
@@ -44,6 +45,11 @@ class SavedSession:
     # Its name among those that are imported with it, and theirs, each with the step of the call that began it or 0.
     key: str = ""
     sub_runs: dict[str, int] = field(default_factory=dict)
+    # When it began and when it last changed, if its file says.
+    created: datetime | None = None
+    updated: datetime | None = None
+    # It was read from a file of ours, and not from another program's log.
+    is_export: bool = False
 
     def masked(self, mask: Mask) -> "SavedSession":
         """A copy with sensitive values hidden. If there are any, it drops the exact bodies, which cannot be masked."""
@@ -65,6 +71,8 @@ class _SessionFile(Value):
     version: int
     title: str = ""
     tags: list[str] = []
+    created: AwareDatetime | None = omitted_if_empty(None)
+    updated: AwareDatetime | None = omitted_if_empty(None)
     setup: Setup | None = None
     steps: list[Annotated[Step, Field(discriminator="kind")]] = Field(max_length=2 * limits.STEPS_PER_SESSION)
     notes: dict[int, Annotated[str, Field(max_length=limits.NOTE_CHARS, pattern=r"^[^\x00]*$")]] = {}
@@ -83,7 +91,8 @@ class _SessionFile(Value):
 def write(saved: SavedSession) -> JsonObject:
     wires = {seq: base64.b64encode(packed).decode() for seq, packed in saved.wires.items()}
     pictures = {each.id: each.base64 for each in pictures_in(saved.steps) if each.data}
-    return _SessionFile(**SESSION.header, **vars(saved) | {"wires": wires}, pictures=pictures).model_dump(
+    fields = {name: value for name, value in vars(saved).items() if name in _SessionFile.model_fields}
+    return _SessionFile(**SESSION.header, **fields | {"wires": wires}, pictures=pictures).model_dump(
         mode="json"
     )
 
@@ -115,7 +124,7 @@ async def read(data: JsonObject) -> SavedSession:
     kept: dict[str, Any] = {
         name: read.get(name, value) for name, value in file if name not in (*SESSION.header, "pictures")
     }
-    return SavedSession(**kept)
+    return SavedSession(**kept, is_export=True)
 
 
 def _pictures(file: _SessionFile) -> dict[str, bytes]:

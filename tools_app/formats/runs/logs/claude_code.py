@@ -49,6 +49,8 @@ def read(lines: Iterable[Record], on_fault: OnFault) -> list[ObservedRun]:
             by_agent[agent].append(record)
     runs = {agent: _Agent(agent).read(records, on_fault) for agent, records in by_agent.items()}
     if main := runs.get(""):
+        named = (either(record.value, *_SESSION_KEYS) for record in by_agent[""])
+        main.key = values.text(next(filter(None, named), ""))
         _link(main, [run for agent, run in runs.items() if agent])
     return [run for run in runs.values() if run.exchanges[0].given or run.exchanges[0].reply]
 

@@ -1,0 +1,83 @@
+"""Extending a session with what a file holds of it since. It keeps its id, its links and its review."""
+
+from itertools import takewhile
+from uuid import uuid4
+
+from django.db import transaction
+from django.db.models import F
+
+from tools_app.formats.sessions.consistency import closed
+from tools_app.loop.log import Log
+from tools_app.loop.steps import ModelResponse, Step
+from tools_app.models import Session, Write
+from tools_app.models.step import StepRow, append_steps
+from tools_app.recording.traced_steps import move_remarks
+from tools_app.refusal import Conflict
+from tools_app.review import indexing, staging
+from tools_app.transfer.conversation import Conversation
+from tools_app.transfer.facts import may_be_same
+
+# A rerun's inherited steps are its parent's, and a recorded session goes on only through its recorder.
+_MADE_HERE = (Session.Origin.WORKBENCH, Session.Origin.API, Session.Origin.LESSON)
+
+
+def can_grow(session: Session, conversation: Conversation) -> bool:
+    is_ours = conversation.saved.is_export and session.origin in _MADE_HERE
+    return (is_ours or session.origin == Session.Origin.IMPORT) and not session.is_held
+
+
+@transaction.atomic
+def extend(session: Session, conversation: Conversation) -> None:
+    """Adds the steps that a session lacks, in place of any that only closed it.
+
+    Raises Conflict if it has gone on, or was deleted, since it was matched.
+    """
+    row = Session.objects.filter(id=session.id, writer=session.writer, last_seq=session.last_seq)
+    if not row.update(writer=uuid4()):
+        raise Conflict("Its session changed while it was being imported. Import it again.")
+    saved, before = conversation.saved, (own := session.log()).steps
+    # All of its steps will count as inherited, and the indexer takes none of those into the audit.
+    Write.objects.bulk_create(indexing.writes_in(session, own), ignore_conflicts=True)
+    kept = len(list(takewhile(bool, map(_is_same_step, before, conversation.log.steps))))
+    log = Log([*before[:kept], *conversation.log.after(kept)])
+    is_as_imported = session.origin == Session.Origin.IMPORT and session.last_seq == session.inherited_seq
+    # A call that the file leaves open must never run with a tool of this workspace, and so with its secrets.
+    log = log if is_as_imported else closed(log)
+    # A request's body is stored as a difference from the one before.
+    has_same_wires = session.steps.filter(seq__lte=kept).packed_wires() == {
+        seq: wire for seq, wire in saved.wires.items() if seq <= kept
+    }
+    rows = staging.rows_of(log, saved.wires if has_same_wires else {})[kept:]
+    replaced = sum(StepRow.of(step, 0, None).size for step in before[kept:])
+    session.mask = session.current_mask
+    changes = staging.columns_of(session, log) | {
+        "updated": max(session.updated, conversation.dates.get("updated", session.updated)),
+        "stored_bytes": F("stored_bytes") + sum(each.size for each in rows) - replaced,
+        "source_key": session.source_key or conversation.source_key,
+        "rewrites": session.rewrites + 1,
+        "indexed_seq": 0,
+    }
+    if is_as_imported and saved.setup:
+        changes |= session.adopt(saved.setup)
+    Session.objects.filter(id=session.id).update(**changes)
+    for rewritten in (session.steps, session.writes):
+        rewritten.filter(seq__gt=kept).delete()
+    session.digests.all().delete()
+    append_steps(session.id, rows)
+    if kept < len(before):
+        move_remarks(session.id, before, log.steps)
+    conversation.sign(session)
+    session.workspace.check_storage()
+    session.refresh_from_db()
+
+
+def _is_same_step(ours: Step, theirs: Step) -> bool:
+    """Whether a step stays. The two logs are known to say the same, so this only finds where ours stops short."""
+    if isinstance(ours, ModelResponse) and isinstance(theirs, ModelResponse):
+        return (
+            (ours.usage, ours.duration_ms) == (theirs.usage, theirs.duration_ms)
+            and may_be_same(ours.text, theirs.text)
+            and may_be_same(ours.reasoning, theirs.reasoning)
+        )
+    names = ("kind", "call", "setup_seq", "error", "ok")
+    return all(getattr(ours, name, None) == getattr(theirs, name, None) for name in names)

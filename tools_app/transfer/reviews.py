@@ -1,0 +1,90 @@
+"""Adding a file's review of a session to the one that it has here. Neither replaces the other."""
+
+import glob
+from fnmatch import fnmatchcase
+
+from django.db import transaction
+
+from tools_app import limits
+from tools_app.formats.sessions.saved import SavedSession
+from tools_app.loop.marks import MASK
+from tools_app.loop.steps import UserMessage
+from tools_app.models import Dismissal, Session
+from tools_app.models.fields import as_tags, one_line
+from tools_app.refusal import TooLarge
+from tools_app.review import judging, labels
+
+
+@transaction.atomic
+def add(session: Session, saved: SavedSession) -> list[str]:
+    """Adds the title, tags, notes, dismissals and verdict that a session lacks. Returns a sentence for each clash."""
+    if not (latest := Session.objects.filter(id=session.id).select_for_update(no_key=True).first()):
+        return []
+    latest.workspace = session.workspace
+    _add_title(latest, saved)
+    clashes = [_add_verdict(latest, saved.verdict), _add_tags(latest, saved.tags)]
+    for seq, text in saved.notes.items():
+        # Another program's log has only our own note on what was left out, which is no one's opinion.
+        clash = _add_note(latest, min(seq, latest.last_seq), text)
+        clashes.append(clash if saved.is_export else "")
+    if dismissed := set(saved.dismissed) - set(latest.dismissals.values_list("seq", "code")):
+        rows = [
+            Dismissal(session=latest, seq=seq, code=code) for seq, code in dismissed if seq <= latest.last_seq
+        ]
+        Dismissal.objects.bulk_create(rows)
+        Session.objects.filter(id=latest.id).update(tallied_rules=0)
+    return [f"“{latest}”: {clash}" for clash in clashes if clash]
+
+
+def _add_title(session: Session, saved: SavedSession) -> None:
+    """Takes the file's title if the session has only its first message for one."""
+    if saved.title and MASK not in saved.title and one_line(saved.title, limits.NAME_CHARS) != session.title:
+        first = next(iter(session.stored_log.steps(1, 1)), None)
+        if isinstance(first, UserMessage) and session.title == one_line(first.text, limits.NAME_CHARS):
+            labels.label(session, title=saved.title)
+
+
+def _add_verdict(session: Session, verdict: str) -> str:
+    if verdict in ("", session.verdict):
+        return ""
+    if not session.verdict:
+        judging.give_verdict(session, verdict)
+        return ""
+    if session.last_seq:
+        _add_note(session, 1, f"An imported copy of this session has the verdict “{verdict}”.")
+    return (
+        f"the verdicts clash. Yours, {session.verdict}, stands, and a note says that the file's is {verdict}."
+    )
+
+
+def _add_tags(session: Session, tags: list[str]) -> str:
+    left_out = 0
+    for tag in tags:
+        if not _is_among(as_tags([tag]), [*session.tag_list, *session.shown_tags]):
+            try:
+                labels.label(session, tags=[*session.shown_tags, tag])
+            except TooLarge:
+                left_out += 1
+    return f"it has no room for {left_out} of the file's tags." if left_out else ""
+
+
+def _add_note(session: Session, seq: int, text: str) -> str:
+    own = session.notes.filter(seq=seq).values_list("text", flat=True).first() or ""
+    shown = session.current_mask.text(own)
+    own_lines, lines = [*own.splitlines(), *shown.splitlines()], text.splitlines()
+    if not (new := [line for line in lines if line.strip() and not _is_among(line, own_lines)]):
+        return ""
+    # The file's note may be this one with more lines, as when a colleague has answered it.
+    added = text if set(shown.splitlines()) <= set(lines) else "\n".join([shown, "", *new])
+    if len(added) > limits.NOTE_CHARS:
+        return f"the note on step {seq} has no room for the file's, which is left out."
+    labels.note(session, seq, added)
+    return "" if added == text else f"the notes on step {seq} clash. Both are kept, yours first."
+
+
+def _is_among(text: str, own: list[str]) -> bool:
+    """Whether a file's text is one of these, or may have been before it was masked."""
+    if MASK not in text:
+        return text in own
+    pattern = "*".join(map(glob.escape, text.split(MASK)))
+    return any(fnmatchcase(each, pattern) for each in own)
