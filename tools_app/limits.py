@@ -86,10 +86,11 @@ RECORDED_AT_ONCE = 2000
 RELAY_SECONDS = 3600
 RELAY_STALL_SECONDS = 900
 SPANS_PER_REQUEST = 10_000
-SESSIONS_KEPT = 1000
 MOST_SESSIONS_KEPT = 100_000
 # Requests that have been passed on, and are still to be saved.
 UNSAVED_BYTES = 256 * MB
+# How long an application, or a server that is stopping, waits for them while none can be saved.
+SAVING_STALL_SECONDS = 60
 
 GUESTS_PER_ROOM = 1000
 LENT_OUTPUT_TOKENS = 1_000_000

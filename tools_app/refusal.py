@@ -41,3 +41,7 @@ class Forbidden(Refusal):
 class StorageFailure(Refusal):
     code = "storage"
     status = 503
+
+
+class DiskFull(StorageFailure):
+    """The database's disk is full, or cannot be written."""

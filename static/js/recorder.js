@@ -51,4 +51,11 @@ if (feed) {
   feed.addEventListener("htmx:ws:close", ({ detail }) => detail.code === RECORDER_GONE && moveOnAfterDeletion());
   // A fault that is used up at once may never be reported as set, so the page notes it itself.
   byId("id_fault")?.addEventListener("change", ({ target }) => (known.fault = target.value));
+  byId("keep-question")?.addEventListener("click", ({ target, currentTarget }) => {
+    if (!target.matches("button")) return;
+    byId("id_keep").focus();
+    if (!target.matches("[data-cancel-limit]")) return;
+    byId("id_keep").value = known.keep;
+    currentTarget.replaceChildren();
+  });
 }

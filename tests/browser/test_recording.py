@@ -13,6 +13,7 @@ from tests.browser.helpers import button, last_answer, slowly
 from tests.lessons.test_own_loop import RUNS, SOLUTION
 from tests.support.programs_on_sdks import get_weather, on_chat
 from tests.support.recording import Recorded
+from tests.support.runs import user
 from tests.support.servers import wait_for
 
 SEATTLE, CHICAGO = "What is the weather in Seattle?", "What is the weather in Chicago?"
@@ -81,6 +82,7 @@ def test_the_lines_follow_the_client_the_language_and_the_model(page, app, produ
 
     page.get_by_label("Your app uses").select_option("OpenTelemetry")
     expect(lines).to_contain_text(f"export OTEL_EXPORTER_OTLP_ENDPOINT={app.url}")
+    expect(page.locator("#lines .errorlist")).to_have_count(0)
     page.get_by_label("Your app uses").select_option("Gemini")
     page.get_by_label("Lines for").select_option("PowerShell")
     expect(lines).to_contain_text(f"$env:GOOGLE_GEMINI_BASE_URL = '{app.url}'")
@@ -88,6 +90,7 @@ def test_the_lines_follow_the_client_the_language_and_the_model(page, app, produ
 
     expect(lines).to_contain_text(f"$env:ANTHROPIC_BASE_URL = '{app.url}'")
     expect(page.get_by_label("Your app uses")).to_have_value("anthropic")
+    expect(page.locator("#lines .errorlist")).to_have_count(0)
     expect(page.locator("#lines")).to_contain_text("on your key")
     assert "a-saved-key" not in page.content()
 
@@ -105,6 +108,7 @@ def test_settings_and_a_renewed_url_reach_a_second_tab(page, context, app):
     expect(page.locator("#recorder-settings")).to_contain_text("greater than or equal to 1")
     page.get_by_label("Sessions to keep").fill("7")
     page.keyboard.press("Enter")
+    button(page, "Set the limit").click()
     button(page, "Renew the URL").click()
 
     for tab in (page, other):
@@ -116,6 +120,36 @@ def test_settings_and_a_renewed_url_reach_a_second_tab(page, context, app):
     with pytest.raises(openai.NotFoundError):
         on_chat(app.url, SEATTLE, False)
     assert "4" in on_chat(url_in(other.locator("#lines-text").inner_text()), SEATTLE, False)
+
+
+def test_a_limit_deletes_nothing_until_it_is_confirmed(page, app):
+    for number in range(3):
+        app.chat([user(str(number))])
+    app.sessions(requests=3)
+    page.goto(app.page)
+    page.locator("#recorder-panel").get_by_text("Settings").click()
+    keep, question = page.get_by_label("Sessions to keep"), page.locator("#keep-question")
+
+    def enter(text):
+        keep.fill(text)
+        keep.press("Enter")
+
+    enter("1")
+    expect(question).to_contain_text("That deletes 2 sessions now")
+    with page.expect_response("**/change/"):
+        keep.press("Enter")
+    button(page, "Cancel").click()
+    expect(keep).to_have_value("")
+    expect(question).to_be_empty()
+    assert app.api.ok(app.path)["keep"] is None
+
+    enter("2")
+    button(page, "Set the limit").click()
+    expect(page.locator("#arrivals li a")).to_have_count(2, timeout=10_000)
+    expect(question).to_be_empty()
+    for looser in ("5", ""):
+        enter(looser)
+        expect(page.locator("#recorder-state")).to_have_attribute("data-keep", looser)
 
 
 def test_a_fault_spoils_one_reply(page, app):

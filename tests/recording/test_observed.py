@@ -89,6 +89,17 @@ def test_only_the_latest_are_kept_besides_those_that_someone_cares_for(app):
     wait_for(lambda: titles() == "873210")
 
 
+def test_all_are_kept_unless_a_limit_is_set_and_null_lifts_it(api):
+    app = Recorded(api)
+
+    assert app.recorder["keep"] is None
+    assert [app.change(**each)["keep"] for each in ({"keep": 3}, {"name": "A"}, {"keep": None})] == [
+        3,
+        3,
+        None,
+    ]
+
+
 def test_a_change_leaves_the_other_settings_alone_and_a_bad_one_is_named(api):
     app = Recorded(api, name="Shop", keep=5, fault="broken_json")
 

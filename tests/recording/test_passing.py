@@ -4,8 +4,8 @@ import gzip
 import json
 import socket
 import sqlite3
-import threading
 from contextlib import closing
+from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
@@ -226,28 +226,25 @@ def test_a_request_that_cannot_be_read_passes_and_the_cause_is_shown(api, servic
 
 
 def test_a_failure_to_save_fails_no_request_and_the_next_makes_up_for_it(api, monkeypatch):
-    app, messages, has_failed = Recorded.on(api), [user("Hi")], threading.Event()
+    app, messages = Recorded.on(api), [user("Hi")]
 
-    def fail(*_):
-        raise StorageFailure("The disk is full.")
-
-    def fail_to_save(*_):
-        has_failed.set()
-        fail()
-
-    app.api.get(f"{app.url}/v1/models")
     with monkeypatch.context() as patch:
-        patch.setattr(write_batch.WriteBatch, "_store", fail_to_save)
-        patch.setattr(admission, "_read", fail)
+        patch.setattr(write_batch.WriteBatch, "_create", Mock(side_effect=[ValueError, None, None]))
         messages += app.ask_for_a_call(messages)
-        wait_for(has_failed.is_set)
-        has_failed.clear()
-        wait_for(lambda: app.chat([user("Another")]).is_success and has_failed.is_set())
+        assert "could not be saved" in app.trouble()
     app.chat(messages)
 
-    whole = wait_for(lambda: [read for each in app.listed() if (read := each.read()).of("tool_result")])
-    assert whole[0].values == [{"degrees": 4}]
-    assert "could not be saved" in app.trouble()
+    assert app.only(requests=2).values == [{"degrees": 4}]
+    assert api.ok(app.path)["unrecorded"] == 1
+
+
+def test_requests_pass_while_the_recorder_cannot_be_read(api, monkeypatch):
+    app = Recorded.on(api)
+    app.api.get(f"{app.url}/v1/models")
+    monkeypatch.setattr(admission, "_read", Mock(side_effect=StorageFailure("It cannot be reached.")))
+
+    assert app.chat([user("Hi")]).is_success
+    assert app.only(requests=1).last["text"] == "Done."
 
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="It locks SQLite's file.")

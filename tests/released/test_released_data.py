@@ -187,6 +187,7 @@ def test_a_source_is_followed_again_and_its_tool_keeps_its_id_and_policy(upgrade
 @after_the_first_release
 def test_a_recorder_keeps_its_url_and_its_conversation_goes_on(upgraded, then):
     app, recorded = Recorded(upgraded, then["recorder"]), upgraded.sessions["recorded"]
+    assert (then["recorder"]["keep"], upgraded.ok(app.path)["keep"]) == (1000, None)
     sent = json.loads(recorded.wire(recorded.read().of("request")[-1]))["messages"]
 
     app.chat([*sent, said("Done."), user("And tomorrow?")], chat(text="The same."))

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from functools import partial
+from typing import Any
 from uuid import UUID
 
 from ninja import Query, Router, Status
@@ -13,7 +14,7 @@ from tools_app.api.common import Name, PageOut, Paging, find, page_of
 from tools_app.loop.steps import CallFault
 from tools_app.loop.values import Value
 from tools_app.models import Recorder
-from tools_app.recording import recorders
+from tools_app.recording import recorders, save_queues
 from tools_app.runtime.database import in_writer
 
 router = Router()
@@ -27,7 +28,13 @@ class RecorderIn(Value):
     model: UUID | None = None
     # Null disarms it.
     fault: CallFault | None = None
+    # Null deletes no session.
     keep: StrictInt | None = Field(default=None, ge=1, le=limits.MOST_SESSIONS_KEPT)
+
+    @property
+    def limit(self) -> dict[str, Any]:
+        """The field `keep`, if it was given."""
+        return self.model_dump(include={"keep"}, exclude_unset=True)
 
 
 class RecorderOut(BaseModel):
@@ -37,18 +44,26 @@ class RecorderOut(BaseModel):
     # Null once it has been deleted.
     model: UUID | None
     fault: str | None
-    keep: int
+    keep: int | None
     created: datetime
     # When a request last went well; and when and why one last did not.
     succeeded: datetime | None
     failed: datetime | None
     trouble: str | None
+    # How many requests for a reply, in all, are in no session.
+    unrecorded: int
 
     @classmethod
     def of(cls, request: ApiRequest, recorder: Recorder) -> "RecorderOut":
         plain = {name: getattr(recorder, name) or None for name in cls.model_fields.keys() - {"url", "model"}}
         return cls.model_validate(
-            plain | {"url": recorders.url_of(recorder, request), "model": recorder.model_id}
+            plain
+            | {
+                "url": recorders.url_of(recorder, request),
+                "model": recorder.model_id,
+                "trouble": save_queues.stall_of(recorder.id) or recorder.trouble or None,
+                "unrecorded": recorder.unrecorded,
+            }
         )
 
 
@@ -60,7 +75,7 @@ async def list_recorders(request: ApiRequest, paging: Query[Paging]) -> object:
 @router.post("", response={201: RecorderOut})
 async def create_recorder(request: ApiRequest, body: RecorderIn = RecorderIn()) -> object:  # noqa: B008
     name, fault = body.name or recorders.DEFAULT_NAME, body.fault or ""
-    recorder = await in_writer(recorders.create, request.auth, name, body.model, body.keep, fault=fault)
+    recorder = await in_writer(recorders.create, request.auth, name, body.model, fault=fault, **body.limit)
     return Status(201, RecorderOut.of(request, recorder))
 
 
@@ -72,7 +87,7 @@ async def get_recorder(request: ApiRequest, recorder_id: UUID) -> RecorderOut:
 @router.patch("/{uuid:recorder_id}", response=RecorderOut)
 async def change_recorder(request: ApiRequest, recorder_id: UUID, body: RecorderIn) -> RecorderOut:
     recorder = await find(request.auth.recorders, recorder_id)
-    fields = body.model_dump(include={"name", "keep"}, exclude_none=True)
+    fields = body.model_dump(include={"name"}, exclude_none=True) | body.limit
     if "fault" in body.model_fields_set:
         fields["fault"] = body.fault or ""
     if "model" in body.model_fields_set:

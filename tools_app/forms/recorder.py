@@ -29,9 +29,11 @@ class RecorderForm(Form):
     )
     keep = forms.IntegerField(
         label="Sessions to keep",
+        required=False,
         min_value=1,
         max_value=limits.MOST_SESSIONS_KEPT,
-        help_text="Older ones are deleted, unless they are shared or have a tag, a note or a verdict.",
+        widget=forms.TextInput({"placeholder": "All", "inputmode": "numeric"}),
+        help_text="With a limit, older ones are deleted, unless they are shared or have a tag, a note or a verdict.",
     )
 
     def __init__(self, data: Any, workspace: Workspace, recorder: Recorder | None = None) -> None:
@@ -50,13 +52,22 @@ class RecorderForm(Form):
     def clean_name(self) -> str:
         return one_line(self.cleaned_data["name"], limits.NAME_CHARS)
 
+    @property
+    def unconfirmed_limit(self) -> int | None:
+        """The limit that was typed, if it deletes more than the present one and has yet to be confirmed."""
+        keep, before = self.cleaned_data.get("keep"), self.initial.get("keep")
+        is_lower = keep and (not before or keep < before)
+        return keep if is_lower and self.data.get("confirmed") != str(keep) else None
+
 
 class LinesForm(Form):
+    """Which lines to show. It is never bound: a choice that no longer fits the model gives way to the first."""
+
     client = forms.ChoiceField(label="Your app uses", required=False)
     language = forms.ChoiceField(label="Lines for", required=False, choices=snippets.LANGUAGES)
 
     def __init__(self, data: Any, recorder: Recorder, url: str) -> None:
-        super().__init__(data)
+        super().__init__(initial={name: data.get(name) for name in self.base_fields})
         self.url, self.model = url, recorder.model
         self.clients = snippets.clients_for(self.model)
         self.fields["client"].widget.choices = [(key, each.label) for key, each in self.clients.items()]

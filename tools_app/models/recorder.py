@@ -32,7 +32,8 @@ class Recorder(Leased):
     # The URL holds an HMAC of the id and this under the secret key, so a copy of the database gives no access.
     salt = models.CharField(max_length=32, default=new_salt)
     fault = models.CharField(max_length=20, blank=True)
-    keep = models.PositiveIntegerField(default=limits.SESSIONS_KEPT)
+    # How many of its latest sessions stay. Null deletes none.
+    keep = models.PositiveIntegerField(null=True)
     lesson = models.CharField(max_length=100, blank=True)
     created = models.DateTimeField(auto_now_add=True)
 
@@ -40,6 +41,8 @@ class Recorder(Leased):
     succeeded = models.DateTimeField(null=True)
     failed = models.DateTimeField(null=True)
     trouble = models.TextField(blank=True)
+    # How many requests for a reply, in all, are in no session.
+    unrecorded = models.PositiveIntegerField(default=0)
     needs_pruning = models.BooleanField(default=False)
 
     # For each worker, when the oldest request arrived that it has still to find a session for.

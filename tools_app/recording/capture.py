@@ -72,6 +72,11 @@ class Capture:
         return datetime.now(UTC) - self.started
 
     @property
+    def size(self) -> int:
+        """The bytes of its request, and of its reply so far."""
+        return len(self.body) + (len(self._received.body) if self._received else 0)
+
+    @property
     def journal(self) -> DatabaseJournal | None:
         """The journal of its session. None until its request has been saved, or if it is not recorded."""
         return self._journal.result() if self._journal.done() else None

@@ -8,14 +8,18 @@ from datetime import datetime
 from uuid import UUID, uuid4
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from tools_app import tasks
 from tools_app.models import Recorder, lease
 from tools_app.recording.matching import LONGEST_WAIT
+from tools_app.recording.patience import Attempt
 from tools_app.refusal import StorageFailure
 from tools_app.runtime.database import in_writer
 
 POLL_S = 0.01
+RENEWAL_S = lease.TERM.total_seconds() / 4
 
 _worker = uuid4().hex
 
@@ -30,22 +34,49 @@ class WriteLock:
 
 
 @asynccontextmanager
-async def write_lock(recorder_id: UUID) -> AsyncIterator[WriteLock]:
+async def write_lock(recorder_id: UUID, attempt: Attempt) -> AsyncIterator[WriteLock]:
     if not settings.REDIS_URL:
         yield WriteLock()
         return
     until = None
     while not until:
-        until, others = await in_writer(_claim, recorder_id)
+        until, others = await attempt(lambda: in_writer(_claim, recorder_id))
         await asyncio.sleep(0 if until else POLL_S)
+    held = _HeldLease(recorder_id, until)
     lock = WriteLock(min(map(datetime.fromisoformat, others.values()), default=None))
+    renewing = tasks.start(held.keep_renewed())
     try:
         yield lock
     finally:
+        renewing.cancel()
         unplaced = others | ({_worker: lock.unplaced_here.isoformat()} if lock.unplaced_here else {})
-        claimed = Recorder.objects.filter(id=recorder_id, lease_until=until)
         with suppress(StorageFailure):  # The lease then lapses.
-            await in_writer(lease.release, claimed, unplaced=unplaced)
+            await in_writer(held.release, unplaced)
+
+
+@dataclass
+class _HeldLease:
+    """A recorder's lease. Its end tells it from another worker's, so only the writing thread reads or changes that."""
+
+    recorder_id: UUID
+    until: datetime
+
+    async def keep_renewed(self) -> None:
+        while True:
+            await asyncio.sleep(RENEWAL_S)
+            with suppress(StorageFailure):
+                await in_writer(self._renew)
+
+    def release(self, unplaced: dict[str, str]) -> None:
+        lease.release(self._row, unplaced=unplaced)
+
+    @property
+    def _row(self) -> QuerySet[Recorder]:
+        return Recorder.objects.filter(id=self.recorder_id, lease_until=self.until)
+
+    def _renew(self) -> None:
+        if self._row.update(lease_until=(until := lease.expiry())):
+            self.until = until
 
 
 def _claim(recorder_id: UUID) -> tuple[datetime | None, dict[str, str]]:

@@ -51,15 +51,15 @@ async def converse(
     except Refusal as refused:
         refusal = refused
     credentials = [*own_credentials(downstream), *(upstream.saved_credentials if upstream else ())]
-    capture = Capture(admitted.recorder, endpoint, body, downstream.headers, credentials)
     await save_queues.of(admitted.recorder).keep_up()
+    capture = Capture(admitted.recorder, endpoint, body, downstream.headers, credentials)
     save_queues.of(admitted.recorder).take(capture)
     conversation = _Conversation(admitted, downstream, capture, upstream, usage_filter)
     try:
         await (conversation.refuse(refusal) if refusal else conversation.run())
     finally:
         capture.end(TurnFailure("interrupted", SERVER_STOPPED))
-        save_queues.of(admitted.recorder).wake()
+        save_queues.of(admitted.recorder).take_reply(capture)
 
 
 class _Conversation:

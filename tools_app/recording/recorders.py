@@ -1,5 +1,6 @@
 """Making, changing and deleting a recorder. The pages and the API both call these."""
 
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
@@ -14,8 +15,8 @@ from tools_app.models import ChatModel, Recorder, Session, StoredSign, Workspace
 from tools_app.models.chat_model import usable_models
 from tools_app.models.locking import lock
 from tools_app.models.recorder import PATH_PREFIX, new_salt
-from tools_app.recording import admission
-from tools_app.refusal import NotFound, Refusal
+from tools_app.recording import admission, save_queues
+from tools_app.refusal import NotFound
 from tools_app.runtime.database import in_pool, in_writer
 from tools_app.runtime.live import relay
 
@@ -46,18 +47,15 @@ def usable_model(workspace: Workspace, model_id: UUID | None) -> ChatModel:
 
 
 @transaction.atomic
-def create(
-    workspace: Workspace, name: str, model_id: UUID | None, keep: int | None = None, **fields: str
-) -> Recorder:
-    keep = keep or (limits.SESSIONS_KEPT if workspace.is_host else limits.GUEST_SESSIONS_KEPT)
-    model = usable_model(workspace, model_id)
-    return workspace.recorders.create(name=name, model=model, keep=_checked_keep(keep), **fields)
+def create(workspace: Workspace, name: str, model_id: UUID | None, **fields: Any) -> Recorder:
+    fields.setdefault("keep", None if workspace.is_host else limits.GUEST_SESSIONS_KEPT)
+    return workspace.recorders.create(name=name, model=usable_model(workspace, model_id), **fields)
 
 
 async def change(recorder: Recorder, **fields: object) -> None:
     """Saves these fields of a recorder and no others, so that a stale page changes nothing else."""
-    if isinstance(keep := fields.get("keep"), int):
-        fields |= {"keep": _checked_keep(keep), "needs_pruning": True}
+    if fields.get("keep"):
+        fields["needs_pruning"] = True
     admission.forget(recorder)
     if not await in_writer(Recorder.objects.filter(id=recorder.id).update, **fields):
         raise NotFound("This recorder has been deleted.")
@@ -75,6 +73,7 @@ async def delete(recorder: Recorder) -> None:
     """Deletes a recorder. Its sessions stay."""
     recorder_id = recorder.id
     admission.forget(recorder)
+    await save_queues.flush(recorder_id)
     await in_pool(_delete, recorder)
     relay.announce_change(recorder_id)
 
@@ -85,9 +84,3 @@ def _delete(recorder: Recorder) -> None:
     lock(recorder.sessions.all(), Recorder.objects.filter(id=recorder.id))
     StoredSign.objects.filter(session__recorder=recorder).delete()
     recorder.delete()
-
-
-def _checked_keep(keep: int) -> int:
-    if not 1 <= keep <= limits.MOST_SESSIONS_KEPT:
-        raise Refusal(f"A recorder keeps between 1 and {limits.MOST_SESSIONS_KEPT:,} sessions.", field="keep")
-    return keep

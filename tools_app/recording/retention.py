@@ -1,4 +1,4 @@
-"""Deletes a recorder's sessions beyond its latest, except those that someone has shown an interest in."""
+"""Deletes a recorder's sessions beyond the limit that was set, except those that someone has shown an interest in."""
 
 from uuid import UUID
 
@@ -29,22 +29,27 @@ def deletable(sessions: QuerySet[Session]) -> QuerySet[Session]:
     ).exclude(lease_until__isnull=False)
 
 
+def surplus(recorder: Recorder, keep: int) -> list[UUID]:
+    """Returns the ids of the sessions that a limit of `keep` would delete now."""
+    return list(deletable(recorder.sessions.order_by("-updated")).values_list("id", flat=True)[keep:])
+
+
 async def prune() -> None:
-    for session_id in await in_pool(_prune):
-        relay.announce_change(session_id)
+    for changed_id in await in_pool(_prune):
+        relay.announce_change(changed_id)
 
 
 def _prune() -> list[UUID]:
+    """Returns the ids of the sessions and recorders that have changed."""
     kept_spans.forget_strays()
-    surplus: list[UUID] = []
-    for recorder in Recorder.objects.filter(needs_pruning=True).only("keep"):
+    changed: list[UUID] = []
+    for recorder in Recorder.objects.filter(needs_pruning=True, keep__isnull=False).only("keep"):
+        assert recorder.keep
         Recorder.objects.filter(id=recorder.id).update(needs_pruning=False)
-        surplus += deletable(recorder.sessions.order_by("-updated")).values_list("id", flat=True)[
-            recorder.keep :
-        ]
-    for batch in in_slices(surplus, lambda _: 1, DELETED_AT_A_TIME):
-        with transaction.atomic():
-            # Someone may have tagged one meanwhile.
-            lock(sessions := Session.objects.filter(id__in=batch))
-            deletable(sessions).delete()
-    return surplus
+        for batch in in_slices(surplus(recorder, recorder.keep), lambda _: 1, DELETED_AT_A_TIME):
+            with transaction.atomic():
+                # Someone may have tagged one meanwhile, or raised the limit.
+                lock(sessions := Session.objects.filter(id__in=batch))
+                deletable(sessions.filter(recorder__keep__lte=recorder.keep)).delete()
+            changed += [*batch, recorder.id]
+    return changed

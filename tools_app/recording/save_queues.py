@@ -1,26 +1,29 @@
 """Saves what has passed through each recorder, in the background.
 
 A reply never waits for the database, unless only the session can give it: a failure to record must not fail the
-application.
+application. What cannot be saved now is tried again, and what is given up is counted.
 """
 
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
 from django.conf import settings
 
-from tools_app import fairness, limits, tasks
+from tools_app import fairness, tasks
 from tools_app.formats.runs.toolsets import Toolsets
 from tools_app.models import Recorder
+from tools_app.recording.backlog import Backlog
 from tools_app.recording.capture import Capture
 from tools_app.recording.locking import WriteLock, write_lock
 from tools_app.recording.matching import LONGEST_WAIT, SessionMatcher
+from tools_app.recording.patience import Attempt, Patience, once
 from tools_app.recording.write_batch import WriteBatch
-from tools_app.refusal import Refusal, StorageFailure
+from tools_app.refusal import DiskFull, Refusal, StorageFailure
 from tools_app.runtime.journal import DatabaseJournal
 from tools_app.runtime.live import news
 
@@ -31,37 +34,56 @@ IDLE_S = 60
 # been saved yet: with one worker, and with several.
 PATIENCE, PATIENCE_WITH_OTHERS = timedelta(seconds=0.5), timedelta(seconds=1.5)
 # With more requests than this still to be written, new ones pause for a moment.
-BACKLOG = 200
-CLOSING_S = 5
+LONG_BACKLOG = 200
 
 logger = logging.getLogger(__name__)
 
 _queues = tasks.Registry[UUID, "SaveQueue"]()
 
 
+@dataclass
+class _Stop:
+    """How this process's stop goes."""
+
+    is_forced: bool = False
+    # How many requests it had to leave unsaved.
+    unsaved: int = 0
+
+
+stop = _Stop()
+
+
 class SaveQueue:
-    """One recorder's captures that are still to be saved, and the task that saves them a batch at a time."""
+    """One recorder's backlog, and the task that saves it a batch at a time."""
 
     def __init__(self, recorder: Recorder) -> None:
-        self.recorder, self.toolsets = recorder, Toolsets()
-        # In the order of their arrival, until their replies are saved.
-        self._captures: list[Capture] = []
-        self._bytes = 0
+        self.recorder, self.toolsets, self.backlog = recorder, Toolsets(), Backlog()
+        self._patience = Patience(lambda: news.announce_change(recorder.id))
         self._traces_being_read = 0
-        self._trouble = ""
+        # For the next batch to put in the recorder's row.
+        self._trouble, self._unrecorded = "", 0
         self._woken, self._writing = asyncio.Event(), asyncio.Lock()
-        self._is_closing = False
+        self._is_closing = self._is_behind = False
         self._task = _queues.start(recorder.id, self, self._work())
 
+    async def keep_up(self) -> None:
+        """Slows down an application whose requests come faster than they are saved."""
+        if len(self.backlog) > LONG_BACKLOG and self._writing.locked():
+            await asyncio.sleep(GATHER_S)
+        await self.backlog.wait_while(lambda: self.backlog.is_full)
+
     def take(self, capture: Capture) -> None:
-        if self._bytes + len(capture.body) > limits.UNSAVED_BYTES:
+        if self.backlog.is_full:
             capture.settle(None)
-            return self.report_trouble(
-                "Requests came faster than they could be saved, so some were not recorded."
-            )
-        self._captures.append(capture)
-        self._bytes += len(capture.body)
-        return self.wake()
+            self._give_up(1, "Nothing could be saved for so long that there was no room for more.")
+        else:
+            self.backlog.put(capture)
+            self.wake()
+
+    def take_reply(self, capture: Capture) -> None:
+        if capture in self.backlog:
+            self.backlog.put(capture)
+            self.wake()
 
     def wake(self) -> None:
         self._woken.set()
@@ -71,17 +93,15 @@ class SaveQueue:
         self._trouble = trouble
         self.wake()
 
-    async def keep_up(self) -> None:
-        if len(self._captures) > BACKLOG and self._writing.locked():
-            await asyncio.sleep(GATHER_S)
-
     @asynccontextmanager
-    async def batch(self) -> AsyncIterator[tuple[WriteBatch, WriteLock]]:
-        async with self._writing, write_lock(self.recorder.id) as lock:
+    async def batch(self, attempt: Attempt = once) -> AsyncIterator[tuple[WriteBatch, WriteLock]]:
+        if self._patience.failure:  # An exporter still has its spans, and will send them again.
+            raise StorageFailure(self._patience.failure.message)
+        async with self._writing, write_lock(self.recorder.id, attempt) as lock:
             try:
-                yield WriteBatch(self.recorder, self.toolsets), lock
+                yield WriteBatch(self.recorder, self.toolsets, attempt), lock
             finally:
-                lock.unplaced_here = next((each.started for each in self._captures if not each.writer), None)
+                lock.unplaced_here = next((each.started for each in self.backlog if not each.writer), None)
 
     @contextmanager
     def taking_traces(self) -> Iterator[None]:
@@ -92,15 +112,34 @@ class SaveQueue:
         finally:
             self._traces_being_read -= 1
 
+    async def flush(self) -> None:
+        """Waits until the requests that have ended by now are saved, unless the database is failing."""
+        if ended := [each for each in self.backlog if each.ended]:
+            await self.backlog.wait_while(lambda: ended[-1] in self.backlog and not self._patience.failure)
+
     async def close(self) -> None:
+        """Saves the whole backlog, for as long as that makes progress."""
         self._is_closing = True
         self.wake()
-        await asyncio.wait([self._task], timeout=CLOSING_S)
-        self._task.cancel()
+        self.backlog.note_progress()
+        await self.backlog.wait_while(lambda: not (self._task.done() or stop.is_forced))
+        await tasks.cancel([self._task])
 
     @property
     def journals(self) -> list[DatabaseJournal]:
-        return [each.journal for each in self._captures if each.journal]
+        return [each.journal for each in self.backlog if each.journal]
+
+    @property
+    def stall(self) -> str:
+        """Says what waits and why, while the database takes nothing."""
+        if not ((failure := self._patience.failure) and self.backlog):
+            return ""
+        cause = (
+            "The server's disk is full."
+            if isinstance(failure, DiskFull)
+            else "The database is locked or cannot be reached."
+        )
+        return f"{cause} Requests that wait in memory until they can be saved: {len(self.backlog):,}."
 
     @property
     def is_writing(self) -> bool:
@@ -108,55 +147,78 @@ class SaveQueue:
 
     async def _work(self) -> None:
         fairness.guest.set(self.recorder.workspace.guest_id)
-        while await self._has_work():
-            self._woken.clear()
-            await self._write_batch()
-            await asyncio.sleep(GATHER_S)
+        try:
+            while await self._has_work():
+                self._woken.clear()
+                await self._write_batch()
+                await asyncio.sleep(0 if self._is_behind else GATHER_S)
+        finally:
+            if unsaved := len(self.backlog) + self._unrecorded:
+                stop.unsaved += unsaved
+                logger.error(
+                    "Requests to the recorder “%s” that could not be saved: %s", self.recorder, unsaved
+                )
 
     async def _has_work(self) -> bool:
-        while not (self._woken.is_set() or any(not each.writer for each in self._captures)):
-            if self._is_closing:
+        while not (self._woken.is_set() or any(not each.writer for each in self.backlog)):
+            if self._is_closing and not self.backlog:
                 return False
             try:
                 await asyncio.wait_for(self._woken.wait(), IDLE_S)
             except TimeoutError:
-                if not (self._captures or self.is_writing):
+                if not (self.backlog or self.is_writing):
                     return False
         return True
 
     async def _write_batch(self) -> None:
         written: dict[Capture, DatabaseJournal | None] = {}
+        captures, unrecorded = self.backlog.next_batch(), self._unrecorded
+        self._is_behind = len(captures) < len(self.backlog)
         trouble, self._trouble = self._trouble, ""
         try:
-            async with self.batch() as (batch, lock):
-                batch.trouble = trouble
-                await self._write(batch, lock, written)
+            async with self.batch(self._patience) as (batch, lock):
+                batch.trouble, batch.unrecorded = trouble, unrecorded
+                await self._write(batch, lock, captures, written)
                 await batch.save()
-                written = {
-                    each: journal if journal and journal.session.id not in batch.lost else None
-                    for each, journal in written.items()
-                }
-        except Exception as error:
-            if not isinstance(error, StorageFailure):
-                logger.exception("Recorder %s could not save some requests", self.recorder.id)
-            self._trouble = "Some requests were passed on, but could not be saved."
-            # A session's next request holds its history, and so makes up for them.
-            written = dict.fromkeys(
-                each for each in self._captures if each in written or not each.journal or each.ended
+                self._unrecorded -= unrecorded
+            lost = [each for each, journal in written.items() if journal and journal.session.id in batch.lost]
+            reason = (
+                "Their session or recorder was deleted, or closed by another worker, before they were saved."
             )
+        except Exception:
+            logger.exception("Recorder %s could not save some requests", self.recorder.id)
+            lost = [each for each in captures if each in written or not each.journal or each.ended]
+            reason = "The server's console has the details."
+        if lost:
+            self._give_up(len(lost), reason)
+        self._settle(written | dict.fromkeys(lost))
+
+    def _settle(self, written: dict[Capture, DatabaseJournal | None]) -> None:
         for capture, journal in written.items():
             capture.settle(journal)
             if capture.journal and not journal:
                 news.conclude(capture.journal.session.id)
-        done = {each for each, journal in written.items() if not journal or each.is_answered}
-        self._captures = [each for each in self._captures if each not in done]
-        self._bytes -= sum(len(each.body) for each in done)
+            if journal and not capture.is_answered:
+                self.backlog.put(capture)
+            else:
+                self.backlog.remove(capture)
+            self.backlog.note_progress()
+
+    def _give_up(self, count: int, reason: str) -> None:
+        trouble = f"Some requests were passed on, but could not be saved. {reason}"
+        if not self._unrecorded:
+            logger.warning("Recorder “%s”: %s", self.recorder, trouble)
+        self._unrecorded += count
+        self.report_trouble(trouble)
 
     async def _write(
-        self, batch: WriteBatch, lock: WriteLock, written: dict[Capture, DatabaseJournal | None]
+        self,
+        batch: WriteBatch,
+        lock: WriteLock,
+        captures: list[Capture],
+        written: dict[Capture, DatabaseJournal | None],
     ) -> None:
         matcher = SessionMatcher(batch, held := {journal.session.id for journal in self.journals})
-        captures = list(self._captures)
         for capture in captures:
             if capture.journal and capture.ended:
                 written[capture] = capture.journal
@@ -175,10 +237,9 @@ class SaveQueue:
                 may_guess = self._may_guess(capture, is_first, is_any_under_way)
                 try:
                     journal = await matcher.place(capture, may_guess)
-                except StorageFailure:
-                    raise
                 except Exception as error:
                     written[capture], batch.trouble = None, _why_unrecorded(error, capture)
+                    batch.unrecorded += 1
                     continue
                 if journal:
                     written[capture] = journal
@@ -211,8 +272,22 @@ def is_any_writing() -> bool:
     return any(queue.is_writing for queue in _queues.owners().values())
 
 
+def stall_of(recorder_id: UUID) -> str:
+    return queue.stall if (queue := _queues.get(recorder_id)) else ""
+
+
+async def flush(recorder_id: UUID) -> None:
+    if queue := _queues.get(recorder_id):
+        await queue.flush()
+
+
 async def shut_down() -> None:
-    await asyncio.gather(*(queue.close() for queue in _queues.owners().values()))
+    queues = _queues.owners().values()
+    if waiting := sum(len(queue.backlog) for queue in queues):
+        logger.warning("Saving recorded requests before stopping: %s to go.", waiting)
+    await asyncio.gather(*(queue.close() for queue in queues))
+    if waiting and not stop.unsaved:
+        logger.warning("Done.")
 
 
 def _why_unrecorded(error: Exception, capture: Capture) -> str:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from tools_app.models import StoredSign, prepared
+from tools_app.recording.patience import Attempt
 from tools_app.runtime.database import in_chunks, in_pool
 
 
@@ -29,7 +30,8 @@ def digest(recorder_id: UUID, *parts: object) -> int:
 
 
 class Signs:
-    def __init__(self) -> None:
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt = attempt
         self._stored: dict[int, list[SignedStep]] = {}
         # By digest and by session, each with its step.
         self._holders: defaultdict[int, dict[UUID, int]] = defaultdict(dict)
@@ -38,7 +40,7 @@ class Signs:
 
     async def look_up(self, digests: Iterable[int]) -> None:
         if unknown := set(digests) - self._stored.keys():
-            self._stored |= await in_pool(_read, unknown)
+            self._stored |= await self._attempt(lambda: in_pool(_read, unknown))
 
     def is_looked_up(self, sign: int) -> bool:
         return sign in self._stored

@@ -14,10 +14,11 @@ from tools_app import limits
 from tools_app.formats.runs.toolsets import Toolsets
 from tools_app.loop.log import Log
 from tools_app.loop.steps import UserMessage
-from tools_app.models import Recorder, Session, Workspace, prepared
+from tools_app.models import Recorder, Session, Workspace, lease, prepared
 from tools_app.models.fields import one_line
 from tools_app.models.session import session_with_id
 from tools_app.models.step import append_steps
+from tools_app.recording.patience import Attempt
 from tools_app.recording.signs import Signs
 from tools_app.refusal import NotFound
 from tools_app.runtime.database import in_pool, in_writer
@@ -28,9 +29,10 @@ TROUBLE_CHARS = 1000
 
 
 class WriteBatch:
-    def __init__(self, recorder: Recorder, toolsets: Toolsets) -> None:
-        self.recorder, self.toolsets, self.signs = recorder, toolsets, Signs()
-        self.has_succeeded, self.trouble = False, ""
+    def __init__(self, recorder: Recorder, toolsets: Toolsets, attempt: Attempt) -> None:
+        self.recorder, self.toolsets, self.signs = recorder, toolsets, Signs(attempt)
+        self._attempt = attempt
+        self.has_succeeded, self.trouble, self.unrecorded = False, "", 0
         # The trouble of a request after which another went well.
         self._overcome = self._last_failure = ""
         # Changes to sessions' rows that do not follow from their logs.
@@ -61,7 +63,9 @@ class WriteBatch:
 
     async def open(self, session_ids: Iterable[UUID]) -> None:
         if unread := set(session_ids) - self._journals.keys():
-            self._journals |= await in_pool(lambda: {key: self._read(key) for key in unread})
+            self._journals |= await self._attempt(
+                lambda: in_pool(lambda: {key: self._read(key) for key in unread})
+            )
 
     async def journal_of(self, session_id: UUID) -> DatabaseJournal | None:
         await self.open([session_id])
@@ -93,7 +97,9 @@ class WriteBatch:
             if rounds and rounds[-1].request.setup_seq >= commit.steps[0].seq:
                 commit.changes.update(session.adopt(rounds[-1].setup))
             commit.changes.update(self.changes.pop(session.id, {}))
-        await in_writer(self._store, commits)
+        # Known beforehand, since a session counts as saved after a transaction that was rolled back too.
+        new = {each.session: commit for each, commit in commits.items() if each.session._state.adding}
+        await self._attempt(lambda: in_writer(self._store, commits, new))
         for journal, commit in commits.items():
             self._announce(journal, commit)
         relay.announce_change(self.recorder.id)
@@ -109,9 +115,12 @@ class WriteBatch:
             return None
 
     @transaction.atomic
-    def _store(self, commits: dict[DatabaseJournal, Commit]) -> None:
-        new = {each.session: commit for each, commit in commits.items() if each.session._state.adding}
+    def _store(self, commits: dict[DatabaseJournal, Commit], new: dict[Session, Commit]) -> None:
+        self.lost.clear()
         for journal, commit in sorted(commits.items(), key=lambda item: item[0].session.id):
+            # The wait for the database may have used up the lease of a request that is under way.
+            if commit.changes.get("lease_until"):
+                commit.changes["lease_until"] = lease.expiry()
             if journal.session not in new and not self._add_to(journal.session, commit):
                 self.lost.add(journal.session.id)
         # Sessions, then their workspace, then the recorder, as when a guest is removed, or the two could deadlock.
@@ -140,6 +149,8 @@ class WriteBatch:
         now, changes = timezone.now(), dict[str, Any](needs_pruning=has_new or F("needs_pruning"))
         if self.has_succeeded:
             changes["succeeded"] = now
+        if self.unrecorded:
+            changes["unrecorded"] = F("unrecorded") + self.unrecorded
         if self.trouble:
             # The page compares the two times, and both requests are saved at once.
             failed = now - timedelta(milliseconds=1) if self.trouble == self._overcome else now

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from tools_app.forms.recorder import LinesForm, RecorderForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Recorder, Session
-from tools_app.recording import recorders
+from tools_app.recording import recorders, retention, save_queues
 from tools_app.runtime.access.viewer import Viewer, admit
 from tools_app.runtime.database import in_pool, in_writer
 from tools_app.views.common import go_to, page_of
@@ -71,7 +71,7 @@ def arrivals_context(recorder: Recorder) -> dict[str, Any]:
     for session in latest:
         session.workspace = recorder.workspace
         session.save_mask()
-    return {"recorder": recorder, "latest": latest}
+    return {"recorder": recorder, "latest": latest, "stall": save_queues.stall_of(recorder.id)}
 
 
 @require_safe
@@ -83,10 +83,14 @@ def lines(request: PageRequest, recorder_id: UUID) -> HttpResponse:
 @require_POST
 async def change(request: PageRequest, recorder_id: UUID) -> HttpResponse:
     recorder = await in_writer(_own, request, recorder_id)
-    typed = await in_pool(lambda: RecorderForm(request.POST, request.workspace, recorder).checked_data())
+    form = await in_pool(RecorderForm, request.POST, request.workspace, recorder)
+    typed = await in_pool(form.checked_data)
+    if keep := form.unconfirmed_limit:
+        surplus = len(await in_pool(retention.surplus, recorder, keep))
+        return render(request, "recorders/keep_question.html", {"keep": keep, "surplus": surplus})
     if typed:
         await recorders.change(recorder, **typed)
-    return HttpResponse(status=204)
+    return HttpResponse()
 
 
 @require_POST

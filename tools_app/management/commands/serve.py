@@ -7,18 +7,20 @@ import socket
 from argparse import ArgumentParser
 from contextlib import nullcontext, suppress
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import uvicorn
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError, call_command
-from django.db import OperationalError, connection
+from django.core.management import BaseCommand, CommandError
+from django.db import connection
 from django.urls import reverse
 from uvicorn.supervisors import Multiprocess
 
-from tools_app.library.examples import ensure_host_workspace
 from tools_app.management.opening import address_file, opened_in_browser
 from tools_app.management.options import add_sources, set_for_workers, use_sources
+from tools_app.management.preparing import prepared_database
+from tools_app.recording import save_queues
 from tools_app.refusal import Refusal
 from tools_app.runtime.access.signing_in import link_path
 from tools_app.schema import validation
@@ -64,7 +66,6 @@ class Command(BaseCommand):
             raise CommandError(refusal.message) from None
         if workers == 1:
             validation.warm_up()
-        _prepare_database()
 
         config = uvicorn.Config(
             "playground.asgi:application",
@@ -80,14 +81,16 @@ class Command(BaseCommand):
         )
         # uvicorn passes a signal on once it has shut down, and that is no failure.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with _listen(host, port) as listener, suppress(KeyboardInterrupt):
+        with prepared_database(), _listen(host, port) as listener, suppress(KeyboardInterrupt):
             link = self._announce(host, listener.getsockname()[1], has_sources)
             connection.close()
             with nullcontext() if options["no_browser"] else opened_in_browser(link):
                 if workers == 1:
-                    uvicorn.Server(config).run([listener])
+                    _Server(config).run([listener])
                 else:
                     Multiprocess(config, [listener]).run()
+        if save_queues.stop.unsaved:
+            raise CommandError("Some recorded requests were not saved.")
 
     def _announce(self, host: str, port: int, has_sources: bool) -> str:
         """Prints the server's addresses, and returns the link that signs the host in."""
@@ -113,6 +116,13 @@ class Command(BaseCommand):
         return link
 
 
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Lets a second Ctrl+C also end the wait for recorders' backlogs."""
+        super().handle_exit(sig, frame)
+        save_queues.stop.is_forced = self.force_exit
+
+
 def _checked_workers(count: int) -> int:
     missing = [name for name in ("DATABASE_URL", "REDIS_URL") if not os.environ.get(name)]
     if count < 1:
@@ -123,19 +133,6 @@ def _checked_workers(count: int) -> int:
             f"Set {' and '.join(missing)}."
         )
     return count
-
-
-def _prepare_database() -> None:
-    try:
-        if connection.vendor == "postgresql":
-            # Servers that start together take turns.
-            connection.cursor().execute("SELECT pg_advisory_lock(hashtext('tool-playground'))")
-        call_command("migrate", verbosity=0, skip_checks=True)
-        ensure_host_workspace()
-        if connection.vendor == "postgresql":
-            connection.cursor().execute("SELECT pg_advisory_unlock_all()")
-    except OperationalError as error:
-        raise CommandError(f"The database cannot be used: {error}") from None
 
 
 def _url(host: str, port: int) -> str:
