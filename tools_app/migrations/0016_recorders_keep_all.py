@@ -15,7 +15,7 @@ def restore_the_default_limit(apps: Any, schema_editor: Any) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("tools_app", "0014_demo_refunds"),
+        ("tools_app", "0015_signs_of_imports"),
     ]
 
     operations = [
