@@ -2,9 +2,11 @@ import json
 import sys
 
 import pytest
+from mcp.types import CallToolResult
 
 from tests.support import mcp_server
-from tests.support.api import Api
+from tests.support.api import Api, schema
+from tests.support.pictures import encoded, png
 from tests.support.replies import chat
 from tests.support.servers import ROOT, ProcessServer, ThreadServer
 from tests.support.service import as_json
@@ -48,6 +50,42 @@ def test_a_servers_tools_are_listed_with_their_effects_and_called(api, notes_url
     assert waiting.results[0]["content"] == "You are [secret]"
     assert (done.values, failed.errors) == ([{"result": 1}], ["tool_error"])
     assert TOKEN not in json.dumps([found, session.read()])
+
+
+PHOTO = {"type": "image", "data": encoded(png(side=100)), "mimeType": "image/png"}
+SOUND = PHOTO | {"type": "audio", "mimeType": "audio/wav"}
+FILE = {
+    "type": "resource",
+    "resource": {"uri": "file:///a.pdf", "mimeType": "application/pdf", "blob": "JVBERi0x"},
+}
+
+
+@pytest.mark.parametrize(
+    ("block", "is_repeated", "label"),
+    [
+        (PHOTO, True, "[image]"),
+        (PHOTO, False, "[image]"),
+        (SOUND, True, "[audio/wav: not shown to the model]"),
+        (FILE, True, "[application/pdf: not shown to the model]"),
+    ],
+)
+def test_media_in_structured_content_is_not_sent_as_base64(api, block, is_repeated, label):
+    """The filesystem server's `read_media_file` sends its block twice, and has a result schema."""
+    server = mcp_server.build()
+
+    @server.tool()
+    def read_media_file() -> CallToolResult:
+        return CallToolResult(content=[block] * is_repeated, structured_content={"content": [block]})
+
+    with ThreadServer(server.streamable_http_app()) as running:
+        how = {"kind": "mcp", "url": f"{running.url}/mcp"}
+        shape = schema("content", content={"type": "array", "items": {"type": "object"}})
+        tool = api.tool("read_media_file", implementation=how, result_schema=shape)
+        done = api.chat(tool).turn(chat(("read_media_file", {})))
+
+    [sent] = done.values[0]["content"]
+    assert (sent.get("data") or sent["resource"]["blob"]) == label
+    assert len(done.results[0].get("pictures", [])) == (block is PHOTO)
 
 
 def test_only_the_picked_tools_are_added(api, notes_url):

@@ -11,23 +11,50 @@ from tools_app.schema.strict_json import Json
 if TYPE_CHECKING:
     from mcp.types import CallToolResult
 
+NOT_SHOWN = "not shown to the model"
+
 
 def value_of(result: CallToolResult, take_picture: Callable[[bytes], str] | None = None) -> Json:
-    """A result's structured content if it has any, else its text. `take_picture` gives the words for each picture."""
-    texts = [_text_of(block, take_picture) for block in result.content if getattr(block, "text", None) != ""]
+    """A result's structured content if it has any, else its text. `take_picture` gives the words for each picture.
+
+    Words take the place of base64 in both. Structured content keeps its shape, which the tool's schema describes.
+    """
+    # A server may send the same data in both.
+    labels: dict[str, str] = {}
+
+    def label(encoded: str, media_type: str) -> str:
+        labels[encoded] = _label(encoded, media_type, take_picture)
+        return labels[encoded]
+
+    def text_of(block: Any) -> str:
+        inner = getattr(block, "resource", block)
+        if encoded := getattr(inner, "data", None) or getattr(inner, "blob", None):
+            return label(encoded, inner.mime_type or "")
+        return getattr(inner, "text", None) or f"[{block.type}: {getattr(inner, 'uri', NOT_SHOWN)}]"
+
+    def labelled(value: Json) -> Json:
+        if isinstance(value, list):
+            return list(map(labelled, value))
+        if isinstance(value, str):
+            return labels.get(value.partition(";base64,")[2] if value.startswith("data:") else value, value)
+        if not isinstance(value, dict):
+            return value
+        key = "data" if value.get("type") == "image" else "blob"
+        encoded, media_type = value.get(key), value.get("mimeType")
+        if isinstance(encoded, str) and encoded not in labels and str(media_type).startswith("image/"):
+            label(encoded, str(media_type))
+        return {name: labelled(child) for name, child in value.items()}
+
+    texts = [text_of(block) for block in result.content if getattr(block, "text", None) != ""]
     if result.structured_content is not None and not result.is_error:
-        return result.structured_content
+        return labelled(result.structured_content)
     return "\n".join(texts)
 
 
-def _text_of(block: Any, take_picture: Callable[[bytes], str] | None) -> str:
-    inner = getattr(block, "resource", block)
-    encoded = getattr(inner, "data", None) or getattr(inner, "blob", None)
-    if take_picture and encoded and (inner.mime_type or "").startswith("image/"):
-        try:
-            return take_picture(base64.b64decode(encoded))
-        except ValueError:
-            return "[image left out: it is not valid base64]"
-    return (
-        getattr(inner, "text", None) or f"[{block.type}: {getattr(block, 'uri', 'not shown to the model')}]"
-    )
+def _label(encoded: str, media_type: str, take_picture: Callable[[bytes], str] | None) -> str:
+    if not (take_picture and media_type.startswith("image/")):
+        return f"[{media_type or 'file'}: {NOT_SHOWN}]"
+    try:
+        return take_picture(base64.b64decode(encoded))
+    except ValueError:
+        return "[image left out: it is not valid base64]"
