@@ -8,9 +8,10 @@ import pytest
 from tests.support import gate_cases, mcp_server
 from tests.support.api import schema
 from tests.support.programs import VENDOR_KEYS, plain_reply, results_in, run_program
-from tests.support.replies import APIS, chat
+from tests.support.replies import APIS, chat, reply
 from tests.support.servers import ThreadServer
 from tests.support.service import Service, as_json
+from tools_app.apis import DIALECTS
 from tools_app.apis.keys import server_variable
 from tools_app.formats.sessions import program
 from tools_app.loop.setup import ModelSpec, OfferedTool, Setup
@@ -70,6 +71,24 @@ def test_the_program_runs_the_tools_behind_their_gates_on_the_vendors_sdk(api, r
     places = [sent.index(outcome) for outcome in outcomes]
     assert places == sorted(places)
     assert json.dumps(HOSTILE)[1:-1] in sent
+
+
+@pytest.mark.parametrize("dialect", APIS)
+def test_the_program_sends_the_settings_that_the_playground_does(api, run, dialect):
+    settings = {"tool_choice": "echo", "parallel": False, "max_tokens": 30_000, "temperature": 0.25}
+    settings |= {"reasoning_effort": "low", "extra_body": {"seed": 7}}
+    session = api.chat(api.tool("echo"), api=dialect, settings=settings)
+    session.turn(reply(dialect, ("echo", {})), reply(dialect, text="Done."))
+
+    run(session, dialect, [("echo", {})])
+
+    conversation = {DIALECTS[dialect].history_key, "tools", "stream", "stream_options"}
+    sent = [
+        {key: value for key, value in each.json.items() if value and key not in conversation}
+        for each in api.service.asked[-4:]
+    ]
+    assert sent[2:] == sent[:2]
+    assert (sent[2]["seed"], "echo" in str(sent[2]), "echo" in str(sent[3])) == (7, True, False)
 
 
 def test_awkward_names_and_every_kind_of_tool_work(api, run):

@@ -222,14 +222,22 @@ class OpenAIChat(Dialect):
         return {"reasoning_content": ""} if _wants_reasoning_back(prompt) else {}
 
 
+def _host(model: ModelSpec) -> str:
+    """The name of the model's server. An imported session's URL may be anything."""
+    try:
+        return urlsplit(model.base_url).hostname or ""
+    except ValueError:
+        return ""
+
+
 def stream_options(model: ModelSpec) -> JsonObject | None:
     """The options with which a stream reports its usage. Mistral does that unasked."""
-    return None if urlsplit(model.base_url).hostname == "api.mistral.ai" else {"include_usage": True}
+    return None if _host(model) == "api.mistral.ai" else {"include_usage": True}
 
 
 def output_limit_key(model: ModelSpec) -> str:
     """The body's key for the output limit. OpenAI has retired `max_tokens`, and other servers know nothing else."""
-    host = urlsplit(model.base_url).hostname or ""
+    host = _host(model)
     is_openai = host == "api.openai.com" or host.endswith(".openai.azure.com")
     return "max_completion_tokens" if is_openai else "max_tokens"
 

@@ -11,6 +11,7 @@ from tools_app.executors.exporting import PARTS, literal
 from tools_app.formats.sessions.program.bundling import Bundle
 from tools_app.formats.sessions.program.tools import Functions
 from tools_app.formats.sessions.program.variables import Variables
+from tools_app.loop.history import Prompt
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.schema.strict_json import JsonObject
 
@@ -20,6 +21,15 @@ _LOOPS = {
     "anthropic": "anthropic_messages",
     "gemini": "gemini",
 }
+_WRITTEN_BY_LOOPS = (
+    "model",
+    "tools",
+    "system",
+    "instructions",
+    "systemInstruction",
+    "stream",
+    "stream_options",
+)
 # What to install for a library, where that is not just its name.
 _PACKAGES = {
     "google": "google-genai",
@@ -69,6 +79,7 @@ def write(
     helpers = tuple(kind.helper for name, kind in KINDS.items() if name in kinds and kind.helper)
     bundle = _bundle(spoken_api(setup.model), helpers)
     variables = Variables(setup.model, key_variable)
+    choice = setup.settings.tool_choice
     constants = {
         "MODEL": (setup.model.api in DIALECTS and setup.model.model) or MODEL_PLACEHOLDER,
         "BASE_URL": setup.model.base_url or None,
@@ -77,6 +88,8 @@ def write(
         "SYSTEM": setup.system,
         "FIRST_MESSAGE": first_message,
         "MAX_ROUNDS": setup.settings.max_rounds,
+        "FIRST_SETTINGS": _settings(setup, choice),
+        "SETTINGS": _settings(setup, "none" if choice == "none" else "auto"),
         "context": dict(setup.identity),
         "state": {},
     }
@@ -90,6 +103,13 @@ def write(
         entries="".join(_entry(tool, functions.names[tool.name], setup) for tool in setup.tools),
         shared=bundle.code,
     )
+
+
+def _settings(setup: Setup, tool_choice: str) -> JsonObject:
+    """The members of a request's body that come from the session's settings, spelled as the playground sends them."""
+    dialect = DIALECTS[spoken_api(setup.model)]
+    body = dialect.body(Prompt(setup, [], tool_choice))
+    return {key: value for key, value in body.items() if key not in (dialect.history_key, *_WRITTEN_BY_LOOPS)}
 
 
 @cache

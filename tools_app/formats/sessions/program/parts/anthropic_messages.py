@@ -12,7 +12,14 @@ from tools_app.formats.sessions.program.parts.environment import (
     model_key,
 )
 from tools_app.formats.sessions.program.parts.gates import answer_call, sendable
-from tools_app.formats.sessions.program.parts.session import MAX_ROUNDS, MODEL, SYSTEM, TOOLS
+from tools_app.formats.sessions.program.parts.session import (
+    FIRST_SETTINGS,
+    MAX_ROUNDS,
+    MODEL,
+    SETTINGS,
+    SYSTEM,
+    TOOLS,
+)
 from tools_app.schema.strict_json import Json
 
 
@@ -34,9 +41,10 @@ def run_turn(text: str) -> str:
     ]
     options: dict[str, Any] = {"system": SYSTEM} if SYSTEM else {}
     messages: list[Any] = [{"role": "user", "content": text}]
-    for _ in range(MAX_ROUNDS):
+    for settings in [FIRST_SETTINGS] + [SETTINGS] * (MAX_ROUNDS - 1):
+        # The settings' own limit replaces this one. Given a high limit here, the SDK would insist on a stream.
         response = client.messages.with_raw_response.create(
-            model=MODEL, max_tokens=4096, messages=messages, tools=tools, **options
+            model=MODEL, max_tokens=4096, messages=messages, tools=tools, extra_body=settings, **options
         )
         reply = response.parse()
         calls = [block for block in reply.content if block.type == "tool_use"]

@@ -7,7 +7,15 @@ from google import genai
 
 from tools_app.formats.sessions.program.parts.environment import NO_KEY, model_headers, model_key
 from tools_app.formats.sessions.program.parts.gates import answer_call, sendable
-from tools_app.formats.sessions.program.parts.session import BASE_URL, MAX_ROUNDS, MODEL, SYSTEM, TOOLS
+from tools_app.formats.sessions.program.parts.session import (
+    BASE_URL,
+    FIRST_SETTINGS,
+    MAX_ROUNDS,
+    MODEL,
+    SETTINGS,
+    SYSTEM,
+    TOOLS,
+)
 
 
 def connect() -> genai.Client:
@@ -23,14 +31,13 @@ def run_turn(text: str) -> str:
         {"name": name, "description": tool["description"], "parameters_json_schema": tool["parameters"]}
         for name, tool in TOOLS.items()
     ]
-    is_strict = any(tool.get("strict") for tool in TOOLS.values())
     config: Any = {
         "system_instruction": SYSTEM or None,
         "tools": [{"function_declarations": declarations}] if declarations else None,
-        "tool_config": {"function_calling_config": {"mode": "VALIDATED"}} if is_strict else None,
     }
     contents: list[Any] = [{"role": "user", "parts": [{"text": text}]}]
-    for _ in range(MAX_ROUNDS):
+    for settings in [FIRST_SETTINGS] + [SETTINGS] * (MAX_ROUNDS - 1):
+        config["http_options"] = {"extra_body": settings}
         reply = client.models.generate_content(model=MODEL, contents=contents, config=config)
         if not (reply.candidates and reply.function_calls):
             return reply.text or ""

@@ -5,7 +5,14 @@ from typing import Any
 from tools_app.apis.dialect import arguments_text
 from tools_app.formats.sessions.program.parts.gates import answer_call, sendable
 from tools_app.formats.sessions.program.parts.openai_client import connect
-from tools_app.formats.sessions.program.parts.session import MAX_ROUNDS, MODEL, SYSTEM, TOOLS
+from tools_app.formats.sessions.program.parts.session import (
+    FIRST_SETTINGS,
+    MAX_ROUNDS,
+    MODEL,
+    SETTINGS,
+    SYSTEM,
+    TOOLS,
+)
 from tools_app.schema.strict_json import dumps
 
 
@@ -20,9 +27,9 @@ def run_turn(text: str) -> str:
     options: dict[str, Any] = {"tools": tools} if tools else {}
     messages: list[Any] = [{"role": "system", "content": SYSTEM}] if SYSTEM else []
     messages.append({"role": "user", "content": text})
-    for _ in range(MAX_ROUNDS):
+    for settings in [FIRST_SETTINGS] + [SETTINGS] * (MAX_ROUNDS - 1):
         completion = client.chat.completions.create(
-            model=MODEL, messages=messages, extra_headers=headers, **options
+            model=MODEL, messages=messages, extra_headers=headers, extra_body=settings, **options
         )
         reply = completion.choices[0]
         if not reply.message.tool_calls:

@@ -5,7 +5,14 @@ from typing import Any
 from tools_app.apis.dialect import arguments_text
 from tools_app.formats.sessions.program.parts.gates import answer_call, sendable
 from tools_app.formats.sessions.program.parts.openai_client import connect
-from tools_app.formats.sessions.program.parts.session import MAX_ROUNDS, MODEL, SYSTEM, TOOLS
+from tools_app.formats.sessions.program.parts.session import (
+    FIRST_SETTINGS,
+    MAX_ROUNDS,
+    MODEL,
+    SETTINGS,
+    SYSTEM,
+    TOOLS,
+)
 from tools_app.schema.strict_json import dumps
 
 
@@ -22,9 +29,14 @@ def run_turn(text: str) -> str:
         for name, tool in TOOLS.items()
     ]
     items: list[Any] = [{"role": "user", "content": text}]
-    for _ in range(MAX_ROUNDS):
+    for settings in [FIRST_SETTINGS] + [SETTINGS] * (MAX_ROUNDS - 1):
         reply = client.responses.create(
-            model=MODEL, instructions=SYSTEM, input=items, tools=tools, store=False, extra_headers=headers
+            model=MODEL,
+            instructions=SYSTEM,
+            input=items,
+            tools=tools,
+            extra_headers=headers,
+            extra_body=settings,
         )
         calls = [item for item in reply.output if item.type == "function_call"]
         if not calls:

@@ -11,6 +11,9 @@ HEADER_VARIABLES: dict[str, str] = {}
 SYSTEM: str = ""
 FIRST_MESSAGE: str = ""
 MAX_ROUNDS: int = 0
+# What the first request's body holds besides the conversation, and each later one's. Only the first forces a call.
+FIRST_SETTINGS: JsonObject = {}
+SETTINGS: JsonObject = {}
 TOOLS: dict[str, JsonObject] = {}
 context: dict[str, str] = {}
 state: JsonObject = {}
