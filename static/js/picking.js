@@ -1,4 +1,4 @@
-// Ticking rows in a list. "On every page" means all of them, so it goes with the ticks and they go with it.
+// Ticking rows in a list. The box named "matching" means those of every page, so it goes with the ticks and they go with it.
 const boxesOf = (form) => [...form.elements].filter((box) => box.name === form.dataset.picks);
 
 function count(form) {
@@ -12,7 +12,8 @@ document.addEventListener("change", ({ target }) => {
   const boxes = boxesOf(target.form);
   if (target === matching && matching.checked) for (const box of boxes) box.checked = true;
   const areAllTicked = boxes.every((box) => box.checked);
-  target.form.querySelector("[data-tick-all]").checked = areAllTicked;
+  const all = target.form.querySelector("[data-tick-all]");
+  if (all !== matching) all.checked = areAllTicked;
   if (matching && !areAllTicked) matching.checked = false;
   if (target.form.elements.ticks)
     target.form.elements.ticks.value = `${count(target.form).toLocaleString("en")} ticked`;

@@ -32,11 +32,11 @@ def test_ticked_tools_are_deleted_after_a_question_with_their_count(page, produc
     assert (asked, names(product_api)) == (["Delete 2 tools?"], before[:-2])
 
 
-def test_on_every_page_goes_with_the_ticks(page, product_api):
+def test_the_tick_for_every_page_goes_with_the_ticks(page, product_api):
     product_api.upload(
         "tools/import", [{"name": f"bulk_{n:02}", "parameters": {}} for n in range(PAGE_SIZE + 2)]
     )
-    asked, everywhere = accepting(page), page.get_by_label("on every page")
+    asked, everywhere = accepting(page), page.get_by_label(f"{PAGE_SIZE + 2} tools")
     page.goto("/tools/?q=bulk")
     page.get_by_label("Tick bulk_00").check()
     everywhere.check()
@@ -53,6 +53,25 @@ def test_on_every_page_goes_with_the_ticks(page, product_api):
 
     expect(page.locator("main")).to_contain_text(f"Deleted {PAGE_SIZE + 2} tools.")
     assert (asked[-1], len(names(product_api))) == (f"Delete {PAGE_SIZE + 2} tools?", 4)
+
+
+def test_the_bar_counts_what_is_ticked_and_that_many_are_exported(page, product_api):
+    product_api.upload("tools/import", [{"name": f"bulk_{n:02}", "parameters": {}} for n in range(56)])
+    page.goto("/tools/")
+
+    def exported():
+        page.get_by_text("Export", exact=True).click()
+        with page.expect_download() as download:
+            button(page, "MCP").click()
+        page.keyboard.press("Escape")
+        return len(json.loads(download.value.path().read_text())["tools"])
+
+    page.get_by_label("60 tools").check()
+    expect(page.locator("output")).to_have_text("60 ticked")
+    assert exported() == 60
+    page.get_by_label("Tick bulk_00").uncheck()
+    expect(page.locator("output")).to_have_text(f"{PAGE_SIZE - 1} ticked")
+    assert exported() == PAGE_SIZE - 1
 
 
 def test_a_duplicate_is_told_apart_exported_used_and_deleted_on_a_phone(new_context, product_api):

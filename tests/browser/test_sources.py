@@ -139,6 +139,7 @@ def test_sync_restart_add_and_remove(page, api):
 
     with ThreadServer((server := browser_server()).streamable_http_app()) as running:
         page.get_by_role("link", name="Add an MCP server").click()
+        expect(page.get_by_role("heading", level=1)).to_have_text("Add an MCP server")
         page.get_by_label("URL of the server").fill(f"{running.url}/mcp")
         button(page, "List its tools").click()
         page.get_by_label("snapshot()").uncheck()
