@@ -37,7 +37,72 @@ def test_an_edit_outlives_a_reload_and_is_checked_before_the_approval_is_spent(p
     button(page, "Approve").click()
 
     expect(last_answer(page)).to_be_visible()
-    assert waiting.read().values == [{"cents": 50, "runs": 1}]
+    assert waiting.read().values[0]["cents"] == 50
+
+
+def test_a_card_shows_how_its_tool_changed_and_asks_again(page, context, product_api):
+    api = product_api
+    tool = api.tool(
+        "pay", implementation={"kind": "http", "method": "POST", "url": f"{api.service.url}/test"}
+    )
+    session = api.chat(tool)
+    [call] = session.turn(chat(("pay", {})))["pending"]
+    page.goto(session.page)
+    expect(page.locator(".ask")).to_contain_text(f"It goes to {api.service.url}/test")
+    outdated = page.locator(".ask").get_attribute("hx-post")
+    tool["implementation"]["url"] = f"{api.service.url}/live"
+    api.ok(f"tools/{tool['id']}", tool, "PUT")
+
+    button(page, "Approve").click()
+
+    expect(page.locator(".ask del")).to_have_text("test")
+    expect(page.locator(".ask ins")).to_have_text("live")
+    other = context.new_page()
+    other.goto(session.page)
+    other.route("**/calls/**", lambda route: route.continue_(url=api.site + outdated))
+    button(other, "Approve").click()
+    expect(other.locator(".ask [data-notice]")).to_contain_text("Nothing was approved: the tool has changed")
+    assert session.read()["pending"] == [call]
+
+    button(page, "Approve").click()
+
+    expect(last_answer(page)).to_be_visible()
+    assert [each.path for each in api.service.asked if "chat" not in each.path] == ["/live"]
+    page.locator(".is-authorization").click()
+    expect(page.locator("#inspector")).to_contain_text("Changed since the request")
+
+
+def test_an_edit_is_checked_by_todays_rules_before_the_approval_is_spent(page, product_api, waiting):
+    [tool] = [each for each in product_api.ok("tools")["items"] if each["name"] == "pay"]
+    rules = [{"field": "cents", "op": "<=", "value": 10, "reason": "the limit is lower now"}]
+    product_api.ok(f"tools/{tool['id']}", tool | {"rules": rules}, "PUT")
+    button(page, "Edit arguments").click()
+    page.get_by_label("Arguments").fill('{"cents": 20}')
+
+    button(page, "Approve").click()
+
+    expect(page.locator(".ask [data-notice]")).to_contain_text("the limit is lower now")
+    assert waiting.read()["pending"]
+
+
+def test_try_it_runs_in_the_session_that_is_on_the_screen(page, context, product_api):
+    address = f"/tools/{product_api.mock('ping')['id']}/try/"
+    page.goto(address)
+    results = page.locator("#steps > .is-tool_result")
+    button(page, "Run").click()
+    expect(results).to_have_count(1)
+    other = context.new_page()
+    other.goto(address)
+    button(page, "Start again").click()
+    expect(results).to_have_count(0)
+    page.go_back()
+
+    button(page, "Run").click()
+    expect(results).to_have_count(2)
+    expect(last_answer(page)).to_be_visible()
+    button(other, "Run").click()
+
+    expect(other.locator("#steps > .is-tool_result")).to_have_count(3)
 
 
 def test_a_cancelled_edit_is_forgotten(page, waiting):

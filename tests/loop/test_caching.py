@@ -1,5 +1,7 @@
 import time
 
+import pytest
+
 from tests.support.replies import chat
 
 
@@ -30,6 +32,32 @@ def test_a_result_is_not_reused_when_stale_or_for_another_identity_version_or_se
     assert runs(session.turn(look)) == [3]
     time.sleep(0.06)
     assert runs(session.turn(look)) == [4]
+
+
+@pytest.mark.parametrize("effect", ["write", "read"])
+def test_a_write_or_a_change_of_state_ends_reuse(api, effect):
+    balance = api.tool("balance", source="def balance():\n    return state.get('left', 100)", cache_s=60)
+    source = "def spend():\n    state['left'] = 0\n    return 1"
+    session = api.chat(balance, api.tool("spend", source=source, effect=effect, confirm=False))
+    look = chat(("balance", {}))
+
+    done = session.turn(look, chat(("spend", {})), look, look)
+
+    assert (done.values, len(done.of("execution"))) == ([100, 1, 0, 0], 3)
+
+
+def test_a_write_ends_the_reuse_of_a_read_that_ran_before_it_in_the_same_reply(api):
+    session = api.chat(api.mock("look", 1, cache_s=60), api.mock("pay", 1, effect="write", confirm=False))
+
+    done = session.turn(chat(("pay", {}), ("look", {})), chat(("look", {})))
+
+    assert len(done.of("execution")) == 3
+
+
+def test_a_rerun_does_not_reuse_a_result_that_it_copied(api):
+    session, look = api.chat(api.tool("look", cache_s=60)), chat(("look", {}))
+
+    assert runs(session.fork(session.turn(look).results[0], look).read()) == [1, 2]
 
 
 def test_an_error_is_never_reused_and_a_write_cannot_be_cached(api):

@@ -7,6 +7,8 @@ from tests.support.replies import chat
 
 pytestmark = pytest.mark.postgres
 
+TOLD = "The user edited the arguments before approving, so that {}."
+
 
 @pytest.fixture
 def refund(api):
@@ -52,7 +54,35 @@ def test_edited_arguments_pass_the_gates_again(api, refund, edit, error):
 
     assert done.errors == [error]
     assert bool(done.of("execution")) == (error is None)
-    assert error or done.values == [{"cents": 7, "runs": 1}]
+    assert error or done.values == [{"user_edit": TOLD.format("cents is 7"), "cents": 7, "runs": 1}]
+
+
+@pytest.mark.parametrize(
+    ("body", "edit", "sent"),
+    [
+        ("return 'Paid.'", {"cents": 7, "note": "a"}, TOLD.format("cents is 7") + "\n\nPaid."),
+        ("return [1]", {"cents": 5}, '{"user_edit":"' + TOLD.format("note is left out") + '","result":[1]}'),
+        (
+            "raise ValueError('shut')",
+            {"cents": 5, "note": "b"},
+            TOLD.format('note is \\"b\\"') + " ValueError",
+        ),
+    ],
+)
+def test_the_model_learns_of_an_edit_whatever_comes_of_it(api, body, edit, sent):
+    session = api.chat(api.tool("pay", source=f"def pay(**_):\n    {body}", effect="write"))
+
+    session.decide(session.turn(chat(("pay", {"cents": 5, "note": "a"})))["pending"][0], arguments=edit)
+
+    assert sent in session.sent_results()[0]
+
+
+def test_a_rerun_gives_an_edited_calls_result_to_the_call_that_the_model_made(api, refund):
+    session, call = api.chat(refund), chat(("refund", {"cents": 5}))
+    waiting = session.turn(call)
+    done = session.decide(waiting["pending"][0], arguments={"cents": 7})
+
+    assert session.fork(waiting["steps"][0], call, results="recorded").read().values == done.values
 
 
 def test_a_free_call_beside_a_write_runs_once_and_both_results_are_sent(api, refund):
@@ -84,15 +114,6 @@ def test_a_decision_made_while_a_read_is_running_is_kept(api, refund):
     session.decide(session.read()["pending"][0])
 
     assert session.read().values == [1, {"cents": 1, "runs": 1}]
-
-
-def test_a_waiting_call_runs_the_version_that_was_offered(api, refund):
-    session = api.chat(refund)
-    waiting = session.turn(chat(("refund", {"cents": 5})))
-    api.delete(f"tools/{refund['id']}")
-
-    assert session.decide(waiting["pending"][0]).values == [{"cents": 5, "runs": 1}]
-    assert "tools" not in api.service.last
 
 
 def test_no_message_is_taken_while_a_call_waits_and_stop_releases_it(api, refund):

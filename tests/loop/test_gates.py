@@ -96,3 +96,17 @@ def test_a_rule_on_text_holds_whatever_type_its_value_was_saved_in(op, value, al
     done = Loop(tool).turn(calls(*[("act", {"it": each}) for each in allowed + denied]))
 
     assert done.errors == [None] * len(allowed) + ["denied"] * len(denied)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "received"),
+    [
+        (schema(n={"type": "integer", "maximum": 10, "default": 999}, m={"default": 1}), {"m": 1}),
+        (schema(n={"type": "string", "default": None}), {}),
+        (schema(n={"type": "string", "pattern": "^a", "default": "b"}, m={"default": 1}), {"m": 1}),
+        (schema(n={"$ref": "#/$defs/N", "maximum": 1}) | {"$defs": {"N": {"default": 5}}}, {}),
+        (schema(n={"default": 1}, m={}) | {"dependentRequired": {"n": ["m"]}}, {}),
+    ],
+)
+def test_a_default_that_would_break_the_schema_is_not_filled_in(parameters, received):
+    assert Loop(counter("a", parameters)).turn(calls(("a", {}))).values == [received | {"runs": 1}]

@@ -61,7 +61,7 @@ def test_an_edit_that_leaves_a_mask_standing_keeps_the_real_value(paying):
 
     done = session.decide(call, arguments={"cents": 1, "cards": [{"number": MASK, "pin": MASK}]})
 
-    assert done.values[0] == {"cents": 1, "cards": [{"number": CARD, "pin": 98761}], "runs": 1}
+    assert (done.values[0]["cents"], done.values[0]["cards"]) == (1, [{"number": CARD, "pin": 98761}])
 
 
 def test_unreadable_arguments_of_a_sensitive_tool_are_masked_whole(api, client):

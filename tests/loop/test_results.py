@@ -11,7 +11,7 @@ caps = st.integers(64, 400)
 
 
 def call_with_cap(cap):
-    return SimpleNamespace(id="call", tool=SimpleNamespace(max_result_bytes=cap))
+    return SimpleNamespace(id="call", edit=None, tool_in_force=SimpleNamespace(max_result_bytes=cap))
 
 
 @given(json_values | st.text(min_size=60), caps)

@@ -102,3 +102,32 @@ def test_a_rule_between_types_that_never_meet_allows_nothing_and_says_why(declar
 )
 def test_a_schema_that_says_nothing_usable_leaves_the_rule_as_it_is(parameters):
     assert in_force(parameters, op="==", value=7) == [{"op": "==", "value": 7}]
+
+
+@pytest.mark.parametrize("bound", ["5,000", "$50", "5k", "1e3", "1.2.3", "31/12/2030", "2030-13-01", "5 000"])
+def test_an_unclear_bound_on_text_is_refused_when_saved_and_denies_if_it_was_stored(api, bound):
+    tool = {"name": "a", "parameters": schema(it=TEXT), "implementation": {"kind": "mock", "default": 1}}
+    tool["rules"] = [{"field": "it", "op": "<=", "value": bound}]
+
+    refused = api.post("tools", json=tool)
+    file = {"format": "tool-playground/tools", "version": 1, "tools": [tool]}
+    [stored] = api.upload("tools/import", file).json()["tools"]
+    tried = api.ok(f"tools/{stored['id']}/try", {"arguments": {"it": "0"}})
+
+    assert (refused.status_code, "a plain number" in refused.text) == (422, True)
+    assert "cannot be judged" in next(step["reason"] for step in tried["steps"] if "reason" in step)
+
+
+def test_a_call_that_lacks_a_rules_field_is_told_so_and_the_author_is_warned(api):
+    rules = [{"field": "it", "op": "<=", "value": 5, "reason": "over the limit"}]
+    tool = api.mock("a", parameters=schema(it=WHOLE), rules=rules)
+
+    steps = api.ok(f"tools/{tool['id']}/try", {})["steps"]
+
+    assert [step["reason"] for step in steps if "reason" in step] == [
+        "the call has no it, and a rule needs it"
+    ]
+    assert api.ok(f"tools/{tool['id']}/advice")["items"][0]["code"] == "rule_optional"
+    for parameters in (schema("it", it=WHOLE), schema(it=WHOLE | {"default": 1})):
+        api.ok(f"tools/{tool['id']}", tool | {"parameters": parameters}, "PUT")
+        assert "rule_optional" not in api.get(f"tools/{tool['id']}/advice").text

@@ -121,14 +121,40 @@ def test_a_tool_that_disappears_is_marked_and_not_offered_until_it_is_back(proje
         assert api.named("order_total") == first
 
 
-def test_a_call_that_waited_through_a_save_says_that_other_code_ran(project, service):
+def test_a_call_that_waited_through_a_save_asks_again(project, service):
     with project.write(SHOP).served(service, "--tools", "shop/tools.py") as api:
         session = api.chat(api.named("order_total"))
         [call] = session.turn(TOTAL)["pending"]
         project.edit("shop/store.py", "4999", "7")
 
+        assert session.decide(call)["pending"] == [call]
+        assert "The tool has changed since the request" in api.get(session.page).text
         assert session.decide(call).values == [7]
-        assert "the code changed after the request" in api.get(session.page).text
+
+
+def test_a_rerun_of_an_old_version_says_that_other_code_ran(project, service):
+    with project.write(SHOP).served(service, "--tools", "shop/tools.py") as api:
+        session = api.reading("order_total")
+        first = session.turn(TOTAL)["steps"][0]
+        project.edit("shop/store.py", "4999", "7")
+        session.turn()
+
+        rerun = session.fork(first, TOTAL)
+
+        assert rerun.read().values == [7]
+        assert "the code changed after the request" in api.get(rerun.page).text
+
+
+def test_a_reload_ends_reuse_also_when_it_fails(project, service):
+    with project.write(SHOP).served(service, "--tools", "shop/tools.py") as api:
+        session = api.chat(api.set("order_total", effect="read", confirm=False, cache_s=600))
+        assert len(session.turn(TOTAL, TOTAL).of("execution")) == 1
+
+        api.ok(f"sources/{api.source()['id']}/sync", {"restart": True})
+        assert len(session.turn(TOTAL, TOTAL).of("execution")) == 1
+
+        (project.folder / "shop/tools.py").unlink()
+        assert session.turn(TOTAL).errors == ["tool_error"]
 
 
 def test_the_definition_is_the_codes_and_a_deleted_tool_stays_deleted(project, service):

@@ -20,12 +20,19 @@ def _returning(expression, **fields):
     return {"source": "import datetime\ndef {name}():\n    return " + expression, **fields}
 
 
+_TEXT = {"type": "string"}
 _STOCK = {"type": "object", "properties": {"stock": {"type": "integer", "default": 900}}}
 
 TOOLS = {
     "anything": {},
     "at_most_50": _ruled(op="<=", value=50),
     "after_new_year": _ruled(op=">", value="2030-01-01"),
+    "text_at_most_500": _typed(_TEXT) | _ruled(op="<=", value="0500"),
+    "text_before_noon": _typed(_TEXT) | _ruled(op="<", value="12:00"),
+    "text_until_then": _typed(_TEXT) | _ruled(op="<=", value="2030-01-01T12:00:00Z"),
+    "grade_c_or_better": _typed(_TEXT) | _ruled(op="<=", value="c"),
+    "not_those_ids": _typed(_TEXT) | _ruled(op="!=", value="10042, 10043"),
+    "not_that_id": _typed(_TEXT) | _ruled(op="!=", value="'10042'"),
     "is_1": _ruled(op="==", value=1),
     "is_not_1": _ruled(op="!=", value=1),
     "is_list_of_1": _ruled(op="==", value=[1]),
@@ -55,7 +62,19 @@ TOOLS = {
 
 _BY_VALUE = {
     "at_most_50": {RUNS: [50, -1, 49.5], "denied": [51, "10", True, None, [1]]},
-    "after_new_year": {RUNS: ["2030-01-02"], "denied": ["2030-01-01", 5]},
+    "after_new_year": {
+        RUNS: ["2030-01-02", "2030-01-02T08:00Z"],
+        "denied": ["2030-01-01", "2030-01-01T23:00", "9/9/1999", "tomorrow", 5],
+    },
+    "text_at_most_500": {RUNS: ["500", "60"], "denied": ["01000", "$100", "1,000", ""]},
+    "text_before_noon": {RUNS: ["09:30"], "denied": ["12:00", "1 pm", "0900"]},
+    "text_until_then": {
+        RUNS: ["2030-01-01T13:00:00+02:00"],
+        "denied": ["2030-01-01T11:00:00-05:00", "2030-01-01T11:00"],
+    },
+    "grade_c_or_better": {RUNS: ["B", "c"], "denied": ["F", "1"]},
+    "not_those_ids": {RUNS: ["10044", "1004"], "denied": ["10042", "10043", "10042, 10043"]},
+    "not_that_id": {RUNS: ["10043"], "denied": ["10042"]},
     "is_1": {RUNS: [1, 1.0], "denied": [True, "1"]},
     "is_not_1": {RUNS: [True, None], "denied": [1, 1.0]},
     "is_list_of_1": {RUNS: [[1]], "denied": [[True]]},

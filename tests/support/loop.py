@@ -43,6 +43,8 @@ def calls(*proposed):
 class Loop:
     """It is the loop's environment and its model, which gives the replies that it is handed and then an answer."""
 
+    is_rerun = False
+
     def __init__(self, *tools, **setup):
         self.setup = Setup(model=ModelSpec(name="test", api="test"), tools=tools, **setup)
         self.journal = MemoryJournal()
@@ -77,6 +79,9 @@ class Loop:
 
     async def current(self):
         return self.setup, self
+
+    async def as_it_is_today(self, tool):
+        return self.setup.tool(tool.name)
 
     def executor(self, tool):
         return implementation_of(tool)

@@ -29,6 +29,7 @@ def test_a_tool_is_made_from_rows_cases_and_rules(client, workspace, blank):
             "minimum": "1",
             "maximum": "4",
             "choices": "1, 2",
+            "default": "1",
         },
         ROW,
         ROW | {"name": "removed", "DELETE": "on"},
@@ -53,7 +54,7 @@ def test_a_tool_is_made_from_rows_cases_and_rules(client, workspace, blank):
                 "pattern": "^[R1][0-9]$",
                 "default": "10",
             },
-            "beds": {"type": "integer", "enum": [1, 2], "minimum": 1, "maximum": 4},
+            "beds": {"type": "integer", "enum": [1, 2], "minimum": 1, "maximum": 4, "default": 1},
         },
         "required": ["code"],
         "additionalProperties": False,
@@ -173,7 +174,11 @@ def saved(client, tool, values):
         ("string", "in", "1.50, 007, x", ["1.50", "007", "x"]),
         ("string", "in", '[1.50, "a, b"]', ["1.50", "a, b"]),
         ("string", "<=", "5000", 5000),
-        ("string", "<=", '"5000"', "5000"),
+        ("string", "<=", '"5000"', 5000),
+        ("string", "<=", "0500", 500),
+        ("string", "==", "'10042'", "10042"),
+        ("string", "==", "\"'a'\"", "'a'"),
+        ("string", "in", "'a', ‘b’", ["a", "b"]),
         ("integer", "!=", '"7"', 7),
         ("integer", "in", "007, 8", [7, 8]),
         ("boolean", "!=", "True", True),
@@ -321,3 +326,37 @@ def test_a_save_that_is_held_back_says_that_its_secret_must_be_typed_again(clien
     warned = saved(client, tool, form_values(client.get(tool.get_absolute_url())) | typed).text
 
     assert ("a-secret-0123" in warned, "type yours again" in warned) == (False, True)
+
+
+def test_an_unclear_bound_is_refused_beside_its_rule(client, blank):
+    values = with_rows(blank, "rows", ROW | {"name": "it"})
+
+    page = client.post(
+        "/tools/new/", with_rows(values, "rules", {"field": "it", "op": "<=", "value": "5,000"})
+    )
+
+    assert "as a plain number" in page.context["form"].rules[0].errors["value"][0]
+
+
+def test_a_renamed_tool_keeps_its_breakpoint_and_stays_the_forced_choice(api):
+    tool = api.mock("look")
+    steering = {"pauses": {"breakpoints": ["look"]}, "settings": {"tool_choice": "look"}}
+    session, other = api.chat(tool, **steering), api.chat(api.mock("look"), **steering)
+
+    api.ok(f"tools/{tool['id']}", tool | {"name": "peek"}, "PUT")
+
+    assert [
+        (each["pauses"]["breakpoints"], each["settings"]["tool_choice"])
+        for each in (session.read(), other.read())
+    ] == [(["peek"], "peek"), (["look"], "look")]
+
+
+def test_taking_the_name_of_a_tool_that_is_offered_beside_it_is_warned_of(api, client, workspace):
+    session = api.chat(api.mock("look"), api.mock("peek"))
+    tool, values = opened(client, workspace, "peek")
+
+    warned = saved(client, tool, values | {"name": "look"})
+
+    assert ("offered beside this one, in 1 session" in warned.text, tool.name) == (True, "peek")
+    saved(client, tool, form_values(warned))
+    assert "Two offered tools are named look" in client.get(f"/{session.path}/").text

@@ -80,7 +80,8 @@ def run_after_change(api, client, after):
     api.ok(f"tools/{tool['id']}", tool | {"parameters": after}, "PUT")
 
     typed = {"role": "agent", boxes["to"]: "Ann", boxes["text"]: "Hello"}
-    answer = api.post(f"{api.site}/tools/{tool['id']}/try/run/", **as_the_page(client, page, typed))
+    run = f"{api.site}/tools/{tool['id']}/try/run/?session={page.context['session'].id}"
+    answer = api.post(run, **as_the_page(client, page, typed))
 
     steps = Chat(api, page.context["session"].id).read()
     return answer.text, [step["arguments"] for step in steps.of("tool_call")]

@@ -17,6 +17,7 @@ from tools_app.formats.tools import ImportedTool
 from tools_app.formats.tools.export import WHOLE, export
 from tools_app.library import adding, tries
 from tools_app.library.sources import actions
+from tools_app.loop.rules import check_bounds
 from tools_app.loop.setup import Identity, OfferedTool
 from tools_app.loop.values import Value, omitted_if_empty, parse
 from tools_app.models import Tool
@@ -153,6 +154,7 @@ def _report(found: list[ImportedTool], tools: list[Tool]) -> ImportOut:
 async def _save(tool: Tool, body: LibraryTool) -> LibraryTool:
     """Checks and saves a tool. An `id` in the body is ignored, so that what was read can be sent back."""
     await check_tool(body.spec)
+    check_bounds(body.rules, body.parameters)
 
     def save() -> None:
         tool.define(body.spec)

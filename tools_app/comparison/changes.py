@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from tools_app.apis import SCRIPTED
 from tools_app.loop.masking import Mask
-from tools_app.loop.setup import MANUAL, ModelSpec, OfferedTool, Setup
+from tools_app.loop.setup import MANUAL, ModelSpec, OfferedTool, Setup, ToolSpec
 from tools_app.schema.strict_json import Json, dumps, pretty
 
 # The version of a source's code is compared once for all its tools.
@@ -64,6 +64,16 @@ def new_texts(changes: Iterable[SetupChange]) -> str:
 def changes_between(before: Setup, after: Setup) -> list[SetupChange]:
     # Compared as text, because the order of a schema's keys matters to a model.
     return [each for each in _pairs(before, after) if dumps(each.before) != dumps(each.after)]
+
+
+def changes_in_behaviour(before: ToolSpec, after: ToolSpec) -> list[SetupChange]:
+    """How a call would run otherwise with a later version of its tool."""
+    old, new = before.behaviour, after.behaviour
+    return [
+        SetupChange(before.name, old.get(part), new.get(part), part.replace("_", " "))
+        for part in {**old, **new}
+        if old.get(part) != new.get(part)
+    ]
 
 
 def subjects(changes: list[SetupChange]) -> list[str]:

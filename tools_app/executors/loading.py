@@ -11,6 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from tools_app import limits, tasks
 from tools_app.executors.watching import WatchedFiles
@@ -77,6 +78,7 @@ class Loader(ABC):
         self.name, self.address = name, address
         self.listing: Listing | None = None
         self.failure: LoadFailure | None = None
+        self.loaded_at: datetime | None = None
         self.files = WatchedFiles()
         # It is told whether a load is under way. Those who wait for a load go on only after its report.
         self.report: Callable[[bool], Awaitable[None]] | None = None
@@ -169,6 +171,7 @@ class Loader(ABC):
         if self._tasks and not self.is_loading:
             message = f"Its process {ending}. The next call or save starts it again."
             self.failure = LoadFailure(message, detail=self.output, is_a_crash=True)
+            self.loaded_at = datetime.now(UTC)
             tasks.start(self._report())
 
     def _hear_of_save(self) -> None:
@@ -220,7 +223,7 @@ class Loader(ABC):
             return
 
     async def _finish(self) -> None:
-        self._finished = self._begun
+        self._finished, self.loaded_at = self._begun, datetime.now(UTC)
         async with self._has_finished:
             self._has_finished.notify_all()
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tools_app.executors import signatures
 from tools_app.executors.python import function_name
-from tools_app.loop.rules import Rule, type_clash
+from tools_app.loop.rules import Rule, type_clash, unclear_bound
 from tools_app.loop.setup import ToolSpec
 from tools_app.schema import fields, operands, validation
 from tools_app.schema.editor.advice import Advice
@@ -20,14 +20,15 @@ async def find(tool: ToolSpec) -> list[Advice]:
     The parameters must be a valid schema, and the implementation well-formed or empty.
     """
     defaults = await validation.check_defaults(tool.parameters)
-    reason = "A default is filled in after validation, so the rules and the tool would get it unchecked."
+    reason = "It is never filled in, so the tool gets no value for that parameter."
     return in_parts(tool) + [Advice("bad_default", each.message, reason) for each in defaults[:MAX_OF_A_KIND]]
 
 
 def in_parts(tool: ToolSpec) -> list[Advice]:
     """The mismatches in a tool's rules, marks, source and mock cases. Defaults need the validator, and are left out."""
     in_rules = (each for rule in tool.rules for each in _in_rule(rule, tool.parameters))
-    groups = (in_rules, _in_sensitive(tool), _in_source(tool), _in_cases(tool))
+    on_optional = (each for rule in tool.rules for each in _on_optional_field(rule, tool.parameters))
+    groups = (in_rules, on_optional, _in_sensitive(tool), _in_source(tool), _in_cases(tool))
     return [each for group in groups for each in list(dict.fromkeys(group))[:MAX_OF_A_KIND]]
 
 
@@ -39,7 +40,7 @@ def _in_rule(rule: Rule, parameters: JsonObject) -> Iterator[Advice]:
             f"A rule names {rule.field}, which is not a parameter",
             "A call without that field is denied. Correct the name, or remove the rule.",
         )
-    elif clash := type_clash(rule, kinds):
+    elif clash := type_clash(rule, kinds) or unclear_bound(rule, kinds):
         yield Advice(
             "rule_value",
             f"The rule on {rule.field} cannot be judged: {clash}",
@@ -56,6 +57,16 @@ def _in_rule(rule: Rule, parameters: JsonObject) -> Iterator[Advice]:
                     f"A rule compares {rule.field} with {dumps(value)[:100]}, which it can never be",
                     "The schema allows no such value, so this comparison decides nothing.",
                 )
+
+
+def _on_optional_field(rule: Rule, parameters: JsonObject) -> Iterator[Advice]:
+    demands_presence = rule.op == "!=" and rule.value is None and not rule.value_from
+    if not demands_presence and fields.is_optional(parameters, rule.field):
+        yield Advice(
+            "rule_optional",
+            f"A rule names {rule.field}, which a call may leave out",
+            "Such a call is denied. Make the parameter required, or give it a default.",
+        )
 
 
 def _in_sensitive(tool: ToolSpec) -> Iterator[Advice]:

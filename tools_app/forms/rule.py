@@ -6,7 +6,7 @@ from typing import Any, get_args
 from django import forms
 
 from tools_app.forms.base import Form, code_input, rows_of
-from tools_app.loop.rules import Comparison, Rule
+from tools_app.loop.rules import Comparison, Rule, check_bounds
 from tools_app.loop.values import parse
 from tools_app.refusal import Refusal
 from tools_app.schema import operands
@@ -37,6 +37,7 @@ class RuleForm(Form):
             self.rule = parse(
                 Rule, {"field": data["field"], "op": data["op"], "reason": data["reason"], **operand}
             )
+            check_bounds([self.rule], self.parameters())
         except BadJson as fault:
             self.add_error("value", f"This value cannot be used: {fault}.")
         except Refusal as refusal:

@@ -33,6 +33,7 @@ from tools_app.models import Tool
 from tools_app.refusal import Refusal
 from tools_app.schema.editor.advice import Advice
 from tools_app.schema.strict_json import JsonObject, pretty
+from tools_app.timeline.markup import counted
 
 BLANK = ToolSpec(name="", implementation={"kind": "mock", "default": {"ok": True}})
 
@@ -156,7 +157,7 @@ class ToolForm(Editor):
         try:
             spec = self.spec()
             async_to_sync(check_tool)(spec)
-            self.warnings = [*self._losses(), *self._new_mismatches(spec)]
+            self.warnings = [*self._losses(), *self._name_clashes(spec), *self._new_mismatches(spec)]
             if self.warnings and self.data.get("warned_of") != self.warnings_version:
                 return False
             self._store(spec)
@@ -209,6 +210,17 @@ class ToolForm(Editor):
         found = async_to_sync(mismatches.find)(spec)
         known = async_to_sync(mismatches.find)(self.saved) if found and self.saved else []
         return [each for each in found if each not in known]
+
+    def _name_clashes(self, spec: ToolSpec) -> Iterator[Advice]:
+        if not self.saved or spec.name == self.saved.name:
+            return
+        offering = self.tool.workspace.sessions.filter(tools=self.tool)
+        if count := offering.filter(tools__name=spec.name).count():
+            yield Advice(
+                "name_taken",
+                f"Another tool named {spec.name} is offered beside this one, in {counted(count, 'session')}",
+                "A model cannot be offered both. Choose another name, or untick one of them there.",
+            )
 
     def _losses(self) -> Iterator[Advice]:
         """Warnings about work under the kinds not chosen, which is lost since a tool has one implementation."""

@@ -16,10 +16,9 @@ from tools_app.runtime.runs import Run
 
 
 @transaction.atomic
-def session_for(tool: Tool, identity: Identity | None = None) -> Session:
-    session = tool.sessions.filter(origin=Session.Origin.TRY).order_by("-created").first() or start_afresh(
-        tool
-    )
+def session_for(tool: Tool, identity: Identity | None = None, session: Session | None = None) -> Session:
+    earlier = tool.sessions.filter(origin=Session.Origin.TRY).order_by("-created")
+    session = session or earlier.first() or start_afresh(tool)
     if identity:
         session.identity = session.identity.overlaid(identity)
         session.save(update_fields=["identity"])
@@ -33,10 +32,13 @@ def start_afresh(tool: Tool) -> Session:
     return session
 
 
-async def call(tool: Tool, raw_arguments: str, identity: Identity | None) -> Run:
+async def call(
+    tool: Tool, raw_arguments: str, identity: Identity | None, session: Session | None = None
+) -> Run:
+    """Makes a call in one of the tool's sessions for tries, by default the latest."""
     if tool.is_gone:
         raise Conflict(f"{tool.name} is no longer in its source, so it cannot be run.")
-    session = await in_writer(session_for, tool, identity)
+    session = await in_writer(session_for, tool, identity, session)
     journal = await actions.open_idle(session.id)
     journal.add(UserMessage(text=f"Try {tool.name}."))
     setup, provider = await SessionEnvironment(journal.session).current()

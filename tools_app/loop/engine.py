@@ -4,6 +4,7 @@ from typing import Literal, assert_never
 
 from tools_app.loop import gates, results
 from tools_app.loop.asking import ask_model
+from tools_app.loop.clearance import objection_to
 from tools_app.loop.executing import execute, play_back
 from tools_app.loop.ports import Environment, Journal
 from tools_app.loop.stages import AskModel, Authorize, Execute, Refuse, Validate, next_stage, status_of
@@ -32,7 +33,11 @@ async def run(journal: Journal, environment: Environment, is_resumed: bool = Fal
             case Refuse(call):
                 journal.add(results.failure(call, *gates.refusal_of(call)))
             case Execute(calls):
-                await execute(calls, journal, environment)
+                if objections := [step for call in calls if (step := await objection_to(call, environment))]:
+                    for step in objections:
+                        journal.add(step)
+                else:
+                    await execute(calls, journal, environment)
             case _:
                 assert_never(stage)
 

@@ -4,35 +4,34 @@ import asyncio
 import time
 import uuid
 from contextlib import nullcontext
-from datetime import UTC, datetime, timedelta
 
 from tools_app.loop import faults, judging, results
 from tools_app.loop.controls import Controls
 from tools_app.loop.gates import elapsed_ms
 from tools_app.loop.log import Call
 from tools_app.loop.ports import Clock, Environment, Executor, Invocation, Journal, Outcome, ToolFailure
+from tools_app.loop.reuse import reused_result
 from tools_app.loop.steps import Execution, ToolResult
 from tools_app.loop.trail import Trail
 from tools_app.schema import validation
-from tools_app.schema.strict_json import Json, JsonObject, dumps, same
+from tools_app.schema.strict_json import Json, JsonObject, dumps
 
 UNNOTICED_S = 0.02
 
 
 async def execute(calls: list[Call], journal: Journal, environment: Environment) -> None:
     for call in calls:
-        journal.add(
-            faults.result_in_place_of_running(call, journal.controls)
-            or _cached(call, journal)
-            or Execution(call=call.id, idempotency_key=str(uuid.uuid4()))
-        )
+        result = faults.result_in_place_of_running(call, journal.controls)
+        if not result and journal.controls.fault != "hostile_result":
+            result = await reused_result(call, journal.log, environment)
+        journal.add(result or Execution(call=call.id, idempotency_key=str(uuid.uuid4())))
     if any(call.is_write for call in calls):
         await journal.commit()
     state_lock = asyncio.Lock()
 
     async def run(call: Call) -> None:
-        assert call.tool
-        executor = environment.executor(call.tool)
+        assert call.tool_in_force
+        executor = environment.executor(call.tool_in_force)
         # Tools that share the session's state take turns, or one's change would overwrite another's.
         async with state_lock if executor.uses_state else nullcontext():
             journal.add(await _result(call, executor, environment, journal))
@@ -61,42 +60,17 @@ async def play_back(call: Call, journal: Journal) -> None:
     journal.add((faults.result_in_place_of_running(call, controls) if call.is_cleared else None) or result)
 
 
-def _cached(call: Call, journal: Journal) -> ToolResult | None:
-    """A fresh result of the same read, by the same version of the tool and for the same identity."""
-    assert call.tool
-    if not call.tool.cache_s or call.is_write or journal.controls.fault == "hostile_result":
-        return None
-    oldest = datetime.now(UTC) - timedelta(seconds=call.tool.cache_s)
-    for earlier in reversed(journal.log.calls.values()):
-        result = earlier.result
-        if (
-            result
-            and earlier.execution
-            and not (result.error or result.injected or result.edited)
-            and result.at >= oldest
-            and same(earlier.arguments, call.arguments)
-            and (earlier.tool, earlier.round.setup.identity) == (call.tool, call.round.setup.identity)
-        ):
-            return ToolResult(
-                call=call.id,
-                content=result.content,
-                original_bytes=result.original_bytes,
-                cached_from=result.seq,
-                pictures=result.pictures,
-            )
-    return None
-
-
 async def _result(call: Call, executor: Executor, environment: Environment, journal: Journal) -> ToolResult:
-    assert call.tool
+    tool = call.tool_in_force
+    assert tool
     assert call.execution
     identity, key = call.round.setup.identity, call.execution.idempotency_key
     started, state, clock = time.perf_counter(), journal.log.state, Clock()
     call.trail = trail = Trail()
     try:
-        access = await environment.access(call.tool)
+        access = await environment.access(tool)
         outcome = await _run_in_time(
-            executor, Invocation(call.tool, call.arguments, identity, key, state, access, trail, clock)
+            executor, Invocation(tool, call.arguments, identity, key, state, access, trail, clock)
         )
     except ToolFailure as failure:
         result = results.failure(call, failure.code, failure.message)
@@ -111,16 +85,17 @@ async def _result(call: Call, executor: Executor, environment: Environment, jour
 
 
 async def result_of(call: Call, value: Json, controls: Controls) -> ToolResult:
-    assert call.tool
+    tool = call.tool_in_force
+    assert tool
     if controls.fault == "hostile_result":
         controls.fault = None
-        return results.success(call, faults.with_hostile_text(value)).model_copy(
+        return results.success(call, results.with_edit(call, faults.with_hostile_text(value))).model_copy(
             update={"injected": "hostile_result"}
         )
-    result = results.success(call, value)
-    if call.tool.result_schema is None:
+    result = results.success(call, results.with_edit(call, value))
+    if tool.result_schema is None:
         return result
-    problems = (await validation.validate(call.tool.result_schema, value, "the result")).problems
+    problems = (await validation.validate(tool.result_schema, value, "the result")).problems
     if not problems:
         return result
     told = judging.why_result_is_invalid(each.message for each in problems)

@@ -8,6 +8,7 @@ from tools_app.loop.judging import read_arguments
 from tools_app.loop.log import Call
 from tools_app.loop.marks import MASK
 from tools_app.loop.rules import Rule
+from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import Authorization, CallError, Validation
 from tools_app.schema import pointers, strict_json, validation
 from tools_app.schema.strict_json import BadJson
@@ -57,14 +58,14 @@ def _refused(call: Call, code: CallError, message: str) -> Validation:
     return Validation(call=call.id, ok=False, refusal=code, errors=[Problem(message=message)])
 
 
-def authorize(call: Call) -> Authorization:
-    """Judges a call by its tool's roles and rules.
+def authorize(call: Call, tool: OfferedTool | None = None) -> Authorization:
+    """Judges a call by the roles and rules of the tool that was offered, or of another version of it.
 
     Rules are judged with defaults filled in, also for a tool that will not receive them.
     """
     assert call.tool
     assert call.validation
-    tool, identity = call.tool, call.round.setup.identity
+    tool, identity = tool or call.tool, call.round.setup.identity
     rules, arguments = [dict(rule) for rule in tool.rules_in_force], call.validation.arguments or {}
     if denied := judging.denial(tool.name, tool.roles, rules, arguments, dict(identity)):
         reason, place = denied

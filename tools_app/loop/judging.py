@@ -6,6 +6,8 @@ Exported programs include this source, so that they refuse what the loop does. I
 import operator
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import date, datetime, time
 
 from tools_app import limits
 from tools_app.schema import pointers, strict_json
@@ -69,7 +71,10 @@ def denial(
         for place in [
             each for each in places if pointers.follow(arguments, each) is not pointers.ABSENT
         ] or places[1:]:
-            if not _allows(rule, pointers.follow(arguments, place), identity["user"]):
+            actual = pointers.follow(arguments, place)
+            if actual is pointers.ABSENT:
+                return f"the call has no {rule['field']}, and a rule needs it", place
+            if not _allows(rule, actual, identity["user"]):
                 return rule.get("reason") or f"the rule {rule_in_words(rule)} is not met", place
     return None
 
@@ -91,8 +96,6 @@ def without_defaults(validated: Json, proposed: Json) -> Json:
 
 
 def _allows(rule: JsonObject, actual: Json, user: str) -> bool:
-    if actual is pointers.ABSENT:
-        return False
     op: str = rule["op"]
     wanted: Json = rule.get("value")
     if rule.get("value_from"):
@@ -102,7 +105,30 @@ def _allows(rule: JsonObject, actual: Json, user: str) -> bool:
         actual = float(actual) if "." in actual else int(actual)
     if op == "in":
         return any(strict_json.same(actual, option) for option in wanted)
-    if op in _ORDERINGS:
-        comparable = (str,) if isinstance(wanted, str) else (int, float)
-        return type(actual) in comparable and _ORDERINGS[op](actual, wanted)
-    return strict_json.same(actual, wanted) == (op == "==")
+    if op not in _ORDERINGS:
+        return strict_json.same(actual, wanted) == (op == "==")
+    if not isinstance(wanted, str):
+        return type(actual) in (int, float) and _ORDERINGS[op](actual, wanted)
+    actual, wanted = rank_of(actual) if isinstance(actual, str) else None, rank_of(wanted)
+    if type(wanted) is date and isinstance(actual, datetime):
+        actual = actual.date()
+    with suppress(TypeError):  # They are of two kinds, or only one has a time zone.
+        return type(actual) is type(wanted) and _ORDERINGS[op](actual, wanted)
+    return False
+
+
+def rank_of(text: str) -> date | time | str | None:
+    """What a text is ordered by: the ISO date or time that it spells or, if it has no digit, its letters.
+
+    None for any other. Letter by letter, "40000" would be below "5,000".
+    """
+    if not any(map(str.isdigit, text)):
+        return text.casefold()
+    with suppress(ValueError):
+        if re.fullmatch(r"\d{4}-\d\d(-\d\d)?", text):
+            return date.fromisoformat(f"{text}-01"[:10])
+        if re.match(r"\d{4}-\d\d-\d\d[T ]", text):
+            return datetime.fromisoformat(text)
+        if re.match(r"\d\d:\d\d", text):
+            return time.fromisoformat(text)
+    return None

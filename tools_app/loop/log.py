@@ -95,6 +95,10 @@ class Call:
     authorization: Authorization | None = None
     first_validation: Validation | None = None
     confirmation: Confirmation | None = None
+    # The last approval that changed the arguments.
+    edit: Confirmation | None = None
+    # The last authorization that judged it by a later version of its tool.
+    revision: Authorization | None = None
     execution: Execution | None = None
     result: ToolResult | None = None
     # Only while it runs, and only in that process.
@@ -106,14 +110,18 @@ class Call:
 
     @property
     def proposed_arguments(self) -> JsonObject | None:
-        edited = self.confirmation.arguments if self.confirmation else None
-        return self.step.arguments if edited is None else edited
+        return self.edit.arguments if self.edit else self.step.arguments
+
+    @property
+    def tool_in_force(self) -> OfferedTool | None:
+        """The version of the tool that it runs as. `tool` is the one that its request offered."""
+        return self.revision.tool if self.revision else self.tool
 
     @property
     def arguments(self) -> JsonObject:
         """The arguments that the tool receives: validated, with defaults filled in unless the tool omits them."""
         validated = (self.validation and self.validation.arguments) or {}
-        if self.tool and self.tool.implementation.get("omit_defaults"):
+        if self.tool_in_force and self.tool_in_force.implementation.get("omit_defaults"):
             validated = without_defaults(validated, self.proposed_arguments)
         return validated
 
@@ -131,16 +139,23 @@ class Call:
 
     @property
     def is_write(self) -> bool:
-        return bool(self.tool and self.tool.effect == "write")
+        return bool(self.tool_in_force and self.tool_in_force.effect == "write")
 
     @property
     def awaits_decision(self) -> bool:
-        asks = bool(self.tool and self.tool.confirm)
+        asks = bool(self.tool_in_force and self.tool_in_force.confirm)
         return asks and self.is_cleared and not self.confirmation and not self.result
 
     @property
+    def asked_at(self) -> int:
+        """The step after which a person was last asked about it."""
+        return (self.revision or self.step).seq
+
+    @property
     def awaits_result(self) -> bool:
-        return bool(self.tool and self.tool.is_manual and self.execution and not self.result)
+        return bool(
+            self.tool_in_force and self.tool_in_force.is_manual and self.execution and not self.result
+        )
 
     @property
     def awaits_person(self) -> bool:
@@ -288,12 +303,16 @@ class Log:
                 call.validation = step
                 call.first_validation = call.first_validation or step
             case Authorization():
-                self.calls[step.call].authorization = step
+                call = self.calls[step.call]
+                call.authorization = step
+                if step.tool and step.ok:
+                    # What was approved is no longer what would run.
+                    call.revision, call.confirmation = step, None
             case Confirmation():
                 call = self.calls[step.call]
                 call.confirmation = step
                 if step.arguments is not None:
-                    call.validation = call.authorization = None
+                    call.edit, call.validation, call.authorization = step, None, None
             case Execution():
                 self.calls[step.call].execution = step
             case ToolResult():

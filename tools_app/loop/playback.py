@@ -137,12 +137,12 @@ class Player:
 
 
 def _spellings(call: Call) -> list[JsonObject | str]:
-    """A call's arguments with defaults filled in, and as sent.
+    """A call's arguments with defaults filled in, and as the model sent them.
 
-    Either may match, since the tool cannot tell them apart.
+    Either may match, since the tool cannot tell them apart. A person's edit is not looked at: the result tells of it.
     """
-    filled = call.validation.arguments if call.validation and call.validation.ok else None
-    sent = call.step.raw_arguments if call.proposed_arguments is None else call.proposed_arguments
+    filled = call.first_validation.arguments if call.first_validation and call.first_validation.ok else None
+    sent = call.step.raw_arguments if call.step.arguments is None else call.step.arguments
     return [sent] if filled is None else [filled, sent]
 
 

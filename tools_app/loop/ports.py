@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal, Protocol
 
 from tools_app.loop.controls import Controls
@@ -77,6 +78,8 @@ class Access:
     session_id: str = ""
     # The source that its entry in the library follows.
     source_key: str = ""
+    # When that source was last loaded, or failed to be.
+    source_loaded_at: datetime | None = None
 
 
 @dataclass
@@ -139,14 +142,23 @@ class Executor(Protocol):
     @property
     def uses_state(self) -> bool: ...
 
+    @property
+    def has_external_effects(self) -> bool: ...
+
     async def run(self, invocation: Invocation) -> Outcome: ...
 
 
 class Environment(Protocol):
     """Gives the loop the current set-up and model, and an executor for each tool."""
 
+    @property
+    def is_rerun(self) -> bool: ...
+
     async def current(self) -> tuple[Setup, Provider]:
         """The set-up as it stands now, and its model's provider. They are read afresh for every request."""
+
+    async def as_it_is_today(self, tool: OfferedTool) -> OfferedTool:
+        """A tool that a request offered, as the session has it now. Raises a ToolFailure if it has been withdrawn."""
 
     def executor(self, tool: OfferedTool) -> Executor: ...
 

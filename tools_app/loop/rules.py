@@ -4,7 +4,9 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from tools_app.loop.judging import rank_of
 from tools_app.loop.values import Value
+from tools_app.refusal import Refusal
 from tools_app.schema import operands
 from tools_app.schema.fields import Kinds, kind_of, kinds_at
 from tools_app.schema.strict_json import Json, JsonObject, dumps, with_article
@@ -40,7 +42,7 @@ class NumberInTextRule(Rule):
 def in_force(rule: Rule, parameters: JsonObject) -> list[Rule]:
     """The rules that must all hold for a call to meet `rule`, with its value converted to the parameter's type."""
     kinds = kinds_at(parameters, rule.field)
-    if clash := type_clash(rule, kinds):
+    if clash := type_clash(rule, kinds) or unclear_bound(rule, kinds):
         # A `!=` between two types would allow every call, so the rule becomes `in []`, which denies all.
         reason = f"the rule on {rule.field} cannot be judged: {clash}"
         return [Rule(field=rule.field, op="in", value=[], reason=reason)]
@@ -49,7 +51,10 @@ def in_force(rule: Rule, parameters: JsonObject) -> list[Rule]:
     values = [operands.fitted(rule.op, rule.value, kinds)]
     if rule.op == "!=":
         # Where the schema takes both 7 and "7", neither may slip past.
-        values = operands.readings(rule.value, kinds) or values
+        meant = operands.meanings(rule.value)
+        values = [reading for each in meant for reading in operands.readings(each, kinds)] or values
+    else:
+        rule = rule.model_copy(update={"value": values[0]})
     rules = [rule.model_copy(update={"value": value}) for value in values]
     if "string" in kinds and kind_of(rule.value) == "number":
         by_number = NumberInTextRule(**dict(rule), reads_text_as_number=True)
@@ -59,6 +64,23 @@ def in_force(rule: Rule, parameters: JsonObject) -> list[Rule]:
         if rule.op == "!=" and isinstance(rule.value, float):
             return [*rules, by_number]
     return rules
+
+
+def check_bounds(rules: list[Rule], parameters: JsonObject) -> None:
+    """Refuses a rule with an unclear bound. One that came in a file is kept, and denies every call."""
+    for rule in rules:
+        if fault := unclear_bound(rule, kinds_at(parameters, rule.field)):
+            raise Refusal(f"The rule on {rule.field} cannot be judged: {fault}.", field="rules")
+
+
+def unclear_bound(rule: Rule, kinds: Kinds) -> str:
+    """Why a text parameter cannot be ordered against the rule's value, if that is so."""
+    if rule.op not in operands.ORDERINGS or rule.value_from or "string" not in kinds:
+        return ""
+    bound = operands.fitted(rule.op, rule.value, kinds)
+    if not isinstance(bound, str) or rank_of(bound) is not None:
+        return ""
+    return f"write {dumps(bound)[:100]} as a plain number such as 5000 or 12.50, or a date such as 2030-12-31"
 
 
 def type_clash(rule: Rule, kinds: Kinds) -> str:

@@ -22,6 +22,11 @@ MANUAL = "manual"
 TOOL_CHOICE_MODES = ("auto", "required", "none")
 
 
+def _usual_effect(implementation: JsonObject) -> Effect:
+    method = implementation.get("method", "GET") if implementation.get("kind") == "http" else "GET"
+    return "read" if str(method).upper() in ("GET", "HEAD") else "write"
+
+
 class ToolSpec(Value):
     """A tool's definition, implementation and policy."""
 
@@ -30,7 +35,7 @@ class ToolSpec(Value):
     parameters: JsonObject = {"type": "object", "properties": {}, "additionalProperties": False}
     result_schema: JsonObject | None = None
     implementation: JsonObject
-    effect: Effect = "read"
+    effect: Effect = Field(default_factory=lambda fields: _usual_effect(fields.get("implementation", {})))
     confirm: bool = Field(default_factory=lambda fields: fields.get("effect") == "write")
     roles: list[str] = []
     rules: list[Rule] = []
@@ -60,6 +65,12 @@ class ToolSpec(Value):
     def version(self) -> str:
         """The version of the code in the tool's source, or "" where we cannot see that."""
         return str(self.implementation.get("version", ""))
+
+    @property
+    def behaviour(self) -> JsonObject:
+        """What decides the outcome of a call that runs, and so what a person approves."""
+        implementation = {key: part for key, part in self.implementation.items() if key != "place"}
+        return {"effect": self.effect, **implementation}
 
     @property
     def is_manual(self) -> bool:

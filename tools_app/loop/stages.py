@@ -87,7 +87,7 @@ def described(stage: Stage) -> str:
 def _ready_to_run(calls: list[Call]) -> list[Call]:
     """The calls to run next: all reads at once, then the writes one by one; or, when not parallel, in call order."""
     if calls[0].round.setup.settings.parallel:
-        reads = [call for call in calls if call.tool and call.tool.effect == "read"]
+        reads = [call for call in calls if not call.is_write]
         if free_reads := [call for call in reads if not call.awaits_person]:
             return free_reads
         calls = [call for call in calls if call not in reads]

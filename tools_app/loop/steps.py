@@ -13,7 +13,7 @@ from typing import Annotated, Literal, TypeVar, cast
 from pydantic import AwareDatetime, Field, TypeAdapter
 
 from tools_app.loop.pictures import Picture
-from tools_app.loop.setup import Setup
+from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.loop.trail import Message
 from tools_app.loop.values import Value, omitted_if_empty
 from tools_app.schema.strict_json import Json, JsonObject
@@ -152,6 +152,8 @@ class Authorization(BaseStep):
     reason: str
     # The argument that broke a rule, as a JSON Pointer.
     path: str | None = None
+    # Set if it was given just before the call would run: the tool as it was then, which an allowed call runs as.
+    tool: OfferedTool | None = omitted_if_empty(None)
 
 
 class Confirmation(BaseStep):

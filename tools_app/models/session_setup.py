@@ -7,7 +7,7 @@ from typing import Any, Self
 from django.db import models, transaction
 
 from tools_app.loop.controls import Pauses
-from tools_app.loop.setup import Identity, ModelSpec, OfferedTool, Settings, Setup, Toolset
+from tools_app.loop.setup import TOOL_CHOICE_MODES, Identity, ModelSpec, OfferedTool, Settings, Setup, Toolset
 from tools_app.models.chat_model import ChatModel
 from tools_app.models.fields import ValueField
 from tools_app.models.offer import (
@@ -75,6 +75,13 @@ class SessionSetup(SessionBase):
     def also_offer(self, tools: Sequence[Tool]) -> None:
         """Add tools, each in place of any other of its name."""
         self.offer(list({tool.name: tool for tool in [*self.offered_tools(), *tools]}.values()))
+
+    def rename_tool(self, old: str, new: str) -> None:
+        breakpoints = [new if name == old else name for name in self.pauses.breakpoints]
+        self.pauses = self.pauses.model_copy(update={"breakpoints": breakpoints})
+        if self.settings.tool_choice == old and old not in TOOL_CHOICE_MODES:
+            self.settings = self.settings.model_copy(update={"tool_choice": new})
+        self.save(update_fields=["pauses", "settings"])
 
     def adopt(self, setup: Setup) -> dict[str, Any]:
         """Copies a request's set-up, except its model, to the session. Returns the fields that are to be saved."""

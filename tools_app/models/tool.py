@@ -74,6 +74,8 @@ class Tool(models.Model):
         if not is_new:
             self._keep_revision()
         super().save(**options)
+        if not is_new and self.name != former_name:
+            self._rename_in_sessions(former_name)
         if follows_marks and (self.spec.sensitive or not is_new):
             for workspace in (self.workspace, *Workspace.objects.filter(tools__lender=self)):
                 workspace.follow_marks_of({str(self.id): self.spec}, former_name)
@@ -184,6 +186,13 @@ class Tool(models.Model):
                 f"its source is not running: the playground was started without {key.partition(':')[2]}"
             )
         return Access(headers, is_host, is_host, source_key=self.source.key if self.source else key)
+
+    def _rename_in_sessions(self, former_name: str) -> None:
+        """Keeps the breakpoints and forced tool choices of the sessions that offer it, which go by its name."""
+        quoted = dumps(former_name)
+        naming_it = models.Q(pauses__contains=quoted) | models.Q(settings__contains=quoted)
+        for session in self.sessions.filter(naming_it).only("pauses", "settings"):
+            session.rename_tool(former_name, self.name)
 
     def _keep_revision(self) -> None:
         saved = Tool.objects.filter(id=self.id).values_list("spec", flat=True).first()

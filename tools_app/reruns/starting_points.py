@@ -53,10 +53,13 @@ class StartingPoint:
     def shown_setup(self) -> Setup:
         return self.mask.setup(self.setup) if self.mask.values else self.setup
 
-    @property
-    def unasked_writes(self) -> list[str]:
-        tools = [*self.setup.tools, *self.current_tools]
-        return list(dict.fromkeys(tool.name for tool in tools if tool.effect == "write" and not tool.confirm))
+    @cached_property
+    def deleted_tools(self) -> list[str]:
+        """The names of the offered tools that have left the library since, and so cannot run."""
+        tools = [tool for tool in self.setup.tools if tool.id] if self.viewer.is_owner else []
+        kept = self.session.workspace.tools.filter(id__in=[tool.id for tool in tools], is_gone=False)
+        ids = set(map(str, kept.values_list("id", flat=True)))
+        return [tool.name for tool in tools if tool.id not in ids]
 
     @property
     def starts(self) -> list[tuple[int, str]]:

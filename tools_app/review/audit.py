@@ -75,13 +75,7 @@ def as_csv(workspace: Workspace) -> str:
 
 def _decision(call: Call) -> str:
     if confirmation := call.confirmation:
-        return (
-            "declined"
-            if not confirmation.approved
-            else "approved"
-            if confirmation.arguments is None
-            else "edited"
-        )
+        return "declined" if not confirmation.approved else "edited" if call.edit else "approved"
     if call.validation and not call.validation.ok:
         return "invalid"
     if call.authorization and not call.authorization.ok:

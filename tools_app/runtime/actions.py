@@ -9,6 +9,7 @@ from uuid import UUID
 from tools_app import limits
 from tools_app.loop import engine, gates, results
 from tools_app.loop.asking import add_reply
+from tools_app.loop.clearance import objection_to
 from tools_app.loop.controls import Pace
 from tools_app.loop.engine import Cause
 from tools_app.loop.executing import result_of
@@ -21,6 +22,7 @@ from tools_app.models import Session, Workspace
 from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
 from tools_app.runtime import runs
 from tools_app.runtime.database import in_writer
+from tools_app.runtime.environment import SessionEnvironment
 from tools_app.runtime.journal import DatabaseJournal, Overtaken
 from tools_app.runtime.live import news, relay
 from tools_app.runtime.runs import Run
@@ -54,9 +56,13 @@ async def decide(
     approve: bool,
     arguments: JsonObject | None = None,
     by: str | None = None,
-    checks_edit_first: bool = False,
+    asked_at: int | None = None,
 ) -> Run:
-    """Approve or decline a call, once. With `checks_edit_first`, an edit that a gate would stop leaves it waiting."""
+    """Approve or decline a call, once.
+
+    A page gives `asked_at`, from the card that was shown. An approval of an outdated card, or an edit that a gate would
+    stop, then leaves the call waiting.
+    """
     if size(arguments) > limits.ARGUMENT_CHARS:
         raise TooLarge(f"The arguments are longer than the limit of {limits.ARGUMENT_CHARS:,} characters.")
 
@@ -65,6 +71,8 @@ async def decide(
             raise Conflict(
                 "This call has already been decided." if call.confirmation else "This call is not waiting."
             )
+        if approve and asked_at not in (None, call.asked_at):
+            raise Conflict("Nothing was approved: the tool has changed. Look at the call again.")
         edit = restored(arguments, call.arguments, journal.session.current_mask)
         is_edit = approve and edit is not None and not same(edit, call.arguments)
         confirmation = Confirmation(
@@ -73,7 +81,7 @@ async def decide(
             by=by or journal.session.identity.user,
             arguments=edit if is_edit else None,
         )
-        if is_edit and checks_edit_first and (fault := await _fault_in_edit(call, confirmation)):
+        if is_edit and asked_at and (fault := await _fault_in_edit(call, confirmation, journal.session)):
             raise Refusal(
                 f"Nothing was approved. With this edit, {journal.session.current_mask.text(fault)}."
             )
@@ -82,11 +90,13 @@ async def decide(
     return await _answer_call(session_id, call_id, decision)
 
 
-async def _fault_in_edit(call: Call, confirmation: Confirmation) -> str:
-    edited = replace(call, confirmation=confirmation, authorization=None)
+async def _fault_in_edit(call: Call, confirmation: Confirmation, session: Session) -> str:
+    edited = replace(call, confirmation=confirmation, edit=confirmation, authorization=None)
     edited.validation = await gates.validate(edited)
     if edited.validation.ok:
         edited.authorization = gates.authorize(edited)
+    if edited.is_cleared:
+        edited.authorization = await objection_to(edited, SessionEnvironment(session)) or edited.authorization
     return "" if edited.is_cleared else gates.refusal_of(edited)[1]
 
 

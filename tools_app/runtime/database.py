@@ -4,7 +4,7 @@
 
 One thread writes all turns, and commits that wait share a transaction: SQLite has one writer, and a commit costs more
 than its rows. SQLite is set to WAL mode with `synchronous=NORMAL`, so a crash of the server loses nothing, while a
-power cut can lose the last commits.
+power cut can lose the last commits, except those of `in_durable_transaction`.
 """
 
 import asyncio
@@ -12,7 +12,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from queue import SimpleQueue
@@ -79,6 +79,30 @@ def in_shared_transaction(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs
     If that fails, each is run again alone.
     """
     return _queue(partial(job, *args, **kwargs), shares_transaction=True)
+
+
+def in_durable_transaction(job: Callable[[], T]) -> asyncio.Future[T]:
+    """Runs a job in the writing thread, in a transaction of its own that a power cut cannot undo."""
+
+    def work() -> T:
+        with _synced_to_disk(), transaction.atomic():
+            return job()
+
+    return in_writer(work)
+
+
+@contextmanager
+def _synced_to_disk() -> Iterator[None]:
+    """Makes SQLite wait for the disk at a commit, as PostgreSQL always does."""
+    if connection.vendor != "sqlite":
+        yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA synchronous=FULL")
+        try:
+            yield
+        finally:
+            cursor.execute("PRAGMA synchronous=NORMAL")
 
 
 async def in_pool(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

@@ -18,6 +18,7 @@ from tools_app.runtime import trial_setups
 from tools_app.runtime.budgets import Metered, within_budget
 from tools_app.runtime.database import in_writer
 from tools_app.runtime.recent_logs import CachedSetup
+from tools_app.runtime.tools_today import tool_today
 
 # How much a guest's session may grow between two checks of their storage.
 UNCHECKED_BYTES = 100 * limits.KB
@@ -30,6 +31,10 @@ class SessionEnvironment:
 
     def __post_init__(self) -> None:
         self._unchecked_until = self.session.stored_bytes + UNCHECKED_BYTES
+
+    @property
+    def is_rerun(self) -> bool:
+        return self.session.origin == Session.Origin.FORK
 
     @property
     def must_wait(self) -> bool:
@@ -45,6 +50,13 @@ class SessionEnvironment:
                     await loader.settled()
         return await in_writer(self._read)
 
+    async def as_it_is_today(self, tool: OfferedTool) -> OfferedTool:
+        source = implementation_of(tool).started_source
+        if source and (loader := loading.loaders.get(loading.key_of_running(source))):
+            await loader.settled()
+        today = await in_writer(tool_today, self.session, tool)
+        return today if self.session.workspace.is_host else within_guest_limits([today])[0]
+
     def executor(self, tool: OfferedTool) -> Executor:
         return implementation_of(tool)
 
@@ -52,19 +64,20 @@ class SessionEnvironment:
         if not implementation_of(tool).needs_access:
             return Access()
         try:
-            return replace(await in_writer(self._access, tool), session_id=str(self.session.id))
+            access = await in_writer(self._access, tool)
         except Refusal as refusal:
             raise ToolFailure(refusal.message) from None
+        loader = loading.loaders.get(access.source_key)
+        loaded_at = loader.loaded_at if loader else None
+        return replace(access, session_id=str(self.session.id), source_loaded_at=loaded_at)
 
     def _access(self, tool: OfferedTool) -> Access:
         workspace = self.session.workspace
         if not tool.id:
             return Access()  # An imported tool gets no secrets and no private addresses.
-        entry = workspace.tools.select_related("source").filter(id=tool.id).first()
-        if entry:
-            return entry.access_for(tool)
-        # Its source may have been removed, and another project may be running under that name.
-        return Access() if tool.implementation["kind"] == "project" else workspace.access
+        if not (entry := workspace.tools.select_related("source").filter(id=tool.id).first()):
+            raise Refusal(f"{tool.name} has been deleted, so it did not run")
+        return entry.access_for(tool)
 
     def _read(self) -> tuple[Setup, Provider]:
         setup, model = self._as_its_trial_began() or self._as_it_stands()

@@ -27,7 +27,7 @@ from tools_app.models.step import StepRow, append_steps, steps_of
 from tools_app.models.workspace import workspace_with_id
 from tools_app.refusal import Conflict, NotFound
 from tools_app.runtime import recent_logs
-from tools_app.runtime.database import in_pool, in_shared_transaction, in_writer
+from tools_app.runtime.database import in_durable_transaction, in_pool, in_shared_transaction, in_writer
 from tools_app.runtime.live import news, relay
 from tools_app.runtime.live.news import News, Piece
 from tools_app.runtime.playbacks import player_for
@@ -51,6 +51,8 @@ class Commit(NamedTuple):
     changes: dict[str, Any]
     steps: list[StepRow]
     news: News
+    # It holds the intent to write outside. If a power cut lost that, the call could be approved and sent again.
+    must_be_durable: bool = False
 
     def save(self) -> bool:
         is_unmoved = prepared.update(Session, self.expected, self.changes)
@@ -166,7 +168,8 @@ class DatabaseJournal:
 
     async def commit(self) -> None:
         if commit := await self.prepare():
-            if not await in_shared_transaction(commit.save):
+            transact = in_durable_transaction if commit.must_be_durable else in_shared_transaction
+            if not await transact(commit.save):
                 raise Overtaken("The session changed in the meantime.")
             self.announce(commit)
 
@@ -208,7 +211,11 @@ class DatabaseJournal:
         if title != session.title:
             changes["title"] = session.title = title
         expected = {"id": session.id, "writer": before["writer"], "last_seq": before["last_seq"]}
-        return Commit(expected, changes, steps, latest)
+        begun = (
+            call for call in log.open_calls if call.execution and call.execution.seq > self.committed_seq
+        )
+        is_write = any(call.tool_in_force and writes_elsewhere(call.tool_in_force) for call in begun)
+        return Commit(expected, changes, steps, latest, must_be_durable=is_write)
 
     def announce(self, saved: Commit) -> None:
         self._news = saved.news

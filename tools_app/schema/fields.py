@@ -63,6 +63,18 @@ def is_parameter(root: JsonObject, path: str, through_arrays: bool = False) -> b
     return True
 
 
+def is_optional(root: JsonObject, path: str) -> bool:
+    """Whether the schema declares a field, or an object around it, as neither required nor having a default."""
+    parts = parts_of(root, [root])
+    for name in _place(root, path):
+        declared = parts_of(root, [fields_of(part)[name] for part in parts if name in fields_of(part)])
+        is_required = any(name in _listed(part, "required") for part in parts)
+        if declared and not is_required and not any("default" in part for part in declared):
+            return True
+        parts = declared
+    return False
+
+
 def top_level(root: JsonObject) -> JsonObject:
     """The parameters by name, also those behind a `$ref` or in a branch."""
     return {name: field for part in parts_of(root, [root]) for name, field in fields_of(part).items()}

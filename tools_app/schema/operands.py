@@ -10,6 +10,9 @@ from tools_app.schema.strict_json import BadJson, Json, dumps
 ORDERINGS = ("<", "<=", ">", ">=")
 
 _DECIMAL = re.compile(r"[-+]?[0-9]{1,300}(\.[0-9]+)?")
+_BETWEEN_ITEMS = re.compile(r"[,;|]| or |(?<=\d) (?=\d{4,}\b)")
+_QUOTED = re.compile(r"""["'`‘“„](.+)["'`’”“]""", re.DOTALL)
+MOST_ITEMS = 200
 _WORDS = {"true": True, "false": False}
 
 
@@ -29,11 +32,18 @@ def fitted(op: str, value: Json, kinds: Kinds) -> Json:
     """The value in the parameter's type, or as it is if that type cannot hold it."""
     if op == "in":
         return [fitted("==", each, kinds) for each in value]
-    found = next(iter(readings(value, kinds)), value)
-    # A bound stays a number: as text, "10000" would be below "5000".
-    if op in ORDERINGS and (kind_of(value) == "number" or isinstance(found, bool)):
-        return value
-    return found
+    if op not in ORDERINGS:
+        return next(iter(readings(value, kinds)), value)
+    # A bound is a number wherever it spells one: as text, "10000" would be below "5000".
+    return next(iter(readings(value, frozenset({"number"}))), value)
+
+
+def meanings(value: Json) -> list[Json]:
+    """What someone who excludes a value may mean by it: itself, or each item of the list that it spells, unquoted."""
+    if not isinstance(value, str):
+        return [value]
+    items = _BETWEEN_ITEMS.split(value.strip().removeprefix("(").removesuffix(")"), MOST_ITEMS)
+    return list(dict.fromkeys([value, *filter(None, (_unquoted(item.strip()) for item in items))]))
 
 
 def parse(op: str, text: str, kinds: Kinds) -> Json:
@@ -45,6 +55,8 @@ def parse(op: str, text: str, kinds: Kinds) -> Json:
         if "string" in kinds and "number" not in kinds:
             values = json.loads(text, parse_int=str, parse_float=str)
         return fitted(op, values, kinds)
+    if not text.startswith('"') and text != _unquoted(text):
+        return fitted(op, _unquoted(text), kinds)
     try:
         value = typed_text.parse(text)
     except BadJson:
@@ -63,7 +75,13 @@ def show(op: str, value: Json, kinds: Kinds) -> str:
         is_plain = words and not any("," in word or word.startswith("[") for word in words)
         return ", ".join(words) if is_plain else dumps(value)
     is_bare = isinstance(value, str) and _DECIMAL.fullmatch(value) and parse(op, value, kinds) == value
+    if isinstance(value, str) and value != _unquoted(value):
+        return dumps(value)
     return str(value) if is_bare else typed_text.show(value)
+
+
+def _unquoted(text: str) -> str:
+    return found[1] if (found := _QUOTED.fullmatch(text)) else text
 
 
 def _spelled_by(text: str) -> list[Json]:

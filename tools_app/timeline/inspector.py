@@ -11,6 +11,7 @@ from tools_app.apis.translation import SpelledRequest, translate
 from tools_app.loop import gates
 from tools_app.loop.log import Log, Round
 from tools_app.loop.masking import Mask
+from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import Authorization, Request, ToolResult, UserMessage, Validation
 from tools_app.models import Session, picture
 from tools_app.schema import pointers
@@ -155,10 +156,8 @@ class Inspection:
     @property
     def is_about_edit(self) -> bool:
         """Whether this step judged a person's edit, and not what the model sent."""
-        confirmation = self.row.call and self.row.call.confirmation
-        return bool(
-            confirmation and confirmation.arguments is not None and confirmation.seq < self.row.step.seq
-        )
+        edit = self.row.call and self.row.call.edit
+        return bool(edit and edit.seq < self.row.step.seq)
 
     @property
     def judged_html(self) -> SafeString:
@@ -217,10 +216,17 @@ class Inspection:
         return list(map(line_of, self.row.step.traffic))
 
     @property
+    def judged_tool(self) -> OfferedTool:
+        step, call = self.row.step, self.row.call
+        assert isinstance(step, Authorization)
+        assert call
+        tool = step.tool or call.tool
+        assert tool
+        return tool
+
+    @property
     def policy(self) -> list[str]:
-        assert self.row.call
-        assert self.row.call.tool
-        return list(map(gates.describe_rule, self.row.call.tool.rules_in_force))
+        return list(map(gates.describe_rule, self.judged_tool.rules_in_force))
 
     @cached_property
     def note(self) -> str:

@@ -11,6 +11,7 @@ from tools_app.comparison.changes import SetupChange, changes_between, subjects
 from tools_app.findings.failures import has_failed
 from tools_app.loop import faults
 from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import (
     Authorization,
     Confirmation,
@@ -108,7 +109,7 @@ class Row:
     @property
     def ran_other_version(self) -> bool:
         """Whether the tool's code that ran is another version than its request offered."""
-        ran, tool = getattr(self.step, "version", ""), self.call and self.call.tool
+        ran, tool = getattr(self.step, "version", ""), self.call and self.call.tool_in_force
         return bool(ran and tool and tool.version and ran != tool.version)
 
     @property
@@ -159,6 +160,8 @@ class Row:
                 return RowStyle("Tool call", "model", "from-model")
             case Validation(ok=ok):
                 return _verdict(ok, "Validation passed", "Validation failed")
+            case Authorization(ok=True, tool=OfferedTool(confirm=True)):
+                return RowStyle("Needs approval", "wait", "at-app", "?")
             case Authorization(ok=ok):
                 return _verdict(ok, "Authorized", "Denied")
             case Confirmation(approved=approved):

@@ -124,6 +124,10 @@ def _failure(log: Log) -> str:
     last = log.steps[-1]
     if not log.is_between_turns:
         return "The session was changed while it ran."
+    for call in log.calls.values():
+        objection = call.authorization if call.authorization and call.authorization.tool else None
+        if objection and not call.execution:
+            return f"The library's {call.step.name} is not as this set-up has it: {objection.reason[:500]}."
     return (
         f"{last.error}: {last.message[:500]}"
         if isinstance(last, TurnError) and last.error not in _MODELS_OWN
@@ -137,7 +141,7 @@ def _fresh_session(
 ) -> Session:
     if cut_short := Session.objects.filter(attempt=attempt).first():
         if any(
-            call.execution and call.tool and writes_elsewhere(call.tool)
+            call.execution and call.tool_in_force and writes_elsewhere(call.tool_in_force)
             for call in cut_short.log().calls.values()
         ):
             raise Refusal("It was cut short after a real write had begun, so it is not run again.")

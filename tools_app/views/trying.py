@@ -14,7 +14,7 @@ from tools_app.middleware import PageRequest
 from tools_app.models import Session
 from tools_app.runtime.access.viewer import Viewer
 from tools_app.runtime.database import in_writer
-from tools_app.views.common import onward
+from tools_app.views.common import ids, onward
 from tools_app.views.timeline import for_viewer, timeline_context
 
 
@@ -37,9 +37,13 @@ def show(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse
 @require_POST
 async def run(request: PageRequest, tool_id: UUID) -> HttpResponse:
     tool = await in_writer(get_object_or_404, request.workspace.tools, id=tool_id)
+    on_screen = ids(request.GET.getlist("session"))
+    session = await in_writer(
+        get_object_or_404, tool.sessions, id__in=on_screen[:1], origin=Session.Origin.TRY
+    )
     form = TryForm(request.POST, tool.spec, Identity(role=request.POST.get("role", "")[:100]))
     if form.is_valid():
-        await tries.call(tool, form.raw_arguments, form.identity)
+        await tries.call(tool, form.raw_arguments, form.identity, session)
     return render(request, "tools/try_fields.html", {"form": form})
 
 

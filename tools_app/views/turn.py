@@ -15,6 +15,7 @@ from tools_app.runtime import actions
 from tools_app.runtime.access.viewer import own_session
 from tools_app.runtime.database import in_writer
 from tools_app.schema.strict_json import dumps
+from tools_app.views.common import number
 
 
 @require_POST
@@ -40,7 +41,7 @@ async def decide(request: PageRequest, session_id: UUID, call: str) -> HttpRespo
             arguments = JsonObjectField(required=True).clean(request.POST["arguments"])
         except ValidationError as invalid:
             raise Refusal(invalid.messages[0]) from None
-    await actions.decide(session_id, call, approve, arguments, checks_edit_first=True)
+    await actions.decide(session_id, call, approve, arguments, asked_at=number(request, "asked_at"))
     return HttpResponse(status=204)
 
 

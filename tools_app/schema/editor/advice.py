@@ -1,6 +1,7 @@
 """Advice on a tool's design, each piece with its reason. None of it stops a tool from being saved."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -106,7 +107,10 @@ def strict_mode_faults(parameters: JsonObject) -> dict[str, list[str]]:
 def setup_warnings(api: str, tools: Sequence[Definition], strict: bool) -> list[str]:
     """Why the API would refuse every request that offers these tools. `strict` is the session's setting."""
     vendor = api_rules.VENDORS.get(api, "")
-    warnings = []
+    names = Counter(tool.name for tool in tools)
+    warnings = [
+        f"Two offered tools are named {name}. Untick or rename one." for name in names if names[name] > 1
+    ]
     if vendor == "OpenAI" and len(tools) > api_rules.MOST_TOOLS_IN_CHAT:
         most = api_rules.MOST_TOOLS_IN_CHAT
         warnings.append(

@@ -101,7 +101,7 @@ def _tools_for(workspace: Workspace, setup: FileSetup, is_for_the_command: bool)
             entries.append((next(defined), None))
             continue
         for tool in by_source.entries_for(workspace, each):
-            entries.append((tool, each.with_policy(tool.offered()) if is_for_the_command else None))
+            entries.append((tool, _under_policy(each, tool) if is_for_the_command else None))
     check_offerable([tool for tool, _ in entries])
     pinned = {spec.name: OfferedTool(**dict(spec)) for spec in setup.pinned}
     if any(version for _, version in entries):
@@ -111,6 +111,13 @@ def _tools_for(workspace: Workspace, setup: FileSetup, is_for_the_command: bool)
     for name in setup.descriptions.keys() - pinned.keys() - {tool.name for tool, _ in entries}:
         raise Refusal(f"The file has a description for {name[:80]}, which its set-up does not offer.")
     return {"tools": [tool.id for tool, _ in entries], "pinned": list(pinned.values())}
+
+
+def _under_policy(named: FromSource, tool: Tool) -> OfferedTool:
+    """Returns a source's tool with a file's policy. It gets an entry of its own, or the stricter of two would hold."""
+    version = named.with_policy(tool.offered())
+    [entry] = adding.entries_for(tool.workspace, [version.spec])
+    return version.model_copy(update={"id": str(entry.id)})
 
 
 def _model_for(workspace: Workspace, wanted: FileModel, reads_environment: bool) -> ChatModel:

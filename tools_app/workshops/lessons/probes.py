@@ -25,6 +25,8 @@ MAX_QUOTED_CHARS = 200
 class ProbeSession:
     """A throwaway session with one tool, whose calls share its `state`."""
 
+    is_rerun = False
+
     def __init__(self, tool: ToolSpec) -> None:
         self.tool = OfferedTool(**dict(tool) | {"timeout_s": min(tool.timeout_s, RUN_SECONDS)})
         self.journal = MemoryJournal()
@@ -48,6 +50,9 @@ class ProbeSession:
 
     async def current(self) -> NoReturn:
         raise AssertionError("A bench asks no model.")
+
+    async def as_it_is_today(self, tool: OfferedTool) -> OfferedTool:
+        return tool
 
     def executor(self, tool: OfferedTool) -> Executor:
         return implementation_of(tool)
