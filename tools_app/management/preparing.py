@@ -11,6 +11,7 @@ from django.db import OperationalError, connection
 from django.db.migrations.loader import MigrationLoader
 
 from tools_app.library.examples import ensure_host_workspace
+from tools_app.models import disk
 
 if TYPE_CHECKING:
     import psycopg
@@ -70,6 +71,7 @@ def _lock_postgresql() -> "psycopg.Connection":
     return lock
 
 
+@disk.may_use_reserve
 def _migrate() -> None:
     if connection.vendor == "postgresql":
         # Servers that start together take turns.

@@ -14,6 +14,7 @@ from django.utils.functional import cached_property
 from tools_app import limits
 from tools_app.loop.log import Log
 from tools_app.loop.masking import Mask
+from tools_app.models import disk
 from tools_app.models.fields import ValueField
 from tools_app.models.locking import lock
 from tools_app.models.prepared import Prepared
@@ -31,19 +32,14 @@ class SessionQuerySet(models.QuerySet["Session"]):
             **self.aggregate(steps=Sum("last_seq", default=0), size=Sum("stored_bytes", default=0))
         )
 
-    def prepare_to_delete(self) -> None:
-        """Locks the sessions, and saves their forks' masks.
-
-        The lock keeps the indexer and other workers from adding rows to them until the transaction ends.
-        """
+    @disk.may_use_reserve
+    @transaction.atomic
+    def delete(self) -> tuple[int, dict[str, int]]:
+        # The lock keeps the indexer and other workers from adding rows to them until the transaction ends.
         lock(self)
         # A fork finds its inherited sensitive values in its parent's log, so it must read them before that goes.
         for fork in Session.objects.filter(parent__in=self).select_related("workspace"):
             fork.save_mask()
-
-    @transaction.atomic
-    def delete(self) -> tuple[int, dict[str, int]]:
-        self.prepare_to_delete()
         return super().delete()
 
 
@@ -129,10 +125,8 @@ class Session(SessionSetup, SessionLog, SessionIndex):
     def get_absolute_url(self) -> str:
         return reverse("session", args=[self.id])
 
-    @transaction.atomic
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
-        Session.objects.filter(id=self.id).prepare_to_delete()
-        return super().delete(*args, **kwargs)
+        return Session.objects.filter(id=self.id).delete()
 
     @property
     def is_observed(self) -> bool:
@@ -180,9 +174,10 @@ class Session(SessionSetup, SessionLog, SessionIndex):
                 {"needs_indexing": True, "indexed_seq": 0} if mask.values != session.mask.values else {}
             )
             session.mask = mask
-            Session.objects.filter(id=session.id, last_seq=session.last_seq).update(
-                mask=mask, **to_index_again
-            )
+            with disk.skipped_if_full():
+                Session.objects.filter(id=session.id, last_seq=session.last_seq).update(
+                    mask=mask, **to_index_again
+                )
         return self.current_mask
 
     @cached_property

@@ -12,6 +12,7 @@ from django.utils.functional import cached_property
 from tools_app import limits
 from tools_app.loop.masking import Mask
 from tools_app.loop.values import parse
+from tools_app.models import disk
 from tools_app.models.fields import ValueField
 from tools_app.models.lease import Leased
 from tools_app.models.locking import lock
@@ -80,11 +81,12 @@ class Trial(models.Model):
                     trial.plan = trial.plan.model_copy(update={name: named})
         return trial
 
+    @disk.may_use_reserve
     @transaction.atomic
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
-        lock(Trial.objects.filter(id=self.id))
+        lock(row := Trial.objects.filter(id=self.id))
         Session.objects.filter(attempt__batch__trial=self).delete()
-        return super().delete(*args, **kwargs)
+        return row.delete()
 
     def revise(self, **changes: Any) -> None:
         """Changes fields of the plan, and saves it.

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db import transaction
 
 from tools_app import limits
-from tools_app.models import Session, SharedList, Tally, Workspace
+from tools_app.models import Session, SharedList, Tally, Workspace, disk
 from tools_app.models.fields import as_tags
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.review import indexing, tallies
@@ -84,6 +84,7 @@ async def revoke(shared: SharedList) -> None:
         relay.announce_change(session_id)
 
 
+@disk.may_use_reserve
 def _delete(workspace: Workspace, ids: Sequence[UUID]) -> None:
     for batch in in_slices(ids, lambda _: 1, DELETED_AT_A_TIME):
         Session.objects.filter(id__in=batch).delete()

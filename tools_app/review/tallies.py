@@ -17,7 +17,7 @@ from django.db.models import Q, QuerySet
 from tools_app import limits
 from tools_app.findings import RULES_VERSION, Finding
 from tools_app.findings.counts import CallOutcome, Counts, CountsSum, counts_of
-from tools_app.models import Dismissal, Session, Tally, TallySum, Term, Workspace
+from tools_app.models import Dismissal, Session, Tally, TallySum, Term, Workspace, disk
 from tools_app.models.review import Digest
 from tools_app.models.tally import FirstSteps
 from tools_app.refusal import NotFound, StorageFailure
@@ -73,7 +73,8 @@ def catch_up(sessions: QuerySet[Session], most: int | None = None) -> int:
 def catch_up_a_few(workspace: Workspace) -> None:
     """Counts as many small sessions as a page can wait for. The server's chores do the rest."""
     small = workspace.sessions.filter(last_seq__lte=limits.LARGE_STEPS, stored_bytes__lte=limits.LARGE_BYTES)
-    catch_up(small, SESSIONS_PER_SLICE)
+    with disk.skipped_if_full():
+        catch_up(small, SESSIONS_PER_SLICE)
 
 
 def count_behind(workspace: Workspace) -> int:

@@ -22,7 +22,8 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, transaction
 
-from tools_app.refusal import Refusal, StorageFailure
+from tools_app.models import disk
+from tools_app.refusal import DiskFull, Refusal, StorageFailure
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -157,9 +158,10 @@ def as_refusal(error: BaseException) -> Refusal | None:
     if not isinstance(error, InterfaceError | OperationalError):
         return error if isinstance(error, Refusal) else None
     logger.error("The database failed: %s", error)
-    if any(words in str(error).lower() for words in ("disk", "no space")):
-        return StorageFailure(
-            "The server's disk is full or cannot be written, so this was not saved. Earlier work is safe."
+    if disk.is_full_error(error):
+        return DiskFull(
+            "The server's disk is full or cannot be written, so this was not saved. Earlier work is safe. "
+            "Delete some sessions, or make room on the disk."
         )
     return StorageFailure(
         "The database cannot be reached, so this may not have been saved. Try again in a moment."

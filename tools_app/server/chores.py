@@ -9,7 +9,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from tools_app.library.sources import following
-from tools_app.models import Session, Tally, picture
+from tools_app.models import Session, Tally, disk, picture
 from tools_app.recording import retention, save_queues
 from tools_app.refusal import StorageFailure
 from tools_app.review import tallies
@@ -47,7 +47,10 @@ async def keep_watch() -> None:
 
     # Apart, since indexing can take longer than a lease lasts.
     await asyncio.gather(
-        *map(_repeat, (look_after_runs, _tidy_up, retention.prune, check_lessons, following.keep_up))
+        *map(
+            _repeat,
+            (look_after_runs, _tidy_up, retention.prune, _fill_reserve, check_lessons, following.keep_up),
+        )
     )
 
 
@@ -74,6 +77,10 @@ async def _tidy_up() -> None:
     # A backlog, as after an upgrade, is worked off in a child, where it slows no turn.
     while await bulk.run(True, _count_some, BACKLOG_AT_A_TIME) >= INDEXED_AT_A_TIME:
         pass
+
+
+async def _fill_reserve() -> None:
+    await in_pool(disk.fill_reserve)
 
 
 def _is_quiet() -> bool:

@@ -6,11 +6,12 @@ from django import template
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
-from tools_app.models import ImportJob, Session
+from tools_app.models import ImportJob, Session, disk
 from tools_app.review.overview import ToolCount
 from tools_app.review.search import Search
 
 register = template.Library()
+register.simple_tag(disk.has_skipped_writes)
 
 
 @register.simple_tag

@@ -7,7 +7,7 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import render
 
 from tools_app.middleware import PageRequest
-from tools_app.models import Session
+from tools_app.models import Session, disk
 from tools_app.models.review import notes_on
 from tools_app.refusal import Conflict, NotFound
 from tools_app.review import digests
@@ -66,8 +66,11 @@ def remarks_context(session: Session, viewer: Viewer, is_listed: bool) -> dict[s
         context["sub_runs"] = list(
             session.sub_runs.order_by("caller_seq").select_related("workspace")[:MOST_SUB_RUNS]
         )
-    if not digests.are_ready(session):
-        return context | {"is_diagnosing": True}
+    are_ready = None
+    with disk.skipped_if_full():
+        are_ready = digests.are_ready(session)
+    if not are_ready:
+        return context | {"is_diagnosing": True, "is_disk_full": are_ready is None}
     diagnosis = Diagnosis.of(session)
     listed = _listed(diagnosis, 0) | {"finding_count": diagnosis.count()} if is_listed else {}
     return context | listed | {"diagnosis": diagnosis}

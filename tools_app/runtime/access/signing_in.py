@@ -14,7 +14,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
 
-from tools_app.models import SignIn, Workspace
+from tools_app.models import SignIn, Workspace, disk
 from tools_app.models.prepared import Prepared
 from tools_app.runtime.live import relay
 
@@ -52,6 +52,7 @@ def host_by(cookies: Mapping[str, str]) -> Workspace | None:
     return _host_with_digest.first(_digest(key)) if key else None
 
 
+@disk.may_use_reserve
 def sign_in(request: HttpRequest, response: HttpResponse) -> None:
     # A browser that is signed in keeps its key, which its open sockets hold.
     key = request.COOKIES[cookie_name()] if host_by(request.COOKIES) else secrets.token_urlsafe(32)
@@ -64,6 +65,7 @@ def sign_in(request: HttpRequest, response: HttpResponse) -> None:
         _end_links()
 
 
+@disk.may_use_reserve
 def sign_out(request: HttpRequest, others: bool = False) -> None:
     """Signs out this browser, or with `others` every browser but this one. Their open pages stop following too."""
     this = Q(key_digest=_digest(request.COOKIES.get(cookie_name(), "")))
