@@ -30,6 +30,7 @@ form.addEventListener("change", ({ target }) => {
   if (target.name === "http-method") {
     form.elements.effect.value = ["GET", "HEAD"].includes(target.value) ? "read" : "write";
     form.elements.confirm.checked = form.elements.effect.value === "write";
+    if (target.value === "PATCH") form.elements["http-omit_defaults"].checked = true;
   }
   if (target.name === "name" && form.elements.kind.value === "python") checkSource();
 });

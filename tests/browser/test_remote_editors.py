@@ -82,7 +82,7 @@ def test_each_control_of_an_http_tool_shapes_its_request(page, api, shop):
     part.get_by_label("Sent as headers").fill("trace")
     part.get_by_label("Send the body as").select_option(label="A form")
     part.get_by_label("Styles of lists").fill('{"show": {"style": "form", "explode": false}}')
-    part.get_by_label("Do not send defaults").check()
+    expect(part.get_by_label("Do not send defaults")).to_be_checked()
     save(page)
 
     assert result_of(api, tool, id=7, show=["a", "b"], trace="t", name="A b") == "shipped"

@@ -11,6 +11,7 @@ from tools_app.api.common import FILE_BODY, OptionalPaging, PageOut, Paging, fin
 from tools_app.api.session_bodies import TurnOut
 from tools_app.executors import mismatches
 from tools_app.executors.checks import check_tool
+from tools_app.executors.http import with_usual_defaults
 from tools_app.executors.mcp import Mcp
 from tools_app.formats import tools as tool_files
 from tools_app.formats.tools import ImportedTool
@@ -157,7 +158,7 @@ async def _save(tool: Tool, body: LibraryTool) -> LibraryTool:
     check_bounds(body.rules, body.parameters)
 
     def save() -> None:
-        tool.define(body.spec)
+        tool.define(with_usual_defaults(body.spec, None if tool._state.adding else tool.spec))
         tool.save()
 
     await in_writer(save)

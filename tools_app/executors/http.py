@@ -169,6 +169,22 @@ class Http(Remote):
         return verdict.value
 
 
+def with_usual_defaults(tool: ToolSpec, saved: ToolSpec | None) -> ToolSpec:
+    """The tool with `omit_defaults` set, if it is a PATCH that leaves that out: a default would overwrite data.
+
+    A saved PATCH keeps what it had.
+    """
+    if not _is_patch(tool) or "omit_defaults" in tool.implementation:
+        return tool
+    if saved and _is_patch(saved) and not saved.implementation.get("omit_defaults"):
+        return tool
+    return tool.model_copy(update={"implementation": tool.implementation | {"omit_defaults": True}})
+
+
+def _is_patch(tool: ToolSpec) -> bool:
+    return str(tool.implementation.get("method")).upper() == "PATCH"
+
+
 def _is_picture(media_type: str, body: bytes) -> bool:
     """Whether a response's body is an image. SVG does not count: it is text, which a model can read."""
     is_labelled = media_type.startswith("image/") and "svg" not in media_type

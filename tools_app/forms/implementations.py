@@ -198,7 +198,7 @@ class HttpForm(RemoteForm):
     omit_defaults = forms.BooleanField(
         label="Do not send defaults",
         required=False,
-        help_text="Sent in a PATCH, they overwrite the service’s data. Rules still see them.",
+        help_text="Usual for a PATCH, which changes only what it names. Rules still see them.",
     )
 
     def __init__(self, data: QueryDict | None, tool: Tool, saved: JsonObject) -> None:
