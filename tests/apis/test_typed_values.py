@@ -73,6 +73,7 @@ TOOLS = [
         ("book city=St. Louis and adults=2", {"city": "St. Louis", "adults": 2}, []),
         ("book adults=2 tags=sea view, quiet", {"adults": 2, "tags": ["sea view", "quiet"]}, ["city"]),
         ("note text=milk, salt and pepper, please", {"text": "milk, salt and pepper"}, []),
+        ("Try `note text=milk`", {"text": "milk"}, []),
         ("note text=buy milk. Be brief.", {"text": "buy milk"}, []),
         ("ship speed=next day page[size]=5", {"speed": "next day", "page[size]": 5}, ["address"]),
         ("ship address.city=Oslo Address[zip]=0150", {"address": {"city": "Oslo", "zip": "0150"}}, []),

@@ -15,7 +15,7 @@ MAX_PAIRS = 200
 NAME = r"[\w-]++(?:\.[\w-]++|\[[\w-]++\]){0,9}+"
 
 _PAIR = re.compile(rf"(?<![\w?&-])({NAME})(\s?=\s?|:\s)")
-_WORD = re.compile(rf"(?:[^\s,;)]|,(?=\S)(?!{NAME}=))++")
+_WORD = re.compile(rf"(?:[^\s,;)`]|,(?=\S)(?!{NAME}=))++")
 # A name such as New York runs on through its capitalised words.
 _CAPITALISED = re.compile(r"(?: [A-Z][\w.'-]*+)*+")
 _SINGLE_QUOTED = re.compile(r"['“‘]([^'“”‘’]*+)['”’]")
