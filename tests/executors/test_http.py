@@ -203,8 +203,11 @@ def test_a_tool_with_no_styles_sends_json_brackets_and_defaults(api, shop):
         "url": shop.url + "/{ids}",
         "query": ["q"],
         "header_arguments": ["h"],
+        "omit_defaults": False,
     }
-    tool = api.tool("act", schema(ids={}, q={}, h={}, stock={"default": 0}), implementation=how)
+    tool = api.tool(
+        "act", schema(ids={}, q={}, h={}, stock={"default": 0}), implementation=how, confirm=False
+    )
 
     call(api, tool, ids=[1, 2], q={"a": [1, 2]}, h=["x"])
 
