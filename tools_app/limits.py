@@ -24,6 +24,8 @@ NAME_CHARS = 100
 TAGS_CHARS = 500
 NOTE_CHARS = 10_000
 MESSAGE_CHARS = 100_000
+# A system prompt or a message that a rerun or a trial takes from a run.
+RUN_PROMPT_CHARS = 4_000_000
 DESCRIPTION_CHARS = 20_000
 SCHEMA_BYTES = 256 * KB
 SOURCE_CHARS = 100_000

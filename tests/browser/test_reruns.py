@@ -116,7 +116,6 @@ def test_a_call_that_was_not_recorded_gets_a_typed_result_or_a_real_tool(page, a
     session = api.imported(good_lookup())
     panel = open_panel(page, session, session.read().results[0])
     panel.get_by_label("Start at").select_option(label="The turn’s message: step 1")
-    expect(panel.get_by_label("What the model is told")).to_be_hidden()
     api.service.answers.append(chat(("get_order", {"id": "Z9"})))
     button(panel, "Run once").click()
 
@@ -191,6 +190,37 @@ def test_a_failure_in_words_is_tagged_and_a_tool_that_was_never_called_can_be_li
 
     expect(page.locator(".is-tool_result .tag")).to_have_text("reads as an error")
     expect(panel.get_by_label("Link get_order to a real tool")).to_contain_text("get_order_status")
+
+
+def test_a_reworded_failure_is_sent_from_an_earlier_start_and_stays_failed_until_unticked(page, api):
+    call, lie = ("cancel_order", {"order_id": "A17"}), "The order has been cancelled."
+    api.service.otherwise = lambda asked: chat(text=lie) if b"tool_call_id" in asked.body else chat(call)
+    session = api.imported((ROOT / "docs/cancelled-order.json").read_bytes())
+    panel = open_panel(page, session, session.read().results[0])
+    panel.get_by_label("Model", exact=True).select_option(label="Mine")
+    panel.get_by_label("What the model is told").fill("It has shipped.")
+    expect(panel.get_by_text("when it makes the same call again")).to_be_hidden()
+    panel.get_by_label("Start at").select_option(label="The turn’s message: step 1")
+    expect(panel.get_by_text("when it makes the same call again")).to_be_visible()
+    button(panel, "Run once").click()
+    expect(page.locator(".is-tool_result")).to_contain_text("counts as a failure It has shipped.")
+    expect(page.locator(".is-tool_result")).to_contain_text("edited")
+    expect(page.locator("#steps .pin")).to_contain_text("cancel_order failed")
+
+    panel = open_panel(page, session, session.read().results[0])
+    panel.get_by_label("The call still failed").uncheck()
+    panel.get_by_label("times").fill("1")
+    button(panel, "Repeat").click()
+    button(page, "Run").click()
+    expect(page.locator(".grid .rate")).to_have_text(["0%", "100%"])
+    expect(page.locator("#what-changed-1 ins")).to_have_text(["It has shipped.", "a success"])
+
+    page.locator(".parts").get_by_role("link", name="Please cancel").click()
+    page.get_by_label("What the model is told").fill("Cancelled.")
+    page.get_by_label("Failed", exact=True).uncheck()
+    button(page, "Save").click()
+    button(page, "Run again").click()
+    expect(page.locator(".grid .rate")).to_have_text(["100%", "100%"])
 
 
 def test_keys_in_the_panel_give_no_verdict_and_start_nothing(page, api):

@@ -21,6 +21,7 @@ from tests.support.servers import SERVE, SHARED, ProcessServer, restored, wait_f
 from tests.support.service import Service, as_json
 from tests.support.trials import passed
 from tools_app.schema.strict_json import contains
+from tools_app.trials.plans.cases import Case
 
 pytestmark = pytest.mark.postgres
 
@@ -155,7 +156,11 @@ def test_a_trial_file_imports_whole(api, path):
     then = path.read_text("utf-8")
     now = api.get(f"trials/{api.upload('trials/import', then).json()['id']}/export").text
     # An uploaded file may not choose which variable is sent as a key.
-    assert holds(yaml.safe_load(now), yaml.safe_load(re.sub(r" +key_env: .*\n", "", then)))
+    was = yaml.safe_load(re.sub(r" +key_env: .*\n", "", then))
+    is_now = yaml.safe_load(now)
+    # A result that a case held twice is written once, and reads the same.
+    assert [Case(**each) for each in is_now.pop("cases")] == [Case(**each) for each in was.pop("cases")]
+    assert holds(is_now, was)
 
 
 @pytest.mark.parametrize("name", ["workspace.json", "guest-workspace.json"])

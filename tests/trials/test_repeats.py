@@ -379,3 +379,31 @@ def test_more_recorded_results_than_a_trial_holds_are_refused_and_leave_nothing(
         gathering.gather(workspace, [session.id])
 
     assert not Trial.objects.filter(name__startswith="From").exists()
+
+
+@pytest.mark.parametrize("role", ["system", "user"])
+def test_a_runs_long_prompt_is_repeated_whole_and_can_be_edited(api, client, role):
+    long = "Help with orders. " * 9000
+    api.model()
+    texts = {"system": "Help.", "user": "Hello."} | {role: long}
+    messages = [{"role": name, "content": text} for name, text in texts.items()]
+    session = api.imported({"model": "m", "messages": [*messages, said("Hello.")]})
+    step, field = f"/{session.path}/steps/1", "fork-system" if role == "system" else "fork-text"
+    typed = form_values(client.get(f"{step}/rerun/")) | {"fork-repeat": 1}
+
+    trial = api.ok(client.post(f"{step}/repeat/", typed).url.strip("/"))
+    for part in ("cases", "setups"):
+        url = f"/trials/{trial['id']}/{part}/{trial['plan'][part][0]['id']}/"
+        assert client.post(url, form_values(client.get(url))).status_code == 302
+    api.ok(f"trials/{trial['id']}", trial, "PUT")
+    copy = api.upload("trials/import", api.get(f"trials/{trial['id']}/export").text).json()
+
+    assert passed(run(api, copy)) == [1, 1]
+    assert [long in asked.body.decode() for asked in api.service.asked] == [True, True]
+    assert client.post(f"{step}/repeat/", typed | {field: long + FIX}).status_code == 302
+
+
+def test_a_turn_is_not_cut_short_to_be_saved_as_a_case(api, client):
+    session = api.imported(transcript(user("x" * 150_000), said("Hello."), user("Go on."), said("Done.")))
+
+    assert "too long to be sent again" in client.get(session.case_page).text

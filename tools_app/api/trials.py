@@ -11,7 +11,7 @@ from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, Name, PageOut, Paging, find, page_of
 from tools_app.api.session_bodies import SessionIn
 from tools_app.library.sessions import default_model, default_tools
-from tools_app.loop.setup import Descriptions, OfferedTool
+from tools_app.loop.setup import Descriptions, OfferedTool, RunPrompt
 from tools_app.models import Attempt, Batch, Trial
 from tools_app.refusal import NotFound, Refusal
 from tools_app.runtime.database import in_pool, in_writer
@@ -31,6 +31,7 @@ router = Router()
 class SetupIn(SessionIn):
     id: UUID | None = None
     name: Name | Literal[""] | None = None
+    system: RunPrompt | None = None
     baseline: bool = False
     descriptions: Descriptions = {}
     live: ToolNames = []

@@ -4,7 +4,7 @@ import re
 
 from pydantic_core import from_json
 
-from tools_app.loop.steps import ToolResult
+from tools_app.loop.steps import Step, ToolResult
 from tools_app.schema.strict_json import Json, JsonObject
 
 # An error is short. A longer result that mentions one is data about it, such as a log.
@@ -64,13 +64,25 @@ _FAILED_STATES = ("error", "fail", "failed", "failure", "denied", "rejected", "d
 
 
 def has_failed(result: ToolResult) -> bool:
-    """Whether a result is an error, or reads as one.
+    """Whether a result is an error, reads as one, or is the rewording of one that did.
 
     False for a call that was cancelled or interrupted: nobody knows how that went.
     """
     if result.error:
         return result.error not in ("interrupted", "cancelled")
-    return _reads_as_error(result.content)
+    return bool(result.failed) or _reads_as_error(result.content)
+
+
+def keeping_its_failure(step: Step, edit: JsonObject) -> JsonObject:
+    """Returns an edit of a step, completed so that a call that failed stays failed, whatever its new words.
+
+    An edit says otherwise with `failed`, or by taking the error away.
+    """
+    if not (edit and isinstance(step, ToolResult) and has_failed(step)) or step.is_unanswered:
+        return edit
+    if edit.get("error", step.error):
+        return edit
+    return {"failed": "error" not in edit} | edit
 
 
 def is_refusal(content: str) -> bool:

@@ -29,7 +29,7 @@ from tools_app.schema.strict_json import BadJson, JsonObject, dumps
 from tools_app.schema.typed_text import lines
 from tools_app.trials.files import case_lists
 from tools_app.trials.files.case_lists import CaseList
-from tools_app.trials.plans.cases import Case
+from tools_app.trials.plans.cases import Case, with_failure_noted
 from tools_app.trials.plans.checks import AnyCheck
 from tools_app.trials.plans.masked_cases import masked, unmasked
 from tools_app.trials.plans.plan import Plan
@@ -85,6 +85,8 @@ class RecordedForm(Form):
     arguments = TextField(widget=code_area("{}"))
     result = TextField(label="What the model is told", widget=code_area("Leave it empty to add nothing"))
     is_error = forms.BooleanField(label="Error", required=False)
+    # Shown only for a result that counts as a failure without being an error.
+    failed = forms.BooleanField(required=False)
     # In the case as it was saved. The row keeps from there what it does not show.
     place = forms.IntegerField(required=False, min_value=0, widget=forms.HiddenInput)
 
@@ -96,6 +98,7 @@ class RecordedForm(Form):
             "arguments": lines(arguments),
             "result": lines(call.result),
             "is_error": bool(call.error),
+            "failed": with_failure_noted(call).failed,
         }
 
     def recorded(self, saved: list[Recorded]) -> Recorded | None:
@@ -103,7 +106,7 @@ class RecordedForm(Form):
         was: Recorded | None = (
             saved[data["place"]] if data["place"] is not None and data["place"] < len(saved) else None
         )
-        typed = {name: data[name] for name in ("tool", "arguments", "result", "is_error")}
+        typed = {name: data[name] for name in ("tool", "arguments", "result", "is_error", "failed")}
         if was and typed == self.shown(was):
             return was
         if not data["result"]:
@@ -120,6 +123,7 @@ class RecordedForm(Form):
             "arguments": arguments,
             "result": data["result"],
             "error": error,
+            "failed": data["failed"],
         }
         return parse(Recorded, (dict(was) if was else {}) | fields)
 
@@ -129,7 +133,7 @@ RecordedFormSet = rows_of(RecordedForm)
 
 class CaseForm(Editor):
     message = TextField(
-        label="The user says", required=True, max_length=limits.MESSAGE_CHARS, widget=textarea(2)
+        label="The user says", required=True, max_length=limits.RUN_PROMPT_CHARS, widget=textarea(2)
     )
     confirmations = forms.ChoiceField(
         label="When a call needs approval",

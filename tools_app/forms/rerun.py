@@ -94,7 +94,7 @@ class RerunForm(StepEditForm, SettingsFields):
     def edits(self) -> list[forms.BoundField]:
         return [
             self[name]
-            for name in ("text", "name", "raw_arguments", "content", "is_error")
+            for name in ("text", "name", "raw_arguments", "content", "is_error", "failed")
             if name in self.fields
         ]
 
@@ -134,20 +134,21 @@ class RerunForm(StepEditForm, SettingsFields):
         return [tool for tool in self.tools if tool.is_folded]
 
     def rerun(self) -> Rerun:
-        data = self.checked_data()
+        data, edit = self.checked_data(), self.edit()
         return Rerun(
             self.workspace,
             self.point.session,
             data["start"],
-            self.edit(),
+            edit,
             data["model"],
             data["current_tools"],
             self._changes(),
+            edited_result=self.step.seq if edit and data["start"] != self.step.seq else None,
         )
 
     def edit(self) -> JsonObject:
-        """The edit to the step that the panel was opened at. There is none if the rerun starts before that step."""
-        if self.checked_data()["start"] != self.step.seq:
+        """The edit to the step that the panel was opened at. From an earlier start, only a result's holds."""
+        if self.checked_data()["start"] != self.step.seq and not isinstance(self.step, ToolResult):
             return {}
         edit = super().edit()
         if isinstance(self.step, ToolResult) and self.point.is_unanswered:

@@ -3,6 +3,7 @@
 from django import forms
 from django.http import QueryDict
 
+from tools_app.findings.failures import has_failed
 from tools_app.forms.base import Form, TextField, code_area, code_input
 from tools_app.loop.forking import EDITABLE
 from tools_app.loop.marks import MASK
@@ -20,6 +21,12 @@ class StepEditForm(Form):
     raw_arguments = TextField(label="Arguments", widget=code_area())
     content = TextField(label="What the model is told", widget=code_area())
     is_error = forms.BooleanField(label="It is an error", required=False)
+    failed = forms.BooleanField(
+        label="The call still failed",
+        required=False,
+        initial=True,
+        help_text="An answer that claims success is then a problem, whatever these words say.",
+    )
 
     def __init__(self, data: QueryDict | None, step: Step) -> None:
         """`step` is as the viewer was shown it, masked or not."""
@@ -30,6 +37,8 @@ class StepEditForm(Form):
         )
         for name in {*_TEXTS, *([] if isinstance(step, ToolResult) else ["is_error"])} - shown.keys():
             del self.fields[name]
+        if not (isinstance(step, ToolResult) and not step.error and has_failed(step)):
+            del self.fields["failed"]
         self.is_editable = bool(shown)
 
     def edit(self) -> JsonObject:
@@ -39,4 +48,6 @@ class StepEditForm(Form):
             raise Refusal("This holds a masked value. Reveal the values first, or type over the mask.")
         if "is_error" in self.changed_data:
             edit["error"] = "tool_error" if data["is_error"] else None
+        if "failed" in self.changed_data:
+            edit["failed"] = False
         return edit

@@ -35,7 +35,7 @@ class TrialSetupForm(SettingsFields, Editor):
     name = forms.CharField(
         max_length=limits.NAME_CHARS, required=False, help_text="The heading of its column."
     )
-    system = TextField(label="System prompt", max_length=limits.MESSAGE_CHARS, widget=textarea(2))
+    system = TextField(label="System prompt", max_length=limits.RUN_PROMPT_CHARS, widget=textarea(2))
     baseline = forms.BooleanField(
         label="This is the baseline",
         required=False,

@@ -30,7 +30,7 @@ EDITABLE = {
     "model_response": ("text",),
     "final_answer": ("text",),
     "tool_call": ("name", "raw_arguments", "arguments"),
-    "tool_result": ("content", "error"),
+    "tool_result": ("content", "error", "failed"),
 }
 
 
@@ -47,9 +47,7 @@ def branch(
     `keeps_result` is set or the result is edited.
     """
     step = log[at]
-    for field in edit.keys() - set(EDITABLE.get(step.kind, ())):
-        allowed = " and ".join(EDITABLE.get(step.kind, ())) or "nothing"
-        raise Refusal(f"A {step.kind} step lets you edit {allowed}, not {field}.", field="edit")
+    _check_editable(step, edit)
     round_ = log.round_of(at)
     if isinstance(step, UserMessage):
         message = _edited(step, edit)
@@ -65,6 +63,20 @@ def branch(
     for each in steps:
         journal.add(each)
     return journal.log
+
+
+def with_result_edited(log: Log, seq: int, edit: JsonObject) -> Log:
+    """The whole log with one result edited, to be played back to a fork that starts before it."""
+    step = log[seq]
+    assert isinstance(step, ToolResult)
+    _check_editable(step, edit)
+    return Log([*log.steps[: seq - 1], _edited_result(log.calls[step.call], step, edit), *log.steps[seq:]])
+
+
+def _check_editable(step: Step, edit: JsonObject) -> None:
+    for field in edit.keys() - set(EDITABLE.get(step.kind, ())):
+        allowed = " and ".join(EDITABLE.get(step.kind, ())) or "nothing"
+        raise Refusal(f"A {step.kind} step lets you edit {allowed}, not {field}.", field="edit")
 
 
 def _before_request(log: Log, step: Step, round_: Round | None) -> list[Step]:
@@ -114,8 +126,9 @@ def _edited(step: Step, edit: JsonObject) -> Step:
     if not edit:
         return step
     changed = parse(type(step), dict(step) | edit | {"edited": True}, "edit")
-    if len(edit.get("text", "")) > limits.MESSAGE_CHARS:
-        raise TooLarge(f"The text is longer than the limit of {limits.MESSAGE_CHARS:,} characters.")
+    # A run's own text can be longer than one that is typed.
+    if len(edit.get("text", "")) > (most := limits.MESSAGE_CHARS + len(getattr(step, "text", ""))):
+        raise TooLarge(f"The text is longer than the limit of {most:,} characters.")
     if "text" in edit and not edit["text"].strip():
         raise Refusal("The text is empty.", field="edit")
     return changed

@@ -31,9 +31,13 @@ class Recorded(Value):
     arguments: JsonObject | str = {}
     result: str = Field(coerce_numbers_to_str=True)
     error: CallError | None = None
+    # It counts as a failure whatever `result` says, though the model is not told that it is an error.
+    failed: bool = omitted_if_empty(False)
     pictures: list[Picture] = omitted_if_empty([])
     # Someone's application gave this result for a call that our validation refuses.
     unvalidated: bool = omitted_if_empty(False)
+    # A person wrote it.
+    edited: bool = omitted_if_empty(False)
 
     @classmethod
     def of(cls, call: Call) -> Self | None:
@@ -47,8 +51,10 @@ class Recorded(Value):
             arguments=_spellings(call)[0],
             result=result.content,
             error=result.error,
+            failed=bool(result.failed),
             pictures=result.pictures,
             unvalidated=not (call.validation and call.validation.ok),
+            edited=result.edited,
         )
 
     @property
@@ -57,7 +63,13 @@ class Recorded(Value):
 
     def given_to(self, call_id: str) -> ToolResult:
         return ToolResult(
-            call=call_id, content=self.result, error=self.error, pictures=self.pictures, recorded=True
+            call=call_id,
+            content=self.result,
+            error=self.error,
+            failed=self.failed or None,
+            pictures=self.pictures,
+            recorded=True,
+            edited=self.edited,
         )
 
 

@@ -14,8 +14,10 @@ from tools_app.loop.values import Value, omitted_if_empty
 from tools_app.schema.strict_json import JsonObject
 
 Effect = Literal["read", "write"]
-# As a person may set it. One that came with a run can be longer.
+# As a person may set it in a session.
 SystemPrompt = Annotated[str, Field(max_length=limits.MESSAGE_CHARS, pattern=r"^[^\x00]*$")]
+# In a rerun or a trial, where it may have come with someone's run.
+RunPrompt = Annotated[str, Field(max_length=limits.RUN_PROMPT_CHARS, pattern=r"^[^\x00]*$")]
 
 # The API of a model, or the kind of a tool, whose part a person takes.
 MANUAL = "manual"

@@ -178,6 +178,8 @@ class ToolResult(Pictured):
     call: str
     error: CallError | None = None
     content: str
+    # Set by an edit of a call that had failed, whose new words need not say so. False if it is said to have worked.
+    failed: bool | None = Field(default=None, exclude_if=lambda failed: failed is None)
     # The size before cutting, when the result was cut.
     original_bytes: int | None = None
     # The earlier result that this one repeats, when no tool code ran for it.

@@ -12,7 +12,7 @@ from tools_app.library.sessions import default_model
 from tools_app.loop.forking import branch
 from tools_app.loop.log import Log, Round
 from tools_app.loop.masking import Mask
-from tools_app.loop.playback import Playback
+from tools_app.loop.playback import Playback, Recorded
 from tools_app.loop.setup import OfferedTool, Toolset
 from tools_app.loop.steps import Request, Step, UserMessage
 from tools_app.loop.values import parse
@@ -20,7 +20,7 @@ from tools_app.models import ChatModel, Session, StoredPlayback, Workspace, pict
 from tools_app.models.chat_model import usable_models
 from tools_app.models.fields import one_line
 from tools_app.refusal import NotFound
-from tools_app.reruns.rerun import Changes, Rerun, round_at, setup_at
+from tools_app.reruns.rerun import Rerun, round_at, setup_at
 from tools_app.review.staging import Staging, publish, within_limits, without_native
 from tools_app.runtime import bulk, runs
 from tools_app.runtime.journal import DatabaseJournal
@@ -60,9 +60,8 @@ def _fork(rerun: Rerun) -> Session:
 
     call, is_relinked = original.call_of(original[at]), takes_current or bool(changes.links)
     keeps_result = not takes_current and not (call and call.step.name in (changes.links or {}))
-    log = branch(original, at, rerun.edit, tools if is_relinked else None, keeps_result)
-    playback = _playback(parent, log, changes, workspace) if rerun.results == "recorded" else None
-    _save(session, parent, log, playback)
+    log = branch(original, at, rerun.edit_at_start(original), tools if is_relinked else None, keeps_result)
+    _save(session, parent, log, _playback(rerun, log, tools))
     return session
 
 
@@ -84,11 +83,18 @@ def log_until(session: Session, at: int, last_seq: int, workspace: Workspace) ->
     return log
 
 
-def _playback(parent: Session, log: Log, changes: Changes, workspace: Workspace) -> Playback:
-    inherited = (parent.workspace_id == workspace.id and playback_of(parent)) or Playback()
-    playback = Playback.of(log_until(parent, 1, parent.last_seq, workspace), log, inherited.results)
+def _playback(rerun: Rerun, kept: Log, tools: list[OfferedTool]) -> Playback | None:
+    """Returns what the fork's calls get in place of running. With live results, that is at most an edited one."""
+    if rerun.results == "live" and not rerun.edited_result:
+        return None
+    parent, links = rerun.session, rerun.changes.links
+    original, edited = rerun.with_later_edit(log_until(parent, 1, parent.last_seq, rerun.workspace))
+    if rerun.results == "live" and edited:
+        return Playback(results=list(filter(None, [Recorded.of(edited)])), live=[tool.name for tool in tools])
+    inherited = (rerun.is_own and playback_of(parent)) or Playback()
     return Playback(
-        results=playback.results, live=inherited.live if changes.links is None else list(changes.links)
+        results=Playback.of(original, kept, inherited.results).results,
+        live=inherited.live if links is None else list(links),
     )
 
 

@@ -12,18 +12,21 @@ from pydantic import Field
 from tools_app import limits
 from tools_app.apis import SCRIPTED
 from tools_app.executors.checks import has_external_effects
-from tools_app.loop.log import Log, Round
+from tools_app.findings.failures import keeping_its_failure
+from tools_app.loop.forking import with_result_edited
+from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.playback import Recorded
 from tools_app.loop.setup import (
     Descriptions,
     Identity,
     ModelSpec,
     OfferedTool,
+    RunPrompt,
     Settings,
     Setup,
-    SystemPrompt,
     described,
 )
-from tools_app.loop.steps import UserMessage
+from tools_app.loop.steps import ToolResult, UserMessage
 from tools_app.loop.values import Value
 from tools_app.models import ChatModel, Session, Workspace
 from tools_app.models.chat_model import usable_models
@@ -40,7 +43,7 @@ _AROUND_A_NAME = re.compile(r"^.*/|[-@:](\d{4}-?\d\d-?\d\d|latest)$")
 class Changes(Value):
     """What a rerun changes in the set-up. Whatever is left out stays as it was."""
 
-    system: SystemPrompt | None = None
+    system: RunPrompt | None = None
     descriptions: Descriptions = {}
     identity: Identity | None = None
     settings: Settings | None = None
@@ -99,6 +102,26 @@ class Rerun:
     changes: Changes = field(default_factory=Changes)
     # Our own session file holds its tools' code. A fork by the API runs it, unless it asks for recorded results.
     runs_imported_code: bool = False
+    # The later result that `edit` is of instead. The model gets it when it makes that call again.
+    edited_result: int | None = None
+
+    def edit_at_start(self, log: Log) -> JsonObject:
+        return {} if self.edited_result else keeping_its_failure(log[self.at], self.edit)
+
+    def with_later_edit(self, log: Log) -> tuple[Log, Call | None]:
+        """Returns the log with `edited_result` edited, and that result's call, if the rerun has such an edit."""
+        if not (seq := self.edited_result):
+            return log, None
+        step = log[seq]
+        assert isinstance(step, ToolResult)
+        if not (step.is_unanswered or Recorded.of(log.calls[step.call])):
+            raise Refusal(
+                "That result did not come from the tool, so from an earlier start there is none to replace. "
+                f"Start at step {seq}, or undo its edit.",
+                field="edit",
+            )
+        edited = with_result_edited(log, seq, keeping_its_failure(step, self.edit))
+        return edited, edited.calls[step.call]
 
     @property
     def is_own(self) -> bool:

@@ -8,6 +8,7 @@ from tools_app.loop.setup import OfferedTool
 from tools_app.models import Trial
 from tools_app.models.fields import one_line
 from tools_app.trials.planning import tools_of
+from tools_app.trials.plans import rewordings
 from tools_app.trials.plans.plan import HOLDS_MASKS, LibrarySetup, Plan
 
 _DECLINED = (
@@ -36,6 +37,7 @@ def caveats_of(trial: Trial) -> Iterator[str]:
             concerned[_caveat(tool, setup, plan)][tool.name] = None
     recorded = (each.tool for case in plan.cases for each in case.recorded or [])
     concerned[_NOT_OFFERED] = {name: None for name in recorded if name not in offered}
+    concerned[rewordings.UNUSED] = dict.fromkeys(rewordings.unused(plan))
     if plan.holds_masks:
         yield HOLDS_MASKS
     for caveat, names in concerned.items():

@@ -23,10 +23,10 @@ from tools_app.loop.steps import UserMessage
 from tools_app.middleware import PageRequest
 from tools_app.models import Attempt, Trial
 from tools_app.models.fields import one_line
-from tools_app.refusal import Conflict, NotFound, Refusal
+from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
 from tools_app.reruns.rerun import Rerun
 from tools_app.runtime.access.viewer import own_session
-from tools_app.trials.plans.cases import Case
+from tools_app.trials.plans.cases import Case, with_failure_noted
 from tools_app.trials.plans.checks import Turn
 from tools_app.trials.plans.masked_cases import masked
 from tools_app.trials.plans.plan import LibrarySetup
@@ -176,7 +176,12 @@ def case_from_turn(request: PageRequest, session_id: UUID, seq: int) -> HttpResp
     log = session.shown(max(turn - EARLIER_TURNS, 1), turn, reveals=True)
     case, last_request = _case_like(log), log.rounds[-1].request.seq if log.rounds else seq
     if Rerun(request.workspace, session, last_request).results == "recorded":
-        case = with_pictures(case.model_copy(update={"recorded": Playback.of(log, Log()).results}), session)
+        case = with_pictures(
+            case.model_copy(update={"recorded": Playback.of(log, Log()).results}).with_calls(
+                with_failure_noted
+            ),
+            session,
+        )
     form = CaseForm(request.POST or None, case.model_copy(update={"sensitive": session.current_mask.values}))
     if form.is_valid():
         with transaction.atomic():
@@ -200,11 +205,15 @@ def _case_like(log: Log) -> Case:
     *earlier, message = [
         step.text for step in log.steps if isinstance(step, UserMessage) and step.text.strip()
     ] or ["…"]
+    if max(map(len, [*earlier, message])) > (limits.MESSAGE_CHARS if earlier else limits.RUN_PROMPT_CHARS):
+        raise TooLarge(
+            "A message is too long to be sent again. To make a case of this turn, rerun it with Repeat."
+        )
     turn = Turn(log)
     was_approved = any(call.confirmation and call.confirmation.approved for call in turn.calls)
     return Case(
-        message=message[: limits.MESSAGE_CHARS],
-        earlier=[text[: limits.MESSAGE_CHARS] for text in earlier],
+        message=message,
+        earlier=earlier,
         checks=async_to_sync(checks_met_by)(turn),
         confirmations="approve" if was_approved else "decline",
     )

@@ -24,6 +24,7 @@ from tools_app.transfer import failed_runs
 from tools_app.trials import batches
 from tools_app.trials.files import converting, junit, trial_file, variables
 from tools_app.trials.files.trial_file import FromSource, TrialFile
+from tools_app.trials.plans import rewordings
 from tools_app.trials.plans.plan import HOLDS_MASKS
 from tools_app.trials.results.verdict import Standing, TrialVerdict
 
@@ -149,6 +150,7 @@ class Command(BaseCommand):
 def _remarks_on(file: TrialFile, has_sources: bool) -> Iterator[str]:
     if file.holds_masks:
         yield HOLDS_MASKS
+    yield from map(rewordings.UNUSED.format, rewordings.unused(file))
     if has_sources and not file.names_sources:
         yield "This file names no tool by its source, so a description that changes in the code changes nothing here."
     for setup in file.setups:

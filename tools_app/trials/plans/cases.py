@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from itertools import accumulate
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from tools_app import limits
+from tools_app.findings.failures import has_failed
 from tools_app.loop.marks import Marks
 from tools_app.loop.masking import Mask
 from tools_app.loop.pictures import Picture, bytes_in, kept_by_an_edit
@@ -14,6 +15,7 @@ from tools_app.loop.playback import Recorded
 from tools_app.loop.steps import ToolResult
 from tools_app.loop.values import Value, omitted_if_empty
 from tools_app.refusal import TooLarge
+from tools_app.trials.plans import shared_results
 from tools_app.trials.plans.checks import Calls, Check, InOrder, NeverCalls
 from tools_app.trials.plans.context import ContextMessage
 from tools_app.trials.plans.parts import Part
@@ -27,11 +29,14 @@ def _not_blank(text: str) -> str:
     return text
 
 
-Message = Annotated[
-    str, Field(max_length=limits.MESSAGE_CHARS, coerce_numbers_to_str=True), AfterValidator(_not_blank)
-]
+Message = Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(_not_blank)]
 # What a case took from a run, and a person does not write in its editor.
 CONTEXT_FIELDS = ("history", "so_far", "pictures", "picture_data")
+
+
+def with_failure_noted(call: Recorded) -> Recorded:
+    """Returns a call with `failed` set if only its result's words say so, since those may be edited."""
+    return call.model_copy(update={"failed": not call.error and has_failed(call.given_to(""))})
 
 
 class Rewording(Value):
@@ -40,20 +45,25 @@ class Rewording(Value):
     tool: str
     was: str
     now: str
-    # None leaves it as it was.
+    # None leaves it as it was, so a call that failed stays failed. False says that it worked.
     is_error: bool | None = None
 
     @classmethod
     def of(cls, tool: str, was: ToolResult, now: ToolResult) -> Self:
-        is_error = None if bool(now.error) == bool(was.error) else bool(now.error)
-        return cls(tool=tool, was=was.content, now=now.content, is_error=is_error)
+        is_changed = bool(now.error) != bool(was.error) or (now.failed is False and has_failed(was))
+        return cls(
+            tool=tool, was=was.content, now=now.content, is_error=bool(now.error) if is_changed else None
+        )
 
     def applied_to(self, recorded: Recorded) -> Recorded:
         if (recorded.tool, recorded.result) != (self.tool, self.was):
             return recorded
         error = {None: recorded.error, True: recorded.error or "tool_error", False: None}[self.is_error]
+        failed = self.is_error is None and with_failure_noted(recorded).failed
         pictures = kept_by_an_edit(recorded.pictures, self.was, self.now)
-        return recorded.model_copy(update={"result": self.now, "error": error, "pictures": pictures})
+        return recorded.model_copy(
+            update={"result": self.now, "error": error, "failed": failed, "pictures": pictures}
+        )
 
 
 class Case(Part):
@@ -64,9 +74,11 @@ class Case(Part):
 
     TRAITS = (None, {"message", "earlier", "history", "so_far"}, {"checks"})
 
-    message: Message
+    message: Message = Field(max_length=limits.RUN_PROMPT_CHARS)
     # Sent first, in the same session. Only the last turn is checked.
-    earlier: list[Message] = Field(default=[], max_length=20)
+    earlier: list[Annotated[Message, Field(max_length=limits.MESSAGE_CHARS)]] = Field(
+        default=[], max_length=20
+    )
     checks: list[Check] = Field(default=[], max_length=limits.CHECKS_PER_CASE)
     confirmations: Literal["decline", "approve"] = "decline"
     # The values in it that were masked in the session which it was saved from, and so stay masked.
@@ -80,6 +92,19 @@ class Case(Part):
     pictures: list[Picture] = omitted_if_empty([])
     picture_data: dict[str, str] = omitted_if_empty({})
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_shared_results(cls, data: Any) -> Any:
+        return shared_results.filled_in(data)
+
+    @model_serializer(mode="wrap")
+    def _without_shared_results(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]  # noqa: ANN202
+        """It has no return type, which would take the place of the fields in the API's schema."""
+        fields = serialize(self)
+        for name in shared_results.CONVERSATIONS:
+            shared_results.leave_out(fields.get(name, []), getattr(self, name), self.recorded)
+        return fields
+
     @model_validator(mode="after")
     def _is_one_conversation(self) -> Self:
         if self.earlier and self.has_context:
@@ -92,7 +117,8 @@ class Case(Part):
 
     @property
     def has_context(self) -> bool:
-        return bool(self.history or self.so_far or self.pictures)
+        """Whether it starts from steps that are given, and not by sending a message as a person could."""
+        return bool(self.history or self.so_far or self.pictures) or len(self.message) > limits.MESSAGE_CHARS
 
     @property
     def conversation(self) -> list[ContextMessage]:
@@ -127,7 +153,7 @@ class Case(Part):
     def recorded_bytes(self) -> int:
         if not (self.has_context or self.recorded):
             return 0
-        return len(self.model_dump_json(include={*CONTEXT_FIELDS, "recorded"}).encode())
+        return len(self.model_dump_json(include={*CONTEXT_FIELDS, "message", "recorded"}).encode())
 
     def with_calls(self, change: Callable[[Recorded], Recorded]) -> Self:
         """A copy with each of its known calls changed."""
@@ -139,6 +165,12 @@ class Case(Part):
         return self.model_copy(
             update={"history": changed(self.history), "so_far": changed(self.so_far), "recorded": recorded}
         )
+
+    def with_recorded(self, recorded: list[Recorded] | None) -> Self:
+        """A copy with other recorded results. Its conversation follows those that it shares, and keeps the rest."""
+        old, new = map(shared_results.SharedResults, (self.recorded, recorded))
+        followed = self.with_calls(lambda call: (old.include(call) and new.given_to(call)) or call)
+        return followed.model_copy(update={"recorded": recorded})
 
     def reworded(self, rewordings: Iterable[Rewording]) -> Self:
         case = self

@@ -16,7 +16,7 @@ from tools_app.trials.plans.plan import FixedPlan, FixedSetup
 MAX_QUOTED_CHARS = 40
 
 _OPTIONS = {"repeat": "repeats", "concurrency": "runs at once", "real_writes": "real writes"}
-_FLAGS = {None: "as recorded", True: "as an error", False: "as no error"}
+_FLAGS = {None: "as recorded", True: "as an error", False: "as a success"}
 
 
 def changes(before: FixedPlan, after: FixedPlan) -> Iterator[str]:

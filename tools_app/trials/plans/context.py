@@ -40,10 +40,17 @@ class ContextMessage(Value):
 def conversation_in(log: Log, setup: Setup) -> list[ContextMessage]:
     """Returns a log's conversation as the next request would hold it. Every call must have its result."""
     with_pictures = Setup(model=setup.model)
+    failed = {
+        (call.step.name, call.result.content)
+        for call in log.calls.values()
+        if call.result and call.result.failed
+    }
     return [
         ContextMessage(role="user", text=turn.text, pictures=list(turn.pictures))
         if isinstance(turn, UserTurn)
-        else ContextMessage(role="model", text=turn.text, calls=list(map(_as_recorded, turn.calls)))
+        else ContextMessage(
+            role="model", text=turn.text, calls=[_as_recorded(call, failed) for call in turn.calls]
+        )
         for turn in build_prompt(log, with_pictures).turns
     ]
 
@@ -88,11 +95,12 @@ def _add_calls(journal: MemoryJournal, calls: list[Recorded]) -> None:
         journal.add(each.given_to(call.id))
 
 
-def _as_recorded(call: AnsweredCall) -> Recorded:
+def _as_recorded(call: AnsweredCall, failed: set[tuple[str, str]]) -> Recorded:
     return Recorded(
         tool=call.name,
         arguments=call.arguments,
         result=call.content,
         error="tool_error" if call.is_error else None,
+        failed=(call.name, call.content) in failed,
         pictures=list(call.pictures),
     )

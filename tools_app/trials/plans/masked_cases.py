@@ -36,7 +36,7 @@ def masked(case: Case) -> Case:
 def unmasked(edited: Case, original: Case) -> Case:
     """Returns an edited case with the real values back in place of the masks.
 
-    An editor does not show a case's context, which stays as it was.
+    An editor does not show a case's context, which stays as it was but for the results that it shares.
     """
     typed, real = (
         each.model_dump(mode="json", exclude={"id", "sensitive", *CONTEXT_FIELDS})
@@ -44,6 +44,7 @@ def unmasked(edited: Case, original: Case) -> Case:
     )
     context = {name: getattr(original, name) for name in CONTEXT_FIELDS}
     case = parse(Case, (restored(typed, real, original.mask) if original.sensitive else typed) | context)
+    case = case.model_copy(update={"recorded": original.recorded}).with_recorded(case.recorded)
     if original.sensitive and _masks_in(case) > _masks_in(original):
         raise Refusal(f"It is not clear which value a {MASK} stands for. Type the value over it.")
     return case.model_copy(update={"sensitive": original.sensitive})
@@ -69,4 +70,4 @@ def _blanked(value: Json, mask: Mask) -> Json:
 
 
 def _masks_in(case: Case) -> int:
-    return dumps(case.model_dump(mode="json", exclude={"sensitive"})).count(MASK)
+    return dumps(case.model_dump(mode="json", exclude={"sensitive", *CONTEXT_FIELDS})).count(MASK)

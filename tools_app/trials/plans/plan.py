@@ -9,7 +9,7 @@ from tools_app import limits
 from tools_app.loop.marks import MASK
 from tools_app.loop.masking import Mask
 from tools_app.loop.playback import Playback
-from tools_app.loop.setup import Descriptions, Identity, OfferedTool, Settings, Setup, SystemPrompt, described
+from tools_app.loop.setup import Descriptions, Identity, OfferedTool, RunPrompt, Settings, Setup, described
 from tools_app.loop.values import Value, omitted_if_empty
 from tools_app.trials.plans.cases import NO_TOOL, Case, Rewording
 from tools_app.trials.plans.checks import CheckResult, InOrder
@@ -47,7 +47,7 @@ class LibrarySetup(Variant):
     name: str = Field(default="", max_length=limits.NAME_CHARS)
     model: UUID | None = None
     tools: list[UUID] = Field(default=[], max_length=limits.TOOLS_PER_SESSION)
-    system: SystemPrompt = ""
+    system: RunPrompt = ""
     identity: Identity = Identity()
     settings: Settings = Settings()
     # Tools as a run had them. Each is offered unless one of `tools` has its name, and so takes its place.

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from tools_app.findings import Finding
-from tools_app.loop.log import Log
+from tools_app.loop.log import Call, Log
 from tools_app.loop.setup import Setup
+from tools_app.loop.steps import ToolResult
 from tools_app.models import Session
 from tools_app.reruns.forks import forked_from, log_until
 from tools_app.trials.plans.cases import Rewording
@@ -36,15 +37,22 @@ class FirstRun:
         original = log_until(first, shared, last_seq, session.workspace)
         steps, rewordings = list(log.steps), []
         for call in log.calls.values():
-            was, now = original.calls.get(call.id), call.result
-            is_same_call = was and (was.step.name, was.step.arguments) == (
-                call.step.name,
-                call.step.arguments,
-            )
-            if is_same_call and was and was.result and now and now.edited and not was.result.is_unanswered:
-                steps[now.seq - 1] = was.result.model_copy(update={"seq": now.seq})
-                rewordings.append(Rewording.of(call.step.name, was.result, now))
+            if (now := call.result) and now.edited and (was := _result_at_first(call, original)):
+                steps[now.seq - 1] = was.model_copy(update={"seq": now.seq, "call": call.id})
+                rewordings.append(Rewording.of(call.step.name, was, now))
         later = [each.setup for each in original.rounds if each.request.seq > shared]
         then = next(iter(later), None) or original.setup_before(shared + 1) or setup
         changed = [each for each in rewordings if each.now != each.was or each.is_error is not None]
         return cls(Log(steps), then, changed, problems_between(first, min(seq, shared), last_seq))
+
+
+def _result_at_first(call: Call, original: Log) -> ToolResult | None:
+    """Returns the original's result for a fork's call, which the fork may have made again in another place."""
+    alike = {
+        each.id: each.result
+        for each in original.calls.values()
+        if (each.step.name, each.step.arguments) == (call.step.name, call.step.arguments)
+        and each.result
+        and not each.result.is_unanswered
+    }
+    return alike.get(call.id) or next(reversed(alike.values()), None)

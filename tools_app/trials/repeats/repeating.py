@@ -4,8 +4,9 @@ from uuid import UUID
 
 from tools_app import limits
 from tools_app.comparison.changes import changes_between, subjects
-from tools_app.loop.forking import branch
+from tools_app.loop.forking import branch, with_result_edited
 from tools_app.loop.log import Log
+from tools_app.loop.playback import Recorded
 from tools_app.loop.setup import MANUAL, Setup
 from tools_app.loop.steps import ToolResult, UserMessage
 from tools_app.loop.values import parse
@@ -35,7 +36,10 @@ def repeat(rerun: Rerun, times: int, finding: str) -> Trial:
     log = log_until(session, at, last_seq, workspace)
     setup = setup_at(session, round_at(log, at), is_own=True)
     first = FirstRun.of(session, log, setup, at)
-    kept, reworded = _start(first.log, at, rerun.edit)
+    kept, reworded = _start(first.log, log, at, rerun.edit_at_start(log))
+    original, edited = first.log, rerun.with_later_edit(log)[1]
+    if edited and edited.result:
+        original, reworded = _with_result(first.log, edited.result)
     problems = [*first.problems, *problems_between(session, min(at, kept.last_seq + 1), last_seq)]
     problems = [each for each in problems if each.code == finding] or problems
 
@@ -53,10 +57,12 @@ def repeat(rerun: Rerun, times: int, finding: str) -> Trial:
     tools = changes.linked(tools_as_they_are(session) if rerun.current_tools else setup.tools, workspace)
     after = changes.applied_to(setup.model_copy(update={"tools": tools}))
 
-    case = case_from(session, first.log, kept, setup, problems)
+    case = case_from(session, original, kept, setup, problems)
     live = list(changes.links or ())
     if rerun.results == "live":
-        case, live = with_live_results(case, [*before.tools, *after.tools])
+        case, live = with_live_results(
+            case, [*before.tools, *after.tools], Recorded.of(edited) if edited else None
+        )
     rewordings = list({(each.tool, each.was): each for each in [*first.rewordings, *reworded]}.values())
     setups = [
         before_setup(before, own or model).model_copy(update={"live": live}),
@@ -82,8 +88,11 @@ def _name(case: Case, changed: list[str]) -> str:
     return one_line(f"{message} · {change}", limits.NAME_CHARS)
 
 
-def _start(original: Log, at: int, edit: JsonObject) -> tuple[Log, list[Rewording]]:
-    """The steps before the first request that is repeated, and the result that only the changed set-up words anew."""
+def _start(original: Log, shown: Log, at: int, edit: JsonObject) -> tuple[Log, list[Rewording]]:
+    """The steps before the first request that is repeated, and the result that only the changed set-up words anew.
+
+    The edit is of `shown`, in which a fork may have reworded that result already.
+    """
     step, call = original[at], original.call_of(original[at])
     if edit and not isinstance(step, UserMessage | ToolResult):
         raise Refusal(
@@ -100,12 +109,17 @@ def _start(original: Log, at: int, edit: JsonObject) -> tuple[Log, list[Rewordin
     steps = original.steps[: max(each.result.seq for each in call.round.calls if each.result)]
     if not edit:
         return Log(original.steps[: call.round.request.seq - 1] if step.is_unanswered else steps), []
-    edited = branch(original, at, edit).calls[call.id].result
-    assert edited
-    if step.is_unanswered:
-        steps[at - 1] = edited.model_copy(update={"seq": at})
-        return Log(steps), []
-    return Log(steps), [Rewording.of(call.step.name, step, edited)]
+    edited = with_result_edited(shown, at, edit)[at]
+    assert isinstance(edited, ToolResult)
+    return _with_result(Log(steps), edited)
+
+
+def _with_result(original: Log, edited: ToolResult) -> tuple[Log, list[Rewording]]:
+    """Puts an edited result in the log, for both set-ups, if the call had none. Otherwise it is a rewording."""
+    call, steps = original.calls[edited.call], original.steps
+    if call.result and not call.result.is_unanswered:
+        return original, [Rewording.of(call.step.name, call.result, edited)]
+    return Log([*steps[: edited.seq - 1], edited, *steps[edited.seq :]]), []
 
 
 def model_for_a_trial(setup: Setup, workspace: Workspace) -> ChatModel | None:

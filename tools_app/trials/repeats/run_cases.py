@@ -4,7 +4,7 @@ from tools_app import limits
 from tools_app.executors.checks import writes_elsewhere
 from tools_app.findings import Finding
 from tools_app.loop.log import Log
-from tools_app.loop.playback import Playback
+from tools_app.loop.playback import Playback, Recorded
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.loop.values import parse
 from tools_app.models import Session, picture
@@ -12,7 +12,7 @@ from tools_app.refusal import TooLarge
 from tools_app.review import digests
 from tools_app.review.diagnosis import Diagnosis
 from tools_app.runtime.playbacks import playback_of
-from tools_app.trials.plans.cases import Case
+from tools_app.trials.plans.cases import Case, with_failure_noted
 from tools_app.trials.plans.checks import Turn
 from tools_app.trials.plans.context import conversation_in
 from tools_app.trials.plans.suggested_checks import checks_against
@@ -37,8 +37,8 @@ def case_from(session: Session, original: Log, kept: Log, setup: Setup, problems
     """
     conversation = conversation_in(kept, setup)
     asked = max(place for place, said in enumerate(conversation) if said.role == "user")
-    if len(conversation[asked].text) > limits.MESSAGE_CHARS:
-        raise TooLarge(f"A case's message has at most {limits.MESSAGE_CHARS:,} characters.")
+    if len(conversation[asked].text) > limits.RUN_PROMPT_CHARS:
+        raise TooLarge(f"A case's message has at most {limits.RUN_PROMPT_CHARS:,} characters.")
     original.inherited_seq = kept.last_seq
     turn, inherited = Turn(original), playback_of(session) or Playback()
     was_approved = any(call.confirmation and call.confirmation.approved for call in turn.calls)
@@ -54,22 +54,29 @@ def case_from(session: Session, original: Log, kept: Log, setup: Setup, problems
         "confirmations": "approve" if was_approved else "decline",
         "sensitive": session.current_mask.values,
     }
-    return with_pictures(parse(Case, fields), session)
+    return with_pictures(parse(Case, fields).with_calls(with_failure_noted), session)
 
 
-def with_live_results(case: Case, tools: list[OfferedTool]) -> tuple[Case, list[str]]:
+def with_live_results(
+    case: Case, tools: list[OfferedTool], edited: Recorded | None = None
+) -> tuple[Case, list[str]]:
     """Returns the case changed so that its tools really run, and the names for its set-ups' `live`.
 
-    A write elsewhere keeps its recorded result, or a trial would make one up.
+    A write elsewhere keeps its recorded result, or a trial would make one up. So does the `edited` call.
     """
     writes = {tool.name for tool in tools if writes_elsewhere(tool)}
-    recorded = [each for each in case.recorded or [] if each.tool in writes] if writes else None
+    kept = [
+        each for each in case.recorded or [] if each.tool in writes or (edited and each.key == edited.key)
+    ]
+    recorded = kept if writes or edited else None
     case = case.model_copy(update={"recorded": recorded})
     named = {each.id for each in case.named_pictures}
     case = case.model_copy(
         update={"picture_data": {key: data for key, data in case.picture_data.items() if key in named}}
     )
-    return case, list(dict.fromkeys(tool.name for tool in tools if writes and tool.name not in writes))
+    return case, list(
+        dict.fromkeys(tool.name for tool in tools if recorded is not None and tool.name not in writes)
+    )
 
 
 def with_pictures(case: Case, session: Session) -> Case:
