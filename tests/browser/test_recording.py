@@ -1,9 +1,13 @@
 """A recorder's page, with a real SDK's loop as the application."""
 
+import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 from threading import Event
+from urllib.parse import urlsplit
 
 import openai
 import pytest
@@ -178,6 +182,26 @@ def test_a_person_types_the_replies(page, product_api, in_background):
 
     assert answer.result(30) == "Sleet, I fear."
     expect(last_answer(page)).to_contain_text("Sleet, I fear.")
+
+
+def test_a_person_types_on_while_the_application_hangs_up_and_retries(page, product_api, in_background):
+    app = Recorded(product_api, model=product_api.ok("models", {"name": "Me", "api": "manual"})["id"])
+    page.goto(app.page)
+    body = json.dumps({"model": "m", "messages": [user(SEATTLE)]})
+    with closing(HTTPConnection(urlsplit(app.url).netloc)) as impatient:
+        impatient.request("POST", urlsplit(app.url).path + "/v1/chat/completions", body)
+        page.get_by_label("Your text").click()
+        page.keyboard.type("Sleet.")
+        page.keyboard.press("ArrowLeft")
+
+    expect(button(page, "Reply")).to_be_disabled()
+    page.keyboard.type(", I")
+    answer = in_background(app.post, "/v1/chat/completions", body.encode())
+    expect(button(page, "Reply")).to_be_enabled()
+    page.keyboard.type(" fear")
+    button(page, "Reply").click()
+
+    assert answer.result(30).json()["choices"][0]["message"]["content"] == "Sleet, I fear."
 
 
 def test_the_page_moves_to_a_newer_session_unless_someone_is_reading(page, app):

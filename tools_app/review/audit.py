@@ -1,6 +1,7 @@
 """Every write that was proposed: who asked, what was decided and by whom, and what came of it."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import astuple, dataclass, fields
 from datetime import datetime
 from uuid import UUID
@@ -10,7 +11,7 @@ from django.db.models import QuerySet
 from tools_app.formats import audit_csv
 from tools_app.loop.log import Call
 from tools_app.loop.steps import UserMessage
-from tools_app.models import Workspace, Write
+from tools_app.models import Workspace, Write, disk
 from tools_app.review.indexing import catch_up
 from tools_app.schema.strict_json import dumps
 
@@ -34,8 +35,10 @@ class AuditEntry:
     result: str
 
 
-def writes(workspace: Workspace) -> QuerySet[Write]:
-    catch_up(workspace.sessions.all())
+def writes(workspace: Workspace, may_lack_latest: bool = False) -> QuerySet[Write]:
+    """Returns the audit's rows. `may_lack_latest` is for a page, which can say that the disk is full."""
+    with disk.skipped_if_full() if may_lack_latest else nullcontext():
+        catch_up(workspace.sessions.all())
     return workspace.writes.select_related("session__workspace")
 
 

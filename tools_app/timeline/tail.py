@@ -51,6 +51,13 @@ class Tail:
         return self.log.rounds[-1] if self.log.awaits_reply else None
 
     @property
+    def abandoned_request(self) -> Round | None:
+        """The round that a person was to answer when the application hung up. It may well ask again."""
+        last = self.log.steps[-1] if self.log.rounds else None
+        has_hung_up = isinstance(last, TurnError) and last.error == "hung_up"
+        return self.log.rounds[-1] if has_hung_up and self.log.rounds[-1].is_for_a_person else None
+
+    @property
     def can_retry(self) -> bool:
         return bool(self.log.steps) and isinstance(self.log.steps[-1], TurnError | Unfinished)
 

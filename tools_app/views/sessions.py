@@ -76,7 +76,7 @@ def show_overview(request: PageRequest) -> HttpResponse:
 def list_writes(request: PageRequest) -> HttpResponse:
     if request.GET.get("format") == "csv":
         return File(audit.as_csv(request.workspace), "text/csv", "audit.csv").as_download()
-    page = page_of(request, audit.writes(request.workspace), PAGE_SIZE)
+    page = page_of(request, audit.writes(request.workspace, may_lack_latest=True), PAGE_SIZE)
     return render(request, "sessions/audit.html", {"page": page, "entries": list(audit.entries(page.items))})
 
 
