@@ -22,7 +22,6 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, transaction
 
-from tools_app.models import disk
 from tools_app.refusal import DiskFull, Refusal, StorageFailure
 
 P = ParamSpec("P")
@@ -158,6 +157,9 @@ def as_refusal(error: BaseException) -> Refusal | None:
     if not isinstance(error, InterfaceError | OperationalError):
         return error if isinstance(error, Refusal) else None
     logger.error("The database failed: %s", error)
+    # Not at the top: a child of `bulk` imports this module before Django is set up.
+    from tools_app.models import disk
+
     if disk.is_full_error(error):
         return DiskFull(
             "The server's disk is full or cannot be written, so this was not saved. Earlier work is safe. "
