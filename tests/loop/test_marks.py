@@ -11,7 +11,8 @@ from django.test.utils import CaptureQueriesContext
 
 from tests.support.api import schema
 from tests.support.forms import form_values
-from tests.support.replies import APIS, chat, delta
+from tests.support.leaks import leaks_of
+from tests.support.replies import chat, delta
 from tests.support.service import as_events
 from tests.support.sockets import frames_until, watch
 from tools_app.loop.marks import MASK, Mark, Marks
@@ -41,24 +42,7 @@ def change(api, tool, **fields):
 
 
 def leaks(api, session):
-    shared = api.ok(f"{session.path}/share", {})["url"]
-    steps = [f"steps/{step['seq']}/" for step in session.read()["steps"]]
-    views = [
-        f"{step}?tab={tab}" for step in steps for tab in ("details", "schema", "request", "response", "data")
-    ]
-    views += ["", "pins/", "time/", "steps/", *(f"{step}wire/" for step in steps)]
-    urls = [
-        *(page + view for page in (shared, session.page) for view in views),
-        *(f"{session.page}{view}" for view in ("review/", "case/", f"compare/?with={session.id}")),
-        *(f"{session.path}/export?format={each}" for each in ("json", "html", "otlp", "python", *APIS)),
-        *(f"{api.site}/sessions/{view}" for view in ("", "?q=pay", "?q=real", "audit/", "audit/?format=csv")),
-        *(f"{session.path}/findings", "audit"),
-    ]
-    texts = {url: api.get(url).text for url in urls}
-    texts["workspace"] = json.dumps(api.ok("workspace/export")["sessions"])
-    with watch(api, session.id) as socket:
-        texts["socket"] = frames_until(socket, "#tail")
-    return [url for url, text in texts.items() if CARD in text.replace(" ", "")]
+    return leaks_of(api, session, CARD)
 
 
 def test_a_mark_covers_earlier_calls_by_every_way_out_and_outlasts_its_tool(api, pay, paid):

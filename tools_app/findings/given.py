@@ -121,7 +121,8 @@ class Given:
             step.raw_arguments if isinstance(step, ToolCall) and step.call in succeeded else _text_in(step)
             for step in reversed(self._earlier)
         )
-        return list(map(self._mask.text, dict.fromkeys(texts)))
+        distinct = dict.fromkeys(texts)
+        return list(map(self._mask.text, distinct) if self._mask.values else distinct)
 
     @cached_property
     def _definitions(self) -> list[str]:

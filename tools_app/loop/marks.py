@@ -73,6 +73,24 @@ class Marks(Value):
     def values_in(self, tool_name: str, arguments: JsonObject | None) -> Iterator[str]:
         return _differences(arguments, blanked(arguments, _split(self.paths(tool_name))))
 
+    def values_in_cases(self, tool: ToolSpec) -> Iterator[str]:
+        """The values for which a mock has results, where those are of sensitive parameters."""
+        tool = self.on_tool(tool)
+        for case in _objects_under([tool.implementation], "cases") if tool.sensitive else []:
+            yield from sensitive_values(tool, case.get("when"))
+
+    def values_in_script(self, script: JsonObject | None) -> Iterator[str]:
+        """The values that a script's calls give to sensitive parameters, but for those that it fills in later."""
+        for call in _objects_under([script], "rules", "replies", "calls") if script and self.entries else []:
+            with suppress(BadJson):
+                given = self.values_in(str(call.get("tool")), loads(str(call.get("arguments"))))
+                yield from (value for value in given if "{{" not in value)
+
+    def values_in_setup(self, setup: Setup) -> Iterator[str]:
+        """The sensitive values that are written in a set-up's mocks and script, whether or not a call sends them."""
+        in_cases = (value for tool in setup.tools for value in self.values_in_cases(tool))
+        return (value for value in (*in_cases, *self.values_in_script(setup.model.script)) if value != MASK)
+
     def on_tool(self, tool: T) -> T:
         paths = self.paths(getattr(tool, "id", None), tool.name)
         new = [path for path in paths if path not in tool.sensitive and may_hold(tool.parameters, path)]
@@ -106,6 +124,7 @@ class Marks(Value):
 
 def sensitive_texts(log: Log, marks: Marks) -> Iterator[str]:
     for round_ in marks.on_log(log).rounds:
+        yield from marks.values_in_setup(round_.setup) if round_.request.setup else ()
         yield from _texts_in(round_, marks)
 
 
@@ -142,6 +161,14 @@ def paths_in(call: Call, marks: Marks) -> list[list[str]]:
         return _split(marks.paths(call.step.name))
     paths, root = _split(call.tool.sensitive), call.tool.parameters
     return paths and paths + [list(path) for path in set(_undeclared(call.step.arguments, root, root, paths))]
+
+
+def _objects_under(objects: list[JsonObject], *keys: str) -> list[JsonObject]:
+    """The objects in the lists that these keys lead to, one after another. A file's script can have any shape."""
+    for key in keys:
+        lists = (each[key] for each in objects if isinstance(each.get(key), list))
+        objects = [item for items in lists for item in items if isinstance(item, dict)]
+    return objects
 
 
 def _split(paths: Iterable[str]) -> list[list[str]]:

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel
 
+from tools_app.loop.credentials import credentials_in_steps
 from tools_app.loop.log import Log
 from tools_app.loop.marks import sensitive_texts
 from tools_app.loop.masking import STRUCTURAL, Mask
@@ -28,19 +29,25 @@ class MaskKeeper:
         self._batches = _batches_of.setdefault(log, [])
 
     def current(self) -> Mask:
-        if new := self._new_values():
-            self._mask = self._mask.including(new, self._steps_holding(Mask(values=new)))
+        marked = self._new_marked_values()
+        credentials = self._unknown(credentials_in_steps(self._log.after(self._covered_seq)))
+        if new := [*marked, *credentials]:
+            self._mask = self._mask.with_found(marked, credentials, self._steps_holding(Mask(values=new)))
         self._covered_seq = self._log.last_seq
         return self._mask
 
-    def _new_values(self) -> list[str]:
-        log, marks, known = self._log, self._mask.marks, set(self._mask.values)
+    def _new_marked_values(self) -> list[str]:
+        log, marks = self._log, self._mask.marks
         if not (
             marks.entries or any(tool.sensitive for setup in log.setups.values() for tool in setup.tools)
         ):
             return []
         recent = log.rounds_between(self._covered_seq + 1, log.last_seq)
-        return [value for value in sensitive_texts(recent, marks) if value not in known]
+        return self._unknown(list(sensitive_texts(recent, marks)))
+
+    def _unknown(self, values: list[str]) -> list[str]:
+        known = set(self._mask.values if values else ())
+        return [value for value in values if value not in known]
 
     def _steps_holding(self, values: Mask) -> list[int] | None:
         """The earlier steps that hold these values, such as the message that gave one. None if there are many."""

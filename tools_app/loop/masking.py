@@ -1,4 +1,4 @@
-"""Hiding sensitive values, in the calls that carried them and wherever else they turn up.
+"""Hiding sensitive values wherever they turn up: those of marked parameters, and credentials.
 
 Every field is masked but those in `STRUCTURAL`, so a new field is masked without anyone remembering to.
 """
@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field
 
+from tools_app.loop.credentials import credentials_in, credentials_in_setup, credentials_in_steps
 from tools_app.loop.log import Log
 from tools_app.loop.marks import (
     MASK,
@@ -64,6 +65,8 @@ class Mask(Value):
     """The sensitive values that a session has seen, with methods that hide them in logs, tools and text."""
 
     values: list[str] = []
+    # Those of the values that no marked parameter had, and that were recognised as credentials.
+    credentials: list[str] = []
     # The parent session's values. A fork can hold one whose call came after the step that it was forked at.
     inherited: list[str] = []
     # The version of the marks by which the values were found.
@@ -71,6 +74,7 @@ class Mask(Value):
     # For each value, the steps that pages got in clear before it proved sensitive. None, or no entry: unknown.
     shown_in: list[list[int] | None] = []
     marks: Marks = Field(default=Marks(), exclude=True)
+    is_lifted: bool = Field(default=False, exclude=True)
 
     def under(self, marks: Marks) -> "Mask":
         return self._with(marks_version=marks.version, marks=marks)
@@ -83,8 +87,29 @@ class Mask(Value):
         others: list[list[int]] = [[]] * (len(joined) - len(self.values) - 1)
         return self._with(values=joined, shown_in=[*self._shown_in, shown_in, *others])
 
+    def with_found(
+        self, marked: list[str], credentials: list[str], shown_in: list[int] | None = None
+    ) -> "Mask":
+        wider, excepted = self.including([*marked, *credentials], shown_in), set(marked)
+        only = [each for each in dict.fromkeys([*self.credentials, *credentials]) if each not in excepted]
+        return wider if only == self.credentials else wider._with(credentials=only)
+
     def widened(self, log: Log) -> "Mask":
-        return self.including(sensitive_texts(log, self.marks))
+        return self.with_found(list(sensitive_texts(log, self.marks)), credentials_in_steps(log.steps))
+
+    def covering(self, text: str) -> "Mask":
+        """This mask, with the credentials in a text that is in no log, such as a note or a file."""
+        found = [] if self.is_lifted else credentials_in(text)
+        return self.with_found([], found) if found else self
+
+    def covering_setup(self, setup: Setup) -> "Mask":
+        """This mask, with the sensitive values in a set-up that no request has had yet."""
+        return self.with_found(list(self.marks.values_in_setup(setup)), credentials_in_setup(setup))
+
+    @property
+    def hides_pictures(self) -> bool:
+        """Whether pictures are withheld, since they cannot be masked. A key in a file is no sign of one there."""
+        return len(self.values) > len(self.credentials)
 
     @property
     def stamp(self) -> str:
@@ -115,16 +140,8 @@ class Mask(Value):
         return Log((self._step(step, log, setups) for step in log.steps), setups, log.is_paused)
 
     def text(self, text: str) -> str:
-        if not self.values:
-            return text
-        text = self._without_cut_off(text) if "…" in text else text
-        if text.startswith(("{", "[")):
-            if not self._finder.finds_any(Text(text)):
-                return text
-            # JSON stays JSON, even where the value was a number.
-            with suppress(BadJson):
-                return dumps(self.value(strict_json.loads(text), keeps_names=False))
-        return replaced(text, self._finder.spans(text), MASK)
+        """A text without these values, and without any credential of its own."""
+        return self.covering(text)._text(text)
 
     def changes(self, text: Text) -> bool:
         is_cut = "…" in text.original and self._without_cut_off(text.original) != text.original
@@ -132,8 +149,8 @@ class Mask(Value):
 
     def hidden_in(self, text: str) -> list[str]:
         """The parts of a text that masking replaces, in order. Empty if masking also changes the text in other ways."""
-        spans = self._finder.spans(text)
-        if not self.values or replaced(text, spans, MASK) != self.text(text):
+        spans = self.covering(text)._finder.spans(text)
+        if not spans or replaced(text, spans, MASK) != self.text(text):
             return []
         masked_already = [found.span() for found in re.finditer(MASK, text)]
         return [text[start:end] for start, end in sorted(spans + masked_already)]
@@ -150,8 +167,8 @@ class Mask(Value):
         if isinstance(value, list):
             return [self.value(item, keeps_names) for item in value]
         if type(value) in (int, float):
-            return value if self.text(dumps(value)) == dumps(value) else MASK
-        return self.text(value) if isinstance(value, str) else value
+            return value if self._text(dumps(value)) == dumps(value) else MASK
+        return self._text(value) if isinstance(value, str) else value
 
     def tool(self, tool: T) -> T:
         """A masked copy of a tool. A mock's table, a rule or a prompt can hold the very value that was later sent."""
@@ -184,13 +201,27 @@ class Mask(Value):
     def _values_known_to(self, stamp: str) -> int:
         return int(stamp.partition(".")[2] or 0) if self._follows(stamp) else 0
 
+    def _text(self, text: str) -> str:
+        if not self.values:
+            return text
+        text = self._without_cut_off(text) if "…" in text else text
+        if text.startswith(("{", "[")):
+            if not self._finder.finds_any(Text(text)):
+                return text
+            # JSON stays JSON, even where the value was a number.
+            with suppress(BadJson):
+                return dumps(self.value(strict_json.loads(text), keeps_names=False))
+        return replaced(text, self._finder.spans(text), MASK)
+
     def _step(self, step: Step, log: Log, setups: dict[int, Setup]) -> Step:
         done: dict[str, Any] = {}
         call = log.call_of(step)
         paths = paths_in(call, self.marks) if call else []
         if arguments := getattr(step, "arguments", None):
             done["arguments"] = self.value(blanked(arguments, paths))
-        if isinstance(step, Pictured):
+        if isinstance(step, Pictured) and not self.hides_pictures:
+            done["pictures"] = step.pictures
+        elif isinstance(step, Pictured):
             done["pictures"] = [each.model_copy(update={"id": "", "data": b""}) for each in step.pictures]
         if isinstance(step, ToolCall):
             done |= {"name": step.name} if call and call.tool else {}
@@ -219,7 +250,7 @@ class Mask(Value):
         return self.value(value, keeps_names=False)
 
     def _key(self, key: str, keeps_names: bool) -> str:
-        masked = self.text(key)
+        masked = self._text(key)
         return key if key.isalpha() and (keeps_names or masked != MASK) else masked
 
     def _schema(self, schema: JsonObject) -> JsonObject:
@@ -244,7 +275,7 @@ class Mask(Value):
     def _url(self, url: str) -> str:
         origin = _ORIGIN.match(url)
         assert origin
-        return origin[0] + self.text(url[origin.end() :])
+        return origin[0] + self._text(url[origin.end() :])
 
     def _literal(self, code: str) -> str:
         masked = replaced(code, self._finder.spans(code), MASK)
@@ -262,3 +293,7 @@ class Mask(Value):
     @cached_property
     def _finder(self) -> ValueFinder:
         return ValueFinder(value for value in self.values if value != MASK)
+
+
+# For an owner who has pressed Reveal.
+NO_MASK = Mask(is_lifted=True)

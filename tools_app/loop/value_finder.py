@@ -3,14 +3,16 @@
 Not a regular expression: a session can gain a value with every call, and each would mean compiling it again.
 """
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from functools import cached_property, lru_cache
-from urllib.parse import quote
+from typing import NamedTuple, TypeVar
 
-from tools_app.schema.strict_json import dumps
+from tools_app.loop.encodings import encodings_of
+from tools_app.loop.spellings import amounts, dates, phones
+from tools_app.loop.spellings.dates import Date
 
 # A shorter value is masked in the arguments only; elsewhere it would blot out unrelated text.
 SHORTEST_TRACED = 3
@@ -19,14 +21,19 @@ UNMISTAKABLE = 6
 LONGEST_NUMBER = 40
 # Up to this many, `str.find` for each is quicker than a look-up at each character.
 FEW_STARTS = 12
+# Most texts are short keys and names that come again and again.
+LONGEST_REMEMBERED = 40
 
 Span = tuple[int, int]
+K = TypeVar("K")
+V = TypeVar("V")
 
 # What people and programs put between the groups of a card, account or phone number.
 _GAP = r"[\s()./+_\-\u2010-\u2015]|%20|\\[nt]"
 _GAPS = re.compile(_GAP)
 _GAP_OR_CHARACTER = re.compile(f"{_GAP}|(.)")
 _GROUPED = re.compile(rf"(?:[^\W_](?:{_GAP}){{0,3}})++")
+_CUT_NUMBER = re.compile(r"(?:\d[.,'’ ()/-]{0,2}){3,15}+(?=…)")
 _WORD_CHARACTER = re.compile(r"\w")
 
 
@@ -37,20 +44,54 @@ class Text:
         self.original = text
         # Every character keeps its place, which `casefold` would not ensure.
         self.folded = text.replace("İ", "i").lower().replace("ı", "i").replace("ς", "σ")
-        self.ungrouped = _GAPS.sub("", self.folded)
+
+    @cached_property
+    def ungrouped(self) -> str:
+        return _GAPS.sub("", self.folded)
 
     @cached_property
     def places(self) -> list[int]:
         """Where each character of `ungrouped` stands in the text."""
         return [found.start() for found in _GAP_OR_CHARACTER.finditer(self.folded) if found[1]]
 
+    @cached_property
+    def amounts(self) -> dict[Decimal, list[Span]]:
+        return _grouped(amounts.found_in(self.folded))
+
+    @cached_property
+    def dates(self) -> dict[Date, list[Span]]:
+        return _grouped(dates.found_in(self.folded))
+
+    def span_of(self, first: int, after: int) -> Span | None:
+        """Where a stretch of `ungrouped` stands in the text. None if its groups are too far apart to be one number."""
+        start, end = self.places[first], self.places[after - 1] + 1
+        return (start, end) if _GROUPED.fullmatch(self.folded, start, end) else None
+
+
+class _Spellings(NamedTuple):
+    """The ways in which a value may be written, and what it may mean."""
+
+    forms: set[str]
+    # Without gaps, if it is a number that people write in groups.
+    number: str
+    phone: str
+    amounts: set[Decimal]
+    dates: set[Date]
+
 
 class ValueFinder:
     def __init__(self, values: Iterable[str]) -> None:
         self._values = {value for value in values if len(value) >= SHORTEST_TRACED}
         spelled = list(map(_spellings, self._values))
-        self._forms = _Needles(form for forms, _ in spelled for form in forms)
-        self._numbers = _Needles(number for _, number in spelled if number)
+        self._forms = _Needles(form for each in spelled for form in each.forms)
+        self._numbers = _Needles(each.number for each in spelled if each.number)
+        self._phones = _grouped(
+            (each.phone[-phones.LOCAL_DIGITS :], each.phone) for each in spelled if each.phone
+        )
+        self._ends_of_phones = _Needles(self._phones)
+        self._amounts = {amount for each in spelled for amount in each.amounts}
+        self._dates = {date for each in spelled for date in each.dates}
+        self._without_any: set[str] = set()
 
     def finds_any(self, text: Text) -> bool:
         return any(self._whole(text))
@@ -59,10 +100,21 @@ class ValueFinder:
         """The spans of the text that hold a value, in order. Values that overlap make one span."""
         if text in self._values:
             return [(0, len(text))]
-        return _merged(self._whole(Text(text))) if len(text) >= SHORTEST_TRACED else []
+        if len(text) < SHORTEST_TRACED or text in self._without_any:
+            return []
+        spans = _merged(self._whole(Text(text)))
+        if not spans and len(text) <= LONGEST_REMEMBERED:
+            self._without_any.add(text)
+        return spans
 
-    def cut_numbers(self, text: str) -> Iterator[Span]:
-        """Yields the spans where one of the numbers begins and is cut off by an ellipsis."""
+    def cut_numbers(self, text: str) -> list[Span]:
+        """The spans where one of the numbers may begin, and is cut off by an ellipsis."""
+        return _merged(self._cut_numbers(text))
+
+    def _cut_numbers(self, text: str) -> Iterator[Span]:
+        if self._amounts or self._dates or self._phones:
+            # Without its end, it cannot be told what it would have meant.
+            yield from (found.span() for found in _CUT_NUMBER.finditer(text))
         offset = 0
         for part in text.split("…")[:-1] if self._numbers.texts else ():
             end, offset = offset + len(part), offset + len(part) + 1
@@ -77,10 +129,26 @@ class ValueFinder:
             neighbours = text.folded[max(start - 1, 0) : start] + text.folded[end : end + 1]
             if end - start >= UNMISTAKABLE or not _WORD_CHARACTER.search(neighbours):
                 yield start, end
-        for first, after in self._numbers.within(text.ungrouped):
-            start, end = text.places[first], text.places[after - 1] + 1
-            if _GROUPED.fullmatch(text.folded, start, end):
-                yield start, end
+        for first, after in self._numbers.within(text.ungrouped) if self._numbers.texts else ():
+            if span := text.span_of(first, after):
+                yield span
+        if self._phones:
+            yield from self._phones_in(text)
+        if self._amounts and (
+            len(self._amounts) > FEW_STARTS or amounts.may_hold(text.folded, self._amounts)
+        ):
+            yield from (
+                span for each, spans in text.amounts.items() if each in self._amounts for span in spans
+            )
+        if self._dates:
+            yield from (span for each, spans in text.dates.items() if each in self._dates for span in spans)
+
+    def _phones_in(self, text: Text) -> Iterator[Span]:
+        for first, after in self._ends_of_phones.within(text.ungrouped):
+            if span := text.span_of(first, after):
+                for digits in self._phones[text.ungrouped[first:after]]:
+                    if (start := phones.start_of(digits, text.folded, *span)) is not None:
+                        yield start, span[1]
 
     @cached_property
     def _starts_of_numbers(self) -> set[str]:
@@ -118,21 +186,28 @@ class _Needles:
 
 
 @lru_cache(maxsize=10_000)
-def _spellings(value: str) -> tuple[set[str], str]:
-    """The ways in which a value is written out; and, if it is a number that people write in groups, its digits."""
-    bare = Text(value).ungrouped
+def _spellings(value: str) -> _Spellings:
+    text = Text(value)
+    bare, folded = text.ungrouped, text.folded.strip()
     is_number = (
         bare.isalnum() and len(bare) <= LONGEST_NUMBER and sum(map(str.isdecimal, bare)) >= UNMISTAKABLE
     )
-    number = bare if is_number else ""
-    forms = (
-        value,
-        " ".join(value.split()),
-        dumps(value)[1:-1],
-        json.dumps(value)[1:-1],
-        quote(value, safe=""),
+    number, as_dates = bare if is_number else "", dates.meant_by(folded)
+    forms = (*encodings_of(value), " ".join(value.split()), number)
+    return _Spellings(
+        {Text(form).folded for form in forms if len(form) >= SHORTEST_TRACED},
+        number,
+        "" if as_dates else phones.digits_of(folded),
+        amounts.meant_by(folded),
+        as_dates,
     )
-    return {Text(form).folded for form in (*forms, number) if len(form) >= SHORTEST_TRACED}, number
+
+
+def _grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
+    groups: dict[K, list[V]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups
 
 
 def _merged(spans: Iterable[Span]) -> list[Span]:

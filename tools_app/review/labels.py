@@ -13,11 +13,15 @@ from tools_app.refusal import NotFound, TooLarge
 
 def label(session: Session, title: str | None = None, tags: Sequence[str] | None = None) -> None:
     """Sets the title or the tags, and has the session indexed again."""
+    mask = session.current_mask
+    # Where nothing was hidden, a mask stands for nothing: it came as text, in a file that was exported masked.
     if title is not None:
-        session.title = one_line(restored(title, session.title, session.current_mask), limits.NAME_CHARS)
+        meant = restored(title, session.title, mask) if mask.text(session.title) != session.title else title
+        session.title = one_line(meant, limits.NAME_CHARS)
     if tags is not None:
+        typed = [tag.strip() for tag in tags]
         session.tags = as_tags(
-            restored([tag.strip() for tag in tags], session.tag_list, session.current_mask)
+            restored(typed, session.tag_list, mask) if session.shown_tags != session.tag_list else typed
         )
     changed = {"title": session.title} if title is not None else {}
     Session.objects.filter(id=session.id).update(

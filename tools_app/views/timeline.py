@@ -119,7 +119,7 @@ def wire(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> Ht
 
 @for_viewer
 def show_picture(request: PageRequest, session: Session, viewer: Viewer, picture_id: str) -> HttpResponse:
-    if viewer.mask(session.current_mask).values:
+    if viewer.mask(session.current_mask).hides_pictures:
         raise Refusal("This session holds sensitive values, and a picture cannot be masked.")
     if not (data := picture.data_of(session.id, [picture_id]).get(picture_id)):
         raise Http404

@@ -10,7 +10,7 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
-from tools_app.loop.masking import Mask
+from tools_app.loop.masking import NO_MASK, Mask
 from tools_app.models import Session, Workspace
 from tools_app.models.session import session_with_id
 
@@ -43,7 +43,7 @@ class Viewer:
         return self.is_owner or self.may_fork
 
     def mask(self, of_session: Mask) -> Mask:
-        return Mask() if self.is_owner and self.reveals else of_session
+        return NO_MASK if self.is_owner and self.reveals else of_session
 
 
 def own_session(workspace: Workspace, session_id: UUID) -> Session:

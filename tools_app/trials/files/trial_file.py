@@ -162,6 +162,7 @@ def write(file: TrialFile) -> str:
             for value in sensitive_values(tool, call.arguments)
         ]
     ).including(value for case in file.cases for value in case.sensitive)
+    mask = mask.covering(file.model_dump_json(exclude={"setups": {"__all__": {"tools", "pinned", "model"}}}))
     setups = [_setup(setup, mask) for setup in file.setups]
     options = file.model_dump(include={"repeat", "concurrency", "real_writes"})
     cases = [_case(case, tools, mask) for case in file.cases]
