@@ -1,5 +1,7 @@
 """A marked value is masked as people write it, and other numbers and dates are not."""
 
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -97,6 +99,16 @@ def test_the_title_the_files_name_the_audit_and_search_lose_a_value_as_it_was_ty
     assert f"Pay Ann ${MASK}" in client.get("/sessions/").text
     assert f"Yes, {MASK}" in api.get("audit?format=csv").text
     assert api.ok("sessions?q=137")["items"] == []
+
+
+def test_a_colleagues_masked_tag_is_added_beside_ones_own(api):
+    session = api.chat(api.mock("order", sensitive=["id"]), tags=["order 7710042", "ref 7710043"])
+    session.turn(chat(("order", {"id": "7710042"}), ("order", {"id": "7710043"})))
+    theirs = json.loads(session.export("json")) | {"tags": [f"call {MASK}"]}
+
+    api.upload("sessions/import?many=true", theirs)
+
+    assert session.read()["tags"] == ["order 7710042", "ref 7710043", f"call {MASK}"]
 
 
 def test_an_export_with_masked_labels_is_imported_and_can_be_tagged_further(api):

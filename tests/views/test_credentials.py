@@ -1,8 +1,11 @@
 """A credential that a run came across is masked by every way out, and still sent by a rerun."""
 
 import json
+from importlib import import_module
 
 import pytest
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 
 from tests.support.api import Chat
 from tests.support.leaks import leaks_of
@@ -11,6 +14,8 @@ from tests.support.recording import Recorded, model_span
 from tests.support.replies import chat
 from tests.support.runs import said, used, user
 from tools_app.loop.marks import MASK
+from tools_app.loop.masking import Mask
+from tools_app.models import Session
 
 KEY, PASSWORD = "sk-ant-api03-" + "Qx7mT" * 18, "Zx81kqLm2"
 ENV = f"ANTHROPIC_API_KEY={KEY}\nDB=postgres://app:{PASSWORD}@db.example/app\nREGION=north"
@@ -72,6 +77,32 @@ def test_a_key_that_is_only_in_a_title_a_note_or_the_next_prompt_is_masked_and_s
 
     assert session.change(title=f"Once with {MASK}")["title"] == f"Once with {KEY[:60]}"
     assert leaks_of(api, session, KEY[13:40]) == []
+    session.change(system=f"DB_PASSWORD={PASSWORD}")
+    assert PASSWORD not in session.export("json") + session.export("python")
+
+
+def test_a_key_in_a_part_of_a_request_that_the_log_lacks_is_shown_only_in_its_owners_exact_bytes(api):
+    app = Recorded.on(api)
+    message = user("Hi") | {"extra": {"debug": KEY}}
+    app.chat([message], chat(text="Hello."))
+    session = Chat(api, app.only(requests=1)["id"])
+
+    assert leaks_of(api, session, KEY[13:40]) == [f"{session.page}steps/2/wire/"]
+    assert json.loads(session.export("json"))["wires"] == {}
+
+
+def test_a_session_from_before_credentials_were_masked_is_searched_again(api):
+    session = imported(api)
+    api.ok("sessions?q=north")
+    row = Session.objects.get()
+    Session.objects.update(mask=Mask(), indexed_mask="")
+    row.terms.create(workspace=row.workspace, started=row.created, text=PASSWORD.lower(), seq=1)
+
+    stored = MigrationLoader(connection).project_state().apps
+    import_module("tools_app.migrations.0017_masks_find_credentials").outdate_masks(stored, None)
+
+    assert api.ok(f"sessions?q={PASSWORD}")["count"] == 0
+    assert PASSWORD not in session.export("json")
 
 
 def test_a_credential_costs_a_session_none_of_its_pictures(api):

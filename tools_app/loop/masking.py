@@ -243,6 +243,8 @@ class Mask(Value):
         return record.model_copy(update=done | {name: self._field(getattr(record, name)) for name in fields})
 
     def _field(self, value: Any) -> Any:
+        if isinstance(value, ToolSpec):
+            return self.tool(value)
         if isinstance(value, BaseModel):
             return self._record(value)
         if isinstance(value, list):

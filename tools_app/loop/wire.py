@@ -79,6 +79,11 @@ def unpack_response(packed: bytes) -> bytes:
     return zlib.decompress(packed)
 
 
+def text_in(packed: bytes) -> str:
+    """What a packed body holds, to be searched: a whole response, or what a request changes in the one before."""
+    return zlib.decompress(packed).decode(errors="replace")
+
+
 def _compressed(data: bytes) -> bytes:
     # Setting up zlib's full tables takes ten times longer than compressing a short body.
     packer = zlib.compressobj(wbits=12, memLevel=4) if len(data) < 2**12 else zlib.compressobj()

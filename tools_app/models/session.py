@@ -173,7 +173,7 @@ class Session(SessionSetup, SessionLog, SessionIndex):
             to_index_again = (
                 {"needs_indexing": True, "indexed_seq": 0} if mask.values != session.mask.values else {}
             )
-            session.mask = mask
+            vars(session).update(to_index_again, mask=mask)
             with disk.skipped_if_full():
                 Session.objects.filter(id=session.id, last_seq=session.last_seq).update(
                     mask=mask, **to_index_again

@@ -25,12 +25,14 @@ END_STEPS = 30
 
 
 def whole_request(
-    session: Session, seq: int, api: str, is_masked: bool, fills_pictures: bool = False
+    session: Session, seq: int, api: str, mask: Mask, fills_pictures: bool = False
 ) -> SpelledRequest:
-    log = session.shown_rounds(1, seq, reveals=not is_masked)
+    log = session.shown_rounds(1, seq, reveals=not mask.values)
     if fills_pictures and log.pictures:
         log = Log(picture.with_data(session.id, log.steps), log.setups)
-    sent = None if is_masked else session.steps.wire_of(seq, fills_pictures)
+    sent = None if mask.values else session.steps.wire_of(seq, fills_pictures)
+    # An application's request can hold more than the log does, and so a credential that the mask lacks.
+    sent = sent and mask.text(sent.decode(errors="replace")).encode()
     spelled, round_, previous = translate(log, seq, api, sent), log.round_of(seq), log.round_of(seq - 1)
     if not (sent and round_ and round_.request.imported and previous) or spelled.is_translation:
         return spelled
@@ -112,7 +114,7 @@ class Inspection:
         assert self.round
         seq, is_masked = self.round.request.seq, bool(self.mask.values)
         if not self.shows_only_end_of_request:
-            return whole_request(self.session, seq, self.api, is_masked)
+            return whole_request(self.session, seq, self.api, self.mask)
         log = self.session.shown_rounds(max(seq - END_STEPS, 1), seq, reveals=not is_masked)
         return translate(log, seq, self.api)
 
@@ -151,7 +153,7 @@ class Inspection:
     @property
     def response_text(self) -> str:
         body = self.session.steps.wire_of(self.response_seq or 0, fills_pictures=False) or b""
-        return shortened(body.decode(errors="replace"), MAX_SHOWN_CHARS)
+        return shortened(self.mask.text(body.decode(errors="replace")), MAX_SHOWN_CHARS)
 
     @property
     def is_about_edit(self) -> bool:

@@ -62,7 +62,9 @@ def _add_tags(session: Session, tags: list[str]) -> str:
     for tag in tags:
         if not _is_among(as_tags([tag]), [*session.tag_list, *session.shown_tags]):
             try:
-                labels.label(session, tags=[*session.shown_tags, tag])
+                # Not as an edit of the tags, in which a mask would have to stand for a value of this session's.
+                session.tags = as_tags([*session.tag_list, tag])
+                labels.label(session)
             except TooLarge:
                 left_out += 1
     return f"it has no room for {left_out} of the file's tags." if left_out else ""

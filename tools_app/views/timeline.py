@@ -12,6 +12,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app.apis import DIALECTS
+from tools_app.loop.credentials import credentials_in
+from tools_app.loop.masking import Mask
 from tools_app.loop.pictures import media_type_of
 from tools_app.middleware import PageRequest
 from tools_app.models import Session, picture
@@ -114,6 +116,8 @@ def wire(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> Ht
     body = bulk.call(session.is_large, Session.wire_of, session, seq)
     if body is None:
         raise Http404
+    if not viewer.is_owner and credentials_in(body.decode(errors="replace")):
+        raise Refusal("The exact bytes hold a credential.")
     return HttpResponse(body, content_type="text/plain; charset=utf-8")
 
 
@@ -128,13 +132,13 @@ def show_picture(request: PageRequest, session: Session, viewer: Viewer, picture
 
 @for_viewer
 def curl(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> HttpResponse:
-    is_masked, api = bool(viewer.mask(session.current_mask).values), request.GET.get("api", "")
-    command = bulk.call(session.is_large, _curl, session, seq, api, is_masked)
+    mask, api = viewer.mask(session.current_mask), request.GET.get("api", "")
+    command = bulk.call(session.is_large, _curl, session, seq, api, mask)
     return File(command, "text/x-shellscript", f"request-{seq}.sh").as_download()
 
 
-def _curl(session: Session, seq: int, api: str, is_masked: bool) -> str:
-    return whole_request(session, seq, api, is_masked, fills_pictures=True).curl
+def _curl(session: Session, seq: int, api: str, mask: Mask) -> str:
+    return whole_request(session, seq, api, mask, fills_pictures=True).curl
 
 
 @require_POST

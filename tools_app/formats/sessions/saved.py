@@ -15,6 +15,8 @@ from tools_app import limits
 from tools_app.executors.checks import check_pinned
 from tools_app.formats.sessions.consistency import check_steps, closed
 from tools_app.formats.versions import SESSION
+from tools_app.loop import wire
+from tools_app.loop.credentials import credentials_in
 from tools_app.loop.log import Log
 from tools_app.loop.marks import MASK
 from tools_app.loop.masking import Mask
@@ -53,16 +55,18 @@ class SavedSession:
 
     def masked(self, mask: Mask) -> "SavedSession":
         """A copy with sensitive values hidden. If there are any, it drops the exact bodies, which cannot be masked."""
-        if not mask.values:
-            return self
+        has_values = mask.values or any(map(credentials_in, map(wire.text_in, self.wires.values())))
+        log = mask.log(Log(self.steps))
+        mask = mask.covering_setup(self.setup) if self.setup else mask
         return replace(
             self,
-            wires={},
-            steps=mask.log(Log(self.steps)).steps,
-            setup=self.setup and mask.setup(self.setup),
+            wires={} if has_values else self.wires,
+            steps=log.steps,
+            setup=mask.setup(self.setup) if self.setup and mask.values else self.setup,
             title=mask.text(self.title),
             tags=list(map(mask.text, self.tags)),
-            notes={seq: mask.text(text) for seq, text in self.notes.items()},
+            # A mask can be longer than its value.
+            notes={seq: mask.text(text)[: limits.NOTE_CHARS] for seq, text in self.notes.items()},
         )
 
 
