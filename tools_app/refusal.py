@@ -45,3 +45,8 @@ class StorageFailure(Refusal):
 
 class DiskFull(StorageFailure):
     """The database's disk is full, or cannot be written."""
+
+    @staticmethod
+    def is_cause_of(error: Exception) -> bool:
+        """Whether a database's error says so."""
+        return any(words in str(error).lower() for words in ("disk", "no space"))

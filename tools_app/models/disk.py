@@ -33,11 +33,6 @@ _reserve_lock = RLock()
 _reported_until = 0.0
 
 
-def is_full_error(error: BaseException) -> bool:
-    says_so = any(words in str(error).lower() for words in ("disk", "no space"))
-    return isinstance(error, DiskFull) or (isinstance(error, OperationalError) and says_so)
-
-
 def has_skipped_writes() -> bool:
     """Whether something that is derived from the logs is out of date because the disk is full."""
     return time.monotonic() < _reported_until
@@ -50,7 +45,7 @@ def skipped_if_full() -> Iterator[None]:
     try:
         yield
     except (OperationalError, DiskFull) as error:
-        if connection.in_atomic_block or not is_full_error(error):
+        if connection.in_atomic_block or not DiskFull.is_cause_of(error):
             raise
         _reported_until = time.monotonic() + REPORTED_S
 
@@ -63,7 +58,7 @@ def may_use_reserve(job: Callable[P, T]) -> Callable[P, T]:
         try:
             return job(*args, **kwargs)
         except OperationalError as error:
-            if connection.vendor != "sqlite" or connection.in_atomic_block or not is_full_error(error):
+            if connection.vendor != "sqlite" or connection.in_atomic_block or not DiskFull.is_cause_of(error):
                 raise
         with _reserve_released():
             return job(*args, **kwargs)

@@ -158,9 +158,8 @@ def as_refusal(error: BaseException) -> Refusal | None:
         return error if isinstance(error, Refusal) else None
     logger.error("The database failed: %s", error)
     # Not at the top: a child of `bulk` imports this module before Django is set up.
-    from tools_app.models import disk
 
-    if disk.is_full_error(error):
+    if DiskFull.is_cause_of(error):
         return DiskFull(
             "The server's disk is full or cannot be written, so this was not saved. Earlier work is safe. "
             "Delete some sessions, or make room on the disk."
