@@ -11,11 +11,24 @@ from tools_app.api.common import FILE_BODY, OptionalPaging, PageOut, listing
 from tools_app.loop.values import Value
 from tools_app.models.room import passed_by
 from tools_app.runtime.database import in_writer
-from tools_app.transfer import workspace_file
+from tools_app.transfer import workspace_file, workspace_import
 from tools_app.workshops import learning
 from tools_app.workshops.lessons.goals import GoalState
 
 router = Router()
+
+
+class WorkspaceImported(BaseModel):
+    """How many of each were added. A field with a default is left out when it has nothing to say."""
+
+    tools: int
+    models: int
+    sessions: int
+    trials: int
+    recorders: int = 0
+    trial_runs: int = 0
+    extended: int = 0
+    clashes: list[str] = []
 
 
 class LessonSummary(BaseModel):
@@ -40,9 +53,10 @@ async def export_workspace(request: ApiRequest) -> HttpResponse:
     return (await workspace_file.download(request.auth)).as_download()
 
 
-@router.post("/workspace/import", openapi_extra=FILE_BODY)
-async def import_workspace(request: ApiRequest) -> dict[str, int]:
-    return await workspace_file.add(request.auth, request.body)
+@router.post("/workspace/import", response=WorkspaceImported, exclude_defaults=True, openapi_extra=FILE_BODY)
+async def import_workspace(request: ApiRequest) -> WorkspaceImported:
+    done = await workspace_import.add(request.auth, request.body)
+    return WorkspaceImported(**done.added, extended=done.extended, clashes=done.clashes)
 
 
 @router.get("/lessons", response=PageOut[LessonSummary])

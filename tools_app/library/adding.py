@@ -10,7 +10,7 @@ from tools_app.executors.mcp import Mcp
 from tools_app.formats import tools as tool_files
 from tools_app.formats.model_file import FileModel
 from tools_app.formats.tools import ImportedTool, definitions
-from tools_app.loop.setup import ToolSpec
+from tools_app.loop.setup import MANUAL, ToolSpec
 from tools_app.models import ChatModel, Tool, Workspace
 from tools_app.models.chat_model import usable_models
 from tools_app.models.tool import unversioned
@@ -44,6 +44,12 @@ def _likeness(spec: ToolSpec) -> str:
 
 
 def model_for(workspace: Workspace, wanted: FileModel, reads_environment: bool = False) -> ChatModel:
+    """The library's entry for a file's model, added unless the very same is there. One manual model serves all."""
+    if wanted.api == MANUAL:
+        models = workspace.chat_models
+        return models.filter(api=MANUAL).first() or models.create(
+            api=MANUAL, model=MANUAL, name=wanted.name or MANUAL
+        )
     model = ChatModel(workspace=workspace, name=wanted.name or wanted.model or wanted.api, model=wanted.model)
     if wanted.api == SCRIPTED:
         model.follow_script(wanted.script)

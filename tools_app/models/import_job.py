@@ -35,6 +35,8 @@ class ImportReport(Value):
     only: uuid.UUID | None = None
     # The date of the latest conversation.
     newest: datetime | None = None
+    # Those that were here, and gained a verdict, a note or the like from the file.
+    reviewed: int = 0
     # Where the file's review of a session differs from the one here. Only the first are listed.
     clashes: list[str] = []
     clash_count: int = 0

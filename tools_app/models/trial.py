@@ -136,6 +136,8 @@ class Batch(Leased):
     created = models.DateTimeField(auto_now_add=True)
     # The task that holds its lease.
     driver = models.UUIDField(null=True)
+    # It came in a workspace file. It is never resumed: its plan is masked, and it may go on where it came from.
+    is_imported = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["-created"]

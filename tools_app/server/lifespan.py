@@ -17,6 +17,7 @@ from tools_app.refusal import StorageFailure
 from tools_app.runtime import bulk, database, peers, runs
 from tools_app.schema import validation
 from tools_app.server import chores
+from tools_app.transfer import import_jobs
 from tools_app.trials import batches
 
 Message = dict[str, Any]
@@ -39,6 +40,7 @@ async def running() -> AsyncIterator[None]:
     finally:
         with suppress(StorageFailure):
             await batches.shut_down()
+        await import_jobs.shut_down()
         await asyncio.gather(*(run.cancel("interrupted") for run in runs.active()), return_exceptions=True)
         await save_queues.shut_down()
         for task in tasks:

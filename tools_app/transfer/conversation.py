@@ -14,10 +14,9 @@ from tools_app.models import Session, StoredSign, Workspace, prepared
 from tools_app.recording.signs import digest
 from tools_app.review.staging import within_limits, without_native
 from tools_app.runtime.database import in_slices
+from tools_app.transfer.dates import YEARS
 from tools_app.transfer.facts import Facts
 
-# An earlier time comes from a clock that was not set, and a later one cannot be shown in every time zone.
-YEARS = range(1971, 9999)
 SIGNS_PER_SLICE = 2000
 # A shorter id of a call, such as `call_1`, can be that of many.
 UNIQUE_ID_CHARS = 16

@@ -17,12 +17,13 @@ from tools_app.review import indexing, staging
 from tools_app.transfer.conversation import Conversation
 from tools_app.transfer.facts import may_be_same
 
-# A rerun's inherited steps are its parent's, and a recorded session goes on only through its recorder.
+# A rerun's inherited steps are its parent's, and a session that is recorded here goes on only through its recorder.
 _MADE_HERE = (Session.Origin.WORKBENCH, Session.Origin.API, Session.Origin.LESSON)
 
 
 def can_grow(session: Session, conversation: Conversation) -> bool:
-    is_ours = conversation.saved.is_export and session.origin in _MADE_HERE
+    was_moved = session.is_observed and session.last_seq == session.inherited_seq and not session.parent_id
+    is_ours = conversation.saved.is_export and (session.origin in _MADE_HERE or was_moved)
     return (is_ours or session.origin == Session.Origin.IMPORT) and not session.is_held
 
 
@@ -56,6 +57,7 @@ def extend(session: Session, conversation: Conversation) -> None:
         "source_key": session.source_key or conversation.source_key,
         "rewrites": session.rewrites + 1,
         "indexed_seq": 0,
+        "is_listed": session.is_listed or bool(session.lesson),
     }
     if is_as_imported and saved.setup:
         changes |= session.adopt(saved.setup)

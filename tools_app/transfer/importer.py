@@ -170,10 +170,14 @@ class _Importer:
     def _join(self, conversation: Conversation, match: Match) -> Session:
         session = match.session
         with transaction.atomic():
-            clashes = match.join(conversation)
+            is_reviewed, clashes = match.join(conversation)
             self._clashes += clashes[: PROBLEMS_KEPT - len(self._clashes)]
             self._count(
-                session, extended=match.has_grown, already_there=not match.has_grown, clash_count=len(clashes)
+                session,
+                extended=match.has_grown,
+                already_there=not match.has_grown,
+                reviewed=is_reviewed,
+                clash_count=len(clashes),
             )
         return session
 

@@ -41,13 +41,13 @@ class Match(NamedTuple):
     # More than their words says that they are one.
     is_sure: bool = False
 
-    def join(self, conversation: Conversation) -> list[str]:
-        """Gives the session the steps and the review that it lacks. Returns a sentence for each clash of reviews."""
+    def join(self, conversation: Conversation) -> reviews.Merged:
+        """Gives the session the steps and the review that it lacks."""
         if self.has_grown:
             growing.extend(self.session, conversation)
         # Our note on what a log leaves out is not written again, since a person may have deleted it.
         has_news = self.has_grown or conversation.saved.is_export
-        return reviews.add(self.session, conversation.saved) if has_news else []
+        return reviews.add(self.session, conversation.saved) if has_news else reviews.Merged()
 
 
 class Matcher:

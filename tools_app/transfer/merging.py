@@ -1,9 +1,7 @@
 """Adding a downloaded workspace to another, without adding anything twice."""
 
-from collections import Counter
-from typing import Self
-
-from pydantic import Field, NonNegativeInt
+from collections import defaultdict
+from datetime import datetime
 
 from tools_app.apis import SCRIPTED
 from tools_app.apis.scripted.script import Script
@@ -11,64 +9,17 @@ from tools_app.formats.model_file import FileModel
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.library import adding
 from tools_app.loop.setup import ToolSpec
-from tools_app.loop.values import LINE, Value, omitted_if_empty
-from tools_app.models import Progress, Session, Tool, Workspace
-from tools_app.refusal import Refusal
+from tools_app.models import Session, Tool, Trial, Workspace
 from tools_app.review.staging import Staging, publish
 from tools_app.transfer import imports, matching
 from tools_app.transfer.conversation import Conversation
 from tools_app.transfer.matching import Matcher
+from tools_app.transfer.reviews import Merged
+from tools_app.transfer.saved_lessons import SavedLesson
+from tools_app.transfer.trial_results import SavedResults, ids_in
 from tools_app.trials.files import converting
 from tools_app.trials.files.trial_file import TrialFile, likeness
 from tools_app.workshops import learning
-from tools_app.workshops.lessons import catalogue
-
-
-class SavedLesson(Value):
-    """Where a learner stopped. The numbers are places in the file's lists of sessions and tools."""
-
-    slug: str = Field(max_length=100, pattern=LINE)
-    session: NonNegativeInt
-    exhibits: list[NonNegativeInt] = []
-    # The sessions of the learner's own program.
-    runs: list[NonNegativeInt] = omitted_if_empty([])
-    # The tools that came with the lesson, as the learner left them, and all that its session offers.
-    tools: list[NonNegativeInt] = []
-    offered: list[NonNegativeInt] = []
-    script: Script = Script()
-    answers: dict[str, int] = {}
-    goals_met: NonNegativeInt = 0
-
-    @classmethod
-    def of(cls, progress: Progress, sessions: list[Session], tools: list[Tool]) -> Self:
-        slug, place = progress.lesson, {tool.id: at for at, tool in enumerate(tools)}
-        [(at, session)] = [(at, each) for at, each in enumerate(sessions) if each.id == progress.session_id]
-        model = progress.workspace.chat_models.filter(lesson=slug).first()
-        recorder = progress.workspace.recorders.filter(lesson=slug).first()
-        return cls(
-            slug=slug,
-            session=at,
-            exhibits=[
-                at
-                for at, each in enumerate(sessions)
-                if (each.lesson, each.origin) == (slug, Session.Origin.EXHIBIT)
-            ],
-            runs=[at for at, each in enumerate(sessions) if recorder and each.recorder_id == recorder.id],
-            tools=[at for at, tool in enumerate(tools) if tool.lesson == slug],
-            offered=[place[key] for key in session.offered_ids() if key in place],
-            script=model.script if model else catalogue()[slug].script if slug in catalogue() else Script(),
-            answers=progress.answers,
-            goals_met=progress.goals_met,
-        )
-
-    def check(self, sessions: int, tools: int) -> None:
-        if (
-            max([self.session, *self.exhibits, *self.runs]) >= sessions
-            or max([-1, *self.tools, *self.offered]) >= tools
-        ):
-            raise Refusal(
-                f"The lesson {self.slug[:100]} names a session or a tool that the file does not hold."
-            )
 
 
 class Merger:
@@ -78,7 +29,10 @@ class Merger:
         # By their places in the file: those that were written ahead, and in the end all that it has here.
         self._written: dict[int, Session] = {}
         self.sessions: dict[int, Session] = {}
-        self.extended, self.clashes = 0, list[str]()
+        # The new ones that an application ran from start to end, as a recorder's are.
+        self.observed: dict[int, Session] = {}
+        self._demo_names = set(workspace.chat_models.filter(is_example=True).values_list("name", flat=True))
+        self.extended, self.reviews = 0, list[Merged]()
 
     def write_sessions(self) -> None:
         """Writes the sessions that the workspace lacks, still hidden. It is the long part, ahead of the transaction."""
@@ -86,10 +40,6 @@ class Merger:
         for at, match in enumerate(Matcher(self.workspace).matches(self._conversations)):
             if not match:
                 self._written[at] = imports.write(self.staging, self._conversations[at])
-
-    def lock(self) -> None:
-        """Locks the workspace, inside the transaction that the rest needs. A second import at the same moment waits."""
-        Workspace.objects.lock(self.workspace.id)
 
     def add(self, tools: list[ToolSpec], lessons: list[SavedLesson]) -> None:
         """Adds the tools, sessions and progress in lessons that the workspace lacks."""
@@ -124,16 +74,48 @@ class Merger:
             elif not unchanged >= {lesson.session, *lesson.runs}:
                 self._take_up(lesson, self.sessions, tools)
 
-    def add_trials(self, trials: list[TrialFile]) -> None:
-        own = (
-            converting.as_file(converting.without_broken_setups(each)) for each in self.workspace.trials.all()
-        )
-        unmatched = Counter(map(likeness, own))
-        for file in trials:
-            if unmatched[likeness(file)] > 0:
-                unmatched[likeness(file)] -= 1
+    def add_trials(
+        self, trials: list[tuple[TrialFile, SavedResults | None]], sessions: dict[int, Session]
+    ) -> int:
+        """Adds the trials, and the runs of them, that the workspace lacks. Returns the number of runs."""
+        unmatched, runs = defaultdict[str, list[Trial]](list), 0
+        for trial in self.workspace.trials.all():
+            unmatched[self._likeness(converting.as_file(converting.without_broken_setups(trial)))].append(
+                trial
+            )
+        for file, results in trials:
+            if alike := unmatched[self._likeness(file)]:
+                alike.remove(
+                    trial := next(
+                        (each for each in alike if results and each.created == results.created), alike[0]
+                    )
+                )
             else:
-                converting.from_file(self.workspace, file)
+                trial = converting.from_file(self.workspace, file)
+                if results:
+                    Trial.objects.filter(id=trial.id).update(created=results.created)
+            if results:
+                runs += results.add_to(trial, ids_in(converting.without_broken_setups(trial).plan), sessions)
+        return runs
+
+    def date_tools(
+        self, tools: list[ToolSpec], dates: list[tuple[datetime, datetime]], since: datetime
+    ) -> None:
+        """Gives the tools that were added `since` the dates at which the file's were made and last saved."""
+        of_spec = {tool.model_dump_json(): own for tool, own in zip(tools, dates, strict=False)}
+        for tool in self.workspace.tools.filter(created__gte=since):
+            if own := of_spec.get(tool.spec.model_dump_json()):
+                Tool.objects.filter(id=tool.id).update(created=own[0], updated=own[1])
+
+    def _likeness(self, file: TrialFile) -> str:
+        """Returns a trial's likeness. The demo script counts as one model, though it changes between releases."""
+        setups = [
+            setup.model_copy(update={"model": setup.model.model_copy(update={"script": Script()})})
+            if setup.model.name in self._demo_names
+            else setup
+            for setup in file.setups
+        ]
+        return likeness(file.model_copy(update={"setups": setups}))
 
     def _add_sessions(self, places: list[int]) -> set[int]:
         """Publishes or extends the sessions at these places. Returns the places of those that had every step."""
@@ -142,12 +124,15 @@ class Merger:
         links = imports.SubRunLinks()
         for at, conversation in zip(places, conversations, strict=True):
             if match := matches[at]:
-                self.clashes += match.join(conversation)
+                self.reviews.append(match.join(conversation))
                 self.extended += match.has_grown
             session = (
                 match.session if match else self._written.get(at) or imports.write(self.staging, conversation)
             )
             self.sessions[at] = links.add(conversation.saved, session)
+            log = conversation.log
+            if not match and log.is_between_turns and all(each.request.imported for each in log.rounds):
+                self.observed[at] = session
         links.save()
         publish([self.sessions[at] for at in places if not matches[at]], Session.Origin.IMPORT)
         return {at for at, match in matches.items() if match and not match.has_grown}

@@ -1,7 +1,9 @@
 """Adding a file's review of a session to the one that it has here. Neither replaces the other."""
 
 import glob
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from django.db import transaction
 
@@ -15,12 +17,19 @@ from tools_app.refusal import TooLarge
 from tools_app.review import judging, labels
 
 
+class Merged(NamedTuple):
+    has_changed: bool = False
+    # A sentence for each.
+    clashes: Sequence[str] = ()
+
+
 @transaction.atomic
-def add(session: Session, saved: SavedSession) -> list[str]:
-    """Adds the title, tags, notes, dismissals and verdict that a session lacks. Returns a sentence for each clash."""
+def add(session: Session, saved: SavedSession) -> Merged:
+    """Adds the title, tags, notes, dismissals and verdict that a session lacks."""
     if not (latest := Session.objects.filter(id=session.id).select_for_update(no_key=True).first()):
-        return []
+        return Merged()
     latest.workspace = session.workspace
+    before = _review_of(latest)
     _add_title(latest, saved)
     clashes = [_add_verdict(latest, saved.verdict), _add_tags(latest, saved.tags)]
     for seq, text in saved.notes.items():
@@ -33,7 +42,13 @@ def add(session: Session, saved: SavedSession) -> list[str]:
         ]
         Dismissal.objects.bulk_create(rows)
         Session.objects.filter(id=latest.id).update(tallied_rules=0)
-    return [f"“{latest}”: {clash}" for clash in clashes if clash]
+    has_changed = saved.is_export and _review_of(latest) != before
+    return Merged(has_changed, [f"“{latest}”: {clash}" for clash in clashes if clash])
+
+
+def _review_of(session: Session) -> object:
+    notes = list(session.notes.values_list("seq", "text"))
+    return session.title, session.tags, session.verdict, notes, session.dismissals.count()
 
 
 def _add_title(session: Session, saved: SavedSession) -> None:

@@ -1,120 +1,123 @@
-"""A whole workspace as one file, for a guest to take home. It holds no key, and its sessions are masked."""
+"""A whole workspace as one file, to move it or take it home. It holds no key and no recorder's URL, and is masked."""
 
-import asyncio
 from typing import Any
+from uuid import UUID
 
-from django.db import transaction
 from pydantic import Field
 
 from tools_app import limits
-from tools_app.executors.checks import check_tool
-from tools_app.formats import text
 from tools_app.formats.model_file import FileModel
 from tools_app.formats.sessions import saved
 from tools_app.formats.tools.export import whole
 from tools_app.formats.versions import WORKSPACE
-from tools_app.library import adding
+from tools_app.loop.masking import Mask
 from tools_app.loop.setup import MANUAL, ToolSpec
-from tools_app.loop.values import Value, parse
-from tools_app.models import Session, Workspace
+from tools_app.loop.values import Value
+from tools_app.models import Session, Trial, Workspace
 from tools_app.models.room import passed_by
 from tools_app.refusal import Refusal, TooLarge
-from tools_app.review.staging import Staging
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_pool
 from tools_app.schema.strict_json import JsonObject, dumps
+from tools_app.transfer import audit_rows, unlisted
+from tools_app.transfer.audit_rows import AuditRow
+from tools_app.transfer.dates import Date
 from tools_app.transfer.exports import File, as_saved, trial_as_file
-from tools_app.transfer.merging import Merger, SavedLesson
-from tools_app.trials.files import converting, trial_file
-from tools_app.workshops import learning
+from tools_app.transfer.saved_lessons import SavedLesson
+from tools_app.transfer.saved_recorders import SavedRecorder
+from tools_app.transfer.trial_results import SavedBatch, SavedResults, ids_in
+from tools_app.trials.files import converting
 
 
-class _WorkspaceFile(Value):
+class WorkspaceFile(Value):
+    """Its parts name each other by their places in its lists. Those of `unlisted` go on from those of `sessions`."""
+
     format: str
     version: int
     tools: list[ToolSpec] = []
+    # When each of the tools was made, and last saved.
+    tool_dates: list[tuple[Date, Date]] = []
     models: list[FileModel] = []
     sessions: list[JsonObject] = []
+    unlisted: list[JsonObject] = []
     trials: list[str] = []
+    # For each of the trials.
+    results: list[SavedResults] = []
+    recorders: list[SavedRecorder] = []
+    audit: list[AuditRow] = []
     lessons_passed: list[str] = []
     lessons: list[SavedLesson] = Field(default=[], max_length=1000)
 
+    def check_places(self) -> None:
+        for lesson in self.lessons:
+            lesson.check(len(self.sessions), len(self.tools))
+        sessions = [
+            *(row.session for row in self.audit),
+            *(at for each in self.recorders for at in each.sessions),
+            *(at for each in self.results for at in each.session_places),
+        ]
+        models = [each.model for each in self.recorders if isinstance(each.model, int)]
+        if (
+            max(sessions, default=-1) >= len(self.sessions) + len(self.unlisted)
+            or max(models, default=-1) >= len(self.models)
+            or len(self.results) not in (0, len(self.trials))
+        ):
+            raise Refusal(
+                "The file names a session, a model or a trial that it does not hold, so it is damaged."
+            )
+
 
 async def download(workspace: Workspace) -> File:
-    are_large = await in_pool(workspace.sessions.filter(is_listed=True).are_large)
-    return await bulk.run(are_large, write, workspace)
+    return await bulk.run(await in_pool(workspace.sessions.are_large), write, workspace)
 
 
 def write(workspace: Workspace) -> File:
     tools = list(workspace.tools.all())
+    models = list(workspace.chat_models.filter(lesson="").exclude(api=MANUAL))
     begun = list(workspace.progress.filter(session__isnull=False))
     in_lessons = workspace.sessions.filter(id__in=[each.session_id for each in begun])
     sessions: list[Session] = list((workspace.sessions.filter(is_listed=True) | in_lessons).reverse())
+    writes = audit_rows.of(workspace)
+    others = unlisted.worth_keeping(workspace, audited={each.session_id for each in writes})
+    places: dict[UUID | None, int] = {each.id: at for at, each in enumerate([*sessions, *others])}
+    trials = list(workspace.trials.all())
+    mask = Mask().including(value for each in (*sessions, *others) for value in each.current_mask.values)
     content: dict[str, Any] = {
         "tools": [whole(tool.spec) for tool in tools],
-        "models": [
-            model.spec.model_dump(exclude_none=True)
-            for model in workspace.chat_models.filter(lesson="").exclude(api=MANUAL)
-        ],
+        "tool_dates": [[tool.created.isoformat(), tool.updated.isoformat()] for tool in tools],
+        "models": [model.spec.model_dump(exclude_none=True) for model in models],
         "sessions": [saved.write(as_saved(each, with_links=True)) for each in sessions],
+        "unlisted": [saved.write(as_saved(each)) for each in others],
         "trials": [
             trial_as_file(converting.without_broken_setups(each), follows_sources=False).content
-            for each in workspace.trials.all()
+            for each in trials
         ],
         "lessons_passed": sorted(passed_by(workspace)),
-        "lessons": [SavedLesson.of(each, sessions, tools).model_dump(mode="json") for each in begun],
     }
+    records: dict[str, list[Any]] = {
+        "results": [_results_of(each, [*sessions, *others], places, mask) for each in trials],
+        "recorders": [
+            SavedRecorder.of(each, models, sessions, mask) for each in workspace.recorders.filter(lesson="")
+        ],
+        "audit": [
+            AuditRow(session=places[each.session_id], seq=each.seq, at=each.at)
+            for each in writes
+            if each.session_id in places
+        ],
+        "lessons": [SavedLesson.of(each, sessions, tools) for each in begun],
+    }
+    content |= {name: [each.model_dump(mode="json") for each in listed] for name, listed in records.items()}
     file = File(dumps(WORKSPACE.header | content), "application/json", "playground-workspace.json")
     if len(file.content.encode()) > limits.OWN_FILE_BYTES:
         raise TooLarge("This workspace is too large for one file. Back up its database instead.")
     return file
 
 
-async def add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
-    """Adds a downloaded workspace to this one, all of it or none, and returns the counts of what was added.
-
-    What is there already is not added again.
-    """
-    return await bulk.run_async(len(source) > limits.LARGE_FILE_BYTES, _add, workspace, source)
-
-
-async def _add(workspace: Workspace, source: bytes | str) -> dict[str, int]:
-    data = await asyncio.to_thread(text.read, source)
-    if not WORKSPACE.marks(data):
-        raise Refusal(
-            "This is not a downloaded workspace. Tools, sessions and trials each have their own Import."
-        )
-    WORKSPACE.check(data)
-    file = parse(_WorkspaceFile, data)
-    for lesson in file.lessons:
-        lesson.check(len(file.sessions), len(file.tools))
-    for tool in file.tools:
-        await check_tool(tool)
-    sessions = [await saved.read(each) for each in file.sessions]
-    trials = [await trial_file.read(each) for each in file.trials]
-
-    def ids() -> dict[str, set[object]]:
-        # A lesson's own tools and script are in no list, so they are not counted.
-        listed = {
-            "tools": workspace.tools.filter(lesson=""),
-            "models": workspace.chat_models.filter(lesson=""),
-            "sessions": workspace.sessions.exclude(origin=Session.Origin.ARRIVING),
-            "trials": workspace.trials.all(),
-        }
-        return {name: set(rows.values_list("id")) for name, rows in listed.items()}
-
-    def store() -> dict[str, int]:
-        with Staging() as staging:
-            merger = Merger(workspace, staging, sessions)
-            merger.write_sessions()
-            with transaction.atomic():
-                merger.lock()
-                before = ids()
-                merger.add(file.tools, file.lessons)
-                for model in file.models:
-                    adding.model_for(workspace, model)
-                merger.add_trials(trials)
-                learning.credit(workspace, file.lessons_passed)
-                return {name: len(now - before[name]) for name, now in ids().items()}
-
-    return await in_pool(store)
+def _results_of(
+    trial: Trial, sessions: list[Session], places: dict[UUID | None, int], mask: Mask
+) -> SavedResults:
+    return SavedResults(
+        created=trial.created,
+        ids=ids_in(converting.without_broken_setups(trial).plan),
+        batches=[SavedBatch.of(batch, sessions, places, mask) for batch in trial.batches.reverse()],
+    )

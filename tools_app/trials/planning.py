@@ -110,6 +110,8 @@ def new_batch(trial: Trial) -> Batch:
 
 @transaction.atomic
 def reopen(batch: Batch) -> None:
+    if batch.is_imported:
+        raise Conflict("This run came in a file, so it cannot go on here. Run the trial again.")
     _require_not_running(batch.trial_id)
     stopped = Batch.objects.filter(id=batch.id, status=Batch.Status.STOPPED)
     if not lease.hand_over(stopped, status=Batch.Status.RUNNING):

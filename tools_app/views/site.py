@@ -4,7 +4,7 @@ from django.contrib import messages
 from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.template.defaultfilters import pluralize
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
@@ -14,7 +14,7 @@ from tools_app.middleware import PageRequest, public
 from tools_app.models.secrets import host_token
 from tools_app.runtime.access.visitors import GUEST_COOKIE, bearer
 from tools_app.runtime.database import in_pool
-from tools_app.transfer import workspace_file
+from tools_app.transfer import workspace_file, workspace_import
 from tools_app.views.common import go_to
 
 
@@ -47,9 +47,12 @@ async def import_workspace(request: PageRequest) -> HttpResponse:
     form = SourceForm(request.POST or None, request.FILES or None)
     if not form.is_bound:
         return render(request, "workspace_import.html", {"form": form})
-    counts = await workspace_file.add(request.workspace, await in_pool(form.source))
-    added = [f"{count:,} {name[:-1]}{pluralize(count)}" for name, count in counts.items() if count]
-    messages.success(
-        request, f"Added {', '.join(added)}." if added else "Everything in that file is here already."
-    )
+    outcome = await workspace_import.add(request.workspace, await in_pool(form.source))
+    if outcome.clashes:
+        page = render_to_string("workspace_imported.html", {"outcome": outcome}, request)
+        # The form itself swaps nothing.
+        return HttpResponse(
+            page, headers={"HX-Retarget": "#main", "HX-Reselect": "#main", "HX-Reswap": "outerHTML"}
+        )
+    messages.success(request, str(outcome))
     return go_to(request, reverse("sessions"))

@@ -6,10 +6,9 @@ from contextlib import suppress
 
 from django.db import transaction
 
-from tools_app.formats.model_file import FileModel
 from tools_app.library import adding
 from tools_app.loop.setup import MANUAL, OfferedTool, ToolSpec
-from tools_app.models import ChatModel, Tool, Trial, Workspace
+from tools_app.models import Tool, Trial, Workspace
 from tools_app.models.offer import check_offerable
 from tools_app.refusal import Refusal
 from tools_app.trials.files import by_source
@@ -64,7 +63,7 @@ def from_file(workspace: Workspace, file: TrialFile, reads_environment: bool = F
     """
     setups = []
     for setup in file.setups:
-        model = _model_for(workspace, setup.model, reads_environment)
+        model = adding.model_for(workspace, setup.model, reads_environment)
         tools = _tools_for(workspace, setup, reads_environment)
         setups.append(LibrarySetup(**dict(setup) | tools | {"model": model.id}))
     trial = Trial(workspace=workspace, name=file.name)
@@ -118,15 +117,6 @@ def _under_policy(named: FromSource, tool: Tool) -> OfferedTool:
     version = named.with_policy(tool.offered())
     [entry] = adding.entries_for(tool.workspace, [version.spec])
     return version.model_copy(update={"id": str(entry.id)})
-
-
-def _model_for(workspace: Workspace, wanted: FileModel, reads_environment: bool) -> ChatModel:
-    if wanted.api != MANUAL:
-        return adding.model_for(workspace, wanted, reads_environment)
-    models = workspace.chat_models
-    return models.filter(api=MANUAL).first() or models.create(
-        api=MANUAL, model=MANUAL, name=wanted.name or MANUAL
-    )
 
 
 def _with_secrets(tool: ToolSpec) -> ToolSpec:

@@ -1,0 +1,129 @@
+"""Adding a downloaded workspace to this one: all of it or none, and nothing twice."""
+
+import asyncio
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from django.db import transaction
+from django.db.models import Q
+from django.template.defaultfilters import pluralize
+from django.utils import timezone
+
+from tools_app import limits
+from tools_app.executors.checks import check_tool
+from tools_app.formats import text
+from tools_app.formats.sessions import saved
+from tools_app.formats.sessions.saved import SavedSession
+from tools_app.formats.versions import WORKSPACE
+from tools_app.library import adding
+from tools_app.loop.values import parse
+from tools_app.models import Workspace
+from tools_app.refusal import Refusal
+from tools_app.review.staging import Staging
+from tools_app.runtime import bulk
+from tools_app.runtime.database import in_pool
+from tools_app.runtime.live import relay
+from tools_app.transfer import audit_rows
+from tools_app.transfer.merging import Merger
+from tools_app.transfer.unlisted import UnlistedSessions
+from tools_app.transfer.workspace_file import WorkspaceFile
+from tools_app.trials.files import trial_file
+from tools_app.trials.files.trial_file import TrialFile
+from tools_app.workshops import learning
+
+
+@dataclass(frozen=True)
+class WorkspaceImport:
+    """What an import changed. As text, it is a sentence for whoever made it."""
+
+    # By their kinds, in the plural.
+    added: dict[str, int]
+    extended: int
+    # The sessions that were here, and gained a verdict, a note or the like.
+    reviewed: int
+    clashes: list[str]
+
+    def __str__(self) -> str:
+        added = [
+            f"{count:,} {name[:-1].replace('_', ' ')}{pluralize(count)}"
+            for name, count in self.added.items()
+            if count
+        ]
+        sentences = [
+            f"Added {', '.join(added)}." if added else "",
+            f"Extended {self.extended:,} session{pluralize(self.extended)}." if self.extended else "",
+            f"Added the file’s review to {self.reviewed:,} session{pluralize(self.reviewed)}."
+            if self.reviewed
+            else "",
+        ]
+        return " ".join(filter(None, sentences)) or "Everything in that file is here already."
+
+
+async def add(workspace: Workspace, source: bytes | str) -> WorkspaceImport:
+    outcome = await bulk.run_async(len(source) > limits.LARGE_FILE_BYTES, _add, workspace, source)
+    if outcome.extended:
+        relay.announce_change_to_all()
+    return outcome
+
+
+async def _add(workspace: Workspace, source: bytes | str) -> WorkspaceImport:
+    data = await asyncio.to_thread(text.read, source)
+    if not WORKSPACE.marks(data):
+        raise Refusal(
+            "This is not a downloaded workspace. Tools, sessions and trials each have their own Import."
+        )
+    WORKSPACE.check(data)
+    file = parse(WorkspaceFile, data)
+    file.check_places()
+    for tool in file.tools:
+        await check_tool(tool)
+    for results in file.results:
+        await results.check()
+    sessions = [await saved.read(each) for each in (*file.sessions, *file.unlisted)]
+    return await in_pool(
+        _store, workspace, file, sessions, [await trial_file.read(each) for each in file.trials]
+    )
+
+
+def _store(
+    workspace: Workspace, file: WorkspaceFile, saved_sessions: list[SavedSession], trials: list[TrialFile]
+) -> WorkspaceImport:
+    listed = len(file.sessions)
+    with Staging() as staging:
+        merger = Merger(workspace, staging, saved_sessions[:listed])
+        unlisted = UnlistedSessions(workspace, staging, saved_sessions[listed:])
+        merger.write_sessions()
+        unlisted.write()
+        with transaction.atomic():
+            # A second import at the same moment waits.
+            Workspace.objects.lock(workspace.id)
+            before, started = _ids_in(workspace), timezone.now()
+            merger.add(file.tools, file.lessons)
+            merger.date_tools(file.tools, file.tool_dates, since=started)
+            sessions = merger.sessions | dict(enumerate(unlisted.add(), listed))
+            models = [adding.model_for(workspace, model) for model in file.models]
+            for recorder in file.recorders:
+                recorder.add_to(workspace, models, merger.observed)
+            runs = merger.add_trials(list(zip_longest(trials, file.results)), sessions)
+            audit_rows.add(file.audit, sessions)
+            learning.credit(workspace, file.lessons_passed)
+            added = {name: len(now - before[name]) for name, now in _ids_in(workspace).items()}
+    reviews = merger.reviews + unlisted.reviews
+    return WorkspaceImport(
+        added | {"trial_runs": runs},
+        merger.extended,
+        reviewed=sum(each.has_changed for each in reviews),
+        clashes=[clash for each in reviews for clash in each.clashes],
+    )
+
+
+def _ids_in(workspace: Workspace) -> dict[str, set[object]]:
+    # A lesson's own tools, script and recorder are in no list, so they are not counted.
+    listed = {
+        "tools": workspace.tools.filter(lesson=""),
+        "models": workspace.chat_models.filter(lesson=""),
+        "sessions": workspace.sessions.filter(Q(is_listed=True) | ~Q(lesson="")),
+        "trials": workspace.trials.all(),
+        "recorders": workspace.recorders.filter(lesson=""),
+    }
+    return {name: set(rows.values_list("id")) for name, rows in listed.items()}
