@@ -67,6 +67,13 @@ def test_a_case_holds_a_result_once_and_sends_its_edit(api, client, session, edi
     assert results_sent(api) == [GONE, GONE]
 
 
+@pytest.mark.parametrize("edited", [edited_in_its_row, edited_by_the_api])
+def test_after_keeps_its_wording_when_the_result_that_it_rewords_is_edited(api, client, session, edited):
+    run(api, edited(api, client, repeat(session, content=SHIPPED)))
+
+    assert results_sent(api) == [GONE, SHIPPED]
+
+
 @pytest.mark.parametrize("typed", [{"results": "live"}, {"recorded-0-DELETE": "on"}], ids=str)
 def test_the_conversation_keeps_a_result_that_is_no_longer_recorded(api, client, session, typed):
     run(api, edited_on_the_page(api, client, repeat(session), **typed))

@@ -132,6 +132,17 @@ def test_one_pass_among_provider_failures_does_not_satisfy_a_ci(api, command):
     assert (done.returncode, "No set-up offers lok" in done.stderr) == (2, True)
 
 
+def test_runs_that_lacked_a_recorded_result_neither_fail_nor_satisfy_a_ci(api, command):
+    plan = body(api, {"kind": "answer_contains", "text": "16"}, case={"recorded": []})
+    text = api.get(f"trials/{api.ok('trials', plan)['id']}/export").text
+    api.service.answers += [chat(OSLO), chat(text="I cannot say.")]
+
+    done = command(text, "--allow-env=MODEL_API_KEY", "--min-pass-rate=0", MODEL_API_KEY="key")
+
+    assert (done.returncode, 'not recorded: look {"city":"Oslo"}' in done.stdout) == (2, True)
+    assert done.stdout.splitlines()[-1].startswith("NOT JUDGED: Most runs of a case failed after a call")
+
+
 def half_right(message="Two"):
     """A file whose one set-up passes one case of two."""
     model = {"api": "scripted", "script": {"rules": [{"phrases": ["*"], "replies": [{"text": "Łódź"}]}]}}

@@ -23,6 +23,7 @@ from tools_app.trials.plans.cases import Case, check_size
 from tools_app.trials.plans.masked_cases import masked
 from tools_app.trials.plans.pairing import with_ids
 from tools_app.trials.plans.plan import FixedPlan, Plan, Report
+from tools_app.trials.plans.rewordings import following_edits
 from tools_app.trials.results.grid import Grid
 
 
@@ -93,7 +94,8 @@ class Trial(models.Model):
 
         A set-up or a case that comes with no id keeps that of the one that it is like.
         """
-        self.plan = with_ids(parse(Plan, dict(self.plan) | changes), like=self.plan)
+        revised = with_ids(parse(Plan, dict(self.plan) | changes), like=self.plan)
+        self.plan = following_edits(revised, self.plan)
         self.save()
 
     def add_cases(self, cases: Sequence[Case]) -> int:
