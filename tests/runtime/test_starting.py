@@ -18,7 +18,7 @@ def refusal_to_serve(home, **env):
 
 
 def test_a_second_server_is_refused_until_the_first_has_gone(product, product_api, tmp_path):
-    assert "Another Tool Playground is serving" in refusal_to_serve(product.home)
+    assert "Another Tool Playground is serving" in refusal_to_serve(product.home, REDIS_URL="")
     manage(product.home, "dumpdata", "tools_app", "--output", tmp_path / "dump.json")
 
     product.crash()

@@ -29,7 +29,7 @@ def prepared_database() -> Iterator[None]:
     try:
         lock = _lock_folder() if connection.vendor == "sqlite" else _lock_postgresql()
         _migrate()
-    except (OperationalError, connection.Database.OperationalError) as error:
+    except (OperationalError, sqlite3.OperationalError) as error:
         raise CommandError(f"The database cannot be used: {error}") from None
     with closing(lock):
         yield
@@ -53,9 +53,10 @@ def _lock_folder() -> sqlite3.Connection:
 
 def _lock_postgresql() -> "psycopg.Connection":
     """Takes a lock on a connection of its own. Servers that tell each other their news through Redis share it."""
-    lock: psycopg.Connection = connection.Database.connect(
-        **connection.get_connection_params(), autocommit=True
-    )
+    import psycopg  # Slow to import, and most servers use SQLite.
+
+    with connection.wrap_database_errors:
+        lock = psycopg.connect(**connection.get_connection_params(), autocommit=True)
     # Or a machine that lost its power would hold the lock for two hours.
     lock.execute(
         "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
@@ -64,7 +65,7 @@ def _lock_postgresql() -> "psycopg.Connection":
     take = "pg_advisory_lock_shared" if settings.REDIS_URL else "pg_advisory_lock"
     try:
         lock.execute(f"SELECT {take}(hashtext('tool-playground server'))")
-    except connection.Database.errors.LockNotAvailable:
+    except psycopg.errors.LockNotAvailable:
         raise CommandError(
             "Another Tool Playground is serving this database. Stop it, or give both the same REDIS_URL."
         ) from None

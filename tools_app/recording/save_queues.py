@@ -7,12 +7,9 @@ application. What cannot be saved now is tried again, and what is given up is co
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
 from uuid import UUID
-
-from django.conf import settings
 
 from tools_app import fairness, tasks
 from tools_app.formats.runs.toolsets import Toolsets
@@ -20,19 +17,16 @@ from tools_app.models import Recorder
 from tools_app.recording.backlog import Backlog
 from tools_app.recording.capture import Capture
 from tools_app.recording.locking import WriteLock, write_lock
-from tools_app.recording.matching import LONGEST_WAIT, SessionMatcher
 from tools_app.recording.patience import Attempt, Patience, once
+from tools_app.recording.placing import write_captures
 from tools_app.recording.write_batch import WriteBatch
-from tools_app.refusal import DiskFull, Refusal, StorageFailure
+from tools_app.refusal import DiskFull, StorageFailure
 from tools_app.runtime.journal import DatabaseJournal
 from tools_app.runtime.live import news
 
 # What happens within this time after one batch is saved together in the next.
 GATHER_S = 0.05
 IDLE_S = 60
-# How long a request whose session cannot be told for certain waits to be written, since the one before it may not have
-# been saved yet: with one worker, and with several.
-PATIENCE, PATIENCE_WITH_OTHERS = timedelta(seconds=0.5), timedelta(seconds=1.5)
 # With more requests than this still to be written, new ones pause for a moment.
 LONG_BACKLOG = 200
 
@@ -178,7 +172,8 @@ class SaveQueue:
         try:
             async with self.batch(self._patience) as (batch, lock):
                 batch.trouble, batch.unrecorded = trouble, unrecorded
-                await self._write(batch, lock, captures, written)
+                held = {journal.session.id for journal in self.journals}
+                await write_captures(batch, lock, captures, held, written, self._is_closing)
                 await batch.save()
                 self._unrecorded -= unrecorded
             lost = [each for each, journal in written.items() if journal and journal.session.id in batch.lost]
@@ -210,51 +205,6 @@ class SaveQueue:
             logger.warning("Recorder “%s”: %s", self.recorder, trouble)
         self._unrecorded += count
         self.report_trouble(trouble)
-
-    async def _write(
-        self,
-        batch: WriteBatch,
-        lock: WriteLock,
-        captures: list[Capture],
-        written: dict[Capture, DatabaseJournal | None],
-    ) -> None:
-        matcher = SessionMatcher(batch, held := {journal.session.id for journal in self.journals})
-        for capture in captures:
-            if capture.journal and capture.ended:
-                written[capture] = capture.journal
-                await matcher.finish(capture, capture.journal)
-        requests = []
-        for capture in captures:
-            with suppress(Exception):  # It is met again below.
-                requests += [] if capture.writer else [await capture.sent()]
-        await matcher.look_ahead(requests)
-        is_any_unplaced = is_any_under_way = False
-        for capture in captures:
-            if not capture.writer:
-                is_first = (
-                    not is_any_unplaced and (lock.unplaced_elsewhere or capture.started) >= capture.started
-                )
-                may_guess = self._may_guess(capture, is_first, is_any_under_way)
-                try:
-                    journal = await matcher.place(capture, may_guess)
-                except Exception as error:
-                    written[capture], batch.trouble = None, _why_unrecorded(error, capture)
-                    batch.unrecorded += 1
-                    continue
-                if journal:
-                    written[capture] = journal
-                    held.add(journal.session.id)
-                    if capture.ended:
-                        await matcher.finish(capture, journal)
-                is_any_unplaced |= not journal
-            is_any_under_way |= not capture.is_answered
-
-    def _may_guess(self, capture: Capture, is_first_unplaced: bool, is_any_under_way: bool) -> bool:
-        """Whether the request before it, if that came this way at all, must have been written by now."""
-        patience = PATIENCE_WITH_OTHERS if settings.REDIS_URL else PATIENCE * is_any_under_way
-        return (
-            self._is_closing or capture.age > LONGEST_WAIT or (is_first_unplaced and capture.age >= patience)
-        )
 
 
 def of(recorder: Recorder) -> SaveQueue:
@@ -288,10 +238,3 @@ async def shut_down() -> None:
     await asyncio.gather(*(queue.close() for queue in queues))
     if waiting and not stop.unsaved:
         logger.warning("Done.")
-
-
-def _why_unrecorded(error: Exception, capture: Capture) -> str:
-    if not isinstance(error, Refusal):
-        logger.error("Recorder %s could not read a request", capture.recorder.id, exc_info=error)
-    reason = error.message if isinstance(error, Refusal) else "The server's console has the details."
-    return f"A request was not recorded. {reason}"

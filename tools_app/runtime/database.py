@@ -157,8 +157,6 @@ def as_refusal(error: BaseException) -> Refusal | None:
     if not isinstance(error, InterfaceError | OperationalError):
         return error if isinstance(error, Refusal) else None
     logger.error("The database failed: %s", error)
-    # Not at the top: a child of `bulk` imports this module before Django is set up.
-
     if DiskFull.is_cause_of(error):
         return DiskFull(
             "The server's disk is full or cannot be written, so this was not saved. Earlier work is safe. "
