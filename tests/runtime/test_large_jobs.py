@@ -5,14 +5,13 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
 from threading import Event
 
-import psutil
 import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
 from tests.support.long_runs import last_seq_of, long_turn
 from tests.support.replies import chat
-from tests.support.servers import is_alive, wait_for
+from tests.support.servers import bulk_children, is_alive, wait_for
 from tools_app import limits
 from tools_app.models import Session, StepRecord
 from tools_app.review import staging
@@ -22,11 +21,6 @@ from tools_app.views import timeline
 pytestmark = pytest.mark.postgres
 
 MESSAGES = limits.LARGE_STEPS // 2
-
-
-def bulk_children(product):
-    children = psutil.Process(product.process.pid).children()
-    return [child for child in children if "spawn_main" in " ".join(child.cmdline())]
 
 
 def test_a_large_session_is_imported_forked_and_exported_by_children_that_die_with_the_server(

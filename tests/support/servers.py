@@ -30,6 +30,11 @@ def wait_for(condition, seconds=20):
     return outcome
 
 
+def bulk_children(product):
+    children = psutil.Process(product.process.pid).children()
+    return [child for child in children if "spawn_main" in " ".join(child.cmdline())]
+
+
 def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

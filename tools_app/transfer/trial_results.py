@@ -118,7 +118,8 @@ def _fill_in(batch: Batch, saved: SavedBatch, sessions: Mapping[int, Session]) -
     )
     for attempt, done in pairs:
         attempt.is_done, attempt.report = bool(done.report), done.report or Report()
-        if done.session in sessions and (session := sessions[done.session]).id not in taken:
+        session = None if done.session is None else sessions.get(done.session)
+        if session and session.id not in taken:
             attempt.session = session
             taken.add(session.id)
     Attempt.objects.bulk_update(
