@@ -78,6 +78,22 @@ def test_a_log_that_is_imported_after_each_line_ends_as_if_it_came_whole(api, li
     assert gist(Chat(api, key)) == gist(api.imported(as_lines(*lines)))
 
 
+def test_usage_is_gained_when_it_comes_late_and_kept_when_a_later_file_lacks_it(api):
+    def exchange(messages, **fields):
+        return {
+            "request": body(messages[:-1]),
+            "response": {"choices": [{"message": messages[-1]}], **fields},
+        }
+
+    usage = {"prompt_tokens": 7, "completion_tokens": 2}
+    files = [exchange(HELLO), exchange(HELLO, usage=usage), exchange(REFUND)]
+
+    [key] = {one(api, file).id for file in files}
+
+    first, second = Chat(api, key).read().of("model_response")
+    assert (first["usage"]["input_tokens"], second["text"]) == (7, "Done.")
+
+
 def test_a_grown_session_keeps_its_review_and_is_searched_and_counted_anew(api):
     messages = weather(answer="It is 25 degrees.")["messages"]
     session = one(api, weather() | {"messages": messages[:2]})

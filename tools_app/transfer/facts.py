@@ -41,6 +41,9 @@ class Facts(dict[Place, Fact]):
     It leaves out the steps that only close a log which stops early.
     """
 
+    # How many usages and pieces of reasoning it has. A log can give them after the reply that they belong to.
+    details = 0
+
     @classmethod
     def of(cls, log: Log) -> "Facts":
         facts, counts = cls(), Counter[str]()
@@ -55,6 +58,8 @@ class Facts(dict[Place, Fact]):
                 pictures = (each.id or MASK for each in pictures_in([step]))
                 facts[place] = Fact(_time_of(step, log), (*texts, *pictures))
                 counts[step.kind] += 1
+        responses = [each.response for each in log.rounds if each.response]
+        facts.details = sum(bool(each.usage) + bool(each.reasoning) for each in responses)
         return facts
 
     @property

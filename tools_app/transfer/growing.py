@@ -76,10 +76,12 @@ def extend(session: Session, conversation: Conversation) -> None:
 def _is_same_step(ours: Step, theirs: Step) -> bool:
     """Whether a step stays. The two logs are known to say the same, so this only finds where ours stops short."""
     if isinstance(ours, ModelResponse) and isinstance(theirs, ModelResponse):
+        # A reply that the file shows only as history has less to it than ours.
         return (
-            (ours.usage, ours.duration_ms) == (theirs.usage, theirs.duration_ms)
+            theirs.usage in (None, ours.usage)
+            and theirs.duration_ms in (None, ours.duration_ms)
             and may_be_same(ours.text, theirs.text)
-            and may_be_same(ours.reasoning, theirs.reasoning)
+            and may_be_same(ours.reasoning, theirs.reasoning or ours.reasoning)
         )
     names = ("kind", "call", "setup_seq", "error", "ok")
     return all(getattr(ours, name, None) == getattr(theirs, name, None) for name in names)

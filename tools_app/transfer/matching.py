@@ -130,7 +130,8 @@ class Matcher:
         has_same_start = _has_same_start(ours, conversation)
         if is_held and is_within:
             is_same = bool(conversation.log.rounds) or _has_same_prompt(session, conversation.saved)
-            return Match(session, shared=len(ours), is_sure=True) if is_same else None
+            has_grown = theirs.details > ours.details and growing.can_grow(session, conversation)
+            return Match(session, has_grown, len(ours), is_sure=True) if is_same else None
         if not (is_held or (is_within and ours and growing.can_grow(session, conversation))):
             return None
         if has_same_start and not conversation.began_as(session):
