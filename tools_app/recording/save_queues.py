@@ -233,8 +233,10 @@ async def flush(recorder_id: UUID) -> None:
 
 async def shut_down() -> None:
     queues = _queues.owners().values()
+    # Only someone who has read the line below can mean it. A launcher may pass one Ctrl+C on as two.
+    stop.is_forced = False
     if waiting := sum(len(queue.backlog) for queue in queues):
-        logger.warning("Saving recorded requests before stopping: %s to go.", waiting)
+        logger.warning("Saving recorded requests before stopping: %s to go. Ctrl+C gives them up.", waiting)
     await asyncio.gather(*(queue.close() for queue in queues))
     if waiting and not stop.unsaved:
         logger.warning("Done.")

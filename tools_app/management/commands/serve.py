@@ -118,9 +118,9 @@ class Command(BaseCommand):
 
 class _Server(uvicorn.Server):
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """Lets a second Ctrl+C also end the wait for recorders' backlogs."""
+        """Lets another Ctrl+C end the wait for recorders' backlogs. uvicorn would skip our whole shutdown for it."""
         super().handle_exit(sig, frame)
-        save_queues.stop.is_forced = self.force_exit
+        save_queues.stop.is_forced, self.force_exit = self.force_exit, False
 
 
 def _checked_workers(count: int) -> int:
