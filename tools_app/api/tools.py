@@ -22,9 +22,10 @@ from tools_app.loop.rules import check_bounds
 from tools_app.loop.setup import Identity, OfferedTool
 from tools_app.loop.values import Value, omitted_if_empty, parse
 from tools_app.models import Tool
-from tools_app.runtime.database import in_writer
+from tools_app.runtime.database import in_pool, in_writer
 from tools_app.schema.editor import advice
 from tools_app.schema.strict_json import JsonObject, dumps
+from tools_app.transfer.library_mask import LibraryMask
 
 router = Router()
 
@@ -64,6 +65,8 @@ class McpIn(Value):
 class ExportQuery(BaseModel):
     format: str = WHOLE
     id: list[UUID] = []
+    # Without masking the sensitive values and credentials in them.
+    as_written: bool = False
 
 
 class TryIn(Value):
@@ -97,7 +100,8 @@ async def import_from_mcp(request: ApiRequest, body: McpIn) -> ImportOut:
 @router.get("/export")
 async def export_tools(request: ApiRequest, query: Query[ExportQuery]) -> object:
     tools = request.auth.tools.filter(id__in=query.id) if query.id else request.auth.tools.all()
-    return export(await in_writer(lambda: [tool.spec for tool in tools]), query.format)
+    mask = LibraryMask(request.auth, query.as_written)
+    return export(await in_pool(lambda: [mask.tool(tool.spec) for tool in tools]), query.format)
 
 
 @router.get("/{uuid:tool_id}", response=LibraryTool)

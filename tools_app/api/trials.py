@@ -17,6 +17,7 @@ from tools_app.refusal import NotFound, Refusal
 from tools_app.runtime.database import in_pool, in_writer
 from tools_app.schema.strict_json import Json
 from tools_app.transfer.exports import trial_as_file
+from tools_app.transfer.library_mask import LibraryMask
 from tools_app.trials import batches, planning
 from tools_app.trials.files import converting, trial_file
 from tools_app.trials.plans.cases import Rewording
@@ -259,8 +260,10 @@ async def list_attempts(request: ApiRequest, trial_id: UUID, paging: Query[Pagin
 
 
 @router.get("/{uuid:trial_id}/export")
-async def export_trial(request: ApiRequest, trial_id: UUID) -> HttpResponse:
-    return (await in_writer(trial_as_file, await find(request.auth.trials, trial_id))).as_download()
+async def export_trial(request: ApiRequest, trial_id: UUID, as_written: bool = False) -> HttpResponse:
+    """The trial's file. With `as_written`, its tools and scripts keep the sensitive values that no case has."""
+    trial = await find(request.auth.trials, trial_id)
+    return (await in_pool(trial_as_file, trial, LibraryMask(request.auth, as_written))).as_download()
 
 
 async def _latest(request: ApiRequest, trial_id: UUID) -> Batch:

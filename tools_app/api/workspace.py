@@ -49,8 +49,9 @@ class LessonOut(BaseModel):
 
 
 @router.get("/workspace/export")
-async def export_workspace(request: ApiRequest) -> HttpResponse:
-    return (await workspace_file.download(request.auth)).as_download()
+async def export_workspace(request: ApiRequest, as_written: bool = False) -> HttpResponse:
+    """The workspace's file. With `as_written`, its tools and scripts keep their sensitive values."""
+    return (await workspace_file.download(request.auth, as_written)).as_download()
 
 
 @router.post("/workspace/import", response=WorkspaceImported, exclude_defaults=True, openapi_extra=FILE_BODY)

@@ -57,6 +57,7 @@ _SCHEMA_DATA = (
     "const",
     "pattern",
 )
+_SCRIPT_STRUCTURE = ("delay_ms", "when", "needs", "tool")
 _LITERAL = re.compile(r"""("{3}|'{3})(?s:.*?)\1|"[^"\n]*"|'[^'\n]*'|#.*|\b\d[\d.]*""")
 _ORIGIN = re.compile(r"[^/]*//[^/?#]*|")
 
@@ -172,17 +173,26 @@ class Mask(Value):
 
     def tool(self, tool: T) -> T:
         """A masked copy of a tool. A mock's table, a rule or a prompt can hold the very value that was later sent."""
+        tool = self.marks.on_tool(tool)
         return self._record(
-            self.marks.on_tool(tool),
+            tool,
             name=tool.name,
             parameters=self._schema(tool.parameters),
             result_schema=tool.result_schema and self._schema(tool.result_schema),
-            implementation={key: self._part(key, part) for key, part in tool.implementation.items()},
+            implementation={key: self._part(tool, key, part) for key, part in tool.implementation.items()},
         )
+
+    def script(self, script: Json, name: str = "") -> Json:
+        """A masked copy of a script, which can still be played."""
+        if isinstance(script, dict):
+            return {self._key(key, keeps_names=True): self.script(part, key) for key, part in script.items()}
+        if isinstance(script, list):
+            return [self.script(item, name) for item in script]
+        return script if name in _SCRIPT_STRUCTURE else self.value(script)
 
     def setup(self, setup: Setup) -> Setup:
         model = self._record(
-            setup.model, base_url=self._url(setup.model.base_url), script=self.value(setup.model.script)
+            setup.model, base_url=self._url(setup.model.base_url), script=self.script(setup.model.script)
         )
         return self._record(setup, model=model, tools=list(map(self.tool, setup.tools)))
 
@@ -266,10 +276,13 @@ class Mask(Value):
                 del part[key]
         return schema
 
-    def _part(self, key: str, part: Json) -> Json:
+    def _part(self, tool: ToolSpec, key: str, part: Json) -> Json:
         """One field of a tool's implementation, masked so that code and URLs still parse."""
         if key == "source":
             return _LITERAL.sub(lambda found: self._literal(found[0]), part)
+        if key == "cases":
+            # By its place, since a value can be too short to be traced.
+            part = blanked(part, [["when", *path.split(".")] for path in tool.sensitive])
         if key == "url":
             return self._url(part)
         return self.value(part) if key in ("cases", "default", "headers", "select") else part

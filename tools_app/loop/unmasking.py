@@ -34,6 +34,19 @@ def restored(edited: Json, original: Json, mask: Mask) -> Json:
     return original if edited == MASK else edited
 
 
+def may_have_been(masked: str, original: str) -> bool:
+    """Whether a text is this original, or could be with something else in the place of each mask."""
+    if MASK not in masked:
+        return masked == original
+    first, *middle, last = masked.split(MASK)
+    at = len(first)
+    for piece in middle:
+        if (at := original.find(piece, at)) < 0:
+            return False
+        at += len(piece)
+    return original.startswith(first) and original.endswith(last, at)
+
+
 def _originals(edited: list[Json], original: list[Json], mask: Mask) -> Iterator[Json]:
     """Yields the original of each item of an edited list.
 

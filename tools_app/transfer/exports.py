@@ -34,6 +34,7 @@ from tools_app.runtime.database import KEYS_PER_QUERY, in_chunks, in_pool
 from tools_app.schema.strict_json import dumps, pretty
 from tools_app.timeline.inspector import Inspection
 from tools_app.timeline.rows import rows_of
+from tools_app.transfer.library_mask import LibraryMask
 from tools_app.trials.files import converting, trial_file
 
 FORMATS = {
@@ -85,9 +86,13 @@ def export(session: Session, wanted: str) -> File:
     return File(pretty(data), "application/json", f"{stem}.{wanted}.json")
 
 
-def trial_as_file(trial: Trial, follows_sources: bool = True) -> File:
+def trial_as_file(trial: Trial, library: LibraryMask, follows_sources: bool = True) -> File:
     file = converting.as_file(trial, follows_sources)
-    return File(trial_file.write(file), "application/yaml", f"{slugify(str(trial))[:50] or 'trial'}.yaml")
+    return File(
+        trial_file.write(file, library.in_library),
+        "application/yaml",
+        f"{slugify(str(trial))[:50] or 'trial'}.yaml",
+    )
 
 
 def as_saved(

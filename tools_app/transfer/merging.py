@@ -8,6 +8,7 @@ from tools_app.apis.scripted.script import Script
 from tools_app.formats.model_file import FileModel
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.library import adding
+from tools_app.loop.masking import Mask
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import Session, Tool, Trial, Workspace
 from tools_app.review.staging import Staging, publish
@@ -23,7 +24,10 @@ from tools_app.workshops import learning
 
 
 class Merger:
-    def __init__(self, workspace: Workspace, staging: Staging, saved: list[SavedSession]) -> None:
+    def __init__(
+        self, workspace: Workspace, staging: Staging, saved: list[SavedSession], library_mask: Mask
+    ) -> None:
+        self._library_mask = library_mask
         self.workspace, self.staging, self.lessons = workspace, staging, learning.offered_to(workspace)
         self._conversations = [Conversation(workspace, each) for each in saved]
         # By their places in the file: those that were written ahead, and in the end all that it has here.
@@ -115,7 +119,7 @@ class Merger:
             else setup
             for setup in file.setups
         ]
-        return likeness(file.model_copy(update={"setups": setups}))
+        return likeness(file.model_copy(update={"setups": setups}), self._library_mask)
 
     def _add_sessions(self, places: list[int]) -> set[int]:
         """Publishes or extends the sessions at these places. Returns the places of those that had every step."""

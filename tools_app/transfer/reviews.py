@@ -1,8 +1,6 @@
 """Adding a file's review of a session to the one that it has here. Neither replaces the other."""
 
-import glob
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from django.db import transaction
@@ -11,6 +9,7 @@ from tools_app import limits
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.loop.marks import MASK
 from tools_app.loop.steps import UserMessage
+from tools_app.loop.unmasking import may_have_been
 from tools_app.models import Dismissal, Session
 from tools_app.models.fields import as_tags, one_line
 from tools_app.refusal import TooLarge
@@ -101,7 +100,4 @@ def _add_note(session: Session, seq: int, text: str) -> str:
 
 def _is_among(text: str, own: list[str]) -> bool:
     """Whether a file's text is one of these, or may have been before it was masked."""
-    if MASK not in text:
-        return text in own
-    pattern = "*".join(map(glob.escape, text.split(MASK)))
-    return any(fnmatchcase(each, pattern) for each in own)
+    return any(may_have_been(text, each) for each in own)

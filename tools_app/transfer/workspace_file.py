@@ -1,6 +1,6 @@
 """A whole workspace as one file, to move it or take it home. It holds no key and no recorder's URL, and is masked."""
 
-from typing import Any
+from typing import Any, Self
 from uuid import UUID
 
 from pydantic import Field
@@ -23,6 +23,7 @@ from tools_app.transfer import audit_rows, unlisted
 from tools_app.transfer.audit_rows import AuditRow
 from tools_app.transfer.dates import Date
 from tools_app.transfer.exports import File, as_saved, trial_as_file
+from tools_app.transfer.library_mask import LibraryMask
 from tools_app.transfer.saved_lessons import SavedLesson
 from tools_app.transfer.saved_recorders import SavedRecorder
 from tools_app.transfer.trial_results import SavedBatch, SavedResults, ids_in
@@ -48,6 +49,15 @@ class WorkspaceFile(Value):
     lessons_passed: list[str] = []
     lessons: list[SavedLesson] = Field(default=[], max_length=1000)
 
+    def with_originals(self, library: LibraryMask) -> Self:
+        """A copy in which each masked tool and script is the workspace's own, if it has that."""
+        models, lessons = (
+            [each.model_copy(update={"script": library.original_script(each.script)}) for each in holders]
+            for holders in (self.models, self.lessons)
+        )
+        tools = list(map(library.original_tool, self.tools))
+        return self.model_copy(update={"tools": tools, "models": models, "lessons": lessons})
+
     def check_places(self) -> None:
         for lesson in self.lessons:
             lesson.check(len(self.sessions), len(self.tools))
@@ -67,11 +77,12 @@ class WorkspaceFile(Value):
             )
 
 
-async def download(workspace: Workspace) -> File:
-    return await bulk.run(await in_pool(workspace.sessions.are_large), write, workspace)
+async def download(workspace: Workspace, as_written: bool = False) -> File:
+    """With `as_written`, tools and scripts keep their sensitive values. Sessions and cases never do."""
+    return await bulk.run(await in_pool(workspace.sessions.are_large), write, workspace, as_written)
 
 
-def write(workspace: Workspace) -> File:
+def write(workspace: Workspace, as_written: bool = False) -> File:
     tools = list(workspace.tools.all())
     models = list(workspace.chat_models.filter(lesson="").exclude(api=MANUAL))
     begun = list(workspace.progress.filter(session__isnull=False))
@@ -81,19 +92,21 @@ def write(workspace: Workspace) -> File:
     others = unlisted.worth_keeping(workspace, audited={each.session_id for each in writes})
     places: dict[UUID | None, int] = {each.id: at for at, each in enumerate([*sessions, *others])}
     trials = list(workspace.trials.all())
-    mask = Mask().including(value for each in (*sessions, *others) for value in each.current_mask.values)
+    library = LibraryMask(workspace, as_written)
+    mask = (LibraryMask(workspace) if as_written else library).mask
     content: dict[str, Any] = {
-        "tools": [whole(tool.spec) for tool in tools],
+        "tools": [whole(library.tool(tool.spec)) for tool in tools],
         "tool_dates": [[tool.created.isoformat(), tool.updated.isoformat()] for tool in tools],
-        "models": [model.spec.model_dump(exclude_none=True) for model in models],
-        "sessions": [saved.write(as_saved(each, with_links=True)) for each in sessions],
-        "unlisted": [saved.write(as_saved(each)) for each in others],
+        "models": [library.model(model.spec).model_dump(exclude_none=True) for model in models],
+        "sessions": [saved.write(library.session(as_saved(each, with_links=True))) for each in sessions],
+        "unlisted": [saved.write(library.session(as_saved(each))) for each in others],
         "trials": [
-            trial_as_file(converting.without_broken_setups(each), follows_sources=False).content
+            trial_as_file(converting.without_broken_setups(each), library, follows_sources=False).content
             for each in trials
         ],
         "lessons_passed": sorted(passed_by(workspace)),
     }
+    lessons = [SavedLesson.of(each, sessions, tools) for each in begun]
     records: dict[str, list[Any]] = {
         "results": [_results_of(each, [*sessions, *others], places, mask) for each in trials],
         "recorders": [
@@ -104,7 +117,9 @@ def write(workspace: Workspace) -> File:
             for each in writes
             if each.session_id in places
         ],
-        "lessons": [SavedLesson.of(each, sessions, tools) for each in begun],
+        "lessons": [
+            lesson.model_copy(update={"script": library.script(lesson.script)}) for lesson in lessons
+        ],
     }
     content |= {name: [each.model_dump(mode="json") for each in listed] for name, listed in records.items()}
     file = File(dumps(WORKSPACE.header | content), "application/json", "playground-workspace.json")

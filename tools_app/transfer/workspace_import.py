@@ -24,6 +24,7 @@ from tools_app.runtime import bulk
 from tools_app.runtime.database import in_pool
 from tools_app.runtime.live import relay
 from tools_app.transfer import audit_rows
+from tools_app.transfer.library_mask import LibraryMask
 from tools_app.transfer.merging import Merger
 from tools_app.transfer.unlisted import UnlistedSessions
 from tools_app.transfer.workspace_file import WorkspaceFile
@@ -88,9 +89,10 @@ async def _add(workspace: Workspace, source: bytes | str) -> WorkspaceImport:
 def _store(
     workspace: Workspace, file: WorkspaceFile, saved_sessions: list[SavedSession], trials: list[TrialFile]
 ) -> WorkspaceImport:
-    listed = len(file.sessions)
+    listed, library = len(file.sessions), LibraryMask(workspace)
+    file = file.with_originals(library)
     with Staging() as staging:
-        merger = Merger(workspace, staging, saved_sessions[:listed])
+        merger = Merger(workspace, staging, saved_sessions[:listed], library.in_library)
         unlisted = UnlistedSessions(workspace, staging, saved_sessions[listed:])
         merger.write_sessions()
         unlisted.write()

@@ -16,6 +16,7 @@ from tools_app.runtime.access.visitors import GUEST_COOKIE, bearer
 from tools_app.runtime.database import in_pool
 from tools_app.transfer import workspace_file, workspace_import
 from tools_app.views.common import go_to
+from tools_app.views.downloads import chosen_mask, question_about
 
 
 @public
@@ -40,7 +41,9 @@ def show_settings(request: PageRequest) -> HttpResponse:
 
 @require_safe
 def download_workspace(request: PageRequest) -> HttpResponse:
-    return async_to_sync(workspace_file.download)(request.workspace).as_download()
+    workspace, mask = request.workspace, chosen_mask(request)
+    question = question_about(request, mask, workspace.tools.all(), workspace.chat_models.all())
+    return question or async_to_sync(workspace_file.download)(workspace, mask.as_written).as_download()
 
 
 async def import_workspace(request: PageRequest) -> HttpResponse:

@@ -25,6 +25,7 @@ from tools_app.schema.strict_json import pretty
 from tools_app.transfer.exports import File
 from tools_app.trials import planning
 from tools_app.views.common import after_saving, go_to, ids, named_session, onward, row_to_edit, use_tools
+from tools_app.views.downloads import chosen_mask, question_about
 from tools_app.views.tool_editor import advice_on
 from tools_app.workshops import learning
 
@@ -95,8 +96,7 @@ def act_on_picked(request: PageRequest) -> HttpResponse:
     if not picked.exists():
         raise Refusal("Tick at least one tool.")
     if shape := request.POST.get("format"):
-        content = pretty(export([tool.spec for tool in picked], shape))
-        return File(content, "application/json", f"tools-{shape}.json").as_download()
+        return _exported(request, list(picked), shape)
     if (effect := request.POST.get("effect")) in ("read", "write"):
         count = _set_effect(picked, effect)
         messages.success(request, f"Set {count:,} tool{pluralize(count)} to {effect}.")
@@ -111,6 +111,15 @@ def act_on_picked(request: PageRequest) -> HttpResponse:
     messages.success(request, f"Deleted {count:,} tool{pluralize(count)}. Past sessions keep their record.")
     picked.delete()
     return go_to(request, onward(request, reverse("tools")))
+
+
+def _exported(request: PageRequest, tools: list[Tool], shape: str) -> HttpResponse:
+    mask = chosen_mask(request)
+    exported = export([mask.tool(tool.spec) for tool in tools], shape)
+    # A vendor's definitions have no code or mock cases, so there is seldom anything to ask.
+    is_changed = exported != export([tool.spec for tool in tools], shape)
+    question = question_about(request, mask, tools if is_changed else [])
+    return question or File(pretty(exported), "application/json", f"tools-{shape}.json").as_download()
 
 
 @transaction.atomic

@@ -26,6 +26,7 @@ from tools_app.trials.results.before_and_after import against_the_baseline
 from tools_app.trials.results.verdict import TrialVerdict
 from tools_app.trials.watching import SeenAttempts, seconds_between_looks
 from tools_app.views.common import current_session, go_to, ids, number, numbers, page_of
+from tools_app.views.downloads import chosen_mask, question_about
 
 PAGE_SIZE = 50
 RUNS_LISTED = 10
@@ -144,7 +145,10 @@ def cell(request: PageRequest, trial_id: UUID, batch_id: UUID, setup: int, case:
 
 @require_safe
 def export(request: PageRequest, trial_id: UUID) -> HttpResponse:
-    return trial_as_file(get_object_or_404(request.workspace.trials, id=trial_id)).as_download()
+    trial, mask = get_object_or_404(request.workspace.trials, id=trial_id), chosen_mask(request)
+    tools = request.workspace.tools.filter(id__in={key for setup in trial.plan.setups for key in setup.tools})
+    models = request.workspace.chat_models.filter(id__in={setup.model for setup in trial.plan.setups})
+    return question_about(request, mask, tools, models) or trial_as_file(trial, mask).as_download()
 
 
 @require_POST

@@ -13,6 +13,7 @@ from tools_app.formats import text
 from tools_app.formats.model_file import FileModel
 from tools_app.formats.text import yaml_values
 from tools_app.formats.tools.export import whole
+from tools_app.formats.tools.masked import masked_for_use
 from tools_app.formats.versions import TRIAL
 from tools_app.loop.marks import sensitive_values, without_sensitive
 from tools_app.loop.masking import Mask
@@ -148,7 +149,8 @@ async def read(source: bytes | str) -> TrialFile:
     return file
 
 
-def write(file: TrialFile) -> str:
+def write(file: TrialFile, of_library: Mask | None = None) -> str:
+    """The file's text, without the sensitive values of its cases, or any that the mask `of_library` hides."""
     tools = [
         tool for setup in file.setups for tool in [*setup.defined_tools, *setup.pinned] if tool.sensitive
     ]
@@ -162,7 +164,8 @@ def write(file: TrialFile) -> str:
             for value in sensitive_values(tool, call.arguments)
         ]
     ).including(value for case in file.cases for value in case.sensitive)
-    mask = mask.covering(file.model_dump_json(exclude={"setups": {"__all__": {"tools", "pinned", "model"}}}))
+    mask = mask.covering(file.model_dump_json(exclude={"setups": {"__all__": {"tools", "model"}}}))
+    mask = mask.including(of_library.values if of_library else ())
     setups = [_setup(setup, mask) for setup in file.setups]
     options = file.model_dump(include={"repeat", "concurrency", "real_writes"})
     cases = [_case(case, tools, mask) for case in file.cases]
@@ -171,7 +174,7 @@ def write(file: TrialFile) -> str:
     )
 
 
-def likeness(file: TrialFile) -> str:
+def likeness(file: TrialFile, of_library: Mask | None = None) -> str:
     """Returns text that is equal for a trial and its imported copy.
 
     The copy has no keys, and may spell out its headings.
@@ -182,7 +185,7 @@ def likeness(file: TrialFile) -> str:
         )
         for setup in file.setups
     ]
-    return write(file.model_copy(update={"setups": keyless}))
+    return write(file.model_copy(update={"setups": keyless}), of_library)
 
 
 def _setup(setup: FileSetup, mask: Mask) -> JsonObject:
@@ -190,16 +193,17 @@ def _setup(setup: FileSetup, mask: Mask) -> JsonObject:
     for holder, names in [
         (fields, ("name", "system", "identity", "descriptions", "rewordings")),
         (fields.get("settings", {}), ("extra_body",)),
-        (fields["model"].get("script", {}), ("rules",)),
     ]:
         holder |= {name: mask.value(holder[name]) for name in names if name in holder}
+    if "script" in fields["model"]:
+        fields["model"]["script"] = mask.script(fields["model"]["script"])
     pinned = {"pinned": [_tool(tool, mask) for tool in setup.pinned]} if setup.pinned else {}
     return fields | {"tools": [_tool(tool, mask) for tool in setup.tools]} | pinned
 
 
 def _tool(tool: ToolSpec | FromSource, mask: Mask) -> JsonObject:
     if isinstance(tool, ToolSpec):
-        return whole(mask.tool(tool))
+        return whole(masked_for_use(tool, mask))
     rules = {"rules": mask.value(tool.policy["rules"])} if "rules" in tool.policy else {}
     return tool.model_copy(update={"policy": tool.policy | rules}).model_dump(exclude_defaults=True)
 
