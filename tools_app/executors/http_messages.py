@@ -86,7 +86,7 @@ def _url(how: JsonObject, arguments: JsonObject, rest: JsonObject, secret_keys: 
     template = urlsplit(how["url"])
     path = "/".join(_segment(how, segment, arguments) for segment in template.path.split("/"))
     fixed = [
-        _filled(how, pair, arguments)
+        _with_arguments(how, pair, arguments)
         for pair in template.query.split("&")
         if all(arguments.get(name) is not None for name in PLACEHOLDER.findall(pair))
     ]
@@ -109,14 +109,14 @@ def _segment(how: JsonObject, template: str, arguments: JsonObject) -> str:
     for name in names:
         if arguments.get(name) is None:
             raise FailedExchange(f"the URL needs the argument {name}")
-    segment = _filled(how, template, arguments)
+    segment = _with_arguments(how, template, arguments)
     # Encoding cannot help here: servers read %2E%2E as a step up too.
     if names and segment in ("", ".", ".."):
         raise FailedExchange(f"{names[0]} cannot be empty, . or .., since that would lead to another path")
     return segment
 
 
-def _filled(how: JsonObject, template: str, arguments: JsonObject) -> str:
+def _with_arguments(how: JsonObject, template: str, arguments: JsonObject) -> str:
     styles = how.get("styles", {})
     return PLACEHOLDER.sub(
         lambda found: spelled_inline(found[1], arguments[found[1]], styles.get(found[1]), _escape_in_url),
