@@ -21,8 +21,9 @@ AsyncView = Callable[[HttpRequest], Awaitable[HttpResponse]]
 
 # More would hold up everyone else for a noticeable time.
 MOST_COMPRESSED_BYTES = 1_000_000
+CONTENT_POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 SECURITY_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "Content-Security-Policy": CONTENT_POLICY,
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
 }
@@ -40,7 +41,7 @@ def security_headers(get_response: AsyncView) -> AsyncView:
         request.get_host()  # It refuses a name that is not ours.
         response = await get_response(request)
         for name, value in SECURITY_HEADERS.items():
-            response.headers[name] = value
+            response.headers.setdefault(name, value)
         return response
 
     return middleware

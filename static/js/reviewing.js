@@ -1,5 +1,9 @@
 // Going through sessions by keyboard. The evidence at the chosen step is unfolded, so that a key is all it takes.
+import { isMovingOn, pressedKeys } from "./queue.js";
+import { goToProblem } from "./workbench/selection.js";
+
 const steps = document.getElementById("steps");
+const pins = document.getElementById("pins");
 
 function unfoldEvidence() {
   for (const pin of steps.querySelectorAll(".selected .pin.problem:not([data-was-opened])")) {
@@ -10,28 +14,29 @@ function unfoldEvidence() {
 }
 for (const change of ["step-selected", "pins-placed"]) steps.addEventListener(change, unfoldEvidence);
 
-// Leaving the page would cancel a verdict that is still on its way, so each key waits for the one before.
-let pressed = Promise.resolve();
-function press(control) {
-  const isSent = control?.hasAttribute("hx-post");
-  const answered = new Promise((resolve) =>
-    isSent ? control.addEventListener("htmx:finally:request", resolve, { once: true }) : resolve(),
+const answerTo = (element) =>
+  new Promise((resolve) => element.addEventListener("htmx:finally:request", resolve, { once: true }));
+
+// The findings are loaded after the page, and again after each dismissal.
+let findingsLoaded = pins.matches('[hx-trigger^="load"]') && answerTo(pins);
+document.body.addEventListener("noted", () => (findingsLoaded = answerTo(pins)));
+pins.addEventListener("stale", () => (findingsLoaded = answerTo(pins)));
+
+async function press({ key, shiftKey }) {
+  if (key === "p") return goToProblem(shiftKey ? "before" : "after");
+  if (key === "d") await findingsLoaded;
+  const control = document.querySelector(
+    key === "d" ? "#steps .selected .pin.problem [data-dismiss]" : `#queue [aria-keyshortcuts="${key}"]`,
   );
+  const answered = control?.hasAttribute("hx-post") && answerTo(control);
   control?.click();
   return answered;
 }
 
-document.addEventListener("keydown", (event) => {
-  if (
-    event.target.matches("input:not([type=range]), textarea, select") ||
-    event.altKey ||
-    event.metaKey ||
-    event.ctrlKey ||
-    event.repeat
-  )
-    return;
-  const key = event.key.toLowerCase();
-  const wanted =
-    key === "d" ? "#steps .selected .pin.problem [data-dismiss]" : `#queue [aria-keyshortcuts="${CSS.escape(key)}"]`;
-  if (document.querySelector(wanted)) pressed = pressed.then(() => press(document.querySelector(wanted)));
-});
+// Each key waits for the one before. Those after a move to another session are left for that session's page.
+async function workThroughKeys() {
+  while (pressedKeys.length && !isMovingOn()) await press(pressedKeys.shift());
+  document.addEventListener("key-pressed", workThroughKeys, { once: true });
+}
+// Only then has htmx taken over the buttons.
+window.addEventListener("load", workThroughKeys);

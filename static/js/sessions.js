@@ -4,6 +4,9 @@ const RECOUNT_MS = 2000;
 const overview = document.getElementById("overview");
 let timer = null;
 
+// Going through the list starts anew from here.
+sessionStorage.removeItem("queue");
+
 document
   .getElementById("search")
   .addEventListener("htmx:after:request", () => overview?.dispatchEvent(new Event("searched")));

@@ -1,14 +1,15 @@
 """Finding saved sessions. A page of results costs the same however many sessions there are."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime, time, tzinfo
 from itertools import islice
 from typing import Literal, NamedTuple
 from urllib.parse import urlencode
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, QuerySet
-from pydantic import BaseModel
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+from pydantic import BaseModel, PrivateAttr
 
 from tools_app.models import Session, Term, Workspace
 from tools_app.models.review import term_after
@@ -21,6 +22,8 @@ MAX_COMPLETIONS = 500
 SHORTEST_STEM = 3
 # Terms in more sessions than this count as equally common.
 COMMON = 5000
+# The calendar's first and last day cannot be turned into UTC from every time zone.
+FIRST_DAY, LAST_DAY = date(1, 1, 2), date(9999, 12, 30)
 
 
 class SearchResults(NamedTuple):
@@ -29,15 +32,20 @@ class SearchResults(NamedTuple):
     countable: QuerySet[Session] | QuerySet[Term]
     # The indexed words that the query stood for.
     words: frozenset[str] = frozenset()
-    # The time by which they are listed, the latest first.
+    # The time by which they are listed, the latest first. Imported sessions can share one, and then go by id.
     order: str = "created"
 
     def before(self, session: Session) -> QuerySet[Session]:
         """Returns the results that are listed ahead of a session, the nearest first. It need no longer match itself."""
-        return self.sessions.filter(**{f"{self.order}__gt": getattr(session, self.order)}).reverse()
+        return self._beyond(session, "gt").reverse()
 
     def after(self, session: Session) -> QuerySet[Session]:
-        return self.sessions.filter(**{f"{self.order}__lt": getattr(session, self.order)})
+        return self._beyond(session, "lt")
+
+    def _beyond(self, session: Session, side: str) -> QuerySet[Session]:
+        moment = getattr(session, self.order)
+        is_beyond = Q(**{f"{self.order}__{side}": moment}) | Q(**{f"id__{side}": session.id})
+        return self.sessions.filter(is_beyond, **{f"{self.order}__{side}e": moment})
 
 
 class Search(BaseModel):
@@ -56,6 +64,8 @@ class Search(BaseModel):
     failed: str = ""
     verdict: Literal["good", "bad", "none", ""] = ""
     recorder: UUID | None = None
+    # Whose days `since` and `until` are. It is kept, since the search may run in another thread than its request.
+    _zone: tzinfo = PrivateAttr(default_factory=timezone.get_current_timezone)
 
     @property
     def facets(self) -> list[str]:
@@ -92,9 +102,9 @@ class Search(BaseModel):
         listed = listed.filter(**dates)
         if not words and not self.facets:
             return (
-                SearchResults(listed.order_by("-created"), listed)
+                SearchResults(listed.order_by("-created", "-id"), listed)
                 if dates or self.recorder
-                else SearchResults(listed, listed, order="updated")
+                else SearchResults(listed.order_by("-updated", "-id"), listed, order="updated")
             )
         catch_up(workspace.sessions.all())
         if self.finding or self.failed or self.verdict:
@@ -104,7 +114,7 @@ class Search(BaseModel):
         wanted = [*spellings, *([each] for each in self.facets)]
         if self.recorder:
             found = listed.filter(*_holding(wanted, "id"))
-            return SearchResults(found.order_by("-created"), found, matched)
+            return SearchResults(found.order_by("-created", "-id"), found, matched)
         if len(wanted) > 1 or len(wanted[0]) > 1:
             sizes = {
                 tuple(terms): workspace.terms.filter(text__in=terms)[:COMMON].count() for terms in wanted
@@ -119,7 +129,7 @@ class Search(BaseModel):
                 **self._dated("terms__started"),
             }
             return SearchResults(
-                Session.objects.filter(*_holding(others, "id"), **leading).order_by("-terms__started"),
+                Session.objects.filter(*_holding(others, "id"), **leading).order_by("-terms__started", "-id"),
                 workspace.terms.filter(
                     *_holding(others, "session"), text=rarest[0], **self._dated("started")
                 ),
@@ -130,12 +140,12 @@ class Search(BaseModel):
             found = Session.objects.filter(*_holding(others, "id"), id__in=holders, **dates)
         else:
             found = listed.filter(*_holding(wanted, "id"))
-        return SearchResults(found.order_by("-created"), found, matched)
+        return SearchResults(found.order_by("-created", "-id"), found, matched)
 
     def _dated(self, column: str) -> dict[str, datetime]:
         bounds = {"gte": (self.since, time.min), "lte": (self.until, time.max)}
         return {
-            f"{column}__{side}": datetime.combine(day, hour, UTC)
+            f"{column}__{side}": datetime.combine(min(max(day, FIRST_DAY), LAST_DAY), hour, self._zone)
             for side, (day, hour) in bounds.items()
             if day
         }

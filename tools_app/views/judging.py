@@ -13,6 +13,7 @@ from tools_app.forms.search import SearchForm
 from tools_app.middleware import PageRequest
 from tools_app.models import Session
 from tools_app.review import judging, tallies
+from tools_app.views.common import ids
 
 
 def place_in_list(request: PageRequest, session: Session) -> dict[str, Any]:
@@ -32,7 +33,10 @@ def place_in_list(request: PageRequest, session: Session) -> dict[str, Any]:
 
 @require_safe
 def go_to_neighbour(request: PageRequest, session_id: UUID, is_next: bool) -> HttpResponse:
-    """Go to the next or previous session in a list. It is found only now, since the list may have changed."""
+    """Go to the next or previous session in a list. It is found only now, since the list may have changed.
+
+    The page names the neighbour that its tab has `seen`, which a verdict may have taken out of the list.
+    """
     search = SearchForm(request.GET).search()
     if not Session.objects.filter(id=session_id).exists():
         messages.success(
@@ -41,7 +45,8 @@ def go_to_neighbour(request: PageRequest, session_id: UUID, is_next: bool) -> Ht
         return redirect(search.url_at(reverse("sessions")))
     session = get_object_or_404(request.workspace.sessions, id=session_id)
     found = search.run(request.workspace)
-    if not (other := (found.after(session) if is_next else found.before(session)).first()):
+    seen = request.workspace.sessions.filter(id__in=ids(list(filter(None, request.GET.getlist("seen")))))
+    if not (other := seen.first() or (found.after(session) if is_next else found.before(session)).first()):
         messages.success(request, f"That was the {'last' if is_next else 'first'} session in this list.")
         return redirect(search.url_at(reverse("sessions")))
     return redirect(

@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from tools_app.loop.log import Log
-from tools_app.middleware import PageRequest
+from tools_app.middleware import CONTENT_POLICY, PageRequest
 from tools_app.models import Session
 from tools_app.review import labels
 from tools_app.runtime import actions, bulk
@@ -16,6 +16,7 @@ from tools_app.runtime.access.links import public_url
 from tools_app.runtime.access.viewer import Viewer
 from tools_app.runtime.database import in_writer
 from tools_app.schema.typed_text import lines
+from tools_app.timeline.inlining import hash_source, static_text
 from tools_app.timeline.waterfall import waterfalls
 from tools_app.transfer import exports
 from tools_app.views.common import go_to, page_of
@@ -33,7 +34,10 @@ def replay(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespon
     if viewer.is_owner:
         context |= {"formats": exports.FORMATS, "share_url": public_url(request, session.share_url)}
         context |= place_in_list(request, session)
-    return render(request, "review/replay.html", context)
+    early_keys = static_text("js/early-keys.js")
+    response = render(request, "review/replay.html", context | {"early_keys": early_keys})
+    response["Content-Security-Policy"] = f"{CONTENT_POLICY}; script-src 'self' {hash_source(early_keys)}"
+    return response
 
 
 @for_viewer
@@ -46,6 +50,7 @@ def timing(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespon
     context = {
         "session": session,
         "viewer": viewer,
+        "replay_url": reverse("review", args=[session.id]) if viewer.is_owner else viewer.url,
         "turns": waterfalls(log, session.inherited_seq),
         "ends_in_a_turn": session.turn_of(last_seq) == session.turn_of(last_seq + 1),
         "page": page,

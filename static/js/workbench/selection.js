@@ -56,7 +56,7 @@ async function goTo(seq, wantedTab) {
   select(row, wantedTab);
 }
 
-async function goToProblem(side) {
+export async function goToProblem(side) {
   const from = selected?.dataset.seq ?? (side === "after" ? 0 : lastSeq() + 1);
   const toast = document.getElementById("toast");
   const response = await fetch(`${sessionUrl}problem/?${side}=${from}`, { headers: { "HX-Request": "true" } }).catch(
@@ -68,7 +68,7 @@ async function goToProblem(side) {
     : isRefusal
       ? await response.text()
       : "The session cannot be reached. Reload the page.";
-  if (response?.ok) goTo((await response.json()).seq);
+  if (response?.ok) await goTo((await response.json()).seq);
 }
 
 // A step that was selected while its round was under way gains a response, a verdict or a result.
