@@ -27,7 +27,9 @@ def test_from_a_session_to_a_case_to_a_grid_and_back(page):
     button(page, "Run").click()
 
     expect(page.get_by_role("progressbar")).to_be_visible()
-    expect(page.locator(".grid td")).to_contain_text(["5 of 5", "-100 points against Demo: more than noise"])
+    expect(page.locator(".grid td")).to_contain_text(
+        ["5 of 5", "-100 points against Demo (scripted): more than noise"]
+    )
     page.get_by_role("link", name="0 of 5").click()
     expect(page.locator(".outcomes").first).to_contain_text("there is no tool named")
     page.get_by_role("link", name="Open the session").first.click()

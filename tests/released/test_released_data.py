@@ -77,6 +77,12 @@ def holds(now, then):
     return contains(now, then)
 
 
+def plan_holds(now, then):
+    """Its cases are compared as they are read, since a result that one held twice is now written once."""
+    ours, theirs = ([Case(**each) for each in plan["cases"]] for plan in (now, then))
+    return ours == theirs and holds(now | {"cases": []}, then | {"cases": []})
+
+
 def test_sessions_and_tools_read_as_they_did(upgraded, then):
     assert holds(upgraded.at_the_start, then["sessions"])
     assert holds(json.loads(upgraded.tools_at_the_start)["items"], then["tools"])
@@ -116,7 +122,10 @@ def test_a_value_that_was_marked_after_its_call_is_masked(upgraded):
 
 def test_a_trial_keeps_its_results_and_runs_again(upgraded, then):
     path = f"trials/{then['trial']['id']}"
-    assert holds(upgraded.ok(path), then["trial"])
+    now = upgraded.ok(path)
+    # An upgrade may bring a new demo script.
+    now["outdated_by"] = [change for change in now["outdated_by"] if not change.endswith(": script")]
+    assert holds(now, then["trial"])
     again = upgraded.ok(f"{path}/run", {})["results"]
     assert [(each["passed"], each["change_points"]) for each in again] == [
         (each["passed"], 0) for each in then["trial"]["results"]
@@ -157,10 +166,7 @@ def test_a_trial_file_imports_whole(api, path):
     now = api.get(f"trials/{api.upload('trials/import', then).json()['id']}/export").text
     # An uploaded file may not choose which variable is sent as a key.
     was = yaml.safe_load(re.sub(r" +key_env: .*\n", "", then))
-    is_now = yaml.safe_load(now)
-    # A result that a case held twice is written once, and reads the same.
-    assert [Case(**each) for each in is_now.pop("cases")] == [Case(**each) for each in was.pop("cases")]
-    assert holds(is_now, was)
+    assert plan_holds(yaml.safe_load(now), was)
 
 
 @pytest.mark.parametrize("name", ["workspace.json", "guest-workspace.json"])
@@ -219,7 +225,9 @@ def test_an_import_keeps_its_tag_verdict_dismissal_and_link(upgraded, then):
 @after_the_first_release
 def test_a_repeat_keeps_its_rates_and_runs_again_on_its_recorded_results(upgraded, then, monkeypatch):
     path = f"trials/{then['repeat']['id']}"
-    assert holds(upgraded.ok(path), then["repeat"])
+    now, was = upgraded.ok(path), then["repeat"]
+    assert plan_holds(now["plan"], was["plan"])
+    assert holds(now, was | {"plan": {}})
     monkeypatch.setattr(upgraded.service, "otherwise", heeds_the_fix)
 
     assert passed(upgraded.ok(f"{path}/run", {})) == passed(then["repeat"]) == [0, 2]
