@@ -244,6 +244,17 @@ def test_a_colleagues_masked_copy_extends_yours_and_hides_nothing_of_it(api):
     assert card in Session.objects.get().log()[1].text
 
 
+def test_exports_that_may_differ_under_their_masks_stay_apart(api):
+    api.mock("pay", sensitive=["card"])
+    logs = [
+        [user("Pay."), asks(("a", "pay", {"card": card})), result("a", "ok")]
+        for card in ("40001111", "40002222")
+    ]
+    files = [colleagues(api, [body(messages)], lambda _: None) for messages in logs]
+
+    assert [many(api, file)["added"] for file in files * 2] == [1, 1, 0, 0]
+
+
 def test_a_later_export_extends_an_earlier_one_but_a_rerun_does_not(api):
     session = api.chat(api.mock("look"))
     session.turn(chat(("look", {})))

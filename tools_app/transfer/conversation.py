@@ -9,6 +9,7 @@ from django.db import transaction
 from tools_app import limits
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.loop.log import Log
+from tools_app.loop.marks import MASK
 from tools_app.loop.steps import ModelResponse, Step, ToolResult
 from tools_app.models import Session, StoredSign, Workspace, prepared
 from tools_app.recording.signs import digest
@@ -62,14 +63,15 @@ class Conversation:
     def signs_of_whole(self) -> list[int]:
         """The signs that a session has if it was once imported as exactly this."""
         end = self._hashes[-1:]
-        by_words = [] if self.has_own_times else [self._sign("ends", *end)]
+        by_words = [] if self.has_own_times or not self._is_clear else [self._sign("ends", *end)]
         return [self._sign("ends", *end, _moment(self.first_at)), *by_words]
 
     def leads(self) -> Iterator[int]:
         """Yields the signs of the sessions that may be longer or shorter copies of this, the surest first."""
         yield from self._sure_signs
         if not self.has_own_times:
-            yield self._sign("holds", self._hashes[-1])
+            if self._is_clear:
+                yield self._sign("holds", self._hashes[-1])
             yield from (self._sign("ends", each) for each in reversed(self._hashes))
 
     def sign(self, session: Session) -> None:
@@ -89,6 +91,11 @@ class Conversation:
         call_id = not self.has_own_times and next((key for key in ids if len(key) >= UNIQUE_ID_CHARS), "")
         by_call = [self._sign("call", call_id)] if call_id else []
         return [self._sign("begins", _moment(self.first_at)), *by_call]
+
+    @cached_property
+    def _is_clear(self) -> bool:
+        """Whether nothing in it is masked. Two conversations can differ in nothing but what their masks hide."""
+        return not any(MASK in text for fact in self.facts.values() for text in fact.texts)
 
     @cached_property
     def _hashes(self) -> list[bytes]:
