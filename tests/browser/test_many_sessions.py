@@ -119,7 +119,7 @@ def test_ticked_sessions_are_tagged_exported_shared_and_deleted(page, context, i
 
     button(page, "Share").click()
     reader = context.new_page()
-    reader.goto(page.locator(".list a").inner_text())
+    reader.goto(page.locator(".list a").first.inner_text())
     expect(reader.locator(".list > li")).to_have_count(2)
     link(reader, "Value not in any result").first.click()
     expect(link(reader, "All shared sessions")).to_be_visible()
@@ -136,6 +136,25 @@ def test_ticked_sessions_are_tagged_exported_shared_and_deleted(page, context, i
     button(page, "Delete ticked").click()
     expect(rows(page)).to_have_count(4)
     expect(page.locator("#overview")).to_contain_text("1 of 4 sessions has a problem")
+
+
+def test_a_single_sessions_link_is_listed_beside_the_lists_and_revoked_there(
+    page, new_context, product_api, imported
+):
+    product_api.ok("links", {"sessions": [each["id"] for each in imported[:2]]})
+    page.goto(f"/sessions/{imported[0]['id']}/review/")
+    button(page, "Make a read-only link").click()
+    reader = new_context(1280, 800, is_host=False).new_page()
+    reader.goto(page.locator("#share-url").inner_text())
+    link(page, "a shared list").click()
+    single = page.locator(".list > li", has_text="One session")
+    expect(single).to_contain_text(reader.url)
+
+    page.once("dialog", lambda dialog: dialog.accept())
+    button(single, "Revoke").click()
+
+    expect(reader.locator("#offline")).to_have_text("This session is no longer available")
+    expect(page.locator(".list > li")).to_have_text([re.compile("A list of 2 sessions")])
 
 
 def test_every_page_of_a_filter_can_be_ticked(page, product_api, imported):

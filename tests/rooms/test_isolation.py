@@ -60,7 +60,7 @@ def target(request, api, join):
         **dict.fromkeys(["setup", "case"], 0),
         **{
             "tool_id": tool["id"],
-            "list_id": victim.ok("links", {"sessions": [session.id]})["id"],
+            "link_id": victim.ok("links", {"sessions": [session.id]})["id"],
             "recorder_id": victim.ok("recorders", {"name": SECRET})["id"],
             "source_id": Source.objects.create(
                 workspace_id=owner, kind="python", key="python:a", name=SECRET

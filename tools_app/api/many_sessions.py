@@ -3,7 +3,6 @@
 import asyncio
 from dataclasses import asdict
 from datetime import datetime
-from functools import partial
 from uuid import UUID
 
 from django.http import HttpResponse
@@ -12,12 +11,12 @@ from pydantic import BaseModel, Field
 
 from tools_app import limits
 from tools_app.api.auth import ApiRequest
-from tools_app.api.common import PageOut, Paging, as_json, find, page_of
+from tools_app.api.common import PageOut, Paging, as_json
 from tools_app.api.session_bodies import SessionSummary
 from tools_app.loop.values import Value
-from tools_app.models import ImportJob, SharedList
+from tools_app.models import ImportJob
 from tools_app.refusal import NotFound, Refusal
-from tools_app.review import overview, selection
+from tools_app.review import overview, selection, sharing
 from tools_app.review.overview import FindingCount, ToolCount
 from tools_app.review.search import Search
 from tools_app.runtime.access.links import public_url
@@ -65,12 +64,12 @@ class LinkOut(BaseModel):
     id: UUID
     url: str
     sessions: int
-    created: datetime
+    # Null for the link of a single session.
+    created: datetime | None
 
     @classmethod
-    def of(cls, request: ApiRequest, shared: SharedList) -> "LinkOut":
-        url = public_url(request, shared.get_absolute_url())
-        return cls(id=shared.id, url=url, sessions=shared.sessions.count(), created=shared.created)
+    def of(cls, request: ApiRequest, link: sharing.Link) -> "LinkOut":
+        return cls(id=link.id, url=public_url(request, link.path), sessions=link.size, created=link.created)
 
 
 async def import_many(request: ApiRequest, tag: str) -> HttpResponse:
@@ -107,18 +106,20 @@ async def delete_sessions(request: ApiRequest, body: SessionsIn) -> object:
 
 @router.post("/links", response={201: LinkOut})
 async def share_sessions(request: ApiRequest, body: SessionsIn) -> object:
-    shared = await in_pool(selection.share, request.auth, await body.own(request))
-    return Status(201, await in_pool(LinkOut.of, request, shared))
+    link = await in_pool(sharing.share, request.auth, await body.own(request))
+    return Status(201, LinkOut.of(request, link))
 
 
 @router.get("/links", response=PageOut[LinkOut])
 async def list_links(request: ApiRequest, paging: Query[Paging]) -> object:
-    return await page_of(request.auth.shared_lists.all(), paging, partial(LinkOut.of, request))
+    links = await in_pool(sharing.links, request.auth)
+    items = [LinkOut.of(request, link) for link in links[paging.offset :][: paging.limit]]
+    return {"items": items, "count": len(links)}
 
 
-@router.delete("/links/{uuid:list_id}", response={204: None})
-async def revoke_link(request: ApiRequest, list_id: UUID) -> object:
-    await selection.revoke(await find(request.auth.shared_lists, list_id))
+@router.delete("/links/{uuid:link_id}", response={204: None})
+async def revoke_link(request: ApiRequest, link_id: UUID) -> object:
+    await sharing.revoke(request.auth, link_id)
     return Status(204, None)
 
 

@@ -9,12 +9,12 @@ from uuid import UUID
 from django.db import transaction
 
 from tools_app import limits
-from tools_app.models import Session, SharedList, Tally, Workspace, disk
+from tools_app.models import Session, Tally, Workspace
 from tools_app.models.fields import as_tags
-from tools_app.refusal import Refusal, TooLarge
+from tools_app.refusal import Refusal
 from tools_app.review import indexing, tallies
 from tools_app.runtime import runs
-from tools_app.runtime.database import in_chunks, in_pool, in_slices, in_writer
+from tools_app.runtime.database import in_chunks, in_pool, in_slices
 from tools_app.runtime.live import relay
 
 WRITTEN_AT_A_TIME = 100
@@ -65,26 +65,6 @@ async def delete(workspace: Workspace, ids: Sequence[UUID]) -> None:
         relay.announce_change(session_id)
 
 
-def share(workspace: Workspace, ids: Sequence[UUID]) -> SharedList:
-    if len(ids) > limits.SESSIONS_PER_LIST:
-        raise TooLarge(f"One link can share {limits.SESSIONS_PER_LIST:,} sessions.")
-    if workspace.shared_lists.count() >= limits.SHARED_LISTS:
-        raise TooLarge(f"A workspace can have {limits.SHARED_LISTS} links to lists. Revoke some first.")
-    with transaction.atomic():
-        shared = workspace.shared_lists.create()
-        for batch in in_chunks(ids):
-            shared.sessions.add(*Session.objects.filter(id__in=batch).only("id"))
-    return shared
-
-
-async def revoke(shared: SharedList) -> None:
-    members = await in_pool(lambda: list(shared.sessions.values_list("id", flat=True)))
-    await in_writer(shared.delete)
-    for session_id in members:
-        relay.announce_change(session_id)
-
-
-@disk.may_use_reserve
 def _delete(workspace: Workspace, ids: Sequence[UUID]) -> None:
     for batch in in_slices(ids, lambda _: 1, DELETED_AT_A_TIME):
         Session.objects.filter(id__in=batch).delete()

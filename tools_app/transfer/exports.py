@@ -1,18 +1,13 @@
 """A session as a file, in each format. Every one is made from the masked log."""
 
-import base64
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import cast
 from uuid import UUID
 
-from django.contrib.staticfiles import finders
 from django.http import HttpResponse
 from django.template.loader import render_to_string
 from django.utils.http import content_disposition_header
-from django.utils.safestring import mark_safe
 from django.utils.text import slugify
 
 from tools_app import limits
@@ -32,6 +27,7 @@ from tools_app.runtime import bulk
 from tools_app.runtime.access.viewer import Viewer
 from tools_app.runtime.database import KEYS_PER_QUERY, in_chunks, in_pool
 from tools_app.schema.strict_json import dumps, pretty
+from tools_app.timeline.inlining import hash_source, static_text
 from tools_app.timeline.inspector import Inspection
 from tools_app.timeline.rows import rows_of
 from tools_app.transfer.library_mask import LibraryMask
@@ -144,10 +140,7 @@ def _program(session: Session, log: Log, setup: Setup) -> str:
 
 
 def _standalone(session: Session, log: Log, whole: SavedSession) -> str:
-    style, script = (
-        "\n".join(Path(str(finders.find(name))).read_text("utf-8") for name in names)
-        for names in (_STYLES, _SCRIPTS)
-    )
+    style, script = static_text(*_STYLES), static_text(*_SCRIPTS)
     digests.update(session)
     diagnosis = Diagnosis.of(session)
     found = diagnosis.after(0)
@@ -160,16 +153,12 @@ def _standalone(session: Session, log: Log, whole: SavedSession) -> str:
         "listed": found,
         "notes": whole.notes,
         "totals": session.totals,
-        "style": mark_safe(style),
-        "script": mark_safe(script),
+        "style": style,
+        "script": script,
         "policy": "default-src 'none'; img-src data:; "
-        f"style-src {_hash_source(style)}; script-src {_hash_source(script)}",
+        f"style-src {hash_source(style)}; script-src {hash_source(script)}",
     }
     return render_to_string("review/standalone.html", context)
-
-
-def _hash_source(text: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
 async def export_many(ids: Sequence[UUID]) -> HttpResponse:

@@ -1,30 +1,25 @@
-"""Acting on the ticked sessions, and the read-only links to lists of them."""
+"""Acting on the ticked sessions."""
 
 from uuid import UUID
 
 from django.contrib import messages
-from django.db.models import Count
 from django.http import HttpResponse, QueryDict
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from tools_app import limits
 from tools_app.forms.search import SearchForm
 from tools_app.middleware import PageRequest
-from tools_app.models import SharedList
 from tools_app.refusal import Conflict, NotFound, Refusal
-from tools_app.review import selection
+from tools_app.review import selection, sharing
 from tools_app.review.search import Search
 from tools_app.runtime import bulk
-from tools_app.runtime.access.links import public_url
 from tools_app.runtime.database import in_pool
 from tools_app.transfer import exports
 from tools_app.trials.repeats import gathering
-from tools_app.views.common import go_to, ids, page_of
-from tools_app.views.sessions import PAGE_SIZE, listable
+from tools_app.views.common import go_to, ids
 
 TITLES_SHOWN = 3
 TRIALS_OFFERED = 20
@@ -39,9 +34,9 @@ async def act(request: PageRequest) -> HttpResponse:
         case "export":
             return await exports.export_many(chosen)
         case "share":
-            await in_pool(selection.share, workspace, chosen)
+            await in_pool(sharing.share, workspace, chosen)
             messages.success(request, f"The first link below shares {counted}.")
-            return go_to(request, reverse("shared-lists"))
+            return go_to(request, reverse("links"))
         case "trial":
             return go_to(request, await in_pool(_as_cases, request, chosen))
         case "tag":
@@ -108,33 +103,3 @@ def _chosen(request: PageRequest, search: Search) -> list[UUID]:
     if str(len(matching)) != request.POST["matching"]:
         raise Conflict("The list has changed since this page was drawn, so nothing was done. Reload it.")
     return matching
-
-
-@require_safe
-def shared_lists(request: PageRequest) -> HttpResponse:
-    lists = request.workspace.shared_lists.annotate(size=Count("sessions")).order_by("-created")
-    page = page_of(request, lists, PAGE_SIZE)
-    rows = [
-        (each, public_url(request, each.get_absolute_url()), listable(each.sessions.all())[:TITLES_SHOWN])
-        for each in page.items
-    ]
-    return render(request, "sessions/shared_lists.html", {"page": page, "rows": rows})
-
-
-@require_POST
-async def revoke(request: PageRequest, list_id: UUID) -> HttpResponse:
-    await selection.revoke(await in_pool(get_object_or_404, request.workspace.shared_lists, id=list_id))
-    messages.success(request, "The link no longer works.")
-    return go_to(request, reverse("shared-lists"))
-
-
-@require_safe
-@never_cache
-def show_shared(request: PageRequest, token: str) -> HttpResponse:
-    shared = get_object_or_404(SharedList, token=token)
-    page = page_of(
-        request, listable(shared.sessions.order_by("-created")).select_related("workspace"), PAGE_SIZE
-    )
-    for session in page.items:
-        session.save_mask()
-    return render(request, "sessions/shared_list.html", {"shared": shared, "page": page})
