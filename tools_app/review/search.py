@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel, PrivateAttr
 
-from tools_app.models import Session, Term, Workspace
+from tools_app.models import Session, Term, Workspace, disk
 from tools_app.models.review import term_after
 from tools_app.review import tallies
 from tools_app.review.indexing import catch_up, facet, words_of
@@ -106,7 +106,8 @@ class Search(BaseModel):
                 if dates or self.recorder
                 else SearchResults(listed.order_by("-updated", "-id"), listed, order="updated")
             )
-        catch_up(workspace.sessions.all())
+        with disk.skipped_if_full():
+            catch_up(workspace.sessions.all())
         if self.finding or self.failed or self.verdict:
             tallies.catch_up_a_few(workspace)
         spellings = [_spellings(workspace, word, is_last=word == words[-1]) for word in words]
