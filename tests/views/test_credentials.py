@@ -1,11 +1,14 @@
 """A credential that a run came across is masked by every way out, and still sent by a rerun."""
 
 import json
+import subprocess
+import sys
 from importlib import import_module
 
 import pytest
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
+from django.urls import reverse
 
 from tests.support.api import Chat
 from tests.support.leaks import leaks_of
@@ -125,3 +128,35 @@ def test_a_trial_file_holds_no_credential_of_its_cases(api):
     file = api.get(f"trials/{trial['id']}/export").text
 
     assert [text in file for text in (KEY, PASSWORD, "REGION=north")] == [False, False, True]
+
+
+def test_a_shared_list_a_rooms_screen_and_an_export_of_many_hold_none(api, settings):
+    settings.PLAYGROUND_SHARED = True
+    session, code = imported(api), api.ok("rooms", {})["code"]
+    link = api.ok("links", {"sessions": [session.id]})["url"]
+    api.ok(f"rooms/{code}/screen", {"session": session.id}, "PUT")
+
+    texts = [
+        api.get(f"{link}{session.id}/").text,
+        api.get(api.site + reverse("screen", args=[code])).text,
+        api.post("sessions/export", json={"sessions": [session.id]}).text,
+    ]
+
+    assert [(f"takes {MASK}" in text, PASSWORD in text) for text in texts] == [(True, False)] * 3
+
+
+def test_a_failed_run_that_ci_keeps_holds_none(api, tmp_path):
+    api.service.otherwise = chat(text=ENV)
+    model = {"api": "openai-chat", "base_url": f"{api.service.url}/v1", "model": "m"}
+    case = {"message": "Hi", "checks": [{"kind": "answer_contains", "text": "south"}]}
+    trial = {"format": "tool-playground/trial", "version": 1, "name": "t", "repeat": 1, "cases": [case]}
+    (tmp_path / "t.yaml").write_text(json.dumps(trial | {"setups": [{"model": model, "tools": []}]}))
+    options = ["--save-failures", tmp_path / "kept", "--junit", tmp_path / "junit.xml"]
+
+    done = subprocess.run(
+        [sys.executable, "manage.py", "trial", tmp_path / "t.yaml", *options], capture_output=True, text=True
+    )
+
+    [kept] = (tmp_path / "kept").iterdir()
+    assert "REGION=north" in kept.read_text()
+    assert KEY[13:40] not in kept.read_text() + (tmp_path / "junit.xml").read_text() + done.stdout

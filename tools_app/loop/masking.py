@@ -4,27 +4,19 @@ Every field is masked but those in `STRUCTURAL`, so a new field is masked withou
 """
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
-from tools_app.loop.credentials import credentials_in, credentials_in_setup, credentials_in_steps
+from tools_app.loop.found_values import FoundValues
 from tools_app.loop.log import Log
-from tools_app.loop.marks import (
-    MASK,
-    Marks,
-    blanked,
-    paths_in,
-    sensitive_texts,
-)
+from tools_app.loop.marks import MASK, blanked, paths_in
 from tools_app.loop.setup import Setup, ToolSpec
 from tools_app.loop.steps import ModelResponse, Pictured, Request, Retry, Step, ToolCall
 from tools_app.loop.value_finder import UNMISTAKABLE, Text, ValueFinder, replaced
-from tools_app.loop.values import Value
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps
 from tools_app.schema.walking import subschemas
@@ -59,79 +51,12 @@ _SCHEMA_DATA = (
 )
 _SCRIPT_STRUCTURE = ("delay_ms", "when", "needs", "tool")
 _LITERAL = re.compile(r"""("{3}|'{3})(?s:.*?)\1|"[^"\n]*"|'[^'\n]*'|#.*|\b\d[\d.]*""")
-_ORIGIN = re.compile(r"[^/]*//[^/?#]*|")
+# Unless a user and a password are in it.
+_ORIGIN = re.compile(r"[^/]*//[^/?#@]*+(?!@)|")
 
 
-class Mask(Value):
-    """The sensitive values that a session has seen, with methods that hide them in logs, tools and text."""
-
-    values: list[str] = []
-    # Those of the values that no marked parameter had, and that were recognised as credentials.
-    credentials: list[str] = []
-    # The parent session's values. A fork can hold one whose call came after the step that it was forked at.
-    inherited: list[str] = []
-    # The version of the marks by which the values were found.
-    marks_version: int = 0
-    # For each value, the steps that pages got in clear before it proved sensitive. None, or no entry: unknown.
-    shown_in: list[list[int] | None] = []
-    marks: Marks = Field(default=Marks(), exclude=True)
-    is_lifted: bool = Field(default=False, exclude=True)
-
-    def under(self, marks: Marks) -> "Mask":
-        return self._with(marks_version=marks.version, marks=marks)
-
-    def including(self, values: Iterable[str], shown_in: list[int] | None = None) -> "Mask":
-        joined = list(dict.fromkeys([*self.values, *values]))
-        if joined == self.values:
-            return self
-        # A page lacks either all of these values or none, so their steps are listed under the first only.
-        others: list[list[int]] = [[]] * (len(joined) - len(self.values) - 1)
-        return self._with(values=joined, shown_in=[*self._shown_in, shown_in, *others])
-
-    def with_found(
-        self, marked: list[str], credentials: list[str], shown_in: list[int] | None = None
-    ) -> "Mask":
-        wider, excepted = self.including([*marked, *credentials], shown_in), set(marked)
-        only = [each for each in dict.fromkeys([*self.credentials, *credentials]) if each not in excepted]
-        return wider if only == self.credentials else wider._with(credentials=only)
-
-    def widened(self, log: Log) -> "Mask":
-        return self.with_found(list(sensitive_texts(log, self.marks)), credentials_in_steps(log.steps))
-
-    def covering(self, text: str) -> "Mask":
-        """This mask, with the credentials in a text that is in no log, such as a note or a file."""
-        found = [] if self.is_lifted else credentials_in(text)
-        return self.with_found([], found) if found else self
-
-    def covering_setup(self, setup: Setup) -> "Mask":
-        """This mask, with the sensitive values in a set-up that no request has had yet."""
-        return self.with_found(list(self.marks.values_in_setup(setup)), credentials_in_setup(setup))
-
-    @property
-    def hides_pictures(self) -> bool:
-        """Whether pictures are withheld, since they cannot be masked. A key in a file is no sign of one there."""
-        return len(self.values) > len(self.credentials)
-
-    @property
-    def stamp(self) -> str:
-        """A version string for the mask. It changes when the values do, and says nothing about them."""
-        return f"{self.marks_version}.{len(self.values)}" if self.values else ""
-
-    def steps_changed_since(self, stamp: str) -> list[int] | None:
-        """The `seq`s of the steps that read differently now than under the mask with that stamp. None if any may."""
-        if stamp == self.stamp:
-            return []
-        added = self._shown_in[self._values_known_to(stamp) :]
-        if not self._follows(stamp) or not added or None in added:
-            return None
-        return sorted({seq for steps in added for seq in steps or ()})
-
-    def added_since(self, stamp: str) -> "Mask":
-        return Mask(values=self.values[self._values_known_to(stamp) :])
-
-    def may_hide_any_in(self, setup: Setup) -> bool:
-        """Whether a reply to a request with this set-up could hold a sensitive value."""
-        return bool(self.values) or any(tool.sensitive for tool in self.marks.on_setup(setup).tools)
+class Mask(FoundValues):
+    """Sensitive values, with methods that hide them in logs, tools and text."""
 
     def log(self, log: Log) -> Log:
         if not self.values:
@@ -195,21 +120,6 @@ class Mask(Value):
             setup.model, base_url=self._url(setup.model.base_url), script=self.script(setup.model.script)
         )
         return self._record(setup, model=model, tools=list(map(self.tool, setup.tools)))
-
-    def _with(self, **changes: Any) -> "Mask":
-        """A copy with these changes. Unlike `model_copy`, it drops what was cached for the old values."""
-        return Mask(**{name: getattr(self, name) for name in Mask.model_fields} | changes)
-
-    @property
-    def _shown_in(self) -> list[list[int] | None]:
-        return self.shown_in + [None] * (len(self.values) - len(self.shown_in))
-
-    def _follows(self, stamp: str) -> bool:
-        """Whether this mask is the one with that stamp, plus any values found since. New marks break that."""
-        return not stamp or bool(re.fullmatch(rf"{self.marks_version}\.[0-9]{{1,9}}", stamp))
-
-    def _values_known_to(self, stamp: str) -> int:
-        return int(stamp.partition(".")[2] or 0) if self._follows(stamp) else 0
 
     def _text(self, text: str) -> str:
         if not self.values:
