@@ -16,7 +16,7 @@ from tools_app.loop.log import Log
 from tools_app.loop.marks import MASK, blanked, paths_in
 from tools_app.loop.setup import Setup, ToolSpec
 from tools_app.loop.steps import ModelResponse, Pictured, Request, Retry, Step, ToolCall
-from tools_app.loop.value_finder import UNMISTAKABLE, Text, ValueFinder, replaced
+from tools_app.loop.value_finder import UNMISTAKABLE, Text, ValueFinder, finder_of, replaced
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps
 from tools_app.schema.walking import subschemas
@@ -217,7 +217,7 @@ class Mask(FoundValues):
 
     @cached_property
     def _finder(self) -> ValueFinder:
-        return ValueFinder(value for value in self.values if value != MASK)
+        return finder_of(tuple(value for value in self.values if value != MASK))
 
 
 # For an owner who has pressed Reveal.

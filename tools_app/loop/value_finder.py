@@ -22,7 +22,7 @@ LONGEST_NUMBER = 40
 # Up to this many, `str.find` for each is quicker than a look-up at each character.
 FEW_STARTS = 12
 # Most texts are short keys and names that come again and again.
-LONGEST_REMEMBERED = 40
+LONGEST_REMEMBERED, MOST_REMEMBERED = 40, 5000
 
 Span = tuple[int, int]
 K = TypeVar("K")
@@ -103,7 +103,7 @@ class ValueFinder:
         if len(text) < SHORTEST_TRACED or text in self._without_any:
             return []
         spans = _merged(self._whole(Text(text)))
-        if not spans and len(text) <= LONGEST_REMEMBERED:
+        if not spans and len(text) <= LONGEST_REMEMBERED and len(self._without_any) < MOST_REMEMBERED:
             self._without_any.add(text)
         return spans
 
@@ -153,6 +153,10 @@ class ValueFinder:
     @cached_property
     def _starts_of_numbers(self) -> set[str]:
         return {each[:end] for each in self._numbers.texts for end in range(UNMISTAKABLE, len(each) + 1)}
+
+
+# Each request reads its session's mask anew.
+finder_of = lru_cache(maxsize=16)(ValueFinder)
 
 
 def replaced(text: str, spans: Iterable[Span], replacement: str) -> str:
