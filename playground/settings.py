@@ -51,6 +51,7 @@ MIDDLEWARE = [
     "servestatic.middleware.ServeStaticMiddleware",
     "playground.middleware.CsrfViewMiddleware",
     "playground.middleware.MessageMiddleware",
+    "tools_app.middleware.viewers_time_zone",
     "tools_app.middleware.VisitorMiddleware",
 ]
 

@@ -1,7 +1,8 @@
-"""The app's middleware: security headers, compression, and finding a request's workspace."""
+"""The app's middleware: security headers, compression, the viewer's time zone and a request's workspace."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from asgiref.sync import markcoroutinefunction
 from django.conf import settings
@@ -9,6 +10,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHt
 from django.middleware.gzip import GZipMiddleware
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.decorators import async_only_middleware
 
 from tools_app.models import Workspace
@@ -21,6 +23,8 @@ AsyncView = Callable[[HttpRequest], Awaitable[HttpResponse]]
 
 # More would hold up everyone else for a noticeable time.
 MOST_COMPRESSED_BYTES = 1_000_000
+# `static/js/zone.js` sets it.
+ZONE_COOKIE = "playground_zone"
 CONTENT_POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 SECURITY_HEADERS = {
     "Content-Security-Policy": CONTENT_POLICY,
@@ -61,6 +65,19 @@ def compression(get_response: AsyncView) -> AsyncView:
         if response.status_code == 200 and len(response.content) <= MOST_COMPRESSED_BYTES:
             gzip.process_response(request, response)
         return response
+
+    return middleware
+
+
+@async_only_middleware
+def viewers_time_zone(get_response: AsyncView) -> AsyncView:
+    async def middleware(request: HttpRequest) -> HttpResponse:
+        try:
+            zone = ZoneInfo(request.COOKIES.get(ZONE_COOKIE, settings.TIME_ZONE))
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            zone = None
+        with timezone.override(zone):
+            return await get_response(request)
 
     return middleware
 

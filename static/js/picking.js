@@ -23,8 +23,17 @@ document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
   if (ctx.sourceElement.id !== "delete-selected") return;
   const { form } = ctx.sourceElement;
   const warning = form.querySelector("[data-in-trial]:checked")
-    ? " A trial will not run until you edit its set-up."
-    : "";
+    ? "A trial will not run until you edit its set-up."
+    : ctx.sourceElement.dataset.warning;
   ctx.request.body.set("count", count(form));
-  ctx.confirm = `Delete ${count(form).toLocaleString("en")} ${form.dataset.picks}${count(form) === 1 ? "" : "s"}?${warning}`;
+  const question = `Delete ${count(form).toLocaleString("en")} ${form.dataset.picks}${count(form) === 1 ? "" : "s"}?`;
+  ctx.confirm = warning ? `${question} ${warning}` : question;
+});
+
+// After Back, the browser puts the ticks back without an event.
+window.addEventListener("pageshow", () => {
+  for (const form of document.querySelectorAll("[data-picks]"))
+    boxesOf(form)
+      .find((box) => box.checked)
+      ?.dispatchEvent(new Event("change", { bubbles: true }));
 });

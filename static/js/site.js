@@ -4,6 +4,7 @@ import "./guards.js";
 import "./leaving.js";
 import "./menus.js";
 import "./swaps.js";
+import "./zone.js";
 
 const toast = document.getElementById("toast");
 

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.browser.helpers import button
 from tests.support.runs import as_lines, weather
 
+AUDIT = "Any writes in them leave the audit too."
 FINE = [weather(f"Town {letter}") for letter in "ABC"]
 INVENTED = [weather(city, answer="It is 25 degrees.") for city in ("Rome", "Pisa", "Bari")]
 
@@ -131,7 +132,9 @@ def test_ticked_sessions_are_tagged_exported_shared_and_deleted(page, context, i
     tick_two()
     page.once(
         "dialog",
-        lambda dialog: dialog.accept() if dialog.message == "Delete 2 sessions?" else dialog.dismiss(),
+        lambda dialog: (
+            dialog.accept() if dialog.message == f"Delete 2 sessions? {AUDIT}" else dialog.dismiss()
+        ),
     )
     button(page, "Delete ticked").click()
     expect(rows(page)).to_have_count(4)
@@ -164,10 +167,20 @@ def test_every_page_of_a_filter_can_be_ticked(page, product_api, imported):
     page.goto("/sessions/?tag=big")
 
     page.get_by_label("This page").check()
+    expect(page.locator("#selection output")).to_have_text("50 ticked")
+    link(page, "Trials").click()
+    page.go_back()
+    expect(page.locator("#selection output")).to_have_text("50 ticked")
     page.get_by_label("all 55, on every page").check()
+    expect(page.locator("#selection output")).to_have_text("55 ticked")
+    with page.expect_download() as download:
+        button(page, "Export").click()
+    assert len(download.value.path().read_text().splitlines()) == 55
     page.once(
         "dialog",
-        lambda dialog: dialog.accept() if dialog.message == "Delete 55 sessions?" else dialog.dismiss(),
+        lambda dialog: (
+            dialog.accept() if dialog.message == f"Delete 55 sessions? {AUDIT}" else dialog.dismiss()
+        ),
     )
     button(page, "Delete ticked").click()
 

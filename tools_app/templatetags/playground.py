@@ -81,8 +81,8 @@ def label(tool: Tool, workspace: Workspace) -> str:
 @register.simple_tag(takes_context=True)
 def namesake(context: template.Context, tool: Tool) -> str:
     number = context["request"].workspace.namesakes.get(tool.id)
-    html = ' <span class="tag" title="One of several tools of this name, made {} UTC">#{}</span>'
-    return format_html(html, f"{tool.created:%d %b, %H:%M}", number) if number else ""
+    html = ' <span class="tag" title="One of several tools of this name, made {}">#{}</span>'
+    return format_html(html, f"{timezone.localtime(tool.created):%d %b, %H:%M}", number) if number else ""
 
 
 @register.simple_tag(takes_context=True)

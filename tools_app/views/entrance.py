@@ -24,7 +24,7 @@ from tools_app.workshops import rooms
 GUEST_COOKIE_SECONDS = 90 * 24 * 3600
 WANTED_COOKIE, WANTED_SECONDS = "playground_next", 600
 DEAD_LINK = (
-    "That link no longer works: it has been used or is over three days old, or it is another playground’s."
+    "That link no longer works. It was used, is too old, ended with a sign-out, or is another playground’s."
 )
 WRONG_SECRET = "That is not the host’s password, nor a sign-in link that still works."
 
