@@ -195,7 +195,7 @@ def test_styles_forms_defaults_and_scrubbing_are_the_playgrounds(api, run):
             "omit_defaults": True,
         }
         rules = [{"field": "stock", "op": "==", "value": 0}]
-        session = api.chat(api.tool("change", parameters, implementation=how, rules=rules))
+        session = api.chat(api.tool("change", parameters, implementation=how, rules=rules, confirm=False))
         session.turn(chat(("change", arguments)))
 
         sent = run(session, "openai-chat", [("change", arguments)], CHANGE_X_KEY="k3y-0123456789").json

@@ -213,3 +213,17 @@ def test_only_the_intent_to_write_outside_waits_for_the_disk(api, pay, monkeypat
 
     full, normal = 2, 1
     assert [levels[step["seq"]] for step in (*done.of("execution"), done.last)] == [normal, full, normal]
+
+
+def test_a_file_cannot_borrow_a_tools_reach_by_way_of_a_later_version(api, bank, pay):
+    tool = pay()
+    session = api.chat(tool)
+    [call] = session.turn(PAY)["pending"]
+    change(api, tool, implementation=tool["implementation"] | {"url": f"{bank.url}/new"})
+    session.decide(call)
+    file = session.export("json").replace("/old", "/new")
+    api.delete(session.path)
+
+    done = api.imported(file).decide(call)
+
+    assert (done.errors, bank.asked) == (["tool_error"], [])

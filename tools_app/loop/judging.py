@@ -3,11 +3,11 @@
 Exported programs include this source, so that they refuse what the loop does. It keeps to the standard library.
 """
 
+import datetime
 import operator
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import date, datetime, time
 
 from tools_app import limits
 from tools_app.schema import pointers, strict_json
@@ -110,14 +110,14 @@ def _allows(rule: JsonObject, actual: Json, user: str) -> bool:
     if not isinstance(wanted, str):
         return type(actual) in (int, float) and _ORDERINGS[op](actual, wanted)
     actual, wanted = rank_of(actual) if isinstance(actual, str) else None, rank_of(wanted)
-    if type(wanted) is date and isinstance(actual, datetime):
+    if type(wanted) is datetime.date and isinstance(actual, datetime.datetime):
         actual = actual.date()
     with suppress(TypeError):  # They are of two kinds, or only one has a time zone.
         return type(actual) is type(wanted) and _ORDERINGS[op](actual, wanted)
     return False
 
 
-def rank_of(text: str) -> date | time | str | None:
+def rank_of(text: str) -> datetime.date | datetime.time | str | None:
     """What a text is ordered by: the ISO date or time that it spells or, if it has no digit, its letters.
 
     None for any other. Letter by letter, "40000" would be below "5,000".
@@ -126,9 +126,9 @@ def rank_of(text: str) -> date | time | str | None:
         return text.casefold()
     with suppress(ValueError):
         if re.fullmatch(r"\d{4}-\d\d(-\d\d)?", text):
-            return date.fromisoformat(f"{text}-01"[:10])
+            return datetime.date.fromisoformat(f"{text}-01"[:10])
         if re.match(r"\d{4}-\d\d-\d\d[T ]", text):
-            return datetime.fromisoformat(text)
+            return datetime.datetime.fromisoformat(text)
         if re.match(r"\d\d:\d\d", text):
-            return time.fromisoformat(text)
+            return datetime.time.fromisoformat(text)
     return None

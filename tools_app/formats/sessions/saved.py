@@ -23,7 +23,7 @@ from tools_app.loop.masking import Mask
 from tools_app.loop.pictures import Picture, bytes_in
 from tools_app.loop.setup import Setup
 from tools_app.loop.stages import status_of
-from tools_app.loop.steps import Request, Step, pictures_in, with_picture_data
+from tools_app.loop.steps import Authorization, Request, Step, pictures_in, with_picture_data
 from tools_app.loop.values import Value, omitted_if_empty, parse
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject, dumps
@@ -105,16 +105,12 @@ async def read(data: JsonObject) -> SavedSession:
     SESSION.check(data)
     file = parse(_SessionFile, data)
     pictures = _pictures(file)
-    steps = [
-        step.model_copy(update={"setup": _disowned(step.setup)})
-        if isinstance(step, Request) and step.setup
-        else with_picture_data(step, pictures)
-        for step in file.steps
-    ]
+    steps = [with_picture_data(_with_disowned_tools(step), pictures) for step in file.steps]
     setup = file.setup and _disowned(file.setup)
     setups = [step.setup for step in steps if isinstance(step, Request)]
     tools = {dumps(tool.model_dump()): tool for each in [*setups, setup] if each for tool in each.tools}
-    for tool in tools.values():
+    revised = [step.tool for step in steps if isinstance(step, Authorization) and step.tool]
+    for tool in [*tools.values(), *revised]:
         await check_pinned(tool)
     log = await asyncio.to_thread(check_steps, steps)
     marked = {*file.notes, *file.wires, *dict(file.dismissed), *filter(None, file.sub_runs.values())}
@@ -138,6 +134,14 @@ def _pictures(file: _SessionFile) -> dict[str, bytes]:
         if named.id in read and (not found or found.model_dump() != named.model_dump()):
             raise Refusal("A picture in the file is not the one that its step names, so the file is damaged.")
     return {key: found.data for key, found in read.items() if found}
+
+
+def _with_disowned_tools(step: Step) -> Step:
+    if isinstance(step, Request) and step.setup:
+        return step.model_copy(update={"setup": _disowned(step.setup)})
+    if isinstance(step, Authorization) and step.tool:
+        return step.model_copy(update={"tool": step.tool.model_copy(update={"id": None})})
+    return step
 
 
 def _disowned(setup: Setup) -> Setup:
