@@ -49,39 +49,14 @@ _NO_VALUE = re.compile(
             "a password's hash": r"\$(2[aby]|argon2\w*)\$.*",
             "a hint": r"[<\[].*|(?i:(\w+[_-])?your[_ -].*|.*[_-]here|.*xxxx.*)",
             "a mask": r".*(\*\*\*|\.\.\.|[•…]).*",
+            # These protect nothing, and masking them would blot out ordinary words.
+            "a stand-in": r"(?i:admin|change[-_]?me|default|dummy|example|guest|mysql|not-needed|pass(wd|word)?"
+            r"|placeholder|postgres|redis|root|secret|test|unused|user)",
+            "a word about the value": r"(?i:boolean|disabled|enabled|hidden|incorrect|invalid|missing|optional"
+            r"|redacted|required|string|undefined)",
         }.values()
     )
 )
-# They protect nothing, and masking them would blot out ordinary words.
-_STAND_INS = {
-    *(
-        "admin",
-        "changeme",
-        "change-me",
-        "change_me",
-        "default",
-        "dummy",
-        "example",
-        "guest",
-        "mysql",
-        "not-needed",
-    ),
-    *(
-        "pass",
-        "passwd",
-        "password",
-        "placeholder",
-        "postgres",
-        "redis",
-        "root",
-        "secret",
-        "test",
-        "unused",
-        "user",
-    ),
-    *("boolean", "disabled", "enabled", "hidden", "incorrect", "invalid", "missing", "optional", "redacted"),
-    *("required", "string", "undefined"),
-}
 
 
 def known_by_name(text: str) -> Iterator[str]:
@@ -137,7 +112,7 @@ def _value_named(text: str, naming: re.Match[str]) -> str:
 
 
 def _is_a_value(text: str) -> bool:
-    return not (text.lower() in _STAND_INS or _NO_VALUE.fullmatch(text[:LONGEST_STAND_IN]))
+    return not _NO_VALUE.fullmatch(text[:LONGEST_STAND_IN])
 
 
 def _looks_like_a_key(text: str) -> bool:
