@@ -1,5 +1,7 @@
 """A download whose tools hold sensitive values shows where, and masks them unless asked not to."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -48,3 +50,17 @@ def test_a_download_shows_where_a_value_is_and_comes_masked_or_as_written(page, 
     masked, written = downloaded("Download masked"), downloaded("Download as written")
 
     assert ("approved" in masked, SSN in masked, SSN in written) == (True, False, True)
+
+
+def test_a_workspace_that_would_lose_a_set_up_says_so_first(page, product_api):
+    tool = product_api.mock("lookup")
+    setups = [{"name": "Whole"}, {"name": "Broken", "tools": [tool["id"]]}]
+    trial = product_api.ok("trials", {"name": "Lookups", "setups": setups, "cases": [{"message": "Hi"}]})
+    product_api.delete(f"tools/{tool['id']}")
+
+    ask_for_the_workspace(page, trial)
+
+    expect(page.locator("main li")).to_have_text(["Lookups"])
+    with page.expect_download() as download:
+        button(page, "Download anyway").click()
+    assert "Whole" in json.loads(download.value.path().read_text())["trials"][0]

@@ -174,7 +174,7 @@ def test_a_guest_takes_their_workspace_home(api, join):
 
     counts = api.upload("workspace/import", guest.get("workspace/export").content).json()
 
-    assert counts == {"tools": 1, "models": 0, "sessions": 1, "trials": 1}
+    assert counts == {"tools": 1, "models": 0, "sessions": 1, "trials": 1, "trial_runs": 1}
     assert [api.ok(path)["count"] for path in ("tools", "models", "sessions", "trials")] == [5, 1, 1, 2]
     assert (
         "not a downloaded workspace"

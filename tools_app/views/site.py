@@ -15,6 +15,7 @@ from tools_app.models.secrets import host_token
 from tools_app.runtime.access.visitors import GUEST_COOKIE, bearer
 from tools_app.runtime.database import in_pool
 from tools_app.transfer import workspace_file, workspace_import
+from tools_app.trials.files.converting import with_broken_setups
 from tools_app.views.common import go_to
 from tools_app.views.downloads import chosen_mask, question_about
 
@@ -42,7 +43,8 @@ def show_settings(request: PageRequest) -> HttpResponse:
 @require_safe
 def download_workspace(request: PageRequest) -> HttpResponse:
     workspace, mask = request.workspace, chosen_mask(request)
-    question = question_about(request, mask, workspace.tools.all(), workspace.chat_models.all())
+    tools, models = workspace.tools.all(), workspace.chat_models.all()
+    question = question_about(request, mask, tools, models, incomplete=with_broken_setups(workspace))
     return question or async_to_sync(workspace_file.download)(workspace, mask.as_written).as_download()
 
 

@@ -55,6 +55,10 @@ def without_broken_setups(trial: Trial) -> Trial:
     return _with_setups(trial, whole)
 
 
+def with_broken_setups(workspace: Workspace) -> list[Trial]:
+    return [each for each in workspace.trials.all() if without_broken_setups(each).plan != each.plan]
+
+
 @transaction.atomic
 def from_file(workspace: Workspace, file: TrialFile, reads_environment: bool = False) -> Trial:
     """Saves a trial from its file, and adds the tools and models that the library lacks.
