@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.api import schema
 from tests.support.replies import chat
-from tools_app.loop.marks import MASK
+from tools_app.loop.values import MASK
 
 pytestmark = pytest.mark.postgres
 

@@ -6,8 +6,8 @@ import time
 import pytest
 
 from tools_app.loop.credentials import credentials_in
-from tools_app.loop.marks import MASK
 from tools_app.loop.masking import NO_MASK, Mask
+from tools_app.loop.values import MASK
 
 RANDOM = "Qx7mT2vLp9Rk4Zs8Wd3Yh6Nb1Fc5Gj0UaEeIiOoK"
 HEX = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b"

@@ -15,7 +15,8 @@ from tests.support.leaks import leaks_of
 from tests.support.replies import chat, delta
 from tests.support.service import as_events
 from tests.support.sockets import frames_until, watch
-from tools_app.loop.marks import MASK, Mark, Marks
+from tools_app.loop.marks import Mark, Marks
+from tools_app.loop.values import MASK
 from tools_app.models import Session, Workspace
 
 pytestmark = pytest.mark.postgres

@@ -13,12 +13,12 @@ from tests.support.api import schema
 from tests.support.pictures import png
 from tests.support.replies import chat
 from tools_app.loop.log import Log
-from tools_app.loop.marks import MASK
 from tools_app.loop.masking import Mask
 from tools_app.loop.pictures import Picture
 from tools_app.loop.setup import OfferedTool, ToolSpec
 from tools_app.loop.steps import STEP, ModelResponse, Request, Step, ToolCall, UserMessage
 from tools_app.loop.unmasking import restored
+from tools_app.loop.values import MASK
 from tools_app.refusal import Refusal
 
 CARD = "4111-2222-3333"

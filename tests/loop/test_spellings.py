@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.replies import chat
-from tools_app.loop.marks import MASK
 from tools_app.loop.masking import Mask
+from tools_app.loop.values import MASK
 
 SPELLINGS = {
     "137500": [

@@ -9,7 +9,7 @@ from django.test import Client
 
 from tests.support.api import Chat, as_host, schema
 from tests.support.replies import chat
-from tools_app.loop.marks import MASK
+from tools_app.loop.values import MASK
 from tools_app.models import Session, Term
 from tools_app.models.locking import lock
 

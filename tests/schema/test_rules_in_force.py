@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.api import schema
 from tools_app.loop.setup import OfferedTool
+from tools_app.loop.values import MASK
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
 DEFINITIONS = {"$defs": {"Id": TEXT, "Order": schema(id={"$ref": "#/$defs/Id"})}}
@@ -87,6 +88,17 @@ def test_a_rule_between_types_that_never_meet_allows_nothing_and_says_why(declar
 
     assert (closed["op"], closed["value"]) == ("in", [])
     assert closed["reason"].startswith("the rule on it cannot be judged: it compares")
+
+
+@pytest.mark.parametrize("op", ["!=", "<="])
+def test_a_rule_whose_value_was_masked_allows_nothing(op):
+    [closed] = in_force(schema(it=TEXT), op=op, value=MASK)
+
+    assert closed == {
+        "op": "in",
+        "value": [],
+        "reason": "the rule on it cannot be judged: its value was masked",
+    }
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ from tests.support.pictures import data_url, png
 from tests.support.recording import Recorded, model_span
 from tests.support.replies import chat
 from tests.support.runs import said, used, user
-from tools_app.loop.marks import MASK
 from tools_app.loop.masking import Mask
+from tools_app.loop.values import MASK
 from tools_app.models import Session
 
 KEY, PASSWORD = "sk-ant-api03-" + "Qx7mT" * 18, "Zx81kqLm2"

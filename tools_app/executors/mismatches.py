@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tools_app.executors import signatures
 from tools_app.executors.python import function_name
-from tools_app.loop.rules import Rule, type_clash, unclear_bound
+from tools_app.loop.rules import Rule, fault_in
 from tools_app.loop.setup import ToolSpec
 from tools_app.schema import fields, operands, validation
 from tools_app.schema.editor.advice import Advice
@@ -40,10 +40,10 @@ def _in_rule(rule: Rule, parameters: JsonObject) -> Iterator[Advice]:
             f"A rule names {rule.field}, which is not a parameter",
             "A call without that field is denied. Correct the name, or remove the rule.",
         )
-    elif clash := type_clash(rule, kinds) or unclear_bound(rule, kinds):
+    elif fault := fault_in(rule, kinds):
         yield Advice(
             "rule_value",
-            f"The rule on {rule.field} cannot be judged: {clash}",
+            f"The rule on {rule.field} cannot be judged: {fault}",
             "Every call is denied. Give the rule a value of the parameter’s type.",
         )
     elif rule.op not in operands.ORDERINGS and not rule.value_from:

@@ -6,8 +6,8 @@ from django.http import QueryDict
 from tools_app.findings.failures import has_failed
 from tools_app.forms.base import Form, TextField, code_area, code_input
 from tools_app.loop.forking import EDITABLE
-from tools_app.loop.marks import MASK
 from tools_app.loop.steps import Step, ToolResult
+from tools_app.loop.values import MASK
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject
 from tools_app.schema.typed_text import lines

@@ -6,10 +6,10 @@ from functools import partial
 from tools_app.loop import judging
 from tools_app.loop.judging import read_arguments
 from tools_app.loop.log import Call
-from tools_app.loop.marks import MASK
 from tools_app.loop.rules import Rule
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import Authorization, CallError, Validation
+from tools_app.loop.values import MASK
 from tools_app.schema import pointers, strict_json, validation
 from tools_app.schema.strict_json import BadJson
 from tools_app.schema.validation import Problem

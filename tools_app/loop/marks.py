@@ -9,13 +9,12 @@ from typing import TypeVar
 from tools_app.loop.log import Call, Log, Round
 from tools_app.loop.setup import Setup, ToolSpec
 from tools_app.loop.steps import Request
-from tools_app.loop.values import Value
+from tools_app.loop.values import MASK, Value
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps, loads, same
 from tools_app.schema.walking import Place, fields_of, may_hold, resolved
 
 T = TypeVar("T", bound=ToolSpec)
 
-MASK = "••••"
 SHORTEST_PART = 6
 
 

@@ -13,10 +13,11 @@ from pydantic import BaseModel
 
 from tools_app.loop.found_values import FoundValues
 from tools_app.loop.log import Log
-from tools_app.loop.marks import MASK, blanked, paths_in
+from tools_app.loop.marks import blanked, paths_in
 from tools_app.loop.setup import Setup, ToolSpec
 from tools_app.loop.steps import ModelResponse, Pictured, Request, Retry, Step, ToolCall
 from tools_app.loop.value_finder import UNMISTAKABLE, Text, ValueFinder, finder_of, replaced
+from tools_app.loop.values import MASK
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps
 from tools_app.schema.walking import subschemas

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from tools_app.loop.judging import rank_of
-from tools_app.loop.values import Value
+from tools_app.loop.values import MASK, Value
 from tools_app.refusal import Refusal
 from tools_app.schema import operands
 from tools_app.schema.fields import Kinds, kind_of, kinds_at
@@ -42,9 +42,9 @@ class NumberInTextRule(Rule):
 def in_force(rule: Rule, parameters: JsonObject) -> list[Rule]:
     """The rules that must all hold for a call to meet `rule`, with its value converted to the parameter's type."""
     kinds = kinds_at(parameters, rule.field)
-    if clash := type_clash(rule, kinds) or unclear_bound(rule, kinds):
+    if fault := fault_in(rule, kinds):
         # A `!=` between two types would allow every call, so the rule becomes `in []`, which denies all.
-        reason = f"the rule on {rule.field} cannot be judged: {clash}"
+        reason = f"the rule on {rule.field} cannot be judged: {fault}"
         return [Rule(field=rule.field, op="in", value=[], reason=reason)]
     if rule.value_from:
         return [rule]
@@ -69,11 +69,16 @@ def in_force(rule: Rule, parameters: JsonObject) -> list[Rule]:
 def check_bounds(rules: list[Rule], parameters: JsonObject) -> None:
     """Refuses a rule with an unclear bound. One that came in a file is kept, and denies every call."""
     for rule in rules:
-        if fault := unclear_bound(rule, kinds_at(parameters, rule.field)):
+        if fault := _unclear_bound(rule, kinds_at(parameters, rule.field)):
             raise Refusal(f"The rule on {rule.field} cannot be judged: {fault}.", field="rules")
 
 
-def unclear_bound(rule: Rule, kinds: Kinds) -> str:
+def fault_in(rule: Rule, kinds: Kinds) -> str:
+    """Why a rule cannot be judged for an argument of these types, if that is so."""
+    return _masked_value(rule) or _type_clash(rule, kinds) or _unclear_bound(rule, kinds)
+
+
+def _unclear_bound(rule: Rule, kinds: Kinds) -> str:
     """Why a text parameter cannot be ordered against the rule's value, if that is so."""
     if rule.op not in operands.ORDERINGS or rule.value_from or "string" not in kinds:
         return ""
@@ -83,7 +88,7 @@ def unclear_bound(rule: Rule, kinds: Kinds) -> str:
     return f"write {dumps(bound)[:100]} as a plain number such as 5000 or 12.50, or a date such as 2030-12-31"
 
 
-def type_clash(rule: Rule, kinds: Kinds) -> str:
+def _type_clash(rule: Rule, kinds: Kinds) -> str:
     """Why no argument of these types can be compared as the rule asks, if that is so."""
     if rule.value_from:
         operand, fits = "the session's user", bool(kinds & {"string", "number"})
@@ -97,3 +102,8 @@ def type_clash(rule: Rule, kinds: Kinds) -> str:
     if fits or not kinds:
         return ""
     return f"it compares {' or '.join(map(with_article, sorted(kinds)))} with {operand}"
+
+
+def _masked_value(rule: Rule) -> str:
+    """Says so if the rule came from a masked file, unless it asks for equality, which a mask only makes stricter."""
+    return "its value was masked" if rule.op not in ("==", "in") and MASK in dumps(rule.value) else ""

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from statistics import fmean
 
-from tools_app.loop.marks import MASK
 from tools_app.loop.masking import Mask
+from tools_app.loop.values import MASK
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, dumps, same
 

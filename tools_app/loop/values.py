@@ -22,6 +22,8 @@ class Value(BaseModel):
 
 V = TypeVar("V", bound=Value)
 
+# What is shown in place of a sensitive value.
+MASK = "••••"
 # Thai, Japanese and Chinese, which have no spaces between their words.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 # Text with no control characters.

@@ -9,8 +9,8 @@ from django.db import transaction
 from tools_app import limits
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.loop.log import Log
-from tools_app.loop.marks import MASK
 from tools_app.loop.steps import ModelResponse, Step, ToolResult
+from tools_app.loop.values import MASK
 from tools_app.models import Session, StoredSign, Workspace, prepared
 from tools_app.recording.signs import digest
 from tools_app.review.staging import within_limits, without_native

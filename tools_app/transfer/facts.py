@@ -7,7 +7,6 @@ from datetime import datetime
 from typing import NamedTuple
 
 from tools_app.loop.log import Log
-from tools_app.loop.marks import MASK
 from tools_app.loop.steps import (
     ModelResponse,
     Request,
@@ -19,6 +18,7 @@ from tools_app.loop.steps import (
     UserMessage,
     pictures_in,
 )
+from tools_app.loop.values import MASK
 
 
 class Place(NamedTuple):

@@ -10,12 +10,11 @@ from tools_app.apis.scripted.script import Script
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.formats.tools.masked import masked_for_use
 from tools_app.loop.credentials import credentials_in
-from tools_app.loop.marks import MASK
 from tools_app.loop.masking import Mask
 from tools_app.loop.setup import ModelSpec, ToolSpec
 from tools_app.loop.unmasking import may_have_been
 from tools_app.loop.value_finder import SHORTEST_TRACED, Text
-from tools_app.loop.values import Value
+from tools_app.loop.values import MASK, Value
 from tools_app.models import ChatModel, Tool, Workspace
 from tools_app.schema.strict_json import dumps
 

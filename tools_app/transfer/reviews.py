@@ -7,9 +7,9 @@ from django.db import transaction
 
 from tools_app import limits
 from tools_app.formats.sessions.saved import SavedSession
-from tools_app.loop.marks import MASK
 from tools_app.loop.steps import UserMessage
 from tools_app.loop.unmasking import may_have_been
+from tools_app.loop.values import MASK
 from tools_app.models import Dismissal, Session
 from tools_app.models.fields import as_tags, one_line
 from tools_app.refusal import TooLarge

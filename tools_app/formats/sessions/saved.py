@@ -18,13 +18,12 @@ from tools_app.formats.versions import SESSION
 from tools_app.loop import wire
 from tools_app.loop.credentials import credentials_in
 from tools_app.loop.log import Log
-from tools_app.loop.marks import MASK
 from tools_app.loop.masking import Mask
 from tools_app.loop.pictures import Picture, bytes_in
 from tools_app.loop.setup import Setup
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import Authorization, Request, Step, pictures_in, with_picture_data
-from tools_app.loop.values import Value, omitted_if_empty, parse
+from tools_app.loop.values import MASK, Value, omitted_if_empty, parse
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import JsonObject, dumps
 

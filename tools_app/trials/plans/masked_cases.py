@@ -2,11 +2,10 @@
 
 from functools import partial
 
-from tools_app.loop.marks import MASK
 from tools_app.loop.masking import Mask
 from tools_app.loop.playback import Recorded
 from tools_app.loop.unmasking import restored
-from tools_app.loop.values import parse
+from tools_app.loop.values import MASK, parse
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, dumps
 from tools_app.trials.plans.cases import CONTEXT_FIELDS, Case

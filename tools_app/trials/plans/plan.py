@@ -6,11 +6,10 @@ from uuid import UUID
 from pydantic import Field, model_validator
 
 from tools_app import limits
-from tools_app.loop.marks import MASK
 from tools_app.loop.masking import Mask
 from tools_app.loop.playback import Playback
 from tools_app.loop.setup import Descriptions, Identity, OfferedTool, RunPrompt, Settings, Setup, described
-from tools_app.loop.values import Value, omitted_if_empty
+from tools_app.loop.values import MASK, Value, omitted_if_empty
 from tools_app.trials.plans.cases import NO_TOOL, Case, Rewording
 from tools_app.trials.plans.checks import CheckResult, InOrder
 from tools_app.trials.plans.parts import Part

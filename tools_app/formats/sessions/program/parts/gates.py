@@ -9,7 +9,7 @@ import uuid
 
 from tools_app.formats.sessions.program.parts.session import TOOLS, context
 from tools_app.loop import cutting, judging
-from tools_app.loop.marks import MASK
+from tools_app.loop.values import MASK
 from tools_app.schema import strict_json, worker
 from tools_app.schema.strict_json import BadJson, Json, JsonObject
 
