@@ -90,7 +90,7 @@ def test_arguments_are_edited_before_approval_with_every_digit(page, product_api
 
     expect(last_answer(page)).to_be_visible()
     expect(page.locator(".is-tool_result").last).to_contain_text(
-        re.compile(r"A\s+Tool result\s+\{\"lot\":9007199254740995")
+        re.compile(r"A\s+Tool result\s+.*so that lot is 9007199254740995", re.S)
     )
 
 

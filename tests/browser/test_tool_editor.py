@@ -102,7 +102,9 @@ def test_every_control_of_a_parameter_reaches_the_schema(page, product_api):
 
 def test_every_control_of_the_mock_and_the_policy_is_saved(page, product_api):
     edit(page, product_api, "get_order_status")
-    type_over(page.get_by_label("JSON Schema"), json.dumps(schema(order_id=TEXT, owner=TEXT)))
+    type_over(
+        page.get_by_label("JSON Schema"), json.dumps(schema("order_id", "owner", order_id=TEXT, owner=TEXT))
+    )
     expect(page.locator("#id_rows-1-name")).to_have_value("owner")
     for _ in range(2):
         button(page, "Remove this case").last.click()

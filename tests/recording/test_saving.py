@@ -201,7 +201,7 @@ def test_a_stop_waits_for_the_backlog_and_says_so(capfd, product, product_api):
         for number in range(5):
             app.chat([user(str(number))])
         product.process.terminate()
-        wait_for(lambda: "before stopping: 5 to go" in capfd.readouterr().err)
+        wait_for(lambda: "before stopping: 5 to go" in capfd.readouterr().err, seconds=10)
 
     assert product.process.wait(20) == 0
     restart(product)

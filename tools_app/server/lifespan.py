@@ -38,11 +38,8 @@ async def running() -> AsyncIterator[None]:
     try:
         yield
     finally:
-        with suppress(StorageFailure):
-            await batches.shut_down()
-        await import_jobs.shut_down()
-        await asyncio.gather(*(run.cancel("interrupted") for run in runs.active()), return_exceptions=True)
-        await save_queues.shut_down()
+        # Together, so that the console tells of a backlog at once, even while the database is locked.
+        await asyncio.gather(save_queues.shut_down(), _interrupt_work())
         for task in tasks:
             task.cancel()
         # A library can swallow a cancellation, and that must not keep the process alive.
@@ -51,6 +48,13 @@ async def running() -> AsyncIterator[None]:
         await following.shut_down()
         await asyncio.gather(sandbox.shut_down(), outbound.shut_down(), database.shut_down())
         validation.shut_down()
+
+
+async def _interrupt_work() -> None:
+    with suppress(StorageFailure):
+        await batches.shut_down()
+    await import_jobs.shut_down()
+    await asyncio.gather(*(run.cancel("interrupted") for run in runs.active()), return_exceptions=True)
 
 
 def _quieten_collector() -> None:
