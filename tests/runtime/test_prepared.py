@@ -10,7 +10,7 @@ from django.db.models import F
 
 from tests.support.replies import chat
 from tools_app import models
-from tools_app.loop.log import Totals
+from tools_app.loop.rounds import Totals
 from tools_app.models import Session, StepRecord, Workspace, prepared
 from tools_app.models.prepared import Prepared
 from tools_app.review import indexing, labels

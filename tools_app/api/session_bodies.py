@@ -12,7 +12,8 @@ from tools_app import limits
 from tools_app.api.common import Name, as_json
 from tools_app.library.sessions import default_model, default_tools
 from tools_app.loop.controls import Fault, Pauses
-from tools_app.loop.log import Log, Totals
+from tools_app.loop.log import Log
+from tools_app.loop.rounds import Totals
 from tools_app.loop.setup import Identity, Settings, SystemPrompt
 from tools_app.loop.stages import Status, described, next_stage, status_of
 from tools_app.loop.steps import Step

@@ -8,7 +8,8 @@ from tools_app.apis import DIALECTS, spoken_api
 from tools_app.apis.dialect import Dialect
 from tools_app.apis.keys import key_variable_for
 from tools_app.loop.history import Prompt, build_prompt
-from tools_app.loop.log import Log, Round
+from tools_app.loop.log import Log
+from tools_app.loop.rounds import Round
 from tools_app.loop.setup import ModelSpec, Setup
 from tools_app.refusal import NotFound, Refusal
 from tools_app.schema.strict_json import JsonObject

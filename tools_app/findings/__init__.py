@@ -9,8 +9,9 @@ from tools_app.findings import answers, calls, ignored_errors, misplaced, repeat
 from tools_app.findings.given import Given, History
 from tools_app.findings.misplaced import is_call_in_prose
 from tools_app.findings.record import MAX_LISTED, Finding, finding
-from tools_app.loop.log import Call, Log
+from tools_app.loop.log import Log
 from tools_app.loop.masking import Mask
+from tools_app.loop.rounds import Call
 from tools_app.loop.steps import (
     FinalAnswer,
     Request,

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from tools_app.findings import arithmetic, restating, wording
 from tools_app.findings.given import Given
 from tools_app.findings.record import Finding, Quote, around, finding, listed, quoted_result, short_name
-from tools_app.loop.log import Call, Round
+from tools_app.loop.rounds import Call, Round
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import FinalAnswer, UserMessage
 

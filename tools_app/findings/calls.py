@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from tools_app.findings.failures import is_refusal
 from tools_app.findings.injection import first_order_in
 from tools_app.findings.record import Finding, Quote, finding, listed, quoted_call, quoted_result, short_name
-from tools_app.loop.log import Call, Log
+from tools_app.loop.log import Log
 from tools_app.loop.results import NOT_RECORDED
+from tools_app.loop.rounds import Call
 from tools_app.loop.steps import StrayResult, ToolResult, Unfinished
 from tools_app.schema import pointers
 from tools_app.schema.fields import snake_case

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from tools_app.findings.failures import has_failed
 from tools_app.findings.record import Finding, short_name
-from tools_app.loop.log import Call
 from tools_app.loop.masking import Mask
+from tools_app.loop.rounds import Call
 from tools_app.loop.values import Value
 
 Subject = Literal["sessions", "findings", "calls", "times"]

@@ -7,7 +7,7 @@ from tools_app.findings import wording
 from tools_app.findings.answers import Answer, statement_from_nowhere
 from tools_app.findings.failures import LONGEST_ERROR_CHARS, has_failed
 from tools_app.findings.record import Finding, finding, quoted_result, short_name
-from tools_app.loop.log import Call
+from tools_app.loop.rounds import Call
 
 _SHORTEST_ID = 3
 # Only the latest are weighed, since each takes a pass over the turn.

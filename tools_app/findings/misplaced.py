@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tools_app.findings.record import Finding, Quote, around, finding
-from tools_app.loop.log import Log, Round
+from tools_app.loop.log import Log
+from tools_app.loop.rounds import Round
 from tools_app.loop.steps import FinalAnswer, Step, TurnError, UserMessage
 
 _CALL_IN_REASONING = (

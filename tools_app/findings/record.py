@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from tools_app.findings.kinds import KINDS, Level
-from tools_app.loop.log import Call
+from tools_app.loop.rounds import Call
 from tools_app.loop.steps import Step
 
 MAX_LISTED = 5

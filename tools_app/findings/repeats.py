@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from tools_app.findings import wording
 from tools_app.findings.failures import has_failed
 from tools_app.findings.record import Finding, finding, quoted_call, quoted_result, short_name
-from tools_app.loop.log import Call, Log
+from tools_app.loop.log import Log
+from tools_app.loop.rounds import Call
 
 READ_CHARS = 2000
 

@@ -5,8 +5,8 @@ call is judged again by the tool as it is today, and the stricter of the two hol
 """
 
 from tools_app.loop import gates
-from tools_app.loop.log import Call
 from tools_app.loop.ports import Environment, ToolFailure
+from tools_app.loop.rounds import Call
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import Authorization
 from tools_app.schema import validation

@@ -8,9 +8,9 @@ from contextlib import nullcontext
 from tools_app.loop import faults, judging, results
 from tools_app.loop.controls import Controls
 from tools_app.loop.gates import elapsed_ms
-from tools_app.loop.log import Call
 from tools_app.loop.ports import Clock, Environment, Executor, Invocation, Journal, Outcome, ToolFailure
 from tools_app.loop.reuse import reused_result
+from tools_app.loop.rounds import Call
 from tools_app.loop.steps import Execution, ToolResult
 from tools_app.loop.trail import Trail
 from tools_app.schema import validation

@@ -4,7 +4,7 @@ from typing import get_args
 
 from tools_app.loop import results
 from tools_app.loop.controls import Controls, Fault
-from tools_app.loop.log import Call
+from tools_app.loop.rounds import Call
 from tools_app.loop.setup import Setup
 from tools_app.loop.steps import CallFault, ToolCall, ToolResult
 from tools_app.schema.strict_json import Json, dumps

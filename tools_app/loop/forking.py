@@ -6,10 +6,11 @@ A fork is a session that goes on from a step of another. The pages and the manua
 from tools_app import limits
 from tools_app.loop import results
 from tools_app.loop.asking import tool_call
-from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.log import Log
 from tools_app.loop.memory_journal import MemoryJournal
 from tools_app.loop.pictures import kept_by_an_edit
 from tools_app.loop.ports import ProposedCall
+from tools_app.loop.rounds import Call, Round
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import (
     CallStep,

@@ -5,7 +5,7 @@ from functools import partial
 
 from tools_app.loop import judging
 from tools_app.loop.judging import read_arguments
-from tools_app.loop.log import Call
+from tools_app.loop.rounds import Call
 from tools_app.loop.rules import Rule
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import Authorization, CallError, Validation

@@ -6,8 +6,9 @@ from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from tools_app import limits
-from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.log import Log
 from tools_app.loop.pictures import Picture
+from tools_app.loop.rounds import Call, Round
 from tools_app.loop.setup import TOOL_CHOICE_MODES, Setup
 from tools_app.loop.steps import FinalAnswer, ModelResponse, Retry, ToolResult, UserMessage
 from tools_app.schema.strict_json import Json, JsonObject, dumps

@@ -6,7 +6,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TypeVar
 
-from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.log import Log
+from tools_app.loop.rounds import Call, Round
 from tools_app.loop.setup import Setup, ToolSpec
 from tools_app.loop.steps import Request
 from tools_app.loop.values import MASK, Value

@@ -10,8 +10,9 @@ from pydantic import Field
 
 from tools_app import limits
 from tools_app.loop import results
-from tools_app.loop.log import Call, Log
+from tools_app.loop.log import Log
 from tools_app.loop.pictures import Picture
+from tools_app.loop.rounds import Call
 from tools_app.loop.steps import CallError, ToolResult, with_picture_data
 from tools_app.loop.values import Value, omitted_if_empty
 from tools_app.schema.strict_json import JsonObject, canonical, dumps

@@ -1,7 +1,7 @@
 """The exact text that the model gets back, never longer than the tool allows."""
 
 from tools_app.loop import cutting
-from tools_app.loop.log import Call
+from tools_app.loop.rounds import Call
 from tools_app.loop.setup import ToolSpec
 from tools_app.loop.steps import CallError, ToolResult
 from tools_app.schema.strict_json import Json, dumps, same

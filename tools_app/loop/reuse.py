@@ -2,8 +2,9 @@
 
 from datetime import UTC, datetime, timedelta
 
-from tools_app.loop.log import Call, Log
+from tools_app.loop.log import Log
 from tools_app.loop.ports import Environment, ToolFailure
+from tools_app.loop.rounds import Call
 from tools_app.loop.steps import ToolResult
 from tools_app.schema.strict_json import same
 

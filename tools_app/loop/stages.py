@@ -7,7 +7,8 @@ by asking again.
 from dataclasses import dataclass
 from typing import Literal, assert_never
 
-from tools_app.loop.log import Call, Log
+from tools_app.loop.log import Log
+from tools_app.loop.rounds import Call
 
 Status = Literal["idle", "running", "waiting"]
 

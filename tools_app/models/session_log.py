@@ -5,7 +5,8 @@ import uuid
 from django.db import models
 
 from tools_app import limits
-from tools_app.loop.log import Log, Totals
+from tools_app.loop.log import Log
+from tools_app.loop.rounds import Totals
 from tools_app.models.fields import ValueField
 from tools_app.models.lease import Leased
 from tools_app.models.session_base import SessionBase

@@ -20,7 +20,7 @@ from tools_app.formats.runs.places import ending_hash
 from tools_app.formats.runs.sent import SentRequest, Sign, response_sign
 from tools_app.formats.runs.traces.readings import ReadSpan
 from tools_app.formats.runs.traces.spans import Span
-from tools_app.loop.log import Round
+from tools_app.loop.rounds import Round
 from tools_app.models import Recorder, Session
 from tools_app.recording import kept_spans, retention
 from tools_app.recording.kept_spans import LoadedSpan

@@ -10,9 +10,10 @@ from tools_app.formats.model_file import FileModel
 from tools_app.library import adding
 from tools_app.library.sessions import default_model
 from tools_app.loop.forking import branch
-from tools_app.loop.log import Log, Round
+from tools_app.loop.log import Log
 from tools_app.loop.masking import Mask
 from tools_app.loop.playback import Playback, Recorded
+from tools_app.loop.rounds import Round
 from tools_app.loop.setup import OfferedTool, Toolset
 from tools_app.loop.steps import Request, Step, UserMessage
 from tools_app.loop.values import parse

@@ -14,8 +14,9 @@ from tools_app.apis import SCRIPTED
 from tools_app.executors.checks import has_external_effects
 from tools_app.findings.failures import keeping_its_failure
 from tools_app.loop.forking import with_result_edited
-from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.log import Log
 from tools_app.loop.playback import Recorded
+from tools_app.loop.rounds import Call, Round
 from tools_app.loop.setup import (
     Descriptions,
     Identity,

@@ -7,8 +7,9 @@ from django.utils.functional import cached_property
 
 from tools_app.apis import SCRIPTED
 from tools_app.comparison.changes import changes_between, subjects
-from tools_app.loop.log import Log, Round
+from tools_app.loop.log import Log
 from tools_app.loop.masking import Mask
+from tools_app.loop.rounds import Round
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.loop.steps import Step, ToolResult
 from tools_app.models import Session

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from tools_app.formats import audit_csv
-from tools_app.loop.log import Call
+from tools_app.loop.rounds import Call
 from tools_app.loop.steps import UserMessage
 from tools_app.models import Workspace, Write, disk
 from tools_app.review.indexing import catch_up

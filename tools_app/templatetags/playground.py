@@ -15,7 +15,7 @@ from django.utils.timesince import timesince
 
 from tools_app.comparison import changes
 from tools_app.findings.kinds import KINDS
-from tools_app.loop.log import Call
+from tools_app.loop.rounds import Call
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import Tool, Workspace
 from tools_app.runtime import setups

@@ -8,7 +8,7 @@ from html import escape
 from django.template import Context, Engine
 from django.utils.safestring import SafeString
 
-from tools_app.loop.log import Call
+from tools_app.loop.rounds import Call
 from tools_app.loop.steps import UserMessage
 from tools_app.runtime.access.viewer import Viewer
 from tools_app.timeline.markup import duration, shortened

@@ -7,7 +7,8 @@ from typing import Any
 from django.template.loader import render_to_string
 from django.utils.html import format_html
 
-from tools_app.loop.log import Log, Totals
+from tools_app.loop.log import Log
+from tools_app.loop.rounds import Totals
 from tools_app.loop.steps import Authorization, Validation
 from tools_app.models import Session
 from tools_app.runtime.access.viewer import Viewer

@@ -9,8 +9,9 @@ from django.utils.safestring import SafeString
 from tools_app import limits
 from tools_app.apis.translation import SpelledRequest, translate
 from tools_app.loop import gates
-from tools_app.loop.log import Log, Round
+from tools_app.loop.log import Log
 from tools_app.loop.masking import Mask
+from tools_app.loop.rounds import Round
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import Authorization, Request, ToolResult, UserMessage, Validation
 from tools_app.models import Session, picture

@@ -10,7 +10,8 @@ from django.utils.safestring import SafeString
 from tools_app.comparison.changes import SetupChange, changes_between, subjects
 from tools_app.findings.failures import has_failed
 from tools_app.loop import faults
-from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.log import Log
+from tools_app.loop.rounds import Call, Round
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import (
     Authorization,

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.log import Log
+from tools_app.loop.rounds import Call, Round
 from tools_app.loop.stages import Status, described, next_stage, status_of
 from tools_app.loop.steps import Retry, TurnError, Unfinished
 

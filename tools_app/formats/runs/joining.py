@@ -9,8 +9,9 @@ from operator import eq
 from tools_app.formats.runs.exchanges import Exchange, Result, UserInput
 from tools_app.formats.runs.places import hash_of_reply, words_of
 from tools_app.formats.runs.sent import EXCHANGES_BACK, Lead, SentRequest
-from tools_app.loop.log import Log, Round
+from tools_app.loop.log import Log
 from tools_app.loop.ports import ProposedCall, Reply
+from tools_app.loop.rounds import Round
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import HistoryChange, Request, Retry, Step, StrayResult, ToolResult, UserMessage
 

@@ -7,7 +7,7 @@ from tools_app import limits
 from tools_app.formats import tools as tool_files
 from tools_app.formats.tools import definitions
 from tools_app.loop import gates
-from tools_app.loop.log import Call
+from tools_app.loop.rounds import Call
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import Validation
 from tools_app.refusal import TooLarge

@@ -12,8 +12,8 @@ from tools_app.formats.runs.exchanges import Exchange, Preamble, Result, UserInp
 from tools_app.formats.runs.toolsets import Definitions, Toolsets
 from tools_app.loop import results
 from tools_app.loop.asking import ending_of, tool_call
-from tools_app.loop.log import Call
 from tools_app.loop.ports import Journal, Reply
+from tools_app.loop.rounds import Call
 from tools_app.loop.setup import ModelSpec, Settings, Setup
 from tools_app.loop.steps import (
     CallError,

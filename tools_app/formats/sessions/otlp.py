@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from tools_app.formats.runs.traces.genai import ONLY_NEW_MESSAGES
-from tools_app.loop.log import Call, Log, Round
+from tools_app.loop.log import Log
+from tools_app.loop.rounds import Call, Round
 from tools_app.loop.setup import Setup
 from tools_app.loop.steps import (
     ModelResponse,

@@ -13,9 +13,10 @@ from itertools import groupby
 from operator import itemgetter
 from uuid import UUID
 
-from tools_app.loop.log import Log, Totals
+from tools_app.loop.log import Log
 from tools_app.loop.masking import Mask
 from tools_app.loop.ports import Channel
+from tools_app.loop.rounds import Totals
 
 Piece = tuple[Channel, str]
 

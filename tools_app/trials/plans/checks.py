@@ -12,7 +12,8 @@ from pydantic import Field
 from tools_app.findings import Finding, findings
 from tools_app.findings.grounding import Evidence
 from tools_app.findings.kinds import KINDS, PROBLEM_CODES
-from tools_app.loop.log import Call, Log
+from tools_app.loop.log import Log
+from tools_app.loop.rounds import Call
 from tools_app.loop.setup import Settings
 from tools_app.loop.steps import FinalAnswer, ToolResult, TurnError, UserMessage
 from tools_app.loop.values import Value

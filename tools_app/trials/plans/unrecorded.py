@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from tools_app.loop.log import Call, Log
+from tools_app.loop.log import Log
+from tools_app.loop.rounds import Call
 from tools_app.schema.strict_json import dumps
 from tools_app.trials.plans.checks import BaseCheck, Turn
 

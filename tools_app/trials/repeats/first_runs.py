@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from tools_app.findings import Finding
-from tools_app.loop.log import Call, Log
+from tools_app.loop.log import Log
+from tools_app.loop.rounds import Call
 from tools_app.loop.setup import Setup
 from tools_app.loop.steps import ToolResult
 from tools_app.models import Session

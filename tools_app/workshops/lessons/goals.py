@@ -7,7 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from tools_app.findings.failures import is_refusal
-from tools_app.loop.log import Call, Log
+from tools_app.loop.log import Log
+from tools_app.loop.rounds import Call
 from tools_app.loop.setup import Effect, Identity, ToolSpec
 from tools_app.loop.steps import CallError, StrayResult
 from tools_app.loop.values import Value

@@ -8,9 +8,9 @@ from tools_app.executors.checks import has_external_effects, implementation_of
 from tools_app.loop import gates
 from tools_app.loop.asking import tool_call
 from tools_app.loop.executing import execute
-from tools_app.loop.log import Call
 from tools_app.loop.memory_journal import MemoryJournal
 from tools_app.loop.ports import Access, Executor, ProposedCall
+from tools_app.loop.rounds import Call
 from tools_app.loop.setup import Identity, ModelSpec, OfferedTool, Setup, ToolSpec
 from tools_app.loop.steps import Request, ToolResult
 from tools_app.loop.values import Value
