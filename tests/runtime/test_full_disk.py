@@ -1,16 +1,20 @@
 """On a full disk, what was saved can be read, searched and deleted."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
+from django.db import connection
 
 from tests.support.api import Api
 from tests.support.recording import Recorded
 from tests.support.runs import user
 from tests.support.servers import SERVE, ProcessServer, wait_for
+from tools_app.models import disk
 
 pytestmark = [
     pytest.mark.slow,
@@ -39,6 +43,16 @@ def test_pages_are_read_and_say_what_they_lack(product, product_api):
 
     server.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
     assert product_api.ok("sessions?q=beaver")["count"] == 1
+
+
+@pytest.mark.parametrize(("free", "is_made"), [(disk.AMPLE_BYTES, True), (disk.AMPLE_BYTES + 1, False)])
+def test_room_is_held_back_only_once_it_is_scarce(monkeypatch, tmp_path, free, is_made):
+    monkeypatch.setitem(connection.settings_dict, "NAME", tmp_path / "playground.sqlite3")
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=free))
+
+    disk.fill_reserve()
+
+    assert (tmp_path / "playground.sqlite3-reserve").exists() == is_made
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """What still works on a full disk: reading, which skips what it would have stored, and deleting.
 
-SQLite needs room even to delete, since every change goes to its write-ahead log first. So a file beside the database
-holds some in reserve.
+SQLite needs room even to delete, since every change goes to its write-ahead log first. So once room gets scarce, a file
+beside the database holds some in reserve.
 """
 
 import os
@@ -22,6 +22,8 @@ from tools_app.refusal import DiskFull
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# With more than this free, no reserve is made.
+AMPLE_BYTES = 1000 * MB
 # The reserve is the least and the size of the database, up to the most.
 LEAST_RESERVE, MOST_RESERVE = 12 * MB, 64 * MB
 # The reserve leaves this much for the log, which SQLite begins anew at 4 MB.
@@ -72,8 +74,10 @@ def fill_reserve() -> None:
         return
     reserve = _file("-reserve")
     with _reserve_lock, suppress(OSError):
+        if (free := shutil.disk_usage(reserve.parent).free) > AMPLE_BYTES:
+            return
         lacking = min(LEAST_RESERVE + _size(_file()), MOST_RESERVE) - _size(reserve)
-        room = shutil.disk_usage(reserve.parent).free - max(LOG_BYTES - _size(_file("-wal")), 0)
+        room = free - max(LOG_BYTES - _size(_file("-wal")), 0)
         for _ in range(min(lacking, room) // MB):
             with reserve.open("ab") as file:
                 file.write(os.urandom(MB))  # Zeros would take no room on a disk that compresses.
