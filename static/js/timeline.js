@@ -29,16 +29,19 @@ for (const [part, isNeeded] of [
 const AUDIENCE_SPREAD_MS = 5000;
 const pins = document.getElementById("pins");
 const masking = document.getElementById("masking");
-const shownSteps = () =>
-  `${steps.childElementCount} to ${steps.lastElementChild?.dataset.seq}, ${masking.firstElementChild?.dataset.masked}`;
-let pinnedAt = shownSteps();
+const shownSteps = () => `${steps.childElementCount} to ${steps.lastElementChild?.dataset.seq}`;
+const shownMask = () => masking.firstElementChild?.dataset.masked;
+let [pinnedAt, pinnedUnder] = [shownSteps(), shownMask()];
 
 function refreshPins() {
-  if (document.querySelector("#status .app") || pinnedAt === shownSteps()) return;
-  pinnedAt = shownSteps();
+  // A finding may quote a value that has just been masked, so that cannot wait.
+  const isMaskNew = pinnedUnder !== shownMask();
+  const isUrgent = isMaskNew && pins.childElementCount > 0;
+  if (!isUrgent && (document.querySelector("#status .app") || (pinnedAt === shownSteps() && !isMaskNew))) return;
+  [pinnedAt, pinnedUnder] = [shownSteps(), shownMask()];
   setTimeout(
     () => pins.dispatchEvent(new Event("stale")),
-    "audience" in pins.dataset ? Math.random() * AUDIENCE_SPREAD_MS : 0,
+    "audience" in pins.dataset && !isUrgent ? Math.random() * AUDIENCE_SPREAD_MS : 0,
   );
 }
 // Every frame swaps the status, and a gap that is filled swaps the steps.

@@ -1,7 +1,7 @@
 """Which values a mask hides, and when each was found. `masking.py` does the hiding."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, Self
 
 from pydantic import Field
@@ -19,7 +19,7 @@ class FoundValues(Value):
     values: list[str] = []
     # Those of the values that no marked parameter had, and that were recognised as credentials.
     credentials: list[str] = []
-    # The parent session's values. A fork can hold one whose call came after the step that it was forked at.
+    # Those that other sessions hold. A fork can have one whose call came after the step that it was forked at.
     inherited: list[str] = []
     # The version of the marks by which the values were found.
     marks_version: int = 0
@@ -46,6 +46,21 @@ class FoundValues(Value):
         wider, excepted = self.including([*marked, *credentials], shown_in), set(marked)
         only = [each for each in dict.fromkeys([*self.credentials, *credentials]) if each not in excepted]
         return wider if only == self.credentials else wider._with(credentials=only)
+
+    @classmethod
+    def union(cls, masks: Collection["FoundValues"]) -> Self:
+        marked = [value for each in masks for value in each._marked]
+        return cls().with_found(marked, [value for each in masks for value in each.credentials])
+
+    def inheriting(self, other: "FoundValues") -> Self:
+        """A copy that also hides what another session does."""
+        own = set(self.values)
+        if not (new := [each for each in other.values if each not in own]):
+            return self
+        marked, credentials = (
+            [each for each in kind if each not in own] for kind in (other._marked, other.credentials)
+        )
+        return self.with_found(marked, credentials)._with(inherited=[*self.inherited, *new])
 
     def widened(self, log: Log) -> Self:
         return self.with_found(list(sensitive_texts(log, self.marks)), credentials_in_steps(log.steps))
@@ -88,6 +103,11 @@ class FoundValues(Value):
     def _with(self, **changes: Any) -> Self:
         """A copy with these changes. Unlike `model_copy`, it drops what was cached for the old values."""
         return type(self)(**{name: getattr(self, name) for name in FoundValues.model_fields} | changes)
+
+    @property
+    def _marked(self) -> list[str]:
+        credentials = set(self.credentials)
+        return [each for each in self.values if each not in credentials]
 
     @property
     def _shown_in(self) -> list[list[int] | None]:

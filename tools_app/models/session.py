@@ -14,7 +14,7 @@ from django.utils.functional import cached_property
 from tools_app import limits
 from tools_app.loop.log import Log
 from tools_app.loop.masking import Mask
-from tools_app.models import disk
+from tools_app.models import disk, session_masks
 from tools_app.models.fields import ValueField
 from tools_app.models.locking import lock
 from tools_app.models.prepared import Prepared
@@ -37,9 +37,12 @@ class SessionQuerySet(models.QuerySet["Session"]):
     def delete(self) -> tuple[int, dict[str, int]]:
         # The lock keeps the indexer and other workers from adding rows to them until the transaction ends.
         lock(self)
-        # A fork finds its inherited sensitive values in its parent's log, so it must read them before that goes.
-        for fork in Session.objects.filter(parent__in=self).select_related("workspace"):
-            fork.save_mask()
+        # Forks and linked sessions find sensitive values in these logs, so they must read them before those go.
+        heirs = Session.objects.filter(
+            Q(parent__in=self) | Q(caller__in=self) | Q(id__in=self.values("caller"))
+        )
+        for heir in heirs.select_related("workspace"):
+            heir.save_mask()
         return super().delete()
 
 
@@ -163,40 +166,26 @@ class Session(SessionSetup, SessionLog, SessionIndex):
         If the marks have changed since the mask was stored, the log is looked through again. So a mark covers earlier
         calls, and marking does not rewrite thousands of sessions.
         """
-        _, mask = self._renewed_masks.get(self.id, (self, self.mask))
-        return mask.under(self.workspace.marks)
+        return self._renewed_masks.get(self, self.mask).under(self.workspace.marks)
 
     def save_mask(self) -> Mask:
         """Returns the current mask, and stores it if the marks have changed, to spare the next reader the search."""
+        current = self.current_mask
         while self._renewed_masks:
-            _, (session, mask) = self._renewed_masks.popitem()
-            to_index_again = (
-                {"needs_indexing": True, "indexed_seq": 0} if mask.values != session.mask.values else {}
-            )
-            vars(session).update(to_index_again, mask=mask)
+            session, mask = self._renewed_masks.popitem()
             with disk.skipped_if_full():
-                Session.objects.filter(id=session.id, last_seq=session.last_seq).update(
-                    mask=mask, **to_index_again
-                )
-        return self.current_mask
+                (self if session == self else session).store_mask(mask)
+        return current
+
+    def store_mask(self, mask: Mask) -> None:
+        """Stores a mask unless steps were added meanwhile. Search must forget any values that are new in it."""
+        to_index_again = {"needs_indexing": True, "indexed_seq": 0} if mask.values != self.mask.values else {}
+        vars(self).update(to_index_again, mask=mask)
+        Session.objects.filter(id=self.id, last_seq=self.last_seq).update(mask=mask, **to_index_again)
 
     @cached_property
-    def _renewed_masks(self) -> "dict[uuid.UUID, tuple[Session, Mask]]":
-        """New masks for this session and its ancestors, where the stored one was made under earlier marks."""
-        marks, stale = self.workspace.marks, list[Session]()
-        ancestor: Session | None = self
-        while ancestor and ancestor.last_seq and ancestor.mask.marks_version < marks.version:
-            stale.append(ancestor)
-            ancestor = ancestor.parent
-        masks: dict[uuid.UUID, tuple[Session, Mask]] = {}
-        for session in reversed(stale):
-            parent = session.parent
-            inherited = (
-                masks.get(parent.id, (parent, parent.mask))[1].values if parent else session.mask.inherited
-            )
-            mask = Mask(values=inherited, inherited=inherited).under(marks).widened(session.log())
-            masks[session.id] = session, mask
-        return masks
+    def _renewed_masks(self) -> session_masks.Masks:
+        return session_masks.renewed(self)
 
     def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
         if not kwargs.get("fields"):

@@ -95,10 +95,12 @@ class Workspace(models.Model):
         self.marks = before.following(saved, deleted)
         if self.marks != before:
             row.update(marks=self.marks)
-            # Search must forget the values that are now masked. A fork can hold one without the call.
+            # Search must forget the values that are now masked. Forks and linked sessions can lack the call.
             facets = {f"tool:{name}" for name in (former_name, *(tool.name for tool in saved.values()))}
             callers = self.terms.filter(text__in=facets).values("session")
-            affected = self.sessions.filter(Q(id__in=callers) | Q(parent__isnull=False))
+            linked = self.sessions.filter(caller__isnull=False)
+            heirs = Q(parent__isnull=False) | Q(caller__isnull=False) | Q(id__in=linked.values("caller"))
+            affected = self.sessions.filter(Q(id__in=callers) | heirs)
             affected.update(needs_indexing=True, indexed_seq=0)
 
     def check_storage(self, adding: str = "") -> None:

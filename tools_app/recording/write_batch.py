@@ -14,7 +14,7 @@ from tools_app import limits
 from tools_app.formats.runs.toolsets import Toolsets
 from tools_app.loop.log import Log
 from tools_app.loop.steps import UserMessage
-from tools_app.models import Recorder, Session, Workspace, lease, prepared
+from tools_app.models import Recorder, Session, Workspace, lease, prepared, session_masks
 from tools_app.models.fields import one_line
 from tools_app.models.session import session_with_id
 from tools_app.models.step import append_steps
@@ -45,6 +45,8 @@ class WriteBatch:
         self._journals: dict[UUID, DatabaseJournal | None] = {}
         # The last step that stays, of each session whose later steps are written again.
         self._cuts: dict[UUID, int] = {}
+        # The sessions that now hide a value of one that they are linked to.
+        self._masked_anew: set[UUID] = set()
 
     def note_outcome(self, failure: str) -> None:
         """Notes how a request ended, for the recorder's status. `failure` is empty if it went well."""
@@ -102,7 +104,8 @@ class WriteBatch:
         await self._attempt(lambda: in_writer(self._store, commits, new))
         for journal, commit in commits.items():
             self._announce(journal, commit)
-        relay.announce_change(self.recorder.id)
+        for changed in (*self._masked_anew, self.recorder.id):
+            relay.announce_change(changed)
 
     def _read(self, session_id: UUID) -> DatabaseJournal | None:
         session = session_with_id.first(session_id)
@@ -131,6 +134,8 @@ class WriteBatch:
         self._create(new)
         for session_id, changes in self.changes.items():
             prepared.update(Session, {"id": session_id}, changes)
+        written = {*self.changes, *(journal.session.id for journal in commits)}
+        self._masked_anew = session_masks.share(self.recorder.workspace, written)
         self.signs.save({session.id for session in new}, self.lost)
         for job in self.afterwards:
             job()

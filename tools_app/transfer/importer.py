@@ -74,7 +74,11 @@ class _Importer:
         self._problems: list[tuple[int, int, str]] = []
         self._clashes: list[str] = []
         self._newest: datetime | None = None
-        self._links, self._toolsets, self._matcher = imports.SubRunLinks(), Toolsets(), Matcher(workspace)
+        self._links, self._toolsets, self._matcher = (
+            imports.SubRunLinks(workspace),
+            Toolsets(),
+            Matcher(workspace),
+        )
         self._file, self._is_all_found, self._reported = "", False, time.monotonic()
         self._unindexed: list[UUID] = []
 

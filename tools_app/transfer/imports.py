@@ -11,11 +11,11 @@ from tools_app.formats.sessions import files
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.library.sessions import default_model
 from tools_app.loop.steps import UserMessage
-from tools_app.models import Dismissal, Note, Session, Workspace
+from tools_app.models import Dismissal, Note, Session, Workspace, session_masks
 from tools_app.review import labels
 from tools_app.review.staging import Staging, publish
 from tools_app.runtime import bulk
-from tools_app.runtime.database import in_pool, in_slices
+from tools_app.runtime.database import in_chunks, in_pool, in_slices
 from tools_app.transfer.conversation import Conversation
 
 NOTES_PER_SLICE = 200
@@ -40,7 +40,7 @@ async def _add(workspace: Workspace, source: bytes | str) -> Session:
 
 
 def _restore(workspace: Workspace, runs: list[SavedSession]) -> Session:
-    links = SubRunLinks()
+    links = SubRunLinks(workspace)
     with Staging() as staging:
         sessions = [links.add(each, write(staging, Conversation(workspace, each))) for each in runs]
         links.save()
@@ -51,11 +51,13 @@ def _restore(workspace: Workspace, runs: list[SavedSession]) -> Session:
 class SubRunLinks:
     """Joins sub-agents' runs to their callers, which may come later, or in another file."""
 
-    def __init__(self) -> None:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._added = workspace, list[UUID]()
         self._ids: dict[str, UUID] = {}
         self._callers: dict[str, tuple[UUID, int]] = {}
 
     def add(self, saved: SavedSession, session: Session) -> Session:
+        self._added.append(session.id)
         if saved.key:
             self._ids[saved.key] = session.id
         self._callers |= {key: (session.id, seq) for key, seq in saved.sub_runs.items()}
@@ -71,6 +73,8 @@ class SubRunLinks:
                 # By a query, so that a caller which has been deleted meanwhile gives null.
                 found = Session.objects.filter(id=caller).values("id")
                 Session.objects.filter(id=self._ids[key]).update(caller=Subquery(found), caller_seq=seq)
+        for ids in in_chunks(self._added):
+            session_masks.share(self._workspace, ids)
 
 
 def write(staging: Staging, conversation: Conversation) -> Session:

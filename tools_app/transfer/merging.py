@@ -125,7 +125,7 @@ class Merger:
         """Publishes or extends the sessions at these places. Returns the places of those that had every step."""
         conversations = [self._conversations[at] for at in places]
         matches = dict(zip(places, Matcher(self.workspace).matches(conversations), strict=True))
-        links = imports.SubRunLinks()
+        links = imports.SubRunLinks(self.workspace)
         for at, conversation in zip(places, conversations, strict=True):
             if match := matches[at]:
                 self.reviews.append(match.join(conversation))
