@@ -60,6 +60,8 @@ def test_an_open_shared_page_follows_a_new_mark_and_closes_when_revoked(page, ne
     page.goto(f"{session.page}review/")
     button(page, "Make a read-only link").click()
     viewer = new_context(1280, 800).new_page()
+    # An audience waits a random time before it asks for findings, but not for these.
+    viewer.add_init_script("Math.random = () => 100")
     viewer.goto(f"{page.locator('#share-url').inner_text()}?step=4")
     for part in ("#inspector", "#step-1 .pin"):
         expect(viewer.locator(part)).to_contain_text(CARD)

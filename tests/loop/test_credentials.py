@@ -63,6 +63,29 @@ def as_stored(text):
         ("curl -H 'Authorization: Basic %s'", "dXNlcjpwYXNzd2Q="),
         ("headers={'x': 'Bearer %s'}", HEX),
         ("Set-Cookie: sid=%s; Path=/", RANDOM),
+        ("SMTP_PASSWORD=%s", "abcd efgh ijkl mnop"),
+        ('DB_PASSWORD = os.getenv("DB_PASSWORD", "%s")', "tallCrane7714"),
+        ('SECRET_KEY = env("SECRET_KEY", default="%s")', "tallCrane7714"),
+        ("define('DB_PASSWORD', '%s');", "tallCrane7714"),
+        ('PASSWORD: str = "%s"', "swordfish"),
+        ("- name: API_TOKEN\n  value: %s", "crane77120abc"),
+        ('{"name": "DB_PASSWORD", "value": "%s"}', "swordfish"),
+        ('<add key="StripeSecret" value="%s" />', "tallCrane7714"),
+        ("password: >-\n  %s", "crane7714"),
+        ("${POSTGRES_PASSWORD:-%s}", "crane7714"),
+        ("ENV API_TOKEN %s", "tallCrane7714"),
+        ("CREATE USER app WITH PASSWORD '%s';", "tallCrane7714"),
+        ("CREATE USER app IDENTIFIED BY '%s';", "swordfish"),
+        ("machine api.example login bob password %s", "tallCrane7714"),
+        ("| `DB_PASSWORD` | `%s` |", "tallCrane7714"),
+        ("My password is %s.", "Wombat!2291"),
+        ("pass: %s", "tallCrane7714"),
+        ("BASIC_AUTH=%s", "ops:Gecko4417pw"),
+        ("HASH_SALT=%s", "tallCrane7714"),
+        ('{"auth": "%s"}', "Ym9iOnRhbGxDcmFuZTc3MTQ="),
+        ("SENTRY_DSN=https://%s@o1.ingest.sentry.io/2", HEX),
+        ("curl -s -u bob:%s https://api.example", "swordfish"),
+        ("mysql -u bob -p%s orders", "swordfish"),
     ],
 )
 def test_a_credential_is_found_and_nothing_around_it(text, credential):
@@ -82,6 +105,10 @@ def test_a_credential_is_found_and_nothing_around_it(text, credential):
         'password = request.POST["password"]\nlogin(password=new_password)\napi_key=OPENAI_API_KEY_2',
         "password: string\nReset your password: follow the link",
         '{"password": {"type": "string"}, "prompt": "Your password:", "error": {"password": "is too short"}}',
+        'required = ["DB_PASSWORD", "S3_BUCKET", "API_KEY", "oauth2"]\n| Password | Changed in 2024 |',
+        "The password is sha256-hashed, in password VARCHAR(255). Pass Q42024x on. The token expires2024.",
+        'docker run -u nobody:nogroup mysql --port=330600\n{"auth": "oauth2", "pass": "secondround"}',
+        "auth = _BedrockSigV4Auth(config=aws_config, region=region)",
         "Authorization: required. Use Bearer authentication.",
         f'API_KEY={MASK} {{"Authorization": "[secret]"}}',
     ],
@@ -91,7 +118,20 @@ def test_hashes_ids_code_and_stand_ins_are_left_alone(text):
 
 
 @pytest.mark.parametrize(
-    "piece", ["sk-", "eyJ", "key=", "password=a(", "://a:", "\\", "PRIVATE KEY-----", "cookie:"]
+    "piece",
+    [
+        "sk-",
+        "eyJ",
+        "key=",
+        "password=a(",
+        "://a:",
+        "\\",
+        "PRIVATE KEY-----",
+        "cookie:",
+        "curl ",
+        "mysql ",
+        "pass 1",
+    ],
 )
 def test_a_long_text_of_near_misses_is_searched_quickly(piece):
     started = time.process_time()

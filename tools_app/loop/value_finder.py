@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 from tools_app.loop.encodings import encodings_of
@@ -19,6 +20,8 @@ SHORTEST_TRACED = 3
 # A value this long is masked even inside a longer word.
 UNMISTAKABLE = 6
 LONGEST_NUMBER = 40
+# In a longer value, a number is only one of many details.
+LONGEST_PHRASE = 60
 # Up to this many, `str.find` for each is quicker than a look-up at each character.
 FEW_STARTS = 12
 # Most texts are short keys and names that come again and again.
@@ -34,6 +37,8 @@ _GAPS = re.compile(_GAP)
 _GAP_OR_CHARACTER = re.compile(f"{_GAP}|(.)")
 _GROUPED = re.compile(rf"(?:[^\W_](?:{_GAP}){{0,3}})++")
 _CUT_NUMBER = re.compile(r"(?:\d[.,'’ ()/-]{0,2}){3,15}+(?=…)")
+# A number of at least four digits, or of thousands, that is no part of a word.
+_FIGURE = re.compile(r"(?<![^\s$€£¥₹~])(?:[+(]*\d(?:[.,'’ ()-]{0,2}\d){3,}+|\d[\d.,]*+k)(?![\w-])")
 _WORD_CHARACTER = re.compile(r"\w")
 
 
@@ -74,7 +79,7 @@ class _Spellings(NamedTuple):
     forms: set[str]
     # Without gaps, if it is a number that people write in groups.
     number: str
-    phone: str
+    phones: set[str]
     amounts: set[Decimal]
     dates: set[Date]
 
@@ -86,7 +91,7 @@ class ValueFinder:
         self._forms = _Needles(form for each in spelled for form in each.forms)
         self._numbers = _Needles(each.number for each in spelled if each.number)
         self._phones = _grouped(
-            (each.phone[-phones.LOCAL_DIGITS :], each.phone) for each in spelled if each.phone
+            (phone[-phones.LOCAL_DIGITS :], phone) for each in spelled for phone in each.phones
         )
         self._ends_of_phones = _Needles(self._phones)
         self._amounts = {amount for each in spelled for amount in each.amounts}
@@ -197,12 +202,17 @@ def _spellings(value: str) -> _Spellings:
         bare.isalnum() and len(bare) <= LONGEST_NUMBER and sum(map(str.isdecimal, bare)) >= UNMISTAKABLE
     )
     number, as_dates = bare if is_number else "", dates.meant_by(folded)
+    figures = [folded]
+    if not (as_dates or amounts.meant_by(folded)) and len(folded) <= LONGEST_PHRASE:
+        # Words around it, as in "$61,500 per year" or "555-0177 x12", make it no less telling.
+        as_dates = set(text.dates)
+        figures += _FIGURE.findall(replaced(text.folded, _merged(chain(*text.dates.values())), ";"))
     forms = (*encodings_of(value), " ".join(value.split()), number)
     return _Spellings(
         {Text(form).folded for form in forms if len(form) >= SHORTEST_TRACED},
         number,
-        "" if as_dates else phones.digits_of(folded),
-        amounts.meant_by(folded),
+        {phones.digits_of(each) for each in figures if not dates.meant_by(each)} - {""},
+        {amount for each in figures for amount in amounts.meant_by(each)},
         as_dates,
     )
 

@@ -35,6 +35,7 @@ _START_OF_A_WORD = re.compile(r"(?<![A-Za-z\d])|(?<=%\w\w)|(?<=\dm)")
 # Credentials that are known by what stands before them.
 _PLACES = {
     "a Bearer token": r"Bearer ((?=[\w.~+/-]{0,60}\d)[\w.~+/-]{12,}(?<!\.)=*)",
+    "a token in place of a URL's user, as in Sentry's": r"://((?=[A-Za-z_-]{0,20}\d)[\w-]{20,})@",
     "Telegram": r":(?<=\d{8}:)(AA[\w-]{32,})",
     "Slack's webhooks": r"hooks\.slack\.com/\w+/\w+/\w+/(?:\d+/)?(\w{20,})",
     "Discord's webhooks": r"/api/webhooks/\d+/([\w-]{40,})",

@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
+from math import ceil
 
 # With fewer digits, a bare number is more likely something else than an amount in cents.
 LEAST_IN_CENTS = 10_000
+# From here on, an amount without its fraction says as much.
+LEAST_ROUNDED = 1000
 
 _GROUPING = ".,'’_ \u00a0\u2009\u202f\u066c"
 _SCALES = {
@@ -40,7 +43,10 @@ def meant_by(value: str) -> set[Decimal]:
     amounts = {amount for length, amount in _readings(found["amount"]) if length == len(found["amount"])}
     # One or two digits would blot out unrelated text.
     telling = {amount for amount in amounts if amount >= 100 or amount % 1}
-    return telling | {amount * 100 for amount in telling if amount * 100 >= LEAST_IN_CENTS}
+    rounded = {
+        each for amount in telling if amount >= LEAST_ROUNDED for each in (amount // 1, Decimal(ceil(amount)))
+    }
+    return telling | rounded | {amount * 100 for amount in telling if amount * 100 >= LEAST_IN_CENTS}
 
 
 def may_hold(text: str, amounts: set[Decimal]) -> bool:
