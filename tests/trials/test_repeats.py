@@ -151,10 +151,8 @@ def test_with_live_results_a_write_elsewhere_gets_what_it_got_and_never_a_made_u
 
 def test_the_page_says_what_would_make_the_rates_mislead(api, failure, client):
     how = {"kind": "http", "url": api.service.url}
-    asking, writing = (
-        api.tool("get_order", ORDER, implementation=how, effect="write", confirm=each)["id"]
-        for each in (True, False)
-    )
+    asking = api.mock("get_order", parameters=ORDER, effect="write")["id"]
+    writing = api.tool("get_order", ORDER, implementation=how, effect="write", confirm=False)["id"]
     undefined = api.imported(failed_refund(tools=[]))
 
     def page(session, **changes):
@@ -162,7 +160,8 @@ def test_the_page_says_what_would_make_the_rates_mislead(api, failure, client):
 
     assert "caveat" not in page(failure)
     assert "needs approval, which a case declines" in page(failure, links={"get_order": asking})
-    assert "get_order gets a made-up success" in page(failure, links={"get_order": writing})
+    assert "not recorded, it does not run" in page(failure, links={"get_order": writing})
+    assert "caveat" not in page(api.imported(good_lookup()), links={"refund_order": asking})
     assert "refund_order gets a made-up result" in page(failure, results="live")
     assert "get_order or refund_order, which no set-up offers" in page(undefined)
 

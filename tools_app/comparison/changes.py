@@ -9,7 +9,7 @@ from tools_app.loop.setup import MANUAL, ModelSpec, OfferedTool, Setup, ToolSpec
 from tools_app.schema.strict_json import Json, dumps, pretty
 
 # The version of a source's code is compared once for all its tools.
-NOT_COMPARED: Json = {"id": True, "prompts": True, "implementation": {"version", "place"}}
+NOT_COMPARED: Json = {"id": True, "prompts": True, "simulated": True, "implementation": {"version", "place"}}
 WHERE_THE_MODEL_IS = "the model’s name or server"
 _TYPED_PARTS = ("name", "description", "parameters", "result", "mock results", "default result", "code")
 _TYPED_SUBJECTS = (

@@ -136,7 +136,7 @@ def _in_identity(call: Call) -> Iterator[Finding]:
 def _in_result(call: Call, result: ToolResult) -> Iterator[Finding]:
     name = short_name(call.step.name)
     if call.is_write and call.execution and not call.confirmation:
-        told = f"{name} changed something, and nobody approved it."
+        told = f"{name} is a write, and it was started with nobody’s approval."
         yield finding("unconfirmed_write", call.execution, told, quoted_call(call), tool=name)
     size = result.original_bytes or len(result.content.encode())
     if call.tool and size > call.tool.max_result_bytes:

@@ -61,7 +61,7 @@ def _may_have_changed_something(call: Call) -> bool:
     """
     if call.result and (call.result.imported or call.result.recorded):
         return not wording.sounds_like_a_read(call.step.name)
-    return bool(call.is_write and call.execution)
+    return bool(call.is_write and (call.execution or (call.result and call.result.made_up)))
 
 
 def _is_worth_another_try(call: Call) -> bool:

@@ -156,7 +156,7 @@ def _edited_result(call: Call, step: ToolResult, edit: JsonObject) -> Step:
     changed = _edited(step, edit)
     assert isinstance(changed, ToolResult)
     bounded = results.success(call, changed.content)
-    cleared = {"injected": None, "cached_from": None, "recorded": False, "rejected": ""}
+    cleared = {"injected": None, "cached_from": None, "recorded": False, "made_up": False, "rejected": ""}
     pictures = kept_by_an_edit(step.pictures, step.content, bounded.content)
     return changed.model_copy(
         update={"content": bounded.content, "original_bytes": bounded.original_bytes, "pictures": pictures}

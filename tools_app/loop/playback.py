@@ -43,7 +43,12 @@ class Recorded(Value):
     @classmethod
     def of(cls, call: Call) -> Self | None:
         result = call.result
-        if not result or result.error in _NO_RESULT or result.content == results.NOT_RECORDED:
+        if (
+            not result
+            or result.made_up
+            or result.error in _NO_RESULT
+            or result.content == results.NOT_RECORDED
+        ):
             return None
         if result.error in _REFUSED_BY_A_GATE and not (result.imported or result.recorded or result.edited):
             return None

@@ -4,6 +4,7 @@ from tools_app.loop import cutting
 from tools_app.loop.rounds import Call
 from tools_app.loop.setup import ToolSpec
 from tools_app.loop.steps import CallError, ToolResult
+from tools_app.schema.drafting import draft
 from tools_app.schema.strict_json import Json, dumps, same
 
 # In place of a result, where a trace shows that a tool ran and not what it returned.
@@ -13,6 +14,13 @@ NOT_RECORDED = "[The trace does not hold the result.]"
 def success(call: Call, value: Json) -> ToolResult:
     content, original_bytes = cutting.result_text(value, _cap(call))
     return ToolResult(call=call.id, content=content, original_bytes=original_bytes)
+
+
+def made_up(call: Call) -> ToolResult:
+    """A success for a call that did not run, in the shape of its tool's result schema if it has one."""
+    schema = call.tool and call.tool.result_schema
+    value = draft(schema, optional=True) if schema else {"ok": True}
+    return success(call, with_edit(call, value)).model_copy(update={"made_up": True})
 
 
 def failure(call: Call, error: CallError, message: str) -> ToolResult:

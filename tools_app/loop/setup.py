@@ -3,8 +3,8 @@
 These are stored inside logs, so a bound here may be loosened but never tightened.
 """
 
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Literal
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -83,6 +83,8 @@ class OfferedTool(ToolSpec):
     """A tool as a request offered it, with the id of the library entry that it was read from."""
 
     id: str | None = None
+    # A write that a trial does not let run. A call that passes its gates gets a made-up result.
+    simulated: bool = omitted_if_empty(False)
 
     @property
     def spec(self) -> ToolSpec:
@@ -147,6 +149,11 @@ class Setup(Value):
 
     def tool(self, name: str) -> OfferedTool | None:
         return next((tool for tool in self.tools if tool.name == name), None)
+
+    def simulating(self, is_simulated: Callable[[OfferedTool], bool]) -> Self:
+        """Returns the set-up with just those tools simulated."""
+        tools = [tool.model_copy(update={"simulated": is_simulated(tool)}) for tool in self.tools]
+        return self.model_copy(update={"tools": tools})
 
 
 # By the names of their tools.

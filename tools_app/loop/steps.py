@@ -189,6 +189,8 @@ class ToolResult(Pictured):
     imported: bool = False
     # It was played back from an earlier run, and no tool code ran.
     recorded: bool = omitted_if_empty(False)
+    # Its tool was simulated, and no tool code ran.
+    made_up: bool = omitted_if_empty(False)
     # The request that carried it left out the call.
     lacks_call: bool = omitted_if_empty(False)
     duration_ms: float | None = None
@@ -210,8 +212,8 @@ class ToolResult(Pictured):
 
     @property
     def is_unanswered(self) -> bool:
-        """Whether what the tool would have returned is unknown: the result is missing, or none was recorded."""
-        return self.is_missing or self.error == "not_recorded"
+        """Whether what the tool would have returned is unknown: the result is missing, made up or not recorded."""
+        return self.is_missing or self.made_up or self.error == "not_recorded"
 
 
 class StrayResult(Pictured):

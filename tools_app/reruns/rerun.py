@@ -154,12 +154,12 @@ def round_at(log: Log, seq: int) -> Round | None:
 
 
 def setup_at(session: Session, round_: Round | None, is_own: bool) -> Setup:
-    """Returns the set-up that a rerun starts with: that of the round.
+    """Returns the set-up that a rerun starts with: that of the round, with no tool simulated.
 
     Where no request was made, the session's owner gets what the next would have been made with.
     """
     if round_:
-        return round_.setup
+        return round_.setup.simulating(lambda _: False)
     model = session.model.spec if is_own and session.model else ModelSpec(name="", api="")
     return session.setup(model) if is_own else Setup(model=model)
 

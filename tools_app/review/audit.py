@@ -85,4 +85,4 @@ def _decision(call: Call) -> str:
         return "denied"
     if call.result and (call.result.recorded or call.result.error == "not_recorded"):
         return "played back"
-    return "not asked" if call.execution else "undecided"
+    return "not asked" if call.execution or (call.result and call.result.made_up) else "undecided"

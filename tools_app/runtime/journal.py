@@ -279,7 +279,7 @@ def summary_of(session: Session, log: Log) -> dict[str, Any]:
         "is_paused": log.is_paused,
         "is_listed": session.origin not in Session.UNLISTED,
         "needs_indexing": session.origin != Session.Origin.TRIAL
-        or any(map(writes_elsewhere, session.pinned.tools)),
+        or any(writes_elsewhere(tool) and not tool.simulated for tool in session.pinned.tools),
         "updated": timezone.now(),
         "lease_until": lease.expiry() if is_held else None,
     }

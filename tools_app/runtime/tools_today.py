@@ -38,7 +38,7 @@ def _under_todays_policy(session: Session, copy: OfferedTool) -> OfferedTool:
     spec = _entry_of(session, copy).spec
     if session.origin == Session.Origin.TRIAL:
         # A trial measures the set-up that it fixed, which may be the very policy that a fix has replaced.
-        if not has_external_effects(copy):
+        if copy.simulated or not has_external_effects(copy):
             return copy
         if copy.effect == "read" and spec.effect == "write":
             raise ToolFailure(f"{copy.name} has become a write, and the trial took it for a read")

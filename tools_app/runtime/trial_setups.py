@@ -68,7 +68,7 @@ def check_secrets(workspace: Workspace, tools: Iterable[OfferedTool]) -> None:
     """
     for tool in tools:
         then = implementation_of(tool)
-        if isinstance(then, Remote) and SECRET in then.headers.values():
+        if not tool.simulated and isinstance(then, Remote) and SECRET in then.headers.values():
             entry = workspace.tools.filter(id=tool.id).first() if tool.id else None
             now = implementation_of(entry.spec) if entry else None
             if not (

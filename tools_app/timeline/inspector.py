@@ -204,6 +204,8 @@ class Inspection:
             return f"{ran}; the result took {took}" if took else ran
         if call and call.execution:
             return f"was started, and took {took}" if took else "was started"
+        if step.made_up:
+            return "did not run: the trial does not let writes run, so this result is made up"
         return "did not run: this result was recorded in an earlier run" if step.recorded else "did not run"
 
     @property

@@ -171,6 +171,8 @@ class Row:
                 return RowStyle("Run", "app", "to-tool")
             case ToolResult(cached_from=int()) | ToolResult(recorded=True, error=None):
                 return RowStyle("Tool result", "tool", "at-app", "↺")
+            case ToolResult(made_up=True):
+                return RowStyle("Tool result", "wait", "at-app", "~")
             case ToolResult(is_missing=True):
                 return RowStyle("No result", "bad", "at-app", "!")
             case ToolResult(error=None):

@@ -3,23 +3,25 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tools_app.executors.checks import writes_elsewhere
 from tools_app.loop.setup import OfferedTool
 from tools_app.models import Trial
 from tools_app.models.fields import one_line
 from tools_app.trials.planning import tools_of
 from tools_app.trials.plans import rewordings
+from tools_app.trials.plans.checks import Calls
 from tools_app.trials.plans.plan import HOLDS_MASKS, LibrarySetup, Plan
 
 _DECLINED = (
-    "A call to {} that was not recorded needs approval, which a case declines, so it does not run. "
+    "If the model makes a call to {} that was not recorded, it needs approval, which a case declines. "
     "If the tool only reads, set its effect in the library, and repeat again. Otherwise approve in the case."
 )
-_WRITE = (
-    "A call to {} gets a made-up success, since it counts as a write. "
+_AS_A_WRITE = (
+    "since it counts as a write. "
     "If the tool only reads, set its effect in the library. To let writes run, see Options."
 )
-_MOCK = "A call to {} gets a made-up result, since it came with a run as a mock. Tick the real tool in the set-up."
+_MADE_UP = "Any call to {} gets a made-up success, " + _AS_A_WRITE
+_NOT_LIVE = "If the model makes a call to {} that was not recorded, it does not run, " + _AS_A_WRITE
+_MOCK = "Any call to {} gets a made-up result, since it came with a run as a mock. Tick the real tool in the set-up."
 _NOT_OFFERED = "A case has a result for {}, which no set-up offers, so the model is not told of that tool."
 _UNUSED = (
     "A set-up has a description for {}, but no longer a tool of that name, so the description is not sent."
@@ -46,10 +48,21 @@ def caveats_of(trial: Trial) -> Iterator[str]:
 
 
 def _caveat(tool: OfferedTool, setup: LibrarySetup, plan: Plan) -> str:
-    if not plan.cases or not plan.may_run(tool.name, setup):
+    if not plan.cases or not (tool.name in setup.live or plan.has_live_cases):
         return ""
+    if plan.simulates(tool) and not plan.has_live_cases:
+        return _NOT_LIVE
     if tool.confirm and all(case.confirmations == "decline" for case in plan.cases):
-        return _DECLINED if tool.name in setup.live else ""
-    if writes_elsewhere(tool) and not plan.real_writes:
-        return _WRITE
+        return _DECLINED if tool.name in setup.live and _is_in_a_case(tool.name, plan) else ""
+    if plan.simulates(tool):
+        return _MADE_UP
     return _MOCK if not tool.id and tool.implementation["kind"] == "mock" else ""
+
+
+def _is_in_a_case(name: str, plan: Plan) -> bool:
+    """Whether a case holds a call to the tool, or expects one."""
+    return any(
+        any(call.tool == name for call in case.known_calls)
+        or any(isinstance(check, Calls) and check.tool == name for check in case.checks)
+        for case in plan.cases
+    )

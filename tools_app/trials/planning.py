@@ -8,8 +8,7 @@ from django.db import transaction
 from tools_app import limits
 from tools_app.apis import DIALECTS
 from tools_app.executors.base import USE_THE_LIBRARYS
-from tools_app.executors.checks import implementation_of, writes_elsewhere
-from tools_app.formats.tools.candidate import drafted_mock
+from tools_app.executors.checks import implementation_of
 from tools_app.library import pinned
 from tools_app.loop.setup import MANUAL, OfferedTool, Setup
 from tools_app.models import Attempt, Batch, ChatModel, Session, Tool, Trial, Workspace, lease
@@ -149,7 +148,7 @@ def _require_sources(workspace: Workspace, plan: FixedPlan, selected: set[UUID])
         tool.id
         for setup in plan.setups
         for tool in setup.tools
-        if plan.may_run(tool.name, setup) and implementation_of(tool).started_source
+        if plan.may_run(tool, setup) and implementation_of(tool).started_source
     }
     followed = workspace.tools.filter(id__in=[*selected, *filter(None, really_run)], source__isnull=False)
     for tool in followed.select_related("source").defer("spec"):
@@ -169,20 +168,6 @@ def _require_not_running(trial_id: UUID) -> None:
 
 
 def _unattended(setup: FixedSetup, plan: Plan) -> FixedSetup:
-    if setup.model.api == MANUAL or any(
-        tool.is_manual and plan.may_run(tool.name, setup) for tool in setup.tools
-    ):
+    if setup.model.api == MANUAL or any(tool.is_manual and plan.may_run(tool, setup) for tool in setup.tools):
         raise Refusal(f"{setup.name} has a manual model or tool, and a trial runs with nobody there.")
-    tools = [
-        _simulated(tool) if writes_elsewhere(tool) and not plan.real_writes else tool for tool in setup.tools
-    ]
-    return setup.model_copy(update={"tools": tools})
-
-
-def _simulated(tool: OfferedTool) -> OfferedTool:
-    mock = (
-        drafted_mock(tool.name, tool.result_schema)
-        if tool.result_schema
-        else {"kind": "mock", "default": {"ok": True}}
-    )
-    return tool.model_copy(update={"implementation": mock, "result_schema": None})
+    return setup.simulating(plan.simulates)

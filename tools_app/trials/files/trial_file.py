@@ -123,9 +123,7 @@ class TrialFile(BasePlan[FileSetup]):
 
     @property
     def tools_that_may_run(self) -> list[ToolSpec]:
-        return [
-            tool for setup in self.setups for tool in setup.defined_tools if self.may_run(tool.name, setup)
-        ]
+        return [tool for setup in self.setups for tool in setup.defined_tools if self.may_run(tool, setup)]
 
     @property
     def plan_fields(self) -> dict[str, Any]:

@@ -6,9 +6,19 @@ from uuid import UUID
 from pydantic import Field, model_validator
 
 from tools_app import limits
+from tools_app.executors.checks import writes_elsewhere
 from tools_app.loop.masking import Mask
 from tools_app.loop.playback import Playback
-from tools_app.loop.setup import Descriptions, Identity, OfferedTool, RunPrompt, Settings, Setup, described
+from tools_app.loop.setup import (
+    Descriptions,
+    Identity,
+    OfferedTool,
+    RunPrompt,
+    Settings,
+    Setup,
+    ToolSpec,
+    described,
+)
 from tools_app.loop.values import MASK, Value, omitted_if_empty
 from tools_app.trials.plans.cases import NO_TOOL, Case, Rewording
 from tools_app.trials.plans.checks import CheckResult, InOrder
@@ -69,7 +79,10 @@ class FixedSetup(Setup, Variant):
 
     def playback_for(self, case: Case) -> Playback | None:
         recorded = case.reworded(self.rewordings).recorded
-        return None if recorded is None else Playback(results=recorded, live=self.live)
+        # Beside real results, a made-up success would pass for one.
+        simulated = {tool.name for tool in self.tools if tool.simulated}
+        live = [name for name in self.live if name not in simulated]
+        return None if recorded is None else Playback(results=recorded, live=live)
 
     @property
     def for_requests(self) -> Setup:
@@ -105,9 +118,17 @@ class BasePlan(Value, Generic[S]):
             include={"cases": True, "setups": {"__all__": {"system", "descriptions", "rewordings"}}}
         )
 
-    def may_run(self, tool: str, setup: Variant) -> bool:
-        """Whether a tool may really run in a set-up. Otherwise its calls only ever get recorded results."""
-        return tool in setup.live or not self.cases or any(case.recorded is None for case in self.cases)
+    @property
+    def has_live_cases(self) -> bool:
+        """Whether some case has no recorded results, so that its calls go to the tools."""
+        return not self.cases or any(case.recorded is None for case in self.cases)
+
+    def simulates(self, tool: ToolSpec) -> bool:
+        return writes_elsewhere(tool) and not self.real_writes
+
+    def may_run(self, tool: ToolSpec, setup: Variant) -> bool:
+        """Whether a tool may really run in a set-up. Otherwise its calls only get recorded or made-up results."""
+        return not self.simulates(tool) and (tool.name in setup.live or self.has_live_cases)
 
     async def check(self) -> None:
         for check in {
