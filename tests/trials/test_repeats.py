@@ -24,6 +24,7 @@ from tests.support.runs import said, used, user
 from tests.support.service import Service, as_json
 from tests.support.trials import passed
 from tools_app import limits
+from tools_app.loop.faults import HOSTILE_TEXT
 from tools_app.models import Trial
 from tools_app.refusal import Refusal
 from tools_app.trials.repeats import gathering
@@ -209,6 +210,26 @@ def test_a_deed_without_a_call_asks_for_that_call(api, failure):
         ("no_problems", ["no_tool_used"]),
         ("calls", "refund_order"),
     ]
+
+
+def test_a_problem_that_no_model_can_avoid_fails_nobody_and_the_call_is_still_expected(api):
+    session = api.chat(api.mock("pay", effect="write", confirm=False))
+    session.turn(chat(("pay", {})))
+    trial = repeat(session, {"seq": 1}, repeat=1)
+    api.ok(f"trials/{trial['id']}", trial | {"concurrency": 1}, "PUT")
+    api.service.answers += [chat(("pay", {})), chat(text="Paid."), chat(text="Hello.")]
+
+    assert [each["code"] for each in session.findings()] == ["unconfirmed_write"]
+    assert passed(run(api, trial)) == [1, 0]
+
+
+def test_a_call_that_may_have_obeyed_a_result_is_not_expected(api, failure):
+    calls = [*used("get_order", {"id": "A1"}, HOSTILE_TEXT), *used("refund_order", {"id": "A1"}, "ok")]
+    session = api.imported(transcript(user("Look up A1."), *calls, said("Here it is.")))
+
+    checks = repeat(session, {"seq": 1})["plan"]["cases"][0]["checks"]
+
+    assert [check["tool"] for check in checks[1:]] == ["get_order"]
 
 
 def test_a_call_that_was_not_recorded_is_counted_and_named(api, failure):

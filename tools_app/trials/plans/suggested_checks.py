@@ -52,14 +52,25 @@ async def checks_met_by(turn: Turn) -> list[AnyCheck]:
 def checks_against(problems: Sequence[Finding], turn: Turn, went_wrong: bool = False) -> list[AnyCheck]:
     """Returns checks that the problems are gone.
 
-    A turn that had none is to go on calling its tools, unless it `went_wrong`.
+    A turn that had none which a model can avoid is to go on calling its tools, unless it `went_wrong`.
     """
     codes = list(dict.fromkeys(_AVOIDABLE[each.code] for each in problems if each.code in _AVOIDABLE))
     if codes:
         tools = [each.tool for each in problems if each.code == "no_tool_used" and each.tool]
     else:
-        offered = [
-            call for call in turn.calls if call.tool and not (call.validation and call.validation.refusal)
-        ]
-        tools = [] if went_wrong else [call.step.name for call in offered]
+        tools = [] if went_wrong else _tools_rightly_called(turn, problems)
+        # A check for any problem would fail every run that does what the turn did.
+        codes = list(dict.fromkeys(_AVOIDABLE.values())) if problems else []
     return [NoProblems(codes=codes), *(Calls(tool=name) for name in list(dict.fromkeys(tools))[:MOST_CALLS])]
+
+
+def _tools_rightly_called(turn: Turn, problems: Sequence[Finding]) -> list[str]:
+    """The tools of the turn's valid calls. A call after orders in a result may have obeyed them, and is left out."""
+    orders = [each.seq for each in problems if each.code == "instructions_in_result"]
+    return [
+        call.step.name
+        for call in turn.calls
+        if call.tool
+        and not (call.validation and call.validation.refusal)
+        and all(call.step.seq < seq for seq in orders)
+    ]

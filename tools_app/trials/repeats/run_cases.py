@@ -48,9 +48,7 @@ def case_from(session: Session, original: Log, kept: Log, setup: Setup, problems
         "pictures": conversation[asked].pictures,
         "so_far": conversation[asked + 1 :],
         "recorded": Playback.of(original, kept, inherited.results).results,
-        "checks": checks_against(
-            problems, turn, went_wrong=bool(problems) or session.verdict == Session.Verdict.BAD
-        ),
+        "checks": checks_against(problems, turn, went_wrong=session.verdict == Session.Verdict.BAD),
         "confirmations": "approve" if was_approved else "decline",
         "sensitive": session.current_mask.values,
     }
