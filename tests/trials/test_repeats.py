@@ -11,6 +11,7 @@ from tests.support.replies import chat
 from tests.support.reruns import (
     ADMISSION,
     CENTS,
+    CLAIM,
     DECLINED,
     FIX,
     ORDER,
@@ -240,6 +241,21 @@ def test_a_call_that_was_not_recorded_is_counted_and_named(api, failure):
 
     assert [result["with_unrecorded_calls"] for result in done["results"]] == [1, 0]
     assert attempts(api, done)[0]["report"]["unrecorded"] == ['get_order {"id":"Z9"}']
+
+
+@pytest.mark.parametrize(
+    ("last", "outcome"), [(ADMISSION, "After reached 100%."), (CLAIM, "After is below 100%.")]
+)
+def test_the_headline_and_the_verdict_say_how_many_runs_were_left_out(api, failure, client, last, outcome):
+    trial = repeat(failure, failure.read().last, repeat=2, system=FIX)
+    api.ok(f"trials/{trial['id']}", trial | {"concurrency": 1}, "PUT")
+    lost = [chat(("get_order", {"id": "Z9"})), chat(text=CLAIM)]
+    api.service.answers += [chat(text=ADMISSION), *lost, chat(text=ADMISSION), chat(text=last)]
+
+    page = client.get(f"/trials/{run(api, trial)['id']}/").text
+
+    left_out = "Left out, as they could not be judged: 1 of 2 runs of After."
+    assert (f"<b>{left_out}</b>" in page, f"{outcome} {left_out}" in page) == (True, True)
 
 
 def test_an_edited_call_and_an_unknown_model_are_refused(api, failure):

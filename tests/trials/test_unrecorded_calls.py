@@ -29,7 +29,9 @@ def test_a_run_that_fails_after_one_is_left_out_and_one_that_recovers_counts(api
 
     assert counts(trial) == (2, 2, 1, "passed")
     assert [trial["results"][0][key] for key in ("provider_failures", "with_unrecorded_calls")] == [0, 2]
-    assert TrialVerdict(Batch.objects.get().grid()).reason.endswith("1 of 3 runs could not be judged.")
+    assert TrialVerdict(Batch.objects.get().grid()).reason.endswith(
+        "could not be judged: 1 of 3 runs of openai-chat."
+    )
 
 
 def test_when_most_do_every_report_says_that_nothing_was_judged(api, client, tmp_path):

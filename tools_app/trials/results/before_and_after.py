@@ -9,13 +9,22 @@ from tools_app.apis import SCRIPTED
 from tools_app.trials.plans.changes import changes_in_setup
 from tools_app.trials.plans.plan import FixedSetup
 from tools_app.trials.results.grid import Grid
-from tools_app.trials.results.rates import PassCount, RateChange, change, pooled, runs_to_settle
+from tools_app.trials.results.rates import (
+    PassCount,
+    RateChange,
+    change,
+    left_out_in_words,
+    pooled,
+    runs_to_settle,
+)
 
 
 @dataclass(frozen=True)
 class BeforeAndAfter:
     baseline: FixedSetup
     changed: FixedSetup
+    # The changed set-up's place in the grid.
+    place: int
     # For each case that has a rate on both sides.
     pairs: list[tuple[PassCount, PassCount]]
     repeat: int
@@ -33,6 +42,10 @@ class BeforeAndAfter:
     @property
     def change(self) -> RateChange | None:
         return change(self.before, self.after, self.comparisons)
+
+    @property
+    def left_out(self) -> str:
+        return left_out_in_words([(self.baseline.name, self.before), (self.changed.name, self.after)])
 
     @property
     def is_unchanged(self) -> bool:
@@ -80,5 +93,5 @@ def against_the_baseline(grid: Grid) -> Iterator[BeforeAndAfter]:
     for place, pairs in compared.items():
         if (baseline := setups[grid.reference]).baseline and not setups[place].baseline:
             yield BeforeAndAfter(
-                baseline, setups[place], list(pairs.values()), grid.plan.repeat, len(compared)
+                baseline, setups[place], place, list(pairs.values()), grid.plan.repeat, len(compared)
             )

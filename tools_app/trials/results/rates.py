@@ -90,6 +90,14 @@ def pooled(tallies: Iterable[PassCount]) -> PassCount:
     return PassCount([report for tally in tallies for report in tally.reports])
 
 
+def left_out_in_words(named: Iterable[tuple[str, PassCount]]) -> str:
+    """A sentence on how many runs of each set-up are not in its rate, or "" if all are."""
+    counts = [
+        f"{each.left_out} of {len(each.reports)} runs of {name}" for name, each in named if each.left_out
+    ]
+    return f"Left out, as they could not be judged: {', '.join(counts)}." if counts else ""
+
+
 @dataclass(frozen=True)
 class RateChange:
     points: int

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from tools_app.trials.results.grid import Grid
-from tools_app.trials.results.rates import PassCount, pooled
+from tools_app.trials.results.rates import PassCount, left_out_in_words, pooled
 
 # `error`: too few runs could be judged for anyone to say.
 Standing = Literal["passed", "failed", "error"]
@@ -23,17 +23,22 @@ class TrialVerdict:
 
     @property
     def reason(self) -> str:
+        totals = ((self.grid.plan.setups[each.setup].name, each.tally) for each in self.grid.totals())
+        return f"{self._outcome} {left_out_in_words(totals)}".rstrip()
+
+    @property
+    def _outcome(self) -> str:
         standing, rate = self.standing, f"{self.min_rate * 100:g}%"
-        if standing == "passed":
-            whole = self.grid.whole
-            apart = f" {whole.left_out} of {len(whole.reports)} runs could not be judged." * bool(
-                whole.left_out
-            )
-            return f"Every set-up{' but the baseline' * bool(self._baselines)} reached {rate}.{apart}"
+        if standing == "passed" and not self._baselines:
+            return f"Every set-up reached {rate}."
         names = [
-            each.name for place, each in enumerate(self.grid.plan.setups) if self.of_setup(place) == standing
+            each.name
+            for place, each in enumerate(self.grid.plan.setups)
+            if self.of_setup(place) == standing and (standing == "error" or self.is_judged(place))
         ]
         listed = " and ".join([", ".join(names[:-1]), names[-1]] if names[1:] else names)
+        if standing == "passed":
+            return f"{listed} reached {rate}."
         if standing == "failed":
             return f"{listed} {'is' if len(names) == 1 else 'are'} below {rate}."
         unjudged = pooled(tally for tally in self.grid.tallies.values() if not tally.is_conclusive)
