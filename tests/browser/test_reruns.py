@@ -63,7 +63,10 @@ def test_an_imported_failure_leads_to_a_rate_before_and_after(page, api):
 
     expect(page.locator(".grid td .row")).to_have_text(["0% 0 of 10 0% to 28%", "100% 10 of 10 72% to 100%"])
     expect(page.locator(".before-and-after")).to_contain_text("better +100 points: more than noise")
+    expect(page.locator(".before-and-after")).to_contain_text("A pass means only that the checks held.")
     assert copied(page, page.locator("#what-changed-1")) == f"# system prompt\nHelp with orders. {FIX}"
+    page.get_by_role("link", name="Read the answers of After").click()
+    expect(page.locator(".outcomes").first).to_contain_text(ADMISSION)
 
 
 def test_a_fix_that_helps_most_runs_is_headed_by_that_and_its_check_is_edited_by_title(page, api):

@@ -14,6 +14,7 @@ from tests.support.servers import ROOT
 from tests.support.service import Service, as_json
 from tests.support.trials import CALLS_LOOK, OSLO, body
 from tools_app.apis.keys import server_variable
+from tools_app.net.outbound import SECRET
 
 pytestmark = pytest.mark.postgres
 
@@ -27,6 +28,26 @@ def command(tmp_path):
         return subprocess.run(line, capture_output=True, text=True, errors="replace", env=env, timeout=90)
 
     return command
+
+
+def test_a_write_needs_its_secret_only_if_it_runs_and_is_then_announced_first(command):
+    with Service() as bank:
+        how = {"kind": "http", "method": "POST", "url": f"{bank.url}/pay", "headers": {"X-Key": SECRET}}
+        script = {"rules": [{"phrases": ["go"], "replies": [{"calls": [{"tool": "pay"}]}]}]}
+        tools = [{"name": "pay", "implementation": how, "confirm": False}]
+        file = {
+            "setups": [{"model": {"api": "scripted", "script": script}, "tools": tools}],
+            "cases": [{"message": "go", "checks": [{"kind": "calls", "tool": "pay"}]}],
+        }
+
+        held = command(json.dumps(file))
+        assert (held.returncode, "really run" in held.stderr, bank.asked) == (0, False, [])
+
+        text = json.dumps(file | {"real_writes": True})
+        assert "--allow-env PAY_X_KEY" in command(text, PAY_X_KEY="ci-header").stderr
+        real = command(text, "--allow-env", "PAY_X_KEY", PAY_X_KEY="ci-header")
+        assert real.stderr.splitlines()[0].endswith(f"writes really run in this trial: pay to {bank.url}.")
+        assert [each.headers["x-key"] for each in bank.asked] == ["ci-header"]
 
 
 def test_an_exported_trial_holds_no_secret_and_guards_a_ci(api, command, tmp_path):

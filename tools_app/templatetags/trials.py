@@ -11,6 +11,7 @@ from django.utils.safestring import SafeString
 
 from tools_app.models import Batch, Trial
 from tools_app.timeline.markup import counted
+from tools_app.trials import real_writes
 from tools_app.trials.plans.cases import Case
 from tools_app.trials.plans.plan import Plan
 from tools_app.trials.results.rates import PassCount
@@ -48,8 +49,8 @@ def request_count(plan: Plan) -> str:
 
 
 @register.filter
-def real_writes_warning(plan: Plan) -> str:
-    return "HTTP, MCP and project writes really run in this trial." if plan.real_writes else ""
+def real_writes_warning(trial: Trial) -> str:
+    return real_writes.warning_about(trial)
 
 
 @register.filter

@@ -21,7 +21,7 @@ from tools_app.refusal import Refusal
 from tools_app.runtime.database import in_writer
 from tools_app.server import lifespan
 from tools_app.transfer import failed_runs
-from tools_app.trials import batches
+from tools_app.trials import batches, real_writes
 from tools_app.trials.files import converting, junit, trial_file, variables
 from tools_app.trials.files.trial_file import FromSource, TrialFile
 from tools_app.trials.plans import rewordings
@@ -100,9 +100,10 @@ class Command(BaseCommand):
             for remark in _remarks_on(file, has_sources):
                 self.stderr.write(_line(remark, 500))
             workspace, _ = await in_writer(Workspace.objects.get_or_create, is_host=True)
-            batch = await batches.start(
-                await in_writer(converting.from_file, workspace, file, reads_environment=True)
-            )
+            trial = await in_writer(converting.from_file, workspace, file, reads_environment=True)
+            if warning := await in_writer(real_writes.warning_about, trial):
+                self.stderr.write(_line(warning, 4000))
+            batch = await batches.start(trial)
             await self._follow(batch)
             return file.name, batch
 

@@ -68,7 +68,7 @@ def from_file(workspace: Workspace, file: TrialFile, reads_environment: bool = F
     setups = []
     for setup in file.setups:
         model = adding.model_for(workspace, setup.model, reads_environment)
-        tools = _tools_for(workspace, setup, reads_environment)
+        tools = _tools_for(workspace, file, setup, reads_environment)
         setups.append(LibrarySetup(**dict(setup) | tools | {"model": model.id}))
     trial = Trial(workspace=workspace, name=file.name)
     trial.revise(**file.plan_fields | {"setups": setups})
@@ -91,12 +91,17 @@ def _naming_sources(
     ]
 
 
-def _tools_for(workspace: Workspace, setup: FileSetup, is_for_the_command: bool) -> dict[str, object]:
+def _tools_for(
+    workspace: Workspace, file: TrialFile, setup: FileSetup, is_for_the_command: bool
+) -> dict[str, object]:
     """Returns the `tools` and `pinned` fields for a file's set-up, and adds the tools that the library lacks.
 
     The command takes a source's tool with the file's policy. A page's trial follows the library's.
     """
-    specs = [_with_secrets(each) if is_for_the_command else each for each in setup.defined_tools]
+    specs = [
+        _with_secrets(each) if is_for_the_command and file.may_run(each, setup) else each
+        for each in setup.defined_tools
+    ]
     defined = iter(adding.entries_for(workspace, specs))
     entries: list[tuple[Tool, OfferedTool | None]] = []
     for each in setup.tools:

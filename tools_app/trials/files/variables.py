@@ -51,11 +51,11 @@ def _foreign_variables(file: TrialFile) -> Iterator[tuple[str, str]]:
             own = own_variables(model.base_url.strip().rstrip("/"), model.header_env)
             named = filter(None, [model.key_env, *model.header_env.values()])
             yield from ((variable, server) for variable in named if variable not in own)
-        # These are made of a tool's name and a header's, so a file can spell any variable with them.
-        for tool in setup.defined_tools:
-            url = tool.implementation.get("url")
-            for variable in header_variables(tool).values():
-                yield variable, _origin_of(url, "implementation.url") if url else f"the tool {tool.name}"
+    # These are made of a tool's name and a header's, so a file can spell any variable with them.
+    for tool in file.tools_that_may_run:
+        url = tool.implementation.get("url")
+        for variable in header_variables(tool).values():
+            yield variable, _origin_of(url, "implementation.url") if url else f"the tool {tool.name}"
 
 
 def _origin_of(url: str, field: str) -> str:
