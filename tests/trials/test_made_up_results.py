@@ -58,7 +58,7 @@ def test_a_later_message_sends_nothing_either(api, bank):
     assert ([each["made_up"] for each in run.read().results], bank.asked) == ([True, True], [])
 
 
-@pytest.mark.parametrize("start", ["user_message", "tool_call", "validation"])
+@pytest.mark.parametrize("start", ["user_message", "tool_call", "validation", "tool_result"])
 def test_a_live_rerun_asks_and_then_really_writes(api, bank, start):
     _, run = tried(api, writing(api, bank))
     api.service.answers += [PAY] * (start == "user_message")

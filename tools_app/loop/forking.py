@@ -109,7 +109,7 @@ def _from_call(
         steps[step.seq - 1] = _edited_call(log, step, edit)
     elif isinstance(step, ToolResult) and edit:
         later[-1] = _edited_result(call, step, edit)
-    elif not (isinstance(step, ToolResult) and keeps_result) or step.error == "not_recorded":
+    elif not (isinstance(step, ToolResult) and keeps_result) or step.error == "not_recorded" or step.made_up:
         later.pop()
     # A call that has no result by now starts over, so consent given in the original is never carried across.
     finished = {each.call for each in later if isinstance(each, ToolResult)}

@@ -79,7 +79,8 @@ def show(request: PageRequest, trial_id: UUID) -> HttpResponse:
         warnings = planning.warnings_about(setup, model, request.workspace) if model else []
         tools = planning.tools_of(setup, request.workspace)
         settings = list(map(trial.current_mask.text, unusual_settings(setup)))
-        setups.append((setup, model.name if model else "no model", len(tools), settings, warnings))
+        live = [tool.name for tool in tools if tool.name in setup.live and trial.plan.may_run(tool, setup)]
+        setups.append((setup, model.name if model else "no model", len(tools), settings, live, warnings))
     return render(request, "trials/show.html", context | {"form": OptionsForm(None, trial), "setups": setups})
 
 
