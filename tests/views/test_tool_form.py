@@ -179,6 +179,13 @@ def saved(client, tool, values):
         ("string", "==", "'10042'", "10042"),
         ("string", "==", "\"'a'\"", "'a'"),
         ("string", "in", "'a', ‘b’", ["a", "b"]),
+        ("string", "in", "['EUR', 'USD']", ["EUR", "USD"]),
+        ("string", "in", "(EUR, 007)", ["EUR", "007"]),
+        ("string", "in", "'a, b', it's, '1,000'", ["a, b", "it's", "1,000"]),
+        ("string", "in", '["(a)"]', ["(a)"]),
+        ("string", "!=", "'a', 'b'", "'a', 'b'"),
+        ("integer", "in", "1,2,3", [1, 2, 3]),
+        ("integer", "in", "[100,200]", [100, 200]),
         ("integer", "!=", '"7"', 7),
         ("integer", "in", "007, 8", [7, 8]),
         ("boolean", "!=", "True", True),
@@ -194,6 +201,40 @@ def test_a_rules_value_takes_the_type_of_the_parameter_saved_with_it(
     assert repr(tool.spec.rules[0].value) == repr(value)
     assert saved(client, tool, again).status_code == 302
     assert repr(tool.spec.rules[0].value) == repr(value)
+
+
+@pytest.mark.parametrize(
+    ("type_name", "op", "typed", "told"),
+    [
+        ("integer", "in", "1,000, 2,000", "a comma between digits is unclear"),
+        ("integer", "in", "[1,500, 2,500]", "a comma between digits is unclear"),
+        ("integer", "in", "1,500", "a comma between digits is unclear"),
+        ("number", "in", "1,5, 2,5", "a comma between digits is unclear"),
+        ("string", "in", "[EUR, USD", "This value cannot be used"),
+        ("string", "<", "9:30", "a time such as 09:30"),
+    ],
+)
+def test_a_rules_value_that_is_unclear_is_refused(client, blank, type_name, op, typed, told):
+    values = with_rows(blank, "rows", ROW | {"name": "it", "type": type_name})
+
+    response = client.post(
+        "/tools/new/", with_rows(values, "rules", {"field": "it", "op": op, "value": typed})
+    )
+
+    assert (invalid_fields(response), told in response.text) == (["rules-0-value"], True)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["[root, admin]", "['root', 'admin']", "{root, admin}", "'root', 'admin'", "root and admin", "[root]"],
+)
+def test_a_list_that_is_ruled_out_denies_its_items(client, workspace, blank, typed):
+    values = with_rows(blank, "rows", ROW | {"name": "it", "type": "string"})
+    client.post("/tools/new/", with_rows(values, "rules", {"field": "it", "op": "!=", "value": typed}))
+
+    denied = {rule.value for rule in workspace.tools.get(name="find_room").spec.rules_in_force}
+
+    assert denied >= {name for name in ("root", "admin") if name in typed}
 
 
 def test_a_rule_that_was_saved_as_a_number_is_mended_by_the_next_save(client, workspace):

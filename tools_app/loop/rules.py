@@ -85,7 +85,10 @@ def _unclear_bound(rule: Rule, kinds: Kinds) -> str:
     bound = operands.fitted(rule.op, rule.value, kinds)
     if not isinstance(bound, str) or rank_of(bound) is not None:
         return ""
-    return f"write {dumps(bound)[:100]} as a plain number such as 5000 or 12.50, or a date such as 2030-12-31"
+    return (
+        f"write {dumps(bound)[:100]} as a plain number such as 5000 or 12.50, a date such as 2030-12-31, "
+        "or a time such as 09:30"
+    )
 
 
 def _type_clash(rule: Rule, kinds: Kinds) -> str:
