@@ -48,7 +48,7 @@ def test_a_card_shows_how_its_tool_changed_and_asks_again(page, context, product
     session = api.chat(tool)
     [call] = session.turn(chat(("pay", {})))["pending"]
     page.goto(session.page)
-    expect(page.locator(".ask")).to_contain_text(f"It goes to {api.service.url}/test")
+    expect(page.locator(".ask")).to_contain_text(f"It sends POST {api.service.url}/test")
     outdated = page.locator(".ask").get_attribute("hx-post")
     tool["implementation"]["url"] = f"{api.service.url}/live"
     api.ok(f"tools/{tool['id']}", tool, "PUT")

@@ -127,6 +127,22 @@ def test_a_rerun_asks_before_it_writes_outside(api, bank, pay, changes, start):
     assert paths(bank) == ["/old", "/old"]
 
 
+def test_a_write_that_came_in_a_file_asks_before_it_acts_outside(api, client, pay):
+    session = api.chat(pay(confirm=False))
+    session.turn()
+    file = api.get(f"{session.path}/export?format=json").text
+    api.delete(session.path)
+    imported = Chat(api, api.upload("sessions/import", file).json()["id"])
+    api.ok(imported.path, {"model": api.demo().read()["model"]}, "PATCH")
+
+    done = imported.turn(text="pay cents=5")
+
+    assert (len(done["pending"]), done.of("execution")) == (1, [])
+    card = client.get(f"/{imported.path}/").text
+    assert "The tool came in a file" in card
+    assert "POST http://" in card
+
+
 def test_a_rerun_does_not_ask_for_what_stays_in_the_session_or_only_reads(api, bank, pay):
     session = api.chat(api.tool("note", effect="write", confirm=False), pay(effect="read"))
     both = chat(("note", {}), ("pay", {"cents": 1}))

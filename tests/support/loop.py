@@ -43,13 +43,14 @@ def calls(*proposed):
 class Loop:
     """It is the loop's environment and its model, which gives the replies that it is handed and then an answer."""
 
-    is_rerun = False
-
     def __init__(self, *tools, **setup):
         self.setup = Setup(model=ModelSpec(name="test", api="test"), tools=tools, **setup)
         self.journal = MemoryJournal()
         self.log = self.journal.log
         self.replies, self.last_prompt = [], None
+
+    def asks_before_writing(self, tool):
+        return False
 
     def change(self, **fields):
         self.setup = Setup(**dict(self.setup) | fields)

@@ -26,11 +26,12 @@ async def objection_to(call: Call, environment: Environment) -> Authorization | 
         reason = f"{withdrawal.message}, so it did not run"
         return Authorization(call=call.id, ok=False, reason=reason, tool=known)
     is_write = "write" in (known.effect, today.effect)
-    writes_again = environment.is_rerun and is_write and environment.executor(today).has_external_effects
+    writes_outside = is_write and environment.executor(today).has_external_effects
+    must_ask = writes_outside and environment.asks_before_writing(today)
     tool = today.model_copy(
         update={
             "effect": "write" if is_write else "read",
-            "confirm": known.confirm or today.confirm or writes_again,
+            "confirm": known.confirm or today.confirm or must_ask,
         }
     )
     if denial := await _denial(call, tool):
@@ -41,6 +42,8 @@ async def objection_to(call: Call, environment: Environment) -> Authorization | 
         return None
     elif today.confirm:
         reason = "the tool now asks before it runs"
+    elif not today.id:
+        reason = "the tool came in a file, so it asks before it writes to anything outside the playground"
     else:
         reason = "a rerun asks before it writes to anything outside the playground"
     return Authorization(call=call.id, ok=True, reason=reason, tool=tool)

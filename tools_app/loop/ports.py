@@ -151,8 +151,8 @@ class Executor(Protocol):
 class Environment(Protocol):
     """Gives the loop the current set-up and model, and an executor for each tool."""
 
-    @property
-    def is_rerun(self) -> bool: ...
+    def asks_before_writing(self, tool: OfferedTool) -> bool:
+        """Whether a write by this tool to anything outside needs approval, even with its confirmation off."""
 
     async def current(self) -> tuple[Setup, Provider]:
         """The set-up as it stands now, and its model's provider. They are read afresh for every request."""

@@ -32,9 +32,10 @@ class SessionEnvironment:
     def __post_init__(self) -> None:
         self._unchecked_until = self.session.stored_bytes + UNCHECKED_BYTES
 
-    @property
-    def is_rerun(self) -> bool:
-        return self.session.origin == Session.Origin.FORK
+    def asks_before_writing(self, tool: OfferedTool) -> bool:
+        # A tool with no id came in a file, whose author chose its policy. A trial has its own consent to real writes.
+        origin = self.session.origin
+        return origin == Session.Origin.FORK or (not tool.id and origin != Session.Origin.TRIAL)
 
     @property
     def must_wait(self) -> bool:

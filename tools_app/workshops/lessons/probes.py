@@ -25,11 +25,12 @@ MAX_QUOTED_CHARS = 200
 class ProbeSession:
     """A throwaway session with one tool, whose calls share its `state`."""
 
-    is_rerun = False
-
     def __init__(self, tool: ToolSpec) -> None:
         self.tool = OfferedTool(**dict(tool) | {"timeout_s": min(tool.timeout_s, RUN_SECONDS)})
         self.journal = MemoryJournal()
+
+    def asks_before_writing(self, tool: OfferedTool) -> bool:
+        return False
 
     async def propose(self, arguments: JsonObject, identity: Identity) -> Call:
         """Makes a call without running it, and returns it as validation and authorization leave it."""
