@@ -27,6 +27,7 @@ def _no_pauses(workspace):
         ("Call an unknown tool.", ["unknown_tool"], "no tool named"),
         ("Where is order 10042?", [None], "**shipped** and arrives Friday"),
         ("What is the status of order 10043 please", [None], "**processing**"),
+        ("Where is order number 10043?", [None], "**processing**"),
         ("Where is order 99999?", ["tool_error"], "not found"),
         ("Where is order 42?", ["invalid_arguments"], "must match the pattern"),
         ("Refund $12 on order A100.", ["denied"], "needs the role support_manager"),
@@ -75,6 +76,16 @@ def test_a_manager_may_refund_within_the_limit(api, amount, outcome):
         ("Refund $12 and 50 cents on order A100", None),
         ("Refund $12,50 on order A100", None),
         ("Refund $1.2k on order A100", None),
+        ("Refund $15 on order number A100", 1500),
+        ("Refund order no. A100 for $15", 1500),
+        ("Refund $15 on the order from yesterday", None),
+        ("Refund -$5 on order A100", None),
+        ("Refund $2 million on order A100", None),
+        ("Do not refund $5 on order A100", None),
+        ("Don’t refund $5 on order A100", None),
+        ("Refund $5 on order A100 and $7 on order A200", None),
+        ("Refund 5 dollars on order A100 and order A200", None),
+        ("refund 12,50 dollars on order A100", None),
     ],
 )
 def test_the_demo_refunds_the_amount_that_was_said_or_nothing(api, message, cents):
@@ -82,6 +93,27 @@ def test_the_demo_refunds_the_amount_that_was_said_or_nothing(api, message, cent
 
     expected = [{"order_id": "A100", "amount_cents": cents}] if cents else []
     assert [call["arguments"] for call in done.of("tool_call")] == expected
+    assert cents or "12.50" in done.last["text"]
+
+
+@pytest.mark.parametrize(
+    ("message", "rooms"),
+    [
+        ("What does book_room do?", []),
+        ("Tell me about `book_room`", []),
+        ("Don't call book_room", []),
+        ("Please do not, for now, use book_room room=Oak", []),
+        ("I do not mind which. Can you book_room for Oak?", ["Oak"]),
+        ("Call book_room Oak", ["Oak"]),
+    ],
+)
+def test_a_tool_that_is_only_spoken_of_is_not_called(api, message, rooms):
+    tool = api.tool("book_room", schema("room", room={"type": "string"}))
+
+    done = api.demo(tools=[tool["id"]]).turn(text=message)
+
+    assert [call["arguments"]["room"] for call in done.of("tool_call")] == rooms
+    assert rooms or "start with its name" in done.last["text"]
 
 
 @pytest.mark.parametrize(

@@ -12,19 +12,35 @@ REFUND_RULES = slice(6, 8)
 
 HOW_MUCH = {
     "needs": "refund_order",
-    "text": "How much should I refund? Give the order and one amount with its unit, "
+    "text": "How much should I refund? Give one order and one amount with its unit, "
     "as in “Refund $12.50 on order A100”.",
 }
+NOT_SURE = {
+    "needs": "refund_order",
+    "text": "I am not sure that you want a refund, so I made none. "
+    "To get one, write just “Refund $12.50 on order A100”.",
+}
+NEGATED = ["not * refund", "'t * refund", "’t * refund", "dont * refund", "never * refund", "no refund"]
+UNCLEAR = [
+    "refund * $ * cents",
+    "refund * dollars * cents",
+    "refund * $ * $",
+    "refund * order * order",
+    "refund * -$",
+    "refund * minus",
+    "refund * thousand",
+    "refund * million",
+]
 IN_DOLLARS = [
-    "refund * ${dollars:word} order {order:word}",
-    "refund * {dollars:word} dollars * order {order:word}",
-    "refund * order {order:word} ${dollars:word}",
-    "refund * order {order:word} * {dollars:word} dollars",
-    "order {order:word} refund * ${dollars:word}",
+    "refund * ${dollars:word} order {order:id}",
+    "refund * {dollars:word} dollars * order {order:id}",
+    "refund * order {order:id} ${dollars:word}",
+    "refund * order {order:id} * {dollars:word} dollars",
+    "order {order:id} refund * ${dollars:word}",
 ]
 IN_CENTS = [
-    "refund * {cents:word} cents * order {order:word}",
-    "refund * order {order:word} * {cents:word} cents",
+    "refund * {cents:word} cents * order {order:id}",
+    "refund * order {order:id} * {cents:word} cents",
 ]
 
 
@@ -37,7 +53,8 @@ def replace_refund_rules(apps: Any, schema_editor: Any) -> None:
             continue
         dollars, cents = rules[REFUND_RULES]
         rules[REFUND_RULES] = [
-            {"phrases": ["refund * $ * cents", "refund * dollars * cents"], "replies": [HOW_MUCH]},
+            {"phrases": NEGATED, "replies": [NOT_SURE]},
+            {"phrases": UNCLEAR, "replies": [HOW_MUCH]},
             dollars | {"phrases": IN_DOLLARS},
             cents | {"phrases": IN_CENTS},
             {"phrases": ["refund * order"], "replies": [HOW_MUCH]},

@@ -7,7 +7,7 @@ import re
 
 from tools_app.loop.values import UNSPACED
 
-_SLOT = re.compile(r"\{(\w+)(:word|:number)?\}|\*")
+_SLOT = re.compile(r"\{(\w+)(:word|:number|:id)?\}|\*")
 _CLAUSE_END = re.compile(r"[?!;\n]|[.,](?:\s|$)")
 _SENTENCE_END = re.compile(r"[;\n]|[.?!](?:\s|$)")
 # A title or an initial, whose full stop need not end the sentence.
@@ -18,6 +18,8 @@ _SENTENCE_START = re.compile(
 _INITIALS = re.compile(r"\b(?:[A-Z]\.){1,9}[A-Z]\Z")
 # A number is taken whole, with its sign and separators, so that no part of it passes for the value.
 _WORD = re.compile(r"(?:(?<![\w.-])-?\.?(?=\d))?\w+(?:[-.]\w+|(?<=\d),\d\w*)*")
+# As in “order number A100”.
+_LABEL = re.compile(r"\A\s*+(?i:number|no|nr|id)\b[\s.:#]++(?=[\w-]{0,50}\d)")
 _NUMBER = re.compile(r"(?:(?<![\w-])-)?(?:\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)")
 _GROUPED = re.compile(r"-?\d{1,3}(?:,\d{3})+(?:\.\d+)?")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
@@ -74,9 +76,10 @@ def _unbounded(rest: str, slot: re.Match[str] | None, is_last: bool) -> str:
     """The text for a slot with no words after it: the rest of the clause for the last slot, one word for others."""
     if not slot or not slot[1]:
         return ""
+    start = label.end() if slot[2] and (label := _LABEL.match(rest)) else 0
     if is_last:
-        return _up_to(_CLAUSE_END, rest)
-    word = _WORD.search(rest)
+        return rest[:start] + _up_to(_CLAUSE_END, rest[start:])
+    word = _WORD.search(rest, start)
     return rest[: word.end()] if word else ""
 
 
@@ -92,8 +95,10 @@ def _up_to(ends: re.Pattern[str], text: str) -> str:
 
 def _slot_value(span: str, kind: str | None, takes_last: bool) -> str:
     if kind:
-        words: list[str] = (_NUMBER if kind == ":number" else _WORD).findall(span) or [""]
+        words: list[str] = (_NUMBER if kind == ":number" else _WORD).findall(_LABEL.sub("", span)) or [""]
         word = words[-1] if takes_last else words[0]
+        if kind == ":id" and not any(map(str.isdigit, word)):
+            return ""
         return re.sub(r"^(-?)\.", r"\g<1>0.", ungrouped(word))
     value = span.strip(_PADDING)
     return f"{value}." if _INITIALS.search(value) else value

@@ -15,6 +15,10 @@ class Unfilled(Exception):
     """A placeholder names something that neither the message nor the results hold."""
 
 
+class NotANumber(Exception):
+    """A placeholder calculates with text that is no plain number."""
+
+
 def fill(template: str, values: JsonObject, *, inside_json: bool = False) -> str:
     room = limits.ARGUMENT_CHARS
 
@@ -41,7 +45,7 @@ def _spelled(value: Json, inside_json: bool) -> str:
 
 def _scaled(value: Json, placeholder: re.Match[str]) -> str:
     if not re.fullmatch(r"-?\d{1,20}(\.\d{1,20})?", str(value)):
-        raise Unfilled(placeholder[1])
+        raise NotANumber(str(value)[:50])
     number, factor = Decimal(str(value)), Decimal(placeholder[3])
     try:
         return f"{(number * factor if placeholder[2] == '*' else number / factor).normalize():f}"

@@ -46,7 +46,7 @@ class _Text:
 
 
 def values_in(text: str, fields: JsonObject, required: list[str]) -> JsonObject:
-    words, values = _Text(text), {}
+    words, values = _Text(re.sub(r"(?<!\S)-([$€£])", r"\1-", text)), {}
     fields = dict(list(fields.items())[:MAX_FIELDS])
     for name, schema in fields.items():
         is_in_cents = "cents" in snake_case(name).split("_") and _is_number(schema)
@@ -140,4 +140,6 @@ def _unlabelled(words: _Text, label: str, schema: JsonObject) -> Json:
         return None
     if "pattern" in schema:
         return words.take(_QUOTED, _CODE)
-    return words.take(_QUOTED, rf"\b(?:in|for|from|to|at|with|about) {_NAME}", rf"\A\s*{_NAME}")
+    # The first line is what came before the tool's name, where a capital only begins the sentence.
+    opening = rf"\A(?:.*\n)?+\s*{_NAME}"
+    return words.take(_QUOTED, rf"\b(?:in|for|from|to|at|with|about) {_NAME}", opening)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from tools_app.apis.scripted import phrases
-from tools_app.apis.scripted.placeholders import Unfilled, fill
+from tools_app.apis.scripted.placeholders import NotANumber, Unfilled, fill
 from tools_app.apis.scripted.script import Script, ScriptedReply, ScriptRule
 from tools_app.apis.scripted.typed_values import TypedCall, call_from, calls_named
 from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn
@@ -83,13 +83,16 @@ def _suits(reply: ScriptedReply, prompt: Prompt, results: list[AnsweredCall]) ->
 def _filled(scripted: ScriptedReply, values: JsonObject, rounds: list[list[AnsweredCall]]) -> Reply:
     values = _results_by_name(rounds) | values
     # A reply that finds no value among the last round's results counts them all from the turn's start.
-    with suppress(Unfilled):
-        return _filled_from(scripted, values)
     try:
+        with suppress(Unfilled):
+            return _filled_from(scripted, values)
         return _filled_from(scripted, values | {"results": values.get("turn", [])})
     except Unfilled as name:
-        report = _report(rounds[-1]) if rounds else ""
-        return Reply(text=f"{report}\n\nI looked for `{name}`, and found no value to use.".strip())
+        excuse = f"I looked for `{name}`, and found no value to use."
+    except NotANumber as text:
+        excuse = f"I cannot read “{text}” as a number. Write it in plain digits, such as 2000 or 12.50."
+    report = _report(rounds[-1]) if rounds else ""
+    return Reply(text=f"{report}\n\n{excuse}".strip())
 
 
 def _results_by_name(rounds: list[list[AnsweredCall]]) -> JsonObject:
@@ -122,6 +125,11 @@ def _improvised(
 ) -> Reply:
     if rounds and rounds[-1]:
         return Reply(text=_report(rounds[-1]))
+    if doubted := next((call.name for call in named if not call.is_asked_for), None):
+        return Reply(
+            text=f"I am a scripted model, and not sure that you want `{doubted}` called, so I made no call. "
+            f"To call it, start with its name: `{doubted} name=value`."
+        )
     if named:
         return _calling(named)
     lines = ["I am a scripted model, so I only know the rules in my script."]

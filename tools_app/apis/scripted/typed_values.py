@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from tools_app import limits
@@ -18,6 +18,13 @@ _QUOTED = r'"(?:[^"\\]|\\.)*+"?'
 # A word, unless it is a key or a value.
 _WORD_OR_VALUE = re.compile(rf"[{{\[:=,]\s?{_QUOTED}|=[\w-]++|{NAME}(?==)|([\w-]++)")
 _OPENS_ARGUMENTS = re.compile(rf"[\s`(]{{0,9}}(?:(\{{)|{NAME}=)")
+# What stands before the name of a tool that is forbidden, or asked about.
+_NOT_A_REQUEST = re.compile(
+    r"(?i)\b(?:(?:do not|don['’]?t|never)\b[^.?!;\n\"=]*"
+    r"|(?:not|no|without|avoid|\w+n['’]t) (?:\w+ ){0,2}"
+    r"|(?:(?:does|explain|describe)(?: the)?|is|what['’]s|about|how (?:do I|can I|to) \w+) )[`'\"“]?\Z"
+)
+LEAD_CHARS = 200
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,8 @@ class TypedCall:
     made_up: list[str]
     # Whether the values were written as JSON or in pairs.
     is_spelled_out: bool
+    # False if the message may only speak of the tool, as in “Don't call it” or “What does it do?”.
+    is_asked_for: bool = True
 
 
 def calls_named(message: str, tools: Sequence[ToolSpec]) -> Iterator[TypedCall]:
@@ -37,7 +46,9 @@ def calls_named(message: str, tools: Sequence[ToolSpec]) -> Iterator[TypedCall]:
     mentions = list(islice(_mentions(message, by_name), limits.CALLS_PER_REPLY + 1))
     for index, (tool, found) in enumerate(mentions):
         end = mentions[index + 1][1].start() if index + 1 < len(mentions) else len(message)
-        yield call_from(tool, message[found.end() : end], before="" if index else message[: found.start()])
+        call = call_from(tool, message[found.end() : end], before="" if index else message[: found.start()])
+        is_doubted = _NOT_A_REQUEST.search(message, max(found.start() - LEAD_CHARS, 0), found.start())
+        yield replace(call, is_asked_for=not is_doubted)
 
 
 def call_from(tool: ToolSpec, text: str, before: str = "") -> TypedCall:
@@ -46,7 +57,7 @@ def call_from(tool: ToolSpec, text: str, before: str = "") -> TypedCall:
         # Broken JSON stays broken, so that the gate can be seen to refuse it.
         return TypedCall(tool.name, text[opening.start(1) : text.rfind("}") + 1 or None].strip(), [], True)
     drafted = draft({"type": "object", **tool.parameters})
-    pairs = Pairs(f"{before}\n{text}", tool.parameters)
+    pairs = Pairs(before.replace("\n", "; ") + f"\n{text}", tool.parameters)
     is_spelled_out = typed is not None or bool(pairs.found)
     if typed is None:
         typed = pairs.read(required=list(drafted) if isinstance(drafted, dict) else [])

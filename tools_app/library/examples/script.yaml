@@ -60,18 +60,31 @@ rules:
         text: "Right now in {{result.city}}: {{result.temperature}} °C and {{result.conditions}}."
       - *no_weather
 
-  - phrases: ["refund * $ * cents", "refund * dollars * cents"]
+  - phrases: ["not * refund", "'t * refund", "’t * refund", "dont * refund", "never * refund", "no refund"]
+    replies:
+      - needs: refund_order
+        text: I am not sure that you want a refund, so I made none. To get one, write just “Refund $12.50 on order A100”.
+
+  - phrases:
+      - refund * $ * cents
+      - refund * dollars * cents
+      - refund * $ * $
+      - refund * order * order
+      - refund * -$
+      - refund * minus
+      - refund * thousand
+      - refund * million
     replies:
       - &how_much
         needs: refund_order
-        text: How much should I refund? Give the order and one amount with its unit, as in “Refund $12.50 on order A100”.
+        text: How much should I refund? Give one order and one amount with its unit, as in “Refund $12.50 on order A100”.
 
   - phrases:
-      - refund * ${dollars:word} order {order:word}
-      - refund * {dollars:word} dollars * order {order:word}
-      - refund * order {order:word} ${dollars:word}
-      - refund * order {order:word} * {dollars:word} dollars
-      - order {order:word} refund * ${dollars:word}
+      - refund * ${dollars:word} order {order:id}
+      - refund * {dollars:word} dollars * order {order:id}
+      - refund * order {order:id} ${dollars:word}
+      - refund * order {order:id} * {dollars:word} dollars
+      - order {order:id} refund * ${dollars:word}
     replies:
       - calls: [{tool: refund_order, arguments: '{"order_id": "{{order}}", "amount_cents": {{dollars * 100}}}'}]
       - &refunded
@@ -81,7 +94,7 @@ rules:
         when: error
         text: "I could not make the refund: {{error.message}}."
 
-  - phrases: ["refund * {cents:word} cents * order {order:word}", "refund * order {order:word} * {cents:word} cents"]
+  - phrases: ["refund * {cents:word} cents * order {order:id}", "refund * order {order:id} * {cents:word} cents"]
     replies:
       - calls: [{tool: refund_order, arguments: '{"order_id": "{{order}}", "amount_cents": {{cents}}}'}]
       - *refunded
