@@ -286,3 +286,22 @@ def test_code_that_needs_its_context_gets_a_mock_and_says_so(imported):
 
     assert answer["tools"][0]["implementation"]["kind"] == "mock"
     assert "Its code uses ctx" in answer["notes"][-1]["message"]
+
+
+def test_a_default_that_is_an_enums_member_or_a_decimal_is_in_the_schema(api, imported):
+    source = """
+from decimal import Decimal
+from enum import Enum
+
+class Speed(str, Enum):
+    SLOW = "slow"
+    FAST = "fast"
+
+def quote(speed: Speed = Speed.FAST, rate: Decimal = Decimal("1.50"), pi: Decimal = Decimal("3.14159265358979323846")):
+    return 1
+"""
+
+    [tool] = imported(source)["tools"]
+
+    assert [each.get("default") for each in tool["parameters"]["properties"].values()] == ["fast", 1.5, None]
+    assert tool["parameters"]["required"] == []

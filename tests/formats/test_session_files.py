@@ -297,3 +297,16 @@ def test_a_log_is_one_conversation_though_reasoning_is_not_sent_back(api):
     log = [{"request": {"messages": sent}, "response": response} for sent in ([asked], [asked, said, asked])]
 
     assert len(api.imported(log).read().of("final_answer")) == 2
+
+
+def test_a_log_is_dated_by_its_responses(api):
+    asked, said = {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello."}
+    log = [
+        {"request": {"messages": sent}, "response": {"created": at, "choices": [{"message": said}]}}
+        for sent, at in (([asked], 1_700_000_000), ([asked, said, asked], 1_700_000_060))
+    ]
+
+    done = api.imported("\n".join(map(json.dumps, log))).read()
+
+    assert (done["created"][:19], done["updated"][:19]) == ("2023-11-14T22:13:20", "2023-11-14T22:14:20")
+    assert {step["at"][:10] for step in done["steps"]} == {"2023-11-14"}

@@ -52,7 +52,12 @@ def read(request: RequestBody) -> ObservedRun:
     transcript = begin(request.body)
     add_response(request.response, transcript)
     run = transcript.finish()
-    if request.response and not (last := run.exchanges[-1]).reply and not last.failure:
+    last = run.exchanges[-1]
+    if isinstance(request.response, dict) and not last.ended:
+        last.ended = values.moment(
+            either(request.response, "created", "created_at", "createTime", "create_time")
+        )
+    if request.response and not last.reply and not last.failure:
         transcript.place = "The response"
         transcript.skip("its shape", request.response)
     return run

@@ -3,12 +3,13 @@
 import ast
 from contextlib import suppress
 from copy import deepcopy
+from decimal import Decimal
 
 from tools_app.formats.text import python_literals
 from tools_app.formats.text.python_literals import Literals
 from tools_app.formats.tools.legal_schema import Note
 from tools_app.schema import pointers
-from tools_app.schema.strict_json import BadJson, Json, JsonObject, type_of
+from tools_app.schema.strict_json import BadJson, Json, JsonObject, loads, type_of
 
 SEQUENCES = ("list", "List", "Sequence", "Iterable", "set", "Set", "frozenset", "tuple", "Tuple")
 MAPPINGS = ("dict", "Dict", "Mapping")
@@ -71,7 +72,7 @@ class SchemaWriter:
                 field |= self._constraints(default, field)
             elif default:
                 with suppress(BadJson):
-                    field["default"] = self.literals.value(default)
+                    field["default"] = self._value(default)
             has_default = "default" in field or (
                 default and (not is_field_call(default) or _factory(default))
             )
@@ -124,8 +125,8 @@ class SchemaWriter:
         return {"$ref": "#" + pointers.join(["$defs", name])}
 
     def _class(self, node: ast.ClassDef) -> JsonObject:
-        if any(name_of(base).endswith("Enum") for base in node.bases):
-            return _choices(self._members(node))
+        if _is_enum(node):
+            return _choices(list(self._members(node).values()))
         lineage = lineage_of(node, self.named)
         optional = {
             name
@@ -137,16 +138,31 @@ class SchemaWriter:
         schema = self._object(fields_in(lineage))
         return schema | {"required": [name for name in schema["required"] if name not in optional]}
 
-    def _members(self, enum: ast.ClassDef) -> list[Json]:
-        values: list[Json] = []
+    def _members(self, enum: ast.ClassDef) -> JsonObject:
+        values: JsonObject = {}
         for member in (each for each in enum.body if isinstance(each, ast.Assign)):
+            name = name_of(member.targets[0])
             if name_of(member.value) != "auto()":
-                values.append(self.literals.value(member.value))
+                values[name] = self.literals.value(member.value)
             elif "StrEnum" in map(name_of, enum.bases):
-                values.append(name_of(member.targets[0]).lower())
+                values[name] = name.lower()
             else:
-                values.append(max((each for each in values if isinstance(each, int)), default=0) + 1)
+                values[name] = max((each for each in values.values() if isinstance(each, int)), default=0) + 1
         return values
+
+    def _value(self, node: ast.expr) -> Json:
+        """A literal, a member of one of the file's enums or a `Decimal`, as JSON. Raises BadJson for other code."""
+        match node:
+            case ast.Attribute(value=ast.Name(id=owner), attr=member):
+                enum = self.named.get(owner)
+                if isinstance(enum, ast.ClassDef) and _is_enum(enum) and member in self._members(enum):
+                    return self._members(enum)[member]
+            case ast.Call(func=function, args=[digits]) if name_of(function) == "Decimal":
+                text = str(self.literals.value(digits))
+                # Only a number that JSON carries exactly, since the default is what the code then gets.
+                if type(number := loads(text)) in (int, float) and Decimal(str(number)) == Decimal(text):
+                    return number
+        return self.literals.value(node)
 
     def _constraints(self, node: ast.expr | None, schema: JsonObject) -> JsonObject:
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
@@ -162,7 +178,7 @@ class SchemaWriter:
                 if keyword := _FIELD_KEYWORDS.get(name or ""):
                     keyword = keyword.replace("Length", "Items") if schema.get("type") == "array" else keyword
                     with suppress(BadJson):
-                        constraints[keyword] = self.literals.value(value)
+                        constraints[keyword] = self._value(value)
         return constraints
 
 
@@ -228,6 +244,10 @@ def names_bound_by(statement: ast.stmt) -> list[str]:
 
 def name_of(node: ast.expr) -> str:
     return ast.unparse(node).rpartition(".")[2] or "..."
+
+
+def _is_enum(node: ast.ClassDef) -> bool:
+    return any(name_of(base).endswith("Enum") for base in node.bases)
 
 
 def _marker(annotation: ast.expr | None) -> str:

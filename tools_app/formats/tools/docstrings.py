@@ -12,6 +12,7 @@ from docstring_parser import DocstringStyle, ParseError, parse
 
 _HEADING = re.compile(r"(Args|Arguments|Parameters|Params):?", re.IGNORECASE)
 _UNDERLINE = re.compile(r"-{3,}")
+_SPHINX_FIELD = re.compile(r"\A:(return|yield|raise)s?( [\w., ]{1,100})?:")
 _OPENINGS = {
     DocstringStyle.GOOGLE: "\nArgs:\n    ",
     DocstringStyle.NUMPYDOC: "\nParameters\n----------\n",
@@ -38,7 +39,9 @@ def read(docstring: str, parameters: Collection[str]) -> tuple[str, dict[str, st
         elif _HEADING.fullmatch(text):
             style = DocstringStyle.NUMPYDOC if is_underlined else DocstringStyle.GOOGLE
             entry, entry_indent = None, indent
-        elif text.startswith(":type ") or (style is DocstringStyle.NUMPYDOC and _UNDERLINE.fullmatch(text)):
+        elif text.startswith((":type ", ":rtype:")) or (
+            style is DocstringStyle.NUMPYDOC and _UNDERLINE.fullmatch(text)
+        ):
             pass
         elif not is_underlined and (found := _entry(text, style, parameters)):
             entry, entry_indent = [found[1]], indent
@@ -47,11 +50,16 @@ def read(docstring: str, parameters: Collection[str]) -> tuple[str, dict[str, st
             entry.append(text)  # Wrapped without an indent.
         else:
             is_in_section = style is DocstringStyle.GOOGLE and indent > 0
-            prose.append(text if is_in_section else line.rstrip())
+            prose.append(_in_plain_words(text if is_in_section else line.rstrip()))
             entry, style = None, style if is_in_section else DocstringStyle.REST
         follows_blank = not text
     description = re.sub(r"\n{3,}", "\n\n", "\n".join(prose)).strip()
     return description, {name: " ".join(filter(None, parts)) for name, parts in described.items()}
+
+
+def _in_plain_words(line: str) -> str:
+    """Turns Sphinx's `:returns:` into `Returns:`, and likewise `:yields:` and `:raises KeyError:`."""
+    return _SPHINX_FIELD.sub(lambda field: f"{field[1].title()}s{field[2] or ''}:", line)
 
 
 def _entry(text: str, style: DocstringStyle, parameters: Collection[str]) -> tuple[list[str], str] | None:
