@@ -10,6 +10,8 @@ from tempfile import TemporaryDirectory
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
+from playground import home
+
 # Stated here too, since a checkout can run without being installed.
 VERSION = "0.1.0"
 
@@ -52,13 +54,16 @@ def _run(program: str, arguments: list[str]) -> None:
     # Not setdefault: a Django developer's shell may well name another project's settings.
     _override("DJANGO_SETTINGS_MODULE", "playground.settings")
     with ExitStack() as stack:
-        if arguments[0] == "trial":
-            # A trial from a file neither needs nor touches anyone's saved data.
+        if arguments[0] == "trial" or {"-h", "--help"} & set(arguments):
+            # These neither need nor touch anyone's saved data.
             os.environ["PLAYGROUND_HOME"] = stack.enter_context(
                 TemporaryDirectory(ignore_cleanup_errors=True)
             )
             _override("DATABASE_URL", "")
             _override("REDIS_URL", "")
+        elif arguments[0] == "link" and not home.has_secret_key():
+            # Loading the settings would make a data folder, with a key that no server has.
+            sys.exit(home.never_served())
         try:
             # Django would hold this error back, and then fail with another.
             import_module("playground.settings")

@@ -9,10 +9,29 @@ from pathlib import Path
 from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
 
+KEY_FILE = "secret-key"
+
+
+def named_folder() -> Path:
+    """Returns where the data folder is, or would be."""
+    folder = Path(os.environ.get("PLAYGROUND_HOME") or user_data_path("tool-playground", appauthor=False))
+    return folder.expanduser().absolute()
+
+
+def has_secret_key() -> bool:
+    return bool(os.environ.get("PLAYGROUND_SECRET_KEY")) or os.access(named_folder() / KEY_FILE, os.F_OK)
+
+
+def never_served() -> str:
+    """Returns what to tell someone who asks for a link to a data folder that no server has used."""
+    return (
+        f"No server has been started on {named_folder()}. "
+        "Start one, or set PLAYGROUND_HOME and the other variables that yours uses."
+    )
+
 
 def data_folder() -> Path:
-    folder = Path(os.environ.get("PLAYGROUND_HOME") or user_data_path("tool-playground", appauthor=False))
-    folder = folder.expanduser().absolute()
+    folder = named_folder()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -21,7 +40,7 @@ def data_folder() -> Path:
 
 
 def secret_key(folder: Path) -> str:
-    path = folder / "secret-key"
+    path = folder / KEY_FILE
     try:
         if not path.exists():
             _write_new_key(path)

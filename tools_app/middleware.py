@@ -113,7 +113,7 @@ class VisitorMiddleware:
                 if request.method == "GET" and "HX-Request" not in request.headers:
                     entrance = "join" if settings.PLAYGROUND_SHARED else "sign-in"
                     return redirect(reverse(entrance, query={"next": request.get_full_path()}))
-                raise Forbidden("You are not signed in, or no longer. Reload the page to get back in.")
+                raise Forbidden("You are not signed in, or no longer. Reload to see how to sign in.")
         except Refusal as refusal:
             return shown(request, refusal)
         return None

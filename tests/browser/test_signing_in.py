@@ -34,6 +34,16 @@ def test_a_pasted_link_leads_to_the_page_that_was_asked_for_and_signing_out_ends
     expect(page.get_by_role("alert")).to_contain_text("no longer works")
 
 
+def test_another_tab_says_that_you_signed_out(page, product):
+    page.goto(product.sign_in_link)
+    other = page.context.new_page()
+    other.goto("/settings/")
+
+    button(other, "Sign out").click()
+
+    expect(page.locator("#offline")).to_have_text("You are signed out")
+
+
 def test_localhost_leads_on_to_where_the_browser_is_signed_in(page, product):
     page.goto(product.sign_in_link)
     page.goto(f"http://localhost:{product.port}/tools/")

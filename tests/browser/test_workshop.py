@@ -267,7 +267,7 @@ def test_a_password_leaves_a_projector_running_and_signing_out_ends_it(host, new
     replay.add_cookies(host.context.cookies())
     host.goto("/settings/")
     button(host, "Sign out").click()
-    expect(projector.locator("#offline")).to_have_text("This session is no longer available")
+    expect(projector.locator("#offline")).to_have_text("You are signed out")
     thief = replay.new_page()
     thief.goto("/settings/")
     expect(thief.get_by_role("heading")).to_have_text("Join a workshop")

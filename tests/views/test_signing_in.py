@@ -180,6 +180,7 @@ def test_the_command_says_so_if_no_server_has_run(tmp_path):
     ended = link_command(tmp_path / "home")
 
     assert (ended.returncode, "No server has been started" in ended.stderr) == (1, True)
+    assert not (tmp_path / "home").exists()
 
 
 @pytest.mark.slow

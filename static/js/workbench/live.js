@@ -5,6 +5,7 @@ import { ifStaying } from "../leaving.js";
 const NEAR_END_PX = 40;
 const MOST_STAGGERED = 6;
 const SESSION_GONE = 4404;
+const NOT_SIGNED_IN = 403;
 
 const main = document.getElementById("main");
 const steps = document.getElementById("steps");
@@ -73,13 +74,19 @@ function followTheScreen() {
   panel.addEventListener("close", followTheScreen);
 }
 
+// The socket closes alike for a session that was deleted and for a browser that was signed out.
+async function whyGone() {
+  const answer = await fetch(location.pathname, { method: "HEAD" }).catch(() => null);
+  return answer?.status === NOT_SIGNED_IN ? "You are signed out" : "This session is no longer available";
+}
+
 main.addEventListener("htmx:ws:before:connection", ({ detail: { connection } }) => {
   const masked = main.querySelector("[data-masked]")?.dataset.masked ?? "";
   connection.url = `${connection.url.split("?")[0]}?after=${steps.lastElementChild?.dataset.seq ?? 0}&masked=${masked}`;
 });
 main.addEventListener("htmx:ws:after:connection", () => (offline.hidden = true));
-main.addEventListener("htmx:ws:close", ({ detail: { code } }) => {
+main.addEventListener("htmx:ws:close", async ({ detail: { code } }) => {
   if (code === SESSION_GONE && main.querySelector("[data-follows-screen]")) return ifStaying(followTheScreen);
-  offline.textContent = code === SESSION_GONE ? "This session is no longer available" : "Reconnecting…";
+  offline.textContent = code === SESSION_GONE ? await whyGone() : "Reconnecting…";
   offline.hidden = false;
 });

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 from django.db import DatabaseError
 
+from playground.home import never_served
 from tools_app.management.opening import address_file
 from tools_app.runtime.access.signing_in import link_path
 
@@ -18,9 +19,6 @@ class Command(BaseCommand):
         try:
             return (settings.PLAYGROUND_URL or address_file().read_text()) + link_path()
         except FileNotFoundError:
-            raise CommandError(
-                f"No server has been started on {settings.PLAYGROUND_HOME}. "
-                "Start one, or set PLAYGROUND_HOME to the folder that yours uses."
-            ) from None
+            raise CommandError(never_served()) from None
         except DatabaseError as error:
             raise CommandError(f"The database cannot be used: {error}") from None
