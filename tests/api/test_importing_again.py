@@ -204,6 +204,22 @@ def test_a_colleagues_review_joins_yours_once_and_a_clash_is_named(api, lines):
     assert again["problems"] == first["problems"][:1]
 
 
+def test_a_review_that_comes_back_does_not_report_your_own_verdict_as_a_copys(api):
+    def review(session):
+        session.change(verdict="bad")
+        note(session, 1, "An imported copy of this session has the verdict “good”.\n\nSee step 2.")
+
+    lines = [weather()]
+    file, mine = colleagues(api, lines, review), one(api, *lines)
+    mine.change(verdict="good")
+
+    many(api, file)
+
+    assert mine.read()["notes"] == {
+        "1": "An imported copy of this session has the verdict “bad”.\n\nSee step 2."
+    }
+
+
 def test_a_colleagues_verdict_title_and_dismissal_fill_what_you_left_open(api):
     def review(session):
         [finding] = session.findings()

@@ -89,6 +89,19 @@ def test_only_the_latest_are_kept_besides_those_that_someone_cares_for(app):
     wait_for(lambda: titles() == "873210")
 
 
+def test_a_session_that_was_renamed_is_kept(app):
+    app.chat([user("0")])
+    app.chat([user("An example"), {"role": "assistant", "content": "Yes."}, user("1")])
+    for text in ("2\n  2", "3"):
+        app.chat([user(text)])
+    wait_for(lambda: app.api.ok(f"sessions?recorder={app.id}")["count"] == 4)
+    Chat(app.api, app.api.ok(f"sessions?recorder={app.id}")["items"][-1]["id"]).change(title="Mine")
+
+    app.change(keep=1)
+
+    wait_for(lambda: {each["title"] for each in app.api.ok("sessions")["items"]} == {"Mine", "3"})
+
+
 def test_all_are_kept_unless_a_limit_is_set_and_null_lifts_it(api):
     app = Recorded(api)
 

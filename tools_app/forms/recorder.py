@@ -33,7 +33,7 @@ class RecorderForm(Form):
         min_value=1,
         max_value=limits.MOST_SESSIONS_KEPT,
         widget=forms.TextInput({"placeholder": "All", "inputmode": "numeric"}),
-        help_text="With a limit, older ones are deleted, unless they are shared or have a tag, a note or a verdict.",
+        help_text="Older ones are deleted, unless they are shared or renamed, or have a tag, note or verdict.",
     )
 
     def __init__(self, data: Any, workspace: Workspace, recorder: Recorder | None = None) -> None:

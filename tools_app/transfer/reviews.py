@@ -1,5 +1,6 @@
 """Adding a file's review of a session to the one that it has here. Neither replaces the other."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -33,7 +34,7 @@ def add(session: Session, saved: SavedSession) -> Merged:
     clashes = [_add_verdict(latest, saved.verdict), _add_tags(latest, saved.tags)]
     for seq, text in saved.notes.items():
         # Another program's log has only our own note on what was left out, which is no one's opinion.
-        clash = _add_note(latest, min(seq, latest.last_seq), text)
+        clash = _add_note(latest, min(seq, latest.last_seq), _without_echo(text, latest.verdict))
         clashes.append(clash if saved.is_export else "")
     if dismissed := set(saved.dismissed) - set(latest.dismissals.values_list("seq", "code")):
         rows = [
@@ -65,10 +66,19 @@ def _add_verdict(session: Session, verdict: str) -> str:
         judging.give_verdict(session, verdict)
         return ""
     if session.last_seq:
-        _add_note(session, 1, f"An imported copy of this session has the verdict “{verdict}”.")
+        _add_note(session, 1, _note_on(verdict))
     return (
         f"the verdicts clash. Yours, {session.verdict}, stands, and a note says that the file's is {verdict}."
     )
+
+
+def _note_on(verdict: str) -> str:
+    return f"An imported copy of this session has the verdict “{verdict}”."
+
+
+def _without_echo(note: str, verdict: str) -> str:
+    """Returns a file's note without the line that its owner got about this session's own verdict."""
+    return re.sub(rf"(?m)\n*^{re.escape(_note_on(verdict))}$", "", note).strip()
 
 
 def _add_tags(session: Session, tags: list[str]) -> str:
