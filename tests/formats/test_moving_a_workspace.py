@@ -11,6 +11,7 @@ from tests.support.recording import Recorded
 from tests.support.replies import chat
 from tests.support.runs import said, user
 from tests.support.servers import wait_for
+from tools_app.library.examples import add_examples
 from tools_app.models import Attempt, Batch, Session
 
 pytestmark = pytest.mark.postgres
@@ -146,6 +147,64 @@ def test_a_recorder_is_kept_with_its_sessions_and_a_new_url(api, workspace):
     assert not any(secret in late for secret in (app.url.rpartition("/")[2], app.id))
     assert workspace.recorders.get().sessions.get(origin="recording").turns == 2
     assert Recorded(api, recorder).chat([user("Three")]).status_code == 200
+
+
+@pytest.mark.parametrize(("is_shared", "keep"), [(False, 1), (True, 2)])
+def test_a_recorders_limit_is_raised_only_to_spare_a_session_and_that_is_said(
+    api, workspace, is_shared, keep
+):
+    app = Recorded.on(api)
+    for text in ("One", "Two"):
+        app.chat([user(text)])
+    first = Chat(api, app.sessions(requests=2)[0]["id"])
+    first.post("share") if is_shared else first.change(tags=["bug"])
+    app.change(keep=1)
+    file = download(api)
+    empty(workspace)
+
+    done = add(api, file)
+
+    assert (workspace.recorders.get().keep, "now keeps 2" in str(done.get("notes"))) == (keep, is_shared)
+
+
+def with_an_edited_example(api, workspace, repeat=4, **changes):
+    """Returns the file of a workspace whose refund_order was edited, and makes the workspace fresh again."""
+    tool = api.ok(f"tools/{workspace.tools.get(name='refund_order').id}")
+    api.ok(f"tools/{tool['id']}", tool | {"description": "Mine."} | changes, "PUT")
+    api.demo().turn(text="Weather in Seattle?")
+    workspace.trials.get().revise(repeat=repeat)
+    file = download(api)
+    empty(workspace)
+    workspace.chat_models.all().delete()
+    add_examples(workspace)
+    return file
+
+
+@pytest.mark.parametrize("repeat", [4, 2])
+def test_examples_that_nobody_has_used_give_way_to_the_files(api, client, workspace, repeat):
+    file = with_an_edited_example(api, workspace, repeat)
+    client.get("/", follow=True)
+
+    assert add(api, file)["notes"] == ["The example refund_order is now the file’s version."]
+
+    tool, plan = workspace.tools.get(name="refund_order"), workspace.trials.get().plan
+    assert (tool.summary, plan.repeat, tool.id in plan.setups[0].tools) == ("Mine.", repeat, True)
+    assert tool in workspace.sessions.get(last_seq=0).offered_tools()
+    assert add(api, file) == NOTHING
+
+
+@pytest.mark.parametrize("is_used", [True, False])
+def test_an_example_stays_if_it_was_used_or_the_files_acts_outside(api, workspace, is_used):
+    outside = {"implementation": {"kind": "http", "method": "POST", "url": f"{api.service.url}/refund"}}
+    file = with_an_edited_example(api, workspace, **({} if is_used else outside))
+    if is_used:
+        api.demo().turn(text="Hello")
+
+    notes = add(api, file)["notes"]
+
+    assert "you now have both: “refund_order”" in notes[0]
+    assert workspace.tools.get(name="refund_order", is_example=True).summary != "Mine."
+    assert workspace.trials.count() == len(notes) == 1 + is_used
 
 
 def test_a_session_that_went_on_elsewhere_is_extended_and_a_clash_is_named(api, workspace):

@@ -29,6 +29,7 @@ class WorkspaceImported(BaseModel):
     trial_runs: int = 0
     extended: int = 0
     clashes: list[str] = []
+    notes: list[str] = []
 
 
 class LessonSummary(BaseModel):
@@ -57,7 +58,7 @@ async def export_workspace(request: ApiRequest, as_written: bool = False) -> Htt
 @router.post("/workspace/import", response=WorkspaceImported, exclude_defaults=True, openapi_extra=FILE_BODY)
 async def import_workspace(request: ApiRequest) -> WorkspaceImported:
     done = await workspace_import.add(request.auth, request.body)
-    return WorkspaceImported(**done.added, extended=done.extended, clashes=done.clashes)
+    return WorkspaceImported(**done.added, extended=done.extended, clashes=done.clashes, notes=done.notes)
 
 
 @router.get("/lessons", response=PageOut[LessonSummary])

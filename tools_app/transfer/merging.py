@@ -35,6 +35,8 @@ class Merger:
         self.sessions: dict[int, Session] = {}
         # The new ones that an application ran from start to end, as a recorder's are.
         self.observed: dict[int, Session] = {}
+        # The file's trials, as they are here.
+        self.trials: list[Trial] = []
         self._demo_names = set(workspace.chat_models.filter(is_example=True).values_list("name", flat=True))
         self.extended, self.reviews = 0, list[Merged]()
 
@@ -98,6 +100,7 @@ class Merger:
                 trial = converting.from_file(self.workspace, file)
                 if results:
                     Trial.objects.filter(id=trial.id).update(created=results.created)
+            self.trials.append(trial)
             if results:
                 runs += results.add_to(trial, ids_in(converting.without_broken_setups(trial).plan), sessions)
         return runs

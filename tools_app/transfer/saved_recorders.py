@@ -13,7 +13,7 @@ from tools_app.loop.setup import MANUAL
 from tools_app.loop.values import LINE, Value
 from tools_app.models import ChatModel, Recorder, Session, Workspace
 from tools_app.models.fields import one_line
-from tools_app.recording import recorders
+from tools_app.recording import recorders, retention
 from tools_app.runtime.database import in_chunks
 from tools_app.transfer.dates import Date
 
@@ -41,23 +41,32 @@ class SavedRecorder(Value):
 
     def add_to(
         self, workspace: Workspace, models: list[ChatModel], new_sessions: Mapping[int, Session]
-    ) -> None:
-        """Adds the recorder unless the workspace has it, and gives it those of its sessions that are new here."""
-        if not (recorder := workspace.recorders.filter(created=self.created).first()):
-            recorder = workspace.recorders.create(
-                name=self.name, model=self._model(workspace, models), keep=self._keep(workspace)
-            )
+    ) -> str:
+        """Adds the recorder unless the workspace has it, and gives it those of its sessions that are new here.
+
+        Returns a sentence if its limit had to be raised so that none of them is deleted.
+        """
+        known = workspace.recorders.filter(created=self.created).first()
+        # A guest's recorder must have a limit.
+        keep = self.keep or (None if workspace.is_host else limits.GUEST_SESSIONS_KEPT)
+        recorder = known or workspace.recorders.create(
+            name=self.name, model=self._model(workspace, models), keep=keep
+        )
+        if not known:
             workspace.recorders.filter(id=recorder.id).update(created=self.created)
         own = (new_sessions[at].id for at in self.sessions if at in new_sessions)
         for batch in in_chunks(own):
             Session.objects.filter(id__in=batch).update(recorder=recorder, origin=Session.Origin.RECORDING)
+        # A session that was spared for being shared is so no longer.
+        if known or not keep or not retention.surplus(recorder, keep):
+            return ""
+        keep = retention.deletable(recorder.sessions.all()).count()
+        workspace.recorders.filter(id=recorder.id).update(keep=keep)
+        return (
+            f"The recorder “{self.name}” now keeps {keep:,} sessions, so that none of the file’s is deleted."
+        )
 
     def _model(self, workspace: Workspace, models: list[ChatModel]) -> ChatModel | None:
         if self.model == "manual":
             return adding.model_for(workspace, FileModel(api=MANUAL, model=MANUAL))
         return None if self.model is None else models[self.model]
-
-    def _keep(self, workspace: Workspace) -> int | None:
-        """Returns a limit under which none of its sessions is deleted. A guest must have one."""
-        least = self.keep or (None if workspace.is_host else limits.GUEST_SESSIONS_KEPT)
-        return least and max(least, len(self.sessions))

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 from itertools import zip_longest
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q
@@ -27,10 +28,13 @@ from tools_app.transfer import audit_rows
 from tools_app.transfer.library_mask import LibraryMask
 from tools_app.transfer.merging import Merger
 from tools_app.transfer.unlisted import UnlistedSessions
+from tools_app.transfer.unused_examples import UnusedExamples
 from tools_app.transfer.workspace_file import WorkspaceFile
 from tools_app.trials.files import trial_file
 from tools_app.trials.files.trial_file import TrialFile
 from tools_app.workshops import learning
+
+MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class WorkspaceImport:
     # The sessions that were here, and gained a verdict, a note or the like.
     reviewed: int
     clashes: list[str]
+    # A sentence for whatever else did not simply arrive as it was.
+    notes: list[str]
 
     def __str__(self) -> str:
         added = [
@@ -56,6 +62,7 @@ class WorkspaceImport:
             f"Added the file’s review to {self.reviewed:,} session{pluralize(self.reviewed)}."
             if self.reviewed
             else "",
+            *self.notes,
         ]
         return " ".join(filter(None, sentences)) or "Everything in that file is here already."
 
@@ -99,27 +106,50 @@ def _store(
         with transaction.atomic():
             # A second import at the same moment waits.
             Workspace.objects.lock(workspace.id)
-            before, started = _ids_in(workspace), timezone.now()
+            before, started = _names_in(workspace), timezone.now()
+            examples = UnusedExamples(workspace)
+            of_lessons = {at for lesson in file.lessons for at in lesson.tools}
+            replaced = examples.give_way_to_tools(
+                [tool for at, tool in enumerate(file.tools) if at not in of_lessons]
+            )
+            notes = [f"The example {name} is now the file’s version." for name in replaced]
             merger.add(file.tools, file.lessons)
             merger.date_tools(file.tools, file.tool_dates, since=started)
             sessions = merger.sessions | dict(enumerate(unlisted.add(), listed))
             models = [adding.model_for(workspace, model) for model in file.models]
-            for recorder in file.recorders:
-                recorder.add_to(workspace, models, merger.observed)
+            notes += [recorder.add_to(workspace, models, merger.observed) for recorder in file.recorders]
             runs = merger.add_trials(list(zip_longest(trials, file.results)), sessions)
+            examples.give_way_to_trials(merger.trials)
             audit_rows.add(file.audit, sessions)
             learning.credit(workspace, file.lessons_passed)
-            added = {name: len(now - before[name]) for name, now in _ids_in(workspace).items()}
+            after = _names_in(workspace)
+    added = {kind: len(now.keys() - before[kind].keys()) for kind, now in after.items()}
+    # A trial's name can be a session's first message, with a sensitive value in it.
+    notes += [
+        library.mask.text(_doubled(kind, before[kind], after[kind])) for kind in ("tools", "models", "trials")
+    ]
     reviews = merger.reviews + unlisted.reviews
     return WorkspaceImport(
         added | {"trial_runs": runs},
         merger.extended,
         reviewed=sum(each.has_changed for each in reviews),
         clashes=[clash for each in reviews for clash in each.clashes],
+        notes=list(filter(None, notes)),
     )
 
 
-def _ids_in(workspace: Workspace) -> dict[str, set[object]]:
+def _doubled(kind: str, before: dict[UUID, str], after: dict[UUID, str]) -> str:
+    """Returns a sentence that names what was added beside something of the same name, if anything was."""
+    kept = {name for key, name in after.items() if key in before}
+    names = sorted({name for key, name in after.items() if key not in before} & kept)
+    listed = ", ".join(f"“{name}”" for name in names[:MOST_NAMED]) + " and more" * (len(names) > MOST_NAMED)
+    return (
+        f"These {kind} differ from yours of the same name, so you now have both: {listed}." if names else ""
+    )
+
+
+def _names_in(workspace: Workspace) -> dict[str, dict[UUID, str]]:
+    """Returns the names of what the workspace lists, by kind and id."""
     # A lesson's own tools, script and recorder are in no list, so they are not counted.
     listed = {
         "tools": workspace.tools.filter(lesson=""),
@@ -128,4 +158,7 @@ def _ids_in(workspace: Workspace) -> dict[str, set[object]]:
         "trials": workspace.trials.all(),
         "recorders": workspace.recorders.filter(lesson=""),
     }
-    return {name: set(rows.values_list("id")) for name, rows in listed.items()}
+    return {
+        kind: dict(rows.values_list("id", "title" if kind == "sessions" else "name"))
+        for kind, rows in listed.items()
+    }

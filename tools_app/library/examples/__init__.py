@@ -13,6 +13,7 @@ from tools_app.loop.setup import ToolSpec
 from tools_app.models import ChatModel, Trial, Workspace
 
 SYSTEM_PROMPT = "Use a tool whenever the answer depends on live data."
+TRIAL_NAME = "The example tools, by role"
 
 
 @transaction.atomic
@@ -24,22 +25,29 @@ def ensure_host_workspace() -> Workspace:
 
 
 def add_examples(workspace: Workspace) -> None:
-    tools = [
+    for tool in example_tools():
         workspace.tools.create(spec=ToolSpec.model_validate(tool), is_example=True)
-        for tool in example_tools()
-    ]
-    model = add_demo_model(workspace)
+    add_demo_model(workspace)
+    Trial(workspace=workspace, name=TRIAL_NAME).revise(**trial_fields(workspace))
+
+
+def trial_fields(workspace: Workspace) -> dict[str, Any]:
+    """The example trial's plan on the workspace's examples. Empty if the demo model has been deleted."""
+    if not (model := workspace.chat_models.filter(is_example=True).first()):
+        return {}
+    names = [tool["name"] for tool in example_tools()]
+    ids = dict(workspace.tools.filter(is_example=True).values_list("name", "id"))
     setups = [
         {
             "name": name,
             "model": model.id,
-            "tools": [tool.id for tool in tools],
+            "tools": [ids[name] for name in names if name in ids],
             "system": SYSTEM_PROMPT,
             "identity": {"role": role},
         }
         for name, role in [("As an agent", "agent"), ("As a manager", "support_manager")]
     ]
-    Trial(workspace=workspace, name="The example tools, by role").revise(**_read("trial.yaml"), setups=setups)
+    return {**_read("trial.yaml"), "setups": setups}
 
 
 def add_demo_model(workspace: Workspace) -> ChatModel:
