@@ -26,7 +26,8 @@ function showStatus() {
 
 status.addEventListener("swapped", showStatus);
 showStatus();
-if (edited.value === "json") noteEdit("json");
+// A refused save comes back with the rows as they were typed. Only once the page has loaded does htmx listen.
+document.addEventListener("DOMContentLoaded", () => edited.value === "json" && noteEdit("json"));
 
 rows.addEventListener("input", ({ target }) => {
   const row = target.closest("[data-row]");

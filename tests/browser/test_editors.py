@@ -34,6 +34,21 @@ def test_rows_and_json_stay_in_step(page):
     expect(schema).not_to_have_value(re.compile("minimum"))
 
 
+def test_the_rows_follow_typed_json_and_can_be_edited_after_a_refused_save(page):
+    page.goto("/tools/new/")
+    page.locator("#id_name").fill("not a name")
+    type_over(page.get_by_label("JSON Schema"), '{"properties": {"n": {"type": "integer"}}}')
+
+    with page.expect_navigation():
+        button(page, "Save").click()
+
+    expect(page.locator(".errorlist").first).to_be_visible()
+    expect(page.locator("#id_rows-0-name")).to_have_value("n")
+    button(page, "+ Add a parameter").click()
+    page.keyboard.type("city")
+    expect(page.get_by_label("JSON Schema")).to_have_value(re.compile('"n".*"city"', re.DOTALL))
+
+
 def test_the_python_editor_highlights_and_reports_an_error_by_line(page):
     page.goto("/tools/new/")
     page.locator("#id_name").fill("act")
