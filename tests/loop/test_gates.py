@@ -98,6 +98,16 @@ def test_a_rule_on_text_holds_whatever_type_its_value_was_saved_in(op, value, al
     assert done.errors == [None] * len(allowed) + ["denied"] * len(denied)
 
 
+def test_a_value_that_a_rule_cannot_compare_is_not_said_to_break_it():
+    rules = [{"field": "at", "op": "<", "value": "09:30", "reason": "too late"}]
+    tool = counter("book", schema(at={"type": "string"}), rules=rules)
+
+    done = Loop(tool).turn(calls(("book", {"at": "9:00"}), ("book", {"at": "10:00"})))
+
+    unreadable, late = (step["reason"] for step in done.of("authorization"))
+    assert (unreadable.startswith("at cannot be compared"), late) == (True, "too late")
+
+
 @pytest.mark.parametrize(
     ("parameters", "received"),
     [

@@ -74,7 +74,10 @@ def denial(
             actual = pointers.follow(arguments, place)
             if actual is pointers.ABSENT:
                 return f"the call has no {rule['field']}, and a rule needs it", place
-            if not _allows(rule, actual, identity["user"]):
+            if (is_allowed := _allows(rule, actual, identity["user"])) is None:
+                forms = "plain numbers, dates such as 2030-12-31, times such as 09:05, or words"
+                return f"{rule['field']} cannot be compared with its rule: both must be {forms}", place
+            if not is_allowed:
                 return rule.get("reason") or f"the rule {rule_in_words(rule)} is not met", place
     return None
 
@@ -95,7 +98,8 @@ def without_defaults(validated: Json, proposed: Json) -> Json:
     return validated
 
 
-def _allows(rule: JsonObject, actual: Json, user: str) -> bool:
+def _allows(rule: JsonObject, actual: Json, user: str) -> bool | None:
+    """Whether a value meets a rule. None if the rule orders values and this one is not of its bound's kind."""
     op: str = rule["op"]
     wanted: Json = rule.get("value")
     if rule.get("value_from"):
@@ -108,13 +112,13 @@ def _allows(rule: JsonObject, actual: Json, user: str) -> bool:
     if op not in _ORDERINGS:
         return strict_json.same(actual, wanted) == (op == "==")
     if not isinstance(wanted, str):
-        return type(actual) in (int, float) and _ORDERINGS[op](actual, wanted)
+        return _ORDERINGS[op](actual, wanted) if type(actual) in (int, float) else None
     actual, wanted = rank_of(actual) if isinstance(actual, str) else None, rank_of(wanted)
     if type(wanted) is datetime.date and isinstance(actual, datetime.datetime):
         actual = actual.date()
     with suppress(TypeError):  # They are of two kinds, or only one has a time zone.
-        return type(actual) is type(wanted) and _ORDERINGS[op](actual, wanted)
-    return False
+        return _ORDERINGS[op](actual, wanted) if type(actual) is type(wanted) else None
+    return None
 
 
 def rank_of(text: str) -> datetime.date | datetime.time | str | None:
