@@ -93,7 +93,16 @@ def test_the_demo_refunds_the_amount_that_was_said_or_nothing(api, message, cent
 
     expected = [{"order_id": "A100", "amount_cents": cents}] if cents else []
     assert [call["arguments"] for call in done.of("tool_call")] == expected
-    assert cents or "12.50" in done.last["text"]
+    assert cents or any(hint in done.last["text"] for hint in ("“Refund”", "plain digits"))
+
+
+@pytest.mark.parametrize("message", ["Refund 12 on order A100", "Do not refund $5 on order A100"])
+def test_the_demos_request_for_a_clearer_message_is_not_taken_for_an_invented_amount(api, message):
+    session = api.demo()
+
+    session.turn(text=message)
+
+    assert {each["code"] for each in api.ok(f"{session.path}/findings")["items"]} <= {"no_tool_used"}
 
 
 @pytest.mark.parametrize(

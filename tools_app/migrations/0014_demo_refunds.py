@@ -12,13 +12,12 @@ REFUND_RULES = slice(6, 8)
 
 HOW_MUCH = {
     "needs": "refund_order",
-    "text": "How much should I refund? Give one order and one amount with its unit, "
-    "as in “Refund $12.50 on order A100”.",
+    "text": "How much should I refund? Write “Refund”, one amount in dollars or cents, and one order.",
 }
 NOT_SURE = {
     "needs": "refund_order",
     "text": "I am not sure that you want a refund, so I made none. "
-    "To get one, write just “Refund $12.50 on order A100”.",
+    "To get one, write just “Refund”, the amount and the order.",
 }
 NEGATED = ["not * refund", "'t * refund", "’t * refund", "dont * refund", "never * refund", "no refund"]
 UNCLEAR = [

@@ -63,7 +63,7 @@ rules:
   - phrases: ["not * refund", "'t * refund", "’t * refund", "dont * refund", "never * refund", "no refund"]
     replies:
       - needs: refund_order
-        text: I am not sure that you want a refund, so I made none. To get one, write just “Refund $12.50 on order A100”.
+        text: I am not sure that you want a refund, so I made none. To get one, write just “Refund”, the amount and the order.
 
   - phrases:
       - refund * $ * cents
@@ -77,7 +77,7 @@ rules:
     replies:
       - &how_much
         needs: refund_order
-        text: How much should I refund? Give one order and one amount with its unit, as in “Refund $12.50 on order A100”.
+        text: How much should I refund? Write “Refund”, one amount in dollars or cents, and one order.
 
   - phrases:
       - refund * ${dollars:word} order {order:id}
