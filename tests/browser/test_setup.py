@@ -189,7 +189,7 @@ def test_an_imported_sessions_tools_are_swapped_for_the_librarys(page, product_a
     button(page, "Use the library’s").click()
 
     expect(page.get_by_role("checkbox", name="look", checked=True)).to_have_count(1)
-    assert len(session.read()["tools"]) == 1
+    assert session.read()["tools"] == original.read()["tools"]
 
 
 def test_what_is_typed_before_the_pages_scripts_have_arrived_is_saved(page, product_api):

@@ -143,6 +143,24 @@ def test_a_write_that_came_in_a_file_asks_before_it_acts_outside(api, client, pa
     assert "POST http://" in card
 
 
+@pytest.mark.parametrize("is_in_the_library", [False, True])
+def test_a_files_write_goes_on_asking_in_the_library_unless_its_owner_has_that_very_tool(
+    api, client, pay, is_in_the_library
+):
+    tool = pay(confirm=False)
+    session = api.chat(tool)
+    session.turn()
+    file = api.get(f"{session.path}/export?format=json").text
+    if not is_in_the_library:
+        api.delete(f"tools/{tool['id']}")
+
+    for _ in range(2):
+        client.post(f"/{api.imported(file).path}/unpin/")
+
+    asks = [each["confirm"] for each in api.ok("tools")["items"] if each["name"] == "pay"]
+    assert asks == [not is_in_the_library]
+
+
 def test_a_rerun_does_not_ask_for_what_stays_in_the_session_or_only_reads(api, bank, pay):
     session = api.chat(api.tool("note", effect="write", confirm=False), pay(effect="read"))
     both = chat(("note", {}), ("pay", {"cents": 1}))

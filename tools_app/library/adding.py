@@ -32,9 +32,17 @@ def add_tools(workspace: Workspace, specs: Iterable[ToolSpec]) -> list[Tool]:
 
 def entries_for(workspace: Workspace, specs: list[ToolSpec]) -> list[Tool]:
     """The library's entry for each tool, added unless the very same is there."""
+    return [
+        known or add_tools(workspace, [spec])[0]
+        for spec, known in zip(specs, same_entries(workspace, specs), strict=True)
+    ]
+
+
+def same_entries(workspace: Workspace, specs: list[ToolSpec]) -> list[Tool | None]:
+    """For each tool, the library's entry that is the very same, if there is one."""
     named = workspace.tools.filter(name__in=[spec.name for spec in specs])
     known = {_likeness(tool.spec): tool for tool in named}
-    return [known.get(_likeness(spec)) or add_tools(workspace, [spec])[0] for spec in specs]
+    return [known.get(_likeness(spec)) for spec in specs]
 
 
 def _likeness(spec: ToolSpec) -> str:

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from tools_app.executors.checks import implementation_of
+from tools_app.executors.checks import implementation_of, writes_elsewhere
 from tools_app.formats.tools.candidate import legal_name
 from tools_app.library import adding
 from tools_app.loop.setup import OfferedTool, ToolSpec
@@ -17,9 +17,7 @@ def library_entries(session: Session) -> list[Tool]:
         str(tool.id): tool for tool in workspace.tools.filter(id__in=[each.id for each in pinned if each.id])
     }
     tools = [
-        known.get(each.id or "")
-        or _from_its_source(workspace, each)
-        or adding.add_tools(workspace, [_nameable(each.spec)])[0]
+        known.get(each.id or "") or _from_its_source(workspace, each) or _entry_for(workspace, each)
         for each in pinned
     ]
     return list({tool.name: tool for tool in tools or session.offered_tools()}.values())
@@ -44,5 +42,10 @@ def _from_its_source(workspace: Workspace, tool: ToolSpec) -> Tool | None:
     return workspace.tools.filter(source__in=running, name_in_source=tool.implementation.get("tool")).first()
 
 
-def _nameable(tool: ToolSpec) -> ToolSpec:
-    return tool.model_copy(update={"name": legal_name(tool.name)})
+def _entry_for(workspace: Workspace, tool: OfferedTool) -> Tool:
+    """The same tool in the library, or else a new entry. A file's write to anything outside goes on asking first."""
+    spec = tool.spec.model_copy(update={"name": legal_name(tool.name)})
+    [same] = adding.same_entries(workspace, [spec])
+    if not tool.id and writes_elsewhere(tool):
+        spec = spec.model_copy(update={"confirm": True})
+    return same or adding.entries_for(workspace, [spec])[0]
