@@ -22,8 +22,13 @@ UNNOTICED_S = 0.02
 async def execute(calls: list[Call], journal: Journal, environment: Environment) -> None:
     for call in calls:
         result = faults.result_in_place_of_running(call, journal.controls)
-        # A rerun can go on from a trial's call, and has asked a person by now.
-        if not result and call.tool and call.tool.simulated and not environment.is_rerun:
+        # A rerun or an import can go on from a trial's call, and has asked a person by now.
+        if (
+            not result
+            and (tool := call.tool)
+            and tool.simulated
+            and not environment.asks_before_writing(tool)
+        ):
             result = results.made_up(call)
         if not result and journal.controls.fault != "hostile_result":
             result = await reused_result(call, journal.log, environment)
