@@ -166,13 +166,13 @@ class Session(SessionSetup, SessionLog, SessionIndex):
         If the marks have changed since the mask was stored, the log is looked through again. So a mark covers earlier
         calls, and marking does not rewrite thousands of sessions.
         """
-        return self._renewed_masks.get(self, self.mask).under(self.workspace.marks)
+        return dict(self._renewed_masks).get(self, self.mask).under(self.workspace.marks)
 
     def save_mask(self) -> Mask:
         """Returns the current mask, and stores it if the marks have changed, to spare the next reader the search."""
         current = self.current_mask
         while self._renewed_masks:
-            session, mask = self._renewed_masks.popitem()
+            session, mask = self._renewed_masks.pop()
             with disk.skipped_if_full():
                 (self if session == self else session).store_mask(mask)
         return current
@@ -184,8 +184,9 @@ class Session(SessionSetup, SessionLog, SessionIndex):
         Session.objects.filter(id=self.id, last_seq=self.last_seq).update(mask=mask, **to_index_again)
 
     @cached_property
-    def _renewed_masks(self) -> session_masks.Masks:
-        return session_masks.renewed(self)
+    def _renewed_masks(self) -> list[tuple["Session", Mask]]:
+        # Pairs, since a session that held itself as a key could not be unpickled in a child process.
+        return list(session_masks.renewed(self).items())
 
     def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
         if not kwargs.get("fields"):
