@@ -92,6 +92,8 @@ def test_only_the_latest_are_kept_besides_those_that_someone_cares_for(app):
 def test_a_session_that_was_renamed_is_kept(app):
     app.chat([user("0")])
     app.chat([user("An example"), {"role": "assistant", "content": "Yes."}, user("1")])
+    # That one is saved late, since the request before it might still come.
+    wait_for(lambda: app.api.ok(f"sessions?recorder={app.id}")["count"] == 2)
     for text in ("2\n  2", "3"):
         app.chat([user(text)])
     wait_for(lambda: app.api.ok(f"sessions?recorder={app.id}")["count"] == 4)
