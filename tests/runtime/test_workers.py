@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import psutil
+import psycopg
 import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
@@ -22,6 +23,14 @@ from tests.support.service import as_events
 from tests.support.sockets import appended_steps, frames_until, watch
 
 MANAGE = [sys.executable, ROOT / "manage.py"]
+# Holds an import at one conversation for as long as someone has the advisory lock.
+HOLD_IMPORT = """
+    CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql
+    AS 'BEGIN PERFORM pg_advisory_xact_lock(-1); RETURN NEW; END';
+    CREATE TRIGGER hold BEFORE INSERT OR UPDATE ON tools_app_session
+    FOR EACH ROW WHEN (NEW.title LIKE '%Town 80%') EXECUTE FUNCTION hold();
+    SELECT pg_advisory_lock(-1);
+"""
 
 
 @pytest.fixture(scope="module")
@@ -152,9 +161,18 @@ def test_an_import_that_the_database_cuts_short_says_so_and_can_be_sent_again(
     count, path = 90, "sessions/import?many=true&tag=cut"
     lines = as_lines(*(weather(f"Town {number}") for number in range(count)))
     with Api(workers[0].url, service) as api, ThreadPoolExecutor(1) as thread:
-        cut = thread.submit(api.upload, path, lines)
-        wait_for(lambda: api.ok("sessions?tag=cut")["count"])
-        postgres_and_redis[0].stop()
+        with psycopg.connect(workers[0].env["DATABASE_URL"], autocommit=True) as database:
+            database.execute(HOLD_IMPORT)
+            cut = thread.submit(api.upload, path, lines)
+            wait_for(
+                lambda: (
+                    database.execute(
+                        "SELECT FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
+                    ).rowcount
+                )
+            )
+            assert 0 < api.ok("sessions?tag=cut")["count"] < count
+            postgres_and_redis[0].stop()
         postgres_and_redis[0].start()
 
         assert cut.result().status_code == 503, cut.result().json().get("problems")
