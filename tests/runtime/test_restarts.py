@@ -146,4 +146,4 @@ def test_only_one_of_two_writers_can_add_the_next_step(workspace):
 
     with pytest.raises(Overtaken):
         asyncio.run(race())
-    assert [step.text for step in session.steps.parsed()] == ["first"]
+    assert [step.text for step in Session.objects.get().log().steps] == ["first"]

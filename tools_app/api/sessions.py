@@ -151,7 +151,5 @@ async def translation(request: ApiRequest, session_id: UUID, seq: int, api: str)
 
 
 def _translation(session: Session, seq: int, api: str) -> object:
-    spelled = translate(
-        Log(picture.with_data(session.id, session.steps.filter(seq__lte=seq).parsed())), seq, api
-    )
+    spelled = translate(Log(picture.with_data(session.id, session.stored_log.steps(1, seq))), seq, api)
     return {"api": api, "url": spelled.url, "body": spelled.body, "curl": spelled.curl}

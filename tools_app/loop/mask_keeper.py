@@ -38,9 +38,8 @@ class MaskKeeper:
 
     def _new_marked_values(self) -> list[str]:
         log, marks = self._log, self._mask.marks
-        if not (
-            marks.entries or any(tool.sensitive for setup in log.setups.values() for tool in setup.tools)
-        ):
+        latest = log.rounds[max(len(log.rounds) - (log.last_seq - self._covered_seq) - 1, 0) :]
+        if not (marks.entries or any(round_.sensitive_keys for round_ in latest)):
             return []
         recent = log.rounds_between(self._covered_seq + 1, log.last_seq)
         return self._unknown(list(sensitive_texts(recent, marks)))

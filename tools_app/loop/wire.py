@@ -15,7 +15,7 @@ from tools_app.loop.pictures import BASE64_OPENING, id_of
 from tools_app.refusal import TooLarge
 
 ANCHOR_BYTES = 256
-MAX_SPLITS = 4
+MAX_SPLITS = 8
 
 # Replace `length` bytes at `start` of the previous body with the text.
 Splice = tuple[int, int, str]
@@ -98,11 +98,16 @@ def _splices(old: bytes, new: bytes, offset: int, splits: int) -> list[Splice]:
     if splits and len(old) > 4 * ANCHOR_BYTES:
         # A change at each end, such as a new system prompt and a new message, leaves the middle in place.
         half = len(old) // 2
-        found = new.find(old[half : half + ANCHOR_BYTES])
-        if found >= 0:
+        if (found := _nearest(new, old[half : half + ANCHOR_BYTES], half)) is not None:
             left = _splices(old[:half], new[:found], offset, splits - 1)
             return left + _splices(old[half:], new[found:], offset + half, splits - 1)
     return [(offset, len(old), new.decode("latin-1"))] if old or new else []
+
+
+def _nearest(body: bytes, anchor: bytes, place: int) -> int | None:
+    """Where an anchor stands in a body, closest to the place that it had. A text that repeats itself has it often."""
+    found = body.find(anchor, place), body.rfind(anchor, 0, place + len(anchor))
+    return min((each for each in found if each >= 0), key=lambda each: abs(each - place), default=None)
 
 
 def _longest(most: int, matches: Callable[[int, int], bool]) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from django.db import models, transaction
+from pydantic_core import to_json
 
 from tools_app.loop.controls import Pauses
 from tools_app.loop.setup import TOOL_CHOICE_MODES, Identity, ModelSpec, OfferedTool, Settings, Setup, Toolset
@@ -84,15 +85,17 @@ class SessionSetup(SessionBase):
         self.save(update_fields=["pauses", "settings"])
 
     def adopt(self, setup: Setup) -> dict[str, Any]:
-        """Copies a request's set-up, except its model, to the session. Returns the fields that are to be saved."""
+        """Copies a request's set-up, except its model, to the session. Returns the fields that have changed."""
         fields = {
             "system": setup.system.replace("\0", ""),
             "identity": setup.identity,
             "settings": setup.settings,
             "pinned": Toolset(tools=setup.tools),
         }
+        # Compared as stored, since == overlooks the order of keys, and takes 1 for true.
+        changed = {name: new for name, new in fields.items() if to_json(new) != to_json(getattr(self, name))}
         vars(self).update(fields)
-        return fields
+        return changed
 
     def setup(self, model: ModelSpec, library_tools: list[OfferedTool] | None = None) -> Setup:
         return Setup(

@@ -1,4 +1,4 @@
-"""Sets of tools that a trial's runs share, and how a step is stored without them.
+"""Sets of tools that a trial's runs share.
 
 Any other log holds its own set-ups, and so is complete by itself. But the thousands of runs of a trial offer the same
 few sets, so each is stored once and deleted with the trial. A fork or an export of a run gets its own copy.
@@ -10,8 +10,8 @@ from functools import lru_cache
 from django.db import models
 
 from tools_app.loop.setup import Toolset
-from tools_app.loop.steps import STEP, Request, Step
 from tools_app.models.fields import ValueField
+from tools_app.models.step_codec import StepCodec
 from tools_app.refusal import NotFound
 
 
@@ -39,18 +39,6 @@ def toolset_with_id(key: uuid.UUID) -> Toolset:
     return found.toolset
 
 
-def body_of(step: Step, shared: Toolset | None) -> str:
-    """Returns a step as JSON to store. A request that offers exactly the shared tools is stored without any."""
-    offered = Toolset(tools=step.setup.tools) if shared and isinstance(step, Request) and step.setup else None
-    # Compared as text, since == overlooks the order of keys, and takes 1 for true.
-    if offered and shared and offered.model_dump_json() == shared.model_dump_json():
-        return step.model_dump_json(exclude={"setup": {"tools"}})
-    return step.model_dump_json()
-
-
-def step_from(body: str, toolset_id: uuid.UUID | None) -> Step:
-    step = STEP.validate_json(body)
-    if toolset_id and isinstance(step, Request) and step.setup and "tools" not in step.setup.model_fields_set:
-        setup = step.setup.model_copy(update={"tools": toolset_with_id(toolset_id).tools})
-        return step.model_copy(update={"setup": setup})
-    return step
+def codec_for(toolset_id: uuid.UUID | None) -> StepCodec:
+    """Returns a new codec for the log of a session that has this shared set, or none."""
+    return StepCodec(toolset_with_id(toolset_id).tools if toolset_id else ())

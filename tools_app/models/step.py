@@ -1,29 +1,22 @@
 """The stored steps of sessions' logs, with their wire bodies."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 from uuid import UUID
 
 from django.db import models
 
 from tools_app.loop import wire
-from tools_app.loop.log import Log
 from tools_app.loop.pictures import Picture
-from tools_app.loop.setup import Toolset
-from tools_app.loop.steps import Step, pictures_in
+from tools_app.loop.steps import pictures_in
 from tools_app.models import picture, prepared
 from tools_app.models.prepared import Prepared
-from tools_app.models.shared_toolset import body_of, step_from
+from tools_app.models.step_codec import Encoded
 
 
 class StepQuerySet(models.QuerySet["StepRecord"]):
     """Queries on one session's steps."""
-
-    def parsed(self) -> list[Step]:
-        return [step_from(*row) for row in self.values_list("body", "session__shared_toolset")]
-
-    def log(self) -> Log:
-        return Log(self.parsed())
 
     def packed_wires(self) -> dict[int, bytes]:
         return {
@@ -77,27 +70,32 @@ class StepRow(NamedTuple):
     body: str
     wire: bytes | None
     pictures: Sequence[Picture] = ()
+    repeated: int = 0
 
     @classmethod
-    def of(cls, step: Step, turn: int, packed_wire: bytes | None, shared: Toolset | None = None) -> "StepRow":
-        return cls(step.seq, turn, step.kind, body_of(step, shared), packed_wire, pictures_in([step]))
+    def of(cls, encoded: Encoded, turn: int, packed_wire: bytes | None) -> "StepRow":
+        step, body, repeated = encoded
+        return cls(step.seq, turn, step.kind, body, packed_wire, pictures_in([step]), repeated)
 
     @property
     def size(self) -> int:
-        return len(self.body) + len(self.wire or b"") + sum(each.size for each in self.pictures)
+        """Its size for the limits. What it repeats counts again, since an export or the API spells that out."""
+        pictures = sum(each.size for each in self.pictures)
+        return len(self.body) + self.repeated + len(self.wire or b"") + pictures
 
 
 def append_steps(session_id: UUID, rows: list[StepRow]) -> None:
-    prepared.insert(StepRecord, ("session_id", *StepRow._fields[:-1]), session_id, [row[:-1] for row in rows])
+    columns = ("seq", "turn", "kind", "body", "wire")
+    prepared.insert(StepRecord, ("session_id", *columns), session_id, map(attrgetter(*columns), rows))
     if pictures := [each for row in rows for each in row.pictures]:
         picture.keep(session_id, pictures)
 
 
-# Each step's body, and a request's packed wire body. The next request is stored as a difference from the last, since
-# each repeats the history, and copies would grow quadratically.
+# Each step's kind and body, and a request's packed wire body. The next request is stored as a difference from the last,
+# since each repeats the history, and copies would grow quadratically.
 steps_of = Prepared(
     lambda key: StepRecord.objects.filter(session=key).values_list(
-        "body", models.Case(models.When(kind="request", then="wire"))
+        "kind", "body", models.Case(models.When(kind="request", then="wire"))
     ),
     UUID,
 )

@@ -3,7 +3,7 @@
 A page reads whole rounds by `seq`, so its cost does not depend on the length of the turn either.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -12,10 +12,12 @@ from django.db.models import QuerySet
 
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Setup
-from tools_app.loop.steps import STEP, Request, Step
+from tools_app.loop.steps import Request, Step
 from tools_app.models.prepared import Prepared
-from tools_app.models.shared_toolset import step_from
+from tools_app.models.shared_toolset import codec_for
 from tools_app.models.step import StepRecord
+from tools_app.models.step_codec import StepCodec, Stored
+from tools_app.refusal import NotFound
 
 # A step of these kinds can be understood without those before it, given the set-ups.
 _OPENING_KINDS = ("user_message", "request")
@@ -53,13 +55,28 @@ class StoredLog:
         return (self._openings.filter(seq__lte=seq).last() if seq > 1 else None) or 1
 
     def steps(self, first_seq: int, last_seq: int) -> list[Step]:
-        return [
-            step_from(body, self.toolset_id) for [body] in _bodies.rows(self.session_id, first_seq, last_seq)
-        ]
+        return self._decoded(_bodies.rows(self.session_id, first_seq, last_seq))
 
     def steps_before(self, seq: int, kinds: Sequence[str]) -> list[Step]:
-        bodies = _steps_in(self.session_id).filter(seq__lt=seq, kind__in=kinds).values_list("body", flat=True)
-        return [step_from(body, self.toolset_id) for body in bodies]
+        return self._decoded(self._rows.filter(seq__lt=seq, kind__in=kinds))
+
+    def codec_after(self, seq: int) -> StepCodec:
+        """Returns a codec that can write the steps which follow one."""
+        codec = codec_for(self.toolset_id)
+        codec.decode(self._rows.filter(seq__lte=seq, kind="request"))
+        return codec
+
+    def _decoded(self, rows: Iterable[Stored]) -> list[Step]:
+        return codec_for(self.toolset_id).decode(rows, self._rows_at)
+
+    def _rows_at(self, seqs: Collection[int]) -> list[Stored]:
+        if len(rows := list[Stored](self._rows.filter(seq__in=seqs))) < len(seqs):
+            raise NotFound("This session has been deleted.")
+        return rows
+
+    @property
+    def _rows(self) -> QuerySet[Any, tuple[str, str]]:
+        return _steps_in(self.session_id).values_list("kind", "body")
 
     @property
     def _openings(self) -> QuerySet[Any, int]:
@@ -77,10 +94,10 @@ class StoredLog:
         The steps' own may differ from that one.
         """
         first_seq = steps[0].seq
-        requests = _steps_in(self.session_id).filter(kind="request", seq__lt=first_seq)
-        before = map(STEP.validate_json, requests.reverse().values_list("body", flat=True)[:1])
+        before = self._decoded(self._rows.filter(kind="request", seq__lt=first_seq).reverse()[:1])
         wanted = {step.setup_seq for step in [*before, *steps] if isinstance(step, Request)}
-        holders = [step for seq in sorted(wanted) if seq < first_seq for step in self.steps(seq, seq)]
+        unread = {seq for seq in wanted if seq < first_seq} - {step.seq for step in before}
+        holders = [*self._decoded(self._rows.filter(seq__in=unread) if unread else ()), *before]
         return {step.seq: step.setup for step in holders if isinstance(step, Request) and step.setup}
 
 
@@ -89,7 +106,7 @@ def _steps_in(key: UUID) -> QuerySet[StepRecord]:
 
 
 _bodies = Prepared(
-    lambda key, first, last: _steps_in(key).filter(seq__range=(first, last)).values_list("body"),
+    lambda key, first, last: _steps_in(key).filter(seq__range=(first, last)).values_list("kind", "body"),
     UUID,
     int,
     int,

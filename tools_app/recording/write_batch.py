@@ -22,8 +22,9 @@ from tools_app.recording.patience import Attempt
 from tools_app.recording.signs import Signs
 from tools_app.refusal import NotFound
 from tools_app.runtime.database import in_pool, in_writer
-from tools_app.runtime.journal import Commit, DatabaseJournal
+from tools_app.runtime.journal import Commit, DatabaseJournal, is_short
 from tools_app.runtime.live import news, relay
+from tools_app.runtime.recent_logs import LoadedLog
 
 TROUBLE_CHARS = 1000
 
@@ -58,7 +59,7 @@ class WriteBatch:
     def new_journal(self) -> DatabaseJournal:
         """Returns the journal of a new session, which is saved only if it is then passed to `keep`."""
         session = Session(workspace=self.recorder.workspace, origin=Session.Origin.RECORDING)
-        return DatabaseJournal(session, Log(), b"")
+        return DatabaseJournal(session)
 
     def keep(self, journal: DatabaseJournal) -> None:
         self._journals[journal.session.id] = journal
@@ -86,14 +87,21 @@ class WriteBatch:
             session.title = session.title if is_named else ""
         self._cuts[session.id] = last_seq
         self.changes[session.id] |= {"rewrites": session.rewrites + 1, "indexed_seq": 0}
-        self.keep(shorter := DatabaseJournal(session, Log(steps), b""))
+        self.keep(shorter := DatabaseJournal(session, LoadedLog(Log(steps), journal.codec.until(last_seq))))
         return shorter
 
     async def save(self) -> None:
         journals = list(filter(None, self._journals.values()))
         commits = {journal: commit for journal in journals if (commit := await journal.prepare())}
-        if not (commits or self.trouble or self.afterwards):
-            return
+        if commits or self.trouble or self.afterwards:
+            await self._save(commits)
+        for journal in journals:
+            # The journal of a request that is under way stays with that request, which will add its reply.
+            is_held = journal in commits and journal.log.awaits_response
+            if not (is_held or journal.session.id in self.lost or is_short(journal.session)):
+                journal.cache_log()
+
+    async def _save(self, commits: dict[DatabaseJournal, Commit]) -> None:
         for journal, commit in commits.items():
             session, rounds = journal.session, journal.log.rounds
             if rounds and rounds[-1].request.setup_seq >= commit.steps[0].seq:

@@ -18,6 +18,7 @@ from tools_app.loop.stages import status_of
 from tools_app.loop.steps import ModelResponse, Request, Step
 from tools_app.models import Session, lease
 from tools_app.models.step import StepRow, append_steps
+from tools_app.models.step_codec import StepCodec
 from tools_app.refusal import NotFound
 from tools_app.review import digests
 from tools_app.runtime.database import in_slices
@@ -56,11 +57,12 @@ def columns_of(session: Session, log: Log) -> dict[str, Any]:
     }
 
 
-def rows_of(log: Log, wires: dict[int, bytes]) -> list[StepRow]:
+def rows_of(log: Log, wires: dict[int, bytes], codec: StepCodec, after: int = 0) -> list[StepRow]:
     return [
-        StepRow.of(step, number, wires.get(step.seq))
+        StepRow.of(codec.encode(step), number, wires.get(step.seq))
         for number, turn in enumerate(log.turns(), 1)
         for step in turn
+        if step.seq > after
     ]
 
 
@@ -86,7 +88,7 @@ class Staging:
         session.origin = Session.Origin.ARRIVING
         vars(session).update(columns_of(session, log))
         session.needs_indexing, session.lease_until = False, lease.expiry(LEASE_TERM)
-        rows = rows_of(log, wires)
+        rows = rows_of(log, wires, StepCodec())
         session.stored_bytes += sum(row.size for row in rows)
         session.save()
         self._ids.add(session.id)

@@ -16,14 +16,14 @@ from tools_app.loop.history import latest_pictures
 from tools_app.loop.log import Log
 from tools_app.loop.mask_keeper import MaskKeeper
 from tools_app.loop.ports import Channel
-from tools_app.loop.setup import Toolset
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import Step, UserMessage
 from tools_app.models import Session, Workspace, lease, picture, prepared
 from tools_app.models.fields import one_line
 from tools_app.models.session import session_with_id
-from tools_app.models.shared_toolset import step_from, toolset_with_id
+from tools_app.models.shared_toolset import codec_for
 from tools_app.models.step import StepRow, append_steps, steps_of
+from tools_app.models.step_codec import StepCodec
 from tools_app.models.workspace import workspace_with_id
 from tools_app.refusal import Conflict, NotFound
 from tools_app.runtime import recent_logs
@@ -31,7 +31,7 @@ from tools_app.runtime.database import in_durable_transaction, in_pool, in_share
 from tools_app.runtime.live import news, relay
 from tools_app.runtime.live.news import News, Piece
 from tools_app.runtime.playbacks import player_for
-from tools_app.runtime.recent_logs import CachedSetup
+from tools_app.runtime.recent_logs import CachedSetup, LoadedLog
 
 FRESH = timedelta(seconds=1)
 STREAM_INTERVAL_S = 0.05
@@ -68,17 +68,14 @@ class DatabaseJournal:
     one writer, with no lock to hold across a model's reply.
     """
 
-    def __init__(
-        self, session: Session, log: Log, last_request: bytes, shared_tools: Toolset | None = None
-    ) -> None:
+    def __init__(self, session: Session, loaded: LoadedLog | None = None) -> None:
+        """Goes on from a log that has been `loaded`, or else begins one."""
         self.session = session
+        log, self.codec, self._last_packed, self.last_reading = loaded or LoadedLog(Log(), StepCodec())
         self.log = log
         self.controls = Controls(
             session.pauses, cast(Pace, session.pace), cast(Fault | None, session.fault or None)
         )
-        self.last_request = last_request
-        self.last_reading: CachedSetup | None = None
-        self._shared_tools = shared_tools
         self._turns = session.turns
         self.writer = uuid4()
         # The session's row as this journal last left it.
@@ -108,12 +105,8 @@ class DatabaseJournal:
             if not session or (owner and owner.id != session.workspace_id):
                 raise NotFound("There is no such session.")
             [session.workspace] = [owner] if owner else workspace_with_id.all(session.workspace_id)
-            if recent := recent_logs.take(session):
-                journal = cls._of(session, recent.log, recent.last_request, is_driven=True)
-                journal.last_reading = recent.reading
-                return journal
-            is_short = session.last_seq <= QUICK_STEPS and session.stored_bytes <= QUICK_BYTES
-            return cls.read(session, is_driven=True) if is_short else session
+            recent = recent_logs.take(session)
+            return cls._of(session, recent, is_driven=True) if recent or is_short(session) else session
 
         # The writer reads the row, so that it is read after any commit that is waiting.
         found = await in_writer(find)
@@ -121,31 +114,24 @@ class DatabaseJournal:
 
     @classmethod
     def read(cls, session: Session, is_driven: bool = False) -> "DatabaseJournal":
-        """Reads a session's whole log into a new journal.
+        """Returns a new journal of a session's whole log. That is read only if this process has not kept it.
 
         `is_driven`: our loop may make a request of it, for which it needs recorded results and pictures' bytes.
         """
-        rows = steps_of.rows(session.id)[: session.last_seq] if session.last_seq else []
-        if len(rows) < session.last_seq:
-            raise NotFound("There is no such session.")
-        toolset_id = session.shared_toolset_id
-        log = Log(step_from(body, toolset_id) for body, _ in rows)
-        if log.pictures and is_driven:
-            log = Log(picture.with_data(session.id, log.steps, (each for _, each in latest_pictures(log))))
-        last_request = wire.unpack_request(bytes(packed) for _, packed in rows if packed)
-        return cls._of(session, log, last_request, is_driven)
+        return cls._of(session, recent_logs.take(session), is_driven)
 
     @classmethod
-    def _of(cls, session: Session, log: Log, last_request: bytes, is_driven: bool) -> "DatabaseJournal":
-        log.is_paused, log.inherited_seq = session.is_paused, session.inherited_seq
-        toolset_id = session.shared_toolset_id
-        journal = cls(session, log, last_request, toolset_with_id(toolset_id) if toolset_id else None)
+    def _of(cls, session: Session, recent: LoadedLog | None, is_driven: bool) -> "DatabaseJournal":
+        loaded = recent or _loaded(session, is_driven)
+        loaded.log.is_paused, loaded.log.inherited_seq = session.is_paused, session.inherited_seq
+        journal = cls(session, loaded)
         journal.controls.player = player_for(session) if is_driven else None
         return journal
 
-    def cache_log(self, reading: CachedSetup | None) -> None:
+    def cache_log(self, reading: CachedSetup | None = None) -> None:
         """Keeps the log in memory for the session's next journal in this process. Call it after the last commit."""
-        recent_logs.keep(self.session, self.log, self.last_request, reading, self._row["writer"])
+        loaded = LoadedLog(self.log, self.codec, self._last_packed, reading)
+        recent_logs.keep(self.session.id, self._row["writer"], loaded)
 
     def committed_since(self, seq: int) -> Log:
         """The rounds from a step on, as far as they are known to be saved."""
@@ -156,14 +142,20 @@ class DatabaseJournal:
         return self._news.seq
 
     @property
+    def last_request(self) -> bytes:
+        """The wire body of the latest request that has one, saved or not."""
+        waiting = (step.wire for step in reversed(self._unpacked) if step.kind == "request" and step.wire)
+        return next(waiting, self._last_packed)
+
+    @property
     def streamed_text(self) -> str:
         return "".join(text for channel, text in [*self._news.draft, *self._unsent] if channel == "text")
 
     def add(self, step: Step, wire: bytes | None = None) -> None:
-        numbered = step.model_copy(update={"seq": self.log.last_seq + 1})
+        encoded = self.codec.encode(step.model_copy(update={"seq": self.log.last_seq + 1}))
         self._turns += isinstance(step, UserMessage)
-        self._unpacked.append(StepRow.of(numbered, self._turns, wire, self._shared_tools))
-        self.log.append(numbered)
+        self._unpacked.append(StepRow.of(encoded, self._turns, wire))
+        self.log.append(encoded.step)
         self._unsent.clear()
 
     async def commit(self) -> None:
@@ -231,8 +223,8 @@ class DatabaseJournal:
             while self._unpacked:
                 is_quick = sum(len(step.wire or b"") for step in self._unpacked) <= QUICK_BYTES
                 pictures = {each.id for each in self.log.pictures}
-                pack = partial(_packed, list(self._unpacked), self.last_request, pictures)
-                steps, self.last_request = pack() if is_quick else await asyncio.to_thread(pack)
+                pack = partial(_packed, list(self._unpacked), self._last_packed, pictures)
+                steps, self._last_packed = pack() if is_quick else await asyncio.to_thread(pack)
                 self._unsaved += steps
                 del self._unpacked[: len(steps)]
 
@@ -250,6 +242,22 @@ class DatabaseJournal:
             self._unsent.clear()
             relay.tell_draft(self.session.id, self._news.seq, len(self._news.draft), pieces)
             news.extend_draft(self.session.id, self._news, pieces)
+
+
+def is_short(session: Session) -> bool:
+    """Whether a session's whole log is quickly read."""
+    return session.last_seq <= QUICK_STEPS and session.stored_bytes <= QUICK_BYTES
+
+
+def _loaded(session: Session, has_picture_data: bool) -> LoadedLog:
+    rows = steps_of.rows(session.id)[: session.last_seq] if session.last_seq else []
+    if len(rows) < session.last_seq:
+        raise NotFound("There is no such session.")
+    codec = codec_for(session.shared_toolset_id)
+    log = Log(codec.decode(row[:2] for row in rows))
+    if log.pictures and has_picture_data:
+        log = Log(picture.with_data(session.id, log.steps, (each for _, each in latest_pictures(log))))
+    return LoadedLog(log, codec, wire.unpack_request(bytes(packed) for *_, packed in rows if packed))
 
 
 def _packed(steps: list[StepRow], last_request: bytes, pictures: set[str]) -> tuple[list[StepRow], bytes]:

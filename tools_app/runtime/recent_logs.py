@@ -1,6 +1,6 @@
-"""The logs of the sessions that this process drove last, so that their next turn need not read them again.
+"""The logs of the sessions that this process drove or recorded last, so that their next request need not read them.
 
-A log keeps its encoded history, so that turn also encodes only its new messages. It is used only if the session's
+A log keeps its encoded history, so a turn also encodes only its new messages. It is used only if the session's
 `writer` and `last_seq` are still its own.
 """
 
@@ -13,9 +13,12 @@ from tools_app import limits
 from tools_app.loop.log import Log
 from tools_app.loop.setup import Setup
 from tools_app.models import ChatModel, Session
+from tools_app.models.step_codec import StepCodec
 
-# A log takes up to ten times its stored size in memory.
-MOST_LOGS, MOST_STORED_BYTES = 64, 16 * limits.MB
+# Of memory. Even the shortest log counts as `LEAST_BYTES`, which bounds their number.
+MOST_BYTES, LEAST_BYTES = 256 * limits.MB, 2 * limits.MB
+# What a step and a character of its JSON take, roughly.
+STEP_BYTES, CHAR_BYTES = 1500, 2
 KEPT_S = 300
 
 
@@ -27,42 +30,53 @@ class CachedSetup(NamedTuple):
     model: ChatModel
 
 
-class RecentLog(NamedTuple):
+class LoadedLog(NamedTuple):
+    """A log in memory, with all that it takes to add to it."""
+
     log: Log
-    last_request: bytes
-    reading: CachedSetup | None
+    codec: StepCodec
+    last_request: bytes = b""
+    reading: CachedSetup | None = None
+
+    @property
+    def size(self) -> int:
+        held = len(self.last_request) + sum(len(each.data) for each in self.log.pictures)
+        return max(held + len(self.log.steps) * STEP_BYTES + self.codec.chars * CHAR_BYTES, LEAST_BYTES)
+
+
+class _Kept(NamedTuple):
+    loaded: LoadedLog
     # Every commit sets a session's writer, so the log is whole as long as this is still the session's.
     writer: UUID
-    stored_bytes: int
+    size: int
     kept_at: float
 
 
 # The oldest comes first.
-_logs: dict[UUID, RecentLog] = {}
+_logs: dict[UUID, _Kept] = {}
 _lock = Lock()
 
 
-def keep(session: Session, log: Log, last_request: bytes, reading: CachedSetup | None, writer: UUID) -> None:
-    """Remembers a session's log, unless it is too large or has pictures. All of `log` must be saved already."""
-    if log.pictures or session.stored_bytes > MOST_STORED_BYTES:
-        return
+def keep(session_id: UUID, writer: UUID, loaded: LoadedLog) -> None:
+    """Remembers a session's log, all of which must be saved already. The oldest others make room for it."""
     with _lock:
-        _logs[session.id] = RecentLog(
-            log, last_request, reading, writer, session.stored_bytes, time.monotonic()
-        )
-        while len(_logs) > MOST_LOGS or sum(each.stored_bytes for each in _logs.values()) > MOST_STORED_BYTES:
-            del _logs[next(iter(_logs))]
+        _logs.pop(session_id, None)
+        total = (size := loaded.size) + sum(each.size for each in _logs.values())
+        while _logs and total > MOST_BYTES:
+            total -= _logs.pop(next(iter(_logs))).size
+        _logs[session_id] = _Kept(loaded, writer, size, time.monotonic())
 
 
-def take(session: Session) -> RecentLog | None:
+def take(session: Session) -> LoadedLog | None:
     """Removes and returns a session's log, if it is remembered and still current.
 
     Only one taker gets it, since they will add steps that may never be saved.
     """
     with _lock:
-        recent = _logs.pop(session.id, None)
-    is_current = recent and (recent.writer, recent.log.last_seq) == (session.writer, session.last_seq)
-    return recent if is_current else None
+        kept = _logs.pop(session.id, None)
+    if kept and (kept.writer, kept.loaded.log.last_seq) == (session.writer, session.last_seq):
+        return kept.loaded
+    return None
 
 
 def forget_old() -> None:

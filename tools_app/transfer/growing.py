@@ -11,6 +11,7 @@ from tools_app.loop.log import Log
 from tools_app.loop.steps import ModelResponse, Step
 from tools_app.models import Session, Write
 from tools_app.models.step import StepRow, append_steps
+from tools_app.models.step_codec import Encoded
 from tools_app.recording.traced_steps import move_remarks
 from tools_app.refusal import Conflict
 from tools_app.review import indexing, staging
@@ -48,8 +49,9 @@ def extend(session: Session, conversation: Conversation) -> None:
     has_same_wires = session.steps.filter(seq__lte=kept).packed_wires() == {
         seq: wire for seq, wire in saved.wires.items() if seq <= kept
     }
-    rows = staging.rows_of(log, saved.wires if has_same_wires else {})[kept:]
-    replaced = sum(StepRow.of(step, 0, None).size for step in before[kept:])
+    wires = saved.wires if has_same_wires else {}
+    rows = staging.rows_of(log, wires, session.stored_log.codec_after(kept), kept)
+    replaced = sum(StepRow.of(Encoded(step, step.model_dump_json()), 0, None).size for step in before[kept:])
     session.mask = session.current_mask
     changes = staging.columns_of(session, log) | {
         "updated": max(session.updated, conversation.dates.get("updated", session.updated)),
