@@ -9,7 +9,8 @@ from tests.apis.test_round_trip import THOUGHTS
 from tests.support.replies import APIS, chat, delta, fragment
 from tests.support.service import as_events, as_json
 from tools_app.apis import DIALECTS
-from tools_app.loop.history import ModelTurn, Prompt, UserTurn
+from tools_app.loop.conversation import Reply, UserInput
+from tools_app.loop.history import Prompt
 from tools_app.loop.setup import ModelSpec, Settings, Setup
 
 ADAPTIVE = {"type": "adaptive", "display": "summarized"}
@@ -18,7 +19,7 @@ ADAPTIVE = {"type": "adaptive", "display": "summarized"}
 def body(api, model, turns=(), base_url="", **settings):
     spec = ModelSpec(name="", api=api, model=model, base_url=base_url)
     return DIALECTS[api].body(
-        Prompt(Setup(model=spec, settings=Settings(**settings)), [*turns, UserTurn("Hi")])
+        Prompt(Setup(model=spec, settings=Settings(**settings)), [*turns, UserInput("Hi")])
     )
 
 
@@ -167,7 +168,7 @@ def test_reasoning_that_came_empty_goes_back_and_other_models_turns_get_some(api
     ],
 )
 def test_deepseek_gets_the_reasoning_field_on_turns_that_it_did_not_write(base_url, model, sent):
-    turns = [UserTurn("Hello"), ModelTurn("Hi.", [], None)]
+    turns = [UserInput("Hello"), Reply("Hi.")]
 
     assert body("openai-chat", model, turns, base_url)["messages"][1].get("reasoning_content") == sent
 

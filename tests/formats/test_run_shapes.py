@@ -223,7 +223,7 @@ def test_what_no_reader_knows_is_listed_and_put_in_nobodys_mouth(odd):
     assert "zork" not in json.dumps(run["steps"])
 
 
-def test_a_later_system_message_changes_the_set_up_from_there_on():
+def test_a_later_system_message_is_context_and_leaves_the_set_up_alone():
     run = read(
         [
             {"role": "system", "content": "A"},
@@ -235,7 +235,8 @@ def test_a_later_system_message_changes_the_set_up_from_there_on():
         ]
     )
 
-    assert [step["setup"]["system"] for step in run.of("request")] == ["A", "A\n\nB"]
+    assert [step["setup"] and step["setup"]["system"] for step in run.of("request")] == ["A", None]
+    assert [step["texts"] for step in run.of("context")] == [["B"]]
 
 
 def test_a_failed_request_and_its_repeat_are_a_retry():

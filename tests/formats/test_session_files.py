@@ -288,7 +288,7 @@ def test_a_custom_tool_call_is_not_taken_for_a_request(api):
     session = api.imported(items).read()
 
     assert (session.values, session.last["text"]) == ([[{"type": "file", "source": "drive"}]], "One file.")
-    assert "a query" in session.of("model_response")[-1]["reasoning"]
+    assert "a query" in session.of("model_response")[-1]["vendor_tools"][0]["record"]
 
 
 def test_a_log_is_one_conversation_though_reasoning_is_not_sent_back(api):

@@ -19,7 +19,7 @@ from tests.support.servers import free_port, wait_for
 from tests.support.service import Answer, as_events, as_json
 from tools_app import limits
 from tools_app.apis.serving import VENDORS
-from tools_app.loop.ports import ProposedCall, Reply
+from tools_app.loop.conversation import ProposedCall, Reply
 from tools_app.recording import admission, write_batch
 from tools_app.refusal import StorageFailure
 

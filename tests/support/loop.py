@@ -7,9 +7,9 @@ from tests.support.api import COUNTER, Steps
 from tools_app.executors import sandbox
 from tools_app.executors.checks import implementation_of
 from tools_app.loop import engine
-from tools_app.loop.history import ModelTurn
+from tools_app.loop.conversation import ProposedCall, Reply
 from tools_app.loop.memory_journal import MemoryJournal
-from tools_app.loop.ports import Access, ProposedCall, Reply
+from tools_app.loop.ports import Access
 from tools_app.loop.setup import ModelSpec, OfferedTool, Setup
 from tools_app.loop.steps import UserMessage
 from tools_app.schema.strict_json import dumps
@@ -68,8 +68,8 @@ class Loop:
         return [
             call.content
             for turn in self.last_prompt.turns
-            if isinstance(turn, ModelTurn)
-            for call in turn.calls
+            if isinstance(turn, Reply)
+            for call in turn.results
         ]
 
     async def _run(self):

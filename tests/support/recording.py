@@ -10,7 +10,8 @@ from tests.support.replies import chat
 from tests.support.runs import DEFINITION, QUESTION, asks, result, span, trace_of, user
 from tests.support.servers import wait_for
 from tools_app.apis import DIALECTS
-from tools_app.loop.history import Prompt, UserTurn
+from tools_app.loop.conversation import UserInput
+from tools_app.loop.history import Prompt
 from tools_app.loop.setup import ModelSpec, OfferedTool, Setup
 
 OWN_KEY = "the-applications-own-key"
@@ -30,7 +31,7 @@ def opening(api, text=QUESTION):
     """A streamed request that offers the weather tool."""
     tool = OfferedTool(**DEFINITION, implementation={"kind": "mock"})
     setup = Setup(model=ModelSpec(name="m", api=api, model="m"), tools=[tool])
-    return DIALECTS[api].body(Prompt(setup, [UserTurn(text)]))
+    return DIALECTS[api].body(Prompt(setup, [UserInput(text)]))
 
 
 def new_call_id():

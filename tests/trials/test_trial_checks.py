@@ -6,7 +6,7 @@ from tests.support.loop import Loop, calls, mock
 from tests.support.replies import chat
 from tests.support.service import as_json
 from tests.support.trials import CALLS_LOOK, CITY, OSLO, body, passed
-from tools_app.loop.ports import Reply
+from tools_app.loop.conversation import Reply
 from tools_app.trials.plans.cases import Case
 from tools_app.trials.plans.checks import Turn, outcomes_of
 

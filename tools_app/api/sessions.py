@@ -17,11 +17,11 @@ from tools_app.api.session_bodies import (
     SessionSummary,
     TurnOut,
 )
-from tools_app.apis.dialect import arguments_text
+from tools_app.apis.reading import values
 from tools_app.apis.translation import translate
+from tools_app.loop.conversation import ProposedCall
 from tools_app.loop.log import Log
 from tools_app.loop.pictures import media_type_of
-from tools_app.loop.ports import ProposedCall
 from tools_app.models import Session, picture
 from tools_app.recording import stand_ins
 from tools_app.refusal import NotFound
@@ -91,7 +91,7 @@ async def give_result(
 async def give_reply(request: ApiRequest, session_id: UUID, body: ReplyIn, wait: bool = True) -> TurnOut:
     """Gives the reply of a manual model to the request that waits for it."""
     session = await find(request.auth.sessions, session_id)
-    calls = [ProposedCall(name=call.name, arguments=arguments_text(call.arguments)) for call in body.calls]
+    calls = [ProposedCall(name=call.name, arguments=values.text(call.arguments)) for call in body.calls]
     if session.is_observed:
         return await in_pool(
             TurnOut.read_after, session, await stand_ins.hand_over(session_id, body.text, calls)

@@ -7,10 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-from tools_app.loop.history import ModelTurn, Prompt, UserTurn
-from tools_app.loop.ports import Channel, OnDelta, Reply
+from tools_app.apis.reading.messages import MessageReader
+from tools_app.loop.conversation import Reply, Turn
+from tools_app.loop.history import Prompt
+from tools_app.loop.ports import Channel, OnDelta
 from tools_app.loop.setup import ModelSpec, Setup, ToolSpec
-from tools_app.schema.strict_json import Json, JsonObject, dumps
+from tools_app.schema.strict_json import Json, JsonObject
 
 # Every reasoning effort that some API has, from least to most.
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
@@ -63,11 +65,18 @@ class Dialect(ABC):
     vendor: ClassVar[str]
     default_base_url: ClassVar[str]
     reader: ClassVar[type[ReplyReader]]
+    messages_reader: ClassVar[MessageReader]
     azure_key_headers: ClassVar[tuple[str, ...]] = ("api-key",)
     # The reasoning efforts that the API has.
     efforts: ClassVar[tuple[str, ...]] = EFFORTS
     # The models that take others, by a pattern in their names. The first that fits counts.
     efforts_by_family: ClassVar[dict[str, tuple[str, ...]]] = {}
+
+    def read_response(self, body: Json) -> Reply:
+        """Reads a reply that was kept whole, as one that comes from the server is read. Raises as a reader does."""
+        reader = self.reader(lambda *_: None)
+        reader.read_whole(body)
+        return reader.finish()
 
     @abstractmethod
     def url(self, model: ModelSpec) -> str: ...
@@ -82,7 +91,7 @@ class Dialect(ABC):
         Options that vary between requests come last, where they are cheap to store.
         """
 
-    def messages(self, prompt: Prompt, turns: Sequence[UserTurn | ModelTurn]) -> Iterator[JsonObject]:
+    def messages(self, prompt: Prompt, turns: Sequence[Turn]) -> Iterator[JsonObject]:
         """Some of the prompt's turns, as items of the body's history."""
         bare = Prompt(prompt.setup.model_copy(update={"system": ""}), list(turns))
         yield from self.build_body(bare)[self.history_key]
@@ -168,13 +177,6 @@ def endpoint(base_url: str, path: str, query: str = "") -> str:
 def without_none(**options: Json) -> JsonObject:
     """The keyword arguments that are not None. An unset option must be absent, since null is not always accepted."""
     return {name: value for name, value in options.items() if value is not None}
-
-
-def arguments_text(arguments: Json) -> str:
-    """A call's arguments as text. Servers send an object where a string is promised, and the other way round."""
-    if arguments is None:
-        return ""
-    return arguments if isinstance(arguments, str) else dumps(arguments)
 
 
 def _patched(body: JsonObject, patch: JsonObject) -> JsonObject:

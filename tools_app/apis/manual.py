@@ -1,8 +1,9 @@
 """A model whose replies a person writes. The loop waits for them, so nothing is sent."""
 
 from tools_app.apis.openai_chat.client import OpenAIChat
+from tools_app.loop.conversation import Reply
 from tools_app.loop.history import Prompt
-from tools_app.loop.ports import OnDelta, Reply, TurnFailure
+from tools_app.loop.ports import OnDelta, TurnFailure
 
 
 class ManualProvider:

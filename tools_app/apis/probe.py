@@ -6,9 +6,10 @@ from typing import Literal
 
 from tools_app.apis.errors import ExplainedFailure
 from tools_app.apis.remote import RemoteProvider
-from tools_app.loop.history import Prompt, UserTurn
+from tools_app.loop.conversation import Reply, UserInput
+from tools_app.loop.history import Prompt
 from tools_app.loop.judging import read_arguments
-from tools_app.loop.ports import Reply, TurnFailure
+from tools_app.loop.ports import TurnFailure
 from tools_app.loop.setup import ModelSpec, OfferedTool, Setup
 from tools_app.schema.strict_json import BadJson
 
@@ -41,7 +42,7 @@ class ProbeResult:
 
 
 async def probe(provider: RemoteProvider, model: ModelSpec) -> ProbeResult:
-    prompt = Prompt(Setup(model=model, tools=[_TOOL]), [UserTurn(_QUESTION)])
+    prompt = Prompt(Setup(model=model, tools=[_TOOL]), [UserInput(_QUESTION)])
     try:
         return _judge(await provider.send(prompt, provider.encode(prompt), lambda channel, text: None))
     except TurnFailure as failure:

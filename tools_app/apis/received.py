@@ -9,7 +9,8 @@ from tools_app import limits
 from tools_app.apis import errors
 from tools_app.apis.dialect import Dialect
 from tools_app.apis.remote import WRONG_SHAPE, read_event
-from tools_app.loop.ports import OnDelta, Reply, TurnFailure
+from tools_app.loop.conversation import Reply
+from tools_app.loop.ports import OnDelta, TurnFailure
 
 EVENT_STREAM = {"content-type": "text/event-stream"}
 _EVENT_ENDS = (b"\n\n", b"\r\n\r\n")

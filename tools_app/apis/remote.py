@@ -10,8 +10,9 @@ from tools_app import limits
 from tools_app.apis import errors, prices
 from tools_app.apis.dialect import Dialect, ReplyReader
 from tools_app.apis.scrubbed_replies import ScrubbedStream, scrubbed_reply
+from tools_app.loop.conversation import Reply
 from tools_app.loop.history import Prompt
-from tools_app.loop.ports import OnDelta, Reply, TurnFailure
+from tools_app.loop.ports import OnDelta, TurnFailure
 from tools_app.loop.scrubbing import Scrubber
 from tools_app.net import outbound
 from tools_app.net.addresses import is_local

@@ -1,6 +1,7 @@
 """A model's reply, whole or streamed, without the credentials that its server was given."""
 
-from tools_app.loop.ports import Channel, OnDelta, ProposedCall, Reply
+from tools_app.loop.conversation import ProposedCall, Reply
+from tools_app.loop.ports import Channel, OnDelta
 from tools_app.loop.scrubbing import UNMISTAKABLE_SECRET, Scrubber
 from tools_app.schema import strict_json
 
@@ -11,7 +12,11 @@ def scrubbed_reply(reply: Reply, scrubber: Scrubber) -> Reply:
         clean, (reply.text, reply.reasoning, reply.stop_reason)
     )
     reply.calls = [
-        ProposedCall(clean(call.id), clean(call.name), clean(call.arguments)) for call in reply.calls
+        ProposedCall(clean(call.id), clean(call.name), clean(call.arguments), namespace=call.namespace)
+        for call in reply.calls
+    ]
+    reply.vendor_tools = [
+        each.model_copy(update={"record": clean(each.record)}) for each in reply.vendor_tools
     ]
     reply.native = strict_json.loads(clean(strict_json.dumps(reply.native)))
     return reply

@@ -8,12 +8,11 @@ from collections.abc import Collection, Iterator
 from typing import ClassVar
 
 from tools_app.apis.dialect import Dialect
-from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt
-from tools_app.loop.ports import ProposedCall, Reply
+from tools_app.loop.conversation import Reply
+from tools_app.loop.history import Prompt
 from tools_app.loop.setup import ModelSpec, Setup
 from tools_app.refusal import Forbidden
-from tools_app.schema import strict_json
-from tools_app.schema.strict_json import BadJson, Json, JsonObject
+from tools_app.schema.strict_json import Json, JsonObject
 
 MAX_TEXT_CHUNKS = 20
 
@@ -52,11 +51,7 @@ class Vendor(ABC):
 
     def as_history(self, reply: Reply) -> list[JsonObject]:
         """A reply as entries of a request's history, which is much the form that it has in a response too."""
-        calls = [
-            AnsweredCall(call.id, call.name, _as_object(call), call.arguments, "", is_error=False)
-            for call in reply.calls
-        ]
-        prompt = Prompt(Setup(model=ModelSpec(name="", api="")), [ModelTurn(reply.text, calls, reply.native)])
+        prompt = Prompt(Setup(model=ModelSpec(name="", api="")), [reply])
         entries: list[JsonObject] = self.dialect.build_body(prompt)[self.dialect.history_key]
         return entries
 
@@ -91,11 +86,3 @@ def require_kinds(parts: Json, *allowed: str | None) -> None:
 
 def not_lent(what: str) -> Forbidden:
     return Forbidden(f"A lent model takes text and function tools only, and this request has “{what[:60]}”.")
-
-
-def _as_object(call: ProposedCall) -> Json:
-    """A call's parsed arguments, for an API that sends them as an object. Broken ones stay text."""
-    try:
-        return strict_json.loads(call.arguments or "{}")
-    except BadJson:
-        return call.arguments

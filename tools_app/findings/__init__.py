@@ -6,7 +6,7 @@ A finding is what our rules saw in a log: a problem, or a note that is only wort
 from collections.abc import Iterable, Iterator
 
 from tools_app.findings import answers, calls, ignored_errors, misplaced, repeats
-from tools_app.findings.given import Given, History
+from tools_app.findings.given import Given, History, unseen_in
 from tools_app.findings.misplaced import is_call_in_prose
 from tools_app.findings.record import MAX_LISTED, Finding, finding
 from tools_app.loop.log import Log
@@ -14,6 +14,7 @@ from tools_app.loop.masking import Mask
 from tools_app.loop.rounds import Call
 from tools_app.loop.steps import (
     FinalAnswer,
+    ModelResponse,
     Request,
     Step,
     StrayResult,
@@ -63,9 +64,9 @@ def _in_turn(turn: list[Step], log: Log, unmasked: Log, given: Given) -> Iterato
         match step:
             case ToolCall():
                 made.append(log.calls[step.call])
-            case StrayResult(call_unseen=False):
+            case StrayResult(call_unseen=False, is_update=False):
                 yield calls.in_stray_result(step, log)
-            case Request(unseen=[what, *_]):
+            case Request() | ModelResponse() if what := unseen_in(step):
                 told = f"Values in answers were not checked from here on, since the model also had {what}."
                 yield finding("unchecked_answers", step, told)
             case TurnError(error="empty_reply" | "no_call"):

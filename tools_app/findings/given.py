@@ -12,7 +12,9 @@ from tools_app.findings.lookup import LazySearch
 from tools_app.loop.log import Log
 from tools_app.loop.masking import Mask
 from tools_app.loop.steps import (
+    Context,
     FinalAnswer,
+    ModelResponse,
     Request,
     Step,
     StrayResult,
@@ -27,7 +29,16 @@ from tools_app.schema.strict_json import dumps
 History = Callable[[Sequence[str]], list[Step]]
 
 ANSWERS_RECALLED = 5
-_KINDS = ("user_message", "request", "tool_call", "tool_result", "stray_result", "final_answer")
+_KINDS = (
+    "user_message",
+    "context",
+    "request",
+    "model_response",
+    "tool_call",
+    "tool_result",
+    "stray_result",
+    "final_answer",
+)
 
 
 @dataclass
@@ -38,12 +49,12 @@ class _Facts:
     answers: deque[str] = field(default_factory=lambda: deque(maxlen=ANSWERS_RECALLED))
 
     def add(self, step: Step) -> None:
-        self.is_partly_unseen |= bool(pictures_in([step]))
+        self.is_partly_unseen |= bool(unseen_in(step) or pictures_in([step]))
         match step:
             case ToolResult() | StrayResult():
                 self.has_results = True
-            case Request() if step.unseen:
-                self.is_partly_unseen = True
+            case ModelResponse() if step.vendor_tools:
+                self.has_results = True
             case ToolCall():
                 self.tools.add(step.name)
             case FinalAnswer():
@@ -130,7 +141,20 @@ class Given:
         return list(dict.fromkeys(f"{tool.description} {dumps(tool.parameters)}" for tool in tools))
 
 
+def unseen_in(step: Step) -> str:
+    """Names something that the model was given at this step and that the log does not hold, if there is any."""
+    if isinstance(step, ModelResponse):
+        return next(
+            (f"what the vendor’s {each.name} found" for each in step.vendor_tools if each.is_opaque), ""
+        )
+    return step.unseen[0] if isinstance(step, Request) and step.unseen else ""
+
+
 def _text_in(step: Step) -> str:
+    if isinstance(step, Context):
+        return "\n".join(step.texts)
+    if isinstance(step, ModelResponse):
+        return "\n".join(each.record for each in step.vendor_tools)
     if isinstance(step, Request):
         return step.setup.system if step.setup else ""
     if isinstance(step, ToolResult | StrayResult):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from tools_app.loop.ports import ProposedCall
+from tools_app.loop.conversation import ProposedCall
 
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 _JSON_LINE = re.compile(r"""\s*[{}\[\]",:']""")

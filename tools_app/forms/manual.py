@@ -2,7 +2,7 @@
 
 from tools_app.forms.base import Form, JsonOrTextField, TextField
 from tools_app.forms.calls import read_calls
-from tools_app.loop.ports import ProposedCall
+from tools_app.loop.conversation import ProposedCall
 
 
 class ManualReplyForm(Form):

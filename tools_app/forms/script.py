@@ -11,7 +11,7 @@ from tools_app.forms.base import Form, LinesField, TextField, code_area, code_in
 from tools_app.forms.calls import read_calls, show_calls
 from tools_app.forms.editor import Editor
 from tools_app.forms.ordered_rows import ordered_rows_of
-from tools_app.loop.ports import ProposedCall
+from tools_app.loop.conversation import ProposedCall
 from tools_app.loop.values import parse
 from tools_app.models import ChatModel
 from tools_app.refusal import Refusal

@@ -2,11 +2,12 @@
 
 from django.db import transaction
 
-from tools_app.loop.asking import add_reply, add_request
+from tools_app.loop.asking import add_reply
+from tools_app.loop.conversation import ProposedCall, Reply
 from tools_app.loop.history import build_prompt
-from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.setup import Identity
 from tools_app.loop.steps import UserMessage
+from tools_app.loop.writer import Writer
 from tools_app.models import Session, Tool
 from tools_app.refusal import Conflict
 from tools_app.runtime import actions, runs
@@ -43,7 +44,7 @@ async def call(
     journal.add(UserMessage(text=f"Try {tool.name}."))
     setup, provider = await SessionEnvironment(journal.session).current()
     prompt = build_prompt(journal.log, setup)
-    add_request(journal, prompt, provider.encode(prompt))
+    Writer(journal).add_prompt(prompt, provider.encode(prompt))
     add_reply(
         journal,
         Reply(calls=[ProposedCall(name=tool.name, arguments=raw_arguments)], stop_reason="tool_calls"),

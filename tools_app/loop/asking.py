@@ -4,20 +4,19 @@ import asyncio
 import random
 import time
 from collections import Counter
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from tools_app import limits
+from tools_app.loop.conversation import Reply
 from tools_app.loop.faults import with_call_fault
 from tools_app.loop.gates import elapsed_ms
 from tools_app.loop.history import Prompt, next_prompt
-from tools_app.loop.judging import read_arguments
 from tools_app.loop.log import Log
-from tools_app.loop.ports import Channel, Environment, Journal, ProposedCall, Provider, Reply, TurnFailure
+from tools_app.loop.ports import Channel, Environment, Journal, Provider, TurnFailure
 from tools_app.loop.setup import Setup
-from tools_app.loop.steps import FinalAnswer, ModelResponse, Request, Retry, ToolCall, TurnError
-from tools_app.schema.strict_json import BadJson
+from tools_app.loop.steps import Retry, TurnError
+from tools_app.loop.writer import Writer, ending_of
 
 FIRST_BACKOFF_S = 0.5
 LONGEST_BACKOFF_S = 8
@@ -51,7 +50,7 @@ async def prepare_request(journal: Journal, environment: Environment) -> Pending
     except TurnFailure as failure:
         journal.add(TurnError(error=failure.code, message=failure.message))
         return None
-    add_request(journal, prompt, body)
+    Writer(journal).add_prompt(prompt, body)
     return None if journal.log.awaits_reply else PendingRequest(provider, prompt, body)
 
 
@@ -101,11 +100,7 @@ class _Exchange:
         add_reply(self.journal, reply, elapsed_ms(self.started), self.first_token_ms)
 
     def give_up(self, failure: TurnFailure) -> None:
-        partial = "".join(self.text)
-        error = TurnError(
-            error=failure.code, message=failure.message, status=failure.status, partial_text=partial
-        )
-        self.journal.add(error, wire=failure.wire or None)
+        Writer(self.journal).add_failure(failure, partial_text="".join(self.text))
 
     def _on_delta(self, channel: Channel, text: str) -> None:
         if self.first_token_ms is None:
@@ -115,50 +110,14 @@ class _Exchange:
         self.journal.stream(channel, text)
 
 
-def add_request(journal: Journal, prompt: Prompt, body: bytes | None) -> None:
-    journal.add(_request(journal.log, prompt), wire=body)
-
-
 def add_reply(
     journal: Journal, reply: Reply, duration_ms: float | None = None, first_token_ms: float | None = None
 ) -> None:
-    response = ModelResponse(
-        text=reply.text,
-        reasoning=reply.reasoning,
-        stop_reason=reply.stop_reason,
-        truncated=reply.truncated,
-        usage=reply.usage,
-        cost_usd=reply.cost_usd,
-        duration_ms=duration_ms,
-        first_token_ms=first_token_ms,
-        native=reply.native,
-    )
-    journal.add(response, wire=reply.wire or None)
-    for call in reply.calls:
-        journal.add(
-            with_call_fault(tool_call(journal.log, call), journal.log.rounds[-1].setup, journal.controls)
-        )
+    """Adds a reply that our loop is to act on, with the session's fault put into a call."""
+    spoil = partial(with_call_fault, setup=journal.log.rounds[-1].setup, controls=journal.controls)
+    Writer(journal).add_reply(reply, None, duration_ms, first_token_ms, spoil)
     if not reply.calls:
         journal.add(ending_of(reply))
-
-
-def tool_call(log: Log, proposed: ProposedCall) -> ToolCall:
-    """Builds a proposed call as the next step of `log`.
-
-    Models' ids can be empty or repeated, so it gets one of ours.
-    """
-    arguments = None
-    with suppress(BadJson):
-        arguments = read_arguments(proposed.arguments)
-    return ToolCall(
-        call=f"call{log.last_seq + 1:05}",
-        provider_id=proposed.id,
-        name=proposed.name,
-        raw_arguments=proposed.arguments,
-        arguments=arguments,
-        injected=proposed.injected,
-        replaced=proposed.replaced,
-    )
 
 
 def _check_sendable(log: Log, prompt: Prompt) -> None:
@@ -173,42 +132,6 @@ def _check_sendable(log: Log, prompt: Prompt) -> None:
             raise TurnFailure("setup", f"Two offered tools are named {name}. Untick or rename one.")
     if prompt.forced_tool and not setup.tool(prompt.forced_tool):
         raise TurnFailure("setup", f"Tool choice names {prompt.forced_tool}, which is not offered.")
-
-
-def _request(log: Log, prompt: Prompt) -> Request:
-    previous = log.rounds[-1] if log.rounds else None
-    # Compared as text, because the order of a schema's keys matters to a model.
-    if previous and (
-        previous.setup is prompt.setup or previous.setup.model_dump_json() == prompt.setup.model_dump_json()
-    ):
-        setup, setup_seq = None, previous.request.setup_seq
-    else:
-        setup, setup_seq = prompt.setup, log.last_seq + 1
-    new_messages = prompt.message_count
-    if previous:
-        new_messages -= previous.request.messages - bool(previous.setup.system) + bool(prompt.setup.system)
-    return Request(
-        setup=setup,
-        setup_seq=setup_seq,
-        tool_choice=prompt.tool_choice,
-        messages=prompt.message_count,
-        new_messages=new_messages,
-        pictures_left_out=prompt.pictures_left_out,
-    )
-
-
-def ending_of(reply: Reply) -> FinalAnswer | TurnError:
-    if reply.promised_calls:
-        message = f"The model stopped with the reason “{reply.stop_reason}”, but its reply holds no call."
-        return TurnError(error="no_call", message=message)
-    if reply.text.strip():
-        return FinalAnswer(text=reply.text, truncated=reply.truncated)
-    if reply.truncated:
-        return TurnError(
-            error="empty_reply", message="The model reached its output limit before it answered."
-        )
-    held = "reasoning, but neither" if reply.reasoning.strip() else "neither"
-    return TurnError(error="empty_reply", message=f"The model's reply holds {held} text nor a call.")
 
 
 def _retry_delay(failure: TurnFailure, attempt: int, retries: int) -> float | None:

@@ -3,17 +3,19 @@
 A fork is a session that goes on from a step of another. The pages and the manual call it a rerun.
 """
 
+from itertools import takewhile
+
 from tools_app import limits
 from tools_app.loop import results
-from tools_app.loop.asking import tool_call
+from tools_app.loop.conversation import ProposedCall
 from tools_app.loop.log import Log
 from tools_app.loop.memory_journal import MemoryJournal
 from tools_app.loop.pictures import kept_by_an_edit
-from tools_app.loop.ports import ProposedCall
 from tools_app.loop.rounds import Call, Round
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import (
     CallStep,
+    Context,
     FinalAnswer,
     ModelResponse,
     Step,
@@ -23,6 +25,7 @@ from tools_app.loop.steps import (
     UserMessage,
 )
 from tools_app.loop.values import parse
+from tools_app.loop.writer import tool_call
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.schema.strict_json import JsonObject, dumps
 
@@ -50,10 +53,13 @@ def branch(
     step = log[at]
     _check_editable(step, edit)
     round_ = log.round_of(at)
-    if isinstance(step, UserMessage):
+    if isinstance(step, Context):
+        steps = log.steps[:at]
+    elif isinstance(step, UserMessage):
         message = _edited(step, edit)
         pictures = kept_by_an_edit(step.pictures, step.text, edit.get("text", step.text))
         steps = [*log.steps[: at - 1], message.model_copy(update={"pictures": pictures})]
+        steps += takewhile(lambda each: isinstance(each, Context), log.after(at))
     elif isinstance(step, CallStep):
         steps = _from_call(log, step, edit, current_tools, keeps_result or current_tools is None)
     elif edit and round_ and round_.response:

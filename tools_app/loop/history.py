@@ -1,51 +1,17 @@
 """The conversation as a model is to see it, before any one API spells it out."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from tools_app import limits
+from tools_app.loop.conversation import ProposedCall, Reply, Result, Turn, UserInput
 from tools_app.loop.log import Log
 from tools_app.loop.pictures import Picture
 from tools_app.loop.rounds import Call, Round
 from tools_app.loop.setup import TOOL_CHOICE_MODES, Setup
-from tools_app.loop.steps import FinalAnswer, ModelResponse, Retry, ToolResult, UserMessage
-from tools_app.schema.strict_json import Json, JsonObject, dumps
-
-
-@dataclass(frozen=True)
-class AnsweredCall:
-    """A tool call together with its result, as it goes back to the model."""
-
-    id: str
-    name: str
-    arguments: JsonObject
-    arguments_text: str
-    content: str
-    is_error: bool
-    pictures: Sequence[Picture] = ()
-
-    @property
-    def caption(self) -> str:
-        """The text that introduces the result's pictures, for an API in which they cannot be part of the result."""
-        return f"What {self.name} returned as an image, in call {self.id}:"
-
-
-@dataclass(frozen=True)
-class UserTurn:
-    text: str
-    pictures: Sequence[Picture] = ()
-
-
-@dataclass(frozen=True)
-class ModelTurn:
-    text: str
-    calls: list[AnsweredCall]
-    # The provider's own record of the turn; None unless it goes back to the model that wrote it.
-    native: Json
-    # False if the system prompt or the tools have changed since the model wrote this turn.
-    has_same_preamble: bool = True
+from tools_app.loop.steps import Context, FinalAnswer, ModelResponse, Retry, ToolResult, UserMessage
+from tools_app.schema.strict_json import Json, dumps
 
 
 @dataclass
@@ -64,7 +30,7 @@ class Prompt:
     """Everything that one request says to the model, in no particular API's format."""
 
     setup: Setup
-    turns: list[UserTurn | ModelTurn]
+    turns: list[Turn]
     tool_choice: str = "auto"
     pictures_left_out: int = 0
     spelling: EncodedHistory | None = field(default=None, compare=False, repr=False)
@@ -75,7 +41,7 @@ class Prompt:
 
     @cached_property
     def message_count(self) -> int:
-        results = sum(len(turn.calls) for turn in self.turns if isinstance(turn, ModelTurn))
+        results = sum(len(turn.calls) for turn in self.turns if isinstance(turn, Reply))
         return bool(self.setup.system) + len(self.turns) + results
 
 
@@ -85,7 +51,7 @@ class History:
 
     setup: Setup
     read_seq: int = 0
-    turns: list[UserTurn | ModelTurn] = field(default_factory=list)
+    turns: list[Turn] = field(default_factory=list)
     used_ids: set[str] = field(default_factory=set)
     spelling: EncodedHistory = field(default_factory=EncodedHistory)
     # By the step that holds the set-up.
@@ -108,7 +74,9 @@ class History:
             self.same_preamble[seq] = self._shares_preamble(log.setups[seq])
         for step in log.after(self.read_seq):
             if isinstance(step, UserMessage):
-                self.turns.append(UserTurn(step.text, pictures.get(step.seq, ())))
+                self.turns.append(UserInput(step.text, pictures=pictures.get(step.seq, ())))
+            elif isinstance(step, Context):
+                self.turns.append(UserInput("\n\n".join(step.texts), is_context=True))
             elif isinstance(step, Retry) and self.turns and isinstance(log[step.seq - 1], FinalAnswer):
                 self.turns.pop()  # An application has thrown that answer away, and asked for another.
                 self.spelling = EncodedHistory()
@@ -119,13 +87,9 @@ class History:
     def _add_reply(self, reply: ModelResponse, round_: Round, pictures: dict[int, list[Picture]]) -> None:
         if reply.text.strip() or round_.calls:
             is_own = round_.setup.model.is_same_model(self.setup.model)
-            calls = [
-                _answered(call, _wire_id(call, is_own, self.used_ids), pictures) for call in round_.calls
-            ]
-            native = reply.native if is_own else None
-            self.turns.append(
-                ModelTurn(reply.text, calls, native, self.same_preamble[round_.request.setup_seq])
-            )
+            turn = _as_turn(round_, is_own, self.used_ids, pictures)
+            turn.has_same_preamble = self.same_preamble[round_.request.setup_seq]
+            self.turns.append(turn)
 
 
 def build_prompt(log: Log, setup: Setup, is_for_sending: bool = False) -> Prompt:
@@ -155,10 +119,7 @@ def next_prompt(log: Log, setup: Setup) -> Prompt:
 
 def lone_reply(round_: Round, setup: Setup) -> Prompt:
     """A prompt of just one reply and its results, as they would go back to the model that wrote it."""
-    assert round_.response
-    used_ids: set[str] = set()
-    calls = [_answered(call, _wire_id(call, True, used_ids), {}) for call in round_.calls]
-    return Prompt(setup, [UserTurn("…"), ModelTurn(round_.response.text, calls, round_.response.native)])
+    return Prompt(setup, [UserInput("…"), _as_turn(round_, True, set(), {})])
 
 
 def latest_pictures(log: Log) -> list[tuple[int, Picture]]:
@@ -207,22 +168,22 @@ def _wire_id(call: Call, is_own: bool, used: set[str]) -> str:
     return chosen
 
 
-def _answered(call: Call, wire_id: str, pictures: dict[int, list[Picture]]) -> AnsweredCall:
-    assert call.result
-    arguments, text = call.step.arguments, call.step.raw_arguments
-    if arguments is None:
-        # Servers refuse a history that holds malformed arguments, even their own.
-        arguments = {"INVALID_JSON": text}
-        text = dumps(arguments)
-    return AnsweredCall(
-        id=wire_id,
-        name=call.step.name or "unnamed",
-        arguments=arguments,
-        arguments_text=text if text.strip() else "{}",
-        content=call.result.content,
-        is_error=call.result.error is not None,
-        pictures=pictures.get(call.result.seq, ()),
-    )
+def _as_turn(round_: Round, is_own: bool, used_ids: set[str], pictures: dict[int, list[Picture]]) -> Reply:
+    """A round's reply with its results. `is_own` says that it goes back to the model that wrote it."""
+    assert round_.response
+    turn = Reply(round_.response.text, native=round_.response.native if is_own else None)
+    for call in round_.calls:
+        assert call.result
+        wire_id, name = _wire_id(call, is_own, used_ids), call.step.name or "unnamed"
+        arguments, text = call.step.arguments, call.step.raw_arguments
+        if arguments is None:
+            # Servers refuse a history that holds malformed arguments, even their own.
+            arguments = {"INVALID_JSON": text}
+            text = dumps(arguments)
+        turn.calls.append(ProposedCall(wire_id, name, text if text.strip() else "{}", parsed=arguments))
+        is_error, shown = call.result.error is not None, pictures.get(call.result.seq, ())
+        turn.results.append(Result(wire_id, name, call.result.content, is_error, pictures=shown))
+    return turn
 
 
 def _tool_choice(log: Log, setup: Setup) -> str:

@@ -14,6 +14,7 @@ from tools_app.loop.steps import (
     Authorization,
     CallStep,
     Confirmation,
+    Context,
     Ending,
     Execution,
     FinalAnswer,
@@ -192,7 +193,7 @@ class Log:
                 self.calls[step.call].result = step
                 kept = {key: value for key, value in self.state.items() if key not in step.state_removed}
                 self.state = kept | step.state_set
-            case Retry() | StrayResult() | FinalAnswer() | TurnError() | Unfinished():
+            case Context() | Retry() | StrayResult() | FinalAnswer() | TurnError() | Unfinished():
                 pass
             case _:
                 assert_never(step)

@@ -8,43 +8,17 @@ from datetime import datetime
 from typing import Literal, Protocol
 
 from tools_app.loop.controls import Controls
+from tools_app.loop.conversation import Reply
 from tools_app.loop.history import Prompt
 from tools_app.loop.log import Log
 from tools_app.loop.pictures import Picture
 from tools_app.loop.setup import Identity, OfferedTool, Setup
-from tools_app.loop.steps import CallError, CallFault, Step, Usage
+from tools_app.loop.steps import CallError, Step
 from tools_app.loop.trail import Trail
 from tools_app.schema.strict_json import Json, JsonObject
 
 Channel = Literal["text", "reasoning", "arguments"]
 OnDelta = Callable[[Channel, str], None]
-
-
-@dataclass
-class ProposedCall:
-    id: str = ""
-    name: str = ""
-    arguments: str = ""
-    # The fault that was put into it, and the arguments that the model had sent.
-    injected: CallFault | None = None
-    replaced: str = ""
-
-
-@dataclass
-class Reply:
-    text: str = ""
-    reasoning: str = ""
-    calls: list[ProposedCall] = field(default_factory=list)
-    stop_reason: str = ""
-    truncated: bool = False
-    promised_calls: bool = False
-    usage: Usage | None = None
-    cost_usd: float | None = None
-    native: Json = None
-    wire: bytes = b""
-    # The server's name for it, by which a later request can go on from it.
-    id: str = ""
-    pictures: Sequence[Picture] = ()
 
 
 @dataclass

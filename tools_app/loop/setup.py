@@ -100,6 +100,11 @@ def described(tools: Iterable[OfferedTool], descriptions: Mapping[str, str]) -> 
     ]
 
 
+def full_name(namespace: str, name: str) -> str:
+    """The name that a tool goes by when another namespace has one of the same name. It is legal in every API."""
+    return f"{namespace}__{name}"
+
+
 class Toolset(Value):
     tools: list[OfferedTool] = []
 

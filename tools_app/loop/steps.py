@@ -38,8 +38,8 @@ CallFault = Literal["broken_json", "missing_argument", "extra_argument", "unknow
 ResultFault = Literal["timeout", "tool_error", "huge_result", "hostile_result"]
 # Who answered a request that passed through a recorder.
 Answerer = Literal["", "server", "script", "person"]
-# What an application did to the conversation so far. "changed" is either of the other two.
-HistoryChange = Literal["", "trimmed", "rewritten", "changed"]
+# What an application did to the conversation so far. "changed" is either trimmed or rewritten.
+HistoryChange = Literal["", "trimmed", "rewritten", "changed", "compacted"]
 
 
 class Usage(Value):
@@ -50,6 +50,16 @@ class Usage(Value):
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     reasoning_tokens: int = 0
+
+
+class VendorTool(Value):
+    """Something that the vendor did by itself within a reply, such as a search. It is no call of the application's."""
+
+    name: str
+    # The vendor's own record of it, as JSON.
+    record: str
+    # The model was shown more than the record holds.
+    is_opaque: bool = omitted_if_empty(False)
 
 
 class BaseStep(Value):
@@ -68,6 +78,16 @@ class Pictured(BaseStep):
 class UserMessage(Pictured):
     kind: Literal["user_message"] = "user_message"
     text: str
+
+
+class Context(BaseStep):
+    """What an application adds to the next request by itself, in the user's role or as a later system message.
+
+    Nobody typed it, so it starts no turn.
+    """
+
+    kind: Literal["context"] = "context"
+    texts: list[str]
 
 
 class Request(BaseStep):
@@ -120,6 +140,7 @@ class ModelResponse(Pictured):
     first_token_ms: float | None = None
     # The turn in the provider's own shape, with the signatures that it wants back.
     native: Json = None
+    vendor_tools: list[VendorTool] = omitted_if_empty([])
 
 
 class ToolCall(BaseStep):
@@ -225,6 +246,8 @@ class StrayResult(Pictured):
     content: str
     # Its call is in a part of the conversation that the server keeps, and that we never saw.
     call_unseen: bool = omitted_if_empty(False)
+    # Its call has had a result, which said that it was still running.
+    is_update: bool = omitted_if_empty(False)
 
 
 class FinalAnswer(BaseStep):
@@ -249,7 +272,7 @@ class Unfinished(BaseStep):
 
 Ending = FinalAnswer | TurnError | Unfinished
 CallStep = ToolCall | Validation | Authorization | Confirmation | Execution | ToolResult
-Step = UserMessage | Request | Retry | ModelResponse | CallStep | StrayResult | Ending
+Step = UserMessage | Context | Request | Retry | ModelResponse | CallStep | StrayResult | Ending
 S = TypeVar("S", bound=Step)
 
 STEP: TypeAdapter[Step] = TypeAdapter(Annotated[Step, Field(discriminator="kind")])

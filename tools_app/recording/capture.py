@@ -11,12 +11,12 @@ from tools_app import limits
 from tools_app.apis import SCRIPTED
 from tools_app.apis.received import ReceivedReply
 from tools_app.apis.scrubbed_replies import ScrubbedStream, scrubbed_reply
-from tools_app.formats.runs.exchanges import Exchange
-from tools_app.formats.runs.other_parts import add_other_parts
+from tools_app.formats.runs.observer import Observer
 from tools_app.formats.runs.sent import SentRequest
-from tools_app.formats.runs.writer import Writer
 from tools_app.formats.sessions import files
-from tools_app.loop.ports import Channel, ProposedCall, Reply, TurnFailure
+from tools_app.loop.conversation import ProposedCall, Reply
+from tools_app.loop.exchanges import Exchange
+from tools_app.loop.ports import Channel, TurnFailure
 from tools_app.loop.scrubbing import Scrubber
 from tools_app.loop.setup import MANUAL
 from tools_app.loop.steps import Answerer, Usage
@@ -53,7 +53,7 @@ class Capture:
         # The calls as they were sent, where a fault was put into one.
         self.spoiled_calls: list[ProposedCall] = []
         # Set once its request is in a session's log.
-        self.writer: Writer | None = None
+        self.writer: Observer | None = None
         # Its session ends with the response that its `previous_response_id` names.
         self.follows_named_response = False
         # True once its reply or its failure is there too.
@@ -64,7 +64,6 @@ class Capture:
         self._breakage: TurnFailure | None = None
         self._reading: asyncio.TimerHandle | None = None
         self._text: list[str] = []
-        self._has_other_parts = False
         self._read: tuple[Json, SentRequest] | None = None
 
     @property
@@ -144,7 +143,6 @@ class Capture:
             ended=self.ended,
             first_token_ms=first_token_ms,
             partial_text="".join(self._text),
-            may_lack_words=self._has_other_parts,
         )
 
     @cached_property
@@ -196,7 +194,6 @@ class Capture:
         if not self._received:
             raise TurnFailure("dropped", "No reply came.")
         reply = self._received.reply()
-        self._has_other_parts = add_other_parts(reply, self.endpoint.api)
         reply.wire = self._scrubber.body(reply.wire)
         reply = scrubbed_reply(reply, self._scrubber)
         for call, spoiled in zip(reply.calls, self.spoiled_calls, strict=False):

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import cast
 
-from tools_app.loop.asking import tool_call
 from tools_app.loop.controls import Controls, Fault, Pauses
+from tools_app.loop.conversation import ProposedCall, Reply
 from tools_app.loop.faults import with_call_fault
 from tools_app.loop.log import Log
-from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.setup import Setup
+from tools_app.loop.writer import tool_call
 from tools_app.models import Recorder
 from tools_app.runtime.database import in_writer
 from tools_app.runtime.live import relay

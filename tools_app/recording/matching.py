@@ -12,10 +12,11 @@ from django.conf import settings
 from tools_app import limits
 from tools_app.apis import prices
 from tools_app.formats.runs import joining
-from tools_app.formats.runs.exchanges import Exchange, UserInput
+from tools_app.formats.runs.observer import Observer
 from tools_app.formats.runs.sent import LATEST, Lead, SentRequest, Sign
-from tools_app.formats.runs.writer import Writer
 from tools_app.loop import wire
+from tools_app.loop.conversation import UserInput
+from tools_app.loop.exchanges import Exchange
 from tools_app.loop.ports import TurnFailure
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import TurnError
@@ -212,7 +213,7 @@ class SessionMatcher:
     async def _add(
         self, capture: Capture, sent: SentRequest, exchanges: list[Exchange], journal: DatabaseJournal
     ) -> DatabaseJournal:
-        writer = Writer(journal, self.batch.toolsets, capture.started)
+        writer = Observer(journal, self.batch.toolsets, capture.started)
         *history, last = exchanges
         for exchange in history:
             await writer.add(replace(exchange, is_inferred=True))

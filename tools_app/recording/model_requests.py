@@ -10,9 +10,10 @@ from tools_app.apis.remote import WRONG_SHAPE
 from tools_app.apis.scripted import paced
 from tools_app.apis.vendor import new_id
 from tools_app.formats.runs import joining
-from tools_app.formats.runs.writer import Writer
+from tools_app.formats.runs.observer import Observer
+from tools_app.loop.conversation import Reply
 from tools_app.loop.memory_journal import MemoryJournal
-from tools_app.loop.ports import Reply, TurnFailure
+from tools_app.loop.ports import TurnFailure
 from tools_app.loop.setup import Setup
 from tools_app.models import ChatModel
 from tools_app.net.outbound import Download, NetworkFailure
@@ -196,7 +197,7 @@ class _Conversation:
         return False
 
     async def _setup(self) -> Setup:
-        writer = Writer(MemoryJournal(), save_queues.of(self.recorder).toolsets)
+        writer = Observer(MemoryJournal(), save_queues.of(self.recorder).toolsets)
         return await writer.setup((await self.capture.sent()).last.preamble)
 
     async def _tokens_kept_by_server(self) -> int:

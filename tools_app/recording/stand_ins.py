@@ -12,11 +12,11 @@ from django.db import IntegrityError, transaction
 from tools_app.apis.scripted.replies import next_reply
 from tools_app.apis.scripted.script import Script
 from tools_app.findings.failures import is_refusal
-from tools_app.formats.runs.exchanges import Exchange, Result, UserInput
+from tools_app.formats.runs.observer import NO_OPENING
 from tools_app.formats.runs.sent import SentRequest
-from tools_app.formats.runs.writer import NO_OPENING
-from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn, build_prompt
-from tools_app.loop.ports import ProposedCall, Reply
+from tools_app.loop.conversation import ProposedCall, Reply, Result, Turn, UserInput
+from tools_app.loop.exchanges import Exchange
+from tools_app.loop.history import Prompt, build_prompt
 from tools_app.loop.setup import Setup
 from tools_app.models import Session, TypedReply
 from tools_app.recording.capture import Capture
@@ -41,7 +41,7 @@ async def scripted(capture: Capture, script: Script, setup: Setup) -> Reply:
     elif fault := _fault_in_history(sent):
         return Reply(text=f"I cannot go on. {fault} A real API would refuse this request.")
     else:
-        turns = list(map(_with_refusals, [UserTurn(NO_OPENING), *_turns(sent.exchanges)]))
+        turns = list(map(_with_refusals, [UserInput(NO_OPENING), *_turns(sent.exchanges)]))
     return next_reply(script, Prompt(setup, turns, setup.settings.tool_choice))
 
 
@@ -98,29 +98,29 @@ def _fault_in_history(sent: SentRequest) -> str:
     return ""
 
 
-def _turns(exchanges: list[Exchange]) -> Iterator[UserTurn | ModelTurn]:
+def _turns(exchanges: list[Exchange]) -> Iterator[Turn]:
     for exchange, following in zip(exchanges, [*exchanges[1:], None], strict=True):
-        yield from (UserTurn(each.text) for each in exchange.given if isinstance(each, UserInput))
+        yield from (each for each in exchange.given if isinstance(each, UserInput))
         if exchange.reply and following:
             results = following.results
-            yield ModelTurn(exchange.reply.text, [_answered(call, results) for call in exchange.calls], None)
+            yield replace(exchange.reply, results=[_result_of(call, results) for call in exchange.calls])
 
 
-def _answered(call: ProposedCall, results: list[Result]) -> AnsweredCall:
-    """Pairs a call with its result, which it removes from `results`."""
+def _result_of(call: ProposedCall, results: list[Result]) -> Result:
+    """Takes a call's result out of `results`."""
     fitting = [each for each in results if each.id == call.id] or [each for each in results if not each.id]
     if not fitting:
-        return AnsweredCall(call.id, call.name, {}, call.arguments, "No result was sent.", is_error=True)
-    results.remove(result := fitting[0])
-    return AnsweredCall(call.id, call.name, {}, call.arguments, result.content, result.is_error)
+        return Result(call.id, call.name, "No result was sent.", is_error=True)
+    results.remove(fitting[0])
+    return replace(fitting[0], name=call.name)
 
 
-def _with_refusals(turn: UserTurn | ModelTurn) -> UserTurn | ModelTurn:
+def _with_refusals(turn: Turn) -> Turn:
     """Returns the turn with each result that reads as a refusal marked as an error.
 
     Two of the APIs have no flag for an error, so the script goes by the words, as a model would.
     """
-    if isinstance(turn, UserTurn):
+    if isinstance(turn, UserInput):
         return turn
-    calls = [replace(call, is_error=call.is_error or is_refusal(call.content)) for call in turn.calls]
-    return replace(turn, calls=calls)
+    results = [replace(each, is_error=each.is_error or is_refusal(each.content)) for each in turn.results]
+    return replace(turn, results=results)

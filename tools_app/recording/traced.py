@@ -15,11 +15,11 @@ from django.db.models import Q
 
 from tools_app import fairness, limits
 from tools_app.formats.runs import traces
-from tools_app.formats.runs.exchanges import Exchange, ObservedRun
 from tools_app.formats.runs.places import ending_hash
 from tools_app.formats.runs.sent import SentRequest, Sign, response_sign
 from tools_app.formats.runs.traces.readings import ReadSpan
 from tools_app.formats.runs.traces.spans import Span
+from tools_app.loop.exchanges import Exchange, ObservedRun
 from tools_app.loop.rounds import Round
 from tools_app.models import Recorder, Session
 from tools_app.recording import kept_spans, retention

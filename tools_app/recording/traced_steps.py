@@ -9,12 +9,12 @@ from difflib import SequenceMatcher
 from functools import partial
 from uuid import UUID
 
-from tools_app.formats.runs.exchanges import Exchange, ObservedRun
 from tools_app.formats.runs.joining import alike_at_start
-from tools_app.formats.runs.writer import Writer
+from tools_app.formats.runs.observer import Observer
+from tools_app.loop.conversation import ProposedCall
+from tools_app.loop.exchanges import Exchange, ObservedRun
 from tools_app.loop.log import Log
 from tools_app.loop.memory_journal import MemoryJournal
-from tools_app.loop.ports import ProposedCall
 from tools_app.loop.steps import Step
 from tools_app.models import Dismissal, Note, Session
 from tools_app.recording.write_batch import WriteBatch
@@ -45,7 +45,7 @@ class TracedSteps:
         exchanges, last_seqs = run.exchanges, dict([anchor] if anchor else [])
         final = stored.log.steps[: anchor[1]] if stored and anchor else []
         journal = MemoryJournal(Log(final)) if stored else batch.new_journal()
-        writer = Writer(journal, batch.toolsets, max(each.at for each in final) if final else run.started)
+        writer = Observer(journal, batch.toolsets, max(each.at for each in final) if final else run.started)
         call_seqs = _call_seqs(anchor[0], journal.log) if anchor else {}
         for exchange in exchanges[exchanges.index(anchor[0]) + 1 if anchor else 0 :]:
             if exchange.reply or exchange.failure:

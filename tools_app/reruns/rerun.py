@@ -27,7 +27,7 @@ from tools_app.loop.setup import (
     Setup,
     described,
 )
-from tools_app.loop.steps import ToolResult, UserMessage
+from tools_app.loop.steps import Context, ToolResult, UserMessage
 from tools_app.loop.values import Value
 from tools_app.models import ChatModel, Session, Workspace
 from tools_app.models.chat_model import usable_models
@@ -150,7 +150,9 @@ class Rerun:
 
 def round_at(log: Log, seq: int) -> Round | None:
     """The round whose set-up a rerun starts with. For a message, that is the round which answered it."""
-    return log.round_of(seq + isinstance(log[seq], UserMessage))
+    if isinstance(log[seq], UserMessage | Context):
+        seq = next((step.seq for step in log.after(seq) if not isinstance(step, Context)), seq)
+    return log.round_of(seq)
 
 
 def setup_at(session: Session, round_: Round | None, is_own: bool) -> Setup:

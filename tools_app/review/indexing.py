@@ -20,6 +20,7 @@ from tools_app.loop.log import Log
 from tools_app.loop.steps import (
     Authorization,
     Confirmation,
+    Context,
     Execution,
     FinalAnswer,
     ModelResponse,
@@ -223,6 +224,8 @@ def searched_text(step: Step) -> str:
             return _spaced(step.content)
         case TurnError():
             return step.message
+        case Context():
+            return ""  # An agent adds much the same to every session, so a search would find them all.
         case (
             Request()
             | Retry()

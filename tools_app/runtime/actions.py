@@ -11,10 +11,10 @@ from tools_app.loop import engine, gates, results
 from tools_app.loop.asking import add_reply
 from tools_app.loop.clearance import objection_to
 from tools_app.loop.controls import Pace
+from tools_app.loop.conversation import ProposedCall, Reply
 from tools_app.loop.engine import Cause
 from tools_app.loop.executing import result_of
 from tools_app.loop.log import Log
-from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.rounds import Call
 from tools_app.loop.stages import status_of
 from tools_app.loop.steps import Confirmation, Retry, Step, TurnError, Unfinished, UserMessage

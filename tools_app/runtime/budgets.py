@@ -8,8 +8,9 @@ from uuid import UUID
 from django.db import transaction
 
 from tools_app import limits
+from tools_app.loop.conversation import Reply
 from tools_app.loop.history import Prompt
-from tools_app.loop.ports import OnDelta, Provider, Reply, TurnFailure
+from tools_app.loop.ports import OnDelta, Provider, TurnFailure
 from tools_app.loop.setup import Settings
 from tools_app.loop.steps import Usage
 from tools_app.models import Room, Tool, Workspace, prepared

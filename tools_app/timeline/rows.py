@@ -16,6 +16,7 @@ from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import (
     Authorization,
     Confirmation,
+    Context,
     Execution,
     FinalAnswer,
     ModelResponse,
@@ -147,10 +148,17 @@ class Row:
         return faults.LABELS[fault] if fault else ""
 
     @property
+    def vendor_tools(self) -> str:
+        assert isinstance(self.step, ModelResponse)
+        return ", ".join(dict.fromkeys(each.name for each in self.step.vendor_tools))
+
+    @property
     def style(self) -> RowStyle:
         match self.step:
             case UserMessage():
                 return RowStyle("Message", "user", "")
+            case Context():
+                return RowStyle("Context", "app", "at-app", "+")
             case Request():
                 return RowStyle("Request", "app", "to-model")
             case Retry():
@@ -181,7 +189,7 @@ class Row:
                 return RowStyle("Tool result", "bad", "from-tool")
             case ToolResult():
                 return RowStyle("Tool result", "bad", "at-app", "!")
-            case StrayResult(call_unseen=True):
+            case StrayResult(call_unseen=True) | StrayResult(is_update=True):
                 return RowStyle("Result of an earlier call", "tool", "from-tool")
             case StrayResult():
                 return RowStyle("Result for no open call", "bad", "from-tool")

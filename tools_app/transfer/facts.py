@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tools_app.loop.log import Log
 from tools_app.loop.steps import (
+    Context,
     ModelResponse,
     Request,
     Step,
@@ -107,6 +108,8 @@ def _texts_of(step: Step) -> tuple[str, ...]:
             return (step.content,)
         case StrayResult():
             return (step.content,)
+        case Context():
+            return tuple(step.texts)
         case TurnError():
             return (step.message,)
     return ()

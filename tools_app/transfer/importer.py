@@ -16,12 +16,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from tools_app import limits
-from tools_app.formats.runs.exchanges import ObservedRun
 from tools_app.formats.runs.toolsets import Toolsets
 from tools_app.formats.sessions import files, saved, transcript
 from tools_app.formats.sessions.batch import UploadReader
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.formats.text.records import Record
+from tools_app.loop.exchanges import ObservedRun
 from tools_app.models import ImportJob, Session, Workspace, lease
 from tools_app.models.import_job import ImportReport
 from tools_app.refusal import Refusal, StorageFailure, TooLarge

@@ -48,7 +48,7 @@ def test_a_pause_for_the_vendors_own_tool_is_no_answer_and_a_moved_cache_mark_is
 
     session = app.only(requests=2)
     assert texts(session, "final_answer") == ["Cold."]
-    assert "web_search" in session.of("model_response")[0]["reasoning"]
+    assert session.of("model_response")[0]["vendor_tools"][0]["name"] == "web_search"
     panel = api.get(f"{Chat(api, session['id']).page}steps/{session.of('request')[1]['seq']}/").text
     assert ("Searching." in panel, QUESTION in panel) == (True, False)
 

@@ -3,14 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from tools_app.apis import errors
-from tools_app.apis.dialect import Dialect, ReplyReader, arguments_text, endpoint, without_none
-from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn
+from tools_app.apis.anthropic.messages import AnthropicMessages
+from tools_app.apis.dialect import Dialect, ReplyReader, endpoint, without_none
+from tools_app.apis.reading import values
+from tools_app.loop.conversation import Reply, Result, UserInput
+from tools_app.loop.history import Prompt
 from tools_app.loop.pictures import Picture
-from tools_app.loop.ports import Channel, OnDelta, ProposedCall, Reply
+from tools_app.loop.ports import Channel, OnDelta
 from tools_app.loop.setup import ModelSpec, Setup, ToolSpec
-from tools_app.loop.steps import Usage
 from tools_app.schema.strict_json import Json, JsonObject
 
 VERSION = "2026-10-21"
@@ -26,6 +29,9 @@ _BUDGETS = {"low": 2048, "medium": 8192, "high": 16384}
 _SMALLEST_BUDGET = 1024
 
 
+READER = AnthropicMessages()
+
+
 class AnthropicReader(ReplyReader):
     def __init__(self, on_delta: OnDelta) -> None:
         super().__init__(on_delta)
@@ -39,12 +45,13 @@ class AnthropicReader(ReplyReader):
             case "error":
                 raise errors.from_error(event["error"])
             case "message_start":
+                self.message["id"] = event["message"].get("id")
                 self.usage |= without_none(**event["message"].get("usage") or {})
             case "content_block_start":
                 self.blocks[event["index"]] = event["content_block"]
             case "content_block_delta":
-                for key in event["delta"].keys() & {*_CHANNELS, "signature"}:
-                    self.deltas[event["index"], key].append(event["delta"][key])
+                for key in event["delta"].keys() & {*_CHANNELS, "signature", "content"}:
+                    self.deltas[event["index"], key].append(event["delta"][key] or "")
                     if key in _CHANNELS:
                         self.emit(_CHANNELS[key], event["delta"][key])
             case "message_delta":
@@ -62,40 +69,33 @@ class AnthropicReader(ReplyReader):
     def finish(self) -> Reply:
         for (index, key), pieces in self.deltas.items():
             self.blocks[index][key] = (self.blocks[index].get(key) or "") + "".join(pieces)
-        blocks = list(self.blocks.values())
-        text = "".join(block["text"] for block in blocks if block["type"] == "text")
-        reason = self.message.get("stop_reason") or ""
+        blocks = list(map(_with_input, self.blocks.values()))
+        reply, reason = READER.reply_from(blocks), self.message.get("stop_reason") or ""
         if reason == "refusal":
-            raise errors.refusal((self.message.get("stop_details") or {}).get("explanation") or text, reason)
+            raise errors.refusal(
+                (self.message.get("stop_details") or {}).get("explanation") or reply.text, reason
+            )
         if reason == "schema_enforcement_failed":
             raise errors.from_error(f"The reply stopped with the reason “{reason}”.")
-        return Reply(
-            text=text,
-            reasoning="\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
-            calls=[_take_call(block) for block in blocks if block["type"] == "tool_use"],
+        return replace(
+            reply,
+            id=values.text(self.message.get("id")),
             stop_reason=reason,
-            truncated=reason in ("max_tokens", "model_context_window_exceeded"),
+            truncated=values.is_cut_off(reason),
             promised_calls=reason == "tool_use",
-            usage=_usage(self.usage) if self.usage else None,
-            native=blocks,
+            usage=READER.usage(self.usage) if self.usage else None,
+            native=[
+                without_none(**block | {"input": None}) if block["type"] == "tool_use" else block
+                for block in blocks
+            ],
         )
 
 
-def _take_call(block: JsonObject) -> ProposedCall:
-    """Move the arguments out of the block, as streamed: the SDK's helper would repair a cut-off text."""
-    whole, streamed = block.pop("input", None), block.pop("partial_json", "")
-    return ProposedCall(block.get("id") or "", block["name"], streamed or arguments_text(whole))
-
-
-def _usage(usage: JsonObject) -> Usage:
-    read, written = usage.get("cache_read_input_tokens", 0), usage.get("cache_creation_input_tokens", 0)
-    return Usage(
-        input_tokens=usage.get("input_tokens", 0) + read + written,
-        output_tokens=usage.get("output_tokens", 0),
-        cached_tokens=read,
-        cache_write_tokens=written,
-        reasoning_tokens=usage.get("output_tokens_details", {}).get("thinking_tokens") or 0,
-    )
+def _with_input(block: JsonObject) -> JsonObject:
+    """The block with its streamed input in place. A call's stays text: the SDK's helper would repair a cut-off one."""
+    if not (streamed := block.pop("partial_json", "")):
+        return block
+    return block | {"input": streamed if block["type"] == "tool_use" else values.decoded(streamed)}
 
 
 class Anthropic(Dialect):
@@ -104,6 +104,7 @@ class Anthropic(Dialect):
     vendor = "anthropic"
     default_base_url = "https://api.anthropic.com"
     reader = AnthropicReader
+    messages_reader = READER
     azure_key_headers = ("x-api-key", "api-key")
     efforts = ("none", "low", "medium", "high", "xhigh", "max")
     efforts_by_family = {
@@ -145,15 +146,15 @@ class Anthropic(Dialect):
 
 def _messages(prompt: Prompt) -> Iterator[JsonObject]:
     for turn in prompt.turns:
-        if isinstance(turn, UserTurn):
+        if isinstance(turn, UserInput):
             yield {"role": "user", "content": _content(turn.text, turn.pictures)}
         else:
             yield {"role": "assistant", "content": _blocks(turn)}
-            if turn.calls:
-                yield {"role": "user", "content": _results(turn.calls)}
+            if turn.results:
+                yield {"role": "user", "content": _results(turn.results)}
 
 
-def _blocks(turn: ModelTurn) -> list[JsonObject]:
+def _blocks(turn: Reply) -> list[JsonObject]:
     calls = iter(turn.calls)
     blocks = []
     for block in turn.native or [
@@ -162,7 +163,7 @@ def _blocks(turn: ModelTurn) -> list[JsonObject]:
     ]:
         if block["type"] == "tool_use":
             call = next(calls)
-            blocks.append(block | {"id": call.id, "name": call.name, "input": call.arguments})
+            blocks.append(block | {"id": call.id, "name": call.name, "input": call.as_object})
         elif block["type"] in _THINKING:
             # A signature is bound to the system prompt and tools that it was made under.
             blocks += [block] if turn.has_same_preamble else []
@@ -171,19 +172,19 @@ def _blocks(turn: ModelTurn) -> list[JsonObject]:
     return blocks
 
 
-def _result_block(call: AnsweredCall) -> JsonObject:
+def _result_block(result: Result) -> JsonObject:
     # The API refuses a failed result that holds anything but text.
-    content = _content(call.content, () if call.is_error else call.pictures)
+    content = _content(result.content, () if result.is_error else result.pictures)
     return without_none(
-        type="tool_result", tool_use_id=call.id, content=content, is_error=call.is_error or None
+        type="tool_result", tool_use_id=result.id, content=content, is_error=result.is_error or None
     )
 
 
-def _results(calls: list[AnsweredCall]) -> list[JsonObject]:
-    failed = (call for call in calls if call.is_error and call.pictures)
+def _results(results: list[Result]) -> list[JsonObject]:
+    failed = (each for each in results if each.is_error and each.pictures)
     return [
-        *map(_result_block, calls),
-        *(block for call in failed for block in _content(call.caption, call.pictures)),
+        *map(_result_block, results),
+        *(block for each in failed for block in _content(each.caption, each.pictures)),
     ]
 
 

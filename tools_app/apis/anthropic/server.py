@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from tools_app.apis.anthropic.client import Anthropic
-from tools_app.apis.dialect import arguments_text
+from tools_app.apis.reading import values
 from tools_app.apis.vendor import Vendor, at_most, new_id, only, pieces_of, require_kinds
-from tools_app.loop.ports import Reply
+from tools_app.loop.conversation import Reply
 from tools_app.loop.setup import ModelSpec
 from tools_app.loop.steps import Usage
 from tools_app.schema.strict_json import JsonObject
@@ -79,7 +79,7 @@ def _in_pieces(block: JsonObject) -> tuple[JsonObject, list[JsonObject]]:
         case "text":
             return {"text": ""}, [{"type": "text_delta", "text": each} for each in pieces_of(block["text"])]
         case "tool_use":
-            text = arguments_text(block["input"])
+            text = values.text(block["input"])
             return {"input": {}}, [{"type": "input_json_delta", "partial_json": text}]
         case "thinking":
             keys = ("thinking", "signature")

@@ -1,17 +1,21 @@
 """The client's side of Gemini's generateContent: writes requests and reads replies."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from urllib.parse import quote
 
 from tools_app.apis import errors
-from tools_app.apis.dialect import Dialect, ReplyReader, arguments_text, endpoint, without_none
-from tools_app.loop.history import ModelTurn, Prompt, UserTurn
+from tools_app.apis.dialect import Dialect, ReplyReader, endpoint, without_none
+from tools_app.apis.gemini.messages import GeminiMessages
+from tools_app.apis.reading import values
+from tools_app.apis.reading.values import either
+from tools_app.loop.conversation import Reply, Result, UserInput
+from tools_app.loop.history import Prompt
 from tools_app.loop.pictures import Picture
-from tools_app.loop.ports import OnDelta, ProposedCall, Reply
+from tools_app.loop.ports import OnDelta
 from tools_app.loop.setup import ModelSpec, ToolSpec
-from tools_app.loop.steps import Usage
 from tools_app.schema.strict_json import Json, JsonObject
 
 # Gemini 3 refuses a call with no signature; this is the documented stand-in for one it did not make.
@@ -24,13 +28,16 @@ _BUDGETED = r"gemini-[12]\."
 _BUDGETS = {"minimal": 512, "low": 2048, "medium": 8192, "high": 24576}
 
 
+READER = GeminiMessages()
+
+
 class GeminiReader(ReplyReader):
     def __init__(self, on_delta: OnDelta) -> None:
         super().__init__(on_delta)
         self.parts: list[JsonObject] = []
-        self.calls: list[ProposedCall] = []
         self.ending: JsonObject = {}
         self.usage: JsonObject | None = None
+        self.id = ""
 
     def read_event(self, event: JsonObject) -> None:
         if event.get("error"):
@@ -38,11 +45,15 @@ class GeminiReader(ReplyReader):
         feedback = event.get("promptFeedback") or {}
         if feedback.get("blockReason"):
             raise errors.refusal(feedback.get("blockReasonMessage", ""), feedback["blockReason"])
-        self.usage = event.get("usageMetadata") or self.usage
+        self.usage = either(event, "usageMetadata", "usage_metadata") or self.usage
+        self.id = values.text(either(event, "responseId", "response_id")) or self.id
         for candidate in (event.get("candidates") or [])[:1]:
             for part in (candidate.get("content") or {}).get("parts") or []:
-                self._read_part(part)
-            if candidate.get("finishReason"):
+                self.emit("reasoning" if part.get("thought") else "text", part.get("text"))
+                if call := part.get("functionCall"):
+                    self.emit("arguments", values.text(call.get("args") or {}))
+                self.parts.append(part)
+            if either(candidate, "finishReason", "finish_reason"):
                 self.ending, self.is_complete = candidate, True
 
     def read_whole(self, body: Json) -> None:
@@ -52,34 +63,30 @@ class GeminiReader(ReplyReader):
             raise ValueError("no candidate")
 
     def finish(self) -> Reply:
-        reason, words = self.ending["finishReason"], self.ending.get("finishMessage", "")
+        reason = either(self.ending, "finishReason", "finish_reason") or ""
+        words = self.ending.get("finishMessage", "")
         if reason in _REFUSALS:
             raise errors.refusal(words, reason)
-        if reason not in ("STOP", "MAX_TOKENS"):
+        if reason not in ("STOP", "MAX_TOKENS", ""):
             raise errors.from_error(
                 f"{reason}: {words}" if words else f"The reply stopped with the reason {reason}."
             )
-        return Reply(
-            text=self.gathered("text"),
-            reasoning=self.gathered("reasoning"),
-            calls=self.calls,
+        return replace(
+            READER.reply_from(self.parts),
+            id=self.id,
             stop_reason=reason,
-            truncated=reason == "MAX_TOKENS",
-            usage=_usage(self.usage) if self.usage else None,
-            native=list(_joined(self.parts)),
+            truncated=values.is_cut_off(reason),
+            usage=READER.usage(self.usage) if self.usage else None,
+            native=list(_joined(map(_without_arguments, self.parts))),
         )
 
-    def _read_part(self, part: JsonObject) -> None:
-        self.emit("reasoning" if part.get("thought") else "text", part.get("text"))
-        if "functionCall" in part:
-            call = part["functionCall"]
-            arguments = arguments_text(call.pop("args", None))
-            self.calls.append(ProposedCall(call.get("id") or "", call["name"], arguments))
-            self.emit("arguments", arguments or "{}")
-        self.parts.append(part)
+
+def _without_arguments(part: JsonObject) -> JsonObject:
+    call = part.get("functionCall")
+    return part | {"functionCall": without_none(**call | {"args": None})} if call else part
 
 
-def _joined(parts: list[JsonObject]) -> Iterator[JsonObject]:
+def _joined(parts: Iterable[JsonObject]) -> Iterator[JsonObject]:
     """Joins neighbouring parts of plain text into one. A part with a signature must stay exactly as it came."""
     for is_plain, run in groupby(parts, key=lambda part: part.keys() == {"text"}):
         if not is_plain:
@@ -88,22 +95,13 @@ def _joined(parts: list[JsonObject]) -> Iterator[JsonObject]:
             yield {"text": text}
 
 
-def _usage(usage: JsonObject) -> Usage:
-    thoughts = usage.get("thoughtsTokenCount") or 0
-    return Usage(
-        input_tokens=usage.get("promptTokenCount") or 0,
-        output_tokens=(usage.get("candidatesTokenCount") or 0) + thoughts,
-        cached_tokens=usage.get("cachedContentTokenCount") or 0,
-        reasoning_tokens=thoughts,
-    )
-
-
 class Gemini(Dialect):
     label = "Gemini"
     history_key = "contents"
     vendor = "google"
     default_base_url = "https://generativelanguage.googleapis.com"
     reader = GeminiReader
+    messages_reader = READER
     efforts = ("none", "minimal", "low", "medium", "high", "xhigh")
     efforts_by_family = {
         r"gemini-2\.5-pro": tuple(_BUDGETS),
@@ -156,7 +154,7 @@ class Gemini(Dialect):
 
 def _contents(prompt: Prompt) -> Iterator[JsonObject]:
     for turn in prompt.turns:
-        if isinstance(turn, UserTurn):
+        if isinstance(turn, UserInput):
             yield {"role": "user", "parts": [{"text": turn.text}, *_inline(turn.pictures)]}
         else:
             yield from _exchange(turn, is_older=bool(re.search(_BUDGETED, prompt.setup.model.model, re.I)))
@@ -166,32 +164,35 @@ def _inline(pictures: Sequence[Picture]) -> list[JsonObject]:
     return [{"inlineData": {"mimeType": each.media_type, "data": each.base64}} for each in pictures]
 
 
-def _exchange(turn: ModelTurn, is_older: bool) -> Iterator[JsonObject]:
+def _exchange(turn: Reply, is_older: bool) -> Iterator[JsonObject]:
     """Yields the messages for one model turn: the reply, and then its calls' results.
 
     Before Gemini 3, a function's response cannot hold pictures, so they follow in a message of their own.
     """
-    calls = iter(turn.calls)
-    parts, responses = [], []
+    calls, parts, heads = iter(turn.calls), [], []
     for part in turn.native or _foreign_parts(turn):
         if "functionCall" in part:
             call = next(calls)
             # Older models give calls no id, and pair them with responses by position.
-            head = without_none(id=call.id if "id" in part["functionCall"] else None, name=call.name)
-            part = part | {"functionCall": head | {"args": call.arguments}}
-            outcome = {"error" if call.is_error else "output": call.content}
-            pictures = None if is_older else _inline(call.pictures) or None
-            responses.append({"functionResponse": head | without_none(response=outcome, parts=pictures)})
+            heads.append(without_none(id=call.id if "id" in part["functionCall"] else None, name=call.name))
+            part = part | {"functionCall": heads[-1] | {"args": call.as_object}}
         parts.append(part)
     yield {"role": "model", "parts": parts}
-    if responses:
-        yield {"role": "user", "parts": responses}
-    if pictured := [call for call in turn.calls if call.pictures and is_older]:
-        captioned = [part for call in pictured for part in ({"text": call.caption}, *_inline(call.pictures))]
+    if turn.results:
+        pairs = zip(heads, turn.results, strict=True)
+        yield {"role": "user", "parts": [_response(head, result, is_older) for head, result in pairs]}
+    if pictured := [each for each in turn.results if each.pictures and is_older]:
+        captioned = [part for each in pictured for part in ({"text": each.caption}, *_inline(each.pictures))]
         yield {"role": "user", "parts": captioned}
 
 
-def _foreign_parts(turn: ModelTurn) -> Iterator[JsonObject]:
+def _response(head: JsonObject, result: Result, is_older: bool) -> JsonObject:
+    outcome = {"error" if result.is_error else "output": result.content}
+    pictures = None if is_older else _inline(result.pictures) or None
+    return {"functionResponse": head | without_none(response=outcome, parts=pictures)}
+
+
+def _foreign_parts(turn: Reply) -> Iterator[JsonObject]:
     if turn.text:
         yield {"text": turn.text}
     for position, call in enumerate(turn.calls):

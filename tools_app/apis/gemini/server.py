@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tools_app.apis.gemini.client import Gemini
 from tools_app.apis.vendor import Vendor, at_most, new_id, not_lent, pieces_of
-from tools_app.loop.ports import Reply
+from tools_app.loop.conversation import Reply
 from tools_app.loop.setup import ModelSpec
 from tools_app.loop.steps import Usage
 from tools_app.schema.fields import snake_case

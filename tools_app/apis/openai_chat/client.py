@@ -3,17 +3,22 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import starmap
 from urllib.parse import urlsplit
 
 from tools_app.apis import errors
-from tools_app.apis.dialect import Dialect, ReplyReader, arguments_text, endpoint, without_none
+from tools_app.apis.dialect import Dialect, ReplyReader, endpoint, without_none
+from tools_app.apis.openai_chat.messages import ChatMessages
 from tools_app.apis.presets import PRESETS, preset_at
-from tools_app.loop.history import ModelTurn, Prompt, UserTurn
+from tools_app.apis.reading import values
+from tools_app.loop.conversation import ProposedCall, Reply, Turn, UserInput
+from tools_app.loop.history import Prompt
 from tools_app.loop.pictures import Picture
-from tools_app.loop.ports import OnDelta, ProposedCall, Reply
+from tools_app.loop.ports import OnDelta
 from tools_app.loop.setup import ModelSpec, ToolSpec
-from tools_app.loop.steps import Usage
-from tools_app.schema.strict_json import Json, JsonObject
+from tools_app.schema.strict_json import Json, JsonObject, dumps
+
+READER = ChatMessages()
 
 
 @dataclass
@@ -22,6 +27,12 @@ class _Draft:
     name: str = ""
     arguments: list[str] = field(default_factory=list)
     extras: JsonObject = field(default_factory=dict)
+
+    @property
+    def call(self) -> ProposedCall:
+        text = "".join(self.arguments)
+        # A custom tool takes free text, which is no broken JSON.
+        return ProposedCall(self.id, self.name, dumps({"input": text}) if "custom" in self.extras else text)
 
 
 class ChatReader(ReplyReader):
@@ -33,13 +44,13 @@ class ChatReader(ReplyReader):
         self.details: list[JsonObject] = []
         self.extras: JsonObject = {}
         self.reasoning_key = ""
-        self.finish_reason = ""
+        self.finish_reason = self.id = ""
         self.usage: JsonObject | None = None
 
     def read_event(self, event: JsonObject) -> None:
         if event.get("error"):
             raise errors.from_error(event["error"])
-        self.usage = event.get("usage") or self.usage
+        self.usage, self.id = event.get("usage") or self.usage, event.get("id") or self.id
         for choice in event.get("choices") or []:
             if not choice.get("index"):
                 self._read_message(choice.get("delta") or {})
@@ -49,7 +60,7 @@ class ChatReader(ReplyReader):
     def read_whole(self, body: Json) -> None:
         if body.get("error"):
             raise errors.from_error(body["error"])
-        choice = body["choices"][0]
+        choice, self.id = body["choices"][0], body.get("id") or ""
         calls = [
             call | {"index": index} for index, call in enumerate(choice["message"].get("tool_calls") or [])
         ]
@@ -70,13 +81,14 @@ class ChatReader(ReplyReader):
         if self.reasoning_key and not self.details:
             extras[self.reasoning_key] = reasoning
         return Reply(
+            id=values.text(self.id),
             text=self.gathered("text"),
             reasoning=reasoning,
-            calls=[ProposedCall(draft.id, draft.name, "".join(draft.arguments)) for draft in self.drafts],
+            calls=[draft.call for draft in self.drafts],
             stop_reason=self.finish_reason,
-            truncated=self.finish_reason in ("length", "model_length"),
+            truncated=values.is_cut_off(self.finish_reason),
             promised_calls=self.finish_reason in ("tool_calls", "function_call"),
-            usage=_usage(self.usage) if self.usage else None,
+            usage=READER.usage(self.usage) if self.usage else None,
             native={"message": extras, "calls": [draft.extras for draft in self.drafts]},
         )
 
@@ -126,8 +138,11 @@ class ChatReader(ReplyReader):
 
     def _read_fragment(self, fragment: JsonObject) -> None:
         index, call_id = fragment.get("index"), str(fragment.get("id") or "")
-        function = fragment.get("function") or {}
-        name, arguments = function.get("name") or "", arguments_text(function.get("arguments"))
+        function = fragment.get("function") or fragment.get("custom") or {}
+        name, arguments = (
+            function.get("name") or "",
+            values.text(function.get("arguments", function.get("input"))),
+        )
         draft = self.open_drafts.get(index)
         if draft is None or _starts_another(draft, call_id, name, arguments):
             draft = self.open_drafts[index] = self.open_drafts[None] = _Draft(call_id)
@@ -136,7 +151,9 @@ class ChatReader(ReplyReader):
         if name != draft.name:
             draft.name += name
         draft.arguments += [arguments] if arguments else []
-        draft.extras |= without_none(extra_content=fragment.get("extra_content"))
+        draft.extras |= without_none(
+            extra_content=fragment.get("extra_content"), custom=True if fragment.get("custom") else None
+        )
         self.emit("arguments", arguments)
 
 
@@ -157,23 +174,13 @@ def _starts_another(draft: _Draft, call_id: str, name: str, arguments: str) -> b
     return True
 
 
-def _usage(usage: JsonObject) -> Usage:
-    cache = usage.get("prompt_tokens_details") or {}
-    return Usage(
-        input_tokens=usage.get("prompt_tokens") or 0,
-        output_tokens=usage.get("completion_tokens") or 0,
-        cached_tokens=cache.get("cached_tokens") or 0,
-        cache_write_tokens=cache.get("cache_write_tokens") or 0,
-        reasoning_tokens=(usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0,
-    )
-
-
 class OpenAIChat(Dialect):
     label = "OpenAI Chat Completions"
     history_key = "messages"
     vendor = "openai"
     default_base_url = "https://api.openai.com/v1"
     reader = ChatReader
+    messages_reader = READER
 
     def url(self, model: ModelSpec) -> str:
         return endpoint(model.base_url, "/chat/completions")
@@ -201,21 +208,21 @@ class OpenAIChat(Dialect):
             stream_options=stream_options(setup.model),
         )
 
-    def messages(self, prompt: Prompt, turns: Sequence[UserTurn | ModelTurn]) -> Iterator[JsonObject]:
+    def messages(self, prompt: Prompt, turns: Sequence[Turn]) -> Iterator[JsonObject]:
         defaults = self.style(prompt)
         for turn in turns:
-            if isinstance(turn, UserTurn):
+            if isinstance(turn, UserInput):
                 yield {
                     "role": "user",
                     "content": _parts(turn.text, turn.pictures) if turn.pictures else turn.text,
                 }
             else:
                 yield _assistant_message(turn, defaults)
-                for call in turn.calls:
-                    yield {"role": "tool", "tool_call_id": call.id, "content": call.content}
+                for result in turn.results:
+                    yield {"role": "tool", "tool_call_id": result.id, "content": result.content}
                 # A tool's message can hold only text.
-                if pictured := [call for call in turn.calls if call.pictures]:
-                    parts = [part for call in pictured for part in _parts(call.caption, call.pictures)]
+                if pictured := [each for each in turn.results if each.pictures]:
+                    parts = [part for each in pictured for part in _parts(each.caption, each.pictures)]
                     yield {"role": "user", "content": parts}
 
     def style(self, prompt: Prompt) -> JsonObject:
@@ -255,27 +262,31 @@ def _wants_reasoning_back(prompt: Prompt) -> bool:
     model = prompt.setup.model
     vendor = preset_at(model.base_url)
     is_deepseek = vendor is PRESETS["deepseek"] if vendor else "deepseek" in model.model.lower()
-    own_turns = (turn.native for turn in prompt.turns if isinstance(turn, ModelTurn) and turn.native)
+    own_turns = (turn.native for turn in prompt.turns if isinstance(turn, Reply) and turn.native)
     return is_deepseek or any("reasoning_content" in native["message"] for native in own_turns)
 
 
-def _assistant_message(turn: ModelTurn, defaults: JsonObject) -> JsonObject:
+def _assistant_message(turn: Reply, defaults: JsonObject) -> JsonObject:
     native = turn.native or {"message": {}, "calls": [{}] * len(turn.calls)}
-    calls = [
-        {
-            "id": call.id,
-            "type": "function",
-            "function": {"name": call.name, "arguments": call.arguments_text},
-            **extras,
-        }
-        for call, extras in zip(turn.calls, native["calls"], strict=True)
-    ]
+    calls = list(starmap(_call_entry, zip(turn.calls, native["calls"], strict=True)))
     return {
         "role": "assistant",
         "content": turn.text or None,
         **defaults,
         **native["message"],
         **without_none(tool_calls=calls or None),
+    }
+
+
+def _call_entry(call: ProposedCall, extras: JsonObject) -> JsonObject:
+    if "custom" in extras:
+        custom = {"name": call.name, "input": values.text(values.at_path(call.as_object, "input"))}
+        return {"id": call.id, "type": "custom", **extras, "custom": custom}
+    return {
+        "id": call.id,
+        "type": "function",
+        "function": {"name": call.name, "arguments": call.arguments},
+        **extras,
     }
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tools_app.apis.dialect import without_none
 from tools_app.apis.openai_chat.client import OpenAIChat, output_limit_key, stream_options
 from tools_app.apis.vendor import Vendor, at_most, new_id, only, pieces_of, require_kinds
-from tools_app.loop.ports import Reply
+from tools_app.loop.conversation import Reply
 from tools_app.loop.setup import ModelSpec
 from tools_app.schema.strict_json import JsonObject
 

@@ -1,14 +1,16 @@
 """The client's side of OpenAI Responses, used statelessly: every output item goes back with the next request."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from tools_app.apis import errors
-from tools_app.apis.dialect import Dialect, ReplyReader, arguments_text, endpoint, without_none
-from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn
+from tools_app.apis.dialect import Dialect, ReplyReader, endpoint, without_none
+from tools_app.apis.openai_responses.messages import ResponsesMessages, is_call
+from tools_app.loop.conversation import ProposedCall, Reply, UserInput
+from tools_app.loop.history import Prompt
 from tools_app.loop.pictures import Picture
-from tools_app.loop.ports import Channel, OnDelta, ProposedCall, Reply
+from tools_app.loop.ports import Channel, OnDelta
 from tools_app.loop.setup import ModelSpec, ToolSpec
-from tools_app.loop.steps import Usage
 from tools_app.schema.strict_json import Json, JsonObject
 
 _DELTAS: dict[str, Channel] = {
@@ -16,7 +18,11 @@ _DELTAS: dict[str, Channel] = {
     "response.reasoning_text.delta": "reasoning",
     "response.reasoning_summary_text.delta": "reasoning",
     "response.function_call_arguments.delta": "arguments",
+    "response.custom_tool_call_input.delta": "arguments",
 }
+
+
+READER = ResponsesMessages()
 
 
 class ResponsesReader(ReplyReader):
@@ -47,44 +53,20 @@ class ResponsesReader(ReplyReader):
     def finish(self) -> Reply:
         status = self.response.get("status") or ""
         reason = (self.response.get("incomplete_details") or {}).get("reason") or status
-        parts = [part for item in self._items("message") for part in item["content"]]
+        parts = [part for item in self.items if item["type"] == "message" for part in item["content"]]
         refusal = "".join(part.get("refusal") or "" for part in parts)
         if refusal or reason == "content_filter":
             raise errors.refusal(refusal, reason)
-        thoughts = [
-            part
-            for item in self._items("reasoning")
-            for part in item.get("summary") or item.get("content") or []
-        ]
-        return Reply(
+        return replace(
+            READER.reply_from(self.items),
             id=str(self.response.get("id") or ""),
-            text="".join(part.get("text") or "" for part in parts),
-            reasoning="\n\n".join(part.get("text") or "" for part in thoughts),
-            calls=[
-                ProposedCall(item.get("call_id") or "", item["name"], arguments_text(item.get("arguments")))
-                for item in self._items("function_call")
-            ],
             stop_reason=reason,
             truncated=status == "incomplete",
-            usage=_usage(self.response["usage"]) if self.response.get("usage") else None,
+            usage=READER.usage(self.response["usage"]) if self.response.get("usage") else None,
             native=[
                 item | {"arguments": ""} if item["type"] == "function_call" else item for item in self.items
             ],
         )
-
-    def _items(self, kind: str) -> list[JsonObject]:
-        return [item for item in self.items if item["type"] == kind]
-
-
-def _usage(usage: JsonObject) -> Usage:
-    cache = usage.get("input_tokens_details") or {}
-    return Usage(
-        input_tokens=usage.get("input_tokens") or 0,
-        output_tokens=usage.get("output_tokens") or 0,
-        cached_tokens=cache.get("cached_tokens") or 0,
-        cache_write_tokens=cache.get("cache_write_tokens") or 0,
-        reasoning_tokens=(usage.get("output_tokens_details") or {}).get("reasoning_tokens") or 0,
-    )
 
 
 class OpenAIResponses(Dialect):
@@ -93,6 +75,7 @@ class OpenAIResponses(Dialect):
     vendor = "openai"
     default_base_url = "https://api.openai.com/v1"
     reader = ResponsesReader
+    messages_reader = READER
 
     def url(self, model: ModelSpec) -> str:
         return endpoint(model.base_url, "/responses")
@@ -131,13 +114,13 @@ class OpenAIResponses(Dialect):
 
 def _input(prompt: Prompt) -> Iterator[JsonObject]:
     for turn in prompt.turns:
-        if isinstance(turn, UserTurn):
+        if isinstance(turn, UserInput):
             yield {"role": "user", "content": _content(turn.text, turn.pictures)}
         else:
             yield from _own_items(turn) if turn.native else _plain_items(turn)
-            for call in turn.calls:
-                output = _content(call.content, call.pictures)
-                yield {"type": "function_call_output", "call_id": call.id, "output": output}
+            for result in turn.results:
+                output = _content(result.content, result.pictures)
+                yield {"type": "function_call_output", "call_id": result.id, "output": output}
 
 
 def _content(text: str, pictures: Sequence[Picture]) -> Json:
@@ -145,24 +128,26 @@ def _content(text: str, pictures: Sequence[Picture]) -> Json:
     return [{"type": "input_text", "text": text}, *images] if images else text
 
 
-def _own_items(turn: ModelTurn) -> list[JsonObject]:
+def _own_items(turn: Reply) -> list[JsonObject]:
     calls = iter(turn.calls)
-    items = [
-        item | _call_item(next(calls)) if item["type"] == "function_call" else item for item in turn.native
-    ]
+    items = [_as_sent_back(item, next(calls)) if is_call(item) else item for item in turn.native]
     # A reasoning item is refused without the item that followed it.
     while items and items[-1]["type"] == "reasoning":
         items.pop()
     return items
 
 
-def _plain_items(turn: ModelTurn) -> list[JsonObject]:
+def _as_sent_back(item: JsonObject, call: ProposedCall) -> JsonObject:
+    return item | _call_item(call) if item["type"] == "function_call" else item
+
+
+def _plain_items(turn: Reply) -> list[JsonObject]:
     text = [{"role": "assistant", "content": turn.text}] if turn.text else []
     return [*text, *map(_call_item, turn.calls)]
 
 
-def _call_item(call: AnsweredCall) -> JsonObject:
-    return {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments_text}
+def _call_item(call: ProposedCall) -> JsonObject:
+    return {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
 
 
 def _tool_choice(prompt: Prompt) -> Json:

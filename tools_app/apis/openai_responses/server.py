@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tools_app.apis.openai_chat.server import openai_error
 from tools_app.apis.openai_responses.client import OpenAIResponses
 from tools_app.apis.vendor import Vendor, at_most, new_id, not_lent, only, pieces_of, require_kinds
-from tools_app.loop.ports import Reply
+from tools_app.loop.conversation import Reply
 from tools_app.loop.setup import ModelSpec
 from tools_app.loop.steps import Usage
 from tools_app.schema.strict_json import JsonObject
@@ -28,7 +28,7 @@ class ResponsesVendor(Vendor):
         return openai_error(status, code, message)
 
     def whole(self, reply: Reply, model: str) -> JsonObject:
-        items = [item for item in self.as_history(reply) if item.get("type") != "function_call_output"]
+        items = self.as_history(reply)
         usage = reply.usage or Usage()
         return {
             "id": reply.id or new_id("resp_"),

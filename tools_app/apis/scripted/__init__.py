@@ -8,8 +8,9 @@ from tools_app.apis.received import ReceivedReply
 from tools_app.apis.scripted.replies import next_reply
 from tools_app.apis.scripted.script import Script
 from tools_app.apis.vendor import MAX_TEXT_CHUNKS
+from tools_app.loop.conversation import Reply
 from tools_app.loop.history import Prompt
-from tools_app.loop.ports import OnDelta, Reply
+from tools_app.loop.ports import OnDelta
 
 _VENDOR = ChatVendor()
 

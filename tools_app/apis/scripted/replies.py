@@ -7,8 +7,8 @@ from tools_app.apis.scripted import phrases
 from tools_app.apis.scripted.placeholders import NotANumber, Unfilled, fill
 from tools_app.apis.scripted.script import Script, ScriptedReply, ScriptRule
 from tools_app.apis.scripted.typed_values import TypedCall, call_from, calls_named
-from tools_app.loop.history import AnsweredCall, ModelTurn, Prompt, UserTurn
-from tools_app.loop.ports import ProposedCall, Reply
+from tools_app.loop.conversation import ProposedCall, Reply, Result, UserInput
+from tools_app.loop.history import Prompt
 from tools_app.loop.setup import ToolSpec
 from tools_app.schema import strict_json
 from tools_app.schema.fields import snake_case
@@ -25,9 +25,9 @@ def next_reply(script: Script, prompt: Prompt) -> Reply:
     start, message = next(
         (index, turn.text)
         for index, turn in reversed(list(enumerate(prompt.turns)))
-        if isinstance(turn, UserTurn)
+        if isinstance(turn, UserInput) and not turn.is_context
     )
-    rounds = [turn.calls for turn in prompt.turns[start:] if isinstance(turn, ModelTurn)]
+    rounds = [turn.results for turn in prompt.turns[start:] if isinstance(turn, Reply)]
     named = list(calls_named(message, prompt.setup.tools))
     reply = _by_rule(script, prompt, message, named, rounds) or _improvised(script, prompt, named, rounds)
     reply = _obeying_tool_choice(reply, prompt, message)
@@ -37,7 +37,7 @@ def next_reply(script: Script, prompt: Prompt) -> Reply:
 
 
 def _by_rule(
-    script: Script, prompt: Prompt, message: str, named: list[TypedCall], rounds: list[list[AnsweredCall]]
+    script: Script, prompt: Prompt, message: str, named: list[TypedCall], rounds: list[list[Result]]
 ) -> Reply | None:
     for rule in script.rules:
         for phrase in rule.phrases:
@@ -60,7 +60,7 @@ def _overrules(call: TypedCall, rule: ScriptRule, phrase: str, prompt: Prompt) -
     return (is_meant or call.is_spelled_out) and call.name.lower() not in words
 
 
-def _reply_due(rule: ScriptRule, prompt: Prompt, rounds: list[list[AnsweredCall]]) -> ScriptedReply | None:
+def _reply_due(rule: ScriptRule, prompt: Prompt, rounds: list[list[Result]]) -> ScriptedReply | None:
     """The rule's reply for this round, or None if it has no more.
 
     Each round moves on to the next reply whose condition suits the results so far.
@@ -71,7 +71,7 @@ def _reply_due(rule: ScriptRule, prompt: Prompt, rounds: list[list[AnsweredCall]
     return due
 
 
-def _suits(reply: ScriptedReply, prompt: Prompt, results: list[AnsweredCall]) -> bool:
+def _suits(reply: ScriptedReply, prompt: Prompt, results: list[Result]) -> bool:
     name, _, parameter = reply.needs.partition(".")
     tool = prompt.setup.tool(name)
     is_offered = not name or bool(tool and (not parameter or parameter in fields_of(tool.parameters)))
@@ -80,7 +80,7 @@ def _suits(reply: ScriptedReply, prompt: Prompt, results: list[AnsweredCall]) ->
     return is_offered and is_seen and reply.when in ("always", outcome)
 
 
-def _filled(scripted: ScriptedReply, values: JsonObject, rounds: list[list[AnsweredCall]]) -> Reply:
+def _filled(scripted: ScriptedReply, values: JsonObject, rounds: list[list[Result]]) -> Reply:
     values = _results_by_name(rounds) | values
     # A reply that finds no value among the last round's results counts them all from the turn's start.
     try:
@@ -95,7 +95,7 @@ def _filled(scripted: ScriptedReply, values: JsonObject, rounds: list[list[Answe
     return Reply(text=f"{report}\n\n{excuse}".strip())
 
 
-def _results_by_name(rounds: list[list[AnsweredCall]]) -> JsonObject:
+def _results_by_name(rounds: list[list[Result]]) -> JsonObject:
     if not (rounds and rounds[-1]):
         return {}
     turn = [_parsed(call.content) for calls in rounds for call in calls]
@@ -120,9 +120,7 @@ def _filled_from(scripted: ScriptedReply, values: JsonObject) -> Reply:
     return Reply(text=fill(scripted.text, values), calls=calls)
 
 
-def _improvised(
-    script: Script, prompt: Prompt, named: list[TypedCall], rounds: list[list[AnsweredCall]]
-) -> Reply:
+def _improvised(script: Script, prompt: Prompt, named: list[TypedCall], rounds: list[list[Result]]) -> Reply:
     if rounds and rounds[-1]:
         return Reply(text=_report(rounds[-1]))
     if doubted := next((call.name for call in named if not call.is_asked_for), None):
@@ -169,8 +167,8 @@ def _calling(typed_calls: Iterable[TypedCall]) -> Reply:
     return reply
 
 
-def _report(results: list[AnsweredCall]) -> str:
-    def described(call: AnsweredCall) -> str:
+def _report(results: list[Result]) -> str:
+    def described(call: Result) -> str:
         quoted = call.content[:MAX_QUOTED_CHARS] + ("…" if len(call.content) > MAX_QUOTED_CHARS else "")
         indented = "\n".join(f"    {line}" for line in quoted.splitlines())
         return f"`{call.name}` {'failed' if call.is_error else 'returned'}:\n\n{indented}"

@@ -9,12 +9,12 @@ new. `writer.py` then adds steps to any journal, an exchange at a time.
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
+from tools_app.apis.reading.values import at_path
 from tools_app.formats.runs import bodies, logs, messages, traces
-from tools_app.formats.runs.exchanges import ObservedRun
 from tools_app.formats.runs.threads import Threads
 from tools_app.formats.runs.traces import spans
-from tools_app.formats.runs.values import at_path
 from tools_app.formats.text.records import OnFault, Record, reported
+from tools_app.loop.exchanges import ObservedRun
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json
 

@@ -1,19 +1,29 @@
 """A request's body, or a line of a log that holds one with its response."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
-from tools_app.formats.runs import messages, values
-from tools_app.formats.runs.exchanges import ObservedRun, Preamble
-from tools_app.formats.runs.messages.content import all_words
+from tools_app.apis import DIALECTS
+from tools_app.apis.reading import values
+from tools_app.apis.reading.clients import Client
+from tools_app.apis.reading.transcript import Transcript
+from tools_app.apis.reading.values import at_path, either
+from tools_app.apis.remote import WRONG_SHAPE
+from tools_app.formats.runs import messages
+from tools_app.formats.runs.clients import client_of
+from tools_app.formats.runs.messages import vendors
 from tools_app.formats.runs.threads import Clues
-from tools_app.formats.runs.transcript import Transcript
-from tools_app.formats.runs.values import at_path, either
-from tools_app.schema.strict_json import Json, JsonObject, dumps
+from tools_app.formats.runs.usage import usage_in
+from tools_app.loop.conversation import Reply
+from tools_app.loop.exchanges import ObservedRun, Preamble
+from tools_app.loop.ports import TurnFailure
+from tools_app.loop.steps import Usage
+from tools_app.schema.strict_json import Json, JsonObject
 
-_HISTORY_KEYS = ("messages", "contents", "input")
+_HISTORY_KEYS = tuple(dict.fromkeys(each.history_key for each in DIALECTS.values()))
 # A batch file, a log of requests, and LangGraph's saved state.
 _WRAPPERS = ("body", "request", "values", "channel_values")
-_SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
+_SYSTEM_KEYS = [key for each in DIALECTS.values() for key in each.messages_reader.system_keys]
 
 
 @dataclass(frozen=True)
@@ -63,54 +73,69 @@ def read(request: RequestBody) -> ObservedRun:
     return run
 
 
-def begin(body: JsonObject) -> Transcript:
-    """Reads a request body into a new transcript, to which its reply can then be added."""
-    is_anthropic = "system" in body and "modelId" not in body
-    transcript = Transcript(
-        Preamble(
-            api="openai-responses" if "input" in body else "anthropic" if is_anthropic else "openai-chat",
-            model=values.text(either(body, "model", "modelId")),
-            tools=tools_in(body),
-            options=values.options_in(body),
-        )
-    )
+def begin(body: JsonObject, api: str = "", client: Client | None = None) -> Transcript:
+    """Reads a request body into a new transcript, to which its reply can then be added.
+
+    Where the `api` and the `client` are not known, the body's shape tells.
+    """
+    fitting = (name for name, each in reversed(DIALECTS.items()) if each.messages_reader.is_request(body))
+    api, client = api or next(fitting, "openai-chat"), client or client_of({}, body)
+    model = values.text(either(body, "model", "modelId"))
+    transcript = Transcript(Preamble(api, model, options=values.options_in(body)), client)
     transcript.place = "The system prompt"
     with messages.faults_named(transcript.place):
-        transcript.instruct(all_words(either(body, *_SYSTEM_KEYS), transcript))
-    messages.read_all(_history(body), transcript)
+        vendors.ANY.read_system_content(either(body, *_SYSTEM_KEYS), transcript)
+    with messages.faults_named("The request"):
+        read_tools(body, transcript)
+        DIALECTS[api].messages_reader.read_settings(body, transcript)
+        history = client.restore(_history(body), body)
+    messages.read_all(history, transcript)
     return transcript
 
 
-def tools_in(body: JsonObject) -> str:
-    named = {key: body[key] for key in ("tools", "functions", "toolConfig") if body.get(key)}
-    return dumps(named) if named.keys() - {"toolConfig"} or at_path(named, "toolConfig", "tools") else ""
+def read_tools(body: JsonObject, transcript: Transcript) -> None:
+    for listed in (body.get("tools"), body.get("functions"), at_path(body, "toolConfig", "tools")):
+        if listed:
+            vendors.ANY.read_tools(listed if isinstance(listed, list) else [listed], transcript)
 
 
 def add_response(response: Json, transcript: Transcript) -> None:
-    stop_reason = None
+    """Adds the reply or the failure that a response's body holds, if it is in any shape that we know."""
+    if not isinstance(response, dict):
+        return None
+    asked_for, stop_reason = transcript.preamble.model, None
+    try:
+        if reply := _vendors_reply(response, transcript):
+            transcript.add_reply(reply)
+            return transcript.describe(asked_for or either(response, "model", "modelVersion"))
+    except TurnFailure as failure:
+        return transcript.fail(failure.message, failure.code)
     match response:
-        case {"choices": [{"message": message} as choice, *_]}:
-            replies, stop_reason = [message], choice.get("finish_reason")
-        case {"candidates": [{"content": message} as candidate, *_]}:
-            replies, stop_reason = [message], either(candidate, "finishReason", "finish_reason")
         case {"output": {"message": message}}:
-            replies, stop_reason = [message], response.get("stopReason")
-        case {"output": [_, *_] as replies}:
-            stop_reason = at_path(response, "incomplete_details", "reason") or response.get("status")
+            stop_reason = response.get("stopReason")
         case {"generations": [[{"message": message}, *_], *_]} | {
             "message": {"role": "assistant"} as message
         }:
-            replies = [message]
-        case {"role": "assistant"}:
-            replies = [response]
+            pass
+        case {"role": "assistant"} as message:
+            pass
         case {"error": error} if error:
             return transcript.fail(values.text(at_path(error, "message") or error))
         case _:
             return None
-    asked_for = transcript.preamble.model
-    messages.read_reply(replies, transcript)
-    usage = values.usage_in(either(response, "usage", "usageMetadata", "usage_metadata"))
-    transcript.describe(asked_for or either(response, "model", "modelVersion"), stop_reason, usage)
+    messages.read_reply([message], transcript)
+    transcript.describe(asked_for or response.get("model"), stop_reason, usage_in(response.get("usage")))
+    return None
+
+
+def _vendors_reply(response: JsonObject, transcript: Transcript) -> Reply | None:
+    """Reads a response as if it had just come from its vendor. None if it is not quite in any vendor's shape."""
+    for api, dialect in DIALECTS.items():
+        if dialect.messages_reader.is_response(response):
+            with suppress(*WRONG_SHAPE):
+                reply = dialect.read_response(response)
+                transcript.set(api="" if api == "openai-chat" else api)
+                return replace(reply, native=None, usage=None if reply.usage == Usage() else reply.usage)
     return None
 
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import takewhile
 from operator import eq
 
-from tools_app.formats.runs.exchanges import Exchange, Result, UserInput
 from tools_app.formats.runs.places import hash_of_reply, words_of
 from tools_app.formats.runs.sent import EXCHANGES_BACK, Lead, SentRequest
+from tools_app.loop.conversation import ProposedCall, Reply, Result, UserInput
+from tools_app.loop.exchanges import Exchange
 from tools_app.loop.log import Log
-from tools_app.loop.ports import ProposedCall, Reply
 from tools_app.loop.rounds import Round
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import HistoryChange, Request, Retry, Step, StrayResult, ToolResult, UserMessage

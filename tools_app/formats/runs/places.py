@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from tools_app.formats.runs.exchanges import Exchange, Result, UserInput
-from tools_app.formats.runs.values import decoded
-from tools_app.loop.ports import Reply
+from tools_app.apis.reading.values import decoded
+from tools_app.loop.conversation import Reply, Result, UserInput
+from tools_app.loop.exchanges import Exchange
 from tools_app.loop.steps import StrayResult, ToolResult, UserMessage
 
 REMEMBERED_CHARS = 1000

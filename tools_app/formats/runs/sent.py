@@ -11,13 +11,14 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from tools_app.apis import DIALECTS
-from tools_app.formats.runs import bodies, values
-from tools_app.formats.runs.exchanges import Exchange
+from tools_app.apis.reading import values
+from tools_app.formats.runs import bodies
 from tools_app.formats.runs.places import HistoryPoint, ending_hash, hash_of_reply, places_in
 from tools_app.formats.runs.threads import Clues
-from tools_app.loop.ports import Reply
+from tools_app.loop.conversation import Reply
+from tools_app.loop.exchanges import Exchange
 from tools_app.refusal import Refusal
-from tools_app.schema.strict_json import Json, JsonObject
+from tools_app.schema.strict_json import Json
 
 # A session is looked for this many exchanges back, for an application whose latest requests went elsewhere.
 EXCHANGES_BACK = 10
@@ -61,12 +62,10 @@ class SentRequest:
         if not isinstance(body, dict) or not (body.get(key) or body.get("previous_response_id")):
             raise Refusal(f"The request has no `{key}`.")
         history, references = _without_references(body.get(key) or [])
-        transcript = bodies.begin(body | {key: history} if history else body | {key: [{"role": "user"}]})
+        transcript = bodies.begin(body | {key: history} if history else body | {key: [{"role": "user"}]}, api)
         exchanges = transcript.finish().exchanges
         if exchanges[-1].reply:
             exchanges.append(Exchange(exchanges[-1].preamble))
-        if any(map(_is_vendors_own, body["tools"] if isinstance(body.get("tools"), list) else ())):
-            exchanges[-1].unseen.append("tools that the vendor runs")
         kept = values.text(values.at_path(body, "conversation", "id") or body.get("conversation"))
         previous = values.text(body.get("previous_response_id"))
         clues = Clues(conversation=conversation or kept, previous_response=previous, is_only_new=bool(kept))
@@ -122,8 +121,8 @@ class SentRequest:
             ]
         else:
             signs += [("words", end.without_ids), ("ending", ending_hash(exchange))]
-        if reply.id:
-            signs += [("item", item["id"]) for item in reply.native or () if item.get("id")]
+        if isinstance(reply.native, list):
+            signs += [("item", item["id"]) for item in reply.native if item.get("id")]
         return signs + [LATEST] * bool(self.clues.conversation)
 
     def lasting_signs(self, reply: Reply) -> list[Sign]:
@@ -234,12 +233,3 @@ def _without_references(history: Json) -> tuple[Json, list[str]]:
     }
     kept = [{"role": "assistant"} if at in ids else each for at, each in enumerate(history)]
     return kept, list(map(values.text, ids.values()))
-
-
-def _is_vendors_own(tool: JsonObject) -> bool:
-    """Whether the vendor runs this tool, as with a search of the web.
-
-    Anthropic's shell and editor have a type too, but the application runs them.
-    """
-    name = values.text(values.at_path(tool, "type") or next(iter(tool if isinstance(tool, dict) else ()), ""))
-    return any(word in name.lower() for word in ("search", "code", "fetch", "mcp", "url", "maps"))

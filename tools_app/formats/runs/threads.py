@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
-from tools_app.formats.runs.exchanges import ObservedRun, Preamble
 from tools_app.formats.runs.places import HistoryPoint, hash_of_reply, places_in
+from tools_app.loop.exchanges import ObservedRun, Preamble
 
 
 @dataclass(frozen=True)

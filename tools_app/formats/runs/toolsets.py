@@ -24,6 +24,8 @@ class Definitions:
     tools: list[OfferedTool] = field(default_factory=list)
     # Why each of the others was left out, by its name.
     left_out: dict[str, str] = field(default_factory=dict)
+    # The model also had tools whose names only the vendor knows.
+    has_unlisted: bool = False
     # The latest calls that were valid, by name and arguments. A late span has a whole run's calls judged again.
     _passed: dict[tuple[str, str], Validation] = field(default_factory=dict)
 
@@ -45,6 +47,8 @@ class Definitions:
 
     def can_judge(self, name: str) -> bool:
         """Whether calls to this name can be validated. Without definitions, nobody can say that it was not offered."""
+        if self.has_unlisted:
+            return any(tool.name == name for tool in self.tools)
         return bool(self.tools or self.left_out) and name not in self.left_out
 
 
@@ -68,7 +72,8 @@ class Toolsets:
 
 
 async def _checked(text: str) -> Definitions:
-    candidates = tool_files.distinct(definitions.find(strict_json.loads(text)))
+    offered = strict_json.loads(text)
+    candidates = tool_files.distinct(definitions.find(offered))
     if len(candidates) > limits.TOOLS_PER_SESSION:
         raise TooLarge(f"A session can offer at most {limits.TOOLS_PER_SESSION} tools.")
     names = [candidate.name for candidate in candidates]
@@ -78,4 +83,5 @@ async def _checked(text: str) -> Definitions:
     return Definitions(
         [OfferedTool(**dict(each.spec) | {"name": name}) for name, each in found.items() if each.spec],
         {name: f"{each.name} was left out. {each.problem}" for name, each in found.items() if each.problem},
+        bool(offered.get("has_unlisted")),
     )

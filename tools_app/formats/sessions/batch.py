@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 from tools_app.formats import runs
 from tools_app.formats.runs import traces
-from tools_app.formats.runs.exchanges import ObservedRun
 from tools_app.formats.runs.traces.spans import Span, is_trace
 from tools_app.formats.sessions import files
 from tools_app.formats.text.records import WHOLE_FILE, OnFault, Record, reported
 from tools_app.formats.versions import SESSION
+from tools_app.loop.exchanges import ObservedRun
 from tools_app.refusal import Refusal
 
 

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from tools_app.apis import DIALECTS
 from tools_app.loop import results
-from tools_app.loop.history import Prompt, UserTurn, lone_reply
+from tools_app.loop.conversation import UserInput
+from tools_app.loop.history import Prompt, lone_reply
 from tools_app.loop.log import Log
 from tools_app.loop.memory_journal import MemoryJournal
 from tools_app.loop.setup import Setup
 from tools_app.loop.steps import (
     CallStep,
+    Context,
     Ending,
     ModelResponse,
     Request,
@@ -58,7 +60,7 @@ def _parts(log: Log) -> Iterator[Prompt]:
 
     Each set-up and each reply once. The whole history for every model would take quadratic time.
     """
-    yield from (Prompt(setup, [UserTurn("…")]) for setup in log.setups.values())
+    yield from (Prompt(setup, [UserInput("…")]) for setup in log.setups.values())
     bare = {seq: Setup(model=setup.model) for seq, setup in log.setups.items()}
     for round_ in log.rounds:
         if round_.response and (round_.response.text.strip() or round_.calls):
@@ -69,7 +71,7 @@ def _may_follow(log: Log, step: Step, turn_start: int) -> bool:
     round_ = log.rounds[-1] if log.rounds and log.rounds[-1].request.seq > turn_start else None
     if isinstance(step, Request) and step.setup_seq not in ([step.seq] if step.setup else log.setups):
         return False
-    if isinstance(step, UserMessage | Request | StrayResult | Ending):
+    if isinstance(step, UserMessage | Context | Request | StrayResult | Ending):
         return not log.open_calls
     if isinstance(step, ModelResponse):
         return bool(round_ and not round_.response)

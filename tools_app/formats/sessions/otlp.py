@@ -9,6 +9,7 @@ from tools_app.loop.log import Log
 from tools_app.loop.rounds import Call, Round
 from tools_app.loop.setup import Setup
 from tools_app.loop.steps import (
+    Context,
     ModelResponse,
     Request,
     Step,
@@ -143,6 +144,8 @@ def _new_messages(log: Log, round_: Round) -> Iterator[JsonObject]:
     for step in log.steps[before.request.seq if before else 0 : round_.request.seq - 1]:
         if isinstance(step, UserMessage):
             yield {"role": "user", "parts": [_text(step.text)]}
+        elif isinstance(step, Context):
+            yield from ({"role": "system", "parts": [_text(text)]} for text in step.texts)
         elif isinstance(step, ToolResult | StrayResult):
             call_id = _id_of(log.calls[step.call]) if isinstance(step, ToolResult) else step.provider_id
             yield {

@@ -2,12 +2,13 @@
 
 from tools_app import limits
 from tools_app.formats import runs
-from tools_app.formats.runs.exchanges import ObservedRun, UserInput
+from tools_app.formats.runs.observer import Observer
 from tools_app.formats.runs.toolsets import Toolsets
-from tools_app.formats.runs.writer import Writer
 from tools_app.formats.sessions.consistency import closed
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.formats.text.records import Record
+from tools_app.loop.conversation import UserInput
+from tools_app.loop.exchanges import ObservedRun
 from tools_app.loop.memory_journal import MemoryJournal
 from tools_app.refusal import Refusal
 
@@ -33,7 +34,7 @@ def refuse(record: Record, refusal: Refusal) -> None:
 
 
 async def as_session(run: ObservedRun, toolsets: Toolsets) -> SavedSession:
-    writer = Writer(MemoryJournal(), toolsets, run.started)
+    writer = Observer(MemoryJournal(), toolsets, run.started)
     for exchange in run.exchanges:
         await writer.add(exchange)
     writer.close_round()

@@ -1,27 +1,26 @@
 """The conversation that a case gives the model before it is asked: taken from a log, and written into another."""
 
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Sequence
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from tools_app import limits
-from tools_app.loop.asking import tool_call
-from tools_app.loop.history import AnsweredCall, UserTurn, build_prompt
+from tools_app.loop.conversation import ProposedCall, Reply, Result, Turn, UserInput
+from tools_app.loop.history import Prompt, build_prompt
 from tools_app.loop.log import Log
 from tools_app.loop.memory_journal import MemoryJournal
 from tools_app.loop.pictures import Picture
 from tools_app.loop.playback import Recorded
-from tools_app.loop.ports import ProposedCall
 from tools_app.loop.setup import Setup
-from tools_app.loop.steps import FinalAnswer, ModelResponse, Request, Step, UserMessage
+from tools_app.loop.steps import Step
 from tools_app.loop.values import Value, omitted_if_empty
-from tools_app.schema.strict_json import dumps
+from tools_app.loop.writer import Writer, ending_of
+from tools_app.schema.strict_json import JsonObject, dumps
 
 
 class ContextMessage(Value):
-    """A user's message, or a model's reply with its calls and their results."""
+    """How a trial's file writes a user's message, or a model's reply with its calls and their results."""
 
     role: Literal["user", "model"]
     text: str = Field(default="", coerce_numbers_to_str=True)
@@ -36,6 +35,14 @@ class ContextMessage(Value):
             raise ValueError("a reply needs a text or a call")
         return self
 
+    @property
+    def as_turn(self) -> Turn:
+        if self.role == "user":
+            return UserInput(self.text, pictures=self.pictures)
+        return Reply(
+            self.text, calls=[ProposedCall("", each.tool, _as_text(each.arguments)) for each in self.calls]
+        )
+
 
 def conversation_in(log: Log, setup: Setup) -> list[ContextMessage]:
     """Returns a log's conversation as the next request would hold it. Every call must have its result."""
@@ -47,9 +54,11 @@ def conversation_in(log: Log, setup: Setup) -> list[ContextMessage]:
     }
     return [
         ContextMessage(role="user", text=turn.text, pictures=list(turn.pictures))
-        if isinstance(turn, UserTurn)
+        if isinstance(turn, UserInput)
         else ContextMessage(
-            role="model", text=turn.text, calls=[_as_recorded(call, failed) for call in turn.calls]
+            role="model",
+            text=turn.text,
+            calls=[_as_recorded(*pair, failed) for pair in zip(turn.calls, turn.results, strict=True)],
         )
         for turn in build_prompt(log, with_pictures).turns
     ]
@@ -60,47 +69,31 @@ def steps_of(conversation: Sequence[ContextMessage], setup: Setup) -> list[Step]
 
     The conversation must start with a user's message.
     """
-    journal, messages, sent = MemoryJournal(), int(bool(setup.system)), 0
-    for said, following in zip_longest(conversation, conversation[1:]):
-        if said.role == "user":
-            journal.add(UserMessage(text=said.text, pictures=said.pictures))
-        else:
-            log = journal.log
-            request = Request(
-                setup=None if log.setups else setup,
-                setup_seq=next(iter(log.setups), log.last_seq + 1),
-                messages=messages,
-                new_messages=messages - sent,
-                given=True,
-            )
-            for step in (request, *_reply(said, following)):
-                journal.add(step)
-            _add_calls(journal, said.calls)
-            sent = messages
-        messages += 1 + len(said.calls)
+    writer = Writer(journal := MemoryJournal())
+    turns = [said.as_turn for said in conversation]
+    for at, (said, turn) in enumerate(zip(conversation, turns, strict=True)):
+        if isinstance(turn, UserInput):
+            writer.add_message(turn)
+            continue
+        writer.add_prompt(Prompt(setup, turns[:at]), given=True)
+        writer.add_reply(turn)
+        for each, call in zip(said.calls, journal.log.open_calls, strict=True):
+            writer.add(each.given_to(call.id))
+        if not turn.calls and any(each.role == "user" for each in conversation[at + 1 : at + 2]):
+            writer.add(ending_of(turn))
     return journal.log.steps
 
 
-def _reply(said: ContextMessage, following: ContextMessage | None) -> Iterator[Step]:
-    yield ModelResponse(text=said.text)
-    if not said.calls and following and following.role == "user":
-        yield FinalAnswer(text=said.text)
-
-
-def _add_calls(journal: MemoryJournal, calls: list[Recorded]) -> None:
-    for each in calls:
-        text = each.arguments if isinstance(each.arguments, str) else dumps(each.arguments)
-        journal.add(tool_call(journal.log, ProposedCall(name=each.tool, arguments=text)))
-    for each, call in zip(calls, journal.log.open_calls, strict=True):
-        journal.add(each.given_to(call.id))
-
-
-def _as_recorded(call: AnsweredCall, failed: set[tuple[str, str]]) -> Recorded:
+def _as_recorded(call: ProposedCall, result: Result, failed: set[tuple[str, str]]) -> Recorded:
     return Recorded(
         tool=call.name,
-        arguments=call.arguments,
-        result=call.content,
-        error="tool_error" if call.is_error else None,
-        failed=(call.name, call.content) in failed,
-        pictures=list(call.pictures),
+        arguments=call.as_object,
+        result=result.content,
+        error="tool_error" if result.is_error else None,
+        failed=(call.name, result.content) in failed,
+        pictures=list(result.pictures),
     )
+
+
+def _as_text(arguments: JsonObject | str) -> str:
+    return arguments if isinstance(arguments, str) else dumps(arguments)

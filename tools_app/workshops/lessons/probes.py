@@ -6,14 +6,15 @@ from pydantic import model_validator
 
 from tools_app.executors.checks import has_external_effects, implementation_of
 from tools_app.loop import gates
-from tools_app.loop.asking import tool_call
+from tools_app.loop.conversation import ProposedCall
 from tools_app.loop.executing import execute
 from tools_app.loop.memory_journal import MemoryJournal
-from tools_app.loop.ports import Access, Executor, ProposedCall
+from tools_app.loop.ports import Access, Executor
 from tools_app.loop.rounds import Call
 from tools_app.loop.setup import Identity, ModelSpec, OfferedTool, Setup, ToolSpec
 from tools_app.loop.steps import Request, ToolResult
 from tools_app.loop.values import Value
+from tools_app.loop.writer import tool_call
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps, same
 from tools_app.trials.plans.checks import mentions

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-from tools_app.formats.runs.exchanges import ObservedRun
 from tools_app.formats.runs.logs import claude_code, codex
 from tools_app.formats.text.records import OnFault, Record
+from tools_app.loop.exchanges import ObservedRun
 from tools_app.schema.strict_json import Json
 
 

@@ -5,13 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain
 
-from tools_app.formats.runs import messages, values
-from tools_app.formats.runs.exchanges import ObservedRun, Preamble, UserInput
-from tools_app.formats.runs.messages.content import parts_of, text_of
-from tools_app.formats.runs.transcript import Transcript
-from tools_app.formats.runs.values import at_path, either
+from tools_app.apis.reading import values
+from tools_app.apis.reading.content import parts_of, text_of
+from tools_app.apis.reading.transcript import Transcript
+from tools_app.apis.reading.values import at_path, either
+from tools_app.formats.runs import messages
+from tools_app.formats.runs.clients.claude_code import ClaudeCode
 from tools_app.formats.text.records import OnFault, Record, reported
-from tools_app.loop.steps import CallError
+from tools_app.loop.conversation import UserInput
+from tools_app.loop.exchanges import ObservedRun, Preamble
 from tools_app.schema.strict_json import Json, JsonObject
 
 # They concern the program, and no model sees them.
@@ -21,11 +23,6 @@ _BOOKKEEPING = (
 )
 _TITLES = ("customTitle", "aiTitle", "summary")
 _COMMAND = re.compile(r"<command-(?:name|args)>([^<]*)")
-# How a result opens when it is no fault of the tool's.
-_BY_THE_PERSON: dict[str, CallError] = {
-    "The user doesn't want to": "declined",
-    "[Request interrupted by user": "cancelled",
-}
 _SESSION_KEYS = ("sessionId", "session_id")
 
 
@@ -83,7 +80,7 @@ def _link(main: ObservedRun, others: list[ObservedRun]) -> None:
 
 class _Agent:
     def __init__(self, key: str) -> None:
-        self.transcript = Transcript(Preamble(api="anthropic"))
+        self.transcript = Transcript(Preamble(api="anthropic"), ClaudeCode())
         self.transcript.run.key, self._message_id = key, None
 
     def read(self, records: list[Record], on_fault: OnFault) -> ObservedRun:
@@ -148,10 +145,6 @@ class _Agent:
             transcript.say(" ".join(typed).strip())
         else:
             messages.read(line["message"], transcript)
-            told = text_of(next(parts_of(line["message"].get("content")), {}).get("content"))
-            for opening, error in _BY_THE_PERSON.items():
-                if told.startswith(opening):
-                    transcript.rename_error(error)
         agent = at_path(either(line, "toolUseResult", "tool_use_result"), "agentId")
         if agent and transcript.last and "parent_tool_use_id" not in line:
             answered = {part.get("tool_use_id") for part in parts_of(line["message"].get("content"))}

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable
 
-from tools_app.formats.runs import messages, values
-from tools_app.formats.runs.exchanges import ObservedRun, Preamble
-from tools_app.formats.runs.messages.content import text_of
-from tools_app.formats.runs.transcript import Transcript
-from tools_app.formats.runs.values import at_path
+from tools_app.apis.reading import values
+from tools_app.apis.reading.content import text_of
+from tools_app.apis.reading.transcript import Transcript
+from tools_app.apis.reading.values import at_path
+from tools_app.formats.runs import messages
+from tools_app.formats.runs.usage import usage_in
 from tools_app.formats.text.records import OnFault, Record, reported
+from tools_app.loop.exchanges import ObservedRun, Preamble
 from tools_app.schema.strict_json import Json, JsonObject
 
 _LINES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
@@ -32,7 +34,7 @@ def read(lines: Iterable[Record], on_fault: OnFault) -> list[ObservedRun]:
             _read_line(record.value, transcript)
             # A count is sent again when only the rate limits have changed.
             if (counts := at_path(record.value, "payload", "info")) and counts != counted:
-                transcript.describe(usage=values.usage_in(at_path(counted := counts, "last_token_usage")))
+                transcript.describe(usage=usage_in(at_path(counted := counts, "last_token_usage")))
     return [transcript.finish()]
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-from tools_app.formats.runs import values
-from tools_app.formats.runs.messages import ai_sdk, apis, bedrock, genai, langchain, pydantic_ai
-from tools_app.formats.runs.transcript import Transcript
+from tools_app.apis.reading import values
+from tools_app.apis.reading.transcript import Transcript
+from tools_app.formats.runs.messages import ai_sdk, bedrock, genai, langchain, pydantic_ai, vendors
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, JsonObject
 
@@ -18,7 +18,7 @@ class MessageReader(Protocol):
 
 
 # The vendors' own come last, since most of the others also have a role.
-READERS: tuple[MessageReader, ...] = (langchain, pydantic_ai, ai_sdk, bedrock, genai, apis)
+READERS: tuple[MessageReader, ...] = (langchain, pydantic_ai, ai_sdk, bedrock, genai, vendors)
 _ROLES = {"human": "user", "ai": "assistant", "user": "user", "assistant": "assistant", "system": "system"}
 
 

@@ -1,9 +1,9 @@
 """The messages of Vercel's AI SDK: those for the model, and those for the interface."""
 
-from tools_app.formats.runs import values
-from tools_app.formats.runs.messages.content import all_words, parts_of, words_in
-from tools_app.formats.runs.transcript import Transcript
-from tools_app.formats.runs.values import either
+from tools_app.apis.reading import values
+from tools_app.apis.reading.content import all_words, parts_of, words_in
+from tools_app.apis.reading.transcript import Transcript
+from tools_app.apis.reading.values import either
 from tools_app.loop.steps import CallError
 from tools_app.schema.strict_json import Json, JsonObject
 
@@ -69,7 +69,9 @@ def _read_step(parts: list[JsonObject], transcript: Transcript) -> None:
         if kind.startswith(_ONLY_FOR_THE_INTERFACE):
             continue
         if part.get("providerExecuted") or kind == "tool-result":
-            transcript.vendor_ran(reply, part)
+            transcript.vendor_ran(
+                reply, part.get("toolName") or kind.removeprefix("tool-"), part, is_opaque=True
+            )
         elif kind.startswith("tool-") or kind == "dynamic-tool":
             call = part.get("toolInvocation") or part
             name = call.get("toolName") or kind.removeprefix("tool-")

@@ -1,8 +1,8 @@
 """Messages of Amazon Bedrock's Converse API."""
 
-from tools_app.formats.runs import values
-from tools_app.formats.runs.messages.content import parts_of, words_in
-from tools_app.formats.runs.transcript import Transcript
+from tools_app.apis.reading import values
+from tools_app.apis.reading.content import parts_of, words_in
+from tools_app.apis.reading.transcript import Transcript
 from tools_app.schema.strict_json import Json, JsonObject
 
 _BLOCKS = {"toolUse", "toolResult", "reasoningContent", "guardContent", "citationsContent"}
@@ -18,6 +18,8 @@ def read(message: JsonObject, transcript: Transcript) -> None:
     reply, texts = transcript.reply() if message["role"] == "assistant" else None, []
     for block in parts_of(message["content"]):
         match block:
+            case {"toolUse": {"type": "server_tool_use"} as record} | {"toolResult": dict(record)} if reply:
+                transcript.vendor_ran(reply, record.get("name") or "a tool", record, is_opaque=True)
             case {"toolUse": dict(call)} if reply:
                 transcript.call(reply, call.get("toolUseId"), call.get("name"), call.get("input"))
             case {"reasoningContent": thought} if reply:

@@ -1,9 +1,9 @@
 """Messages in OpenTelemetry's GenAI conventions."""
 
-from tools_app.formats.runs import values
-from tools_app.formats.runs.messages import apis
-from tools_app.formats.runs.messages.content import all_words, parts_of, result_text, words_in
-from tools_app.formats.runs.transcript import Transcript
+from tools_app.apis.reading import values
+from tools_app.apis.reading.content import all_words, parts_of, result_text, words_in
+from tools_app.apis.reading.transcript import Transcript
+from tools_app.formats.runs.messages import vendors
 from tools_app.schema.strict_json import JsonObject
 
 _THOUGHTS = ("reasoning", "thinking", "redacted_thinking")
@@ -37,7 +37,7 @@ def read(message: JsonObject, transcript: Transcript) -> None:
                 )
             else:
                 texts.append(words_in(part, transcript))
-        transcript.say("\n".join(filter(None, texts)))
+        transcript.say(*texts)
 
 
 def _read_reply(message: JsonObject, transcript: Transcript) -> None:
@@ -46,14 +46,14 @@ def _read_reply(message: JsonObject, transcript: Transcript) -> None:
     for part in parts_of(message["parts"]):
         kind = str(part.get("type"))
         if kind.startswith("server_tool_call") or kind == "tool_call_response" or part.get("builtin"):
-            transcript.vendor_ran(reply, part)
+            transcript.vendor_ran(reply, part.get("name") or "a tool", part, is_opaque=True)
         elif kind == "tool_call":
             transcript.call(reply, part.get("id"), part.get("name"), part.get("arguments"))
         elif kind in _THOUGHTS:
             reply.reasoning += result_text(values.decoded(part.get("content")), transcript)
         elif block := _block_in(part):
             if block["type"] in _THOUGHTS:
-                apis.read_reply_content(block, reply, transcript)
+                vendors.ANY.read_reply_content(block, reply, transcript)
         else:
             reply.text += words_in(part, transcript)
     transcript.is_in_reply = not reply.text

@@ -1,12 +1,13 @@
 """LangChain's messages, as `dumps`, `messages_to_dict`, `model_dump` and `print` give them."""
 
-from tools_app.formats.runs import values
-from tools_app.formats.runs.messages import apis
-from tools_app.formats.runs.messages.content import all_words, parts_of, result_text
-from tools_app.formats.runs.transcript import Transcript
-from tools_app.formats.runs.values import at_path, either
+from tools_app.apis.reading import values
+from tools_app.apis.reading.content import all_words, parts_of, result_text
+from tools_app.apis.reading.transcript import Transcript
+from tools_app.apis.reading.values import at_path, either
+from tools_app.formats.runs.messages import vendors
+from tools_app.formats.runs.usage import usage_in
 from tools_app.formats.text.python_literals import class_of
-from tools_app.loop.ports import Reply
+from tools_app.loop.conversation import Reply
 from tools_app.schema.strict_json import Json, JsonObject
 
 _KINDS = ("human", "ai", "system", "tool", "function", "chat", "remove")
@@ -27,11 +28,11 @@ def read(message: JsonObject, transcript: Transcript) -> None:
     if kind == "ai":
         _read_reply(fields, transcript)
     elif kind == "human":
-        apis.read_user_content(content, transcript)
+        vendors.ANY.read_user_content(content, transcript)
     elif kind == "system":
         transcript.instruct(all_words(content, transcript))
     elif kind == "chat":
-        apis.read({"role": fields["role"], "content": content}, transcript)
+        vendors.read({"role": fields["role"], "content": content}, transcript)
     elif kind != "remove":
         text, is_error = result_text(content, transcript), fields.get("status") == "error"
         transcript.answer(fields.get("tool_call_id"), fields.get("name"), text, is_error)
@@ -63,12 +64,12 @@ def _read_reply(fields: JsonObject, transcript: Transcript) -> None:
             _read_block(part, reply, transcript)
     reply.text += values.text(extra.get("refusal"))
     for call in _calls(fields, extra) if has_calls or not reply.calls else ():
-        apis.read_call(call, call.get("id"), reply, transcript)
+        vendors.ANY.read_call(call, reply, transcript)
     transcript.describe(
         either(metadata, "model_name", "model", "model_id"),
         either(metadata, "finish_reason", "stop_reason", "stopReason", "done_reason")
         or at_path(metadata, "incomplete_details", "reason"),
-        values.usage_in(fields.get("usage_metadata") or either(metadata, "token_usage", "usage")),
+        usage_in(fields.get("usage_metadata") or either(metadata, "token_usage", "usage")),
     )
 
 
@@ -77,13 +78,13 @@ def _read_block(part: JsonObject, reply: Reply, transcript: Transcript) -> None:
         case {"type": "reasoning_content", "reasoning_content": dict(thought)}:
             reply.reasoning += values.text(thought.get("text"))
         case {"type": "tool_call" | "invalid_tool_call"}:
-            apis.read_call(part, part.get("id"), reply, transcript)
+            vendors.ANY.read_call(part, reply, transcript)
         case {"type": "non_standard", "value": inner}:
-            apis.read_reply_content(inner, reply, transcript)
+            vendors.ANY.read_reply_content(inner, reply, transcript)
         case {"type": "executable_code" | "code_execution_result"}:
-            transcript.vendor_ran(reply, part)
+            transcript.vendor_ran(reply, "code_execution", part)
         case _:
-            apis.read_reply_content(
+            vendors.ANY.read_reply_content(
                 part.get("value") if part.get("type") == "non_standard" else part, reply, transcript
             )
 

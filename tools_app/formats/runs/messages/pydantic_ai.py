@@ -1,9 +1,10 @@
 """pydantic-ai's requests and responses, from `all_messages_json()` or printed."""
 
-from tools_app.formats.runs import values
-from tools_app.formats.runs.messages.content import all_words, data_with_pictures, parts_of, words_in
-from tools_app.formats.runs.transcript import Transcript
-from tools_app.formats.runs.values import either
+from tools_app.apis.reading import values
+from tools_app.apis.reading.content import all_words, data_with_pictures, parts_of, words_in
+from tools_app.apis.reading.transcript import Transcript
+from tools_app.apis.reading.values import either
+from tools_app.formats.runs.usage import usage_in
 from tools_app.formats.text.python_literals import class_of
 from tools_app.schema.fields import snake_case
 from tools_app.schema.strict_json import JsonObject
@@ -65,12 +66,12 @@ def _read_response(message: JsonObject, transcript: Transcript) -> None:
             case "tool-call":
                 transcript.call(reply, part.get("tool_call_id"), part.get("tool_name"), part.get("args"))
             case kind if kind.startswith(("builtin-tool-", "native-tool-")):
-                transcript.vendor_ran(reply, part)
+                transcript.vendor_ran(reply, part.get("tool_name") or "a tool", part, is_opaque=True)
             case "file":
                 reply.text += "".join(words_in(each, transcript) for each in parts_of(part.get("content")))
             case _:
                 transcript.skip("a part", part)
     stop_reason = values.at_path(message, "provider_details", "finish_reason") or message.get("finish_reason")
-    transcript.describe(either(message, "model_name"), stop_reason, values.usage_in(message.get("usage")))
+    transcript.describe(either(message, "model_name"), stop_reason, usage_in(message.get("usage")))
     assert transcript.last
     transcript.last.started = values.moment(message.get("request_timestamp")) or transcript.last.started

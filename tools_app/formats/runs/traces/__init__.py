@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Protocol
 
-from tools_app.formats.runs.exchanges import Exchange, ObservedRun, UserInput
 from tools_app.formats.runs.messages import faults_named
 from tools_app.formats.runs.threads import Threads
 from tools_app.formats.runs.traces import genai, openinference, requests, twins
@@ -13,6 +12,8 @@ from tools_app.formats.runs.traces.readings import ModelReading, ReadSpan, ToolR
 from tools_app.formats.runs.traces.spans import Span
 from tools_app.formats.runs.traces.tool_spans import ToolSpan, ToolSpans
 from tools_app.formats.text.records import WHOLE_FILE, OnFault, reported
+from tools_app.loop.conversation import UserInput
+from tools_app.loop.exchanges import Exchange, ObservedRun
 from tools_app.refusal import Refusal
 
 # Further up than any real trace nests, and a stop for one whose parents form a ring.

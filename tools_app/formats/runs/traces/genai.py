@@ -1,10 +1,11 @@
 """Spans in OpenTelemetry's GenAI conventions, in each of their editions, and OpenLLMetry's, which grew into them."""
 
-from tools_app.formats.runs import values
+from tools_app.apis.reading import values
+from tools_app.apis.reading.values import at_path, decoded, either
 from tools_app.formats.runs.threads import Clues
 from tools_app.formats.runs.traces.readings import ModelReading, ToolReading
 from tools_app.formats.runs.traces.spans import Span
-from tools_app.formats.runs.values import at_path, decoded, either
+from tools_app.formats.runs.usage import usage_in
 from tools_app.schema.strict_json import Json, JsonObject
 
 # On our own spans. The conventions repeat the whole history in each, which takes quadratic room.
@@ -67,7 +68,7 @@ def _model(span: Span) -> ModelReading:
         model=span.get("gen_ai.request.model", "gen_ai.response.model"),
         provider=span.get("gen_ai.provider.name", "gen_ai.system"),
         stop_reason=reasons[0] if isinstance(reasons, list) else reasons,
-        usage=values.usage_in(counts),
+        usage=usage_in(counts),
         clues=Clues(
             conversation=values.text(span.get("gen_ai.conversation.id")),
             response=values.text(span.get("gen_ai.response.id")),

@@ -1,10 +1,11 @@
 """Spans in the OpenInference conventions, which Phoenix and Arize use."""
 
-from tools_app.formats.runs import values
+from tools_app.apis.reading import values
+from tools_app.apis.reading.values import at_path, decoded
 from tools_app.formats.runs.threads import Clues
 from tools_app.formats.runs.traces.readings import ModelReading, ToolReading
 from tools_app.formats.runs.traces.spans import Span
-from tools_app.formats.runs.values import at_path, decoded
+from tools_app.formats.runs.usage import usage_in
 from tools_app.schema.strict_json import Json, JsonObject
 
 _KIND = "openinference.span.kind"
@@ -43,7 +44,7 @@ def _model(span: Span) -> ModelReading:
         model=parameters.get("model") or span.get("llm.model_name"),
         provider=span.get("llm.system", "llm.provider"),
         stop_reason=span.get("llm.finish_reason"),
-        usage=values.usage_in(counts),
+        usage=usage_in(counts),
         clues=Clues(
             conversation=values.text(span.get("session.id")),
             response=values.text(at_path(response, "id")),

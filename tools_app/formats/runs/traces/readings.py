@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from tools_app.formats.runs import values
-from tools_app.formats.runs.exchanges import ObservedRun
-from tools_app.formats.runs.messages.content import result_text
+from tools_app.apis.reading import values
+from tools_app.apis.reading.content import result_text
+from tools_app.apis.reading.transcript import Transcript
 from tools_app.formats.runs.threads import Clues
 from tools_app.formats.runs.traces.spans import Span
-from tools_app.formats.runs.transcript import Transcript
+from tools_app.loop.exchanges import ObservedRun
 from tools_app.loop.steps import Usage
 from tools_app.schema.strict_json import Json, JsonObject
 

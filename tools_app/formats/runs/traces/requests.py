@@ -6,12 +6,13 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
-from tools_app.formats.runs import bodies, messages, values
-from tools_app.formats.runs.exchanges import ObservedRun
-from tools_app.formats.runs.messages.content import all_words
+from tools_app.apis.reading import values
+from tools_app.apis.reading.content import all_words
+from tools_app.apis.reading.transcript import Transcript
+from tools_app.formats.runs import bodies, messages
 from tools_app.formats.runs.traces.readings import ModelReading
 from tools_app.formats.runs.traces.spans import Span
-from tools_app.formats.runs.transcript import Transcript
+from tools_app.loop.exchanges import ObservedRun
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json
 
@@ -86,9 +87,10 @@ def _set_preamble(reading: ModelReading, transcript: Transcript) -> None:
     provider = values.text(reading.provider).lower()
     if transcript.preamble.api == "openai-chat":
         transcript.set(api=next((api for name, api in _APIS.items() if name in provider), ""))
+    if not transcript.preamble.tools:
+        bodies.read_tools({"tools": reading.tools}, transcript)
     transcript.set(
         model=values.text(reading.model),
-        tools=transcript.preamble.tools or bodies.tools_in({"tools": reading.tools}),
         options=transcript.preamble.options or values.options_in(reading.parameters),
     )
     for exchange in transcript.run.exchanges:

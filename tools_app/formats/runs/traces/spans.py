@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 from math import isfinite
 from typing import Any, NamedTuple
 
-from tools_app.formats.runs import values
-from tools_app.formats.runs.values import at_path, either
+from tools_app.apis.reading import values
+from tools_app.apis.reading.values import at_path, either
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, JsonObject
 

@@ -6,12 +6,11 @@ from collections.abc import Hashable, Iterator
 from datetime import datetime
 from typing import NamedTuple, get_args
 
-from tools_app.apis.dialect import arguments_text
-from tools_app.formats.runs.exchanges import Exchange, ObservedRun, Result
+from tools_app.apis.reading.values import decoded, text
 from tools_app.formats.runs.traces.readings import ToolReading
 from tools_app.formats.runs.traces.spans import Span
-from tools_app.formats.runs.values import decoded
-from tools_app.loop.ports import ProposedCall
+from tools_app.loop.conversation import ProposedCall, Result
+from tools_app.loop.exchanges import Exchange, ObservedRun
 from tools_app.loop.results import NOT_RECORDED
 from tools_app.loop.steps import CallError
 
@@ -101,4 +100,4 @@ class ToolSpans:
 
 
 def _call(tool: ToolReading) -> ProposedCall:
-    return ProposedCall(tool.call_id, tool.name, arguments_text(tool.arguments))
+    return ProposedCall(tool.call_id, tool.name, text(tool.arguments))

@@ -8,10 +8,10 @@ from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from tools_app.formats.runs.exchanges import Exchange, ObservedRun, Preamble
 from tools_app.formats.runs.places import ending_hash
 from tools_app.formats.runs.threads import Clues
 from tools_app.formats.runs.traces.spans import Span
+from tools_app.loop.exchanges import Exchange, ObservedRun, Preamble
 
 R = TypeVar("R", Preamble, Clues)
 

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from tools_app.apis.dialect import arguments_text
 from tools_app.formats.sessions.program.parts.gates import answer_call, sendable
-from tools_app.formats.sessions.program.parts.openai_client import connect
+from tools_app.formats.sessions.program.parts.openai_client import arguments_text, connect
 from tools_app.formats.sessions.program.parts.session import (
     FIRST_SETTINGS,
     MAX_ROUNDS,

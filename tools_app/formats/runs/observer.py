@@ -1,31 +1,31 @@
-"""The one writer of observed runs. It turns exchanges into steps; calls are validated, and nothing is run."""
+"""Takes an observed run to the writer. It pairs results with their calls and validates calls, and runs nothing."""
 
 import json
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 from pydantic import ValidationError
 
 from tools_app import limits
-from tools_app.formats.runs import values
-from tools_app.formats.runs.exchanges import Exchange, Preamble, Result, UserInput
+from tools_app.apis.reading import values
 from tools_app.formats.runs.toolsets import Definitions, Toolsets
 from tools_app.loop import results
-from tools_app.loop.asking import ending_of, tool_call
-from tools_app.loop.ports import Journal, Reply
+from tools_app.loop.conversation import Reply, Result, UserInput
+from tools_app.loop.exchanges import Exchange, Preamble
+from tools_app.loop.ports import Journal
 from tools_app.loop.rounds import Call
 from tools_app.loop.setup import ModelSpec, Settings, Setup
 from tools_app.loop.steps import (
     CallError,
-    ModelResponse,
-    Request,
+    Context,
     Retry,
-    Step,
     StrayResult,
     ToolResult,
     TurnError,
     UserMessage,
 )
+from tools_app.loop.writer import Writer, ending_of
 from tools_app.refusal import TooLarge
 from tools_app.schema.strict_json import dumps
 
@@ -33,12 +33,12 @@ NO_OPENING = "[The transcript starts with the model.]"
 UNSEEN_OPENING = "[The server keeps the start of this conversation.]"
 
 
-class Writer:
+class Observer:
     """Adds exchanges to a journal as steps. It goes on from what that holds, so a run can be written in pieces."""
 
     def __init__(self, journal: Journal, toolsets: Toolsets, started: datetime | None = None) -> None:
         """Given the time at which the run `started`, steps take their times from the exchanges, and not from now."""
-        self.journal, self._toolsets, self._clock = journal, toolsets, started
+        self.journal, self._toolsets, self._writer = journal, toolsets, Writer(journal, started)
         self._preamble: Preamble | None = None
         self._definitions = Definitions()
         self._new_messages = 0
@@ -65,18 +65,20 @@ class Writer:
         """Adds the results and messages that a request brings. Results go first, since a message closes the round."""
         given = exchange.given
         strays = self.add_results(given)
-        if given:
+        if given or exchange.context:
             self.close_round(exchange)
         for result in strays:
             self._open(exchange)
             named = {"provider_id": result.id, "name": result.name, "content": result.content}
-            self._add(
-                StrayResult(**named, pictures=result.pictures, call_unseen=exchange.follows_unseen), result.at
-            )
+            marks = {"call_unseen": exchange.follows_unseen, "is_update": result.is_update}
+            self._writer.add(StrayResult(**named, **marks, pictures=result.pictures), result.at)
         for said in given:
             if isinstance(said, UserInput):
-                self._add(UserMessage(text=said.text, pictures=said.pictures), said.at)
-        self._new_messages += len(given)
+                self._writer.add_message(said)
+        if exchange.context:
+            self._open(exchange)
+            self._writer.add(Context(texts=exchange.context))
+        self._new_messages += len(given) + bool(exchange.context)
 
     async def ask(self, exchange: Exchange) -> None:
         self._give(exchange)
@@ -84,21 +86,21 @@ class Writer:
         self._open(exchange)
         log = self.journal.log
         if isinstance(log.steps[-1], TurnError) or exchange.is_repeat:
-            self._add(Retry(by="application"), exchange.started)
+            self._writer.add(Retry(by="application"), exchange.started)
         previous = log.rounds[-1] if log.rounds else None
         setup = (
             previous.setup
             if previous and exchange.preamble == self._preamble
             else await self.setup(exchange.preamble)
         )
-        is_same = previous is not None and (setup is previous.setup or setup == previous.setup)
         new_messages = self._new_messages + (bool(previous.response) if previous else bool(setup.system))
         before = previous.request.messages if previous else 0
         if exchange.messages_kept is not None:
             before, new_messages = bool(setup.system) + exchange.messages_kept, self._new_messages
-        request = Request(
-            setup=None if is_same else setup,
-            setup_seq=previous.request.setup_seq if previous and is_same else log.last_seq + 1,
+        self._writer.add_request(
+            setup,
+            exchange.started,
+            exchange.wire,
             tool_choice=setup.settings.tool_choice,
             messages=before + new_messages,
             new_messages=new_messages,
@@ -108,18 +110,11 @@ class Writer:
             answerer=exchange.answerer,
             history=exchange.history,
         )
-        self._add(request, exchange.started, exchange.wire)
         self._new_messages = 0
 
     async def answer(self, exchange: Exchange) -> None:
         if failure := exchange.failure:
-            error = TurnError(
-                error=failure.code,
-                message=failure.message,
-                status=failure.status,
-                partial_text=exchange.partial_text,
-            )
-            self._add(error, exchange.ended, failure.wire or None)
+            self._writer.add_failure(failure, exchange.ended, exchange.partial_text)
         elif exchange.reply:
             await self._add_reply(exchange, exchange.reply)
 
@@ -127,7 +122,7 @@ class Writer:
         holder = "next request" if following and following.answerer else "transcript"
         for call in self.journal.log.open_calls:
             missing = results.failure(call, "interrupted", f"the {holder} holds no result for this call")
-            self._add(missing.model_copy(update={"imported": True}))
+            self._writer.add(missing.model_copy(update={"imported": True}))
 
     async def setup(self, preamble: Preamble) -> Setup:
         self._preamble, self._definitions = preamble, await self._toolsets.of(preamble.tools)
@@ -153,34 +148,22 @@ class Writer:
             raise TooLarge(
                 f"A reply holds {len(reply.calls):,} calls; the limit is {limits.CALLS_PER_REPLY}."
             )
-        log = self.journal.log
-        response = ModelResponse(
-            text=reply.text,
-            reasoning=reply.reasoning,
-            stop_reason=reply.stop_reason,
-            truncated=reply.truncated,
-            usage=reply.usage,
-            cost_usd=reply.cost_usd,
-            duration_ms=_milliseconds(exchange.started, exchange.ended),
-            first_token_ms=exchange.first_token_ms,
-            pictures=reply.pictures,
-        )
-        self._add(response, exchange.ended, reply.wire or None)
-        for proposed in reply.calls:
-            self._add(tool_call(log, proposed))
-        for call in () if exchange.is_blank else log.open_calls:
+        took = _milliseconds(exchange.started, exchange.ended)
+        # Its own shape is in the wire body, where there is one.
+        self._writer.add_reply(replace(reply, native=None), exchange.ended, took, exchange.first_token_ms)
+        for call in () if exchange.is_blank else self.journal.log.open_calls:
             if verdict := await self._definitions.verdict_on(call):
-                self._add(verdict)
+                self._writer.add(verdict)
         # In a file, a reply may be empty only because its words were not kept.
-        is_ending = reply.text.strip() or (exchange.answerer and not exchange.may_lack_words)
+        is_ending = reply.text.strip() or (exchange.answerer and not reply.has_other_parts)
         if is_ending and not reply.calls and reply.stop_reason != "pause_turn":
-            self._add(ending_of(reply))
+            self._writer.add(ending_of(reply))
 
     def _add_result(self, result: Result) -> bool:
         if not (call := self._asker_of(result)):
             return False
         # A file that times only messages gives the wait from the call to its result.
-        asked = call.round.response.at if call.round.response and self._clock else None
+        asked = call.round.response.at if call.round.response and self._writer.clock else None
         step = ToolResult(
             call=call.id,
             content=result.content,
@@ -190,7 +173,7 @@ class Writer:
             pictures=result.pictures,
             duration_ms=_milliseconds(result.started or asked, result.at),
         )
-        self._add(step, result.at)
+        self._writer.add(step, result.at)
         return True
 
     def _asker_of(self, result: Result) -> Call | None:
@@ -202,14 +185,7 @@ class Writer:
 
     def _open(self, exchange: Exchange) -> None:
         if not self.journal.log.steps:
-            self._add(UserMessage(text=UNSEEN_OPENING if exchange.follows_unseen else NO_OPENING))
-
-    def _add(self, step: Step, at: datetime | None = None, wire: bytes | None = None) -> None:
-        """Adds a step at its time. One that has no time of its own takes the latest so far."""
-        if self._clock:
-            self._clock = max(self._clock, at or self._clock)
-        at = (self._clock and at) or self._clock or datetime.now(UTC)
-        self.journal.add(step.model_copy(update={"at": at}), wire)
+            self._writer.add(UserMessage(text=UNSEEN_OPENING if exchange.follows_unseen else NO_OPENING))
 
 
 def _milliseconds(start: datetime | None, end: datetime | None) -> float | None:

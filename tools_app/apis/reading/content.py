@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from tools_app.formats.runs.transcript import Transcript
-from tools_app.formats.runs.values import either
+from tools_app.apis.reading.transcript import Transcript
+from tools_app.apis.reading.values import either
 from tools_app.loop.pictures import bytes_in
 from tools_app.schema.strict_json import Json, JsonObject, dumps
 
-_TEXT_TYPES = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
+_TEXT_TYPES = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal", "text-plain")
 _MEDIA_WORDS = ("image", "audio", "video", "file", "document", "media", "binary", "blob", "uri")
 _MEDIA_KEYS = ("inlineData", "inline_data", "fileData", "file_data", "image", "document", "video")
 # They steer a cache or sign a thought, and say nothing.
-_SILENT_KEYS = {"cachePoint", "thoughtSignature", "thought_signature"}
+_SILENT_KEYS = {"cachePoint", "thoughtSignature", "thought_signature", "partMetadata", "part_metadata"}
 _PAYLOAD_KEYS = {"text", "source", "image_url", "file_id", "file_data", "file_url"}
 _MOST_KEYS_OF_A_BLOCK = 5
 

@@ -1,24 +1,24 @@
 """Gathers messages into exchanges, one at a time."""
 
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 
 from tools_app import limits
-from tools_app.apis.dialect import arguments_text
-from tools_app.formats.runs import values
-from tools_app.formats.runs.exchanges import Exchange, ObservedRun, Preamble, Result, UserInput
+from tools_app.apis.reading import values
+from tools_app.apis.reading.clients import Client
+from tools_app.apis.reading.offered_tools import OfferedTools
+from tools_app.loop.conversation import ProposedCall, Reply, Result, UserInput
+from tools_app.loop.exchanges import Exchange, ObservedRun, Preamble
 from tools_app.loop.pictures import LABEL, Picture, bytes_in
-from tools_app.loop.ports import ProposedCall, Reply, TurnFailure
-from tools_app.loop.steps import CallError, Usage
+from tools_app.loop.ports import TurnFailure
+from tools_app.loop.steps import CallError, Usage, VendorTool
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, dumps
 
-# Each change stores the prompt again, so keeping all of them would take quadratic room.
-LATER_INSTRUCTIONS = 20
 SAMPLE_CHARS = 200
+ENCRYPTED_SUMMARY = "[A summary of the conversation so far, which only the vendor can read.]"
 UNSEEN_MEDIA = "an image or a file"
 MOST_NOTES = 30
 _NAMING_KEYS = ("type", "kind", "part_kind", "role", "name")
@@ -27,8 +27,8 @@ _NAMING_KEYS = ("type", "kind", "part_kind", "role", "name")
 class Transcript:
     """Builds an `ObservedRun` as a reader tells it what was said, called and answered."""
 
-    def __init__(self, preamble: Preamble = Preamble()) -> None:  # noqa: B008
-        self.run, self.preamble = ObservedRun(), preamble
+    def __init__(self, preamble: Preamble = Preamble(), client: Client = Client()) -> None:  # noqa: B008
+        self.run, self.preamble, self.client = ObservedRun(), preamble, client
         # Where the message that is being read stands in its file, and when it was written.
         self.place = ""
         self.at: datetime | None = None
@@ -36,7 +36,9 @@ class Transcript:
         self.is_in_reply = False
         self._next, self._is_one_reply = Exchange(), False
         self._opening_system, self._restated_system = preamble.system, ""
-        self._later_system: deque[str] = deque(maxlen=LATER_INSTRUCTIONS)
+        self._tools = OfferedTools()
+        # The ids of calls that may get more results, and what stands in for the first if none has come in time.
+        self._running: dict[str, str] = {}
         self._last_at: datetime | None = None
         # Of the message that is being read, each with the word that marks its place in the text.
         self._pictures: list[tuple[str, Picture]] = []
@@ -56,44 +58,97 @@ class Transcript:
 
     def set(self, **changes: str) -> None:
         """Changes fields of the preamble for the requests from here on. An empty value changes nothing."""
-        if changed := {name: value for name, value in changes.items() if value}:
+        if changed := {
+            name: value for name, value in changes.items() if value and value != getattr(self.preamble, name)
+        }:
             self.preamble = replace(self.preamble, **changed)
 
     def instruct(self, text: str, is_restated: bool = False) -> None:
-        """Adds text to the system prompt. Text that `is_restated` with each request replaces the last such text."""
+        """Adds text to the system prompt or, once the conversation has begun, as context.
+
+        Text that `is_restated` with each request is always part of the prompt, and replaces the last such text.
+        """
         if is_restated:
             self._restated_system = text
-        elif not self.run.exchanges:
+        elif self.run.exchanges or self._next.given:
+            return self.inject(text)
+        else:
             self._opening_system = _paragraphs(self._opening_system, text)
-        elif text not in self._later_system and text not in self._opening_system:
-            self._later_system.append(text)
-        if (
-            system := _paragraphs(self._opening_system, self._restated_system, *self._later_system)
-        ) != self.preamble.system:
-            self.set(system=system)
+        return self.set(system=_paragraphs(self._opening_system, self._restated_system))
 
-    def say(self, text: str) -> None:
-        if text:
+    def say(self, *texts: str) -> None:
+        """Adds a message in the user's role, given as its parts. What the client injected there becomes context."""
+        typed = []
+        for words, context in map(self.client.split, texts):
+            typed.append(words)
+            (self.compact if self.client.is_summary(context) else self.inject)(context)
+        if text := "\n".join(filter(None, typed)):
             self._give(UserInput(text, self.at, self._pictures_in(text)))
 
+    def inject(self, text: str) -> None:
+        """Adds something that the model was given, and that nobody typed."""
+        if text.strip():
+            self._next.context.append(text)
+
+    def compact(self, summary: str) -> None:
+        """Says that a summary has taken the place of the history so far. It is empty if only the vendor can read it."""
+        self._next.history = "compacted"
+        self.inject(summary or ENCRYPTED_SUMMARY)
+
+    def offer(self, definitions: Iterable[Json]) -> None:
+        """Adds tools for the requests from here on, each in place of any other of its name and namespace."""
+        self._tools.add(definitions)
+        self._note_tools()
+
+    def offer_unlisted(self) -> None:
+        """Says that the model also has tools whose names only the vendor knows."""
+        self._tools.has_unlisted = True
+        self._note_tools()
+
+    def withdraw(self, names: Iterable[str] | None = None) -> None:
+        """Takes tools away from here on: those named, or all."""
+        self._tools.withdraw(names)
+        self._note_tools()
+
+    def restore(self, names: Iterable[str]) -> None:
+        """Offers withdrawn tools again."""
+        self._tools.restore(names)
+        self._note_tools()
+
     def answer(
-        self, call_id: Json, name: Json, content: str, is_error: bool = False, error: CallError | None = None
+        self,
+        call_id: Json,
+        name: Json,
+        content: str,
+        is_error: bool = False,
+        error: CallError | None = None,
+        is_running: bool = False,
     ) -> None:
+        """Adds a call's result. After one that says that the call `is_running`, more may come."""
+        call_id = values.text(call_id)
+        is_update, error = self._running.pop(call_id, None) == "", error or self.client.error_in(content)
+        if is_running:
+            self._running[call_id] = ""
         words = "".join(f"\n{word}" for word, _ in self._pictures)
         pictures, text = self._pictures_in(content), content.removesuffix(words)
         # A result that our own loop sent says already where its pictures stood.
         content = text if text.count(LABEL) == len(pictures) else content
         self._give(
             Result(
-                values.text(call_id),
+                call_id,
                 values.text(name),
                 content,
-                is_error,
+                is_error or error == "tool_error",
                 error,
                 at=self.at,
                 pictures=pictures,
+                is_update=is_update,
             )
         )
+
+    def leave_running(self, call_id: Json, stand_in: str) -> None:
+        """Says that a call need not be answered at once. If the next request has no result, `stand_in` is that."""
+        self._running[values.text(call_id)] = stand_in
 
     def show(self, part: Json, word: str) -> None:
         """Keeps a part's picture, to go with the text that `word` ends up in. Of other media, only the word stays."""
@@ -115,22 +170,21 @@ class Transcript:
             if call.id not in answered:
                 self.answer(call.id, call.name, content, error="cancelled")
 
-    def rename_error(self, error: CallError) -> None:
-        """Sets the error code of the result that was read last."""
-        if self._next.given and isinstance(result := self._next.given[-1], Result):
-            result.error = error
-
     def forget_history(self, kept: int) -> None:
         self._next.messages_kept = kept
 
     def reply(self, joins: bool = False) -> Reply:
         """Starts a new reply and returns it. With `joins`, it returns the last one if nothing has followed that."""
-        if not (self._is_one_reply or (joins and self.last and self.last.reply and not self._next.given)):
+        if not (self._is_one_reply or (joins and self.last and self.last.reply and not self._has_next)):
             self._close(Reply())
         assert self.last
         assert self.last.reply
         self.last.ended = self._last_at = self.at or self.last.ended
         return self.last.reply
+
+    def add_reply(self, reply: Reply) -> None:
+        """Adds a reply that has been read already."""
+        self._close(reply)
 
     @contextmanager
     def one_reply(self, goes_on: bool = False) -> Iterator[None]:
@@ -143,10 +197,12 @@ class Transcript:
         finally:
             self._is_one_reply = False
 
-    def call(self, reply: Reply, call_id: Json, name: Json, arguments: Json) -> None:
+    def call(self, reply: Reply, call_id: Json, name: Json, arguments: Json, namespace: Json = None) -> None:
         if not isinstance(name, str):
             raise Refusal("a call in it has no name")
-        reply.calls.append(ProposedCall(values.text(call_id), name, arguments_text(arguments)))
+        reply.calls.append(
+            ProposedCall(values.text(call_id), name, values.text(arguments), namespace=values.text(namespace))
+        )
 
     def describe(self, model: Json = None, stop_reason: Json = None, usage: Usage | None = None) -> None:
         """Sets the last reply's model, stop reason and usage, where they are given."""
@@ -161,13 +217,12 @@ class Transcript:
     def fail(self, message: str, code: str = "") -> None:
         self._close(None).failure = TurnFailure(code or "provider_error", message)
 
-    def vendor_ran(self, reply: Reply, record: Json) -> None:
-        """Keeps the record of a tool that the vendor ran, in the reply's reasoning.
-
-        It is no call of the application's.
-        """
-        reply.reasoning += f"{dumps(record)}\n"
-        self.hide("a tool that the vendor ran", self.last)
+    def vendor_ran(self, reply: Reply, name: Json, record: Json, is_opaque: bool = False) -> None:
+        """Keeps the record of something that the vendor did. It `is_opaque` if the model saw more than that holds."""
+        reply.has_other_parts = True
+        reply.vendor_tools.append(
+            VendorTool(name=values.text(name), record=dumps(record), is_opaque=is_opaque)
+        )
 
     def hide(self, what: str, exchange: Exchange | None = None) -> None:
         unseen = (exchange or self._next).unseen
@@ -187,7 +242,7 @@ class Transcript:
             self.run.notes.setdefault(kind, text)
 
     def finish(self) -> ObservedRun:
-        if self._next.given or not self.run.exchanges:
+        if self._has_next or not self.run.exchanges:
             self._close(None).started = None
         # The API may show only late, in the spelling of a call.
         spoken: dict[Preamble, Preamble] = {}
@@ -196,6 +251,10 @@ class Transcript:
                 exchange.preamble = spoken.setdefault(old, replace(old, api=self.preamble.api))
         return self.run
 
+    @property
+    def _has_next(self) -> bool:
+        return bool(self._next.given or self._next.context)
+
     def _pictures_in(self, text: str) -> list[Picture]:
         """Takes the latest of the pending pictures, as many as the text has placeholder words for."""
         count = sum(text.count(word) for word in dict(self._pictures))
@@ -203,11 +262,17 @@ class Transcript:
         taken, self._pictures = self._pictures[start:], self._pictures[:start]
         return [picture for _, picture in taken]
 
+    def _note_tools(self) -> None:
+        self.preamble = replace(self.preamble, tools=self._tools.as_json())
+
     def _give(self, entry: UserInput | Result) -> None:
         self._next.given.append(entry)
         self._last_at = self.at or self._last_at
 
     def _close(self, reply: Reply | None) -> Exchange:
+        for call_id, stand_in in list(self._running.items()):
+            if stand_in:
+                self.answer(call_id, "", stand_in, is_running=True)
         exchange, self._next = self._next, Exchange()
         exchange.preamble, exchange.reply = self.preamble, reply
         exchange.started, exchange.ended = self.at and self._last_at, self.at

@@ -4,13 +4,18 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from tools_app import limits
-from tools_app.loop.steps import Usage
 from tools_app.schema import strict_json
 from tools_app.schema.fields import snake_case
 from tools_app.schema.strict_json import BadJson, Json, JsonObject, dumps
 
 _YEARS = range(1971, 9000)
-_OUTPUT_LIMITS = ("length", "max_tokens", "max_output_tokens")
+_OUTPUT_LIMITS = (
+    "length",
+    "model_length",
+    "max_tokens",
+    "max_output_tokens",
+    "model_context_window_exceeded",
+)
 
 _SETTINGS = {
     **dict.fromkeys(["max_tokens", "max_completion_tokens", "max_output_tokens"], "max_tokens"),
@@ -69,53 +74,6 @@ def count(*values: Json) -> int:
     """The first of the values that is a plausible number of tokens, or 0."""
     counts = (value for value in values if type(value) in (int, float) and 0 < value <= limits.TOKENS)
     return int(next(counts, 0))
-
-
-def usage_in(counts: Json) -> Usage | None:
-    if not isinstance(counts, dict):
-        return None
-    named = {
-        key if key.islower() and key.isidentifier() else snake_case(key): value
-        for key, value in counts.items()
-        if value
-    }
-
-    named |= {
-        f"{group}.{key}": value
-        for group, parts in named.items()
-        if isinstance(parts, dict)
-        for key, value in parts.items()
-    }
-
-    def first(*paths: str) -> int:
-        found = [named[path] for path in paths if path in named]
-        return count(*found) if found else 0
-
-    # Anthropic and Bedrock count these beside the input, and Gemini its thoughts beside the output.
-    read = first("cache_read_input_tokens")
-    written = first("cache_creation_input_tokens", "cache_write_input_tokens")
-    thoughts = first("thoughts_token_count")
-    usage = Usage(
-        input_tokens=first("input_tokens", "prompt_tokens", "prompt_token_count", "request_tokens")
-        + read
-        + written,
-        output_tokens=first("output_tokens", "completion_tokens", "candidates_token_count", "response_tokens")
-        + thoughts,
-        cached_tokens=read
-        or first(
-            *("cached_tokens", "cached_input_tokens", "cache_read_tokens", "cached_content_token_count"),
-            *("prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens"),
-            *("input_token_details.cache_read", "input_token_details.cacheReadTokens"),
-        ),
-        cache_write_tokens=written or first("cache_write_tokens", "input_token_details.cache_creation"),
-        reasoning_tokens=thoughts
-        or first(
-            *("reasoning_tokens", "reasoning_output_tokens", "output_reasoning_tokens"),
-            *("completion_tokens_details.reasoning_tokens", "output_tokens_details.reasoning_tokens"),
-            "output_token_details.reasoning",
-        ),
-    )
-    return usage if usage.input_tokens or usage.output_tokens else None
 
 
 def is_cut_off(stop_reason: str) -> bool:

@@ -1,12 +1,11 @@
-"""An observed run in one plain form, whatever wrote it. Readers make these, and the writer makes steps of them."""
+"""An observed conversation, request by request. Readers make these, and they are matched and then written as steps."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from tools_app.loop.pictures import Picture
-from tools_app.loop.ports import ProposedCall, Reply, TurnFailure
-from tools_app.loop.steps import Answerer, CallError, HistoryChange
+from tools_app.loop.conversation import ProposedCall, Reply, Result, UserInput
+from tools_app.loop.ports import TurnFailure
+from tools_app.loop.steps import Answerer, HistoryChange
 
 
 @dataclass(frozen=True)
@@ -24,28 +23,6 @@ class Preamble:
     stand_in: str = ""
 
 
-@dataclass
-class UserInput:
-    text: str
-    at: datetime | None = None
-    pictures: Sequence[Picture] = ()
-
-
-@dataclass
-class Result:
-    id: str
-    name: str
-    content: str
-    is_error: bool = False
-    # Where the file names it, as our own traces do.
-    error: CallError | None = None
-    started: datetime | None = None
-    at: datetime | None = None
-    # Its request left out the call that it answers.
-    lacks_call: bool = False
-    pictures: Sequence[Picture] = ()
-
-
 @dataclass(eq=False)
 class Exchange:
     """One request of someone else's application, and what came back.
@@ -56,6 +33,8 @@ class Exchange:
     preamble: Preamble = field(default_factory=Preamble)
     # What the request adds to the conversation.
     given: list[UserInput | Result] = field(default_factory=list)
+    # What it adds that nobody typed and no tool returned.
+    context: list[str] = field(default_factory=list)
     reply: Reply | None = None
     failure: TurnFailure | None = None
     started: datetime | None = None
@@ -81,8 +60,6 @@ class Exchange:
     # The rest is for a request that passes through a recorder.
     answerer: Answerer = ""
     wire: bytes | None = None
-    # Its reply holds something else, such as a picture, so no words does not mean that it is empty.
-    may_lack_words: bool = False
     # What had come of the reply when it failed.
     partial_text: str = ""
 
