@@ -83,9 +83,13 @@ class ResponsesMessages(MessageReader):
             transcript.hide("a prompt that the server keeps")
             transcript.offer_unlisted()
         tools = body["tools"] if isinstance(body.get("tools"), list) else ()
-        is_kept = either(body, "previous_response_id", "conversation")
+        is_kept = any(self.kept_by_server(body))
         if is_kept and any(at_path(tool, "type") == "tool_search" for tool in tools):
             transcript.offer_unlisted()  # What earlier searches have loaded is in the history that the server keeps.
+
+    def kept_by_server(self, body: JsonObject) -> tuple[str, str]:
+        conversation = at_path(body, "conversation", "id") or body.get("conversation")
+        return values.text(body.get("previous_response_id")), values.text(conversation)
 
     def read_reply_part(self, part: JsonObject, reply: Reply, transcript: Transcript) -> bool:
         kind = str(part.get("type"))

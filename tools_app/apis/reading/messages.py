@@ -46,6 +46,10 @@ class MessageReader:
     def read_settings(self, body: JsonObject, transcript: Transcript) -> None:
         """Reads what a request says beside its history, its system prompt, its tools and the usual settings."""
 
+    def kept_by_server(self, body: JsonObject) -> tuple[str, str]:
+        """The ids of the response that a request goes on from, and of its conversation, where a server keeps those."""
+        return "", ""
+
     def read_reply_part(self, part: JsonObject, reply: Reply, transcript: Transcript) -> bool:
         """Reads a part of a reply that is particular to this API. False for any other."""
         return False

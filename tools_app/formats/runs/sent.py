@@ -66,8 +66,7 @@ class SentRequest:
         exchanges = transcript.finish().exchanges
         if exchanges[-1].reply:
             exchanges.append(Exchange(exchanges[-1].preamble))
-        kept = values.text(values.at_path(body, "conversation", "id") or body.get("conversation"))
-        previous = values.text(body.get("previous_response_id"))
+        previous, kept = DIALECTS[api].messages_reader.kept_by_server(body)
         clues = Clues(conversation=conversation or kept, previous_response=previous, is_only_new=bool(kept))
         return cls(exchanges, clues, references, retries)
 
