@@ -19,11 +19,16 @@ from tools_app.server.lifespan import lifespan
 from tools_app.urls import socket_urlpatterns
 
 api_application, async_view_application = ApiHandler(), AsyncViewHandler()
+sockets = require_same_origin(CookieMiddleware(URLRouter(socket_urlpatterns)))
 
 
 async def http(scope: Message, receive: Receive, send: Send) -> None:
     # A recorder has limits of its own, and words its refusals as each vendor does.
     await (recorders.serve if scope["path"].startswith(PATH_PREFIX) else site)(scope, receive, send)
+
+
+async def websocket(scope: Message, receive: Receive, send: Send) -> None:
+    await (recorders.serve if scope["path"].startswith(PATH_PREFIX) else sockets)(scope, receive, send)
 
 
 @limit_body
@@ -39,7 +44,7 @@ async def site(scope: Message, receive: Receive, send: Send) -> None:
 application = ProtocolTypeRouter(
     {
         "http": http,
-        "websocket": require_same_origin(CookieMiddleware(URLRouter(socket_urlpatterns))),
+        "websocket": websocket,
         "lifespan": lifespan,
     }
 )

@@ -88,6 +88,8 @@ RECORDED_AT_ONCE = 2000
 RELAY_SECONDS = 3600
 RELAY_STALL_SECONDS = 900
 SPANS_PER_REQUEST = 10_000
+# Paths under a recorder that are counted apart, of requests that belong in no session.
+OTHER_PATHS_COUNTED = 20
 MOST_SESSIONS_KEPT = 100_000
 # Requests that have been passed on, and are still to be saved.
 UNSAVED_BYTES = 256 * MB

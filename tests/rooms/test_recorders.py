@@ -1,9 +1,11 @@
 """A guest's recorder can spend no more than the guest can, whatever its requests say."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.formats.test_compression import PACKERS
 from tests.lessons.learner import Learner
 from tests.lessons.test_own_loop import SOLUTION, run
 from tests.support.api import KEY
@@ -244,3 +246,17 @@ class TestTheLessonWithAProgram:
         assert learner.unmet_goals() == [2]
         assert [each["is_observed"] for each in api.ok("sessions")["items"]] == [True]
         assert "refused too" in api.get(f"{api.site}/lessons/write-the-loop/").text
+
+
+@pytest.mark.parametrize("encoding", PACKERS)
+def test_a_packed_request_on_azures_path_gets_the_lent_model_and_a_bomb_gets_nothing(service, lent, encoding):
+    app, path = lent(), "/openai/deployments/dear/chat/completions?api-version=1"
+    bodies = json.dumps(opening("openai-chat")).encode(), b" " * (limits.GUEST_RECORDED_REQUEST_BYTES + 1)
+
+    got = [app.post(path, PACKERS[encoding](body), content_encoding=encoding) for body in bodies]
+
+    [asked] = service.asked
+    assert [each.status_code for each in got] == [200, 413]
+    assert (asked.path, asked.json["model"]) == (PATHS["openai-chat"], "cheap")
+    assert "content-encoding" not in asked.headers
+    assert app.only(requests=1).of("request")[0]["setup"]["model"]["model"] == "cheap"

@@ -104,3 +104,22 @@ def test_a_key_among_the_arguments_is_not_shown():
     assert mcp_config.ServerConfig(command="pages", args=args).address == (
         "pages --api-key [secret] postgres://ann:[secret]@db/a --stage production"
     )
+
+
+def test_the_servers_of_claude_codes_projects_run_in_their_folders(tmp_path):
+    shop, db = str(tmp_path / "shop"), {"command": "node", "args": ["db.js"]}
+    Path(shop).mkdir()
+    helped = {"type": "http", "url": "https://shop.example/mcp", "headersHelper": "./token.sh"}
+    projects = {
+        shop: {"mcpServers": {"db": db, "off": db, "helped": helped}, "disabledMcpServers": ["off"]},
+        "/gone": {"mcpServers": {"db": db}},
+        "/other": {"mcpServers": {}},
+    }
+    (file := tmp_path / ".claude.json").write_text(json.dumps({"numStartups": 3, "projects": projects}))
+
+    entries = mcp_config.read(file)
+
+    assert list(entries) == ["db", "off", "helped", "db (/gone)"]
+    assert (entries["db"].name, entries["db"].server.scripts) == (f"db ({shop})", [Path(shop, "db.js")])
+    assert (entries["off"].is_switched_off, entries["db (/gone)"].server.cwd) == (True, str(tmp_path))
+    assert "headersHelper" in entries["helped"].problem

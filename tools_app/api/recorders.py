@@ -52,6 +52,8 @@ class RecorderOut(BaseModel):
     trouble: str | None
     # How many requests for a reply, in all, are in no session.
     unrecorded: int
+    # How many requests there were for anything else, such as "POST /v1/embeddings".
+    other_requests: dict[str, int]
 
     @classmethod
     def of(cls, request: ApiRequest, recorder: Recorder) -> "RecorderOut":
@@ -63,6 +65,7 @@ class RecorderOut(BaseModel):
                 "model": recorder.model_id,
                 "trouble": save_queues.stall_of(recorder.id) or recorder.trouble or None,
                 "unrecorded": recorder.unrecorded,
+                "other_requests": dict(recorder.other_requests_by_count),
             }
         )
 

@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -82,6 +83,7 @@ class ServerConfig(Value):
 @dataclass(frozen=True)
 class ConfigEntry:
     file: Path
+    # It is unique in the file. For a server of one project, it has that project's path in it.
     name: str
     server: ServerConfig | None = None
     # Why it cannot be started.
@@ -90,21 +92,46 @@ class ConfigEntry:
 
 
 def read(path: Path) -> dict[str, ConfigEntry]:
-    import json5
+    """Returns a file's servers by the names to show, with those that Claude Code lists for each project."""
+    config, file = _parsed(path), path.parent.resolve() / path.name
+    holder = _object(_object(config).get("mcp", config))
+    servers = holder.get("mcpServers", holder.get("servers"))
+    projects = {folder: _object(each) for folder, each in _object(holder.get("projects")).items()}
+    if not isinstance(servers, dict) and not any(
+        _object(each.get("mcpServers")) for each in projects.values()
+    ):
+        raise Refusal(f'{path} has no "mcpServers" or "servers" object.')
+    entries = {
+        name: _entry(file, name, fields, holder.get("inputs")) for name, fields in _object(servers).items()
+    }
+    for folder, project in projects.items():
+        switched_off = project.get("disabledMcpServers")
+        # Claude Code starts a server in its project. It keeps the entry of a project that is gone.
+        cwd = folder if os.path.isdir(folder) else str(file.parent)  # noqa: PTH112 - it never raises
+        for name, fields in _object(project.get("mcpServers")).items():
+            is_off = isinstance(switched_off, list) and name in switched_off
+            placed = {"cwd": cwd, "disabled": is_off} | fields if isinstance(fields, dict) else fields
+            entry = _entry(file, f"{name} ({folder})", placed, None)
+            entries[entry.name if name in entries else name] = entry
+    return entries
 
+
+def _parsed(path: Path) -> Json:
     try:
-        config = json5.loads(_text_of(path))
+        text = _text_of(path)
+        # json5 takes seconds for a file as large as Claude Code's, which has no comments.
+        with suppress(ValueError):
+            return json.loads(text)
+        import json5
+
+        return json5.loads(text)
     except (OSError, ValueError, RecursionError) as error:
         reason = re.sub(r"^<string>:(\d+) (.*)", r"line \1: \2", str(error))
         raise Refusal(f"{path} cannot be read: {reason}.") from None
-    holder = config.get("mcp", config) if isinstance(config, dict) else None
-    servers = holder.get("mcpServers", holder.get("servers")) if isinstance(holder, dict) else None
-    if not isinstance(servers, dict) or not isinstance(holder, dict):
-        raise Refusal(f'{path} has no "mcpServers" or "servers" object.')
-    return {
-        name: _entry(path.parent.resolve() / path.name, name, fields, holder.get("inputs"))
-        for name, fields in servers.items()
-    }
+
+
+def _object(value: Json) -> JsonObject:
+    return value if isinstance(value, dict) else {}
 
 
 def _text_of(path: Path) -> str:
@@ -127,6 +154,8 @@ def _server(file: Path, fields: Json, inputs: list[Json]) -> ServerConfig:
     transport = re.sub(r"[-_]", "", str(fields.get("type") or fields.get("transport") or "")).lower()
     if transport not in _TRANSPORTS:
         raise Refusal(f"Its type is “{transport[:40]}”. Only stdio, http and sse are supported.")
+    if fields.get("headersHelper"):
+        raise Refusal("Its headersHelper is a command, which is not run here. Give its headers in `headers`.")
     is_editors = file.parent.name in _EDITORS_FOLDERS
     folder = file.parents[is_editors]
     variables = _Variables(folder, inputs)

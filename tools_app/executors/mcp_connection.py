@@ -77,15 +77,9 @@ class Connection:
         return self._client
 
     async def list_tools(self) -> Listing:
-        client, found, cursor = await self.client(), list[JsonObject](), None
+        client = await self.client()
         async with self._failures_worded():
-            while client.server_capabilities.tools and len(found) <= limits.TOOLS_PER_IMPORT:
-                page = await client.list_tools(cursor=cursor)
-                found += [
-                    tool.model_dump(mode="json", by_alias=True, exclude_unset=True) for tool in page.tools
-                ]
-                if not (cursor := page.next_cursor):
-                    break
+            found = await _all_tools(client) if client.server_capabilities.tools else []
         return Listing(found, instructions=scrubbed(client.instructions or "", self.tap.secrets))
 
     async def call(self, name: str, arguments: JsonObject, trail: Trail) -> "CallToolResult":
@@ -218,3 +212,27 @@ class Connection:
 
 async def _ask_for_progress(progress: float, total: float | None, message: str | None) -> None:
     """Does nothing. A server reports progress only to a caller that has a callback, and the tap keeps the reports."""
+
+
+async def _all_tools(client: "Client") -> list[JsonObject]:
+    """Reads each page of a server's tools.
+
+    An empty cursor is a cursor. But some servers end with one, and then refuse it or start their list again.
+    """
+    from mcp import MCPError
+    from mcp.types import INVALID_PARAMS
+
+    found, cursor, followed = list[JsonObject](), None, set[str | None]()
+    while cursor not in followed and len(found) <= limits.TOOLS_PER_IMPORT:
+        followed.add(cursor)
+        try:
+            page = await client.list_tools(cursor=cursor)
+        except MCPError as error:
+            if cursor == "" and error.code == INVALID_PARAMS:
+                break
+            raise
+        tools = [tool.model_dump(mode="json", by_alias=True, exclude_unset=True) for tool in page.tools]
+        if cursor == "" and tools and tools == found[: len(tools)]:
+            break
+        found, cursor = found + tools, page.next_cursor
+    return found

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from tools_app.schema.strict_json import Json
+from tools_app.schema.strict_json import BadJson, Json, dumps, loads, same
 
 if TYPE_CHECKING:
     from mcp.types import CallToolResult
@@ -15,9 +16,10 @@ NOT_SHOWN = "not shown to the model"
 
 
 def value_of(result: CallToolResult, take_picture: Callable[[bytes], str] | None = None) -> Json:
-    """A result's structured content if it has any, else its text. `take_picture` gives the words for each picture.
+    """A result's structured content if it has any, else its text. An error gives both.
 
-    Words take the place of base64 in both. Structured content keeps its shape, which the tool's schema describes.
+    Words take the place of base64, and `take_picture` gives them for each picture. Structured content keeps its shape,
+    which the tool's schema describes.
     """
     # A server may send the same data in both.
     labels: dict[str, str] = {}
@@ -27,6 +29,9 @@ def value_of(result: CallToolResult, take_picture: Callable[[bytes], str] | None
         return labels[encoded]
 
     def text_of(block: Any) -> str:
+        if block.type == "resource_link":
+            about = ", ".join(filter(None, [block.name, block.title, block.mime_type, block.description]))
+            return f"[resource_link: {block.uri}] {about}".rstrip()
         inner = getattr(block, "resource", block)
         if encoded := getattr(inner, "data", None) or getattr(inner, "blob", None):
             return label(encoded, inner.mime_type or "")
@@ -46,9 +51,20 @@ def value_of(result: CallToolResult, take_picture: Callable[[bytes], str] | None
         return {name: labelled(child) for name, child in value.items()}
 
     texts = [text_of(block) for block in result.content if getattr(block, "text", None) != ""]
-    if result.structured_content is not None and not result.is_error:
-        return labelled(result.structured_content)
-    return "\n".join(texts)
+    if result.structured_content is None:
+        return "\n".join(texts)
+    structured = labelled(result.structured_content)
+    if not (result.is_error and texts):
+        return structured
+    # A server should repeat its structured content as text, but an error's text is often only a headline.
+    is_repeated = any(_spells(text, structured) for text in texts)
+    return "\n".join(texts if is_repeated else [*texts, dumps(structured)])
+
+
+def _spells(text: str, value: Json) -> bool:
+    with suppress(BadJson):
+        return same(loads(text), value)
+    return False
 
 
 def _label(encoded: str, media_type: str, take_picture: Callable[[bytes], str] | None) -> str:

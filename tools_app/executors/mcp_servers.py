@@ -168,7 +168,8 @@ async def _read_again(name: str) -> ServerConfig | None:
     old = entries[name]
     try:
         missing = ConfigEntry(old.file, old.name, problem=f"It is no longer in {old.file}.")
-        _enter(name, (await asyncio.to_thread(mcp_config.read, old.file)).get(old.name, missing))
+        now = (await asyncio.to_thread(mcp_config.read, old.file)).values()
+        _enter(name, next((each for each in now if each.name == old.name), missing))
     except Refusal as refusal:
         _enter(name, ConfigEntry(old.file, old.name, problem=refusal.message))
     return configured.get(name)

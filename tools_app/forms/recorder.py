@@ -64,16 +64,17 @@ class LinesForm(Form):
     """Which lines to show. It is never bound: a choice that no longer fits the model gives way to the first."""
 
     client = forms.ChoiceField(label="Your app uses", required=False)
-    language = forms.ChoiceField(label="Lines for", required=False, choices=snippets.LANGUAGES)
+    language = forms.ChoiceField(label="Lines for", required=False)
 
     def __init__(self, data: Any, recorder: Recorder, url: str) -> None:
         super().__init__(initial={name: data.get(name) for name in self.base_fields})
         self.url, self.model = url, recorder.model
         self.clients = snippets.clients_for(self.model)
         self.fields["client"].widget.choices = [(key, each.label) for key, each in self.clients.items()]
+        self.fields["language"].widget.choices = list(self.chosen.languages.items())
 
     @property
-    def chosen(self) -> snippets.ClientSnippet:
+    def chosen(self) -> snippets.Snippet:
         return self.clients.get(self["client"].value()) or next(iter(self.clients.values()))
 
     @property

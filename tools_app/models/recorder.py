@@ -1,6 +1,7 @@
 """A recorder, and what is kept beside its sessions so that a request or a span finds its own."""
 
 import uuid
+from collections import Counter
 from functools import partial
 from secrets import token_hex
 from typing import Any
@@ -43,6 +44,8 @@ class Recorder(Leased):
     trouble = models.TextField(blank=True)
     # How many requests for a reply, in all, are in no session.
     unrecorded = models.PositiveIntegerField(default=0)
+    # How many requests there were for anything else, by their method and path.
+    other_requests = models.JSONField(default=dict)
     needs_pruning = models.BooleanField(default=False)
 
     # For each worker, when the oldest request arrived that it has still to find a session for.
@@ -73,6 +76,16 @@ class Recorder(Leased):
     def snippets_version(self) -> str:
         """A value that changes whenever the code snippets on the recorder's page do."""
         return f"{self.model_id}-{self.salt[:6]}"
+
+    @property
+    def most_bytes(self) -> int:
+        """The limit on a request's body, also once it is unpacked."""
+        is_hosts = self.workspace.is_host
+        return limits.RECORDED_REQUEST_BYTES if is_hosts else limits.GUEST_RECORDED_REQUEST_BYTES
+
+    @property
+    def other_requests_by_count(self) -> list[tuple[str, int]]:
+        return Counter(self.other_requests).most_common()
 
     @property
     def is_in_trouble(self) -> bool:

@@ -7,7 +7,7 @@ only at what a request itself holds, so reading one never follows a chain, and a
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.loop.steps import STEP, Request, Step
@@ -110,8 +110,9 @@ class StepCodec:
         self._tools[seq] = [setup.tools[at] for at in new_tools]
         self._texts[seq] = "".join(pieces[at] for at in new_pieces)
         own = setup.model_copy(update={"tools": self._tools[seq], "system": self._texts[seq]})
+        fields: dict[str, Any] = dict(request, setup=own)
         stored = _StoredRequest.model_construct(
-            **dict(request) | {"setup": own},
+            **fields,
             tools_from=tools_from if len(new_tools) < len(definitions) else [],
             system_from=system_from if len(new_pieces) < len(pieces) else [],
         )

@@ -43,10 +43,6 @@ class AdmittedRecorder:
         return self.recorder.workspace.is_host
 
     @property
-    def most_bytes(self) -> int:
-        return limits.RECORDED_REQUEST_BYTES if self.is_hosts else limits.GUEST_RECORDED_REQUEST_BYTES
-
-    @property
     def model(self) -> ChatModel:
         """The recorder's model. Raises a refusal if that has been deleted or is no longer lent."""
         if not (model := self.recorder.model):

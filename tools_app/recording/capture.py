@@ -7,13 +7,12 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
-from tools_app import limits
 from tools_app.apis import SCRIPTED
 from tools_app.apis.received import ReceivedReply
 from tools_app.apis.scrubbed_replies import ScrubbedStream, scrubbed_reply
+from tools_app.formats import compression
 from tools_app.formats.runs.observer import Observer
 from tools_app.formats.runs.sent import SentRequest
-from tools_app.formats.sessions import files
 from tools_app.loop.conversation import ProposedCall, Reply
 from tools_app.loop.exchanges import Exchange
 from tools_app.loop.ports import Channel, TurnFailure
@@ -94,7 +93,8 @@ class Capture:
     async def sent(self) -> SentRequest:
         """Returns the request, parsed. Refuses a body that is no request of its API."""
         if not self._read:
-            is_quick = len(self.body) <= QUICK_BYTES and not files.is_packed(self.body)
+            is_packed = compression.is_packed(self.body, self._headers.get("content-encoding", ""))
+            is_quick = len(self.body) <= QUICK_BYTES and not is_packed
             read = self._read_request() if is_quick else await asyncio.to_thread(self._read_request)
             self._read = self._read or read
         return self._read[1]
@@ -154,8 +154,8 @@ class Capture:
         return ScrubbedStream(self._scrubber, self._show)
 
     def _read_request(self) -> tuple[Json, SentRequest]:
-        content = files.unpacked(self.body, limits.RECORDED_REQUEST_BYTES)
-        assert isinstance(content, bytes)
+        encoding = self._headers.get("content-encoding", "")
+        content = compression.unpacked(self.body, self.recorder.most_bytes, encoding)
         content = self._scrubber.body(content)
         try:
             body = strict_json.loads(content)

@@ -14,6 +14,8 @@ from tools_app.schema.strict_json import Json
 Message = dict[str, Any]
 Header = tuple[bytes, bytes]
 
+# In place of a method, for a request to open one.
+WEBSOCKET = "WebSocket"
 JSON = (b"content-type", b"application/json")
 # The URL is the only credential, so any page may call it. What a model's server sends must never run as ours.
 _OWN_HEADERS = [
@@ -37,7 +39,10 @@ class Downstream:
         send: Callable[[Message], Awaitable[None]],
     ) -> None:
         self._receive, self._send = receive, send
-        self.method: str = scope["method"]
+        is_socket = scope["type"] == "websocket"
+        self.method: str = WEBSOCKET if is_socket else scope["method"]
+        # A WebSocket can be turned down with an HTTP response, in messages of another name.
+        self._response = "websocket.http.response" if is_socket else "http.response"
         self.token, slash, rest = scope["raw_path"].decode("latin-1").removeprefix(PATH_PREFIX).partition("/")
         # Both are still percent-encoded. A base URL that ends in a slash doubles the first.
         self.path: str = slash + rest.lstrip("/")
@@ -59,14 +64,14 @@ class Downstream:
     async def start(self, status: int, headers: Iterable[Header]) -> None:
         self.has_started = True
         await self._send(
-            {"type": "http.response.start", "status": status, "headers": [*headers, *_OWN_HEADERS]}
+            {"type": f"{self._response}.start", "status": status, "headers": [*headers, *_OWN_HEADERS]}
         )
 
     async def send(self, piece: bytes) -> None:
-        await self._send({"type": "http.response.body", "body": piece, "more_body": True})
+        await self._send({"type": f"{self._response}.body", "body": piece, "more_body": True})
 
     async def finish(self, piece: bytes = b"") -> None:
-        await self._send({"type": "http.response.body", "body": piece})
+        await self._send({"type": f"{self._response}.body", "body": piece})
 
     async def answer(self, status: int, body: bytes, *headers: Header) -> None:
         drained = 0

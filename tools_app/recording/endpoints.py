@@ -5,6 +5,7 @@ from urllib.parse import quote, unquote
 
 from tools_app.apis.serving import VENDORS
 from tools_app.apis.vendor import Vendor
+from tools_app.recording import azure
 from tools_app.recording.downstream import Downstream
 
 
@@ -19,7 +20,9 @@ class Endpoint:
     @classmethod
     def of(cls, downstream: Downstream) -> "Endpoint | None":
         for api, vendor in VENDORS.items() if downstream.method == "POST" else ():
-            if found := vendor.route.fullmatch(downstream.path):
+            is_openai = vendor.dialect.vendor == "openai"
+            path = azure.without_prefix(downstream.path) if is_openai else downstream.path
+            if found := vendor.route.fullmatch(path):
                 return cls(api, found.groupdict("v1beta"))
         return None
 
@@ -39,6 +42,10 @@ class Endpoint:
     @property
     def is_streamed(self) -> bool:
         return self.path_fields.get("action", "").startswith("stream")
+
+    def under_name(self, model: str) -> "Endpoint":
+        """Returns it with the name to record, for an API whose own paths have none."""
+        return replace(self, path_fields=self.path_fields | {"model": model})
 
     def for_model(self, name: str) -> "Endpoint":
         fields = {"version": "v1beta", "model": quote(name.removeprefix("models/"), safe="")}

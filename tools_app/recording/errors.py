@@ -18,6 +18,11 @@ def as_refusal(cause: Refusal | TurnFailure | NetworkFailure) -> Refusal:
     return refusal
 
 
+def status_of(refusal: Refusal) -> int:
+    # The vendors' APIs and OTLP say 400 where ours says 422.
+    return 400 if refusal.status == Refusal.status else refusal.status
+
+
 async def refuse(downstream: Downstream, refusal: Refusal) -> None:
     """Sends the application a refusal as an error of its vendor's API.
 
@@ -25,8 +30,7 @@ async def refuse(downstream: Downstream, refusal: Refusal) -> None:
     """
     if downstream.has_started:
         return
-    # The vendors' APIs say 400 where ours says 422.
-    status = 400 if refusal.status == Refusal.status else refusal.status
+    status = status_of(refusal)
     is_passing = status >= 500 or isinstance(refusal, TooBusy)
     body = vendor_of(downstream).error(status, refusal.code, f"Tool Playground: {refusal.message}")
     await downstream.answer_json(status, body, *([] if is_passing else [(b"x-should-retry", b"false")]))

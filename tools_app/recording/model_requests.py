@@ -1,12 +1,13 @@
 """A request for a model's reply: who answers it, what it may cost, and how the answer goes back."""
 
+import asyncio
 import json
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 
 from tools_app.apis import DIALECTS
 from tools_app.apis.received import EVENT_STREAM, ReceivedReply
-from tools_app.apis.remote import WRONG_SHAPE
 from tools_app.apis.scripted import paced
 from tools_app.apis.vendor import new_id
 from tools_app.formats.runs import joining
@@ -17,7 +18,7 @@ from tools_app.loop.ports import TurnFailure
 from tools_app.loop.setup import Setup
 from tools_app.models import ChatModel
 from tools_app.net.outbound import Download, NetworkFailure
-from tools_app.recording import faults, save_queues, stand_ins
+from tools_app.recording import azure, faults, request_bodies, save_queues, stand_ins
 from tools_app.recording.admission import AdmittedRecorder
 from tools_app.recording.capture import Capture
 from tools_app.recording.downstream import Downstream, HungUp
@@ -28,8 +29,6 @@ from tools_app.recording.usage_filter import UsageFilter
 from tools_app.refusal import Forbidden, Refusal
 from tools_app.runtime import budgets
 from tools_app.runtime.actions import SERVER_STOPPED
-from tools_app.schema import strict_json
-from tools_app.schema.strict_json import BadJson
 
 _PLAIN = {"content-type": "application/json"}
 _HUNG_UP = "The application hung up before the reply was complete, so the request was cancelled."
@@ -39,21 +38,28 @@ async def converse(
     admitted: AdmittedRecorder, downstream: Downstream, endpoint: Endpoint, body: bytes
 ) -> None:
     """Relays or answers one request for a model's reply. Whatever becomes of it is recorded, a refusal too."""
-    upstream, refusal, usage_filter = None, None, None
+    upstream, refusal, usage_filter, headers = None, None, None, downstream.headers
+    unpacked = partial(request_bodies.unpacked, body, headers, admitted.recorder)
+    if (deployment := azure.deployment_in(downstream.path)) and not admitted.lender:
+        with suppress(Refusal):  # It is passed on all the same, and the capture meets the fault again.
+            is_named = await asyncio.to_thread(request_bodies.names_a_model, await unpacked())
+            endpoint = endpoint if is_named else endpoint.under_name(deployment)
     try:
         if (model := admitted.model).api in DIALECTS:
             _check_api(model, endpoint, is_lent=bool(admitted.lender))
             upstream = Upstream(model, downstream, is_lent=bool(admitted.lender))
             if admitted.lender:
-                endpoint = endpoint.for_model(model.model)
-                body, usage_filter = _confined(
-                    endpoint, body, model, budgets.most_output_tokens(admitted.lender)
+                endpoint, most_tokens = (
+                    endpoint.for_model(model.model),
+                    budgets.most_output_tokens(admitted.lender),
                 )
+                body, usage_filter = request_bodies.confined(endpoint, await unpacked(), model, most_tokens)
+                headers = headers | {"content-encoding": "identity"}
     except Refusal as refused:
         refusal = refused
     credentials = [*own_credentials(downstream), *(upstream.saved_credentials if upstream else ())]
     await save_queues.of(admitted.recorder).keep_up()
-    capture = Capture(admitted.recorder, endpoint, body, downstream.headers, credentials)
+    capture = Capture(admitted.recorder, endpoint, body, headers, credentials)
     save_queues.of(admitted.recorder).take(capture)
     conversation = _Conversation(admitted, downstream, capture, upstream, usage_filter)
     try:
@@ -119,10 +125,9 @@ class _Conversation:
     async def _relay(self, upstream: Upstream) -> None:
         async with upstream.request(self.capture.endpoint.path, self.capture.body) as download:
             status, headers = download.response.status_code, download.response.headers
-            if status in (404, 405) and self.capture.endpoint.api != self.admitted.model.api:
-                raise _not_spoken(
-                    self.admitted.model, self.capture.endpoint, f"Its server answered {status}."
-                )
+            is_other_api = self.capture.endpoint.api != self.admitted.model.api
+            if status in (404, 405) and is_other_api:
+                return await self._relay_not_found(upstream, download)
             if self.recorder.fault and download.response.is_success and await self._offers_tools():
                 return await self._relay_whole(upstream, download)
             await self.downstream.start(
@@ -132,6 +137,15 @@ class _Conversation:
             async for piece in upstream.pieces(download):
                 await self._pass_back(piece)
         return None
+
+    async def _relay_not_found(self, upstream: Upstream, download: Download) -> None:
+        """Passes back a server's own error, as for an unknown model. A bare 404 means that it lacks this API."""
+        status, body = download.response.status_code, await upstream.whole(download)
+        if b'"error"' not in body:
+            raise _not_spoken(self.admitted.model, self.capture.endpoint, f"Its server answered {status}.")
+        await self.downstream.start(status, upstream.returned_headers(download))
+        self.capture.begin_reply(status, download.response.headers)
+        await self._pass_back(body)
 
     async def _relay_whole(self, upstream: Upstream, download: Download) -> None:
         """Reads the server's whole reply, puts the recorder's fault in, and passes it back.
@@ -236,20 +250,3 @@ def _not_spoken(model: ChatModel, endpoint: Endpoint, evidence: str = "") -> Ref
         f"A recorder does not translate: choose a model that speaks {asked}, or change the application's client.",
     )
     return Refusal(" ".join(filter(None, parts)))
-
-
-def _confined(
-    endpoint: Endpoint, body: bytes, model: ChatModel, most_tokens: int
-) -> tuple[bytes, UsageFilter | None]:
-    """Returns the body as a lent model may get it, and a filter for its reply if we had to ask for the usage."""
-    try:
-        asked = strict_json.loads(body)
-        restricted = endpoint.vendor.restricted_for_lending(asked, model.spec, most_tokens)
-    except BadJson as fault:
-        raise Refusal(f"The request's body is not JSON: {fault}.") from None
-    except WRONG_SHAPE:
-        raise Refusal(f"This is not a request of {endpoint.vendor.dialect.label}.") from None
-    adds_usage = "stream_options" in restricted and restricted["stream_options"] != asked.get(
-        "stream_options"
-    )
-    return strict_json.dumps(restricted).encode(), UsageFilter() if adds_usage else None

@@ -1,27 +1,29 @@
 """Everything under a recorder's URL, as an ASGI application."""
 
-import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from tools_app import fairness
 from tools_app.apis import DIALECTS
 from tools_app.net.outbound import NetworkFailure
-from tools_app.recording import admission, otlp, save_queues
+from tools_app.recording import admission, azure, otlp, own_answers, save_queues
 from tools_app.recording.admission import AdmittedRecorder
-from tools_app.recording.downstream import Downstream, HungUp, Message
+from tools_app.recording.downstream import WEBSOCKET, Downstream, HungUp, Message
 from tools_app.recording.endpoints import Endpoint
 from tools_app.recording.errors import as_refusal, refuse
 from tools_app.recording.model_requests import converse
 from tools_app.recording.upstream import Upstream
 from tools_app.refusal import NotFound, Refusal
-from tools_app.schema.strict_json import JsonObject
 
-_MODEL_LIST = re.compile(r"(/v1\w*)?/models/?")
 _NOT_A_PATH = (
     "This is a recorder's base URL. It takes /v1/chat/completions, /v1/responses, /v1/messages, "
     "/v1beta/models/NAME:generateContent and /v1/traces."
 )
+
+
+class _NoWebSockets(Refusal):
+    # On any other status, Codex tries again for seconds before it turns to HTTP.
+    code, status = "upgrade_required", 426
 
 
 async def serve(
@@ -33,15 +35,19 @@ async def serve(
             admitted = await admission.admit(downstream.token)
             fairness.guest.set(admitted.recorder.workspace.guest_id)
             with admission.counted(admitted):
-                await _dispatch(admitted, downstream, await downstream.read(admitted.most_bytes))
+                await _dispatch(admitted, downstream, await downstream.read(admitted.recorder.most_bytes))
         except (Refusal, NetworkFailure) as failure:
             if admitted:
                 _complain(admitted, downstream, failure.message)
-            await refuse(downstream, as_refusal(failure))
+            is_exporter = downstream.path in otlp.PATHS
+            await (otlp.refuse if is_exporter else refuse)(downstream, as_refusal(failure))
 
 
 async def _dispatch(admitted: AdmittedRecorder, downstream: Downstream, body: bytes) -> None:
-    if downstream.method == "OPTIONS":
+    if downstream.method == WEBSOCKET:
+        _count(admitted, downstream)
+        await refuse(downstream, _NoWebSockets("A recorder takes no WebSockets. Send the request by HTTP."))
+    elif downstream.method == "OPTIONS":
         await _allow_browsers(downstream)
     elif downstream.path in otlp.PATHS:
         await otlp.take(admitted, downstream, body)
@@ -52,18 +58,20 @@ async def _dispatch(admitted: AdmittedRecorder, downstream: Downstream, body: by
         raise NotFound(_NOT_A_PATH)
     elif admitted.is_hosts and admitted.model.api in DIALECTS:
         await _pass_unrecorded(admitted, downstream, body)
-    elif downstream.method == "GET" and _MODEL_LIST.fullmatch(downstream.path):
-        await downstream.answer_json(200, _listing(admitted.model.model))
+    elif answer := own_answers.answer_to(downstream, body, admitted.model):
+        await downstream.answer_json(200, answer)
     else:
         whose = f"{admitted.model.name} has no server, so it" if admitted.is_hosts else "A guest's recorder"
-        raise NotFound(f"{whose} answers only requests for a reply, and lists its model.")
+        raise NotFound(f"{whose} cannot answer this. It gives replies, and lists its model.")
 
 
 async def _pass_unrecorded(admitted: AdmittedRecorder, downstream: Downstream, body: bytes) -> None:
+    _count(admitted, downstream)
     upstream = Upstream(admitted.model, downstream)
+    path = downstream.path
     # The base URL of OpenAI's APIs has the version in it.
-    has_version = DIALECTS[admitted.model.api].vendor == "openai" and downstream.path.startswith("/v1/")
-    path = downstream.path.removeprefix("/v1") if has_version else downstream.path
+    if DIALECTS[admitted.model.api].vendor == "openai":
+        path = path.removeprefix("/v1") if path.startswith("/v1/") else azure.without_prefix(path)
     async with downstream.while_connected(), upstream.request(path, body) as download:
         if (status := download.response.status_code) >= 400:
             _complain(admitted, downstream, f"The model's server answered {status}.")
@@ -80,12 +88,8 @@ async def _allow_browsers(downstream: Downstream) -> None:
     )
 
 
-def _listing(name: str) -> JsonObject:
-    """Returns a list of one model, in a body that all three vendors' SDKs can read."""
-    as_openai = {"id": name, "object": "model", "created": 0, "owned_by": "tool-playground"}
-    as_anthropic = {"type": "model", "display_name": name, "created_at": "1970-01-01T00:00:00Z"}
-    as_gemini = {"name": f"models/{name}", "supportedGenerationMethods": ["generateContent"]}
-    return {"object": "list", "data": [as_openai | as_anthropic], "has_more": False, "models": [as_gemini]}
+def _count(admitted: AdmittedRecorder, downstream: Downstream) -> None:
+    save_queues.of(admitted.recorder).count_other(downstream.method, downstream.path)
 
 
 def _complain(admitted: AdmittedRecorder, downstream: Downstream, cause: str) -> None:

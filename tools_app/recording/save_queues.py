@@ -14,6 +14,7 @@ from uuid import UUID
 from tools_app import fairness, tasks
 from tools_app.formats.runs.toolsets import Toolsets
 from tools_app.models import Recorder
+from tools_app.recording import other_requests
 from tools_app.recording.backlog import Backlog
 from tools_app.recording.capture import Capture
 from tools_app.recording.locking import WriteLock, write_lock
@@ -56,6 +57,7 @@ class SaveQueue:
         self._traces_being_read = 0
         # For the next batch to put in the recorder's row.
         self._trouble, self._unrecorded = "", 0
+        self._other_requests: dict[str, int] = {}
         self._woken, self._writing = asyncio.Event(), asyncio.Lock()
         self._is_closing = self._is_behind = False
         self._task = _queues.start(recorder.id, self, self._work())
@@ -85,6 +87,12 @@ class SaveQueue:
     def report_trouble(self, trouble: str) -> None:
         """Has the recorder's page show the failure of a request that has no session to show it in."""
         self._trouble = trouble
+        self.wake()
+
+    def count_other(self, method: str, path: str) -> None:
+        """Has the recorder's page count a request that belongs in no session."""
+        label = other_requests.label(method, path)
+        self._other_requests = other_requests.added(self._other_requests, {label: 1})
         self.wake()
 
     @asynccontextmanager
@@ -172,6 +180,7 @@ class SaveQueue:
         try:
             async with self.batch(self._patience) as (batch, lock):
                 batch.trouble, batch.unrecorded = trouble, unrecorded
+                batch.other_requests, self._other_requests = self._other_requests, {}
                 held = {journal.session.id for journal in self.journals}
                 await write_captures(batch, lock, captures, held, written, self._is_closing)
                 await batch.save()

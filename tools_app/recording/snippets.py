@@ -3,17 +3,20 @@
 import json
 import shlex
 from dataclasses import dataclass
+from typing import ClassVar
 
 from tools_app.apis import DIALECTS
 from tools_app.models import ChatModel
 
 # An SDK refuses to start without a key, even where the recorder has its own or needs none.
 ANY_KEY = "unused"
-LANGUAGES = {"shell": "Shell", "powershell": "PowerShell", "python": "Python", "javascript": "JavaScript"}
+_SHELLS = {"shell": "Shell", "powershell": "PowerShell"}
 
 
 @dataclass(frozen=True)
 class ClientSnippet:
+    languages: ClassVar[dict[str, str]] = _SHELLS | {"python": "Python", "javascript": "JavaScript"}
+
     label: str
     # The vendor whose models it can reach. Empty if it sends traces.
     vendor: str
@@ -45,7 +48,28 @@ class ClientSnippet:
         return "\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items())
 
 
-CLIENTS = {
+class CodexSnippet:
+    """A model provider for Codex. Unlike the built-in one, it needs no sign-in and tries no WebSocket."""
+
+    label, vendor = "Codex", "openai"
+    languages: ClassVar[dict[str, str]] = _SHELLS | {"toml": "config.toml"}
+
+    def lines(self, language: str, recorder_url: str, needs_own_key: bool) -> str:
+        fields = {"name": "Playground", "base_url": f"{recorder_url}/v1"}
+        fields |= {"env_key": "OPENAI_API_KEY"} if needs_own_key else {}
+        if language == "toml":
+            table = (f"{name} = {json.dumps(value)}" for name, value in fields.items())
+            return "\n".join(['model_provider = "playground"', "", "[model_providers.playground]", *table])
+        quote, joint = (
+            (_in_powershell, " `\n  -c ") if language == "powershell" else (shlex.quote, " \\\n  -c ")
+        )
+        options = (quote(f"model_providers.playground.{name}={value}") for name, value in fields.items())
+        return joint.join(["codex -c model_provider=playground", *options])
+
+
+Snippet = ClientSnippet | CodexSnippet
+
+CLIENTS: dict[str, Snippet] = {
     "openai": ClientSnippet(
         "OpenAI",
         "openai",
@@ -73,6 +97,7 @@ CLIENTS = {
         'client = genai.Client(api_key={key}, http_options={{"base_url": {url}}})',
         "const client = new GoogleGenAI({{ apiKey: {key}, httpOptions: {{ baseUrl: {url} }} }});",
     ),
+    "codex": CodexSnippet(),
     "traces": ClientSnippet(
         "OpenTelemetry",
         "",
@@ -85,7 +110,7 @@ CLIENTS = {
 }
 
 
-def clients_for(model: ChatModel | None) -> dict[str, ClientSnippet]:
+def clients_for(model: ChatModel | None) -> dict[str, Snippet]:
     """Returns the snippets of the clients that can use this model.
 
     A stand-in answers all of them, and a server only its own vendor's.

@@ -10,6 +10,7 @@ from tools_app.loop.scrubbing import Scrubber
 from tools_app.models import ChatModel
 from tools_app.net import outbound
 from tools_app.net.outbound import Download
+from tools_app.recording import azure
 from tools_app.recording.downstream import Downstream, Header
 from tools_app.refusal import NotFound
 
@@ -51,10 +52,16 @@ class Upstream:
         self._scrubber = Scrubber(self.saved_credentials, spares_words=True)
 
     def request(self, path: str, body: bytes) -> AbstractAsyncContextManager[Download]:
-        """Sends the application's request on to `path`, which is under the model's base URL."""
+        """Sends the application's request on to `path`, which is under the model's base URL.
+
+        An Azure client's own path is kept instead, unless the model is lent: that path chooses a deployment.
+        """
+        base_url, is_openai = self._model.base_url, self._server.dialect.vendor == "openai"
+        if is_openai and not self._is_lent and (root := azure.root_for(self._downstream.path, base_url)):
+            base_url, path = root, self._downstream.path
         if ".." in unquote(path).replace("\\", "/").split("/"):
             raise NotFound("A path may not lead out of the model's base URL.")
-        url = endpoint(self._model.base_url, path, self._query())
+        url = endpoint(base_url, path, self._query())
         outbound.check_url(url, "path")
         return outbound.request(
             self._downstream.method,

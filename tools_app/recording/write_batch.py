@@ -18,6 +18,7 @@ from tools_app.models import Recorder, Session, Workspace, lease, prepared, sess
 from tools_app.models.fields import one_line
 from tools_app.models.session import session_with_id
 from tools_app.models.step import append_steps
+from tools_app.recording import other_requests
 from tools_app.recording.patience import Attempt
 from tools_app.recording.signs import Signs
 from tools_app.refusal import NotFound
@@ -34,6 +35,7 @@ class WriteBatch:
         self.recorder, self.toolsets, self.signs = recorder, toolsets, Signs(attempt)
         self._attempt = attempt
         self.has_succeeded, self.trouble, self.unrecorded = False, "", 0
+        self.other_requests: dict[str, int] = {}
         # The trouble of a request after which another went well.
         self._overcome = self._last_failure = ""
         # Changes to sessions' rows that do not follow from their logs.
@@ -93,7 +95,7 @@ class WriteBatch:
     async def save(self) -> None:
         journals = list(filter(None, self._journals.values()))
         commits = {journal: commit for journal in journals if (commit := await journal.prepare())}
-        if commits or self.trouble or self.afterwards:
+        if commits or self.trouble or self.afterwards or self.other_requests:
             await self._save(commits)
         for journal in journals:
             # The journal of a request that is under way stays with that request, which will add its reply.
@@ -168,7 +170,11 @@ class WriteBatch:
             # The page compares the two times, and both requests are saved at once.
             failed = now - timedelta(milliseconds=1) if self.trouble == self._overcome else now
             changes |= {"failed": failed, "trouble": self.trouble.replace("\0", "")[:TROUBLE_CHARS]}
-        return bool(Recorder.objects.filter(id=self.recorder.id).update(**changes))
+        row = Recorder.objects.filter(id=self.recorder.id)
+        if self.other_requests:
+            before = row.values_list("other_requests", flat=True).first() or {}
+            changes["other_requests"] = other_requests.added(before, self.other_requests)
+        return bool(row.update(**changes))
 
     def _create(self, new: dict[Session, Commit]) -> None:
         if not new:

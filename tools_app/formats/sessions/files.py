@@ -1,35 +1,23 @@
 """Opening a file of sessions: packed or not, text or protobuf."""
 
 import asyncio
-import gzip
-import io
-import zlib
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 
 from tools_app import limits
+from tools_app.formats import compression
 from tools_app.formats.runs.traces import spans
 from tools_app.formats.text import records
 from tools_app.formats.text.records import OnFault, Record
-from tools_app.refusal import Refusal, TooLarge
-
-_GZIP = b"\x1f\x8b"
+from tools_app.refusal import TooLarge
 
 
 def is_packed(source: bytes | str) -> bool:
-    return isinstance(source, bytes) and source.startswith(_GZIP)
+    return isinstance(source, bytes) and compression.is_packed(source)
 
 
 def unpacked(source: bytes | str, most_bytes: int) -> bytes | str:
-    if not isinstance(source, bytes) or not is_packed(source):
-        return source
-    try:
-        content = gzip.GzipFile(fileobj=io.BytesIO(source)).read(most_bytes + 1)
-    except (OSError, EOFError, zlib.error):
-        raise Refusal("This gzip file is damaged or cut off.") from None
-    if len(content) > most_bytes:
-        raise TooLarge(f"Unpacked, the file is larger than the limit of {most_bytes:,} bytes. Split it.")
-    return content
+    return compression.unpacked(source, most_bytes) if isinstance(source, bytes) else source
 
 
 def records_in(source: bytes | str, on_fault: OnFault) -> Iterator[Record]:
