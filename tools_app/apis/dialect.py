@@ -3,7 +3,7 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
@@ -24,6 +24,8 @@ LONG_TURNS = 20
 _AZURE = re.compile(
     r"https://[\w-]+\.(openai|services\.ai|cognitiveservices)\.azure\.com/(?!openai/v1/)", re.IGNORECASE
 )
+# A list of versions or features. It has nothing that a header or a shell would read as more than text.
+_VERSIONS = re.compile(r"[\w.=-][\w.=,; -]{0,2000}(?<! )", re.ASCII)
 
 
 class ReplyReader(ABC):
@@ -67,6 +69,8 @@ class Dialect(ABC):
     reader: ClassVar[type[ReplyReader]]
     messages_reader: ClassVar[MessageReader]
     azure_key_headers: ClassVar[tuple[str, ...]] = ("api-key",)
+    # The headers that say which version and which betas a body is written for. None holds a credential or an id.
+    version_headers: ClassVar[tuple[str, ...]] = ()
     # The reasoning efforts that the API has.
     efforts: ClassVar[tuple[str, ...]] = EFFORTS
     # The models that take others, by a pattern in their names. The first that fits counts.
@@ -120,6 +124,11 @@ class Dialect(ABC):
             return self.headers(api_key)
         # A gateway that takes Azure's URLs may read either.
         return self.headers("" if is_azure else api_key) | dict.fromkeys(self.azure_key_headers, api_key)
+
+    def versions_in(self, headers: Mapping[str, str]) -> dict[str, str]:
+        """The version and beta headers among an application's, which a rerun sends again."""
+        named = {name: headers.get(name, "") for name in self.version_headers}
+        return {name: value for name, value in named.items() if _VERSIONS.fullmatch(value)}
 
     def efforts_for(self, model: ModelSpec) -> tuple[str, ...]:
         """The reasoning efforts that a model takes, as far as its name shows."""

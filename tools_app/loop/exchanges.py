@@ -60,6 +60,8 @@ class Exchange:
     # The rest is for a request that passes through a recorder.
     answerer: Answerer = ""
     wire: bytes | None = None
+    path: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
     # What had come of the reply when it failed.
     partial_text: str = ""
 

@@ -115,6 +115,9 @@ class Request(BaseStep):
     history: HistoryChange = omitted_if_empty("")
     # Pictures in the conversation so far that it does not hold.
     pictures_left_out: int = omitted_if_empty(0)
+    # Where an application sent it, under the base URL, and its version and beta headers. Only a recorder knows these.
+    path: str = omitted_if_empty("")
+    headers: dict[str, str] = omitted_if_empty({})
 
 
 class Retry(BaseStep):

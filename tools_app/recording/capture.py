@@ -188,7 +188,9 @@ class Capture:
             exchange.preamble, exchange.started, exchange.ended = preamble, None, None
             for entry in exchange.given:
                 entry.at = self.started if exchange is last else None
-        last.started = self.started
+        last.started, last.path = self.started, self.endpoint.path[: limits.NAME_CHARS * 2]
+        kept = self.endpoint.vendor.dialect.versions_in(self._headers)
+        last.headers = {name: value for name, value in kept.items() if self._scrubber.text(value) == value}
 
     def _reply(self) -> Reply:
         if not self._received:

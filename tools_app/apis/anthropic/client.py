@@ -106,6 +106,7 @@ class Anthropic(Dialect):
     reader = AnthropicReader
     messages_reader = READER
     azure_key_headers = ("x-api-key", "api-key")
+    version_headers = ("anthropic-version", "anthropic-beta")
     efforts = ("none", "low", "medium", "high", "xhigh", "max")
     efforts_by_family = {
         _BUDGETED: ("none", *_BUDGETS),

@@ -181,6 +181,8 @@ class OpenAIChat(Dialect):
     default_base_url = "https://api.openai.com/v1"
     reader = ChatReader
     messages_reader = READER
+    # Gateways to Anthropic's models pass that vendor's betas on.
+    version_headers = ("openai-beta", "anthropic-beta")
 
     def url(self, model: ModelSpec) -> str:
         return endpoint(model.base_url, "/chat/completions")

@@ -76,6 +76,7 @@ class OpenAIResponses(Dialect):
     default_base_url = "https://api.openai.com/v1"
     reader = ResponsesReader
     messages_reader = READER
+    version_headers = ("openai-beta", "x-codex-beta-features", "x-openai-internal-codex-responses-lite")
 
     def url(self, model: ModelSpec) -> str:
         return endpoint(model.base_url, "/responses")

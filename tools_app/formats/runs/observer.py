@@ -109,6 +109,8 @@ class Observer:
             inferred=exchange.is_inferred,
             answerer=exchange.answerer,
             history=exchange.history,
+            path=exchange.path,
+            headers=exchange.headers,
         )
         self._new_messages = 0
 
