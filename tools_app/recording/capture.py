@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
+from tools_app import limits
 from tools_app.apis import SCRIPTED
 from tools_app.apis.received import ReceivedReply
 from tools_app.apis.scrubbed_replies import ScrubbedStream, scrubbed_reply
