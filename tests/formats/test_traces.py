@@ -297,7 +297,11 @@ def test_a_result_that_the_application_dropped_is_missing_though_the_tool_ran():
 
 def test_a_failed_request_is_shown_with_its_cause():
     failed = span(
-        "f", -50, -40, OFFERED | {"gen_ai.input.messages": [in_parts(user(QUESTION))]}, error="Too busy."
+        "f",
+        -50,
+        -40,
+        OFFERED | {"gen_ai.input.messages": list(map(in_parts, ROUNDS[0][0]))},
+        error="Too busy.",
     )
 
     run = read(trace_of(failed, *requests(genai)))

@@ -49,6 +49,8 @@ class Exchange:
     # How many messages it holds before `given`, where that is not all that came before.
     messages_kept: int | None = None
     history: HistoryChange = ""
+    # How many of the first of `given` stand before a summary, as what a compaction has kept.
+    retained: int = 0
     # It goes on from messages that the server keeps, and that we never saw.
     follows_unseen: bool = False
     # It is known only from the history in a later request, and may never have been sent.
@@ -72,6 +74,15 @@ class Exchange:
     @property
     def results(self) -> list[Result]:
         return [each for each in self.given if isinstance(each, Result)]
+
+    @property
+    def is_prompted(self) -> bool:
+        """Whether the request adds anything to the conversation."""
+        return bool(self.given or self.context)
+
+    @property
+    def new_messages(self) -> int:
+        return len(self.given) + bool(self.context)
 
     def follow_unseen(self) -> None:
         self.follows_unseen = True

@@ -85,6 +85,10 @@ class Log:
         return bool(self.steps) and isinstance(self.steps[-1], Request)
 
     @property
+    def last_response(self) -> ModelResponse | None:
+        return next((each.response for each in reversed(self.rounds) if each.response), None)
+
+    @property
     def open_calls(self) -> list[Call]:
         return [call for call in self.rounds[-1].calls if not call.result] if self.rounds else []
 
@@ -107,8 +111,17 @@ class Log:
 
     def round_of(self, seq: int) -> Round | None:
         """The latest round begun at or before a step."""
-        begun = bisect_right(self.rounds, seq, key=lambda round_: round_.request.seq)
-        return self.rounds[begun - 1] if begun else None
+        return self.rounds[begun - 1] if (begun := self.rounds_until(seq)) else None
+
+    def rounds_until(self, seq: int) -> int:
+        """How many rounds have begun at or before a step."""
+        return bisect_right(self.rounds, seq, key=lambda round_: round_.request.seq)
+
+    def end_of_reply(self, round_: Round) -> int:
+        """The `seq` of an observed round's last step before anything that the application sent next."""
+        later = (self[seq] for seq in range(round_.request.seq + 1, self.last_seq + 1))
+        sent_next = UserMessage | Context | ToolResult | StrayResult | Retry | Request
+        return next((step.seq for step in later if isinstance(step, sent_next)), self.last_seq + 1) - 1
 
     def setup_before(self, seq: int) -> Setup | None:
         """The set-up of the last request before a step."""

@@ -104,7 +104,7 @@ class Recorder(Leased):
 class StoredSign(models.Model):
     """A sign: a hash of something in a recorded session, such as its history or an open call.
 
-    The conversation's next request finds its session by the same hash. See `formats/runs/sent.py`.
+    The conversation's next request finds its session by the same hash. See `formats/runs/matching/`.
     """
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="signs")

@@ -12,8 +12,9 @@ from tools_app.apis import SCRIPTED
 from tools_app.apis.received import ReceivedReply
 from tools_app.apis.scrubbed_replies import ScrubbedStream, scrubbed_reply
 from tools_app.formats import compression
+from tools_app.formats.runs import bodies
+from tools_app.formats.runs.matching.sent import SentRequest
 from tools_app.formats.runs.observer import Observer
-from tools_app.formats.runs.sent import SentRequest
 from tools_app.loop.conversation import ProposedCall, Reply
 from tools_app.loop.exchanges import Exchange
 from tools_app.loop.ports import Channel, TurnFailure
@@ -162,13 +163,7 @@ class Capture:
             body = strict_json.loads(content)
         except BadJson as fault:
             raise Refusal(f"The request's body is not JSON: {fault}.") from None
-        retries = self._headers.get("x-stainless-retry-count", "")
-        sent = SentRequest.read(
-            body,
-            self.endpoint.api,
-            self._headers.get("x-session-id", ""),
-            int(retries[:9]) if retries.isascii() and retries.isdecimal() else None,
-        )
+        sent = bodies.read_sent(body, self.endpoint.api, self._headers)
         self._complete(sent)
         sent.last.wire = _KEY_IN_BODY.sub(rb"\1" + SECRET.encode(), content)
         return body, sent

@@ -10,7 +10,6 @@ from tools_app.apis import DIALECTS
 from tools_app.apis.received import EVENT_STREAM, ReceivedReply
 from tools_app.apis.scripted import paced
 from tools_app.apis.vendor import new_id
-from tools_app.formats.runs import joining
 from tools_app.formats.runs.observer import Observer
 from tools_app.loop.conversation import Reply
 from tools_app.loop.memory_journal import MemoryJournal
@@ -227,8 +226,7 @@ class _Conversation:
             raise Forbidden(
                 "With a lent model, `previous_response_id` must name a response of this recorder."
             )
-        answered = joining.last_answered(journal.log)
-        usage = answered.response.usage if answered and answered.response else None
+        usage = response.usage if (response := journal.log.last_response) else None
         return usage.input_tokens + usage.output_tokens if usage else journal.session.stored_bytes
 
 

@@ -1,8 +1,7 @@
 """The signs that a recorder's sessions have left, with the changes of one batch on top.
 
-A sign is a stored hash of something in a recorded session, such as its history or an open call. A lead is the same hash
-taken from a new request, to look its session up by. Signs are stored, and not held in memory, so that a conversation is
-found after a restart and by any worker, at a cost that does not grow with the sessions.
+`formats/runs/matching/` says what a sign is. They are stored, and not held in memory, so that a conversation is found
+after a restart and by any worker, at a cost that does not grow with the sessions.
 """
 
 import hashlib

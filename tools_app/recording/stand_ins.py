@@ -12,8 +12,8 @@ from django.db import IntegrityError, transaction
 from tools_app.apis.scripted.replies import next_reply
 from tools_app.apis.scripted.script import Script
 from tools_app.findings.failures import is_refusal
+from tools_app.formats.runs.matching.sent import SentRequest
 from tools_app.formats.runs.observer import NO_OPENING
-from tools_app.formats.runs.sent import SentRequest
 from tools_app.loop.conversation import ProposedCall, Reply, Result, Turn, UserInput
 from tools_app.loop.exchanges import Exchange
 from tools_app.loop.history import Prompt, build_prompt

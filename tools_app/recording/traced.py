@@ -15,8 +15,8 @@ from django.db.models import Q
 
 from tools_app import fairness, limits
 from tools_app.formats.runs import traces
-from tools_app.formats.runs.places import ending_hash
-from tools_app.formats.runs.sent import SentRequest, Sign, response_sign
+from tools_app.formats.runs.matching.points import ending_hash
+from tools_app.formats.runs.matching.sent import SentRequest, Sign
 from tools_app.formats.runs.traces.readings import ReadSpan
 from tools_app.formats.runs.traces.spans import Span
 from tools_app.loop.exchanges import Exchange, ObservedRun
@@ -173,12 +173,15 @@ class _Update:
             if read.run:
                 sent, reply = SentRequest(read.run.exchanges, read.clues), read.run.exchanges[-1].reply
                 left = sent.signs_when_answered(reply) if reply else sent.signs_when_sent
-                left += [response_sign(read.clues.response)] if read.clues.response else []
-                digests = partial(self._digests, read.clues.conversation)
+                left += (
+                    [(read.clues.conversation, "response", read.clues.response)]
+                    if read.clues.response
+                    else []
+                )
                 last = read.run.exchanges[-1]
                 self._signs[read.span] = _Signs(
-                    digests(lead.sign for lead in sent.leads if lead.kind != "past"),
-                    digests(left),
+                    self._digests(lead.sign for lead in sent.leads if lead.kind != "past"),
+                    self._digests(left),
                     list(filter(None, [read.clues.response, b"" if last.is_blank else ending_hash(last)])),
                     digest(self.batch.recorder.id, read.span.scope),
                 )
@@ -196,10 +199,10 @@ class _Update:
         return scopes
 
     def _twin_signs(self, signs: _Signs, scopes: list[int]) -> list[int]:
-        return self._digests("", (("twin", mark, scope) for mark in signs.marks for scope in scopes))
+        return self._digests(("", "twin", mark, scope) for mark in signs.marks for scope in scopes)
 
-    def _digests(self, conversation: str, signs: Iterable[Sign]) -> list[int]:
-        return [digest(self.batch.recorder.id, "traced", conversation, *sign) for sign in signs]
+    def _digests(self, signs: Iterable[Sign]) -> list[int]:
+        return [digest(self.batch.recorder.id, "traced", *sign) for sign in signs]
 
     def _sessions_for(self, found: list[_TracedRun]) -> list[tuple[_TracedRun, UUID | None]]:
         """Pairs each run with the session that its earliest span was in, unless another run has that.

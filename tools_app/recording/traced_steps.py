@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from functools import partial
 from uuid import UUID
 
-from tools_app.formats.runs.joining import alike_at_start
+from tools_app.formats.runs.matching.joining import alike_at_start
 from tools_app.formats.runs.observer import Observer
 from tools_app.loop.conversation import ProposedCall
 from tools_app.loop.exchanges import Exchange, ObservedRun

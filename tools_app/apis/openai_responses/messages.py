@@ -15,7 +15,14 @@ _BUILT_IN = ("apply_patch", "computer", "local_shell", "shell")
 _SEARCHES = ("web_search_call", "file_search_call", "video_read_call_output")
 _VENDORS_OWN = ("mcp_list_tools", "mcp_approval_request", "program", "program_output", "tool_search_output")
 _NOTICES = ("mcp_approval_response", "reasoning_deadline", "current_time_reminder", "compaction_trigger")
-_OTHER_ITEMS = ("reasoning", "compaction", "additional_tools", "configuration_update", "agent_message")
+_OTHER_ITEMS = (
+    "reasoning",
+    "compaction",
+    "additional_tools",
+    "configuration_update",
+    "agent_message",
+    "item_reference",
+)
 _OF_THE_ITEM = {"type", "id", "call_id", "status", "execution", "caller", "created_by"}
 _STILL_RUNNING = "[The call is still running.]"
 
@@ -65,9 +72,13 @@ class ResponsesMessages(MessageReader):
         elif item["type"] == "configuration_update":
             self._read_update(item, transcript)
         elif item["type"] == "agent_message":
-            # Another agent's words. They are this agent's task if nothing has come before them.
-            is_task = not transcript.size
+            # Another agent's words. They are this agent's task if they come first, or from the agent that began it.
+            is_from_above = str(item.get("recipient")).startswith(f"{item.get('author')}/")
+            is_task = is_from_above or not transcript.size
             (transcript.say if is_task else transcript.inject)(_agents_words(item, transcript))
+        elif item["type"] == "item_reference":
+            transcript.reply(joins=True)
+            transcript.references.append(values.text(item.get("id")))
         elif item["type"] == "compaction":
             transcript.compact(summary="")
         elif item["type"] in _NOTICES:

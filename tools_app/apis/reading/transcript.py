@@ -34,6 +34,8 @@ class Transcript:
         self.at: datetime | None = None
         # The Responses API spreads one reply over several messages.
         self.is_in_reply = False
+        # The ids of items of earlier replies that the server keeps, and that a request names in place of them.
+        self.references: list[str] = []
         self._next, self._is_one_reply = Exchange(), False
         self._opening_system, self._restated_system = preamble.system, ""
         self._tools = OfferedTools()
@@ -92,7 +94,7 @@ class Transcript:
 
     def compact(self, summary: str) -> None:
         """Says that a summary has taken the place of the history so far. It is empty if only the vendor can read it."""
-        self._next.history = "compacted"
+        self._next.history, self._next.retained = "compacted", len(self._next.given)
         self.inject(summary or ENCRYPTED_SUMMARY)
 
     def offer(self, definitions: Iterable[Json]) -> None:
@@ -175,7 +177,9 @@ class Transcript:
 
     def reply(self, joins: bool = False) -> Reply:
         """Starts a new reply and returns it. With `joins`, it returns the last one if nothing has followed that."""
-        if not (self._is_one_reply or (joins and self.last and self.last.reply and not self._has_next)):
+        if not (
+            self._is_one_reply or (joins and self.last and self.last.reply and not self._next.is_prompted)
+        ):
             self._close(Reply())
         assert self.last
         assert self.last.reply
@@ -242,7 +246,7 @@ class Transcript:
             self.run.notes.setdefault(kind, text)
 
     def finish(self) -> ObservedRun:
-        if self._has_next or not self.run.exchanges:
+        if self._next.is_prompted or not self.run.exchanges:
             self._close(None).started = None
         # The API may show only late, in the spelling of a call.
         spoken: dict[Preamble, Preamble] = {}
@@ -250,10 +254,6 @@ class Transcript:
             if (old := exchange.preamble).api != self.preamble.api:
                 exchange.preamble = spoken.setdefault(old, replace(old, api=self.preamble.api))
         return self.run
-
-    @property
-    def _has_next(self) -> bool:
-        return bool(self._next.given or self._next.context)
 
     def _pictures_in(self, text: str) -> list[Picture]:
         """Takes the latest of the pending pictures, as many as the text has placeholder words for."""

@@ -88,6 +88,8 @@ def options_in(body: JsonObject) -> str:
     options |= {name: named[name] for name in _OTHER_OPTIONS if name in named}
     if effort := at_path(named, "reasoning", "effort") or at_path(named, "output_config", "effort"):
         options["reasoning_effort"] = effort
+    if user := either(named, "safety_identifier", "user") or at_path(named, "metadata", "user_id"):
+        options["user"] = text(user)
     if at_path(named, "tool_choice", "disable_parallel_tool_use"):
         options["parallel"] = False
     options["tool_choice"] = _tool_choice(named)

@@ -2,8 +2,8 @@
 
 Messages, request bodies, agents' logs, OTLP spans and live requests all go the same way. A reader recognises its own
 shape and tells a `Transcript` what was said, called and answered, which gathers that into exchanges. A request's
-history is itself a list of exchanges, so `threads.py` can find the conversation that it continues and keep only what is
-new. `writer.py` then adds steps to any journal, an exchange at a time.
+history is itself a list of exchanges, so `matching/` can find the conversation that it continues and keep only what is
+new. `observer.py` then adds steps to any journal, an exchange at a time.
 """
 
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,7 @@ from itertools import chain, islice
 
 from tools_app.apis.reading.values import at_path
 from tools_app.formats.runs import bodies, logs, messages, traces
-from tools_app.formats.runs.threads import Threads
+from tools_app.formats.runs.matching.threads import Threads
 from tools_app.formats.runs.traces import spans
 from tools_app.formats.text.records import OnFault, Record, reported
 from tools_app.loop.exchanges import ObservedRun
@@ -57,11 +57,11 @@ def _conversations(records: Iterable[Record], on_fault: OnFault, joins_repeats: 
             is_list = isinstance(record.value, list) and any(map(messages.is_message, record.value))
             if not (request := bodies.find({"messages": record.value} if is_list else record.value)):
                 raise Refusal(_NO_MESSAGES if record.place else NO_TRANSCRIPT)
-            run = bodies.read(request)
+            run, clues = bodies.read(request)
             if not any(each.given or each.reply for each in run.exchanges):
                 raise Refusal(" ".join(run.notes.values()) or _NO_MESSAGES)
             run.place = record.place
-            threads.add(run, request.clues)
+            threads.add(run, clues)
     return threads.runs
 
 
@@ -74,7 +74,7 @@ def spans_in(records: Iterable[Record], on_fault: OnFault) -> Iterator[spans.Spa
 
 
 def _one(body: dict[str, Json]) -> ObservedRun:
-    return bodies.read(bodies.RequestBody(body))
+    return bodies.read(bodies.RequestBody(body))[0]
 
 
 def _update_in(value: Json) -> list[Json]:

@@ -1,5 +1,6 @@
 """A request's body, or a line of a log that holds one with its response."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -11,13 +12,14 @@ from tools_app.apis.reading.values import at_path, either
 from tools_app.apis.remote import WRONG_SHAPE
 from tools_app.formats.runs import messages
 from tools_app.formats.runs.clients import client_of
+from tools_app.formats.runs.matching.sent import Clues, SentRequest
 from tools_app.formats.runs.messages import vendors
-from tools_app.formats.runs.threads import Clues
 from tools_app.formats.runs.usage import usage_in
 from tools_app.loop.conversation import Reply
-from tools_app.loop.exchanges import ObservedRun, Preamble
+from tools_app.loop.exchanges import Exchange, ObservedRun, Preamble
 from tools_app.loop.ports import TurnFailure
 from tools_app.loop.steps import Usage
+from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, JsonObject
 
 _HISTORY_KEYS = tuple(dict.fromkeys(each.history_key for each in DIALECTS.values()))
@@ -30,15 +32,6 @@ _SYSTEM_KEYS = [key for each in DIALECTS.values() for key in each.messages_reade
 class RequestBody:
     body: JsonObject
     response: Json = None
-
-    @property
-    def clues(self) -> Clues:
-        previous = values.text(self.body.get("previous_response_id"))
-        return Clues(
-            response=values.text(at_path(self.response, "id")),
-            previous_response=previous,
-            may_be_whole=not self.response,
-        )
 
 
 def find(record: Json) -> RequestBody | None:
@@ -58,8 +51,9 @@ def find(record: Json) -> RequestBody | None:
     return RequestBody(body, at_path(response, "body") or response)
 
 
-def read(request: RequestBody) -> ObservedRun:
-    transcript = begin(request.body)
+def read(request: RequestBody) -> tuple[ObservedRun, Clues]:
+    """Reads a file's request, with its response if it has one."""
+    transcript, clues = with_clues(request.body)
     add_response(request.response, transcript)
     run = transcript.finish()
     last = run.exchanges[-1]
@@ -70,7 +64,49 @@ def read(request: RequestBody) -> ObservedRun:
     if request.response and not last.reply and not last.failure:
         transcript.place = "The response"
         transcript.skip("its shape", request.response)
-    return run
+    return run, replace(
+        clues, response=values.text(at_path(request.response, "id")), may_be_whole=not request.response
+    )
+
+
+def read_sent(body: Json, api: str, headers: Mapping[str, str]) -> SentRequest:
+    """Reads a request that a recorder has received. Refuses a body that is no request of its API."""
+    dialect = DIALECTS[api]
+    key, retries = dialect.history_key, headers.get("x-stainless-retry-count", "")
+    is_kept = isinstance(body, dict) and (
+        any(dialect.messages_reader.kept_by_server(body)) or body.get("prompt")
+    )
+    if not (is_kept or at_path(body, key)):
+        raise Refusal(f"The request has no `{key}`.")
+    transcript, clues = with_clues(body | {key: body.get(key) or []}, api, headers)
+    exchanges = transcript.finish().exchanges
+    if exchanges[-1].reply:
+        exchanges.append(Exchange(exchanges[-1].preamble))
+    is_number = retries.isascii() and retries.isdecimal()
+    return SentRequest(exchanges, replace(clues, retries=int(retries[:9]) if is_number else None))
+
+
+def with_clues(body: JsonObject, api: str = "", headers: Mapping[str, str] = {}) -> tuple[Transcript, Clues]:
+    """Reads a request body into a new transcript, and says where the request belongs."""
+    client = client_of(headers, body)
+    transcript, ids = begin(body, api, client), client.ids(headers, body)
+    previous, kept = DIALECTS[api or api_of(body)].messages_reader.kept_by_server(body)
+    chosen = headers.get("x-session-id", "")
+    return transcript, Clues(
+        conversation=f"{chosen} {ids.conversation}"
+        if chosen and ids.caller
+        else chosen or kept or ids.conversation,
+        caller=ids.caller and (chosen or ids.caller),
+        may_be_unnamed=bool(ids.conversation and not (chosen or kept)),
+        previous_response=previous,
+        is_only_new=bool(kept),
+        references=transcript.references,
+    )
+
+
+def api_of(body: JsonObject) -> str:
+    fitting = (name for name, each in reversed(DIALECTS.items()) if each.messages_reader.is_request(body))
+    return next(fitting, "openai-chat")
 
 
 def begin(body: JsonObject, api: str = "", client: Client | None = None) -> Transcript:
@@ -78,8 +114,7 @@ def begin(body: JsonObject, api: str = "", client: Client | None = None) -> Tran
 
     Where the `api` and the `client` are not known, the body's shape tells.
     """
-    fitting = (name for name, each in reversed(DIALECTS.items()) if each.messages_reader.is_request(body))
-    api, client = api or next(fitting, "openai-chat"), client or client_of({}, body)
+    api, client = api or api_of(body), client or client_of({}, body)
     model = values.text(either(body, "model", "modelId"))
     transcript = Transcript(Preamble(api, model, options=values.options_in(body)), client)
     transcript.place = "The system prompt"

@@ -65,7 +65,7 @@ class Observer:
         """Adds the results and messages that a request brings. Results go first, since a message closes the round."""
         given = exchange.given
         strays = self.add_results(given)
-        if given or exchange.context:
+        if exchange.is_prompted:
             self.close_round(exchange)
         for result in strays:
             self._open(exchange)
@@ -78,7 +78,7 @@ class Observer:
         if exchange.context:
             self._open(exchange)
             self._writer.add(Context(texts=exchange.context))
-        self._new_messages += len(given) + bool(exchange.context)
+        self._new_messages += exchange.new_messages
 
     async def ask(self, exchange: Exchange) -> None:
         self._give(exchange)

@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Protocol
 
+from tools_app.formats.runs.matching.threads import Threads
 from tools_app.formats.runs.messages import faults_named
-from tools_app.formats.runs.threads import Threads
 from tools_app.formats.runs.traces import genai, openinference, requests, twins
 from tools_app.formats.runs.traces.readings import ModelReading, ReadSpan, ToolReading
 from tools_app.formats.runs.traces.spans import Span
