@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 import pytest
 from anthropic.types.message_create_params import MessageCreateParamsStreaming
+from google.genai import interactions
 from google.genai import types as gemini_types
 from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
@@ -25,11 +26,16 @@ class GeminiRequest(BaseModel, extra="forbid"):
     generationConfig: gemini_types.GenerationConfig | None = None  # noqa: N815
 
 
+class InteractionRequest(BaseModel, arbitrary_types_allowed=True):
+    body: interactions.CreateModelInteractionParamsStreaming
+
+
 SDK_TYPES = {
     "openai-chat": TypeAdapter(CompletionCreateParamsStreaming),
     "openai-responses": TypeAdapter(ResponseCreateParamsStreaming),
     "anthropic": TypeAdapter(MessageCreateParamsStreaming),
     "gemini": TypeAdapter(GeminiRequest),
+    "gemini-interactions": TypeAdapter(InteractionRequest),
 }
 EVERYTHING = {
     "parallel": False,
@@ -53,6 +59,8 @@ def exhausted(value):
 def check_with_sdk(dialect, body):
     if dialect == "gemini":
         SDK_TYPES[dialect].validate_json(json.dumps(body).replace("SIGNED", "U0lHTkVE"))
+    elif dialect == "gemini-interactions":
+        assert SDK_TYPES[dialect].validate_python({"body": body}).body == body
     else:
         # Anthropic has retired `temperature`. One that is set still goes out, for its imitators.
         body = {key: value for key, value in body.items() if (dialect, key) != ("anthropic", "temperature")}
@@ -89,7 +97,9 @@ def test_requests_fit_the_sdks_types(api, dialect, settings):
 @pytest.mark.parametrize("dialect", APIS)
 def test_the_sdk_check_can_fail(api, dialect):
     api.chat(api=dialect).turn()
-    misspelled = json.loads(api.service.asked[0].body.replace(b'"role"', b'"rolle"'))
+    misspelled = json.loads(
+        api.service.asked[0].body.replace(b'"role"', b'"rolle"').replace(b'"user_input"', b'"user"')
+    )
 
     with pytest.raises((AssertionError, ValidationError)):
         check_with_sdk(dialect, misspelled)
@@ -119,6 +129,18 @@ def test_the_sdk_check_can_fail(api, dialect):
             {"max_tokens": 50, "temperature": 0, "output_config": {"effort": "low"}},
         ),
         (
+            "gemini-interactions",
+            {
+                "generation_config": {
+                    "max_output_tokens": 50,
+                    "temperature": 0,
+                    "thinking_level": "low",
+                    "tool_choice": {"allowed_tools": {"mode": "any", "tools": ["act"]}},
+                }
+            },
+            {},
+        ),
+        (
             "gemini",
             {"toolConfig": {"functionCallingConfig": {"mode": "ANY", "allowedFunctionNames": ["act"]}}},
             {
@@ -140,7 +162,7 @@ def test_settings_are_sent_when_set_and_a_forced_choice_only_at_first(api, diale
     assert not any(unset.get(key) == value for key, value in (forced | options).items())
     assert {key: first[key] for key in forced | options} == forced | options
     assert not any(second.get(key) == value for key, value in forced.items())
-    assert '"strict": true' in json.dumps(second) or "VALIDATED" in json.dumps(second)
+    assert '"strict": true' in json.dumps(second) or "VALIDATED" in json.dumps(second).upper()
 
 
 def test_extra_json_is_merged_into_the_body_and_null_removes(api):

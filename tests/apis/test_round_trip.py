@@ -17,6 +17,7 @@ ERROR_FLAGS = {
     "openai-responses": "unknown_tool",
     "anthropic": '"is_error": true',
     "gemini": '"response": {"error"',
+    "gemini-interactions": '"is_error": true',
 }
 LONG_IDS = ["x" * 59 + ":", "x" * 59 + "."]
 
@@ -125,6 +126,9 @@ THOUGHTS = {
         *calls, thought={"thinking": "Hmm.", "signature": "SIGNED"}
     ),
     "gemini": lambda *calls: replies.gemini(*calls, thought={"text": "Hmm.", "signature": "SIGNED"}),
+    "gemini-interactions": lambda *calls: replies.interactions(
+        *calls, thought={"text": "Hmm.", "signature": "SIGNED"}
+    ),
 }
 
 
@@ -164,4 +168,4 @@ def test_a_history_moves_to_any_api_with_legal_distinct_ids(api, dialect):
         (9, True, 2)
     ] * 2
     assert "x" * 59 not in sent
-    assert sent.count("skip_thought_signature_validator") == (dialect == "gemini")
+    assert sent.count("skip_thought_signature_validator") == dialect.startswith("gemini")

@@ -210,6 +210,8 @@ def test_a_strict_tool_is_sent_as_strict_though_the_setting_is_off(api, dialect)
     check_with_sdk(dialect, sent)
     if dialect == "gemini":
         assert sent["toolConfig"] == {"functionCallingConfig": {"mode": "VALIDATED"}}
+    elif dialect == "gemini-interactions":
+        assert sent["generation_config"] == {"tool_choice": "validated"}
     else:
         assert [bool(tool.get("function", tool).get("strict")) for tool in sent["tools"]] == [True, False]
 

@@ -17,6 +17,7 @@ PATHS = {
     "openai-responses": "/v1/responses",
     "anthropic": "/v1/messages",
     "gemini": "/v1beta/models/m:streamGenerateContent",
+    "gemini-interactions": "/v1beta/interactions",
 }
 GATEWAY_KEY = "gw-4711-only-for-tests"
 
@@ -27,7 +28,7 @@ def serve(api, dialect):
     def answer(asked):
         if urlsplit(asked.path).path != PATHS[dialect]:
             return as_json({"detail": "Not Found"}, 404)
-        if KEY not in (asked.headers["x-goog-api-key" if dialect == "gemini" else "authorization"] or ""):
+        if KEY not in (asked.headers["x-goog-api-key" if "gemini" in dialect else "authorization"] or ""):
             return as_json({"error": {"message": "No key"}}, 401)
         has_result = b"drizzle" in asked.body
         return (

@@ -167,6 +167,8 @@ def test_a_call_in_a_cut_off_reply_does_not_run_and_a_strict_tool_is_offered_so(
     assert json.loads(results_in(dialect, sent)[0])["error"] == "truncated_call"
     if dialect == "gemini":
         assert sent["toolConfig"]["functionCallingConfig"]["mode"] == "VALIDATED"
+    elif dialect == "gemini-interactions":
+        assert sent["generation_config"]["tool_choice"] == "validated"
     else:
         assert [tool.get("function", tool).get("strict", False) for tool in sent["tools"]] == [True, False]
 

@@ -5,6 +5,7 @@ import json
 
 import pytest
 from anthropic.types import MessageParam
+from google.genai.interactions import FunctionResultStep
 from google.genai.types import Content
 from openai.types.chat import ChatCompletionMessageParam
 from openai.types.responses import ResponseInputItemParam
@@ -30,6 +31,7 @@ ENTRIES = {
     "openai-responses": ResponseInputItemParam,
     "anthropic": MessageParam,
     "gemini": Content,
+    "gemini-interactions": FunctionResultStep,
 }
 
 
@@ -69,6 +71,7 @@ def test_each_api_gets_a_picture_in_its_own_way_and_its_transcript_comes_back_wi
         "openai-responses": lambda: last["output"][1]["image_url"],
         "anthropic": lambda: last["content"][0]["content"][1]["source"]["data"],
         "gemini": lambda: last["parts"][0]["functionResponse"]["parts"][0]["inlineData"]["data"],
+        "gemini-interactions": lambda: last["result"][1]["data"],
     }[kind]().endswith(text)
     assert done.results[0]["content"] == "[image]"
     assert session.wire(done.of("request")[1]) == service.asked[-1].body

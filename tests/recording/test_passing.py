@@ -18,7 +18,7 @@ from tests.support.runs import user
 from tests.support.servers import free_port, wait_for
 from tests.support.service import Answer, as_events, as_json
 from tools_app import limits
-from tools_app.apis.serving import VENDORS
+from tools_app.apis import VENDORS
 from tools_app.loop.conversation import ProposedCall, Reply
 from tools_app.recording import admission, write_batch
 from tools_app.refusal import StorageFailure
@@ -131,6 +131,7 @@ def test_an_api_that_the_model_does_not_speak_is_refused_in_its_own_shape(api, s
     marks = {
         "anthropic": got.json().get("type") == "error",
         "gemini": error.get("status") == "INVALID_ARGUMENT",
+        "gemini-interactions": error.get("code") == "invalid",
     }
     assert marks.get(kind, error.get("type") == "invalid_request_error")
     assert (got.status_code, service.asked) == (400, [])

@@ -19,7 +19,7 @@ from tests.support.runs import user
 from tests.support.servers import wait_for
 from tests.support.service import as_json
 from tools_app import limits
-from tools_app.apis.serving import VENDORS
+from tools_app.apis import VENDORS
 from tools_app.loop.conversation import Reply
 from tools_app.recording import other_requests, snippets
 

@@ -11,13 +11,12 @@ from google.genai import types
 
 from tests.support.programs_on_sdks import LOOPS
 from tests.support.recording import OSLO, PATHS, Recorded, opening
-from tests.support.replies import APIS, chat, gemini, responses
+from tests.support.replies import APIS, chat, gemini, interactions, responses
 from tests.support.replies import anthropic as anthropic_reply
 from tests.support.runs import asks, result, user
 from tests.support.servers import wait_for
-from tools_app.apis import DIALECTS
+from tools_app.apis import DIALECTS, VENDORS
 from tools_app.apis.received import ReceivedReply
-from tools_app.apis.serving import VENDORS
 
 pytestmark = pytest.mark.postgres
 
@@ -128,6 +127,7 @@ def test_a_request_that_waits_for_a_person_ends_with_its_recorder(api):
 
 SIGNATURE = "c2lnbmVk"
 THOUGHTS = {
+    "gemini-interactions": {"text": "Hmm.", "signature": SIGNATURE},
     "openai-responses": {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": SIGNATURE},
     "anthropic": {"thinking": "Hmm.", "signature": SIGNATURE},
     "gemini": {"text": "Hmm.", "signature": SIGNATURE},
@@ -167,7 +167,12 @@ def test_a_fault_spoils_the_next_call_of_the_script_once(app, kind, fault):
 def test_a_fault_leaves_the_rest_of_a_real_reply_as_it_was(api, kind, is_streamed):
     app, build_body = (
         Recorded.on(api, kind),
-        {"openai-responses": responses, "anthropic": anthropic_reply, "gemini": gemini},
+        {
+            "openai-responses": responses,
+            "anthropic": anthropic_reply,
+            "gemini": gemini,
+            "gemini-interactions": interactions,
+        },
     )
     calls = (OSLO, ("get_weather", {"city": "Rome"}))
     answer = (

@@ -113,9 +113,9 @@ CASES = [
     ("long", "{}", RUNS),
     ("bounded", '{"x": NaN}', "invalid_json"),
     ("at_most_50", '{"x": -Infinity}', "invalid_json"),
-    ("anything", '{"x": "\\ud800"}', "invalid_json"),
     ("anything", '{"x": ' + "[" * 70 + "]" * 70 + "}", "invalid_json"),
 ]
+HALF_A_CHARACTER = [("anything", '{"x": "\\ud800"}', "invalid_json")]
 REPEATED_KEYS = [
     ("at_most_50", '{"x": 900, "x": 1}', "invalid_json"),
     ("anything", '{"x": [{"a": 1, "a": 2}]}', "invalid_json"),
@@ -124,12 +124,16 @@ ONLY_AS_TEXT = [
     ("anything", "", RUNS),
     *(("anything", text, "invalid_json") for text in ('{"x": 1e999}', '{"x":', "{}{}", '"{}"', "[]", "null")),
 ]
-CASES += REPEATED_KEYS + ONLY_AS_TEXT
+CASES += HALF_A_CHARACTER + REPEATED_KEYS + ONLY_AS_TEXT
 
 
 def spellable_in(dialect):
-    """Two APIs carry arguments as an object inside their reply, which rules some faults out."""
-    impossible = {"anthropic": ONLY_AS_TEXT, "gemini": ONLY_AS_TEXT + REPEATED_KEYS}.get(dialect, [])
+    """Three APIs carry arguments as an object inside their reply, which rules some faults out."""
+    impossible = {
+        "anthropic": ONLY_AS_TEXT,
+        "gemini": ONLY_AS_TEXT + REPEATED_KEYS,
+        "gemini-interactions": ONLY_AS_TEXT + REPEATED_KEYS + HALF_A_CHARACTER,
+    }.get(dialect, [])
     return [case for case in CASES if case not in impossible]
 
 

@@ -35,6 +35,10 @@ def plain_reply(dialect, calls=(), text="", truncated=False):
         asked = [{"type": "tool_use", "id": f"c{i}", "name": n, "input": f"<{i}>"} for i, n in named]
         reason = "max_tokens" if truncated else "end_turn"
         reply = {"content": asked or [{"type": "text", "text": text}], "stop_reason": reason}
+    elif dialect == "gemini-interactions":
+        asked = [{"type": "function_call", "id": f"c{i}", "name": n, "arguments": f"<{i}>"} for i, n in named]
+        said = [{"type": "model_output", "content": [{"type": "text", "text": text}]}]
+        reply = {"steps": asked or said, "status": "incomplete" if truncated else "completed"}
     else:
         parts = [{"functionCall": {"name": n, "args": f"<{i}>"}} for i, n in named] or [{"text": text}]
         reason = "MAX_TOKENS" if truncated else "STOP"
@@ -53,6 +57,8 @@ def results_in(dialect, request):
         return [item["output"] for item in request["input"] if item.get("type") == "function_call_output"]
     if dialect == "anthropic":
         return [block["content"] for block in request["messages"][-1]["content"]]
+    if dialect == "gemini-interactions":
+        return [step["result"] for step in request["input"] if step["type"] == "function_result"]
     parts = request["contents"][-1]["parts"]
     return [text for part in parts for text in part["functionResponse"]["response"].values()]
 

@@ -98,9 +98,45 @@ def on_gemini(url, question, is_streamed):
     return "".join(piece.text for piece in pieces)
 
 
+def on_interactions(url, question, is_streamed, is_stored=True):
+    steps = [{"type": "user_input", "content": [{"type": "text", "text": question}]}]
+    request = {"model": "m", "tools": [{"type": "function", **DEFINITION}], "store": is_stored}
+    with genai.Client(api_key="unused", http_options=types.HttpOptions(base_url=url)) as client:
+        while True:
+            answer = client.interactions.create(input=steps, stream=is_streamed, **request)
+            key, new = _gathered(answer) if is_streamed else (answer.id, answer.model_dump()["steps"])
+            results = [
+                {"type": "function_result", "call_id": step["id"], "result": get_weather(**step["arguments"])}
+                for step in new
+                if step["type"] == "function_call"
+            ]
+            if not results:
+                return "".join(part["text"] for part in new[-1]["content"])
+            steps = results if is_stored else [*steps, *new, *results]
+            request |= {"previous_interaction_id": key} if is_stored else {}
+
+
+def _gathered(events):
+    """An interaction's id and steps. The SDK has no helper that puts a stream together."""
+    steps = []
+    for event in events:
+        if event.event_type == "interaction.completed":
+            key = event.interaction.id
+        elif event.event_type == "step.start":
+            steps.append(event.step.model_dump())
+        elif event.event_type == "step.delta" and event.delta.type == "arguments_delta":
+            steps[-1]["arguments"] = json.loads(event.delta.arguments)
+        elif event.event_type == "step.delta" and event.delta.type == "text":
+            steps[-1].setdefault("content", []).append(event.delta.model_dump())
+        elif event.event_type == "step.delta":
+            steps[-1]["signature"] = event.delta.signature
+    return key, steps
+
+
 LOOPS = {
     "openai-chat": on_chat,
     "openai-responses": on_responses,
     "anthropic": on_anthropic,
     "gemini": on_gemini,
+    "gemini-interactions": on_interactions,
 }

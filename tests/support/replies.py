@@ -4,7 +4,7 @@ import json
 
 from tests.support.service import as_events
 
-APIS = ["openai-chat", "openai-responses", "anthropic", "gemini"]
+APIS = ["openai-chat", "openai-responses", "anthropic", "gemini", "gemini-interactions"]
 
 
 def delta(finish=None, **fields):
@@ -92,10 +92,39 @@ def gemini(*calls, text="", thought=None, truncated=False):
     return as_events(*chunks, ending)
 
 
+def interactions(*calls, text="", thought=None, truncated=False):
+    steps = []
+    if thought:
+        summary = {"type": "thought_summary", "content": {"type": "text", "text": thought["text"]}}
+        steps.append(
+            ({"type": "thought"}, [summary, {"type": "thought_signature", "signature": thought["signature"]}])
+        )
+    if text:
+        steps.append(({"type": "model_output"}, [{"type": "text", "text": text}]))
+    for index, (name, arguments) in enumerate(calls):
+        pieces = [_raw(arguments)[:3], _raw(arguments)[3:]]
+        start = {"type": "function_call", "id": f"c{index}", "name": name, "arguments": {}}
+        steps.append((start, [{"type": "arguments_delta", "arguments": each} for each in pieces]))
+    events = [{"event_type": "interaction.created", "interaction": {"id": "", "status": "in_progress"}}]
+    for index, (start, deltas) in enumerate(steps):
+        events.append({"event_type": "step.start", "index": index, "step": start})
+        events += [{"event_type": "step.delta", "index": index, "delta": each} for each in deltas]
+    ending = {
+        "status": "incomplete" if truncated else "requires_action" if calls else "completed",
+        "usage": {"total_input_tokens": 1000, "total_output_tokens": 70, "total_thought_tokens": 30},
+    }
+    return as_events(*events, {"event_type": "interaction.completed", "interaction": ending})
+
+
 def reply(api, *calls, text="", truncated=False):
     if api == "openai-chat":
         return chat(*calls, text=text, finish="length" if truncated else None)
-    build_body = {"openai-responses": responses, "anthropic": anthropic, "gemini": gemini}[api]
+    build_body = {
+        "openai-responses": responses,
+        "anthropic": anthropic,
+        "gemini": gemini,
+        "gemini-interactions": interactions,
+    }[api]
     return build_body(*calls, text=text, truncated=truncated)
 
 

@@ -26,6 +26,9 @@ class Vendor(ABC):
     # The same as a path under a model's base URL. Its fields are the route's groups.
     path: ClassVar[str]
     call_prefix: ClassVar[str] = "call_"
+    # The key of an event's data that holds its name, and what is sent after the last event.
+    event_name_key: ClassVar[str] = "type"
+    last_event: ClassVar[bytes] = b""
 
     @abstractmethod
     def error(self, status: int, code: str, message: str) -> JsonObject: ...
@@ -46,8 +49,10 @@ class Vendor(ABC):
 
     def stream(self, reply: Reply, model: str) -> Iterator[bytes]:
         for event in self.events(reply, model):
-            name = f"event: {event['type']}\n" if "type" in event else ""
+            name = f"event: {event[self.event_name_key]}\n" if self.event_name_key in event else ""
             yield f"{name}data: {json.dumps(event)}\n\n".encode()
+        if self.last_event:
+            yield self.last_event
 
     def as_history(self, reply: Reply) -> list[JsonObject]:
         """A reply as entries of a request's history, which is much the form that it has in a response too."""

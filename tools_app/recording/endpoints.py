@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from urllib.parse import quote, unquote
 
-from tools_app.apis.serving import VENDORS
+from tools_app.apis import VENDORS
 from tools_app.apis.vendor import Vendor
 from tools_app.recording import azure
 from tools_app.recording.downstream import Downstream

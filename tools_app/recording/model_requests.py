@@ -223,9 +223,7 @@ class _Conversation:
             return 0
         journal = await self.capture.until_saved()
         if not self.capture.follows_named_response:
-            raise Forbidden(
-                "With a lent model, `previous_response_id` must name a response of this recorder."
-            )
+            raise Forbidden("With a lent model, a request can go on only from a response of this recorder.")
         usage = response.usage if (response := journal.log.last_response) else None
         return usage.input_tokens + usage.output_tokens if usage else journal.session.stored_bytes
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import ClassVar
 from urllib.parse import quote
 
 from tools_app.apis import errors
@@ -15,7 +16,7 @@ from tools_app.loop.conversation import Reply, Result, UserInput
 from tools_app.loop.history import Prompt
 from tools_app.loop.pictures import Picture
 from tools_app.loop.ports import OnDelta
-from tools_app.loop.setup import ModelSpec, ToolSpec
+from tools_app.loop.setup import ModelSpec, Setup, ToolSpec
 from tools_app.schema.strict_json import Json, JsonObject
 
 # Gemini 3 refuses a call with no signature; this is the documented stand-in for one it did not make.
@@ -95,14 +96,12 @@ def _joined(parts: Iterable[JsonObject]) -> Iterator[JsonObject]:
             yield {"text": text}
 
 
-class Gemini(Dialect):
-    label = "Gemini"
-    history_key = "contents"
+class GoogleDialect(Dialect):
+    """What Gemini's two APIs share: the server, its key and its models."""
+
     vendor = "google"
     default_base_url = "https://generativelanguage.googleapis.com"
-    reader = GeminiReader
-    messages_reader = READER
-    efforts = ("none", "minimal", "low", "medium", "high", "xhigh")
+    efforts: ClassVar[tuple[str, ...]] = ("none", "minimal", "low", "medium", "high", "xhigh")
     efforts_by_family = {
         r"gemini-2\.5-pro": tuple(_BUDGETS),
         _BUDGETED: ("none", *_BUDGETS),
@@ -111,10 +110,6 @@ class Gemini(Dialect):
         r"gemini-3": ("minimal", "low", "medium", "high"),
         r"gemini-4": ("low", "medium", "high", "xhigh"),
     }
-
-    def url(self, model: ModelSpec) -> str:
-        name = quote(model.model.removeprefix("models/"), safe="")
-        return endpoint(model.base_url, f"/v1beta/models/{name}:streamGenerateContent", "alt=sse")
 
     def models_url(self, base_url: str) -> str:
         return endpoint(base_url, "/v1beta/models", "pageSize=1000")
@@ -128,6 +123,17 @@ class Gemini(Dialect):
 
     def headers(self, api_key: str) -> dict[str, str]:
         return {"x-goog-api-key": api_key} if api_key else {}
+
+
+class Gemini(GoogleDialect):
+    label = "Gemini"
+    history_key = "contents"
+    reader = GeminiReader
+    messages_reader = READER
+
+    def url(self, model: ModelSpec) -> str:
+        name = quote(model.model.removeprefix("models/"), safe="")
+        return endpoint(model.base_url, f"/v1beta/models/{name}:streamGenerateContent", "alt=sse")
 
     def definition(self, tool: ToolSpec, strict: bool = False) -> JsonObject:
         # `parameters` takes only a subset of OpenAPI; this field takes the schema as it is.
@@ -201,12 +207,15 @@ def _foreign_parts(turn: Reply) -> Iterator[JsonObject]:
         )
 
 
+def is_strict(setup: Setup) -> bool:
+    """Whether to ask for strict mode, which Gemini has as one switch for all tools."""
+    return setup.settings.strict or any(tool.strict for tool in setup.tools)
+
+
 def _tool_config(prompt: Prompt) -> JsonObject | None:
     if prompt.forced_tool:
         return {"functionCallingConfig": {"mode": "ANY", "allowedFunctionNames": [prompt.forced_tool]}}
-    # Gemini's strict mode is one switch for all tools.
-    is_strict = prompt.setup.settings.strict or any(tool.strict for tool in prompt.setup.tools)
-    unforced = "VALIDATED" if is_strict else None
+    unforced = "VALIDATED" if is_strict(prompt.setup) else None
     mode = {"required": "ANY", "none": "NONE"}.get(prompt.tool_choice, unforced)
     return {"functionCallingConfig": {"mode": mode}} if mode else None
 

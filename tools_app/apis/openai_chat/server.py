@@ -22,6 +22,7 @@ class ChatVendor(Vendor):
     dialect = OpenAIChat()
     route = re.compile(r"(/v1)?/chat/completions")
     path = "/chat/completions"
+    last_event = b"data: [DONE]\n\n"
 
     def error(self, status: int, code: str, message: str) -> JsonObject:
         return openai_error(status, code, message)
@@ -42,10 +43,6 @@ class ChatVendor(Vendor):
             yield head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
         ending = {"index": 0, "delta": {}, "finish_reason": _finish_reason(reply)}
         yield head | {"choices": [ending]} | _usage(reply)
-
-    def stream(self, reply: Reply, model: str) -> Iterator[bytes]:
-        yield from super().stream(reply, model)
-        yield b"data: [DONE]\n\n"
 
     def restricted_for_lending(self, body: JsonObject, model: ModelSpec, most_tokens: int) -> JsonObject:
         require_kinds(body.get("tools"), "function")

@@ -30,6 +30,10 @@ class MessageReader:
     def is_response(self, body: JsonObject) -> bool:
         return False
 
+    def request_in(self, response: JsonObject) -> JsonObject | None:
+        """The request that a response answers, if it repeats that."""
+        return None
+
     def is_message(self, message: JsonObject) -> bool:
         return False
 
@@ -38,6 +42,10 @@ class MessageReader:
 
     def usage(self, counts: JsonObject) -> Usage:
         raise NotImplementedError
+
+    def history(self, entries: list[Json]) -> list[Json]:
+        """A request's history as messages, where the API also takes something shorter."""
+        return entries
 
     def read(self, message: JsonObject, transcript: Transcript) -> None:
         """Reads one entry of a history."""

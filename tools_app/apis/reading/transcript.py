@@ -213,7 +213,7 @@ class Transcript:
         if not (self.last and (reply := self.last.reply)):
             return
         reply.stop_reason, reply.usage = values.text(stop_reason) or reply.stop_reason, usage or reply.usage
-        reply.truncated = values.is_cut_off(reply.stop_reason)
+        reply.truncated |= values.is_cut_off(reply.stop_reason)
         if model and model != self.last.preamble.model:
             self.set(model=values.text(model))
             self.last.preamble = replace(self.last.preamble, model=self.preamble.model)

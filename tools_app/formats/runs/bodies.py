@@ -41,6 +41,9 @@ def find(record: Json) -> RequestBody | None:
         return RequestBody(
             {"modelId": record.get("modelId")} | logged, at_path(record, "output", "outputBodyJson")
         )
+    for reader in (each.messages_reader for each in DIALECTS.values()):
+        if reader.is_response(record) and (repeated := reader.request_in(record)):
+            return RequestBody(repeated, record)
     inner = either(record, *_WRAPPERS)
     body = inner if isinstance(inner, dict) else record
     if isinstance(body.get("config"), dict):  # Gemini's SDK keeps its options there.
@@ -123,7 +126,7 @@ def begin(body: JsonObject, api: str = "", client: Client | None = None) -> Tran
     with messages.faults_named("The request"):
         read_tools(body, transcript)
         DIALECTS[api].messages_reader.read_settings(body, transcript)
-        history = client.restore(_history(body), body)
+        history = client.restore(DIALECTS[api].messages_reader.history(_history(body)), body)
     messages.read_all(history, transcript)
     return transcript
 
@@ -175,7 +178,7 @@ def _vendors_reply(response: JsonObject, transcript: Transcript) -> Reply | None
 
 
 def _history(body: JsonObject) -> list[Json]:
-    history = either(body, *_HISTORY_KEYS)
+    history = either(body, *_HISTORY_KEYS) or []
     entries = history if isinstance(history, list) else [history]
     if len(entries) == 1 and isinstance(entries[0], list) and not messages.is_message(entries[0]):
         entries = entries[0]  # LangChain logs a batch of one conversation.

@@ -22,7 +22,8 @@ from tools_app.loop.steps import (
 from tools_app.schema.strict_json import Json, JsonObject, dumps
 
 _INTERNAL, _CLIENT, _STATUS_ERROR = 1, 3, 2
-_PROVIDERS = {"openai-chat": "openai", "openai-responses": "openai", "gemini": "gcp.gen_ai"}
+# By the first word of an API's name.
+_PROVIDERS = {"openai": "openai", "gemini": "gcp.gen_ai"}
 
 
 def write(log: Log, session_id: str) -> JsonObject:
@@ -56,7 +57,7 @@ class _Trace:
         later = (step for step in self.turn if isinstance(step, TurnError) and step.seq > round_.request.seq)
         failure = None if response else next(later, None)
         attributes = {
-            "gen_ai.provider.name": _PROVIDERS.get(model.api, model.api),
+            "gen_ai.provider.name": _PROVIDERS.get(model.api.partition("-")[0], model.api),
             "gen_ai.request.model": model.model,
             "gen_ai.response.finish_reasons": [response.stop_reason]
             if response and response.stop_reason

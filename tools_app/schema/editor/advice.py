@@ -106,7 +106,7 @@ def strict_mode_faults(parameters: JsonObject) -> dict[str, list[str]]:
 
 def setup_warnings(api: str, tools: Sequence[Definition], strict: bool) -> list[str]:
     """Why the API would refuse every request that offers these tools. `strict` is the session's setting."""
-    vendor = api_rules.VENDORS.get(api, "")
+    vendor = api_rules.VENDORS.get(api.partition("-")[0], "")
     names = Counter(tool.name for tool in tools)
     warnings = [
         f"Two offered tools are named {name}. Untick or rename one." for name in names if names[name] > 1

@@ -8,12 +8,8 @@ from tools_app.schema import pointers
 from tools_app.schema.strict_json import JsonObject
 from tools_app.schema.walking import fields_of, subschemas, types_of
 
-VENDORS = {
-    "openai-chat": "OpenAI",
-    "openai-responses": "OpenAI",
-    "anthropic": "Anthropic",
-    "gemini": "Gemini",
-}
+# By the first word of an API's name.
+VENDORS = {"openai": "OpenAI", "anthropic": "Anthropic", "gemini": "Gemini"}
 MOST_TOOLS_IN_CHAT = 128
 
 _NAMES = {

@@ -8,7 +8,9 @@ from tools_app.formats.runs.usage import usage_in
 from tools_app.schema.strict_json import JsonObject
 
 _OTHERS = [
-    each.messages_reader for each in DIALECTS.values() if not isinstance(each.messages_reader, ChatMessages)
+    each.messages_reader
+    for each in reversed(DIALECTS.values())
+    if not isinstance(each.messages_reader, ChatMessages)
 ]
 # A role and content are common to the APIs, so the content may hold any vendor's parts.
 ANY = ChatMessages(*_OTHERS)

@@ -15,18 +15,13 @@ from tools_app.loop.history import Prompt
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.schema.strict_json import JsonObject
 
-_LOOPS = {
-    "openai-chat": "openai_chat",
-    "openai-responses": "openai_responses",
-    "anthropic": "anthropic_messages",
-    "gemini": "gemini",
-}
 _WRITTEN_BY_LOOPS = (
     "model",
     "tools",
     "system",
     "instructions",
     "systemInstruction",
+    "system_instruction",
     "stream",
     "stream_options",
 )
@@ -117,7 +112,7 @@ def _bundle(api: str, helpers: tuple[tuple[str, str], ...]) -> Bundle:
     wanted = [
         *helpers,
         (f"{PARTS}.environment", "from_environment"),
-        (f"{PARTS}.{_LOOPS[api]}", "run_turn"),
+        (f"{PARTS}.{api.replace('-', '_')}", "run_turn"),
     ]
     return Bundle(wanted, given=f"{PARTS}.session")
 

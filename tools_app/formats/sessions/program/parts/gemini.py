@@ -5,8 +5,8 @@ from typing import Any
 
 from google import genai
 
-from tools_app.formats.sessions.program.parts.environment import NO_KEY, model_headers, model_key
 from tools_app.formats.sessions.program.parts.gates import answer_call, sendable
+from tools_app.formats.sessions.program.parts.gemini_client import connect
 from tools_app.formats.sessions.program.parts.session import (
     BASE_URL,
     FIRST_SETTINGS,
@@ -18,15 +18,8 @@ from tools_app.formats.sessions.program.parts.session import (
 )
 
 
-def connect() -> genai.Client:
-    key = model_key()
-    headers = {"x-goog-api-key": key} | model_headers()
-    options = genai.types.HttpOptions(base_url=BASE_URL, api_version="v1beta", headers=headers)
-    return genai.Client(api_key=key or NO_KEY, http_options=options)
-
-
 def run_turn(text: str) -> str:
-    client = connect()
+    client = connect(BASE_URL)
     declarations = [
         {"name": name, "description": tool["description"], "parameters_json_schema": tool["parameters"]}
         for name, tool in TOOLS.items()
