@@ -43,5 +43,5 @@ def opening_ms(api, session, turns):
 
 def stored_kb(server):
     with closing(sqlite3.connect(server.home / "playground.sqlite3")) as database:
-        query = "SELECT sum(length(body)) + sum(length(wire)) FROM tools_app_steprecord"
+        query = "SELECT sum(length(body)) + total(length(wire)) FROM tools_app_steprecord"
         return database.execute(query).fetchone()[0] / 1000

@@ -99,6 +99,22 @@ def test_the_lines_follow_the_client_the_language_and_the_model(page, app, produ
     assert "a-saved-key" not in page.content()
 
 
+def test_codex_has_lines_of_its_own_and_other_requests_are_counted_as_they_come(page, app):
+    page.goto(app.page)
+    lines = page.locator("#lines-text")
+
+    page.get_by_label("Lines for").select_option("Python")
+    expect(lines).to_contain_text("client = OpenAI(")
+    page.get_by_label("Your app uses").select_option("Codex")
+    expect(lines).to_contain_text("codex -c model_provider=playground")
+    page.get_by_label("Lines for").select_option("config.toml")
+    expect(lines).to_contain_text(f'base_url = "{app.url}/v1"')
+
+    for _ in range(2):
+        app.post("/v1/metrics", {})
+    expect(page.locator("#other-requests")).to_contain_text("POST /v1/metrics × 2")
+
+
 def test_settings_and_a_renewed_url_reach_a_second_tab(page, context, app):
     other = context.new_page()
     for tab in (other, page):

@@ -6,6 +6,7 @@ import sys
 import pytest
 from mcp.types import CallToolResult
 
+from tools_app.executors import reaper
 from tools_app.executors.mcp_config import ServerConfig
 from tools_app.executors.mcp_connection import Connection
 from tools_app.executors.mcp_results import value_of
@@ -51,6 +52,7 @@ async def test_an_empty_cursor_is_followed_unless_the_server_meant_it_as_the_end
         listing = await connection.list_tools()
     finally:
         await connection.close()
+        reaper.shut_down()
 
     assert [tool["name"] for tool in listing.definitions] == list(names)
 

@@ -113,6 +113,8 @@ def _in_words(model: ModelSpec) -> str:
 
 
 def _pairs_of_tools(before: list[OfferedTool], after: list[OfferedTool]) -> Iterator[SetupChange]:
+    if list(map(id, before)) == list(map(id, after)):
+        return  # Within a log, that is so whenever only the prompt has changed.
     old, new = (
         {tool.name: tool.model_dump(exclude=NOT_COMPARED) for tool in each} for each in (before, after)
     )

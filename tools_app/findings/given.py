@@ -61,6 +61,20 @@ class _Facts:
                 self.answers.append(step.text)
 
 
+class _Prompts:
+    """The system prompts so far. One that has the time in it differs in every request, but only in a sentence."""
+
+    def __init__(self) -> None:
+        self._sentences: set[str] = set()
+
+    def new_in(self, prompt: str) -> str:
+        """Returns the sentences that no earlier prompt had, if those are few, or else the whole prompt."""
+        sentences = prompt.replace(". ", ".\n").split("\n")
+        new = [each for each in sentences if each not in self._sentences]
+        self._sentences.update(new)
+        return "\n".join(new) if len(new) < len(sentences) / 10 else prompt
+
+
 class Given:
     """Collects what the model was given up to a step, for checking its answers against.
 
@@ -72,10 +86,11 @@ class Given:
         self._so_far = _Facts()
         self._texts: list[str] = []
         self._question = ""
+        self._prompts = _Prompts()
         self.evidence = Evidence(lambda: [*self._earlier_texts, *self._definitions])
         self._stems = LazySearch(wording.stems, self._texts, lambda: self._earlier_texts)
         if log.steps and (setup := log.setup_before(log.steps[0].seq)):
-            self._tell(setup.system)
+            self._tell(self._prompts.new_in(setup.system))
 
     def add(self, step: Step) -> None:
         self._so_far.add(step)
@@ -84,7 +99,7 @@ class Given:
             self._texts.append(self._question)
             self._question = step.text
             self.evidence.add(step.text)
-        elif text := _text_in(step):
+        elif text := _text_in(step, self._prompts):
             self._tell(text)
         if isinstance(step, ToolResult) and has_succeeded(step):
             self._tell(self._log.calls[step.call].step.raw_arguments)
@@ -128,8 +143,11 @@ class Given:
         succeeded = {
             step.call for step in self._earlier if isinstance(step, ToolResult) and has_succeeded(step)
         }
+        prompts = _Prompts()
         texts = (
-            step.raw_arguments if isinstance(step, ToolCall) and step.call in succeeded else _text_in(step)
+            step.raw_arguments
+            if isinstance(step, ToolCall) and step.call in succeeded
+            else _text_in(step, prompts)
             for step in reversed(self._earlier)
         )
         distinct = dict.fromkeys(texts)
@@ -137,7 +155,7 @@ class Given:
 
     @cached_property
     def _definitions(self) -> list[str]:
-        tools = (tool for setup in self._log.setups.values() for tool in setup.tools)
+        tools = {id(tool): tool for setup in self._log.setups.values() for tool in setup.tools}.values()
         return list(dict.fromkeys(f"{tool.description} {dumps(tool.parameters)}" for tool in tools))
 
 
@@ -150,13 +168,13 @@ def unseen_in(step: Step) -> str:
     return step.unseen[0] if isinstance(step, Request) and step.unseen else ""
 
 
-def _text_in(step: Step) -> str:
+def _text_in(step: Step, prompts: _Prompts) -> str:
     if isinstance(step, Context):
         return "\n".join(step.texts)
     if isinstance(step, ModelResponse):
         return "\n".join(each.record for each in step.vendor_tools)
     if isinstance(step, Request):
-        return step.setup.system if step.setup else ""
+        return prompts.new_in(step.setup.system) if step.setup else ""
     if isinstance(step, ToolResult | StrayResult):
         return step.content
     if isinstance(step, ToolCall):

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from tools_app.loop.found_values import FoundValues
 from tools_app.loop.log import Log
 from tools_app.loop.marks import blanked, paths_in
-from tools_app.loop.setup import Setup, ToolSpec
+from tools_app.loop.setup import OfferedTool, Setup, ToolSpec
 from tools_app.loop.steps import ModelResponse, Pictured, Request, Retry, Step, ToolCall
 from tools_app.loop.value_finder import UNMISTAKABLE, Text, ValueFinder, finder_of, replaced
 from tools_app.loop.values import MASK
@@ -63,7 +63,13 @@ class Mask(FoundValues):
         if not self.values:
             return log
         log = self.marks.on_log(log)
-        setups = {seq: self.setup(setup) for seq, setup in log.setups.items()}
+        # Set-ups share their tools, and so do the masked ones.
+        tools = {id(tool): tool for setup in log.setups.values() for tool in setup.tools}
+        masked = {key: self.tool(tool) for key, tool in tools.items()}
+        setups = {
+            seq: self._setup(setup, [masked[id(tool)] for tool in setup.tools])
+            for seq, setup in log.setups.items()
+        }
         return Log((self._step(step, log, setups) for step in log.steps), setups, log.is_paused)
 
     def text(self, text: str) -> str:
@@ -117,10 +123,13 @@ class Mask(FoundValues):
         return script if name in _SCRIPT_STRUCTURE else self.value(script)
 
     def setup(self, setup: Setup) -> Setup:
+        return self._setup(setup, list(map(self.tool, setup.tools)))
+
+    def _setup(self, setup: Setup, masked_tools: list[OfferedTool]) -> Setup:
         model = self._record(
             setup.model, base_url=self._url(setup.model.base_url), script=self.script(setup.model.script)
         )
-        return self._record(setup, model=model, tools=list(map(self.tool, setup.tools)))
+        return self._record(setup, model=model, tools=masked_tools)
 
     def _text(self, text: str) -> str:
         if not self.values:

@@ -8,7 +8,7 @@ from tools_app.loop.steps import Step
 
 class MemoryJournal:
     def __init__(self, log: Log | None = None) -> None:
-        self.log = Log(log.steps if log else ())
+        self.log = Log(log.steps, log.setups) if log else Log()
         self.controls = Controls(Pauses())
 
     def add(self, step: Step, wire: bytes | None = None) -> None:

@@ -25,6 +25,7 @@ from tools_app.runtime.journal import DatabaseJournal
 class TracedSteps:
     batch: WriteBatch
     session: Session
+    # From its last final round on.
     log: Log
     # The last step of each exchange's reply, and the step of each call by its id().
     last_seqs: dict[Exchange, int]
@@ -44,7 +45,9 @@ class TracedSteps:
         """
         exchanges, last_seqs = run.exchanges, dict([anchor] if anchor else [])
         final = stored.log.steps[: anchor[1]] if stored and anchor else []
-        journal = MemoryJournal(Log(final)) if stored else batch.new_journal()
+        # Writing goes on from the last final round, so the rounds before it are not gone through again.
+        last_round = stored.log.rounds_between(len(final), len(final)) if stored and final else None
+        journal = MemoryJournal(last_round) if stored else batch.new_journal()
         writer = Observer(journal, batch.toolsets, max(each.at for each in final) if final else run.started)
         call_seqs = _call_seqs(anchor[0], journal.log) if anchor else {}
         for exchange in exchanges[exchanges.index(anchor[0]) + 1 if anchor else 0 :]:
@@ -55,7 +58,7 @@ class TracedSteps:
             else:
                 writer.add_results(exchange.given)  # The other tools may still be running.
         if stored:
-            _bring_in_line(batch, stored, journal.log.steps)
+            _bring_in_line(batch, stored, final + journal.log.after(len(final)), len(final))
         else:
             assert isinstance(journal, DatabaseJournal)
             batch.keep(stored := journal)
@@ -77,9 +80,9 @@ def _call_seqs(exchange: Exchange, log: Log) -> dict[int, int]:
     return {id(each): call.step.seq for each, call in zip(exchange.calls, log.rounds[-1].calls, strict=False)}
 
 
-def _bring_in_line(batch: WriteBatch, journal: DatabaseJournal, steps: list[Step]) -> None:
+def _bring_in_line(batch: WriteBatch, journal: DatabaseJournal, steps: list[Step], final: int) -> None:
     before = journal.log.steps
-    same = alike_at_start(before, steps)
+    same = final + alike_at_start(before[final:], steps[final:])
     if same < len(before):
         journal = batch.cut(journal, min(same, len(steps) - 1))
         batch.afterwards.append(partial(move_remarks, journal.session.id, before, steps))
