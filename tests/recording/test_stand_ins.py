@@ -206,3 +206,26 @@ def test_of_many_requests_at_once_one_gets_the_fault(api, service):
         answers = list(pool.map(lambda _: app.chat([user("Hi")]).content, range(10)))
 
     assert answers.count(service.otherwise.body) == 9
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_a_scripted_call_has_the_form_of_its_tool(api, is_streamed):
+    calls = [{"tool": "patch", "arguments": '{"input": "a diff"}'}, {"tool": "a__find"}]
+    script = {"rules": [{"phrases": ["Go"], "replies": [{"calls": calls}]}]}
+    app = Recorded(api, model=api.ok("models", {"name": "Script", "api": "scripted", "script": script})["id"])
+    find = {"type": "function", "name": "find", "parameters": {"type": "object"}}
+    tools = [
+        {"type": "custom", "name": "patch"},
+        *({"type": "namespace", "name": each, "tools": [find]} for each in "ab"),
+    ]
+    with openai.OpenAI(base_url=f"{app.url}/v1", api_key="unused") as client:
+        reply = client.responses.create(model="m", input="Go.", tools=tools, stream=is_streamed)
+        patch, found = (list(reply)[-1].response if is_streamed else reply).output
+
+    assert (patch.type, patch.input, found.namespace, found.name) == (
+        "custom_tool_call",
+        "a diff",
+        "a",
+        "find",
+    )
+    assert [each["ok"] for each in app.only(requests=1).of("validation")] == [True, True]

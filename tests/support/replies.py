@@ -3,6 +3,8 @@
 import json
 
 from tests.support.service import as_events
+from tools_app.apis.received import ReceivedReply
+from tools_app.loop.ports import TurnFailure
 
 APIS = ["openai-chat", "openai-responses", "anthropic", "gemini", "gemini-interactions"]
 
@@ -130,3 +132,13 @@ def reply(api, *calls, text="", truncated=False):
 
 def _raw(arguments):
     return arguments if isinstance(arguments, str) else json.dumps(arguments)
+
+
+def as_whole(vendor, answer):
+    """An HTTP answer, streamed or not, as the body that a log would keep."""
+    received = ReceivedReply(vendor.dialect, lambda *_: None, answer.status_code, answer.headers)
+    received.add(answer.content)
+    try:
+        return vendor.whole(received.reply(), "m")
+    except TurnFailure as failure:
+        return {"error": {"message": failure.message}}

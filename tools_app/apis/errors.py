@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from tools_app.loop.ports import TurnFailure
+from tools_app.loop.ports import QUEUED, TurnFailure
 from tools_app.schema.strict_json import Json, JsonObject, dumps
 
 MAX_EXCERPT_CHARS = 200
@@ -122,3 +122,7 @@ def _delay(headers: Mapping[str, str], error: JsonObject) -> float | None:
     with suppress(ValueError, TypeError):
         return round(max((parsedate_to_datetime(stated) - datetime.now(UTC)).total_seconds(), 0), 1)
     return None
+
+
+def queued(response_id: str) -> TurnFailure:
+    return TurnFailure(QUEUED, "The server makes the reply in the background.", response_id=response_id)

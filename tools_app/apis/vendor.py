@@ -4,7 +4,7 @@ import json
 import re
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import ClassVar
 
 from tools_app.apis.dialect import Dialect
@@ -25,6 +25,8 @@ class Vendor(ABC):
     route: ClassVar[re.Pattern[str]]
     # The same as a path under a model's base URL. Its fields are the route's groups.
     path: ClassVar[str]
+    # The path at which a reply that was made in the background is fetched or cancelled, with its `id` as a group.
+    fetch_route: ClassVar[re.Pattern[str] | None] = None
     call_prefix: ClassVar[str] = "call_"
     # The key of an event's data that holds its name, and what is sent after the last event.
     event_name_key: ClassVar[str] = "type"
@@ -46,6 +48,10 @@ class Vendor(ABC):
 
         The result can cost no more than its own size and one reply of this model, `most_tokens` long.
         """
+
+    def as_offered(self, reply: Reply, tools: Mapping[str, JsonObject]) -> Reply:
+        """A stand-in's reply with each call in the form of its tool. `tools` are the definitions, by name."""
+        return reply
 
     def stream(self, reply: Reply, model: str) -> Iterator[bytes]:
         for event in self.events(reply, model):

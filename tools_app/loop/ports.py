@@ -21,6 +21,10 @@ Channel = Literal["text", "reasoning", "arguments"]
 OnDelta = Callable[[Channel, str], None]
 
 
+# The code for a reply that is not ready: its server makes it in the background.
+QUEUED = "queued"
+
+
 @dataclass
 class TurnFailure(Exception):
     """Raised when no usable reply can be had. The message is in the provider's own words where it gave any."""
@@ -31,6 +35,8 @@ class TurnFailure(Exception):
     retryable: bool = False
     retry_after_s: float | None = None
     wire: bytes = b""
+    # The id by which a queued reply can be fetched.
+    response_id: str = ""
 
 
 class Provider(Protocol):

@@ -268,9 +268,11 @@ class TurnError(BaseStep):
 
 
 class Unfinished(BaseStep):
-    """Marks where an imported session stops in the middle of a turn."""
+    """Marks where an observed session stops in the middle of a turn."""
 
     kind: Literal["unfinished"] = "unfinished"
+    # The server makes the reply in the background. It follows if the application fetches it.
+    is_queued: bool = omitted_if_empty(False)
 
 
 Ending = FinalAnswer | TurnError | Unfinished

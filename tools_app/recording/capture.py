@@ -129,9 +129,7 @@ class Capture:
             is_cut_short = failure.code in ("dropped", "not_the_api")
             cause = self._breakage if self._breakage and is_cut_short else failure
             scrubber = Scrubber(self._credentials)
-            return TurnFailure(
-                cause.code, scrubber.text(cause.message), cause.status, wire=scrubber.body(failure.wire)
-            )
+            return replace(cause, message=scrubber.text(cause.message), wire=scrubber.body(failure.wire))
 
     def as_answered(self, exchange: Exchange) -> Exchange:
         outcome, first_token_ms = self.outcome, None

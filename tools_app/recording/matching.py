@@ -23,7 +23,7 @@ from tools_app.loop.ports import TurnFailure
 from tools_app.loop.steps import TurnError
 from tools_app.models.fields import one_line
 from tools_app.recording.capture import Capture
-from tools_app.recording.signs import SignedStep, digest
+from tools_app.recording.signs import SignedStep, digest, queued_sign, relayed_signs
 from tools_app.recording.write_batch import WriteBatch
 from tools_app.refusal import TooLarge
 from tools_app.runtime.actions import SERVER_STOPPED
@@ -104,15 +104,20 @@ class SessionMatcher:
         try:
             await capture.writer.answer(exchange)
         except TooLarge as refusal:
-            failure = TurnFailure(
+            too_many = TurnFailure(
                 "too_many_calls", f"{refusal.message} They were passed on, and not recorded."
             )
-            await capture.writer.answer(exchange := replace(exchange, reply=None, failure=failure))
-        self.batch.note_outcome(exchange.failure.message if exchange.failure else "")
+            await capture.writer.answer(exchange := replace(exchange, reply=None, failure=too_many))
+        signs, recorder_id, failure = self.batch.signs, self.batch.recorder.id, exchange.failure
+        queued = failure.response_id if failure else ""
+        self.batch.note_outcome(failure.message if failure and not queued else "")
+        lasting = relayed_signs(recorder_id, exchange, exchange.reply.id if exchange.reply else queued)
         if exchange.reply:
-            signs = self.batch.signs
             signs.replace(session_id, self._left(sent, sent.signs_when_answered(exchange.reply), journal))
-            signs.add(session_id, self._digests(sent.lasting_signs(exchange.reply)), journal.log.last_seq)
+            lasting += self._digests(sent.lasting_signs(exchange.reply))
+        elif queued:
+            lasting.append(queued_sign(recorder_id, queued))
+        signs.add(session_id, lasting, journal.log.last_seq)
 
     def _left(self, sent: SentRequest, signs: list[Sign], journal: DatabaseJournal) -> list[int]:
         """Returns the digests of the signs that a request leaves on its session.

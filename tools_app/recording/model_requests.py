@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from tools_app.apis import DIALECTS
+from tools_app.apis.reading import offered_tools
 from tools_app.apis.received import EVENT_STREAM, ReceivedReply
 from tools_app.apis.scripted import paced
 from tools_app.apis.vendor import new_id
@@ -176,6 +177,10 @@ class _Conversation:
         for call in reply.calls:
             call.id = new_id(self.vendor.call_prefix)
         reply = await faults.with_fault(reply, self.recorder, setup) or reply
+        if reply.calls:
+            reply = self.vendor.as_offered(
+                reply, offered_tools.by_name((await capture.sent()).last.preamble.tools)
+            )
         is_stream = (
             "alt=sse" in self.downstream.query
             if capture.endpoint.is_streamed

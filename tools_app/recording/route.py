@@ -6,7 +6,7 @@ from contextlib import suppress
 from tools_app import fairness
 from tools_app.apis import DIALECTS
 from tools_app.net.outbound import NetworkFailure
-from tools_app.recording import admission, azure, otlp, own_answers, save_queues
+from tools_app.recording import admission, azure, background, otlp, own_answers, save_queues
 from tools_app.recording.admission import AdmittedRecorder
 from tools_app.recording.downstream import WEBSOCKET, Downstream, HungUp, Message
 from tools_app.recording.endpoints import Endpoint
@@ -57,7 +57,7 @@ async def _dispatch(admitted: AdmittedRecorder, downstream: Downstream, body: by
     elif not downstream.path.strip("/"):
         raise NotFound(_NOT_A_PATH)
     elif admitted.is_hosts and admitted.model.api in DIALECTS:
-        await _pass_unrecorded(admitted, downstream, body)
+        await _pass_on(admitted, downstream, body)
     elif answer := own_answers.answer_to(downstream, body, admitted.model):
         await downstream.answer_json(200, answer)
     else:
@@ -65,9 +65,10 @@ async def _dispatch(admitted: AdmittedRecorder, downstream: Downstream, body: by
         raise NotFound(f"{whose} cannot answer this. It gives replies, and lists its model.")
 
 
-async def _pass_unrecorded(admitted: AdmittedRecorder, downstream: Downstream, body: bytes) -> None:
-    _count(admitted, downstream)
-    upstream = Upstream(admitted.model, downstream)
+async def _pass_on(admitted: AdmittedRecorder, downstream: Downstream, body: bytes) -> None:
+    upstream, fetch = Upstream(admitted.model, downstream), background.Fetch.of(downstream)
+    if not fetch:
+        _count(admitted, downstream)
     path = downstream.path
     # The base URL of OpenAI's APIs has the version in it.
     if DIALECTS[admitted.model.api].vendor == "openai":
@@ -76,8 +77,11 @@ async def _pass_unrecorded(admitted: AdmittedRecorder, downstream: Downstream, b
         if (status := download.response.status_code) >= 400:
             _complain(admitted, downstream, f"The model's server answered {status}.")
         await downstream.start(status, upstream.returned_headers(download))
-        async for piece in upstream.pieces(download):
-            await downstream.send(piece)
+        if fetch and download.response.is_success:
+            await background.pass_back(admitted.recorder, fetch, downstream, upstream, download)
+        else:
+            async for piece in upstream.pieces(download):
+                await downstream.send(piece)
     await downstream.finish()
 
 

@@ -10,6 +10,8 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 from uuid import UUID
 
+from tools_app.formats.runs.matching.points import ending_hash
+from tools_app.loop.exchanges import Exchange
 from tools_app.models import StoredSign, prepared
 from tools_app.recording.patience import Attempt
 from tools_app.runtime.database import in_chunks, in_pool
@@ -26,6 +28,21 @@ def digest(recorder_id: UUID, *parts: object) -> int:
     """Hashes the parts, under a recorder's id, to a number that fits a 64-bit column."""
     hashed = hashlib.blake2b(ascii(parts).encode(), digest_size=8, key=recorder_id.bytes)
     return int.from_bytes(hashed.digest(), signed=True)
+
+
+def queued_sign(recorder_id: UUID, response_id: str) -> int:
+    """The sign of a session whose last request is being answered in the background."""
+    return digest(recorder_id, "queued", response_id)
+
+
+def relayed_signs(recorder_id: UUID, exchange: Exchange, response_id: str, minutes_off: int = 0) -> list[int]:
+    """The signs by which a span is known to be of a request that has passed through the recorder itself.
+
+    The first is of its words and the minute in which it ended, and the second, if any, of its response's id.
+    """
+    minute = int(exchange.ended.timestamp()) // 60 + minutes_off if exchange.ended else 0
+    marks = [(ending_hash(exchange), minute), *filter(None, [response_id])]
+    return [digest(recorder_id, "relayed", each) for each in marks]
 
 
 class Signs:

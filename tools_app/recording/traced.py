@@ -25,7 +25,7 @@ from tools_app.models import Recorder, Session
 from tools_app.recording import kept_spans, retention
 from tools_app.recording.kept_spans import LoadedSpan
 from tools_app.recording.save_queues import SaveQueue
-from tools_app.recording.signs import digest
+from tools_app.recording.signs import digest, relayed_signs
 from tools_app.recording.traced_steps import TracedSteps
 from tools_app.recording.write_batch import WriteBatch
 from tools_app.refusal import Refusal, TooLarge
@@ -40,7 +40,9 @@ MOST_SCOPES = 8
 
 async def add(queue: SaveQueue, arrived: list[ReadSpan], faults: list[str]) -> None:
     fairness.guest.set(queue.recorder.workspace.guest_id)
+    await queue.flush()
     async with queue.batch() as (batch, _):
+        await _disregard_relayed(batch, arrived)
         if new := await in_pool(_unknown, batch.recorder.id, arrived):
             update = _Update(batch, new)
             await update.read_related()
@@ -50,6 +52,19 @@ async def add(queue: SaveQueue, arrived: list[ReadSpan], faults: list[str]) -> N
             await batch.save()
             for session_id in update.merged:
                 relay.announce_change(session_id)
+
+
+async def _disregard_relayed(batch: WriteBatch, arrived: list[ReadSpan]) -> None:
+    """Empties the spans of requests that have passed through this recorder. Their bytes say more than a span can."""
+    sought: dict[ReadSpan, list[int]] = {}
+    for each in arrived:
+        if each.run:
+            signs = partial(relayed_signs, batch.recorder.id, each.run.exchanges[-1], each.clues.response)
+            # The application's clock is not ours.
+            sought[each] = signs()[1:] or [signs(minutes_off)[0] for minutes_off in (-1, 0, 1)]
+    await batch.signs.look_up(sign for some in sought.values() for sign in some)
+    for each, some in sought.items():
+        each.run = None if any(map(batch.signs.holders, some)) else each.run
 
 
 def _unknown(recorder_id: UUID, arrived: list[ReadSpan]) -> list[LoadedSpan]:

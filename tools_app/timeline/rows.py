@@ -195,6 +195,8 @@ class Row:
                 return RowStyle("Result for no open call", "bad", "from-tool")
             case FinalAnswer():
                 return RowStyle("Final answer", "model", "from-model")
+            case Unfinished(is_queued=True):
+                return RowStyle("Queued", "wait", "at-model", "…")
             case Unfinished():
                 return RowStyle("End of the file", "wait", "at-app", "■")
             case TurnError(error="cancelled"):

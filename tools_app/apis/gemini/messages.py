@@ -62,6 +62,8 @@ class GeminiMessages(MessageReader):
             reply.reasoning += all_words(part.get("text"), transcript)
         elif call := either(part, "functionCall", "function_call"):
             transcript.call(reply, call.get("id"), call.get("name"), call.get("args", call.get("arguments")))
+        elif heard := either(part, "audioTranscription", "audio_transcription"):
+            reply.text += all_words(heard.get("text"), transcript)
         elif either(part, *_CODE):
             transcript.vendor_ran(reply, "code_execution", part)
         elif record := either(part, *_SERVER_CALLS):

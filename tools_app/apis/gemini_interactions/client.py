@@ -49,6 +49,8 @@ class InteractionsReader(ReplyReader):
         if body.get("error"):
             raise errors.from_error(body["error"])
         self._update(body)
+        if not self.is_complete:
+            raise errors.queued(body["id"])
 
     def finish(self) -> Reply:
         status, usage = self.interaction["status"], self.interaction.get("usage")

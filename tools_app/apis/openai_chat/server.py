@@ -2,7 +2,8 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from tools_app.apis.dialect import without_none
 from tools_app.apis.openai_chat.client import OpenAIChat, output_limit_key, stream_options
@@ -43,6 +44,12 @@ class ChatVendor(Vendor):
             yield head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
         ending = {"index": 0, "delta": {}, "finish_reason": _finish_reason(reply)}
         yield head | {"choices": [ending]} | _usage(reply)
+
+    def as_offered(self, reply: Reply, tools: Mapping[str, JsonObject]) -> Reply:
+        kinds = [
+            {"custom": True} if tools.get(call.name, {}).get("is_free_text") else {} for call in reply.calls
+        ]
+        return replace(reply, native={"message": {}, "calls": kinds})
 
     def restricted_for_lending(self, body: JsonObject, model: ModelSpec, most_tokens: int) -> JsonObject:
         require_kinds(body.get("tools"), "function")

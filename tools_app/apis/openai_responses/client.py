@@ -9,7 +9,7 @@ from tools_app.apis.openai_responses.messages import ResponsesMessages, is_call
 from tools_app.loop.conversation import ProposedCall, Reply, UserInput
 from tools_app.loop.history import Prompt
 from tools_app.loop.pictures import Picture
-from tools_app.loop.ports import Channel, OnDelta
+from tools_app.loop.ports import QUEUED, Channel, OnDelta, TurnFailure
 from tools_app.loop.setup import ModelSpec, ToolSpec
 from tools_app.schema.strict_json import Json, JsonObject
 
@@ -47,6 +47,10 @@ class ResponsesReader(ReplyReader):
     def read_whole(self, body: Json) -> None:
         if body.get("error") or body.get("status") == "failed":
             raise errors.from_error(body.get("error") or "The response failed, and no reason was given.")
+        if body.get("status") == "cancelled":
+            raise TurnFailure("cancelled", "The response was cancelled.")
+        if body.get("background") and body.get("status") in ("queued", "in_progress"):
+            raise TurnFailure(QUEUED, "The server makes the reply in the background.", response_id=body["id"])
         self.items = max(self.items, body["output"] or [], key=len)
         self.response, self.is_complete = body, body.get("status") in (None, "completed", "incomplete")
 

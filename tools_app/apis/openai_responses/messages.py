@@ -165,13 +165,13 @@ class ResponsesMessages(MessageReader):
 
 def _is_result(item: JsonObject, transcript: Transcript) -> bool:
     """Whether an item is the application's answer to a call, and not the vendor's."""
-    kind = item["type"].removesuffix("_output")
-    if kind == "shell_call" and transcript.last and (reply := transcript.last.reply):
-        is_hosted = any(each.name == "shell" for each in reply.vendor_tools)
-        if is_hosted and all(call.id != item.get("call_id") for call in reply.calls):
-            return False
-    call = item | {"type": "tool_search_call" if kind == "tool_search" else kind}
-    return kind != item["type"] and is_call(call)
+    if (kind := item["type"].removesuffix("_output")) == item["type"]:
+        return False
+    reply = (transcript.last and transcript.last.reply) or Reply()
+    if any(call.id == item.get("call_id") for call in reply.calls):
+        return True
+    is_hosted = kind == "shell_call" and any(each.name == "shell" for each in reply.vendor_tools)
+    return not is_hosted and is_call(item | {"type": "tool_search_call" if kind == "tool_search" else kind})
 
 
 def _arguments(call: JsonObject) -> Json:

@@ -2,13 +2,15 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from tools_app.apis.openai_chat.server import openai_error
 from tools_app.apis.openai_responses.client import OpenAIResponses
+from tools_app.apis.reading.values import at_path, text
 from tools_app.apis.vendor import Vendor, at_most, new_id, not_lent, only, pieces_of, require_kinds
-from tools_app.loop.conversation import Reply
-from tools_app.loop.setup import ModelSpec
+from tools_app.loop.conversation import ProposedCall, Reply
+from tools_app.loop.setup import ModelSpec, full_name
 from tools_app.loop.steps import Usage
 from tools_app.schema.strict_json import JsonObject
 
@@ -23,6 +25,7 @@ class ResponsesVendor(Vendor):
     dialect = OpenAIResponses()
     route = re.compile(r"(/v1)?/responses")
     path = "/responses"
+    fetch_route = re.compile(r"(/v1)?/responses/(?P<id>resp[\w-]+)(/cancel)?")
 
     def error(self, status: int, code: str, message: str) -> JsonObject:
         return openai_error(status, code, message)
@@ -58,6 +61,12 @@ class ResponsesVendor(Vendor):
         for number, (kind, fields) in enumerate(_events(self.whole(reply, model))):
             yield {"type": f"response.{kind}", "sequence_number": number, **fields}
 
+    def as_offered(self, reply: Reply, tools: Mapping[str, JsonObject]) -> Reply:
+        items = [_call_item(call, tools.get(call.name, {})) for call in reply.calls]
+        calls = [replace(call, name=item["name"]) for call, item in zip(reply.calls, items, strict=True)]
+        words = [_output_item({"role": "assistant", "content": reply.text})] if reply.text else []
+        return replace(reply, calls=calls, native=words + items)
+
     def restricted_for_lending(self, body: JsonObject, model: ModelSpec, most_tokens: int) -> JsonObject:
         for key in body.keys() & {"conversation", "prompt"}:
             if body[key]:
@@ -73,6 +82,17 @@ class ResponsesVendor(Vendor):
         reasoning = only(body.get("reasoning") or {}, ("effort", "summary"))
         options = only(body, _FREE_OPTIONS) | ({"reasoning": reasoning} if reasoning else {})
         return {"model": model.model} | options | limit
+
+
+def _call_item(call: ProposedCall, tool: JsonObject) -> JsonObject:
+    name = (
+        call.name.removeprefix(full_name(tool.get("namespace", ""), "")) if "namespace" in tool else call.name
+    )
+    item = {"type": "function_call", "name": name} | only(tool, ["namespace"])
+    if tool.get("is_free_text"):
+        free_text = text(at_path(call.as_object, "input"))
+        item |= {"type": "custom_tool_call", "id": new_id("ctc_"), "call_id": call.id, "input": free_text}
+    return item
 
 
 def _output_item(item: JsonObject) -> JsonObject:
@@ -105,9 +125,9 @@ def _events(response: JsonObject) -> Iterator[tuple[str, JsonObject]]:
 
 
 def _text_events(part: JsonObject, place: JsonObject) -> Iterator[tuple[str, JsonObject]]:
-    text = part.get("text") or ""
+    words = part.get("text") or ""
     yield "content_part.added", place | {"part": part | {"text": ""}}
-    for piece in pieces_of(text):
+    for piece in pieces_of(words):
         yield "output_text.delta", place | {"delta": piece, "logprobs": []}
-    yield "output_text.done", place | {"text": text, "logprobs": []}
+    yield "output_text.done", place | {"text": words, "logprobs": []}
     yield "content_part.done", place | {"part": part}

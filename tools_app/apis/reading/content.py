@@ -1,5 +1,6 @@
 """The parts of a message that are words or media. Every shape has these, under names of its own."""
 
+import re
 from collections.abc import Iterator
 
 from tools_app.apis.reading.transcript import Transcript
@@ -10,8 +11,10 @@ from tools_app.schema.strict_json import Json, JsonObject, dumps
 _TEXT_TYPES = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal", "text-plain")
 _MEDIA_WORDS = ("image", "audio", "video", "file", "document", "media", "binary", "blob", "uri")
 _MEDIA_KEYS = ("inlineData", "inline_data", "fileData", "file_data", "image", "document", "video")
-# They steer a cache or sign a thought, and say nothing.
-_SILENT_KEYS = {"cachePoint", "thoughtSignature", "thought_signature", "partMetadata", "part_metadata"}
+# They steer a cache, sign a thought or say how to take a medium, and say nothing themselves.
+_SILENT_KEY = re.compile(
+    r"cachePoint|thought_?signature|\w+metadata|media_?(resolution|processing)", re.IGNORECASE
+)
 _PAYLOAD_KEYS = {"text", "source", "image_url", "file_id", "file_data", "file_url"}
 _MOST_KEYS_OF_A_BLOCK = 5
 
@@ -32,7 +35,7 @@ def words_in(part: JsonObject, transcript: Transcript) -> str:
     if medium := _medium_of(part):
         transcript.show(part, f"[{medium}]")
         return f"[{medium}]"
-    if part.keys() - _SILENT_KEYS:
+    if not all(map(_SILENT_KEY.fullmatch, part)):
         transcript.skip("a part", part)
     return ""
 

@@ -122,4 +122,5 @@ def free_text_tool(definition: JsonObject) -> JsonObject:
         "name": definition.get("name"),
         "description": definition.get("description"),
         "parameters": schema,
+        "is_free_text": True,
     }

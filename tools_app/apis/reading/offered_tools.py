@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 
 from tools_app.apis.reading.values import at_path, text
 from tools_app.loop.setup import full_name
-from tools_app.schema.strict_json import Json, dumps
+from tools_app.schema.strict_json import Json, JsonObject, dumps, loads
 
 
 class OfferedTools:
@@ -36,3 +36,9 @@ class OfferedTools:
             if name not in self._withdrawn
         ]
         return dumps({"tools": tools, "has_unlisted": self.has_unlisted}) if tools else ""
+
+
+def by_name(tools: str) -> dict[str, JsonObject]:
+    """Those definitions in the JSON text of `OfferedTools` that have a name at their top."""
+    listed = loads(tools)["tools"] if tools else []
+    return {text(each["name"]): each for each in listed if at_path(each, "name")}

@@ -13,7 +13,7 @@ from tools_app.formats.runs.toolsets import Definitions, Toolsets
 from tools_app.loop import results
 from tools_app.loop.conversation import Reply, Result, UserInput
 from tools_app.loop.exchanges import Exchange, Preamble
-from tools_app.loop.ports import Journal
+from tools_app.loop.ports import QUEUED, Journal
 from tools_app.loop.rounds import Call
 from tools_app.loop.setup import ModelSpec, Settings, Setup
 from tools_app.loop.steps import (
@@ -23,6 +23,7 @@ from tools_app.loop.steps import (
     StrayResult,
     ToolResult,
     TurnError,
+    Unfinished,
     UserMessage,
 )
 from tools_app.loop.writer import Writer, ending_of
@@ -115,7 +116,9 @@ class Observer:
         self._new_messages = 0
 
     async def answer(self, exchange: Exchange) -> None:
-        if failure := exchange.failure:
+        if (failure := exchange.failure) and failure.code == QUEUED:
+            self._writer.add(Unfinished(is_queued=True), exchange.ended, failure.wire)
+        elif failure:
             self._writer.add_failure(failure, exchange.ended, exchange.partial_text)
         elif exchange.reply:
             await self._add_reply(exchange, exchange.reply)

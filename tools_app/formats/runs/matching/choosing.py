@@ -13,6 +13,7 @@ from tools_app.formats.runs.matching.points import words_of
 from tools_app.formats.runs.matching.sent import EXCHANGES_BACK, Lead, SentRequest
 from tools_app.loop.conversation import UserInput
 from tools_app.loop.exchanges import Exchange
+from tools_app.loop.ports import QUEUED
 
 T = TypeVar("T")
 
@@ -108,6 +109,8 @@ def _is_retry(sent: SentRequest, failed: Exchange) -> bool:
 
     For a first request, that conversation could be anyone's.
     """
+    if failed.failure and failed.failure.code == QUEUED and sent.is_opening:
+        return False
     if not sent.is_opening or sent.clues.conversation or sent.clues.retries:
         return True
     is_late = sent.last.started and failed.ended and sent.last.started - failed.ended > LONGEST_RETRY

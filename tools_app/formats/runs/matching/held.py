@@ -8,8 +8,8 @@ from tools_app.formats.tools import definitions
 from tools_app.loop.conversation import ProposedCall, Reply, Result, UserInput
 from tools_app.loop.exchanges import Exchange, Preamble
 from tools_app.loop.log import Log
-from tools_app.loop.ports import TurnFailure
-from tools_app.loop.steps import Context, StrayResult, ToolResult, TurnError, UserMessage
+from tools_app.loop.ports import QUEUED, TurnFailure
+from tools_app.loop.steps import Context, StrayResult, ToolResult, TurnError, Unfinished, UserMessage
 from tools_app.schema import strict_json
 from tools_app.schema.strict_json import dumps
 
@@ -54,8 +54,10 @@ class LoggedExchanges(Held):
             calls = (each.step for each in round_.calls)
             proposed = [ProposedCall(each.provider_id, each.name, each.raw_arguments) for each in calls]
             exchange.reply = Reply(round_.response.text, calls=proposed)
-        elif isinstance(error := log[min(request.seq + 1, log.last_seq)], TurnError):
-            exchange.failure, exchange.ended = TurnFailure(error.error, error.message), error.at
+        elif isinstance(ending := log[min(request.seq + 1, log.last_seq)], TurnError):
+            exchange.failure, exchange.ended = TurnFailure(ending.error, ending.message), ending.at
+        elif isinstance(ending, Unfinished):
+            exchange.failure = TurnFailure(QUEUED, "")
         return exchange
 
 

@@ -24,13 +24,13 @@ def opening(sent: SentRequest, has_caller: bool = False) -> list[Exchange]:
     What it has taken over from a caller is in that caller's own session, and is not told again.
     """
     last = sent.last
-    if has_caller and not last.results:
-        said = last.given[-1:] or [UserInput(text, last.started) for text in last.context[-1:]]
-        inherits = ["its caller’s conversation"] * (len(sent.exchanges) > 1 or len(last.given) > 1)
-        context = [text for each in sent.exchanges[:-1] for text in each.context]
-        context += last.context if last.given else last.context[:-1]
-        kept = _count(sent.exchanges[:-1]) + len(last.given[:-1]) if inherits else None
-        return [replace(last, given=said, context=context, unseen=last.unseen + inherits, messages_kept=kept)]
+    typed: Given = [each for each in last.given[-1:] if isinstance(each, UserInput)]
+    if has_caller and (typed or last.context):
+        context = [text for each in sent.exchanges for text in each.context]
+        task = typed or [UserInput(context.pop(), last.started)]
+        kept = _count(sent.exchanges[:-1]) + len(last.given) - len(typed)
+        unseen = last.unseen + ["its caller’s conversation"] * bool(kept)
+        return [replace(last, given=task, context=context, unseen=unseen, messages_kept=kept or None)]
     if sent.clues.previous_response or sent.clues.references:
         sent.exchanges[0].follow_unseen()
         for exchange in sent.exchanges:
