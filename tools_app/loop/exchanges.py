@@ -55,6 +55,8 @@ class Exchange:
     follows_unseen: bool = False
     # It is known only from the history in a later request, and may never have been sent.
     is_inferred: bool = False
+    # It asks for a summary to compact the history with, so its reply is no answer.
+    is_for_summary: bool = False
     # The same request was answered before.
     is_repeat: bool = False
     # The log ends with its request, whose reply was lost on the way to us.

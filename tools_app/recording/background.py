@@ -26,7 +26,7 @@ LONGEST_SAVE_S = 2
 class Fetch(NamedTuple):
     """A request for an earlier response, by its id."""
 
-    api: str
+    endpoint: Endpoint
     response_id: str
 
     @classmethod
@@ -35,7 +35,7 @@ class Fetch(NamedTuple):
             if vendor.fetch_route and (
                 found := vendor.fetch_route.fullmatch(azure.without_prefix(downstream.path))
             ):
-                return cls(api, found["id"])
+                return cls(Endpoint(api, found.groupdict("v1beta")), found["id"])
         return None
 
 
@@ -74,7 +74,7 @@ async def _save(
             if not journal or journal.log.last_seq != holder.seq:
                 return
             body, started = wire.with_pictures(journal.last_request, {}), journal.log.rounds[-1].request.at
-            capture = Capture(recorder, Endpoint(fetch.api, {}), body, downstream.headers, credentials)
+            capture = Capture(recorder, fetch.endpoint, body, downstream.headers, credentials)
             capture.started, capture.writer = started, Observer(journal, batch.toolsets, started)
             capture.begin_reply(200, reply_headers)
             capture.receive(reply)

@@ -83,13 +83,12 @@ class SessionMatcher:
                         return await self._write(capture, lead, self._branch(journal, after), journal)
                     case ("beside", _):
                         return await self._begin(capture, journal)
-        is_first = sent.is_opening and not (sent.clues.retries or sent.clues.caller)
+        is_first = sent.is_opening and not (sent.clues.retries or sent.callers_sign)
         if is_held_up or not (may_guess or is_first):
             return None
-        callers = await self._holders(sent, latest_sign(sent.clues.caller)) if sent.clues.caller else []
-        return await self._begin(
-            capture, await self.batch.journal_of(callers[0].session_id) if callers else None
-        )
+        callers = await self._holders(sent, sent.callers_sign) if sent.callers_sign else []
+        caller = await self.batch.journal_of(callers[0].session_id) if len(callers) == 1 else None
+        return await self._begin(capture, caller)
 
     async def finish(self, capture: Capture, journal: DatabaseJournal) -> None:
         """Writes a request's reply or failure to its session, and updates the session's signs."""
@@ -164,7 +163,7 @@ class SessionMatcher:
 
     async def _begin(self, capture: Capture, caller: DatabaseJournal | None) -> DatabaseJournal:
         sent, journal = await capture.sent(), self.batch.new_journal()
-        exchanges = joining.opening(sent, has_caller=bool(caller and sent.clues.caller))
+        exchanges = joining.opening(sent, has_caller=bool(caller))
         if caller:
             journal.session.caller_id = caller.session.id
             if found := choosing.call_that_began(sent, LoggedExchanges(caller.log)):

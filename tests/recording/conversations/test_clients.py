@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.api import Chat
 from tests.support.recording import PATHS, TOOLS, Recorded, new_call_id, texts
-from tests.support.replies import chat
+from tests.support.replies import chat, gemini
 from tests.support.runs import CITY, said, user
 from tests.support.service import as_json
 
@@ -114,7 +114,7 @@ class TestClaudeCode:
         assert (tags(session), session.of("retry")) == ([None, None, "compacted", None], [])
         assert texts(session) == ["Fix the cart."] * (2 - is_mid_turn) + ["Thanks."]
         assert (len(session.of("tool_result")), session["totals"]["input_tokens"]) == (1, 400)
-        assert session.of("stray_result") == []
+        assert (session.of("stray_result"), texts(session, "final_answer")) == ([], ["Done."] * 2)
 
     def test_a_session_that_was_stored_without_its_id_goes_on(self, app):
         call, body = self.call(), {"model": "m", "tools": self.TOOLS, "messages": [self.OPENING]}
@@ -201,6 +201,33 @@ class TestCodex:
         session = app.only(requests=5)
         assert tags(session) == [None, None, "compacted", None, "compacted"]
         assert (texts(session), session.of("error")) == (["Fix the cart.", "Then a.", "Then b."], [])
+
+
+def test_gemini_clis_sub_agent_and_side_request_are_linked_without_any_id(api):
+    app = Recorded.on(api, "gemini")
+
+    def ask(contents, answer, tools=({"functionDeclarations": [{"name": "invoke_agent"}]},)):
+        app.post(PATHS["gemini"], {"contents": contents, "tools": tools}, answer, user_agent="GeminiCLI/1")
+
+    def turn(*parts, role="user"):
+        return {"role": role, "parts": [{"text": each} if isinstance(each, str) else each for each in parts]}
+
+    call = {"name": "invoke_agent", "args": {"prompt": TASK}}
+    history = [turn("<session_context>\nOn Linux.\n</session_context>"), turn("Fix the cart.")]
+    ask(history, gemini(tuple(call.values())))
+    ask([turn(TASK)], gemini(text="None."))
+    result = {"name": "invoke_agent", "response": {"output": "None."}}
+    history += [turn({"functionCall": call}, role="model"), turn({"functionResponse": result})]
+    ask(history, gemini(text="Fixed."))
+    history.append(turn("Fixed.", role="model"))
+    ask([*history, turn("Who speaks next?")], gemini(text="The user."), tools=())
+    ask([*history, turn("Thanks.")], gemini(text="Bye."))
+
+    main, *others = sorted(app.sessions(requests=5), key=lambda each: -each["turns"])
+    assert (texts(main), tags(main)) == (["Fix the cart.", "Thanks."], [None] * 3)
+    links = {each["title"]: (each["caller"], each["caller_seq"], len(each["steps"])) for each in others}
+    seq = main.of("tool_call")[0]["seq"]
+    assert links == {TASK: (main["id"], seq, 4), "Who speaks next?": (main["id"], None, 5)}
 
 
 def test_smolagents_calls_and_results_in_text_are_calls_and_results(app):

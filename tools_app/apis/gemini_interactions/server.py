@@ -27,7 +27,7 @@ class InteractionsVendor(Vendor):
     dialect = GeminiInteractions()
     route = re.compile(r"(/(?P<version>v1\w*))?/interactions")
     path = "/{version}/interactions"
-    fetch_route = re.compile(r"(/v1\w*)?/interactions/(?P<id>[\w-]+)(/cancel)?")
+    fetch_route = re.compile(r"(/(?P<version>v1\w*))?/interactions/(?P<id>[\w-]+)(/cancel)?")
     event_name_key = "event_type"
     last_event = b"event: done\ndata: [DONE]\n\n"
 

@@ -9,7 +9,7 @@ from tools_app.apis.openai_responses.messages import ResponsesMessages, is_call
 from tools_app.loop.conversation import ProposedCall, Reply, UserInput
 from tools_app.loop.history import Prompt
 from tools_app.loop.pictures import Picture
-from tools_app.loop.ports import QUEUED, Channel, OnDelta, TurnFailure
+from tools_app.loop.ports import Channel, OnDelta, TurnFailure
 from tools_app.loop.setup import ModelSpec, ToolSpec
 from tools_app.schema.strict_json import Json, JsonObject
 
@@ -50,7 +50,7 @@ class ResponsesReader(ReplyReader):
         if body.get("status") == "cancelled":
             raise TurnFailure("cancelled", "The response was cancelled.")
         if body.get("background") and body.get("status") in ("queued", "in_progress"):
-            raise TurnFailure(QUEUED, "The server makes the reply in the background.", response_id=body["id"])
+            raise errors.queued(body["id"])
         self.items = max(self.items, body["output"] or [], key=len)
         self.response, self.is_complete = body, body.get("status") in (None, "completed", "incomplete")
 

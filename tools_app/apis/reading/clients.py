@@ -13,6 +13,10 @@ class ClientIds(NamedTuple):
     conversation: str = ""
     # The conversation that began it, for a sub-agent or a side request.
     caller: str = ""
+    # It is no turn of any conversation, though it may quote one: it asks for a title, say.
+    is_side: bool = False
+    # The client has no ids, but opens a sub-agent's conversation with the very words of the call that begins it.
+    repeats_tasks: bool = False
 
 
 class Client:
@@ -39,6 +43,10 @@ class Client:
 
     def is_summary(self, context: str) -> bool:
         """Whether injected context is a summary that has taken the place of the history."""
+        return False
+
+    def asks_for_summary(self, context: str) -> bool:
+        """Whether injected context asks for a summary to compact the history with. That is no answer to the user."""
         return False
 
     def error_in(self, content: str) -> CallError | None:

@@ -83,6 +83,7 @@ class Transcript:
         typed = []
         for words, context in map(self.client.split, texts):
             typed.append(words)
+            self._next.is_for_summary |= self.client.asks_for_summary(context)
             (self.compact if self.client.is_summary(context) else self.inject)(context)
         if text := "\n".join(filter(None, typed)):
             self._give(UserInput(text, self.at, self._pictures_in(text)))

@@ -97,9 +97,11 @@ def with_clues(body: JsonObject, api: str = "", headers: Mapping[str, str] = {})
     chosen = headers.get("x-session-id", "")
     return transcript, Clues(
         conversation=f"{chosen} {ids.conversation}"
-        if chosen and ids.caller
+        if chosen and (ids.caller or ids.is_side)
         else chosen or kept or ids.conversation,
-        caller=ids.caller and (chosen or ids.caller),
+        caller=(chosen or ids.caller) if ids.caller or ids.is_side else "",
+        is_side=ids.is_side,
+        repeats_tasks=ids.repeats_tasks,
         may_be_unnamed=bool(ids.conversation and not (chosen or kept)),
         previous_response=previous,
         is_only_new=bool(kept),

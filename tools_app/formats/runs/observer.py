@@ -161,7 +161,7 @@ class Observer:
                 self._writer.add(verdict)
         # In a file, a reply may be empty only because its words were not kept.
         is_ending = reply.text.strip() or (exchange.answerer and not reply.has_other_parts)
-        if is_ending and not reply.calls and reply.stop_reason != "pause_turn":
+        if is_ending and not (reply.calls or exchange.is_for_summary or reply.stop_reason == "pause_turn"):
             self._writer.add(ending_of(reply))
 
     def _add_result(self, result: Result) -> bool:

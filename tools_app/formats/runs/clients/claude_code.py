@@ -43,10 +43,14 @@ class ClaudeCode(Client):
             f"{session}/{headers[name]}" if name in headers else session
             for name in ("x-claude-code-agent-id", "x-claude-code-parent-agent-id")
         )
-        if not body.get("tools"):  # For a title, say, or to sum up a page that a tool has fetched.
-            return ClientIds(caller=own)
+        # For a title, say, to sum up a page that a tool has fetched, or to suggest what to type next.
+        if not body.get("tools") or '"[SUGGESTION MODE' in text(body["messages"][-1:]):
+            return ClientIds(caller=own, is_side=True)
         # Only the header tells a sub-agent from its caller.
         return ClientIds(own, "" if own == session else parent) if headers else ClientIds()
+
+    def asks_for_summary(self, context: str) -> bool:
+        return all(tag in context for tag in _ASKS_FOR_A_SUMMARY)
 
     def is_prompt(self, text: str) -> bool:
         return not text.startswith(_BILLING)

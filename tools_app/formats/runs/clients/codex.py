@@ -39,6 +39,9 @@ class Codex(Client):
         parent = headers.get("x-codex-parent-thread-id") or at_path(turn, "parent_thread_id")
         return ClientIds(text(thread), text(parent))
 
+    def asks_for_summary(self, context: str) -> bool:
+        return context.startswith("You are performing a CONTEXT CHECKPOINT COMPACTION")
+
     def split(self, text: str) -> tuple[str, str]:
         tag = _TAGGED.match(text)
         is_context = text.startswith(_OPENINGS) or (tag and text.rstrip().endswith(f"</{tag[1]}>"))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from tools_app.apis.reading.clients import Client
+from tools_app.apis.reading.clients import Client, ClientIds
 from tools_app.loop.steps import CallError
 from tools_app.schema.strict_json import JsonObject
 
@@ -23,6 +23,10 @@ class GeminiCli(Client):
             ):
                 return True
         return headers.get("user-agent", "").startswith("GeminiCLI")
+
+    def ids(self, headers: Mapping[str, str], body: JsonObject) -> ClientIds:
+        # Without tools, it picks a model, checks for a loop or sums up the history. A file may just lack them.
+        return ClientIds(is_side=bool(headers) and not body.get("tools"), repeats_tasks=True)
 
     def split(self, text: str) -> tuple[str, str]:
         return ("", text) if text.lstrip().startswith(_CONTEXT) else (text, "")

@@ -6,11 +6,10 @@ from itertools import islice
 from typing import Literal, NamedTuple, TypeVar
 
 from tools_app import limits
-from tools_app.apis.reading.values import decoded
 from tools_app.formats.runs.matching import joining, speakers
 from tools_app.formats.runs.matching.held import Held, answered_in, tool_names
 from tools_app.formats.runs.matching.points import words_of
-from tools_app.formats.runs.matching.sent import EXCHANGES_BACK, Lead, SentRequest
+from tools_app.formats.runs.matching.sent import EXCHANGES_BACK, Lead, SentRequest, tasks_in
 from tools_app.loop.conversation import UserInput
 from tools_app.loop.exchanges import Exchange
 from tools_app.loop.ports import QUEUED
@@ -22,8 +21,6 @@ MOST_CANDIDATES = 50
 LONGEST_RETRY = timedelta(seconds=limits.RETRY_WAIT_SECONDS)
 # Two users can well have had a shorter conversation word for word, such as a greeting and its usual answer.
 TELLING_HISTORY_CHARS = 60
-# A shorter argument may be in a sub-agent's task by chance.
-TELLING_TASK_CHARS = 8
 
 
 class Placement(NamedTuple):
@@ -52,6 +49,8 @@ def placement(sent: SentRequest, lead: Lead, held: Held, at: int, is_alone: bool
     """
     if not (lead.is_own or _is_same_user(sent, held, is_alone)):
         return None
+    if sent.clues.is_side and lead.kind != "sent":
+        return Placement("beside")
     match lead.kind:
         case "response" if at != next(answered_in(held), None):
             return None if sent.clues.conversation else Placement("branch", at)
@@ -73,9 +72,8 @@ def call_that_began(sent: SentRequest, caller: Held) -> tuple[int, int] | None:
         (len(value), at, position)
         for at in islice(answered_in(caller), EXCHANGES_BACK)
         for position, call in enumerate(caller[at].calls)
-        if isinstance(arguments := decoded(call.arguments), dict)
-        for value in arguments.values()
-        if isinstance(value, str) and len(value) >= TELLING_TASK_CHARS and value.strip() in task
+        for value in tasks_in(call)
+        if value in task
     ]
     return max(found)[1:] if found else None
 

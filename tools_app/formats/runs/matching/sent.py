@@ -8,9 +8,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from tools_app.formats.runs.matching.points import HistoryPoint, ending_hash, hash_of_reply, places_in
+from tools_app.apis.reading.values import decoded
+from tools_app.formats.runs.matching.points import (
+    HistoryPoint,
+    ending_hash,
+    hash_of_reply,
+    places_in,
+    words_of,
+)
 from tools_app.formats.runs.matching.speakers import speaker_hashes
-from tools_app.loop.conversation import Reply
+from tools_app.loop.conversation import ProposedCall, Reply
 from tools_app.loop.exchanges import Exchange
 
 # A session is looked for this many exchanges back, for an application whose latest requests went elsewhere.
@@ -18,6 +25,8 @@ EXCHANGES_BACK = 10
 # A shorter id, such as call_0, or a shorter answer, such as "Done.", turns up in many conversations.
 TELLING_ID_CHARS = 12
 TELLING_TEXT_CHARS = 20
+# A shorter argument may be in a sub-agent's task by chance.
+TELLING_TASK_CHARS = 8
 
 # The first part is the id that the client gave the conversation, or "".
 Sign = tuple[object, ...]
@@ -38,8 +47,10 @@ class Clues:
     is_only_new: bool = False
     # It may be a whole conversation and no request, so nothing less than its history can join it to another.
     may_be_whole: bool = False
-    # The conversation that began this one.
+    # These three are as in `ClientIds`.
     caller: str = ""
+    is_side: bool = False
+    repeats_tasks: bool = False
     # The conversation's id is a client's own, so a session that was stored without it may be this conversation.
     may_be_unnamed: bool = False
     # The ids of items of earlier replies, which stand in the history in place of those.
@@ -112,6 +123,14 @@ class SentRequest:
         return leads
 
     @property
+    def callers_sign(self) -> Sign | None:
+        """The sign of the conversation that began this one, if one did."""
+        if self.clues.caller:
+            return latest_sign(self.clues.caller)
+        has_task = self.clues.repeats_tasks and self.is_opening and self.last.given
+        return (self.clues.conversation, "task", words_of(self.last.given[-1]).strip()) if has_task else None
+
+    @property
     def signs_when_sent(self) -> list[Sign]:
         end = self._places[-1]
         return self._scoped([("sent", end.with_ids), *self._own_signs(end), *self._latest])
@@ -134,6 +153,8 @@ class SentRequest:
             signs += [sign for call in named for sign in (("item", call.id), ("call", call.id, call.name))]
         else:
             signs.append(("ending", ending_hash(exchange)))
+        if self.clues.repeats_tasks:
+            signs += [("task", task) for call in reply.calls for task in tasks_in(call)]
         if reply.calls or self.clues.trace:
             signs.append(("asked", place.with_ids))
         if isinstance(reply.native, list):
@@ -241,6 +262,17 @@ class SentRequest:
 def latest_sign(conversation: str) -> Sign:
     """The sign of the session in which a named conversation last had a request."""
     return conversation, "latest"
+
+
+def tasks_in(call: ProposedCall) -> list[str]:
+    """Those of a call's arguments that could be the task of a sub-agent."""
+    arguments = decoded(call.arguments)
+    texts = (
+        (each.strip() for each in arguments.values() if isinstance(each, str))
+        if isinstance(arguments, dict)
+        else ()
+    )
+    return [each for each in texts if len(each) >= TELLING_TASK_CHARS]
 
 
 def _is_telling(reply: Reply) -> bool:

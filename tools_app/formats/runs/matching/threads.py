@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import replace
 
 from tools_app.formats.runs.matching import choosing, joining
-from tools_app.formats.runs.matching.sent import Clues, Lead, SentRequest, Sign, latest_sign
+from tools_app.formats.runs.matching.sent import Clues, Lead, SentRequest, Sign
 from tools_app.loop.exchanges import Exchange, ObservedRun, Preamble
 
 # An agent, a sign, and a trace or "".
@@ -66,13 +66,13 @@ class Threads:
     def _begin(
         self, request: ObservedRun, sent: SentRequest, caller: ObservedRun | None = None
     ) -> ObservedRun:
-        named = self._holders.get((sent.clues.agent, latest_sign(sent.clues.caller), ""), {})
-        if caller := caller or next(reversed(named), None):
+        named = self._holders.get((sent.clues.agent, sent.callers_sign or (), ""), {})
+        if caller := caller or (next(iter(named)) if len(named) == 1 else None):
             request.key = request.key or f"run {len(self.runs)}"
             found = choosing.call_that_began(sent, caller.exchanges)
             caller.sub_runs[request.key] = caller.exchanges[found[0]].calls[found[1]] if found else None
         if not sent.clues.may_be_whole:
-            request.exchanges = _ending_with(request.exchanges[-1], joining.opening(sent, bool(named)))
+            request.exchanges = _ending_with(request.exchanges[-1], joining.opening(sent, bool(caller)))
         elif sent.clues.previous_response:
             request.exchanges[0].follow_unseen()
         self.runs.append(request)
