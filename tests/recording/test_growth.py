@@ -1,7 +1,6 @@
 """A long conversation stores each thing once, and a request reads none of what came before it."""
 
 from itertools import count
-from unittest.mock import Mock
 
 import pytest
 from django.db.models import Sum
@@ -14,7 +13,7 @@ from tests.support.runs import said, user
 from tests.support.servers import wait_for
 from tools_app.loop.log import Log
 from tools_app.models import Session, StepRecord
-from tools_app.runtime import journal, recent_logs
+from tools_app.runtime import recent_logs
 
 pytestmark = pytest.mark.postgres
 
@@ -92,7 +91,6 @@ def test_a_driven_session_stores_nothing_again(api):
 @pytest.mark.parametrize("send", [record, trace])
 def test_a_late_request_goes_through_no_more_steps_than_an_early_one(api, monkeypatch, send):
     app, appended = Recorded.on(api), []
-    monkeypatch.setattr(journal, "_loaded", whole_reads := Mock(wraps=journal._loaded))
     monkeypatch.setattr("tools_app.server.chores._is_quiet", lambda: False)
     append, steps = Log.append, count()
     monkeypatch.setattr(Log, "append", lambda log, step: (next(steps), append(log, step)))
@@ -103,10 +101,9 @@ def test_a_late_request_goes_through_no_more_steps_than_an_early_one(api, monkey
         appended.append(next(steps) - before)
 
     assert max(appended[-5:]) <= max(appended[:REQUESTS])
-    assert whole_reads.call_count <= 2
 
 
-def test_a_log_that_another_worker_has_added_to_is_read_again(api, monkeypatch):
+def test_a_log_that_another_worker_has_added_to_goes_on_from_there(api, monkeypatch):
     app = Recorded.on(api)
     record(app, 0)
     wait_for(lambda: Session.objects.get().id in recent_logs._logs)
@@ -117,7 +114,9 @@ def test_a_log_that_another_worker_has_added_to_is_read_again(api, monkeypatch):
 
     record(app, 2)
 
-    assert (app.only(requests=3)["turns"], api.ok(app.path)["unrecorded"]) == (3, 0)
+    [session] = app.listed()
+    sent = [session.wire(step) for step in app.only(requests=3).of("request")]
+    assert sent == [asked.body for asked in api.service.asked]
 
 
 def test_instructions_do_not_pile_up_when_requests_are_saved_together(api):

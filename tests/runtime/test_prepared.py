@@ -39,10 +39,11 @@ def keys(api, workspace):
     room = workspace.rooms.create()
     room.lent_models.add(session.model)
     guest = Workspace.objects.create(room=room, token_digest="a digest")
-    of_session = ["session_with_id", "setup_of_session", "steps_of", "notes_on", "dismissals_in"]
+    of_session = ["session_with_id", "setup_of_session", "notes_on", "dismissals_in"]
     of_session += ["specs_offered_in", "ids_offered_in", "tools_offered_in"]
     of_session += ["extent_of_digests", "digested_notes", "locked_rewrites_of"]
     return dict.fromkeys(of_session, (session.id,)) | {
+        "steps_after": [session.id, 2],
         "_bodies": [session.id, 2, 5],
         "digest_from": [session.id, 1],
         "digested_problems": [session.id, 1],

@@ -62,9 +62,12 @@ def pack_request(previous: bytes, body: bytes) -> bytes:
     return _compressed(json.dumps(_splices(previous, body, 0, MAX_SPLITS)).encode())
 
 
-def unpack_request(packed: Iterable[bytes]) -> bytes:
-    """The body of a session's last request, given the packed differences of all its requests in order."""
-    body = bytearray()
+def unpack_request(packed: Iterable[bytes], before: bytes = b"") -> bytes:
+    """The body of a session's last request, given the packed differences of all its requests in order.
+
+    With the body of one request as `before`, those of the later ones are enough.
+    """
+    body = bytearray(before)
     for difference in packed:
         for start, length, text in reversed(json.loads(zlib.decompress(difference))):
             body[start : start + length] = text.encode("latin-1")

@@ -93,9 +93,10 @@ def append_steps(session_id: UUID, rows: list[StepRow]) -> None:
 
 # Each step's kind and body, and a request's packed wire body. The next request is stored as a difference from the last,
 # since each repeats the history, and copies would grow quadratically.
-steps_of = Prepared(
-    lambda key: StepRecord.objects.filter(session=key).values_list(
+steps_after = Prepared(
+    lambda key, seq: StepRecord.objects.filter(session=key, seq__gt=seq).values_list(
         "kind", "body", models.Case(models.When(kind="request", then="wire"))
     ),
     UUID,
+    int,
 )

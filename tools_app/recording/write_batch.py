@@ -88,7 +88,8 @@ class WriteBatch:
             is_named = session.title != one_line(first.text, limits.NAME_CHARS)
             session.title = session.title if is_named else ""
         self._cuts[session.id] = last_seq
-        self.changes[session.id] |= {"rewrites": session.rewrites + 1, "indexed_seq": 0}
+        session.rewrites += 1
+        self.changes[session.id] |= {"rewrites": session.rewrites, "indexed_seq": 0}
         self.keep(shorter := DatabaseJournal(session, LoadedLog(Log(steps), journal.codec.until(last_seq))))
         return shorter
 

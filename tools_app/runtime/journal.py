@@ -17,12 +17,12 @@ from tools_app.loop.log import Log
 from tools_app.loop.mask_keeper import MaskKeeper
 from tools_app.loop.ports import Channel
 from tools_app.loop.stages import status_of
-from tools_app.loop.steps import Step, UserMessage
+from tools_app.loop.steps import Step, UserMessage, pictures_in
 from tools_app.models import Session, Workspace, lease, picture, prepared
 from tools_app.models.fields import one_line
 from tools_app.models.session import session_with_id
 from tools_app.models.shared_toolset import codec_for
-from tools_app.models.step import StepRow, append_steps, steps_of
+from tools_app.models.step import StepRow, append_steps, steps_after
 from tools_app.models.step_codec import StepCodec
 from tools_app.models.workspace import workspace_with_id
 from tools_app.refusal import Conflict, NotFound
@@ -114,7 +114,7 @@ class DatabaseJournal:
 
     @classmethod
     def read(cls, session: Session, is_driven: bool = False) -> "DatabaseJournal":
-        """Returns a new journal of a session's whole log. That is read only if this process has not kept it.
+        """Returns a new journal of a session's whole log. Only what this process has not kept is read.
 
         `is_driven`: our loop may make a request of it, for which it needs recorded results and pictures' bytes.
         """
@@ -122,7 +122,9 @@ class DatabaseJournal:
 
     @classmethod
     def _of(cls, session: Session, recent: LoadedLog | None, is_driven: bool) -> "DatabaseJournal":
-        loaded = recent or _loaded(session, is_driven)
+        loaded = _read_on(
+            session, recent or LoadedLog(Log(), codec_for(session.shared_toolset_id)), is_driven
+        )
         loaded.log.is_paused, loaded.log.inherited_seq = session.is_paused, session.inherited_seq
         journal = cls(session, loaded)
         journal.controls.player = player_for(session) if is_driven else None
@@ -131,7 +133,7 @@ class DatabaseJournal:
     def cache_log(self, reading: CachedSetup | None = None) -> None:
         """Keeps the log in memory for the session's next journal in this process. Call it after the last commit."""
         loaded = LoadedLog(self.log, self.codec, self._last_packed, reading)
-        recent_logs.keep(self.session.id, self._row["writer"], loaded)
+        recent_logs.keep(self.session, loaded)
 
     def committed_since(self, seq: int) -> Log:
         """The rounds from a step on, as far as they are known to be saved."""
@@ -249,15 +251,19 @@ def is_short(session: Session) -> bool:
     return session.last_seq <= QUICK_STEPS and session.stored_bytes <= QUICK_BYTES
 
 
-def _loaded(session: Session, has_picture_data: bool) -> LoadedLog:
-    rows = steps_of.rows(session.id)[: session.last_seq] if session.last_seq else []
-    if len(rows) < session.last_seq:
+def _read_on(session: Session, loaded: LoadedLog, has_picture_data: bool) -> LoadedLog:
+    """Adds the steps that a loaded log lacks."""
+    log = loaded.log
+    if not (lacking := session.last_seq - log.last_seq):
+        return loaded
+    if len(rows := steps_after.rows(session.id, log.last_seq)[:lacking]) < lacking:
         raise NotFound("There is no such session.")
-    codec = codec_for(session.shared_toolset_id)
-    log = Log(codec.decode(row[:2] for row in rows))
-    if log.pictures and has_picture_data:
+    for step in (steps := loaded.codec.decode(row[:2] for row in rows)):
+        log.append(step)
+    if has_picture_data and pictures_in(steps):
         log = Log(picture.with_data(session.id, log.steps, (each for _, each in latest_pictures(log))))
-    return LoadedLog(log, codec, wire.unpack_request(bytes(packed) for *_, packed in rows if packed))
+    differences = (bytes(packed) for *_, packed in rows if packed)
+    return loaded._replace(log=log, last_request=wire.unpack_request(differences, loaded.last_request))
 
 
 def _packed(steps: list[StepRow], last_request: bytes, pictures: set[str]) -> tuple[list[StepRow], bytes]:

@@ -1,7 +1,7 @@
 """The logs of the sessions that this process drove or recorded last, so that their next request need not read them.
 
-A log keeps its encoded history, so a turn also encodes only its new messages. It is used only if the session's
-`writer` and `last_seq` are still its own.
+A log keeps its encoded history, so a turn also encodes only its new messages. A log only grows, so
+it stays of use when another worker has added to it, until the session is rewritten.
 """
 
 import time
@@ -20,6 +20,8 @@ MOST_BYTES, LEAST_BYTES = 256 * limits.MB, 2 * limits.MB
 # What a step and a character of its JSON take, roughly.
 STEP_BYTES, CHAR_BYTES = 1500, 2
 KEPT_S = 300
+# The rest of a log is read in the thread that commits, so it must be short.
+MOST_STEPS_BEHIND = 100
 
 
 class CachedSetup(NamedTuple):
@@ -46,8 +48,7 @@ class LoadedLog(NamedTuple):
 
 class _Kept(NamedTuple):
     loaded: LoadedLog
-    # Every commit sets a session's writer, so the log is whole as long as this is still the session's.
-    writer: UUID
+    rewrites: int
     size: int
     kept_at: float
 
@@ -57,26 +58,26 @@ _logs: dict[UUID, _Kept] = {}
 _lock = Lock()
 
 
-def keep(session_id: UUID, writer: UUID, loaded: LoadedLog) -> None:
+def keep(session: Session, loaded: LoadedLog) -> None:
     """Remembers a session's log, all of which must be saved already. The oldest others make room for it."""
     with _lock:
-        _logs.pop(session_id, None)
+        _logs.pop(session.id, None)
         total = (size := loaded.size) + sum(each.size for each in _logs.values())
         while _logs and total > MOST_BYTES:
             total -= _logs.pop(next(iter(_logs))).size
-        _logs[session_id] = _Kept(loaded, writer, size, time.monotonic())
+        _logs[session.id] = _Kept(loaded, session.rewrites, size, time.monotonic())
 
 
 def take(session: Session) -> LoadedLog | None:
-    """Removes and returns a session's log, if it is remembered and still current.
+    """Removes and returns a session's log, if it is remembered. It may lack the latest steps.
 
     Only one taker gets it, since they will add steps that may never be saved.
     """
     with _lock:
         kept = _logs.pop(session.id, None)
-    if kept and (kept.writer, kept.loaded.log.last_seq) == (session.writer, session.last_seq):
-        return kept.loaded
-    return None
+    if not kept or kept.rewrites != session.rewrites:
+        return None
+    return kept.loaded if 0 <= session.last_seq - kept.loaded.log.last_seq <= MOST_STEPS_BEHIND else None
 
 
 def forget_old() -> None:
