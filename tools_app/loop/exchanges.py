@@ -105,6 +105,12 @@ class ObservedRun:
     key: str = ""
     # The keys of the runs that it began, each with the call that did so, if one did.
     sub_runs: dict[str, ProposedCall | None] = field(default_factory=dict)
+    # Other keys under which its caller may list it, the surest first. The caller's own key stands for no call.
+    aliases: list[str] = field(default_factory=list)
+
+    @property
+    def has_messages(self) -> bool:
+        return any(each.given or each.reply for each in self.exchanges)
 
     @property
     def started(self) -> datetime | None:

@@ -51,6 +51,11 @@ class Transcript:
         return self.run.exchanges[-1] if self.run.exchanges else None
 
     @property
+    def pending(self) -> Exchange:
+        """What has been given since then, for the next request."""
+        return self._next
+
+    @property
     def size(self) -> int:
         """How many things have been said, called or answered."""
         exchanges = [*self.run.exchanges, self._next]
@@ -77,6 +82,11 @@ class Transcript:
         else:
             self._opening_system = _paragraphs(self._opening_system, text)
         return self.set(system=_paragraphs(self._opening_system, self._restated_system))
+
+    def instruct_first(self, text: str) -> None:
+        """Puts text at the start of the system prompt, for a file that keeps it apart from the messages."""
+        self._opening_system = _paragraphs(text, self._opening_system)
+        self.set(system=_paragraphs(self._opening_system, self._restated_system))
 
     def say(self, *texts: str) -> None:
         """Adds a message in the user's role, given as its parts. What the client injected there becomes context."""
@@ -172,6 +182,16 @@ class Transcript:
         for call in self.last.calls if self.last else ():
             if call.id not in answered:
                 self.answer(call.id, call.name, content, error="cancelled")
+
+    def begin_sub_run(self, key: Json, call_id: Json) -> None:
+        """Says that a call of the last reply began the run with this key."""
+        calls = (call for call in (self.last.calls if self.last else ()) if call.id == call_id)
+        self.run.sub_runs.setdefault(values.text(key), next(calls, None))
+
+    def take_exchanges(self) -> list[Exchange]:
+        """Removes and returns all that has been read. The prompt and the tools stay."""
+        taken, self.run.exchanges, self._next = [*self.run.exchanges, self._next], [], Exchange()
+        return taken
 
     def forget_history(self, kept: int) -> None:
         self._next.messages_kept = kept

@@ -50,5 +50,6 @@ async def as_session(run: ObservedRun, toolsets: Toolsets) -> SavedSession:
         notes={1: notes} if notes else {},
         key=run.key,
         sub_runs={key: seqs.get(id(call), 0) for key, call in run.sub_runs.items()},
+        aliases=run.aliases,
         created=run.started,
     )
