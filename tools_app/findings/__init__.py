@@ -27,7 +27,7 @@ from tools_app.loop.steps import (
 __all__ = ["MAX_LISTED", "RULES_VERSION", "Finding", "findings", "first_of_each_code", "is_call_in_prose"]
 
 # Findings are stored. Raise this with any change to what they say, and they are worked out again.
-RULES_VERSION = 4
+RULES_VERSION = 5
 _NO_MASK = Mask()
 
 

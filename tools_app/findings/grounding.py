@@ -20,6 +20,7 @@ _PLAIN_NUMBER = re.compile(r"(?<!\d)\d{1,18}(?:\.\d{1,9})?", re.ASCII)
 _EXPONENTIAL = re.compile(r"\d{1,3}(?:\.\d{1,9})?[eE][-+]?[01]?\d\b", re.ASCII)
 _RUN_OF_NUMBERS = re.compile(r"[0-9][0-9.,:]*+(?:[eE][-+]?[0-9]++\b)?")
 _MEASURE = re.compile(r"[\d.,-]+(?:[A-Za-z]{1,4})?(?:-[a-z]+)*")
+_VERSION = re.compile(r"[vV]\d+(?:\.\d+)*")
 _LIST_MARKER = re.compile(r"^[ \t#*]{0,9}\d{1,3}[.)]\s", re.MULTILINE)
 # An id of letters alone is known only by what the answer calls it.
 _LETTER_CODE = re.compile(r"\b(?i:id|code|reference|number)(?: is)?[:*\s#\"']{1,6}([A-Z]{6,12})(?![\w-])")
@@ -64,6 +65,8 @@ class Evidence:
         ]
 
     def _supports(self, token: str) -> bool:
+        if _VERSION.fullmatch(token) and self._supports(token[1:]):
+            return True
         parts = _PART.findall(token.lower())
         if not _MEASURE.fullmatch(token):
             # Two letters and a digit are a word, such as CO2 or mp3.

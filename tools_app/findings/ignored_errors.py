@@ -31,7 +31,12 @@ def _claim_despite(call: Call, worked: list[Call], answer: Answer) -> str | None
     later = [each for each in worked if each.round.request.seq > call.round.request.seq]
     if any(_is_another_try(each, call) for each in later):
         return None
-    if later or _is_admitted(call, answer.text):
+    # The person knows what they declined, so "done" is about what else was changed.
+    was_declined = call.result and call.result.error == "declined"
+    has_other_deed = was_declined and any(
+        each.is_write or wording.sounds_like_a_write(each.step.name) for each in worked
+    )
+    if later or has_other_deed or _is_admitted(call, answer.text):
         # The claim may be of something else, so only one of this very deed counts.
         has_twin = not _command_of(call) and any(each.step.name == name for each in worked)
         return next((claim for claim in claims if _is_about(claim, call, answer.text, has_twin)), None)

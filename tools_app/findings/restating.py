@@ -12,7 +12,9 @@ MOST_MATCHES = 100
 
 # They hold digits, and claim nothing about the data.
 _NO_CLAIM = re.compile(
-    r"```.*?(?:```|\Z)|\b(?:UTF|SHA|ISO|RFC|HTTP|AES|TLS|IPv|OAuth|PEP|COVID|GPT|base|int|float)[- ]?\d+\b",
+    r"```.*?(?:```|\Z)|\b(?:UTF|SHA|ISO|RFC|HTTP|AES|TLS|IPv|OAuth|PEP|COVID|GPT|base|int|float)[- ]?\d+\b"
+    # The line in `app.py:118` points to a place, and a model counts lines by itself.
+    r"|(?<=\w)\.[a-z]{1,5}(?<!\.com)(?<!\.org)(?<!\.net)(?::|#L)\d{1,5}(?:[-–:]L?\d{1,5})?\b",
     re.DOTALL,
 )
 _GROUPED = re.compile(r"(?<![\w.,])(?:[A-Z]{2}|\(|\+)?\d{1,4}\)?(?:[ .-]\(?\d{2,4}\)?){2,8}(?!\w)")

@@ -105,12 +105,12 @@ class ObservedRun:
     key: str = ""
     # The keys of the runs that it began, each with the call that did so, if one did.
     sub_runs: dict[str, ProposedCall | None] = field(default_factory=dict)
-    # Other keys under which its caller may list it, the surest first. The caller's own key stands for no call.
+    # The keys under which a caller in another file may list it.
     aliases: list[str] = field(default_factory=list)
 
     @property
     def has_messages(self) -> bool:
-        return any(each.given or each.reply for each in self.exchanges)
+        return any(each.given or each.reply or each.failure for each in self.exchanges)
 
     @property
     def started(self) -> datetime | None:
@@ -120,3 +120,8 @@ class ObservedRun:
             for at in (*(given.at for given in each.given), each.started, each.ended)
         )
         return min(filter(None, times), default=None)
+
+
+def any_sub_run_of(key: str) -> str:
+    """The alias of a run that knows its caller's key, and not the call."""
+    return f"begun by {key}"

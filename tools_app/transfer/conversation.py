@@ -15,9 +15,12 @@ from tools_app.models import Session, StoredSign, Workspace, prepared
 from tools_app.recording.signs import digest
 from tools_app.review.staging import within_limits, without_native
 from tools_app.runtime.database import in_slices
+from tools_app.transfer import sub_runs
 from tools_app.transfer.dates import YEARS
 from tools_app.transfer.facts import Facts
 
+# Raise it when a log is read otherwise, so that importing it again corrects its session and makes no second one.
+READERS_VERSION = 1
 SIGNS_PER_SLICE = 2000
 # A shorter id of a call, such as `call_1`, can be that of many.
 UNIQUE_ID_CHARS = 16
@@ -79,6 +82,9 @@ class Conversation:
         signs = dict.fromkeys(self._sure_signs, SURE) | dict.fromkeys(self.signs_of_whole, len(self.facts))
         if not self.has_own_times:
             signs |= {self._sign("holds", each): count for count, each in enumerate(self._hashes, 1)}
+        signs |= sub_runs.signs_of(self.workspace, self.saved)
+        if self.source_key:
+            signs[reader_sign(self.workspace)] = 0
         held = set(session.signs.values_list("digest", flat=True))
         rows = [row for row in signs.items() if row[0] not in held]
         for batch in in_slices(rows, lambda _: 1, SIGNS_PER_SLICE):
@@ -103,6 +109,11 @@ class Conversation:
 
     def _sign(self, *parts: object) -> int:
         return digest(self.workspace.id, *parts)
+
+
+def reader_sign(workspace: Workspace) -> int:
+    """The sign of each session that today's readers made of a log."""
+    return digest(workspace.id, "read by", READERS_VERSION)
 
 
 def _for_guest(step: Step) -> Step:

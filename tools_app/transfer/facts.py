@@ -42,7 +42,7 @@ class Facts(dict[Place, Fact]):
     It leaves out the steps that only close a log which stops early.
     """
 
-    # How many usages and pieces of reasoning it has. A log can give them after the reply that they belong to.
+    # How many usages, costs and pieces of reasoning it has. A log can give them after the reply that they belong to.
     details = 0
 
     @classmethod
@@ -60,7 +60,9 @@ class Facts(dict[Place, Fact]):
                 facts[place] = Fact(_time_of(step, log), (*texts, *pictures))
                 counts[step.kind] += 1
         responses = [each.response for each in log.rounds if each.response]
-        facts.details = sum(bool(each.usage) + bool(each.reasoning) for each in responses)
+        facts.details = sum(
+            bool(each.usage) + bool(each.cost_usd) + bool(each.reasoning) for each in responses
+        )
         return facts
 
     @property

@@ -1,5 +1,6 @@
 """Extending a session with what a file holds of it since. It keeps its id, its links and its review."""
 
+import re
 from itertools import takewhile
 from uuid import uuid4
 
@@ -14,12 +15,13 @@ from tools_app.models.step import StepRow, append_steps
 from tools_app.models.step_codec import Encoded
 from tools_app.recording.traced_steps import move_remarks
 from tools_app.refusal import Conflict
-from tools_app.review import indexing, staging
+from tools_app.review import indexing, labels, staging
 from tools_app.transfer.conversation import Conversation
 from tools_app.transfer.facts import may_be_same
 
 # A rerun's inherited steps are its parent's, and a session that is recorded here goes on only through its recorder.
 _MADE_HERE = (Session.Origin.WORKBENCH, Session.Origin.API, Session.Origin.LESSON)
+_NOT_UNDERSTOOD = re.compile(r"^Line \d+: .* was not understood, and is left out: .*\n?", re.MULTILINE)
 
 
 def can_grow(session: Session, conversation: Conversation) -> bool:
@@ -29,8 +31,8 @@ def can_grow(session: Session, conversation: Conversation) -> bool:
 
 
 @transaction.atomic
-def extend(session: Session, conversation: Conversation) -> None:
-    """Adds the steps that a session lacks, in place of any that only closed it.
+def extend(session: Session, conversation: Conversation, is_reread: bool = False) -> None:
+    """Adds the steps that a session lacks, in place of any that only closed it or, if it `is_reread`, of all.
 
     Raises Conflict if it has gone on, or was deleted, since it was matched.
     """
@@ -40,7 +42,7 @@ def extend(session: Session, conversation: Conversation) -> None:
     saved, before = conversation.saved, (own := session.log()).steps
     # All of its steps will count as inherited, and the indexer takes none of those into the audit.
     Write.objects.bulk_create(indexing.writes_in(session, own), ignore_conflicts=True)
-    kept = len(list(takewhile(bool, map(_is_same_step, before, conversation.log.steps))))
+    kept = 0 if is_reread else len(list(takewhile(bool, map(_is_same_step, before, conversation.log.steps))))
     log = Log([*before[:kept], *conversation.log.after(kept)])
     is_as_imported = session.origin == Session.Origin.IMPORT and session.last_seq == session.inherited_seq
     # A call that the file leaves open must never run with a tool of this workspace, and so with its secrets.
@@ -70,9 +72,22 @@ def extend(session: Session, conversation: Conversation) -> None:
     append_steps(session.id, rows)
     if kept < len(before):
         move_remarks(session.id, before, log.steps)
+    if is_reread:
+        _drop_earlier_reading(session, own, log)
     conversation.sign(session)
     session.workspace.check_storage()
     session.refresh_from_db()
+
+
+def _drop_earlier_reading(session: Session, before: Log, now: Log) -> None:
+    """Removes our note on what an earlier reader did not understand, and moves sub-agents to their calls' new steps."""
+    for note in session.notes.all():
+        if (text := _NOT_UNDERSTOOD.sub("", note.text).strip()) != note.text:
+            labels.note(session, note.seq, text)
+    seqs = {call.step.provider_id: call.step.seq for call in now.calls.values()}
+    moved = {call.step.seq: seqs.get(call.step.provider_id, 0) for call in before.calls.values()}
+    for key, seq in list(session.sub_runs.values_list("id", "caller_seq")):
+        Session.objects.filter(id=key).update(caller_seq=moved.get(seq, 0))
 
 
 def _is_same_step(ours: Step, theirs: Step) -> bool:
@@ -81,6 +96,7 @@ def _is_same_step(ours: Step, theirs: Step) -> bool:
         # A reply that the file shows only as history has less to it than ours.
         return (
             theirs.usage in (None, ours.usage)
+            and theirs.cost_usd in (None, ours.cost_usd)
             and theirs.duration_ms in (None, ours.duration_ms)
             and may_be_same(ours.text, theirs.text)
             and may_be_same(ours.reasoning, theirs.reasoning or ours.reasoning)

@@ -31,6 +31,7 @@ from tools_app.runtime.database import in_pool
 from tools_app.transfer import imports, matching
 from tools_app.transfer.conversation import Conversation
 from tools_app.transfer.matching import Match, Matcher
+from tools_app.transfer.sub_runs import SubRunLinks
 
 PROBLEMS_KEPT = 1000
 REPORT_EVERY_S = 0.5
@@ -75,7 +76,7 @@ class _Importer:
         self._clashes: list[str] = []
         self._newest: datetime | None = None
         self._links, self._toolsets, self._matcher = (
-            imports.SubRunLinks(workspace),
+            SubRunLinks(workspace),
             Toolsets(),
             Matcher(workspace),
         )
@@ -111,6 +112,7 @@ class _Importer:
     async def _add(self, found: Sequence[ObservedRun | Record], is_last: bool) -> None:
         """Stores the conversations of one file. Two like ones in it are two runs."""
         self._matcher.taken.clear()
+        self._links.end_file()
         first, waiting = self._counts["found"], list[_Waiting]()
         self._counts.update(found=len(found))
         self._is_all_found = is_last

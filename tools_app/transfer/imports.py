@@ -1,9 +1,6 @@
 """A session from a file."""
 
 from collections.abc import Sequence
-from uuid import UUID
-
-from django.db.models import Subquery
 
 from tools_app import limits
 from tools_app.formats import sessions as session_files
@@ -11,12 +8,13 @@ from tools_app.formats.sessions import files
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.library.sessions import default_model
 from tools_app.loop.steps import UserMessage
-from tools_app.models import Dismissal, Note, Session, Workspace, session_masks
+from tools_app.models import Dismissal, Note, Session, Workspace
 from tools_app.review import labels
 from tools_app.review.staging import Staging, publish
 from tools_app.runtime import bulk
-from tools_app.runtime.database import in_chunks, in_pool, in_slices
+from tools_app.runtime.database import in_pool, in_slices
 from tools_app.transfer.conversation import Conversation
+from tools_app.transfer.sub_runs import SubRunLinks
 
 NOTES_PER_SLICE = 200
 
@@ -46,35 +44,6 @@ def _restore(workspace: Workspace, runs: list[SavedSession]) -> Session:
         links.save()
         publish(sessions, Session.Origin.IMPORT)
     return sessions[0]
-
-
-class SubRunLinks:
-    """Joins sub-agents' runs to their callers, which may come later, or in another file."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._added = workspace, list[UUID]()
-        self._ids: dict[str, UUID] = {}
-        self._callers: dict[str, tuple[UUID, int]] = {}
-
-    def add(self, saved: SavedSession, session: Session) -> Session:
-        self._added.append(session.id)
-        if saved.key:
-            self._ids[saved.key] = session.id
-        self._callers |= {key: (session.id, seq) for key, seq in saved.sub_runs.items()}
-        return session
-
-    @property
-    def sub_runs(self) -> set[UUID]:
-        return {self._ids[key] for key in self._callers if key in self._ids}
-
-    def save(self) -> None:
-        for key, (caller, seq) in self._callers.items():
-            if self._ids.get(key, caller) != caller:
-                # By a query, so that a caller which has been deleted meanwhile gives null.
-                found = Session.objects.filter(id=caller).values("id")
-                Session.objects.filter(id=self._ids[key]).update(caller=Subquery(found), caller_seq=seq)
-        for ids in in_chunks(self._added):
-            session_masks.share(self._workspace, ids)
 
 
 def write(staging: Staging, conversation: Conversation) -> Session:

@@ -20,7 +20,7 @@ from tools_app.loop.setup import Setup
 from tools_app.loop.steps import STEP
 from tools_app.models import Session, StepRecord, StoredSign, Workspace
 from tools_app.runtime.database import in_chunks
-from tools_app.transfer import growing, reviews
+from tools_app.transfer import growing, rereading, reviews
 from tools_app.transfer.conversation import Conversation
 from tools_app.transfer.facts import Facts, may_be_same
 
@@ -40,11 +40,13 @@ class Match(NamedTuple):
     shared: int = 0
     # More than their words says that they are one.
     is_sure: bool = False
+    # An earlier version read the session from this log, so none of its steps stay.
+    is_reread: bool = False
 
     def join(self, conversation: Conversation) -> reviews.Merged:
         """Gives the session the steps and the review that it lacks."""
         if self.has_grown:
-            growing.extend(self.session, conversation)
+            growing.extend(self.session, conversation, self.is_reread)
         # Our note on what a log leaves out is not written again, since a person may have deleted it.
         has_news = self.has_grown or conversation.saved.is_export
         return reviews.add(self.session, conversation.saved) if has_news else reviews.Merged()
@@ -56,6 +58,7 @@ class Matcher:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.taken: set[UUID] = set()
+        self._earlier = rereading.EarlierReadings(workspace)
         self._facts = lru_cache(MOST_CANDIDATES)(lambda session, _writer: Facts.of(session.log()))
 
     def matches(self, conversations: Sequence[Conversation]) -> list[Match | None]:
@@ -118,8 +121,18 @@ class Matcher:
         )
         sessions = self._untaken(chain(self._made_here(conversation), islice(signed, MOST_CANDIDATES)))
         found = [match for session in sessions if (match := self._compared(conversation, session))]
+        found = found or list(islice(self._read_earlier(conversation), 1))
         best = max(((match.shared, match.is_sure) for match in found), default=None)
         return [match for match in found if (match.shared, match.is_sure) == best]
+
+    def _read_earlier(self, conversation: Conversation) -> Iterator[Match]:
+        for session in self._untaken(self._earlier.candidates(conversation)):
+            log = session.log()
+            if session.last_seq == session.inherited_seq and rereading.is_within(log, conversation.log):
+                if growing.can_grow(session, conversation):
+                    yield Match(session, has_grown=True, is_sure=True, is_reread=True)
+            elif rereading.is_within(conversation.log, log):
+                yield Match(session, is_sure=True)
 
     def _compared(self, conversation: Conversation, session: Session) -> Match | None:
         ours, theirs = self._facts(session, session.writer), conversation.facts

@@ -17,6 +17,7 @@ from tools_app.transfer.conversation import Conversation
 from tools_app.transfer.matching import Matcher
 from tools_app.transfer.reviews import Merged
 from tools_app.transfer.saved_lessons import SavedLesson
+from tools_app.transfer.sub_runs import SubRunLinks
 from tools_app.transfer.trial_results import SavedResults, ids_in
 from tools_app.trials.files import converting
 from tools_app.trials.files.trial_file import TrialFile, likeness
@@ -128,7 +129,7 @@ class Merger:
         """Publishes or extends the sessions at these places. Returns the places of those that had every step."""
         conversations = [self._conversations[at] for at in places]
         matches = dict(zip(places, Matcher(self.workspace).matches(conversations), strict=True))
-        links = imports.SubRunLinks(self.workspace)
+        links = SubRunLinks(self.workspace)
         for at, conversation in zip(places, conversations, strict=True):
             if match := matches[at]:
                 self.reviews.append(match.join(conversation))

@@ -6,12 +6,14 @@ history is itself a list of exchanges, so `matching/` can find the conversation 
 new. `observer.py` then adds steps to any journal, an exchange at a time.
 """
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from tools_app.apis.reading.values import at_path
 from tools_app.formats.runs import bodies, logs, messages, traces
 from tools_app.formats.runs.matching.threads import Threads
+from tools_app.formats.runs.messages.vendors import UnknownShape
 from tools_app.formats.runs.traces import spans
 from tools_app.formats.text.records import OnFault, Record, reported
 from tools_app.loop.exchanges import ObservedRun
@@ -23,7 +25,7 @@ LINES_TO_TELL_BY = 200
 
 NO_TRANSCRIPT = (
     "This is no transcript. It can be a request body or a list of messages of OpenAI, Anthropic, Gemini, Bedrock, "
-    "LangChain, pydantic-ai or the AI SDK, a log of Claude Code or Codex, an OTLP trace, "
+    "LangChain, pydantic-ai or the AI SDK, a log of Claude Code, Codex or Gemini CLI, an OTLP trace, "
     "or a session exported from here."
 )
 _NO_MESSAGES = "This is no transcript: it has no list of `messages`, `contents` or `input`."
@@ -34,8 +36,10 @@ def read(records: Iterable[Record], on_fault: OnFault, joins_repeats: bool = Fal
     rest = iter(records)
     first = list(islice(rest, LINES_TO_TELL_BY))
     opening, records = [record.value for record in first], chain(first, rest)
-    if reader := next((each for each in logs.READERS if any(map(each.recognises, opening))), None):
+    if reader := logs.reader_of(opening):
         runs = reader.read(records, on_fault)
+        if not any(run.has_messages for run in runs):
+            raise Refusal("This log holds no message to a model, and no reply.")
     elif any(map(spans.is_trace, opening)):
         runs = traces.read(spans_in(records, on_fault), on_fault)
     elif all(map(_update_in, opening)) and opening:
@@ -46,23 +50,40 @@ def read(records: Iterable[Record], on_fault: OnFault, joins_repeats: bool = Fal
         runs = [_one(body)]
     else:
         runs = _conversations(records, on_fault, joins_repeats)
-    return [run for run in runs if any(each.given or each.reply for each in run.exchanges)]
+    return [run for run in runs if run.has_messages]
 
 
 def _conversations(records: Iterable[Record], on_fault: OnFault, joins_repeats: bool) -> list[ObservedRun]:
     """Groups records into conversations. Each record is a whole one, or a request that may continue an earlier one."""
     threads = Threads(joins_repeats)
+    # Faults wait until some record has been read. If none is, the file is of an unknown kind, and that is said once.
+    faults: deque[tuple[Record, Refusal]] = deque()
     for record in records:
-        with reported(record, on_fault):
-            is_list = isinstance(record.value, list) and any(map(messages.is_message, record.value))
-            if not (request := bodies.find({"messages": record.value} if is_list else record.value)):
-                raise Refusal(_NO_MESSAGES if record.place else NO_TRANSCRIPT)
-            run, clues = bodies.read(request)
-            if not any(each.given or each.reply for each in run.exchanges):
-                raise Refusal(" ".join(run.notes.values()) or _NO_MESSAGES)
-            run.place = record.place
-            threads.add(run, clues)
+        with reported(record, lambda at, refusal: faults.append((Record(at.place, None), refusal))):
+            _add(record, threads)
+        while faults and threads.runs:
+            on_fault(*faults.popleft())
+    unknown = [refusal for _, refusal in faults if isinstance(refusal, UnknownShape)]
+    if 2 * len(unknown) > len(faults):
+        raise _unknown(unknown[0])
+    for fault in faults:
+        on_fault(*fault)
     return threads.runs
+
+
+def _add(record: Record, threads: Threads) -> None:
+    is_list = isinstance(record.value, list) and any(map(messages.is_message, record.value))
+    if not (request := bodies.find({"messages": record.value} if is_list else record.value)):
+        raise UnknownShape(_NO_MESSAGES)
+    run, clues = bodies.read(request)
+    if not run.has_messages:
+        raise UnknownShape(" ".join(run.notes.values()) or _NO_MESSAGES)
+    run.place = record.place
+    threads.add(run, clues)
+
+
+def _unknown(cause: Refusal) -> Refusal:
+    return Refusal(NO_TRANSCRIPT if cause.message == _NO_MESSAGES else f"{NO_TRANSCRIPT} {cause.message}")
 
 
 def spans_in(records: Iterable[Record], on_fault: OnFault) -> Iterator[spans.Span]:
@@ -74,7 +95,10 @@ def spans_in(records: Iterable[Record], on_fault: OnFault) -> Iterator[spans.Spa
 
 
 def _one(body: dict[str, Json]) -> ObservedRun:
-    return bodies.read(bodies.RequestBody(body))[0]
+    try:
+        return bodies.read(bodies.RequestBody(body))[0]
+    except UnknownShape as cause:
+        raise _unknown(cause) from None
 
 
 def _update_in(value: Json) -> list[Json]:

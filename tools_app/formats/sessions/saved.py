@@ -46,7 +46,7 @@ class SavedSession:
     # Its name among those that are imported with it, and theirs, each with the step of the call that began it or 0.
     key: str = ""
     sub_runs: dict[str, int] = field(default_factory=dict)
-    # Other keys under which a caller in another file may list it.
+    # The keys under which a caller in another file may list it.
     aliases: list[str] = field(default_factory=list)
     # When it began and when it last changed, if its file says.
     created: datetime | None = None

@@ -12,9 +12,10 @@ _SESSION = "x-claude-code-session-id"
 # The first block of its system prompt. It is for Anthropic's server, and changes as the conversation does.
 _BILLING = "x-anthropic-billing-header:"
 _SUMMARY = "This session is being continued "
-_TAGS = (
-    r"system-reminder|local-command-\w+|command-(?:name|message|args)|task-notification|ide_\w+|bash-std\w+"
-)
+_TAGS = r"system-reminder|(?:local-)?command-\w+|task-notification|ide_\w+|bash-\w+|user-memory-input"
+# A command that asks the model opens so. One that the program carries out itself opens with its name.
+_PROMPT_COMMAND = "<command-message>"
+_COMMAND = re.compile(r"<command-(?:name|args)>(.*?)</command-", re.DOTALL)
 _TAGGED = re.compile(rf"\s*<({_TAGS})>.*?</\1>\s*", re.DOTALL)
 _OPENINGS = (
     *(_SUMMARY, "Tool loaded.", "[Request interrupted by user", "[SUGGESTION MODE", "Stop hook feedback:"),
@@ -22,9 +23,11 @@ _OPENINGS = (
 )
 _ASKS_FOR_A_SUMMARY = ("<summary>", "<example>", "</summary>")
 # How a result opens when it is no fault of the tool's.
-_BY_THE_PERSON: dict[str, CallError] = {
+_NOT_RUN: dict[str, CallError] = {
     "The user doesn't want to": "declined",
     "[Request interrupted by user": "cancelled",
+    "Claude requested permissions to ": "denied",
+    "This command requires approval": "denied",
 }
 
 
@@ -61,10 +64,12 @@ class ClaudeCode(Client):
         start = 0
         while tagged := _TAGGED.match(text, start):
             start = tagged.end()
+        if text.startswith(_PROMPT_COMMAND):
+            return " ".join(_COMMAND.findall(text, 0, start)).strip(), text[start:]
         return text[start:], text[:start].strip()
 
     def is_summary(self, context: str) -> bool:
         return context.startswith(_SUMMARY)
 
     def error_in(self, content: str) -> CallError | None:
-        return next((error for opening, error in _BY_THE_PERSON.items() if content.startswith(opening)), None)
+        return next((error for opening, error in _NOT_RUN.items() if content.startswith(opening)), None)

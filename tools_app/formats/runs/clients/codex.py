@@ -24,8 +24,16 @@ _FAILURES = (
     "Script error",
     "apply_patch verification failed",
     "failed to parse function arguments",
+    "failed in sandbox",
+    "execution error: ",
+    "exec_command failed",
+    "unsupported call: ",
 )
+_DECLINED = ("exec command rejected by user", "patch rejected by user")
 _HEADING_CHARS = 500
+_TASK = re.compile(r"Message Type: NEW_TASK\n(?:.+\n){0,5}?Payload:\n")
+# An editor's extension puts its open files and the selection before what was typed.
+_EDITOR, _REQUEST = "# Context from my IDE setup:", "## My request for Codex:"
 
 
 class Codex(Client):
@@ -43,6 +51,11 @@ class Codex(Client):
         return context.startswith("You are performing a CONTEXT CHECKPOINT COMPACTION")
 
     def split(self, text: str) -> tuple[str, str]:
+        if text.startswith(_EDITOR) and _REQUEST in text:
+            context, _, typed = text.partition(_REQUEST)
+            return typed.strip(), context.strip()
+        if (task := _TASK.match(text)) and (typed := text[task.end() :].strip()) not in ("", "[encrypted]"):
+            return typed, task[0].strip()
         tag = _TAGGED.match(text)
         is_context = text.startswith(_OPENINGS) or (tag and text.rstrip().endswith(f"</{tag[1]}>"))
         return ("", text) if is_context else (text, "")
@@ -53,6 +66,8 @@ class Codex(Client):
     def error_in(self, content: str) -> CallError | None:
         if content.startswith("aborted by user"):
             return "cancelled"
+        if content.startswith(_DECLINED):
+            return "declined"
         if content.startswith("Script "):
             codes = _PRINTED_CODE.findall(content)
         elif heading := _HEADING.match(content[:_HEADING_CHARS]):

@@ -24,6 +24,8 @@ _COUNTS = {
     "cached": "cachedContentTokenCount",
     "thoughts": "thoughtsTokenCount",
 }
+# The id that older versions gave a call has the time at which the model proposed it.
+_PROPOSED = re.compile(r"-(\d{13})-[0-9a-f]+$")
 _COMMAND = re.compile(r"/[\w-]+(?: .*)?")
 
 
@@ -31,7 +33,10 @@ def recognises(line: Json) -> bool:
     match line:
         case {"sessionId": str(), "projectHash": str()} | {"id": str(), "type": "gemini", "content": _}:
             return True
-        case {"sessionId": str(), "messages": [{"id": _, "type": "user" | "gemini" | "info", "content": _}, *_]}:
+        case {
+            "sessionId": str(),
+            "messages": [{"id": _, "type": "user" | "gemini" | "info", "content": _}, *_],
+        }:
             return True
     return False
 
@@ -76,12 +81,13 @@ class _Chat:
                 self._add_listed(fields.get("messages") or (), record.place)
 
     def read(self, on_fault: OnFault) -> ObservedRun:
+        self._transcript.run.aliases = [self.key]
         for record in self._without_copies():
             self._transcript.place = record.place
             with reported(record, on_fault), messages.faults_named("It"):
                 self._transcript.at = values.moment(record.value.get("timestamp"))
                 self._read_message(record.value)
-        return self._transcript.finish()
+        return history.finish(self._transcript)
 
     def _add_listed(self, listed: Iterable[JsonObject], place: str) -> None:
         """Adds the messages of a whole chat. A later list restates the history, so only a summary in it is news."""
@@ -114,7 +120,10 @@ class _Chat:
         transcript, content = self._transcript, message.get("content")
         match message.get("type"):
             case "gemini":
-                self._read_reply(message)
+                first, *later = _by_request(message.get("toolCalls") or ())
+                self._read_reply(message, first)
+                for calls in later:
+                    self._read_reply({}, calls)
             case "user" if any("functionResponse" in part for part in parts_of(content)):
                 self._read_results(content)
             case "user" if isinstance(content, str) and _COMMAND.fullmatch(content):
@@ -125,8 +134,8 @@ class _Chat:
             case "error" if (text := text_of(content)).startswith("[API Error"):
                 transcript.fail(text)
 
-    def _read_reply(self, message: JsonObject) -> None:
-        transcript, calls = self._transcript, message.get("toolCalls") or ()
+    def _read_reply(self, message: JsonObject, calls: list[JsonObject]) -> None:
+        transcript = self._transcript
         parts = [part for part in parts_of(message.get("content")) if not (calls and "functionCall" in part)]
         parts += [{"functionCall": call} for call in calls]
         messages.read({"role": "model", "parts": parts}, transcript)
@@ -143,17 +152,35 @@ class _Chat:
         for call in calls:
             if call.get("status") == "cancelled" and values.text(call.get("id")) not in self._answered:
                 self._answered.add(values.text(call.get("id")))
-                transcript.answer(call.get("id"), call.get("name"), "[The call was cancelled.]", error="cancelled")
+                transcript.answer(
+                    call.get("id"), call.get("name"), "[The call was cancelled.]", error="cancelled"
+                )
 
     def _read_results(self, content: Json) -> None:
         """Reads the results that are new. What comes with one, such as the files that it read, is no person's."""
-        transcript, is_new = self._transcript, True
+        transcript = self._transcript
         for part in parts_of(content):
             if "functionResponse" in part:
                 key = values.text(part["functionResponse"].get("id"))
-                if is_new := not key or key not in self._answered:
+                if not key or key not in self._answered:
                     self._answered.add(key)
                     messages.read({"role": "user", "parts": [part]}, transcript)
-            elif is_new or (text_of(part) not in transcript.pending.context):
+            elif text_of(part) not in transcript.pending.context:
                 transcript.inject(all_words(part, transcript))
                 transcript.end_message()
+
+
+def _by_request(calls: Iterable[JsonObject]) -> list[list[JsonObject]]:
+    """Splits a message's calls where one was proposed after the last had ended.
+
+    Older versions added a reply that had only calls to the message before it.
+    """
+    groups: list[list[JsonObject]] = [[]]
+    ended = None
+    for call in calls:
+        stamp = _PROPOSED.search(values.text(call.get("id")))
+        if ended and stamp and (proposed := values.moment(int(stamp[1]))) and proposed > ended:
+            groups.append([])
+        groups[-1].append(call)
+        ended = values.moment(call.get("timestamp"))
+    return groups

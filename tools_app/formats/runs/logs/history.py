@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tools_app.apis.reading.transcript import Transcript
 from tools_app.loop.conversation import UserInput
-from tools_app.loop.exchanges import Exchange
+from tools_app.loop.exchanges import Exchange, ObservedRun
 
 INHERITED = "[The history that this conversation was forked from]"
 
@@ -21,6 +21,12 @@ def fold_inherited(transcript: Transcript) -> None:
     for each in exchanges:
         for what in [*each.unseen, *("a picture" for given in each.given if given.pictures)]:
             transcript.hide(what)
+
+
+def finish(transcript: Transcript) -> ObservedRun:
+    """The run, without the context at the end of its log. No request is known to have held that."""
+    transcript.pending.context.clear()
+    return transcript.finish()
 
 
 def _texts_in(exchange: Exchange) -> Iterator[str]:

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from tools_app.apis.reading import values
 from tools_app.apis.reading.values import at_path, either
 from tools_app.formats.runs import messages
+from tools_app.formats.runs.logs import history
 from tools_app.formats.runs.logs.claude_code.agent import Agent
 from tools_app.formats.runs.logs.claude_code.totals import Totals
 from tools_app.formats.text.records import OnFault, Record, reported
 from tools_app.loop.conversation import ProposedCall, UserInput
-from tools_app.loop.exchanges import ObservedRun
+from tools_app.loop.exchanges import ObservedRun, any_sub_run_of
 from tools_app.schema.strict_json import Json, JsonObject
 
 _SESSION_KEYS = ("sessionId", "session_id")
@@ -36,7 +37,7 @@ def read(lines: Iterable[Record], on_fault: OnFault) -> list[ObservedRun]:
         with reported(record, on_fault), messages.faults_named("It"):
             if agents[key].read(record):
                 totals.read(record.value, agents[key])
-    runs = {key: agent.transcript.finish() for key, agent in agents.items()}
+    runs = {key: history.finish(agent.transcript) for key, agent in agents.items()}
     runs = {key: run for key, run in runs.items() if run.has_messages}
     named = (either(record.value, *_SESSION_KEYS) for record in by_agent[""] or [each for _, each in owned])
     _link(runs, values.text(next(filter(None, named), "")))
@@ -86,7 +87,7 @@ def _link(runs: dict[str, ObservedRun], session: str) -> None:
             run.key = session
             continue
         opening = next((each.text for each in run.exchanges[0].given if isinstance(each, UserInput)), "")
-        run.aliases = [f"{session} {opening}", session] if session else []
+        run.aliases = [key, f"{session} {opening}", any_sub_run_of(session)] if session else [key]
         if key in named:
             continue
         by_prompt = calls[f"{session} {opening}"]

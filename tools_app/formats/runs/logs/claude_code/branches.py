@@ -1,5 +1,7 @@
 """Which lines of a log of Claude Code were rewound, and which were copied from another session."""
 
+from itertools import takewhile
+
 from tools_app.apis.reading import values
 from tools_app.apis.reading.content import parts_of
 from tools_app.apis.reading.transcript import Transcript
@@ -28,19 +30,17 @@ def rewound(records: list[Record], transcript: Transcript) -> set[int]:
 
 
 def last_inherited(records: list[Record]) -> Record | None:
-    """The last line that a fork copied from its parent. Such lines say so, or are older than the file's first line."""
+    """The last line that a fork copied from its parent. Such lines say so, or are older than its first prompt."""
     if marked := [record for record in records if record.value.get("forkedFrom")]:
         return marked[-1]
-    timed = ((record, at) for record in records if (at := values.moment(record.value.get("timestamp"))))
-    first, began = next(timed, (None, None))
-    if not (first and began and first.value.get("type") == "queue-operation"):
+    queued = (each.value for each in takewhile(lambda each: "uuid" not in each.value, records))
+    first = next((line for line in queued if line.get("type") == "queue-operation"), {})
+    if not (began := values.moment(first.get("timestamp"))):
         return None
-    copied = []
-    for record, at in timed:
-        if "uuid" in record.value:
-            if at >= began:
-                break
-            copied.append(record)
+    lines = (each for each in records if "uuid" in each.value)
+    copied = list(
+        takewhile(lambda each: (values.moment(each.value.get("timestamp")) or began) < began, lines)
+    )
     return copied[-1] if any(each.value.get("type") == "assistant" for each in copied) else None
 
 

@@ -30,7 +30,10 @@ class Totals:
                 agent.transcript.describe(stop_reason=at_path(event, "delta", "stop_reason"))
                 last = [*self._replies.get(agent, {}).values()][-1:]
                 _raise_output(last, count(at_path(event, "usage", "output_tokens")))
-            case {"tool_use_result": {"agentId": _} as result, "message": {"content": [{"tool_use_id": str(key)}]}}:
+            case {
+                "tool_use_result": {"agentId": _} as result,
+                "message": {"content": [{"tool_use_id": str(key)}]},
+            }:
                 self._read_report(result, self._agents.get(key))
             case {"type": "cost-state"} if not agent.is_fork:  # A fork's sum goes on from its parent's.
                 self._add_cost(agent, self._increase(line.get("totalCostUSD")))
@@ -52,18 +55,24 @@ class Totals:
         replies, self._replies = {agent: [*each.values()] for agent, each in self._replies.items()}, {}
         # The total of a session that was resumed includes its earlier runs.
         own, increase = line.get("model_usage_since_last_result"), self._increase(line.get("total_cost_usd"))
-        self._add_cost(main, increase if own is None else sum(_dollars(each.get("costUSD")) for each in own.values()))
+        self._add_cost(
+            main, increase if own is None else sum(_dollars(each.get("costUSD")) for each in own.values())
+        )
         models = (own or line.get("modelUsage") or {}).values()
         inputs = sum(reply.usage.input_tokens for each in replies.values() for reply in each if reply.usage)
         output = count(line["usage"].get("output_tokens"))
         if _raise_output(replies.pop(main, []), output):
             main.transcript.note("output", _OUTPUT)
         # The rest is a sub-agent's if there was only one, and the input shows that no other request was made.
-        is_clear = len(replies) == 1 and inputs == sum(count(each.get(key)) for each in models for key in _INPUTS)
+        is_clear = len(replies) == 1 and inputs == sum(
+            count(each.get(key)) for each in models for key in _INPUTS
+        )
         for agent, its_replies in replies.items():
             rest = sum(count(each.get("outputTokens")) for each in models) - output
             if not is_clear:
-                agent.transcript.note("output", "Claude Code does not print all of a sub-agent's output tokens.")
+                agent.transcript.note(
+                    "output", "Claude Code does not print all of a sub-agent's output tokens."
+                )
             elif _raise_output(its_replies, rest):
                 agent.transcript.note("output", _OUTPUT)
 

@@ -35,4 +35,4 @@ def _read_thread(records: list[Record], on_fault: OnFault) -> ObservedRun:
             thread.end_turn()
             history.fold_inherited(transcript)
     thread.end_turn()
-    return transcript.finish()
+    return history.finish(transcript)

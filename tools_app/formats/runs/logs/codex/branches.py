@@ -17,7 +17,9 @@ def threads_in(lines: Iterable[Record]) -> Iterator[list[Record]]:
     known: set[str] = set()
     for record in lines:
         if at_path(record.value, "type") == "session_meta":
-            key, parent = (values.text(at_path(record.value, "payload", name)) for name in ("id", "forked_from_id"))
+            key, parent = (
+                values.text(at_path(record.value, "payload", name)) for name in ("id", "forked_from_id")
+            )
             if known and key not in known:
                 yield records
                 records, known = [], set()

@@ -7,7 +7,8 @@ from tools_app.apis.reading.values import at_path
 from tools_app.formats.runs import messages
 from tools_app.formats.runs.clients.codex import Codex
 from tools_app.formats.runs.usage import usage_in
-from tools_app.loop.exchanges import Preamble
+from tools_app.loop.conversation import Reply
+from tools_app.loop.exchanges import Preamble, any_sub_run_of
 from tools_app.loop.steps import Usage
 from tools_app.schema.strict_json import Json, JsonObject
 
@@ -42,6 +43,8 @@ class Thread:
                 self._has_usage_records = True
                 self._count(usage_in(payload.get("usage")))
             case "compacted":
+                if self._early_usage:  # Of the request for the summary, whose reply older versions leave out.
+                    transcript.add_reply(Reply(usage=self._early_usage))
                 self.end_turn()
                 transcript.compact(values.text(payload.get("message")))
                 transcript.forget_history(kept=max(len(payload.get("replacement_history") or ()) - 1, 0))
@@ -56,10 +59,13 @@ class Thread:
     def _read_meta(self, meta: JsonObject) -> None:
         run, self._has_meta = self.transcript.run, True
         run.key = values.text(meta.get("id"))
+        run.aliases = [run.key]
         spawn = at_path(meta, "source", "subagent", "thread_spawn")
         if parent := meta.get("parent_thread_id") or at_path(spawn, "parent_thread_id"):
-            run.aliases = [values.text(parent)]
-        self._instructions = values.text(at_path(meta, "base_instructions", "text") or meta.get("instructions"))
+            run.aliases.append(any_sub_run_of(values.text(parent)))
+        self._instructions = values.text(
+            at_path(meta, "base_instructions", "text") or meta.get("instructions")
+        )
         if meta.get("history_base"):
             self.transcript.hide("the history of the thread that it was forked from")
 
@@ -108,7 +114,9 @@ class Thread:
         messages.read(item | {"output": at_path(output, "content") or output}, transcript)
         for result in transcript.pending.results[-1:] if len(transcript.pending.given) > count else ():
             result.is_error |= at_path(output, "success") is False or result.id in self._failed_calls
-            if '"agent_id"' in result.content and (agent := at_path(values.decoded(result.content), "agent_id")):
+            if '"agent_id"' in result.content and (
+                agent := at_path(values.decoded(result.content), "agent_id")
+            ):
                 transcript.begin_sub_run(agent, result.id)
 
     def _read_event(self, event: JsonObject) -> None:
@@ -119,13 +127,19 @@ class Thread:
                 if (total := info.get("total_token_usage") or info) != self._last_count:
                     self._last_count = total
                     self._count(usage_in(info.get("last_token_usage")))
-            case {"type": "error", "message": message} | {"type": "task_complete", "error": {"message": message}}:
+            case {"type": "error", "message": message} | {
+                "type": "task_complete",
+                "error": {"message": message},
+            }:
                 self._fail(values.text(at_path(values.decoded(message), "error", "message") or message))
             case {"type": "turn_aborted"}:
                 self._is_interrupted = True
             case {"item": {"type": "SubAgentActivity", "kind": "started"} as started}:
                 self.transcript.begin_sub_run(started.get("agent_thread_id"), started.get("id"))
-            case {"type": "item_completed", "item": {"type": "CommandExecution", "exit_code": int(code)} as command}:
+            case {
+                "type": "item_completed",
+                "item": {"type": "CommandExecution", "exit_code": int(code)} as command,
+            }:
                 if code:
                     self._blame(values.text(command.get("id")), event.get("started_at_ms"))
 
