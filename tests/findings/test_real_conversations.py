@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.runs import DEFINITION, asks, codes_in, found_in, result, said, used, user, weather
+from tests.support.shapes import claude, tool_result, tool_use
 
 TOOLS = [
     DEFINITION,
@@ -339,3 +340,39 @@ def test_a_shells_deed_is_its_command(then, codes):
         )
         == codes
     )
+
+
+@pytest.mark.parametrize(
+    ("answer", "codes"),
+    [
+        ("It is v7.4.2.", []),
+        ("It is v7.4.3.", ["ungrounded_answer"]),
+        ("It is set in `src/app.py:118`, and app.py#L20-L31.", []),
+        ("It is at example.com:8123.", ["ungrounded_answer"]),
+    ],
+)
+def test_a_version_with_a_v_and_a_files_line_are_not_made_up(answer, codes):
+    assert codes_in([user("Which router?"), *used("read", {}, {"router": "7.4.2"}), said(answer)]) == codes
+
+
+@pytest.mark.parametrize(
+    ("first", "answer", "codes"),
+    [
+        ("Edit", "Done. I fixed the typo.", []),
+        ("Edit", "I committed the fix successfully.", ["ignored_error"]),
+        ("Read", "Done. I fixed the typo.", ["ignored_error"]),
+    ],
+)
+def test_done_after_a_declined_call_is_about_what_else_was_changed(first, answer, codes):
+    commit = tool_use("b", "Bash", {"command": "git commit"}, "m2")
+    declined = tool_result("b", "The user doesn't want to proceed.", is_error=True)
+    lines = [
+        user("Fix the typo."),
+        tool_use("a", first),
+        tool_result("a", "ok"),
+        commit,
+        declined,
+        said(answer),
+    ]
+
+    assert codes_in([claude(str(at), each) for at, each in enumerate(lines)]) == codes

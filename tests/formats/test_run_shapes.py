@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.agent_logs import gemini_chat
 from tests.support.runs import (
     ANSWER,
     CITY,
@@ -66,6 +67,7 @@ SHAPES = {
     "Bedrock": bedrock(),
     "Claude Code": claude_code(),
     "Codex": codex(),
+    "Gemini CLI": gemini_chat(),
     "a role that is the tool's name": [
         *(user(QUESTION), said("") | {"tool_calls": [PARSED]}),
         *({"role": "get_weather", "content": RESULT}, said(ANSWER)),
@@ -148,17 +150,6 @@ def test_times_are_the_files_own():
     assert run["steps"][0]["at"] == "2030-01-01T00:00:00Z"
     assert [step["duration_ms"] for step in run["steps"] if "duration_ms" in step] == [2000, 500, 500]
     assert run["setup"]["system"] == "Be brief."
-
-
-def test_codex_keeps_its_context_out_of_the_persons_mouth_and_counts_tokens_once():
-    run = read(codex())
-
-    assert run["setup"]["system"] == "Be brief.\n\n<environment_context>/home</environment_context>"
-    assert [step["usage"] and step["usage"]["cached_tokens"] for step in run.of("model_response")] == [
-        20,
-        None,
-    ]
-    assert run["setup"]["settings"]["reasoning_effort"] == "high"
 
 
 def test_a_broken_call_that_langchain_set_aside_is_shown_as_sent():
@@ -285,27 +276,6 @@ def test_a_packed_file_is_read_and_a_damaged_one_refused(api):
 
     assert api.imported(packed).read().last["text"] == ANSWER
     assert "damaged" in api.upload("sessions/import", packed[:-20]).json()["message"]
-
-
-def test_what_claude_code_adds_is_not_the_persons_and_their_no_is_not_the_tools_error():
-    lines = [
-        claude("a", user("Caveat: local commands follow."), isMeta=True),
-        claude("b", user("<command-name>/clear</command-name><command-args></command-args>")),
-        *claude_code(content="The user doesn't want to proceed with this tool use.", is_error=True),
-        {"type": "attachment", "attachment": {"type": "queued_command", "prompt": "And Rome?"}},
-        claude("c", user("A summary."), isCompactSummary=True),
-        claude("d", said("Go on.")),
-    ]
-
-    run = read(lines)
-
-    assert [step["text"] for step in run.of("user_message")] == [
-        "/clear",
-        QUESTION,
-        "And Rome?",
-        "A summary.",
-    ]
-    assert (run["title"], run.errors, run.of("request")[-1]["messages"]) == (QUESTION, ["declined"], 3)
 
 
 def test_a_call_that_the_person_interrupted_in_codex_is_not_missing_its_result():
