@@ -71,7 +71,7 @@ class SubRunLinks:
 
     def _by_signs(self) -> Iterator[tuple[UUID, UUID, int]]:
         """Yields each sub-agent, caller and step that the signs suggest."""
-        holders = _holders(sign for sign, *_ in (*self._keys, *self._calls))
+        holders = _holders([*(each[0] for each in self._keys), *(each[0] for each in self._calls)])
         for sign, sub_run in self._keys:
             yield from ((sub_run, caller, seq) for caller, seq in holders[sign] if caller != sub_run)
         for sign, caller, seq in self._calls:

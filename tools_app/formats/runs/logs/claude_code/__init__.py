@@ -90,12 +90,13 @@ def _link(runs: dict[str, ObservedRun], session: str) -> None:
         run.aliases = [key, f"{session} {opening}", any_sub_run_of(session)] if session else [key]
         if key in named:
             continue
-        by_prompt = calls[f"{session} {opening}"]
-        caller, call = calls[key][0] if calls[key] else by_prompt[0] if by_prompt else (main, None)
-        if by_prompt:
-            by_prompt.popleft()
-        if caller and caller is not run:
+        by_id, by_prompt = calls[key], calls[f"{session} {opening}"]
+        found = [alike.popleft() for alike in (by_id, by_prompt) if alike]
+        if found and found[0][0] is not run:
+            caller, call = found[0]
             caller.sub_runs[key] = call
+        elif main:
+            main.sub_runs[key] = None
     for name, alike in calls.items():
         if session and name.startswith(f"{session} ") and len(alike) == 1:
             caller, call = alike[0]

@@ -34,7 +34,7 @@ def last_inherited(records: list[Record]) -> Record | None:
     if marked := [record for record in records if record.value.get("forkedFrom")]:
         return marked[-1]
     queued = (each.value for each in takewhile(lambda each: "uuid" not in each.value, records))
-    first = next((line for line in queued if line.get("type") == "queue-operation"), {})
+    first: JsonObject = next((line for line in queued if line.get("type") == "queue-operation"), {})
     if not (began := values.moment(first.get("timestamp"))):
         return None
     lines = (each for each in records if "uuid" in each.value)

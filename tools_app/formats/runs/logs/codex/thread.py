@@ -28,7 +28,7 @@ class Thread:
         self._failed_calls: set[str] = set()
 
     def read(self, line: JsonObject) -> None:
-        transcript, payload = self.transcript, line.get("payload")
+        transcript, payload = self.transcript, line.get("payload") or {}
         transcript.at = values.moment(line.get("timestamp"))
         match line.get("type"):
             case "session_meta" if not self._has_meta:
