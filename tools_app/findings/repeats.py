@@ -26,6 +26,8 @@ def in_calls(calls: list[Call], unmasked: Log) -> Iterator[Finding]:
             seen.clear()  # The model may no longer have had the earlier calls.
         # Masking makes different arguments look alike, so repeats are told by the real ones.
         real = unmasked.calls[call.id].step
+        if call.round.request.unseen and not real.raw_arguments:
+            continue  # A trace without content does not say what the arguments were.
         sent = real.raw_arguments if real.arguments is None else real.arguments
         key = json.dumps([real.name, sent], sort_keys=True)
         if (first := seen.get(key)) and not _is_polling(unmasked.calls[first.id], unmasked.calls[call.id]):

@@ -87,6 +87,6 @@ def _spans_in(content: bytes, is_json: bool) -> list[spans.Span]:
         data = strict_json.loads(content)
     except BadJson as fault:
         raise Refusal(f"it is not JSON: {fault}") from None
-    if data != {} and not spans.is_trace(data):
+    if data != {} and not spans.is_otlp(data):
         raise Refusal("it has no `resourceSpans`")
     return list(spans.spans_in(data))

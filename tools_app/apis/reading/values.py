@@ -54,6 +54,14 @@ def decoded(value: Json) -> Json:
     return value
 
 
+def unquoted(value: str) -> str:
+    """Parses text that is a string in JSON. Any other is returned as it is."""
+    if value.startswith('"'):
+        with suppress(BadJson):
+            return str(strict_json.loads(value))
+    return value
+
+
 def text(value: Json) -> str:
     return "" if value is None else value if isinstance(value, str) else dumps(value)
 

@@ -25,8 +25,8 @@ LINES_TO_TELL_BY = 200
 
 NO_TRANSCRIPT = (
     "This is no transcript. It can be a request body or a list of messages of OpenAI, Anthropic, Gemini, Bedrock, "
-    "LangChain, pydantic-ai or the AI SDK, a log of Claude Code, Codex or Gemini CLI, an OTLP trace, "
-    "or a session exported from here."
+    "LangChain, pydantic-ai or the AI SDK, a log of Claude Code, Codex or Gemini CLI, a session of Google's ADK, "
+    "an ATIF trajectory, an OTLP trace, an export of Langfuse, or a session exported from here."
 )
 _NO_MESSAGES = "This is no transcript: it has no list of `messages`, `contents` or `input`."
 
@@ -40,7 +40,7 @@ def read(records: Iterable[Record], on_fault: OnFault, joins_repeats: bool = Fal
         runs = reader.read(records, on_fault)
         if not any(run.has_messages for run in runs):
             raise Refusal("This log holds no message to a model, and no reply.")
-    elif any(map(spans.is_trace, opening)):
+    elif any(map(traces.is_trace, opening)):
         runs = traces.read(spans_in(records, on_fault), on_fault)
     elif all(map(_update_in, opening)) and opening:
         runs = [_one({"messages": [each for record in records for each in _update_in(record.value)]})]
@@ -89,9 +89,9 @@ def _unknown(cause: Refusal) -> Refusal:
 def spans_in(records: Iterable[Record], on_fault: OnFault) -> Iterator[spans.Span]:
     for record in records:
         with reported(record, on_fault), messages.faults_named("The trace"):
-            if not spans.is_trace(record.value):
+            if not traces.is_trace(record.value):
                 raise Refusal("it holds no spans")
-            yield from list(spans.spans_in(record.value))
+            yield from list(traces.spans_in(record.value))
 
 
 def _one(body: dict[str, Json]) -> ObservedRun:

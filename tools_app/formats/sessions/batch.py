@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from tools_app.formats import runs
 from tools_app.formats.runs import traces
-from tools_app.formats.runs.traces.spans import Span, is_trace
+from tools_app.formats.runs.traces.spans import Span
 from tools_app.formats.sessions import files
 from tools_app.formats.text.records import WHOLE_FILE, OnFault, Record, reported
 from tools_app.formats.versions import SESSION
@@ -47,7 +47,7 @@ class UploadReader:
             self._on_record()
             if SESSION.marks(record.value):
                 own.append(record)
-            elif is_trace(record.value):
+            elif traces.is_trace(record.value):
                 self._spans += (spans := list(runs.spans_in([record], self._fault)))
                 self._handled += len(spans)
             else:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from tools_app.formats.runs.traces.genai import ONLY_NEW_MESSAGES
+from tools_app.formats.runs.traces.genai import ONLY_NEW_MESSAGES, TIME_TO_FIRST_CHUNK
 from tools_app.loop.log import Log
 from tools_app.loop.rounds import Call, Round
 from tools_app.loop.setup import Setup
@@ -65,8 +65,11 @@ class _Trace:
             "gen_ai.usage.input_tokens": usage and usage.input_tokens,
             "gen_ai.usage.output_tokens": usage and usage.output_tokens,
             "gen_ai.usage.cache_read.input_tokens": (usage and usage.cached_tokens) or None,
+            # The conventions have renamed it, and backends read one name or the other.
+            "gen_ai.usage.cache_write.input_tokens": (usage and usage.cache_write_tokens) or None,
             "gen_ai.usage.cache_creation.input_tokens": (usage and usage.cache_write_tokens) or None,
             "gen_ai.usage.reasoning.output_tokens": (usage and usage.reasoning_tokens) or None,
+            TIME_TO_FIRST_CHUNK: response and response.first_token_ms and response.first_token_ms / 1000,
             "gen_ai.request.temperature": round_.setup.settings.temperature,
             "gen_ai.request.max_tokens": round_.setup.settings.max_tokens,
             "gen_ai.input.messages": dumps(list(_new_messages(log, round_))),

@@ -51,6 +51,8 @@ def _read_reply(message: JsonObject, transcript: Transcript) -> None:
             transcript.call(reply, part.get("id"), part.get("name"), part.get("arguments"))
         elif kind in _THOUGHTS:
             reply.reasoning += result_text(values.decoded(part.get("content")), transcript)
+        elif kind == "Microsoft.Extensions.AI.TextReasoningContent":
+            reply.think(values.text(values.at_path(part, "content", "text")))
         elif block := _block_in(part):
             if block["type"] in _THOUGHTS:
                 vendors.ANY.read_reply_content(block, reply, transcript)

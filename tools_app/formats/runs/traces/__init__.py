@@ -1,13 +1,25 @@
 """The runs in OpenTelemetry spans. A request under a tool's span is a sub-agent's."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import Protocol
 
+from tools_app.formats.runs.matching.sent import TELLING_ID_CHARS
+from tools_app.formats.runs.matching.speakers import has_alike_prompt
 from tools_app.formats.runs.matching.threads import Threads
 from tools_app.formats.runs.messages import faults_named
-from tools_app.formats.runs.traces import genai, openinference, requests, twins
+from tools_app.formats.runs.traces import (
+    ai_sdk,
+    gemini_cli,
+    genai,
+    langfuse,
+    openinference,
+    requests,
+    spans,
+    twins,
+)
 from tools_app.formats.runs.traces.readings import ModelReading, ReadSpan, ToolReading
 from tools_app.formats.runs.traces.spans import Span
 from tools_app.formats.runs.traces.tool_spans import ToolSpan, ToolSpans
@@ -15,12 +27,14 @@ from tools_app.formats.text.records import WHOLE_FILE, OnFault, reported
 from tools_app.loop.conversation import UserInput
 from tools_app.loop.exchanges import Exchange, ObservedRun
 from tools_app.refusal import Refusal
+from tools_app.schema.strict_json import Json, JsonObject
 
 # Further up than any real trace nests, and a stop for one whose parents form a ring.
 DEEPEST_SPAN = 200
 NO_MESSAGE = "[The trace does not hold the message.]"
 NO_REQUEST = (
-    "No span is a request to a model in the conventions of OpenInference, OpenLLMetry or OpenTelemetry GenAI."
+    "No span is a request to a model in the conventions of OpenTelemetry GenAI, OpenInference, OpenLLMetry, "
+    "the AI SDK or Langfuse."
 )
 
 
@@ -30,28 +44,39 @@ class Convention(Protocol):
     def read(self, span: Span) -> ModelReading | ToolReading | None: ...
 
 
-CONVENTIONS: tuple[Convention, ...] = (openinference, genai)
+CONVENTIONS: tuple[Convention, ...] = (openinference, ai_sdk, gemini_cli, genai)
 
 
-def read(spans: Iterable[Span], on_fault: OnFault) -> list[ObservedRun]:
+def is_trace(data: Json) -> bool:
+    return spans.is_otlp(data) or langfuse.is_export(data)
+
+
+def spans_in(data: JsonObject) -> Iterator[Span]:
+    return spans.spans_in(data) if spans.is_otlp(data) else langfuse.spans_in(data)
+
+
+def read(found: Iterable[Span], on_fault: OnFault) -> list[ObservedRun]:
     # An exporter sends a batch again when its answer is lost.
-    distinct = {(span.trace, span.id): span for span in spans}.values()
+    distinct = {(span.trace, span.id): span for span in found}.values()
     trace = Trace([read_span(span, on_fault) for span in sorted(distinct, key=lambda span: span.started)])
     if not trace.requests:
         raise Refusal(no_request_in(distinct))
     return trace.runs()
 
 
-def no_request_in(spans: Iterable[Span]) -> str:
-    names = ", ".join(sorted({span.name[:60] for span in spans})[:5]) or "none"
+def no_request_in(found: Iterable[Span]) -> str:
+    names = ", ".join(sorted({span.name[:60] for span in found})[:5]) or "none"
     return f"{NO_REQUEST} The spans: {names}."
 
 
 def read_span(span: Span, on_fault: OnFault) -> ReadSpan:
-    read = ReadSpan(span.bare())
+    read = ReadSpan(gemini_cli.in_one_trace(span).bare())
     with reported(WHOLE_FILE, on_fault), faults_named(f"The span {span.name[:80]}"):
         reading = next((each.read(span) for each in CONVENTIONS if each.recognises(span)), None)
-        if isinstance(reading, ModelReading):
+        reading = langfuse.completed(reading, span) if langfuse.recognises(span) else reading
+        if isinstance(reading, ModelReading) and reading.is_of_run:
+            read.failed_run = requests.read(span, reading)
+        elif isinstance(reading, ModelReading):
             read.run, read.clues = requests.read(span, reading), reading.clues
         else:
             read.tool = reading
@@ -68,6 +93,7 @@ class Trace:
             each.span: twins.TracedRequest(each.span, each.run, each.clues) for each in ordered if each.run
         }
         self.tools = {each.span: each.tool for each in ordered if each.tool}
+        self._failed_runs = {each.span: each.failed_run for each in ordered if each.failed_run}
         # `runs` fills these in: the spans that saw each exchange's request, and those of each call's tool by id().
         self.request_spans: dict[Exchange, list[Span]] = {}
         self.tool_spans: dict[int, Span] = {}
@@ -76,6 +102,8 @@ class Trace:
         threads, tool_spans = Threads(), ToolSpans()
         callers: dict[ObservedRun, Span | None] = {}
         traces: dict[Exchange, str] = {}
+        self._complete_failures()
+        self._name_openings()
         for request in twins.distinct(self.requests.values(), self._requests_around()):
             caller = self._tool_above(request.span)
             clues = replace(request.clues, agent=_key(caller), trace=request.span.trace)
@@ -102,18 +130,46 @@ class Trace:
     ) -> None:
         """Records each run as a sub-run of the one whose call began it.
 
-        A run that no call began, such as a router's or a guardrail's, goes under the longest of its trace.
+        Another is linked only if its trace has one conversation, and it is plainly an aside to that.
         """
-        longest: dict[str, ObservedRun] = {}
-        for run in sorted(callers, key=lambda run: (callers[run] is not None, -len(run.exchanges))):
+        peers: defaultdict[str, list[ObservedRun]] = defaultdict(list)
+        for run, caller in callers.items():
             own = [traces[exchange] for exchange in run.exchanges if exchange in traces]
-            if (caller := callers[run]) in tool_spans.calls:
+            for trace in () if caller else dict.fromkeys(own):
+                peers[trace].append(run)
+        main = {trace: _main_run(runs) for trace, runs in peers.items()}
+        for run, caller in callers.items():
+            above = main.get(next(traces[exchange] for exchange in run.exchanges if exchange in traces))
+            if caller in tool_spans.calls:
                 calling, call = tool_spans.calls[caller]
                 calling.sub_runs[run.key] = call
-            elif own[0] in longest:
-                longest[own[0]].sub_runs[run.key] = None
-            for trace in own:
-                longest.setdefault(trace, run)
+            elif above and above is not run:
+                above.sub_runs[run.key] = None
+
+    def _complete_failures(self) -> None:
+        """Gives a request that failed its messages, where only the span of the run that it ended has them."""
+        last = {self.spans.get((span.trace, span.parent)): each for span, each in self.requests.items()}
+        for span, run in self._failed_runs.items():
+            if (request := last.get(span)) and request.exchange.failure and request.exchange.lacks_history:
+                own, whole = request.exchange, run.exchanges[-1]
+                if whole.given:
+                    whole.started, whole.ended, whole.failure = own.started, own.ended, own.failure
+                    preamble = replace(own.preamble, system=own.preamble.system or whole.preamble.system)
+                    for exchange in run.exchanges:
+                        exchange.preamble = preamble
+                    request.run = run
+
+    def _name_openings(self) -> None:
+        """Gives a request the conversation's id of the one that answers its calls. A server may make that id late."""
+        named = {
+            (span.trace, result.id): request.clues.conversation
+            for span, request in self.requests.items()
+            for result in request.exchange.results
+        }
+        for span, request in self.requests.items():
+            for call in () if request.clues.conversation else request.exchange.calls[:1]:
+                if len(call.id) >= TELLING_ID_CHARS:
+                    request.clues = replace(request.clues, conversation=named.get((span.trace, call.id), ""))
 
     def _requests_around(self) -> dict[Span, Span]:
         """Maps each request's span to the request's span that encloses it, if one does.
@@ -144,6 +200,18 @@ class Trace:
                 break
             tool = above
         return tool
+
+
+def _main_run(runs: list[ObservedRun]) -> ObservedRun | None:
+    """The run to which the others are asides, such as a router's or a guardrail's: without tools, under other prompts.
+
+    None if any may be a conversation in its own right, as in a batch.
+    """
+    with_tools = [run for run in runs if any(each.preamble.tools or each.calls for each in run.exchanges)]
+    main, *others = with_tools or runs
+    first = main.exchanges[0]
+    is_alike = (has_alike_prompt(first, run.exchanges[0]) for run in runs if run is not main)
+    return None if others or (not first.preamble.tools and any(is_alike)) else main
 
 
 def _key(span: Span | None) -> str:

@@ -10,6 +10,8 @@ from tools_app.schema.strict_json import Json, JsonObject
 
 # On our own spans. The conventions repeat the whole history in each, which takes quadratic room.
 ONLY_NEW_MESSAGES = "tool_playground.only_new_messages"
+# In seconds.
+TIME_TO_FIRST_CHUNK = "gen_ai.response.time_to_first_chunk"
 
 _MODEL_OPERATIONS = ("chat", "text_completion", "generate_content", "completion")
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
@@ -23,15 +25,20 @@ def recognises(span: Span) -> bool:
 
 def read(span: Span) -> ModelReading | ToolReading | None:
     operation = span.get("gen_ai.operation.name", "llm.request.type")
-    if operation == "execute_tool" or span.get("traceloop.span.kind") == "tool":
-        return _tool(span)
+    is_unnamed_tool = not operation and span.get("gen_ai.tool.call.id")
+    if operation == "execute_tool" or is_unnamed_tool or span.get("traceloop.span.kind") == "tool":
+        # Google's ADK adds a span for all the results of a round.
+        return None if span.get("gen_ai.tool.name") == "(merged tools)" else _tool(span)
+    if span.error is not None and (history := span.get("pydantic_ai.all_messages")):
+        system = decoded(span.get("gen_ai.system_instructions"))
+        return ModelReading([_unless_blank(decoded(history))], system=system, is_of_run=True)
     is_unnamed_request = (
         not operation and span.get("gen_ai.request.model") and "embed" not in span.name.lower()
     )
-    return _model(span) if operation in _MODEL_OPERATIONS or is_unnamed_request else None
+    return model(span) if operation in _MODEL_OPERATIONS or is_unnamed_request else None
 
 
-def _model(span: Span) -> ModelReading:
+def model(span: Span) -> ModelReading:
     # One event may hold what other instrumentations put on the span.
     named = {key: value for event in span.events for key, value in event.attributes.items()} | span.attributes
     events = _events(span)
@@ -42,15 +49,17 @@ def _model(span: Span) -> ModelReading:
             "gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens"
         ),
         "cache_write_tokens": span.get(
-            "gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_creation_input_tokens"
+            "gen_ai.usage.cache_write.input_tokens",
+            "gen_ai.usage.cache_creation.input_tokens",
+            "gen_ai.usage.cache_creation_input_tokens",
         ),
         "reasoning_tokens": span.get("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens"),
     }
-    reasons = span.get("gen_ai.response.finish_reasons")
+    reasons, waited = decoded(span.get("gen_ai.response.finish_reasons")), span.get(TIME_TO_FIRST_CHUNK)
     return ModelReading(
         histories=[
             _unless_blank(decoded(either(named, "gen_ai.input.messages", "gen_ai.prompt"))),
-            list(map(_message, span.under("gen_ai.prompt"))),
+            list(map(_message, _numbered(span, "gen_ai.prompt"))),
             [
                 _message({"role": _MESSAGE_EVENTS[name]} | body)
                 for name, body in events
@@ -58,8 +67,12 @@ def _model(span: Span) -> ModelReading:
             ],
         ],
         replies=[
-            _unless_blank(decoded(either(named, "gen_ai.output.messages", "gen_ai.completion"))),
-            [_message({"role": "assistant"} | each) for each in span.under("gen_ai.completion")],
+            _first_choice(
+                span, _unless_blank(decoded(either(named, "gen_ai.output.messages", "gen_ai.completion")))
+            ),
+            _first_choice(
+                span, [_message({"role": "assistant"} | each) for each in _numbered(span, "gen_ai.completion")]
+            ),
             [_choice(body) for name, body in events if name == "gen_ai.choice" and not body.get("index")],
         ],
         system=decoded(named.get("gen_ai.system_instructions")),
@@ -67,14 +80,39 @@ def _model(span: Span) -> ModelReading:
         parameters=span.under("gen_ai.request"),
         model=span.get("gen_ai.request.model", "gen_ai.response.model"),
         provider=span.get("gen_ai.provider.name", "gen_ai.system"),
-        stop_reason=reasons[0] if isinstance(reasons, list) else reasons,
+        stop_reason=next(iter(reasons), None) if isinstance(reasons, list) else reasons,
         usage=usage_in(counts),
+        first_token_ms=waited * 1000 if isinstance(waited, int | float) else None,
         clues=Clues(
             conversation=values.text(span.get("gen_ai.conversation.id")),
             response=values.text(span.get("gen_ai.response.id")),
             is_only_new=bool(span.get(ONLY_NEW_MESSAGES)),
         ),
     )
+
+
+def _numbered(span: Span, prefix: str) -> list[Json]:
+    """OpenLLMetry's messages, as in `gen_ai.prompt.0.role`. A `gen_ai.prompt.name` is none."""
+    found = span.under(prefix)
+    return found if isinstance(found, list) else [found[key] for key in found if key.isdecimal()]
+
+
+def _first_choice(span: Span, messages: Json) -> Json:
+    """The messages of a reply's first choice.
+
+    By the conventions each message is a choice, but some instrumentations make one of each item of a single reply.
+    """
+    if not isinstance(messages, list):
+        return messages
+    are_choices = values.count(span.get("gen_ai.request.choice.count")) > 1 or all(map(_is_answer, messages))
+    return messages[:1] if are_choices else messages
+
+
+def _is_answer(message: Json) -> bool:
+    match message:
+        case {"finish_reason": "stop" | "length", "parts": [*_, {"type": "text"}]}:
+            return True
+    return at_path(message, "finish_reason") in ("stop", "length") and bool(at_path(message, "content"))
 
 
 def _unless_blank(messages: Json) -> Json:

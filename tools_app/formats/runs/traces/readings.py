@@ -29,7 +29,17 @@ class ModelReading:
     provider: Json = None
     stop_reason: Json = None
     usage: Usage | None = None
+    first_token_ms: Json = None
     clues: Clues = field(default_factory=Clues)
+    # How to get the messages into a span that lacks them.
+    advice: str = (
+        "Most instrumentations record them with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT set, "
+        "as span attributes or span events."
+    )
+    # Its program cuts long messages off by itself, whatever OpenTelemetry's limit is.
+    may_be_cut: bool = False
+    # The span is a whole run's, which failed. It has the messages that its last request's own span lacks.
+    is_of_run: bool = False
 
 
 @dataclass
@@ -62,3 +72,5 @@ class ReadSpan:
     run: ObservedRun | None = None
     clues: Clues = field(default_factory=Clues)
     tool: ToolReading | None = None
+    # For the span of a whole run that failed: its history, as its last request would have it.
+    failed_run: ObservedRun | None = None

@@ -29,10 +29,7 @@ _FIRST_TOKEN_EVENTS = (
     "llm.content.completion.chunk",
 )
 _CODE = re.compile("[a-z_]{1,30}")
-_BLANK = (
-    "The trace does not hold the messages that were sent. Most instrumentations record them with "
-    "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT set, as span attributes or span events."
-)
+_BLANK = "The trace does not hold the messages that were sent."
 
 
 def read(span: Span, reading: ModelReading) -> ObservedRun:
@@ -61,26 +58,30 @@ def read(span: Span, reading: ModelReading) -> ObservedRun:
     stop_reason = (exchange.reply and exchange.reply.stop_reason) or reading.stop_reason
     transcript.describe(model, stop_reason, reading.usage)
     exchange.started, exchange.ended = span.started, span.ended
-    first_token = next((each.at for each in span.events if each.name in _FIRST_TOKEN_EVENTS), None)
-    if first_token:
-        exchange.first_token_ms = round((first_token - span.started) / timedelta(milliseconds=1), 1)
+    exchange.first_token_ms = _first_token_ms(span, reading)
     exchange.lacks_history = not has_messages and not reading.clues.is_only_new
     exchange.is_blank = not replied and (exchange.lacks_history or any(map(_is_cut, reading.replies)))
     if exchange.lacks_history:
         transcript.hide("messages that the trace does not hold", exchange)
     if any(map(_is_cut, [*reading.histories, *reading.replies])):
-        limit = "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"
+        advice = reading.advice if reading.may_be_cut else "Raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT."
         transcript.note(
-            "cut", f"{transcript.place} has messages that were cut off, and are left out. Raise {limit}."
+            "cut", f"{transcript.place} has messages that were cut off, and are left out. {advice}"
         )
     elif exchange.lacks_history:
-        transcript.note("blank", _BLANK)
+        transcript.note("blank", f"{_BLANK} {reading.advice}")
     if span.dropped_attributes:
         limit = "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"
         transcript.note(
             "dropped", f"{transcript.place} lost attributes, so messages may be missing. Raise {limit}."
         )
     return transcript.finish()
+
+
+def _first_token_ms(span: Span, reading: ModelReading) -> float | None:
+    event = next((each.at for each in span.events if each.name in _FIRST_TOKEN_EVENTS), None)
+    waited = reading.first_token_ms or (event and (event - span.started) / timedelta(milliseconds=1))
+    return round(waited, 1) if isinstance(waited, int | float) and waited >= 0 else None
 
 
 def _set_preamble(reading: ModelReading, transcript: Transcript) -> None:

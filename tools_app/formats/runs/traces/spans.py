@@ -70,7 +70,7 @@ class Span:
         return _with_lists(tree)
 
 
-def is_trace(data: Json) -> bool:
+def is_otlp(data: Json) -> bool:
     return isinstance(data, dict) and any(isinstance(data.get(key), list) for key in _RESOURCES)
 
 
