@@ -39,7 +39,7 @@ def whole_request(
         return spelled
     # An application spells its history in its own way, so only its last request can say what is new.
     key = spelled.dialect.history_key
-    if spelled.body.get("previous_response_id") or spelled.body.get("conversation"):
+    if any(spelled.dialect.messages_reader.kept_by_server(spelled.body)):
         return replace(spelled, old_entries=0)
     before = json.loads(session.steps.wire_of(previous.request.seq, fills_pictures=False) or "{}").get(key)
     return replace(spelled, old_entries=_entries_held(spelled.body.get(key), before, round_.request))

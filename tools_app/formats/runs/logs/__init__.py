@@ -1,4 +1,4 @@
-"""The logs that coding agents keep of their sessions: one event a line.
+"""The logs that agents keep of their sessions, mostly one event a line.
 
 Each release adds kinds of bookkeeping lines, so a reader passes over a line that it does not know. It notes an unknown
 part of a message, since the model saw that.
@@ -7,7 +7,7 @@ part of a message, since the model saw that.
 from collections.abc import Iterable
 from typing import Protocol
 
-from tools_app.formats.runs.logs import claude_code, codex, gemini_cli
+from tools_app.formats.runs.logs import adk, atif, claude_code, codex, gemini_cli
 from tools_app.formats.text.records import OnFault, Record
 from tools_app.loop.exchanges import ObservedRun
 from tools_app.refusal import Refusal
@@ -20,7 +20,7 @@ class LogReader(Protocol):
     def read(self, lines: Iterable[Record], on_fault: OnFault) -> list[ObservedRun]: ...
 
 
-READERS: tuple[LogReader, ...] = (claude_code, codex, gemini_cli)
+READERS: tuple[LogReader, ...] = (claude_code, codex, gemini_cli, adk, atif)
 
 
 def reader_of(opening: list[Json]) -> LogReader | None:

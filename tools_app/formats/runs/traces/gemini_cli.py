@@ -19,7 +19,7 @@ _ADVICE = (
 
 
 def recognises(span: Span) -> bool:
-    return span.get("gen_ai.agent.name") == "gemini-cli"
+    return values.text(span.get("gen_ai.agent.name")) == "gemini-cli"
 
 
 def in_one_trace(span: Span) -> Span:
@@ -63,7 +63,7 @@ def _tool(span: Span) -> ToolReading:
         name=name,
         call_id=_as_sent(span.get("gen_ai.tool.call_id"), name),
         arguments=at_path(decoded(span.get("gen_ai.input.messages")), "args"),
-        result=result and result.content,
+        result=result.content if result else None,
         is_error=bool(result and result.is_error),
     )
 

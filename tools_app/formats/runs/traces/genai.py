@@ -71,7 +71,8 @@ def model(span: Span) -> ModelReading:
                 span, _unless_blank(decoded(either(named, "gen_ai.output.messages", "gen_ai.completion")))
             ),
             _first_choice(
-                span, [_message({"role": "assistant"} | each) for each in _numbered(span, "gen_ai.completion")]
+                span,
+                [_message({"role": "assistant"} | each) for each in _numbered(span, "gen_ai.completion")],
             ),
             [_choice(body) for name, body in events if name == "gen_ai.choice" and not body.get("index")],
         ],

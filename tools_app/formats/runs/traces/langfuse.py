@@ -20,6 +20,14 @@ from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import Json, JsonObject
 
 _OWN = "langfuse.observation."
+# Langfuse's wrapper of OpenAI's SDK lists these for settings that were not sent.
+_UNSET = {
+    "temperature": 1,
+    "max_tokens": "Infinity",
+    "top_p": 1,
+    "frequency_penalty": 0,
+    "presence_penalty": 0,
+}
 _ADVICE = "An observation's input is missing, or in a shape that is not known."
 
 
@@ -84,7 +92,7 @@ def _history_and_tools(given: Json) -> tuple[list[Json] | None, Json]:
     listed = given.get("messages") if isinstance(given, dict) and "messages" in given else given
     if isinstance(listed, str):
         return [{"role": "user", "content": listed}], None
-    entries = listed if isinstance(listed, list) else [listed]
+    entries: list[Json] = listed if isinstance(listed, list) else [listed]
     # The integration for LangChain lists each definition as a message in the role of a tool.
     defined = [each["content"] for each in entries if _is_definition(each)]
     is_readable = any(map(messages.is_message, entries))
@@ -125,9 +133,8 @@ def _calls_in(message: Json) -> JsonObject | None:
 
 
 def _settings(parameters: Json) -> JsonObject:
-    # Langfuse's wrappers of the SDKs list every setting, with a made-up value for each that was not sent.
     named = parameters if isinstance(parameters, dict) else {}
-    return {key: value for key, value in named.items() if value not in ("", "Infinity", -1)}
+    return {key: value for key, value in named.items() if value not in ("", -1, _UNSET.get(key))}
 
 
 def _usage(details: Json) -> Usage | None:
