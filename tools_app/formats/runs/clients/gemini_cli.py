@@ -37,7 +37,9 @@ class GeminiCli(Client):
         return ClientIds(is_side=bool(headers) and not body.get("tools"), repeats_tasks=True)
 
     def restore(self, history: list[Json], body: JsonObject) -> list[Json]:
-        return list(map(_with_files_in_one_part, history))
+        history = list(map(_with_files_in_one_part, history))
+        # It puts the tool's name before each call's id, and takes that off again only for the agent's own requests.
+        return history if body.get("tools") else list(map(_with_plain_ids, history))
 
     def split(self, text: str) -> tuple[str, str]:
         if text.lstrip().startswith(_CONTEXT) or self.is_summary(text):
@@ -65,3 +67,14 @@ def _with_files_in_one_part(message: Json) -> Json:
     start = texts.index(_FILES)
     media = [part for part in parts[start:] if at_path(part, "text") is None]
     return message | {"parts": [*parts[:start], *media, {"text": "".join(texts[start:])}]}
+
+
+def _with_plain_ids(value: Json) -> Json:
+    match value:
+        case {"parts": list(parts)}:
+            return value | {"parts": list(map(_with_plain_ids, parts))}
+        case {"functionCall": {"id": str(key), "name": name} as call}:
+            return value | {"functionCall": call | {"id": key.removeprefix(f"{name}__")}}
+        case {"functionResponse": {"id": str(key), "name": name} as result}:
+            return value | {"functionResponse": result | {"id": key.removeprefix(f"{name}__")}}
+    return value

@@ -25,7 +25,7 @@ def opening(sent: SentRequest, has_caller: bool = False) -> list[Exchange]:
     """
     last = sent.last
     typed: Given = [each for each in last.given[-1:] if isinstance(each, UserInput)]
-    if has_caller and (sent.clues.caller or sent.clues.is_side) and (typed or last.context):
+    if (sent.clues.is_side or (has_caller and sent.clues.caller)) and (typed or last.context):
         context = [text for each in sent.exchanges for text in each.context]
         task = typed or [UserInput(context.pop(), last.started)]
         kept = _count(sent.exchanges[:-1]) + len(last.given) - len(typed)
