@@ -6,8 +6,15 @@ import pytest
 
 from tests.support import replies
 from tests.support.api import KEY, schema
+from tests.support.recording import opening
 from tests.support.replies import APIS, chat, reply
+from tests.support.runs import read
 from tests.support.service import as_json
+from tools_app.apis import DIALECTS, VENDORS
+from tools_app.apis.received import ReceivedReply
+from tools_app.formats.runs.usage import usage_in
+from tools_app.loop.conversation import ProposedCall, Reply
+from tools_app.loop.steps import Usage
 
 ODD_SCHEMA = schema(
     reasoning={"type": "string"}, **{"10": {"x-vendor": 1}, "2": {"$ref": "#/properties/10"}}, answer={}
@@ -169,3 +176,34 @@ def test_a_history_moves_to_any_api_with_legal_distinct_ids(api, dialect):
     ] * 2
     assert "x" * 59 not in sent
     assert sent.count("skip_thought_signature_validator") == dialect.startswith("gemini")
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_a_reply_is_read_alike_live_and_in_a_file(api):
+    usage = Usage(input_tokens=900, output_tokens=50, cached_tokens=700)
+    written = Reply("Wait.", calls=[ProposedCall("c", "count", "{}")], truncated=True, usage=usage)
+    received = ReceivedReply(DIALECTS[api], lambda *_: None)
+    received.add(b"".join(VENDORS[api].stream(written, "m")))
+    live = received.reply()
+
+    [kept] = read({"request": opening(api), "response": VENDORS[api].whole(written, "m")}).of(
+        "model_response"
+    )
+
+    assert (live.usage, live.truncated) == (usage, True)
+    assert (kept["usage"], kept["stop_reason"], kept["truncated"]) == (
+        usage.model_dump(),
+        live.stop_reason,
+        True,
+    )
+
+
+@pytest.mark.parametrize("prompt_tokens", [9300, 100], ids=["within", "beside"])
+def test_a_gateways_cached_tokens_are_counted_once(prompt_tokens):
+    counts = {
+        "prompt_tokens": prompt_tokens,
+        "cache_read_input_tokens": 9000,
+        "cache_creation_input_tokens": 200,
+    }
+
+    assert usage_in(counts) == Usage(input_tokens=9300, cached_tokens=9000, cache_write_tokens=200)

@@ -1,12 +1,18 @@
 """An application trims, rewrites or goes back in what it sends."""
 
+from unittest.mock import patch
+
 import pytest
 
 from tests.support.api import Chat
 from tests.support.recording import OSLO, PATHS, texts
 from tests.support.replies import chat
-from tests.support.runs import QUESTION, asks, result, said, user
+from tests.support.runs import QUESTION, asks, read_all, result, said, user
 from tests.support.service import as_json
+from tools_app.formats.runs.bodies import read_sent
+from tools_app.formats.runs.matching import joining
+from tools_app.formats.runs.matching.held import LoggedExchanges
+from tools_app.loop.log import Log
 
 LONG_ANSWER = "Oslo is the capital of Norway."
 
@@ -148,3 +154,18 @@ def test_a_result_that_is_shortened_after_a_failure_is_a_rewritten_history(app):
     assert (last["history"], last["messages"], app.problems(session)) == ("rewritten", 3, [])
     page = app.api.get(Chat(app.api, session["id"]).page).text
     assert "An earlier request had a problem" in page
+
+
+def test_a_window_is_matched_without_reading_the_whole_log():
+    messages = [each for n in range(300) for each in (user(f"Question {n}"), said(f"{LONG_ANSWER} {n}"))]
+    held = LoggedExchanges(Log(read_all(messages)[0].steps))
+    sent = read_sent({"messages": [*messages[:2], *messages[-4:], user("More?")]}, "openai-chat", {})
+    lead = next(each for each in sent.leads if each.kind == "part")
+
+    with patch.object(
+        LoggedExchanges, "_exchange", autospec=True, side_effect=LoggedExchanges._exchange
+    ) as read:
+        [new] = joining.added(sent, lead, held)
+
+    assert (new.history, [each.text for each in new.given]) == ("trimmed", ["More?"])
+    assert read.call_count < 20

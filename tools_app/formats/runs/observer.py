@@ -82,11 +82,12 @@ class Observer:
         self._new_messages += exchange.new_messages
 
     async def ask(self, exchange: Exchange) -> None:
+        log = self.journal.log
+        follows_failure = not exchange.given and any(isinstance(each, TurnError) for each in log.steps[-1:])
         self._give(exchange)
         self.close_round(exchange)
         self._open(exchange)
-        log = self.journal.log
-        if isinstance(log.steps[-1], TurnError) or exchange.is_repeat:
+        if follows_failure or exchange.is_repeat:
             self._writer.add(Retry(by="application"), exchange.started)
         previous = log.rounds[-1] if log.rounds else None
         setup = (

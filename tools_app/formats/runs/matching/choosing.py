@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from tools_app import limits
 from tools_app.formats.runs.matching import joining, speakers
+from tools_app.formats.runs.matching.changes import is_same_reply
 from tools_app.formats.runs.matching.held import Held, answered_in, tool_names
 from tools_app.formats.runs.matching.points import words_of
 from tools_app.formats.runs.matching.sent import EXCHANGES_BACK, Lead, SentRequest, tasks_in
@@ -124,7 +125,7 @@ def _is_echo(sent: SentRequest, last: Exchange) -> bool:
         return bool(reply.calls) and not sent.last.results[0].id
     if sent.clues.trace and not reply.calls:  # The reply's own span has left its calls out.
         return echo.text.strip() == reply.text.strip()
-    return joining.is_same_reply(echo, reply)
+    return is_same_reply(echo, reply)
 
 
 def _after_rewind(sent: SentRequest, held: Held) -> Placement | None:

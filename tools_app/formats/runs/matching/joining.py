@@ -1,19 +1,17 @@
 """Works out what a request adds to the conversation that it continues, or begins."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 from operator import eq
 
-from tools_app.apis.reading.values import decoded
-from tools_app.formats.runs.matching.held import Held, answered_in, messages_in_last
-from tools_app.formats.runs.matching.points import hash_of_reply, words_of
+from tools_app.formats.runs.matching import changes
+from tools_app.formats.runs.matching.changes import is_same_reply
+from tools_app.formats.runs.matching.held import Held, answered_in
+from tools_app.formats.runs.matching.points import words_of
 from tools_app.formats.runs.matching.sent import EXCHANGES_BACK, Lead, SentRequest
 from tools_app.loop.conversation import ProposedCall, Reply, Result, UserInput
 from tools_app.loop.exchanges import Exchange
-from tools_app.loop.setup import full_name
-from tools_app.loop.steps import HistoryChange
 
 Given = list[UserInput | Result]
 
@@ -28,7 +26,7 @@ def opening(sent: SentRequest, has_caller: bool = False) -> list[Exchange]:
     if (sent.clues.is_side or (has_caller and sent.clues.caller)) and (typed or last.context):
         context = [text for each in sent.exchanges for text in each.context]
         task = typed or [UserInput(context.pop(), last.started)]
-        kept = _count(sent.exchanges[:-1]) + len(last.given) - len(typed)
+        kept = changes.messages_in(sent.exchanges[:-1]) + len(last.given) - len(typed)
         unseen = last.unseen + ["its caller’s conversation"] * bool(kept)
         return [replace(last, given=task, context=context, unseen=unseen, messages_kept=kept or None)]
     if sent.clues.previous_response or sent.clues.references:
@@ -52,12 +50,14 @@ def added(sent: SentRequest, lead: Lead, held: Held) -> list[Exchange]:
     is_echoed = bool(echo and reply and is_same_reply(echo, reply))
     is_whole = lead.kind in ("history", "echo")
     follows = is_echoed or is_whole or sent.leaves_history_to_server
-    since = held[0 if at is None else at + 1 :] if follows or lead.kind == "sent" else held
+    since = (
+        held[0 if at is None else at + 1 :] if follows or lead.kind == "sent" else changes.near(sent, held)
+    )
     later = [words_of(entry) for each in since for entry in each.given]
     count = len(first.given) if lead.kind == "sent" else _overlap(later, first.given, from_start=follows)
     count = max(count, 0 if is_whole else first.retained)
     repeated, first.given = first.given[:count], first.given[count:]
-    first.context = _unheld(first.context, since)
+    first.context = changes.unheld(first.context, since)
     if echo and reply and is_echoed:
         _restore_ids(first, echo, reply)
         repeated += _take_second_results(first, reply) if since else []
@@ -65,16 +65,12 @@ def added(sent: SentRequest, lead: Lead, held: Held) -> list[Exchange]:
     # After a failure, an application may shorten or replace what it sent.
     is_amended = is_whole and (len(later) > count or len(repeated) > count)
     if (lead.kind in ("part", "past", "name") or is_amended) and not sent.leaves_history_to_server:
-        first.context = _unheld((text for each in (*history, first) for text in each.context), held)
+        # Without this, asking again for an answer to the same history would look like leaving one out.
+        is_all_held = len(repeated) == count and not first.given
+        changes.note(first, sent, history, repeated, held, is_all_held)
         first.is_repeat = (not follows or lead.kind == "past") and not (
             first.is_prompted or sent.is_compacted
         )
-        first.messages_kept = _count(history) + len(repeated)
-        sent_count = _count(history) + sent.exchanges[lead.new_from].new_messages
-        is_same_again = not first.given and len(repeated) == count and sent_count == messages_in_last(held)
-        first.history = "" if is_same_again and not first.context else _change(sent, history, repeated, held)
-        if first.history == "rewritten":
-            first.unseen.append("a history that the application had rewritten")
         if not is_echoed:
             _mark_results_without_calls(first, echo.calls if echo else [])
     elif lead.kind == "sent":
@@ -85,43 +81,18 @@ def added(sent: SentRequest, lead: Lead, held: Held) -> list[Exchange]:
 def exchange_before(sent: SentRequest, held: Held) -> int | None:
     """The exchange that gave the last reply in a request's history. Of several alike, earlier replies decide."""
     sought = [each.reply for each in reversed(sent.exchanges[-EXCHANGES_BACK - 1 : -1]) if each.reply]
-    places = list(answered_in(held))
-    replies = [reply for at in places if (reply := held[at].reply)]
-    fits = [
-        len(list(takewhile(bool, map(is_same_reply, sought, replies[start : start + len(sought)]))))
-        for start in range(len(replies))
-    ]
-    return places[fits.index(max(fits))] if any(fits) else None
-
-
-def is_same_reply(echo: Reply, reply: Reply) -> bool:
-    """Whether a reply in a history is the one that a model gave. Words beside a call are often not sent back."""
-    if not (echo.calls or reply.calls):
-        return echo.text.strip() == reply.text.strip()
-    return len(echo.calls) == len(reply.calls) and all(map(_is_same_call, echo.calls, reply.calls))
+    best, found = 0, None
+    for at in answered_in(held):
+        earlier = (reply for each in range(at, -1, -1) if (reply := held[each].reply))
+        if (fit := len(list(takewhile(bool, map(is_same_reply, sought, earlier))))) > best:
+            best, found = fit, at
+        if best == len(sought):
+            break
+    return found
 
 
 def alike_at_start(first: Sequence[object], second: Sequence[object]) -> int:
     return len(list(takewhile(bool, map(eq, first, second))))
-
-
-def _is_same_call(echo: ProposedCall, call: ProposedCall) -> bool:
-    if call.name not in (echo.name, full_name(echo.namespace, echo.name)):
-        return False
-    sent_back, written = decoded(echo.arguments) or {}, decoded(call.arguments) or {}
-    # A client may fill in defaults. Without an id, that could just as well be another call.
-    if echo.id and echo.id == call.id and isinstance(sent_back, dict) and isinstance(written, dict):
-        return all(key in sent_back and sent_back[key] == value for key, value in written.items())
-    return bool(sent_back == written)
-
-
-def _count(history: list[Exchange]) -> int:
-    return sum(each.new_messages + 1 for each in history)
-
-
-def _unheld(context: Iterable[str], held: Held) -> list[str]:
-    known = {text for each in held for text in each.context}
-    return [text for text in context if text not in known]
 
 
 def _without_prefill(new: list[Exchange]) -> list[Exchange]:
@@ -164,26 +135,3 @@ def _restore_ids(exchange: Exchange, echo: Reply, reply: Reply) -> None:
 def _mark_results_without_calls(exchange: Exchange, calls: list[ProposedCall]) -> None:
     for result in exchange.results:
         result.lacks_call = not any(call.id == result.id or not (call.id and result.id) for call in calls)
-
-
-def _change(sent: SentRequest, history: list[Exchange], repeated: Given, held: Held) -> HistoryChange:
-    if sent.is_compacted and (sent.last.history or _unheld(_summaries(history), held)):
-        return "compacted"
-    now, was = Counter([*map(words_of, repeated), *_facts(history, held)]), Counter(_facts(held, held))
-    return "rewritten" if now - was else "trimmed" if was - now else ""
-
-
-def _summaries(history: list[Exchange]) -> Iterator[str]:
-    return (text for each in history if each.history == "compacted" for text in each.context)
-
-
-def _facts(exchanges: Held, held: Held) -> Iterator[object]:
-    """Yields something for each message, which is equal where it is the same message as one that is `held`."""
-    by_call = {each.calls[0].id: each.reply for each in held if each.calls}
-    for exchange in exchanges:
-        yield from map(words_of, exchange.given)
-        if reply := exchange.reply:
-            original = by_call.get(reply.calls[0].id) if reply.calls else None
-            yield hash_of_reply(
-                original if original and is_same_reply(reply, original) else reply, with_ids=False
-            )
