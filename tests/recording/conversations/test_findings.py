@@ -1,11 +1,14 @@
 """What is said of an application that drops something, or runs a bad call."""
 
+import json
+
 import pytest
 
-from tests.support.api import Chat
-from tests.support.recording import texts
+from tests.support.api import Chat, Steps
+from tests.support.recording import PATHS, Recorded, texts
 from tests.support.replies import chat
 from tests.support.runs import QUESTION, asks, result, user
+from tests.support.service import as_json
 
 
 def test_a_dropped_result_is_not_shown_as_told_to_the_model(app):
@@ -91,3 +94,17 @@ def test_so_is_a_call_to_an_unknown_tool_or_with_broken_json(app, call, content,
 
     assert "recover" not in before["message"]
     assert ("unvalidated_call" in app.problems(app.only(requests=2))) == was_run
+
+
+def test_a_credential_in_context_or_in_a_vendors_record_is_masked(api):
+    app, key = Recorded.on(api, "openai-responses"), "ghp_" + "a1B2c3D4e5F6" * 3
+    ran = {"type": "mcp_call", "name": "whoami", "output": f"Signed in with {key}"}
+    body = {"model": "m", "input": [user("Go."), {"role": "system", "content": f"Use {key}"}]}
+    app.post(PATHS["openai-responses"], body, as_json({"output": [ran]}))
+
+    recorded = Chat(api, app.only(requests=1)["id"])
+    session = Steps(json.loads(recorded.export("json")))
+    assert session.of("context")[0]["texts"] == ["Use ••••"]
+    assert "Signed in with ••••" in session.of("model_response")[0]["vendor_tools"][0]["record"]
+    for step in session["steps"]:
+        assert key not in api.get(f"{recorded.page}steps/{step['seq']}/").text
