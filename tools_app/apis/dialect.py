@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
+from tools_app.apis.amending.amender import Amender
 from tools_app.apis.reading.messages import MessageReader
 from tools_app.loop.conversation import Reply, Turn
-from tools_app.loop.history import Prompt
+from tools_app.loop.history import Envelope, Prompt
 from tools_app.loop.ports import Channel, OnDelta
 from tools_app.loop.setup import ModelSpec, Setup, ToolSpec
 from tools_app.schema.strict_json import Json, JsonObject
@@ -68,6 +69,8 @@ class Dialect(ABC):
     default_base_url: ClassVar[str]
     reader: ClassVar[type[ReplyReader]]
     messages_reader: ClassVar[MessageReader]
+    # Without one, a rerun's request is rebuilt from its steps, and says so.
+    amender: ClassVar[type[Amender] | None] = None
     azure_key_headers: ClassVar[tuple[str, ...]] = ("api-key",)
     # The headers that say which version and which betas a body is written for. None holds a credential or an id.
     version_headers: ClassVar[tuple[str, ...]] = ()
@@ -130,6 +133,16 @@ class Dialect(ABC):
         named = {name: headers.get(name, "") for name in self.version_headers}
         return {name: value for name, value in named.items() if _VERSIONS.fullmatch(value)}
 
+    def versions_needed(self, options: JsonObject) -> dict[str, str]:
+        """The version headers without which a body with these options would be refused."""
+        return {}
+
+    def address(self, model: ModelSpec, envelope: Envelope | None, options: JsonObject) -> tuple[str, dict[str, str]]:
+        """A request's URL and its version headers. With an envelope, those are as an application had them."""
+        if not (envelope and self.amender):
+            return self.url(model), self.versions_needed(options)
+        return self.amender(self, {}).url(model, envelope.path), self.versions_in(envelope.headers)
+
     def efforts_for(self, model: ModelSpec) -> tuple[str, ...]:
         """The reasoning efforts that a model takes, as far as its name shows."""
         families = self.efforts_by_family.items()
@@ -152,7 +165,7 @@ class Dialect(ABC):
         return [model["id"] for model in (listing if isinstance(listing, list) else listing["data"] or [])]
 
     def body(self, prompt: Prompt) -> JsonObject:
-        return _patched(self.build_body(prompt), prompt.setup.settings.extra_body)
+        return patched(self.build_body(prompt), prompt.setup.settings.extra_body)
 
     def encode(self, prompt: Prompt) -> bytes:
         """The request body as JSON bytes.
@@ -188,14 +201,14 @@ def without_none(**options: Json) -> JsonObject:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _patched(body: JsonObject, patch: JsonObject) -> JsonObject:
+def patched(body: JsonObject, patch: JsonObject) -> JsonObject:
     """The body with a JSON merge patch applied: objects are merged, and null removes a key."""
     merged = dict(body)
     for key, value in patch.items():
         if value is None:
             merged.pop(key, None)
         elif isinstance(value, dict) and isinstance(merged.get(key), dict):
-            merged[key] = _patched(merged[key], value)
+            merged[key] = patched(merged[key], value)
         else:
             merged[key] = value
     return merged

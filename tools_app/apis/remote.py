@@ -44,9 +44,14 @@ class RemoteProvider:
 
     async def send(self, prompt: Prompt, body: bytes, on_delta: OnDelta) -> Reply:
         stream = ScrubbedStream(self._in_replies, on_delta)
-        url, received = self.dialect.url(prompt.setup.model), bytearray()
+        settings, received = prompt.setup.settings, bytearray()
+        options = {"temperature": settings.temperature} | settings.extra_body
+        url, versions = self.dialect.address(prompt.setup.model, prompt.envelope, options)
+        headers = self.dialect.headers_at(url, self.api_key) | versions | self.secret_headers
+        # An application's request may be one that is not streamed, and is silent until its whole reply is ready.
+        stall_seconds = limits.RESPONSE_SECONDS if prompt.envelope else None
         try:
-            reply = await self._exchange(url, body, self.dialect.reader(stream.add), received)
+            reply = await self._exchange(url, headers, body, self.dialect.reader(stream.add), received, stall_seconds)
         except TurnFailure as failure:
             failure.message, failure.wire = (
                 self._in_errors.text(failure.message),
@@ -68,7 +73,7 @@ class RemoteProvider:
             async with outbound.request(
                 "GET",
                 url,
-                headers=self._headers(url),
+                headers=self.dialect.headers_at(url, self.api_key) | self.secret_headers,
                 seconds=LISTING_SECONDS,
                 max_bytes=limits.RESPONSE_BYTES,
                 may_reach_private=self.may_reach_private,
@@ -82,18 +87,16 @@ class RemoteProvider:
         except WRONG_SHAPE:
             raise errors.not_the_api(download.response.status_code, self._in_errors.body(body), url) from None
 
-    def _headers(self, url: str) -> dict[str, str]:
-        return self.dialect.headers_at(url, self.api_key) | self.secret_headers
-
-    async def _exchange(self, url: str, body: bytes, reader: ReplyReader, received: bytearray) -> Reply:
+    async def _exchange(self, url: str, headers: dict[str, str], body: bytes, reader: ReplyReader, received: bytearray, stall_seconds: float | None) -> Reply:
         download = None
         try:
             async with outbound.request(
                 "POST",
                 url,
-                headers={"content-type": "application/json", **self._headers(url)},
+                headers={"content-type": "application/json", **headers},
                 content=body,
                 seconds=limits.RESPONSE_SECONDS,
+                stall_seconds=stall_seconds,
                 max_bytes=limits.RESPONSE_BYTES,
                 may_reach_private=self.may_reach_private,
             ) as download:

@@ -13,9 +13,9 @@ from tools_app.loop.faults import with_call_fault
 from tools_app.loop.gates import elapsed_ms
 from tools_app.loop.history import Prompt, next_prompt
 from tools_app.loop.log import Log
-from tools_app.loop.ports import Channel, Environment, Journal, Provider, TurnFailure
+from tools_app.loop.ports import Amending, Channel, Environment, Journal, Provider, TurnFailure
 from tools_app.loop.setup import Setup
-from tools_app.loop.steps import Retry, TurnError
+from tools_app.loop.steps import Context, Retry, TurnError
 from tools_app.loop.writer import Writer, ending_of
 
 FIRST_BACKOFF_S = 0.5
@@ -44,13 +44,15 @@ async def prepare_request(journal: Journal, environment: Environment) -> Pending
     """
     try:
         setup, provider = await environment.current()
+        if isinstance(provider, Amending) and (texts := provider.context_due(journal.log, setup)):
+            journal.add(Context(texts=texts))
         prepare = partial(_prepared, journal.log, setup, provider)
-        is_long = journal.log.last_seq > LONG_HISTORY or journal.log.pictures
+        is_long = journal.log.last_seq > LONG_HISTORY or journal.log.pictures or isinstance(provider, Amending)
         prompt, body = await asyncio.to_thread(prepare) if is_long else prepare()
     except TurnFailure as failure:
         journal.add(TurnError(error=failure.code, message=failure.message))
         return None
-    Writer(journal).add_prompt(prompt, body)
+    Writer(journal).add_prompt(prompt, body, **_as_a_rerun(prompt))
     return None if journal.log.awaits_reply else PendingRequest(provider, prompt, body)
 
 
@@ -63,6 +65,9 @@ async def get_reply(journal: Journal, pending: PendingRequest) -> None:
         try:
             return await exchange.complete(provider, prompt, body)
         except TurnFailure as failure:
+            if failure.status == 400 and prompt.envelope and prompt.envelope.has_signed_reasoning:
+                retry = Retry(by="loop", message=failure.message, status=400, without_reasoning=True)
+                return journal.add(retry, wire=failure.wire or None)  # The loop then makes a new request.
             delay = _retry_delay(failure, attempt, prompt.setup.settings.retries)
             if delay is None:
                 return exchange.give_up(failure)
@@ -76,9 +81,20 @@ async def get_reply(journal: Journal, pending: PendingRequest) -> None:
 
 
 def _prepared(log: Log, setup: Setup, provider: Provider) -> tuple[Prompt, bytes]:
+    if isinstance(provider, Amending):
+        prompt, body = provider.prepare(log, setup)
+        _check_sendable(log, prompt)
+        return prompt, body
     prompt = next_prompt(log, setup)
     _check_sendable(log, prompt)
     return prompt, provider.encode(prompt)
+
+
+def _as_a_rerun(prompt: Prompt) -> dict[str, object]:
+    """The fields of a request's step that say how it relates to an application's."""
+    if not (envelope := prompt.envelope):
+        return {"sent_as": "rebuilt"} if prompt.is_rebuilt else {}
+    return {"sent_as": "amended"} | {name: getattr(envelope, name) for name in ("path", "headers", "unseen", "history")}
 
 
 class _Exchange:
@@ -130,7 +146,8 @@ def _check_sendable(log: Log, prompt: Prompt) -> None:
     for name, count in Counter(tool.name for tool in setup.tools).items():
         if count > 1:
             raise TurnFailure("setup", f"Two offered tools are named {name}. Untick or rename one.")
-    if prompt.forced_tool and not setup.tool(prompt.forced_tool):
+    # An application may force a tool that the vendor runs.
+    if prompt.forced_tool and not setup.tool(prompt.forced_tool) and not prompt.envelope:
         raise TurnFailure("setup", f"Tool choice names {prompt.forced_tool}, which is not offered.")
 
 

@@ -59,7 +59,8 @@ def branch(
         message = _edited(step, edit)
         pictures = kept_by_an_edit(step.pictures, step.text, edit.get("text", step.text))
         steps = [*log.steps[: at - 1], message.model_copy(update={"pictures": pictures})]
-        steps += takewhile(lambda each: isinstance(each, Context), log.after(at))
+        # An application may send more with it in the same request.
+        steps += takewhile(lambda each: isinstance(each, UserMessage | Context), log.after(at))
     elif isinstance(step, CallStep):
         steps = _from_call(log, step, edit, current_tools, keeps_result or current_tools is None)
     elif edit and round_ and round_.response:

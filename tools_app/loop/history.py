@@ -10,7 +10,7 @@ from tools_app.loop.log import Log
 from tools_app.loop.pictures import Picture
 from tools_app.loop.rounds import Call, Round
 from tools_app.loop.setup import TOOL_CHOICE_MODES, Setup
-from tools_app.loop.steps import Context, FinalAnswer, ModelResponse, Retry, ToolResult, UserMessage
+from tools_app.loop.steps import Context, FinalAnswer, HistoryChange, ModelResponse, Retry, ToolResult, UserMessage
 from tools_app.schema.strict_json import Json, dumps
 
 
@@ -26,6 +26,20 @@ class EncodedHistory:
 
 
 @dataclass(frozen=True)
+class Envelope:
+    """What goes with a rerun's request when its body is an application's own."""
+
+    path: str
+    headers: dict[str, str]
+    # How many messages of the conversation the body lacks.
+    messages_left_out: int = 0
+    unseen: list[str] = field(default_factory=list)
+    history: HistoryChange = ""
+    # It has been changed, and holds reasoning that a vendor may take only in the request that it was signed for.
+    has_signed_reasoning: bool = False
+
+
+@dataclass(frozen=True)
 class Prompt:
     """Everything that one request says to the model, in no particular API's format."""
 
@@ -34,6 +48,9 @@ class Prompt:
     tool_choice: str = "auto"
     pictures_left_out: int = 0
     spelling: EncodedHistory | None = field(default=None, compare=False, repr=False)
+    envelope: Envelope | None = None
+    # An application's request is on record, and could not be sent.
+    is_rebuilt: bool = False
 
     @property
     def forced_tool(self) -> str | None:
@@ -42,7 +59,8 @@ class Prompt:
     @cached_property
     def message_count(self) -> int:
         results = sum(len(turn.calls) for turn in self.turns if isinstance(turn, Reply))
-        return bool(self.setup.system) + len(self.turns) + results
+        left_out = self.envelope.messages_left_out if self.envelope else 0
+        return max(bool(self.setup.system) + len(self.turns) + results - left_out, 1)
 
 
 @dataclass

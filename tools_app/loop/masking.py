@@ -31,7 +31,7 @@ STRUCTURAL = frozenset(
     {
         *("seq", "at", "kind", "call", "setup_seq", "cached_from", "idempotency_key", "id"),
         *("error", "refusal", "injected", "tool_choice", "reasoning_effort", "api", "effect"),
-        *("field", "op", "value_from", "sensitive", "answerer", "history"),
+        *("field", "op", "value_from", "sensitive", "answerer", "history", "sent_as", "without_reasoning"),
         *("messages", "new_messages", "status", "attempt", "delay_s", "usage", "cost_usd", "original_bytes"),
         *("duration_ms", "first_token_ms", "timeout_s", "max_result_bytes", "cache_s"),
         *("max_rounds", "retries", "max_tokens", "temperature"),

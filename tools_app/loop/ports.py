@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from tools_app.loop.controls import Controls
 from tools_app.loop.conversation import Reply
@@ -43,6 +43,15 @@ class Provider(Protocol):
     def encode(self, prompt: Prompt) -> bytes: ...
 
     async def send(self, prompt: Prompt, body: bytes, on_delta: OnDelta) -> Reply: ...
+
+
+@runtime_checkable
+class Amending(Protocol):
+    """A provider that has an application's request to send, and so writes the prompt too."""
+
+    def context_due(self, log: Log, setup: Setup) -> list[str]: ...
+
+    def prepare(self, log: Log, setup: Setup) -> tuple[Prompt, bytes]: ...
 
 
 @dataclass(frozen=True)

@@ -115,7 +115,9 @@ class Request(BaseStep):
     history: HistoryChange = omitted_if_empty("")
     # Pictures in the conversation so far that it does not hold.
     pictures_left_out: int = omitted_if_empty(0)
-    # Where an application sent it, under the base URL, and its version and beta headers. Only a recorder knows these.
+    # In a rerun that has an application's request: whether it is that one with the edits, or had to be rebuilt.
+    sent_as: Literal["", "amended", "rebuilt"] = omitted_if_empty("")
+    # Where an application sent it, under the base URL, and its version and beta headers, if a recorder saw them.
     path: str = omitted_if_empty("")
     headers: dict[str, str] = omitted_if_empty({})
 
@@ -129,6 +131,8 @@ class Retry(BaseStep):
     status: int | None = None
     attempt: int = 1
     delay_s: float = 0
+    # From here on, a rerun leaves out the reasoning that was signed for the application's request.
+    without_reasoning: bool = omitted_if_empty(False)
 
 
 class ModelResponse(Pictured):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tools_app.apis import errors
+from tools_app.apis.anthropic.amender import THINKING, AnthropicAmender
 from tools_app.apis.anthropic.messages import AnthropicMessages
 from tools_app.apis.dialect import Dialect, ReplyReader, endpoint, without_none
 from tools_app.apis.reading import values
@@ -17,11 +18,12 @@ from tools_app.loop.setup import ModelSpec, Setup, ToolSpec
 from tools_app.schema.strict_json import Json, JsonObject
 
 VERSION = "2026-10-21"
+# The last that takes sampling settings. The current one refuses them on every model.
+SAMPLING_VERSION = "2023-06-01"
 # The API has no default of its own.
 DEFAULT_MAX_TOKENS = 8192
 
 _CHANNELS: dict[str, Channel] = {"text": "text", "thinking": "reasoning", "partial_json": "arguments"}
-_THINKING = ("thinking", "redacted_thinking")
 
 # Claude 3 to 4.5, under any reseller's spelling. They take a budget of tokens, and refuse adaptive thinking.
 _BUDGETED = r"claude-(?:[a-z]+-)?(?:3(?!\d)|4(?!\d|[-.](?:[6-9]|\d\d)(?!\d)))"
@@ -105,13 +107,14 @@ class Anthropic(Dialect):
     default_base_url = "https://api.anthropic.com"
     reader = AnthropicReader
     messages_reader = READER
+    amender = AnthropicAmender
     azure_key_headers = ("x-api-key", "api-key")
     version_headers = ("anthropic-version", "anthropic-beta")
     efforts = ("none", "low", "medium", "high", "xhigh", "max")
     efforts_by_family = {
         _BUDGETED: ("none", *_BUDGETS),
         r"claude-[a-z]+-4[-.]6": ("none", "low", "medium", "high", "max"),
-        r"claude-(fable|mythos|opus-5[-.]5)": ("low", "medium", "high", "xhigh", "max"),
+        r"claude-(fable|mythos|opus-5[-.][56]|sonnet-5[-.]6)": ("low", "medium", "high", "xhigh", "max"),
     }
 
     def url(self, model: ModelSpec) -> str:
@@ -122,6 +125,10 @@ class Anthropic(Dialect):
 
     def headers(self, api_key: str) -> dict[str, str]:
         return {"anthropic-version": VERSION, **super().headers(api_key)}
+
+    def versions_needed(self, options: JsonObject) -> dict[str, str]:
+        is_sampled = any(options.get(name) is not None for name in ("temperature", "top_p", "top_k"))
+        return {"anthropic-version": SAMPLING_VERSION} if is_sampled else {}
 
     def definition(self, tool: ToolSpec, strict: bool = False) -> JsonObject:
         return without_none(
@@ -165,7 +172,7 @@ def _blocks(turn: Reply) -> list[JsonObject]:
         if block["type"] == "tool_use":
             call = next(calls)
             blocks.append(block | {"id": call.id, "name": call.name, "input": call.as_object})
-        elif block["type"] in _THINKING:
+        elif block["type"] in THINKING:
             # A signature is bound to the system prompt and tools that it was made under.
             blocks += [block] if turn.has_same_preamble else []
         elif block["type"] != "text" or block["text"].strip():

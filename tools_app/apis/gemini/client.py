@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from tools_app.apis import errors
 from tools_app.apis.dialect import Dialect, ReplyReader, endpoint, without_none
+from tools_app.apis.gemini.amender import GeminiAmender
 from tools_app.apis.gemini.messages import GeminiMessages
 from tools_app.apis.reading import values
 from tools_app.apis.reading.values import either
@@ -130,6 +131,7 @@ class Gemini(GoogleDialect):
     history_key = "contents"
     reader = GeminiReader
     messages_reader = READER
+    amender = GeminiAmender
 
     def url(self, model: ModelSpec) -> str:
         name = quote(model.model.removeprefix("models/"), safe="")

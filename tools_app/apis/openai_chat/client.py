@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from tools_app.apis import errors
 from tools_app.apis.dialect import Dialect, ReplyReader, endpoint, without_none
+from tools_app.apis.openai_chat.amender import ChatAmender
 from tools_app.apis.openai_chat.messages import ChatMessages
 from tools_app.apis.presets import PRESETS, preset_at
 from tools_app.apis.reading import values
@@ -19,6 +20,16 @@ from tools_app.loop.setup import ModelSpec, ToolSpec
 from tools_app.schema.strict_json import Json, JsonObject, dumps
 
 READER = ChatMessages()
+
+# OpenAI's models that cannot stop reasoning, and the efforts that each takes.
+OPENAI_EFFORTS: dict[str, tuple[str, ...]] = {
+    r"gpt-(6-astra|6\.1-sol|6\.[23]-(sol|astra))": ("low", "medium", "high", "xhigh", "max"),
+    r"gpt-5\.\d-pro": ("medium", "high", "xhigh"),
+    r"gpt-5\.[123]-chat": ("medium",),
+    r"gpt-5-pro": ("high",),
+    r"gpt-5(-mini|-nano)?(-\d{4}|$)": ("minimal", "low", "medium", "high"),
+    r"(^|/)o[134]($|-)": ("low", "medium", "high"),
+}
 
 
 @dataclass
@@ -181,6 +192,8 @@ class OpenAIChat(Dialect):
     default_base_url = "https://api.openai.com/v1"
     reader = ChatReader
     messages_reader = READER
+    amender = ChatAmender
+    efforts_by_family = OPENAI_EFFORTS
     # Gateways to Anthropic's models pass that vendor's betas on.
     version_headers = ("openai-beta", "anthropic-beta")
 
@@ -205,7 +218,7 @@ class OpenAIChat(Dialect):
         return body | without_none(
             **{output_limit_key(setup.model): settings.max_tokens},
             temperature=settings.temperature,
-            reasoning_effort=settings.reasoning_effort,
+            reasoning_effort=self.effort(setup),
             stream=True,
             stream_options=stream_options(setup.model),
         )
@@ -282,7 +295,7 @@ def _assistant_message(turn: Reply, defaults: JsonObject) -> JsonObject:
 
 def _call_entry(call: ProposedCall, extras: JsonObject) -> JsonObject:
     if "custom" in extras:
-        custom = {"name": call.name, "input": values.text(values.at_path(call.as_object, "input"))}
+        custom = {"name": call.name, "input": values.free_text_in(call.as_object)}
         return {"id": call.id, "type": "custom", **extras, "custom": custom}
     return {
         "id": call.id,

@@ -1,16 +1,19 @@
 """The client's side of OpenAI Responses, used statelessly: every output item goes back with the next request."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from tools_app.apis import errors
 from tools_app.apis.dialect import Dialect, ReplyReader, endpoint, without_none
-from tools_app.apis.openai_responses.messages import ResponsesMessages, is_call
+from tools_app.apis.openai_chat.client import OPENAI_EFFORTS
+from tools_app.apis.openai_responses.amender import ResponsesAmender
+from tools_app.apis.openai_responses.calls import call_item, content_of, reply_items
+from tools_app.apis.openai_responses.messages import ResponsesMessages
 from tools_app.loop.conversation import ProposedCall, Reply, UserInput
 from tools_app.loop.history import Prompt
-from tools_app.loop.pictures import Picture
 from tools_app.loop.ports import Channel, OnDelta, TurnFailure
-from tools_app.loop.setup import ModelSpec, ToolSpec
+from tools_app.loop.setup import ModelSpec, Setup, ToolSpec
 from tools_app.schema.strict_json import Json, JsonObject
 
 _DELTAS: dict[str, Channel] = {
@@ -80,6 +83,8 @@ class OpenAIResponses(Dialect):
     default_base_url = "https://api.openai.com/v1"
     reader = ResponsesReader
     messages_reader = READER
+    amender = ResponsesAmender
+    efforts_by_family = OPENAI_EFFORTS
     version_headers = ("openai-beta", "x-codex-beta-features", "x-openai-internal-codex-responses-lite")
 
     def url(self, model: ModelSpec) -> str:
@@ -111,7 +116,7 @@ class OpenAIResponses(Dialect):
             max_output_tokens=settings.max_tokens,
             temperature=settings.temperature,
             # No summary is asked for: OpenAI refuses the whole request unless the organisation is verified.
-            reasoning=without_none(effort=settings.reasoning_effort) or None,
+            reasoning=without_none(effort=self.effort(setup)) or None,
             store=False,
             stream=True,
         )
@@ -120,39 +125,18 @@ class OpenAIResponses(Dialect):
 def _input(prompt: Prompt) -> Iterator[JsonObject]:
     for turn in prompt.turns:
         if isinstance(turn, UserInput):
-            yield {"role": "user", "content": _content(turn.text, turn.pictures)}
+            yield {"role": "user", "content": content_of(turn.text, turn.pictures)}
         else:
-            yield from _own_items(turn) if turn.native else _plain_items(turn)
-            for result in turn.results:
-                output = _content(result.content, result.pictures)
-                yield {"type": "function_call_output", "call_id": result.id, "output": output}
+            yield from reply_items(turn, partial(_call_item, prompt.setup))
 
 
-def _content(text: str, pictures: Sequence[Picture]) -> Json:
-    images = [{"type": "input_image", "image_url": each.data_url, "detail": "auto"} for each in pictures]
-    return [{"type": "input_text", "text": text}, *images] if images else text
-
-
-def _own_items(turn: Reply) -> list[JsonObject]:
-    calls = iter(turn.calls)
-    items = [_as_sent_back(item, next(calls)) if is_call(item) else item for item in turn.native]
-    # A reasoning item is refused without the item that followed it.
-    while items and items[-1]["type"] == "reasoning":
-        items.pop()
-    return items
-
-
-def _as_sent_back(item: JsonObject, call: ProposedCall) -> JsonObject:
-    return item | _call_item(call) if item["type"] == "function_call" else item
-
-
-def _plain_items(turn: Reply) -> list[JsonObject]:
-    text = [{"role": "assistant", "content": turn.text}] if turn.text else []
-    return [*text, *map(_call_item, turn.calls)]
-
-
-def _call_item(call: ProposedCall) -> JsonObject:
-    return {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
+def _call_item(setup: Setup, call: ProposedCall, item: JsonObject | None) -> JsonObject:
+    """A call as it goes back. We offer each tool as a plain function, whatever its kind or namespace once was."""
+    if item and not setup.tool(call.name):
+        return call_item(item, call)
+    is_function = item and item["type"] == "function_call"
+    own = {key: value for key, value in item.items() if key != "namespace"} if item and is_function else {}
+    return call_item(own or {"type": "function_call"}, call)
 
 
 def _tool_choice(prompt: Prompt) -> Json:

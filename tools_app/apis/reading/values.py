@@ -66,6 +66,11 @@ def text(value: Json) -> str:
     return "" if value is None else value if isinstance(value, str) else dumps(value)
 
 
+def free_text_in(arguments: Json) -> str:
+    """The input of a custom tool, which takes free text, from the arguments that stand for it."""
+    return text(arguments.get("input", arguments) if isinstance(arguments, dict) else arguments)
+
+
 def moment(value: Json) -> datetime | None:
     """A time in UTC from ISO 8601 text, or from seconds or milliseconds since 1970. None if it is neither."""
     with suppress(ValueError, OverflowError, OSError, TypeError):
