@@ -48,6 +48,8 @@ CASES_PER_TRIAL = 500
 CHECKS_PER_CASE = 50
 # Of all its cases' recorded results and context. Its file must still fit an upload.
 RECORDED_BYTES_PER_TRIAL = 8 * MB
+# An application's request in a trial's case, before it is compressed.
+PACKED_REQUEST_BYTES = 16 * MB
 TRIAL_CONCURRENCY = 16
 
 ARGUMENT_CHARS = 1 * MB

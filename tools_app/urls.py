@@ -50,6 +50,7 @@ viewer_patterns = [
 forking_patterns = [
     *viewer_patterns,
     path("steps/<int:seq>/rerun/", rerunning.panel),
+    path("steps/<int:seq>/rerun/preview/", rerunning.preview),
     path("steps/<int:seq>/fork/", rerunning.fork),
 ]
 

@@ -239,6 +239,8 @@ def planted(annotation, name=""):
         return planted_record(annotation)
     if annotation is str:
         return "x" if name in NO_TEXT else f"/{SECRET}"
+    if annotation == dict[str, str]:
+        return {"key": SECRET}
     if kind is dict or annotation is Any:
         return {"key": [SECRET], f"{SECRET} 2": 1}
     return {int: 1, float: 1.0, bool: False}.get(annotation, datetime.now(UTC))

@@ -50,6 +50,7 @@ class SessionIn(Value):
         workspace, is_new = session.workspace, session._state.adding
         if self.model:
             session.model = usable_models(workspace).filter(id=self.model).first()
+            session.alias = None  # type: ignore[assignment]
             if not session.model:
                 raise NotFound(f"There is no model {self.model}.")
         elif is_new:

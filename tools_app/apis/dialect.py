@@ -137,7 +137,9 @@ class Dialect(ABC):
         """The version headers without which a body with these options would be refused."""
         return {}
 
-    def address(self, model: ModelSpec, envelope: Envelope | None, options: JsonObject) -> tuple[str, dict[str, str]]:
+    def address(
+        self, model: ModelSpec, envelope: Envelope | None, options: JsonObject
+    ) -> tuple[str, dict[str, str]]:
         """A request's URL and its version headers. With an envelope, those are as an application had them."""
         if not (envelope and self.amender):
             return self.url(model), self.versions_needed(options)

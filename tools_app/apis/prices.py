@@ -24,6 +24,7 @@ def cost(usage: Usage, model: ModelSpec, vendor: str) -> float | None:
             output_tokens=usage.output_tokens,
             cache_read_tokens=usage.cached_tokens,
             cache_write_tokens=usage.cache_write_tokens,
+            **usage.model_dump(include={"cache_write_1h_tokens", "web_searches"}),
         )
         with suppress(ValueError):
             return float(genai_prices.calc_price(tokens, model.model, **seller).total_price)

@@ -51,7 +51,9 @@ class RemoteProvider:
         # An application's request may be one that is not streamed, and is silent until its whole reply is ready.
         stall_seconds = limits.RESPONSE_SECONDS if prompt.envelope else None
         try:
-            reply = await self._exchange(url, headers, body, self.dialect.reader(stream.add), received, stall_seconds)
+            reply = await self._exchange(
+                url, headers, body, self.dialect.reader(stream.add), received, stall_seconds
+            )
         except TurnFailure as failure:
             failure.message, failure.wire = (
                 self._in_errors.text(failure.message),
@@ -87,7 +89,15 @@ class RemoteProvider:
         except WRONG_SHAPE:
             raise errors.not_the_api(download.response.status_code, self._in_errors.body(body), url) from None
 
-    async def _exchange(self, url: str, headers: dict[str, str], body: bytes, reader: ReplyReader, received: bytearray, stall_seconds: float | None) -> Reply:
+    async def _exchange(
+        self,
+        url: str,
+        headers: dict[str, str],
+        body: bytes,
+        reader: ReplyReader,
+        received: bytearray,
+        stall_seconds: float | None,
+    ) -> Reply:
         download = None
         try:
             async with outbound.request(

@@ -2,12 +2,12 @@
 
 import json
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tools_app.apis import DIALECTS, spoken_api
 from tools_app.apis.dialect import Dialect
 from tools_app.apis.keys import key_variable_for
-from tools_app.loop.history import Prompt, build_prompt
+from tools_app.loop.history import Envelope, Prompt, build_prompt
 from tools_app.loop.log import Log
 from tools_app.loop.rounds import Round
 from tools_app.loop.setup import ModelSpec, Setup
@@ -27,12 +27,17 @@ class SpelledRequest:
     # How many entries of the conversation the request before it already held.
     old_entries: int
     key_variable: str = ""
+    versions: dict[str, str] = field(default_factory=dict)
 
     @property
     def curl(self) -> str:
         key = f"${{{self.key_variable}:-{KEY_PLACEHOLDER}}}" if self.key_variable else KEY_PLACEHOLDER
-        headers = {"content-type": "application/json", **self.dialect.headers_at(self.url, key)}
-        # The headers are ours, and in double quotes so that the shell fills in the key.
+        headers = {
+            "content-type": "application/json",
+            **self.dialect.headers_at(self.url, key),
+            **self.versions,
+        }
+        # In double quotes, so that the shell fills in the key. An application's hold nothing that it would expand.
         lines = [
             f"curl --no-buffer --globoff {shlex.quote(self.url)}",
             *(f'-H "{name}: {value}"' for name, value in headers.items()),
@@ -57,12 +62,18 @@ def translate(log: Log, seq: int, api: str | None = None, sent: bytes | None = N
     dialect, is_translation = DIALECTS[api], api != own_api
     setup = moved_to(round_.setup, api) if is_translation else round_.setup
     previous = log.round_of(seq - 1)
+    request, is_as_sent = round_.request, bool(sent) and not is_translation
+    body = json.loads(sent) if sent and is_as_sent else dialect.body(_prompt(log, round_, setup))
+    envelope = (
+        Envelope(request.path, request.headers) if is_as_sent and (request.path or request.headers) else None
+    )
+    model = setup.model.model_copy(update={"base_url": setup.model.base_url or dialect.default_base_url})
+    url, versions = dialect.address(model, envelope, body)
     return SpelledRequest(
         dialect=dialect,
-        url=dialect.url(
-            setup.model.model_copy(update={"base_url": setup.model.base_url or dialect.default_base_url})
-        ),
-        body=json.loads(sent) if sent and not is_translation else dialect.body(_prompt(log, round_, setup)),
+        url=url,
+        body=body,
+        versions=versions,
         is_translation=is_translation,
         old_entries=len(dialect.build_body(_prompt(log, previous, setup))[dialect.history_key])
         if previous

@@ -20,8 +20,11 @@ from tools_app.loop.values import parse
 from tools_app.models import ChatModel, Session, Tool, Workspace
 from tools_app.models.chat_model import usable_models
 from tools_app.models.fields import one_line
+from tools_app.refusal import Refusal
+from tools_app.reruns.forecast import Forecast, forecast
 from tools_app.reruns.rerun import Changes, Rerun, model_like
 from tools_app.reruns.starting_points import StartingPoint
+from tools_app.runtime import bulk
 from tools_app.runtime.access.viewer import Viewer
 from tools_app.schema.strict_json import JsonObject
 from tools_app.schema.typed_text import lines
@@ -113,13 +116,14 @@ class RerunForm(StepEditForm, SettingsFields):
     @property
     def lacks_model(self) -> bool:
         """Whether a model must be chosen, because none here stands in for the one that the run used."""
-        return not self.match and not self.point.lends_its_script
+        return not (self.match or self.served_by or self.point.lends_its_script)
 
     @property
     def remarks_on_model(self) -> bool:
         """Whether the run's model is missing here, or goes by another name."""
         name = self.point.shown_setup.model.name
-        return self.lacks_model or bool(name and not (self.match and self.match.name == name))
+        is_there = self.served_by or (self.match and self.match.name == name)
+        return self.lacks_model or bool(name and not is_there)
 
     @property
     def tools(self) -> Iterator[ToolFields]:
@@ -146,6 +150,18 @@ class RerunForm(StepEditForm, SettingsFields):
             edited_result=self.step.seq if edit and data["start"] != self.step.seq else None,
         )
 
+    def preview(self) -> dict[str, Forecast | str | None]:
+        """What the panel as it stands would send, or why it cannot run."""
+        session = self.point.session
+        if not self.point.is_an_applications:
+            return {}
+        try:
+            untouched = Rerun(self.workspace, session, self.initial["start"], model=self.match)
+            rerun = self.rerun() if self.is_bound else untouched
+            return {"forecast": bulk.call(session.is_large, forecast, rerun, self.point.mask)}
+        except Refusal as refusal:
+            return {"fault": refusal.message}
+
     def edit(self) -> JsonObject:
         """The edit to the step that the panel was opened at. From an earlier start, only a result's holds."""
         if self.checked_data()["start"] != self.step.seq and not isinstance(self.step, ToolResult):
@@ -160,6 +176,8 @@ class RerunForm(StepEditForm, SettingsFields):
         """The changes that turn the set-up at the rerun's start into the one that the panel shows."""
         data = self.checked_data()
         shown, start = self.point.setup_at(self.step.seq), self.point.setup_at(data["start"])
+        # An application's request gets the edits and no more, even where another step's set-up is shown.
+        edited = self.changed_data if self.point.round and self.point.round.request.imported else self.fields
         if data["current_tools"]:
             shown, start = (
                 each.model_copy(update={"tools": self.point.current_tools}) for each in (shown, start)
@@ -170,12 +188,14 @@ class RerunForm(StepEditForm, SettingsFields):
             if (tool := shown.tool(name)) and (then := start.tool(name)) and description in data:
                 is_edited = data[description] != self._shown(tool.description)
                 text = self._unmasked(data[description], tool.description) if is_edited else tool.description
-                descriptions |= {name: text} if text != then.description else {}
+                descriptions |= (
+                    {name: text} if text != then.description and (is_edited or edited is self.fields) else {}
+                )
             if data.get(link):
                 links[name] = data[link]
         system = self._value("system", data["system"], shown.system)
         fields = {
-            "system": None if system == start.system else system,
+            "system": None if system == start.system or "system" not in edited else system,
             "identity": {
                 name: self._value(name, typed, getattr(shown.identity, name))
                 for name, typed in self.typed_identity()
@@ -183,6 +203,7 @@ class RerunForm(StepEditForm, SettingsFields):
             "settings": {
                 name: self._value(name, typed, getattr(shown.settings, name))
                 for name, typed in self.typed_settings()
+                if name in edited
             },
         }
         return parse(
@@ -213,9 +234,17 @@ class RerunForm(StepEditForm, SettingsFields):
         self.match: ChatModel | None = model_like(
             then, sorted(models, key=lambda each: each.id != session.model_id)
         )
-        if self.point.lends_its_script:
+        self.served_by = Rerun(self.workspace, session, self.point.seq).served_by
+        if self.served_by and self.served_by.alias:
+            server = usable.get(id=self.served_by.id)
+            self.match, field.empty_label = (
+                None,
+                f"{self.point.shown_setup.model.model}, on the server of {server}",
+            )
+        elif self.point.lends_its_script:
             self.match, field.empty_label = None, "A copy of the script that it used"
         else:
+            self.match = self.served_by or self.match
             field.required, field.empty_label = True, None if self.match else "Choose a model"
         field.error_messages = field.error_messages | {
             "required": "Choose one. None here is the model that this run used.",

@@ -84,6 +84,8 @@ class SetupForm(Form):
         assert isinstance(model_field, forms.ModelChoiceField)
         model_field.empty_label = None if session.model_id else "Choose a model"
         model_field.queryset = usable_models(session.workspace).filter(Q(lesson="") | Q(id=session.model_id))
+        if (asked := session.model_in_force) and asked.alias:
+            model_field.help_text = f"Its server is asked for {asked.model}, as the application did."
         self.specs: Sequence[ToolSpec] = session.pinned.tools or [
             tool.spec for tool in self.offered if not tool.is_gone
         ]

@@ -66,6 +66,10 @@ class TrialSetupForm(SettingsFields, Editor):
             empty_label=None if setup.model in [each.id for each in models] else "Choose a model",
             error_messages={"invalid_choice": "That model has been deleted. Choose another."},
         )
+        if setup.alias and setup.alias.model_id == setup.model:
+            self.fields[
+                "model"
+            ].help_text = f"Its server is asked for {setup.alias.model}, as the application did."
         self.fields["tools"] = forms.ModelMultipleChoiceField(
             self.library,
             required=False,
@@ -141,6 +145,7 @@ class TrialSetupForm(SettingsFields, Editor):
                 system=restored(data["system"], self.setup.system, self.mask),
                 identity=self.typed_identity(),
                 settings=self.typed_settings(),
+                alias=data["model"].under(self.setup.alias, data["model"].workspace_id).alias,
                 baseline=data["baseline"],
                 pinned=self.setup.pinned,
                 live=[name for name in data.get("live", self.setup.live) if name in offered],

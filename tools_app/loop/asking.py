@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 import time
 from collections import Counter
 from functools import partial
@@ -47,7 +48,9 @@ async def prepare_request(journal: Journal, environment: Environment) -> Pending
         if isinstance(provider, Amending) and (texts := provider.context_due(journal.log, setup)):
             journal.add(Context(texts=texts))
         prepare = partial(_prepared, journal.log, setup, provider)
-        is_long = journal.log.last_seq > LONG_HISTORY or journal.log.pictures or isinstance(provider, Amending)
+        is_long = (
+            journal.log.last_seq > LONG_HISTORY or journal.log.pictures or isinstance(provider, Amending)
+        )
         prompt, body = await asyncio.to_thread(prepare) if is_long else prepare()
     except TurnFailure as failure:
         journal.add(TurnError(error=failure.code, message=failure.message))
@@ -65,7 +68,8 @@ async def get_reply(journal: Journal, pending: PendingRequest) -> None:
         try:
             return await exchange.complete(provider, prompt, body)
         except TurnFailure as failure:
-            if failure.status == 400 and prompt.envelope and prompt.envelope.has_signed_reasoning:
+            is_about_reasoning = failure.status == 400 and re.search("thinking|signature", failure.message)
+            if is_about_reasoning and prompt.envelope and prompt.envelope.has_signed_reasoning:
                 retry = Retry(by="loop", message=failure.message, status=400, without_reasoning=True)
                 return journal.add(retry, wire=failure.wire or None)  # The loop then makes a new request.
             delay = _retry_delay(failure, attempt, prompt.setup.settings.retries)
@@ -94,7 +98,9 @@ def _as_a_rerun(prompt: Prompt) -> dict[str, object]:
     """The fields of a request's step that say how it relates to an application's."""
     if not (envelope := prompt.envelope):
         return {"sent_as": "rebuilt"} if prompt.is_rebuilt else {}
-    return {"sent_as": "amended"} | {name: getattr(envelope, name) for name in ("path", "headers", "unseen", "history")}
+    return {"sent_as": "amended"} | {
+        name: getattr(envelope, name) for name in ("path", "headers", "unseen", "history")
+    }
 
 
 class _Exchange:

@@ -10,7 +10,15 @@ from tools_app.loop.log import Log
 from tools_app.loop.pictures import Picture
 from tools_app.loop.rounds import Call, Round
 from tools_app.loop.setup import TOOL_CHOICE_MODES, Setup
-from tools_app.loop.steps import Context, FinalAnswer, HistoryChange, ModelResponse, Retry, ToolResult, UserMessage
+from tools_app.loop.steps import (
+    Context,
+    FinalAnswer,
+    HistoryChange,
+    ModelResponse,
+    Retry,
+    ToolResult,
+    UserMessage,
+)
 from tools_app.schema.strict_json import Json, dumps
 
 

@@ -4,6 +4,8 @@ Beside the body it holds what we read in it. Whatever a rerun's log and set-up s
 It is stored, with a fork and in a trial's case, so a bound may be loosened but never tightened.
 """
 
+import base64
+import zlib
 from typing import Self
 
 from pydantic import Field
@@ -13,7 +15,8 @@ from tools_app.loop.conversation import ProposedCall, Reply, Result, Turn, UserI
 from tools_app.loop.setup import OfferedTool, Settings
 from tools_app.loop.steps import HistoryChange
 from tools_app.loop.values import Value, omitted_if_empty
-from tools_app.schema.strict_json import JsonObject, canonical
+from tools_app.refusal import Refusal, TooLarge
+from tools_app.schema.strict_json import JsonObject, same
 
 
 class SentCall(Value):
@@ -27,7 +30,7 @@ class SentCall(Value):
     pictures: list[str] = []
 
     def is_call(self, call: ProposedCall) -> bool:
-        return (self.name, canonical(self.arguments)) == (call.name, canonical(call.as_object))
+        return self.name == call.name and same(self.arguments, call.as_object)
 
     def has_result(self, result: Result) -> bool:
         is_same = (self.result, self.is_error) == (result.content, result.is_error)
@@ -63,7 +66,11 @@ class SentTurn(Value):
 
     def is_like(self, turn: Turn) -> bool:
         """Whether a turn is this one, edited or not."""
-        return self.is_reply and len(turn.calls) == len(self.calls) if isinstance(turn, Reply) else not self.is_reply
+        return (
+            self.is_reply and len(turn.calls) == len(self.calls)
+            if isinstance(turn, Reply)
+            else not self.is_reply
+        )
 
     def is_same_as(self, turn: Turn) -> bool:
         if not self.is_like(turn) or turn.text != self.text:
@@ -123,6 +130,21 @@ class Original(Value):
     # The application forces a call in a turn's later requests too.
     keeps_forcing: bool = False
     later: list[LaterResult] = []
+
+    def packed(self) -> str:
+        """As one opaque text, so that a search and replace in a trial's file edits its case and not what was sent."""
+        if len(data := self.model_dump_json(exclude_defaults=True).encode()) > limits.PACKED_REQUEST_BYTES:
+            most = limits.PACKED_REQUEST_BYTES // limits.MB
+            raise TooLarge(f"The application’s request and its steps are over the {most} MB that a case holds.")
+        return base64.b64encode(zlib.compress(data)).decode()
+
+    @classmethod
+    def unpacked(cls, text: str) -> Self:
+        try:
+            data = zlib.decompressobj().decompress(base64.b64decode(text), limits.PACKED_REQUEST_BYTES)
+            return cls.model_validate_json(data)
+        except (ValueError, zlib.error):
+            raise Refusal("The case’s `request` is damaged. Remove it to have the request rebuilt.") from None
 
     def later_result(self, result: Result) -> LaterResult | None:
         alike = (each for each in self.later if (each.tool, each.content) == (result.name, result.content))

@@ -3,8 +3,11 @@
 These are stored inside logs, so a bound here may be loosened but never tightened.
 """
 
+import re
+import zlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Literal, Self
+from uuid import UUID
 
 from pydantic import Field
 
@@ -102,7 +105,11 @@ def described(tools: Iterable[OfferedTool], descriptions: Mapping[str, str]) -> 
 
 def full_name(namespace: str, name: str) -> str:
     """The name that a tool goes by when another namespace has one of the same name. It is legal in every API."""
-    return f"{namespace}__{name}"
+    whole = f"{namespace}__{name}"
+    if re.fullmatch(r"[A-Za-z_][\w-]{0,63}", whole, re.ASCII):
+        return whole
+    legal = re.sub(r"[^\w-]", "_", whole, flags=re.ASCII)[-54:]
+    return f"_{legal}_{zlib.crc32(ascii(whole).encode()):08x}"
 
 
 class Toolset(Value):
@@ -141,6 +148,17 @@ class ModelSpec(Value):
 
     def is_same_model(self, other: "ModelSpec") -> bool:
         return (self.api, self.base_url, self.model) == (other.api, other.base_url, other.model)
+
+
+class Alias(Value):
+    """An application's name for a model, and its API, under which the server of one of the library's models is asked.
+
+    It holds only while that model is the chosen one.
+    """
+
+    model_id: UUID
+    api: str
+    model: str = Field(max_length=limits.NAME_CHARS)
 
 
 class Setup(Value):

@@ -50,6 +50,9 @@ class Usage(Value):
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     reasoning_tokens: int = 0
+    # Those of the cache writes that last an hour, and cost more.
+    cache_write_1h_tokens: int = omitted_if_empty(0)
+    web_searches: int = omitted_if_empty(0)
 
 
 class VendorTool(Value):
@@ -120,6 +123,11 @@ class Request(BaseStep):
     # Where an application sent it, under the base URL, and its version and beta headers, if a recorder saw them.
     path: str = omitted_if_empty("")
     headers: dict[str, str] = omitted_if_empty({})
+
+    @property
+    def is_an_applications(self) -> bool:
+        """Whether an application sent it, or a rerun of one."""
+        return self.imported or bool(self.sent_as)
 
 
 class Retry(BaseStep):

@@ -50,7 +50,7 @@ class Writer:
             wire=wire,
             tool_choice=prompt.tool_choice,
             messages=prompt.message_count,
-            new_messages=new_messages,
+            new_messages=max(new_messages, 0),
             pictures_left_out=prompt.pictures_left_out,
             **fields,
         )

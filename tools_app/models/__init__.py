@@ -3,6 +3,7 @@
 from tools_app.models.chat_model import ChatModel
 from tools_app.models.import_job import ImportJob
 from tools_app.models.offer import Offer
+from tools_app.models.original import StoredOriginal
 from tools_app.models.picture import StoredPicture
 from tools_app.models.playback import StoredPlayback
 from tools_app.models.recorder import KeptSpan, Recorder, StoredSign, TypedReply
@@ -40,6 +41,7 @@ __all__ = [
     "SignIn",
     "Source",
     "StepRecord",
+    "StoredOriginal",
     "StoredPicture",
     "StoredPlayback",
     "StoredSign",

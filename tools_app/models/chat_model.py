@@ -4,6 +4,7 @@ import json
 import os
 import re
 import uuid
+from copy import copy
 from typing import Any
 
 from django.db import models
@@ -20,7 +21,7 @@ from tools_app.executors.http import Http
 from tools_app.executors.http_messages import HEADER_VALUE
 from tools_app.executors.remote import check_header_name
 from tools_app.loop.ports import Provider
-from tools_app.loop.setup import MANUAL, ModelSpec
+from tools_app.loop.setup import MANUAL, Alias, ModelSpec
 from tools_app.models import secrets
 from tools_app.models.fields import ValueField
 from tools_app.models.prepared import Prepared
@@ -51,6 +52,9 @@ class ChatModel(models.Model):
     is_example = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
 
+    # Set only on the copy that `under` returns.
+    alias: Alias | None = None
+
     class Meta:
         ordering = ["created", "id"]
 
@@ -79,6 +83,20 @@ class ChatModel(models.Model):
         return ModelSpec(
             name=self.name, api=self.api, base_url=self.base_url, model=self.model, script=script
         )
+
+    def under(self, alias: Alias | None, workspace_id: uuid.UUID) -> "ChatModel":
+        """Returns a copy, never to be saved, that asks its server for the alias's model. A lent one stays as it is."""
+        if not (alias and (alias.model_id, workspace_id) == (self.id, self.workspace_id)):
+            return self
+        if (
+            self.api not in DIALECTS
+            or alias.api not in DIALECTS
+            or (alias.api, alias.model) == (self.api, self.model)
+        ):
+            return self
+        renamed = copy(self)
+        vars(renamed).update(alias=alias, api=alias.api, model=alias.model, name=alias.model)
+        return renamed
 
     @property
     def key_variable(self) -> str:

@@ -231,7 +231,7 @@ locked_rewrites_of = Prepared(
     lambda key: Session.objects.filter(id=key).select_for_update().order_by().values_list("rewrites"),
     uuid.UUID,
 )
-_SETUP_FIELDS = ("pinned", "shared_toolset", "system", "identity", "settings")
+_SETUP_FIELDS = ("workspace", "alias", "pinned", "shared_toolset", "system", "identity", "settings")
 _MODEL_FIELDS = (
     *("name", "api", "base_url", "model", "script"),
     *("sealed_key", "key_env", "sealed_headers", "workspace__is_host"),

@@ -8,7 +8,16 @@ from django.db import models, transaction
 from pydantic_core import to_json
 
 from tools_app.loop.controls import Pauses
-from tools_app.loop.setup import TOOL_CHOICE_MODES, Identity, ModelSpec, OfferedTool, Settings, Setup, Toolset
+from tools_app.loop.setup import (
+    TOOL_CHOICE_MODES,
+    Alias,
+    Identity,
+    ModelSpec,
+    OfferedTool,
+    Settings,
+    Setup,
+    Toolset,
+)
 from tools_app.models.chat_model import ChatModel
 from tools_app.models.fields import ValueField
 from tools_app.models.offer import (
@@ -28,6 +37,7 @@ class SessionSetup(SessionBase):
     """The set-up and the debugging controls for the next request. Past set-ups are in the log itself."""
 
     model = models.ForeignKey(ChatModel, models.SET_NULL, null=True, related_name="sessions")
+    alias: ValueField[Alias] = ValueField(Alias, null=True)  # type: ignore[misc]
     tools: "models.ManyToManyField[Tool, Offer]" = models.ManyToManyField(
         Tool, through="Offer", related_name="sessions"
     )
@@ -51,6 +61,10 @@ class SessionSetup(SessionBase):
         if vars(session).get("pinned", "deferred") is None and session.shared_toolset_id:
             session.pinned = toolset_with_id(session.shared_toolset_id)
         return session
+
+    @property
+    def model_in_force(self) -> ChatModel | None:
+        return self.model and self.model.under(self.alias, self.workspace_id)
 
     def library_tools(self) -> list[OfferedTool]:
         return as_offered(specs_offered_in.rows(self.id))

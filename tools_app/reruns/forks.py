@@ -1,5 +1,6 @@
 """Forks: sessions that go on from a step of another. The pages and the manual call a fork a rerun."""
 
+from dataclasses import dataclass
 from uuid import UUID
 
 from django.db import transaction
@@ -9,23 +10,27 @@ from tools_app.apis import SCRIPTED
 from tools_app.formats.model_file import FileModel
 from tools_app.library import adding
 from tools_app.library.sessions import default_model
+from tools_app.loop import wire
+from tools_app.loop.credentials import credentials_in
 from tools_app.loop.forking import branch
 from tools_app.loop.log import Log
 from tools_app.loop.masking import Mask
+from tools_app.loop.original import Original
 from tools_app.loop.playback import Playback, Recorded
 from tools_app.loop.rounds import Round
-from tools_app.loop.setup import OfferedTool, Toolset
+from tools_app.loop.setup import OfferedTool, Setup, Toolset
 from tools_app.loop.steps import Request, Step, UserMessage
 from tools_app.loop.values import parse
-from tools_app.models import ChatModel, Session, StoredPlayback, Workspace, picture
+from tools_app.models import ChatModel, Session, StoredOriginal, StoredPlayback, Workspace, picture
 from tools_app.models.chat_model import usable_models
 from tools_app.models.fields import one_line
 from tools_app.refusal import NotFound
-from tools_app.reruns.rerun import Rerun, round_at, setup_at
+from tools_app.reruns.originals import Bodies
+from tools_app.reruns.rerun import Rerun, maker_of, reach_of, round_at, setup_at
 from tools_app.review.staging import Staging, publish, within_limits, without_native
 from tools_app.runtime import bulk, runs
 from tools_app.runtime.journal import DatabaseJournal
-from tools_app.runtime.playbacks import playback_of
+from tools_app.runtime.playbacks import original_of, playback_of
 from tools_app.runtime.runs import Run
 
 
@@ -36,33 +41,67 @@ async def fork(rerun: Rerun) -> Run:
     return await runs.start(await DatabaseJournal.open(session.id))
 
 
-def _fork(rerun: Rerun) -> Session:
-    workspace, parent, at, changes, is_own = (
-        rerun.workspace,
-        rerun.session,
-        rerun.at,
-        rerun.changes,
-        rerun.is_own,
+@dataclass(frozen=True)
+class Start:
+    """What a fork begins with. Nothing of it is saved yet."""
+
+    # The session's log as far as the request that followed the step, and the fork's own.
+    log: Log
+    kept: Log
+    round: Round | None
+    # With the rerun's changes, but for its model.
+    setup: Setup
+    # Whether the fork's workspace may have the session's wire bodies.
+    has_exact_bodies: bool
+    original: Original | None
+
+    @classmethod
+    def of(cls, rerun: Rerun) -> "Start":
+        parent, at, changes, is_own = rerun.session, rerun.at, rerun.changes, rerun.is_own
+        log = log_until(parent, at, reach_of(parent, at), rerun.workspace)
+        round_ = round_at(log, at)
+        setup = setup_at(parent, round_, is_own)
+        takes_current = is_own and (rerun.current_tools or not round_)
+        tools = changes.linked(tools_as_they_are(parent) if takes_current else setup.tools, rerun.workspace)
+        changed = changes.applied_to(setup.model_copy(update={"tools": tools}))
+
+        call, is_relinked = log.call_of(log[at]), takes_current or bool(changes.links)
+        keeps_result = not takes_current and not (call and call.step.name in (changes.links or {}))
+        kept = branch(log, at, rerun.edit_at_start(log), tools if is_relinked else None, keeps_result)
+        has_exact_bodies, original = is_own or not _holds_secrets(parent), None
+        if has_exact_bodies and is_an_applications(parent, log):
+            kept = (bodies := Bodies(parent)).with_native_reply(kept)
+            original = bodies.original_for(kept, setup)
+        return cls(log, kept, round_, changed, has_exact_bodies, original)
+
+
+def is_an_applications(session: Session, log: Log) -> bool:
+    """Whether some of a session's log, as far as it is given, is the run of someone's application or a rerun of it."""
+    if log.rounds:
+        return any(each.request.is_an_applications for each in log.rounds)
+    return session.origin in (Session.Origin.IMPORT, Session.Origin.RECORDING) or bool(original_of(session))
+
+
+def _holds_secrets(session: Session) -> bool:
+    return bool(session.current_mask.values) or any(
+        credentials_in(wire.text_in(packed)) for packed in session.steps.packed_wires().values()
     )
-    original = log_until(parent, at, at + 1, workspace)
-    round_ = round_at(original, at)
+
+
+def _fork(rerun: Rerun) -> Session:
+    workspace, parent, start = rerun.workspace, rerun.session, Start.of(rerun)
+    model = rerun.model or rerun.served_by or _model_in_force(workspace, parent, start.round)
     session = Session(
         workspace=workspace,
         title=one_line(_title_after(parent), limits.NAME_CHARS),
-        model=rerun.model or _model_in_force(workspace, parent, round_),
+        model=model,
     )
-    if is_own:
+    session.alias = model and model.alias  # type: ignore[assignment]
+    if rerun.is_own:
         session.pauses = parent.pauses
         session.mask = Mask(values=parent.current_mask.values, inherited=parent.current_mask.values)
-    setup = setup_at(parent, round_, is_own)
-    takes_current = is_own and (rerun.current_tools or not round_)
-    tools = changes.linked(tools_as_they_are(parent) if takes_current else setup.tools, workspace)
-    session.adopt(changes.applied_to(setup.model_copy(update={"tools": tools})))
-
-    call, is_relinked = original.call_of(original[at]), takes_current or bool(changes.links)
-    keeps_result = not takes_current and not (call and call.step.name in (changes.links or {}))
-    log = branch(original, at, rerun.edit_at_start(original), tools if is_relinked else None, keeps_result)
-    _save(session, parent, log, _playback(rerun, log, tools))
+    session.adopt(start.setup)
+    _save(session, parent, start, _playback(rerun, start.kept, start.setup.tools))
     return session
 
 
@@ -99,18 +138,18 @@ def _playback(rerun: Rerun, kept: Log, tools: list[OfferedTool]) -> Playback | N
     )
 
 
-def _save(session: Session, parent: Session, log: Log, playback: Playback | None) -> None:
-    is_own = parent.workspace_id == session.workspace_id
+def _save(session: Session, parent: Session, start: Start, playback: Playback | None) -> None:
+    log, is_own = start.kept, parent.workspace_id == session.workspace_id
     if not is_own:
         log = Log(picture.with_data(parent.id, log.steps))
     if not session.workspace.is_host:
         log = Log(map(within_limits, log.steps))
-    has_exact_bodies = is_own or not parent.current_mask.values
-    wires = parent.steps.filter(seq__lte=log.last_seq).packed_wires() if has_exact_bodies else {}
+    wires = parent.steps.filter(seq__lte=log.last_seq).packed_wires() if start.has_exact_bodies else {}
     if playback:
         session.stored_bytes = len(playback.model_dump_json()) + sum(
             each.size for each in set(playback.pictures)
         )
+    session.stored_bytes += len(start.original.model_dump_json()) if start.original else 0
     with Staging() as staging:
         staging.write(session, log, wires)
         with transaction.atomic():
@@ -118,6 +157,8 @@ def _save(session: Session, parent: Session, log: Log, playback: Playback | None
             if playback:
                 StoredPlayback.objects.create(session=session, playback=playback)
                 picture.share(playback.pictures, parent, session)
+            if start.original:
+                StoredOriginal.objects.create(session=session, original=start.original)
             # The parent may have been deleted by now.
             if (
                 is_own
@@ -149,7 +190,7 @@ def _model_in_force(workspace: Workspace, parent: Session, round_: Round | None)
     """
     usable = list(usable_models(workspace).select_related("workspace"))
     fallback = parent.model if parent.model in usable else default_model(workspace)
-    if not round_ or not _was_seen_here(parent, round_):
+    if not round_ or not maker_of(parent, round_):
         return fallback
     then = round_.setup.model
     if then.api == SCRIPTED and parent.workspace_id != workspace.id:
@@ -160,13 +201,6 @@ def _model_in_force(workspace: Workspace, parent: Session, round_: Round | None)
         if each and each.name == then.name and each.spec.is_same_model(then)
     )
     return next(alike, fallback)
-
-
-def _was_seen_here(session: Session, round_: Round) -> bool:
-    """Whether a round's request was made here. False if it may have come in a file, however many forks ago."""
-    while round_.request.seq <= session.inherited_seq and session.parent:
-        session = session.parent
-    return round_.request.seq > session.inherited_seq
 
 
 def _offer_or_pin(session: Session, tools: list[OfferedTool]) -> None:

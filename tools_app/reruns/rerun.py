@@ -10,7 +10,7 @@ from django.utils.functional import cached_property
 from pydantic import Field
 
 from tools_app import limits
-from tools_app.apis import SCRIPTED
+from tools_app.apis import DIALECTS, SCRIPTED
 from tools_app.executors.checks import has_external_effects
 from tools_app.findings.failures import keeping_its_failure
 from tools_app.loop.forking import with_result_edited
@@ -18,6 +18,7 @@ from tools_app.loop.log import Log
 from tools_app.loop.playback import Recorded
 from tools_app.loop.rounds import Call, Round
 from tools_app.loop.setup import (
+    Alias,
     Descriptions,
     Identity,
     ModelSpec,
@@ -27,7 +28,7 @@ from tools_app.loop.setup import (
     Setup,
     described,
 )
-from tools_app.loop.steps import Context, ToolResult, UserMessage
+from tools_app.loop.steps import CallStep, Context, Request, ToolResult, UserMessage
 from tools_app.loop.values import Value
 from tools_app.models import ChatModel, Session, Workspace
 from tools_app.models.chat_model import usable_models
@@ -129,14 +130,21 @@ class Rerun:
         return self.session.workspace_id == self.workspace.id
 
     @cached_property
+    def round(self) -> Round | None:
+        return round_at(self.session.stored_log.rounds(self.at, reach_of(self.session, self.at)), self.at)
+
+    @cached_property
+    def served_by(self) -> ChatModel | None:
+        return server_of(self.session, self.round) if self.is_own else None
+
+    @cached_property
     def results(self) -> Results:
         """Whether its calls really run, or get the results that the session has on record."""
         if self.changes.results:
             return self.changes.results
         if self.current_tools:
             return "live"
-        session = self.session
-        round_ = round_at(session.stored_log.rounds(self.at, self.at + 1), self.at)
+        session, round_ = self.session, self.round
         # A run that we only watched has no tools here, and someone else's servers are not ours to call.
         if round_ and (
             round_.request.imported
@@ -149,10 +157,41 @@ class Rerun:
 
 
 def round_at(log: Log, seq: int) -> Round | None:
-    """The round whose set-up a rerun starts with. For a message, that is the round which answered it."""
+    """The round whose set-up a rerun starts with. The log must go as far as `reach_of` says.
+
+    For a message, that is the round which answered it. For an application's call, it is the one that got the result.
+    """
     if isinstance(log[seq], UserMessage | Context):
-        seq = next((step.seq for step in log.after(seq) if not isinstance(step, Context)), seq)
+        seq = next((step.seq for step in log.after(seq) if not isinstance(step, UserMessage | Context)), seq)
+    elif isinstance(log[seq], CallStep):
+        following = next((step for step in log.after(seq) if isinstance(step, Request | UserMessage)), None)
+        seq = following.seq if isinstance(following, Request) and following.is_an_applications else seq
     return log.round_of(seq)
+
+
+def reach_of(session: Session, seq: int) -> int:
+    """The first request from a step on, or else the log's end."""
+    requests = session.steps.filter(kind="request", seq__gte=seq).values_list("seq", flat=True)
+    return min(requests.first() or session.last_seq, session.last_seq)
+
+
+def maker_of(session: Session, round_: Round) -> Session | None:
+    """The session in which a round's request was made. None if it may have come in a file, however many forks ago."""
+    while round_.request.seq <= session.inherited_seq and session.parent:
+        session = session.parent
+    return session if round_.request.seq > session.inherited_seq else None
+
+
+def server_of(session: Session, round_: Round | None) -> ChatModel | None:
+    """The recorder's model under the name that the application gave, if a round went to that model's server."""
+    if not (round_ and (maker := maker_of(session, round_)) and (maker.is_observed or maker.alias)):
+        return None
+    then, model = round_.setup.model, maker.recorder.model if maker.recorder else maker.model
+    if not (model and then.model and then.api in DIALECTS and model.base_url == then.base_url != ""):
+        return None
+    if model.workspace_id != session.workspace_id:
+        return None
+    return model.under(Alias(model_id=model.id, api=then.api, model=then.model), session.workspace_id)
 
 
 def setup_at(session: Session, round_: Round | None, is_own: bool) -> Setup:

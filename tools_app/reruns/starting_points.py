@@ -1,6 +1,5 @@
 """What someone is shown of a step before they rerun from it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from django.utils.functional import cached_property
@@ -14,8 +13,8 @@ from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.loop.steps import Step, ToolResult
 from tools_app.models import Session
 from tools_app.refusal import NotFound
-from tools_app.reruns.forks import forked_from, tools_as_they_are
-from tools_app.reruns.rerun import round_at, setup_at
+from tools_app.reruns.forks import forked_from, is_an_applications, tools_as_they_are
+from tools_app.reruns.rerun import reach_of, round_at, setup_at
 from tools_app.runtime.access.viewer import Viewer
 from tools_app.runtime.playbacks import playback_of
 from tools_app.timeline.rows import Row
@@ -74,8 +73,9 @@ class StartingPoint:
 
     def setup_at(self, start: int) -> Setup:
         """Returns the set-up at a step, as a rerun of this viewer's would take it over."""
+        is_at_hand = start >= self._log.steps[0].seq
         log = (
-            self._log if start >= self._log.steps[0].seq else self.session.stored_log.rounds(start, start + 1)
+            self._log if is_at_hand else self.session.stored_log.rounds(start, reach_of(self.session, start))
         )
         setup = setup_at(self.session, round_at(log, start), self.viewer.is_owner)
         return setup if self.viewer.is_owner or not self.mask.values else self.mask.setup(setup)
@@ -132,18 +132,9 @@ class StartingPoint:
             and self.session.origin != Session.Origin.IMPORT
         )
 
-    def differences_from_original(self) -> Iterator[str]:
-        """Yields a sentence for each way in which the rerun's request is known to differ from the application's."""
-        if not (self.round and (request := self.round.request).imported):
-            return
-        if request.history:
-            yield "The application had trimmed or rewritten the history. A rerun sends all the steps above."
-        for what in self.mask.value(request.unseen):
-            yield f"The model also had {what}, which this session does not hold."
-        if options := self.shown_setup.model.options:
-            yield f"The run also set {', '.join(options)}. Add what matters under Extra JSON, in Settings."
-        if self.tools_called and not self.setup.tools:
-            yield "No definitions of its tools are on record, so the model is offered only those that you link."
+    @cached_property
+    def is_an_applications(self) -> bool:
+        return is_an_applications(self.session, self._log)
 
     @cached_property
     def _asked(self) -> int:
@@ -152,7 +143,8 @@ class StartingPoint:
     @cached_property
     def _log(self) -> Log:
         return self.session.stored_log.rounds(
-            max(self._asked, self.seq - STEPS_AROUND), self.seq + STEPS_AROUND
+            max(self._asked, self.seq - STEPS_AROUND),
+            max(self.seq + STEPS_AROUND, reach_of(self.session, self.seq)),
         )
 
     @cached_property

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+from django.utils.functional import cached_property
+
 from tools_app import limits
 from tools_app.apis import SCRIPTED
+from tools_app.apis.amending.requests import AmendingProvider
 from tools_app.executors import loading
 from tools_app.executors.checks import implementation_of
+from tools_app.loop.original import Original
 from tools_app.loop.ports import Access, Executor, Provider, ToolFailure, TurnFailure
 from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.models import ChatModel, Session, Source
@@ -17,6 +21,7 @@ from tools_app.refusal import Refusal
 from tools_app.runtime import trial_setups
 from tools_app.runtime.budgets import Metered, within_budget
 from tools_app.runtime.database import in_writer
+from tools_app.runtime.playbacks import original_of
 from tools_app.runtime.recent_logs import CachedSetup
 from tools_app.runtime.tools_today import tool_today
 
@@ -86,9 +91,18 @@ class SessionEnvironment:
             provider = model.provider()
         except Refusal as refusal:
             raise TurnFailure("auth", refusal.message) from None
-        return (
-            (setup, provider) if self.session.workspace.is_host else self._for_guest(setup, provider, model)
-        )
+        if not self.session.workspace.is_host:
+            setup, provider = self._for_guest(setup, provider, model)
+        if self._original:
+            provider = AmendingProvider(provider, self._original, is_lent=isinstance(provider, Metered))
+        return setup, provider
+
+    @cached_property
+    def _original(self) -> Original | None:
+        try:
+            return original_of(self.session)
+        except Refusal as refusal:
+            raise TurnFailure("setup", refusal.message) from None
 
     def _as_its_trial_began(self) -> tuple[Setup, ChatModel] | None:
         if self.session.origin != Session.Origin.TRIAL or not (
@@ -108,7 +122,7 @@ class SessionEnvironment:
 
     def _made_from(self, sessions: list[StoredRow], specs: list[StoredRow]) -> tuple[Setup, ChatModel]:
         session = setup_of_session.instance_from(sessions[0]) if sessions else None
-        model = session.model if session else None
+        model = session.model_in_force if session else None
         if self.session.origin == Session.Origin.TRY:
             # With no rules, the scripted model only reports each result.
             model = model or ChatModel(name="a stand-in for the model", api=SCRIPTED, model=SCRIPTED)

@@ -7,6 +7,7 @@ from uuid import UUID
 from tools_app.apis import SCRIPTED
 from tools_app.executors.checks import implementation_of
 from tools_app.executors.remote import Remote
+from tools_app.loop.original import Original
 from tools_app.loop.playback import Playback
 from tools_app.loop.setup import OfferedTool
 from tools_app.models import Attempt, Batch, ChatModel, Session, Workspace
@@ -41,6 +42,11 @@ def playback_of(session: Session) -> Playback | None:
     return plan.setups[found[1]].playback_for(plan.cases[found[2]])
 
 
+def original_of(session: Session) -> Original | None:
+    found = Attempt.objects.filter(session=session.id).values_list("batch", "case").first()
+    return _plan_of(found[0]).cases[found[1]].original if found else None
+
+
 def model_of(workspace: Workspace, setup: FixedSetup) -> ChatModel:
     """Returns the library's model that gives a set-up its provider and key, or refuses if that has changed.
 
@@ -54,6 +60,7 @@ def model_of(workspace: Workspace, setup: FixedSetup) -> ChatModel:
         )
     if not entry:
         raise _cannot_go_on(f"The model {then.name} was deleted or is no longer lent")
+    entry = entry.under(setup.alias, workspace.id)
     if (entry.api, entry.base_url) != (then.api, then.base_url):
         raise _cannot_go_on(f"The model {then.name} was pointed at another server or API")
     if entry.workspace_id != workspace.id and entry.model != then.model:

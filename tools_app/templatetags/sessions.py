@@ -37,7 +37,7 @@ def provenance(session: Session) -> str:
         return "recorded"
     if session.origin == Session.Origin.IMPORT:
         return "imported"
-    return str(session.model or "")
+    return str(session.model_in_force or "")
 
 
 @register.filter

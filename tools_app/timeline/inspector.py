@@ -35,7 +35,12 @@ def whole_request(
     # An application's request can hold more than the log does, and so a credential that the mask lacks.
     sent = sent and mask.text(sent.decode(errors="replace")).encode()
     spelled, round_, previous = translate(log, seq, api, sent), log.round_of(seq), log.round_of(seq - 1)
-    if not (sent and round_ and round_.request.imported and previous) or spelled.is_translation:
+    if (
+        not (
+            sent and round_ and (round_.request.imported or round_.request.sent_as == "amended") and previous
+        )
+        or spelled.is_translation
+    ):
         return spelled
     # An application spells its history in its own way, so only its last request can say what is new.
     key = spelled.dialect.history_key
@@ -105,9 +110,9 @@ class Inspection:
             each.request.seq for each in self.row.log.rounds if each.request.seq > self.round.request.seq
         ]
         bounds = (self.round.request.seq + 1, min(later, default=self.row.log.last_seq + 1) - 1)
-        bodies = list(
-            self.session.steps.filter(seq__range=bounds, wire__isnull=False).values_list("seq", flat=True)
-        )
+        # The step that closes an import holds its last request.
+        steps = self.session.steps.filter(seq__range=bounds, wire__isnull=False).exclude(kind="unfinished")
+        bodies = list(steps.values_list("seq", flat=True))
         return self.row.step.seq if self.row.step.seq in bodies else max(bodies, default=None)
 
     @cached_property

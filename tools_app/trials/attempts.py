@@ -153,6 +153,7 @@ def _fresh_session(
         inherited_seq=given_steps,
         title=one_line(f"{setup.name}: {case.message}", limits.NAME_CHARS),
         model=usable_models(workspace).filter(id=setup.model_id).first(),
+        alias=setup.alias,
         pinned=None,
         shared_toolset_id=share(tools, attempt.batch.trial_id),
         system=setup.system,

@@ -26,6 +26,7 @@ def fixed_setups(trial: Trial) -> Iterator[tuple[FixedSetup, ChatModel]]:
     workspace, names = trial.workspace, set[str]()
     for number, setup in enumerate(trial.plan.setups, 1):
         model = usable_models(workspace).filter(id=setup.model).first() if setup.model else None
+        model = model and model.under(setup.alias, workspace.id)
         tools = _tools_still_there(setup, workspace)
         name = setup.name or (model.name if model else f"Set-up {number}")
         name = f"{name} ({number})" if name in names else name
@@ -127,6 +128,7 @@ def setup_of(session: Session) -> LibrarySetup:
         )
     return LibrarySetup(
         model=session.model_id,
+        alias=session.alias,
         tools=[tool.id for tool in pinned.library_entries(session)],
         system=session.system,
         identity=session.identity,

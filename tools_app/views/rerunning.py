@@ -24,7 +24,17 @@ from tools_app.views.timeline import for_viewer
 @for_viewer
 def panel(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> HttpResponse:
     form = RerunForm(None, request.workspace, session, viewer, seq, request.GET.get("finding", ""))
-    return render(request, "review/rerun.html", {"form": form, "point": form.point, "viewer": viewer})
+    context = {"form": form, "point": form.point, "viewer": viewer}
+    return render(request, "review/rerun.html", context | form.preview())
+
+
+@require_POST
+def preview(request: PageRequest, seq: int, **address: Any) -> HttpResponse:
+    session, viewer = admit(request.workspace, request.COOKIES, **address)
+    form = RerunForm(request.POST, request.workspace, session, viewer, seq)
+    del form.fields["repeat"]
+    form.fields["model"].required = False
+    return render(request, "review/rerun_forecast.html", form.preview())
 
 
 @require_POST

@@ -35,6 +35,7 @@ async function open({ rerun, finding = "" }) {
   if (panel.firstElementChild === shown) return panel.close();
   opened = { rerun, finding };
   restore();
+  if (!document.getElementById("draft").hidden) document.getElementById("forecast")?.dispatchEvent(new Event("stale"));
   if (!panel.open) panel.showModal();
 }
 

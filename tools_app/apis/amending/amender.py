@@ -129,9 +129,11 @@ class Amender(ABC):
         """Takes out the reasoning that is signed for the request as it was. False if there is none."""
         return False
 
-    def detach(self) -> list[str]:
-        """Takes out what would keep the reply from coming back to us, and says what that was."""
-        return []
+    def wait_for_reply(self) -> None:
+        """Has the reply come back to this request. An application may have fetched it later."""
+        if self.body.get("background"):
+            self.body.pop("background")
+            self.body.pop("background_options", None)
 
     def url(self, model: ModelSpec, path: str) -> str:
         """Where to send the request. `path` is where the application sent it, if that is known."""

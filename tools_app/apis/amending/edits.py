@@ -101,7 +101,9 @@ def _edit_turn(outline: Outline, at: int, turn: Turn, is_trimmed: bool) -> bool:
         if not (rewrite(said, sent.text, turn.text) or rewrite_within(said, sent.text, turn.text)):
             return False
     parts = zip(outline.calls_of(at), outline.results_of(at), strict=True)
-    for was, call, result, (call_part, result_part) in zip(sent.calls, turn.calls, turn.results, parts, strict=True):
+    for was, call, result, (call_part, result_part) in zip(
+        sent.calls, turn.calls, turn.results, parts, strict=True
+    ):
         if not (was.is_call(call) or (call_part and amender.set_call(call_part, call, result_part))):
             return False
         if was.has_result(result):

@@ -64,7 +64,10 @@ class Outline:
         by_id = {str(amender.call_id(each)): each for each in reversed(results) if amender.call_id(each)}
         if len(by_id) < len(results) == len(sent):
             return [*results]
-        ids = ((call and amender.call_id(call)) or each.id for call, each in zip(self.calls_of(at), sent, strict=True))
+        ids = (
+            (call and amender.call_id(call)) or each.id
+            for call, each in zip(self.calls_of(at), sent, strict=True)
+        )
         return [by_id.get(str(each)) for each in ids]
 
     def _replies(self) -> Iterator[range]:

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from tools_app.apis import DIALECTS
+from tools_app.apis import DIALECTS, VENDORS
 from tools_app.apis.amending import edits
 from tools_app.apis.amending.amender import Amender
 from tools_app.apis.amending.edits import NotAmendable
 from tools_app.apis.dialect import patched
 from tools_app.apis.remote import WRONG_SHAPE
-from tools_app.apis.serving import VENDORS
 from tools_app.loop.conversation import Reply, Turn
 from tools_app.loop.history import Envelope, Prompt, next_prompt
 from tools_app.loop.log import Log
@@ -37,7 +36,9 @@ def amended(
         raise NotAmendable("This model has no server.")
     if model.api != original.api:
         theirs = DIALECTS[original.api].label if original.api in DIALECTS else "another API"
-        raise NotAmendable(f"The application spoke {theirs}, and this model speaks {DIALECTS[model.api].label}.")
+        raise NotAmendable(
+            f"The application spoke {theirs}, and this model speaks {DIALECTS[model.api].label}."
+        )
     try:
         return _amended(original, prompt, is_lent, drops_reasoning)
     except Forbidden as refusal:
@@ -56,25 +57,40 @@ def _amended(
     if conversation:
         raise NotAmendable("The application’s request would add to its conversation on the server.")
     if response and (is_lent or original.base_url not in ("", model.base_url)):
-        raise NotAmendable("The application’s request goes on from a response that only its own server keeps.")
+        raise NotAmendable(
+            "The application’s request goes on from a response that only its own server keeps."
+        )
     if setup.settings.text_only and prompt.pictures_left_out:
         raise NotAmendable("The conversation has pictures, and this model is to get text only.")
 
+    if drops_reasoning:
+        amender.drop_reasoning()
+    else:  # The application would have sent it back too.
+        turns = [
+            replace(each, has_same_preamble=True) if isinstance(each, Reply) else each
+            for each in prompt.turns
+        ]
+        prompt = replace(prompt, turns=turns)
     edits.edit_conversation(amender, original, prompt)
     edits.edit_system(amender, original.system, setup.system)
     edits.edit_tools(amender, original, setup)
     edits.edit_settings(amender, original, prompt)
     if model.model != original.model:
         amender.set_model(model.model)
-    amender.detach()
-    if drops_reasoning:
-        amender.drop_reasoning()
+    amender.wait_for_reply()
     body = patched(amender.finish(), setup.settings.extra_body)
 
     path, headers = original.path, dialect.versions_in(original.headers)
     if is_lent:
         # A beta could buy a dearer service.
-        path, headers = "", {name: value for name, value in headers.items() if name.endswith("-version")}
+        path, headers = (
+            "",
+            {
+                name: value
+                for name, value in headers.items()
+                if "beta" not in name and not name.startswith("x-")
+            },
+        )
         body = VENDORS[model.api].restricted_for_lending(body, model, setup.settings.max_tokens or 1)
     envelope = Envelope(path, dialect.versions_needed(body) | headers, original.messages_left_out)
     return body, envelope
@@ -104,36 +120,40 @@ class AmendingProvider:
         return self.original.context if is_due else []
 
     def prepare(self, log: Log, setup: Setup) -> tuple[Prompt, bytes]:
-        prompt = self.prompt_for(log, setup)
+        prompt = prompt_for(self.original, log, setup)
         was_refused = any(isinstance(step, Retry) and step.without_reasoning for step in log.steps)
         try:
             body, envelope = amended(self.original, prompt, self.is_lent, was_refused)
         except NotAmendable:
-            prompt = next_prompt(log, prompt.setup)
             return replace(prompt, is_rebuilt=True), self.encode(prompt)
         sent, as_it_was = strict_json.dumps(body), strict_json.dumps(strict_json.loads(self.original.body))
-        is_first = not self._turns_since(prompt)
+        is_doubtful = sent != as_it_was and not was_refused
+        is_first = not _turns_since(self.original, prompt)
         envelope = replace(
             envelope,
             unseen=self.original.unseen if is_first else [],
             history=self.original.history if is_first else "",
-            has_signed_reasoning=sent != as_it_was and amender_of(self.original.api, body).drop_reasoning(),
+            has_signed_reasoning=is_doubtful and amender_of(self.original.api, body).drop_reasoning(),
         )
-        return replace(prompt, envelope=envelope), (self.original.body if sent == as_it_was else sent).encode()
+        # The body keeps the application's pictures, however many they are.
+        prompt = replace(prompt, envelope=envelope, pictures_left_out=0)
+        return prompt, (self.original.body if sent == as_it_was else sent).encode()
 
-    def prompt_for(self, log: Log, setup: Setup) -> Prompt:
-        """The next prompt, with the tools that its searches have loaded, and with the application's tool choice."""
-        prompt = next_prompt(log, setup)
-        since = self._turns_since(prompt)
-        loads = (tool for later in edits.later_results(self.original, since) for tool in later.loads)
-        if loaded := {tool.name: tool.offered for tool in loads if not setup.tool(tool.name)}:
-            prompt = next_prompt(log, setup.model_copy(update={"tools": [*setup.tools, *loaded.values()]}))
-        # Such an application ends a turn at some call, which then has no result on record.
-        last_calls = log.rounds[-1].calls if log.rounds else []
-        goes_on = not any(call.result and call.result.is_unanswered for call in last_calls)
-        if not since or (self.original.keeps_forcing and goes_on):
-            return replace(prompt, tool_choice=setup.settings.tool_choice)
-        return prompt
 
-    def _turns_since(self, prompt: Prompt) -> list[Turn]:
-        return [prompt.turns[at] for at in places_of_spoken(prompt.turns)[len(self.original.turns) :]]
+def prompt_for(original: Original, log: Log, setup: Setup) -> Prompt:
+    """The next prompt, with the tools that its searches have loaded, and with the application's tool choice."""
+    prompt = next_prompt(log, setup)
+    since = _turns_since(original, prompt)
+    loads = (tool for later in edits.later_results(original, since) for tool in later.loads)
+    if loaded := {tool.name: tool.offered for tool in loads if not setup.tool(tool.name)}:
+        prompt = next_prompt(log, setup.model_copy(update={"tools": [*setup.tools, *loaded.values()]}))
+    # Such an application ends a turn at some call, which then has no result on record.
+    last_calls = log.rounds[-1].calls if log.rounds else []
+    goes_on = not any(call.result and call.result.is_unanswered for call in last_calls)
+    if not since or (original.keeps_forcing and goes_on):
+        return replace(prompt, tool_choice=setup.settings.tool_choice)
+    return prompt
+
+
+def _turns_since(original: Original, prompt: Prompt) -> list[Turn]:
+    return [prompt.turns[at] for at in places_of_spoken(prompt.turns)[len(original.turns) :]]

@@ -27,12 +27,14 @@ def remove(items: list[Json], item: Json) -> None:
     items[:] = [each for each in items if each is not item]
 
 
-def places_in(holder: JsonObject, key: str, when_empty: Callable[[], object] | None = None) -> Iterator[Place]:
+def places_in(
+    holder: JsonObject, key: str, when_empty: Callable[[], object] | None = None
+) -> Iterator[Place]:
     """The places in a content, which is a text or a list of parts. `when_empty` is called once all are dropped."""
     content, emptied = holder.get(key), when_empty or partial(holder.__setitem__, key, "")
 
     def drop(part: Json) -> None:
-        remove(content, part)
+        remove(holder[key], part)
         if not content:
             emptied()
 

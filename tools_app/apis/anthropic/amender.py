@@ -18,7 +18,15 @@ class AnthropicAmender(Amender):
     request_keys = frozenset(
         {
             *("model", "messages", "system", "tools", "tool_choice", "max_tokens", "stream", "thinking"),
-            *("output_config", "temperature", "top_p", "top_k", "stop_sequences", "service_tier", "cache_control"),
+            *(
+                "output_config",
+                "temperature",
+                "top_p",
+                "top_k",
+                "stop_sequences",
+                "service_tier",
+                "cache_control",
+            ),
             *("context_management", "container", "inference_geo", "speed"),
         }
     )
@@ -39,7 +47,9 @@ class AnthropicAmender(Amender):
             and all(each["role"] in ("user", "assistant", "system") for each in self.entries)
             and all(each.keys() <= {"role", "content", "output_config"} for each in self.entries)
             and all(kind in _BLOCKS or kind.endswith(_BLOCK_ENDINGS) for kind in kinds)
-            and all("input_schema" in each or each["type"] != "function" for each in self.body.get("tools") or ())
+            and all(
+                "input_schema" in each or each["type"] != "function" for each in self.body.get("tools") or ()
+            )
         )
 
     def calls_in(self, entry: JsonObject) -> list[JsonObject]:
@@ -61,7 +71,9 @@ class AnthropicAmender(Amender):
         if sent.is_error != result.is_error:
             part.pop("status", None)
             part["is_error"] = result.is_error
-        if result.is_error and result.pictures:  # The API refuses a failed result that holds anything but text.
+        if (
+            result.is_error and result.pictures
+        ):  # The API refuses a failed result that holds anything but text.
             part["content"] = result.content
 
     def definitions(self) -> Iterator[Definition]:
@@ -74,7 +86,9 @@ class AnthropicAmender(Amender):
     def vendor_tools(self) -> list[str]:
         reader = self.dialect.messages_reader
         typed = (each for each in self.body.get("tools") or () if "input_schema" not in each)
-        return [each.get("name") or each["type"] for each in typed if reader.read_tool(each, Transcript()) is None]
+        return [
+            each.get("name") or each["type"] for each in typed if reader.read_tool(each, Transcript()) is None
+        ]
 
     def set_setting(self, name: str, rebuilt: JsonObject) -> None:
         super().set_setting(name, rebuilt)
@@ -89,7 +103,9 @@ class AnthropicAmender(Amender):
             self.body["thinking"] = rebuilt["thinking"]
 
     def drop_reasoning(self) -> bool:
-        signed = [each for each in self.entries if any(block.get("type") in THINKING for block in parts_in(each))]
+        signed = [
+            each for each in self.entries if any(block.get("type") in THINKING for block in parts_in(each))
+        ]
         for entry in signed:
             entry["content"] = [block for block in entry["content"] if block.get("type") not in THINKING]
         self.entries = [each for each in self.entries if each.get("content") != []]

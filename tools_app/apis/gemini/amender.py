@@ -17,7 +17,15 @@ from tools_app.schema.strict_json import Json, JsonObject
 if TYPE_CHECKING:
     from tools_app.apis.dialect import Dialect
 
-_KEYS = ("contents", "systemInstruction", "tools", "toolConfig", "generationConfig", "safetySettings", "cachedContent")
+_KEYS = (
+    "contents",
+    "systemInstruction",
+    "tools",
+    "toolConfig",
+    "generationConfig",
+    "safetySettings",
+    "cachedContent",
+)
 _CHOICE = ("toolConfig.functionCallingConfig",)
 _PATH = re.compile(r"/(v1[a-z0-9]{0,10})/models/[^/]+:(generateContent|streamGenerateContent)")
 
@@ -88,7 +96,12 @@ class GeminiAmender(Amender):
             yield from (Definition(each["name"], declarations, each, each) for each in declarations)
 
     def vendor_tools(self) -> list[str]:
-        kinds = (snake_case(key) for tool in _listed(self.body.get("tools")) for key in tool if tool[key] is not None)
+        kinds = (
+            snake_case(key)
+            for tool in _listed(self.body.get("tools"))
+            for key in tool
+            if tool[key] is not None
+        )
         return [kind for kind in kinds if kind not in ("function_declarations", "computer_use")]
 
     def add_tool(self, tool: ToolSpec, strict: bool) -> None:

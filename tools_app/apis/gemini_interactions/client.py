@@ -7,6 +7,7 @@ from dataclasses import replace
 from tools_app.apis import errors
 from tools_app.apis.dialect import ReplyReader, endpoint, without_none
 from tools_app.apis.gemini.client import FOREIGN_SIGNATURE, GoogleDialect, is_strict
+from tools_app.apis.gemini_interactions.amender import InteractionsAmender
 from tools_app.apis.gemini_interactions.messages import InteractionsMessages, given_and_replied
 from tools_app.apis.reading import values
 from tools_app.loop.conversation import ProposedCall, Reply, UserInput
@@ -126,6 +127,7 @@ class GeminiInteractions(GoogleDialect):
     history_key = "input"
     reader = InteractionsReader
     messages_reader = READER
+    amender = InteractionsAmender
     version_headers = ("api-revision",)
     efforts = ("minimal", "low", "medium", "high", "xhigh")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tools_app.apis.amending.amender import Amender, Definition, parts_in
+from tools_app.apis.amending.amender import Amender, Definition, copy_at, parts_in
 from tools_app.apis.reading import values
 from tools_app.loop.conversation import ProposedCall, Turn
 from tools_app.loop.history import Prompt
@@ -12,7 +12,17 @@ from tools_app.schema.strict_json import Json, JsonObject
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _MESSAGE_KEYS = {
-    *("role", "content", "name", "tool_calls", "tool_call_id", "function_call", "refusal", "audio", "annotations"),
+    *(
+        "role",
+        "content",
+        "name",
+        "tool_calls",
+        "tool_call_id",
+        "function_call",
+        "refusal",
+        "audio",
+        "annotations",
+    ),
     *("reasoning", "reasoning_content", "reasoning_details", "extra_content", "cache_control"),
 }
 _PARTS = ("text", "image_url", "input_audio", "file", "refusal")
@@ -22,11 +32,26 @@ _LIMITS = ("max_completion_tokens", "max_tokens")
 class ChatAmender(Amender):
     request_keys = frozenset(
         {
-            *("model", "messages", "tools", "tool_choice", "parallel_tool_calls", "functions", "function_call"),
+            *(
+                "model",
+                "messages",
+                "tools",
+                "tool_choice",
+                "parallel_tool_calls",
+                "functions",
+                "function_call",
+            ),
             *("stream", "stream_options", "response_format", "reasoning_effort", "verbosity", *_LIMITS),
             *("temperature", "top_p", "stop", "seed", "frequency_penalty", "presence_penalty", "logit_bias"),
             *("logprobs", "top_logprobs", "n", "modalities", "audio", "prediction", "web_search_options"),
-            *("service_tier", "store", "user", "safety_identifier", "prompt_cache_key", "prompt_cache_retention"),
+            *(
+                "service_tier",
+                "store",
+                "user",
+                "safety_identifier",
+                "prompt_cache_key",
+                "prompt_cache_retention",
+            ),
             # Other servers' own.
             *("top_k", "min_p", "repetition_penalty", "chat_template_kwargs", "reasoning", "thinking"),
         }
@@ -88,8 +113,7 @@ class ChatAmender(Amender):
     def set_setting(self, name: str, rebuilt: JsonObject) -> None:
         if name == "max_tokens":
             key = next((key for holder in (self.body, rebuilt) for key in _LIMITS if key in holder), "")
-            self.body.pop(key, None)
-            self.body |= {key: rebuilt[each] for each in _LIMITS if each in rebuilt}
+            copy_at([key], {key: values.either(rebuilt, *_LIMITS)}, self.body)
         elif name == "reasoning_effort" and values.at_path(self.body, "reasoning", "effort"):
             del self.body["reasoning"]["effort"]  # OpenRouter's spelling.
             self.body["reasoning"] |= {"effort": rebuilt[name]} if name in rebuilt else {}

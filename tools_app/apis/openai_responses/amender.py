@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
-from tools_app.apis.amending.amender import Amender, Definition
+from tools_app.apis.amending.amender import Amender, Definition, parts_in
+from tools_app.apis.amending.texts import Place, remove
 from tools_app.apis.openai_responses.calls import call_item, reply_items, result_fields
 from tools_app.apis.openai_responses.messages import is_call
 from tools_app.apis.reading import values
@@ -67,6 +69,14 @@ class ResponsesAmender(Amender):
         is_vendors_result = kind.endswith("_output") and not self.results_in(entry)
         return super().is_reply(entry) or kind.endswith("_call") or kind in _OF_A_REPLY or is_vendors_result
 
+    def texts_in(self, entry: JsonObject) -> Iterator[Place]:
+        yield from super().texts_in(entry)
+        # Only the vendor's own server encrypts the task that one agent gives another.
+        for part in parts_in(entry) if entry.get("type") == "agent_message" else ():
+            if isinstance(task := part.get("encrypted_content"), str):
+                put = partial(part.__setitem__, "encrypted_content")
+                yield Place(task, put, partial(remove, entry["content"], part))
+
     def calls_in(self, entry: JsonObject) -> list[JsonObject]:
         return [entry] if is_call(entry) else []
 
@@ -80,6 +90,7 @@ class ResponsesAmender(Amender):
 
     def set_call(self, part: JsonObject, call: ProposedCall, result: JsonObject | None) -> bool:
         new = self._call_item(replace(call, id=self.call_id(part)), part, self._by_name())
+        is_same_kind: bool
         if is_same_kind := new["type"] == part["type"]:
             part.clear()
             part |= new
@@ -118,10 +129,6 @@ class ResponsesAmender(Amender):
             else:
                 self.entries += self.dialect.messages(prompt, [turn])
 
-    def detach(self) -> list[str]:
-        self.body.pop("background_options", None)
-        return ["background"] if self.body.get("background") and self.body.pop("background") else []
-
     def _by_name(self, more: Sequence[JsonObject] = ()) -> dict[Json, Definition]:
         return {each.name: each for each in self._definitions([self.body, *self.entries, *more])}
 
@@ -132,9 +139,15 @@ class ResponsesAmender(Amender):
             is_shared = each.namespace and uses[each.name] > 1
             yield each._replace(name=full_name(each.namespace, each.name)) if is_shared else each
 
-    def _call_item(self, call: ProposedCall, item: JsonObject | None, tools: dict[Json, Definition]) -> JsonObject:
+    def _call_item(
+        self, call: ProposedCall, item: JsonObject | None, tools: dict[Json, Definition]
+    ) -> JsonObject:
         """A call as an item of its tool's kind and namespace. `item` is how the model wrote it, if that is known."""
-        own_names = (item["name"], full_name(item.get("namespace") or "", item["name"])) if item and "name" in item else ()
+        own_names = (
+            (item["name"], full_name(item.get("namespace") or "", item["name"]))
+            if item and "name" in item
+            else ()
+        )
         if item and call.name in own_names:
             return call_item(item, replace(call, name=item["name"]))
         if not (tool := tools.get(call.name)):

@@ -70,7 +70,7 @@ def result_fields(kind: str, result: Result) -> JsonObject:
         case "apply_patch_call_output":
             return {"status": "failed" if result.is_error else "completed", "output": result.content}
         case "computer_call_output":
-            shown = {"image_url": each.data_url for each in result.pictures[-1:]}
+            shown = {"image_url": result.pictures[-1].data_url} if result.pictures else {}
             return {"output": {"type": "computer_screenshot", **shown}}
         case "local_shell_call_output":
             return {"output": result.content}
@@ -82,4 +82,6 @@ def _shell_output(result: Result) -> list[JsonObject]:
     if isinstance(given, list) and given and all(values.at_path(each, "outcome") for each in given):
         return given
     stdout, stderr = ("", result.content) if result.is_error else (result.content, "")
-    return [{"stdout": stdout, "stderr": stderr, "outcome": {"type": "exit", "exit_code": int(result.is_error)}}]
+    return [
+        {"stdout": stdout, "stderr": stderr, "outcome": {"type": "exit", "exit_code": int(result.is_error)}}
+    ]

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from tools_app.apis.reading.values import at_path
-from tools_app.formats.runs import bodies, logs, messages, traces
+from tools_app.formats.runs import bodies, kept_bodies, logs, messages, traces
 from tools_app.formats.runs.matching.threads import Threads
 from tools_app.formats.runs.messages.vendors import UnknownShape
 from tools_app.formats.runs.traces import spans
@@ -79,6 +79,7 @@ def _add(record: Record, threads: Threads) -> None:
     if not run.has_messages:
         raise UnknownShape(" ".join(run.notes.values()) or _NO_MESSAGES)
     run.place = record.place
+    kept_bodies.keep(request, run.exchanges[-1])
     threads.add(run, clues)
 
 

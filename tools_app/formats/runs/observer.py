@@ -133,7 +133,7 @@ class Observer:
     async def setup(self, preamble: Preamble) -> Setup:
         self._preamble, self._definitions = preamble, await self._toolsets.of(preamble.tools)
         self.notes |= self._definitions.left_out
-        settings, others = _settings(preamble.options)
+        settings, others = split_options(preamble.options)
         for unfit in sorted(others.keys() & Settings.model_fields.keys()):
             value = dumps(others[unfit])[: limits.NAME_CHARS]
             self.notes[f"setting {unfit}"] = (
@@ -199,7 +199,7 @@ def _milliseconds(start: datetime | None, end: datetime | None) -> float | None:
     return round((end - start) / timedelta(milliseconds=1), 1) if start and end and start < end else None
 
 
-def _settings(options: str) -> tuple[Settings, dict[str, object]]:
+def split_options(options: str) -> tuple[Settings, dict[str, object]]:
     """Splits a request's options into our `Settings` and those that do not fit them."""
     fitting, others = {}, json.loads(options or "{}")
     for name in others.keys() & Settings.model_fields.keys():

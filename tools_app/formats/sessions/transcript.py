@@ -2,6 +2,7 @@
 
 from tools_app import limits
 from tools_app.formats import runs
+from tools_app.formats.runs import kept_bodies
 from tools_app.formats.runs.observer import Observer
 from tools_app.formats.runs.toolsets import Toolsets
 from tools_app.formats.sessions.consistency import closed
@@ -48,6 +49,7 @@ async def as_session(run: ObservedRun, toolsets: Toolsets) -> SavedSession:
         setup,
         title=run.title or next((text for text in said if not text.startswith("/")), ""),
         notes={1: notes} if notes else {},
+        wires=kept_bodies.packed(run, log),
         key=run.key,
         sub_runs={key: seqs.get(id(call), 0) for key, call in run.sub_runs.items()},
         aliases=run.aliases,

@@ -8,8 +8,10 @@ from pydantic import AfterValidator, Field, SerializerFunctionWrapHandler, model
 
 from tools_app import limits
 from tools_app.findings.failures import has_failed
+from tools_app.loop.credentials import credentials_in
 from tools_app.loop.marks import Marks
 from tools_app.loop.masking import Mask
+from tools_app.loop.original import Original
 from tools_app.loop.pictures import Picture, bytes_in, kept_by_an_edit
 from tools_app.loop.playback import Recorded
 from tools_app.loop.steps import ToolResult
@@ -31,7 +33,7 @@ def _not_blank(text: str) -> str:
 
 Message = Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(_not_blank)]
 # What a case took from a run, and a person does not write in its editor.
-CONTEXT_FIELDS = ("history", "so_far", "pictures", "picture_data")
+CONTEXT_FIELDS = ("history", "so_far", "pictures", "picture_data", "request")
 
 
 def with_failure_noted(call: Recorded) -> Recorded:
@@ -91,6 +93,8 @@ class Case(Part):
     # The message's own, and in base64 the bytes of all that the case names.
     pictures: list[Picture] = omitted_if_empty([])
     picture_data: dict[str, str] = omitted_if_empty({})
+    # The application's own request, packed, which a set-up of its API sends with whatever it says otherwise.
+    request: str = omitted_if_empty("")
 
     @model_validator(mode="before")
     @classmethod
@@ -118,7 +122,20 @@ class Case(Part):
     @property
     def has_context(self) -> bool:
         """Whether it starts from steps that are given, and not by sending a message as a person could."""
-        return bool(self.history or self.so_far or self.pictures) or len(self.message) > limits.MESSAGE_CHARS
+        return (
+            bool(self.history or self.so_far or self.pictures or self.request)
+            or len(self.message) > limits.MESSAGE_CHARS
+        )
+
+    @property
+    def original(self) -> Original | None:
+        return Original.unpacked(self.request) if self.request else None
+
+    def sending(self, original: Original | None) -> Self:
+        if not original:
+            return self
+        sensitive = list(dict.fromkeys([*self.sensitive, *credentials_in(original.model_dump_json())]))
+        return self.model_copy(update={"request": original.packed(), "sensitive": sensitive})
 
     @property
     def conversation(self) -> list[ContextMessage]:

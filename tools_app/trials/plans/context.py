@@ -13,23 +13,23 @@ from tools_app.loop.memory_journal import MemoryJournal
 from tools_app.loop.pictures import Picture
 from tools_app.loop.playback import Recorded
 from tools_app.loop.setup import Setup
-from tools_app.loop.steps import Step
+from tools_app.loop.steps import Context, Step
 from tools_app.loop.values import Value, omitted_if_empty
 from tools_app.loop.writer import Writer, ending_of
 from tools_app.schema.strict_json import JsonObject, dumps
 
 
 class ContextMessage(Value):
-    """How a trial's file writes a user's message, or a model's reply with its calls and their results."""
+    """How a trial's file writes a user's message, injected context, or a reply with its calls and their results."""
 
-    role: Literal["user", "model"]
+    role: Literal["user", "context", "model"]
     text: str = Field(default="", coerce_numbers_to_str=True)
     calls: list[Recorded] = Field(default=[], max_length=limits.CALLS_PER_REPLY)
     pictures: list[Picture] = omitted_if_empty([])
 
     @model_validator(mode="after")
     def _fits_its_role(self) -> Self:
-        if self.role == "user" and self.calls:
+        if self.role != "model" and self.calls:
             raise ValueError("only the model makes calls")
         if self.role == "model" and not (self.text.strip() or self.calls):
             raise ValueError("a reply needs a text or a call")
@@ -37,8 +37,8 @@ class ContextMessage(Value):
 
     @property
     def as_turn(self) -> Turn:
-        if self.role == "user":
-            return UserInput(self.text, pictures=self.pictures)
+        if self.role != "model":
+            return UserInput(self.text, pictures=self.pictures, is_context=self.role == "context")
         return Reply(
             self.text, calls=[ProposedCall("", each.tool, _as_text(each.arguments)) for each in self.calls]
         )
@@ -53,7 +53,9 @@ def conversation_in(log: Log, setup: Setup) -> list[ContextMessage]:
         if call.result and call.result.failed
     }
     return [
-        ContextMessage(role="user", text=turn.text, pictures=list(turn.pictures))
+        ContextMessage(
+            role="context" if turn.is_context else "user", text=turn.text, pictures=list(turn.pictures)
+        )
         if isinstance(turn, UserInput)
         else ContextMessage(
             role="model",
@@ -73,7 +75,10 @@ def steps_of(conversation: Sequence[ContextMessage], setup: Setup) -> list[Step]
     turns = [said.as_turn for said in conversation]
     for at, (said, turn) in enumerate(zip(conversation, turns, strict=True)):
         if isinstance(turn, UserInput):
-            writer.add_message(turn)
+            if turn.is_context:
+                writer.add(Context(texts=[turn.text]))
+            else:
+                writer.add_message(turn)
             continue
         writer.add_prompt(Prompt(setup, turns[:at]), given=True)
         writer.add_reply(turn)

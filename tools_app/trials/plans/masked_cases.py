@@ -20,12 +20,13 @@ def masked(case: Case) -> Case:
         return case
     mask = case.mask
     case = case.with_calls(partial(_masked_call, mask=mask))
-    shown = {
+    shown: dict[str, object] = {
         "message": mask.text(case.message),
         "earlier": list(map(mask.text, case.earlier)),
         "checks": [_masked(check, mask) for check in case.checks],
-        # A picture cannot be masked.
+        # A picture or an exact body cannot be masked.
         "picture_data": {},
+        "request": "",
     }
     for name in ("history", "so_far"):
         shown[name] = [said.model_copy(update={"text": mask.text(said.text)}) for said in getattr(case, name)]

@@ -10,6 +10,7 @@ from tools_app.executors.checks import writes_elsewhere
 from tools_app.loop.masking import Mask
 from tools_app.loop.playback import Playback
 from tools_app.loop.setup import (
+    Alias,
     Descriptions,
     Identity,
     OfferedTool,
@@ -40,6 +41,7 @@ class Variant(Part):
     # The tools that really run when a case has recorded results and none is for the call.
     live: ToolNames = omitted_if_empty([])
     rewordings: list[Rewording] = omitted_if_empty([])
+    alias: Alias | None = omitted_if_empty(None)
 
 
 class LibrarySetup(Variant):

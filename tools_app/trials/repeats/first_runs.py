@@ -8,8 +8,9 @@ from tools_app.loop.log import Log
 from tools_app.loop.rounds import Call
 from tools_app.loop.setup import Setup
 from tools_app.loop.steps import ToolResult
-from tools_app.models import Session
+from tools_app.models import ChatModel, Session
 from tools_app.reruns.forks import forked_from, log_until
+from tools_app.reruns.rerun import server_of
 from tools_app.trials.plans.cases import Rewording
 from tools_app.trials.repeats.run_cases import end_of_turn, problems_between
 
@@ -23,6 +24,8 @@ class FirstRun:
     setup: Setup
     rewordings: list[Rewording] = field(default_factory=list)
     problems: list[Finding] = field(default_factory=list)
+    # The recorder's model, under the application's name for it.
+    served_by: ChatModel | None = None
 
     @classmethod
     def of(cls, session: Session, log: Log, setup: Setup, seq: int) -> Self:
@@ -41,10 +44,15 @@ class FirstRun:
             if (now := call.result) and now.edited and (was := _result_at_first(call, original)):
                 steps[now.seq - 1] = was.model_copy(update={"seq": now.seq, "call": call.id})
                 rewordings.append(Rewording.of(call.step.name, was, now))
-        later = [each.setup for each in original.rounds if each.request.seq > shared]
-        then = next(iter(later), None) or original.setup_before(shared + 1) or setup
+        round_ = next(
+            (each for each in original.rounds if each.request.seq > shared), original.round_of(shared)
+        )
+        then, problems = (
+            round_.setup if round_ else setup,
+            problems_between(first, min(seq, shared), last_seq),
+        )
         changed = [each for each in rewordings if each.now != each.was or each.is_error is not None]
-        return cls(Log(steps), then, changed, problems_between(first, min(seq, shared), last_seq))
+        return cls(Log(steps), then, changed, problems, server_of(first, round_))
 
 
 def _result_at_first(call: Call, original: Log) -> ToolResult | None:

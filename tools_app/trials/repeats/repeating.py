@@ -14,8 +14,9 @@ from tools_app.models import ChatModel, Trial, Workspace
 from tools_app.models.chat_model import usable_models
 from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
-from tools_app.reruns.forks import log_until, tools_as_they_are
-from tools_app.reruns.rerun import Rerun, model_like, round_at, setup_at
+from tools_app.reruns.forks import is_an_applications, log_until, tools_as_they_are
+from tools_app.reruns.originals import Bodies
+from tools_app.reruns.rerun import Rerun, model_like, round_at, server_of, setup_at
 from tools_app.runtime.playbacks import playback_of
 from tools_app.schema.strict_json import JsonObject
 from tools_app.trials.plans.cases import Case, Rewording
@@ -32,9 +33,13 @@ def repeat(rerun: Rerun, times: int, finding: str) -> Trial:
     Its checks come from the problems after the step, or from those with the code `finding`.
     """
     workspace, session, at, changes = rerun.workspace, rerun.session, rerun.at, rerun.changes
-    last_seq = end_of_turn(session, at)
+    # An application may send several messages in one request.
+    last_seq = end_of_turn(session, max(at, rerun.round.request.seq if rerun.round else at))
     log = log_until(session, at, last_seq, workspace)
-    setup = setup_at(session, round_at(log, at), is_own=True)
+    # A call is asked for again, from its own request.
+    call = None if isinstance(log[at], ToolResult) else log.call_of(log[at])
+    round_ = call.round if call else round_at(log, at)
+    setup, served_by = setup_at(session, round_, is_own=True), server_of(session, round_)
     first = FirstRun.of(session, log, setup, at)
     kept, reworded = _start(first.log, log, at, rerun.edit_at_start(log))
     original, edited = first.log, rerun.with_later_edit(log)[1]
@@ -43,8 +48,9 @@ def repeat(rerun: Rerun, times: int, finding: str) -> Trial:
     problems = [*first.problems, *problems_between(session, min(at, kept.last_seq + 1), last_seq)]
     problems = [each for each in problems if each.code == finding] or problems
 
-    own = model_for_a_trial(first.setup, workspace)
-    if not (model := rerun.model or model_for_a_trial(setup, workspace)):
+    own = first.served_by or (served_by if first.setup.model == setup.model else None)
+    own = own or model_for_a_trial(first.setup, workspace)
+    if not (model := rerun.model or served_by or model_for_a_trial(setup, workspace)):
         raise Refusal(
             f"No model here matches {setup.model.name}, which this run used. Choose one.", field="model"
         )
@@ -58,6 +64,8 @@ def repeat(rerun: Rerun, times: int, finding: str) -> Trial:
     after = changes.applied_to(setup.model_copy(update={"tools": tools}))
 
     case = case_from(session, original, kept, setup, problems)
+    if is_an_applications(session, log):
+        case = case.sending(Bodies(session).original_for(kept, setup))
     live = list(changes.links or ())
     if rerun.results == "live":
         case, live = with_live_results(
@@ -71,7 +79,7 @@ def repeat(rerun: Rerun, times: int, finding: str) -> Trial:
     changed = (
         subjects(changes_between(before, after))
         + ["a result"] * bool(rewordings)
-        + ["model"] * (model != (own or model))
+        + ["model"] * ((model, model.alias) != (own or model, (own or model).alias))
     )
     trial = Trial(workspace=workspace, name=_name(case, changed))
     trial.revise(setups=setups, cases=[case], repeat=times)
@@ -160,4 +168,6 @@ def _as_setup(setup: Setup, model: ChatModel | None, **fields: object) -> Librar
         "identity": setup.identity,
         "settings": setup.settings,
     }
-    return parse(LibrarySetup, shared | {"model": model and model.id} | fields)
+    return parse(
+        LibrarySetup, shared | {"model": model and model.id, "alias": model and model.alias} | fields
+    )

@@ -101,7 +101,7 @@ def _extend(held: list[Exchange], own: Exchange, sent: SentRequest, lead: Lead) 
         first.preamble = replace(
             last.preamble, api=own.preamble.api, model=last.preamble.model or own.preamble.model
         )
-        held.pop()
+        first.wire = held.pop().wire or first.wire
     elif lead.kind == "echo" and last.reply and sent.last_reply and not last.calls:
         last.reply.calls = sent.last_reply.calls
     if sent.leaves_history_to_server:
