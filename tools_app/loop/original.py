@@ -135,7 +135,9 @@ class Original(Value):
         """As one opaque text, so that a search and replace in a trial's file edits its case and not what was sent."""
         if len(data := self.model_dump_json(exclude_defaults=True).encode()) > limits.PACKED_REQUEST_BYTES:
             most = limits.PACKED_REQUEST_BYTES // limits.MB
-            raise TooLarge(f"The application’s request and its steps are over the {most} MB that a case holds.")
+            raise TooLarge(
+                f"The application’s request and its steps are over the {most} MB that a case holds."
+            )
         return base64.b64encode(zlib.compress(data)).decode()
 
     @classmethod

@@ -46,7 +46,9 @@ class AnthropicMessages(MessageReader):
             output_tokens=count(counts.get("output_tokens")),
             cached_tokens=read,
             cache_write_tokens=written,
-            cache_write_1h_tokens=min(count(at_path(counts, "cache_creation", "ephemeral_1h_input_tokens")), written),
+            cache_write_1h_tokens=min(
+                count(at_path(counts, "cache_creation", "ephemeral_1h_input_tokens")), written
+            ),
             web_searches=count(at_path(counts, "server_tool_use", "web_search_requests")),
             reasoning_tokens=count(at_path(counts, "output_tokens_details", "thinking_tokens")),
         )
