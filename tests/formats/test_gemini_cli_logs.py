@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.agent_logs import at, context_in, gemini, gemini_chat, gemini_result, inputs, messages_in
-from tests.support.runs import ANSWER, QUESTION, as_lines, assert_is_the_weather_run, read
+from tests.support.runs import ANSWER, QUESTION, as_lines, assert_is_the_weather_run, codes_in, read
 
 AGAIN = [
     gemini("8", "user", [{"text": "Again?"}], 8),
@@ -97,3 +97,10 @@ def test_what_comes_beside_a_result_is_no_turn():
     lines[7]["content"] = [gemini_result(), {"text": "The file."}]
 
     assert (messages_in(read(lines)), context_in(read(lines))[-1]) == ([QUESTION], "The file.")
+
+
+def test_a_message_of_an_unknown_type_is_named_and_leaves_the_answers_checked():
+    lines = [*gemini_chat()[:-1], gemini("x", "zork", "?"), gemini("4", "gemini", "It is 9137 degrees.")]
+
+    assert read(lines)["notes"] == "Item 9 is of a type that we do not know, and is left out."
+    assert codes_in(lines) == ["ungrounded_answer"]

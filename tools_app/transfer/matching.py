@@ -121,18 +121,19 @@ class Matcher:
         )
         sessions = self._untaken(chain(self._made_here(conversation), islice(signed, MOST_CANDIDATES)))
         found = [match for session in sessions if (match := self._compared(conversation, session))]
-        found = found or list(islice(self._read_earlier(conversation), 1))
+        found = found or list(self._read_earlier(conversation))
         best = max(((match.shared, match.is_sure) for match in found), default=None)
         return [match for match in found if (match.shared, match.is_sure) == best]
 
     def _read_earlier(self, conversation: Conversation) -> Iterator[Match]:
         for session in self._untaken(self._earlier.candidates(conversation)):
             log = session.log()
+            shared = rereading.likeness(log, conversation.log)
             if session.last_seq == session.inherited_seq and rereading.is_within(log, conversation.log):
                 if growing.can_grow(session, conversation):
-                    yield Match(session, has_grown=True, is_sure=True, is_reread=True)
+                    yield Match(session, has_grown=True, shared=shared, is_sure=True, is_reread=True)
             elif rereading.is_within(conversation.log, log):
-                yield Match(session, is_sure=True)
+                yield Match(session, shared=shared, is_sure=True)
 
     def _compared(self, conversation: Conversation, session: Session) -> Match | None:
         ours, theirs = self._facts(session, session.writer), conversation.facts

@@ -53,6 +53,11 @@ def is_within(one: Log, other: Log) -> bool:
     return _written(one) <= _written(other) | given
 
 
+def likeness(one: Log, other: Log) -> int:
+    """Ranks the readings of one conversation, such as of its log and of what the agent printed."""
+    return len(_written(one) & _written(other)) + (_lacks_opening(one) == _lacks_opening(other))
+
+
 def _first_reply(log: Log) -> tuple[datetime, datetime] | None:
     """When the first reply was asked for, and when it ended."""
     return next(((each.request.at, each.response.at) for each in log.rounds if each.response), None)

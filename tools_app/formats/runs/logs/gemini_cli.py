@@ -133,6 +133,10 @@ class _Chat:
                 messages.read(said, transcript)
             case "error" if (text := text_of(content)).startswith("[API Error"):
                 transcript.fail(text)
+            case kind if kind not in ("info", "warning", "error"):
+                transcript.note(
+                    "type", f"{transcript.place} is of a type that we do not know, and is left out."
+                )
 
     def _read_reply(self, message: JsonObject, calls: list[JsonObject]) -> None:
         transcript = self._transcript

@@ -76,7 +76,7 @@ class Agent:
         if not goes_on:
             transcript.preamble = self._requests.preamble_of(line, transcript.preamble)
             self._queued.clear()
-            if "parent_tool_use_id" in line and not transcript.size:
+            if "parent_tool_use_id" in line and not (transcript.last or transcript.pending.given):
                 transcript.hide("a message that Claude Code does not print")
         if either(line, "isApiErrorMessage", "is_api_error_message"):
             transcript.fail(text_of(message.get("content")))

@@ -1,6 +1,7 @@
 """What Claude Code states only in sum: the cost and, in a stream, the output tokens."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 from tools_app.apis.reading.content import text_of
 from tools_app.apis.reading.values import at_path, count
@@ -28,7 +29,7 @@ class Totals:
                 self._keep_last_reply(agent)
             case {"type": "stream_event", "event": {"type": "message_delta"} as event}:
                 agent.transcript.describe(stop_reason=at_path(event, "delta", "stop_reason"))
-                last = [*self._replies.get(agent, {}).values()][-1:]
+                last = islice(reversed(self._replies.get(agent, {}).values()), 1)
                 _raise_output(last, count(at_path(event, "usage", "output_tokens")))
             case {
                 "tool_use_result": {"agentId": _} as result,
