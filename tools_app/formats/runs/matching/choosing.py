@@ -21,7 +21,7 @@ MOST_CANDIDATES = 50
 # A first request that is sent again later than this after it failed is a new run of the program.
 LONGEST_RETRY = timedelta(seconds=limits.RETRY_WAIT_SECONDS)
 # Two users can well have had a shorter conversation word for word, such as a greeting and its usual answer.
-TELLING_HISTORY_CHARS = 60
+TELLING_HISTORY_CHARS = 50
 
 
 class Placement(NamedTuple):
@@ -48,7 +48,7 @@ def placement(sent: SentRequest, lead: Lead, held: Held, at: int, is_alone: bool
 
     `at` is the exchange that left the sign, and `is_alone` says that no other conversation has it.
     """
-    if not (lead.is_own or _is_same_user(sent, held, is_alone)):
+    if not (lead.is_own or _is_same_user(sent, lead, held, is_alone)):
         return None
     if sent.clues.is_side and lead.kind != "sent":
         return Placement("beside")
@@ -79,7 +79,7 @@ def call_that_began(sent: SentRequest, caller: Held) -> tuple[int, int] | None:
     return max(found)[1:] if found else None
 
 
-def _is_same_user(sent: SentRequest, held: Held, is_alone: bool) -> bool:
+def _is_same_user(sent: SentRequest, lead: Lead, held: Held, is_alone: bool) -> bool:
     """Whether a conversation that has only words in common with a request is the same user's.
 
     Under another prompt, it must be the only one with those words, and they must be telling.
@@ -90,17 +90,17 @@ def _is_same_user(sent: SentRequest, held: Held, is_alone: bool) -> bool:
         return False
     if any(speakers.is_same(each, sent.exchanges) for each in recent):
         return True
-    return is_alone and (_is_telling(sent) or speakers.is_alike(held[-1], sent.exchanges))
+    return is_alone and (_is_telling(sent, lead) or speakers.is_alike(held[-1], sent.exchanges))
 
 
-def _is_telling(sent: SentRequest) -> bool:
-    history = sent.exchanges[-EXCHANGES_BACK - 1 : -1]
-    texts = (text for each in history if each.reply for text in (*map(words_of, each.given), each.reply.text))
-    return (
-        bool(sent.last.results)
-        or any(each.calls for each in history)
-        or sum(map(len, texts)) >= TELLING_HISTORY_CHARS
-    )
+def _is_telling(sent: SentRequest, lead: Lead) -> bool:
+    """Whether what a lead has matched is too particular for two users to have in common."""
+    matched = sent.exchanges[: lead.new_from][-EXCHANGES_BACK:]
+    is_whole = lead.kind in ("history", "sent", "echo")
+    texts = {words_of(entry) for each in matched for entry in each.given} if is_whole else set()
+    for reply in (each.reply for each in matched[0 if is_whole else -1 :] if each.reply):
+        texts |= {reply.text, *(call.name + call.arguments for call in reply.calls)}
+    return sum(map(len, texts)) >= TELLING_HISTORY_CHARS
 
 
 def _is_retry(sent: SentRequest, failed: Exchange) -> bool:

@@ -207,16 +207,22 @@ class SentRequest:
         if reply and _is_telling(reply):
             yield Lead(_asked_sign(earlier[-2], reply), "echo", last, True, True)
         yield from (Lead(sign, "part", last, True, True) for sign, is_sure in parts if is_sure)
-        for place in reversed(earlier):
-            yield self._whole(place)
-            if place.is_answered:
-                yield self._whole(place, ("words", place.without_ids))
+        yield from (self._whole(place, ("words", place.without_ids)) for place in earlier[-1:])
         if reply and self.last.results:
             yield Lead(("asked", earlier[-2].with_ids), "echo", last)
         yield from (Lead(sign, "part", last) for sign, is_sure in parts if not is_sure)
-        for each in reversed(self.exchanges[-EXCHANGES_BACK - 1 : -1]):
-            is_own = bool(each.reply and _is_telling(each.reply))
-            yield from (Lead(sign, "past", last, is_own=is_own) for sign in self._past_signs(each))
+        past = [
+            Lead(sign, "past", last, is_own=bool(each.reply and _is_telling(each.reply)))
+            for each in reversed(self.exchanges[-EXCHANGES_BACK - 1 : -1])
+            for sign in self._past_signs(each)
+        ]
+        # A call's id says more than the first words of a history, which may be someone else's too.
+        yield from (lead for lead in past if lead.is_own)
+        for place in reversed(earlier[:-1]):
+            yield self._whole(place)
+            if place.is_answered:
+                yield self._whole(place, ("words", place.without_ids))
+        yield from (lead for lead in past if not lead.is_own)
         # A trace's id of a conversation is the user's, and covers every agent, router and guardrail that serves them.
         if clues.conversation and not clues.trace:
             yield Lead(("latest",), "name", last, is_sure=self.is_opening or clues.is_only_new)

@@ -27,9 +27,9 @@ def user_of(exchange: Exchange) -> str:
 def is_alike(held: Exchange, sent: Sequence[Exchange]) -> bool:
     """Whether a request says the same of its user as an earlier one did, but for numbers such as a time or a count."""
     context = (_without_numbers(text) for each in sent for text in each.context)
-    return has_alike_prompt(held, sent[-1]) and not set(map(_without_numbers, held.context)).difference(
-        context
-    )
+    # A history that is trimmed from its start may have lost its prompt.
+    has_no_other_prompt = not sent[-1].preamble.system or has_alike_prompt(held, sent[-1])
+    return has_no_other_prompt and not set(map(_without_numbers, held.context)).difference(context)
 
 
 def has_alike_prompt(first: Exchange, second: Exchange) -> bool:
