@@ -1,12 +1,15 @@
 """Gemini's Interactions API: what its SDK can send and receive, imported and recorded."""
 
 import json
+from contextlib import suppress
 from typing import get_args
 
 import pytest
 from google import genai
 from google.genai import interactions as sdk
 from google.genai import types
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.support import replies
 from tests.support.programs_on_sdks import on_interactions
@@ -22,11 +25,13 @@ from tests.support.runs import (
     read_all,
 )
 from tests.support.service import as_events, as_json
+from tests.support.strategies import with_one_value_replaced
 from tools_app.apis import DIALECTS
 from tools_app.apis.received import ReceivedReply
 from tools_app.findings import findings
 from tools_app.loop.log import Log
 from tools_app.loop.ports import TurnFailure
+from tools_app.refusal import Refusal
 
 API = "gemini-interactions"
 TOOL = {"type": "function", **DEFINITION}
@@ -120,8 +125,8 @@ def test_each_type_of_content_is_understood_in_a_result(part):
 
 @pytest.mark.parametrize("part", samples(sdk.Content))
 def test_each_type_of_content_can_be_the_whole_input(part):
-    for given in (part, [part], [{"type": "user_input", "content": [part]}]):
-        run = read({"model": "m", "input": given})
+    for sent in (part, [part], [{"type": "user_input", "content": [part]}]):
+        run = read({"model": "m", "input": sent})
 
         assert [step["text"] for step in run.of("user_message")] == [part.get("text", f"[{part['type']}]")]
         assert (run["setup"]["model"]["api"], run["notes"]) == (API, "")
@@ -173,6 +178,14 @@ def test_a_conversation_is_imported_from(name):
 
     assert_is_the_weather_run(run)
     assert run["setup"]["model"]["api"] == API
+
+
+@given(st.data())
+def test_a_wrong_value_anywhere_is_read_or_refused_and_never_a_crash(data):
+    samples = [CALLED | {"input": QUESTION}, {"request": request(ASKED, CALL, RESULT), "response": CALLED}]
+    for _ in range(4):
+        with suppress(Refusal):
+            assert read_all(with_one_value_replaced(data, samples))[0].steps
 
 
 def test_settings_tokens_and_a_reply_that_was_cut_off_are_kept():

@@ -54,7 +54,7 @@ class InteractionsReader(ReplyReader):
             raise errors.queued(body["id"])
 
     def finish(self) -> Reply:
-        status, usage = self.interaction["status"], self.interaction.get("usage")
+        status, usage = values.text(self.interaction["status"]), self.interaction.get("usage")
         for index in list(self.pieces):
             self._close_text(index)
         _, steps = given_and_replied(self.interaction.get("steps") or list(self.steps.values()))

@@ -39,7 +39,7 @@ class InteractionsMessages(MessageReader):
         return ("status" in body and has_steps) or (is_named and not body.get("steps"))
 
     def request_in(self, response: JsonObject) -> JsonObject | None:
-        given = given_and_replied(response.get("steps") or [])[0] or response.get("input")
+        given = given_and_replied(_listed(response.get("steps") or []))[0] or response.get("input")
         return response | {"input": given} if given else None
 
     def is_message(self, message: JsonObject) -> bool:
@@ -144,8 +144,8 @@ def given_and_replied(steps: list[JsonObject]) -> tuple[list[JsonObject], list[J
     called, start = set(), 0
     for position, step in enumerate(steps, 1):
         if step["type"] == "function_call":
-            called.add(step.get("id"))
-        is_given = step["type"] == "function_result" and step.get("call_id") not in called
+            called.add(values.text(step.get("id")))
+        is_given = step["type"] == "function_result" and values.text(step.get("call_id")) not in called
         if is_given or step["type"] in ("user_input", "system_input"):
             start = position
     return steps[:start], steps[start:]
