@@ -8,7 +8,7 @@ from tests.apis.test_requests import check_with_sdk
 from tests.apis.test_round_trip import THOUGHTS
 from tests.support.replies import APIS, chat, delta, fragment
 from tests.support.service import as_events, as_json
-from tools_app.apis import DIALECTS
+from tools_app.apis import DIALECTS, prices
 from tools_app.loop.conversation import Reply, UserInput
 from tools_app.loop.history import Prompt
 from tools_app.loop.setup import ModelSpec, Settings, Setup
@@ -41,6 +41,8 @@ def budget(tokens):
         ("claude-sonnet-5", "minimal", ADAPTIVE, "low"),
         ("claude-sonnet-5-5", "none", {"type": "between_tools"}, None),
         ("claude-opus-5-5", "none", ADAPTIVE, "low"),
+        ("claude-opus-5-6", "none", ADAPTIVE, "low"),
+        ("claude-sonnet-5-6", "none", ADAPTIVE, "low"),
         ("my-deployment", "high", ADAPTIVE, "high"),
     ],
 )
@@ -86,6 +88,42 @@ def test_every_effort_that_is_offered_fits_the_sdks_types_and_makes_a_difference
         check_with_sdk(api, sent)
     assert len(set(map(json.dumps, bodies))) == len(offered) > 3
     assert set(offered) <= set(DIALECTS[api].efforts)
+
+
+@pytest.mark.parametrize(
+    ("model", "effort", "sent"),
+    [
+        ("gpt-6-astra", "none", "low"),
+        ("gpt-6.1-sol", "minimal", "low"),
+        ("gpt-6.2-sol", "none", "low"),
+        ("gpt-6.3-astra", "none", "low"),
+        ("gpt-6-sol", "none", "none"),
+        ("o3", "max", "high"),
+    ],
+)
+def test_an_openai_model_gets_the_nearest_effort_that_it_takes(model, effort, sent):
+    assert body("openai-chat", model, reasoning_effort=effort)["reasoning_effort"] == sent
+    assert body("openai-responses", model, reasoning_effort=effort)["reasoning"] == {"effort": sent}
+
+
+@pytest.mark.parametrize(
+    ("settings", "version"),
+    [({}, "2026-10-21"), ({"temperature": 0}, "2023-06-01"), ({"extra_body": {"top_k": 5}}, "2023-06-01")],
+)
+def test_anthropic_is_asked_under_a_version_that_takes_the_settings(api, settings, version):
+    api.chat(api="anthropic", settings=settings).turn()
+
+    assert api.service.asked[-1].headers["anthropic-version"] == version
+
+
+@pytest.mark.parametrize(("lifetime", "dollars"), [("5m", 0.625), ("1h", 1.0)])
+def test_a_cache_write_is_priced_by_its_lifetime(lifetime, dollars):
+    written = {f"ephemeral_{lifetime}_input_tokens": 100_000}
+    usage = {"cache_creation_input_tokens": 100_000, "cache_creation": written}
+    reply = DIALECTS["anthropic"].read_response({"content": [], "usage": usage})
+    model = ModelSpec(name="", api="anthropic", model="claude-opus-4-6", base_url="https://api.anthropic.com")
+
+    assert prices.cost(reply.usage, model, "anthropic") == pytest.approx(dollars)
 
 
 def test_a_reasoning_summary_is_asked_for_only_through_extra_json():

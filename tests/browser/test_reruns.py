@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.helpers import button, last_answer
+from tests.support import applications
 from tests.support.api import schema
 from tests.support.replies import chat
 from tests.support.reruns import ADMISSION, CLAIM, FIX, ORDER, failed_refund, good_lookup, heeds_the_fix
@@ -311,3 +312,28 @@ def test_a_tools_history_shows_its_words(page, api):
 
     expect(page.locator("#history del")).to_have_text("the")
     assert copied(page, page.locator("#history")) == "# look, description\nGet today’s weather."
+
+
+def test_the_panel_shows_how_the_applications_request_will_differ(page, product_api):
+    api = product_api
+    session = applications.recorded_run(api, "anthropic")
+    api.model(name="Another vendor’s")
+    panel = open_panel(page, session, session.read().of("request")[-1])
+    forecast = panel.locator("#forecast")
+    expect(forecast).to_contain_text("Sends the application’s request as it was.")
+    expect(forecast).to_contain_text("anthropic-version, anthropic-beta")
+
+    panel.get_by_label("get_weather", exact=True).fill(f"{applications.DESCRIPTION} Now.")
+    expect(forecast).to_contain_text("tools[0].description")
+    expect(forecast.locator("ins")).to_have_text("Now.")
+    panel.get_by_label("Model").select_option(label="Another vendor’s")
+    expect(forecast).to_contain_text("The run also set top_k.")
+    panel.get_by_label("Model").select_option(index=0)
+    expect(forecast).to_contain_text("with the changes below")
+    button(panel, "Run once").click()
+
+    page.wait_for_url(lambda url: session.id not in url)
+    expect(last_answer(page)).to_contain_text("Rome.")
+    expected = applications.requests_in("anthropic")[1]
+    expected["tools"][0]["description"] += " Now."
+    assert api.service.last == expected

@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.agent_logs import gemini_chat
+from tests.support.recording import opening
+from tests.support.replies import APIS, reply
 from tests.support.runs import (
     ANSWER,
     CITY,
@@ -142,6 +144,26 @@ def test_bedrock_keeps_its_definitions_settings_and_usage():
     assert (setup["settings"]["max_tokens"], setup["settings"]["tool_choice"]) == (99, "required")
     assert setup["model"]["options"] == {"top_p": 0.5}
     assert run.of("model_response")[1]["usage"].items() >= {"input_tokens": 50, "cached_tokens": 45}.items()
+
+
+@pytest.mark.parametrize("kind", APIS)
+@pytest.mark.parametrize("as_list", [False, True])
+def test_a_logged_stream_is_read_as_it_is_live(kind, as_list):
+    stream = reply(kind, ("get_weather", {"city": "Oslo"}), text="Let me look.").body.decode()
+    events = [json.loads(each.removeprefix("data: ")) for each in stream.split("\n\n") if "{" in each]
+    run = read({"request": opening(kind), "response": events if as_list else stream})
+
+    [response], [call] = run.of("model_response"), run.of("tool_call")
+    assert (response["text"], response["usage"]["output_tokens"]) == ("Let me look.", 100)
+    assert (call["arguments"], run["setup"]["model"]["api"]) == ({"city": "Oslo"}, kind)
+
+
+def test_bedrocks_own_tool_is_no_call_of_the_applications():
+    use = {"toolUseId": "t", "name": "nova_grounding", "input": {}, "type": "server_tool_use"}
+    answer = {"role": "assistant", "content": [{"toolUse": use}, {"text": "Four degrees."}]}
+    run = read({"modelId": "m", "messages": [{"role": "user", "content": [{"text": "Oslo?"}]}, answer]})
+
+    assert (run.of("tool_call"), len(run.of("model_response")[0]["vendor_tools"])) == ([], 1)
 
 
 def test_times_are_the_files_own():

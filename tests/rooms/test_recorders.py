@@ -47,6 +47,21 @@ def test_a_guest_records_on_the_script_and_the_host_sees_the_session(api, join):
 
 
 @pytest.mark.parametrize("kind", APIS)
+def test_a_rerun_of_a_request_keeps_to_the_lent_models_limits(api, service, lent, kind):
+    app = lent(kind)
+    limits_asked = dict.fromkeys(["max_tokens", "max_completion_tokens", "max_output_tokens"], 99_999)
+    greedy = opening(kind) | limits_asked | {"model": "dear", "service_tier": "dear"}
+    app.post(PATHS[kind].replace("/m:", "/dear:"), greedy, anthropic_beta="dear", openai_beta="dear")
+    [request] = app.only(requests=1).of("request")
+
+    rerun = app.listed()[0].fork(request)
+
+    _, sent = service.asked
+    assert not any(word in f"{sent.path} {sent.headers} {sent.body}" for word in ("dear", "99999"))
+    assert (rerun.read().of("request")[0]["sent_as"], used(api, lent.room)[0]) == ("amended", 2)
+
+
+@pytest.mark.parametrize("kind", APIS)
 def test_the_lent_models_name_and_output_limit_hold(api, service, lent, kind):
     app, many = lent(kind), 99_999
     greedy = dict.fromkeys(

@@ -58,7 +58,7 @@ class Start:
     @classmethod
     def of(cls, rerun: Rerun) -> "Start":
         parent, at, changes, is_own = rerun.session, rerun.at, rerun.changes, rerun.is_own
-        log = log_until(parent, at, reach_of(parent, at), rerun.workspace)
+        log = log_until(parent, reach_of(parent, at), rerun.workspace)
         round_ = round_at(log, at)
         setup = setup_at(parent, round_, is_own)
         takes_current = is_own and (rerun.current_tools or not round_)
@@ -105,13 +105,8 @@ def _fork(rerun: Rerun) -> Session:
     return session
 
 
-def log_until(session: Session, at: int, last_seq: int, workspace: Workspace) -> Log:
-    """Returns a session's log from the start to the round of `last_seq`, as this workspace may copy it.
-
-    `at` must be one of its steps.
-    """
-    if not 1 <= at <= session.last_seq:
-        raise NotFound(f"This session has no step {at}.")
+def log_until(session: Session, last_seq: int, workspace: Workspace) -> Log:
+    """Returns a session's log from the start to the round of `last_seq`, as this workspace may copy it."""
     last_seq = min(last_seq, session.last_seq)
     log = (
         session.stored_log.rounds(1, last_seq)
@@ -128,7 +123,7 @@ def _playback(rerun: Rerun, kept: Log, tools: list[OfferedTool]) -> Playback | N
     if rerun.results == "live" and not rerun.edited_result:
         return None
     parent, links = rerun.session, rerun.changes.links
-    original, edited = rerun.with_later_edit(log_until(parent, 1, parent.last_seq, rerun.workspace))
+    original, edited = rerun.with_later_edit(log_until(parent, parent.last_seq, rerun.workspace))
     if rerun.results == "live" and edited:
         return Playback(results=list(filter(None, [Recorded.of(edited)])), live=[tool.name for tool in tools])
     inherited = (rerun.is_own and playback_of(parent)) or Playback()

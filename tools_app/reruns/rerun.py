@@ -107,6 +107,10 @@ class Rerun:
     # The later result that `edit` is of instead. The model gets it when it makes that call again.
     edited_result: int | None = None
 
+    def __post_init__(self) -> None:
+        if not 1 <= self.at <= self.session.last_seq:
+            raise NotFound(f"This session has no step {self.at}.")
+
     def edit_at_start(self, log: Log) -> JsonObject:
         return {} if self.edited_result else keeping_its_failure(log[self.at], self.edit)
 

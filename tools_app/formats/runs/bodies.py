@@ -1,6 +1,6 @@
 """A request's body, or a line of a log that holds one with its response."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -9,6 +9,7 @@ from tools_app.apis.reading import values
 from tools_app.apis.reading.clients import Client
 from tools_app.apis.reading.transcript import Transcript
 from tools_app.apis.reading.values import at_path, either
+from tools_app.apis.received import ReceivedReply
 from tools_app.apis.remote import WRONG_SHAPE
 from tools_app.formats.runs import messages
 from tools_app.formats.runs.clients import client_of
@@ -20,7 +21,7 @@ from tools_app.loop.exchanges import Exchange, ObservedRun, Preamble
 from tools_app.loop.ports import TurnFailure
 from tools_app.loop.steps import Usage
 from tools_app.refusal import Refusal
-from tools_app.schema.strict_json import Json, JsonObject
+from tools_app.schema.strict_json import Json, JsonObject, dumps
 
 _HISTORY_KEYS = tuple(dict.fromkeys(each.history_key for each in DIALECTS.values()))
 # A batch file, a log of requests, and LangGraph's saved state.
@@ -141,13 +142,15 @@ def read_tools(body: JsonObject, transcript: Transcript) -> None:
 
 def add_response(response: Json, transcript: Transcript) -> None:
     """Adds the reply or the failure that a response's body holds, if it is in any shape that we know."""
-    if not isinstance(response, dict):
-        return None
     asked_for, stop_reason = transcript.preamble.model, None
     try:
-        if reply := _vendors_reply(response, transcript):
-            transcript.add_reply(reply)
-            return transcript.describe(asked_for or either(response, "model", "modelVersion"))
+        for api, reply in _vendors_replies(response):
+            transcript.set(api="" if api == "openai-chat" else api)
+            usage = None if reply.usage == Usage() else reply.usage
+            transcript.add_reply(replace(reply, native=None, wire=b"", usage=usage))
+            return transcript.describe(
+                asked_for or at_path(response, "model") or at_path(response, "modelVersion")
+            )
     except TurnFailure as failure:
         return transcript.fail(failure.message, failure.code)
     match response:
@@ -168,15 +171,22 @@ def add_response(response: Json, transcript: Transcript) -> None:
     return None
 
 
-def _vendors_reply(response: JsonObject, transcript: Transcript) -> Reply | None:
-    """Reads a response as if it had just come from its vendor. None if it is not quite in any vendor's shape."""
+def _vendors_replies(response: Json) -> Iterator[tuple[str, Reply]]:
+    """Reads a response as if it had just come from a vendor, in each API whose shape it has.
+
+    A log holds a stream as its text or, as Bedrock's does, as the list of its events.
+    """
+    if isinstance(response, list):
+        response = "".join(f"data: {dumps(event)}\n\n" for event in response)
     for api, dialect in DIALECTS.items():
-        if dialect.messages_reader.is_response(response):
+        if isinstance(response, str):
+            received = ReceivedReply(dialect, lambda *_: None)
+            received.add(response.encode(errors="replace"))
+            with suppress(TurnFailure):
+                yield api, received.reply()
+        elif isinstance(response, dict) and dialect.messages_reader.is_response(response):
             with suppress(*WRONG_SHAPE):
-                reply = dialect.read_response(response)
-                transcript.set(api="" if api == "openai-chat" else api)
-                return replace(reply, native=None, usage=None if reply.usage == Usage() else reply.usage)
-    return None
+                yield api, dialect.read_response(response)
 
 
 def _history(body: JsonObject) -> list[Json]:

@@ -38,7 +38,7 @@ class FirstRun:
         first, shared = found
         shared = min(shared, first.last_seq)
         last_seq = end_of_turn(first, shared)
-        original = log_until(first, shared, last_seq, session.workspace)
+        original = log_until(first, last_seq, session.workspace)
         steps, rewordings = list(log.steps), []
         for call in log.calls.values():
             if (now := call.result) and now.edited and (was := _result_at_first(call, original)):

@@ -64,7 +64,7 @@ def _case_of(session: Session) -> tuple[Case, Setup]:
     turn = (problems and session.turn_of(problems[0].seq)) or session.turns
     asked = session.stored_log.start_of_turn(turn) or 1
     last_seq = end_of_turn(session, asked)
-    original = log_until(session, asked, last_seq, session.workspace)
+    original = log_until(session, last_seq, session.workspace)
     round_, in_turn = round_at(original, asked), [each for each in problems if each.seq <= last_seq]
     setup = setup_at(session, round_, is_own=True)
     case = case_from(session, original, Log(original.steps[:asked]), setup, in_turn)

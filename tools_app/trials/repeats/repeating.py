@@ -35,7 +35,7 @@ def repeat(rerun: Rerun, times: int, finding: str) -> Trial:
     workspace, session, at, changes = rerun.workspace, rerun.session, rerun.at, rerun.changes
     # An application may send several messages in one request.
     last_seq = end_of_turn(session, max(at, rerun.round.request.seq if rerun.round else at))
-    log = log_until(session, at, last_seq, workspace)
+    log = log_until(session, last_seq, workspace)
     # A call is asked for again, from its own request.
     call = None if isinstance(log[at], ToolResult) else log.call_of(log[at])
     round_ = call.round if call else round_at(log, at)
