@@ -14,6 +14,7 @@ from tests.support.replies import anthropic, reply
 from tests.support.runs import said, user
 from tests.support.service import as_json
 
+CSRF = {"cookie": f"playground_csrf={'a' * 32}", "x-csrftoken": "a" * 32}
 THOUGHT = {"type": "thinking", "thinking": "Hm.", "signature": "c2lnbmVk"}
 
 
@@ -23,10 +24,8 @@ def forecast(session, **fields):
     seq, system = requests[-1]["seq"], requests[0]["setup"]["system"]
     typed = {"start": seq, "results": "recorded", "system": system} | fields
     address = f"{session.page}steps/{seq}/rerun/"
-    page = session.api.get(address)
-    if fields:
-        token = {"x-csrftoken": session.api.cookies["playground_csrf"]}
-        page = session.api.post(f"{address}preview/", data=typed, headers=token)
+    api = session.api
+    page = api.post(f"{address}preview/", data=typed, headers=CSRF) if fields else api.get(address)
     assert page.is_success, page.text
     foot = page.text.split('id="forecast"')[-1].split("data-notice")[0]
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", foot)).split())

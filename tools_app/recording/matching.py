@@ -13,8 +13,9 @@ from tools_app import limits
 from tools_app.apis import DIALECTS, prices
 from tools_app.apis.reading.values import either
 from tools_app.formats.runs.matching import choosing, joining
+from tools_app.formats.runs.matching.clues import Lead, Sign
 from tools_app.formats.runs.matching.held import LoggedExchanges
-from tools_app.formats.runs.matching.sent import Lead, SentRequest, Sign, latest_sign
+from tools_app.formats.runs.matching.sent import SentRequest, latest_sign
 from tools_app.formats.runs.observer import Observer
 from tools_app.loop import wire
 from tools_app.loop.conversation import UserInput

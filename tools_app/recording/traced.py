@@ -15,8 +15,9 @@ from django.db.models import Q
 
 from tools_app import fairness, limits
 from tools_app.formats.runs import traces
+from tools_app.formats.runs.matching.clues import Sign
 from tools_app.formats.runs.matching.points import ending_hash
-from tools_app.formats.runs.matching.sent import SentRequest, Sign
+from tools_app.formats.runs.matching.sent import SentRequest
 from tools_app.formats.runs.traces.readings import ReadSpan
 from tools_app.formats.runs.traces.spans import Span
 from tools_app.loop.exchanges import Exchange, ObservedRun

@@ -13,7 +13,8 @@ from tools_app.apis.received import ReceivedReply
 from tools_app.apis.remote import WRONG_SHAPE
 from tools_app.formats.runs import messages
 from tools_app.formats.runs.clients import client_of
-from tools_app.formats.runs.matching.sent import Clues, SentRequest
+from tools_app.formats.runs.matching.clues import Clues
+from tools_app.formats.runs.matching.sent import SentRequest
 from tools_app.formats.runs.messages import vendors
 from tools_app.formats.runs.usage import usage_in
 from tools_app.loop.conversation import Reply

@@ -8,9 +8,10 @@ from typing import Literal, NamedTuple, TypeVar
 from tools_app import limits
 from tools_app.formats.runs.matching import joining, speakers
 from tools_app.formats.runs.matching.changes import is_same_reply
+from tools_app.formats.runs.matching.clues import Lead
 from tools_app.formats.runs.matching.held import Held, answered_in, tool_names
 from tools_app.formats.runs.matching.points import words_of
-from tools_app.formats.runs.matching.sent import EXCHANGES_BACK, Lead, SentRequest, tasks_in
+from tools_app.formats.runs.matching.sent import EXCHANGES_BACK, SentRequest, tasks_in
 from tools_app.loop.conversation import UserInput
 from tools_app.loop.exchanges import Exchange
 from tools_app.loop.ports import QUEUED

@@ -7,9 +7,10 @@ from operator import eq
 
 from tools_app.formats.runs.matching import changes
 from tools_app.formats.runs.matching.changes import is_same_reply
+from tools_app.formats.runs.matching.clues import Lead
 from tools_app.formats.runs.matching.held import Held, answered_in
 from tools_app.formats.runs.matching.points import words_of
-from tools_app.formats.runs.matching.sent import EXCHANGES_BACK, Lead, SentRequest
+from tools_app.formats.runs.matching.sent import EXCHANGES_BACK, SentRequest
 from tools_app.loop.conversation import ProposedCall, Reply, Result, UserInput
 from tools_app.loop.exchanges import Exchange
 

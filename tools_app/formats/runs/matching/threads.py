@@ -6,7 +6,8 @@ from copy import deepcopy
 from dataclasses import replace
 
 from tools_app.formats.runs.matching import choosing, joining
-from tools_app.formats.runs.matching.sent import Clues, Lead, SentRequest, Sign
+from tools_app.formats.runs.matching.clues import Clues, Lead, Sign
+from tools_app.formats.runs.matching.sent import SentRequest
 from tools_app.loop.exchanges import Exchange, ObservedRun, Preamble
 
 # An agent, a sign, and a trace or "".

@@ -2,7 +2,7 @@
 
 from tools_app.apis.reading import values
 from tools_app.apis.reading.values import at_path, decoded, either
-from tools_app.formats.runs.matching.sent import Clues
+from tools_app.formats.runs.matching.clues import Clues
 from tools_app.formats.runs.traces.readings import ModelReading, ToolReading
 from tools_app.formats.runs.traces.spans import Span
 from tools_app.formats.runs.usage import usage_in

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from tools_app.apis.reading import values
 from tools_app.apis.reading.content import result_text
 from tools_app.apis.reading.transcript import Transcript
-from tools_app.formats.runs.matching.sent import Clues
+from tools_app.formats.runs.matching.clues import Clues
 from tools_app.formats.runs.traces.spans import Span
 from tools_app.loop.exchanges import ObservedRun
 from tools_app.loop.steps import Usage

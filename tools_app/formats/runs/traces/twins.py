@@ -8,8 +8,8 @@ from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from tools_app.formats.runs.matching.clues import Clues
 from tools_app.formats.runs.matching.points import ending_hash
-from tools_app.formats.runs.matching.sent import Clues
 from tools_app.formats.runs.traces.spans import Span
 from tools_app.loop.exchanges import Exchange, ObservedRun, Preamble
 
