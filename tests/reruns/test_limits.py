@@ -9,6 +9,7 @@ import pytest
 from tests.reruns.test_exact import sent_by
 from tests.support import applications as app
 from tests.support.applications import recorded_run, requests_in
+from tests.support.forms import form_values
 from tests.support.recording import PATHS, Recorded, model_span, opening
 from tests.support.replies import anthropic, reply
 from tests.support.runs import said, user
@@ -20,12 +21,11 @@ THOUGHT = {"type": "thinking", "thinking": "Hm.", "signature": "c2lnbmVk"}
 
 def forecast(session, **fields):
     """The words in the panel's foot, once these fields are changed."""
-    requests = session.read().of("request")
-    seq, system = requests[-1]["seq"], requests[0]["setup"]["system"]
-    typed = {"start": seq, "results": "recorded", "system": system} | fields
-    address = f"{session.page}steps/{seq}/rerun/"
-    api = session.api
-    page = api.post(f"{address}preview/", data=typed, headers=CSRF) if fields else api.get(address)
+    address = f"{session.page}steps/{session.read().of('request')[-1]['seq']}/rerun/"
+    page = session.api.get(address)
+    if fields:
+        typed = form_values(page) | {f"fork-{name}": value for name, value in fields.items()}
+        page = session.api.post(f"{address}preview/", data=typed, headers=CSRF)
     assert page.is_success, page.text
     foot = page.text.split('id="forecast"')[-1].split("data-notice")[0]
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", foot)).split())
