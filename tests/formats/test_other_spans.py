@@ -318,6 +318,10 @@ EXPORTS = {
     "values as text": generations(
         lambda sent: json.dumps({"messages": sent, "tools": [FUNCTION]}), json.dumps
     ),
+    "counts as text": [
+        each | {"usageDetails": {name: str(count) for name, count in each.get("usageDetails", {}).items()}}
+        for each in WRAPPED
+    ],
     "LangChain's": generations(lambda sent: [*sent, {"role": "tool", "content": FUNCTION}]),
     "a GenAI span's": generations(
         lambda sent: list(map(in_parts, sent)),

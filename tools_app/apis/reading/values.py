@@ -84,8 +84,9 @@ def moment(value: Json) -> datetime | None:
 
 
 def count(*values: Json) -> int:
-    """The first of the values that is a plausible number of tokens, or 0."""
-    counts = (value for value in values if type(value) in (int, float) and 0 < value <= limits.TOKENS)
+    """The first of the values that is a plausible number of tokens, or 0. Databases export large integers as text."""
+    numbers = (float(each) if isinstance(each, str) and each.isdecimal() else each for each in values)
+    counts = (each for each in numbers if type(each) in (int, float) and 0 < each <= limits.TOKENS)
     return int(next(counts, 0))
 
 
