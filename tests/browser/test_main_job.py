@@ -26,7 +26,7 @@ def test_a_newcomer_sees_a_whole_loop_after_one_click(page):
         "Response",
         "Final answer",
     ]
-    expect(page.locator("#steps .what > b")).to_have_text(labels)
+    expect(page.locator("#steps .what > b:visible")).to_have_text(labels)
     expect(page).to_have_title("What is the weather in Seattle? · Tool Playground")
 
 
