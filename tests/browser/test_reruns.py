@@ -329,7 +329,7 @@ def test_the_panel_shows_how_the_applications_request_will_differ(page, product_
     panel.get_by_label("Model").select_option(label="Another vendor’s")
     expect(forecast).to_contain_text("The run also set top_k.")
     panel.get_by_label("Model").select_option(index=0)
-    expect(forecast).to_contain_text("with the changes below")
+    expect(forecast).to_contain_text("with 1 change.")
     button(panel, "Run once").click()
 
     page.wait_for_url(lambda url: session.id not in url)

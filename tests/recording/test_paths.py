@@ -61,6 +61,20 @@ def test_azures_client_is_recorded_and_reaches_its_deployment(api, service, base
     assert (answer.choices[0].message.content, session.last["text"]) == ("Done.", "Done.")
     assert model_in(session) == "gpt-4o"
 
+    app.listed()[0].fork(session.of("request")[0])
+    assert (service.asked[-1].path, service.last) == (path, asked.json)
+
+
+def test_a_rerun_on_another_model_leaves_azures_deployment(api, service):
+    app = Recorded.on(api, base_url=f"{service.url}/openai/v1")
+    app.post(DATED, {"messages": [user("Hi")]})
+    other = api.model(base_url=f"{service.url}/openai/v1", model="dearer")["id"]
+
+    [request] = app.only(requests=1).of("request")
+    app.listed()[0].fork(request, model=other)
+
+    assert (service.asked[-1].path, service.last["model"]) == ("/openai/v1/chat/completions", "dearer")
+
 
 def test_azures_other_paths_are_recorded_or_counted(api, service):
     app = Recorded.on(api, "openai-responses", base_url=f"{service.url}/openai/v1")

@@ -10,9 +10,9 @@ from tests.reruns.test_exact import sent_by
 from tests.support import applications as app
 from tests.support.applications import recorded_run, requests_in
 from tests.support.forms import form_values
-from tests.support.recording import PATHS, Recorded, model_span, opening
+from tests.support.recording import OSLO, PATHS, Recorded, model_span, opening
 from tests.support.replies import anthropic, reply
-from tests.support.runs import said, user
+from tests.support.runs import asks, result, said, user
 from tests.support.service import as_json
 
 CSRF = {"cookie": f"playground_csrf={'a' * 32}", "x-csrftoken": "a" * 32}
@@ -121,10 +121,10 @@ def test_later_calls_and_results_keep_their_kind(api):
         {"type": "shell_call_output", "call_id": "b", "output": output},
     ]
     second = first | {"input": [*first["input"], *calls, *results]}
-    asks = as_json({"status": "completed", "output": calls})
-    session = recorded(api, "openai-responses", first, second, answers=[asks])
+    asking = as_json({"status": "completed", "output": calls})
+    session = recorded(api, "openai-responses", first, second, answers=[asking])
 
-    assert sent_by(session, session.read().of("request")[0], asks) == [first, second]
+    assert sent_by(session, session.read().of("request")[0], asking) == [first, second]
 
 
 def test_a_step_that_is_not_there_is_named(api):
@@ -133,3 +133,61 @@ def test_a_step_that_is_not_there_is_named(api):
     for action in ("fork", "repeat"):
         refusal = api.post(f"{session.path}/{action}", json={"at": 999})
         assert (refusal.status_code, "no step 999" in refusal.text) == (404, True)
+
+
+def test_a_stand_ins_response_is_named_to_no_server(api):
+    recorder, body = Recorded(api), {"model": "m", "input": "Hello"}
+    first = recorder.post(PATHS["openai-responses"], body).json()
+    recorder.post(PATHS["openai-responses"], body | {"input": "Again", "previous_response_id": first["id"]})
+    request, model = recorder.only(2).of("request")[-1], api.model("openai-responses")["id"]
+    api.service.otherwise = reply("openai-responses", text="Hi.")
+
+    [sent] = sent_by(recorder.listed()[0], request, model=model)
+
+    assert ("previous_response_id" in sent, sent["input"][0]["content"]) == (False, "Hello")
+
+
+def test_the_applications_model_name_outlasts_its_recorder(api):
+    session = recorded_run(api, "openai-chat")
+    [recorder] = api.ok("recorders")["items"]
+    assert api.delete(f"recorders/{recorder['id']}").is_success
+
+    assert sent_by(session, session.read().of("request")[0]) == [requests_in("openai-chat")[0]]
+
+
+def test_a_long_turn_is_not_cut_off_at_the_usual_limit(api):
+    recorder, messages = Recorded.on(api), [user("Keep looking.")]
+    for _ in range(10):
+        messages += recorder.ask_for_a_call(messages)
+    recorder.chat(messages)
+    start = recorder.only(11).of("request")[0]
+
+    rerun = recorder.listed()[0].fork(start, *[reply("openai-chat", OSLO)] * 10).read()
+
+    assert (len(rerun.of("request")), rerun.last["kind"]) == (11, "final_answer")
+
+
+@pytest.mark.parametrize(("answer", "passed"), [("A17 was cancelled successfully.", 0), ("It failed.", 1)])
+def test_an_answer_given_by_a_call_is_judged_in_a_repeat(api, answer, passed):
+    functions = [
+        {"name": name, "parameters": {"type": "object"}} for name in ("cancel_order", "final_answer")
+    ]
+    tools = [{"type": "function", "function": each} for each in functions]
+    first = {"model": "m", "tool_choice": "required", "tools": tools, "messages": [user("Cancel A17.")]}
+    failed = [asks(("c0", "cancel_order", {})), result("c0", '{"error": "It has shipped."}')]
+    answers = [
+        reply("openai-chat", ("cancel_order", {})),
+        reply("openai-chat", ("final_answer", {"answer": "A17 was cancelled successfully."})),
+    ]
+    second = first | {"messages": first["messages"] + failed}
+    session = recorded(api, "openai-chat", first, second, answers=answers)
+    assert [each["code"] for each in session.findings() if each["level"] == "problem"] == ["ignored_error"]
+
+    ending = reply("openai-chat", ("final_answer", {"answer": answer}))
+    api.service.otherwise = lambda asked: (
+        ending if asked.json.get("tool_choice") == "required" else reply("openai-chat", text="As I said.")
+    )
+    trial = session.post("repeat", {"at": session.read().results[0]["seq"], "repeat": 1})
+    ran = api.ok(f"trials/{trial['id']}/run", {})
+
+    assert [(each["passed"], each["runs"]) for each in ran["results"]] == [(passed, 1)] * 2

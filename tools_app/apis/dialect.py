@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
+from tools_app.apis import azure
 from tools_app.apis.amending.amender import Amender
 from tools_app.apis.reading.messages import MessageReader
 from tools_app.loop.conversation import Reply, Turn
@@ -27,6 +28,7 @@ _AZURE = re.compile(
 )
 # A list of versions or features. It has nothing that a header or a shell would read as more than text.
 _VERSIONS = re.compile(r"[\w.=-][\w.=,; -]{0,2000}(?<! )", re.ASCII)
+_VERSION_PAIR = re.compile(r"beta=true|api-version=[\w.-]{1,30}", re.ASCII)
 
 
 class ReplyReader(ABC):
@@ -143,7 +145,13 @@ class Dialect(ABC):
         """A request's URL and its version headers. With an envelope, those are as an application had them."""
         if not (envelope and self.amender):
             return self.url(model), self.versions_needed(options)
-        return self.amender(self, {}).url(model, envelope.path), self.versions_in(envelope.headers)
+        path, _, query = envelope.path.partition("?")
+        url = self.amender(self, {}).url(model, path)
+        # The path may have come in a file, and must not take the model's key to another endpoint.
+        is_own = azure.is_plain(path) and url == endpoint(model.base_url, azure.without_prefix(path))
+        if is_own and (root := azure.root_for(path, model.base_url)):
+            url = endpoint(root, path)
+        return endpoint(url, "", versions_in_query(query)), self.versions_in(envelope.headers)
 
     def efforts_for(self, model: ModelSpec) -> tuple[str, ...]:
         """The reasoning efforts that a model takes, as far as its name shows."""
@@ -196,6 +204,11 @@ def endpoint(base_url: str, path: str, query: str = "") -> str:
     address, _, own_query = base_url.partition("?")
     whole_query = "&".join(filter(None, [own_query, query]))
     return address + path + (f"?{whole_query}" if whole_query else "")
+
+
+def versions_in_query(query: str) -> str:
+    """The pairs of a query that name a version or a beta. Any other could hold a key."""
+    return "&".join(filter(_VERSION_PAIR.fullmatch, query.split("&")))
 
 
 def without_none(**options: Json) -> JsonObject:

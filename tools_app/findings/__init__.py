@@ -63,7 +63,11 @@ def _in_turn(turn: list[Step], log: Log, unmasked: Log, given: Given) -> Iterato
             yield finding("unchecked_answers", step, told)
         match step:
             case ToolCall():
-                made.append(log.calls[step.call])
+                made.append(call := log.calls[step.call])
+                if text := answers.given_by(call):
+                    answer = answers.Answer(step, text, question, call.round, made, given)
+                    yield from ignored_errors.in_answer(answer, made[answered:-1])
+                    answered = len(made)
             case StrayResult(call_unseen=False, is_update=False):
                 yield calls.in_stray_result(step, log)
             case Request() | ModelResponse() if what := unseen_in(step):

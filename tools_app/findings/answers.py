@@ -11,7 +11,7 @@ from tools_app.findings.given import Given
 from tools_app.findings.record import Finding, Quote, around, finding, listed, quoted_result, short_name
 from tools_app.loop.rounds import Call, Round
 from tools_app.loop.setup import OfferedTool
-from tools_app.loop.steps import FinalAnswer, UserMessage
+from tools_app.loop.steps import FinalAnswer, ToolCall, UserMessage
 
 # An answer with more values than this in no result has not merely done some sums.
 MOST_WORKED_OUT = 100
@@ -21,7 +21,7 @@ MOST_WORKED_OUT = 100
 class Answer:
     """A final answer, with the context that the rules judge it in."""
 
-    step: FinalAnswer
+    step: FinalAnswer | ToolCall
     # Without any reasoning that the server left in it.
     text: str
     question: UserMessage | None
@@ -37,6 +37,12 @@ class Answer:
 
     def quote(self, text: str) -> Quote:
         return Quote(self.step.seq, "The answer", text)
+
+
+def given_by(call: Call) -> str:
+    """The answer that a call gives, in a framework such as smolagents that ends a turn with one."""
+    answer = (call.step.arguments or {}).get("answer") if call.step.name == "final_answer" else None
+    return answer if isinstance(answer, str) else ""
 
 
 def in_answer(answer: Answer) -> Iterator[Finding]:

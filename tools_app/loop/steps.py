@@ -120,7 +120,7 @@ class Request(BaseStep):
     pictures_left_out: int = omitted_if_empty(0)
     # In a rerun that has an application's request: whether it is that one with the edits, or had to be rebuilt.
     sent_as: Literal["", "amended", "rebuilt"] = omitted_if_empty("")
-    # Where an application sent it, under the base URL, and its version and beta headers, if a recorder saw them.
+    # The path to which an application sent it, and its version and beta headers, if a recorder saw them.
     path: str = omitted_if_empty("")
     headers: dict[str, str] = omitted_if_empty({})
 

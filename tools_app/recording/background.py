@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from tools_app import tasks
-from tools_app.apis import VENDORS
+from tools_app.apis import VENDORS, azure
 from tools_app.formats.runs.observer import Observer
 from tools_app.loop import wire
 from tools_app.loop.ports import QUEUED, TurnFailure
 from tools_app.models import Recorder
 from tools_app.net.outbound import Download
-from tools_app.recording import azure, save_queues
+from tools_app.recording import save_queues
 from tools_app.recording.capture import Capture
 from tools_app.recording.downstream import Downstream
 from tools_app.recording.endpoints import Endpoint

@@ -182,7 +182,7 @@ class Capture:
             exchange.preamble, exchange.started, exchange.ended = preamble, None, None
             for entry in exchange.given:
                 entry.at = self.started if exchange is last else None
-        last.started, last.path = self.started, self.endpoint.path[: limits.NAME_CHARS * 2]
+        last.started, last.path = self.started, self.endpoint.as_sent[: limits.NAME_CHARS * 2]
         kept = self.endpoint.vendor.dialect.versions_in(self._headers)
         last.headers = {name: value for name, value in kept.items() if self._scrubber.text(value) == value}
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from urllib.parse import quote, unquote
 
-from tools_app.apis import VENDORS
+from tools_app.apis import VENDORS, azure
+from tools_app.apis.dialect import endpoint, versions_in_query
 from tools_app.apis.vendor import Vendor
-from tools_app.recording import azure
 from tools_app.recording.downstream import Downstream
 
 
@@ -16,6 +16,9 @@ class Endpoint:
     api: str
     # Gemini has the model's name, and whether to stream, in the path.
     path_fields: dict[str, str]
+    # What an Azure client has put before the path, and the part of the query that names a version or a beta.
+    prefix: str = ""
+    query: str = ""
 
     @classmethod
     def of(cls, downstream: Downstream) -> "Endpoint | None":
@@ -23,7 +26,8 @@ class Endpoint:
             is_openai = vendor.dialect.vendor == "openai"
             path = azure.without_prefix(downstream.path) if is_openai else downstream.path
             if found := vendor.route.fullmatch(path):
-                return cls(api, found.groupdict("v1beta"))
+                prefix = downstream.path.removesuffix(path)
+                return cls(api, found.groupdict("v1beta"), prefix, versions_in_query(downstream.query))
         return None
 
     @property
@@ -34,6 +38,10 @@ class Endpoint:
     def path(self) -> str:
         """The path to call under a model's base URL."""
         return self.vendor.path.format(**self.path_fields)
+
+    @property
+    def as_sent(self) -> str:
+        return endpoint(self.prefix, self.path, self.query)
 
     @property
     def model(self) -> str:
@@ -49,7 +57,7 @@ class Endpoint:
 
     def for_model(self, name: str) -> "Endpoint":
         fields = {"version": "v1beta", "model": quote(name.removeprefix("models/"), safe="")}
-        return replace(self, path_fields=self.path_fields and self.path_fields | fields)
+        return Endpoint(self.api, self.path_fields and self.path_fields | fields)
 
 
 def vendor_of(downstream: Downstream) -> Vendor:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
-from tools_app.apis import DIALECTS
+from tools_app.apis import DIALECTS, azure
 from tools_app.apis.reading import offered_tools
 from tools_app.apis.received import EVENT_STREAM, ReceivedReply
 from tools_app.apis.scripted import paced
@@ -18,7 +18,7 @@ from tools_app.loop.ports import TurnFailure
 from tools_app.loop.setup import Setup
 from tools_app.models import ChatModel
 from tools_app.net.outbound import Download, NetworkFailure
-from tools_app.recording import azure, faults, request_bodies, save_queues, stand_ins
+from tools_app.recording import faults, request_bodies, save_queues, stand_ins
 from tools_app.recording.admission import AdmittedRecorder
 from tools_app.recording.capture import Capture
 from tools_app.recording.downstream import Downstream, HungUp

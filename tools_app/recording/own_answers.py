@@ -4,10 +4,9 @@ import re
 import time
 from contextlib import suppress
 
-from tools_app.apis import DIALECTS
+from tools_app.apis import DIALECTS, azure
 from tools_app.apis.vendor import new_id
 from tools_app.models import ChatModel
-from tools_app.recording import azure
 from tools_app.recording.downstream import Downstream
 from tools_app.refusal import Refusal
 from tools_app.schema import strict_json

@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from tools_app import fairness
-from tools_app.apis import DIALECTS
+from tools_app.apis import DIALECTS, azure
 from tools_app.net.outbound import NetworkFailure
-from tools_app.recording import admission, azure, background, otlp, own_answers, save_queues
+from tools_app.recording import admission, background, otlp, own_answers, save_queues
 from tools_app.recording.admission import AdmittedRecorder
 from tools_app.recording.downstream import WEBSOCKET, Downstream, HungUp, Message
 from tools_app.recording.endpoints import Endpoint

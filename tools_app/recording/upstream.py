@@ -5,12 +5,12 @@ from contextlib import AbstractAsyncContextManager
 from urllib.parse import parse_qsl, unquote
 
 from tools_app import limits
+from tools_app.apis import azure
 from tools_app.apis.dialect import endpoint
 from tools_app.loop.scrubbing import Scrubber
 from tools_app.models import ChatModel
 from tools_app.net import outbound
 from tools_app.net.outbound import Download
-from tools_app.recording import azure
 from tools_app.recording.downstream import Downstream, Header
 from tools_app.refusal import NotFound
 

@@ -149,6 +149,8 @@ def _cautions(
         yield "If the server refuses the earlier thinking after these changes, the request goes again without it."
     if start.setup.settings.tool_choice not in ("auto", "none") and not original.keeps_forcing:
         yield "The forced tool choice holds for this request only."
+    if original.keeps_forcing:
+        yield "The application forces every call. After one with no recorded result, the model may answer in words."
     if model and not (model.sealed_key or model.key_env or model.sealed_headers or is_local(model.base_url)):
         yield "This model has no key, and the application’s own is never kept."
 

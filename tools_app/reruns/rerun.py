@@ -187,15 +187,18 @@ def maker_of(session: Session, round_: Round) -> Session | None:
 
 
 def server_of(session: Session, round_: Round | None) -> ChatModel | None:
-    """The recorder's model under the name that the application gave, if a round went to that model's server."""
+    """One of the owner's models on the server that a recorded round went to, under the application's name for it."""
     if not (round_ and (maker := maker_of(session, round_)) and (maker.is_observed or maker.alias)):
         return None
-    then, model = round_.setup.model, maker.recorder.model if maker.recorder else maker.model
-    if not (model and then.model and then.api in DIALECTS and model.base_url == then.base_url != ""):
+    then, used = round_.setup.model, maker.recorder.model_id if maker.recorder else maker.model_id
+    if not (then.model and then.base_url and then.api in DIALECTS):
         return None
-    if model.workspace_id != session.workspace_id:
-        return None
-    return model.under(Alias(model_id=model.id, api=then.api, model=then.model), session.workspace_id)
+    apis = [api for api, each in DIALECTS.items() if each.vendor == DIALECTS[then.api].vendor]
+    there = ChatModel.objects.filter(workspace=session.workspace_id, base_url=then.base_url, api__in=apis)
+    model = max(there, key=lambda each: (each.id == used, each.model == then.model), default=None)
+    return model and model.under(
+        Alias(model_id=model.id, api=then.api, model=then.model), session.workspace_id
+    )
 
 
 def setup_at(session: Session, round_: Round | None, is_own: bool) -> Setup:
@@ -204,9 +207,19 @@ def setup_at(session: Session, round_: Round | None, is_own: bool) -> Setup:
     Where no request was made, the session's owner gets what the next would have been made with.
     """
     if round_:
-        return round_.setup.simulating(lambda _: False)
+        setup = round_.setup.simulating(lambda _: False)
+        return _with_room_for_its_turn(setup, session, round_) if round_.request.imported else setup
     model = session.model.spec if is_own and session.model else ModelSpec(name="", api="")
     return session.setup(model) if is_own else Setup(model=model)
+
+
+def _with_room_for_its_turn(setup: Setup, session: Session, round_: Round) -> Setup:
+    """Raises the limit on requests where the application's own turn went past it. It never had that limit."""
+    made = session.steps.filter(kind="request", turn=session.turn_of(round_.request.seq) or 0).count()
+    if made <= setup.settings.max_rounds:
+        return setup
+    settings = setup.settings.model_copy(update={"max_rounds": min(2 * made, limits.ROUNDS_PER_TURN)})
+    return setup.model_copy(update={"settings": settings})
 
 
 def model_meant_by(session: Session) -> UUID | None:

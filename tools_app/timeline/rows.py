@@ -196,7 +196,7 @@ class Row:
             case FinalAnswer():
                 return RowStyle("Final answer", "model", "from-model")
             case Unfinished(is_queued=True):
-                return RowStyle("Queued", "wait", "at-model", "…")
+                return RowStyle("Queued", "wait", "at-model")
             case Unfinished():
                 return RowStyle("End of the file", "wait", "at-app", "■")
             case TurnError(error="cancelled"):

@@ -153,7 +153,7 @@ def test_a_result_that_is_shortened_after_a_failure_is_a_rewritten_history(app):
     last = session.of("request")[-1]
     assert (last["history"], last["messages"], app.problems(session)) == ("rewritten", 3, [])
     page = app.api.get(Chat(app.api, session["id"]).page).text
-    assert "An earlier request had a problem" in page
+    assert "An earlier request to this recorder had a problem" in page
 
 
 def test_a_window_is_matched_without_reading_the_whole_log():

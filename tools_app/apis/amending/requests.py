@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from tools_app.apis import DIALECTS, VENDORS
+from tools_app.apis import DIALECTS, VENDORS, azure
 from tools_app.apis.amending import edits
 from tools_app.apis.amending.amender import Amender
 from tools_app.apis.amending.edits import NotAmendable
@@ -56,7 +56,9 @@ def _amended(
     response, conversation = dialect.messages_reader.kept_by_server(amender.body)
     if conversation:
         raise NotAmendable("The application’s request would add to its conversation on the server.")
-    if response and (is_lent or original.base_url not in ("", model.base_url)):
+    # Of a file's request, nobody knows which server it went to.
+    is_elsewhere = bool(original.path or original.base_url) and original.base_url != model.base_url
+    if response and (is_lent or is_elsewhere):
         raise NotAmendable(
             "The application’s request goes on from a response that only its own server keeps."
         )
@@ -75,22 +77,20 @@ def _amended(
     edits.edit_system(amender, original.system, setup.system)
     edits.edit_tools(amender, original, setup)
     edits.edit_settings(amender, original, prompt)
-    if model.model != original.model:
+    path, headers = original.path, dialect.versions_in(original.headers)
+    is_renamed = model.model != original.model
+    # Azure's path chooses a deployment, and so stands for the model.
+    if (is_elsewhere or is_renamed) and path != azure.without_prefix(path):
+        path, is_renamed = azure.without_prefix(path).partition("?")[0], True
+    if is_renamed:
         amender.set_model(model.model)
     amender.wait_for_reply()
     body = patched(amender.finish(), setup.settings.extra_body)
 
-    path, headers = original.path, dialect.versions_in(original.headers)
     if is_lent:
         # A beta could buy a dearer service.
-        path, headers = (
-            "",
-            {
-                name: value
-                for name, value in headers.items()
-                if "beta" not in name and not name.startswith("x-")
-            },
-        )
+        path = ""
+        headers = {name: headers[name] for name in headers if not ("beta" in name or name.startswith("x-"))}
         body = VENDORS[model.api].restricted_for_lending(body, model, setup.settings.max_tokens or 1)
     envelope = Envelope(path, dialect.versions_needed(body) | headers, original.messages_left_out)
     return body, envelope

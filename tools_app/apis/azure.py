@@ -15,6 +15,11 @@ def deployment_in(path: str) -> str:
     return (found["deployment"] or "") if (found := _AT_START.match(path)) else ""
 
 
+def is_plain(path: str) -> bool:
+    """Whether the deployment that a path names, if any, is a mere name."""
+    return bool(re.fullmatch(r"(\w[\w.-]*)?", deployment_in(path), re.ASCII))
+
+
 def root_for(path: str, base_url: str) -> str | None:
     """Returns the URL under which a model's server takes an Azure client's path as it is.
 
