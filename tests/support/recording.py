@@ -87,7 +87,7 @@ class Recorded:
             ::-1
         ]
 
-    def sessions(self, requests):
+    def sessions(self, requests, seconds=20):
         """The oldest first, once they hold this many requests in all, and none is under way."""
 
         def settled():
@@ -95,7 +95,7 @@ class Recorded:
             is_at_rest = all(each["status"] == "idle" for each in read)
             return is_at_rest and sum(len(each.of("request")) for each in read) >= requests and read
 
-        return wait_for(settled)
+        return wait_for(settled, seconds)
 
     def answered(self):
         return wait_for(lambda: [read for each in self.listed() if (read := each.read()).of("final_answer")])

@@ -59,7 +59,9 @@ class Bodies:
         """The request that holds most of a rerun's conversation. `setup` is the rerun's before any edit."""
         asked = kept.rounds[-1].request.seq if kept.rounds else 0
         holders = self.session.steps.filter(kind__in=("request", "unfinished"), wire__isnull=False)
-        seqs = list(holders.values_list("seq", flat=True))
+        seqs, inherited = list(holders.values_list("seq", flat=True)), original_of(self.session)
+        if not (seqs or inherited):
+            return None
         following = next((seq for seq in seqs if seq > asked), asked)
         log = self.session.window(1, self.session.turn_of(max(following, 1)) or self.session.turns)
         sent = [seq for seq in seqs if seq <= log.last_seq and _is_the_applications(log[seq])]
@@ -67,7 +69,7 @@ class Bodies:
         prompt = build_prompt(with_results_foreseen(kept, log), setup)
         found = [
             *(self._read(log, seq, setup) for seq in [following] if seq > asked and seq in sent),
-            original_of(self.session),
+            inherited,
             *(self._read(log, seq, setup) for seq in before),
         ]
         fitting = filter(None, (each and _cut_to(each, prompt) for each in found))

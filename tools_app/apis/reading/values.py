@@ -73,6 +73,8 @@ def free_text_in(arguments: Json) -> str:
 
 def moment(value: Json) -> datetime | None:
     """A time in UTC from ISO 8601 text, or from seconds or milliseconds since 1970. None if it is neither."""
+    if value is None:  # Most messages have no time, and an exception for each is dear.
+        return None
     with suppress(ValueError, OverflowError, OSError, TypeError):
         if isinstance(value, str):
             found = datetime.fromisoformat(value)
