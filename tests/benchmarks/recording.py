@@ -56,7 +56,7 @@ def growth():
         for turns in (50, 500):
             while len(messages) < 4 * turns:
                 take_a_turn(app, messages)
-            assert len(app.sessions(2 * turns, seconds=300)) == 1
+            app.only(2 * turns, seconds=300)
             sizes[turns] = stored_kb(server)
             yield Figure(f"one conversation of {turns} turns, KB stored", sizes[turns])
         yield Figure("storage, times", sizes[500] / sizes[50], most=10.5)

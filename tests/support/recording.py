@@ -100,8 +100,8 @@ class Recorded:
     def answered(self):
         return wait_for(lambda: [read for each in self.listed() if (read := each.read()).of("final_answer")])
 
-    def only(self, requests):
-        [session] = self.sessions(requests)
+    def only(self, requests, seconds=20):
+        [session] = self.sessions(requests, seconds)
         assert len(session.of("request")) == requests
         return session
 
