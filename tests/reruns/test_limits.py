@@ -9,13 +9,12 @@ import pytest
 from tests.reruns.test_exact import sent_by
 from tests.support import applications as app
 from tests.support.applications import recorded_run, requests_in
-from tests.support.forms import form_values
+from tests.support.forms import CSRF, form_values
 from tests.support.recording import OSLO, PATHS, Recorded, model_span, opening
 from tests.support.replies import anthropic, reply
 from tests.support.runs import asks, result, said, user
 from tests.support.service import as_json
 
-CSRF = {"cookie": f"playground_csrf={'a' * 32}", "x-csrftoken": "a" * 32}
 THOUGHT = {"type": "thinking", "thinking": "Hm.", "signature": "c2lnbmVk"}
 
 

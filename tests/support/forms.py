@@ -3,6 +3,9 @@
 import re
 from html.parser import HTMLParser
 
+# The headers with which a post passes as a page's own.
+CSRF = {"cookie": f"playground_csrf={'a' * 32}", "x-csrftoken": "a" * 32}
+
 
 class _Form(HTMLParser):
     def __init__(self):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.api import Chat, schema
-from tests.support.forms import form_values
+from tests.support.forms import CSRF, form_values
 from tests.support.replies import chat
 from tests.support.servers import ROOT
 from tests.support.trials import passed
@@ -113,8 +113,7 @@ def from_the_panel(session, action, **typed):
     api, seq = session.api, session.read().results[0]["seq"]
     url = f"{api.site}/{session.path}/steps/{seq}"
     values = form_values(api.get(f"{url}/rerun/")) | {f"fork-{name}": value for name, value in typed.items()}
-    csrf = {"x-csrftoken": "a" * 32, "cookie": "playground_csrf=" + "a" * 32}
-    answer = api.post(f"{url}/{action}/", data=values | {"fork-repeat": 1}, headers=csrf)
+    answer = api.post(f"{url}/{action}/", data=values | {"fork-repeat": 1}, headers=CSRF)
     assert answer.status_code == 302, answer.text
     return api.ok(answer.headers["location"].strip("/"))
 

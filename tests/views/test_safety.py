@@ -6,6 +6,7 @@ import pytest
 from websockets.sync.client import connect
 
 from tests.support.api import Api
+from tests.support.forms import CSRF
 from tests.support.servers import ROOT, ProcessServer, free_port
 from tools_app import limits
 
@@ -45,8 +46,7 @@ def test_behind_an_https_proxy_forms_sockets_and_cookies_work(tmp_path, service)
         proxied = {
             "origin": public,
             "x-forwarded-proto": "https",
-            "cookie": "playground_csrf=" + "a" * 32,
-            "x-csrftoken": "a" * 32,
+            **CSRF,
         }
 
         joined = api.post(f"{server.url}/join/", data={"code": code, "name": "Ann"}, headers=proxied)

@@ -80,9 +80,10 @@ def _amended(
     path, headers = original.path, dialect.versions_in(original.headers)
     is_renamed = model.model != original.model
     # Azure's path chooses a deployment, and so stands for the model.
-    if (is_elsewhere or is_renamed) and path != azure.without_prefix(path):
-        path, is_renamed = azure.without_prefix(path).partition("?")[0], True
-    if is_renamed:
+    leaves_deployment = (is_elsewhere or is_renamed) and path != azure.without_prefix(path)
+    if leaves_deployment:
+        path = azure.without_prefix(path).partition("?")[0]
+    if is_renamed or leaves_deployment:
         amender.set_model(model.model)
     amender.wait_for_reply()
     body = patched(amender.finish(), setup.settings.extra_body)

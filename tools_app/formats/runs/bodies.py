@@ -1,6 +1,6 @@
 """A request's body, or a line of a log that holds one with its response."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -145,7 +145,8 @@ def add_response(response: Json, transcript: Transcript) -> None:
     """Adds the reply or the failure that a response's body holds, if it is in any shape that we know."""
     asked_for, stop_reason = transcript.preamble.model, None
     try:
-        for api, reply in _vendors_replies(response):
+        if found := _vendors_reply(response):
+            api, reply = found
             transcript.set(api="" if api == "openai-chat" else api)
             usage = None if reply.usage == Usage() else reply.usage
             transcript.add_reply(replace(reply, native=None, wire=b"", usage=usage))
@@ -172,8 +173,8 @@ def add_response(response: Json, transcript: Transcript) -> None:
     return None
 
 
-def _vendors_replies(response: Json) -> Iterator[tuple[str, Reply]]:
-    """Reads a response as if it had just come from a vendor, in each API whose shape it has.
+def _vendors_reply(response: Json) -> tuple[str, Reply] | None:
+    """Reads a response as if it had just come from its vendor, and names the API. None if it has no vendor's shape.
 
     A log holds a stream as its text or, as Bedrock's does, as the list of its events.
     """
@@ -184,10 +185,11 @@ def _vendors_replies(response: Json) -> Iterator[tuple[str, Reply]]:
             received = ReceivedReply(dialect, lambda *_: None)
             received.add(response.encode(errors="replace"))
             with suppress(TurnFailure):
-                yield api, received.reply()
+                return api, received.reply()
         elif isinstance(response, dict) and dialect.messages_reader.is_response(response):
             with suppress(*WRONG_SHAPE):
-                yield api, dialect.read_response(response)
+                return api, dialect.read_response(response)
+    return None
 
 
 def _history(body: JsonObject) -> list[Json]:
