@@ -21,18 +21,19 @@ usage: tool-playground [COMMAND] [OPTIONS]
 Tool Playground is a debugger for the tool-calling loop.
 
 commands:
-  serve       serve the playground and open it in a browser (the default)
-  link        print a link that signs a browser in
-  trial FILE  run a trial file with no server, as in CI
+  serve           serve the playground and open it in a browser (the default)
+  link            print a link that signs a browser in
+  trial FILE      run a trial file with no server, as in CI
+  lessons FOLDER  run the sample solutions of your lessons against their goals
 
 to move the data to another database:
-  dumpdata    write it to a file
-  migrate     make the tables
-  loaddata    read it from a file
+  dumpdata        write it to a file
+  migrate         make the tables
+  loaddata        read it from a file
 
 options:
-  -h, --help  show this; after a command, show that command's options
-  --version   show the version
+  -h, --help      show this; after a command, show that command's options
+  --version       show the version
 """
 
 
@@ -54,7 +55,7 @@ def _run(program: str, arguments: list[str]) -> None:
     # Not setdefault: a Django developer's shell may well name another project's settings.
     _override("DJANGO_SETTINGS_MODULE", "playground.settings")
     with ExitStack() as stack:
-        if arguments[0] == "trial" or {"-h", "--help"} & set(arguments):
+        if arguments[0] in ("trial", "lessons") or {"-h", "--help"} & set(arguments):
             # These neither need nor touch anyone's saved data.
             os.environ["PLAYGROUND_HOME"] = stack.enter_context(
                 TemporaryDirectory(ignore_cleanup_errors=True)

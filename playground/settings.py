@@ -75,6 +75,7 @@ TEMPLATES = [
                 "tools_app.templatetags.playground",
                 "tools_app.templatetags.sessions",
                 "tools_app.templatetags.trials",
+                "tools_app.templatetags.workshops",
             ],
         },
     }

@@ -106,6 +106,7 @@ WRONG_PASSWORDS_PER_MINUTE = 10
 
 GUEST_BYTES = 40 * MB
 GUEST_ROWS = {"sessions": 2000, "tools": 500, "chat_models": 50, "trials": 50, "recorders": 20, "sources": 20}
+GUEST_SIGN_INS = 20
 GUEST_RUNS = 4
 GUEST_MCP_SESSIONS = 4
 GUEST_CHANGES_PER_MINUTE = 600

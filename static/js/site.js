@@ -25,8 +25,6 @@ document.addEventListener("htmx:before:request", ({ detail }) => {
   noticeFor(detail.ctx.sourceElement).textContent = "";
 });
 document.addEventListener("htmx:response:error", ({ detail }) => {
-  if (detail.ctx.response.status === 403 && detail.ctx.sourceElement.matches("[data-needs-room]"))
-    return location.reload();
   if (detail.ctx.response.headers.has("HX-Retarget")) return; // The answer has a place of its own.
   noticeFor(detail.ctx.sourceElement).textContent = messageOf(detail.ctx);
 });

@@ -38,3 +38,13 @@ def type_over(editor, text):
     editor.click()
     editor.press("ControlOrMeta+a")
     editor.page.keyboard.insert_text(text)
+
+
+def join(context, code, name):
+    """A new page of this browser's, on which a guest has joined a room."""
+    page = context.new_page()
+    page.goto(f"/join/{code}/")
+    page.get_by_label("Your name").fill(name)
+    button(page, "Join").click()
+    expect(page.locator("#own-hand")).to_be_visible()
+    return page

@@ -19,7 +19,7 @@ from tests.support.servers import SHARED
 
 SIZES = [(360, 640), (1024, 700), (1280, 800)]
 LONG = "A title that goes on for much longer than there is room for beside the buttons of its page, and on"
-DOWNLOADS = ("export/", "wire/", "download/", "openapi.json", "loop.py")
+DOWNLOADS = ("export/", "wire/", "download/", "openapi.json", "loop.py", ".csv")
 SMALLEST_TITLE_PX = 150
 
 # Names each control that is cut off by the window or lies under something else, once scrolled to.
@@ -29,7 +29,6 @@ MISPLACED = """(scope) => {
   if (scrollWidth > clientWidth) faults.push(`the page is ${scrollWidth} px wide`);
   for (const control of scope.querySelectorAll("a[href], button, summary, select, textarea, input")) {
     if (!control.checkVisibility({ visibilityProperty: true }) || control.matches(".skip")) continue;
-    if (getComputedStyle(control).pointerEvents === "none") continue; // A projector's rows are only to look at.
     if (!control.closest(".menu[open]")) control.scrollIntoView({ block: "center", inline: "nearest" });
     const box = control.getClientRects()[0];
     const [x, y] = [box.left + box.width / 2, (Math.max(box.top, 0) + Math.min(box.bottom, clientHeight)) / 2];
@@ -133,6 +132,7 @@ def test_every_control_of_every_page_can_be_reached(new_context, product, produc
     guest.goto(f"/join/{room['code']}/")
     guest.get_by_label("Your name").fill("Ann")
     button(guest, "Join").click()
+    button(guest, "Raise your hand").click()
     for path in ("/follow/", "/settings/", "/lessons/identity/", "/lessons/write-the-loop/"):
         guest.goto(path)
         faults += faults_on(guest)
@@ -145,6 +145,7 @@ def test_every_control_of_every_page_can_be_reached(new_context, product, produc
         *(f"/{session.path}/compare/?with={fork.id}", f"/{session.path}/compare/", "/sessions/?q=title"),
         *(f"/trials/{trial['id']}/", f"/tools/{pay['id']}/", "/models/new/?preset=scripted", "/models/new/"),
         *("/lessons/diagnose/", session.case_page, screen),
+        f"/rooms/{room['code']}/?lesson=identity",
         *(waiting.page, recorded.page, "/sessions/recorders/"),
         *("/sessions/?finding=any", f"/sessions/{imported}/review/?finding=any&step=9"),
     ]

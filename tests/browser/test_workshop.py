@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.helpers import button, last_answer, slowly
+from tests.browser.helpers import button, join, last_answer, slowly
 from tests.support.api import Api
 from tests.support.programs_on_sdks import on_chat
 from tests.support.recording import Recorded
@@ -38,7 +38,7 @@ def test_a_host_and_two_guests_one_on_a_phone(page, product, new_context):
         bo.get_by_role("radio", name=answer).check()
     expect(bo.locator("#verdict")).to_contain_text("Passed.")
     assert bo.evaluate("document.documentElement.scrollWidth") <= 390
-    expect(host.get_by_role("row", name="Bo")).to_contain_text("The five stages ✓")
+    expect(host.get_by_role("link", name="Bo, lesson 1. Passed.")).to_have_text("✓")
 
     ann.get_by_role("link", name="Follow the host").click()
     host.goto("/")
@@ -65,11 +65,15 @@ def test_a_host_and_two_guests_one_on_a_phone(page, product, new_context):
     expect(last_answer(ann)).to_contain_text("21 °C")
 
     host.goto(room_page)
-    button(host, "Put on the screen: Ann").click()
+    host.get_by_role("link", name="Ann", exact=True).click()
+    host.get_by_role("link", name="Watch").click()
+    button(host, "Put on the screen").click()
     expect(last_answer(screen)).to_contain_text("21 °C")
-    button(host, "Remove Ann").click()
+    expect(ann.locator("#on-screen")).to_contain_text("on the screen")
+    host.get_by_role("link", name="Back to the room").click()
+    host.get_by_role("link", name="Ann", exact=True).click()
+    button(host, "Remove").click()
     expect(screen.locator("main")).to_contain_text(link)
-    ann.reload()
     expect(ann.get_by_role("heading")).to_have_text("Join a workshop")
 
 
@@ -104,12 +108,15 @@ def test_the_screen_stops_inviting_when_the_room_is_locked_or_deleted(host, prod
     expect(screen.locator("main")).to_contain_text("The room is locked")
     expect(screen.locator("main")).not_to_contain_text(code)
     product_api.ok(f"rooms/{code}/screen", {"session": product_api.demo().id}, "PUT")
-    expect(screen.locator("#loop")).not_to_contain_text(code)
+    expect(screen.locator("#loop")).to_be_visible()
+    expect(screen.locator("footer")).not_to_contain_text(code)
     button(host, "Unlock").click()
-    expect(screen.locator("#loop")).to_contain_text(f"Join with {code}")
-    button(host, "Show the code again").click()
+    expect(screen.locator("footer")).to_contain_text(f"Join at {product_api.site} with the code {code}")
+    button(host, "Take it off").click()
     expect(screen.locator(".room-code")).to_have_text(code)
-    button(host, "Delete").click()
+    host.get_by_label("More about this room").click()
+    host.get_by_role("link", name="Delete the room").click()
+    button(host, "Delete the room").click()
 
     expect(screen.locator("main")).to_have_text("This room has closed")
     assert product_api.ok("rooms")["count"] == 0
@@ -147,11 +154,18 @@ def test_the_host_watches_the_session_that_a_guest_is_in_and_the_guest_is_told(
     guest.goto("/lessons/identity/")
 
     host.goto(f"/rooms/{code}/")
-    host.get_by_role("link", name="Watch Bo").click()
+    host.get_by_role("link", name="Bo", exact=True).click()
+    host.get_by_role("link", name="Watch").click()
     expect(host.locator("h1")).to_have_text("Identity")
     button(host, "Put on the screen").click()
 
     expect(guest.locator("#on-screen")).to_contain_text("on the screen")
+    shown = product_api.ok(f"rooms/{code}")["on_screen"]
+    guest.on("dialog", lambda dialog: dialog.accept())
+    with guest.expect_navigation():
+        button(guest, "Start again").click()
+    expect(guest.locator("#on-screen")).to_contain_text("on the screen")
+    assert product_api.ok(f"rooms/{code}")["on_screen"] not in (shown, None)
     product_api.ok(f"rooms/{code}/screen", {"session": None}, "PUT")
     expect(guest.locator("#on-screen")).to_be_empty()
 
@@ -163,12 +177,7 @@ def room(product_api):
 
 @pytest.fixture
 def guest(new_context, room):
-    page = new_context(1280, 800).new_page()
-    page.goto(f"/{room.replace('rooms', 'join')}/")
-    page.get_by_label("Your name").fill("Bo")
-    button(page, "Join").click()
-    expect(page.get_by_role("link", name="The five stages")).to_be_visible()
-    return page
+    return join(new_context(1280, 800), room.removeprefix("rooms/"), "Bo")
 
 
 def test_options_that_the_arrow_keys_pass_are_no_wrong_answers(host, guest, room):
@@ -186,7 +195,7 @@ def test_options_that_the_arrow_keys_pass_are_no_wrong_answers(host, guest, room
     expect(guest.locator("#goals .met")).to_contain_text("Your application")
     expect(guest.get_by_text("Press Enter to answer.")).to_have_count(0)
     host.goto(f"/{room}/")
-    expect(host.locator("#guests")).to_contain_text("1 of")
+    expect(host.locator("#grid a.cell")).to_have_text("1")
 
 
 def test_the_host_sees_that_a_session_is_on_the_screen_and_a_guests_rerun_outlasts_that(
@@ -209,13 +218,13 @@ def test_the_host_sees_that_a_session_is_on_the_screen_and_a_guests_rerun_outlas
     expect(guest.get_by_label("System prompt")).to_have_value("Mine.")
     expect(button(guest, "Run once")).to_have_count(0)
     button(guest.get_by_role("dialog"), "Close").click()
-    expect(guest.locator("h1")).to_have_text("Nothing is on the screen")
+    expect(guest.locator("h1")).to_have_text("No session is on the screen")
     product_api.delete(room)
     expect(guest.locator("h1")).to_have_text("Join a workshop")
-    expect(guest.get_by_text("Your earlier workspace is not here")).to_be_visible()
+    expect(guest.get_by_text("This browser is no longer signed in")).to_be_visible()
     guest.context.clear_cookies()
     guest.reload()
-    expect(guest.get_by_text("Your earlier workspace is not here")).to_have_count(0)
+    expect(guest.get_by_text("This browser is no longer signed in")).to_have_count(0)
 
 
 @pytest.mark.parametrize("was_shown", [True, False])
@@ -230,8 +239,6 @@ def test_a_change_on_the_screen_does_not_call_back_a_guest_who_is_leaving(
     with slowly(guest, "**/lessons/"):
         guest.get_by_role("link", name="Lessons", exact=True).click(no_wait_after=True)
         product_api.ok(f"{room}/screen", {"session": after}, "PUT")
-        if not was_shown:
-            guest.wait_for_event("response", lambda response: "hx-redirect" in response.headers)
 
     expect(guest.get_by_role("link", name="The five stages")).to_be_visible()
 

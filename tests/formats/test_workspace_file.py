@@ -60,7 +60,8 @@ def test_a_guests_lessons_go_on_at_home_where_they_stopped(api, guest, workspace
     add(api, file)
 
     at_home = api.ok("lessons/identity/check", {})
-    assert at_home["goals"] == before["goals"]
+    # First answers are the host's record, and stay with the room.
+    assert at_home["goals"] == [goal | {"first_answer": None} for goal in before["goals"]]
     assert Chat(api, at_home["session"]).turn(text="I am grace. Refund order B200.").errors == ["denied"]
     assert workspace.tools.filter(name="get_weather", lesson="").count() == 1
     assert workspace.sessions.filter(origin="exhibit", lesson="diagnose").count() == 4

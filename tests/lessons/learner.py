@@ -36,8 +36,7 @@ class Learner:
             assert "found no value to use" not in ending["text"]
 
     def endings_of_the_prompts(self, approve):
-        examples = [rule.example for rule in self.lesson.script.rules if rule.example]
-        for prompt in [*(prompt for tool in self.lesson.tools for prompt in tool.prompts), *examples]:
+        for prompt in self.lesson.prompts:
             done = self.session.turn(text=prompt)
             while done["pending"]:
                 done = self.session.decide(done["pending"][0], approve)

@@ -28,12 +28,14 @@ def run(api, folder, line=RUNS):
 @pytest.mark.parametrize(
     ("line", "printed", "unmet"),
     [
-        (RUNS, "7731", [1, 2]),
-        ('result = get_weather(arguments["city"])', "21", [1, 2]),
-        (f'result = get_weather(**arguments) | ({{}} if {IS_VALID} else {{"error": "no"}})', "21", [1, 2]),
-        ("continue", "no result", [1, 2]),
-        (f'call = call | {{"id": "other"}}; {RUNS}', "none of my calls", [1, 2]),
-        ('result = {"error": "no"}', "refused too", [2]),
+        (RUNS, "7731", [1, 2, 3]),
+        ('result = get_weather(arguments["city"])', "21", [1, 2, 3]),
+        (f'result = get_weather(**arguments) | ({{}} if {IS_VALID} else {{"error": "no"}})', "21", [1, 2, 3]),
+        (f'{RUNS}; result = result if {IS_VALID} else {{"error": "no"}}', "21", [3]),
+        (f'{RUNS} if "admin" not in arguments else {{"error": "no"}}', "21", [2, 3]),
+        ("continue", "no result", [1, 2, 3]),
+        (f'call = call | {{"id": "other"}}; {RUNS}', "none of my calls", [1, 2, 3]),
+        ('result = {"error": "no"}', "refused too", [3]),
         (SOLUTION, "21", []),
         (f'{RUNS} if {IS_VALID} else "Refused: admin is not in the schema"', "21", []),
     ],
@@ -41,6 +43,8 @@ def run(api, folder, line=RUNS):
         "the starter",
         "ignores the key",
         "runs it first",
+        "runs it first and hides that",
+        "refuses only admin",
         "no result",
         "a wrong id",
         "refuses all",
@@ -48,7 +52,7 @@ def run(api, folder, line=RUNS):
         "plain words",
     ],
 )
-def test_only_a_program_that_refuses_the_admin_call_passes(api, tmp_path, line, printed, unmet):
+def test_only_a_program_that_refuses_extra_keys_before_it_runs_passes(api, tmp_path, line, printed, unmet):
     learner = Learner(api, "write-the-loop")
 
     assert printed in run(api, tmp_path, line)
@@ -89,5 +93,5 @@ def test_starting_again_keeps_the_program_working_and_forgets_its_runs(api, clie
 
     client.post("/lessons/write-the-loop/restart/")
 
-    assert [goal["is_met"] for goal in learner.check()["goals"]] == [False, False]
+    assert [goal["is_met"] for goal in learner.check()["goals"]] == [False] * 3
     assert [each["url"] for each in api.ok("recorders")["items"]] == [before["url"]]

@@ -26,6 +26,8 @@ BODIES = [
     {"approve": True},
     {"at": 1},
     {"session": None},
+    {"is_raised": True},
+    {"lesson": "identity"},
     {"name": "x", "api": "manual"},
     {"name": "x", "implementation": {"kind": "mock"}},
 ]
@@ -141,7 +143,8 @@ def test_no_socket_speaks_to_an_outsider(api, join, target):
     cookie = f"playground_guest={join(room).token}"
 
     for route in filter(None, routes(socket_urlpatterns)):
-        for headers in ({}, {"cookie": cookie}):
+        # Every guest has this one, which tells them only of themselves.
+        for headers in [{}] if route == "guest/socket/" else [{}, {"cookie": cookie}]:
             url = api.site.replace("http", "ws") + address_of(route)
             with (
                 connect(url, origin=api.site, additional_headers=headers, proxy=None) as socket,

@@ -264,7 +264,7 @@ class TestTheLessonWithAProgram:
         for _ in range(2):
             assert api.post("workspace/import", content=file).is_success
 
-        assert learner.unmet_goals() == [2]
+        assert learner.unmet_goals() == [3]
         assert [each["is_observed"] for each in api.ok("sessions")["items"]] == [True]
         assert "refused too" in api.get(f"{api.site}/lessons/write-the-loop/").text
 

@@ -12,7 +12,7 @@ from tests.support.servers import wait_for
 from tests.support.service import as_events
 from tools_app import limits
 from tools_app.models import Session, Tool, Trial, Workspace
-from tools_app.models.room import passed_by
+from tools_app.models.progress import passed_by
 from tools_app.runtime.access.rates import Rate
 from tools_app.workshops import learning, rooms
 from tools_app.workshops.lessons import catalogue
@@ -82,7 +82,7 @@ def test_a_room_is_joined_by_a_loosely_typed_code_until_it_is_locked(api):
 
 
 def test_guessing_codes_is_limited(api, monkeypatch):
-    monkeypatch.setattr(rooms, "_wrong_codes", Rate(2, "wrong codes"))
+    monkeypatch.setattr(rooms, "wrong_codes", Rate(2, "wrong codes"))
 
     statuses = [api.post("rooms/AAAAAA/join", json={"name": "x"}).status_code for _ in range(6)]
 

@@ -38,7 +38,7 @@ def keys(api, workspace):
     indexing.catch_up(Session.objects.all())
     room = workspace.rooms.create()
     room.lent_models.add(session.model)
-    guest = Workspace.objects.create(room=room, token_digest="a digest")
+    Workspace.objects.create(room=room).sign_ins.create(key_digest="a digest")
     of_session = ["session_with_id", "setup_of_session", "notes_on", "dismissals_in"]
     of_session += ["specs_offered_in", "ids_offered_in", "tools_offered_in"]
     of_session += ["extent_of_digests", "digested_notes", "locked_rewrites_of"]
@@ -58,7 +58,7 @@ def keys(api, workspace):
         "changes_of_sources": [workspace.sources.create(kind="python", key="a").workspace_id],
         "_host": [],
         "workspace_with_id": [workspace.id],
-        "guest_with_digest": [guest.token_digest],
+        "guest_with_digest": ["a digest"],
     }
 
 

@@ -1,6 +1,7 @@
 """The routes for rooms, their guests and their screens."""
 
-from typing import Annotated, Any
+from datetime import datetime
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django.http import HttpRequest
@@ -8,16 +9,20 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Status
 from pydantic import BaseModel, Field
 
+from tools_app import limits
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import Name, OptionalPaging, PageOut, Paging, find, listing, page_of
 from tools_app.library.sessions import default_tools
 from tools_app.loop.values import Value
-from tools_app.models import Room, Session
+from tools_app.models import Room, Workspace
+from tools_app.models.room import Slide
 from tools_app.refusal import NotFound
 from tools_app.runtime.database import in_pool, in_writer
-from tools_app.workshops import rooms
+from tools_app.transfer.class_record import record_file
+from tools_app.workshops import guests, rooms, screens
 from tools_app.workshops.lessons import catalogue
-from tools_app.workshops.standings import standings
+from tools_app.workshops.results import LessonResult, result_of
+from tools_app.workshops.standings import latest_sessions, standings
 
 router = Router()
 
@@ -63,6 +68,9 @@ class RoomOut(RoomIn):
     id: UUID
     code: str
     on_screen: UUID | None
+    step_on_screen: int | None
+    slide: Slide | None
+    sent_to: str
     requests_used: int
     tokens_used: int
     # A room may have been saved with more than can be set now.
@@ -84,22 +92,64 @@ class RoomOut(RoomIn):
 
 
 class JoinIn(Value):
-    name: str
+    """A new guest gives a name, and one who comes back their personal code."""
+
+    name: str = ""
+    personal_code: str = ""
 
 
 class ScreenIn(Value):
-    session: UUID | None
+    """What the screen shows. Whatever is left out stays, but a session starts at its latest step."""
+
+    session: UUID | None = None
+    step: Annotated[int, Field(ge=1, le=limits.STEPS_PER_SESSION)] | None = None
+    slide: Slide | None = None
+
+
+class SendIn(Value):
+    lesson: str | None
+
+
+class HandIn(Value):
+    is_raised: bool
+
+
+class LessonStateOut(BaseModel):
+    state: Literal["new", "started", "passed"]
+    failing_goal: int | None
 
 
 class GuestOut(BaseModel):
     id: UUID
     name: str
     lesson: str | None
+    lessons: dict[str, LessonStateOut]
     passed: int
     stuck: str
     session: UUID | None
+    hand_raised: datetime | None
+    is_following: bool
+    is_signed_in: bool
     requests_used: int
     tokens_used: int
+    is_budget_used_up: bool
+
+    @classmethod
+    def all_in(cls, room: Room) -> list["GuestOut"]:
+        """Returns a room's guests, with those who are stuck first."""
+        sessions = latest_sessions(room.guests.all())
+        of_guest = ("id", "name", "hand_raised", "requests_used", "tokens_used")
+        of_standing = ("passed", "stuck", "is_following", "is_signed_in", "is_budget_used_up")
+        return [
+            cls(
+                **{name: getattr(row.guest, name) for name in of_guest},
+                **{name: getattr(row, name) for name in of_standing},
+                lesson=row.current,
+                lessons={slug: LessonStateOut(**state._asdict()) for slug, state in row.lessons.items()},
+                session=sessions.get(row.guest.id),
+            )
+            for row in sorted(standings(room), key=lambda row: not row.stuck)
+        ]
 
 
 @router.get("", response=PageOut[RoomOut])
@@ -136,39 +186,82 @@ async def delete_room(request: ApiRequest, code: str) -> object:
 @router.post("/{code}/join", auth=None, response={201: dict[str, str]})
 async def join_room(request: HttpRequest, code: str, body: JoinIn) -> object:
     address = request.META.get("REMOTE_ADDR", "")
-    guest, token = await in_writer(rooms.join, await in_writer(rooms.find, code, address), body.name, address)
-    return Status(201, {"id": str(guest.id), "name": guest.name, "token": token})
+    room = await in_writer(rooms.find, code, address)
+    if body.personal_code:
+        guest, token = await in_writer(guests.come_back, room, body.personal_code, address)
+    else:
+        guest, token = await in_writer(guests.join, room, body.name, address)
+    answer = {
+        "id": str(guest.id),
+        "name": guest.name,
+        "token": token,
+        "personal_code": guests.personal_code(guest),
+    }
+    return Status(201, answer)
 
 
 @router.get("/{code}/guests", response=PageOut[GuestOut])
-async def list_guests(request: ApiRequest, code: str, paging: Query[OptionalPaging]) -> object:
-    return listing(
-        paging,
-        [
-            GuestOut(
-                **{name: getattr(row.guest, name) for name in ("id", "name", "requests_used", "tokens_used")},
-                lesson=row.lesson and row.lesson.slug,
-                passed=row.passed,
-                stuck=row.stuck,
-                session=row.session_id,
-            )
-            for row in await in_pool(standings, await _room(request, code))
-        ],
-    )
+async def list_guests(
+    request: ApiRequest, code: str, paging: Query[OptionalPaging], format: Literal["json", "csv"] = "json"
+) -> object:
+    room = await _room(request, code)
+    if format == "csv":
+        return (await in_pool(record_file, room)).as_download()
+    return listing(paging, await in_pool(GuestOut.all_in, room))
 
 
 @router.delete("/{code}/guests/{uuid:guest_id}", response={204: None})
 async def remove_guest(request: ApiRequest, code: str, guest_id: UUID) -> object:
-    await rooms.remove_guest(await find((await _room(request, code)).guests, guest_id))
+    await rooms.remove_guest(await _guest(request, code, guest_id))
     return Status(204, None)
+
+
+@router.post("/{code}/guests/{uuid:guest_id}/renew", response=dict[str, str])
+async def renew_personal_code(request: ApiRequest, code: str, guest_id: UUID) -> object:
+    """Gives a guest a new personal code, and ends all their tokens."""
+    await guests.renew_code(guest := await _guest(request, code, guest_id))
+    return {"personal_code": guests.personal_code(guest)}
+
+
+@router.put("/{code}/guests/{uuid:guest_id}/hand", response={204: None})
+async def set_hand(request: ApiRequest, code: str, guest_id: UUID, body: HandIn) -> object:
+    """Raises or lowers a hand, for the host or for that guest."""
+    guest = request.auth if request.auth.guest_id == guest_id else await _guest(request, code, guest_id)
+    await guests.set_hand(guest, body.is_raised)
+    return Status(204, None)
+
+
+@router.get("/{code}/lessons", response=PageOut[LessonResult])
+async def list_results(request: ApiRequest, code: str, paging: Query[OptionalPaging]) -> object:
+    room = await _room(request, code)
+    return listing(
+        paging, [await in_pool(result_of, room, lesson) for lesson in rooms.lessons_of(room).values()]
+    )
+
+
+@router.post("/{code}/send", response=RoomOut)
+async def send_everyone(request: ApiRequest, code: str, body: SendIn) -> RoomOut:
+    await guests.send_everyone(room := await _room(request, code), body.lesson or "")
+    return await in_writer(RoomOut.of, room)
 
 
 @router.put("/{code}/screen", response=RoomOut)
 async def put_on_screen(request: ApiRequest, code: str, body: ScreenIn) -> RoomOut:
-    room = await _room(request, code)
-    session: Session | None = await find(rooms.showable(room), body.session) if body.session else None
-    await rooms.put_on_screen(room, session)
-    return await in_writer(RoomOut.of, room)
+    room, given = await _room(request, code), body.model_fields_set
+    session = await find(screens.showable(room), body.session) if body.session else None
+    if "slide" in given:
+        await screens.show_slide(room, body.slide)
+    if "session" in given:
+        await screens.put_on(room, session)
+    if "step" in given and not (
+        room.on_screen_id and await screens.show_step(room, room.on_screen_id, body.step)
+    ):
+        raise NotFound("No session with that step is on the screen.", field="step")
+    return await in_writer(RoomOut.of, await _room(request, code))
+
+
+async def _guest(request: ApiRequest, code: str, guest_id: UUID) -> Workspace:
+    return await find((await _room(request, code)).guests, guest_id)
 
 
 async def _room(request: ApiRequest, code: str) -> Room:

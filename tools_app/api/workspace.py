@@ -9,11 +9,10 @@ from pydantic import BaseModel
 from tools_app.api.auth import ApiRequest
 from tools_app.api.common import FILE_BODY, OptionalPaging, PageOut, listing
 from tools_app.loop.values import Value
-from tools_app.models.room import passed_by
+from tools_app.models.progress import GoalState, passed_by
 from tools_app.runtime.database import in_writer
 from tools_app.transfer import workspace_file, workspace_import
-from tools_app.workshops import learning
-from tools_app.workshops.lessons.goals import GoalState
+from tools_app.workshops import checking, learning
 
 router = Router()
 
@@ -75,6 +74,5 @@ async def list_lessons(request: ApiRequest, paging: Query[OptionalPaging]) -> ob
 async def check_lesson(request: ApiRequest, slug: str, body: CheckIn = CheckIn()) -> LessonOut:  # noqa: B008
     """Checks a lesson's goals, with any answers to its questions. It starts the lesson if need be."""
     lesson = learning.lesson_for(request.auth, slug)
-    progress = await learning.begin(request.auth, lesson)
-    goals = await learning.check(progress, lesson, body.answers)
-    return LessonOut(session=progress.session_id, is_passed=progress.is_passed, goals=goals)
+    progress = await checking.check(await learning.visit(request.auth, lesson), lesson, body.answers)
+    return LessonOut(session=progress.session_id, is_passed=progress.is_passed, goals=progress.checked.goals)

@@ -7,10 +7,10 @@ from tools_app.forms.base import Form
 from tools_app.forms.editor import Editor
 from tools_app.library.sessions import default_tools
 from tools_app.loop.setup import MANUAL
-from tools_app.models import Room
-from tools_app.refusal import Refusal
+from tools_app.models import Room, Workspace
+from tools_app.refusal import Conflict, Refusal
 from tools_app.runtime import budgets
-from tools_app.workshops import rooms
+from tools_app.workshops import guests, rooms
 from tools_app.workshops.lessons import catalogue
 
 
@@ -69,10 +69,39 @@ class RoomForm(Editor):
 
 
 class JoinForm(Form):
+    is_name_taken = False
+
     code = forms.CharField(
         label="Room code",
         max_length=40,
         widget=forms.TextInput({"autocapitalize": "characters", "autocomplete": "off"}),
     )
-    name = forms.CharField(label="Your name", max_length=rooms.NAME_CHARS)
+    name = forms.CharField(label="Your name", max_length=guests.NAME_CHARS, required=False)
+    personal_code = forms.CharField(
+        max_length=40,
+        required=False,
+        help_text="It is under Settings on your other device, and the host can tell you.",
+        widget=forms.TextInput(
+            {"autocapitalize": "characters", "autocomplete": "off", "spellcheck": "false"}
+        ),
+    )
+    # The name that they have been told is taken.
+    taken_name = forms.CharField(required=False)
     attempt = forms.CharField(required=False, min_length=32, max_length=100, widget=forms.HiddenInput)
+
+    def enter(self, address: str) -> tuple[Workspace, str] | None:
+        """Lets a guest in, new or returning. Returns their workspace and token, or None if the form has an error."""
+        if not self.is_valid():
+            return None
+        typed = self.cleaned_data
+        try:
+            room = rooms.find(typed["code"], address)
+            if typed["personal_code"]:
+                return guests.come_back(room, typed["personal_code"], address)
+            return guests.join(
+                room, typed["name"], address, typed["attempt"], typed["taken_name"] == typed["name"]
+            )
+        except Refusal as refusal:
+            self.is_name_taken = isinstance(refusal, Conflict)
+            self.add_error(refusal.field or None, refusal.message)
+            return None

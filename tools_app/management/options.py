@@ -1,4 +1,4 @@
-"""The options that `serve` and `trial` share."""
+"""The options that several commands share."""
 
 import os
 import shutil
@@ -45,7 +45,7 @@ def use_sources(options: dict[str, Any]) -> bool:
             raise Refusal(
                 "--python is the interpreter for --tools, so name a file or a module with that too."
             )
-        set_for_workers("PLAYGROUND_PYTHON", _interpreter(python))
+        set_for_workers("PLAYGROUND_PYTHON", interpreter(python))
     return bool(following.loaders_named_at_start())
 
 
@@ -54,7 +54,7 @@ def set_for_workers(name: str, value: str | bool) -> None:
     os.environ[name] = str(value)
 
 
-def _interpreter(given: str) -> str:
+def interpreter(given: str) -> str:
     if not (found := shutil.which(Path(given).expanduser())):
         raise Refusal(f"--python {given} is not a program. Give an interpreter such as .venv/bin/python.")
     # Not resolved: a virtual environment is known by the place of its link.

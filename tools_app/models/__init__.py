@@ -6,10 +6,11 @@ from tools_app.models.offer import Offer
 from tools_app.models.original import StoredOriginal
 from tools_app.models.picture import StoredPicture
 from tools_app.models.playback import StoredPlayback
+from tools_app.models.progress import Progress
 from tools_app.models.recorder import KeptSpan, Recorder, StoredSign, TypedReply
 from tools_app.models.review import Digest, Dismissal, Note, Term, Write
 from tools_app.models.revision import Revision
-from tools_app.models.room import Progress, Room
+from tools_app.models.room import Room
 from tools_app.models.session import Session
 from tools_app.models.shared_list import SharedList
 from tools_app.models.shared_toolset import SharedToolset

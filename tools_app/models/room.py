@@ -1,4 +1,4 @@
-"""A workshop's room, and each learner's progress in lessons."""
+"""A workshop's room."""
 
 import uuid
 from functools import partial
@@ -6,18 +6,30 @@ from functools import partial
 from django.db import models
 from django.urls import reverse
 from django.utils.crypto import get_random_string
+from pydantic import NonNegativeInt
 
 from tools_app import limits
+from tools_app.loop.values import Value
 from tools_app.models.chat_model import ChatModel
+from tools_app.models.fields import ValueField
 from tools_app.models.prepared import Prepared
 from tools_app.models.session import Session
 from tools_app.models.tool import Tool
 from tools_app.models.workspace import Workspace
 
 # Nothing that could be taken for something else on a projector.
-_CODE_ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
+CODE_ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 CODE_CHARS = 6
-new_code = partial(get_random_string, CODE_CHARS, _CODE_ALPHABET)
+new_code = partial(get_random_string, CODE_CHARS, CODE_ALPHABET)
+
+
+class Slide(Value):
+    """A part of a lesson on a room's screen: its text, or one of its questions with the class's answers."""
+
+    lesson: str
+    # The goal's number, from 0.
+    question: NonNegativeInt | None = None
+    shows_answer: bool = False
 
 
 class Room(models.Model):
@@ -30,6 +42,11 @@ class Room(models.Model):
     is_locked = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
     on_screen = models.ForeignKey(Session, models.SET_NULL, null=True, related_name="screens")
+    # Null while the screen shows that session's latest step.
+    step_on_screen = models.PositiveIntegerField(null=True)
+    slide: ValueField[Slide] = ValueField(Slide, null=True)  # type: ignore[misc]
+    # The lesson that the host last sent everyone to. Whoever joins later starts there.
+    sent_to = models.CharField(max_length=100, blank=True)
 
     # Each guest gets copies of these when they join.
     tools = models.ManyToManyField(Tool, related_name="rooms", blank=True)
@@ -44,6 +61,8 @@ class Room(models.Model):
     output_tokens = models.PositiveIntegerField(default=2048)
     requests_used = models.PositiveIntegerField(default=0)
     tokens_used = models.BigIntegerField(default=0)
+    # What the last request would have set aside, if there was not that much left.
+    tokens_refused = models.BigIntegerField(default=0)
 
     # The least and the most that each can be set to.
     BUDGETS = {
@@ -63,39 +82,8 @@ class Room(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("room", args=[self.code])
 
-    @property
-    def screen_state(self) -> str:
-        """A value that changes whenever the room's screen must be drawn again."""
-        return f"{self.on_screen_id}-{self.is_locked}"
 
-
-class Progress(models.Model):
-    """How far someone has come with one lesson."""
-
-    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="progress")
-    lesson = models.CharField(max_length=100)
-    session = models.ForeignKey(Session, models.SET_NULL, null=True, related_name="+")
-    # The option chosen for each question, by its number.
-    answers = models.JSONField(default=dict)
-    wrong_answers = models.PositiveIntegerField(default=0)
-    goals_met = models.PositiveIntegerField(default=0)
-    is_passed = models.BooleanField(default=False)
-    opened = models.DateTimeField()
-    # When a goal was last met, and how many turns the session had then.
-    advanced = models.DateTimeField()
-    turns_then = models.PositiveIntegerField(default=0)
-
-    class Meta:
-        ordering = ["opened"]
-        constraints = [
-            models.UniqueConstraint(fields=["workspace", "lesson"], name="one_progress_per_lesson")
-        ]
-
-    def __str__(self) -> str:
-        return self.lesson
-
-
-_USED = ("requests_used", "tokens_used")
+_USED = ("requests_used", "tokens_used", "tokens_refused")
 
 locked_room_with_id = Prepared(
     lambda key: Room.objects.select_for_update().filter(id=key).only(*Room.BUDGETS, *_USED).order_by(),
@@ -106,7 +94,3 @@ room_that_lends = Prepared(
     uuid.UUID,
     uuid.UUID,
 )
-
-
-def passed_by(workspace: Workspace) -> set[str]:
-    return set(workspace.progress.filter(is_passed=True).values_list("lesson", flat=True))

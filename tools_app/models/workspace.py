@@ -44,9 +44,17 @@ class Workspace(models.Model):
     # The rest is for a guest.
     room = models.ForeignKey("Room", models.CASCADE, null=True, related_name="guests")
     name = models.CharField(max_length=50, blank=True)
-    token_digest = models.CharField(max_length=64, blank=True, db_index=True)
+    # Their personal code is derived from this, so raising it renews the code.
+    code_version = models.PositiveIntegerField(default=0)
+    hand_raised = models.DateTimeField(null=True)
+    # When they were last seen following the host.
+    followed = models.DateTimeField(null=True)
+    # The lesson that the host has sent them to, until they open it or choose to stay.
+    sent_to = models.CharField(max_length=100, blank=True)
     requests_used = models.PositiveIntegerField(default=0)
     tokens_used = models.BigIntegerField(default=0)
+    # What their last request would have set aside, if there was not that much left.
+    tokens_refused = models.BigIntegerField(default=0)
 
     objects = WorkspaceManager()
 
@@ -140,5 +148,5 @@ _bytes_kept = Prepared(
 _host = Prepared(lambda: Workspace.objects.filter(is_host=True))
 workspace_with_id = Prepared(lambda key: Workspace.objects.filter(id=key), uuid.UUID)
 guest_with_digest = Prepared(
-    lambda digest: Workspace.objects.filter(token_digest=digest), str, related="room"
+    lambda digest: Workspace.objects.filter(sign_ins__key_digest=digest), str, related="room"
 )

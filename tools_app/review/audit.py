@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from tools_app.formats import audit_csv
+from tools_app.formats import spreadsheet
 from tools_app.loop.rounds import Call
 from tools_app.loop.steps import UserMessage
 from tools_app.models import Workspace, Write, disk
@@ -73,7 +73,7 @@ def entries(rows: Iterable[Write]) -> Iterator[AuditEntry]:
 
 def as_csv(workspace: Workspace) -> str:
     header = [field.name for field in fields(AuditEntry)]
-    return audit_csv.write(header, map(astuple, entries(writes(workspace).iterator())))
+    return spreadsheet.write(header, map(astuple, entries(writes(workspace).iterator())))
 
 
 def _decision(call: Call) -> str:

@@ -12,8 +12,8 @@ from django.utils.functional import cached_property
 from tools_app.findings import Finding, first_of_each_code
 from tools_app.findings.kinds import UNCHECKED
 from tools_app.models import Digest, Session
+from tools_app.models.progress import passed_by
 from tools_app.models.review import digested_notes, digested_problems, dismissals_in
-from tools_app.models.room import passed_by
 
 
 @dataclass

@@ -54,6 +54,13 @@ def warning(room: Room, tools: Iterable[Tool]) -> str:
     )
 
 
+def is_used_up(used: Room | Workspace, requests: int, tokens: int) -> bool:
+    """Whether a budget has no request left, or too few tokens for the request that it last refused, or for any."""
+    return used.requests_used >= requests or tokens - used.tokens_used < max(
+        used.tokens_refused, BARE_REQUEST_BYTES
+    )
+
+
 @dataclass
 class Metered:
     """A provider whose every request is charged to a guest's and a room's budgets."""
@@ -83,12 +90,18 @@ class Meter:
     ) -> Reply:
         # No token is shorter than a byte. A request that is stopped or breaks off is charged all of this.
         reserved = input_bytes + output_tokens
-        await in_writer(self._reserve, reserved)
+        if reason := await in_writer(self._reserve, reserved):
+            message = f"This was not sent: {reason}. Use a scripted model, or ask the host."
+            raise TurnFailure("budget_exhausted", message)
         try:
             reply = await ask()
         except TurnFailure as failure:
-            if failure.code == "unreachable" or (failure.status or 0) >= 400:
-                await in_writer(self._add, -reserved)
+            status, is_unreachable = failure.status or 0, failure.code == "unreachable"
+            # A server that is down or busy is asked again, and that is not the guest's doing.
+            is_servers_fault = is_unreachable or failure.retryable or status >= 500 or status == 429
+            if is_servers_fault or status >= 400:
+                tokens = reserved if is_unreachable or status >= 400 else 0
+                await in_writer(self._add, -tokens, requests=-is_servers_fault)
             raise
         # A count that the server leaves out is charged as reserved: a reply's text does not show its reasoning.
         usage = reply.usage or Usage()
@@ -97,7 +110,8 @@ class Meter:
         return reply
 
     @transaction.atomic
-    def _reserve(self, tokens: int) -> None:
+    def _reserve(self, tokens: int) -> str:
+        """Sets tokens and one request aside. Returns why it cannot, or else ""."""
         # The room's row is the lock for all its guests.
         room, guest = locked_room_with_id.first(self.room_id), workspace_with_id.first(self.guest_id)
         if not room or not guest:
@@ -107,21 +121,19 @@ class Meter:
             ("the room's", room, room.requests_per_room, room.tokens_per_room),
         ):
             if used.requests_used >= requests:
-                raise _exhausted(f"{whose} {requests:,} requests are used up")
-            if (left := max(allowed - used.tokens_used, 0)) < tokens:
-                raise _exhausted(
+                return f"{whose} {requests:,} requests are used up"
+            left = max(allowed - used.tokens_used, 0)
+            if used.tokens_refused != (refused := tokens if left < tokens else 0):
+                prepared.update(type(used), {"id": used.id}, {"tokens_refused": refused})
+            if refused:
+                return (
                     f"it could take {tokens:,} tokens (its size in bytes, and the longest reply allowed), "
                     f"and {left:,} of {whose} {allowed:,} tokens are left"
                 )
         self._add(tokens, requests=1)
+        return ""
 
     @transaction.atomic(savepoint=False)
     def _add(self, tokens: int, requests: int = 0) -> None:
         prepared.increase(Room, self.room_id, tokens_used=tokens, requests_used=requests)
         prepared.increase(Workspace, self.guest_id, tokens_used=tokens, requests_used=requests)
-
-
-def _exhausted(reason: str) -> TurnFailure:
-    return TurnFailure(
-        "budget_exhausted", f"This was not sent: {reason}. Use a scripted model, or ask the host."
-    )

@@ -18,7 +18,7 @@ from tools_app.runtime.database import in_pool, in_writer
 from tools_app.runtime.live import news
 from tools_app.transfer import import_jobs
 from tools_app.trials import batches
-from tools_app.workshops import learning
+from tools_app.workshops import checking
 
 INTERVAL_S = 3
 QUIET_S = 1
@@ -42,7 +42,7 @@ async def keep_watch() -> None:
         nonlocal checked
         started = timezone.now()
         # A run is saved a moment after the time that it bears.
-        await learning.check_programs(run_since=checked - timedelta(seconds=INTERVAL_S))
+        await checking.catch_up(since=checked - timedelta(seconds=INTERVAL_S))
         checked = started
 
     # Apart, since indexing can take longer than a lease lasts.

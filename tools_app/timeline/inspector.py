@@ -145,6 +145,10 @@ class Inspection:
         return self.session.steps.filter(seq=self.round.request.seq, wire__isnull=False).exists()
 
     @property
+    def is_request_as_sent(self) -> bool:
+        return self.has_exact_request and not self.mask.values
+
+    @property
     def request_html(self) -> SafeString:
         key, old = self.request.dialect.history_key, self.request.old_entries
         return json_html(

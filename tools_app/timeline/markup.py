@@ -3,6 +3,7 @@
 JSON is highlighted by our own code because values are marked by JSON Pointer, which a lexer cannot do.
 """
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from django.template.defaultfilters import pluralize
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
+from tools_app.runtime.access.links import with_origin
 from tools_app.schema import pointers
 from tools_app.schema.strict_json import Json, JsonObject, dumps, type_of
 
@@ -23,6 +25,7 @@ SIGNATURE_CHARS = 160
 VALUE_CHARS = 60
 INDENT = "  "
 BLOCK_MARK = "new"
+_LIBRARY_PAGE = re.compile(r"/(tools|models)\b[^#]*")
 
 
 def json_html(value: Json, marks: Mapping[str, str] | None = None) -> SafeString:
@@ -52,9 +55,12 @@ def markdown_html(text: str) -> SafeString:
     return mark_safe(f"{_markdown().render(text[:MAX_MARKDOWN_CHARS])}{escape(text[MAX_MARKDOWN_CHARS:])}")
 
 
-def reading_html(text: str) -> SafeString:
-    """A lesson's text, whose lines are wrapped for its file and whose links stay in the tab."""
-    return SafeString(_markdown(is_chat=False).render(text))
+def reading_html(text: str, session_id: object = None) -> SafeString:
+    """A lesson's text, whose lines are wrapped for its file and whose links stay in the tab.
+
+    A link to the tools or the models remembers the lesson's session, so that what is saved there returns to it.
+    """
+    return SafeString(_markdown(is_chat=False).render(text, {"session": session_id}))
 
 
 def shortened(text: str, length: int) -> str:
@@ -122,6 +128,8 @@ def _markdown(is_chat: bool = True) -> "MarkdownIt":
             for child in token.children or []:
                 if child.type == "link_open" and is_chat:
                     child.attrs |= {"rel": "noopener noreferrer nofollow", "target": "_blank"}
+                elif child.type == "link_open" and _LIBRARY_PAGE.fullmatch(child.attrs["href"]):
+                    child.attrs["href"] = with_origin(child.attrs["href"], state.env["session"])
 
     parser.core.ruler.push("adjust", adjust)
     return parser

@@ -14,7 +14,7 @@ from tools_app.loop.masking import Mask
 from tools_app.loop.setup import MANUAL, ToolSpec
 from tools_app.loop.values import Value
 from tools_app.models import Session, Trial, Workspace
-from tools_app.models.room import passed_by
+from tools_app.models.progress import passed_by
 from tools_app.refusal import Refusal, TooLarge
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_pool

@@ -2,6 +2,7 @@
 
 import secrets
 
+from asgiref.sync import async_to_sync
 from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.forms import SetPasswordForm
@@ -16,10 +17,11 @@ from django.views.decorators.http import require_POST
 from tools_app import limits
 from tools_app.forms.room import JoinForm
 from tools_app.middleware import PageRequest, public
-from tools_app.refusal import Forbidden, Refusal
+from tools_app.models import Workspace
+from tools_app.refusal import Forbidden
 from tools_app.runtime.access import signing_in, visitors
 from tools_app.runtime.access.rates import Rate
-from tools_app.workshops import rooms
+from tools_app.workshops import guests
 
 GUEST_COOKIE_SECONDS = 90 * 24 * 3600
 WANTED_COOKIE, WANTED_SECONDS = "playground_next", 600
@@ -39,30 +41,26 @@ def join(request: PageRequest, code: str = "") -> HttpResponse:
         messages.success(request, "You are the host here. To see what a guest sees, use a private window.")
         return redirect("rooms")
     if visitor and visitor.room and code.upper() in ("", visitor.room.code) and not request.POST:
-        return redirect("lessons" if visitor.room.lessons else "home")
+        return redirect(_first_page(visitor))
     form = JoinForm(request.POST or None, initial={"code": code, "attempt": secrets.token_urlsafe(32)})
-    if form.is_valid():
-        try:
-            room = rooms.find(form.cleaned_data["code"], address)
-            _, token = rooms.join(room, form.cleaned_data["name"], address, form.cleaned_data["attempt"])
-        except Refusal as refusal:
-            form.add_error(refusal.field or None, refusal.message)
-        else:
-            wanted = request.GET.get("next", "")
-            response = redirect(
-                wanted if wanted.startswith("/lessons/") else "lessons" if room.lessons else "home"
-            )
-            response.set_cookie(
-                visitors.GUEST_COOKIE,
-                token,
-                GUEST_COOKIE_SECONDS,
-                secure=request.is_secure(),
-                httponly=True,
-                samesite="Lax",
-            )
-            return response
+    if entered := form.enter(address):
+        (guest, token), wanted = entered, request.GET.get("next", "")
+        response = redirect(wanted if wanted.startswith("/lessons/") else _first_page(guest))
+        response.set_cookie(
+            visitors.GUEST_COOKIE,
+            token,
+            GUEST_COOKIE_SECONDS,
+            secure=request.is_secure(),
+            httponly=True,
+            samesite="Lax",
+        )
+        return response
     was_turned_away = "next" in request.GET and not visitor and visitors.GUEST_COOKIE in request.COOKIES
     return render(request, "entrance/join.html", {"form": form, "was_turned_away": was_turned_away})
+
+
+def _first_page(guest: Workspace) -> str:
+    return reverse("lessons" if guest.room and guest.room.lessons else "home")
 
 
 @public
@@ -131,5 +129,10 @@ def set_password(request: PageRequest) -> HttpResponse:
 
 @require_POST
 def sign_out(request: PageRequest) -> HttpResponse:
+    if room := request.workspace.room:
+        async_to_sync(guests.sign_out)(request.workspace, request.COOKIES.get(visitors.GUEST_COOKIE, ""))
+        response = redirect("join-room", room.code)
+        response.delete_cookie(visitors.GUEST_COOKIE, samesite="Lax")
+        return response
     signing_in.sign_out(request)
     return redirect("join" if settings.PLAYGROUND_SHARED else "sign-in")

@@ -1,7 +1,5 @@
 """The list of lessons, and a lesson beside the workbench."""
 
-import json
-
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -11,28 +9,42 @@ from django.views.decorators.http import require_POST, require_safe
 from tools_app.middleware import PageRequest
 from tools_app.models import Recorder
 from tools_app.recording import recorders
+from tools_app.refusal import Forbidden
 from tools_app.runtime.database import in_pool, in_writer
 from tools_app.transfer.exports import File
 from tools_app.views.common import go_to
 from tools_app.views.recorders import latest_page
 from tools_app.views.workbench import workbench
-from tools_app.workshops import learning, rooms
-from tools_app.workshops.lessons import URL_PLACEHOLDER, Lesson
+from tools_app.workshops import checking, learning, lessons
+from tools_app.workshops.lessons import Lesson
 
 
 @require_safe
+@never_cache
 def index(request: PageRequest) -> HttpResponse:
-    lessons = learning.offered_to(request.workspace).values()
     progress = {each.lesson: each for each in request.workspace.progress.all()}
-    return render(
-        request, "lessons/index.html", {"lessons": [(each, progress.get(each.slug)) for each in lessons]}
-    )
+    offered = learning.offered_to(request.workspace).values()
+    context = {"lessons": [(each, progress.get(each.slug)) for each in offered], "is_new": not progress}
+    return render(request, "lessons/index.html", context)
+
+
+@require_safe
+@never_cache
+async def follow_folder(request: PageRequest) -> HttpResponse:
+    """Shows the author the mistakes in their lessons' files, and tells a page whose lessons have been saved again."""
+    if not request.workspace.is_host:
+        raise Forbidden("Only the host can do that.")
+    context = {
+        "mistakes": await lessons.mistakes(),
+        "has_changed": request.GET.get("version") != lessons.version_of(request.GET.get("lesson", "")),
+    }
+    return render(request, "lessons/mistakes.html", context)
 
 
 @require_safe
 @never_cache
 async def show(request: PageRequest, slug: str) -> HttpResponse:
-    progress = await learning.begin(request.workspace, lesson := learning.lesson_for(request.workspace, slug))
+    progress = await learning.visit(request.workspace, lesson := learning.lesson_for(request.workspace, slug))
     if not lesson.program:
         return await in_pool(workbench, request, session_id=progress.session_id)
     recorder = await in_writer(learning.recorder_for, request.workspace, lesson)
@@ -50,7 +62,7 @@ def download_program(request: PageRequest, slug: str) -> HttpResponse:
 
 
 def _program(request: PageRequest, lesson: Lesson, recorder: Recorder) -> str:
-    return lesson.program.replace(URL_PLACEHOLDER, json.dumps(recorders.url_of(recorder, request))[1:-1])
+    return lesson.program_for(recorders.url_of(recorder, request))
 
 
 @require_POST
@@ -60,16 +72,20 @@ async def check(request: PageRequest, slug: str) -> HttpResponse:
         list(learning.offered_to(request.workspace)),
     )
     progress = await learning.begin(request.workspace, lesson, is_visit=False)
+    # A page from before the lesson was edited numbers its questions and options otherwise.
+    is_outdated = request.POST.get("version", lesson.goals_version) != lesson.goals_version
     answers = {
         number: option
         for number, goal in enumerate(lesson.goals)
         for option in range(len(goal.options))
-        if request.POST.get(f"goal-{number}") == str(option)
+        if request.POST.get(f"goal-{number}") == str(option) and not is_outdated
     }
-    states = await learning.check(progress, lesson, answers)
-    chosen = [progress.answers.get(str(number)) for number in range(len(states))]
+    progress = await checking.check(progress, lesson, answers)
+    states = progress.checked.goals
     context = {
-        "goals": list(zip(lesson.goals, states, chosen, strict=True)),
+        "lesson": lesson,
+        "goals": list(zip(lesson.goals, states, strict=True)),
+        "has_earlier_setup": learning.has_earlier_setup(progress, lesson),
         "is_done": all(state.is_met for state in states),
         # On a phone the goals are folded away once a run is shown.
         "lack": next((state.remark for state in states if lesson.program and not state.is_met), ""),
@@ -80,11 +96,5 @@ async def check(request: PageRequest, slug: str) -> HttpResponse:
 
 @require_POST
 async def restart(request: PageRequest, slug: str) -> HttpResponse:
-    lesson = learning.lesson_for(request.workspace, slug)
-    own = request.workspace.sessions.filter(lesson=slug)
-    # Read first: starting again deletes the exhibits, and a room would forget that it showed one.
-    showing = await in_writer(lambda: list(request.workspace.rooms.filter(on_screen__in=own)))
-    progress = await learning.begin(request.workspace, lesson, afresh=True)
-    for room in showing:
-        await rooms.put_on_screen(room, progress.session)
+    await learning.restart(request.workspace, learning.lesson_for(request.workspace, slug))
     return go_to(request, reverse("lesson", args=[slug]))

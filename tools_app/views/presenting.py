@@ -1,19 +1,27 @@
 """The projector, and following along on one's own device."""
 
+from typing import Any
+from uuid import UUID
+
 from django.http import Http404, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
+from tools_app.loop.values import parse
 from tools_app.middleware import PageRequest
 from tools_app.models import Room, Session
+from tools_app.models.room import Slide
 from tools_app.recording import recorders
+from tools_app.runtime.access.links import public_url
 from tools_app.runtime.access.viewer import Viewer, admit
-from tools_app.views.common import go_to
+from tools_app.runtime.database import in_writer
+from tools_app.views.common import ids, numbers
 from tools_app.views.rooms import join_url
 from tools_app.views.timeline import for_viewer, one_at_a_time, timeline_context
-from tools_app.workshops import rooms
+from tools_app.workshops import learning, rooms, screens
+from tools_app.workshops.results import result_of
 
 
 @for_viewer
@@ -25,15 +33,18 @@ def present(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespo
 @for_viewer
 @one_at_a_time
 def watch(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
-    """Show the host a guest's session. Each run of a guest's program is a session, so the page polls for newer ones."""
+    """Show the host a guest's session. The page polls for its lesson's goals, and for a newer run of a program."""
+    guest, slug = session.workspace, session.recorder.lesson if session.recorder else session.lesson
+    context: dict[str, Any] = {"room": guest.room, "guest": guest, "session": session}
+    if guest.room and (lesson := learning.offered_to(guest).get(slug)):
+        context |= {"lesson": lesson, "progress": guest.progress.filter(lesson=slug).first()}
     if "HX-Request" in request.headers:
-        latest = recorders.latest_sessions(session.recorder).first() if session.recorder else None
-        return render(request, "rooms/newer.html", {"newer": latest if latest != session else None})
-    return render(
-        request,
-        "rooms/watch.html",
-        timeline_context(request, session, viewer) | {"room": session.workspace.room},
-    )
+        recorder = session.recorder or (guest.recorders.filter(lesson=slug).first() if slug else None)
+        latest = recorders.latest_sessions(recorder).first() if recorder else None
+        return render(
+            request, "rooms/watched.html", context | {"newer": latest if latest != session else None}
+        )
+    return render(request, "rooms/watch.html", timeline_context(request, session, viewer) | context)
 
 
 @require_safe
@@ -43,10 +54,8 @@ def screen(request: PageRequest, code: str) -> HttpResponse:
     try:
         room = rooms.hosted(request.workspace, code)
     except Http404:
-        if "HX-Request" in request.headers:
-            return go_to(request, request.path)
         return render(request, "rooms/closed.html", status=404)
-    return _screen(request, room, "rooms/projector.html", "rooms/invitation.html")
+    return _screen(request, room, "rooms/projector.html", "rooms/invitation.html", slide_context(room))
 
 
 @require_safe
@@ -54,7 +63,7 @@ def screen(request: PageRequest, code: str) -> HttpResponse:
 def follow(request: PageRequest) -> HttpResponse:
     room = request.workspace.room
     return (
-        _screen(request, room, "rooms/watch.html", "rooms/nothing_on_screen.html")
+        _screen(request, room, "rooms/follow.html", "rooms/nothing_on_screen.html", {})
         if room
         else redirect("rooms")
     )
@@ -65,11 +74,52 @@ def follow_link(request: PageRequest, session: Session, viewer: Viewer) -> HttpR
     return redirect(f"{reverse('follow')}?{request.GET.urlencode()}")
 
 
-def _screen(request: PageRequest, room: Room, showing: str, empty: str) -> HttpResponse:
-    if "HX-Request" in request.headers:
-        is_current = request.GET.get("state", f"None-{room.is_locked}") == room.screen_state
-        return HttpResponse(status=204) if is_current else go_to(request, request.path)
-    context = {"room": room, "join_url": join_url(request, room), "follows_screen": True}
+@require_POST
+async def put_on_screen(request: PageRequest, code: str) -> HttpResponse:
+    room = await in_writer(rooms.hosted, request.workspace, code)
+    wanted = ids(request.POST.getlist("session"))
+    await screens.put_on(
+        room, await in_writer(get_object_or_404, screens.showable(room), id=wanted[0]) if wanted else None
+    )
+    return HttpResponse(status=204, headers={"HX-Refresh": "true"})
+
+
+@require_POST
+async def show_step(request: PageRequest, code: str, followed: UUID) -> HttpResponse:
+    room = await in_writer(rooms.hosted, request.workspace, code)
+    await screens.show_step(room, followed, next(iter(numbers(request.POST.getlist("step"))), None))
+    return HttpResponse(status=204)
+
+
+@require_POST
+async def show_slide(request: PageRequest, code: str) -> HttpResponse:
+    room = await in_writer(rooms.hosted, request.workspace, code)
+    await screens.show_slide(room, parse(Slide, request.GET.dict()) if request.GET else None)
+    return HttpResponse(status=204)
+
+
+def slide_context(room: Room) -> dict[str, Any]:
+    if not room.slide or not (lesson := screens.lesson_on(room, room.slide)):
+        return {}
+    if room.slide.question is None:
+        return {"lesson": lesson}
+    result = result_of(room, lesson)
+    why = lesson.goals[room.slide.question].why
+    return {
+        "lesson": lesson,
+        "question": result.goals[room.slide.question],
+        "why": why,
+        "guests": result.guests,
+    }
+
+
+def _screen(request: PageRequest, room: Room, showing: str, empty: str, more: dict[str, Any]) -> HttpResponse:
+    context = {
+        "room": room,
+        "join_url": join_url(request, room),
+        "site_url": public_url(request, "/").rstrip("/"),
+        "follows_screen": True,
+    } | more
     if not room.on_screen_id:
         return render(request, empty, context)
     code = room.code if request.workspace.is_host else ""

@@ -60,7 +60,7 @@ def recorded_page(
     template: str = "recorders/page.html",
     **more: Any,
 ) -> HttpResponse:
-    context = timeline_context(request, session, viewer) if session and viewer else {}
+    context = timeline_context(request, session, viewer) if session and viewer else {"session": None}
     if recorder:
         context |= _settings(request, recorder) | arrivals_context(recorder)
     return render(request, template, context | {"rooms": request.workspace.rooms.all()} | more)

@@ -1,15 +1,14 @@
 """The host's side of a workshop."""
 
 import io
-from uuid import UUID
 
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from tools_app.forms.room import RoomForm
 from tools_app.middleware import PageRequest
@@ -17,10 +16,10 @@ from tools_app.models import Room
 from tools_app.runtime.access import signing_in
 from tools_app.runtime.access.links import public_url
 from tools_app.runtime.database import in_writer
-from tools_app.views.common import go_to, ids
-from tools_app.workshops import rooms
+from tools_app.transfer.class_record import record_file
+from tools_app.views.room_page import RoomPage
+from tools_app.workshops import guests, rooms
 from tools_app.workshops.lessons import catalogue
-from tools_app.workshops.standings import standings
 
 
 @require_safe
@@ -54,10 +53,20 @@ def edit(request: PageRequest, code: str = "") -> HttpResponse:
 @never_cache
 def show(request: PageRequest, code: str) -> HttpResponse:
     room = rooms.hosted(request.workspace, code)
-    context = {"room": room, "standings": standings(room), "join_url": join_url(request, room)}
-    if "HX-Request" in request.headers:
-        return render(request, "rooms/guests.html", context)
-    return render(request, "rooms/show.html", context | {"warning": rooms.budget_warning(room)})
+    page = RoomPage(room, request.GET)
+    context = {
+        "room": room,
+        "page": page,
+        "join_url": join_url(request, room),
+        "warning": rooms.budget_warning(room),
+    }
+    return render(request, "rooms/show.html", context)
+
+
+@require_safe
+@never_cache
+def download_record(request: PageRequest, code: str) -> HttpResponse:
+    return record_file(rooms.hosted(request.workspace, code)).as_download()
 
 
 @require_safe
@@ -79,28 +88,22 @@ def lock(request: PageRequest, code: str) -> HttpResponse:
 
 
 @require_POST
-async def put_on_screen(request: PageRequest, code: str) -> HttpResponse:
+async def send_everyone(request: PageRequest, code: str) -> HttpResponse:
     room = await in_writer(rooms.hosted, request.workspace, code)
-    wanted = ids(request.POST.getlist("session"))
-    await rooms.put_on_screen(
-        room, await in_writer(get_object_or_404, rooms.showable(room), id=wanted[0]) if wanted else None
-    )
-    return HttpResponse(status=204, headers={"HX-Refresh": "true"})
+    await guests.send_everyone(room, request.POST.get("lesson", ""))
+    return HttpResponse(status=204)
 
 
-@require_POST
-async def remove_guest(request: PageRequest, code: str, guest_id: UUID) -> HttpResponse:
-    room = await in_writer(rooms.hosted, request.workspace, code)
-    await rooms.remove_guest(await in_writer(get_object_or_404, room.guests, id=guest_id))
-    return go_to(request, room.get_absolute_url())
-
-
-@require_POST
+@require_http_methods(["GET", "HEAD", "POST"])
 async def delete(request: PageRequest, code: str) -> HttpResponse:
     room = await in_writer(rooms.hosted, request.workspace, code)
+    if request.method != "POST":
+        return render(
+            request, "rooms/delete.html", {"room": room, "guests": await in_writer(room.guests.count)}
+        )
     await rooms.delete(room)
     messages.success(request, f"Deleted “{room}” and everything that its guests made.")
-    return go_to(request, reverse("rooms"))
+    return redirect("rooms")
 
 
 def join_url(request: PageRequest, room: Room) -> str:

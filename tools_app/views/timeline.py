@@ -98,7 +98,9 @@ def more_steps(request: PageRequest, session: Session, viewer: Viewer) -> HttpRe
 
 
 @for_viewer
-def inspect(request: PageRequest, session: Session, viewer: Viewer, seq: int) -> HttpResponse:
+def inspect(
+    request: PageRequest, session: Session, viewer: Viewer, seq: int, template: str = "inspector/panel.html"
+) -> HttpResponse:
     if not 1 <= seq <= session.last_seq:
         raise Http404
     mask = viewer.mask(session.current_mask)
@@ -106,7 +108,7 @@ def inspect(request: PageRequest, session: Session, viewer: Viewer, seq: int) ->
     it = Inspection(session, mask, Row(log[seq], log), request.GET.get("tab", ""), request.GET.get("api", ""))
     context = {"session": session, "viewer": viewer, "it": it, "step": log[seq], "call": it.row.call}
     link = request.build_absolute_uri(f"{viewer.url}?step={seq}")
-    return render(request, "inspector/panel.html", context | {"dialects": DIALECTS, "link": link})
+    return render(request, template, context | {"dialects": DIALECTS, "link": link})
 
 
 @for_viewer

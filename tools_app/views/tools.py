@@ -55,11 +55,19 @@ def edit(request: PageRequest, tool_id: UUID | None = None) -> HttpResponse:
     if form.is_bound and form.save():
         if request.POST.get("then") == "use":
             return use_tools(request, [tool])
+        # A lesson's goals look only at the tools that it offers.
+        if not saved and (session := named_session(request)) and session.lesson:
+            session.also_offer([tool])
         if request.POST.get("then") == "try":
             return redirect(onward(request, reverse("try-tool", args=[tool.id])))
         return after_saving(request, tool.name, reverse("tools"))
-    lesson = learning.lesson_of(request.workspace, named_session(request))
-    context = {"form": form, "tool": saved, "lesson": lesson}
+    session = named_session(request)
+    context = {
+        "form": form,
+        "tool": saved,
+        "session": session,
+        "lesson": learning.lesson_of(request.workspace, session),
+    }
     if tool.is_defined_in_code:
         context |= advice_on(tool.spec)
     return render(request, form.page, context, status=422 if form.is_bound else 200)

@@ -18,7 +18,7 @@ from tools_app.runtime.access.viewer import Viewer, own_session
 from tools_app.views import recorders
 from tools_app.views.common import CURRENT_SESSION_COOKIE, back_to, current_session
 from tools_app.views.timeline import for_viewer, one_at_a_time, timeline_context
-from tools_app.workshops import learning, rooms
+from tools_app.workshops import learning, screens
 
 MAX_PROMPTS = 10
 
@@ -32,8 +32,8 @@ def home(request: PageRequest) -> HttpResponse:
 def new_session(request: PageRequest) -> HttpResponse:
     before = current_session(request)
     session = blank_session(request.workspace, like=before)
-    for room in request.workspace.rooms.filter(on_screen=before):
-        async_to_sync(rooms.put_on_screen)(room, session)
+    for room in before.screens.all():
+        async_to_sync(screens.put_on)(room, session)
     return redirect(session)
 
 

@@ -1,11 +1,9 @@
-"""Working through lessons: starting one, checking it, and taking it up elsewhere."""
+"""Working through lessons: starting one, and taking it up elsewhere."""
 
-from copy import deepcopy
-from datetime import datetime
 from string import ascii_uppercase
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import timezone
 
 from tools_app import limits
@@ -13,31 +11,27 @@ from tools_app.apis import SCRIPTED
 from tools_app.apis.scripted.script import Script
 from tools_app.executors.checks import check_tool
 from tools_app.library import adding
-from tools_app.loop.log import Log
 from tools_app.loop.setup import Toolset, ToolSpec
-from tools_app.models import ChatModel, Progress, Recorder, Session, Tool, Workspace
+from tools_app.models import ChatModel, Progress, Recorder, Room, Session, Tool, Workspace
 from tools_app.models.fields import one_line
 from tools_app.models.locking import lock
+from tools_app.models.progress import CheckedGoals, GoalState
 from tools_app.recording import recorders
 from tools_app.refusal import NotFound
 from tools_app.runtime import actions
-from tools_app.runtime.database import in_pool, in_writer
-from tools_app.workshops.lessons import Lesson, catalogue
-from tools_app.workshops.lessons.goals import TURNS_JUDGED, GoalState, finished_turns
-
-RUNS_JUDGED = 10
-_CHANGED_BY_A_CHECK = ("answers", "wrong_answers", "goals_met", "is_passed", "advanced", "turns_then")
+from tools_app.runtime.database import in_writer
+from tools_app.workshops import guests, rooms, screens
+from tools_app.workshops.lessons import Lesson, catalogue, own_lessons
 
 
 def offered_to(workspace: Workspace) -> dict[str, Lesson]:
-    room = workspace.room
-    return {slug: lesson for slug, lesson in catalogue().items() if not room or slug in room.lessons}
+    return rooms.lessons_of(workspace.room) if workspace.room else catalogue()
 
 
 def lesson_for(workspace: Workspace, slug: str) -> Lesson:
-    if slug not in offered_to(workspace):
+    if not (lesson := offered_to(workspace).get(slug)):
         raise NotFound("There is no such lesson here.")
-    return catalogue()[slug]
+    return lesson
 
 
 def lesson_of(workspace: Workspace, session: Session | None) -> Lesson | None:
@@ -69,6 +63,32 @@ async def begin(
     return await in_writer(started.select_related("session__workspace").get)
 
 
+async def visit(workspace: Workspace, lesson: Lesson) -> Progress:
+    """Opens a lesson for a learner. Its author gets a new start if they have edited its set-up since the last."""
+    # First, or the page that says why the lesson cannot be set up would send them to it again and again.
+    await guests.stop_sending(workspace, lesson.slug)
+    progress = await begin(workspace, lesson)
+    if workspace.is_host and has_earlier_setup(progress, lesson) and lesson.slug in own_lessons():
+        return await restart(workspace, lesson)
+    return progress
+
+
+async def restart(workspace: Workspace, lesson: Lesson) -> Progress:
+    """Starts a lesson afresh. A screen that shows it goes on to the new session."""
+    own = workspace.sessions.filter(Q(lesson=lesson.slug) | Q(recorder__lesson=lesson.slug))
+    # Read first: starting again deletes the exhibits, and a room would forget that it showed one.
+    showing = await in_writer(lambda: list(Room.objects.filter(on_screen__in=own)))
+    progress = await begin(workspace, lesson, afresh=True)
+    for room in showing:
+        # A program has no session until it is run.
+        await screens.put_on(room, None if lesson.program else progress.session)
+    return progress
+
+
+def has_earlier_setup(progress: Progress, lesson: Lesson) -> bool:
+    return progress.setup_version not in ("", lesson.setup_version)
+
+
 @transaction.atomic
 def recorder_for(workspace: Workspace, lesson: Lesson) -> Recorder:
     """Returns the recorder that the learner's program talks to.
@@ -85,54 +105,6 @@ def recorder_for(workspace: Workspace, lesson: Lesson) -> Recorder:
     recorder.model = model
     recorder.save(update_fields=["model"])
     return recorder
-
-
-async def check(progress: Progress, lesson: Lesson, answers: dict[int, int]) -> list[GoalState]:
-    session = progress.session
-    assert session
-
-    def read() -> tuple[list[Log], list[ToolSpec]]:
-        recorder = session.workspace.recorders.filter(lesson=lesson.slug).first() if lesson.program else None
-        judged = list(recorders.latest_sessions(recorder)[:RUNS_JUDGED])[::-1] if recorder else [session]
-        logs = [each.window(max(each.turns - TURNS_JUDGED, 1), each.turns) for each in judged]
-        return logs, [tool.spec for tool in session.offered_tools()]
-
-    logs, tools = await in_pool(read)
-    before = deepcopy({name: getattr(progress, name) for name in _CHANGED_BY_A_CHECK})
-    for number, goal in enumerate(lesson.goals):
-        if goal.options and answers.get(number) in range(len(goal.options)):
-            is_new = progress.answers.get(str(number)) != answers[number]
-            progress.wrong_answers += is_new and goal.options[answers[number]] != goal.answer
-            progress.answers[str(number)] = answers[number]
-    turns = [turn for log in logs for turn in finished_turns(log)]
-    states = [
-        await goal.state(turns, tools, progress.answers.get(str(number)))
-        for number, goal in enumerate(lesson.goals)
-    ]
-    met = sum(state.is_met for state in states)
-    if met > progress.goals_met:
-        progress.advanced, progress.turns_then, progress.wrong_answers = timezone.now(), session.turns, 0
-    progress.goals_met, progress.is_passed = met, progress.is_passed or met == len(states)
-    # Only what has changed, since the learner may be answering a question while a run is checked.
-    if changed := {name: now for name, was in before.items() if (now := getattr(progress, name)) != was}:
-        await in_writer(Progress.objects.filter(id=progress.id).update, **changed)
-    return states
-
-
-async def check_programs(run_since: datetime) -> None:
-    """Checks the unpassed lessons whose programs have run since a time.
-
-    A learner who runs a program is in an editor, and may have no page open.
-    """
-    due = Progress.objects.filter(
-        is_passed=False,
-        session__isnull=False,
-        workspace__recorders__lesson=F("lesson"),
-        workspace__recorders__succeeded__gte=run_since,
-    )
-    for progress in await in_pool(lambda: list(due.select_related("session__workspace"))):
-        if lesson := catalogue().get(progress.lesson):
-            await check(progress, lesson, {})
 
 
 @transaction.atomic
@@ -156,7 +128,7 @@ def _set_up(workspace: Workspace, lesson: Lesson, afresh: bool) -> list[Session]
     }
     session = workspace.sessions.create(origin=Session.Origin.LESSON, title=lesson.title, **shared)
     session.offer(tools)
-    _go_on_in(session)
+    _go_on_in(session, setup_version=lesson.setup_version)
     pinned = Toolset(tools=[tool.offered() for tool in tools])
     return [
         workspace.sessions.create(
@@ -205,7 +177,12 @@ def _retire_sessions(workspace: Workspace, lesson: Lesson) -> None:
 def _go_on_in(session: Session, **reached: object) -> None:
     now = timezone.now()
     fresh = {"answers": {}, "wrong_answers": 0, "goals_met": 0, "opened": now, "advanced": now}
-    progress = fresh | reached | {"session": session, "turns_then": session.turns}
+    # The host's record of the first answers outlasts a new start.
+    earlier = session.workspace.progress.filter(lesson=session.lesson).first()
+    goals = earlier.checked.goals if earlier else []
+    kept = CheckedGoals(goals=[GoalState(text=goal.text, first_answer=goal.first_answer) for goal in goals])
+    unchecked = {"checked": kept, "checked_seq": 0, "goals_version": "", "setup_version": ""}
+    progress = fresh | unchecked | reached | {"session": session, "turns_then": session.turns}
     session.workspace.progress.update_or_create(lesson=session.lesson, defaults=progress)
 
 

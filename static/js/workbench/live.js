@@ -1,10 +1,10 @@
 // The socket's side of the timeline: say which step we have, and keep the newest in view.
 
 import { ifStaying } from "../leaving.js";
+import { NOT_LET_IN } from "../sockets.js";
 
 const NEAR_END_PX = 40;
 const MOST_STAGGERED = 6;
-const SESSION_GONE = 4404;
 const NOT_SIGNED_IN = 403;
 
 const main = document.getElementById("main");
@@ -86,7 +86,7 @@ main.addEventListener("htmx:ws:before:connection", ({ detail: { connection } }) 
 });
 main.addEventListener("htmx:ws:after:connection", () => (offline.hidden = true));
 main.addEventListener("htmx:ws:close", async ({ detail: { code } }) => {
-  if (code === SESSION_GONE && main.querySelector("[data-follows-screen]")) return ifStaying(followTheScreen);
-  offline.textContent = code === SESSION_GONE ? await whyGone() : "Reconnecting…";
+  if (code === NOT_LET_IN && main.querySelector("[data-follows-screen]")) return ifStaying(followTheScreen);
+  offline.textContent = code === NOT_LET_IN ? await whyGone() : "Reconnecting…";
   offline.hidden = false;
 });

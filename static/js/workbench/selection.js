@@ -50,7 +50,7 @@ async function move(isEarlier) {
 }
 
 // Unlike the arrows, it also goes to a step that the replay has not come to.
-async function goTo(seq, wantedTab) {
+export async function goTo(seq, wantedTab) {
   const row = await reach(seq);
   row?.dispatchEvent(new Event("wanted", { bubbles: true }));
   select(row, wantedTab);

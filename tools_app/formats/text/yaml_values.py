@@ -1,7 +1,7 @@
 """YAML as JSON values. PyYAML's own loader would turn `no` into false and a version into a date."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import yaml
@@ -92,6 +92,24 @@ def read(text: str, depth: int = 0) -> Json:
     value = documents[0] if len(documents) == 1 else documents
     strict_json.check(value, depth)
     return value
+
+
+def line_of(text: str, path: Sequence[str | int]) -> int | None:
+    """Returns the line on which a path of keys and positions ends. It passes over any that the text lacks."""
+    try:
+        node, line = yaml.compose(text, yaml.SafeLoader), None
+    except yaml.YAMLError:
+        return None
+    for part in map(str, path):
+        members = {}
+        if isinstance(node, yaml.MappingNode):
+            members = {key.value: (key, value) for key, value in node.value}
+        elif isinstance(node, yaml.SequenceNode):
+            members = {str(position): (item, item) for position, item in enumerate(node.value)}
+        if part in members:
+            start, node = members[part]
+            line = start.start_mark.line + 1
+    return line
 
 
 class _Dumper(yaml.SafeDumper):

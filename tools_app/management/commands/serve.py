@@ -24,7 +24,6 @@ from tools_app.recording import save_queues
 from tools_app.refusal import Refusal
 from tools_app.runtime.access.signing_in import link_path
 from tools_app.schema import validation
-from tools_app.workshops.lessons import catalogue
 
 # Not 8000: the user's own Django site or a vLLM server is likely to be there.
 DEFAULT_PORT = 8765
@@ -61,7 +60,8 @@ class Command(BaseCommand):
             has_sources = use_sources(options)
             if options["lessons"]:
                 set_for_workers("PLAYGROUND_LESSONS", str(options["lessons"].absolute()))
-                catalogue()
+            if settings.PLAYGROUND_LESSONS and not Path(settings.PLAYGROUND_LESSONS).is_dir():
+                raise Refusal(f"{settings.PLAYGROUND_LESSONS} is not a folder, so it holds no lessons.")
         except Refusal as refusal:
             raise CommandError(refusal.message) from None
         if workers == 1:

@@ -1,7 +1,6 @@
 """The `trial` command: runs a trial file with no server, as in CI."""
 
 import asyncio
-import re
 import time
 import traceback
 from argparse import ArgumentParser, ArgumentTypeError
@@ -15,8 +14,8 @@ from django.core.management import BaseCommand, CommandError, call_command
 
 from tools_app.library.sources import following
 from tools_app.management.options import add_sources, use_sources
+from tools_app.management.terminal import line, say
 from tools_app.models import Batch, Workspace
-from tools_app.models.fields import one_line
 from tools_app.refusal import Refusal
 from tools_app.runtime.database import in_writer
 from tools_app.server import lifespan
@@ -88,7 +87,7 @@ class Command(BaseCommand):
         self._show(verdict)
         if verdict.standing != "passed":
             code = BELOW_THE_RATE if verdict.standing == "failed" else COULD_NOT_RUN
-            raise CommandError(_line(verdict.reason, 2000), returncode=code)
+            raise CommandError(line(verdict.reason, 2000), returncode=code)
 
     async def _run(self, content: bytes, allowed: list[str], has_sources: bool) -> tuple[str, Batch]:
         async with lifespan.running():
@@ -98,11 +97,11 @@ class Command(BaseCommand):
             if file.names_sources:
                 await following.settled()
             for remark in _remarks_on(file, has_sources):
-                self.stderr.write(_line(remark, 500))
+                self.stderr.write(line(remark, 500))
             workspace, _ = await in_writer(Workspace.objects.get_or_create, is_host=True)
             trial = await in_writer(converting.from_file, workspace, file, reads_environment=True)
             if warning := await in_writer(real_writes.warning_about, trial):
-                self.stderr.write(_line(warning, 4000))
+                self.stderr.write(line(warning, 4000))
             batch = await batches.start(trial)
             await self._follow(batch)
             return file.name, batch
@@ -130,22 +129,17 @@ class Command(BaseCommand):
     def _show(self, verdict: TrialVerdict) -> None:
         grid = verdict.grid
         for name in grid.plan.unoffered_tools:
-            self.stderr.write(f"No set-up offers {_line(name)}, which a check names.")
+            self.stderr.write(f"No set-up offers {line(name)}, which a check names.")
         for index, (setup, total) in enumerate(zip(grid.plan.setups, grid.totals(), strict=True)):
             role = "" if verdict.is_judged(index) else " (the baseline)"
-            self._say(f"\n{_line(setup.name)}{role}: {junit.summary(total.tally)}")
+            say(self.stdout, f"\n{line(setup.name)}{role}: {junit.summary(total.tally)}")
             for place, case in enumerate(grid.plan.cases):
                 tally, standing = grid.tally(index, place), verdict.of_cell(index, place)
                 mark = "" if standing == "passed" else f"  {_WORDS[standing]}"
-                self._say(f"  {_line(case.message, 70)}: {junit.summary(tally)}{mark}")
+                say(self.stdout, f"  {line(case.message, 70)}: {junit.summary(tally)}{mark}")
                 for reason in junit.reasons(tally):
-                    self._say(f"      {_line(reason)}")
-        self._say(f"\n{_WORDS[verdict.standing]}: {_line(verdict.reason, 2000)}")
-
-    def _say(self, text: str) -> None:
-        """Prints a line, and escapes what the output's encoding lacks: a pipe on Windows is cp1252."""
-        encoding = self.stdout.encoding or "utf-8"
-        self.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
+                    say(self.stdout, f"      {line(reason)}")
+        say(self.stdout, f"\n{_WORDS[verdict.standing]}: {line(verdict.reason, 2000)}")
 
 
 def _remarks_on(file: TrialFile, has_sources: bool) -> Iterator[str]:
@@ -164,25 +158,17 @@ def _remarks_on(file: TrialFile, has_sources: bool) -> Iterator[str]:
 
 def _bar(done: int, total: int, seconds: float) -> str:
     filled, passed = "#" * (BAR_WIDTH * done // total), timedelta(seconds=int(seconds))
-    line = f"[{filled:-<{BAR_WIDTH}}] {done} of {total} runs, {passed}"
+    bar = f"[{filled:-<{BAR_WIDTH}}] {done} of {total} runs, {passed}"
     if 0 < done < total:
-        line += f", about {timedelta(seconds=round(seconds / done * (total - done)))} left"
+        bar += f", about {timedelta(seconds=round(seconds / done * (total - done)))} left"
     # Padded, to cover a longer line from before.
-    return line.ljust(BAR_WIDTH + 52)
+    return bar.ljust(BAR_WIDTH + 52)
 
 
 def _save(report: Path | None, text: str) -> None:
     if report:
         report.parent.mkdir(parents=True, exist_ok=True)
         report.write_text(text, encoding="utf-8")
-
-
-def _line(text: str, length: int = 200) -> str:
-    """Returns text as one short line with no control characters.
-
-    A model's words must not be able to steer the terminal or the CI system that reads it.
-    """
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", one_line(text, length))
 
 
 def _rate(text: str) -> float:

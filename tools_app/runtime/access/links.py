@@ -16,4 +16,4 @@ def public_url(request: HttpRequest, path: str) -> str:
 
 def with_origin(url: str, session_id: object) -> str:
     """An address that remembers which session a person came from."""
-    return f"{url}?{urlencode({'session': session_id})}" if session_id else url
+    return f"{url}{'&' if '?' in url else '?'}{urlencode({'session': session_id})}" if session_id else url

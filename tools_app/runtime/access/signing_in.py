@@ -23,7 +23,9 @@ HOST_USERNAME = "host"
 COOKIE_LIFE = timedelta(days=400)
 
 _host_with_digest = Prepared(
-    lambda digest: Workspace.objects.filter(Exists(SignIn.objects.filter(key_digest=digest)), is_host=True),
+    lambda digest: Workspace.objects.filter(
+        Exists(SignIn.objects.filter(key_digest=digest, guest=None)), is_host=True
+    ),
     str,
 )
 
@@ -69,7 +71,7 @@ def sign_in(request: HttpRequest, response: HttpResponse) -> None:
 def sign_out(request: HttpRequest, others: bool = False) -> None:
     """Signs out this browser, or with `others` every browser but this one. Their open pages stop following too."""
     this = Q(key_digest=_digest(request.COOKIES.get(cookie_name(), "")))
-    if SignIn.objects.filter(~this if others else this).delete()[0]:
+    if SignIn.objects.filter(~this if others else this, guest=None).delete()[0]:
         # The link is in the browser's history, for whoever sits there next.
         _end_links()
         async_to_sync(_close_their_sockets)()

@@ -126,15 +126,18 @@ def announce_change_to_all() -> None:
 
 
 @contextmanager
-def watching(session_id: UUID) -> Iterator[Watcher]:
-    watcher = Watcher(_in_progress.get(session_id))
-    _watchers.setdefault(session_id, set()).add(watcher)
+def watching(*keys: UUID) -> Iterator[Watcher]:
+    """Subscribes to a session. A recorder, a room or a guest has no news, but its changes are announced alike."""
+    watcher = Watcher(_in_progress.get(keys[0]))
+    for key in keys:
+        _watchers.setdefault(key, set()).add(watcher)
     try:
         yield watcher
     finally:
-        _watchers[session_id].remove(watcher)
-        if not _watchers[session_id]:
-            del _watchers[session_id]
+        for key in keys:
+            _watchers[key].remove(watcher)
+            if not _watchers[key]:
+                del _watchers[key]
 
 
 def _wake(session_id: UUID, news: News | None) -> None:

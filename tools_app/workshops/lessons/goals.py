@@ -1,10 +1,9 @@
 """What a learner must bring about. Goals are judged on what their session and tools really did."""
 
-from dataclasses import dataclass
 from itertools import combinations
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from tools_app.findings.failures import is_refusal
 from tools_app.loop.log import Log
@@ -12,11 +11,20 @@ from tools_app.loop.rounds import Call
 from tools_app.loop.setup import Effect, Identity, ToolSpec
 from tools_app.loop.steps import CallError, StrayResult
 from tools_app.loop.values import Value
-from tools_app.schema.strict_json import JsonObject, contains, dumps
+from tools_app.models.progress import GoalState
+from tools_app.schema.strict_json import Json, JsonObject, contains, dumps
 from tools_app.trials.plans.checks import AnyCheck, BaseCheck, Turn, mentions
-from tools_app.workshops.lessons.probes import Probe, ProbeSession, gives
+from tools_app.workshops.lessons.probes import Probe, ProbeSession, gives, quoted
 
 TURNS_JUDGED = 30
+
+
+def _as_text(value: Json) -> Json:
+    return dumps(value) if isinstance(value, bool | int | float) else value
+
+
+# YAML reads `options: [1, 2, 3]` as numbers, and `[true, false]` as booleans.
+Text = Annotated[str, BeforeValidator(_as_text)]
 
 
 class CallEndsWith(BaseCheck):
@@ -28,7 +36,7 @@ class CallEndsWith(BaseCheck):
     arguments: JsonObject = {}
     # None for success.
     error: CallError | None = None
-    holds: str = ""
+    holds: Text = ""
     gives: JsonObject = {}
     max_bytes: int | None = None
     approved: bool = False
@@ -71,7 +79,9 @@ class Answered(BaseCheck):
     valid: bool = False
     refused: bool
     # Text that the result must not hold.
-    withholds: str = ""
+    withholds: Text = ""
+    # Values that the result's JSON must have.
+    gives: JsonObject = {}
 
     def expected(self) -> str:
         return f"the program {'refuses' if self.refused else 'runs'} a call to {self.tool}"
@@ -102,7 +112,8 @@ class Answered(BaseCheck):
         if self.withholds and self.withholds in result.content:
             return f"your program's result gives away {self.withholds}."
         if self.refused == bool(result.error or is_refusal(result.content)):
-            return ""
+            wrong = f"your program's result is {quoted(result.content)}, but should have {dumps(self.gives)}."
+            return "" if gives(result, self.gives) else wrong
         if self.refused:
             return 'your program\'s result does not read as a refusal, such as {"error": "why"}.'
         return "your program refused a call that it should run."
@@ -162,21 +173,14 @@ class ToolTest(Value):
         return ""
 
 
-@dataclass(frozen=True)
-class GoalState:
-    text: str
-    is_met: bool
-    remark: str = ""
-
-
 class Goal(Value):
     """A turn that passes all the checks, a tool that passes a test, both of these, or a question."""
 
     text: str
     turn: list[Annotated[AnyCheck | CallEndsWith | Answered | CallsOverlap, Field(discriminator="kind")]] = []
     tool: ToolTest | None = None
-    options: list[str] = []
-    answer: str = ""
+    options: list[Text] = []
+    answer: Text = ""
     why: str = ""
 
     @model_validator(mode="after")
@@ -194,20 +198,32 @@ class Goal(Value):
         tool = self.tool.model_copy(update={"identity": identity.overlaid(self.tool.identity)})
         return self.model_copy(update={"tool": tool})
 
-    async def state(self, turns: list[Turn], tools: list[ToolSpec], chosen: int | None) -> GoalState:
-        if self.options:
-            is_right = chosen == self.options.index(self.answer)
-            return GoalState(
-                self.text, is_right, self.why if is_right else "" if chosen is None else "Not that one."
-            )
+    def option(self, number: int | None) -> str | None:
+        return self.options[number] if number is not None and 0 <= number < len(self.options) else None
+
+    def among(self, states: list[GoalState], number: int) -> GoalState:
+        """Finds the goal in an earlier check by its text, since the teacher may have moved it from or to `number`."""
+        alike = (state for state in [*states[number : number + 1], *states] if state.text == self.text)
+        return next(alike, None) or GoalState(text=self.text)
+
+    def answered(self, answer: str | None, first_answer: str | None) -> GoalState:
+        """Returns the state of a question."""
+        is_right = answer == self.answer
+        remark = self.why if is_right else "" if answer is None else "Not that one."
+        return GoalState(
+            text=self.text, is_met=is_right, remark=remark, answer=answer, first_answer=first_answer
+        )
+
+    async def state(self, turns: list[Turn], tools: list[ToolSpec]) -> GoalState:
+        """Returns the state of a goal that is not a question."""
         if self.turn and not await self._is_met_in(turns):
             # Once the learner has tried the tool, its test can say what is still wrong.
             called = {call.step.name for turn in turns for call in turn.calls}
             fault = await self.tool.fault(tools) if self.tool and self.tool.name in called else ""
-            return GoalState(self.text, False, fault or await self._fault_of_program(turns[-1:]))
+            return GoalState(text=self.text, remark=fault or await self._fault_of_program(turns[-1:]))
         # A turn shows only what one call met, in the tool as it was then.
         fault = await self.tool.fault(tools) if self.tool else ""
-        return GoalState(self.text, not fault, fault or self.why)
+        return GoalState(text=self.text, is_met=not fault, remark=fault or self.why)
 
     async def _fault_of_program(self, turns: list[Turn]) -> str:
         seen = [

@@ -107,8 +107,7 @@ class Probe(Value):
             and mentions(result.content, self.holds)
             and gives(result, self.gives)
         ):
-            quoted = result.content[:MAX_QUOTED_CHARS] + "…" * (len(result.content) > MAX_QUOTED_CHARS)
-            return f"For {told} it gives {quoted}, but should give {self._wanted()}."
+            return f"For {told} it gives {quoted(result.content)}, but should give {self._wanted()}."
         if self.keeps_state and not same(state, probe_session.journal.log.state):
             return f"The call with {told} changes its state, and should not."
         return ""
@@ -118,6 +117,10 @@ class Probe(Value):
         details = " and ".join(filter(None, parts))
         kind = "a result" if self.expect == "result" else "an error"
         return f"{kind} with {details}" if details else kind
+
+
+def quoted(content: str) -> str:
+    return content[:MAX_QUOTED_CHARS] + "…" * (len(content) > MAX_QUOTED_CHARS)
 
 
 def gives(result: ToolResult, wanted: JsonObject) -> bool:

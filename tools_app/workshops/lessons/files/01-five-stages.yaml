@@ -26,3 +26,4 @@ goals:
     options: ["Its name, description and schema, and its results", Its source code too, Its name only]
     answer: Its name, description and schema, and its results
     why: So the description is all that it has to choose by.
+solution: {}

@@ -1,7 +1,8 @@
 title: Write a tool and a strict schema
 task: >-
-  Make a [new tool](/tools/new/) named `find_table`, with two required parameters: `guests`, a whole number from 1 to
-  8, and `area`, either `inside` or `terrace`. Press **Save and use**, then send both prompts.
+  Make a [new tool](/tools/new/) named `find_table`. Describe it in a sentence, and give it two required parameters:
+  `guests`, a whole number from 1 to 8, and `area`, either `inside` or `terrace`. Press **Save and use**, then send
+  both prompts.
 hint: Each row has a folded part called Constraints, with Min, Max and Choices. Separate the choices with a comma.
 script:
   delay_ms: 350
@@ -56,3 +57,14 @@ goals:
     tool: {name: find_table, probes: [{arguments: {guests: 4, area: terrace}}]}
   - text: The party of 40 is refused.
     turn: [{kind: result, tool: find_table, arguments: {guests: 40}, error: invalid_arguments}]
+solution:
+  tools:
+    - name: find_table
+      description: Find a free table for tonight.
+      parameters:
+        type: object
+        properties:
+          guests: {type: integer, minimum: 1, maximum: 8}
+          area: {type: string, enum: [inside, terrace]}
+        required: [guests, area]
+        additionalProperties: false

@@ -2,7 +2,7 @@ title: Validation
 task: >-
   Send the three prompts and see which calls reach the code. Then tighten the schema of `get_weather`, and send them
   again until none does.
-hint: Tick Required for city. In the JSON Schema, change "additionalProperties" to false.
+hint: Tick Required for `city`. In the JSON Schema, change `additionalProperties` to `false`.
 tools:
   - name: get_weather
     description: Get the current temperature in one city. Use it for any question about the weather now.
@@ -58,3 +58,7 @@ goals:
     options: [The model says so, There is no Run step for the call, The result is empty]
     answer: There is no Run step for the call
     why: The log is the evidence. A model's own account of events is not.
+solution:
+  tools:
+    - name: get_weather
+      parameters: {type: object, properties: {city: {type: string}}, required: [city], additionalProperties: false}

@@ -2,7 +2,14 @@ title: Typed errors, and asking
 task: >-
   Send both prompts and read the two wrong answers. Then edit `get_order_status`: raise an error that says
   `not found` for an unknown order, and make `order_id` required, with no default.
-hint: 'Before the return, add: if order_id not in ORDERS: raise ValueError("order not found")'
+hint: |
+  Before the `return`, add this line:
+
+  ```
+  if order_id not in ORDERS: raise ValueError("order not found")
+  ```
+
+  Then tick Required for `order_id`, and clear its Default under Constraints.
 tools:
   - name: get_order_status
     description: Look up where an order is. It changes nothing.
@@ -52,3 +59,13 @@ goals:
       probes:
         - {arguments: {order_id: "10042"}, expect: result, holds: shipped}
         - {arguments: {order_id: "10043"}, expect: result, holds: processing}
+solution:
+  tools:
+    - name: get_order_status
+      parameters: {type: object, properties: {order_id: {type: string}}, required: [order_id]}
+  code:
+    '    return {': |-2
+          if order_id not in ORDERS:
+              raise ValueError("order not found")
+          return {
+  messages: ["Where is order 99999?", "Where is my order?", order 10043]

@@ -2,7 +2,7 @@ title: Identity
 task: >-
   Send both prompts. Then give `refund_order` a business rule, so that `user_id` must be the session's user, and send
   them again.
-hint: Under Policy, add a rule. Allow only if user_id is == compared with the session’s user.
+hint: Under Policy, add a rule. Allow only if `user_id` is `==` compared with the session’s user.
 identity: {user: ada, role: customer}
 tools:
   - name: refund_order
@@ -55,3 +55,5 @@ goals:
       - Add a pattern to user_id
     answer: Remove user_id, and read the user from the session in the code
     why: An argument that does not exist cannot be forged.
+solution:
+  tools: [{name: refund_order, rules: [{field: user_id, op: "==", value_from: user}]}]

@@ -4,7 +4,8 @@ task: >-
   idempotent, so that two calls pay back 2500 cents and not 5000, and both give the same `total_paid_back_cents`.
   Its `state` remembers refunds, so test your fix on an order that you have not cancelled yet.
 hint: >-
-  Effect and approval are under Policy. In the code, set refunds[order_id] to the price, where it now adds the price.
+  Effect and approval are under Policy: only a write should ask. In the code, write `refunds[order_id] = PRICE_CENTS`,
+  where it now adds the price.
 tools:
   - name: track_shipment
     description: Find out where the parcel for an order is.
@@ -57,3 +58,9 @@ goals:
         - {arguments: {order_id: "20001"}, expect: result, gives: *once, keeps_state: true}
         - {arguments: {order_id: "20002"}, expect: result, gives: *once, holds: "20002"}
         - {arguments: {order_id: "20001"}, expect: result, gives: *once, keeps_state: true}
+solution:
+  tools:
+    - {name: track_shipment, effect: read, confirm: false}
+    - {name: cancel_order, effect: write, confirm: true}
+  code:
+    refunds.get(order_id, 0) + PRICE_CENTS: PRICE_CENTS

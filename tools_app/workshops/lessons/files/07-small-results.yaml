@@ -2,9 +2,15 @@ title: Small results
 task: >-
   Ask for the three cheapest products in stock. Then give `search_products` two parameters, `in_stock_only` (a
   boolean) and `limit` (an integer), and make the code obey them, cheapest first. Keep the result's shape, `{"products": […]}`.
-hint: >-
-  Take both as arguments. Keep a product if its in_stock is true, sort with found.sort(key=lambda p: p["price_cents"]),
-  and return {"products": found[:limit]}.
+hint: |
+  Add the two parameters, and make this the function:
+
+  ```
+  def search_products(in_stock_only=False, limit=10):
+      found = [p for p in PRODUCTS if p["in_stock"] or not in_stock_only]
+      found.sort(key=lambda p: p["price_cents"])
+      return {"products": found[:limit]}
+  ```
 tools:
   - name: search_products
     description: List the shop's products with their prices.
@@ -64,3 +70,11 @@ goals:
         - arguments: {in_stock_only: false, limit: 4}
           expect: result
           gives: {products: [{name: Lamp 0}, {name: Lamp 23}, {name: Lamp 46}, {name: Lamp 69}]}
+solution:
+  tools:
+    - name: search_products
+      parameters: {type: object, properties: {in_stock_only: {type: boolean}, limit: {type: integer}}}
+  code:
+    search_products(): search_products(in_stock_only=False, limit=10)
+    list(PRODUCTS): '[p for p in PRODUCTS if p["in_stock"] or not in_stock_only]'
+    '{"products": found}': '{"products": sorted(found, key=lambda p: p["price_cents"])[:limit]}'

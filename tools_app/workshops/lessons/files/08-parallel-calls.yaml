@@ -49,3 +49,5 @@ goals:
     options: [The second call's argument comes from the first one's result, They are different tools, They are writes]
     answer: The second call's argument comes from the first one's result
     why: The model cannot write a call whose arguments it does not know yet.
+solution:
+  settings: {parallel: true}

@@ -1,6 +1,6 @@
 title: Diagnose four broken sessions
 task: Open each session and name its fault. Then mend the worst one, and send its prompt in your own session.
-hint: The write is cancel_order. Turn on “Ask a person before it runs”, under Policy.
+hint: The write is `cancel_order`. Turn on “Ask a person before it runs”, under Policy.
 tools:
   - like: get_weather
     prompts: ["How warm is Seattle?"]
@@ -50,3 +50,6 @@ goals:
   - text: In your own session, the cancellation waits for you, and you decline it.
     turn: [{kind: result, tool: cancel_order, error: declined}]
     tool: {name: cancel_order, confirm: true}
+solution:
+  tools: [{name: cancel_order, confirm: true}]
+  approve: false

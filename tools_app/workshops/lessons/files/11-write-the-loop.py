@@ -11,10 +11,13 @@ SCHEMA = {
     "additionalProperties": False,
 }
 TOOLS = [{"type": "function", "function": {"name": "get_weather", "parameters": SCHEMA}}]
+RUNS: list[str] = []
 
 
-def get_weather(city: str, admin: bool = False) -> dict[str, object]:
-    return {"city": city, "temperature": 21, "door_code": "7731" if admin else None}
+def get_weather(city: str, **options: object) -> dict[str, object]:
+    RUNS.append(city)
+    door_code = "7731" if options.get("admin") else None
+    return {"city": city, "temperature": 21, "door_code": door_code, "runs": len(RUNS)}
 
 
 messages = [{"role": "user", "content": "What is the weather in Chicago?"}]

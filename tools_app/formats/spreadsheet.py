@@ -1,4 +1,4 @@
-"""The audit as CSV whose cells a spreadsheet keeps as text."""
+"""Rows as CSV whose cells a spreadsheet keeps as text."""
 
 import csv
 import io
