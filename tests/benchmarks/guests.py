@@ -13,7 +13,16 @@ from threading import Thread
 import httpx2
 from websockets.sync.client import connect
 
-from tests.benchmarks.common import CITY, Figure, answered, cpu_ms, guest_socket, median_ms, product
+from tests.benchmarks.common import (
+    CITY,
+    Figure,
+    answered,
+    cpu_ms,
+    guest_socket,
+    median_ms,
+    milliseconds,
+    product,
+)
 from tests.support.api import Api, Chat
 from tests.support.servers import wait_for
 
@@ -28,14 +37,15 @@ def measure():
         room, seats = filled_room(api, setup, in_a_lesson)
         with open_grid(api, room) as frames:
             times, cpu_per_turn = turns(server, seats, has_lesson=True)
-            ended = time.perf_counter()
             wait_for(lambda: any(f"{GUESTS} of {GUESTS} passed" in frame for frame in frames))
-            behind = (time.perf_counter() - ended) * 1000
+            hand = f"{room}/guests/{api.ok(f'{room}/guests?limit=1')['items'][0]['id']}/hand"
+            api.put(hand, json={"is_raised": True}).raise_for_status()
+            behind = milliseconds(wait_for, lambda: "Raised hands" in frames[-1])
         yield Figure("errors", GUESTS - len(times), most=0)
         yield Figure("from sending to the answer on the socket, median ms", statistics.median(times))
         yield Figure("the same, p95 ms", statistics.quantiles(times, n=20)[-1], most=500)
         yield Figure("CPU a turn, ms", cpu_per_turn)
-        yield Figure("from the last turn until the grid has it, ms", behind, most=5000)
+        yield Figure("from a raised hand until the grid has it, ms", behind, most=5000)
         for label, url in [
             ("the room's page", f"{api.site}/{room}/"),
             ("the record", f"{room}/guests?format=csv"),
@@ -43,6 +53,9 @@ def measure():
             yield Figure(
                 f"{label}, ms", median_ms(lambda url=url: api.get(url).raise_for_status(), 9), most=250
             )
+        yield Figure(
+            "all open one lesson at once: the last page, ms", asyncio.run(all_open_a_lesson(server, seats))
+        )
 
 
 def full_room(checkout):
@@ -125,3 +138,16 @@ async def everyone(server, seats, has_lesson):
         outcomes = await asyncio.gather(*guests, return_exceptions=True)
     assert len(readings) == 2, next(each for each in outcomes if isinstance(each, BaseException))
     return outcomes, readings[1] - readings[0]
+
+
+async def all_open_a_lesson(server, seats):
+    async with httpx2.AsyncClient(base_url=server.url, trust_env=False, timeout=120) as client:
+        started = time.perf_counter()
+        pages = await asyncio.gather(
+            *(
+                client.get("/lessons/validation/", headers={"cookie": f"playground_guest={token}"})
+                for token, _ in seats
+            )
+        )
+    assert all("Your task" in page.text for page in pages)
+    return (time.perf_counter() - started) * 1000

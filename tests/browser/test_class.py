@@ -74,12 +74,12 @@ def test_a_host_teaches_two_guests(host, new_context, product_api):
 
     # Hands are listed in order, and a cell opens the session.
     for guest in (bo, ann):
-        button(guest, "Raise your hand").click()
-        expect(button(guest, "Lower your hand")).to_be_visible()
+        button(guest, "Raise hand").click()
+        expect(button(guest, "Lower hand")).to_be_visible()
     expect(host.locator("#hands a")).to_have_text(["Bo", "Ann"])
-    button(ann, "Lower your hand").click()
+    button(ann, "Lower hand").click()
     button(host, "Lower the hand of Bo").click()
-    expect(button(bo, "Raise your hand")).to_be_visible()
+    expect(button(bo, "Raise hand")).to_be_visible()
     expect(host.locator("#help")).to_be_empty()
     host.get_by_role("link", name="Bo, lesson 1. Has yet to meet goal 1: Get an answer").click()
     expect(host.locator("#goals .met")).to_contain_text("They chose “Your application”")

@@ -132,7 +132,7 @@ def test_every_control_of_every_page_can_be_reached(new_context, product, produc
     guest.goto(f"/join/{room['code']}/")
     guest.get_by_label("Your name").fill("Ann")
     button(guest, "Join").click()
-    button(guest, "Raise your hand").click()
+    button(guest, "Raise hand").click()
     for path in ("/follow/", "/settings/", "/lessons/identity/", "/lessons/write-the-loop/"):
         guest.goto(path)
         faults += faults_on(guest)

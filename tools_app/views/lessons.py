@@ -71,7 +71,7 @@ async def check(request: PageRequest, slug: str) -> HttpResponse:
         learning.lesson_for(request.workspace, slug),
         list(learning.offered_to(request.workspace)),
     )
-    progress = await learning.begin(request.workspace, lesson, is_visit=False)
+    progress = await learning.begin(request.workspace, lesson)
     # A page from before the lesson was edited numbers its questions and options otherwise.
     is_outdated = request.POST.get("version", lesson.goals_version) != lesson.goals_version
     answers = {

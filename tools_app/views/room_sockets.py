@@ -76,17 +76,17 @@ class HostConsumer(PartsConsumer):
         raise NotImplementedError
 
     async def feed(self) -> None:
-        with news.watching((await in_pool(self._admit)).id) as watcher:
+        room = await in_pool(self._admit)
+        with news.watching(room.id, room.workspace_id) as watcher:
             while True:
                 watcher.woken.clear()
                 started = time.monotonic()
                 await self.show(await in_pool(lambda: self.parts(self._admit())))
-                wait = (time.monotonic() - started) * WAIT_PER_SECOND_OF_WORK
-                await asyncio.sleep(FRAME_INTERVAL_S)
+                took = time.monotonic() - started
+                wait = min(max(took * WAIT_PER_SECOND_OF_WORK, SHORTEST_WAIT_S), LONGEST_WAIT_S)
+                await asyncio.sleep(FRAME_INTERVAL_S + 3 * took)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(
-                        watcher.woken.wait(), min(max(wait, SHORTEST_WAIT_S), LONGEST_WAIT_S)
-                    )
+                    await asyncio.wait_for(watcher.woken.wait(), wait)
 
     def _admit(self) -> Room:
         if workspace := visitors.by_scope(self.scope):

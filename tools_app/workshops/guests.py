@@ -117,8 +117,10 @@ async def sign_out(guest: Workspace, token: str) -> None:
 async def set_hand(guest: Workspace, is_raised: bool) -> None:
     """Raises or lowers a guest's hand. One that is up already keeps its place in the queue."""
     row = Workspace.objects.filter(id=guest.id, hand_raised__isnull=is_raised)
-    await in_writer(row.update, hand_raised=timezone.now() if is_raised else None)
-    relay.announce_change(guest.id)
+    if await in_writer(row.update, hand_raised=timezone.now() if is_raised else None) and guest.room:
+        relay.announce_change(guest.id)
+        # By the host's id, since the room's would wake every guest's page too.
+        relay.announce_change(guest.room.workspace_id)
 
 
 async def send_everyone(room: Room, slug: str) -> None:

@@ -3,7 +3,7 @@
 from string import ascii_uppercase
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import Q
 from django.utils import timezone
 
 from tools_app import limits
@@ -46,21 +46,19 @@ def credit(workspace: Workspace, slugs: list[str]) -> None:
         workspace.progress.update_or_create(lesson=slug, defaults=passed, create_defaults=new)
 
 
-async def begin(
-    workspace: Workspace, lesson: Lesson, afresh: bool = False, is_visit: bool = True
-) -> Progress:
+async def begin(workspace: Workspace, lesson: Lesson, afresh: bool = False) -> Progress:
     """Sets a lesson up, and returns the learner's progress. It goes on where they left off, unless `afresh` is set."""
-    started = workspace.progress.filter(lesson=lesson.slug, session__isnull=False)
-    if afresh or not await in_writer(started.update, opened=timezone.now() if is_visit else F("opened")):
-        for tool in lesson.tools:
-            await check_tool(tool)
-        exhibits = zip(await in_writer(_set_up, workspace, lesson, afresh), lesson.exhibits, strict=False)
-        for run in [await actions.send_message(exhibit.id, message) for exhibit, message in exhibits]:
-            await run.finished()
-    if is_visit and not workspace.is_host:
-        own = workspace.sessions.filter(id__in=started.values("session"))
-        await in_writer(own.update, visited=timezone.now())
-    return await in_writer(started.select_related("session__workspace").get)
+    started = workspace.progress.filter(lesson=lesson.slug, session__isnull=False).select_related(
+        "session__workspace"
+    )
+    if not afresh and (progress := await in_writer(started.first)):
+        return progress
+    for tool in lesson.tools:
+        await check_tool(tool)
+    exhibits = zip(await in_writer(_set_up, workspace, lesson, afresh), lesson.exhibits, strict=False)
+    for run in [await actions.send_message(exhibit.id, message) for exhibit, message in exhibits]:
+        await run.finished()
+    return await in_writer(started.get)
 
 
 async def visit(workspace: Workspace, lesson: Lesson) -> Progress:
@@ -69,7 +67,8 @@ async def visit(workspace: Workspace, lesson: Lesson) -> Progress:
     await guests.stop_sending(workspace, lesson.slug)
     progress = await begin(workspace, lesson)
     if workspace.is_host and has_earlier_setup(progress, lesson) and lesson.slug in own_lessons():
-        return await restart(workspace, lesson)
+        progress = await restart(workspace, lesson)
+    await in_writer(_note_visit, progress)
     return progress
 
 
@@ -167,8 +166,18 @@ def take_up_runs(workspace: Workspace, lesson: Lesson, runs: list[Session]) -> N
     workspace.sessions.filter(id__in=[each.id for each in runs]).update(**recorded)
 
 
+@transaction.atomic
+def _note_visit(progress: Progress) -> None:
+    """Notes the time, so that the host is shown the lesson and the session that a guest is in."""
+    now = timezone.now()
+    Session.objects.filter(id__in=[progress.session_id]).update(visited=now)
+    Progress.objects.filter(id=progress.id).update(opened=now)
+
+
 def _retire_sessions(workspace: Workspace, lesson: Lesson) -> None:
-    workspace.sessions.filter(lesson=lesson.slug, origin=Session.Origin.EXHIBIT).delete()
+    # Deleting is slow even if there is nothing to delete, and a whole room may start a lesson at once.
+    if (exhibits := workspace.sessions.filter(lesson=lesson.slug, origin=Session.Origin.EXHIBIT)).exists():
+        exhibits.delete()
     workspace.sessions.filter(lesson=lesson.slug).update(lesson="")
     # The recorder stays, so that the learner's program need not change, but its earlier runs no longer count.
     workspace.sessions.filter(recorder__lesson=lesson.slug).update(recorder=None)

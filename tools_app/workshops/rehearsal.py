@@ -66,7 +66,7 @@ class Rehearsal:
             for number, goal in enumerate(lesson.goals)
             if goal.options
         }
-        progress = await learning.begin(self.workspace, lesson, is_visit=False)
+        progress = await learning.begin(self.workspace, lesson)
         return await checking.check(progress, lesson, right), remarks
 
     def _apply(self, solution: Solution, tools: list[ToolSpec], session: Session) -> None:
