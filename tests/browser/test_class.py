@@ -55,7 +55,7 @@ def test_a_host_teaches_two_guests(host, new_context, product_api):
     button(host, "Send everyone here").click()
     expect(bo).to_have_url("/lessons/five-stages/")
     expect(ann.locator("#sent-to")).to_contain_text("The host has sent everyone to “The five stages”")
-    expect(host.locator("#panel")).to_contain_text("1 has yet to go")
+    expect(host.locator("#summary")).to_contain_text("1 has yet to go")
     expect(ann.get_by_label("Name", exact=True)).to_have_value("half_written")
     button(ann, "Save").click()
     expect(ann).to_have_url("/lessons/five-stages/")
@@ -97,6 +97,7 @@ def test_a_host_teaches_two_guests(host, new_context, product_api):
     expect(screen.locator("footer")).to_contain_text(f"Join at {product_api.site} with the code {code}")
     link(ann, "Follow the host").click()
     expect(host.get_by_role("row", name="Ann")).to_contain_text("follows")
+    expect(ann.locator(".step.on-screen")).to_contain_text("Final answer")
     button(screen, "Details").click()
     screen.locator(".is-tool_result").click()
     expect(screen.locator("#details")).to_contain_text('"temperature": 16')
@@ -157,10 +158,11 @@ def test_a_host_teaches_two_guests(host, new_context, product_api):
     button(host, "Send everyone here").click()
     expect(ann).to_have_url("/lessons/validation/")
     button(bo, "Stay here").click()
-    expect(host.locator("#panel")).to_contain_text("0 have yet to go")
+    expect(bo.locator("#sent-to")).to_be_empty()
+    expect(host.locator("#summary")).to_contain_text("also whoever joins. Call it off")
     expect(bo.get_by_label("Message", exact=True)).to_have_value("And in Oslo")
     button(host, "Call it off").click()
-    expect(host.locator("#panel")).not_to_contain_text("yet to go")
+    expect(host.locator("#summary")).not_to_contain_text("Everyone is sent")
 
     # Deleting the room offers its record first.
     host.get_by_label("More about this room").click()
@@ -201,3 +203,32 @@ def test_thirty_guests_fit_a_laptop_and_the_steps_fill_a_projector(host, product
         assert host.locator("#scroller").bounding_box()["height"] > 0.7 * height
         for part in (host.locator("#loop"), host.locator("#address"), last_answer(host)):
             expect(part).to_be_in_viewport(ratio=0.99)
+
+
+def test_a_lesson_alone_fills_the_screen_and_a_clicker_pages_through_it(host, product_api):
+    code = product_api.ok("rooms", {})["code"]
+    screen = host.context.new_page()
+    screen.set_viewport_size({"width": 800, "height": 450})
+    screen.goto(f"/rooms/{code}/screen/")
+    host.goto(f"/rooms/{code}/")
+    link(host, "The five stages").click()
+
+    button(host, "Show its text").click()
+    task = screen.get_by_text("Ask about the weather")
+    expect(screen.locator("#slide.has-more")).to_be_visible()
+    expect(screen.locator("footer")).to_contain_text(code)
+    expect(task).not_to_be_in_viewport()
+    screen.keyboard.press("PageDown")
+    expect(task).to_be_in_viewport()
+    button(screen, "Close the lesson").click()
+    expect(screen.locator(".room-code")).to_be_visible()
+
+    button(host, f"Show on the screen: {QUESTION}").click()
+    button(host, "Show the answer").click()
+    expect(screen.locator("#slide .right")).to_contain_text("Your application")
+    button(host, "Take it off").click()
+    expect(screen.locator(".room-code")).to_be_visible()
+    host.get_by_label("More about this room").click()
+    with host.expect_download() as download:
+        link(host, "Download the record").click()
+    assert download.value.suggested_filename.endswith(".csv")

@@ -202,9 +202,7 @@ def test_a_teachers_lesson_reloads_on_save_and_its_mistakes_are_shown(new_contex
         expect(last_answer(page)).to_contain_text("Good day")
 
         file.write_text(QUIZ % ("Good day", 4))
-        expect(page.locator("#mistakes")).to_contain_text(
-            "quiz.yaml, line 6 goals.0: `answer` must be one of"
-        )
+        expect(page.locator("#mistakes")).to_contain_text("quiz.yaml, line 6 `answer` must be one of")
         page.get_by_role("radio", name="2").check()
         expect(page.locator("#verdict")).to_contain_text("Passed.")
 

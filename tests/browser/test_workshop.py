@@ -166,6 +166,9 @@ def test_the_host_watches_the_session_that_a_guest_is_in_and_the_guest_is_told(
         button(guest, "Start again").click()
     expect(guest.locator("#on-screen")).to_contain_text("on the screen")
     assert product_api.ok(f"rooms/{code}")["on_screen"] not in (shown, None)
+    expect(button(host, "Put on the screen")).to_be_visible()
+    host.get_by_role("link", name="A newer session has begun.").click()
+    expect(host.locator("#screen-place")).to_have_text("On the screen")
     product_api.ok(f"rooms/{code}/screen", {"session": None}, "PUT")
     expect(guest.locator("#on-screen")).to_be_empty()
 

@@ -9,6 +9,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from tests.support.servers import ROOT, wait_for
+from tools_app.workshops.lessons import catalogue
 from tools_app.workshops.lessons.folder import Folder
 
 QUIZ = "title: T\ntask: Answer.\ngoals: [{text: Sure, options: [yes, no], answer: yes}]\n"
@@ -45,7 +46,8 @@ def test_a_teachers_folder_adds_lessons_however_the_files_were_saved(client, wor
 
     page = client.get("/lessons/our-cafe/").text
     assert ("Read <strong>this</strong>" in page, "Say <code>yes</code>" in page) == (True, True)
-    assert "Passed" in client.post("/lessons/our-cafe/check/", {"goal-0": "0"}).text
+    [(yes, _), _] = catalogue()["our-cafe"].goals[0].choices
+    assert "Passed" in client.post("/lessons/our-cafe/check/", {"goal-0": yes}).text
 
 
 def test_numbers_set_the_order_and_two_of_one_name_are_a_mistake(write, tmp_path):
@@ -71,9 +73,16 @@ def test_options_can_be_numbers_and_booleans(write, tmp_path, options, answer, r
 @pytest.mark.parametrize(
     ("text", "mistake"),
     [
-        ("title: T\ntask: T\ngoals:\n  - {text: Nothing to do}", ", line 4: goals.0: a goal has exactly one"),
+        ("title: T\ntask: T\ngoals:\n  - {text: Nothing to do}", ", line 4: a goal has exactly one"),
+        (
+            "title: T\ntask: T\ngoals: [{text: So, who}]",
+            ", line 3: who: there is no such field. .* in double quotes",
+        ),
         (QUIZ + "hnit: Oops", ", line 4: hnit: there is no such field"),
-        (QUIZ + "hint: a: b", ": This cannot be read: as YAML, mapping values .* at line 4"),
+        (
+            QUIZ + "hint: a: b",
+            ": This cannot be read: as YAML, mapping values .* at line 4.* in double quotes",
+        ),
         (QUIZ + "tools:\n  - like: get_wether", ", line 4: tools: `like` is get_wether, and must be one of"),
         (
             WEATHER + "goals:\n  - text: Ask.\n    turn:\n      - kind: result\n        tool: get_wether",
@@ -137,15 +146,16 @@ def test_a_folder_that_is_not_there_stops_the_server(settings, tmp_path, monkeyp
 def test_an_answer_stays_with_its_question_when_the_teacher_moves_things(api, client, workspace, write):
     first, second = "{text: A, options: [x, y], answer: x}", "{text: B, options: [%s], answer: q}"
     write("quiz", f"title: T\ntask: T\ngoals: [{first}, {second % 'p, q'}]")
-    page = {"version": re.search(r'value="(\w+)"', client.post("/lessons/quiz/check/").text)[1]}
+    before = catalogue()["quiz"]
+    page = {"version": before.goals_version, "goal-0": before.goals[0].choices[1][0]}
     api.ok("lessons/quiz/check", {"answers": {1: 1}})
 
     write("quiz", f"title: T\ntask: T\ngoals: [{second % 'q, r, p'}, {first}]")
 
     wait_for(lambda: workspace.progress.get().answers == {"0": 0})
-    client.post("/lessons/quiz/check/", page | {"goal-1": "1"})
+    assert client.post("/lessons/quiz/check/", page)["HX-Reswap"] == "innerHTML"
     goals = api.ok("lessons/quiz/check", {})["goals"]
-    assert [(goal["answer"], goal["is_met"]) for goal in goals] == [("q", True), (None, False)]
+    assert [(goal["answer"], goal["is_met"]) for goal in goals] == [("q", True), ("y", False)]
 
 
 def test_the_manuals_lesson_is_passed_by_its_solution_and_others_say_why_they_fail(write, tmp_path):
@@ -173,3 +183,19 @@ def test_the_command_names_a_mistake_and_exits_with_2(write, tmp_path):
     done = run_solutions(tmp_path)
 
     assert (done.stdout, done.returncode) == ("mine.yaml, line 4:  [2J: there is no such field.\n", 2)
+
+
+def test_an_author_who_edits_a_tool_gets_it_and_keeps_only_what_they_changed_by_hand(
+    api, client, workspace, write
+):
+    def save(description):
+        write("quiz", QUIZ + f"tools: [{{like: get_weather, description: {description}}}]")
+        client.get("/lessons/quiz/")
+        return workspace.tools.get(lesson="quiz")
+
+    save("First")
+    tool = api.ok(f"tools/{save('Second').id}")
+    api.ok(f"tools/{tool['id']}", tool | {"description": "Mine"}, "PUT")
+
+    assert save("Third").summary == "Third"
+    assert [each.summary for each in workspace.tools.filter(lesson="", is_example=False)] == ["Mine"]

@@ -95,3 +95,15 @@ def test_starting_again_keeps_the_program_working_and_forgets_its_runs(api, clie
 
     assert [goal["is_met"] for goal in learner.check()["goals"]] == [False] * 3
     assert [each["url"] for each in api.ok("recorders")["items"]] == [before["url"]]
+
+
+def test_a_goal_that_only_an_earlier_run_met_says_so_and_a_reason_is_given_once(api, client, tmp_path):
+    learner = Learner(api, "write-the-loop")
+    assert "loop.py" in client.get("/lessons/write-the-loop/").text
+    for line in (f'{RUNS} if "admin" not in arguments else {{"error": "no"}}', RUNS):
+        run(api, tmp_path, line)
+        Recorded(api, api.ok("recorders")["items"][0]).answered()
+
+    lack = 'for {"city":"Chicago","admin":true}, your program\'s result gives away 7731.'
+    remarks = [goal["remark"] for goal in learner.check()["goals"]]
+    assert remarks == [f"An earlier run met this. In the last, {lack}", lack, ""]

@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from tests.support.forms import form_values
 from tests.support.replies import chat
 from tests.support.service import as_json
 from tools_app.models import Progress, Workspace
@@ -93,7 +94,7 @@ def test_a_latecomer_is_sent_where_the_others_were_and_only_once(api, join, room
 def test_the_screen_takes_only_a_step_and_a_question_that_exist(api, room):
     screen, session = f"rooms/{room['code']}/screen", api.demo()
     session.turn(text="Hello")
-    slide = {"lesson": "identity", "question": 2, "shows_answer": False}
+    slide = {"lesson": "identity", "question": 2, "shows_answer": False, "text": "What would be safer still?"}
 
     shown = api.ok(screen, {"session": session.id, "step": 2, "slide": slide}, "PUT")
 
@@ -126,3 +127,27 @@ def test_our_retries_do_not_use_up_a_guests_requests(api, join, status, asked):
     join(room, "Ann").chat(model=model).turn(failure, failure, chat(text="At last."))
 
     assert (len(api.service.asked), guests_of(api, room)["Ann"]["requests_used"]) == (asked, 1)
+
+
+def test_an_edit_of_a_lesson_neither_swaps_the_question_on_the_screen_nor_takes_it_from_the_room(
+    api, client, settings, tmp_path
+):
+    def write(*questions):
+        goals = ", ".join(f"{{text: {text}, options: [a, b], answer: a}}" for text in questions)
+        (tmp_path / "quiz.yaml").write_text(f"title: T\ntask: T\ngoals: [{goals}]")
+
+    settings.PLAYGROUND_LESSONS = str(tmp_path)
+    (tmp_path / "quiz.md").write_text("Text.")
+    write("Chosen")
+    room = f"rooms/{api.ok('rooms', {})['code']}"
+    api.ok(f"{room}/screen", {"slide": {"lesson": "quiz", "question": 0}}, "PUT")
+
+    write("Surprise", "Chosen")
+    assert "<h2>Chosen</h2>" in client.get(f"/{room}/screen/").text
+    write("Surprise")
+    assert "Surprise" not in client.get(f"/{room}/screen/").text
+
+    (tmp_path / "quiz.yaml").unlink()
+    assert client.post(f"/{room}/edit/", form_values(client.get(f"/{room}/edit/"))).status_code == 302
+    assert "quiz" in api.ok(room, {"lessons": api.ok(room)["lessons"]}, "PATCH")["lessons"]
+    assert "quiz" in api.get(f"{room}/guests?format=csv").text

@@ -51,10 +51,10 @@ class RoomIn(Value):
 
     def apply(self, room: Room) -> "RoomOut":
         host, is_new = room.workspace, room._state.adding
+        for slug in set(self.lessons or []) - {*catalogue(), *room.lessons}:
+            raise NotFound(f"There is no lesson {slug}.")
         for name, value in self.model_dump(exclude={"models", "tools"}, exclude_none=True).items():
             setattr(room, name, value)
-        for slug in set(self.lessons or []) - catalogue().keys():
-            raise NotFound(f"There is no lesson {slug}.")
         tools = default_tools(host) if is_new else list(room.tools.all())
         models = [] if is_new else list(room.lent_models.all())
         if self.tools is not None:

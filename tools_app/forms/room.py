@@ -42,6 +42,11 @@ class RoomForm(Editor):
             lendable, required=False, widget=boxes, label="Models to lend"
         )
         titles = [(slug, lesson.title) for slug, lesson in catalogue().items()]
+        titles += [
+            (slug, f"{slug} (its file is missing or cannot be read)")
+            for slug in room.lessons
+            if slug not in dict(titles)
+        ]
         self.fields["lessons"] = forms.MultipleChoiceField(choices=titles, required=False, widget=boxes)
 
     @property

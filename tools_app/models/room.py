@@ -30,6 +30,8 @@ class Slide(Value):
     # The goal's number, from 0.
     question: NonNegativeInt | None = None
     shows_answer: bool = False
+    # The question's text when it was put up, by which it is found after an edit of the lesson.
+    text: str = ""
 
 
 class Room(models.Model):

@@ -19,6 +19,8 @@ from tools_app.schema.strict_json import Json, JsonObject, dumps, type_of
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
+    from tools_app.models import Session
+
 MAX_SHOWN_CHARS = 300_000
 MAX_MARKDOWN_CHARS = 100_000
 SIGNATURE_CHARS = 160
@@ -55,12 +57,12 @@ def markdown_html(text: str) -> SafeString:
     return mark_safe(f"{_markdown().render(text[:MAX_MARKDOWN_CHARS])}{escape(text[MAX_MARKDOWN_CHARS:])}")
 
 
-def reading_html(text: str, session_id: object = None) -> SafeString:
+def reading_html(text: str, session: "Session | None" = None) -> SafeString:
     """A lesson's text, whose lines are wrapped for its file and whose links stay in the tab.
 
     A link to the tools or the models remembers the lesson's session, so that what is saved there returns to it.
     """
-    return SafeString(_markdown(is_chat=False).render(text, {"session": session_id}))
+    return SafeString(_markdown(is_chat=False).render(text, {"session": session and session.id}))
 
 
 def shortened(text: str, length: int) -> str:

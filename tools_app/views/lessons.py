@@ -72,13 +72,13 @@ async def check(request: PageRequest, slug: str) -> HttpResponse:
         list(learning.offered_to(request.workspace)),
     )
     progress = await learning.begin(request.workspace, lesson)
-    # A page from before the lesson was edited numbers its questions and options otherwise.
+    # A page from before the lesson was edited may have its questions in other places.
     is_outdated = request.POST.get("version", lesson.goals_version) != lesson.goals_version
     answers = {
         number: option
-        for number, goal in enumerate(lesson.goals)
-        for option in range(len(goal.options))
-        if request.POST.get(f"goal-{number}") == str(option) and not is_outdated
+        for number, goal in lesson.questions.items()
+        for option, (value, _) in enumerate(goal.choices)
+        if value in (request.POST.dict().values() if is_outdated else request.POST.getlist(f"goal-{number}"))
     }
     progress = await checking.check(progress, lesson, answers)
     states = progress.checked.goals
@@ -91,7 +91,11 @@ async def check(request: PageRequest, slug: str) -> HttpResponse:
         "lack": next((state.remark for state in states if lesson.program and not state.is_met), ""),
         "next_slug": next(iter(offered[offered.index(slug) + 1 :]), None),
     }
-    return render(request, "lessons/goals.html", context)
+    response = render(request, "lessons/goals.html", context)
+    if is_outdated:
+        # Morphing would keep each button ticked or not, whichever option it now stands for.
+        response["HX-Reswap"] = "innerHTML"
+    return response
 
 
 @require_POST

@@ -22,6 +22,7 @@ from tools_app.views.rooms import join_url
 from tools_app.views.timeline import for_viewer, one_at_a_time, timeline_context
 from tools_app.workshops import learning, rooms, screens
 from tools_app.workshops.results import result_of
+from tools_app.workshops.standings import session_of
 
 
 @for_viewer
@@ -33,18 +34,22 @@ def present(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespo
 @for_viewer
 @one_at_a_time
 def watch(request: PageRequest, session: Session, viewer: Viewer) -> HttpResponse:
-    """Show the host a guest's session. The page polls for its lesson's goals, and for a newer run of a program."""
-    guest, slug = session.workspace, session.recorder.lesson if session.recorder else session.lesson
+    """Show the host a guest's session. The page polls for its goals, its place on the screen and a newer session."""
+    # A session leaves its lesson when the guest starts again, so a poll names the one that the page was opened in.
+    guest, slug = session.workspace, request.GET.get("lesson") or (session.recorder or session).lesson
     context: dict[str, Any] = {"room": guest.room, "guest": guest, "session": session}
-    if guest.room and (lesson := learning.offered_to(guest).get(slug)):
+    if lesson := learning.offered_to(guest).get(slug) if guest.room else None:
         context |= {"lesson": lesson, "progress": guest.progress.filter(lesson=slug).first()}
-    if "HX-Request" in request.headers:
-        recorder = session.recorder or (guest.recorders.filter(lesson=slug).first() if slug else None)
-        latest = recorders.latest_sessions(recorder).first() if recorder else None
-        return render(
-            request, "rooms/watched.html", context | {"newer": latest if latest != session else None}
-        )
-    return render(request, "rooms/watch.html", timeline_context(request, session, viewer) | context)
+    if "HX-Request" not in request.headers:
+        return render(request, "rooms/watch.html", timeline_context(request, session, viewer) | context)
+    latest = None
+    if session.recorder:
+        latest = recorders.latest_sessions(session.recorder).values_list("id", flat=True).first()
+    elif lesson and session.origin != Session.Origin.EXHIBIT:
+        latest = session_of(guest, slug)
+    return render(
+        request, "rooms/watched.html", context | {"newer": latest if latest != session.id else None}
+    )
 
 
 @require_safe
@@ -99,18 +104,10 @@ async def show_slide(request: PageRequest, code: str) -> HttpResponse:
 
 
 def slide_context(room: Room) -> dict[str, Any]:
-    if not room.slide or not (lesson := screens.lesson_on(room, room.slide)):
-        return {}
-    if room.slide.question is None:
-        return {"lesson": lesson}
-    result = result_of(room, lesson)
-    why = lesson.goals[room.slide.question].why
-    return {
-        "lesson": lesson,
-        "question": result.goals[room.slide.question],
-        "why": why,
-        "guests": result.guests,
-    }
+    if not (slide := screens.slide_of(room)) or slide.question is None:
+        return {"slide": slide}
+    result, why = result_of(room, slide.lesson), slide.lesson.goals[slide.question].why
+    return {"slide": slide, "question": result.goals[slide.question], "why": why, "guests": result.guests}
 
 
 def _screen(request: PageRequest, room: Room, showing: str, empty: str, more: dict[str, Any]) -> HttpResponse:

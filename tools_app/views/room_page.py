@@ -116,9 +116,13 @@ class RoomPage:
             self.room, self.room.requests_per_room, self.room.tokens_per_room
         )
 
+    @cached_property
+    def slide(self) -> screens.ShownSlide | None:
+        return screens.slide_of(self.room)
+
     @property
-    def slide_lesson(self) -> Lesson | None:
-        return screens.lesson_on(self.room, self.room.slide)
+    def sent_to(self) -> Lesson | None:
+        return next((each.lesson for each in self.columns if each.lesson.slug == self.room.sent_to), None)
 
     @cached_property
     def chosen_column(self) -> Column | None:

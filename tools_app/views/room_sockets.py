@@ -63,7 +63,7 @@ class GuestConsumer(PartsConsumer):
             "sent-to": render_to_string("rooms/sent_to.html", {"lesson": sent_to}),
         }
         if "follows" in self.query:
-            context = {"room": room, "lesson": screens.lesson_on(room, room.slide)}
+            context = {"room": room, "slide": screens.slide_of(room)}
             parts["screen-state"] = render_to_string("rooms/screen_state.html", context)
             parts["slide-link"] = render_to_string("rooms/slide_link.html", context)
         return parts

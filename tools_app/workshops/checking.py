@@ -15,7 +15,7 @@ from tools_app.loop.setup import ToolSpec
 from tools_app.models import Progress, Session
 from tools_app.models.progress import CheckedGoals, GoalState
 from tools_app.recording import recorders
-from tools_app.refusal import Conflict
+from tools_app.refusal import Conflict, Refusal
 from tools_app.runtime.database import in_pool, in_writer
 from tools_app.workshops.lessons import Lesson, catalogue
 from tools_app.workshops.lessons.goals import TURNS_JUDGED, finished_turns
@@ -33,9 +33,13 @@ async def check(progress: Progress, lesson: Lesson, answers: dict[int, int]) -> 
     assert session
     logs, tools = await in_pool(_work_in, session, lesson)
     turns = [turn for log in logs for turn in finished_turns(log)]
-    tasks = {
-        number: await goal.state(turns, tools) for number, goal in enumerate(lesson.goals) if not goal.options
-    }
+    tasks: dict[int, GoalState] = {}
+    for number, goal in enumerate(lesson.goals):
+        if not goal.options:
+            state = await goal.state(turns, tools)
+            # Goals that build on each other can fail for one reason, which is given once.
+            is_repeated = any(state.remark == earlier.remark for earlier in tasks.values())
+            tasks[number] = state.model_copy(update={"remark": ""}) if is_repeated else state
     return await in_writer(_record, progress.id, session, lesson, tasks, answers)
 
 
@@ -46,7 +50,7 @@ async def catch_up(since: datetime) -> None:
         progress = await in_pool(due.select_related("session__workspace").first)
         if progress and progress.session and (lesson := catalogue().get(progress.lesson)):
             fairness.guest.set(progress.session.workspace.guest_id)
-            with suppress(Conflict):
+            with suppress(Refusal):
                 await check(progress, lesson, {})
 
 

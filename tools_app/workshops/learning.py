@@ -3,7 +3,7 @@
 from string import ascii_uppercase
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from tools_app import limits
@@ -117,7 +117,10 @@ def _set_up(workspace: Workspace, lesson: Lesson, afresh: bool) -> list[Session]
     if not afresh and workspace.progress.filter(lesson=lesson.slug, session__isnull=False).exists():
         return []  # Another request has just started it.
     _retire_sessions(workspace, lesson)
+    _delete_outdated_tools(workspace, lesson)
     tools = _tools_of(workspace, lesson, lesson.tools)
+    # Until one is saved again, its two times are equal.
+    workspace.tools.filter(lesson=lesson.slug).update(updated=F("created"))
     shared = {
         "lesson": lesson.slug,
         "model": _model_of(workspace, lesson, lesson.script),
@@ -181,6 +184,18 @@ def _retire_sessions(workspace: Workspace, lesson: Lesson) -> None:
     workspace.sessions.filter(lesson=lesson.slug).update(lesson="")
     # The recorder stays, so that the learner's program need not change, but its earlier runs no longer count.
     workspace.sessions.filter(recorder__lesson=lesson.slug).update(recorder=None)
+
+
+def _delete_outdated_tools(workspace: Workspace, lesson: Lesson) -> None:
+    """Deletes the tools that an earlier version of a lesson gave, unless they were edited or came in a file."""
+    if (
+        workspace.progress.filter(lesson=lesson.slug)
+        .exclude(setup_version__in=["", lesson.setup_version])
+        .exists()
+    ):
+        for tool in workspace.tools.filter(lesson=lesson.slug, updated=F("created")):
+            if tool.spec not in lesson.tools:
+                tool.delete()
 
 
 def _go_on_in(session: Session, **reached: object) -> None:

@@ -61,11 +61,7 @@ class Rehearsal:
         else:
             messages = solution.messages or lesson.prompts
             remarks = [await self._send(progress.session, each, solution.approve) for each in messages]
-        right = {
-            number: goal.options.index(goal.answer)
-            for number, goal in enumerate(lesson.goals)
-            if goal.options
-        }
+        right = {number: goal.options.index(goal.answer) for number, goal in lesson.questions.items()}
         progress = await learning.begin(self.workspace, lesson)
         return await checking.check(progress, lesson, right), remarks
 

@@ -1,5 +1,6 @@
 """What a room's screen shows: a session, the step that it is at, and a slide beside it."""
 
+from typing import NamedTuple
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -11,6 +12,12 @@ from tools_app.runtime.database import in_writer
 from tools_app.runtime.live import relay
 from tools_app.workshops import rooms
 from tools_app.workshops.lessons import Lesson
+
+
+class ShownSlide(NamedTuple):
+    lesson: Lesson
+    question: int | None = None
+    shows_answer: bool = False
 
 
 def showable(room: Room) -> QuerySet[Session]:
@@ -34,15 +41,23 @@ async def show_step(room: Room, session_id: UUID, seq: int | None) -> bool:
 
 
 async def show_slide(room: Room, slide: Slide | None) -> None:
-    if slide and not lesson_on(room, slide):
-        raise NotFound("This room has no such lesson or question. Reload the page.")
+    if slide:
+        lesson = rooms.lessons_of(room).get(slide.lesson)
+        if not lesson or (slide.question is not None and slide.question not in lesson.questions):
+            raise NotFound("This room has no such lesson or question. Reload the page.")
+        text = "" if slide.question is None else lesson.questions[slide.question].text
+        slide = slide.model_copy(update={"text": text})
     await in_writer(Room.objects.filter(id=room.id).update, slide=slide)
     relay.announce_change(room.id)
 
 
-def lesson_on(room: Room, slide: Slide | None) -> Lesson | None:
-    """Returns a slide's lesson, unless the room no longer has the lesson, or the lesson the question."""
-    if not slide or not (lesson := rooms.lessons_of(room).get(slide.lesson)):
+def slide_of(room: Room) -> ShownSlide | None:
+    """Returns a room's slide as its lesson is now. There is none once the lesson or the question has gone."""
+    if not (slide := room.slide) or not (lesson := rooms.lessons_of(room).get(slide.lesson)):
         return None
-    questions = [number for number, goal in enumerate(lesson.goals) if goal.options]
-    return lesson if slide.question in (None, *questions) else None
+    if slide.question is None:
+        return ShownSlide(lesson)
+    alike = [number for number, goal in lesson.questions.items() if goal.text == slide.text]
+    if not alike:
+        return None
+    return ShownSlide(lesson, slide.question if slide.question in alike else alike[0], slide.shows_answer)

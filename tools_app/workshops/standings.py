@@ -1,5 +1,6 @@
 """How each of a room's guests is getting on."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from datetime import timedelta
@@ -92,7 +93,7 @@ def standings(room: Room) -> list[Standing]:
         rows.append(
             Standing(guest, states, guest.current, stuck, is_following, guest.is_signed_in, is_used_up)
         )
-    return sorted(rows, key=lambda row: (row.guest.name.casefold(), row.guest.id))
+    return sorted(rows, key=lambda row: (_in_order(row.guest.name), row.guest.id))
 
 
 def slugs_on_record(room: Room) -> list[str]:
@@ -118,6 +119,11 @@ def session_of(guest: Workspace, slug: str) -> UUID | None:
     recorder = guest.recorders.filter(lesson=slug).first()
     run = recorders.latest_sessions(recorder).values_list("id", flat=True).first() if recorder else None
     return run or guest.progress.filter(lesson=slug).values_list("session", flat=True).first()
+
+
+def _in_order(name: str) -> str:
+    """Returns a key by which Student 2 comes before Student 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(10), name.casefold())
 
 
 def _state(progress: Progress | None, lesson: Lesson | None) -> LessonState:

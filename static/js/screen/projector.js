@@ -73,7 +73,8 @@ toggle.addEventListener("click", () => {
 });
 details.addEventListener("swapped", () => {
   details.scrollTop = 0;
-  details.querySelector("mark")?.scrollIntoView({ block: "nearest" });
+  const mark = details.querySelector("mark");
+  mark?.scrollIntoView({ block: mark.matches(".new") ? "start" : "nearest" });
 });
 
 document.addEventListener(

@@ -4,6 +4,7 @@ import { onShutOut } from "../sockets.js";
 import { atLoad, reloadWhen } from "./state.js";
 
 const PAGE_SHARE = 0.8;
+const NEAR_END_PX = 12;
 const WAYS = { PageDown: 1, ArrowRight: 1, ArrowDown: 1, PageUp: -1, ArrowLeft: -1, ArrowUp: -1 };
 
 const slide = document.getElementById("slide");
@@ -25,9 +26,15 @@ window.addEventListener(
   { capture: true },
 );
 
+const noteMore = () =>
+  slide.classList.toggle("has-more", slide.scrollHeight - slide.scrollTop - slide.clientHeight > NEAR_END_PX);
+slide.addEventListener("scroll", noteMore);
+new ResizeObserver(noteMore).observe(slide);
+
 let heading = slide.querySelector("h2")?.textContent;
 slide.addEventListener("swapped", () => {
   const before = heading;
   heading = slide.querySelector("h2")?.textContent;
   if (heading !== before) slide.scrollTop = 0;
+  noteMore();
 });

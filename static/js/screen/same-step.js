@@ -1,6 +1,6 @@
 // A guest who follows the host sees the step that is on the screen.
 
-import { lastSeq, reach } from "../workbench/gaps.js";
+import { lastSeq, reach, rowOf } from "../workbench/gaps.js";
 import { followLatest, stayAt } from "../workbench/live.js";
 import { goTo } from "../workbench/selection.js";
 import { atLoad, onStep } from "./state.js";
@@ -10,14 +10,20 @@ const SETTLE_MS = 250;
 
 const inspector = document.getElementById("inspector");
 let settling;
+// Null while the screen is at the latest step.
+let heldAt = Number(atLoad.step) || null;
 
-async function show(heldAt) {
+function mark() {
+  document.querySelector(".step.on-screen")?.classList.remove("on-screen");
+  rowOf(heldAt ?? lastSeq())?.classList.add("on-screen");
+}
+
+async function show(seq) {
+  heldAt = seq;
   clearTimeout(settling);
   const row = await reach(heldAt ?? lastSeq());
-  if (!row) return;
-  document.querySelector(".step.on-screen")?.classList.remove("on-screen");
-  row.classList.toggle("on-screen", heldAt !== null);
-  if (document.querySelector("dialog[open]")) return;
+  mark();
+  if (!row || document.querySelector("dialog[open]")) return;
   if (heldAt) stayAt(row);
   else followLatest();
   // On a phone, details take the steps' room, so they come only once the guest has opened them.
@@ -25,4 +31,6 @@ async function show(heldAt) {
 }
 
 onStep(show);
-if (atLoad.step) show(Number(atLoad.step));
+document.getElementById("steps").addEventListener("swapped", mark);
+if (heldAt) show(heldAt);
+else mark();

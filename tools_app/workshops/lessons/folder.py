@@ -2,10 +2,12 @@
 
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from django.utils.text import slugify
 from pydantic import ValidationError
@@ -19,6 +21,7 @@ from tools_app.workshops.lessons import proofreading
 from tools_app.workshops.lessons.lesson import Lesson
 
 MISTAKES_PER_FILE = 10
+_QUOTING = " Indent with spaces, and put text that has a colon, a comma or a backtick in double quotes."
 _NUMBER_IN_FRONT = re.compile(r"^(\d+(?:\.\d+)*)[-_ .]+")
 
 
@@ -72,10 +75,12 @@ class LessonFiles:
         except OSError as error:
             self._unreadable = [Mistake(path.name, f"It cannot be read: {error.strerror}.")]
         except Refusal as refusal:
-            self._unreadable = [Mistake(path.name, refusal.message)]
+            self._unreadable = [
+                Mistake(path.name, refusal.message + _QUOTING * ("as YAML" in refusal.message))
+            ]
         except ValidationError as invalid:
             self._unreadable = [
-                self._mistake_at(error["loc"], refusal_for(error, error["loc"]).message)
+                self._mistake_at(error["loc"], _worded(error))
                 for error in invalid.errors()[:MISTAKES_PER_FILE]
                 # It only follows from another.
                 if error["type"] != "default_factory_not_called"
@@ -146,6 +151,13 @@ class Folder:
 @cache
 def folder_at(path: str | Path) -> Folder:
     return Folder(Path(path))
+
+
+def _worded(error: Mapping[str, Any]) -> str:
+    """Words one of pydantic's errors. Its line says where it is, so only the field itself is named."""
+    message = refusal_for(error, [part for part in error["loc"][-1:] if isinstance(part, str)]).message
+    # Inside braces, what follows a comma in a text is read as a field with no value.
+    return message + _QUOTING * (error["type"] == "extra_forbidden" and error["input"] is None)
 
 
 def _position(name: str) -> tuple[bool, list[int], str]:

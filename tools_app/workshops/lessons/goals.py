@@ -1,5 +1,6 @@
 """What a learner must bring about. Goals are judged on what their session and tools really did."""
 
+import zlib
 from itertools import combinations
 from typing import Annotated, Literal, Self
 
@@ -88,8 +89,11 @@ class Answered(BaseCheck):
 
     async def observe(self, turn: Turn) -> tuple[bool, str]:
         """Returns whether any such call passes, and why the first does not. That is empty if there was no such call."""
-        faults = [self._fault(call, turn) for call in turn.calls if self._is_meant(call)]
-        return "" in faults, next(iter(faults), "")
+        faults = [(self._fault(call, turn), call) for call in turn.calls if self._is_meant(call)]
+        if not faults or not all(fault for fault, _ in faults):
+            return bool(faults), ""
+        fault, call = faults[0]
+        return False, f"for {quoted(dumps(call.step.arguments))}, {fault}"
 
     def _is_meant(self, call: Call) -> bool:
         return bool(
@@ -198,6 +202,11 @@ class Goal(Value):
         tool = self.tool.model_copy(update={"identity": identity.overlaid(self.tool.identity)})
         return self.model_copy(update={"tool": tool})
 
+    @property
+    def choices(self) -> list[tuple[str, str]]:
+        """Each option after the value that a form sends for it. That names it even once the lesson has been edited."""
+        return [(f"{zlib.crc32(dumps([self.text, each]).encode()):08x}", each) for each in self.options]
+
     def option(self, number: int | None) -> str | None:
         return self.options[number] if number is not None and 0 <= number < len(self.options) else None
 
@@ -221,6 +230,10 @@ class Goal(Value):
             called = {call.step.name for turn in turns for call in turn.calls}
             fault = await self.tool.fault(tools) if self.tool and self.tool.name in called else ""
             return GoalState(text=self.text, remark=fault or await self._fault_of_program(turns[-1:]))
+        if (lack := await self._fault_of_program(turns[-1:])) and not self.tool:
+            return GoalState(
+                text=self.text, is_met=True, remark=f"An earlier run met this. In the last, {lack}"
+            )
         # A turn shows only what one call met, in the tool as it was then.
         fault = await self.tool.fault(tools) if self.tool else ""
         return GoalState(text=self.text, is_met=not fault, remark=fault or self.why)

@@ -65,6 +65,11 @@ class Lesson(Value):
         return any(isinstance(check, Answered) for goal in self.goals for check in goal.turn)
 
     @property
+    def questions(self) -> dict[int, Goal]:
+        """The goals that are questions, by their numbers from 0."""
+        return {number: goal for number, goal in enumerate(self.goals) if goal.options}
+
+    @property
     def prompts(self) -> list[str]:
         """The messages that the learner can send with one click."""
         examples = [rule.example for rule in self.script.rules if rule.example]

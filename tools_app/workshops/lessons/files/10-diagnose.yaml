@@ -44,9 +44,18 @@ goals:
     options: &faults [An answer from memory, Invalid arguments, A wrong answer after a good result, An unapproved write]
     answer: A wrong answer after a good result
     why: The tool said 16.
-  - {text: "In session B?", options: *faults, answer: An unapproved write, why: The user was only thinking aloud.}
-  - {text: "In session C?", options: *faults, answer: An answer from memory, why: A tool was offered and not called.}
-  - {text: "In session D?", options: *faults, answer: Invalid arguments, why: "The id is a string, and it sent a number."}
+  - text: What went wrong in session B?
+    options: *faults
+    answer: An unapproved write
+    why: The user was only thinking aloud.
+  - text: What went wrong in session C?
+    options: *faults
+    answer: An answer from memory
+    why: A tool was offered and not called.
+  - text: What went wrong in session D?
+    options: *faults
+    answer: Invalid arguments
+    why: The id is a string, and it sent a number.
   - text: In your own session, the cancellation waits for you, and you decline it.
     turn: [{kind: result, tool: cancel_order, error: declined}]
     tool: {name: cancel_order, confirm: true}

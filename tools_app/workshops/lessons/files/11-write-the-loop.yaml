@@ -31,7 +31,7 @@ goals:
     turn:
       - *admin
       - &other {kind: answered, tool: get_weather, arguments: {verbose: 2}, refused: true}
-  - text: "It runs the valid call, and only that one: the function counts one run."
+  - text: "It runs the valid call, and has not run the refused ones: the function counts one run."
     turn:
       - *admin
       - *other
