@@ -140,6 +140,7 @@ def test_every_control_of_every_page_can_be_reached(new_context, product, produc
     host.goto(screen)
     faults += faults_on(host)
     api.ok(f"rooms/{room['code']}/screen", {"session": session.id}, "PUT")
+    expect(host.locator("#steps > .step").last).to_be_attached()
     starts = [
         *("/", f"/{session.path}/", f"/{session.path}/?step=4", f"/{session.path}/review/?step=2", "/tools/"),
         *(f"/{session.path}/compare/?with={fork.id}", f"/{session.path}/compare/", "/sessions/?q=title"),

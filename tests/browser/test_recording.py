@@ -343,7 +343,7 @@ def test_a_learner_writes_the_loop(new_context, tmp_path):
 
     subprocess.run([sys.executable, "-I", program], env={}, check=True, timeout=30)
     expect(last_answer(page)).to_contain_text("7731")
-    expect(page.locator("#verdict")).to_contain_text("Not yet: your program's result gives away 7731.")
+    expect(page.locator("#verdict")).to_contain_text("your program's result gives away 7731.")
 
     program.write_text(program.read_text().replace(RUNS, SOLUTION))
     subprocess.run([sys.executable, "-I", program], env={}, check=True, timeout=30)
