@@ -1,8 +1,8 @@
 // A recorder's page: it follows the latest session, and keeps its settings as the server has them.
 import { ifStaying } from "./leaving.js";
+import { NOT_LET_IN } from "./sockets.js";
 import { retitle } from "./workbench/rename.js";
 
-const RECORDER_GONE = 4404;
 // Sessions can come faster than anyone reads.
 const SHORTEST_STAY_MS = 1500;
 // The confirmation goes to the first tab that loads a page, which should be the one that deleted the recorder.
@@ -48,7 +48,7 @@ if (feed) {
   update();
   follow();
   byId("arrivals").addEventListener("swapped", update);
-  feed.addEventListener("htmx:ws:close", ({ detail }) => detail.code === RECORDER_GONE && moveOnAfterDeletion());
+  feed.addEventListener("htmx:ws:close", ({ detail }) => detail.code === NOT_LET_IN && moveOnAfterDeletion());
   // A fault that is used up at once may never be reported as set, so the page notes it itself.
   byId("id_fault")?.addEventListener("change", ({ target }) => (known.fault = target.value));
   byId("keep-question")?.addEventListener("click", ({ target, currentTarget }) => {

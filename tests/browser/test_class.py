@@ -86,6 +86,11 @@ def test_a_host_teaches_two_guests(host, new_context, product_api):
     button(bo, SEATTLE).click()
     expect(last_answer(host)).to_contain_text("16 °C")
     expect(host.locator("#goals .met")).to_have_count(2)
+    host.set_viewport_size({"width": 390, "height": 780})
+    expect(host.locator("#goals")).to_be_hidden()
+    button(host, "Goals").click()
+    expect(host.locator("#goals")).to_be_visible()
+    host.set_viewport_size({"width": 1366, "height": 650})
 
     # Bo's session goes on the projector, and Ann follows it step by step.
     button(host, "Put on the screen").click()

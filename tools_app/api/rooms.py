@@ -22,7 +22,7 @@ from tools_app.transfer.class_record import record_file
 from tools_app.workshops import guests, rooms, screens
 from tools_app.workshops.lessons import catalogue
 from tools_app.workshops.results import LessonResult, result_of
-from tools_app.workshops.standings import latest_sessions, standings
+from tools_app.workshops.standings import LessonState, latest_sessions, standings
 
 router = Router()
 
@@ -114,16 +114,11 @@ class HandIn(Value):
     is_raised: bool
 
 
-class LessonStateOut(BaseModel):
-    state: Literal["new", "started", "passed"]
-    failing_goal: int | None
-
-
 class GuestOut(BaseModel):
     id: UUID
     name: str
     lesson: str | None
-    lessons: dict[str, LessonStateOut]
+    lessons: dict[str, LessonState]
     passed: int
     stuck: str
     session: UUID | None
@@ -145,7 +140,7 @@ class GuestOut(BaseModel):
                 **{name: getattr(row.guest, name) for name in of_guest},
                 **{name: getattr(row, name) for name in of_standing},
                 lesson=row.current,
-                lessons={slug: LessonStateOut(**state._asdict()) for slug, state in row.lessons.items()},
+                lessons=row.lessons,
                 session=sessions.get(row.guest.id),
             )
             for row in sorted(standings(room), key=lambda row: not row.stuck)
@@ -186,11 +181,7 @@ async def delete_room(request: ApiRequest, code: str) -> object:
 @router.post("/{code}/join", auth=None, response={201: dict[str, str]})
 async def join_room(request: HttpRequest, code: str, body: JoinIn) -> object:
     address = request.META.get("REMOTE_ADDR", "")
-    room = await in_writer(rooms.find, code, address)
-    if body.personal_code:
-        guest, token = await in_writer(guests.come_back, room, body.personal_code, address)
-    else:
-        guest, token = await in_writer(guests.join, room, body.name, address)
+    guest, token = await in_writer(guests.enter, code, address, body.name, body.personal_code)
     answer = {
         "id": str(guest.id),
         "name": guest.name,

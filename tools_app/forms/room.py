@@ -100,11 +100,14 @@ class JoinForm(Form):
             return None
         typed = self.cleaned_data
         try:
-            room = rooms.find(typed["code"], address)
-            if typed["personal_code"]:
-                return guests.come_back(room, typed["personal_code"], address)
-            return guests.join(
-                room, typed["name"], address, typed["attempt"], typed["taken_name"] == typed["name"]
+            may_share_name = typed["taken_name"] == typed["name"]
+            return guests.enter(
+                typed["code"],
+                address,
+                typed["name"],
+                typed["personal_code"],
+                typed["attempt"],
+                may_share_name,
             )
         except Refusal as refusal:
             self.is_name_taken = isinstance(refusal, Conflict)

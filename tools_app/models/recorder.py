@@ -73,6 +73,10 @@ class Recorder(Leased):
         return urlsafe_base64_encode(self.id.bytes + proof[:_PROOF_BYTES])
 
     @property
+    def path(self) -> str:
+        return PATH_PREFIX + self.token
+
+    @property
     def snippets_version(self) -> str:
         """A value that changes whenever the code snippets on the recorder's page do."""
         return f"{self.model_id}-{self.salt[:6]}"

@@ -14,7 +14,7 @@ from tools_app.library.examples import add_demo_model
 from tools_app.models import ChatModel, Recorder, Session, StoredSign, Workspace
 from tools_app.models.chat_model import usable_models
 from tools_app.models.locking import lock
-from tools_app.models.recorder import PATH_PREFIX, new_salt
+from tools_app.models.recorder import new_salt
 from tools_app.recording import admission, save_queues
 from tools_app.refusal import NotFound
 from tools_app.runtime.database import in_pool, in_writer
@@ -28,7 +28,7 @@ def url_of(recorder: Recorder, request: HttpRequest) -> str:
 
     Their application runs beside their browser.
     """
-    path = PATH_PREFIX + recorder.token
+    path = recorder.path
     return settings.PLAYGROUND_URL + path if settings.PLAYGROUND_URL else request.build_absolute_uri(path)
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from contextlib import suppress
-from urllib.parse import parse_qsl
 
 from django.http import Http404
 from django.template.loader import render_to_string
@@ -29,7 +28,6 @@ Parts = dict[str, SafeString]
 
 class PartsConsumer(FeedConsumer):
     async def connect(self) -> None:
-        self.query = dict(parse_qsl(self.scope["query_string"].decode("latin-1")))
         self.shown: Parts = {}
         await super().connect()
 

@@ -39,6 +39,7 @@ class FeedConsumer(AsyncWebsocketConsumer):
         await getattr(self, get_handler_name(message))(message)
 
     async def connect(self) -> None:
+        self.query = dict(parse_qsl(self.scope["query_string"].decode("latin-1")))
         await self.accept()
         self.feeding = asyncio.create_task(self._feed_until_closed())
 
@@ -59,11 +60,10 @@ class FeedConsumer(AsyncWebsocketConsumer):
 
 class TimelineConsumer(FeedConsumer):
     async def feed(self) -> None:
-        query = dict(parse_qsl(self.scope["query_string"].decode("latin-1")))
-        after = query.get("after", "")
+        after = self.query.get("after", "")
         # What the page is known to show.
         self.seq = int(after) if after.isdecimal() and len(after) < 10 else 0
-        self.pieces, self.is_paused, self.mask_stamp = 0, False, query.get("masked", "")
+        self.pieces, self.is_paused, self.mask_stamp = 0, False, self.query.get("masked", "")
         self.rewrites = 0
         _, self.viewer = await in_writer(self._admit)
         with news.watching(self.viewer.session_id) as watcher:

@@ -30,14 +30,22 @@ PERSONAL_CODE_CHARS = 8
 _joins = Rate(limits.JOINS_PER_MINUTE, "joins")
 
 
-@transaction.atomic
-def join(
-    room: Room, name: str, address: str, attempt: str = "", may_share_name: bool = True
+def enter(
+    room_code: str, address: str, name: str, typed_code: str, attempt: str = "", may_share_name: bool = True
 ) -> tuple[Workspace, str]:
-    """Adds a guest to a room. Returns their workspace and the token that opens it, of which only a digest is kept.
+    """Lets a guest back in by their personal code, or else adds a new one.
 
-    `attempt` is a secret that the join page made up, so the same page sent twice gives the same guest.
+    Returns their workspace and the token that opens it, of which only a digest is kept. `attempt` is a secret that the
+    join page made up, so the same page sent twice gives the same guest.
     """
+    room = rooms.find(room_code, address)
+    if typed_code:
+        return _come_back(room, typed_code, address)
+    return _join(room, name, address, attempt, may_share_name)
+
+
+@transaction.atomic
+def _join(room: Room, name: str, address: str, attempt: str, may_share_name: bool) -> tuple[Workspace, str]:
     name = one_line(name, NAME_CHARS)
     if not any(unicodedata.category(character)[0] in "LNS" for character in name):
         raise Refusal("Give a name for the host to know you by.", field="name")
@@ -68,8 +76,8 @@ def join(
 
 
 @transaction.atomic
-def come_back(room: Room, typed_code: str, address: str) -> tuple[Workspace, str]:
-    """Signs a guest in on another device, also in a locked room. Returns their workspace and that device's token."""
+def _come_back(room: Room, typed_code: str, address: str) -> tuple[Workspace, str]:
+    """Signs a guest in on another device, also in a locked room."""
     typed = rooms.cleaned(typed_code)
     # So that a code which is being renewed lets nobody in afterwards.
     lock(Room.objects.filter(id=room.id))

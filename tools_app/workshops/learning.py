@@ -188,11 +188,8 @@ def _retire_sessions(workspace: Workspace, lesson: Lesson) -> None:
 
 def _delete_outdated_tools(workspace: Workspace, lesson: Lesson) -> None:
     """Deletes the tools that an earlier version of a lesson gave, unless they were edited or came in a file."""
-    if (
-        workspace.progress.filter(lesson=lesson.slug)
-        .exclude(setup_version__in=["", lesson.setup_version])
-        .exists()
-    ):
+    progress = workspace.progress.filter(lesson=lesson.slug).first()
+    if progress and has_earlier_setup(progress, lesson):
         for tool in workspace.tools.filter(lesson=lesson.slug, updated=F("created")):
             if tool.spec not in lesson.tools:
                 tool.delete()

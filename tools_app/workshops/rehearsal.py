@@ -8,7 +8,6 @@ from tools_app.executors.checks import check_tool, naming_faults_of
 from tools_app.library import adding
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import Progress, Session, Workspace
-from tools_app.models.recorder import PATH_PREFIX
 from tools_app.recording import save_queues
 from tools_app.refusal import Refusal
 from tools_app.runtime import actions
@@ -82,7 +81,7 @@ class Rehearsal:
 
     async def _run_program(self, lesson: Lesson, solution: Solution) -> str:
         recorder = await in_writer(learning.recorder_for, self.workspace, lesson)
-        source = solution.edited(lesson.program_for(self.site + PATH_PREFIX + recorder.token))
+        source = solution.edited(lesson.program_for(self.site + recorder.path))
         process = await asyncio.create_subprocess_exec(
             self.python,
             "-",

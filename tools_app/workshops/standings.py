@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Literal, NamedTuple
+from typing import Literal
 from uuid import UUID
 
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
@@ -24,7 +24,8 @@ STUCK_AFTER_WRONG_ANSWERS = 3
 FOLLOWS_FOR = timedelta(seconds=45)
 
 
-class LessonState(NamedTuple):
+@dataclass(frozen=True)
+class LessonState:
     state: Literal["new", "started", "passed"]
     # The first goal that a started lesson has yet to meet, from 1. None until its present goals have been checked.
     failing_goal: int | None = None

@@ -89,11 +89,11 @@ class Answered(BaseCheck):
 
     async def observe(self, turn: Turn) -> tuple[bool, str]:
         """Returns whether any such call passes, and why the first does not. That is empty if there was no such call."""
-        faults = [(self._fault(call, turn), call) for call in turn.calls if self._is_meant(call)]
-        if not faults or not all(fault for fault, _ in faults):
-            return bool(faults), ""
-        fault, call = faults[0]
-        return False, f"for {quoted(dumps(call.step.arguments))}, {fault}"
+        calls = list(filter(self._is_meant, turn.calls))
+        faults = [self._fault(call, turn) for call in calls]
+        if not calls or "" in faults:
+            return bool(calls), ""
+        return False, f"for {quoted(dumps(calls[0].step.arguments))}, {faults[0]}"
 
     def _is_meant(self, call: Call) -> bool:
         return bool(
@@ -230,7 +230,7 @@ class Goal(Value):
             called = {call.step.name for turn in turns for call in turn.calls}
             fault = await self.tool.fault(tools) if self.tool and self.tool.name in called else ""
             return GoalState(text=self.text, remark=fault or await self._fault_of_program(turns[-1:]))
-        if (lack := await self._fault_of_program(turns[-1:])) and not self.tool:
+        if not self.tool and (lack := await self._fault_of_program(turns[-1:])):
             return GoalState(
                 text=self.text, is_met=True, remark=f"An earlier run met this. In the last, {lack}"
             )
