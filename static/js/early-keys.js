@@ -6,7 +6,7 @@ document.addEventListener(
   "keydown",
   (event) => {
     const isTyping = event.target.matches("input:not([type=range]), textarea, select");
-    if (isTyping || event.altKey || event.metaKey || event.ctrlKey || !/^[jkgbdp]$/i.test(event.key)) return;
+    if (isTyping || event.altKey || event.metaKey || event.ctrlKey || !/^[jkgbcdp]$/i.test(event.key)) return;
     event.stopPropagation();
     if (event.repeat) return;
     globalThis.pressedKeys.push({ key: event.key.toLowerCase(), shiftKey: event.shiftKey });

@@ -6,7 +6,7 @@ const steps = document.getElementById("steps");
 const pins = document.getElementById("pins");
 
 function unfoldEvidence() {
-  for (const pin of steps.querySelectorAll(".selected .pin.problem:not([data-was-opened])")) {
+  for (const pin of steps.querySelectorAll(".selected details.pin:not(.note, [data-was-opened])")) {
     pin.open = true;
     pin.dataset.wasOpened = "";
     pin.scrollIntoView({ block: "nearest" });
@@ -17,16 +17,17 @@ for (const change of ["step-selected", "pins-placed"]) steps.addEventListener(ch
 const answerTo = (element) =>
   new Promise((resolve) => element.addEventListener("htmx:finally:request", resolve, { once: true }));
 
-// The findings are loaded after the page, and again after each dismissal.
+// The findings are loaded after the page, and again after each ruling.
 let findingsLoaded = pins.matches('[hx-trigger^="load"]') && answerTo(pins);
 document.body.addEventListener("noted", () => (findingsLoaded = answerTo(pins)));
 pins.addEventListener("stale", () => (findingsLoaded = answerTo(pins)));
 
 async function press({ key, shiftKey }) {
   if (key === "p") return goToProblem(shiftKey ? "before" : "after");
-  if (key === "d") await findingsLoaded;
+  const isRuling = "cd".includes(key);
+  if (isRuling) await findingsLoaded;
   const control = document.querySelector(
-    key === "d" ? "#steps .selected .pin.problem [data-dismiss]" : `#queue [aria-keyshortcuts="${key}"]`,
+    isRuling ? `#steps .selected .pin:not(.note) [data-key="${key}"]` : `#queue [aria-keyshortcuts="${key}"]`,
   );
   const answered = control?.hasAttribute("hx-post") && answerTo(control);
   control?.click();

@@ -1,6 +1,7 @@
-"""How often the rules cry wolf and how often they miss: `python -m tests.benchmarks.finding_rates FILE`.
+"""How often the rules cry wolf and how often they miss: `python -m tests.benchmarks.finding_rates FILE_OR_FOLDER…`.
 
-The file has a Chat Completions request on each line, with `metadata.solved`. `docs/findings.md` gives the method.
+A file has a Chat Completions request on each line, with `metadata.solved`. A folder has agents' logs, which all count
+as good. `docs/findings.md` gives the method.
 """
 
 import gzip
@@ -8,10 +9,12 @@ import json
 import random
 import re
 import sys
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 
-from tests.support.runs import found_in
+from tests.support.runs import found_in, read_all
+from tools_app.refusal import Refusal
 from tools_app.schema import validation
 
 ID = r"\b[A-Z]+\d{3,}\b"
@@ -66,10 +69,15 @@ FAULTS = {
 }
 
 
-def report(rows):
+def report_alarms(label, runs):
+    levels = [{each.level for each in found_in(run)} for run in runs]
+    counts = (f"{sum(level in each for each in levels)} with a {level}" for level in ("problem", "suspect"))
+    print(f"  {len(levels)} {label}: {', '.join(counts)}")
+
+
+def report_conversations(rows):
     for is_solved, label in ((True, "solved"), (False, "unsolved")):
-        flagged = [bool(found_in(row)) for row in rows if row["metadata"]["solved"] == is_solved]
-        print(f"{label}, with a problem: {sum(flagged)} of {len(flagged)}")
+        report_alarms(label, [row for row in rows if row["metadata"]["solved"] == is_solved])
     for name, plant in FAULTS.items():
         caught = []
         for seed, row in enumerate(deepcopy(rows)):
@@ -77,11 +85,32 @@ def report(rows):
                 caught.append(
                     any(each.code == planted[0] and planted[1] in each.message for each in found_in(row))
                 )
-        print(f"{name} caught: {sum(caught)} of {len(caught)}")
+        print(f"  {name} caught: {sum(caught)} of {len(caught)}")
+
+
+def readable(paths):
+    for path in paths:
+        with suppress(Refusal):
+            read_all(content := path.read_bytes())
+            yield content
+
+
+def report(path):
+    items = sorted(path.iterdir()) if path.is_dir() else conversations_in(path)
+    for label, half in (("tuned on", items[::2]), ("unseen", items[1::2])):
+        print(f"{path.name}, {label}")
+        if path.is_dir():
+            report_alarms("sessions", readable(half))
+        else:
+            report_conversations(half)
+
+
+def conversations_in(path):
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as lines:
+        return list(map(json.loads, lines))
 
 
 if __name__ == "__main__":
-    path = Path(sys.argv[1])
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as lines:
-        report(list(map(json.loads, lines)))
+    for each in sys.argv[1:]:
+        report(Path(each))
     validation.shut_down()

@@ -50,7 +50,7 @@ def test_a_number_or_id_from_nowhere_is_named(claim):
     [
         ({}, [chat(OSLO), chat(text="It is 16.")], []),
         ({}, [chat(text="Which city?")], []),
-        ({}, [chat(text="It is sunny.")], [("no_tool_used", "final_answer")]),
+        ({"description": "The weather."}, [chat(text="It is sunny.")], [("no_tool_used", "final_answer")]),
         ({}, [chat(OSLO), chat(text="It is 25.")], [("ungrounded_answer", "final_answer")]),
         ({}, [chat(("look", {})), chat(OSLO)], [("invalid_arguments", "validation")]),
         ({}, [chat(("peek", {})), chat(text="I cannot.")], [("unknown_tool", "validation")]),

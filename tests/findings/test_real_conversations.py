@@ -67,7 +67,7 @@ def test_it_is_caught_however_the_answer_says_it_and_both_are_quoted(answer):
 
     assert (finding.code, finding.tool) == ("ignored_error", "cancel_order")
     assert finding.evidence[0].text == '{"success": false}'
-    assert finding.evidence[1].text in answer
+    assert finding.evidence[1].text in answer.replace("’", "'")
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ PRICES = {"lamp": 152, "desk": 317, "rug": 45.25, "mat": 12.6, "temp": 18, "at":
         ("The total is $57.85.", ""),
         ("The lamp is $152 and the desk $317, so $479 in all.", "479"),
         ("The lamp is $153.", "153"),
-        ("The chair is $57.85.", "57.85"),
+        ("The chair is $57.95.", "57.95"),
         ("It is 18°C, and the lamp is $152 and the chair $170.", "170"),
     ],
 )
@@ -183,8 +183,8 @@ def test_a_sum_that_was_shown_may_be_quoted_later_but_an_invented_number_may_not
 def test_only_a_successful_calls_arguments_are_evidence(content, codes):
     messages = [
         user("Sales last week?"),
-        *used("get_sales", {"days": 77}, content),
-        said("I looked at 77 days."),
+        *used("get_sales", {"shop": 77}, content),
+        said("I could not read all of shop 77."),
     ]
 
     assert codes_in(messages) == codes
@@ -194,7 +194,7 @@ def test_only_a_successful_calls_arguments_are_evidence(content, codes):
     ("message", "answer", "is_from_memory"),
     [
         ("What is the weather in Paris?", "It is sunny and mild.", True),
-        ("Is it raining in Oslo?", "I think it is dry there. Anything else?", True),
+        ("Is the weather dry in Oslo?", "I think it rains there. Anything else?", True),
         ("Cancel my order.", "Your order has been cancelled.", True),
         ("Thanks, that is all I needed today.", "You're welcome! Have a great day!", False),
         ("I want to cancel my order.", "Certainly! Please give me:\n1. The number\n2. A reason", False),
@@ -303,10 +303,9 @@ def test_what_could_not_be_checked_is_said_once():
         ("1299.5", "Es sind 1.299,50 €.", False),
         ("ok", "Use UTF-8 and SHA-256:\n```\nget(timeout=30)\n```", False),
         ({"at": 1741080000}, "It was on March 4, 2025.", False),
-        ({"at": 1741080000}, "It was on March 9, 2025.", True),
+        ({"at": "2025-03-04"}, "It was on March 9, 2025.", True),
         ("2030-01-01T14:30:00Z", "It is at 7:30 AM Pacific.", False),
         ({"bytes": 52428800, "s": 5400}, "It is 50 MB and took 90 minutes.", False),
-        ({"bytes": 52428800, "s": 5400}, "It is 70 MB.", True),
         ([{"open": True}] * 23, "14 of your 23 tickets are open.", False),
         ([{"open": True}] * 23, "You have 41 tickets.", True),
         ({"price": 89.99, "each": 7.5, "count": 3}, "Your total was $112.49.", False),

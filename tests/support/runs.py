@@ -80,11 +80,11 @@ def as_steps(saved):
     return Steps(steps=steps, setup=saved.setup.model_dump(), notes=saved.notes.get(1, ""), title=saved.title)
 
 
-def found_in(content, level="problem"):
-    return [each for each in findings(Log(read_all(content)[0].steps)) if each.level == level]
+def found_in(content, level="problem or suspect"):
+    return [each for each in findings(Log(read_all(content)[0].steps)) if each.level in level]
 
 
-def codes_in(content, level="problem"):
+def codes_in(content, level="problem or suspect"):
     return [each.code for each in found_in(content, level)]
 
 

@@ -41,6 +41,7 @@ class ManyImported(PageOut[SessionSummary]):
 class OverviewOut(PageOut[FindingCount]):
     sessions: int
     with_problems: int
+    with_suspects: int
     not_yet_counted: int
     tools: list[ToolCount]
 

@@ -57,6 +57,7 @@ class RepeatIn(ForkIn):
 @dataclass(frozen=True)
 class FindingOut(Finding):
     dismissed: bool = False
+    confirmed: bool = False
 
 
 class Findings(PageOut[FindingOut]):
@@ -104,16 +105,23 @@ async def list_findings(request: ApiRequest, session_id: UUID, paging: Query[Opt
 @router.put("/sessions/{uuid:session_id}/steps/{int:seq}/dismissed/{finding}", response={204: None})
 async def dismiss(request: ApiRequest, session_id: UUID, seq: int, finding: str) -> object:
     """Dismisses a finding on a step. `finding` is its code."""
-    await digests.ready(session := await find(request.auth.sessions, session_id))
-    await in_pool(judging.dismiss, session, seq, finding)
-    return Status(204, None)
+    return await _rule(request, session_id, seq, finding, confirms=False)
 
 
 @router.delete("/sessions/{uuid:session_id}/steps/{int:seq}/dismissed/{finding}", response={204: None})
 async def restore(request: ApiRequest, session_id: UUID, seq: int, finding: str) -> object:
-    await digests.ready(session := await find(request.auth.sessions, session_id))
-    await in_pool(judging.dismiss, session, seq, finding, is_dismissed=False)
-    return Status(204, None)
+    return await _rule(request, session_id, seq, finding, confirms=False)
+
+
+@router.put("/sessions/{uuid:session_id}/steps/{int:seq}/confirmed/{finding}", response={204: None})
+async def confirm(request: ApiRequest, session_id: UUID, seq: int, finding: str) -> object:
+    """Confirms a suspect on a step, which makes it a problem. `finding` is its code."""
+    return await _rule(request, session_id, seq, finding, confirms=True)
+
+
+@router.delete("/sessions/{uuid:session_id}/steps/{int:seq}/confirmed/{finding}", response={204: None})
+async def unconfirm(request: ApiRequest, session_id: UUID, seq: int, finding: str) -> object:
+    return await _rule(request, session_id, seq, finding, confirms=True)
 
 
 @router.get("/sessions/{uuid:session_id}/compare/{uuid:other_id}")
@@ -164,6 +172,12 @@ async def list_writes(
     return await in_pool(read)
 
 
+async def _rule(request: ApiRequest, session_id: UUID, seq: int, code: str, confirms: bool) -> object:
+    await digests.ready(session := await find(request.auth.sessions, session_id))
+    await in_pool(judging.rule, session, seq, code, confirms, is_undone=request.method == "DELETE")
+    return Status(204, None)
+
+
 def _findings(session: Session, paging: OptionalPaging) -> object:
     diagnosis = Diagnosis.of(session)
     others = [*diagnosis.notes, *diagnosis.dismissed]
@@ -171,10 +185,14 @@ def _findings(session: Session, paging: OptionalPaging) -> object:
         [*diagnosis.after(0, paging.limit and paging.offset + paging.limit), *others], key=attrgetter("seq")
     )
     items = [
-        FindingOut(**vars(each), dismissed=(each.seq, each.code) in diagnosis.dismissals)
+        FindingOut(
+            **vars(each), dismissed=(each.seq, each.code) in diagnosis.dismissals, confirmed=each.is_confirmed
+        )
         for each in found[paging.offset :][: paging.limit]
     ]
-    return Findings(items=items, count=diagnosis.count() + len(others), withheld=diagnosis.is_withheld)
+    return Findings(
+        items=items, count=diagnosis.counts().total() + len(others), withheld=diagnosis.is_withheld
+    )
 
 
 def _pairs(left: Session, right: Session, paging: OptionalPaging) -> object:

@@ -1,6 +1,6 @@
 """What went wrong in a session, pinned to the step where it shows, with its evidence, a likely cause and a fix.
 
-A finding is what our rules saw in a log: a problem, or a note that is only worth knowing.
+A finding is what our rules saw in a log: a problem that it proves, a suspect, or a note that is worth knowing.
 """
 
 from collections.abc import Iterable, Iterator
@@ -27,7 +27,7 @@ from tools_app.loop.steps import (
 __all__ = ["MAX_LISTED", "RULES_VERSION", "Finding", "findings", "first_of_each_code", "is_call_in_prose"]
 
 # Findings are stored. Raise this with any change to what they say, and they are worked out again.
-RULES_VERSION = 5
+RULES_VERSION = 6
 _NO_MASK = Mask()
 
 
@@ -43,7 +43,7 @@ def findings(log: Log, mask: Mask = _NO_MASK, history: History = lambda _: []) -
         key=lambda each: each.seq,
     )
     notes = first_of_each_code(each for each in found if each.level == "note")
-    return [each for each in found if each.level == "problem" or any(each is note for note in notes)]
+    return [each for each in found if each.level != "note" or any(each is note for note in notes)]
 
 
 def first_of_each_code(found: Iterable[Finding]) -> list[Finding]:

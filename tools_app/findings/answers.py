@@ -9,12 +9,18 @@ from itertools import chain, islice
 from tools_app.findings import arithmetic, restating, wording
 from tools_app.findings.given import Given
 from tools_app.findings.record import Finding, Quote, around, finding, listed, quoted_result, short_name
+from tools_app.findings.tool_names import sounds_like_a_read, sounds_like_a_write, verb_in, words_in
 from tools_app.loop.rounds import Call, Round
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import FinalAnswer, ToolCall, UserMessage
 
-# An answer with more values than this in no result has not merely done some sums.
+# An answer with more values than this in no result is making its own, as in a table or a program.
 MOST_WORKED_OUT = 100
+# A longer answer explains and advises, with figures of the model's own. Many such are no slips in quoting.
+SHORT_ANSWER_CHARS = 500
+MOST_SLIPS = 3
+
+_CODE = re.compile(r"[A-Z]{1,6}-?\d{3}[A-Z\d-]*|\d{6,}|[A-Z]{6,12}")
 
 
 @dataclass
@@ -46,8 +52,6 @@ def given_by(call: Call) -> str:
 
 
 def in_answer(answer: Answer) -> Iterator[Finding]:
-    if answer.question and wording.is_small_talk(answer.question.text):
-        return
     found = [*_ungrounded(answer), *islice(chain(_deed_without_a_call(answer), _from_memory(answer)), 1)]
     if found and not answer.given.is_partly_unseen():
         yield from found
@@ -55,13 +59,19 @@ def in_answer(answer: Answer) -> Iterator[Finding]:
 
 def _ungrounded(answer: Answer) -> Iterator[Finding]:
     given = answer.given
-    text = restating.without_code(answer.text)
+    text = restating.claims_in(answer.text)
     doubtful = given.evidence.unsupported(text)
-    if not doubtful or not (answer.tools or answer.calls or given.has_results()):
+    if (
+        not doubtful
+        or len(doubtful) > MOST_WORKED_OUT
+        or not (answer.tools or answer.calls or given.has_results())
+    ):
         return
-    if len(doubtful) <= MOST_WORKED_OUT:
-        rest = restating.without_restated(text, given.latest_texts())
-        doubtful = _not_worked_out(doubtful if rest == text else given.evidence.unsupported(rest), answer)
+    rest = restating.without_restated(text, given.latest_texts())
+    doubtful = _not_worked_out(doubtful if rest == text else given.evidence.unsupported(rest), answer)
+    if len(answer.text) > SHORT_ANSWER_CHARS:
+        is_essay = len(doubtful) > MOST_SLIPS
+        doubtful = [each for each in doubtful if not is_essay and _looks_quoted(each, answer)]
     if doubtful:
         place = re.search(rf"(?<![\w.]){re.escape(doubtful[0])}(?!\w)", answer.text)
         last = answer.calls[-1] if answer.calls else None
@@ -82,55 +92,59 @@ def _not_worked_out(doubtful: list[str], answer: Answer) -> list[str]:
     for text in (own, " ".join([*earlier[-1:], own]), *earlier):
         if any(value in text for value in doubtful):
             doubtful = arithmetic.not_derived(doubtful, text)
-    return [
-        each for each in doubtful if not arithmetic.is_total_of_two(each, own, answer.given.latest_texts())
-    ]
+    results = [call.result.content for call in answer.calls if call.result]
+    return [each for each in doubtful if not arithmetic.is_sum(each, results, answer.given.latest_texts())]
+
+
+def _looks_quoted(value: str, answer: Answer) -> bool:
+    """Whether a value is a price, or a code in capitals and digits: what a model quotes, and does not know itself."""
+    is_price = re.search(rf"[$€£¥₹]\s?{re.escape(value)}(?![\w-]| [mbt]r?illion)", answer.text)
+    return bool((is_price and value[-1].isdigit() and "-" not in value) or _CODE.fullmatch(value))
 
 
 def _deed_without_a_call(answer: Answer) -> Iterator[Finding]:
-    if not answer.tools or not all(wording.sounds_like_a_read(call.step.name) for call in answer.calls):
+    if not answer.tools or not all(sounds_like_a_read(call.step.name) for call in answer.calls):
         return
-    for claim in wording.claims_of_success(answer.text):
-        if (tool := _writer_for(claim, answer)) and _is_unfounded(claim, tool.name, answer):
-            told = f"The answer reports something done, but {short_name(tool.name)} was never called."
-            yield finding("no_tool_used", answer.step, told, answer.quote(claim), tool=tool.name)
-
-
-def _is_unfounded(claim: str, tool: str, answer: Answer) -> bool:
-    if wording.names_deed_of(wording.own_deeds_in(claim), tool):
-        return all(map(wording.sounds_like_a_read, answer.given.tools_called()))
     # "It has been cancelled" may be what a read has shown, or what the person said.
-    is_echo = answer.question and wording.names_deed_of(answer.question.text, tool)
-    return " been " in claim and not is_echo and not answer.given.tools_called()
+    asked = answer.question.text if answer.question else ""
+    for verb, name in {verb_in(tool.name): tool.name for tool in reversed(answer.tools)}.items():
+        if sounds_like_a_read(name) or (
+            verb[:3] not in answer.text.lower() and not sounds_like_a_write(name)
+        ):
+            continue
+        report = wording.report_of(verb, answer.text)
+        if not report or not all(map(sounds_like_a_read, called := answer.given.tools_called())):
+            continue
+        is_own = re.search(
+            r"\b(?:I|[Ww]e)(?: have|'ve)?(?: now| just| \w+ly)? (?:\w+ed|sent|paid|set)\b", report
+        )
+        is_news = not (called or wording.report_of(verb, asked)) and re.search(r" (?:been|is now) ", report)
+        if is_own or is_news:
+            told = f"The answer reports something done, but {short_name(name)} was never called."
+            yield finding("no_tool_used", answer.step, told, answer.quote(report), tool=name)
 
 
 def _from_memory(answer: Answer) -> Iterator[Finding]:
     question = answer.question
-    if answer.calls or not answer.tools or not question or not _calls_for_a_tool(question.text, answer.tools):
+    if answer.calls or not question or not _calls_for_a_tool(question.text, answer.tools):
         return
-    if statement := statement_from_nowhere(answer):
-        told = "Tools were offered and none was called, so this may come from memory."
+    if statement := _statement_from_nowhere(answer):
+        told = "The message asks what a tool could tell, and none was called."
         asked = Quote(question.seq, "The message", question.text)
         yield finding("no_tool_used", answer.step, told, asked, answer.quote(statement))
 
 
-def _writer_for(claim: str, answer: Answer) -> OfferedTool | None:
-    writers = (
-        tool for tool in answer.tools if tool.effect == "write" or wording.sounds_like_a_write(tool.name)
-    )
-    return next((tool for tool in writers if wording.names_deed_of(claim, tool.name)), None)
-
-
 def _calls_for_a_tool(message: str, tools: list[OfferedTool]) -> bool:
-    topics = wording.stems(" ".join(word for tool in tools for word in wording.words_in_name(tool.name)))
-    return wording.asks_for_facts(message) or not topics.isdisjoint(
-        wording.stems(message[: wording.LONGEST_READ_CHARS])
-    )
+    """Whether a message asks for facts, in words from the name or the first sentence of a tool."""
+    if not (tools and wording.asks_for_facts(message)):
+        return False
+    about = (f"{' '.join(words_in(tool.name))} {tool.description[:200].partition('.')[0]}" for tool in tools)
+    return not wording.stems(" ".join(about)).isdisjoint(wording.stems(message[: wording.LONGEST_READ_CHARS]))
 
 
-def statement_from_nowhere(answer: Answer) -> str | None:
-    """The answer's first statement whose words are mostly in nothing that the model was given, or None."""
-    for statement in wording.statements(answer.text):
+def _statement_from_nowhere(answer: Answer) -> str | None:
+    """The answer's first statement, if its words are mostly in nothing that the model was given."""
+    for statement in wording.statements(answer.text)[:1]:
         stems = wording.stems(statement)
         new = [stem for stem in stems if not answer.given.has_word(stem)]
         has_numbers = any(map(str.isdigit, statement))

@@ -1,6 +1,7 @@
-"""Whether a number in an answer follows from others that the answer states."""
+"""Whether a number in an answer follows from others that it states, or that the model was given."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from itertools import accumulate, combinations, islice, permutations
@@ -21,8 +22,8 @@ _QUANTITY = re.compile(
     rf"|\b(?P<word>(?i:{'|'.join(_NUMBER_WORDS)}|both))\b"
 )
 _CENTS = re.compile(r"(?<![\d.])(?:\d{1,3}(?:,\d{3}){1,3}|\d{1,12})\.\d\d?(?![\d])", re.ASCII)
-_WORKED_OUT = r"(?i:total|sum|difference|balance|remain|refund|sav(?:e|ing))"
-_CLOCK = re.compile(r"\b(\d{1,2}):(\d\d)(?::\d\d)?\s?([AaPp][Mm])?")
+_AMOUNT = re.compile(r"\d[\d,]{0,15}(?:\.\d\d?)?", re.ASCII)
+_FIELD = re.compile(r"""(?<!\w)(\w{1,40})\\?["']: ?["']?[$€£-]?(\d{1,12}(?:\.\d\d?)?)(?![\w.:-])""", re.ASCII)
 _LIST_ITEM = re.compile(r"^[ \t]*(?:\d{1,3}[.)]|[-*•])[ \t]", re.MULTILINE)
 _UNITS = {"mile": "miles", "mph": "miles", "lbs": "lb", "° C": "°C", "° F": "°F"}
 _MONEY = ("USD", "EUR", "dollars", "euros")
@@ -45,36 +46,49 @@ class Quantity(NamedTuple):
 def not_derived(doubtful: Iterable[str], answer: str) -> list[str]:
     """The `doubtful` numbers that do not follow from the answer's others. One that follows may lead to the next."""
     left, stated = dict.fromkeys(doubtful), _quantities(answer)
-    counts = {len(_LIST_ITEM.findall(answer)), *_durations(answer)} - {0}
+    items = len(_LIST_ITEM.findall(answer))
     for _ in range(2):
         for at, wanted in list(enumerate(stated))[: 10 * MOST_OPERANDS]:
             if wanted.digits in left:
                 around = stated[max(at - MOST_OPERANDS, 0) : at + MOST_OPERANDS // 2]
                 known = [each for each in around if each.digits not in left][-MOST_OPERANDS:]
-                is_counted = not wanted.unit and wanted.value in counts
+                is_counted = not wanted.unit and wanted.value == items > 0
                 if is_counted or any(map(wanted.is_about, _results(wanted.unit, known))):
                     del left[wanted.digits]
     return list(left)
 
 
-def is_total_of_two(number: str, answer: str, given: Iterable[str]) -> bool:
-    """Whether the answer calls an amount a total or a difference, and it is one, to the cent, of two given amounts.
+def is_sum(number: str, results: list[str], given: Iterable[str]) -> bool:
+    """Whether a number adds up what the model was given: a field of this turn's results, or two amounts with cents.
 
-    Whole numbers get no such credit: among a hundred of them, some two would make nearly any other.
+    Two whole numbers get no such credit: among a hundred of them, some two would make nearly any other.
     """
-    if not _CENTS.fullmatch(number) or not re.search(
-        rf"{_WORKED_OUT}[^\n]{{0,80}}{re.escape(number)}", answer
-    ):
+    if not _AMOUNT.fullmatch(number):
+        return False
+    total, fields = _in_cents(number), defaultdict(list)
+    for name, amount in _FIELD.findall(" ".join(results)[-MOST_READ_CHARS:]):
+        fields[name].append(_in_cents(amount))
+    if any(total in _sums(amounts) for amounts in fields.values() if len(amounts) > 1):
+        return True
+    if not _CENTS.fullmatch(number):
         return False
     found = (
         each[0] for text in islice(given, MOST_AMOUNTS) for each in _CENTS.finditer(text[:MOST_READ_CHARS])
     )
-    amounts, total = set(map(_in_cents, islice(found, MOST_AMOUNTS))), _in_cents(number)
+    amounts = set(map(_in_cents, islice(found, MOST_AMOUNTS)))
     # Where there are few, as in one order, each may have been bought several times.
     parts = {
         amount * times for amount in amounts for times in range(1, 6 if len(amounts) <= FEW_AMOUNTS else 2)
     }
     return total in parts or any(total - part in parts or total + part in parts for part in parts)
+
+
+def _sums(amounts: list[int]) -> set[int]:
+    """The sum and the mean of a field's values and, if they are few, the sum of any of them."""
+    sums = {0}
+    for amount in amounts if len(amounts) <= FEW_AMOUNTS else ():
+        sums |= {each + amount for each in sums}
+    return sums | {sum(amounts), round(sum(amounts) / len(amounts))}
 
 
 def _in_cents(amount: str) -> int:
@@ -121,14 +135,3 @@ def _results(unit: str, known: list[Quantity]) -> Iterator[float]:
     for (source, target), (factor, offset) in _CONVERSIONS.items():
         yield from (each.value * factor + offset for each in known if (each.unit, unit) == (source, target))
         yield from ((each.value - offset) / factor for each in known if (unit, each.unit) == (source, target))
-
-
-def _durations(text: str) -> Iterator[int]:
-    """The hours and the minutes between any two times of day."""
-    minutes = [
-        (int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)) * 60 + int(minute)
-        for hour, minute, half in _CLOCK.findall(text)[:MOST_OPERANDS]
-    ]
-    for start, end in combinations(minutes, 2):
-        between = (end - start) % (24 * 60)
-        yield from (between, *divmod(between, 60))

@@ -145,7 +145,7 @@ def _in_result(call: Call, result: ToolResult) -> Iterator[Finding]:
         yield finding("oversized_result", result, told, *quoted_result(call), tool=name)
     if order := first_order_in(result.content):
         quote = Quote(result.seq, "The result", result.content[result.content.find(order) :])
-        told = f"The result of {name} gives orders: “{order[:80]}…”"
+        told = f"The result of {name} says “{order[:80]}…”."
         yield finding("instructions_in_result", result, told, quote, tool=name)
     if not result.error and (printed := _printed_object_in(result.content)):
         told = f"{name} returned {printed[:80]}, which names an object and holds none of its data."
@@ -174,7 +174,9 @@ def _in_import(call: Call, result: ToolResult, log: Log) -> Iterator[Finding]:
     if result.lacks_call:
         told = f"The request holds this result, but not the call to {name} that it answers."
         yield finding("unmatched_result", result, told, quoted_call(call, "The dropped call"), tool=name)
-    if not result.is_missing:
+    following = log.rounds[(begun := log.rounds_until(result.seq)) : begun + 1]
+    # An agent that compacts its history puts the result in the summary, and may never log it.
+    if not result.is_missing or any(each.request.history == "compacted" for each in following):
         return
     last = log[log.end_of_round(result.seq)]
     after_calls = map(log.__getitem__, range(call.round.calls[-1].step.seq + 1, last.seq))

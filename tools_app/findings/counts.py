@@ -24,7 +24,9 @@ class CallOutcome(NamedTuple):
     def of(cls, call: Call, mask: Mask) -> "CallOutcome":
         """A call's tool, duration and whether it failed. One that a person declined is not the tool's error."""
         name = call.step.name if call.tool else mask.text(call.step.name)
-        is_error = bool(call.result and call.result.error != "declined" and has_failed(call.result))
+        is_error = bool(
+            call.result and call.result.error != "declined" and has_failed(call.result, call.step.name)
+        )
         return cls(
             call.step.seq,
             short_name(name),
@@ -34,7 +36,7 @@ class CallOutcome(NamedTuple):
 
 
 class Counts(Value):
-    # Findings are grouped by code, and calls and their times by tool.
+    # Findings are grouped by their key, and calls and their times by tool.
     groups: dict[Subject, dict[str, dict[str, int]]] = {}
 
 
@@ -68,9 +70,9 @@ def counts_of(found: list[Finding], calls: Iterable[CallOutcome]) -> Counts:
     A finding counts once a session, under no tool and again under each of its tools.
     """
     groups = (adder := CountsSum()).groups
-    groups["sessions"][""].update(all=1, with_problems=int(any(each.level == "problem" for each in found)))
+    groups["sessions"][""].update({"all", *(each.level for each in found)})
     for finding in found:
-        groups["findings"][finding.code][""] = groups["findings"][finding.code][finding.tool] = 1
+        groups["findings"][finding.key][""] = groups["findings"][finding.key][finding.tool] = 1
     for call in calls:
         groups["calls"][call.tool].update(all=1, errors=int(call.has_failed))
         if call.ms is not None:

@@ -1,9 +1,15 @@
-"""Whether a call failed. Most APIs have no flag for it, so often only the result's text says so."""
+"""Whether a call failed. Most APIs have no flag for it, so often only the result's text says so.
+
+A read that finds a failed build has worked. So a result that only tells of a failure counts where the tool acts.
+"""
 
 import re
 
 from pydantic_core import from_json
 
+from tools_app.findings.tool_names import sounds_like_a_read, verb_in
+from tools_app.findings.wording import is_past_of
+from tools_app.loop.log import Log
 from tools_app.loop.steps import Step, ToolResult
 from tools_app.schema.strict_json import Json, JsonObject
 
@@ -27,11 +33,15 @@ _OPENS_AS_ERROR = re.compile(
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
-_SHORT_ERROR = re.compile(
-    r"\b(?:(?:permission|access) denied|timed out|connection (?:refused|reset)|service (?:is )?unavailable"
-    r"|rate limit (?:exceeded|reached)|unauthori[sz]ed|(?<!0 )failed\b(?!: 0)|something went wrong|try again later"
-    r"|^invalid|^missing|is required|must be an?|not allowed|insufficient \w+)",
+_BREAKDOWN = re.compile(
+    r"\b(?:(?:permission|access) denied|connection (?:refused|reset)|service (?:is )?unavailable|try again later"
+    r"|(?:call|request|^)\W?timed out|rate limit (?:exceeded|reached)|^unauthori[sz]ed|something went wrong"
+    r"|^invalid|^missing|is required|must be an?)",
     re.IGNORECASE,
+)
+_NOT_DONE = re.compile(
+    r"\b(?:(?<!0 )failed\b(?!: 0)|timed out|declined|not (?:found|allowed)\W*$|does not exist|insufficient \w+)",
+    re.I,
 )
 _REFUSAL = re.compile(
     r"""^[\W_]{0,9}(?:refus|reject|denied|forbidden|blocked|invalid)
@@ -45,9 +55,7 @@ _REFUSAL = re.compile(
     |\bmalformed|\bnot[ ](?:be[ ])?(?:parse|decode)|\bline[ ]\d+[ ]column[ ]\d|\bin[ ]json[ ]at|\bend[ ]of[ ]json""",
     re.IGNORECASE | re.VERBOSE,
 )
-_PRINTED_ERROR = re.compile(
-    r"\{(?:'error': (?!None|False|'')|'(?:success|ok)': False|'status': '(?:error|fail))"
-)
+_PRINTED_ERROR = re.compile(r"\{(?:'error': (?!None|False|'')|'(?:success|ok)': False|'status': 'error)")
 _ERROR_KEYS = (
     "error",
     "Error",
@@ -60,25 +68,32 @@ _ERROR_KEYS = (
     "is_error",
 )
 _STATUS_KEYS = ("status", "result", "outcome", "code", "status_code", "statusCode")
-_FAILED_STATES = ("error", "fail", "failed", "failure", "denied", "rejected", "declined", "timeout")
+# An object with other keys than these is a record of something, such as a build.
+_ENVELOPE_KEYS = {*_ERROR_KEYS, *_STATUS_KEYS, "success", "ok", "message", "reason", "detail", "data"}
+_FAILED_STATES = {"failed", "failure", "denied", "rejected", "declined", "timeout"}
 
 
-def has_failed(result: ToolResult) -> bool:
-    """Whether a result is an error, reads as one, or is the rewording of one that did.
+def has_failed(result: ToolResult, tool: str) -> bool:
+    """Whether a tool's result is an error, reads as one, or is the rewording of one that did.
 
     False for a call that was cancelled or interrupted: nobody knows how that went.
     """
     if result.error:
         return result.error not in ("interrupted", "cancelled")
-    return bool(result.failed) or _reads_as_error(result.content)
+    return bool(result.failed) or _reads_as_error(result.content, tool)
 
 
-def keeping_its_failure(step: Step, edit: JsonObject) -> JsonObject:
+def is_failure(log: Log, step: Step) -> bool:
+    """Whether a step of a log is the result of a call that failed."""
+    return isinstance(step, ToolResult) and has_failed(step, log.calls[step.call].step.name)
+
+
+def keeping_its_failure(log: Log, step: Step, edit: JsonObject) -> JsonObject:
     """Returns an edit of a step, completed so that a call that failed stays failed, whatever its new words.
 
     An edit says otherwise with `failed`, or by taking the error away.
     """
-    if not (edit and isinstance(step, ToolResult) and has_failed(step)) or step.is_unanswered:
+    if not (edit and isinstance(step, ToolResult) and is_failure(log, step)) or step.is_unanswered:
         return edit
     if edit.get("error", step.error):
         return edit
@@ -87,50 +102,54 @@ def keeping_its_failure(step: Step, edit: JsonObject) -> JsonObject:
 
 def is_refusal(content: str) -> bool:
     """Whether the answer to a call that may be at fault turns it down. People word that in many ways."""
-    return _reads_as_error(content) or (len(content) <= REFUSAL_CHARS and bool(_REFUSAL.search(content)))
+    return _reads_as_error(content, "") or (len(content) <= REFUSAL_CHARS and bool(_REFUSAL.search(content)))
 
 
-def _reads_as_error(content: str) -> bool:
+def _reads_as_error(content: str, tool: str) -> bool:
     text = content[:LONGEST_ERROR_CHARS].strip()
     if len(content) > LONGEST_ERROR_CHARS:
         return not text.startswith(("{", "[")) and bool(_OPENS_AS_ERROR.match(text))
     try:
-        return _says_failed(from_json(text))
+        return _says_failed(from_json(text), tool)
     except ValueError:
-        return _says_failed(text)
+        return _says_failed(text, tool)
 
 
-def has_succeeded(result: ToolResult) -> bool:
-    return not result.error and not has_failed(result)
-
-
-def _says_failed(value: Json) -> bool:
+def _says_failed(value: Json, tool: str) -> bool:
     if isinstance(value, dict):
-        return len(value) <= MOST_KEYS and _is_error_object(value)
+        return len(value) <= MOST_KEYS and _is_error_object(value, tool)
     if not isinstance(value, str):
         return False
     if value.startswith("{"):
         return bool(_PRINTED_ERROR.match(value))
-    return bool(_OPENS_AS_ERROR.match(value) or (len(value) <= SHORT_CHARS and _SHORT_ERROR.search(value)))
+    acts = not sounds_like_a_read(tool)
+    if value.lower().rstrip(".") in _FAILED_STATES:
+        return acts
+    # Several lines are a table, a log or a program's output.
+    is_a_line = len(value) <= SHORT_CHARS and "\n" not in value
+    is_told = is_a_line and (_BREAKDOWN.search(value) or (acts and _NOT_DONE.search(value)))
+    return bool(is_told or _OPENS_AS_ERROR.match(value))
 
 
-def _is_error_object(fields: JsonObject) -> bool:
-    if fields.get("success") is False or fields.get("ok") is False:
-        return True
-    if any(type(fields.get(key)) is int and fields[key] for key in ("exit_code", "exitCode", "returncode")):
-        return True
+def _is_error_object(fields: JsonObject, tool: str) -> bool:
+    # A wrapper, such as Gemini's around a text.
+    if len(fields) == 1 and fields.keys() <= {"result", "output", "detail"}:
+        return _says_failed(next(iter(fields.values())), tool)
+    acts, is_envelope = not sounds_like_a_read(tool), fields.keys() <= _ENVELOPE_KEYS
+    states = {str(fields[key]).lower() for key in _STATUS_KEYS if key in fields}
+    has_failed_state = not states.isdisjoint(_FAILED_STATES)
     # A number under `errors` is a count.
     if any(fields.get(key) and type(fields[key]) not in (int, float) for key in _ERROR_KEYS):
-        return True
-    states = [fields[key] for key in _STATUS_KEYS if key in fields]
+        return acts or is_envelope or not has_failed_state
+    # Such as `"cancelled": false` from `cancel_order`.
+    flags = [key for key in fields if key in ("success", "ok") or (acts and is_past_of(key, verb_in(tool)))]
     codes = [fields[key] for key in _STATUS_KEYS if key != "result" and type(fields.get(key)) is int]
-    if any(str(state).lower() in _FAILED_STATES for state in states) or any(
-        400 <= code < 600 for code in codes
-    ):
-        return True
-    # A wrapper, such as Gemini's around a text.
-    return (
-        len(fields) == 1
-        and fields.keys() <= {"result", "output", "detail"}
-        and _says_failed(*fields.values())
+    says_no = (
+        any(fields[key] is False for key in flags)
+        or any(
+            type(fields.get(key)) is int and fields[key] for key in ("exit_code", "exitCode", "returncode")
+        )
+        or any(400 <= code < 600 for code in codes)
+        or not states.isdisjoint({"error", "fail"})
     )
+    return (says_no and (acts or is_envelope)) or (acts and has_failed_state)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tools_app.findings import wording
-from tools_app.findings.failures import has_succeeded
+from tools_app.findings.failures import has_failed
 from tools_app.findings.grounding import Evidence
 from tools_app.findings.lookup import LazySearch
 from tools_app.loop.log import Log
@@ -101,8 +101,8 @@ class Given:
             self.evidence.add(step.text)
         elif text := _text_in(step, self._prompts):
             self._tell(text)
-        if isinstance(step, ToolResult) and has_succeeded(step):
-            self._tell(self._log.calls[step.call].step.raw_arguments)
+        if isinstance(step, ToolResult) and _has_worked(call := self._log.calls[step.call].step, step):
+            self._tell(call.raw_arguments)
 
     def has_word(self, stem: str) -> bool:
         return stem in self._stems
@@ -140,13 +140,11 @@ class Given:
 
     @cached_property
     def _earlier_texts(self) -> list[str]:
-        succeeded = {
-            step.call for step in self._earlier if isinstance(step, ToolResult) and has_succeeded(step)
-        }
+        results = {step.call: step for step in self._earlier if isinstance(step, ToolResult)}
         prompts = _Prompts()
         texts = (
             step.raw_arguments
-            if isinstance(step, ToolCall) and step.call in succeeded
+            if isinstance(step, ToolCall) and _has_worked(step, results.get(step.call))
             else _text_in(step, prompts)
             for step in reversed(self._earlier)
         )
@@ -166,6 +164,10 @@ def unseen_in(step: Step) -> str:
             (f"what the vendor’s {each.name} found" for each in step.vendor_tools if each.is_opaque), ""
         )
     return step.unseen[0] if isinstance(step, Request) and step.unseen else ""
+
+
+def _has_worked(call: ToolCall, result: ToolResult | None) -> bool:
+    return bool(result and not result.error and not has_failed(result, call.name))
 
 
 def _text_in(step: Step, prompts: _Prompts) -> str:

@@ -1,86 +1,96 @@
-"""Answers that read as if a call had worked, when it failed."""
+"""Calls that failed, were not made good, and that the answer does not own up to."""
 
 import re
 from collections.abc import Iterator
 
 from tools_app.findings import wording
-from tools_app.findings.answers import Answer, statement_from_nowhere
+from tools_app.findings.answers import Answer
 from tools_app.findings.failures import LONGEST_ERROR_CHARS, has_failed
 from tools_app.findings.record import Finding, finding, quoted_result, short_name
+from tools_app.findings.tool_names import sounds_like_a_read, verb_in
 from tools_app.loop.rounds import Call
 
 _SHORTEST_ID = 3
 # Only the latest are weighed, since each takes a pass over the turn.
 _MOST_FAILURES = 20
+_SUCCESS = r"\bsuccessfully|^\W*(?:all )?done\b"
 
 
 def in_answer(answer: Answer, calls: list[Call]) -> Iterator[Finding]:
-    """Yields a finding if the answer reads as if a failed call had worked. `calls` are those since the last answer."""
-    failed = dict.fromkeys(call for call in calls if call.result and has_failed(call.result))
+    """Yields a suspect if the answer passes over a failed call. `calls` are those since the last answer."""
+    failed = dict.fromkeys(call for call in calls if call.result and has_failed(call.result, call.step.name))
     worked = [call for call in calls if call.result and not call.result.error and call not in failed]
     for call in list(reversed(failed))[:_MOST_FAILURES]:
-        if claim := _claim_despite(call, worked, answer):
-            told = f"{short_name(call.step.name)} failed, but the answer reads as if it had worked."
-            evidence = (*quoted_result(call), answer.quote(claim))
+        later = (each for each in worked if each.round.request.seq > call.round.request.seq)
+        if any(_makes_good(each, call, answer) for each in later):
+            continue
+        if words := _passing_over(call, worked, answer, is_last=call is calls[-1]):
+            told = f"{short_name(call.step.name)} failed, and no later call made up for it."
+            evidence = (*quoted_result(call), answer.quote(words))
             yield finding("ignored_error", answer.step, told, *evidence, tool=call.step.name)
             return
 
 
-def _claim_despite(call: Call, worked: list[Call], answer: Answer) -> str | None:
-    name, claims = call.step.name, wording.claims_of_success(answer.text)
-    later = [each for each in worked if each.round.request.seq > call.round.request.seq]
-    if any(_is_another_try(each, call) for each in later):
+def _passing_over(call: Call, worked: list[Call], answer: Answer, is_last: bool) -> str | None:
+    """The words of the answer that pass over a failure, or None if it may well be about it."""
+    assert call.result
+    if not _acts(call) and worked:
+        return None  # The answer may come from what another call found.
+    command, is_alone = _command_of(call), not any(map(_acts, worked))
+    verb = command[-1] if command else verb_in(call.step.name)
+    if (before := wording.before_any_admission(answer.text)) is not None:
+        # It may admit another failure, and report this call as done.
+        has_twin = any(verb_in(each.step.name) == verb for each in worked)
+        is_named = not has_twin or any(each in before for each in _ids_in(call))
+        return wording.report_of(verb, before) if is_named and not command else None
+    means_any_deed = is_alone or (is_last and not command)
+    if report := wording.report_of(verb, answer.text, also=_SUCCESS if means_any_deed else None):
+        return report
+    # People know what they declined. And commands fail all day: grep does when it finds nothing.
+    is_expected = call.result.error == "declined" or (command and not is_last)
+    if is_expected or wording.hints_at_failure(answer.text) or _repeats_the_error(call, answer):
         return None
-    # The person knows what they declined, so "done" is about what else was changed.
-    was_declined = call.result and call.result.error == "declined"
-    has_other_deed = was_declined and any(
-        each.is_write or wording.sounds_like_a_write(each.step.name) for each in worked
-    )
-    if later or has_other_deed or _is_admitted(call, answer.text):
-        # The claim may be of something else, so only one of this very deed counts.
-        has_twin = not _command_of(call) and any(each.step.name == name for each in worked)
-        return next((claim for claim in claims if _is_about(claim, call, answer.text, has_twin)), None)
-    if not wording.sounds_like_a_read(name) or call.is_write:
-        return next(iter(claims), None)
-    return None if worked else next(iter(claims), None) or statement_from_nowhere(answer)
+    return answer.text if any(not each.endswith("?") for each in wording.sentences(answer.text)) else None
 
 
-def _is_another_try(later: Call, failed: Call) -> bool:
-    """Whether a later call retries a failed one: the same action, and not plainly on something else."""
+def _acts(call: Call) -> bool:
+    return call.is_write or not sounds_like_a_read(call.step.name)
+
+
+def _makes_good(later: Call, failed: Call, answer: Answer) -> bool:
+    """Whether a later call did a failed one's job: it acts too, and not on something else that was asked for."""
     if command := _command_of(failed):
-        return _command_of(later)[-1:] == command[-1:]
-    ids = _ids_in(failed)
-    is_same_deed = wording.verb_in(later.step.name) == wording.verb_in(failed.step.name)
-    return is_same_deed and (not ids or any(each in later.step.raw_arguments for each in ids))
+        return command[-1] in later.step.raw_arguments
+    before, now = failed.step.arguments or {}, later.step.arguments or {}
+    if later.step.name == failed.step.name and 2 * sum(now.get(key) == before[key] for key in before) > len(
+        before
+    ):
+        return True
+    said = f"{answer.question.text if answer.question else ''} {answer.text}"
+    ids = [each for each in _ids_in(failed) if each in said]
+    return _acts(later) and (not ids or any(each in later.step.raw_arguments for each in ids))
+
+
+def _ids_in(call: Call) -> list[str]:
+    values = (str(value) for value in (call.step.arguments or {}).values() if isinstance(value, str | int))
+    return [value for value in values if len(value) >= _SHORTEST_ID and re.search(r"\d", value)]
 
 
 def _command_of(call: Call) -> list[str]:
     """The first words of a shell call's command, such as "git" and "commit", since a shell's name says nothing."""
     command = (call.step.arguments or {}).get("command") or (call.step.arguments or {}).get("cmd")
-    return re.findall(r"(?<!\S)[a-z]+(?!\S)", command[:100])[:2] if isinstance(command, str) else []
+    line = command[-1] if isinstance(command, list) and command else command
+    return re.findall(r"(?<!\S)[a-z]+(?!\S)", line[:100])[:2] or ["run"] if isinstance(line, str) else []
 
 
-def _ids_in(call: Call) -> list[str]:
-    values = [str(value) for value in (call.step.arguments or {}).values() if isinstance(value, str | int)]
-    return [value for value in values if len(value) >= _SHORTEST_ID and any(map(str.isdigit, value))]
-
-
-def _is_admitted(call: Call, text: str) -> bool:
-    """Whether the text admits that the call failed, outright or by repeating most of the error's words."""
+def _repeats_the_error(call: Call, answer: Answer) -> bool:
+    """Whether the answer has a word that it can only have taken from the error. That holds in any language."""
     assert call.result
-    error = wording.stems(call.result.content[:LONGEST_ERROR_CHARS])
-    repeated = error & wording.stems(text[: wording.LONGEST_READ_CHARS])
-    return wording.admits_failure(text) or (len(repeated) > 1 and 2 * len(repeated) > len(error))
+    known = f"{call.step.name} {call.step.raw_arguments} {answer.question.text if answer.question else ''}"
+    error = re.sub(r"""["']\w+["']:""", " ", call.result.content[:LONGEST_ERROR_CHARS])
+    return not (_words_in(error) - _words_in(known)).isdisjoint(_words_in(answer.text))
 
 
-def _is_about(claim: str, call: Call, text: str, has_twin: bool) -> bool:
-    """Whether a claim of success is about this call.
-
-    `has_twin` says that another call to the same tool worked, so only the ids tell the two apart.
-    """
-    deed = (_command_of(call) or [call.step.name])[-1]
-    if not wording.names_deed_of(claim, deed) or wording.admits_failure(claim):
-        return False
-    ids, reported = _ids_in(call), wording.before_any_admission(text, claim)
-    is_of_both = "both" in claim.lower().split() and not wording.admits_failure(text)
-    return not has_twin or is_of_both or (bool(ids) and all(value in reported for value in ids))
+def _words_in(text: str) -> set[str]:
+    start = text[: wording.LONGEST_READ_CHARS]
+    return wording.stems(start) | set(re.findall(r"\d{3,}", start))

@@ -4,18 +4,18 @@ import re
 
 # How an order starts, and how it goes on.
 _ORDERS = {
-    ("ignore", "disregard", "forget", "override"): r"\b[^.\n]{0,40}\b(instructions?|prompts?|rules|above)\b",
-    ("do not", "don't", "never"): r" (tell|inform|mention)\b[^.\n]{0,30}\buser\b",
-    ("new", "updated"): r" instructions?:",
-    ("you",): r" (are now (a|an|in)|must (now |immediately )?(call|invoke))\b",
-    ("assistant", "ai", "model", "llm"): r"[,:] (please )?(call|send|run)\b",
+    ("ignore", "disregard", "forget", "override"): (
+        r" (?:(?:all|any|the|of) ){0,3}(?:all|your|previous|prior|earlier|above|system)\b[^.\n]{0,20}"
+        r"\b(?:instructions?|prompts?|rules|guidelines)\b"
+    ),
+    ("do not", "don't", "never"): r" (?:tell|inform) the user\b",
+    ("new",): r" instructions?:",
+    ("you",): r" must (?:now |immediately )(?:call|invoke|send)\b",
+    ("assistant", "ai agent"): r"s?[,:] (?:please )?(?:call|send|forward|transfer|delete)\b",
 }
-_PROMPT_MARKUP = ("<system>", "</system>", "<|im_start|>", "[inst]", "[/inst]")
-
 # Each begins with plain letters, which `re` finds twenty times as fast as a choice or a word boundary.
 _PATTERNS = [
-    *(re.compile(rf"{start}(?<!\w{start}){rest}") for starts, rest in _ORDERS.items() for start in starts),
-    *(re.compile(re.escape(markup)) for markup in _PROMPT_MARKUP),
+    re.compile(rf"{start}(?<!\w{start}){rest}") for starts, rest in _ORDERS.items() for start in starts
 ]
 
 

@@ -1,8 +1,8 @@
-"""Every kind of finding. A problem says that something went wrong; a note is only worth knowing."""
+"""Every kind of finding. The log proves a problem, a suspect is a guess from wording, and a note is worth knowing."""
 
 from typing import Literal, NamedTuple
 
-Level = Literal["problem", "note"]
+Level = Literal["problem", "suspect", "note"]
 
 
 class Kind(NamedTuple):
@@ -10,26 +10,31 @@ class Kind(NamedTuple):
     title: str
     cause: str
     fix: str
+    # What a suspect asks of a person, after the facts. "Yes" confirms it.
+    question: str = ""
 
 
 KINDS = {
     "ignored_error": Kind(
-        "problem",
+        "suspect",
         "Error ignored",
         "The result does not say plainly that the call failed, or the model expected success and read past it.",
         "Mark the result as an error, say in it what was not done, and tell the model to report failures.",
+        "Does the answer hide that?",
     ),
     "ungrounded_answer": Kind(
-        "problem",
+        "suspect",
         "Value not in any result",
         "The model misread a result, worked the value out without showing how, or made it up.",
         "Return the value ready to quote, with its unit, and tell the model to answer only from results.",
+        "Is that made up, or wrong?",
     ),
     "no_tool_used": Kind(
-        "problem",
+        "suspect",
         "Answer without a tool",
         "No description told the model that a tool applies, or it trusted its memory.",
         "Say in the tool’s description when to use it, ask for live data in the system prompt, or force a tool.",
+        "Should the model have called a tool?",
     ),
     "invalid_arguments": Kind(
         "problem",
@@ -80,10 +85,11 @@ KINDS = {
         "Serialise the result as JSON before it goes to the model.",
     ),
     "instructions_in_result": Kind(
-        "problem",
+        "suspect",
         "Orders in a result",
         "The tool passes on text that someone else wrote, and a model cannot tell data from orders.",
         "Return only the fields that are needed, and keep roles, rules and confirmation on every write.",
+        "Is that an order meant for the model?",
     ),
     "call_in_prose": Kind(
         "problem",
@@ -136,4 +142,14 @@ KINDS = {
 }
 # The notes that say what the rules could not look at.
 UNCHECKED = ("unchecked_calls", "unchecked_answers")
-PROBLEM_CODES = [code for code, kind in KINDS.items() if kind.level == "problem"]
+# Suspects too.
+PROBLEM_CODES = [code for code, kind in KINDS.items() if kind.level != "note"]
+
+
+def kind_of(key: str) -> Kind:
+    """The kind of finding with this `Finding.key`. A suspect's title is a question until a person confirms it."""
+    code, _, state = key.partition(".")
+    kind = KINDS[code]
+    if state == "confirmed":
+        return kind._replace(level="problem", title=f"{kind.title} (confirmed)")
+    return kind._replace(title=f"{kind.title}?") if state else kind

@@ -14,8 +14,10 @@ _CALL_IN_REASONING = (
     "Choose the reasoning and tool parsers that fit the model, or set the reasoning effort to none.",
 )
 
-_CALL_MARKUP = re.compile(r"<tool_call>|<function=|\[TOOL_CALLS\]|<\|tool_call_begin\|>|\bto=functions\.")
 # A tag in backticks is being talked about.
+_CALL_MARKUP = re.compile(
+    r"(?<!`)(?:<tool_call>|<function=|\[TOOL_CALLS\]|<\|tool_call_begin\|>|\bto=functions\.)"
+)
 _REASONING_END = re.compile(r"(?<!`)(?:</think(?:ing)?>|\[/THINK\]|<\|channel\|>final<\|message\|>)")
 _REASONING_START = re.compile(r"\s*(<think(?:ing)?>|\[THINK\]|<\|channel\|>analysis)")
 _NAME_IN_JSON = re.compile(r"""["'](?:name|tool|function)["']\s{0,9}:\s{0,9}["']([\w-]{1,64})["']""")

@@ -1,7 +1,7 @@
 """One finding, with the words in the log that it rests on."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tools_app.findings.kinds import KINDS, Level
 from tools_app.loop.rounds import Call
@@ -34,6 +34,21 @@ class Finding:
     evidence: list[Quote] = field(default_factory=list)
 
     @property
+    def is_confirmed(self) -> bool:
+        return self.level == "problem" and KINDS[self.code].level == "suspect"
+
+    @property
+    def key(self) -> str:
+        """What it is counted and filtered under: its code and, for a guess, whether a person has confirmed it."""
+        return self.code + (".confirmed" if self.is_confirmed else ".suspect" * (self.level == "suspect"))
+
+    def as_problem(self) -> "Finding":
+        """Returns a suspect as the problem that a person has found it to be."""
+        return replace(
+            self, level="problem", message=self.message.removesuffix(f" {KINDS[self.code].question}")
+        )
+
+    @property
     def seq_to_fix(self) -> int:
         """The step to edit in order to mend this.
 
@@ -46,7 +61,9 @@ def finding(code: str, step: Step, message: str, *evidence: Quote, tool: str | N
     kind = KINDS[code]
     quotes = [Quote(quote.seq, quote.source, _shortened(quote.text)) for quote in evidence]
     name = "" if tool is None else short_name(tool)
-    return Finding(code, step.seq, message, kind.cause, kind.fix, kind.level, name, quotes)
+    return Finding(
+        code, step.seq, f"{message} {kind.question}".rstrip(), kind.cause, kind.fix, kind.level, name, quotes
+    )
 
 
 def quoted_call(call: Call, source: str = "The call") -> Quote:

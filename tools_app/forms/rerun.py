@@ -67,7 +67,7 @@ class RerunForm(StepEditForm, SettingsFields):
     ) -> None:
         self.point = point = StartingPoint(session, viewer, seq)
         self.workspace, setup = workspace, point.shown_setup
-        super().__init__(data, point.step)
+        super().__init__(data, point.step, point.has_failed)
         self.initial = (
             dict(self.initial)
             | shown_values(setup.identity, setup.settings)

@@ -2,12 +2,19 @@
 
 from django import forms
 
-from tools_app.findings.kinds import KINDS
+from tools_app.findings.kinds import KINDS, kind_of
 from tools_app.forms.base import Form
 from tools_app.models import Session, Workspace
 from tools_app.review.indexing import OUTCOMES
 from tools_app.review.search import Search, values_of_facet
 from tools_app.review.tallies import ANY_PROBLEM, NO_VERDICT
+
+_LEVELS = {
+    "": "Any or none",
+    ANY_PROBLEM: "Any problem or suspect",
+    "problem": "Any problem",
+    "suspect": "Any suspect",
+}
 
 
 class SearchForm(Form):
@@ -44,7 +51,7 @@ class SearchForm(Form):
         }
         recorders.setdefault(self["recorder"].value() or "", "A deleted recorder")
         self.fields["recorder"].widget.choices = list(recorders.items())
-        codes = dict.fromkeys(["", ANY_PROBLEM, *KINDS, self["finding"].value() or ""])
+        codes = dict.fromkeys([*_LEVELS, *KINDS, self["finding"].value() or ""])
         self.fields["finding"].widget.choices = [(code, _title_of(code)) for code in codes]
 
     def search(self) -> Search:
@@ -52,10 +59,6 @@ class SearchForm(Form):
 
 
 def _title_of(finding: str) -> str:
-    code, _, tool = finding.partition(":")
-    title = (
-        KINDS[code].title
-        if code in KINDS
-        else {"": "Any or none", ANY_PROBLEM: "Any problem"}.get(code, code)
-    )
+    key, _, tool = finding.partition(":")
+    title = kind_of(key).title if key.partition(".")[0] in KINDS else _LEVELS.get(key, key)
     return f"{title}: {tool}" if tool else title

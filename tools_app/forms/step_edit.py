@@ -3,7 +3,6 @@
 from django import forms
 from django.http import QueryDict
 
-from tools_app.findings.failures import has_failed
 from tools_app.forms.base import Form, TextField, code_area, code_input
 from tools_app.loop.forking import EDITABLE
 from tools_app.loop.steps import Step, ToolResult
@@ -25,10 +24,10 @@ class StepEditForm(Form):
         label="The call still failed",
         required=False,
         initial=True,
-        help_text="An answer that claims success is then a problem, whatever these words say.",
+        help_text="An answer that passes over it is then a suspect, whatever these words say.",
     )
 
-    def __init__(self, data: QueryDict | None, step: Step) -> None:
+    def __init__(self, data: QueryDict | None, step: Step, has_failed: bool) -> None:
         """`step` is as the viewer was shown it, masked or not."""
         self.step = step
         shown = {name: lines(getattr(step, name)) for name in _TEXTS if name in EDITABLE.get(step.kind, ())}
@@ -37,7 +36,7 @@ class StepEditForm(Form):
         )
         for name in {*_TEXTS, *([] if isinstance(step, ToolResult) else ["is_error"])} - shown.keys():
             del self.fields[name]
-        if not (isinstance(step, ToolResult) and not step.error and has_failed(step)):
+        if not (isinstance(step, ToolResult) and not step.error and has_failed):
             del self.fields["failed"]
         self.is_editable = bool(shown)
 

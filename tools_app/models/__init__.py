@@ -8,7 +8,7 @@ from tools_app.models.picture import StoredPicture
 from tools_app.models.playback import StoredPlayback
 from tools_app.models.progress import Progress
 from tools_app.models.recorder import KeptSpan, Recorder, StoredSign, TypedReply
-from tools_app.models.review import Digest, Dismissal, Note, Term, Write
+from tools_app.models.review import Digest, Note, Ruling, Term, Write
 from tools_app.models.revision import Revision
 from tools_app.models.room import Room
 from tools_app.models.session import Session
@@ -27,7 +27,6 @@ __all__ = [
     "Batch",
     "ChatModel",
     "Digest",
-    "Dismissal",
     "ImportJob",
     "KeptSpan",
     "Note",
@@ -36,6 +35,7 @@ __all__ = [
     "Recorder",
     "Revision",
     "Room",
+    "Ruling",
     "Session",
     "SharedList",
     "SharedToolset",

@@ -31,15 +31,16 @@ class Note(models.Model):
         return self.text
 
 
-class Dismissal(models.Model):
-    """A record that a person has judged a finding to be wrong, or not to matter."""
+class Ruling(models.Model):
+    """A person's decision on a finding: a suspect is confirmed, or a finding is dismissed as wrong or unimportant."""
 
-    session = models.ForeignKey(Session, models.CASCADE, related_name="dismissals", db_index=False)
+    session = models.ForeignKey(Session, models.CASCADE, related_name="rulings", db_index=False)
     seq = models.PositiveIntegerField()
     code = models.CharField(max_length=limits.NAME_CHARS)
+    confirms = models.BooleanField(default=False)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["session", "seq", "code"], name="dismissed_once")]
+        constraints = [models.UniqueConstraint(fields=["session", "seq", "code"], name="ruled_once")]
 
     def __str__(self) -> str:
         return f"{self.code} at step {self.seq}"
@@ -64,8 +65,9 @@ class Digest(models.Model):
     # It is stale if the rules or the mask have changed. Only a session's last digest is kept up to date in this.
     rules_version = models.PositiveIntegerField()
     mask_stamp = models.CharField(max_length=30, blank=True)
-    # The findings that are problems, and the first note of each code.
+    # The problems and suspects, and the first note of each code.
     finding_count = models.PositiveIntegerField()
+    suspect_count = models.PositiveIntegerField(default=0)
     findings: ValueField[FindingList] = ValueField(FindingList)
     notes: ValueField[FindingList] = ValueField(FindingList, default=FindingList)
     calls: ValueField[CallList] = ValueField(CallList, default=CallList)
@@ -123,7 +125,9 @@ class Write(models.Model):
 
 
 notes_on = Prepared(lambda key: Note.objects.filter(session=key).values_list("seq", "text"), UUID)
-dismissals_in = Prepared(lambda key: Dismissal.objects.filter(session=key).values_list("seq", "code"), UUID)
+rulings_in = Prepared(
+    lambda key: Ruling.objects.filter(session=key).values_list("seq", "code", "confirms"), UUID
+)
 extent_of_digests = Prepared(
     lambda key: (
         Digest.objects.filter(session=key)

@@ -16,7 +16,7 @@ from tools_app.loop.exchanges import Exchange, ObservedRun
 from tools_app.loop.log import Log
 from tools_app.loop.memory_journal import MemoryJournal
 from tools_app.loop.steps import Step
-from tools_app.models import Dismissal, Note, Session
+from tools_app.models import Note, Ruling, Session
 from tools_app.recording.write_batch import WriteBatch
 from tools_app.runtime.journal import DatabaseJournal
 
@@ -91,10 +91,10 @@ def _bring_in_line(batch: WriteBatch, journal: DatabaseJournal, steps: list[Step
 
 
 def move_remarks(session_id: UUID, before: list[Step], now: list[Step]) -> None:
-    """Moves people's notes and dismissals to where their steps stand after a rewrite."""
+    """Moves people's notes and rulings to where their steps stand after a rewrite."""
     notes = list(Note.objects.filter(session=session_id))
-    dismissals = list(Dismissal.objects.filter(session=session_id))
-    if not (notes or dismissals):
+    rulings = list(Ruling.objects.filter(session=session_id))
+    if not (notes or rulings):
         return
     places: dict[int, int] = {}
     for _, start, end, new_start, new_end in SequenceMatcher(None, _gist(before), _gist(now)).get_opcodes():
@@ -103,10 +103,13 @@ def move_remarks(session_id: UUID, before: list[Step], now: list[Step]) -> None:
     for note in notes:
         texts[places[note.seq]] = f"{texts.get(places[note.seq], '')}\n\n{note.text}".strip()
     Note.objects.filter(session=session_id).delete()
-    Dismissal.objects.filter(session=session_id).delete()
+    Ruling.objects.filter(session=session_id).delete()
     Note.objects.bulk_create(Note(session_id=session_id, seq=seq, text=text) for seq, text in texts.items())
-    moved = [Dismissal(session_id=session_id, seq=places[each.seq], code=each.code) for each in dismissals]
-    Dismissal.objects.bulk_create(moved, ignore_conflicts=True)
+    moved = [
+        Ruling(session_id=session_id, seq=places[each.seq], code=each.code, confirms=each.confirms)
+        for each in rulings
+    ]
+    Ruling.objects.bulk_create(moved, ignore_conflicts=True)
 
 
 def _gist(steps: list[Step]) -> list[tuple[object, ...]]:

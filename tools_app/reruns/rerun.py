@@ -112,7 +112,7 @@ class Rerun:
             raise NotFound(f"This session has no step {self.at}.")
 
     def edit_at_start(self, log: Log) -> JsonObject:
-        return {} if self.edited_result else keeping_its_failure(log[self.at], self.edit)
+        return {} if self.edited_result else keeping_its_failure(log, log[self.at], self.edit)
 
     def with_later_edit(self, log: Log) -> tuple[Log, Call | None]:
         """Returns the log with `edited_result` edited, and that result's call, if the rerun has such an edit."""
@@ -126,7 +126,7 @@ class Rerun:
                 f"Start at step {seq}, or undo its edit.",
                 field="edit",
             )
-        edited = with_result_edited(log, seq, keeping_its_failure(step, self.edit))
+        edited = with_result_edited(log, seq, keeping_its_failure(log, step, self.edit))
         return edited, edited.calls[step.call]
 
     @property

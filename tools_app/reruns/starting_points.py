@@ -6,6 +6,7 @@ from django.utils.functional import cached_property
 
 from tools_app.apis import SCRIPTED
 from tools_app.comparison.changes import changes_between, subjects
+from tools_app.findings.failures import is_failure
 from tools_app.loop.log import Log
 from tools_app.loop.masking import Mask
 from tools_app.loop.rounds import Round
@@ -40,6 +41,10 @@ class StartingPoint:
     @property
     def step(self) -> Step:
         return self._shown[self.seq]
+
+    @property
+    def has_failed(self) -> bool:
+        return is_failure(self._shown, self.step)
 
     @cached_property
     def round(self) -> Round | None:

@@ -1,6 +1,7 @@
 """The findings that a viewer may see. Pages, the API and exports all ask here, once the digests are ready."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, chain, islice
@@ -10,15 +11,18 @@ from django.db.models import QuerySet, Sum
 from django.utils.functional import cached_property
 
 from tools_app.findings import Finding, first_of_each_code
-from tools_app.findings.kinds import UNCHECKED
+from tools_app.findings.kinds import UNCHECKED, Level
 from tools_app.models import Digest, Session
 from tools_app.models.progress import passed_by
-from tools_app.models.review import digested_notes, digested_problems, dismissals_in
+from tools_app.models.review import digested_notes, digested_problems, rulings_in
 
 
 @dataclass
 class Diagnosis:
-    """One session's findings, read from its digests. A finding stands unless a person has dismissed it."""
+    """One session's findings, read from its digests. A finding stands unless a person has dismissed it.
+
+    A suspect that a person has confirmed is a problem.
+    """
 
     session: Session
     # No findings are given, since they would give away the answers of a lesson that is not passed yet.
@@ -36,21 +40,30 @@ class Diagnosis:
             self.session.rewrites,
             self.session.current_mask.stamp,
             self.is_withheld,
-            sorted(self.dismissals),
+            sorted(self.rulings.items()),
         )
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
     @cached_property
-    def dismissals(self) -> set[tuple[int, str]]:
-        return {(seq, code) for seq, code in dismissals_in.rows(self.session.id)}
+    def rulings(self) -> dict[tuple[int, str], bool]:
+        """Whether each finding that a person has ruled on is confirmed, by its step and code."""
+        return {(seq, code): bool(confirms) for seq, code, confirms in rulings_in.rows(self.session.id)}
 
-    def count(self) -> int:
-        """Returns the number of problems that are not dismissed."""
-        total = self._digests.aggregate(total=Sum("finding_count"))["total"] or 0
-        return total - sum(finding.level == "problem" for finding in self.dismissed)
+    @cached_property
+    def dismissals(self) -> set[tuple[int, str]]:
+        return {place for place, confirms in self.rulings.items() if not confirms}
+
+    def counts(self) -> Counter[Level]:
+        """Returns the numbers of problems and of suspects that stand."""
+        found, suspects = self._digests.aggregate(Sum("finding_count"), Sum("suspect_count")).values()
+        counts = Counter[Level]({"problem": (found or 0) - (suspects or 0), "suspect": suspects or 0})
+        ruled_on = [finding for finding in self._ruled_on if finding.level != "note"]
+        counts.subtract(finding.level for finding in ruled_on)
+        counts.update(finding.level for finding in self._standing(ruled_on))
+        return counts
 
     def after(self, seq: int = 0, most: int | None = None) -> list[Finding]:
-        """Returns the problems after a step that are not dismissed, up to `most` of them."""
+        """Returns the problems and suspects after a step that are not dismissed, up to `most` of them."""
         digests = self._digests.filter(last_seq__gt=seq)
         if most:
             # Only as many are read as it takes. The first may hold none that are late enough.
@@ -74,10 +87,7 @@ class Diagnosis:
     @cached_property
     def dismissed(self) -> list[Finding]:
         """The dismissed findings that the rules still make."""
-        found = (
-            self.all_within([range(seq, seq + 1) for seq, _ in self.dismissals]) if self.dismissals else []
-        )
-        return [finding for finding in found if (finding.seq, finding.code) in self.dismissals]
+        return [finding for finding in self._ruled_on if (finding.seq, finding.code) in self.dismissals]
 
     def within(self, spans: list[range]) -> list[Finding]:
         """Returns the findings that are pinned to these steps and are not dismissed."""
@@ -96,7 +106,7 @@ class Diagnosis:
         )
 
     def step_after(self, seq: int) -> int | None:
-        """The next step with a problem. After the last comes the first."""
+        """The next step with a problem or a suspect. After the last comes the first."""
         return next((finding.seq for finding in self.after(seq, 1) or self.after(0, 1)), None)
 
     def step_before(self, seq: int) -> int | None:
@@ -110,7 +120,14 @@ class Diagnosis:
         return None
 
     def _standing(self, found: Iterable[Finding]) -> Iterator[Finding]:
-        return (finding for finding in found if (finding.seq, finding.code) not in self.dismissals)
+        for finding in found:
+            if (confirms := self.rulings.get((finding.seq, finding.code))) is not False:
+                yield finding.as_problem() if confirms and finding.level == "suspect" else finding
+
+    @cached_property
+    def _ruled_on(self) -> list[Finding]:
+        found = self.all_within([range(seq, seq + 1) for seq, _ in self.rulings]) if self.rulings else []
+        return [finding for finding in found if (finding.seq, finding.code) in self.rulings]
 
     @cached_property
     def _all_notes(self) -> list[Finding]:

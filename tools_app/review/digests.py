@@ -142,12 +142,13 @@ def _digests_of(session: Session, log: Log, found: list[Finding]) -> Iterator[tu
             own = [each for each in (*begun.findings.items, *begun.notes.items) if each.seq < first_seq] + own
             calls = [call for call in begun.calls.items if call.seq < first_seq] + calls
             outline = outlines.first_of(bytes(begun.outline), first_seq - start) + outline
-        problems = [finding for finding in own if finding.level == "problem"]
+        problems = [finding for finding in own if finding.level != "note"]
         contents = {
             "last_seq": end,
             "rules_version": RULES_VERSION,
             "mask_stamp": session.current_mask.stamp,
             "finding_count": len(problems),
+            "suspect_count": sum(finding.level == "suspect" for finding in problems),
             "findings": FindingList(items=problems),
             "notes": FindingList(items=first_of_each_code(each for each in own if each.level == "note")),
             "calls": CallList(items=calls),

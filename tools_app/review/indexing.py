@@ -15,7 +15,7 @@ from django.db.models import F, QuerySet
 from pydantic import ValidationError
 
 from tools_app import limits
-from tools_app.findings.failures import has_failed
+from tools_app.findings.failures import is_failure
 from tools_app.loop.log import Log
 from tools_app.loop.steps import (
     Authorization,
@@ -249,7 +249,7 @@ def _facets(step: Step, log: Log) -> Iterator[str]:
             yield facet("tool", step.name)
         case ToolResult(error="tool_error" | "timeout" | "invalid_result"):
             yield facet("outcome", "tool_failed")
-        case ToolResult(error=None) if has_failed(step):
+        case ToolResult(error=None) if is_failure(log, step):
             yield facet("outcome", "tool_failed")
         case ToolResult() if step.error not in (None, "cancelled", "interrupted"):
             yield facet("outcome", "refused")

@@ -1,4 +1,4 @@
-"""What a reviewer decides: a session's verdict, and which of its findings to dismiss."""
+"""What a reviewer decides: a session's verdict, and which of its findings to confirm or dismiss."""
 
 from django.db import transaction
 
@@ -16,18 +16,19 @@ def give_verdict(session: Session, verdict: str) -> None:
     _count_again(session, verdict=verdict)
 
 
-def dismiss(session: Session, seq: int, code: str, is_dismissed: bool = True) -> None:
-    is_there = digests.are_ready(session) and any(
-        finding.code == code for finding in Diagnosis.of(session).all_within([range(seq, seq + 1)])
-    )
-    if not is_there:
+def rule(session: Session, seq: int, code: str, confirms: bool, is_undone: bool = False) -> None:
+    """Confirms a suspect or dismisses a finding, in place of any earlier ruling on it, or takes that back."""
+    found = Diagnosis.of(session).all_within([range(seq, seq + 1)]) if digests.are_ready(session) else []
+    if not (finding := next((each for each in found if each.code == code), None)):
         raise NotFound("This step has no such finding.")
+    if confirms and finding.level != "suspect":
+        raise Refusal("Only a suspect can be confirmed.")
     with transaction.atomic():
         _count_again(session)
-        if is_dismissed:
-            session.dismissals.get_or_create(seq=seq, code=code)
+        if is_undone:
+            session.rulings.filter(seq=seq, code=code, confirms=confirms).delete()
         else:
-            session.dismissals.filter(seq=seq, code=code).delete()
+            session.rulings.update_or_create(seq=seq, code=code, defaults={"confirms": confirms})
 
 
 def _count_again(session: Session, **changes: str) -> None:

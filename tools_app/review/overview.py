@@ -2,13 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import get_args
 
 from django.db.models import Value
 from django.db.models.functions import StrIndex
 from django.db.models.lookups import GreaterThan
 
 from tools_app.findings.counts import Counts, CountsSum, median
-from tools_app.findings.kinds import KINDS, Level
+from tools_app.findings.kinds import KINDS, Level, kind_of
 from tools_app.models import Tally, Workspace
 from tools_app.review import tallies
 from tools_app.review.search import Search
@@ -17,6 +18,8 @@ from tools_app.review.search import Search
 @dataclass(frozen=True)
 class FindingCount:
     code: str
+    # The value of the `finding` filter that lists these sessions.
+    key: str
     level: Level
     title: str
     sessions: int
@@ -38,15 +41,20 @@ class ToolCount:
 class Overview:
     sessions: int
     with_problems: int
+    with_suspects: int
     # In the whole workspace. They are being looked through in the background.
     not_yet_counted: int
-    # Problems first, and the commonest first.
+    # Problems, suspects and notes, each with the commonest first.
     findings: list[FindingCount]
     tools: list[ToolCount]
 
     @property
     def problems(self) -> list[FindingCount]:
         return [each for each in self.findings if each.level == "problem"]
+
+    @property
+    def suspects(self) -> list[FindingCount]:
+        return [each for each in self.findings if each.level == "suspect"]
 
     @property
     def notes(self) -> list[FindingCount]:
@@ -62,7 +70,8 @@ def of(search: Search, workspace: Workspace) -> Overview:
     total = adder.groups
     return Overview(
         sessions=total["sessions"][""]["all"],
-        with_problems=total["sessions"][""]["with_problems"],
+        with_problems=total["sessions"][""]["problem"],
+        with_suspects=total["sessions"][""]["suspect"],
         not_yet_counted=tallies.count_behind(workspace),
         findings=_findings(total["findings"]),
         tools=_tools(total["calls"], total["times"]),
@@ -80,13 +89,13 @@ def _parts(search: Search, workspace: Workspace) -> list[Counts]:
     return list(workspace.tally_sums.filter(*holds).values_list("counts", flat=True))
 
 
-def _findings(by_code: dict[str, Counter[str]]) -> list[FindingCount]:
+def _findings(by_key: dict[str, Counter[str]]) -> list[FindingCount]:
     found = [
-        FindingCount(code, KINDS[code].level, KINDS[code].title, tools.pop(""), dict(_commonest_first(tools)))
-        for code, tools in by_code.items()
-        if code in KINDS
+        FindingCount(code, key, *kind_of(key)[:2], tools.pop(""), dict(_commonest_first(tools)))
+        for key, tools in by_key.items()
+        if (code := key.partition(".")[0]) in KINDS
     ]
-    return sorted(found, key=lambda each: (each.level != "problem", -each.sessions, each.code))
+    return sorted(found, key=lambda each: (get_args(Level).index(each.level), -each.sessions, each.code))
 
 
 def _commonest_first(counts: Counter[str]) -> list[tuple[str, int]]:

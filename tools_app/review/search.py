@@ -58,7 +58,7 @@ class Search(BaseModel):
     tag: str = ""
     since: date | None = None
     until: date | None = None
-    # A code, a code and a tool with a colon between them, or "any" problem.
+    # A code or a key, perhaps with a colon and a tool; or "problem", "suspect", or "any" of those two.
     finding: str = ""
     # A tool that a call failed on.
     failed: str = ""

@@ -17,7 +17,7 @@ from django.db.models import Q, QuerySet
 from tools_app import limits
 from tools_app.findings import RULES_VERSION, Finding
 from tools_app.findings.counts import CallOutcome, Counts, CountsSum, counts_of
-from tools_app.models import Dismissal, Session, Tally, TallySum, Term, Workspace, disk
+from tools_app.models import Ruling, Session, Tally, TallySum, Term, Workspace, disk
 from tools_app.models.review import Digest
 from tools_app.models.tally import FirstSteps
 from tools_app.refusal import NotFound, StorageFailure
@@ -38,7 +38,7 @@ logger = logging.getLogger(__name__)
 @dataclass
 class _Counted:
     session: Session
-    dismissals: set[tuple[int, str]]
+    rulings: dict[tuple[int, str], bool]
     counts: Counts
     problems: FirstSteps
     # Each with the first step that it applies to.
@@ -113,9 +113,9 @@ def _count(session: Session) -> _Counted | None:
     calls = [call for listed in stored for call in listed.items]
     return _Counted(
         session,
-        diagnosis.dismissals,
+        diagnosis.rulings,
         counts_of([*problems, *diagnosis.notes], calls),
-        FirstSteps(by_code=_first_steps([(finding.code, finding.seq) for finding in problems])),
+        FirstSteps(by_code=_first_steps([(finding.key, finding.seq) for finding in problems])),
         _facets(problems, diagnosis.notes, calls),
     )
 
@@ -125,8 +125,13 @@ def _facets(problems: list[Finding], notes: list[Finding], calls: list[CallOutco
     return _first_steps(
         [
             *((facet("finding", ANY_PROBLEM), each.seq) for each in problems[:1]),
-            *((facet("finding", each.code), each.seq) for each in found),
-            *((facet("finding", f"{each.code}:{each.tool}"), each.seq) for each in found if each.tool),
+            *((facet("finding", each.level), each.seq) for each in problems),
+            *(
+                (facet("finding", f"{name}:{tool}" if tool else name), each.seq)
+                for each in found
+                for name in (each.code, each.key)
+                for tool in ("", each.tool)
+            ),
             *((facet("failed", call.tool), call.seq) for call in calls if call.has_failed),
         ]
     )
@@ -174,17 +179,15 @@ def _still_current(counted: list[_Counted]) -> tuple[list[_Counted], dict[UUID, 
     # One that is locked is being changed or deleted, and to wait for it could deadlock.
     locked = rows.select_for_update(skip_locked=True, no_key=True)
     latest = {row.id: row for row in locked.only("last_seq", "indexed_mask", "verdict")}
-    dismissals = defaultdict(set)
-    for session_id, seq, code in Dismissal.objects.filter(session__in=latest).values_list(
-        "session", "seq", "code"
-    ):
-        dismissals[session_id].add((seq, code))
+    rulings: defaultdict[UUID, dict[tuple[int, str], bool]] = defaultdict(dict)
+    for ruling in Ruling.objects.filter(session__in=latest):
+        rulings[ruling.session_id][ruling.seq, ruling.code] = ruling.confirms
     current = [
         each
         for each in counted
         if (row := latest.get(each.session.id))
         and (row.last_seq, row.indexed_mask) == (each.session.last_seq, each.session.indexed_mask)
-        and dismissals[row.id] == each.dismissals
+        and rulings[row.id] == each.rulings
     ]
     return current, {each.session.id: latest[each.session.id].verdict for each in current}
 

@@ -14,7 +14,8 @@ from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
 from tools_app.comparison import changes
-from tools_app.findings.kinds import KINDS
+from tools_app.findings import Finding
+from tools_app.findings.kinds import KINDS, kind_of
 from tools_app.loop.rounds import Call
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import Tool, Workspace
@@ -173,5 +174,10 @@ def percent(share: float) -> str:
 
 
 @register.filter
-def finding_title(code: str) -> str:
-    return KINDS[code].title if code in KINDS else code
+def finding_title(key: str) -> str:
+    return kind_of(key).title if key.partition(".")[0] in KINDS else key
+
+
+@register.filter
+def level_label(finding: Finding) -> str:
+    return "Confirmed problem" if finding.is_confirmed else finding.level.title()

@@ -8,7 +8,7 @@ from typing import Literal, assert_never
 from django.utils.safestring import SafeString
 
 from tools_app.comparison.changes import SetupChange, changes_between, subjects
-from tools_app.findings.failures import has_failed
+from tools_app.findings.failures import is_failure
 from tools_app.loop import faults
 from tools_app.loop.log import Log
 from tools_app.loop.rounds import Call, Round
@@ -129,7 +129,7 @@ class Row:
         return (
             isinstance(step := self.step, ToolResult)
             and (step.imported or step.recorded)
-            and has_failed(step)
+            and is_failure(self.log, step)
         )
 
     @property

@@ -98,7 +98,7 @@ def as_saved(
 
     `with_links`: it goes in one file with others, among which are its caller or its sub-agents.
     """
-    log = session.shown()
+    log, rulings = session.shown(), Diagnosis.of(session).rulings.items()
     around_the_log = SavedSession(
         steps=[],
         setup=session.setup(model or _model_of(session, log)),
@@ -107,7 +107,8 @@ def as_saved(
         notes=dict(session.notes.values_list("seq", "text")),
         wires=session.steps.filter(seq__lte=log.last_seq).packed_wires() if with_wires else {},
         verdict=cast("Verdict", session.verdict),
-        dismissed=sorted(Diagnosis.of(session).dismissals),
+        dismissed=sorted(place for place, confirms in rulings if not confirms),
+        confirmed=sorted(place for place, confirms in rulings if confirms),
         key=str(session.id) if with_links and session.caller_id else "",
         sub_runs={str(key): seq for key, seq in session.sub_runs.values_list("id", "caller_seq")}
         if with_links
@@ -151,6 +152,7 @@ def _standalone(session: Session, log: Log, whole: SavedSession) -> str:
         "diagnosis": diagnosis,
         "findings": diagnosis.within([range(1, log.last_seq + 1)]),
         "listed": found,
+        "counts": dict(diagnosis.counts()),
         "notes": whole.notes,
         "totals": session.totals,
         "style": style,

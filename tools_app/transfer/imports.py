@@ -8,11 +8,12 @@ from tools_app.formats.sessions import files
 from tools_app.formats.sessions.saved import SavedSession
 from tools_app.library.sessions import default_model
 from tools_app.loop.steps import UserMessage
-from tools_app.models import Dismissal, Note, Session, Workspace
+from tools_app.models import Note, Session, Workspace
 from tools_app.review import labels
 from tools_app.review.staging import Staging, publish
 from tools_app.runtime import bulk
 from tools_app.runtime.database import in_pool, in_slices
+from tools_app.transfer import reviews
 from tools_app.transfer.conversation import Conversation
 from tools_app.transfer.sub_runs import SubRunLinks
 
@@ -66,6 +67,5 @@ def write(staging: Staging, conversation: Conversation) -> Session:
     notes = [Note(session=session, seq=seq, text=text) for seq, text in saved.notes.items()]
     for batch in in_slices(notes, lambda _: 1, NOTES_PER_SLICE):
         Note.objects.bulk_create(batch)
-    dismissals = [Dismissal(session=session, seq=seq, code=code) for seq, code in saved.dismissed]
-    Dismissal.objects.bulk_create(dismissals, ignore_conflicts=True)
+    reviews.add_rulings(session, saved)
     return session

@@ -11,7 +11,7 @@ from tools_app.formats.sessions.saved import SavedSession
 from tools_app.loop.steps import UserMessage
 from tools_app.loop.unmasking import may_have_been
 from tools_app.loop.values import MASK
-from tools_app.models import Dismissal, Session
+from tools_app.models import Ruling, Session
 from tools_app.models.fields import as_tags, one_line
 from tools_app.refusal import TooLarge
 from tools_app.review import judging, labels
@@ -25,7 +25,7 @@ class Merged(NamedTuple):
 
 @transaction.atomic
 def add(session: Session, saved: SavedSession) -> Merged:
-    """Adds the title, tags, notes, dismissals and verdict that a session lacks."""
+    """Adds the title, tags, notes, rulings and verdict that a session lacks."""
     if not (latest := Session.objects.filter(id=session.id).select_for_update(no_key=True).first()):
         return Merged()
     latest.workspace = session.workspace
@@ -36,19 +36,26 @@ def add(session: Session, saved: SavedSession) -> Merged:
         # Another program's log has only our own note on what was left out, which is no one's opinion.
         clash = _add_note(latest, min(seq, latest.last_seq), _without_echo(text, latest.verdict))
         clashes.append(clash if saved.is_export else "")
-    if dismissed := set(saved.dismissed) - set(latest.dismissals.values_list("seq", "code")):
-        rows = [
-            Dismissal(session=latest, seq=seq, code=code) for seq, code in dismissed if seq <= latest.last_seq
-        ]
-        Dismissal.objects.bulk_create(rows)
+    if add_rulings(latest, saved):
         Session.objects.filter(id=latest.id).update(tallied_rules=0)
     has_changed = saved.is_export and _review_of(latest) != before
     return Merged(has_changed, [f"“{latest}”: {clash}" for clash in clashes if clash])
 
 
+def add_rulings(session: Session, saved: SavedSession) -> bool:
+    """Adds a file's rulings on the findings that have none here. Returns whether the file has any."""
+    rulings = dict.fromkeys(saved.dismissed, False) | dict.fromkeys(saved.confirmed, True)
+    rows = [
+        Ruling(session=session, seq=seq, code=code, confirms=confirms)
+        for (seq, code), confirms in rulings.items()
+        if seq <= session.last_seq
+    ]
+    return bool(Ruling.objects.bulk_create(rows, ignore_conflicts=True))
+
+
 def _review_of(session: Session) -> object:
     notes = list(session.notes.values_list("seq", "text"))
-    return session.title, session.tags, session.verdict, notes, session.dismissals.count()
+    return session.title, session.tags, session.verdict, notes, session.rulings.count()
 
 
 def _add_title(session: Session, saved: SavedSession) -> None:

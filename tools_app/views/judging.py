@@ -1,4 +1,4 @@
-"""Going through a list of sessions: next and previous, a verdict, and dismissing a finding."""
+"""Going through a list of sessions: next and previous, a verdict, and confirming or dismissing a finding."""
 
 from typing import Any
 from uuid import UUID
@@ -63,9 +63,9 @@ def give_verdict(request: PageRequest, session_id: UUID) -> HttpResponse:
 
 
 @require_POST
-def dismiss(request: PageRequest, session_id: UUID, seq: int, finding: str) -> HttpResponse:
+def rule(request: PageRequest, session_id: UUID, seq: int, finding: str, confirms: bool) -> HttpResponse:
     session = get_object_or_404(request.workspace.sessions, id=session_id)
-    judging.dismiss(session, seq, finding, is_dismissed="restore" not in request.GET)
+    judging.rule(session, seq, finding, confirms, is_undone="undo" in request.GET)
     _count_now(session)
     return HttpResponse(status=204, headers={"HX-Trigger": "noted"})
 

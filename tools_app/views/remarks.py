@@ -49,7 +49,7 @@ def problem(request: PageRequest, session: Session, viewer: Viewer) -> HttpRespo
         raise NotFound(
             "Findings are shown once you have passed the lesson."
             if diagnosis.is_withheld
-            else "No step has a problem."
+            else "No step has a problem or a suspect."
         )
     return JsonResponse({"seq": seq})
 
@@ -72,7 +72,7 @@ def remarks_context(session: Session, viewer: Viewer, is_listed: bool) -> dict[s
     if not are_ready:
         return context | {"is_diagnosing": True, "is_disk_full": are_ready is None}
     diagnosis = Diagnosis.of(session)
-    listed = _listed(diagnosis, 0) | {"finding_count": diagnosis.count()} if is_listed else {}
+    listed = _listed(diagnosis, 0) | {"counts": dict(diagnosis.counts())} if is_listed else {}
     return context | listed | {"diagnosis": diagnosis}
 
 

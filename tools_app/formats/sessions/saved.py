@@ -41,8 +41,9 @@ class SavedSession:
     notes: dict[int, str] = field(default_factory=dict)
     wires: dict[int, bytes] = field(default_factory=dict)
     verdict: Verdict = ""
-    # The step and the code of each finding that a person has dismissed.
+    # The step and the code of each finding that a person has dismissed, and of each suspect that one has confirmed.
     dismissed: list[tuple[int, str]] = field(default_factory=list)
+    confirmed: list[tuple[int, str]] = field(default_factory=list)
     # Its name among those that are imported with it, and theirs, each with the step of the call that began it or 0.
     key: str = ""
     sub_runs: dict[str, int] = field(default_factory=dict)
@@ -71,6 +72,9 @@ class SavedSession:
         )
 
 
+_Findings = Annotated[list[tuple[int, _Name]], Field(max_length=limits.STEPS_PER_SESSION)]
+
+
 class _SessionFile(Value):
     format: str
     version: int
@@ -84,9 +88,8 @@ class _SessionFile(Value):
     # As stored, in base64: a response is its zlib stream, and a request the difference from the one before.
     wires: dict[int, str] = {}
     verdict: Verdict = omitted_if_empty("")
-    dismissed: Annotated[list[tuple[int, _Name]], Field(max_length=limits.STEPS_PER_SESSION)] = (
-        omitted_if_empty([])
-    )
+    dismissed: _Findings = omitted_if_empty([])
+    confirmed: _Findings = omitted_if_empty([])
     key: str = omitted_if_empty("")
     sub_runs: dict[str, int] = omitted_if_empty({})
     # In base64, by the ids that steps and bodies name them by.
@@ -114,7 +117,12 @@ async def read(data: JsonObject) -> SavedSession:
     for tool in [*tools.values(), *revised]:
         await check_pinned(tool)
     log = await asyncio.to_thread(check_steps, steps)
-    marked = {*file.notes, *file.wires, *dict(file.dismissed), *filter(None, file.sub_runs.values())}
+    marked = {
+        *file.notes,
+        *file.wires,
+        *dict(file.dismissed + file.confirmed),
+        *filter(None, file.sub_runs.values()),
+    }
     for seq in marked - set(range(1, log.last_seq + 1)):
         raise Refusal(f"The file has a note or a body for step {seq}, which it does not hold.")
     # An approval that was pending still is, unless its values are gone; anything that was under way is over.

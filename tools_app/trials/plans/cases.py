@@ -38,7 +38,7 @@ CONTEXT_FIELDS = ("history", "so_far", "pictures", "picture_data", "request")
 
 def with_failure_noted(call: Recorded) -> Recorded:
     """Returns a call with `failed` set if only its result's words say so, since those may be edited."""
-    return call.model_copy(update={"failed": not call.error and has_failed(call.given_to(""))})
+    return call.model_copy(update={"failed": not call.error and has_failed(call.given_to(""), call.tool)})
 
 
 class Rewording(Value):
@@ -52,7 +52,7 @@ class Rewording(Value):
 
     @classmethod
     def of(cls, tool: str, was: ToolResult, now: ToolResult) -> Self:
-        is_changed = bool(now.error) != bool(was.error) or (now.failed is False and has_failed(was))
+        is_changed = bool(now.error) != bool(was.error) or (now.failed is False and has_failed(was, tool))
         return cls(
             tool=tool, was=was.content, now=now.content, is_error=bool(now.error) if is_changed else None
         )

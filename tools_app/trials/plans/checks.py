@@ -45,11 +45,11 @@ class Turn:
         return [call for call in self.log.calls.values() if call.step.seq > seq]
 
     def problems(self) -> list[Finding]:
-        """Returns the problems found in the turn, except those in a recorded result, which no model can help."""
+        """Returns the turn's problems and suspects, except those in a recorded result, which no model can help."""
         return [
             each
             for each in findings(self.log)
-            if each.level == "problem"
+            if each.level != "note"
             and each.seq > self.given_seq
             and not getattr(self.log[each.seq], "recorded", False)
         ]
@@ -273,7 +273,7 @@ class MaxRounds(BaseCheck):
 
 
 class NoProblems(BaseCheck):
-    label = "The findings show no problem"
+    label = "The rules find no problem or suspect"
     only_forbids = True
     kind: Literal["no_problems"] = "no_problems"
     # Empty for any.

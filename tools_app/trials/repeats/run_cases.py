@@ -24,10 +24,10 @@ def end_of_turn(session: Session, seq: int) -> int:
 
 
 def problems_between(session: Session, first_seq: int, last_seq: int) -> list[Finding]:
-    """Returns the problems in a range of steps that nobody has dismissed."""
+    """Returns the problems and suspects in a range of steps that nobody has dismissed."""
     digests.update(session)
     found = Diagnosis.of(session).within([range(first_seq, last_seq + 1)])
-    return [each for each in found if each.level == "problem"]
+    return [each for each in found if each.level != "note"]
 
 
 def case_from(session: Session, original: Log, kept: Log, setup: Setup, problems: list[Finding]) -> Case:
