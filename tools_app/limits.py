@@ -52,6 +52,11 @@ RECORDED_BYTES_PER_TRIAL = 8 * MB
 PACKED_REQUEST_BYTES = 16 * MB
 TRIAL_CONCURRENCY = 16
 
+SESSIONS_PER_QUESTION = 2000
+QUESTION_CHARS = 2000
+# Of one session, as a judging model reads it: about 30,000 tokens.
+JUDGED_CHARS = 100_000
+
 ARGUMENT_CHARS = 1 * MB
 VALIDATION_SECONDS = 2
 TOOL_SECONDS = 600
@@ -105,7 +110,15 @@ WRONG_CODES_PER_MINUTE = 300
 WRONG_PASSWORDS_PER_MINUTE = 10
 
 GUEST_BYTES = 40 * MB
-GUEST_ROWS = {"sessions": 2000, "tools": 500, "chat_models": 50, "trials": 50, "recorders": 20, "sources": 20}
+GUEST_ROWS = {
+    "sessions": 2000,
+    "tools": 500,
+    "chat_models": 50,
+    "trials": 50,
+    "questions": 50,
+    "recorders": 20,
+    "sources": 20,
+}
 GUEST_SIGN_INS = 20
 GUEST_RUNS = 4
 GUEST_MCP_SESSIONS = 4

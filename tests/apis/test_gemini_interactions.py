@@ -93,7 +93,7 @@ def samples(union, but=()):
 def assert_is_understood(content, kind):
     """With an answer that nothing supports, which is found unless the checks are off."""
     [saved] = read_all(content)
-    found = [each.code for each in findings(Log(saved.steps)) if each.level == "problem"]
+    found = [each.code for each in findings(Log(saved.steps)) if each.level != "note"]
     assert found == ([] if kind in UNSEEN else ["ungrounded_answer"])
     assert "not understood" not in str(saved.notes)
     assert saved.setup.model.api == API

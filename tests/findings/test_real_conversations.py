@@ -194,7 +194,7 @@ def test_only_a_successful_calls_arguments_are_evidence(content, codes):
     ("message", "answer", "is_from_memory"),
     [
         ("What is the weather in Paris?", "It is sunny and mild.", True),
-        ("Is the weather dry in Oslo?", "I think it rains there. Anything else?", True),
+        ("Is it raining in Oslo?", "I think it is dry there. Anything else?", True),
         ("Cancel my order.", "Your order has been cancelled.", True),
         ("Thanks, that is all I needed today.", "You're welcome! Have a great day!", False),
         ("I want to cancel my order.", "Certainly! Please give me:\n1. The number\n2. A reason", False),

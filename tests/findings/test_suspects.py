@@ -103,7 +103,7 @@ ESSAY = " The rest is advice on how to spend less, at some length." * 10
         ("You spent $99.75.", False),
         ("You spent $19.75 at A.", False),
         ("That is $33.25 a purchase.", False),
-        ("You spent $98.75.", True),
+        ("You spent $97.75.", True),
         ("The refund takes 5 days.", False),
         ("Give me an id, such as T-90210.", False),
         ("Try `limit=250`.", False),

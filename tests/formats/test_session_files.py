@@ -151,7 +151,11 @@ def test_each_way_of_saving_a_transcript_gives_the_same_timeline(api, content):
 def test_calls_are_validated_against_the_definitions_and_findings_shown(api, client):
     session = api.imported({"model": "m", "messages": MESSAGES, "tools": [WEATHER, {"type": "web_search"}]})
 
-    assert [finding["code"] for finding in session.findings()] == ["unchecked_answers", "invalid_arguments"]
+    assert [finding["code"] for finding in session.findings()] == [
+        "unchecked_answers",
+        "invalid_arguments",
+        "ignored_error",
+    ]
     assert "web_search was left out" in session.read()["notes"]["1"]
     for step in session.read()["steps"]:
         for tab in ("details", "request"):

@@ -180,7 +180,7 @@ def test_an_answer_given_by_a_call_is_judged_in_a_repeat(api, answer, passed):
     ]
     second = first | {"messages": first["messages"] + failed}
     session = recorded(api, "openai-chat", first, second, answers=answers)
-    assert [each["code"] for each in session.findings() if each["level"] == "problem"] == ["ignored_error"]
+    assert [each["code"] for each in session.findings() if each["level"] != "note"] == ["ignored_error"]
 
     ending = reply("openai-chat", ("final_answer", {"answer": answer}))
     api.service.otherwise = lambda asked: (

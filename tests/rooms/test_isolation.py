@@ -12,6 +12,7 @@ from tests.support.api import Api
 from tests.support.forms import form_values
 from tests.support.pictures import encoded, png
 from tests.support.replies import chat
+from tools_app import limits
 from tools_app.models import Batch, ImportJob, Session, Source, StoredPicture
 from tools_app.urls import socket_urlpatterns
 
@@ -68,6 +69,7 @@ def target(request, api, join):
                 workspace_id=owner, kind="python", key="python:a", name=SECRET
             ).id,
             "picture_id": pictured.read()["steps"][0]["pictures"][0]["id"],
+            "question_id": victim.ok("questions", {"question": SECRET, "model": model["id"], "q": ""})["id"],
             "job_id": ImportJob.objects.get().id,
             "model_id": model["id"],
             "trial_id": trial["id"],
@@ -85,6 +87,7 @@ def target(request, api, join):
             f"models/{model['id']}",
             f"trials/{trial['id']}",
             "links",
+            "questions",
             "recorders",
             "sources",
         ]
@@ -107,7 +110,8 @@ def attempts(client, route, address):
         yield client.post(url, data={"title": "x", "text": "x", "decision": "approve"})
 
 
-def test_another_guest_gets_nothing_by_any_route(join, target):
+def test_another_guest_gets_nothing_by_any_route(join, target, monkeypatch):
+    monkeypatch.setattr(limits, "GUEST_CHANGES_PER_MINUTE", 10_000)
     room, address_of = target
     outsider = join(room, "Outsider")
     everything = [route for route in routes(get_resolver().url_patterns) if "join" not in route]

@@ -107,7 +107,7 @@ class Recorded:
 
     def problems(self, session):
         found = Chat(self.api, session["id"]).findings()
-        return [each["code"] for each in found if each["level"] == "problem"]
+        return [each["code"] for each in found if each["level"] != "note"]
 
     def trouble(self):
         return wait_for(lambda: self.api.ok(self.path)["trouble"])

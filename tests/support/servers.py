@@ -165,6 +165,7 @@ class ReusedServer(ProcessServer):
         under_way = f"""
             SELECT 'trials', id FROM tools_app_trial
             WHERE {host} AND id IN (SELECT trial_id FROM tools_app_batch WHERE status = 'running')
+            UNION ALL SELECT 'questions', id FROM tools_app_question WHERE {host} AND status = 'running'
             UNION ALL SELECT 'sessions', id FROM tools_app_session WHERE {host} AND status = 'running'
         """
         headers = {"authorization": f"Bearer {os.environ['PLAYGROUND_TOKEN']}"}

@@ -10,6 +10,7 @@ from ninja.parser import Parser
 from tools_app.api import (
     chat_models,
     many_sessions,
+    questions,
     recorders,
     review,
     rooms,
@@ -45,6 +46,7 @@ api.add_router("models", chat_models.router, tags=["models"])
 api.add_router("sessions", sessions.router, tags=["sessions"])
 api.add_router("recorders", recorders.router, tags=["recorders"])
 api.add_router("trials", trials.router, tags=["trials"])
+api.add_router("questions", questions.router, tags=["review"])
 api.add_router("rooms", rooms.router, tags=["rooms"])
 api.add_router("", workspace.router, tags=["workspace"])
 api.add_router("", many_sessions.router, tags=["review"])

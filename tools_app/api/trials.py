@@ -275,7 +275,7 @@ async def _latest(request: ApiRequest, trial_id: UUID) -> Batch:
 
 async def _after(batch: Batch, wait: bool) -> TrialOut:
     if wait:
-        await batches.finished(batch)
+        await batches.jobs.finished(batch.id)
         # It may have been edited or deleted meanwhile.
         batch.trial = await find(Trial.objects, batch.trial_id)
     return await in_pool(TrialOut.read, batch.trial)

@@ -126,20 +126,19 @@ def _deed_without_a_call(answer: Answer) -> Iterator[Finding]:
 
 def _from_memory(answer: Answer) -> Iterator[Finding]:
     question = answer.question
-    if answer.calls or not question or not _calls_for_a_tool(question.text, answer.tools):
+    if answer.calls or not answer.tools or not question:
         return
-    if statement := _statement_from_nowhere(answer):
+    is_for_a_tool = wording.asks_for_facts(question.text, _topics_of(answer.tools))
+    if is_for_a_tool and (statement := _statement_from_nowhere(answer)):
         told = "The message asks what a tool could tell, and none was called."
         asked = Quote(question.seq, "The message", question.text)
         yield finding("no_tool_used", answer.step, told, asked, answer.quote(statement))
 
 
-def _calls_for_a_tool(message: str, tools: list[OfferedTool]) -> bool:
-    """Whether a message asks for facts, in words from the name or the first sentence of a tool."""
-    if not (tools and wording.asks_for_facts(message)):
-        return False
-    about = (f"{' '.join(words_in(tool.name))} {tool.description[:200].partition('.')[0]}" for tool in tools)
-    return not wording.stems(" ".join(about)).isdisjoint(wording.stems(message[: wording.LONGEST_READ_CHARS]))
+def _topics_of(tools: list[OfferedTool]) -> str:
+    return " ".join(
+        f"{' '.join(words_in(tool.name))} {tool.description[:200].partition('.')[0]}" for tool in tools
+    )
 
 
 def _statement_from_nowhere(answer: Answer) -> str | None:

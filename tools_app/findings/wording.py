@@ -42,6 +42,9 @@ _CONVERSATION = re.compile(
     r"\b(?:I(?! think| believe)|me|my|we|us|please|thanks?|sorry|if|you (?:can|may))\b", re.I
 )
 _QUESTION = re.compile(r"\?|^\W*(?:what|who|where|when|which|how|show|find|list|look|check|get|tell)\b", re.I)
+_ABOUT_NOW = re.compile(
+    r"\b(?:now|today|tonight|tomorrow|current(?:ly)?|latest|(?:is|are) (?:it \w+ing|my))\b", re.IGNORECASE
+)
 _NEEDS_NO_DATA = re.compile(
     r"\b(?:explain|write|translate|means?|how (?:do|does|can|should|to)|what (?:do|should) I|(?:can|do) you do)\b",
     re.I,
@@ -95,9 +98,12 @@ def statements(text: str) -> list[str]:
     ]
 
 
-def asks_for_facts(message: str) -> bool:
+def asks_for_facts(message: str, topics: str) -> bool:
+    """Whether a message asks about one of these topics, or about how things stand now."""
     start = message[:LONGEST_READ_CHARS]
-    return bool(_QUESTION.search(start)) and not _NEEDS_NO_DATA.search(start)
+    if not _QUESTION.search(start) or _NEEDS_NO_DATA.search(start):
+        return False
+    return bool(_ABOUT_NOW.search(start)) or not stems(topics).isdisjoint(stems(start))
 
 
 def is_past_of(word: str, verb: str) -> bool:

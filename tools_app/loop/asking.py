@@ -72,7 +72,7 @@ async def get_reply(journal: Journal, pending: PendingRequest) -> None:
             if is_about_reasoning and prompt.envelope and prompt.envelope.has_signed_reasoning:
                 retry = Retry(by="loop", message=failure.message, status=400, without_reasoning=True)
                 return journal.add(retry, wire=failure.wire or None)  # The loop then makes a new request.
-            delay = _retry_delay(failure, attempt, prompt.setup.settings.retries)
+            delay = retry_delay(failure, attempt, prompt.setup.settings.retries)
             if delay is None:
                 return exchange.give_up(failure)
             retry = Retry(
@@ -157,7 +157,8 @@ def _check_sendable(log: Log, prompt: Prompt) -> None:
         raise TurnFailure("setup", f"Tool choice names {prompt.forced_tool}, which is not offered.")
 
 
-def _retry_delay(failure: TurnFailure, attempt: int, retries: int) -> float | None:
+def retry_delay(failure: TurnFailure, attempt: int, retries: int) -> float | None:
+    """The seconds to wait before a failed request is sent again, or None if it is not to be."""
     if not failure.retryable or attempt > retries:
         return None
     if failure.retry_after_s is not None:

@@ -7,6 +7,7 @@ from tools_app.models.original import StoredOriginal
 from tools_app.models.picture import StoredPicture
 from tools_app.models.playback import StoredPlayback
 from tools_app.models.progress import Progress
+from tools_app.models.question import Answer, Question
 from tools_app.models.recorder import KeptSpan, Recorder, StoredSign, TypedReply
 from tools_app.models.review import Digest, Note, Ruling, Term, Write
 from tools_app.models.revision import Revision
@@ -23,6 +24,7 @@ from tools_app.models.trial import Attempt, Batch, Trial
 from tools_app.models.workspace import Workspace
 
 __all__ = [
+    "Answer",
     "Attempt",
     "Batch",
     "ChatModel",
@@ -32,6 +34,7 @@ __all__ = [
     "Note",
     "Offer",
     "Progress",
+    "Question",
     "Recorder",
     "Revision",
     "Room",

@@ -3,7 +3,7 @@
 A process renews its lease for as long as it works. One that has lapsed means a dead process, so any other may take the
 work over or clear it up. A row that nobody works on has none.
 
-Turns, trial runs, imports, half-written sessions and a recorder's writes are all claimed in this way.
+Turns, trial runs, questions, imports, half-written sessions and a recorder's writes are all claimed in this way.
 """
 
 from datetime import datetime, timedelta
@@ -32,6 +32,22 @@ class Leased(models.Model):
     @property
     def has_lapsed(self) -> bool:
         return bool(self.lease_until) and not self.is_held
+
+
+class Job(Leased):
+    """Long work that a person can stop and resume. `runtime/jobs.py` drives it."""
+
+    class Status(models.TextChoices):
+        RUNNING = "running"
+        STOPPED = "stopped"
+        DONE = "done"
+
+    status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)
+    # The task that holds its lease.
+    driver = models.UUIDField(null=True)
+
+    class Meta:
+        abstract = True
 
 
 L = TypeVar("L", bound=Leased)

@@ -14,7 +14,7 @@ from tools_app.loop.masking import Mask
 from tools_app.loop.values import parse
 from tools_app.models import disk
 from tools_app.models.fields import ValueField
-from tools_app.models.lease import Leased
+from tools_app.models.lease import Job
 from tools_app.models.locking import lock
 from tools_app.models.session import Session
 from tools_app.models.workspace import Workspace
@@ -123,21 +123,13 @@ class Trial(models.Model):
             yield
 
 
-class Batch(Leased):
+class Batch(Job):
     """One press of Run: every case on every set-up, as they stood then."""
-
-    class Status(models.TextChoices):
-        RUNNING = "running"
-        STOPPED = "stopped"
-        DONE = "done"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     trial = models.ForeignKey(Trial, models.CASCADE, related_name="batches")
     plan: ValueField[FixedPlan] = ValueField(FixedPlan)
-    status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)
     created = models.DateTimeField(auto_now_add=True)
-    # The task that holds its lease.
-    driver = models.UUIDField(null=True)
     # It came in a workspace file. It is never resumed: its plan is masked, and it may go on where it came from.
     is_imported = models.BooleanField(default=False)
 

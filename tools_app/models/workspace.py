@@ -140,6 +140,7 @@ _bytes_kept = Prepared(
         _sum_over(Length("tools__spec")),
         _sum_over(Length("tools__revisions__wording")),
         _sum_over(Length("sources__state")),
+        _sum_over(Length("questions__answers__quote") + Length("questions__answers__reason")),
         _sum_over(Length("recorders__spans__packed")),
         _sum_over(Length("trials__plan") + Coalesce(Length("trials__batches__plan"), 0)),
     ),

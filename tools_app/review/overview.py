@@ -80,7 +80,7 @@ def of(search: Search, workspace: Workspace) -> Overview:
 
 def _parts(search: Search, workspace: Workspace) -> list[Counts]:
     """Returns the counts to add up: a few stored sums where the filters allow it, or else each matching session's."""
-    is_unsummed = search.q.strip() or search.since or search.until or search.recorder
+    is_unsummed = search.q.strip() or search.since or search.until or search.is_of_few
     if is_unsummed or not all(map(tallies.is_summed, search.facets)):
         matching = Tally.objects.filter(session__in=search.run(workspace).sessions.order_by().values("id"))
         return list(matching.values_list("counts", flat=True))

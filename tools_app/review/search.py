@@ -9,9 +9,9 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
-from pydantic import BaseModel, PrivateAttr
+from pydantic import BaseModel, Field, PrivateAttr
 
-from tools_app.models import Session, Term, Workspace, disk
+from tools_app.models import Answer, Session, Term, Workspace, disk
 from tools_app.models.review import term_after
 from tools_app.review import tallies
 from tools_app.review.indexing import catch_up, facet, words_of
@@ -24,6 +24,7 @@ SHORTEST_STEM = 3
 COMMON = 5000
 # The calendar's first and last day cannot be turned into UTC from every time zone.
 FIRST_DAY, LAST_DAY = date(1, 1, 2), date(9999, 12, 30)
+ANSWER_FILTER = r"^([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}:(yes|no|unsure|failed))?$"
 
 
 class SearchResults(NamedTuple):
@@ -64,6 +65,8 @@ class Search(BaseModel):
     failed: str = ""
     verdict: Literal["good", "bad", "none", ""] = ""
     recorder: UUID | None = None
+    # A question's id, a colon, and what its model answered.
+    answer: str = Field(default="", pattern=ANSWER_FILTER)
     # Whose days `since` and `until` are. It is kept, since the search may run in another thread than its request.
     _zone: tzinfo = PrivateAttr(default_factory=timezone.get_current_timezone)
 
@@ -75,6 +78,11 @@ class Search(BaseModel):
         return [facet(name, named[name]) for name in names if named[name]]
 
     @property
+    def is_of_few(self) -> bool:
+        """Whether it starts from a recorder's or a question's sessions, which are found without the index."""
+        return bool(self.recorder or self.answer)
+
+    @property
     def query(self) -> str:
         return self.url_at("").removeprefix("?")
 
@@ -84,7 +92,10 @@ class Search(BaseModel):
         return f"{path}?{query}" if query else path
 
     def steps_in(self, sessions: Sequence[Session]) -> dict[UUID, int]:
-        """Returns each session's first step that has the finding, the failure or the tool that is searched for."""
+        """Returns each session's first step that has the answer, finding, failure or tool that is searched for."""
+        if self.answer:
+            cited = self._answers.filter(session__in=sessions).values_list("session", "seq")
+            return {key: seq for key, seq in cited if seq}
         if not (self.finding or self.failed or self.tool):
             return {}
         return dict(
@@ -94,16 +105,11 @@ class Search(BaseModel):
     def run(self, workspace: Workspace) -> SearchResults:
         """Finds the sessions that pass the filters and hold every word, or a longer word that starts with it."""
         words, dates = words_of(self.q)[:MAX_WORDS], self._dated("created")
-        listed = (
-            _recorded_by(self.recorder, workspace)
-            if self.recorder
-            else workspace.sessions.filter(is_listed=True)
-        )
-        listed = listed.filter(**dates)
+        listed = self._listed(workspace).filter(**dates)
         if not words and not self.facets:
             return (
                 SearchResults(listed.order_by("-created", "-id"), listed)
-                if dates or self.recorder
+                if dates or self.is_of_few
                 else SearchResults(listed.order_by("-updated", "-id"), listed, order="updated")
             )
         with disk.skipped_if_full():
@@ -113,7 +119,7 @@ class Search(BaseModel):
         spellings = [_spellings(workspace, word, is_last=word == words[-1]) for word in words]
         matched = frozenset(term for terms in spellings for term in terms)
         wanted = [*spellings, *([each] for each in self.facets)]
-        if self.recorder:
+        if self.is_of_few:
             found = listed.filter(*_holding(wanted, "id"))
             return SearchResults(found.order_by("-created", "-id"), found, matched)
         if len(wanted) > 1 or len(wanted[0]) > 1:
@@ -142,6 +148,21 @@ class Search(BaseModel):
         else:
             found = listed.filter(*_holding(wanted, "id"))
         return SearchResults(found.order_by("-created", "-id"), found, matched)
+
+    @property
+    def _answers(self) -> QuerySet[Answer]:
+        question, _, value = self.answer.partition(":")
+        return Answer.objects.filter(question=UUID(question), value=value)
+
+    def _listed(self, workspace: Workspace) -> QuerySet[Session]:
+        if not self.is_of_few:
+            return workspace.sessions.filter(is_listed=True)
+        sessions = _recorded_by(self.recorder, workspace) if self.recorder else Session.objects.all()
+        if self.answer:
+            sessions = sessions.filter(
+                id__in=self._answers.filter(question__workspace=workspace).values("session")
+            )
+        return sessions
 
     def _dated(self, column: str) -> dict[str, datetime]:
         bounds = {"gte": (self.since, time.min), "lte": (self.until, time.max)}

@@ -11,10 +11,10 @@ from tools_app import limits
 from tools_app.loop.conversation import Reply
 from tools_app.loop.history import Prompt
 from tools_app.loop.ports import OnDelta, Provider, TurnFailure
-from tools_app.loop.setup import Settings
+from tools_app.loop.setup import Settings, Setup
 from tools_app.loop.steps import Usage
 from tools_app.models import Room, Tool, Workspace, prepared
-from tools_app.models.room import locked_room_with_id
+from tools_app.models.room import locked_room_with_id, room_that_lends
 from tools_app.models.workspace import workspace_with_id
 from tools_app.runtime.database import in_writer
 from tools_app.schema.strict_json import size
@@ -22,6 +22,14 @@ from tools_app.schema.strict_json import size
 # What an API's request holds besides the tools' own text, roughly.
 BARE_REQUEST_BYTES = 300
 BYTES_PER_DEFINITION = 70
+
+
+def as_lent(setup: Setup, provider: Provider, model_id: UUID, guest: Workspace) -> tuple[Setup, Provider]:
+    """Returns a guest's set-up and a lent model's provider, both held to the room's budgets."""
+    if not (room := room_that_lends.first(guest.room_id, model_id) if guest.room_id else None):
+        raise TurnFailure("setup", "The host no longer lends this model. Choose another and retry.")
+    capped = setup.model_copy(update={"settings": within_budget(setup.settings, room)})
+    return capped, Metered(provider, room.id, guest.id)
 
 
 def within_budget(settings: Settings, room: Room) -> Settings:

@@ -15,11 +15,10 @@ from tools_app.loop.setup import OfferedTool, Setup
 from tools_app.models import ChatModel, Session, Source
 from tools_app.models.offer import as_offered, specs_offered_in
 from tools_app.models.prepared import StoredRow
-from tools_app.models.room import room_that_lends
 from tools_app.models.session import setup_of_session
 from tools_app.refusal import Refusal
 from tools_app.runtime import trial_setups
-from tools_app.runtime.budgets import Metered, within_budget
+from tools_app.runtime.budgets import Metered, as_lent
 from tools_app.runtime.database import in_writer
 from tools_app.runtime.playbacks import original_of
 from tools_app.runtime.recent_logs import CachedSetup
@@ -147,14 +146,10 @@ class SessionEnvironment:
     def _for_guest(self, setup: Setup, provider: Provider, model: ChatModel) -> tuple[Setup, Provider]:
         guest = self.session.workspace
         self._check_storage()
-        tools = within_guest_limits(setup.tools)
+        setup = setup.model_copy(update={"tools": within_guest_limits(setup.tools)})
         if model._state.adding or model.workspace_id == guest.id:
-            return setup.model_copy(update={"tools": tools}), provider
-        room = room_that_lends.first(guest.room_id, model.id) if guest.room_id else None
-        if not room:
-            raise TurnFailure("setup", "The host no longer lends this model. Choose another and retry.")
-        setup = setup.model_copy(update={"tools": tools, "settings": within_budget(setup.settings, room)})
-        return setup, Metered(provider, room.id, guest.id)
+            return setup, provider
+        return as_lent(setup, provider, model.id, guest)
 
 
 def within_guest_limits(tools: list[OfferedTool]) -> list[OfferedTool]:

@@ -1,4 +1,4 @@
-"""What the server does every few seconds: it renews leases, takes up trials, checks lessons and tidies sessions up."""
+"""What the server does every few seconds: it renews leases, takes up jobs, checks lessons and tidies sessions up."""
 
 import asyncio
 import logging
@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from tools_app.library.sources import following
 from tools_app.models import Session, Tally, disk, picture
+from tools_app.questions import asking
 from tools_app.recording import retention, save_queues
 from tools_app.refusal import StorageFailure
 from tools_app.review import tallies
@@ -34,7 +35,8 @@ async def keep_watch() -> None:
 
     async def look_after_runs() -> None:
         await recovery.sweep(save_queues.journals_held())
-        await batches.sweep()
+        await batches.jobs.sweep()
+        await asking.jobs.sweep()
         await import_jobs.sweep()
         await _announce_new_marks(marks_versions)
 

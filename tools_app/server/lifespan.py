@@ -12,6 +12,7 @@ from django.conf import settings
 from tools_app.executors import sandbox
 from tools_app.library.sources import following
 from tools_app.net import outbound
+from tools_app.questions import asking
 from tools_app.recording import save_queues
 from tools_app.refusal import StorageFailure
 from tools_app.runtime import bulk, database, peers, runs
@@ -52,7 +53,7 @@ async def running() -> AsyncIterator[None]:
 
 async def _interrupt_work() -> None:
     with suppress(StorageFailure):
-        await batches.shut_down()
+        await asyncio.gather(batches.jobs.shut_down(), asking.jobs.shut_down())
     await import_jobs.shut_down()
     await asyncio.gather(*(run.cancel("interrupted") for run in runs.active()), return_exceptions=True)
 

@@ -69,7 +69,7 @@ class SavedBatch(Value):
 
 class SavedResults(Value):
     created: Date
-    # The ids by which the runs name the trial's set-ups, their models and its cases, in the order of its file.
+    # The ids by which the runs name the trial's set-ups, their models, its cases and judges, in the order of its file.
     ids: list[UUID | None] = []
     batches: list[SavedBatch] = []
 
@@ -105,6 +105,7 @@ def ids_in(plan: Plan) -> list[UUID | None]:
     return [
         *(key for setup in plan.setups for key in (setup.id, setup.model)),
         *(case.id for case in plan.cases),
+        *(each if isinstance(each, UUID) else None for each in plan.judges),
     ]
 
 
@@ -155,5 +156,6 @@ def _with_ids(plan: FixedPlan, own: Mapping[UUID | None, UUID | None], trial: Tr
         )
         for setup in plan.setups
     ]
+    plan = plan.with_judges(lambda each: here(each) or each if isinstance(each, UUID) else each)
     cases = [each.model_copy(update={"id": here(each.id)}) for each in plan.cases]
     return plan.model_copy(update={"setups": setups, "cases": cases})

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
+from functools import partial
 from uuid import UUID
 
 from django.db import transaction
@@ -22,6 +23,7 @@ from tools_app.refusal import Refusal, StorageFailure, TooBusy
 from tools_app.runtime import actions, runs, trial_setups
 from tools_app.runtime.database import in_pool, in_writer
 from tools_app.runtime.environment import within_guest_limits
+from tools_app.trials import judges
 from tools_app.trials.plans import unrecorded
 from tools_app.trials.plans.cases import NO_TOOL, Case
 from tools_app.trials.plans.checks import Turn, outcomes_of
@@ -43,13 +45,14 @@ async def report_on(
         log = await _play(session, case, context, is_wanted)
         if failed := _tools_that_failed(log):
             await in_writer(trial_setups.check_secrets, workspace, failed)
+        mask, failure = session.current_mask.widened(log), _failure(log)
+        turn = Turn(log, partial(judges.ask, workspace, Turn(log), mask))
+        judged = [] if failure else await outcomes_of(turn, case.checks)
     except StorageFailure:
         raise
     except Refusal as refusal:
         return Report(failure=refusal.message)
-    totals, turn = log.totals(), Turn(log)
-    failure = _failure(log)
-    judged = [] if failure else await outcomes_of(turn, case.checks)
+    totals = log.totals()
     return Report(
         checks=judged,
         failure=failure,
@@ -60,7 +63,7 @@ async def report_on(
         unrecorded=unrecorded.calls_in(log),
         failed_regardless=not all(each.passed for each in judged)
         and await unrecorded.played_no_part(turn, case.checks),
-    ).masked(session.current_mask.widened(log))
+    ).masked(mask)
 
 
 def _context(workspace: Workspace, setup: FixedSetup, case: Case) -> list[Step]:

@@ -18,6 +18,7 @@ from tools_app.models.offer import check_offerable
 from tools_app.refusal import Conflict, NotFound, Refusal, TooLarge
 from tools_app.runtime import trial_setups
 from tools_app.schema.editor.advice import setup_warnings
+from tools_app.trials import judges
 from tools_app.trials.plans.changes import changes
 from tools_app.trials.plans.plan import FixedPlan, FixedSetup, LibrarySetup, Plan, Variant
 
@@ -68,8 +69,9 @@ def _tools_still_there(setup: LibrarySetup, workspace: Workspace) -> list[Tool]:
 
 def used_by_trials(workspace: Workspace) -> set[UUID | None]:
     """The tools and models that a trial cannot run without."""
-    setups = (setup for trial in workspace.trials.all() for setup in trial.plan.setups)
-    return {key for setup in setups for key in (setup.model, *setup.tools)}
+    plans = [trial.plan for trial in workspace.trials.all()]
+    of_setups = {key for plan in plans for setup in plan.setups for key in (setup.model, *setup.tools)}
+    return of_setups | {key for plan in plans for key in plan.judges if isinstance(key, UUID)}
 
 
 def runnable_plan(trial: Trial) -> FixedPlan:
@@ -78,6 +80,7 @@ def runnable_plan(trial: Trial) -> FixedPlan:
     if not trial.workspace.is_host and trial.plan.run_count > limits.GUEST_RUNS_PER_TRIAL:
         raise TooLarge(f"A guest's trial makes at most {limits.GUEST_RUNS_PER_TRIAL} runs.")
     plan = _fixed_plan(trial)
+    judges.check_usable(trial.plan, trial.workspace)
     _require_sources(trial.workspace, plan, {key for setup in trial.plan.setups for key in setup.tools})
     return plan
 

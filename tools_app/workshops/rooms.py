@@ -13,6 +13,7 @@ from tools_app import limits
 from tools_app.executors.checks import implementation_of
 from tools_app.models import ChatModel, Room, Session, Tool, Workspace
 from tools_app.models.locking import lock
+from tools_app.questions import asking
 from tools_app.refusal import Conflict, Forbidden, NotFound, Refusal
 from tools_app.runtime import budgets, runs
 from tools_app.runtime.access.rates import Rate
@@ -91,7 +92,8 @@ async def _delete(row: Room | Workspace, guests: QuerySet[Workspace], room: Room
         return deleted
 
     session_ids = await in_writer(delete_rows)
-    await batches.sweep()
+    await batches.jobs.sweep()
+    await asking.jobs.sweep()
     for session_id in session_ids:
         if run := runs.of(session_id):
             await run.cancel("cancelled")

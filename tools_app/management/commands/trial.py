@@ -111,7 +111,7 @@ class Command(BaseCommand):
 
         A terminal gets one line that is drawn again and again. A log gets a line whenever the count has moved.
         """
-        finishing, started, shown = asyncio.create_task(batches.finished(batch)), time.monotonic(), -1
+        finishing, started, shown = asyncio.create_task(batches.jobs.finished(batch.id)), time.monotonic(), -1
         is_terminal, finished = self.stderr.isatty(), batch.attempts.filter(is_done=True)
         while True:
             is_over = finishing.done()

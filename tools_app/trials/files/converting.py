@@ -3,12 +3,16 @@
 import os
 import re
 from contextlib import suppress
+from uuid import UUID
 
 from django.db import transaction
 
+from tools_app.apis.keys import header_variable
+from tools_app.formats.model_file import FileModel
 from tools_app.library import adding
 from tools_app.loop.setup import MANUAL, OfferedTool, ToolSpec
-from tools_app.models import Tool, Trial, Workspace
+from tools_app.models import ChatModel, Tool, Trial, Workspace
+from tools_app.models.chat_model import usable_models
 from tools_app.models.offer import check_offerable
 from tools_app.refusal import Refusal
 from tools_app.trials.files import by_source
@@ -29,7 +33,7 @@ def as_file(trial: Trial, follows_sources: bool = False) -> TrialFile:
     ):
         # An unnamed set-up gets no name, so that its heading still follows its model.
         named = fixed.model_copy(update={"name": given.name})
-        setup = FileSetup.of(named, model.key_variable, list(model.shown_headers))
+        setup = FileSetup.of(named, _defined(model))
         # One that its tool has by now is left out, or later changes to a source would not count.
         descriptions = {
             name: text
@@ -40,7 +44,12 @@ def as_file(trial: Trial, follows_sources: bool = False) -> TrialFile:
         setups.append(setup.model_copy(update={"descriptions": descriptions, "tools": tools}))
     cases = [case.marked(trial.workspace.marks) for case in trial.plan.cases]
     name = re.sub(r"[\x00-\x1f]", " ", trial.name) or "Trial"
-    return TrialFile.of(name, dict(trial.plan) | {"setups": setups, "cases": cases})
+    file = TrialFile.of(name, dict(trial.plan) | {"setups": setups, "cases": cases})
+    # One that has been deleted stays an id, so that the check is kept and asks for another.
+    judges = usable_models(trial.workspace).in_bulk(each for each in file.judges if isinstance(each, UUID))
+    return file.with_judges(
+        lambda each: _defined(judges[each]) if isinstance(each, UUID) and each in judges else each
+    )
 
 
 def without_broken_setups(trial: Trial) -> Trial:
@@ -65,6 +74,11 @@ def from_file(workspace: Workspace, file: TrialFile, reads_environment: bool = F
 
     Only the command reads the environment, and only after `variables.check_allowed`.
     """
+    file = file.with_judges(
+        lambda each: (
+            each if isinstance(each, UUID) else adding.model_for(workspace, each, reads_environment).id
+        )
+    )
     setups = []
     for setup in file.setups:
         model = adding.model_for(workspace, setup.model, reads_environment)
@@ -73,6 +87,13 @@ def from_file(workspace: Workspace, file: TrialFile, reads_environment: bool = F
     trial = Trial(workspace=workspace, name=file.name)
     trial.revise(**file.plan_fields | {"setups": setups})
     return trial
+
+
+def _defined(model: ChatModel) -> FileModel:
+    header_env = {name: header_variable(model.base_url, name) for name in model.shown_headers}
+    return FileModel(
+        **model.spec.model_dump(exclude_none=True), key_env=model.key_variable, header_env=header_env
+    )
 
 
 def _with_setups(trial: Trial, setups: list[LibrarySetup]) -> Trial:

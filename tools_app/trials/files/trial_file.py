@@ -1,13 +1,12 @@
 """A trial as one YAML file that stands alone and holds no secret. It has no runs, so it needs no ids."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator
 
 from tools_app import limits
-from tools_app.apis.keys import header_variable
 from tools_app.executors.checks import LEGAL_NAME, check_pinned, check_tool, naming_faults_of
 from tools_app.formats import text
 from tools_app.formats.model_file import FileModel
@@ -94,9 +93,7 @@ class FileSetup(LibrarySetup):
         return [tool for tool in self.tools if isinstance(tool, ToolSpec)]
 
     @classmethod
-    def of(cls, setup: FixedSetup, key_env: str, secret_headers: Sequence[str] = ()) -> Self:
-        header_env = {name: header_variable(setup.model.base_url, name) for name in secret_headers}
-        model = FileModel(**setup.model.model_dump(exclude_none=True), key_env=key_env, header_env=header_env)
+    def of(cls, setup: FixedSetup, model: FileModel) -> Self:
         fields: dict[str, Any] = {
             key: getattr(setup, key)
             for key in ("name", "system", "identity", "settings", "baseline", "live", "rewordings")
@@ -116,6 +113,17 @@ class TrialFile(BasePlan[FileSetup]):
     def of(cls, name: str, plan_fields: dict[str, Any]) -> Self:
         cases = [case.model_copy(update={"id": None}) for case in plan_fields.get("cases", [])]
         return cls(name=name, **plan_fields | {"cases": cases})
+
+    @property
+    def models(self) -> list[FileModel]:
+        """Its set-ups' models, and those that its checks ask."""
+        judges = [each for each in self.judges if isinstance(each, FileModel)]
+        return [*(setup.model for setup in self.setups), *judges]
+
+    def with_models(self, changed: Callable[[FileModel], FileModel]) -> Self:
+        setups = [setup.model_copy(update={"model": changed(setup.model)}) for setup in self.setups]
+        judged = self.with_judges(lambda each: changed(each) if isinstance(each, FileModel) else each)
+        return judged.model_copy(update={"setups": setups})
 
     @property
     def names_sources(self) -> bool:
@@ -177,13 +185,9 @@ def likeness(file: TrialFile, of_library: Mask | None = None) -> str:
 
     The copy has no keys, and may spell out its headings.
     """
-    keyless = [
-        setup.model_copy(
-            update={"name": "", "model": setup.model.model_copy(update={"key_env": "", "header_env": {}})}
-        )
-        for setup in file.setups
-    ]
-    return write(file.model_copy(update={"setups": keyless}), of_library)
+    keyless = file.with_models(lambda model: model.model_copy(update={"key_env": "", "header_env": {}}))
+    unnamed = [setup.model_copy(update={"name": ""}) for setup in keyless.setups]
+    return write(keyless.model_copy(update={"setups": unnamed}), of_library)
 
 
 def _setup(setup: FileSetup, mask: Mask) -> JsonObject:
@@ -211,10 +215,12 @@ def _case(case: Case, tools: list[ToolSpec], mask: Mask) -> JsonObject:
     case = masked(case.model_copy(update={"sensitive": mask.values})).model_copy(update=pictures)
     checks = []
     for check in case.checks:
-        fields = check.model_dump(exclude_defaults=True)
+        fields = check.model_dump(mode="json", exclude_defaults=True)
         for tool in tools:
             if isinstance(check, Calls) and check.arguments and check.tool == tool.name:
                 fields["arguments"] = without_sensitive(tool, fields["arguments"])
+        if isinstance(model := fields.get("model"), dict) and "script" in model:
+            model["script"] = mask.script(model["script"])
         checks.append(
             {"kind": check.kind}
             | {key: mask.value(value) if key in VALUE_FIELDS else value for key, value in fields.items()}

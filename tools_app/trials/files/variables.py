@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from tools_app.apis import DIALECTS
 from tools_app.apis.keys import SHARED_VARIABLE, own_variables
 from tools_app.executors.remote import variable_for
+from tools_app.formats.model_file import FileModel
 from tools_app.loop.setup import ToolSpec
 from tools_app.net.outbound import SECRET, check_url
 from tools_app.refusal import Refusal
@@ -27,14 +28,13 @@ def with_shared_key(file: TrialFile) -> TrialFile:
 
     That needs MODEL_API_KEY to be set, and only one server that it could be meant for.
     """
-    setups = list(file.setups)
-    places = [place for place, setup in enumerate(setups) if setup.model.key_env.startswith(SHARED_VARIABLE)]
-    if SHARED_VARIABLE in os.environ and len({setups[place].model.base_url for place in places}) == 1:
-        for place in places:
-            if (model := setups[place].model).key_env not in os.environ:
-                shared = model.model_copy(update={"key_env": SHARED_VARIABLE})
-                setups[place] = setups[place].model_copy(update={"model": shared})
-    return file.model_copy(update={"setups": setups})
+    servers = {model.base_url for model in file.models if model.key_env.startswith(SHARED_VARIABLE)}
+
+    def with_key(model: FileModel) -> FileModel:
+        lacks_own = model.key_env.startswith(SHARED_VARIABLE) and model.key_env not in os.environ
+        return model.model_copy(update={"key_env": SHARED_VARIABLE}) if lacks_own else model
+
+    return file.with_models(with_key) if SHARED_VARIABLE in os.environ and len(servers) == 1 else file
 
 
 def header_variables(tool: ToolSpec) -> dict[str, str]:
@@ -45,8 +45,8 @@ def header_variables(tool: ToolSpec) -> dict[str, str]:
 
 def _foreign_variables(file: TrialFile) -> Iterator[tuple[str, str]]:
     """Yields each variable that the file would send to a server whose own it is not, with that server."""
-    for setup in file.setups:
-        if (model := setup.model).api in DIALECTS:
+    for model in file.models:
+        if model.api in DIALECTS:
             server = _origin_of(model.base_url.strip(), "base_url")
             own = own_variables(model.base_url.strip().rstrip("/"), model.header_env)
             named = filter(None, [model.key_env, *model.header_env.values()])

@@ -3,15 +3,18 @@
 import asyncio
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
+from uuid import UUID
 
-from pydantic import Field
+from pydantic import Field, StringConstraints, field_validator
 
+from tools_app import limits
 from tools_app.findings import Finding, findings
 from tools_app.findings.grounding import Evidence
 from tools_app.findings.kinds import KINDS, PROBLEM_CODES
+from tools_app.formats.model_file import FileModel
 from tools_app.loop.log import Log
 from tools_app.loop.rounds import Call
 from tools_app.loop.setup import Settings
@@ -23,6 +26,13 @@ from tools_app.schema.strict_json import BadJson, Json, JsonObject, contains, du
 
 MAX_QUOTED_CHARS = 600
 
+QuestionText = Annotated[
+    str,
+    StringConstraints(
+        strip_whitespace=True, min_length=1, max_length=limits.QUESTION_CHARS, pattern=r"^[^\x00]*$"
+    ),
+]
+
 _REFUSALS = ("unknown_tool", "invalid_json", "truncated_call", "invalid_arguments", "denied", "declined")
 
 
@@ -31,6 +41,8 @@ class Turn:
     """A log's last turn. The turns before it are only its context."""
 
     log: Log
+    # Puts a check's question to its model. Returns the answer, and an account of it.
+    ask: Callable[["Judged"], Awaitable[tuple[str, str]]] | None = None
 
     @property
     def given_seq(self) -> int:
@@ -299,7 +311,31 @@ class NoProblems(BaseCheck):
         return not found, " ".join(found) or turn.answer or turn.calls_made
 
 
-AnyCheck = (
+class Judged(BaseCheck):
+    label = "A model is asked about it"
+    kind: Literal["judged"] = "judged"
+    question: QuestionText
+    # A trial's file defines the model, and a saved trial names the library's.
+    model: UUID | FileModel
+    expect: Literal["yes", "no"] = "no"
+
+    @field_validator("expect", mode="before")
+    @classmethod
+    def _as_word(cls, expect: object) -> object:
+        """Takes `true` for yes, which is how YAML 1.1 reads that word."""
+        return ("yes" if expect else "no") if isinstance(expect, bool) else expect
+
+    def expected(self) -> str:
+        return f"a model answers {self.expect} to “{self.question}”"
+
+    async def observe(self, turn: Turn) -> tuple[bool, str]:
+        assert turn.ask, "Only a trial's run has a model to ask."
+        answer, told = await turn.ask(self)
+        return answer == self.expect, told
+
+
+# Those that need no model.
+RuleCheck = (
     Calls
     | NeverCalls
     | InOrder
@@ -312,6 +348,7 @@ AnyCheck = (
     | MaxRounds
     | NoProblems
 )
+AnyCheck = RuleCheck | Judged
 Check = Annotated[AnyCheck, Field(discriminator="kind")]
 
 

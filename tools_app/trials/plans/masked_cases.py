@@ -12,7 +12,7 @@ from tools_app.trials.plans.cases import CONTEXT_FIELDS, Case
 from tools_app.trials.plans.checks import AnyCheck
 
 # The fields of a check that can hold a value.
-VALUE_FIELDS = ("arguments", "text", "pattern")
+VALUE_FIELDS = ("arguments", "text", "pattern", "question")
 
 
 def masked(case: Case) -> Case:

@@ -1,5 +1,6 @@
 """A trial's set-ups, its plan and its reports. These are stored, so a bound may be loosened but never tightened."""
 
+from collections.abc import Callable
 from typing import Annotated, Generic, Self, TypeVar
 from uuid import UUID
 
@@ -7,6 +8,7 @@ from pydantic import Field, model_validator
 
 from tools_app import limits
 from tools_app.executors.checks import writes_elsewhere
+from tools_app.formats.model_file import FileModel
 from tools_app.loop.masking import Mask
 from tools_app.loop.playback import Playback
 from tools_app.loop.setup import (
@@ -22,7 +24,7 @@ from tools_app.loop.setup import (
 )
 from tools_app.loop.values import MASK, Value, omitted_if_empty
 from tools_app.trials.plans.cases import NO_TOOL, Case, Rewording
-from tools_app.trials.plans.checks import CheckResult, InOrder
+from tools_app.trials.plans.checks import CheckResult, InOrder, Judged
 from tools_app.trials.plans.parts import Part
 
 HOLDS_MASKS = (
@@ -125,6 +127,31 @@ class BasePlan(Value, Generic[S]):
         """Whether some case has no recorded results, so that its calls go to the tools."""
         return not self.cases or any(case.recorded is None for case in self.cases)
 
+    @property
+    def judged_checks(self) -> list[Judged]:
+        return [check for case in self.cases for check in case.checks if isinstance(check, Judged)]
+
+    @property
+    def judges(self) -> list[UUID | FileModel]:
+        return [check.model for check in self.judged_checks]
+
+    def with_judges(self, changed: Callable[[UUID | FileModel], UUID | FileModel]) -> Self:
+        """Returns the plan with the model of each `judged` check replaced."""
+        cases = [
+            case.model_copy(
+                update={
+                    "checks": [
+                        each.model_copy(update={"model": changed(each.model)})
+                        if isinstance(each, Judged)
+                        else each
+                        for each in case.checks
+                    ]
+                }
+            )
+            for case in self.cases
+        ]
+        return self.model_copy(update={"cases": cases})
+
     def simulates(self, tool: ToolSpec) -> bool:
         return writes_elsewhere(tool) and not self.real_writes
 
@@ -144,7 +171,9 @@ class Plan(BasePlan[LibrarySetup]):
     def request_range(self) -> tuple[int, int]:
         """The fewest and the most requests that a run sends, if none has to be sent again."""
         turns = self.repeat * sum(1 + len(case.earlier) for case in self.cases)
-        return turns * len(self.setups), turns * sum(setup.settings.max_rounds for setup in self.setups)
+        judged = self.repeat * len(self.judged_checks) * len(self.setups)
+        rounds = sum(setup.settings.max_rounds for setup in self.setups)
+        return turns * len(self.setups) + judged, turns * rounds + judged
 
 
 class FixedPlan(BasePlan[FixedSetup]):

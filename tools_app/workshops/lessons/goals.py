@@ -14,7 +14,7 @@ from tools_app.loop.steps import CallError, StrayResult
 from tools_app.loop.values import Value
 from tools_app.models.progress import GoalState
 from tools_app.schema.strict_json import Json, JsonObject, contains, dumps
-from tools_app.trials.plans.checks import AnyCheck, BaseCheck, Turn, mentions
+from tools_app.trials.plans.checks import BaseCheck, RuleCheck, Turn, mentions
 from tools_app.workshops.lessons.probes import Probe, ProbeSession, gives, quoted
 
 TURNS_JUDGED = 30
@@ -181,7 +181,9 @@ class Goal(Value):
     """A turn that passes all the checks, a tool that passes a test, both of these, or a question."""
 
     text: str
-    turn: list[Annotated[AnyCheck | CallEndsWith | Answered | CallsOverlap, Field(discriminator="kind")]] = []
+    turn: list[
+        Annotated[RuleCheck | CallEndsWith | Answered | CallsOverlap, Field(discriminator="kind")]
+    ] = []
     tool: ToolTest | None = None
     options: list[Text] = []
     answer: Text = ""

@@ -1,0 +1,1 @@
+"""Asking a model about sessions, for what the rules cannot see. What it answers is only ever its opinion."""
