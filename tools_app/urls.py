@@ -12,6 +12,7 @@ from tools_app.views import (
     judging,
     lessons,
     presenting,
+    questions,
     recorder_socket,
     recorders,
     remarks,
@@ -123,6 +124,17 @@ recorder_patterns = [
     path("delete/", recorders.delete, name="delete-recorder"),
 ]
 
+question_patterns = [
+    path("", questions.index, name="questions"),
+    path("new/", questions.new, name="new-question"),
+    path("forecast/", questions.show_forecast, name="question-forecast"),
+    path("ask/", questions.ask, name="ask-question"),
+    path("<uuid:question_id>/", questions.show, name="question"),
+    path("<uuid:question_id>/stop/", questions.stop, name="stop-question"),
+    path("<uuid:question_id>/resume/", questions.resume, name="resume-question"),
+    path("<uuid:question_id>/delete/", questions.delete, name="delete-question"),
+]
+
 source_patterns = [
     path("sync/", sources.sync, name="sync-source"),
     path("use/", sources.use, name="use-source"),
@@ -194,6 +206,7 @@ urlpatterns = [
     path("sessions/selection/", selection.act, name="selected-sessions"),
     path("sessions/selection/trials/", selection.choose_trial, name="trial-for-selection"),
     path("sessions/count/", selection.count_matching, name="count-sessions"),
+    path("sessions/questions/", include(question_patterns)),
     path("sessions/links/", sharing.index, name="links"),
     path("sessions/links/<uuid:link_id>/revoke/", sharing.revoke, name="revoke-link"),
     path("sessions/import/", importing.import_file, name="import-session"),

@@ -271,3 +271,35 @@ def test_next_from_a_session_that_was_deleted_leads_to_its_list(api, client):
     api.delete(f"sessions/{gone}")
 
     assert client.get(f"/sessions/{gone}/review/next/?tag=batch").url == "/sessions/?tag=batch"
+
+
+def test_a_confirmed_suspect_is_a_problem_that_is_counted_apart_and_travels(api):
+    session, _ = (Chat(api, key) for key in ids_of(many(api, INVENTED, IGNORED)))
+    [suspect] = session.findings()
+    address = f"{session.path}/steps/{suspect['seq']}/%s/{suspect['code']}"
+
+    for request in (
+        api.put(address % "dismissed"),
+        api.put(address % "confirmed"),
+        api.delete(address % "dismissed"),
+    ):
+        request.raise_for_status()
+    overview, copy = api.ok("findings"), api.imported(session.export("json"))
+
+    assert (overview["with_problems"], overview["with_suspects"]) == (1, 1)
+    assert [(each["level"], each["confirmed"], each["dismissed"]) for each in copy.findings()] == [
+        ("problem", True, False)
+    ]
+    counts = [
+        api.ok(f"sessions?finding={each}")["count"] for each in ("any", "problem", "suspect", suspect["code"])
+    ]
+    assert counts == [3, 2, 1, 2]
+    api.delete(address % "confirmed")
+    assert session.findings() == [suspect]
+
+
+def test_what_the_log_proves_cannot_be_confirmed(api):
+    session = api.imported(weather(content="[object Object]", answer="I cannot say."))
+    [problem] = session.findings()
+
+    assert api.put(f"{session.path}/steps/{problem['seq']}/confirmed/{problem['code']}").status_code == 422

@@ -45,12 +45,12 @@ def test_several_files_are_imported_with_progress_and_only_once(page, tmp_path):
 
     expect(rows(page)).to_have_count(6)
     expect(page.get_by_label("Tag", exact=True)).to_have_value("week 2")
-    expect(page.locator("#overview")).to_contain_text("3 of 6 sessions have a problem")
+    expect(page.locator("#overview")).to_contain_text("3 sessions have a suspect")
 
 
 def test_the_cases_of_a_problem_are_gone_through_by_keyboard(page, imported):
     page.goto("/sessions/")
-    link(page.locator("#overview"), "Value not in any result").click()
+    link(page.locator("#overview"), "Value not in any result?").click()
     expect(rows(page)).to_have_count(3)
     link(page, "How cold is Bari?").click()
     expect(page.locator(".selected .pin q").first).to_have_text("It is 25 degrees.")
@@ -93,6 +93,25 @@ def test_a_finding_is_dismissed_and_restored_and_a_verdict_taken_back(page, impo
     expect(button(panel, "Revoke")).to_be_visible()
     expect(link(page, "1 of 6")).to_have_attribute("href", "/sessions/?tag=batch")
     assert product_api.ok("sessions?verdict=none&finding=any")["count"] == 3
+
+
+def test_a_suspect_is_confirmed_with_one_key_and_is_then_a_problem(page, imported):
+    page.goto("/sessions/?finding=suspect")
+    link(page, "How cold is Bari?").click()
+    expect(page.locator(".selected .pin.suspect")).to_contain_text("Suspect: The answer states 25")
+
+    page.keyboard.press("c")
+    expect(page.locator(".selected .pin.problem")).to_contain_text("Confirmed problem: The answer states 25")
+    page.locator("#remarks").get_by_text("Undo").click()
+    expect(page.locator("#remarks h3").first).to_have_text("Findings 1 suspect")
+    page.locator("#remarks").get_by_text("Confirm", exact=True).click()
+    expect(page.locator("#remarks h3").first).to_have_text("Findings 1 problem")
+    page.goto("/sessions/")
+
+    expect(page.locator("#overview")).to_contain_text("1 of 6 sessions has a problem")
+    expect(page.locator("#overview")).to_contain_text("2 sessions have a suspect")
+    link(page.locator("#overview"), "Value not in any result (confirmed)").click()
+    expect(rows(page)).to_have_text([re.compile("Bari")])
 
 
 def test_ticked_sessions_are_tagged_exported_shared_and_deleted(page, context, imported):

@@ -50,7 +50,7 @@ class ForkIn(Changes):
 
 class RepeatIn(ForkIn):
     repeat: int = Field(default=repeating.USUAL_REPEAT, ge=1, le=limits.RUNS_PER_TRIAL)
-    # The code of the problem that the checks are to be about.
+    # The code of the problem that the checks are to be about, or the id of a question that is to be the check.
     finding: str = ""
 
 

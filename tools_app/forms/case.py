@@ -13,6 +13,7 @@ from tools_app.forms.base import (
     Form,
     JsonObjectField,
     NamesField,
+    RowSet,
     SourceForm,
     TextField,
     code_area,
@@ -21,9 +22,11 @@ from tools_app.forms.base import (
     textarea,
 )
 from tools_app.forms.editor import Editor
+from tools_app.forms.question import real_models
 from tools_app.loop.judging import read_arguments
 from tools_app.loop.playback import Recorded
 from tools_app.loop.values import parse
+from tools_app.models import Workspace
 from tools_app.refusal import Refusal
 from tools_app.schema.strict_json import BadJson, JsonObject, dumps
 from tools_app.schema.typed_text import lines
@@ -56,6 +59,18 @@ class CheckForm(Form):
         choices=[(code, kinds.KINDS[code].title) for code in kinds.PROBLEM_CODES],
         widget=forms.CheckboxSelectMultiple,
     )
+    question = forms.CharField(
+        required=False, widget=forms.TextInput({"placeholder": "Does it give a reason that no result gives?"})
+    )
+    model = forms.ChoiceField(label="Ask", required=False)
+    expect = forms.ChoiceField(label="It must answer", required=False, choices=[("no", "no"), ("yes", "yes")])
+
+    def __init__(self, *args: Any, judges: Sequence[tuple[str, str]], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # A saved check may name a script, or a model that has gone.
+        own = {str(self["model"].value() or ""): "Another model, which may be gone"}
+        choices = dict(judges) | {key: name for key, name in own.items() if key and key not in dict(judges)}
+        self.fields["model"].choices = list(choices.items()) or [("", "Add a real model first")]  # type: ignore[attr-defined]
 
     def clean(self) -> None:
         kind = KINDS.get(self.cleaned_data.get("kind", ""))
@@ -78,6 +93,13 @@ class CheckForm(Form):
 
 
 CheckFormSet = rows_of(CheckForm)
+
+
+def _check_rows(data: QueryDict | None, workspace: Workspace, initial: list[JsonObject]) -> RowSet:
+    judges = [(str(model.id), model.name) for model in real_models(workspace)]
+    return CheckFormSet(
+        data, prefix="checks", initial=None if data else initial, form_kwargs={"judges": judges}
+    )
 
 
 class RecordedForm(Form):
@@ -154,6 +176,7 @@ class CaseForm(Editor):
     def __init__(
         self,
         data: QueryDict | None,
+        workspace: Workspace,
         case: Case | None,
         is_saved: bool = False,
         unrecorded: Sequence[str] = (),
@@ -173,7 +196,7 @@ class CaseForm(Editor):
         rows += [RecordedForm.shown(call) | {"place": place} for place, call in enumerate(self._known)]
         self.recorded = RecordedFormSet(data, prefix="recorded", initial=None if data else rows)
         checks = list(map(_shown, case.checks)) if case else [{"kind": "calls"}]
-        self.checks = CheckFormSet(data, prefix="checks", initial=None if data else checks)
+        self.checks = _check_rows(data, workspace, checks)
 
     def clean(self) -> None:
         super().clean()
@@ -212,9 +235,9 @@ class ManyCasesForm(SourceForm):
         initial=True,
     )
 
-    def __init__(self, data: QueryDict | None, files: Any, plan: Plan) -> None:
+    def __init__(self, data: QueryDict | None, files: Any, workspace: Workspace, plan: Plan) -> None:
         super().__init__(data, files)
-        self.checks = CheckFormSet(data, prefix="checks", initial=None if data else [{"kind": "no_problems"}])
+        self.checks = _check_rows(data, workspace, [{"kind": "no_problems"}])
         self._with_results = [case for case in plan.cases if case.recorded is not None]
         if not self._with_results:
             del self.fields["shares_results"]

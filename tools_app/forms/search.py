@@ -4,10 +4,13 @@ from django import forms
 
 from tools_app.findings.kinds import KINDS, kind_of
 from tools_app.forms.base import Form
-from tools_app.models import Session, Workspace
+from tools_app.models import Answer, Session, Workspace
+from tools_app.models.fields import one_line
 from tools_app.review.indexing import OUTCOMES
-from tools_app.review.search import Search, values_of_facet
+from tools_app.review.search import ANSWER_FILTER, Search, values_of_facet
 from tools_app.review.tallies import ANY_PROBLEM, NO_VERDICT
+
+QUESTIONS_OFFERED = 20
 
 _LEVELS = {
     "": "Any or none",
@@ -29,14 +32,15 @@ class SearchForm(Form):
     outcome = forms.ChoiceField(required=False, choices=[("", "Any"), *OUTCOMES.items()])
     tag = forms.CharField(required=False, widget=forms.Select)
     recorder = forms.UUIDField(required=False, widget=forms.Select)
+    answer = forms.RegexField(ANSWER_FILTER, label="A model’s opinion", required=False, widget=forms.Select)
     since = forms.DateField(label="Started from", required=False, widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
 
     @property
     def filters(self) -> list[forms.BoundField]:
-        """The fields under Filters. That for a recorder is left out in a workspace which has none."""
-        has_recorders = len(self.fields["recorder"].widget.choices) > 1
-        return [field for field in self if field.name != "q" and (field.name != "recorder" or has_recorders)]
+        """The fields under Filters. Those for a recorder and a question are left out in a workspace which has none."""
+        unused = [name for name in ("recorder", "answer") if len(self.fields[name].widget.choices) <= 1]
+        return [field for field in self if field.name not in ("q", *unused)]
 
     @property
     def is_filtered(self) -> bool:
@@ -51,6 +55,13 @@ class SearchForm(Form):
         }
         recorders.setdefault(self["recorder"].value() or "", "A deleted recorder")
         self.fields["recorder"].widget.choices = list(recorders.items())
+        answers = {"": "Any or none"} | {
+            f"{question.id}:{value}": f"{value.label}: {one_line(question.text, 60)} ({question.asked_of.name})"
+            for question in workspace.questions.all()[:QUESTIONS_OFFERED]
+            for value in Answer.GIVEN
+        }
+        answers.setdefault(self["answer"].value() or "", "An older or deleted question")
+        self.fields["answer"].widget.choices = list(answers.items())
         codes = dict.fromkeys([*_LEVELS, *KINDS, self["finding"].value() or ""])
         self.fields["finding"].widget.choices = [(code, _title_of(code)) for code in codes]
 

@@ -57,6 +57,9 @@ class Answer(models.Model):
         FAILED = "failed"
         WAITING = "waiting"
 
+    # In the order in which they are listed.
+    GIVEN = (Value.YES, Value.UNSURE, Value.NO, Value.FAILED)
+
     question = models.ForeignKey(Question, models.CASCADE, related_name="answers", db_index=False)
     session = models.ForeignKey(Session, models.CASCADE, related_name="answers")
     value = models.CharField(max_length=10, choices=Value, default=Value.WAITING)

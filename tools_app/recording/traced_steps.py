@@ -16,7 +16,7 @@ from tools_app.loop.exchanges import Exchange, ObservedRun
 from tools_app.loop.log import Log
 from tools_app.loop.memory_journal import MemoryJournal
 from tools_app.loop.steps import Step
-from tools_app.models import Note, Ruling, Session
+from tools_app.models import Answer, Note, Ruling, Session
 from tools_app.recording.write_batch import WriteBatch
 from tools_app.runtime.journal import DatabaseJournal
 
@@ -91,10 +91,11 @@ def _bring_in_line(batch: WriteBatch, journal: DatabaseJournal, steps: list[Step
 
 
 def move_remarks(session_id: UUID, before: list[Step], now: list[Step]) -> None:
-    """Moves people's notes and rulings to where their steps stand after a rewrite."""
+    """Moves notes, rulings and models' answers to where their steps stand after a rewrite."""
     notes = list(Note.objects.filter(session=session_id))
     rulings = list(Ruling.objects.filter(session=session_id))
-    if not (notes or rulings):
+    answers = list(Answer.objects.filter(session=session_id, seq__gt=0))
+    if not (notes or rulings or answers):
         return
     places: dict[int, int] = {}
     for _, start, end, new_start, new_end in SequenceMatcher(None, _gist(before), _gist(now)).get_opcodes():
@@ -110,6 +111,8 @@ def move_remarks(session_id: UUID, before: list[Step], now: list[Step]) -> None:
         for each in rulings
     ]
     Ruling.objects.bulk_create(moved, ignore_conflicts=True)
+    for answer in answers:
+        Answer.objects.filter(id=answer.id).update(seq=places.get(answer.seq or 0))
 
 
 def _gist(steps: list[Step]) -> list[tuple[object, ...]]:

@@ -62,6 +62,13 @@ def warning(room: Room, tools: Iterable[Tool]) -> str:
     )
 
 
+def left_for(guest: Workspace, room: Room) -> dict[str, int]:
+    """The requests and the tokens that a guest can still use, within their own budget and the room's."""
+    requests = min(room.requests_per_guest - guest.requests_used, room.requests_per_room - room.requests_used)
+    tokens = min(room.tokens_per_guest - guest.tokens_used, room.tokens_per_room - room.tokens_used)
+    return {"requests": max(requests, 0), "tokens": max(tokens, 0)}
+
+
 def is_used_up(used: Room | Workspace, requests: int, tokens: int) -> bool:
     """Whether a budget has no request left, or too few tokens for the request that it last refused, or for any."""
     return used.requests_used >= requests or tokens - used.tokens_used < max(

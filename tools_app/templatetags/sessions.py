@@ -6,7 +6,7 @@ from django import template
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
-from tools_app.models import ImportJob, Session, disk
+from tools_app.models import Answer, ImportJob, Question, Session, disk
 from tools_app.review.overview import ToolCount
 from tools_app.review.search import Search
 
@@ -70,3 +70,23 @@ def imported_url(job: ImportJob) -> str:
 def outcome_tone(outcome: str) -> str:
     """The CSS class for the outcome of a write in the audit."""
     return {"ok": "ok", "open": "wait"}.get(outcome, "bad")
+
+
+@register.filter
+def answer_url(answer: Answer) -> str:
+    """An answer's step in Review, among the sessions that got the same answer."""
+    search = Search(answer=f"{answer.question_id}:{answer.value}")
+    return searched(search, "review", answer.session_id, step=answer.seq)
+
+
+@register.filter
+def opinions_in_short(question: Question) -> str:
+    counts = question.counts()
+    given = ", ".join(f"{count:,} {value}" for value, count in counts.items() if count)
+    return f"{question.asked_of.name}: {given or 'no session is left'}"
+
+
+@register.filter
+def roughly(estimate: float) -> float:
+    """An estimate to two digits, so that it does not look exact."""
+    return type(estimate)(float(f"{estimate:.2g}"))

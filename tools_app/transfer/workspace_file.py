@@ -25,6 +25,7 @@ from tools_app.transfer.dates import Date
 from tools_app.transfer.exports import File, as_saved, trial_as_file
 from tools_app.transfer.library_mask import LibraryMask
 from tools_app.transfer.saved_lessons import SavedLesson
+from tools_app.transfer.saved_questions import SavedQuestion
 from tools_app.transfer.saved_recorders import SavedRecorder
 from tools_app.transfer.trial_results import SavedBatch, SavedResults, ids_in
 from tools_app.trials.files import converting
@@ -45,6 +46,7 @@ class WorkspaceFile(Value):
     # For each of the trials.
     results: list[SavedResults] = []
     recorders: list[SavedRecorder] = []
+    questions: list[SavedQuestion] = []
     audit: list[AuditRow] = []
     lessons_passed: list[str] = []
     lessons: list[SavedLesson] = Field(default=[], max_length=1000)
@@ -63,6 +65,7 @@ class WorkspaceFile(Value):
             lesson.check(len(self.sessions), len(self.tools))
         sessions = [
             *(row.session for row in self.audit),
+            *(answer.session for each in self.questions for answer in each.answers),
             *(at for each in self.recorders for at in each.sessions),
             *(at for each in self.results for at in each.session_places),
         ]
@@ -111,6 +114,10 @@ def write(workspace: Workspace, as_written: bool = False) -> File:
         "results": [_results_of(each, [*sessions, *others], places, mask) for each in trials],
         "recorders": [
             SavedRecorder.of(each, models, sessions, mask) for each in workspace.recorders.filter(lesson="")
+        ],
+        "questions": [
+            SavedQuestion.of(each, [*sessions, *others], places, mask)
+            for each in workspace.questions.reverse()
         ],
         "audit": [
             AuditRow(session=places[each.session_id], seq=each.seq, at=each.at)

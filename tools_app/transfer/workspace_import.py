@@ -120,6 +120,8 @@ def _store(
             notes += [recorder.add_to(workspace, models, merger.observed) for recorder in file.recorders]
             runs = merger.add_trials(list(zip_longest(trials, file.results)), sessions)
             examples.give_way_to_trials(merger.trials)
+            for question in file.questions:
+                question.add_to(workspace, sessions)
             audit_rows.add(file.audit, sessions)
             learning.credit(workspace, file.lessons_passed)
             after = _names_in(workspace)
@@ -157,8 +159,9 @@ def _names_in(workspace: Workspace) -> dict[str, dict[UUID, str]]:
         "sessions": workspace.sessions.filter(Q(is_listed=True) | ~Q(lesson="")),
         "trials": workspace.trials.all(),
         "recorders": workspace.recorders.filter(lesson=""),
+        "questions": workspace.questions.all(),
     }
     return {
-        kind: dict(rows.values_list("id", "title" if kind == "sessions" else "name"))
+        kind: dict(rows.values_list("id", {"sessions": "title", "questions": "text"}.get(kind, "name")))
         for kind, rows in listed.items()
     }

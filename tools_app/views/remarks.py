@@ -1,4 +1,4 @@
-"""Findings and notes, for the steps that a page holds."""
+"""Findings, notes and models' opinions, for the steps that a page holds."""
 
 import re
 from typing import Any
@@ -7,7 +7,7 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import render
 
 from tools_app.middleware import PageRequest
-from tools_app.models import Session, disk
+from tools_app.models import Answer, Session, disk
 from tools_app.models.review import notes_on
 from tools_app.refusal import Conflict, NotFound
 from tools_app.review import digests
@@ -19,6 +19,7 @@ from tools_app.views.timeline import for_viewer, in_pool_thread
 FINDINGS_LISTED = 50
 MOST_GAPS = 200
 MOST_SUB_RUNS = 500
+MOST_ANSWERS = 20
 
 
 @in_pool_thread
@@ -66,6 +67,9 @@ def remarks_context(session: Session, viewer: Viewer, is_listed: bool) -> dict[s
         context["sub_runs"] = list(
             session.sub_runs.order_by("caller_seq").select_related("workspace")[:MOST_SUB_RUNS]
         )
+    if viewer.is_owner and session.is_listed:
+        given = session.answers.exclude(value__in=[Answer.Value.WAITING, Answer.Value.FAILED])
+        context["answers"] = list(given.select_related("question").reverse()[:MOST_ANSWERS])
     are_ready = None
     with disk.skipped_if_full():
         are_ready = digests.are_ready(session)

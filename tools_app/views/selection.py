@@ -1,5 +1,6 @@
 """Acting on the ticked sessions."""
 
+from urllib.parse import parse_qsl
 from uuid import UUID
 
 from django.contrib import messages
@@ -28,6 +29,15 @@ TRIALS_OFFERED = 20
 @require_POST
 async def act(request: PageRequest) -> HttpResponse:
     workspace, search = request.workspace, SearchForm(QueryDict(request.POST.get("query", ""))).search()
+    if request.POST.get("action") == "ask":
+        # With none ticked, or all on every page, it is about the whole list.
+        ticked = [] if "matching" in request.POST else request.POST.getlist("session")
+        return go_to(
+            request,
+            reverse(
+                "new-question", query=[*parse_qsl(search.query), *(("session", each) for each in ticked)]
+            ),
+        )
     chosen = await in_pool(_chosen, request, search)
     counted = f"{len(chosen):,} session{pluralize(len(chosen))}"
     match request.POST.get("action"):

@@ -104,7 +104,7 @@ def edit_case(request: PageRequest, trial_id: UUID, part_id: UUID | None = None)
     place = _Place.asked_for(request, trial_id, "cases", part_id)
     attempt = Attempt.objects.filter(batch__trial=place.trial, id=number(request, "unrecorded") or 0).first()
     unrecorded = attempt.shown_report.unrecorded if attempt else []
-    form = CaseForm(request.POST or None, place.item, bool(place.item), unrecorded)
+    form = CaseForm(request.POST or None, request.workspace, place.item, bool(place.item), unrecorded)
     live = sorted({name for setup in place.trial.plan.setups for name in setup.live})
     return place.saved(form) or _case_page(
         request, form, place.context() | {"unrecorded": unrecorded, "live": live}
@@ -113,7 +113,7 @@ def edit_case(request: PageRequest, trial_id: UUID, part_id: UUID | None = None)
 
 def add_many_cases(request: PageRequest, trial_id: UUID) -> HttpResponse:
     trial = get_object_or_404(request.workspace.trials, id=trial_id)
-    form = ManyCasesForm(request.POST or None, request.FILES or None, trial.plan)
+    form = ManyCasesForm(request.POST or None, request.FILES or None, request.workspace, trial.plan)
     if not form.is_bound:
         return render(
             request, "trials/many_cases.html", _suggestions(request, trial) | {"trial": trial, "form": form}
@@ -182,7 +182,11 @@ def case_from_turn(request: PageRequest, session_id: UUID, seq: int) -> HttpResp
             ),
             session,
         )
-    form = CaseForm(request.POST or None, case.model_copy(update={"sensitive": session.current_mask.values}))
+    form = CaseForm(
+        request.POST or None,
+        request.workspace,
+        case.model_copy(update={"sensitive": session.current_mask.values}),
+    )
     if form.is_valid():
         with transaction.atomic():
             chosen = ids(list(filter(None, request.POST.getlist("trial"))))

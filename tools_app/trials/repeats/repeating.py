@@ -2,6 +2,8 @@
 
 from uuid import UUID
 
+from django.core.exceptions import ValidationError
+
 from tools_app import limits
 from tools_app.comparison.changes import changes_between, subjects
 from tools_app.loop.forking import branch, with_result_edited
@@ -10,9 +12,10 @@ from tools_app.loop.playback import Recorded
 from tools_app.loop.setup import MANUAL, Setup
 from tools_app.loop.steps import ToolResult, UserMessage
 from tools_app.loop.values import parse
-from tools_app.models import ChatModel, Trial, Workspace
+from tools_app.models import ChatModel, Question, Trial, Workspace
 from tools_app.models.chat_model import usable_models
 from tools_app.models.fields import one_line
+from tools_app.questions.judge import judging_model
 from tools_app.refusal import Refusal
 from tools_app.reruns.forks import is_an_applications, log_until, tools_as_they_are
 from tools_app.reruns.originals import Bodies
@@ -20,6 +23,7 @@ from tools_app.reruns.rerun import Rerun, model_like, round_at, server_of, setup
 from tools_app.runtime.playbacks import playback_of
 from tools_app.schema.strict_json import JsonObject
 from tools_app.trials.plans.cases import Case, Rewording
+from tools_app.trials.plans.checks import Judged
 from tools_app.trials.plans.plan import LibrarySetup
 from tools_app.trials.repeats.first_runs import FirstRun
 from tools_app.trials.repeats.run_cases import case_from, end_of_turn, problems_between, with_live_results
@@ -30,7 +34,8 @@ USUAL_REPEAT = 10
 def repeat(rerun: Rerun, times: int, finding: str) -> Trial:
     """Makes a trial of a rerun's original set-up and its changed one, and does not run it.
 
-    Its checks come from the problems after the step, or from those with the code `finding`.
+    Its checks come from the problems after the step, or from those with the code `finding`. If that is the id of a
+    question, its model is to answer no.
     """
     workspace, session, at, changes = rerun.workspace, rerun.session, rerun.at, rerun.changes
     # An application may send several messages in one request.
@@ -64,6 +69,8 @@ def repeat(rerun: Rerun, times: int, finding: str) -> Trial:
     after = changes.applied_to(setup.model_copy(update={"tools": tools}))
 
     case = case_from(session, original, kept, setup, problems)
+    if judged := _judged_by(workspace, finding):
+        case = case.model_copy(update={"checks": [judged]})
     if is_an_applications(session, log):
         case = case.sending(Bodies(session).original_for(kept, setup))
     live = list(changes.links or ())
@@ -84,6 +91,14 @@ def repeat(rerun: Rerun, times: int, finding: str) -> Trial:
     trial = Trial(workspace=workspace, name=_name(case, changed))
     trial.revise(setups=setups, cases=[case], repeat=times)
     return trial
+
+
+def _judged_by(workspace: Workspace, finding: str) -> Judged | None:
+    try:
+        question = workspace.questions.get(id=finding)
+    except (Question.DoesNotExist, ValidationError):
+        return None
+    return Judged(question=question.text, model=judging_model(workspace, question.model_id).id)
 
 
 def _name(case: Case, changed: list[str]) -> str:
