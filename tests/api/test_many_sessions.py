@@ -123,10 +123,10 @@ def test_the_overview_counts_problems_by_kind_and_tool_and_each_is_a_filter(api)
 
     overview = api.ok("findings?tag=batch")
 
-    assert (overview["sessions"], overview["with_problems"]) == (3, 2)
+    assert (overview["sessions"], overview["with_problems"], overview["with_suspects"]) == (3, 0, 2)
     assert [(each["code"], each["level"], each["tools"]) for each in overview["items"]] == [
-        ("ignored_error", "problem", {"get_weather": 1}),
-        ("ungrounded_answer", "problem", {"get_weather": 1}),
+        ("ignored_error", "suspect", {"get_weather": 1}),
+        ("ungrounded_answer", "suspect", {"get_weather": 1}),
     ]
     assert api.ok("findings")["tools"] == [
         {"name": "get_weather", "calls": 4, "errors": 1, "error_rate": 0.25, "median_ms": 500}
@@ -148,7 +148,7 @@ def test_a_session_that_goes_on_is_counted_once_and_a_note_is_said_once(api):
         session.turn(chat(("look", {"user_id": 1})), chat(text="It is 25."))
         assert counted(api) == (1, {"ungrounded_answer": 1, "identity_in_arguments": 1})
 
-    assert [each["level"] for each in session.findings()] == ["note", "problem", "problem"]
+    assert [each["level"] for each in session.findings()] == ["note", "suspect", "suspect"]
     assert api.ok("findings")["tools"][0]["calls"] == 2
 
 

@@ -141,7 +141,7 @@ def test_ticked_sessions_are_tagged_exported_shared_and_deleted(page, context, i
     reader = context.new_page()
     reader.goto(page.locator(".list a").first.inner_text())
     expect(reader.locator(".list > li")).to_have_count(2)
-    link(reader, "Value not in any result").first.click()
+    link(reader, "Value not in any result?").first.click()
     expect(link(reader, "All shared sessions")).to_be_visible()
     page.once("dialog", lambda dialog: dialog.accept())
     button(page, "Revoke").click()
@@ -157,7 +157,7 @@ def test_ticked_sessions_are_tagged_exported_shared_and_deleted(page, context, i
     )
     button(page, "Delete ticked").click()
     expect(rows(page)).to_have_count(4)
-    expect(page.locator("#overview")).to_contain_text("1 of 4 sessions has a problem")
+    expect(page.locator("#overview")).to_contain_text("1 session has a suspect")
 
 
 def test_a_single_sessions_link_is_listed_beside_the_lists_and_revoked_there(

@@ -91,7 +91,7 @@ def test_an_opinion_becomes_a_repeats_check_which_can_be_edited(page, product_ap
     button(page.locator(".pin.opinion"), "Rerun from here").click()
     page.get_by_role("button", name="Repeat").click()
     page.wait_for_url("**/trials/**")
-    [trial] = product_api.ok("trials")["items"]
+    trial = product_api.ok("trials")["items"][0]
     [case] = product_api.ok(f"trials/{trial['id']}")["plan"]["cases"]
     page.goto(f"/trials/{trial['id']}/cases/{case['id']}/")
     expect(page.get_by_label("Question").first).to_have_value(QUESTION)

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.runs import codes_in, found_in, read_all, said, used, user
+from tests.support.shapes import claude, tool_result, tool_use
 from tools_app.findings.failures import is_failure
 from tools_app.loop.log import Log
 
@@ -154,3 +155,28 @@ def test_a_second_look_after_other_work_is_no_repeat_but_a_third_is(order, repea
     calls = [step for name in order for step in used("read_file", {"path": name}, "text")]
 
     assert codes_in([user("Go."), *calls]) == ["repeated_call"] * repeats
+
+
+def logged(*messages):
+    return [claude(str(at), each) for at, each in enumerate(messages)]
+
+
+def test_an_agents_log_may_open_with_the_result_of_a_call_in_another_file():
+    assert codes_in(logged(tool_result("a", "ok"), said("Read."))) == []
+    assert codes_in(logged(user("Go."), tool_result("a", "ok"), said("Read."))) == ["unmatched_result"]
+
+
+def test_an_agent_may_ask_again_for_what_a_person_declined():
+    declined = tool_result("a", "The user doesn't want to proceed. Why that?", is_error=True)
+    again = tool_use("b", "Edit", None, "m2"), tool_result("b", "ok")
+
+    assert codes_in(logged(user("Go."), tool_use("a", "Edit"), declined, *again)) == []
+
+
+def test_a_result_that_went_into_a_summary_is_not_missing():
+    summary = user("This session is being continued from a previous conversation.")
+    boundary = {"type": "system", "subtype": "compact_boundary", "uuid": "c", "sessionId": "s"}
+    *start, summed_up, answer = logged(user("Go."), tool_use("a", "Grep"), summary, said("On."))
+
+    assert codes_in([*start, boundary, summed_up | {"isCompactSummary": True}, answer]) == []
+    assert codes_in([*start, claude("u", user("And?")), answer]) == ["missing_result"]

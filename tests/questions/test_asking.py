@@ -201,11 +201,14 @@ def test_a_shared_link_shows_no_opinion(api, client):
     assert QUESTION not in api.get(api.ok(f"sessions/{session}/share", {})["url"]).raise_for_status().text
 
 
-def test_sending_the_form_twice_asks_once(api, client):
+def test_sending_the_form_twice_asks_once(api):
     [session] = in_cities(api, "Rome")
     form = {"question": QUESTION, "model": api.model()["id"], "sessions": session, "key": session}
+    csrf = {"x-csrftoken": "a" * 32, "cookie": f"playground_csrf={'a' * 32}"}
 
-    first, second = (api.post(f"{api.site}/sessions/questions/ask/", data=form) for _ in range(2))
+    first, second = (
+        api.post(f"{api.site}/sessions/questions/ask/", data=form, headers=csrf) for _ in range(2)
+    )
 
     assert (first.headers["location"], api.ok("questions")["count"]) == (second.headers["location"], 1)
 
@@ -214,11 +217,11 @@ def test_answers_travel_in_the_workspace_file_once(api):
     in_cities(api, "Rome", "Oslo")
     api.service.otherwise = yes_for("Rome")
     question = ask(api)
-    before, file = answers_to(api, question), api.get("workspace").content
+    before, file = answers_to(api, question), api.get("workspace/export").content
     api.delete(f"questions/{question['id']}").raise_for_status()
 
     for _ in range(2):
-        api.upload("workspace", file).raise_for_status()
+        api.upload("workspace/import", file).raise_for_status()
 
     [copy] = api.ok("questions")["items"]
     assert (copy["question"], copy["model"], answers_to(api, copy)) == (QUESTION, "openai-chat", before)

@@ -77,12 +77,12 @@ def test_an_unsolved_lessons_findings_are_withheld_from_the_api_and_exports(api,
     api.ok("lessons/diagnose/check", {})
     exhibit = Chat(api, workspace.sessions.filter(origin="exhibit").earliest("title").id)
     assert api.ok(f"{exhibit.path}/findings") == {"items": [], "count": 0, "withheld": True}
-    assert "Likely cause" not in exhibit.export("html")
+    assert "<b>Fix</b>" not in exhibit.export("html")
 
     workspace.progress.update(is_passed=True)
 
     assert exhibit.findings()
-    assert "Likely cause" in exhibit.export("html")
+    assert "<b>Fix</b>" in exhibit.export("html")
 
 
 def test_a_guests_import_of_many_stops_at_their_limit_and_keeps_what_fitted(api, join, monkeypatch):

@@ -12,8 +12,8 @@ from tests.support.api import Api
 from tests.support.forms import form_values
 from tests.support.pictures import encoded, png
 from tests.support.replies import chat
-from tools_app import limits
 from tools_app.models import Batch, ImportJob, Session, Source, StoredPicture
+from tools_app.runtime.access import visitors
 from tools_app.urls import socket_urlpatterns
 
 pytestmark = pytest.mark.postgres
@@ -111,7 +111,8 @@ def attempts(client, route, address):
 
 
 def test_another_guest_gets_nothing_by_any_route(join, target, monkeypatch):
-    monkeypatch.setattr(limits, "GUEST_CHANGES_PER_MINUTE", 10_000)
+    # There are more routes to try than a guest has changes in a minute.
+    monkeypatch.setattr(visitors._changes, "per_minute", 10_000)
     room, address_of = target
     outsider = join(room, "Outsider")
     everything = [route for route in routes(get_resolver().url_patterns) if "join" not in route]

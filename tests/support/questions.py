@@ -20,7 +20,7 @@ def yes_for(*cities):
     """A model that says yes about these cities, and quotes the call."""
 
     def judge(asked):
-        city = next((each for each in cities if each.encode() in asked.body), None)
+        city = next((each for each in cities if f"cold is {each}".encode() in asked.body), None)
         return answering("yes", f'"city": "{city}"', 4) if city else answering("no")
 
     return judge

@@ -76,6 +76,9 @@ def _may_have_changed_something(call: Call) -> bool:
 def _is_worth_another_try(call: Call) -> bool:
     if call.step.injected or not (result := call.result):
         return bool(call.step.injected)
+    # In an agent, a person who declines says why, and may then be asked again.
+    if result.imported and result.error == "declined":
+        return True
     return result.error in ("tool_error", "timeout", "interrupted", "not_recorded") or (
         not result.error and has_failed(result, call.step.name)
     )

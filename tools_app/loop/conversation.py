@@ -65,6 +65,8 @@ class Result:
     pictures: Sequence[Picture] = ()
     # An earlier result said that its call was still running.
     is_update: bool = False
+    # Its call is in another file.
+    call_unseen: bool = False
 
     @property
     def caption(self) -> str:

@@ -259,7 +259,7 @@ class StrayResult(Pictured):
     provider_id: str = ""
     name: str = ""
     content: str
-    # Its call is in a part of the conversation that the server keeps, and that we never saw.
+    # Its call is in a part of the conversation that we never saw: the server keeps it, or another file.
     call_unseen: bool = omitted_if_empty(False)
     # Its call has had a result, which said that it was still running.
     is_update: bool = omitted_if_empty(False)

@@ -71,7 +71,10 @@ class Observer:
         for result in strays:
             self._open(exchange)
             named = {"provider_id": result.id, "name": result.name, "content": result.content}
-            marks = {"call_unseen": exchange.follows_unseen, "is_update": result.is_update}
+            marks = {
+                "call_unseen": exchange.follows_unseen or result.call_unseen,
+                "is_update": result.is_update,
+            }
             self._writer.add(StrayResult(**named, **marks, pictures=result.pictures), result.at)
         for said in given:
             if isinstance(said, UserInput):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tools_app.apis.reading.transcript import Transcript
-from tools_app.loop.conversation import UserInput
+from tools_app.loop.conversation import Result, UserInput
 from tools_app.loop.exchanges import Exchange, ObservedRun
 
 INHERITED = "[The history that this conversation was forked from]"
@@ -26,7 +26,13 @@ def fold_inherited(transcript: Transcript) -> None:
 def finish(transcript: Transcript) -> ObservedRun:
     """The run, without the context at the end of its log. No request is known to have held that."""
     transcript.pending.context.clear()
-    return transcript.finish()
+    run = transcript.finish()
+    # A log that opens with results goes on from another file, which has their calls.
+    for given in run.exchanges[0].given if run.exchanges else ():
+        if not isinstance(given, Result):
+            break
+        given.call_unseen = True
+    return run
 
 
 def _texts_in(exchange: Exchange) -> Iterator[str]:
