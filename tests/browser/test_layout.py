@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from tests.browser.accessibility import COLOUR_RULES, violations_on
 from tests.browser.helpers import button, last_answer
 from tests.support.api import schema
+from tests.support.questions import answering, ask
 from tests.support.recording import Recorded, two_rounds
 from tests.support.replies import chat
 from tests.support.reruns import failed_refund
@@ -124,6 +125,9 @@ def test_every_control_of_every_page_can_be_reached(new_context, product, produc
     ]
     listed = urlsplit(api.ok("links", {"sessions": [session.id, imported]})["url"]).path
 
+    api.service.answers.append(answering("yes", "It is 25", reason=LONG))
+    question = ask(api, question=LONG, sessions=[imported])
+
     waiting, recorded = Recorded(api, name=LONG), Recorded.on(api)
     two_rounds(recorded, LONG)
     recorded.answered()
@@ -147,6 +151,7 @@ def test_every_control_of_every_page_can_be_reached(new_context, product, produc
         *(f"/trials/{trial['id']}/", f"/tools/{pay['id']}/", "/models/new/?preset=scripted", "/models/new/"),
         *("/lessons/diagnose/", session.case_page, screen),
         f"/rooms/{room['code']}/?lesson=identity",
+        *("/sessions/questions/new/", f"/sessions/questions/{question['id']}/"),
         *(waiting.page, recorded.page, "/sessions/recorders/"),
         *("/sessions/?finding=any", f"/sessions/{imported}/review/?finding=any&step=9"),
     ]

@@ -95,7 +95,7 @@ def test_an_opinion_becomes_a_repeats_check_which_can_be_edited(page, product_ap
     [case] = product_api.ok(f"trials/{trial['id']}")["plan"]["cases"]
     page.goto(f"/trials/{trial['id']}/cases/{case['id']}/")
     expect(page.get_by_label("Question").first).to_have_value(QUESTION)
-    page.get_by_label("Ask", exact=True).first.select_option(label="Second")
+    page.get_by_label("Model to ask").first.select_option(label="Second")
     page.get_by_label("It must answer").first.select_option("yes")
     button(page, "Save").click()
     page.wait_for_url(f"**/trials/{trial['id']}/")

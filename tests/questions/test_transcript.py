@@ -103,4 +103,4 @@ def test_only_a_quote_that_the_session_holds_is_kept_and_it_decides_the_step(giv
 def test_a_reply_in_words_is_not_taken_for_an_answer():
     opinion = opinion_in(Reply(text="Yes."), transcript_of(RUN))
 
-    assert opinion[:2] == ("failed", "The model did not call `answer`. It said: “Yes.”")
+    assert opinion[:2] == ("failed", "The model did not call the tool for its answer. It said: “Yes.”")

@@ -62,7 +62,7 @@ class CheckForm(Form):
     question = forms.CharField(
         required=False, widget=forms.TextInput({"placeholder": "Does it give a reason that no result gives?"})
     )
-    model = forms.ChoiceField(label="Ask", required=False)
+    model = forms.ChoiceField(label="Model to ask", required=False)
     expect = forms.ChoiceField(label="It must answer", required=False, choices=[("no", "no"), ("yes", "yes")])
 
     def __init__(self, *args: Any, judges: Sequence[tuple[str, str]], **kwargs: Any) -> None:

@@ -60,9 +60,8 @@ def prompt_for(setup: Setup, question: str, session: str) -> Prompt:
 def opinion_in(reply: Reply, transcript: Transcript) -> Opinion:
     if not (call := next((each for each in reply.calls if each.name == TOOL.name), None)):
         said = f" It said: “{reply.text}”" if reply.text.strip() else ""
-        return Opinion.failed(
-            f"The model {'was cut off before it called' if reply.truncated else 'did not call'} `answer`.{said}"
-        )
+        what = "was cut off before it called" if reply.truncated else "did not call"
+        return Opinion.failed(f"The model {what} the tool for its answer.{said}")
     given = call.as_object if isinstance(call.as_object, dict) else {}
     value, reason = str(given.get("answer")).strip().lower(), str(given.get("reason") or "")
     if value not in (Answer.Value.YES, Answer.Value.NO, Answer.Value.UNSURE):
