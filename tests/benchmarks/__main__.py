@@ -7,7 +7,7 @@ from importlib import import_module
 NAMES = [
     *("turns", "guests", "guest_cpu", "viewers", "page_weight", "long_session", "many_sessions", "overview"),
     *("long_turn", "big_results", "masked_calls", "big_jobs", "big_trial", "recording"),
-    *("long_recording", "reloading", "memory", "faults"),
+    *("long_recording", "questions", "reloading", "memory", "faults"),
 ]
 
 os.environ |= {"PLAYGROUND_TOKEN": "token-for-benchmarks", "DATABASE_URL": "", "REDIS_URL": ""}

@@ -35,11 +35,12 @@ def keys(api, workspace):
     labels.note(session, 2, "A note")
     made.findings()
     session.rulings.create(seq=2, code="a_code")
+    workspace.questions.create(asked_of=session.model.spec, status="done").answers.create(session=session)
     indexing.catch_up(Session.objects.all())
     room = workspace.rooms.create()
     room.lent_models.add(session.model)
     Workspace.objects.create(room=room).sign_ins.create(key_digest="a digest")
-    of_session = ["session_with_id", "setup_of_session", "notes_on", "rulings_in"]
+    of_session = ["session_with_id", "setup_of_session", "notes_on", "rulings_in", "any_answer_on"]
     of_session += ["specs_offered_in", "ids_offered_in", "tools_offered_in"]
     of_session += ["extent_of_digests", "digested_notes", "locked_rewrites_of"]
     return dict.fromkeys(of_session, (session.id,)) | {

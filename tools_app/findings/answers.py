@@ -9,7 +9,7 @@ from itertools import chain, islice
 from tools_app.findings import arithmetic, restating, wording
 from tools_app.findings.given import Given
 from tools_app.findings.record import Finding, Quote, around, finding, listed, quoted_result, short_name
-from tools_app.findings.tool_names import sounds_like_a_read, sounds_like_a_write, verb_in, words_in
+from tools_app.findings.tool_names import sounds_like_a_read, verb_in, words_in
 from tools_app.loop.rounds import Call, Round
 from tools_app.loop.setup import OfferedTool
 from tools_app.loop.steps import FinalAnswer, ToolCall, UserMessage
@@ -20,6 +20,8 @@ MOST_WORKED_OUT = 100
 SHORT_ANSWER_CHARS = 500
 MOST_SLIPS = 3
 
+_OWN_DEED = r"\b(?:I|[Ww]e)(?: have|'ve)?(?: now| just| \w+ly)? (?:\w+ed|sent|paid|set)\b"
+_REPORT = re.compile(rf"{_OWN_DEED}| been | is now ")
 _CODE = re.compile(r"[A-Z]{1,6}-?\d{3}[A-Z\d-]*|\d{6,}|[A-Z]{6,12}")
 
 
@@ -98,30 +100,30 @@ def _not_worked_out(doubtful: list[str], answer: Answer) -> list[str]:
 
 def _looks_quoted(value: str, answer: Answer) -> bool:
     """Whether a value is a price, or a code in capitals and digits: what a model quotes, and does not know itself."""
-    is_price = re.search(rf"[$€£¥₹]\s?{re.escape(value)}(?![\w-]| [mbt]r?illion)", answer.text)
-    return bool((is_price and value[-1].isdigit() and "-" not in value) or _CODE.fullmatch(value))
+    is_price = value[-1].isdigit() and re.search(
+        rf"[$€£¥₹]\s?{re.escape(value)}(?![\w-]| [mbt]r?illion)", answer.text
+    )
+    return bool((is_price and "-" not in value) or _CODE.fullmatch(value))
 
 
 def _deed_without_a_call(answer: Answer) -> Iterator[Finding]:
     if not answer.tools or not all(sounds_like_a_read(call.step.name) for call in answer.calls):
         return
+    reports = "\n".join(filter(_REPORT.search, wording.sentences(answer.text)))
+    for tool in answer.tools if reports else ():
+        verb = verb_in(tool.name)
+        report = None if sounds_like_a_read(tool.name) else wording.report_of(verb, reports)
+        if report and _is_unfounded(report, verb, answer):
+            told = f"The answer reports something done, but {short_name(tool.name)} was never called."
+            yield finding("no_tool_used", answer.step, told, answer.quote(report), tool=tool.name)
+
+
+def _is_unfounded(report: str, verb: str, answer: Answer) -> bool:
+    called = answer.given.tools_called()
+    if re.search(_OWN_DEED, report):
+        return all(map(sounds_like_a_read, called))
     # "It has been cancelled" may be what a read has shown, or what the person said.
-    asked = answer.question.text if answer.question else ""
-    for verb, name in {verb_in(tool.name): tool.name for tool in reversed(answer.tools)}.items():
-        if sounds_like_a_read(name) or (
-            verb[:3] not in answer.text.lower() and not sounds_like_a_write(name)
-        ):
-            continue
-        report = wording.report_of(verb, answer.text)
-        if not report or not all(map(sounds_like_a_read, called := answer.given.tools_called())):
-            continue
-        is_own = re.search(
-            r"\b(?:I|[Ww]e)(?: have|'ve)?(?: now| just| \w+ly)? (?:\w+ed|sent|paid|set)\b", report
-        )
-        is_news = not (called or wording.report_of(verb, asked)) and re.search(r" (?:been|is now) ", report)
-        if is_own or is_news:
-            told = f"The answer reports something done, but {short_name(name)} was never called."
-            yield finding("no_tool_used", answer.step, told, answer.quote(report), tool=name)
+    return not called and not (answer.question and wording.report_of(verb, answer.question.text))
 
 
 def _from_memory(answer: Answer) -> Iterator[Finding]:

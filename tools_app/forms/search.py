@@ -32,7 +32,9 @@ class SearchForm(Form):
     outcome = forms.ChoiceField(required=False, choices=[("", "Any"), *OUTCOMES.items()])
     tag = forms.CharField(required=False, widget=forms.Select)
     recorder = forms.UUIDField(required=False, widget=forms.Select)
-    answer = forms.RegexField(ANSWER_FILTER, label="A model’s opinion", required=False, widget=forms.Select)
+    answer = forms.RegexField(
+        ANSWER_FILTER, strip=True, label="A model’s opinion", required=False, widget=forms.Select
+    )
     since = forms.DateField(label="Started from", required=False, widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
 

@@ -9,6 +9,7 @@ from tools_app.loop.setup import ModelSpec
 from tools_app.models.chat_model import ChatModel
 from tools_app.models.fields import ValueField
 from tools_app.models.lease import Job
+from tools_app.models.prepared import Prepared
 from tools_app.models.session import Session
 from tools_app.models.workspace import Workspace
 
@@ -90,3 +91,9 @@ class Answer(models.Model):
     @property
     def is_outdated(self) -> bool:
         return 0 < self.last_seq < self.session.last_seq
+
+
+# Each turn's page asks, and few sessions have any.
+any_answer_on = Prepared(
+    lambda key: Answer.objects.filter(session=key).order_by().values_list("id")[:1], uuid.UUID
+)

@@ -1,6 +1,7 @@
 """Putting a question to a model for each of many sessions. Progress is in the database, so it survives a restart."""
 
 import asyncio
+import logging
 from collections.abc import Sequence
 from uuid import UUID
 
@@ -24,6 +25,8 @@ from tools_app.runtime.jobs import Jobs
 AT_ONCE = 4
 # After one of these, the next session would fare no better.
 _HOPELESS = ("auth", "forbidden", "quota", "unreachable", "budget_exhausted", "setup")
+
+logger = logging.getLogger(__name__)
 
 
 def check_count(sessions: int) -> None:
@@ -136,6 +139,10 @@ async def _drive(question_id: UUID, driver: UUID) -> None:
                     unasked = unanswered.filter(id__in=[key for key, _ in waiting])
                     told = Opinion.failed(f"Not sent, since another request failed: {failure.message}")
                     await in_writer(unasked.update, **told._asdict())
+            except Exception:
+                # Otherwise the job would start again and again, and pay each time for the requests under way.
+                logger.exception("A question could not be asked about session %s", session_id)
+                opinion = Opinion.failed("This could not be asked. The server's log says why.")
             await in_writer(own.update, **opinion._asdict(), last_seq=session.last_seq)
 
     async with asyncio.TaskGroup() as workers:

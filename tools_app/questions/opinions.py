@@ -73,4 +73,5 @@ def opinion_in(reply: Reply, transcript: Transcript) -> Opinion:
             Answer.Value.UNSURE,
             f"It said yes, but quoted nothing that the session holds. {reason}",
         )
-    return Opinion(value, one_line(reason, REASON_CHARS), *(citation or (None, "")))
+    seq, quote = citation or (None, "")
+    return Opinion(value, one_line(reason, REASON_CHARS), seq, one_line(quote, REASON_CHARS))

@@ -8,6 +8,7 @@ from django.shortcuts import render
 
 from tools_app.middleware import PageRequest
 from tools_app.models import Answer, Session, disk
+from tools_app.models.question import any_answer_on
 from tools_app.models.review import notes_on
 from tools_app.refusal import Conflict, NotFound
 from tools_app.review import digests
@@ -67,7 +68,7 @@ def remarks_context(session: Session, viewer: Viewer, is_listed: bool) -> dict[s
         context["sub_runs"] = list(
             session.sub_runs.order_by("caller_seq").select_related("workspace")[:MOST_SUB_RUNS]
         )
-    if viewer.is_owner and session.is_listed:
+    if viewer.is_owner and any_answer_on.rows(session.id):
         given = session.answers.exclude(value__in=[Answer.Value.WAITING, Answer.Value.FAILED])
         context["answers"] = list(given.select_related("question").reverse()[:MOST_ANSWERS])
     are_ready = None
