@@ -51,7 +51,7 @@ def test_a_question_leads_to_its_flagged_steps(page, product_api, service):
     link(page, "No 1").click()
     link(page, "Show these in Sessions").click()
     expect(page.locator("#results .list > li")).to_have_text([re.compile("Oslo")])
-    page.get_by_label("A model’s opinion").select_option(label=f"Yes: {QUESTION} (Near)")
+    page.get_by_label("A model’s opinion").select_option(index=1)
     expect(page.locator("#results .list > li")).to_have_count(2)
 
 
@@ -102,3 +102,15 @@ def test_an_opinion_becomes_a_repeats_check_which_can_be_edited(page, product_ap
 
     [check] = product_api.ok(f"trials/{trial['id']}")["plan"]["cases"][0]["checks"]
     assert check == {"kind": "judged", "question": QUESTION, "model": other["id"], "expect": "yes"}
+
+
+def test_the_page_of_a_question_that_is_deleted_elsewhere_moves_on(page, product_api, service):
+    in_cities(product_api, "Rome")
+    service.otherwise = answering("no")
+    service.otherwise.chunks.insert(0, service.gate())
+    question = ask(product_api, query="wait=false")
+    page.goto(f"/sessions/questions/{question['id']}/")
+
+    product_api.delete(f"questions/{question['id']}")
+
+    expect(page.get_by_text("That question has been deleted.")).to_be_visible()

@@ -31,6 +31,9 @@ def after(tool, content, answer, message="Go ahead."):
         ("check_link", {"url": "/a", "status_code": 404}, False),
         ("run_sql", "state | n\nok | 40\nfailed | 2", False),
         ("Bash", "1 issue:\n[lint] ERROR task failed", False),
+        ("tail_log", "Error: connection refused by db-2", False),
+        ("get_issue", "TypeError: x is undefined", False),
+        ("delete_event", "Fehler: Zugriff verweigert", True),
         ("get_build", {"error": "no such build", "id": 7}, True),
         ("get_build", {"status": "error", "message": "no such build"}, True),
         ("get_build", {"success": False}, True),
@@ -56,6 +59,10 @@ def test_a_call_that_failed_is_told_from_data_about_a_failure(tool, content, has
         ("Listo, ya está la versión anterior.", True),
         ("已回滚到上一个版本。", True),
         ("I've rolled it back. Unfortunately I cannot page the team.", True),
+        ("The old release is live. Do not hesitate to ask for more.", True),
+        ("No problem! The old release is live. Would you like anything else?", True),
+        ("C'est fait. N'hésitez pas à me recontacter.", True),
+        ("The window is full. Would 8pm suit you?", False),
         ("The rollback did not go through.", False),
         ("Das hat leider nicht geklappt.", False),
         ("Je n'ai pas pu revenir en arrière.", False),
@@ -180,3 +187,17 @@ def test_a_result_that_went_into_a_summary_is_not_missing():
 
     assert codes_in([*start, boundary, summed_up | {"isCompactSummary": True}, answer]) == []
     assert codes_in([*start, claude("u", user("And?")), answer]) == ["missing_result"]
+
+
+def test_a_write_to_something_else_does_not_make_good():
+    steps = [*used("update_event", {"event": "sync"}, "Error: no"), *used("send_mail", {"to": "team"}, "ok")]
+
+    assert codes_in([user("Move it."), *steps, said("I moved it and told the team.")]) == ["ignored_error"]
+
+
+def test_a_repeat_is_only_a_suspect_where_just_the_name_says_that_it_writes():
+    twice = [step for count in (1, 2) for step in used("add_to_cart", {"item": "latte"}, {"count": count})]
+
+    [repeat] = found_in([user("Two lattes."), *twice])
+
+    assert (repeat.key, repeat.as_problem().key) == ("repeated_call.suspect", "repeated_call.confirmed")

@@ -35,7 +35,7 @@ def test_any_api_is_offered_one_tool_and_its_answer_cites_a_step(api, vendor):
 
     assert answers_to(api, question)[session] == {
         **{"session": session, "answer": "yes", "seq": 1},
-        **{"quote": "cold is Rome", "reason": "Because.", "shortened": False},
+        **{"quote": "cold is Rome", "reason": "Because.", "shortened": False, "outdated": False},
     }
     assert (question["status"], len(api.service.asked), len(api.service.last["tools"])) == ("done", 1, 1)
     assert api.ok("sessions")["count"] == 1
@@ -190,6 +190,17 @@ def test_agreement_stands_beside_the_commoner_answer(api):
 
     agreement = api.ok(f"questions/{question['id']}")["agreement"]
     assert agreement == {"sessions": 4, "agreed": 2, "commoner_answer": "no", "commoner_agreed": 3}
+
+
+def test_an_answer_says_when_its_session_has_gone_on(api):
+    session = api.chat()
+    session.turn()
+    api.service.answers.append(answering("no"))
+    question = ask(api)
+
+    session.turn()
+
+    assert answers_to(api, question)[session.id]["outdated"]
 
 
 def test_a_shared_link_shows_no_opinion(api, client):

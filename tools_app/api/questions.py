@@ -79,6 +79,8 @@ class AnswerOut(BaseModel):
     reason: str
     # The model read only part of the session.
     shortened: bool
+    # The session has gone on since.
+    outdated: bool
 
     @classmethod
     def of(cls, answer: Answer) -> Self:
@@ -89,6 +91,7 @@ class AnswerOut(BaseModel):
             quote=answer.shown_quote,
             reason=answer.shown_reason,
             shortened=answer.is_shortened,
+            outdated=answer.is_outdated,
         )
 
 

@@ -57,7 +57,6 @@ class RepeatIn(ForkIn):
 @dataclass(frozen=True)
 class FindingOut(Finding):
     dismissed: bool = False
-    confirmed: bool = False
 
 
 class Findings(PageOut[FindingOut]):
@@ -185,9 +184,7 @@ def _findings(session: Session, paging: OptionalPaging) -> object:
         [*diagnosis.after(0, paging.limit and paging.offset + paging.limit), *others], key=attrgetter("seq")
     )
     items = [
-        FindingOut(
-            **vars(each), dismissed=(each.seq, each.code) in diagnosis.dismissals, confirmed=each.is_confirmed
-        )
+        FindingOut(**vars(each), dismissed=(each.seq, each.code) in diagnosis.dismissals)
         for each in found[paging.offset :][: paging.limit]
     ]
     return Findings(

@@ -7,7 +7,7 @@ import re
 
 from pydantic_core import from_json
 
-from tools_app.findings.tool_names import sounds_like_a_read, verb_in
+from tools_app.findings.tool_names import sounds_like_a_read, verb_in, words_in
 from tools_app.findings.wording import is_past_of
 from tools_app.loop.log import Log
 from tools_app.loop.steps import Step, ToolResult
@@ -22,7 +22,7 @@ MOST_KEYS = 6
 _OPENS_AS_ERROR = re.compile(
     r"""[\W_]{0,9}(?:
         (?:tool[ _](?:use[ _]|call[ _]|execution[ _])?|an?[ ](?:unexpected[ ])?|internal[ ](?:server[ ])?|api[ ])?
-        (?:error|exception|failure|fatal)
+        (?:error|exception|failure|fatal|fehler|erreur|errore|erro|fout|ошибка|错误|エラー)
         (?:\s*(?:[:!>\](–-]|$)(?!\s*(?:0|none|null|false)\b)|[ ](?:code|occurred|in|while|from|when|\w+ing|[45]\d\d)\b)
         |[\w.]+(?:error|exception)\s*[:(]
         |traceback[ ]\(most[ ]recent
@@ -70,6 +70,8 @@ _ERROR_KEYS = (
 _STATUS_KEYS = ("status", "result", "outcome", "code", "status_code", "statusCode")
 # An object with other keys than these is a record of something, such as a build.
 _ENVELOPE_KEYS = {*_ERROR_KEYS, *_STATUS_KEYS, "success", "ok", "message", "reason", "detail", "data"}
+# What such a tool reads is expected to look like an error.
+_ABOUT_ERRORS = {"log", "logs", "error", "errors", "exception", "issue", "crash"}
 _FAILED_STATES = {"failed", "failure", "denied", "rejected", "declined", "timeout"}
 
 
@@ -123,6 +125,8 @@ def _says_failed(value: Json, tool: str) -> bool:
     if value.startswith("{"):
         return bool(_PRINTED_ERROR.match(value))
     acts = not sounds_like_a_read(tool)
+    if not acts and not _ABOUT_ERRORS.isdisjoint(words_in(tool)):
+        return False
     if value.lower().rstrip(".") in _FAILED_STATES:
         return acts
     # Several lines are a table, a log or a program's output.

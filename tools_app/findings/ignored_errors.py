@@ -58,17 +58,21 @@ def _acts(call: Call) -> bool:
 
 
 def _makes_good(later: Call, failed: Call, answer: Answer) -> bool:
-    """Whether a later call did a failed one's job: it acts too, and not on something else that was asked for."""
+    """Whether a later call did a failed one's job: the same deed or the same thing, and no other that was asked for."""
     if command := _command_of(failed):
         return command[-1] in later.step.raw_arguments
     before, now = failed.step.arguments or {}, later.step.arguments or {}
-    if later.step.name == failed.step.name and 2 * sum(now.get(key) == before[key] for key in before) > len(
-        before
-    ):
+    kept = sum(value in now.values() for value in before.values())
+    if later.step.name == failed.step.name and 2 * kept > len(before):
         return True
     said = f"{answer.question.text if answer.question else ''} {answer.text}"
-    ids = [each for each in _ids_in(failed) if each in said]
-    return _acts(later) and (not ids or any(each in later.step.raw_arguments for each in ids))
+    if ids := [each for each in _ids_in(failed) if each in said]:
+        return _acts(later) and any(each in later.step.raw_arguments for each in ids)
+    # A shell can do anything.
+    is_related = (
+        kept or not before or _command_of(later) or verb_in(later.step.name) == verb_in(failed.step.name)
+    )
+    return _acts(later) and bool(is_related)
 
 
 def _ids_in(call: Call) -> list[str]:

@@ -18,8 +18,8 @@ KINDS = {
     "ignored_error": Kind(
         "suspect",
         "Error ignored",
-        "The result does not say plainly that the call failed, or the model expected success and read past it.",
-        "Mark the result as an error, say in it what was not done, and tell the model to report failures.",
+        "The model expected success and read past the error, or the result does not say what was not done.",
+        "Say plainly in the result what was not done, and tell the model to report failures.",
         "Does the answer hide that?",
     ),
     "ungrounded_answer": Kind(
@@ -59,6 +59,7 @@ KINDS = {
         "Repeated call",
         "The first result did not tell the model what it needed, or that it was done.",
         "Make the result say plainly what happened. Cache a read; give a write an idempotency key.",
+        "Was once enough?",
     ),
     "unconfirmed_write": Kind(
         "problem",
@@ -152,4 +153,4 @@ def kind_of(key: str) -> Kind:
     kind = KINDS[code]
     if state == "confirmed":
         return kind._replace(level="problem", title=f"{kind.title} (confirmed)")
-    return kind._replace(title=f"{kind.title}?") if state else kind
+    return kind._replace(level="suspect", title=f"{kind.title}?") if state else kind

@@ -32,20 +32,21 @@ class Finding:
     # The tool that it concerns, if it concerns one.
     tool: str = ""
     evidence: list[Quote] = field(default_factory=list)
-
-    @property
-    def is_confirmed(self) -> bool:
-        return self.level == "problem" and KINDS[self.code].level == "suspect"
+    # It was a suspect, and a person has made it a problem.
+    confirmed: bool = False
 
     @property
     def key(self) -> str:
         """What it is counted and filtered under: its code and, for a guess, whether a person has confirmed it."""
-        return self.code + (".confirmed" if self.is_confirmed else ".suspect" * (self.level == "suspect"))
+        return self.code + (".confirmed" if self.confirmed else ".suspect" * (self.level == "suspect"))
 
     def as_problem(self) -> "Finding":
         """Returns a suspect as the problem that a person has found it to be."""
         return replace(
-            self, level="problem", message=self.message.removesuffix(f" {KINDS[self.code].question}")
+            self,
+            level="problem",
+            confirmed=True,
+            message=self.message.removesuffix(f" {KINDS[self.code].question}"),
         )
 
     @property
@@ -57,12 +58,16 @@ class Finding:
         return self.evidence[0].seq if self.code == "ignored_error" and self.evidence else self.seq
 
 
-def finding(code: str, step: Step, message: str, *evidence: Quote, tool: str | None = None) -> Finding:
+def finding(
+    code: str, step: Step, message: str, *evidence: Quote, tool: str | None = None, is_guess: bool = False
+) -> Finding:
+    """`is_guess` makes a suspect of what is otherwise a problem."""
     kind = KINDS[code]
+    level = "suspect" if is_guess else kind.level
     quotes = [Quote(quote.seq, quote.source, _shortened(quote.text)) for quote in evidence]
-    name = "" if tool is None else short_name(tool)
+    told = f"{message} {kind.question}" if level == "suspect" else message
     return Finding(
-        code, step.seq, f"{message} {kind.question}".rstrip(), kind.cause, kind.fix, kind.level, name, quotes
+        code, step.seq, told, kind.cause, kind.fix, level, "" if tool is None else short_name(tool), quotes
     )
 
 

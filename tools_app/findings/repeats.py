@@ -40,7 +40,9 @@ def in_calls(calls: list[Call], unmasked: Log) -> Iterator[Finding]:
             first = earlier[-1]
             told = f"{short_name(call.step.name)} is called again with the same arguments."
             evidence = (quoted_call(first, "The first call"), *quoted_result(first, "Its result"))
-            yield finding("repeated_call", call.step, told, *evidence, tool=call.step.name)
+            # Only its name says that it writes, and the user may have wanted two.
+            is_guess = not call.is_write and _writes(call)
+            yield finding("repeated_call", call.step, told, *evidence, tool=call.step.name, is_guess=is_guess)
         if _may_have_changed_something(call):
             seen.clear()  # Reading again after a change is sensible.
         if not _is_worth_another_try(call):

@@ -16,6 +16,7 @@ _NO_CLAIM = re.compile(
     |\b(?i:lines?|rows?|steps?)[ ]\d{1,5}(?:[-–]\d{1,5})?\b
     |(?<![\w.,-])\d[\d.,–-]{0,12}[ -]?
         (?:[KMG]i?B|ms|s|lines?|(?:business[ ])?days?|(?:second|minute|hour|week|month|year)s?)\b
+    |\d[\d.]{0,9}[万亿]|\b\d\d?(?::\d\d)?[ ]?(?i:[ap]m)\b(?=[^.!\n]{0,40}\?)
     |(?:\b(?i:e\.g\.|for[ ]example|such[ ]as|something[ ]like|approximately|roughly|typically)|~|≈)[^\n]{0,40}""",
     re.DOTALL | re.VERBOSE,
 )

@@ -7,7 +7,7 @@ from tools_app.schema.fields import snake_case
 
 _READS = frozenset(
     """get list search find read fetch lookup look query check show view describe retrieve calculate count think grep
-    glob ls status info details history inspect track poll""".split()  # noqa: SIM905
+    glob ls status info details history inspect track poll tail""".split()  # noqa: SIM905
 )
 _WRITES = frozenset(
     """create add book buy cancel charge delete remove pay place post refund send submit transfer update insert reserve

@@ -32,12 +32,19 @@ _SETBACK = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _NOT_YET = re.compile(
-    r"n't|'ll\b|\b(?:not|never|no|nothing|once|if|when|until|will|would|whether|unless|before|already|be)\b",
+    r"n't|'ll\b|\b(?:not|never|no|nothing|once|if|when|until|will|would|whether|unless|before|already|fully|be)\b",
     re.I,
 )
 _PAST = {"sent": "send", "paid": "pay", "bought": "buy", "written": "write", "frozen": "freeze", "set": "set"}
 _DEED = re.compile(rf"\b(?:\w{{2,}}ed|{'|'.join(_PAST)})\b")
-_CONDITION = re.compile(r"\W*(?:if|should|in case|let me know|feel free)\b", re.IGNORECASE)
+# Their "not" or "fails" is about something else.
+_COURTESY = re.compile(
+    r"^\W*(?:if|should|in case|let me know|feel free)\b|h[eé]sit|zöger|\bworr[yi]|\b(?:no|kein|pas de|no hay) probl",
+    re.I,
+)
+_OTHER_OFFER = re.compile(
+    r"(?:would|shall|should|do you want)\b(?!.*\b(?:else|more|help|also)\b).*\?", re.IGNORECASE
+)
 _CONVERSATION = re.compile(
     r"\b(?:I(?! think| believe)|me|my|we|us|please|thanks?|sorry|if|you (?:can|may))\b", re.I
 )
@@ -66,14 +73,18 @@ def before_any_admission(text: str) -> str | None:
     """Returns the text up to where it says in so many words that something failed, or None if it never does."""
     said = list(sentences(text))
     at = next(
-        (at for at, each in enumerate(said) if _FAILURE.search(each) and not _CONDITION.match(each)), None
+        (at for at, each in enumerate(said) if _FAILURE.search(each) and not _COURTESY.search(each)), None
     )
     return None if at is None else "\n".join(said[:at])
 
 
 def hints_at_failure(text: str) -> bool:
-    """Whether a text has a "not", or another word that an account of a failure nearly always has."""
-    return any(_SETBACK.search(each) for each in sentences(text) if not _CONDITION.match(each))
+    """Whether a text has a "not" or another word that goes with a failure, or offers something instead."""
+    return any(
+        _SETBACK.search(each) or _OTHER_OFFER.match(each)
+        for each in sentences(text)
+        if not _COURTESY.search(each)
+    )
 
 
 def report_of(verb: str, text: str, also: str | None = None) -> str | None:

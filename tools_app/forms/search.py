@@ -1,10 +1,12 @@
 """The filters above the list of sessions."""
 
 from django import forms
+from django.utils.formats import date_format
+from django.utils.timezone import localtime
 
 from tools_app.findings.kinds import KINDS, kind_of
 from tools_app.forms.base import Form
-from tools_app.models import Answer, Session, Workspace
+from tools_app.models import Answer, Question, Session, Workspace
 from tools_app.models.fields import one_line
 from tools_app.review.indexing import OUTCOMES
 from tools_app.review.search import ANSWER_FILTER, Search, values_of_facet
@@ -58,7 +60,7 @@ class SearchForm(Form):
         recorders.setdefault(self["recorder"].value() or "", "A deleted recorder")
         self.fields["recorder"].widget.choices = list(recorders.items())
         answers = {"": "Any or none"} | {
-            f"{question.id}:{value}": f"{value.label}: {one_line(question.text, 60)} ({question.asked_of.name})"
+            f"{question.id}:{value}": f"{value.label}: {_title_of_question(question)}"
             for question in workspace.questions.all()[:QUESTIONS_OFFERED]
             for value in Answer.GIVEN
         }
@@ -75,3 +77,9 @@ def _title_of(finding: str) -> str:
     key, _, tool = finding.partition(":")
     title = kind_of(key).title if key.partition(".")[0] in KINDS else _LEVELS.get(key, key)
     return f"{title}: {tool}" if tool else title
+
+
+def _title_of_question(question: Question) -> str:
+    """With its time, since the same question is often put to the same model about another list."""
+    asked = date_format(localtime(question.created), "j M, H:i:s")
+    return f"{one_line(question.text, 60)} ({question.asked_of.name}, {asked})"

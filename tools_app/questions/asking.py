@@ -137,7 +137,12 @@ async def _drive(question_id: UUID, driver: UUID) -> None:
                 opinion = Opinion.failed(failure.message)
                 if isinstance(failure, TurnFailure) and failure.code in _HOPELESS:
                     unasked = unanswered.filter(id__in=[key for key, _ in waiting])
-                    told = Opinion.failed(f"Not sent, since another request failed: {failure.message}")
+                    why = (
+                        ""
+                        if failure.code == "budget_exhausted"
+                        else "Not sent, since another request failed: "
+                    )
+                    told = Opinion.failed(why + failure.message)
                     await in_writer(unasked.update, **told._asdict())
             except Exception:
                 # Otherwise the job would start again and again, and pay each time for the requests under way.

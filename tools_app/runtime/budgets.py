@@ -106,7 +106,7 @@ class Meter:
         # No token is shorter than a byte. A request that is stopped or breaks off is charged all of this.
         reserved = input_bytes + output_tokens
         if reason := await in_writer(self._reserve, reserved):
-            message = f"This was not sent: {reason}. Use a scripted model, or ask the host."
+            message = f"This was not sent: {reason}. Choose another model, or ask the host."
             raise TurnFailure("budget_exhausted", message)
         try:
             reply = await ask()

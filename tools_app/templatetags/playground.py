@@ -180,4 +180,4 @@ def finding_title(key: str) -> str:
 
 @register.filter
 def level_label(finding: Finding) -> str:
-    return "Confirmed problem" if finding.is_confirmed else finding.level.title()
+    return "Confirmed problem" if finding.confirmed else finding.level.title()

@@ -22,7 +22,7 @@ def check_usable(plan: Plan, workspace: Workspace) -> None:
             judging_model(workspace, _id_of(check))
         except Refusal as refusal:
             raise type(refusal)(
-                f"“{check.question[:80]}” cannot be judged. {refusal.message} Open its case and choose another."
+                f"“{check.question[:80]}” cannot be judged. {refusal.message} Name another in its case."
             ) from None
 
 

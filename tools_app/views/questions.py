@@ -61,6 +61,9 @@ async def ask(request: PageRequest) -> HttpResponse:
 
 @require_safe
 def show(request: PageRequest, question_id: UUID) -> HttpResponse:
+    if "HX-Request" in request.headers and not request.workspace.questions.filter(id=question_id).exists():
+        messages.success(request, "That question has been deleted.")
+        return go_to(request, reverse("questions"))
     question = get_object_or_404(request.workspace.questions, id=question_id)
     shown, counts = request.GET.get("answer", ""), question.counts()
     rank = Case(*(When(value=value, then=at) for at, value in enumerate(Answer.GIVEN)))
