@@ -52,12 +52,12 @@ def test_next_problem_goes_to_each_finding_by_button_and_by_key(page, long):
     first, second = sorted({finding["seq"] for finding in long.findings()})
     page.goto(f"{long.page}review/")
 
-    button(page, "Next problem").click()
+    button(page, "Next finding").click()
     expect_selected(page, first)
     expect(page.locator(f"#step-{first} .pin")).to_contain_text("read_folder")
     page.keyboard.press("p")
     expect_selected(page, second)
-    button(page, "Previous problem").click()
+    button(page, "Previous finding").click()
     expect_selected(page, first)
 
 
@@ -65,7 +65,7 @@ def test_a_long_list_of_findings_goes_on_when_asked(page, product_api):
     session = product_api.imported(long_turn(200, wrong_calls=range(60)))
     page.goto(f"{session.page}review/")
 
-    button(page, "Show more problems").click()
+    button(page, "Show more findings").click()
 
     expect(page.locator(".remarks [data-step]")).to_have_count(len(session.findings()))
 

@@ -38,7 +38,7 @@ def repeated(api, **changes):
 
 def test_an_imported_failure_leads_to_a_rate_before_and_after(page, api):
     page.goto(f"{api.imported(failed_refund()).page}review/")
-    button(page, "Next problem").click()
+    button(page, "Next finding").click()
     button(page.locator("#steps .pin"), "Rerun from here").click()
     panel = page.get_by_role("dialog")
     expect(panel.get_by_label("Model").locator(":checked")).to_have_text("Mine")
