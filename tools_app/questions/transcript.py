@@ -29,7 +29,7 @@ MOST_FINDINGS = 20
 # No step is cut to less than this. Whole steps are left out instead.
 FEWEST_CHARS = 200
 DESCRIPTION_CHARS = 300
-QUOTE_CHARS = 500
+QUOTE_CHARS = 300
 # A shorter quote, such as "the", is in any session.
 SHORTEST_QUOTE = 6
 _HEADING_CHARS = 50
