@@ -154,3 +154,8 @@ def kind_of(key: str) -> Kind:
     if state == "confirmed":
         return kind._replace(level="problem", title=f"{kind.title} (confirmed)")
     return kind._replace(level="suspect", title=f"{kind.title}?") if state else kind
+
+
+def title_of(key: str) -> str:
+    """The title for a `Finding.key`, or the key itself if no rule has it."""
+    return kind_of(key).title if key.partition(".")[0] in KINDS else key

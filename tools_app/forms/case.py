@@ -67,9 +67,10 @@ class CheckForm(Form):
 
     def __init__(self, *args: Any, judges: Sequence[tuple[str, str]], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        choices = dict(judges)
         # A saved check may name a script, or a model that has gone.
-        own = {str(self["model"].value() or ""): "Another model, which may be gone"}
-        choices = dict(judges) | {key: name for key, name in own.items() if key and key not in dict(judges)}
+        if own := self["model"].value():
+            choices.setdefault(str(own), "Another model, which may be gone")
         self.fields["model"].choices = list(choices.items()) or [("", "Add a real model first")]  # type: ignore[attr-defined]
 
     def clean(self) -> None:

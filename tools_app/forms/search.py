@@ -4,7 +4,7 @@ from django import forms
 from django.utils.formats import date_format
 from django.utils.timezone import localtime
 
-from tools_app.findings.kinds import KINDS, kind_of
+from tools_app.findings.kinds import KINDS, title_of
 from tools_app.forms.base import Form
 from tools_app.models import Answer, Question, Session, Workspace
 from tools_app.models.fields import one_line
@@ -75,7 +75,7 @@ class SearchForm(Form):
 
 def _title_of(finding: str) -> str:
     key, _, tool = finding.partition(":")
-    title = kind_of(key).title if key.partition(".")[0] in KINDS else _LEVELS.get(key, key)
+    title = _LEVELS.get(key) or title_of(key)
     return f"{title}: {tool}" if tool else title
 
 

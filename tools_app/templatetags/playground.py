@@ -15,7 +15,7 @@ from django.utils.timesince import timesince
 
 from tools_app.comparison import changes
 from tools_app.findings import Finding
-from tools_app.findings.kinds import KINDS, kind_of
+from tools_app.findings.kinds import title_of
 from tools_app.loop.rounds import Call
 from tools_app.loop.setup import ToolSpec
 from tools_app.models import Tool, Workspace
@@ -175,7 +175,7 @@ def percent(share: float) -> str:
 
 @register.filter
 def finding_title(key: str) -> str:
-    return kind_of(key).title if key.partition(".")[0] in KINDS else key
+    return title_of(key)
 
 
 @register.filter
