@@ -39,7 +39,7 @@ def in_calls(calls: list[Call], unmasked: Log) -> Iterator[Finding]:
         ):
             first = earlier[-1]
             told = f"{short_name(call.step.name)} is called again with the same arguments."
-            evidence = (quoted_call(first, "The first call"), *quoted_result(first, "Its result"))
+            evidence = (quoted_call(first, "The earlier call"), *quoted_result(first, "Its result"))
             # Only its name says that it writes, and the user may have wanted two.
             is_guess = not call.is_write and _writes(call)
             yield finding("repeated_call", call.step, told, *evidence, tool=call.step.name, is_guess=is_guess)
